@@ -1,6 +1,8 @@
 import os
 import shutil
 import sys
+import sysconfig
+import venv
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,9 @@ from hypothesis import HealthCheck, settings
 from assay.code_gate.sandbox import find_sandbox
 from cluster import Cluster
 from simulator import CART, Repo, give_up
+
+# What registers these as plug-ins, or runs at each start. They would cost a fifth of each inner run of pytest.
+SLOW_TO_LOAD = ("anyio-", "hypothesis-", "distutils-precedence")
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=200, suppress_health_check=list(HealthCheck)
@@ -24,8 +29,20 @@ def pytest_runtest_setup(item):
             give_up(problem)
 
 
+@pytest.fixture(scope="session")
+def projects_python(tmp_path_factory):
+    """The folder of the `python` that simulated projects find. It has our packages, but fewer plug-ins for pytest."""
+    prefix = tmp_path_factory.mktemp("python")
+    venv.create(prefix, symlinks=True)
+    paths = sysconfig.get_paths("venv", {"base": prefix, "platbase": prefix})
+    for package in Path(sysconfig.get_path("purelib")).iterdir():
+        if not package.name.startswith(SLOW_TO_LOAD):
+            Path(paths["purelib"], package.name).symlink_to(package)
+    return paths["scripts"]
+
+
 @pytest.fixture(autouse=True)
-def surroundings(tmp_path_factory, monkeypatch):
+def surroundings(tmp_path_factory, monkeypatch, projects_python):
     """Nothing of the developer's own git, home or Assay settings reaches a test."""
     agents = ("CLAUDE", "CODEX_", "GEMINI_", "COPILOT_", "OPENCODE_", "XDG_")
     team = ("ASSAY_DATABASE_URL", "ASSAY_PROJECT", "ASSAY_SERVER", "ASSAY_TOKEN")
@@ -39,7 +56,7 @@ def surroundings(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path_factory.getbasetemp()))
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("PATH", os.pathsep.join((projects_python, str(Path(sys.executable).parent), os.environ["PATH"])))
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
 
 

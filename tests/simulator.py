@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import pytest
 
+from forking import ForkServer
+
 CASES = {
     path.stem: tomllib.loads(path.read_text(encoding="utf-8"))
     for path in sorted(Path(__file__).with_name("code_gate").glob("cases/*.toml"))
@@ -20,6 +22,8 @@ SOURCE = "src/cart/__init__.py"
 TESTS = "tests/test_cart.py"
 NODE_MODULES = Path(__file__).with_name("runners") / "node_modules"
 FROM_NPM = ("vitest", "jest")
+_FORKS = ForkServer()
+_TIMEOUT = 200
 
 
 def runner_of(files):
@@ -114,8 +118,11 @@ class Repo:
         return subprocess.Popen(command, cwd=self.root, encoding="utf-8", **pipes, **options)
 
     def assay(self, *arguments, stdin=""):
-        process = self.start(*arguments)
-        out, err = process.communicate(stdin, timeout=200)
+        words = [str(argument) for argument in arguments]
+        if _FORKS.can_run(words):
+            return Answer(*_FORKS.run(words, self.root, stdin, _TIMEOUT))
+        process = self.start(*words)
+        out, err = process.communicate(stdin, timeout=_TIMEOUT)
         return Answer(process.returncode, out, err)
 
     def verify(self, *arguments):
