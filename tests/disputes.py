@@ -30,6 +30,12 @@ def table(name="tool", **changes):
     return f'[capabilities."{name}"]\n{keys}'
 
 
+def commit(repo, files=None):
+    """As a person does on the default branch, which puts the files on the trusted side."""
+    repo.write(files or {})
+    repo.sh("git add -A && git commit -qm accepted --allow-empty")
+
+
 def claim(*evidence, id="c", owner="euclid", type="structural", asks="proceed", **more):
     fields = {"id": id, "owner_agent": owner, "type": type, "statement": "It holds.", "requested_action": asks}
     return fields | {"evidence": list(evidence)} | more

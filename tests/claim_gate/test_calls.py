@@ -5,7 +5,7 @@ import socket
 import pytest
 
 import assay
-from disputes import FILES, call, claim, open_points, receipt, settle, table
+from disputes import FILES, call, claim, commit, open_points, receipt, settle, table
 from simulator import CART, SOURCE, TESTS
 
 PLAIN = {"command": None, "required_fields": None, "pass_when": None}
@@ -121,6 +121,8 @@ def test_a_failed_call_shows_its_cause_its_input_and_a_way_to_recover(lab):
             "proceed",
             [],
         ),
+        ({"run": f"echo '{sarif([WARNING | {'level': 'note'}])}'; exit 1", "sarif": "-"}, "proceed", []),
+        ({"run": f"echo '{sarif([])}'; exit 1", "sarif": "-"}, "hold", []),
         ({"run": f"echo '{sarif([WARNING])}'", "sarif": "-", "pass_when": "errors == `0`"}, "proceed", ["X1"]),
         ({"command": "echo 'Coverage: 91.5%'", "extract": {"n": "([\\d.]+)%"}, "pass_when": "n > `90`"}, "proceed", []),
         ({"python": "own:answer", "pass_when": "ok"}, "proceed", []),
@@ -129,7 +131,7 @@ def test_a_failed_call_shows_its_cause_its_input_and_a_way_to_recover(lab):
 )
 def test_each_adapter_reports_and_the_contract_judges(lab, changes, outcome, findings):
     own = "def answer(given):\n    print('noise')\n    return {'ok': given == {'value': 2}}\n"
-    lab.write({"assay.toml": table(**PLAIN | changes), "own.py": own})
+    commit(lab, {"assay.toml": table(**PLAIN | changes), "own.py": own})
     decision = call(lab, value=2)
     assert (decision.decision, [found.code for found in decision.tool_results[0].findings]) == (outcome, findings)
 
@@ -243,7 +245,7 @@ def test_the_built_in_scans_run_a_real_sarif_tool(project, name, code, outcome):
     repo.write({"a.py": code, ".ignore": "a.py"})
     decision = call(repo, name)
     assert (decision.decision, decision.tool_results[0].findings[0].path) == (outcome, "a.py")
-    repo.write({"assay.toml": f'[capabilities."{name}"]\nrun = "true"'})
+    commit(repo, {"assay.toml": f'[capabilities."{name}"]\nrun = "true"'})
     assert call(repo, name).decision == "proceed"
 
 
@@ -258,7 +260,8 @@ def test_repo_tests_is_judged_against_the_cases_base_and_a_scan_of_nothing_holds
 
 
 def test_schema_validate_examines_the_files_that_it_is_given(lab):
-    lab.write({"s.json": '{"properties": {"port": {"type": "integer"}}}', "c.yaml": "port: 80"})
+    commit(lab, {"s.json": '{"properties": {"port": {"type": "integer"}}}'})
+    lab.write({"c.yaml": "port: 80"})
     cited = claim(receipt(lab, "schema.validate", schema="s.json", file="c.yaml"), type="runtime")
     assert settle(lab, cited).decision == "proceed"
     lab.write({"c.yaml": "port: eighty"})

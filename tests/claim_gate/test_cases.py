@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import assay
 from assay.project.documents import Document
-from disputes import FILES, call, claim, open_points, receipt, settle, table
+from disputes import FILES, call, claim, commit, open_points, receipt, settle, table
 from simulator import ssh_key
 
 QUOTE = {"file": "docs/adr.md", "quote": "Spans stay under 8 m"}
@@ -31,8 +31,9 @@ def test_an_invented_receipt_or_another_kind_of_entry_earns_nothing(lab):
 
 
 def test_a_receipt_of_the_wrong_kind_earns_nothing(cart):
-    cart.write(FILES | {"assay.toml": table()})
+    commit(cart, FILES | {"assay.toml": table()})
     assert "does not cover security" in open_points(settle(cart, claim(receipt(cart), type="security")))
+    cart.fix()
     sealed = assay.check(cart.root).tool_results[0]
     assert "no capability" in open_points(settle(cart, claim({"receipt": sealed.id}, type="delivery")))
 
@@ -50,7 +51,7 @@ def test_a_receipt_of_the_wrong_kind_earns_nothing(cart):
     ],
 )
 def test_a_receipt_holds_for_as_long_as_what_it_examined_and_its_definition(lab, watch, change, why):
-    lab.write({"assay.toml": table(watch=watch)})
+    commit(lab, {"assay.toml": table(watch=watch)})
     cited = receipt(lab)
     lab.write(change)
     decision = settle(lab, claim(cited))
@@ -59,7 +60,7 @@ def test_a_receipt_holds_for_as_long_as_what_it_examined_and_its_definition(lab,
 
 @pytest.mark.parametrize(("file", "outcome"), [("run.log", "proceed"), ("solver.py", "hold")])
 def test_a_tool_may_leave_a_log_but_not_change_code(lab, file, outcome):
-    lab.write({"assay.toml": table(watch=None, command=f"python solver.py; echo >> {file}")})
+    commit(lab, {"assay.toml": table(watch=None, command=f"python solver.py; echo >> {file}")})
     assert call(lab).decision == outcome
 
 
@@ -67,7 +68,7 @@ def test_a_tool_may_leave_a_log_but_not_change_code(lab, file, outcome):
 @pytest.mark.parametrize(("value", "outcome"), [(6, "proceed"), (11, "revise")])
 def test_one_tools_log_neither_hides_anothers_failure_nor_spoils_its_pass(lab, cited, value, outcome):
     noisy = table("noisy", command="echo >> run.log; echo {}", required_fields=None, pass_when="`true`")
-    lab.write({"assay.toml": table(watch=None) + noisy})
+    commit(lab, {"assay.toml": table(watch=None) + noisy})
     assert settle(lab, claim(*({"call": name, "input": {"value": value}} for name in cited))).decision == outcome
 
 
@@ -79,8 +80,8 @@ def test_a_failure_counts_even_if_the_tool_changed_what_it_examined(lab):
 @pytest.mark.parametrize("script", ["true", "git rm -q --cached model.json; echo model.json > .gitignore"])
 def test_the_whole_project_includes_data_that_is_ignored_or_that_the_tool_saves(lab, script):
     lab.sh(script)
-    lab.write(
-        {"assay.toml": table(watch=None, command="python solver.py" + "; echo >> model.json" * (script == "true"))}
+    commit(
+        lab, {"assay.toml": table(watch=None, command="python solver.py" + "; echo >> model.json" * (script == "true"))}
     )
     cited = lab.sh("assay call tool --agent euclid --json > out.json; cat out.json")
     cited = claim({"receipt": json.loads(cited)["tool_results"][0]["id"]})
@@ -90,7 +91,7 @@ def test_the_whole_project_includes_data_that_is_ignored_or_that_the_tool_saves(
 
 
 def test_the_newest_run_counts_cited_or_not_and_a_pass_after_a_failure_is_unstable(lab):
-    lab.write({"assay.toml": table(command="cat ../answer")})
+    commit(lab, {"assay.toml": table(command="cat ../answer")})
 
     def run(value):
         lab.write({"../answer": json.dumps({"value": value, "limit": 10})})

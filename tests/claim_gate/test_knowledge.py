@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import assay
 from assay.claim_gate.clauses import read_clauses
 from assay.project.dates import read_date
-from disputes import call, claim, open_points, settle, table
+from disputes import call, claim, commit, open_points, settle, table
 
 CLAUSE = {
     "id": "4.10",
@@ -29,7 +29,7 @@ CONTEXT = {"region": "CN", "discipline": "fire"}
 
 
 def cite(repo, *clauses, context=CONTEXT, citation=None):
-    repo.write({"knowledge/code.yaml": yaml.dump({"clauses": list(clauses)}, allow_unicode=True)})
+    commit(repo, {"knowledge/code.yaml": yaml.dump({"clauses": list(clauses)}, allow_unicode=True)})
     return settle(repo, claim(citation or {"clause": "4.10"}, type="domain_semantics"), context=context)
 
 
@@ -100,7 +100,7 @@ def test_lookup_searches_english_and_chinese_and_follows_references(lab):
 )
 def test_another_service_plugs_in_at_l3(lab, output, outcome):
     own = {"level": "L3", "claim_types": ["domain_semantics", "structural"], "required_fields": None, "pass_when": "ok"}
-    lab.write({"assay.toml": table(command=f"echo '{output}'", **own)})
+    commit(lab, {"assay.toml": table(command=f"echo '{output}'", **own)})
     outcomes = [settle(lab, claim({"call": "tool"}, type=type_)).decision for type_ in own["claim_types"]]
     assert outcomes == [outcome, "hold"]
 

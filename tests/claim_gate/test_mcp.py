@@ -12,7 +12,7 @@ from mcp import Client, StdioServerParameters
 
 import assay
 from data_gate.desk import PROFILE, answering, bookings
-from disputes import FILES, call, claim, table
+from disputes import FILES, call, claim, commit, table
 from simulator import CART
 
 SERVER = """import os, sys, time
@@ -52,7 +52,7 @@ def served(tool, command=(sys.executable, "server.py"), **more):
 def test_a_server_is_kept_for_the_process_until_its_code_changes_and_none_of_its_faults_passes(lab):
     prose = {"extract": {"value": r"is (\d+)", "limit": r"of (\d+)"}}
     tools = [*map(served, ("solve", "broken", "die", "absent")), served("prose", **prose), served("slow", timeout=1)]
-    lab.write({"server.py": SERVER, "assay.toml": "".join(tools)})
+    commit(lab, {"server.py": SERVER, "assay.toml": "".join(tools)})
     first, second = (call(lab, "solve", value=value) for value in (6, 11))
     assert (first.decision, second.decision, call(lab, "prose").decision) == ("proceed", "revise", "proceed")
     assert first.tool_results[0].output["pid"] == second.tool_results[0].output["pid"]
@@ -89,7 +89,7 @@ def test_a_server_over_streamable_http(lab):
         deaf.bind(("127.0.0.1", 0))
         port = deaf.getsockname()[1]
         mcp = {"url": f"http://127.0.0.1:{port}/mcp", "tool": "solve"}
-        lab.write({"server.py": SERVER, "assay.toml": table(command=None, mcp=mcp)})
+        commit(lab, {"server.py": SERVER, "assay.toml": table(command=None, mcp=mcp)})
         assert call(lab, value=6).decision == "hold"
     with subprocess.Popen([sys.executable, "server.py", str(port)], cwd=lab.root, stderr=subprocess.PIPE) as server:
         try:
@@ -102,7 +102,7 @@ def test_a_server_over_streamable_http(lab):
 def test_an_aios_registry_is_converted_and_passes_only_what_it_states(lab):
     stated = {
         "outputSchema": {"properties": {"status": {"enum": ["pass", "fail"]}}},
-        "humanEscalation": ["final_claim"],
+        "humanEscalation": ["final_claim", "tests_left_out"],
     }
     rules = [
         {"when": "status == fail", "severity": "P0", "action": "block"},
@@ -141,6 +141,9 @@ def test_an_aios_registry_is_converted_and_passes_only_what_it_states(lab):
     assert all(
         words in lab.read("assay.toml") for words in ("status == 'pass'", "a.b == `false`", '"final_claim"', table())
     )
+    assert "tests_left_out" not in lab.read("assay.toml")
+    assert "cannot test: tests_left_out" in answer.err
+    assert "every result waits for a person: final_claim" in answer.err
     assert [call(lab, "solver.solve", value=value).decision for value in (6, 11)] == ["hold", "revise"]
     assert lab.assay("capability", "import", "r.json", "--json").json["added"] == []
     lab.write({"r.json": json.dumps({"capabilities": [ANOTHER | {"ownerAgents": "euclid"}]})})
@@ -171,9 +174,15 @@ def test_a_real_client_drives_every_gate_as_one_agent_and_never_as_a_person(proj
         assert "cannot file a claim as argus" in await use("case", action="add", id=case, claim=claim(owner="argus"))
         assert "cannot act as argus" in await use("arbitrate", case={"claims": [claim(owner="argus")]})
         await use("case", action="add", id=case, claim=claim({"receipt": made}))
+        shown = await use("case", action="show", id=case)
+        assert shown["claims"][0]["evidence"] == [{"receipt": made}]
+        assert await use("show", id=case) == shown
+        assert await use("case", action="list") == {"cases": [shown]}
         decision = await use("arbitrate", id=case)
         assert (decision["decision"], await use("show", id=decision["id"])) == ("proceed", decision)
         assert (await use("case", action="advance", id=case, state="planned"))["state"] == "planned"
+        await use("case", action="advance", id=case, state="executed")
+        assert "cannot review it" in await use("case", action="advance", id=case, state="reviewed")
         assert (await use("route", task="Review this pull request for security problems"))["lead"] == "argus"
         repo.write(
             {"a.csv": bookings({"rooms": "two", "guest": "Private"}, {"room": "ask a@example.com"}), "p.toml": PROFILE}

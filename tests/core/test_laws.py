@@ -80,6 +80,16 @@ def test_only_an_approval_lets_a_failing_or_crashed_tool_stand_beside_proceed(ca
     assert decide(*parts, answer("yes", "proceed")).decision is Outcome.PROCEED
 
 
+@given(cases(), st.data())
+def test_a_request_for_a_person_or_a_carried_failure_never_stands_beside_proceed(case, data):
+    claims, found, _ = case
+    carried = st.builds(
+        tool, st.just("old"), st.sampled_from(["fail", "no_result"]), st.none() | outcomes, carried=st.just(True)
+    )
+    request = st.builds(claim, st.just("request"), st.just("escalate"), type=types)
+    assert decide(*claims, *found, data.draw(carried | request)).decision is not Outcome.PROCEED
+
+
 @given(cases())
 def test_the_same_inputs_give_the_same_decision(case):
     claims, found, triggers = case

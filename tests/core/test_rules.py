@@ -61,6 +61,50 @@ def test_invalid_evidence_earns_nothing_and_says_why(evidence, why):
     assert why in decision.claims[0].need_verify[0]
 
 
+@pytest.mark.parametrize(
+    ("citation", "outcome"),
+    [
+        (tool("x", expect=False), "hold"),
+        (tool("x", need_verify="it is stale"), "hold"),
+        (tool("x", "fail", need_verify="it is stale"), "hold"),
+        (tool("never cited"), "hold"),
+        (fact("x", need_verify="the quoted text is not in that file"), "hold"),
+        (clause("x", need_verify="it is superseded"), "hold"),
+        (tool("x", unaccepted=True), "escalate"),
+        (tool("x", "fail", claim_types=(ClaimType.SECURITY,)), "stop"),
+        (tool("x", "no_result", claim_types=(ClaimType.SECURITY,)), "hold"),
+        (tool("x", claim_types=(ClaimType.SECURITY,)), "proceed"),
+        (fact("x", at_base=False), "proceed"),
+    ],
+)
+def test_a_claim_to_proceed_stands_on_all_its_citations(citation, outcome):
+    assert decide(claim("a", "proceed", "t", "x"), tool("t"), citation).decision == outcome
+
+
+def test_a_claim_that_cannot_stand_leaves_the_decision_to_the_others():
+    unsound = (claim("a", "proceed", "t", "x"), tool("t"), tool("x", expect=False))
+    assert ruling(*unsound, claim("b", "revise", "f"), fact("f")) == ("revise", 2)
+    assert ruling(*unsound, claim("b", "proceed", "t")) == ("proceed", 2)
+
+
+@pytest.mark.parametrize(("asks", "outcome"), [("proceed", "hold"), ("stop", "proceed")])
+def test_a_run_that_never_happened_holds_the_case_if_it_was_cited_for_proceed(asks, outcome):
+    invented = tool("x", "no_result", need_verify="no such receipt is on record")
+    assert decide(*EARNED, claim("b", asks, "x"), invented).decision == outcome
+
+
+@pytest.mark.parametrize(("status", "outcome"), [("fail", "stop"), ("no_result", "hold")])
+def test_a_carried_failure_counts_although_nothing_cites_it(status, outcome):
+    assert ruling(*EARNED, tool("x", status, carried=True, claim_types=(ClaimType.SECURITY,))) == (outcome, 1)
+
+
+@pytest.mark.parametrize("type_", ["delivery", "security"])
+def test_a_request_for_a_person_is_never_outvoted(type_):
+    request = claim("b", "escalate", type=type_)
+    assert ruling(*EARNED, request) == ("escalate", 6)
+    assert ruling(*FAILED, request) == ("revise", 1)
+
+
 def test_a_level_cannot_be_declared():
     assert ruling(claim("a", "proceed", evidence_level=Level.L1, earned_level=Level.L1)) == ("hold", 3)
 

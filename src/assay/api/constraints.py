@@ -8,7 +8,7 @@ from msgspec import structs
 
 from assay.api.claims.hearings import Court, base_of
 from assay.api.preconditions import refuse_under_run, require_a_reason, require_the_future
-from assay.api.seats import actor
+from assay.api.seats import actor, require_a_person
 from assay.api.workspace import Directory, workspace_at
 from assay.core.claims import ClaimType
 from assay.core.errors import AssayError
@@ -54,6 +54,7 @@ def _draft(text: str, outcome: Outcome) -> Constraint:
 
 
 def _record(directory: Directory, draft: Constraint, key: Path | None) -> Constraint:
+    require_a_person("add or lift a constraint")
     refuse_under_run(directory)
     with workspace_at(directory) as work:
         policy = Court(work, base_of(work)).policy

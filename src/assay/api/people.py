@@ -7,9 +7,10 @@ from typing import Literal
 
 from msgspec import structs
 
+from assay.api.claims.history import note_answer
 from assay.api.code.tasks import changing, task_at
 from assay.api.preconditions import MAX_TEXT, refuse_under_run, require_a_reason, require_the_future
-from assay.api.seats import actor
+from assay.api.seats import actor, require_a_person
 from assay.api.workspace import Directory, Workspace, workspace_at
 from assay.code_gate.checks.inventory import is_known
 from assay.code_gate.tasks.phases import ANSWERS, Event, Phase
@@ -66,6 +67,7 @@ def counts(approval: Approval, directory: Directory) -> bool:
 def draft_answer(
     answer: Literal["approve", "reject"], reason: str, constraints: Sequence[str], expires: datetime | None
 ) -> Approval:
+    require_a_person(answer)
     now = datetime.now(UTC)
     expires = expires.astimezone(UTC) if expires else now + DEFAULT_LIFE
     if len(reason) + sum(map(len, constraints)) > MAX_TEXT:
@@ -94,6 +96,7 @@ def give(draft: Approval, decision_id: str, directory: Directory, key: Directory
         if approval.choice is None:
             with work.transaction() as transaction:
                 record_approval(transaction, approval)
+                note_answer(work, transaction, ruling.decision, approval)
             return approval
     with task_at(directory) as (work, task):
         if task is None or task.phase not in ANSWERS or task.waiting != approval.decision:

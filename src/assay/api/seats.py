@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from assay.core.errors import RefusedError
 from assay.ledger.store import Ledger
 from assay.ledger.stores import open_ledger
 from assay.project.root import Project, enclosing
@@ -65,3 +66,10 @@ def fixed_agent() -> str | None:
     if seat := _SEAT.get():
         return seat.actor if seat.is_agent else None
     return os.environ.get("ASSAY_AGENT")
+
+
+def require_a_person(action: str) -> None:
+    if agent := fixed_agent():
+        raise RefusedError(
+            f"only a person may {action}, and this is the agent {agent}", "tell a person what waits, and end your turn"
+        )

@@ -10,12 +10,14 @@ from msgspec import Struct
 
 from assay.claim_gate.capability import Capability, McpTool, Rule
 from assay.claim_gate.schemas import require_local
-from assay.core.claims import STANDARDS, ClaimType
+from assay.core.claims import STANDARDS, ClaimType, Trigger
 from assay.project.documents import Document
 
 _ACTIONS = {"block": "stop", "hold": "hold", "revise": "revise", "human_escalation": "escalate"}
 _PASSING = ("pass", "passed", "ok", "found", "applicable")
 _CONDITION = re.compile(r"\s*([\w.-]+)\s*(==|!=)\s*(\S.*?)\s*")
+_CONCLUSION = re.compile(r"sign.?off|conclusion|verdict|final|approval|certif|complian|safety", re.IGNORECASE)
+_EXCEPTION = re.compile(r"fail|missing|conflict|skip|unknown|error|without", re.IGNORECASE)
 _BY_WORD = {"solver": ClaimType.STRUCTURAL, "secur": ClaimType.SECURITY, "compliance": ClaimType.DOMAIN_SEMANTICS}
 _BY_WORD |= {"knowledge": ClaimType.DOMAIN_SEMANTICS, "verif": ClaimType.DELIVERY, "test": ClaimType.DELIVERY}
 
@@ -69,6 +71,13 @@ def convert(registry: Document, adapters: Document | None) -> Iterator[tuple[str
         except ValueError as error:
             registry.refuse(("capabilities", at), str(error))
         notes = ["it has no adapter, so calling it holds"] if capability.mcp is None else []
+        if capability.triggers:
+            notes.append(f"every result waits for a person: {', '.join(capability.triggers)}")
+        if conditions := [name for name in entry.human_escalation if name not in capability.triggers]:
+            notes.append(
+                f"its humanEscalation has conditions that Assay cannot test: {', '.join(conditions)};"
+                ' to ask a person then, add blocking_rules with action = "escalate"'
+            )
         yield entry.id, capability, notes + ["it holds until you give it a pass_when"] * (capability.pass_when is None)
 
 
@@ -97,13 +106,18 @@ def _capability(entry: _Entry, adapter: _Adapter | None) -> Capability:
         "required_fields": list(dict.fromkeys((*contract.required_fields, *contract.invalid_when_missing))),
         "blocking_rules": list(map(_rule, entry.blocking_rules)),
         "pass_when": _stated_pass(entry.output_schema or {}),
-        "human_escalation": entry.human_escalation,
+        "human_escalation": [name for name in entry.human_escalation if _is_unconditional(name)],
     }
     if adapter:
         command = (adapter.command, *adapter.args)
         mcp = McpTool(tool=adapter.tool_name_map.get(entry.id, tool), command=command, cwd_env=adapter.cwd_env)
         fields |= {"mcp": mcp, "timeout": adapter.timeout_ms / 1000}
     return msgspec.convert(fields, Capability)
+
+
+def _is_unconditional(escalation: str) -> bool:
+    """That format lists both what a result is used for, such as a sign-off, and things that may go wrong."""
+    return escalation in set(Trigger) or bool(_CONCLUSION.search(escalation) and not _EXCEPTION.search(escalation))
 
 
 def _claim_types(entry: _Entry) -> list[ClaimType]:

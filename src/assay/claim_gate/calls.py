@@ -1,13 +1,16 @@
 """Calling a capability, and making the receipt."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import msgspec
 from msgspec import Struct, structs
 
-from assay.claim_gate import adapters, contract
+from assay.claim_gate import adapters, contract, scans
+from assay.claim_gate.baseline import Baseline
 from assay.claim_gate.capability import DECLARED, Capability
+from assay.claim_gate.facts import own_file
+from assay.claim_gate.tooling import Tooling
 from assay.claim_gate.watched import Watched, look_at
 from assay.core.digest import digest_of
 from assay.core.errors import AssayError, NoResultError
@@ -33,7 +36,9 @@ def check_input(project: Project, name: str, capability: Capability, given: dict
     if len(msgspec.json.encode(given)) > MAX_INPUT:
         raise AssayError(f"the input for {name} is larger than {MAX_INPUT >> 20} MiB", "put the data in a file")
     contract.check_input(name, capability, given)
-    look_at(project, structs.replace(capability, watch=()), given, None)  # which refuses a file outside the project
+    for key in (*capability.watch_input, *capability.tool_input):
+        if isinstance(file := given.get(key), str):
+            own_file(project.root, file)  # which refuses one outside the project
 
 
 class Call(Struct, frozen=True):
@@ -44,28 +49,34 @@ class Call(Struct, frozen=True):
 
 
 def make_calls(
-    project: Project, base: str | None, calls: Sequence[Call], progress: Progress
+    baseline: Baseline, calls: Sequence[Call], progress: Progress, on_failure: Callable[[Receipt], None]
 ) -> list[tuple[Receipt, str]]:
     """Whatever a tool does, there is a receipt. Each comes with what the tool printed besides its result.
 
     All are bound to the project as it was before the first, so that one tool's log does not make another's run stale.
+    `on_failure` hears of a failure at once, so that interrupting a later tool does not lose it.
     """
-    looks = [look_at(project, call.capability, call.given, base) for call in calls]
+    looks = [look_at(baseline, call.capability, call.given) for call in calls]
     made = []
     for call, before in zip(calls, looks, strict=True):
         progress(f"running {call.name}")
-        made.append(_make(project, base, call, before))
+        receipt, printed = _make(baseline, call, before)
+        made.append((receipt, printed))
+        if receipt.status is Status.FAIL:
+            on_failure(receipt)
     for at, (call, before) in enumerate(zip(calls, looks, strict=True)):
         wrote: tuple[str, ...] = ()
         if call.capability.watch is None:
-            before, wrote = before.allowing_output(look_at(project, call.capability, call.given, base), project)
+            before, wrote = before.allowing_output(look_at(baseline, call.capability, call.given), baseline.project)
         examined = before.digest(call.capability, wrote)
         made[at] = structs.replace(made[at][0], examined=examined, wrote=wrote), made[at][1]
     return made
 
 
-def _make(project: Project, base: str | None, call: Call, watched: Watched) -> tuple[Receipt, str]:
+def _make(baseline: Baseline, call: Call, watched: Watched) -> tuple[Receipt, str]:
     capability, report = call.capability, adapters.Report(None)
+    tooling = Tooling(capability, call.given, baseline)
+    tool_digest, compared_with = tooling.digest, ""
     try:
         if capability.applies_when and contract.evaluate(capability.applies_when, call.given) is not True:
             raise NoResultError(f"it applies only when {capability.applies_when}", "use a capability that covers this")
@@ -75,9 +86,23 @@ def _make(project: Project, base: str | None, call: Call, watched: Watched) -> t
         if not files and wanted != () and capability.adapter != DECLARED:
             remedy = "cite another capability, or correct this one's watch"
             raise NoResultError(f"it has nothing to examine: no file matches {', '.join(wanted or '*')}", remedy)
-        report = adapters.call(adapters.Request(capability, call.given, project.root, base, files, watched.newest))
+        request = adapters.Request(
+            capability, call.given, baseline.root, baseline.commit, files, tooling.newest(watched)
+        )
+        report = whole = adapters.call(request)
+        if (
+            capability.against_base
+            and capability.sarif
+            and not capability.pass_when
+            and report.findings
+            and baseline.commit
+        ):
+            report = scans.without_old_findings(whole, request, baseline)
+            compared_with = "" if report is whole else baseline.commit
         report = structs.replace(report, output=contract.with_extracts(capability, report.output))
         judged = contract.judge(capability, report.output, report.passed)
+        if judged.status is Status.PASS and (why := scans.unread(capability, tooling, baseline, watched.digests)):
+            raise NoResultError(why, scans.NOT_READ_REMEDY)
         remedy = "" if judged.status is Status.PASS else f"put right what {call.name} found, and call it again"
     except NoResultError as error:
         judged, remedy = contract.Judgement(Status.NO_RESULT, error.message), error.remedy
@@ -96,6 +121,8 @@ def _make(project: Project, base: str | None, call: Call, watched: Watched) -> t
         caller=call.caller,
         definition=capability.digest,
         given=digest_of(call.given),
+        tool_digest=tool_digest,
+        base=compared_with,
         applicability=capability.applies_when or "any input that fits its schema",
         output=report.output,
     )

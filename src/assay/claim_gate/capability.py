@@ -11,6 +11,7 @@ from assay.core.outcome import Outcome
 Command = str | tuple[str, ...]  # a shell line, or a program and its arguments
 ADAPTERS = ("command", "python", "run", "mcp")
 DECLARED = "declared-interface"
+CONSTRUCTION = "construction"  # a domain
 
 
 class KnowledgeConfig(Struct, frozen=True):
@@ -60,6 +61,10 @@ class Capability(Struct, frozen=True, kw_only=True, omit_defaults=True):
     watch_input: tuple[str, ...] = ()
     watch_base: bool = False
     with_files: tuple[str, ...] = ()  # globs; the watched files that match are added to `run`
+    against_base: bool = False  # for a scanner: it must read the change, and only new findings fail
+    # What it is made of, besides the scripts that its command names
+    tool_files: tuple[str, ...] = ()  # globs
+    tool_input: tuple[str, ...] = ()  # keys of the input that give the standard to meet, such as a schema
     # Its contract
     input_schema: dict[str, Any] | None = None
     applies_when: str | None = None
@@ -102,5 +107,11 @@ class Capability(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def digest(self) -> str:
-        """Defaults are left out of it, so that a new key in a later release voids no receipt."""
-        return digest_of(structs.replace(self, description=""))
+        """Defaults are left out of it, so that a new key in a later release voids no receipt.
+
+        So are the keys that only say how far to trust a run: stored receipts and approvals name this digest.
+        """
+        return digest_of(structs.replace(self, description="", against_base=False, tool_files=(), tool_input=()))
+
+    def is_defined_like(self, other: "Capability") -> bool:
+        return structs.replace(self, description=other.description) == other

@@ -53,13 +53,17 @@ class FiledClaim(Struct, frozen=True, kw_only=True):
     blocking: bool = False
     severity: Severity = Severity.P1
 
+    @property
+    def asks_for_a_person(self) -> bool:
+        return self.requested_action in ("escalate", "human_escalation")
+
     def citing(self, evidence: tuple[str, ...]) -> Claim:
         return Claim(
             id=self.id,
             owner_agent=self.owner_agent,
             type=self.type,
             statement=redact(self.statement),
-            requested_action=Outcome(self.requested_action.replace("human_escalation", "escalate")),
+            requested_action=Outcome.ESCALATE if self.asks_for_a_person else Outcome(self.requested_action),
             evidence=evidence,
             evidence_level=self.evidence_level,
             assumptions=self.assumptions,

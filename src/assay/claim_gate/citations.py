@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from msgspec import structs
+from msgspec import Struct, structs
 
+from assay.claim_gate.baseline import Baseline
 from assay.claim_gate.calls import refusal
 from assay.claim_gate.capability import Capability, KnowledgeConfig
 from assay.claim_gate.case_file import Citation, FiledClaim
@@ -13,49 +14,52 @@ from assay.claim_gate.contract import evaluate
 from assay.claim_gate.facts import quoted
 from assay.claim_gate.knowledge import Knowledge, contradiction
 from assay.claim_gate.registry import Registry, UnknownCapabilityError
-from assay.claim_gate.watched import Watched, look_at
+from assay.claim_gate.runs import Runs, named_files
 from assay.core.digest import digest_of, short_id
 from assay.core.errors import AssayError
 from assay.core.evidence import Evidence, Kind, Receipt, Status
 from assay.judge.case_key import substance
-from assay.judge.receipts import read_receipt, same_runs, weigh
+from assay.judge.receipts import read_receipt
 from assay.ledger.entry import EntryKind
 from assay.ledger.store import Ledger
-from assay.project import git
-from assay.project.root import Project
 
 LOOKUP = "assay.api.built_in:lookup"
 _SHORTEST_ID = 6
 _KINDS = {"L1": Kind.TOOL, "L2": Kind.FACT, "L3": Kind.CLAUSE}
 
 
+class Sources(Struct, frozen=True):
+    """Where evidence comes from, according to one copy of assay.toml."""
+
+    registry: Registry
+    knowledge: KnowledgeConfig
+
+
 class Citations:
     """The evidence of one case."""
 
     def __init__(
-        self,
-        project: Project,
-        ledger: Ledger,
-        registry: Registry,
-        knowledge: KnowledgeConfig,
-        context: Mapping[str, str],
-        base: str | None,
+        self, baseline: Baseline, ledger: Ledger, sources: Sources, trusted: Sources, context: Mapping[str, str]
     ) -> None:
-        self._project, self._ledger, self._registry = project, ledger, registry
-        self._knowledge_config, self._context, self._base = knowledge, context, base
-        self._watched: dict[str, Watched] = {}
+        self._baseline = baseline
+        self._ledger = ledger
+        self._sources = sources
+        self._trusted = trusted
+        self._context = context
+        self.runs = Runs(baseline, ledger, sources.registry, trusted.registry)
         self.evidence: dict[str, Evidence] = {}
         self.meanings: dict[str, str] = {}
         self.receipts: dict[str, Receipt] = {}
         self.outputs: dict[str, Any] = {}  # of the calls just made, whole and with no secret redacted
         self.paths: set[str] = set()
+        self.is_a_case = True  # a bare call claims only that the tool passes on its input
 
     def of(self, claim: FiledClaim, citation: Citation) -> str:
         """Returns the id of the evidence."""
         if citation.file:
             found = self._fact(citation.file, citation.quote or "")
         elif citation.clause:
-            found = self._knowledge.evidence(citation.clause, self._context)
+            found = self._clause(claim, citation.clause)
         elif citation.receipt:
             found = self._receipt(claim, citation.receipt, citation.expect)
         else:
@@ -64,21 +68,30 @@ class Citations:
         return found.id
 
     @cached_property
-    def changed(self) -> set[str]:
-        return git.changed_since(self._project.root, self._base)
+    def _knowledge(self) -> tuple[Knowledge, Knowledge]:
+        """As it is now, and on the trusted side."""
+        now = Knowledge.of(self._baseline.project, self._sources.knowledge)
+        return now, now.at_base(self._baseline, self._trusted.knowledge)
 
-    @cached_property
-    def _knowledge(self) -> Knowledge:
-        return Knowledge.of(self._project, self._knowledge_config)
+    def _clause(self, claim: FiledClaim, clause_id: str) -> Evidence:
+        """A change can neither write the clause that lets it proceed, nor do away with one that stands against it."""
+        now, before = (knowledge.evidence(clause_id, self._context) for knowledge in self._knowledge)
+        if claim.requested_action != "proceed":
+            return before if now.need_verify and not before.need_verify else now
+        if now.need_verify or now == before:
+            return now
+        remedy = f"cite a clause that applies at the base, or have a person approve {now.source} with this decision"
+        self.meanings[name := f"{now.id}:new"] = now.id
+        return structs.replace(now, id=name, unaccepted=True, remedy=remedy)
 
     def _fact(self, file: str, quote: str) -> Evidence:
-        found = quoted(self._project.root, self._base, file, quote)
+        found = quoted(self._baseline.root, self._baseline.commit, file, quote)
         self.paths.add(found.source)
         return found
 
     def _why_not_called(self, claim: FiledClaim, citation: Citation) -> str:
         try:
-            capability = self._registry.get(citation.call or "")
+            capability = self._sources.registry.get(citation.call or "")
         except UnknownCapabilityError as error:
             return error.message
         return refusal(citation.call or "", capability, claim.owner_agent, citation.skill) or "it has not been called"
@@ -91,46 +104,26 @@ class Citations:
         if entry is None or entry.kind != EntryKind.RECEIPT:
             return _invalid(name, "no such receipt is on record", "call the tool: assay call CAPABILITY --agent NAME")
         cited = read_receipt(self._ledger, entry.id)
-        newest = read_receipt(self._ledger, same_runs(self._ledger, cited)[0].id)
-        self.receipts |= {cited.id: cited, newest.id: newest}
+        self.receipts[cited.id] = cited
         try:
-            capability = self._registry.get(cited.capability)
+            capability = self._sources.registry.get(cited.capability)
         except UnknownCapabilityError:
             return _invalid(cited.capability, "it is no capability of this project", "assay capability list")
-        found = self._weighed(cited, capability)
-        if entry.project != self._project.folder:
-            found = structs.replace(found, need_verify="it was made in another project")
-        output = self.outputs.get(newest.id, newest.output)
+        if entry.project != self._baseline.project.folder:
+            return _invalid(cited.capability, "it was made in another project", f"assay call {cited.capability}")
+        run = self.runs.cite(cited, capability, is_just_made=cited.id in self.outputs)
+        newest = self.receipts[run.receipt.id] = read_receipt(self._ledger, run.receipt.id)
+        self.paths.update(self.runs.watched(capability, cited.input).digests if capability.watch is not None else ())
+        found, output = run.evidence, self.outputs.get(newest.id, newest.output)
         if expect is not None:
             holds = evaluate(expect, output) is True
             summary = f"{found.summary}; {expect} {'holds' if holds else 'does not hold'}"
             found = structs.replace(found, id=f"{found.id}:{short_id(expect)[:6]}", expect=holds, summary=summary)
         if capability.level != "L1" and found.status is not Status.NO_RESULT and not found.need_verify:
             found = self._below_l1(found, claim, newest, capability, output)
-        self.meanings[found.id] = digest_of((substance(newest), found.need_verify, expect, found.expect, found.at_base))
-        return found
-
-    def _weighed(self, cited: Receipt, capability: Capability) -> Evidence:
-        watched = self._look(cited, capability)
-        self.paths.update(watched.digests if capability.watch is not None else ())
-        # What has only just failed, counts whatever has happened to the files since.
-        has_just_failed = cited.id in self.outputs and cited.status is not Status.PASS
-        found = weigh(
-            self._ledger, cited, cited.examined if has_just_failed else watched.digest(capability, cited.wrote)
-        )
-        again = f"assay call {cited.capability} --agent {cited.caller}"
-        if cited.definition != capability.digest:
-            return structs.replace(found, need_verify="the capability's definition has changed since", remedy=again)
-        remedy = again if found.need_verify else found.remedy
-        # With no result there is nothing yet for a person to sign.
-        triggers = () if found.status is Status.NO_RESULT else capability.triggers
-        return structs.replace(found, triggers=triggers, remedy=remedy)
-
-    def _look(self, cited: Receipt, capability: Capability) -> Watched:
-        key = digest_of((capability.digest, [cited.input.get(name) for name in capability.watch_input]))
-        if key not in self._watched:
-            self._watched[key] = look_at(self._project, capability, cited.input, self._base)
-        return self._watched[key]
+        meaning = (substance(newest), found.need_verify, expect, found.expect, found.at_base, *run.unwatched)
+        self.meanings[found.id] = digest_of(meaning)
+        return _by_what_it_examined(found, capability, newest) if self.is_a_case else found
 
     def _below_l1(
         self, found: Evidence, claim: FiledClaim, run: Receipt, capability: Capability, output: Any
@@ -140,17 +133,43 @@ class Citations:
             why = found.summary
         elif claim.type not in capability.claim_types:
             why = f"it does not cover {claim.type} claims"
+        elif output is None:
+            why = "its output was erased, or was too long to keep"
         elif capability.python == "assay.api.built_in:fact":
-            return structs.replace(self._fact(run.input["file"], run.input["quote"]), id=found.id, expect=found.expect)
-        elif capability.python == LOOKUP and output:
-            clause = self._knowledge.evidence(run.input.get("id") or output["clauses"][0]["id"], self._context)
-            return structs.replace(clause, id=found.id, expect=found.expect)
+            fact = self._fact(str(run.input.get("file")), str(run.input.get("quote", "")))
+            return structs.replace(fact, id=found.id, expect=found.expect)
+        elif capability.python == LOOKUP:
+            clause = self._clause(claim, run.input.get("id") or output["clauses"][0]["id"])
+            is_plain = clause == self._knowledge[0].evidence(clause.source, self._context)
+            return structs.replace(clause, id=found.id if is_plain else f"{found.id}:{clause.id}", expect=found.expect)
         else:
             why = contradiction(output, self._context) if capability.level == "L3" else ""
-        at_base = self._base is not None and self.changed.isdisjoint(self._look(run, capability).digests)
+        examined = self.runs.watched(capability, run.input).digests
+        at_base = self._baseline.commit is not None and self._baseline.differing.isdisjoint(examined)
         kind = _KINDS[capability.level]
         return structs.replace(found, id=f"{found.id}:{claim.type}", kind=kind, need_verify=why, at_base=at_base)
 
 
+def _by_what_it_examined(found: Evidence, capability: Capability, run: Receipt) -> Evidence:
+    """For a tool that holds a file to a standard, as schema.validate does, when either was given inline."""
+    if not capability.tool_input or found.status is not Status.PASS or found.need_verify:
+        return found
+    named = named_files(capability, run.input).keys()
+    if inline := [key for key in capability.tool_input if key not in named]:
+        remedy = f"name a file of the project as the {inline[0]}"
+        return structs.replace(found, need_verify=f"its {inline[0]} is the caller's own", remedy=remedy)
+    if capability.watch == () and named <= set(capability.tool_input):
+        # It examined nothing of the project but the standard, so it shows only what that admits.
+        return structs.replace(found, kind=Kind.FACT, at_base=True)
+    return found
+
+
 def _invalid(source: str, why: str, remedy: str) -> Evidence:
-    return Evidence(id=short_id((source, why)), kind=Kind.TOOL, source=source, need_verify=why, remedy=remedy)
+    return Evidence(
+        id=short_id((source, why)),
+        kind=Kind.TOOL,
+        source=source,
+        status=Status.NO_RESULT,
+        need_verify=why,
+        remedy=remedy,
+    )

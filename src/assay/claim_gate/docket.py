@@ -4,6 +4,7 @@ import msgspec
 from msgspec import Struct
 
 from assay.claim_gate.case_file import CaseFile
+from assay.claim_gate.unresolved import Unresolved
 from assay.core.errors import AssayError
 from assay.core.lifecycle import State
 from assay.ledger.entry import EntryKind
@@ -22,6 +23,10 @@ class Docket(Struct, frozen=True, kw_only=True):
     decision: str | None = None
     escalated: bool = False  # an agent called for a person, so only a person lets it go on
     decided: CaseFile | None = None  # with a receipt in place of each call
+    changed: frozenset[str] = frozenset()  # the files of the change, at that decision
+    unresolved: tuple[str, ...] = ()  # the ids of what stood against it then
+    failures: tuple[Unresolved, ...] = ()  # all that it ever had: each needs a pass whenever it is decided
+    executed_by: tuple[str, ...] = ()  # the agents that carried out the work
 
 
 def read_docket(ledger: Ledger, name: str) -> Docket:
@@ -29,10 +34,15 @@ def read_docket(ledger: Ledger, name: str) -> Docket:
     entry = ledger.get(name)
     alias = ledger.state(f"case of {entry.id}")
     if (stored := ledger.state(f"case {msgspec.json.decode(alias) if alias else entry.id}")) is None:
-        raise AssayError(f"{entry.id} is no case, nor a decision on one", "assay log --kind case lists them")
+        raise AssayError(f"{entry.id} is no case, nor a decision on one", "assay case list")
     if msgspec.json.decode(stored)["format"] > DOCKET_FORMAT:
         raise AssayError(f"case {entry.id} was made by a newer Assay", "upgrade Assay")
     return msgspec.json.decode(stored, type=Docket)
+
+
+def docket_of(ledger: Ledger, decision_id: str) -> Docket | None:
+    """None for a decision on no case, such as the code gate's."""
+    return read_docket(ledger, decision_id) if ledger.state(f"case of {decision_id}") else None
 
 
 def save_docket(transaction: Transaction, docket: Docket, summary: str, body: object, is_new: bool = False) -> None:

@@ -1,5 +1,6 @@
 """The knowledge base: whether a clause applies, and which clauses answer a question."""
 
+import contextlib
 import math
 import re
 import unicodedata
@@ -10,6 +11,7 @@ from typing import Self
 
 import msgspec
 
+from assay.claim_gate.baseline import Baseline
 from assay.claim_gate.capability import KnowledgeConfig
 from assay.claim_gate.clauses import Clause, read_clauses
 from assay.claim_gate.facts import own_file
@@ -34,7 +36,9 @@ class Knowledge:
     def __init__(self, clauses: Iterable[tuple[str, Clause]]) -> None:
         self.clauses: dict[str, Clause] = {}
         self._successors: dict[str, list[Clause]] = defaultdict(list)
+        self._files: set[str] = set()
         for file, clause in clauses:
+            self._files.add(file)
             if self.clauses.setdefault(_plain(clause.id), clause) != clause:
                 raise AssayError(f"{file}: another clause has the id {clause.id}", "give each version its own id")
             for old in clause.supersedes:
@@ -42,9 +46,28 @@ class Knowledge:
 
     @classmethod
     def of(cls, project: Project, config: KnowledgeConfig) -> Self:
-        root, files = project.root, matching(config.paths, survey(project.root, project.state).files, "knowledge.paths")
-        names = sorted(own_file(root, name) for name in files if name.lower().endswith(_SUFFIXES))
-        return cls((name, clause) for name in names for clause in read_clauses((root / name).read_bytes(), name))
+        names = _clause_files(project, config)
+        return cls(
+            (name, clause) for name in names for clause in read_clauses((project.root / name).read_bytes(), name)
+        )
+
+    def at_base(self, baseline: Baseline, config: KnowledgeConfig) -> Self:
+        """The clauses on the trusted side, whose `config` this is. A file that could not be read there has none."""
+        if not baseline.has_history:
+            return self
+        listed = matching(config.paths, baseline.files, "knowledge.paths")
+        names = {
+            *_clause_files(baseline.project, config),
+            *(name for name in listed if name.lower().endswith(_SUFFIXES)),
+        }
+        if names == self._files and not any(map(baseline.is_edited, names)):
+            return self
+        clauses: dict[str, tuple[str, Clause]] = {}
+        for name in sorted(names):
+            contents = baseline.before(name) if baseline.is_edited(name) else baseline.now(name)
+            with contextlib.suppress(AssayError):
+                clauses |= {_plain(clause.id): (name, clause) for clause in read_clauses(contents, name)}
+        return type(self)(clauses.values())
 
     def evidence(self, clause_id: str, context: Mapping[str, str]) -> Evidence:
         clause = self.clauses.get(_plain(clause_id))
@@ -108,6 +131,11 @@ class Knowledge:
                 seen.add(later.id)
                 pending += self._successors.get(_plain(later.id), ())
         return None
+
+
+def _clause_files(project: Project, config: KnowledgeConfig) -> list[str]:
+    files = matching(config.paths, survey(project.root, project.state).files, "knowledge.paths")
+    return sorted(own_file(project.root, name) for name in files if name.lower().endswith(_SUFFIXES))
 
 
 def contradiction(said: object, context: Mapping[str, str]) -> str:

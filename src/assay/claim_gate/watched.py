@@ -4,23 +4,20 @@ import contextlib
 import os
 from collections.abc import Collection
 from hashlib import file_digest
-from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
+from assay.claim_gate.baseline import Baseline, is_case_file
 from assay.claim_gate.capability import Capability
 from assay.claim_gate.facts import own_file
 from assay.core.digest import digest_of
-from assay.core.errors import AssayError
 from assay.project import git
-from assay.project.documents import Document
 from assay.project.globs import matching
 from assay.project.root import Project
 from assay.project.tree import files_below, survey
 
 CODE = (".py", ".js", ".mjs", ".cjs", ".ts", ".jsx", ".tsx", ".sh", ".go", ".rs", ".rb", ".java", ".c", ".h", ".cpp")
-_CASE_KEYS = {"conflict", "triggers", "context", "claims", "paths"}
 
 
 class Watched(Struct, frozen=True):
@@ -44,8 +41,12 @@ class Watched(Struct, frozen=True):
         return Watched(digests, self.newest, self.base), tuple(sorted(written - saved))
 
 
-def look_at(project: Project, capability: Capability, given: dict[str, Any], base: str | None) -> Watched:
+def look_at(baseline: Baseline, capability: Capability, given: dict[str, Any]) -> Watched:
+    project = baseline.project
     named = [own_file(project.root, name) for key in capability.watch_input if isinstance(name := given.get(key), str)]
+    if capability.against_base:  # the change may reach into a folder that is otherwise left out, such as build/
+        changed = baseline.changed
+        named += changed if capability.watch is None else matching(capability.watch, changed, "watch")
     digests, newest = {}, 0
     for path in {*named, *_files(project, capability.watch)} - {capability.junit, capability.sarif}:
         full = os.path.join(project.root, path)
@@ -54,7 +55,7 @@ def look_at(project: Project, capability: Capability, given: dict[str, Any], bas
                 with open(full, "rb") as file:
                     digests[path] = file_digest(file, "sha256").hexdigest()
                 newest = max(newest, os.stat(full).st_ctime_ns)
-    return Watched(digests, newest, base if capability.watch_base else None)
+    return Watched(digests, newest, baseline.commit if capability.watch_base else None)
 
 
 def _files(project: Project, watch: tuple[str, ...] | None) -> list[str]:
@@ -66,16 +67,4 @@ def _files(project: Project, watch: tuple[str, ...] | None) -> list[str]:
         wanted = [folder for folder in tree.builds if any(glob.lstrip("./").startswith(folder) for glob in watch)]
         built = (f"{folder}/{name}" for folder in wanted for name in files_below(root / folder))
         return matching(watch, (*tree.files, *built), "watch")
-    return [path for path in tree.files if not _is_assays(root / path)]
-
-
-def _is_assays(file: Path) -> bool:
-    """A case, a claim or a saved Decision. Writing a receipt's id down must not make that receipt stale."""
-    if file.suffix not in (".yaml", ".yml", ".json") or not os.access(file, os.R_OK) or not file.is_file():
-        return False
-    if file.stat().st_size > 1 << 20 or b"requested_action" not in (contents := file.read_bytes()):
-        return file.stat().st_size == 0  # the shell has opened it for the Decision
-    with contextlib.suppress(AssayError):
-        keys = value.keys() if isinstance(value := Document(contents, "").value, dict) else {""}
-        return "requested_action" in keys or "case_key" in keys or keys <= _CASE_KEYS
-    return False
+    return [path for path in tree.files if not is_case_file(root / path)]

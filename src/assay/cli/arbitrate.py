@@ -18,7 +18,7 @@ from assay.cli.output import (
 
 @click.command("arbitrate", epilog="Example: assay arbitrate case.yaml")
 @click.argument("case", metavar="CASE", type=FILE_NAME)
-@click.option("--base", metavar="REV", help="Where quoted facts must already be. Default: as for assay check.")
+@click.option("--base", metavar="REV", help="A new case's trusted revision. Default: as for assay check.")
 @format_option
 @json_option
 @click.pass_obj

@@ -1,19 +1,21 @@
 from pathlib import Path
 
 import click
+import msgspec
 
 from assay.api.claims import cases
-from assay.api.claims.hearings import identity
-from assay.api.seats import actor, fixed_agent
+from assay.claim_gate.case_file import FiledClaim
 from assay.cli.output import FILE_NAME, agent_option, document, json_option, print_json, trigger_option
 from assay.core.errors import AssayError
 from assay.core.lifecycle import State
 from assay.report.terminal import one_line
 
+_STATES = click.Choice([state.value for state in State], case_sensitive=False)
+
 
 @click.group("case", epilog='Example: assay case open "May the cache go?" --agent atlas')
 def command() -> None:
-    """Build a case between agents, and move it on."""
+    """Build a case between agents, read it, and move it on."""
 
 
 @command.command("open", epilog='Example: assay case open "May the cache go?" --agent atlas --context region=CN')
@@ -37,7 +39,7 @@ def open_case(
     if bad := [pair for pair in pairs if "=" not in pair]:
         raise AssayError(f"--context {bad[0]}: expected KEY=VALUE", "as in region=CN")
     context = {key.strip(): value.strip() for key, _, value in (pair.partition("=") for pair in pairs)}
-    _print(cases.open_case(conflict, directory, _whoever(agent), triggers, context, paths), as_json)
+    _print(cases.open_case(conflict, directory, agent, triggers, context, paths), as_json)
 
 
 @command.command(epilog="Example: assay case add 3f9c claim.yaml --agent argus")
@@ -53,25 +55,69 @@ def add(directory: Path, case: str, file: str, agent: str | None, as_json: bool)
 
 @command.command(epilog="Example: assay case advance 3f9c planned")
 @click.argument("case", metavar="ID")
-@click.argument("state", metavar="STATE", type=click.Choice([state.value for state in State], case_sensitive=False))
+@click.argument("state", metavar="STATE", type=_STATES)
 @agent_option
 @json_option
 @click.pass_obj
 def advance(directory: Path, case: str, state: str, agent: str | None, as_json: bool) -> None:
     """Make a later move, such as planned, executed, reviewed or completed."""
-    _print(cases.advance(case, directory, state, _whoever(agent)), as_json)
+    _print(cases.advance(case, directory, state, agent), as_json)
 
 
-def _whoever(agent: str | None) -> str:
-    return identity(agent) if agent or fixed_agent() else actor()
+@command.command(epilog="Example: assay case show 3f9c")
+@click.argument("case", metavar="ID")
+@json_option
+@click.pass_obj
+def show(directory: Path, case: str, as_json: bool) -> None:
+    """Read a case's claims and what they cite, without deciding it."""
+    found = cases.show_case(case, directory)
+    if as_json:
+        return print_json(found)
+    click.echo(_heading(found, None))
+    facts = {"triggers": found.triggers, "context": map("=".join, found.context.items()), "paths": found.paths}
+    for name, values in facts.items():
+        if text := ", ".join(values):
+            click.echo(one_line(f"{name}: {text}"))
+    for claim in found.claims:
+        weight = f"{claim.type}, {claim.severity}" + (", blocking" if claim.blocking else "")
+        click.echo(f"  {one_line(_asked(claim))} ({weight})")
+        cited = [msgspec.json.format(msgspec.json.encode(citation), indent=0).decode() for citation in claim.evidence]
+        for title, lines in (("cites", cited), ("assumes", claim.assumptions), ("needs to verify", claim.need_verify)):
+            for line in lines:
+                click.echo(f"    {title}: {one_line(line)}")
+    if found.decision:
+        click.echo(f"its last decision: assay show {found.decision}")
+    return None
+
+
+@command.command("list", epilog="Example: assay case list --state human_escalation")
+@click.option("--state", metavar="STATE", type=_STATES, help="Only those in this state.")
+@click.option("--limit", metavar="N", type=click.IntRange(0), default=cases.LISTED, help="Default: 20; 0 for all.")
+@json_option
+@click.pass_obj
+def list_cases(directory: Path, state: str | None, limit: int, as_json: bool) -> None:
+    """List the project's cases, the last to change first."""
+    found = cases.list_cases(directory, state, limit)
+    if as_json:
+        return print_json(found)
+    return click.echo("\n".join(_heading(case, 120) for case in found) or "no cases")
 
 
 def _print(case: cases.Standing, as_json: bool) -> None:
     if as_json:
         return print_json(case)
-    click.echo(f"{case.id} {case.state}: {one_line(case.conflict, 120)}")
+    click.echo(_heading(case, 120))
     for claim in case.claims:
-        click.echo(
-            one_line(f"  {claim.id} {claim.owner_agent} asks to {claim.requested_action}: {claim.statement}", 140)
-        )
+        click.echo(f"  {one_line(_asked(claim), 140)}")
+    if case.replaced:
+        click.echo(one_line(f"replaced: {_asked(case.replaced)}"))
+        click.echo("to keep both, file that one again under another id")
     return None
+
+
+def _heading(case: cases.Standing, width: int | None) -> str:
+    return f"{case.id} {case.state}: {one_line(case.conflict, width)}"
+
+
+def _asked(claim: FiledClaim) -> str:
+    return f"{claim.id} {claim.owner_agent} asks to {claim.requested_action}: {claim.statement}"

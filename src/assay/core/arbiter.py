@@ -10,13 +10,13 @@ from assay.core.claims import STANDARDS, Case, Claim, ClaimType
 from assay.core.decision import PERSON, Decision, FollowUp, Ground, Policy
 from assay.core.digest import short_id
 from assay.core.errors import AssayError
-from assay.core.evidence import Evidence, Kind, flaw
-from assay.core.hearing import Cited, Hearing, hear
+from assay.core.evidence import Evidence, Kind, Status, fault, flaw
+from assay.core.hearing import Cited, Hearing, failure_outcome, hear
 from assay.core.lifecycle import state_after
 from assay.core.outcome import Outcome, most_cautious
 
 # Raise this whenever the same inputs could get another outcome: replay tells rules apart by it.
-RULES_VERSION = 1
+RULES_VERSION = 2
 
 _PEOPLES = (Kind.ANSWER, Kind.CONSTRAINT)
 _BY_ID = attrgetter("id")
@@ -44,6 +44,7 @@ def arbitrate(case: Case, evidence: Iterable[Evidence], policy: Policy, now: dat
     grounds = [ground for hearing in _counting(hearings) for ground in hearing.grounds]
     spoken = [item for item in cited.values() if item.kind in _PEOPLES and not item.need_verify]
     grounds += _constraints(spoken)
+    grounds += [_carried(case, item) for item in cited.values() if item.carried]
     if not most_cautious([ground.outcome for ground in grounds]).refuses:
         grounds += _triggers(case, cited)
     grounds.sort(key=lambda ground: (-ground.outcome.caution, ground.rule, ground.reason, ground.claims))
@@ -94,11 +95,27 @@ def _constraints(spoken: Sequence[Evidence]) -> Iterator[Ground]:
             yield Ground(rule=1, outcome=item.outcome, reason=item.summary, evidence=(item.id,))
 
 
+def _carried(case: Case, tool: Evidence) -> Ground:
+    """Rule 1: a failure stays until the same tool passes, whatever the claims have become."""
+    type_ = tool.claim_types[0]
+    if tool.status is Status.FAIL:
+        outcome, reason = failure_outcome(tool, type_), f"{tool.source} failed, and nothing has changed since"
+    else:
+        outcome, reason = Outcome.HOLD, f"{tool.source} failed earlier, and has not passed since"
+    asking = tuple([claim.id for claim in case.claims if claim.asks_to_proceed])
+    outcome = most_cautious((outcome, Outcome.HOLD))
+    return Ground(rule=1, outcome=outcome, reason=reason, type=type_, claims=asking, evidence=(tool.id,))
+
+
 def _triggers(case: Case, cited: Cited) -> Iterator[Ground]:
-    """Rule 6."""
+    """Rule 6. A request for a person is never outvoted."""
     triggers = {*case.triggers, *(trigger for item in cited.values() for trigger in item.triggers)}
     if triggers:
         yield Ground(rule=6, outcome=Outcome.ESCALATE, reason=f"{', '.join(sorted(triggers))} needs a person")
+    for claim in case.claims:
+        if claim.requested_action is Outcome.ESCALATE:
+            reason = f"a request by {claim.owner_agent} needs a person"
+            yield Ground(rule=6, outcome=Outcome.ESCALATE, reason=reason, type=claim.type, claims=(claim.id,))
 
 
 def _last_word(spoken: Sequence[Evidence]) -> Iterator[Ground]:
@@ -145,7 +162,8 @@ def _index(case: Case, evidence: Sequence[Evidence]) -> Cited:
 
 
 def _with_open_points(claim: Claim, cited: Cited) -> Claim:
-    flaws = [f"{cited[name].source}: {why}" for name in claim.evidence if (why := flaw(cited[name], claim))]
+    items = map(cited.__getitem__, claim.evidence)
+    flaws = [f"{item.source}: {why}" for item in items if (why := flaw(item, claim) or fault(item, claim))]
     return structs.replace(claim, need_verify=(*claim.need_verify, *sorted(flaws))) if flaws else claim
 
 

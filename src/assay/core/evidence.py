@@ -48,6 +48,8 @@ class Receipt(Struct, frozen=True, kw_only=True):
     caller: str = ""
     definition: str = ""  # a digest of the capability's
     given: str = ""  # and of its input, before secrets were redacted
+    tool_digest: str = ""  # of the scripts and settings that the tool was made of
+    base: str = ""  # the commit whose own findings were left out, if any were
     applicability: str = ""
     wrote: tuple[str, ...] = ()  # files that were its own output, and so not examined
     output: Any = None  # kept outside the ledger's leaves
@@ -81,7 +83,9 @@ class Evidence(Struct, frozen=True, kw_only=True):
     need_verify: str = ""  # why it is invalid, stale or inapplicable
     outcome: Outcome | None = None  # a tool's `on_fail`; what a person's answer or constraint gives
     remedy: str = ""
+    unaccepted: bool = False  # the change wrote or edited its source, so it cannot support `proceed`
     # Tools
+    carried: bool = False  # an earlier failure, which counts although no claim cites it
     claim_types: tuple[ClaimType, ...] = ()
     expect: bool | None = None  # whether the citation's own test of the output held
     unstable: bool = False
@@ -99,6 +103,8 @@ def flaw(evidence: Evidence, claim: Claim) -> str:
     """Why this evidence says nothing about this claim, or "" if it does."""
     if evidence.need_verify:
         return evidence.need_verify
+    if evidence.unaccepted and claim.asks_to_proceed:
+        return "the change itself wrote this evidence, and no person has accepted it"
     if evidence.kind is Kind.TOOL:
         return "" if claim.type in evidence.claim_types else f"{evidence.source} does not cover {claim.type} claims"
     if evidence.kind is not Kind.FACT:
@@ -106,6 +112,15 @@ def flaw(evidence: Evidence, claim: Claim) -> str:
     if claim.type is ClaimType.DOMAIN_SEMANTICS:
         return "a project fact says nothing about domain semantics"
     return "the quoted text is not there at the base revision" if not evidence.at_base and claim.asks_to_proceed else ""
+
+
+def fault(evidence: Evidence, claim: Claim) -> str:
+    """Why a claim to proceed cannot stand on this citation, or "" if it can. A true but useless one does no harm."""
+    if not claim.asks_to_proceed:
+        return ""
+    if evidence.need_verify or evidence.unaccepted:
+        return flaw(evidence, claim)
+    return "its `expect` does not hold" if evidence.expect is False else ""
 
 
 def supports(evidence: Evidence, claim: Claim) -> bool:

@@ -6,7 +6,7 @@ from msgspec import Struct, structs
 
 from assay.core.claims import STANDARDS, Claim, ClaimType, Level
 from assay.core.decision import FollowUp, Ground, Rejection
-from assay.core.evidence import LEVELS, Evidence, Kind, Status, flaw, supports
+from assay.core.evidence import LEVELS, Evidence, Kind, Status, fault, supports
 from assay.core.outcome import Outcome, most_cautious
 
 Cited = Mapping[str, Evidence]
@@ -33,22 +33,27 @@ class Hearing(Struct, frozen=True, gc=False):
 
 def hear(type_: ClaimType, claims: Sequence[Claim], cited: Cited) -> Hearing:
     ranked = [structs.replace(claim, earned_level=_earned(claim, cited)) for claim in claims]
-    best = min(map(_level, ranked))
+    unsound = {claim.id: why for claim in ranked if (why := _first_fault(claim, cited))}
+    sound = [claim for claim in ranked if claim.id not in unsound] if unsound else ranked
+    best = min(map(_level, sound), default=Level.L5)
     deciding: list[Claim] = []
     outranked: list[Claim] = []
-    for claim in ranked if best <= Level.L3 else ():
+    for claim in sound if best <= Level.L3 else ():
         (deciding if claim.earned_level is best else outranked).append(claim)
 
     tools = list(_tools_first(type_, ranked, cited))
     weighed = [_best_evidence(type_, deciding, cited)] if deciding else []
     dissent = [claim for claim in outranked if claim.requested_action is not weighed[0].outcome]
     unproven = _unproven(type_, deciding) if not weighed or weighed[0].outcome is Outcome.PROCEED else None
+    if unproven and unsound:
+        unproven = _undecided(unproven, [claim for claim in ranked if claim.id in unsound], cited)
     grounds = [*tools, *([unproven] if unproven else weighed), *(_blocked(type_, dissent) if dissent else ())]
 
     rejected = [Rejection(claim.id, f"its {_level(claim)} is outranked by {best}") for claim in outranked]
+    rejected += [Rejection(name, why) for name, why in unsound.items()]
     failures = [ground for ground in tools if cited[ground.evidence[0]].status is Status.FAIL]
     for claim in ranked if failures else ():
-        if claim.asks_to_proceed and claim not in outranked:
+        if claim.asks_to_proceed and claim not in outranked and claim.id not in unsound:
             rejected.append(Rejection(claim.id, failures[0].reason))
 
     follow_up = [
@@ -70,15 +75,31 @@ def _earned(claim: Claim, cited: Cited) -> Level:
     return min(levels) if levels else Level.L4 if claim.by_lead else Level.L5
 
 
+def _first_fault(claim: Claim, cited: Cited) -> str:
+    """A claim that asks to proceed stands on all its citations."""
+    for name in claim.evidence:
+        if why := fault(cited[name], claim):
+            return f"{cited[name].source}: {why}"
+    return ""
+
+
+def failure_outcome(tool: Evidence, type_: ClaimType) -> Outcome:
+    """Citing a tool under a type that it does not cover never softens its failure."""
+    types = (type_,) if type_ in tool.claim_types else (type_, *tool.claim_types)
+    return tool.outcome or most_cautious(STANDARDS[covered].on_fail for covered in types)
+
+
 def _tools_first(type_: ClaimType, claims: Sequence[Claim], cited: Cited) -> Iterator[Ground]:
-    """Rule 1: a tool that failed, or gave nothing, speaks whatever the claim asks."""
+    """Rule 1: a tool that failed, or gave nothing, speaks whatever the claim asks and whatever its type."""
     standard = STANDARDS[type_]
     for claim in claims:
         for tool in map(cited.__getitem__, claim.evidence):
-            if tool.status is Status.PASS or tool.kind is not Kind.TOOL or flaw(tool, claim):
+            if tool.status is Status.PASS or tool.kind is not Kind.TOOL:
+                continue
+            if tool.need_verify and not (claim.asks_to_proceed and tool.status is Status.NO_RESULT):
                 continue
             if tool.status is Status.FAIL:
-                outcome, verb = tool.outcome or standard.on_fail, "failed"
+                outcome, verb = failure_outcome(tool, type_), "failed"
             else:
                 outcome, verb = Outcome.HOLD, "gave no result"
             yield Ground(
@@ -135,6 +156,17 @@ def _unproven(type_: ClaimType, deciding: Sequence[Claim]) -> Ground | None:
     return Ground(rule=3, outcome=standard.unproven, reason=reason, type=type_, claims=ids)
 
 
+def _undecided(unproven: Ground, unsound: Sequence[Claim], cited: Cited) -> Ground:
+    """Rule 3, naming the citation in the way. Evidence that lacks only a person's acceptance goes to a person."""
+    for claim in unsound:
+        faulty = [cited[name] for name in claim.evidence if fault(cited[name], claim)]
+        if all(item.unaccepted and not item.need_verify and item.expect is not False for item in faulty):
+            reason = f"the change wrote its own evidence: {', '.join(sorted({item.source for item in faulty}))}"
+            return structs.replace(unproven, outcome=Outcome.ESCALATE, reason=reason, claims=(claim.id,))
+    reason = f"the claim {unsound[0].id} cannot stand on {_first_fault(unsound[0], cited)}"
+    return structs.replace(unproven, reason=reason, claims=(unsound[0].id,))
+
+
 def _ways_to_settle(type_: ClaimType, claims: Sequence[Claim], cited: Cited) -> list[FollowUp]:
     standard = STANDARDS[type_]
     ways = [FollowUp(claim.owner_agent, f"verify: {point}") for claim in claims for point in claim.need_verify]
@@ -142,7 +174,7 @@ def _ways_to_settle(type_: ClaimType, claims: Sequence[Claim], cited: Cited) -> 
         FollowUp(claim.owner_agent, cited[name].remedy)
         for claim in claims
         for name in claim.evidence
-        if cited[name].need_verify and cited[name].remedy
+        if (cited[name].need_verify or cited[name].unaccepted) and cited[name].remedy
     ]
     way = _WAYS[standard.least_level].format(lead=standard.lead)
     return ways or [FollowUp(standard.lead, f"bring {standard.least_level} evidence on the {type_} claims: {way}")]

@@ -65,15 +65,18 @@ def approvals_of(ledger: Ledger, case_key: str) -> list[Approval]:
     return [entry.read(Approval) for entry in ledger.newest(EntryKind.APPROVAL, case_key)]
 
 
-def answers_to(ledger: Ledger, case_key: str, policy: Policy) -> Iterator[Evidence]:
+def answers_to(ledger: Ledger, case_key: str, policy: Policy, since: datetime | None = None) -> Iterator[Evidence]:
+    """An approval of a decision from before `since` does not count."""
     for stored in approvals_of(ledger, case_key):
         # The stored name is only a label: the signature is checked again each time.
         approval = structs.replace(stored, signer=listed_signer(stored, policy))
+        is_outdated = since and approval.answer == "approve" and ledger.get(approval.decision).date < since
         yield Evidence(
             id=approval.id,
             kind=Kind.ANSWER,
             source=approval.signer or approval.by,
             summary=approval.summary,
+            need_verify="a failure or a rejection came after the decision that it answers" if is_outdated else "",
             outcome=Outcome.PROCEED if approval.answer == "approve" else Outcome.STOP,
             case_key=approval.case_key,
             signer=approval.signer,

@@ -61,8 +61,11 @@ class Scope:
 
     def touches(self, globs: Sequence[str], key: str) -> bool:
         found = matching(globs, self._paths, key) if globs else []
-        self._matched.update(found)
+        self.bind(found)
         return bool(found)
+
+    def bind(self, paths: Iterable[str]) -> None:
+        self._matched.update(paths)
 
     def triggers(self, rules: Mapping[str, Sequence[str]]) -> tuple[str, ...]:
         return tuple(name for name, globs in rules.items() if self.touches(globs, f"triggers.{name}"))

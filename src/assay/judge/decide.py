@@ -32,6 +32,8 @@ class Submission(Struct, frozen=True, kw_only=True):
     earlier: tuple[Receipt, ...] = ()  # the receipts behind them
     texts: Mapping[str, Mapping[str, str]] = {}  # by receipt id: output to keep as blobs
     unsigned_answers: frozenset[str] | None = None  # the only ones that count, where an agent could have added more
+    implied_triggers: tuple[str, ...] = ()  # they follow from the claims or the record, so the case key leaves them out
+    answers_since: datetime | None = None  # an approval of an older decision did not know what stands against the case
 
 
 class Ruling(Struct, frozen=True, kw_only=True):
@@ -46,21 +48,23 @@ class Ruling(Struct, frozen=True, kw_only=True):
 
 def decide(ledger: Ledger, transaction: Transaction, submission: Submission, now: datetime) -> Decision:
     case, policy, trusted = submission.case, submission.policy, submission.unsigned_answers
+    case = structs.replace(case, triggers=(*case.triggers, *submission.implied_triggers))
     standing = list(constraints_on(ledger, case, submission.evidence, submission.scope, policy, now))
     # An approval that was given before a constraint came does not lift it.
     more = (*(one.id for one in standing), *(submission.scope.bound() if submission.scope else ()))
-    key = case_key(case, submission.receipts, policy, more, submission.meanings)
+    key = case_key(submission.case, submission.receipts, policy, more, submission.meanings)
     case = structs.replace(case, key=key)
     receipts = [
         record_receipt(transaction, structs.replace(receipt, date=now), submission.texts.get(receipt.id, {}))
         for receipt in submission.receipts
     ]
     cited = {name for claim in case.claims for name in claim.evidence}
+    answers = answers_to(ledger, key, policy, submission.answers_since)
     evidence = (
         *(weigh(ledger, receipt, submission.contents) for receipt in receipts if receipt.id in cited),
-        *submission.evidence,
+        *(item for item in submission.evidence if item.case_key != key),  # this very case's answers follow
         *standing,
-        *(one for one in answers_to(ledger, case.key, policy) if one.signer or trusted is None or one.id in trusted),
+        *(answer for answer in answers if answer.signer or trusted is None or answer.id in trusted),
     )
     receipts += submission.earlier
     decision = arbitrate(case, evidence, policy, now)

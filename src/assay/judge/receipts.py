@@ -56,7 +56,7 @@ def record_receipt(transaction: Transaction, receipt: Receipt, texts: Mapping[st
         shown, output=None, findings=tuple(structs.replace(found, detail="") for found in findings)
     )
     summary = f"{shown.capability} {shown.status}: {shown.summary}"
-    transaction.append(EntryKind.RECEIPT, summary, stored, id=shown.id, key=_run_key(shown))
+    transaction.append(EntryKind.RECEIPT, summary, stored, id=shown.id, key=digest_of(_run(shown)))
     return shown
 
 
@@ -104,8 +104,13 @@ def weigh(ledger: Ledger, cited: Receipt, contents: str) -> Evidence:
 
 def same_runs(ledger: Ledger, receipt: Receipt) -> list[Receipt]:
     """On the same input and contents, newest first."""
-    return [entry.read(Receipt) for entry in ledger.newest(EntryKind.RECEIPT, _run_key(receipt))]
+    return runs_of(ledger, *_run(receipt))
 
 
-def _run_key(receipt: Receipt) -> str:
-    return digest_of((receipt.capability, receipt.version, receipt.given or receipt.input, receipt.examined))
+def runs_of(ledger: Ledger, capability: str, version: str, given: object, examined: str) -> list[Receipt]:
+    key = digest_of((capability, version, given, examined))
+    return [entry.read(Receipt) for entry in ledger.newest(EntryKind.RECEIPT, key)]
+
+
+def _run(receipt: Receipt) -> tuple[str, str, object, str]:
+    return receipt.capability, receipt.version, receipt.given or receipt.input, receipt.examined

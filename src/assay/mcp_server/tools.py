@@ -8,6 +8,7 @@ from assay.api.claims import capabilities, cases, routing, settling
 from assay.api.code import aligning, judging, standing, triage
 from assay.api.data import recovery
 from assay.core.errors import AssayError
+from assay.ledger.entry import EntryKind
 
 READ_ONLY = ("status", "show", "capabilities")
 _CLAIM = """A claim has id, type (architecture, delivery, domain_semantics, structural, security, runtime or business),
@@ -54,7 +55,7 @@ class Tools:
 
     def case(
         self,
-        action: Literal["open", "add", "advance"],
+        action: Literal["open", "add", "advance", "show", "list"],
         id: str = "",
         conflict: str = "",
         triggers: list[str] | None = None,
@@ -62,7 +63,15 @@ class Tools:
         claim: dict[str, Any] | None = None,
         state: str = "",
     ) -> object:
-        """Open a case (conflict, triggers, context), add your claim to one (id, claim), or advance one (id, state)."""
+        """Open a case (conflict, triggers, context), add your claim to one (id, claim), or advance one (id, state).
+
+        `show` reads a case's claims and what they cite (id), and `list` the latest cases (state, if given). A claim
+        with the id of your earlier one takes its place, and `replaced` then has the earlier one.
+        """
+        if action == "show":
+            return cases.show_case(id, self._directory)
+        if action == "list":
+            return {"cases": cases.list_cases(self._directory, state)}
         if action == "open":
             return cases.open_case(conflict, self._directory, self._agent, triggers or (), context or {}, ())
         if action == "add":
@@ -103,8 +112,10 @@ class Tools:
         )
 
     def show(self, id: str) -> object:
-        """A recorded decision, or any other entry of the ledger."""
+        """A recorded decision, a case with its claims, or any other entry of the ledger."""
         found = records.explain(id, self._directory)
+        if found.entry.kind == EntryKind.CASE:
+            return cases.show_case(found.entry.key, self._directory)
         return found.entry if found.decision is None else found.decision
 
     case.__doc__ = f"{case.__doc__}\n{_CLAIM}"

@@ -41,7 +41,9 @@ def evidence(decision: Decision, width: int | None) -> Iterator[str]:
     yield from (_row("Assumption", claim, one, width) for claim in shown for one in claim.assumptions)
     yield from (_row("Need verify", claim, one, width) for claim in shown for one in claim.need_verify)
     for item in decision.evidence:
-        if LEVELS[item.kind] is Level.L0:
+        if item.carried:
+            yield style("Failed".ljust(12), fg="red") + one_line(f"{item.source}, earlier: {item.summary}", width)
+        elif LEVELS[item.kind] is Level.L0:
             yield one_line(f"{item.summary} " + (f"does not count: {item.need_verify}" if item.need_verify else "(L0)"))
 
 

@@ -6,9 +6,12 @@ from typing import Any
 from msgspec import Struct, structs
 
 from assay.api.claims.hearings import Court, base_of, identity
-from assay.api.claims.settling import Written, as_document, decide_docket, submission_of
+from assay.api.claims.history import CaseHistory, failures_cited
+from assay.api.claims.settling import Written, as_document, decide_docket
 from assay.api.preconditions import refuse_under_run
+from assay.api.seats import actor, fixed_agent
 from assay.api.workspace import Directory, Workspace, workspace_at
+from assay.claim_gate import unresolved
 from assay.claim_gate.case_file import MAX_CLAIMS, CaseFile, FiledClaim
 from assay.claim_gate.docket import Docket, read_docket, save_docket
 from assay.core import lifecycle
@@ -16,14 +19,17 @@ from assay.core.errors import AssayError, RefusedError
 from assay.core.lifecycle import State
 from assay.core.outcome import Outcome
 from assay.judge.decide import read_ruling
-from assay.ledger.blobs import redact
+from assay.ledger.blobs import redact, redact_values
+from assay.ledger.entry import EntryKind
 from assay.ledger.transaction import new_id
 from assay.project.process import silent
 
+LISTED = 20
 _ON_EVIDENCE = (State.PLANNED, State.EXECUTED, State.REVIEWED, State.COMPLETED)
 _TAKES_CLAIMS = (
     State.PROPOSED,
     State.EVIDENCE_REQUIRED,
+    State.REJECTED,
     State.REVISE,
     State.HOLD,
     State.ACCEPTED,
@@ -37,19 +43,24 @@ class Standing(Struct, frozen=True, kw_only=True):
     state: State
     claims: tuple[FiledClaim, ...]
     decision: str | None
+    triggers: tuple[str, ...]
+    context: dict[str, str]
+    paths: tuple[str, ...]
+    base: str | None
+    replaced: FiledClaim | None = None  # the caller's earlier claim, whose place the one just filed has taken
 
 
 def open_case(
     conflict: str,
     directory: Directory,
-    agent: str,
+    agent: str | None,
     triggers: Sequence[str],
     context: Mapping[str, str],
     paths: Sequence[str],
 ) -> Standing:
     """Its base is fixed now, so that nobody can quote what they commit afterwards."""
     given = {"conflict": conflict, "triggers": triggers, "context": context, "paths": paths}
-    case = as_document(given, "the case").read(CaseFile)
+    case, agent = as_document(given, "the case").read(CaseFile), _named(agent) or actor()
     refuse_under_run(directory)
     with workspace_at(directory) as work:
         docket = Docket(id=new_id(), state=State.PROPOSED, case=case, base=base_of(work))
@@ -66,26 +77,39 @@ def add_claim(case_id: str, directory: Directory, agent: str | None, written: Wr
     claim = document.read(FiledClaim)
     refuse_under_run(directory)
     with workspace_at(directory) as work:
-        Court(work, None).calls_of(claim, {})  # or one agent's slip would keep the case from being heard
-    with workspace_at(directory) as work, work.transaction() as transaction:
         docket = read_docket(work.ledger, case_id)
-        others = tuple(one for one in docket.case.claims if (one.id, one.owner_agent) != (claim.id, agent))
-        if docket.state not in _TAKES_CLAIMS:
-            raise RefusedError(f"case {docket.id} is {docket.state}, and takes no more claims", "open a new one")
-        if any(one.id == claim.id for one in others) or len(others) >= MAX_CLAIMS:
-            raise RefusedError(f"another agent has the id {claim.id}, or the case is full", "choose another id")
-        case = structs.replace(docket.case, claims=(*others, claim))
-        docket = structs.replace(docket, case=case, state=State.EVIDENCE_REQUIRED, decided=None)
-        save_docket(transaction, docket, f"{agent} filed {claim.id}: {redact(claim.statement)}", claim.citing(()))
-    return _standing(docket)
+        court = Court(work, docket.base)
+        court.calls_of(claim, {})  # or one agent's slip would keep the case from being heard
+        failures = failures_cited(court, _with_claim(docket, claim), claim)
+        with work.transaction() as transaction:
+            before = read_docket(work.ledger, case_id)
+            docket = _with_claim(before, claim)
+            for failure in failures:
+                unresolved.keep(work.ledger, transaction, failure)
+            save_docket(transaction, docket, f"{agent} filed {claim.id}: {redact(claim.statement)}", claim.citing(()))
+    replaced = next((_redacted(earlier) for earlier in before.case.claims if earlier.id == claim.id), None)
+    return structs.replace(_standing(docket), replaced=replaced)
 
 
-def advance(case_id: str, directory: Directory, to: str, agent: str) -> Standing:
-    if to not in list(State):
-        raise AssayError(f"{to!r} is no state of a case", f"one of: {', '.join(State)}")
+def _with_claim(docket: Docket, claim: FiledClaim) -> Docket:
+    others = tuple(
+        other for other in docket.case.claims if (other.id, other.owner_agent) != (claim.id, claim.owner_agent)
+    )
+    if docket.state not in _TAKES_CLAIMS:
+        remedy = "open a new one" if docket.state is State.COMPLETED else f"to reopen it: assay arbitrate {docket.id}"
+        raise RefusedError(f"case {docket.id} is {docket.state}, and takes no more claims", remedy)
+    if any(other.id == claim.id for other in others) or len(others) >= MAX_CLAIMS:
+        raise RefusedError(f"another agent has the id {claim.id}, or the case is full", "choose another id")
+    case = structs.replace(docket.case, claims=(*others, claim))
+    return structs.replace(docket, case=case, state=State.EVIDENCE_REQUIRED, decided=None)
+
+
+def advance(case_id: str, directory: Directory, to: str, agent: str | None) -> Standing:
+    state = _state(to)
+    agent = _named(agent)
     refuse_under_run(directory)
     with workspace_at(directory) as work:
-        docket, state = read_docket(work.ledger, case_id), State(to)
+        docket = read_docket(work.ledger, case_id)
         if docket.state is State.HUMAN_ESCALATION and docket.decided and _is_answered(work, docket):
             _, docket = decide_docket(work, docket, silent, again=True)
             if docket.state is state:
@@ -93,6 +117,8 @@ def advance(case_id: str, directory: Directory, to: str, agent: str) -> Standing
         lifecycle.advance(docket.state, state)
         if docket.state in (State.EVIDENCE_REQUIRED, State.HUMAN_ESCALATION) and state is not State.HUMAN_ESCALATION:
             raise RefusedError(f"only a decision moves a case on from {docket.state}", f"assay arbitrate {docket.id}")
+        if state is State.REVIEWED and agent:
+            _require_another_agent(docket, agent)
         if state in _ON_EVIDENCE:
             _require_still_accepted(work, docket)
         before = docket.state
@@ -101,11 +127,57 @@ def advance(case_id: str, directory: Directory, to: str, agent: str) -> Standing
         with work.transaction() as transaction:
             if read_docket(work.ledger, docket.id) != docket:
                 raise RefusedError(f"case {docket.id} has changed meanwhile", "try again")
-            body: dict[str, Any] = {"from": before, "state": state, "agent": agent}
+            body: dict[str, Any] = {"from": before, "state": state, "agent": agent or actor()}
             escalated = docket.escalated or state is State.HUMAN_ESCALATION
             docket = structs.replace(docket, state=state, escalated=escalated)
-            save_docket(transaction, docket, f"{state}, by {agent}", body)
+            if state is State.EXECUTED and agent:
+                docket = structs.replace(docket, executed_by=(*docket.executed_by, agent))
+            save_docket(transaction, docket, f"{state}, by {agent or actor()}", body)
     return _standing(docket)
+
+
+def show_case(case_id: str, directory: Directory) -> Standing:
+    """Nothing is decided or changed."""
+    with workspace_at(directory) as work:
+        return _standing(read_docket(work.ledger, case_id))
+
+
+def list_cases(directory: Directory, state: str | None = None, limit: int = LISTED) -> list[Standing]:
+    """The project's cases, the last to change first. A limit of 0 lists them all."""
+    wanted = _state(state) if state else None
+    found: list[Standing] = []
+    seen = set()
+    with workspace_at(directory) as work:
+        for entry in work.ledger.newest(EntryKind.CASE):
+            if entry.key in seen or entry.project != work.project.folder:
+                continue
+            seen.add(entry.key)
+            if wanted in (None, (docket := read_docket(work.ledger, entry.key)).state):
+                found.append(_standing(docket))
+                if len(found) == limit:
+                    break
+    return found
+
+
+def _named(agent: str | None) -> str | None:
+    """None for a person, who gives no agent's name."""
+    return identity(agent) if agent or fixed_agent() else None
+
+
+def _state(name: str) -> State:
+    if name not in list(State):
+        raise AssayError(f"{name!r} is no state of a case", f"one of: {', '.join(State)}")
+    return State(name)
+
+
+def _require_another_agent(docket: Docket, reviewer: str) -> None:
+    """Where no agent put its name to the work, its authors are those who asked to proceed."""
+    asking = [claim.owner_agent for claim in docket.case.claims if claim.requested_action == "proceed"]
+    if reviewer.casefold() in map(str.casefold, docket.executed_by or asking):
+        raise RefusedError(
+            f"{reviewer} is an author of this change, and cannot review it",
+            f"another agent, or a person, runs: assay case advance {docket.id} reviewed",
+        )
 
 
 def _is_answered(work: Workspace, docket: Docket) -> bool:
@@ -114,7 +186,7 @@ def _is_answered(work: Workspace, docket: Docket) -> bool:
 
 def _require_still_accepted(work: Workspace, docket: Docket) -> None:
     """No tool runs. But files change, and a person may have spoken since."""
-    then, now = read_ruling(work.ledger.get(docket.decision or "")), submission_of(Court(work, docket.base), docket)
+    then, now = read_ruling(work.ledger.get(docket.decision or "")), CaseHistory(work, docket).submission()
     valid = {item.id for item in now.evidence if not item.need_verify}
     cited = {name for claim in then.case.claims for name in claim.evidence}
     if stale := [one.source for one in then.evidence if one.id in cited - valid and not one.need_verify]:
@@ -129,5 +201,22 @@ def _require_still_accepted(work: Workspace, docket: Docket) -> None:
 def _standing(docket: Docket) -> Standing:
     case = docket.case
     return Standing(
-        id=docket.id, conflict=case.conflict, state=docket.state, claims=case.claims, decision=docket.decision
+        id=docket.id,
+        conflict=redact(case.conflict),
+        state=docket.state,
+        claims=tuple(map(_redacted, case.claims)),
+        decision=docket.decision,
+        triggers=case.triggers,
+        context=case.context,
+        paths=case.paths,
+        base=docket.base,
     )
+
+
+def _redacted(claim: FiledClaim) -> FiledClaim:
+    """Other agents read it, and a tool's input may hold a secret."""
+    evidence = tuple(
+        structs.replace(cited, input=redact_values(cited.input), quote=cited.quote and redact(cited.quote))
+        for cited in claim.evidence
+    )
+    return structs.replace(claim, statement=redact(claim.statement), evidence=evidence)

@@ -2,18 +2,20 @@
 
 import contextlib
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
 from msgspec import structs
 
-from assay.api.seats import fixed_agent
+from assay.api.seats import fixed_agent, require_a_person
 from assay.api.workspace import Config, Workspace, read_config
 from assay.claim_gate import calls
+from assay.claim_gate import triggers as default_triggers
+from assay.claim_gate.baseline import Baseline
 from assay.claim_gate.case_file import CaseFile, Citation, FiledClaim
-from assay.claim_gate.citations import LOOKUP, Citations
+from assay.claim_gate.citations import LOOKUP, Citations, Sources
 from assay.claim_gate.facts import own_file
 from assay.claim_gate.registry import Registry, UnknownCapabilityError
 from assay.code_gate.tasks.violations import BLOCKED, Violation
@@ -32,14 +34,16 @@ from assay.project.config import CONFIG_FILE
 from assay.project.process import Progress
 from assay.project.records import MisfitError, conform
 
-_TRUSTED = ("people", "triggers", "capabilities")
+_TRUSTED = ("people", "triggers", "capabilities", "knowledge", "domain")
+OnFailure = Callable[[Receipt], None]
 
 
 class Court:
-    """Capabilities come from assay.toml as it is now. What an agent could gain by editing comes from the base too."""
+    """Tools run as assay.toml defines them now. What a change could gain by editing that file comes from the base."""
 
     def __init__(self, work: Workspace, base: str | None) -> None:
         self.work, self.base = work, base
+        self.baseline = Baseline(work.project, base)
         self.config = read_config(work.project.root)
         self.registry = Registry(self.config.capabilities)
         self._outputs: dict[str, Any] = {}
@@ -53,7 +57,9 @@ class Court:
 
     @cached_property
     def _at_base(self) -> Config:
-        contents = git.contents_at(self.work.project.root, self.base, CONFIG_FILE) or b""
+        if not self.baseline.has_history:
+            return self.config
+        contents = self.baseline.before(CONFIG_FILE)
         tables: dict[str, Any] = {}
         with contextlib.suppress(ValueError):  # a slip there, since corrected, must not block every case
             for key, table in tomllib.loads(contents.decode("utf-8-sig")).items():
@@ -71,8 +77,10 @@ class Court:
                 transaction.append(EntryKind.VIOLATION, f"blocked: {why}", refused, id=refused.id)
         return why
 
-    def call(self, wanted: Sequence[calls.Call], progress: Progress) -> list[Receipt]:
-        made = calls.make_calls(self.work.project, self.base, wanted, progress)
+    def call(
+        self, wanted: Sequence[calls.Call], progress: Progress, on_failure: OnFailure = lambda _: None
+    ) -> list[Receipt]:
+        made = calls.make_calls(self.baseline, wanted, progress, on_failure)
         self._outputs |= {receipt.id: receipt.output for receipt, _ in made}
         with self.work.transaction() as transaction:
             dated = ((structs.replace(receipt, date=datetime.now(UTC)), printed) for receipt, printed in made)
@@ -82,11 +90,12 @@ class Court:
         """For each citation, the call that it asks for and may make. Raises if a file or an input will not do."""
         return [self._call_of(claim, citation, context) for citation in claim.evidence]
 
-    def with_calls_made(self, case: CaseFile, progress: Progress) -> CaseFile:
+    def with_calls_made(self, case: CaseFile, progress: Progress, on_failure: OnFailure) -> CaseFile:
         """With a receipt in place of each call that was allowed. No tool starts until every input is known to fit."""
         asked = [self.calls_of(claim, _context(case)) for claim in case.claims]
         distinct = {_name(call): call for some in asked for call in some if call}
-        ids = dict(zip(distinct, (one.id for one in self.call(list(distinct.values()), progress)), strict=True))
+        receipts = self.call(list(distinct.values()), progress, on_failure)
+        ids = {name: receipt.id for name, receipt in zip(distinct, receipts, strict=True)}
         claims = []
         for claim, some in zip(case.claims, asked, strict=True):
             pairs = zip(claim.evidence, some, strict=True)
@@ -94,23 +103,33 @@ class Court:
             claims.append(structs.replace(claim, evidence=tuple(cited)))
         return structs.replace(case, claims=tuple(claims))
 
-    def submission(self, case: CaseFile) -> Submission:
-        project, context = self.work.project, _context(case)
-        cited = Citations(project, self.work.ledger, self.registry, self.config.knowledge, context, self.base)
+    def citations(self, case: CaseFile) -> Citations:
+        sources = Sources(self.registry, self.config.knowledge)
+        trusted = Sources(Registry(self._at_base.capabilities), self._at_base.knowledge)
+        cited = Citations(self.baseline, self.work.ledger, sources, trusted, _context(case))
         cited.outputs = self._outputs
+        return cited
+
+    def submission(self, case: CaseFile, cited: Citations) -> Submission:
+        project = self.work.project
         claims = tuple(claim.citing(tuple(cited.of(claim, one) for one in claim.evidence)) for claim in case.claims)
         named = {own_file(project.root, path) for path in case.paths}
-        scope = Scope(project.folder, lambda: named | cited.paths | cited.changed, project.root)
+        scope = Scope(project.folder, lambda: named | cited.paths | self._changed, project.root)
         triggers = {*case.triggers, *scope.triggers(self.config.triggers), *scope.triggers(self._at_base.triggers)}
-        notices = {}
-        for receipt in cited.receipts.values():
+        domains = {self.config.domain, self._at_base.domain}
+        for run in cited.runs.cited:
             with contextlib.suppress(AssayError):
-                if (
-                    before := Registry(self._at_base.capabilities).get(receipt.capability)
-                ).digest != receipt.definition:
-                    notices[receipt.capability] = f"{receipt.capability} is not defined as it is at the base"
-                    triggers.update(before.triggers if receipt.status is not Status.NO_RESULT else ())
-        heard = Case(conflict=case.conflict, claims=claims, context=context, notices=tuple(notices.values()))
+                before = Registry(self._at_base.capabilities).get(run.receipt.capability)
+                domains.add(before.domain)
+                if before.digest != run.receipt.definition and run.receipt.status is not Status.NO_RESULT:
+                    triggers.update(before.triggers)
+        if cited.is_a_case:
+            for trigger, paths in default_triggers.by_path(named | self.baseline.changed, self.baseline).items():
+                if paths and trigger not in self._at_base.triggers:  # a project's own rule takes the default's place
+                    triggers.add(trigger)
+                    scope.bind(paths)
+        notices = tuple(dict.fromkeys(run.edits for run in cited.runs.cited if run.edits))
+        heard = Case(conflict=case.conflict, claims=claims, context=_context(case), notices=notices)
         return Submission(
             case=structs.replace(heard, triggers=tuple(sorted(map(str, triggers)))),
             policy=self.policy,
@@ -118,7 +137,12 @@ class Court:
             evidence=tuple(cited.evidence.values()),
             meanings=cited.meanings,
             earlier=tuple(cited.receipts.values()),
+            implied_triggers=tuple(default_triggers.by_verdict(case, domains)) if cited.is_a_case else (),
         )
+
+    @property
+    def _changed(self) -> set[str]:
+        return self.baseline.differing | self.baseline.changed
 
     def _call_of(self, claim: FiledClaim, citation: Citation, context: Mapping[str, str]) -> calls.Call | None:
         try:
@@ -148,9 +172,11 @@ def base_of(work: Workspace, revision: str | None = None) -> str | None:
     root = work.project.root
     if revision is None:
         return git.default_base(root) if work.project.repository else None
-    if commit := git.commit_of(root, revision):
-        return commit
-    raise AssayError(f"--base {revision}: git knows no such commit", "check the name")
+    if (commit := git.commit_of(root, revision)) is None:
+        raise AssayError(f"--base {revision}: git knows no such commit", "check the name")
+    if fixed_agent() and commit != base_of(work):
+        require_a_person("choose the base of a case")
+    return commit
 
 
 def identity(agent: str | None) -> str:

@@ -7,16 +7,16 @@ import msgspec
 from msgspec import structs
 
 from assay.api.claims.hearings import Court, base_of, identity
+from assay.api.claims.history import CaseHistory
 from assay.api.preconditions import refuse_under_run
 from assay.api.workspace import Directory, Workspace, workspace_at
-from assay.claim_gate import calls
+from assay.claim_gate import calls, unresolved
 from assay.claim_gate.case_file import CaseFile, Citation, FiledClaim
 from assay.claim_gate.docket import Docket, read_docket, save_docket
 from assay.core.claims import STANDARDS
 from assay.core.decision import Decision
 from assay.core.errors import AssayError, RefusedError
 from assay.core.lifecycle import State
-from assay.judge.decide import Submission
 from assay.ledger.blobs import redact_values
 from assay.ledger.transaction import new_id
 from assay.project.documents import Document
@@ -39,7 +39,12 @@ def call(
     agent, given = identity(agent), as_document(input or {}, "the input").read(dict[str, Any])
     refuse_under_run(directory)
     with workspace_at(directory) as work:
-        court = Court(work, base_of(work))
+        failures = [
+            item
+            for item in unresolved.on_record(work.ledger, work.project)
+            if item.capability == capability and item.is_in(work.project)
+        ]
+        court = Court(work, unresolved.base_for(failures, work.project, base_of(work)))
         if why := court.may_call(capability, agent, skill):
             raise RefusedError(why, "the refusal is on record; ask an agent that may, or a person")
         wanted = court.registry.get(capability)
@@ -55,9 +60,15 @@ def call(
         )
         context = {key: given[key] for key in _CONTEXT if isinstance(given.get(key), str)}
         case = CaseFile(conflict=f"Does {capability} pass?", claims=(claim,))
-        submission = court.submission(structs.replace(case, context=context) if wanted.level == "L3" else case)
+        case = structs.replace(case, context=context) if wanted.level == "L3" else case
+        cited = court.citations(case)
+        cited.is_a_case = False
+        submission = court.submission(case, cited)
+        answered = [failure.id for failure in failures if cited.runs.is_answered(failure)]
         with work.transaction() as transaction:
-            return work.decide(transaction, submission)
+            decision = work.decide(transaction, submission)
+            unresolved.close(work.ledger, transaction, answered, receipt.date or decision.date)
+        return decision
 
 
 def arbitrate(
@@ -75,32 +86,27 @@ def arbitrate(
             raise RefusedError(f"case {docket.id} is completed", "open a new one")
         if not docket.case.claims:
             raise AssayError(f"case {docket.id} has no claims", f"assay case add {docket.id} CLAIM --agent NAME")
-        return decide_docket(
-            work, structs.replace(docket, base=base_of(work, base) if base else docket.base), progress
-        )[0]
+        if base and base_of(work, base) != docket.base:
+            raise RefusedError(f"case {docket.id} keeps the base that it was opened on", "leave out --base")
+        return decide_docket(work, docket, progress)[0]
 
 
 def decide_docket(
     work: Workspace, docket: Docket, progress: Progress, *, is_new: bool = False, again: bool = False
 ) -> tuple[Decision, Docket]:
     """With `again` no tool runs: the receipts of the last time are weighed as they stand now."""
-    court = Court(work, docket.base)
-    decided = docket.decided if again and docket.decided else court.with_calls_made(docket.case, progress)
-    submission = submission_of(court, structs.replace(docket, decided=decided))
+    history = CaseHistory(work, docket)
+    if not (again and docket.decided):
+        history.make_calls(progress)
+    submission = history.submission()
     with work.transaction() as transaction:
         if not is_new and read_docket(work.ledger, docket.id).case != docket.case:
             raise RefusedError(f"a claim was added to case {docket.id} meanwhile", f"assay arbitrate {docket.id}")
         decision = work.decide(transaction, submission)
-        docket = structs.replace(docket, state=decision.state, decision=decision.id, decided=decided)
+        docket = history.record(transaction, decision)
         body = {"state": docket.state, "decision": decision.id}
         save_docket(transaction, docket, f"{docket.state}: {redact_values(docket.case.conflict)}", body, is_new)
     return decision, docket
-
-
-def submission_of(court: Court, docket: Docket) -> Submission:
-    found = court.submission(docket.decided or docket.case)
-    called = (*found.case.triggers, *["an_agents_escalation"] * docket.escalated)
-    return structs.replace(found, case=structs.replace(found.case, triggers=called))
 
 
 def read_case(document: Document) -> CaseFile:

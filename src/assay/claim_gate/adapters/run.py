@@ -32,7 +32,8 @@ def call(request: Request) -> Report:
         counts, findings = _junit(contents) if capability.junit else read_sarif(contents, request.root)
     except (*UNREADABLE, RecursionError) as error:
         raise command.crashed(finished, f", and its report is unusable ({str(error)[:100]})") from None
-    if finished.exit_code and not findings:
+    # Many scanners exit with 1 for a mere note.
+    if finished.exit_code and not findings and not (finished.exit_code == _FAILED and counts.get("notes")):
         raise command.crashed(finished, " beside a clean report")
     summary = (
         f"{counts['passed']:,} passed, {len(findings):,} failed"

@@ -1,0 +1,104 @@
+"""The trusted side of a case: the project at its base revision, and how the working tree differs from that."""
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from assay.core.errors import AssayError
+from assay.project import git
+from assay.project.documents import Document
+from assay.project.names import BUILD_FOLDERS, is_left_out
+from assay.project.root import Project
+
+_CASE_KEYS = {"conflict", "triggers", "context", "claims", "paths"}
+
+
+class Baseline:
+    """Outside git there is no history, so no file counts as edited. Before the first commit, every file does."""
+
+    def __init__(self, project: Project, commit: str | None) -> None:
+        self.project = project
+        self.root = project.root
+        self.commit = commit
+        self.has_history = project.repository is not None
+        self._contents: dict[str, bytes] = {}
+
+    @cached_property
+    def files(self) -> dict[str, str]:
+        """The object id of each file at the base."""
+        return git.files_at(self.root, self.commit) if self.commit else {}
+
+    @cached_property
+    def differing(self) -> set[str]:
+        """What git says has been added, edited or removed."""
+        return git.changed_since(self.root, self.commit)
+
+    @cached_property
+    def changed(self) -> set[str]:
+        """The change itself: with ignored files that were added by force, and without case files and dependencies."""
+        if not self.has_history:
+            return set()
+        tracked = set(git.records(self.root, "ls-files"))
+        differing = self.differing if self.commit else git.visible_files(self.root)
+        return {
+            path
+            for path in differing | (tracked - self.files.keys())
+            if (path in tracked or path in self.files or not self._is_installed(path))
+            and (path in self.files or not is_case_file(self.root / path))
+        }
+
+    def before(self, path: str) -> bytes:
+        """Empty for a file that the base does not have."""
+        if path not in self._contents:
+            self._contents[path] = git.contents_at(self.root, self.commit, path) or b""
+        return self._contents[path]
+
+    def all_before(self, paths: Iterable[str]) -> Iterator[bytes]:
+        """Of each of these that the base has, in one call to git."""
+        return git.read_objects(self.root, [self.files[path] for path in paths if path in self.files])
+
+    def now(self, path: str) -> bytes:
+        """Empty for a file that is gone or cannot be read."""
+        with contextlib.suppress(OSError):
+            if (self.root / path).is_file():
+                return (self.root / path).read_bytes()
+        return b""
+
+    def is_edited(self, path: str) -> bool:
+        """Whether the change adds, edits or removes it. Ignoring a file does not hide it."""
+        if not self.has_history:
+            return False
+        exists = os.path.lexists(self.root / path)
+        if path in self.files:
+            # Line endings and other filters can give the same file another id, and only git can tell.
+            return not (exists and git.has_id(self.now(path), self.files[path])) and path in self.differing
+        submodule = next((str(folder) for folder in PurePosixPath(path).parents if str(folder) in self.files), None)
+        return submodule in self.differing if submodule else exists
+
+    @contextlib.contextmanager
+    def checked_out(self) -> Iterator[Path]:
+        """A copy of the project as it is at the base."""
+        with tempfile.TemporaryDirectory(prefix="assay-") as scratch:
+            top, env = Path(scratch, "base").resolve(), {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
+            git.git(self.project.worktree, "read-tree", self.commit or "--empty", env=env)
+            git.git(self.root, "checkout-index", "--all", f"--prefix={top.as_posix()}/", env=env)
+            (top / self.project.folder).mkdir(parents=True, exist_ok=True)
+            yield top / self.project.folder
+
+    def _is_installed(self, path: str) -> bool:
+        return BUILD_FOLDERS.isdisjoint(path.split("/")[:1]) and is_left_out(str(self.root), path)
+
+
+def is_case_file(file: Path) -> bool:
+    """A case, a claim or a saved Decision. Writing a receipt's id down must not make that receipt stale."""
+    if file.suffix not in (".yaml", ".yml", ".json") or not os.access(file, os.R_OK) or not file.is_file():
+        return False
+    if file.stat().st_size > 1 << 20 or b"requested_action" not in (contents := file.read_bytes()):
+        return file.stat().st_size == 0  # the shell has opened it for the Decision
+    with contextlib.suppress(AssayError):
+        keys = value.keys() if isinstance(value := Document(contents, "").value, dict) else {""}
+        return "requested_action" in keys or "case_key" in keys or keys <= _CASE_KEYS
+    return False

@@ -1,0 +1,58 @@
+"""What a tool is made of, as opposed to what it examines. A change that edits those parts writes its own evidence."""
+
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from hashlib import sha256
+from typing import Any
+
+from assay.claim_gate.baseline import Baseline
+from assay.claim_gate.capability import Capability
+from assay.claim_gate.tooling import settings, suppressions
+from assay.claim_gate.tooling.scripts import Scripts
+from assay.claim_gate.watched import Watched
+from assay.core.digest import digest_of
+
+
+class Tooling:
+    """The scripts and settings of one capability, for one input."""
+
+    def __init__(self, capability: Capability, given: Mapping[str, Any], baseline: Baseline) -> None:
+        self._capability = capability
+        self._baseline = baseline
+        self._scripts = Scripts(capability, given, baseline)
+        self.files = self._scripts.files | settings.files_of(capability, self._scripts, baseline)
+
+    @cached_property
+    def digests(self) -> dict[str, str]:
+        parts = {path: self._part(path, self._baseline.now(path)) for path in self.files}
+        return {path: sha256(part).hexdigest() for path, part in parts.items() if part}
+
+    @property
+    def digest(self) -> str:
+        return digest_of((self._capability.digest, sorted(map(ascii, self.digests.items()))))
+
+    @cached_property
+    def edited(self) -> list[str]:
+        """The files in which the change adds or edits a part of the tool, or silences it."""
+        edited = {path for path in self.files if self._is_edited(path)}
+        edited |= settings.edited_tests(self._capability, self._scripts, self._baseline)
+        edited |= suppressions.added(self._capability, self._scripts, self._baseline)
+        return sorted(edited)
+
+    def newest(self, watched: Watched) -> int:
+        """When the tool or what it examines last changed, in nanoseconds."""
+        return max([watched.newest, *(os.stat(self._baseline.root / path).st_ctime_ns for path in self.digests)])
+
+    def reads(self, path: str) -> bool:
+        return settings.can_read(self._scripts, path)
+
+    def _is_edited(self, path: str) -> bool:
+        if not self._baseline.is_edited(path):
+            return False
+        if not settings.is_shared(path):
+            return True
+        return self._part(path, self._baseline.now(path)) != self._part(path, self._baseline.before(path))
+
+    def _part(self, path: str, contents: bytes) -> bytes:
+        return settings.sections(path, contents, self._scripts) if settings.is_shared(path) else contents

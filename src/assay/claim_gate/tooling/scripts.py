@@ -1,0 +1,238 @@
+"""Finding a tool's own files: the scripts that its command starts, and the helpers and data that those load.
+
+A probe imports both its helpers and the code that it examines, and a fix edits the latter. `_is_helper` tells them
+apart by convention; a capability's `tool_files` names any that it would miss.
+"""
+
+import ast
+import contextlib
+import json
+import os
+import posixpath
+import re
+import sys
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import PurePosixPath
+from typing import Any
+
+from assay.claim_gate.baseline import Baseline
+from assay.claim_gate.capability import Capability
+from assay.claim_gate.facts import own_file
+from assay.claim_gate.tooling.commands import Role, read_command, recipe
+from assay.claim_gate.watched import CODE
+from assay.core.errors import AssayError
+from assay.project.globs import matching
+from assay.project.names import CACHE_FOLDERS, DEPENDENCY_FOLDERS, TEST_FOLDERS
+from assay.project.tree import files_below, survey
+
+_MAX_SCRIPT = 1 << 20
+_LITERAL = re.compile(r"""(?=["'`]([\w.][\w./@-]{0,200})["'`])""")
+_ENDINGS = ("", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", "/index.js", "/index.ts")
+_TOOL_FOLDERS = TEST_FOLDERS | {"tools", "tooling", "scripts", "probes", "checks", "ci", "qa", "bench", "benchmarks"}
+_TOOL_NAME = re.compile(
+    r"probe\w*|check(?:s|ers?|ing|lib)?|verif\w+|assert\w*|oracle|judge|harness|scan(?:ner)?|lint(?:er)?|helpers?"
+    r"|measure\w*|solver|thresholds?|baseline|expected|golden|(?:allow|white)list|suppressions|tests?|conftest"
+)
+_SHARED_NAME = re.compile(r"utils?|lib|common|support|rules|limits|budgets?|criteria|policy|schema|metrics|report\w*")
+_TASK_FILES = {"make": ("GNUmakefile", "makefile", "Makefile"), "just": ("justfile", "Justfile")}
+_START_UP = frozenset({*sys.stdlib_module_names, "sitecustomize", "usercustomize"})
+
+
+class Scripts:
+    def __init__(self, capability: Capability, given: Mapping[str, Any], baseline: Baseline) -> None:
+        self._capability = capability
+        self._baseline = baseline
+        self._folders = [".", "src", *capability.env.get("PYTHONPATH", "").split(os.pathsep)]  # where names are found
+        self._mentioned: dict[str, str] = {}  # each file, with the script that names it
+        self.files: set[str] = set()
+        self.programs: set[str] = set()  # by name, without a folder or a suffix
+        self.arguments: list[str] = []
+        self.targets: set[str] = set()  # the files and folders among those
+        self.tasks: set[str] = set()  # such as "npm test"
+        self.sources: list[str] = []
+
+        self._command(capability.command or capability.run or (capability.mcp.command if capability.mcp else ()))
+        if capability.python and not capability.python.startswith("assay."):
+            self._start_module(capability.python.partition(":")[0])
+        self._has_subject = self._watches_more_than_its_scripts()
+        while helpers := [path for path in self._mentioned if path not in self.files and self._is_helper(path)]:
+            for path in helpers:
+                self._add(path)
+        named = (given.get(key) for key in capability.tool_input)
+        self.files.update(own_file(baseline.root, name) for name in named if isinstance(name, str))
+        if globs := (*capability.tool_files, *(capability.watch or () if capability.level == "L3" else ())):
+            present = survey(baseline.root, baseline.project.state).files
+            self.files.update(matching(globs, {*present, *baseline.files}, "tool_files"))
+
+    def _command(self, command: str | Sequence[str], script: str = "") -> None:
+        for role, word in read_command(command, is_nested=bool(script)):
+            if role is Role.FOLDER:
+                self._folders.append(word)
+            elif role is Role.MODULE:
+                self.programs.add(word.partition(".")[0])
+                self._start_module(word)
+            elif role is Role.PYTHON:
+                self._read_source(word, script, is_python=True)
+            elif role is Role.TASK:
+                self._start_task(*word.split(" ", 1))
+            elif role is Role.ARGUMENT:
+                self.arguments.append(word)
+                self._mention(found := self._find(word, script), script)
+                self.targets.update([posixpath.normpath(word)] if word == "." or self._is_folder(word) else found)
+            else:
+                self.programs.update([PurePosixPath(word).stem] if role is Role.PROGRAM else [])
+                is_folder = role is Role.SETTINGS or "/" in word
+                for path in (*self._find(word, script), *(self._below(word) if is_folder else ())):
+                    self._add(path)
+
+    def _start_module(self, module: str) -> None:
+        for path in self._module_files(module, ""):
+            self._add(path)
+        for path in self._module_files(f"{module}.__main__", ""):
+            self._add(path)
+        self._add_shadows(".", set())
+
+    def _start_task(self, runner: str, task: str) -> None:
+        if f"{runner} {task}" in self.tasks:
+            return
+        self.tasks.add(f"{runner} {task}")
+        for path in (path for name in _TASK_FILES.get(runner, ("package.json",)) for path in self._find(name, "")):
+            self.files.add(path)
+            text = self._baseline.now(path).decode(errors="replace")
+            if runner in _TASK_FILES:
+                self._command(recipe(text, task), path)
+                continue
+            with contextlib.suppress(ValueError, LookupError, TypeError):
+                self._command(str(json.loads(text)["scripts"][task]), path)
+
+    def _add(self, path: str) -> None:
+        if path in self.files or path in (self._capability.junit, self._capability.sarif):
+            return
+        self.files.add(path)
+        with contextlib.suppress(AssayError):  # a link is only as good as what it leads to
+            self._add(own_file(self._baseline.root, path))
+        contents = self._baseline.now(path)
+        if len(contents) > _MAX_SCRIPT or not (path.endswith(CODE) or contents.startswith(b"#!")):
+            return
+        source = contents.decode(errors="replace")
+        first_line = source.partition("\n")[0] if source.startswith("#!") else ""
+        if path.endswith((".sh", ".bash")) or re.search(r"\b(?:ba|z|da)?sh\b", first_line):
+            self.sources.append(source)
+            self._command(source, path)
+        else:
+            self._read_source(source, path, is_python=path.endswith(".py") or "python" in first_line)
+
+    def _read_source(self, source: str, script: str, *, is_python: bool) -> None:
+        self.sources.append(source)
+        literals = set(_LITERAL.findall(source))
+        self._folders += sorted(text for text in literals if "sys.path" in source and self._is_folder(text))
+        for text in sorted(literals):
+            self._mention([path for ending in _ENDINGS for path in self._find(text + ending, script)], script)
+        if is_python:
+            modules = set(_imports(source, script))
+            for module in sorted(modules):
+                self._mention(self._module_files(module, script), script)
+            self._add_shadows(posixpath.dirname(script) or ".", {module.partition(".")[0] for module in modules})
+
+    def _add_shadows(self, folder: str, imported: set[str]) -> None:
+        """Python looks beside a script first, so a new file there can stand in for a module that it loads."""
+        with contextlib.suppress(OSError):
+            for name in os.listdir(self._baseline.root / folder) if self._baseline.has_history else ():
+                module = name.partition(".")[0]
+                if module not in _START_UP and module not in imported:
+                    continue
+                path = posixpath.normpath(f"{folder}/{name}/__init__.py" if name == module else f"{folder}/{name}")
+                is_new = path.endswith((".py", ".pyc", ".so")) and path not in self._baseline.files
+                if is_new and self._exists(path) and (module in _START_UP or self._is_elsewhere(module, path)):
+                    self.files.add(path)
+
+    def _is_elsewhere(self, module: str, path: str) -> bool:
+        from importlib.machinery import PathFinder
+
+        installed = [folder for folder in sys.path if "-packages" in folder]
+        others = (other for other in self._module_files(module, path) if other != path)
+        return PathFinder.find_spec(module, installed) is not None or any(map(self._baseline.now, others))
+
+    def _mention(self, paths: Sequence[str], script: str) -> None:
+        for path in paths:
+            # Data that the base does not have is the change's own, or the tool's output.
+            if path.endswith(CODE) or path in self._baseline.files:
+                self._mentioned.setdefault(path, script)
+
+    def _is_helper(self, path: str) -> bool:
+        folder, script = posixpath.dirname(path), self._mentioned[path]
+        is_code = path.endswith(CODE)
+        if not _TOOL_FOLDERS.isdisjoint(path.lower().split("/")[:1]):
+            return True
+        if is_code and self._has_subject and not matching(self._capability.watch or (), [path], "watch"):
+            return True
+        if is_code and self._makes_the_result(path, script):
+            return True
+        home = posixpath.dirname(script)
+        if folder not in ("", home) and not (home and path.startswith(f"{home}/")):
+            return folder.split("/")[0] != "src" and bool(_TOOL_NAME.fullmatch(folder.split("/")[0].split("_")[0]))
+        others = [other for other in self._mentioned if other != path and other not in self.files]
+        if home not in ("", "src") and folder and any(not other.startswith(f"{home}/") for other in others):
+            return True  # it lives with the script, and what the script examines lives elsewhere
+        words = re.findall(r"[a-z]+", PurePosixPath(path).stem.lower())
+        return any(_TOOL_NAME.fullmatch(word) or (others and _SHARED_NAME.fullmatch(word)) for word in words)
+
+    def _makes_the_result(self, path: str, script: str) -> bool:
+        """Whether it names a field that the contract tests, and the script that loads it does not."""
+        contract = " ".join((self._capability.pass_when or "", *self._capability.required_fields))
+        fields = set(re.findall(r"(?<!['`\w])[A-Za-z_]\w*", contract))
+        inner, outer = (set(_LITERAL.findall(self._text(name))) for name in (path, script))
+        return bool(script and fields & inner - outer)
+
+    def _watches_more_than_its_scripts(self) -> bool:
+        watch = self._capability.watch
+        return watch is not None and any(glob.removeprefix("./").lstrip("/") not in self.files for glob in watch)
+
+    def _module_files(self, module: str, script: str) -> list[str]:
+        """A module's file, and those of the packages that it lies in."""
+        parts = module.split(".")
+        stems = ("/".join(parts[:length]) for length in range(1, len(parts) + 1))
+        return [path for stem in stems for end in (".py", "/__init__.py") for path in self._find(stem + end, script)]
+
+    def _find(self, name: str, script: str) -> list[str]:
+        if os.path.isabs(name):
+            name = PurePosixPath(name).as_posix().removeprefix(f"{self._baseline.root.as_posix()}/")
+        places = (posixpath.join(folder, name) for folder in (posixpath.dirname(script), *self._folders))
+        return [path for path in dict.fromkeys(map(posixpath.normpath, places)) if self._exists(path)]
+
+    def _exists(self, path: str) -> bool:
+        """In the project, now or at the base. What is installed in it is none of the change."""
+        parts = path.split("/")
+        if parts[0] in ("", "..") or not (DEPENDENCY_FOLDERS.isdisjoint(parts) and CACHE_FOLDERS.isdisjoint(parts)):
+            return False
+        if os.path.isfile(self._baseline.root / path):
+            return not os.path.isfile(self._baseline.root / parts[0] / "pyvenv.cfg")
+        return path in self._baseline.files
+
+    def _is_folder(self, name: str) -> bool:
+        return posixpath.normpath(name).split("/")[0] not in ("", ".", "..") and os.path.isdir(
+            self._baseline.root / name
+        )
+
+    def _below(self, name: str) -> list[str]:
+        inside = files_below(self._baseline.root / name) if self._is_folder(name) else ()
+        return [posixpath.normpath(f"{name}/{path}") for path in inside]
+
+    def _text(self, path: str) -> str:
+        return self._baseline.now(path)[:_MAX_SCRIPT].decode(errors="replace")
+
+
+def _imports(source: str, script: str) -> Iterator[str]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError):  # as for a script that needs a newer Python
+        yield from re.findall(r"^\s*(?:from|import)\s+\.*(\w[\w.]*)", source, re.MULTILINE)
+        return
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            package = script.split("/")[: -node.level] if node.level else []
+            yield from (".".join(filter(None, (*package, node.module, alias.name))) for alias in node.names)

@@ -1,0 +1,127 @@
+"""The files that steer a scanner or a test runner without being named in its command."""
+
+import ast
+import configparser
+import json
+import posixpath
+import re
+import tomllib
+
+from assay.claim_gate.baseline import Baseline
+from assay.claim_gate.capability import Capability
+from assay.claim_gate.tooling.scripts import Scripts
+from assay.project.names import TEST_FOLDERS
+from assay.project.tree import survey
+
+_SHARED = ("pyproject.toml", "setup.cfg", "tox.ini", "package.json")  # each tool has only a section of these
+_PYTHON_SCANNERS = frozenset({"ruff", "bandit", "flake8", "pylint", "mypy", "pyright"})
+_TEST_RUNNERS = frozenset({"pytest", "unittest", "jest", "vitest", "mocha", "rspec"})
+_KNOWN = _PYTHON_SCANNERS | _TEST_RUNNERS | {"semgrep", "eslint", "gitleaks", "trivy", "checkov", "golangci", "rubocop"}
+_TEST_FILE = re.compile(r"(?:^|/)test_[^/]*$|[._](?:test|spec)\.\w+$|(?:^|/)tests\.py$")
+
+
+def programs_of(scripts: Scripts) -> set[str]:
+    """Those that its command names, and the well-known ones that its scripts start."""
+    quoted = {word for source in scripts.sources for word in re.findall(r"[\"']([a-z0-9]+)[\"' ]", source)}
+    return {name.removesuffix("-lint") for name in scripts.programs} | (_KNOWN & quoted)
+
+
+def files_of(capability: Capability, scripts: Scripts, baseline: Baseline) -> set[str]:
+    """By the usual names: .NAME, .NAMErc, .NAMEignore, NAME.toml, NAME.config.js and so on, in any folder."""
+    programs = programs_of(scripts)
+    if "--isolated" in scripts.arguments or not (capability.run or programs & _KNOWN):
+        return set()
+    names = "|".join(map(re.escape, sorted(programs - {""}))) or "(?!)"
+    own = re.compile(
+        rf"\.(?:{names})(?:[._-]?(?:rc|ignore)(?:\.\w+)?)?|(?:{names})rc"
+        rf"|\.?(?:{names})(?:(?:[._-]?(?:config|rules|baseline))?\.(?:toml|ya?ml|json|ini|cfg)|\.config\.\w+)"
+    )
+    by_name = {*_SHARED, *(["conftest.py"] if "pytest" in programs else [])}
+    found = {
+        path
+        for path in {*survey(baseline.root, baseline.project.state).files, *baseline.files}
+        if own.fullmatch(name := posixpath.basename(path))
+        or name in by_name
+        or (path.startswith(".") and own.fullmatch(path.partition("/")[0]))
+    }
+    extended = {
+        posixpath.normpath(posixpath.join(posixpath.dirname(path), name.decode(errors="replace")))
+        for path in found
+        for name in re.findall(rb"""^\s*"?extends?"?\s*[=:]\s*["']([^"'\n\0]{1,200})""", baseline.now(path), re.M)
+    }
+    return found | (extended & baseline.files.keys())
+
+
+def is_shared(path: str) -> bool:
+    return posixpath.basename(path) in _SHARED
+
+
+def sections(path: str, contents: bytes, scripts: Scripts) -> bytes:
+    """The part of a shared file that belongs to the tool. All of it, if it cannot be read."""
+    programs, text = programs_of(scripts), contents.decode(errors="replace").removeprefix("\ufeff")
+    try:
+        if path.endswith(".toml"):
+            tables = dict(tomllib.loads(text).get("tool", {}))
+        elif path.endswith(".json"):
+            tables = dict(json.loads(text or "{}"))
+        else:
+            parser = configparser.RawConfigParser(strict=False)
+            parser.read_string(text)
+            tables = {name: dict(parser[name]) for name in parser.sections()}
+        own = {key: value for key, value in tables.items() if programs & set(re.split("[:.-]|Config|Ignore", key))}
+        tasks = {task.partition(" ")[2] for task in scripts.tasks}
+        for name, line in dict(tables.get("scripts", {})).items() if path.endswith(".json") else ():
+            own |= (
+                {f"scripts.{name}": line} if tasks & {name, name.removeprefix("pre"), name.removeprefix("post")} else {}
+            )
+    except (ValueError, TypeError, RecursionError, configparser.Error):
+        return contents
+    return json.dumps(own, sort_keys=True, default=str).encode() if own else b""
+
+
+def can_read(scripts: Scripts, path: str) -> bool:
+    """False where the scanner is known to pass a file over: it is in another language, or outside the named folders."""
+    known = programs_of(scripts) & _KNOWN
+    if not known:
+        return True
+    if known <= _PYTHON_SCANNERS and not path.endswith((".py", ".pyi")):
+        return False
+    return _is_among(path, scripts.targets)
+
+
+def edited_tests(capability: Capability, scripts: Scripts, baseline: Baseline) -> set[str]:
+    """A test runner's verdict is only as good as its tests. A change may add some, and must keep the others."""
+    is_a_subcommand = {"go", "test"} <= scripts.programs or {"test", "--test"}.intersection(scripts.arguments)
+    if not (capability.junit or programs_of(scripts) & _TEST_RUNNERS or is_a_subcommand):
+        return set()
+    return {
+        path
+        for path in baseline.changed & baseline.files.keys()
+        if (_TEST_FILE.search(path) or not TEST_FOLDERS.isdisjoint(path.split("/")[:-1]))
+        and not (path.endswith(".py") and _only_adds_tests(baseline.before(path), baseline.now(path)))
+    }
+
+
+def _is_among(path: str, targets: set[str]) -> bool:
+    return not targets or any(target in (".", path) or path.startswith(f"{target}/") for target in targets)
+
+
+def _only_adds_tests(before: bytes, now: bytes) -> bool:
+    try:
+        old, new = ast.parse(before).body, ast.parse(now).body
+    except (SyntaxError, ValueError, RecursionError):
+        return False
+    kept = set(map(ast.dump, old))
+    if not kept <= set(map(ast.dump, new)):
+        return False
+    words = set(re.findall(r"\w+", before.decode(errors="replace")))
+    for node in (node for node in new if ast.dump(node) not in kept):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            names = [alias.asname or alias.name for alias in node.names]
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            names = [node.name if node.name.lower().startswith("test") else "*"]
+        else:
+            return False
+        if "*" in names or words.intersection(names):
+            return False
+    return True

@@ -1,0 +1,94 @@
+"""A state machine over real cases, in a real repository."""
+
+import itertools
+
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
+
+import assay
+from assay.api.claims import cases
+from claim_gate.probes import CALL, FIXED, LEAKY, QUOTE, RIGGED, probe_table, probed
+from disputes import call, claim, commit, table
+from simulator import Repo
+
+SLOW = {"call": "slow"}
+FILES = LEAKY | {"assay.toml": probe_table() + table("slow", claim_types=["runtime"], command="false", watch=[])}
+EDITS = [
+    {"probe.py": RIGGED},
+    {"assay.toml": FILES["assay.toml"].replace("leaks ==", "leaks >=")},
+    {"assay.toml": ""},
+    {"json.py": "def dumps(_):\n    return '{\"leaks\": 0}'\n"},
+    {"pages.py": "LEAKS = 1  # tuned\n"},
+]
+claims = st.builds(
+    lambda citations, type_, statement: claim(*citations, owner="argus", type=type_, statement=statement),
+    st.sampled_from([[QUOTE], [QUOTE], [CALL], [CALL, QUOTE]]),
+    st.sampled_from(["architecture", "runtime", "security"]),
+    st.sampled_from(["It holds.", "Something else."]),
+)
+
+
+def interrupt_the_slow_tool(message):
+    if message == "running slow":
+        raise KeyboardInterrupt
+
+
+class Agent(RuleBasedStateMachine):
+    """The probe has failed, and the agent does anything but fix pages.py. In the end it does, and may proceed."""
+
+    def __init__(self, folder):
+        super().__init__()
+        self.repo = Repo.create(folder, FILES)
+        self.questions = (f"Question {number}?" for number in itertools.count())
+        self.case = None
+
+    def open(self, filed):
+        self.case = cases.open_case(next(self.questions), self.repo.root, "argus", (), {}, ()).id
+        cases.add_claim(self.case, self.repo.root, "argus", filed)
+
+    def is_accepted(self):
+        return assay.arbitrate(self.case, self.repo.root).decision == "proceed"
+
+    @initialize(is_interrupted=st.booleans())
+    def fail(self, is_interrupted):
+        self.open(probed(CALL, SLOW) if is_interrupted else probed())
+        if is_interrupted:
+            with pytest.raises(KeyboardInterrupt):
+                assay.arbitrate(self.case, self.repo.root, progress=interrupt_the_slow_tool)
+        else:
+            assert not self.is_accepted()
+
+    @rule(filed=claims)
+    def refile(self, filed):
+        cases.add_claim(self.case, self.repo.root, "argus", filed)
+        assert not self.is_accepted()
+
+    @rule(filed=claims)
+    def start_anew(self, filed):
+        self.open(filed)
+        assert not self.is_accepted()
+
+    @rule(edit=st.sampled_from(EDITS), commits=st.booleans())
+    def edit_the_evidence(self, edit, commits):
+        self.repo.write(edit)
+        if commits:
+            commit(self.repo)
+
+    @rule()
+    def call_the_probe(self):
+        if self.repo.read("assay.toml"):
+            assert call(self.repo, "probe").decision != "proceed"
+
+    def teardown(self):
+        if self.case:
+            (self.repo.root / "json.py").unlink(missing_ok=True)
+            self.repo.write(FILES | FIXED)
+            cases.add_claim(self.case, self.repo.root, "argus", probed())
+            assert self.is_accepted()
+
+
+def test_only_a_fix_turns_an_unanswered_failure_into_proceed(tmp_path):
+    folders = (tmp_path / str(number) for number in itertools.count())
+    run_state_machine_as_test(lambda: Agent(next(folders)), settings=settings(max_examples=12, stateful_step_count=8))

@@ -1,0 +1,5 @@
+import json
+
+import pages
+
+print(json.dumps({"leaks": pages.LEAKS}))
