@@ -6,6 +6,7 @@ import assay
 from assay.api.claims import cases
 from claim_gate.probes import CALL, FIXED, LEAKY, RIGGED, probe_table, probed, quoted
 from disputes import call, claim, commit, receipt, settle, table
+from simulator import Repo
 
 ANOTHER = claim({"file": "adr.md", "quote": "on Tuesdays"}, owner="mason", type="runtime", statement="It is Tuesday.")
 
@@ -72,6 +73,17 @@ def test_any_case_on_a_change_that_failed_carries_the_failure_even_once_it_is_co
     settle(leaky, probed())
     commit(leaky)
     assert settle(leaky, ANOTHER, conflict="Another question?").decision == "stop"
+
+
+def test_a_change_that_failed_carries_its_failure_into_another_worktree(leaky):
+    commit(leaky, FIXED)
+    leaky.sh("git checkout -qb work")
+    commit(leaky, {"pages.py": "LEAKS = 3\n"})
+    settle(leaky, probed())
+    leaky.sh("git worktree add -q -b again ../again work && git worktree add -q -b apart ../apart main")
+    own = ANOTHER | {"owner_agent": "argus"}
+    assert settle(Repo(leaky.root.with_name("again")), own, conflict="Anew?").decision == "stop"
+    assert settle(Repo(leaky.root.with_name("apart")), own, conflict="Anew?").decision == "proceed"
 
 
 def test_a_pass_by_itself_closes_the_failure_for_later_cases(leaky):
@@ -146,6 +158,26 @@ def test_an_earlier_approval_does_not_outlast_a_rejection_of_the_same_matter(lea
     assay.approve(settle(leaky, quoted(type="business")).id, leaky.root, reason="fine")
     assay.reject(settle(leaky, quoted(type="business", id="again")).id, leaky.root, reason="on second thoughts")
     assert settle(leaky, quoted(type="business")).decision == "escalate"
+
+
+@pytest.mark.parametrize("first", [quoted(type="business"), probed()], ids=["type", "capability"])
+def test_a_case_that_waits_for_a_person_goes_on_waiting_when_it_is_refiled(project, first):
+    repo = project(LEAKY | FIXED | {"assay.toml": probe_table(human_escalation=True)})
+    case = opened(repo, first)
+    assert assay.arbitrate(case, repo.root).decision == "escalate"
+    waiting = refiled(repo, case, quoted())
+    assert waiting.decision == "escalate"
+    assay.approve(waiting.id, repo.root, reason="fine")
+    assert assay.arbitrate(case, repo.root).decision == "proceed"
+
+
+def test_a_case_stops_waiting_once_the_edit_to_its_tool_is_undone(project):
+    repo = project(LEAKY)
+    case = opened(repo, probed())
+    repo.write({"probe.py": RIGGED})
+    assert assay.arbitrate(case, repo.root).decision == "escalate"
+    repo.write(LEAKY | FIXED)
+    assert assay.arbitrate(case, repo.root).decision == "proceed"
 
 
 def test_a_request_for_a_person_is_not_shed_by_a_new_case(leaky):

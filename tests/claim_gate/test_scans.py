@@ -14,6 +14,7 @@ HARMLESS = {"app.py": "LIMIT = 2\n"}
     ("change", "outcome"),
     [
         (HARMLESS, "proceed"),
+        ({}, "stop"),
         (HARMLESS | {"README.md": "More.", "settings.yaml": "a: 1"}, "proceed"),
         ({"legacy.py": f"# moved down\n{LEGACY}"}, "proceed"),
         ({"legacy.py": LEGACY + LEGACY}, "stop"),

@@ -89,16 +89,9 @@ def _make(baseline: Baseline, call: Call, watched: Watched) -> tuple[Receipt, st
         request = adapters.Request(
             capability, call.given, baseline.root, baseline.commit, files, tooling.newest(watched)
         )
-        report = whole = adapters.call(request)
-        if (
-            capability.against_base
-            and capability.sarif
-            and not capability.pass_when
-            and report.findings
-            and baseline.commit
-        ):
-            report = scans.without_old_findings(whole, request, baseline)
-            compared_with = "" if report is whole else baseline.commit
+        whole = adapters.call(request)
+        report = scans.without_old_findings(whole, request, baseline)
+        compared_with = "" if report is whole else baseline.commit or ""
         report = structs.replace(report, output=contract.with_extracts(capability, report.output))
         judged = contract.judge(capability, report.output, report.passed)
         if judged.status is Status.PASS and (why := scans.unread(capability, tooling, baseline, watched.digests)):

@@ -26,6 +26,7 @@ class Docket(Struct, frozen=True, kw_only=True):
     changed: frozenset[str] = frozenset()  # the files of the change, at that decision
     unresolved: tuple[str, ...] = ()  # the ids of what stood against it then
     failures: tuple[Unresolved, ...] = ()  # all that it ever had: each needs a pass whenever it is decided
+    waited_for: frozenset[str] = frozenset()  # the triggers that its claims have brought
     executed_by: tuple[str, ...] = ()  # the agents that carried out the work
 
 

@@ -49,8 +49,12 @@ def unread(capability: Capability, tooling: Tooling, baseline: Baseline, examine
 
 
 def without_old_findings(report: adapters.Report, request: adapters.Request, baseline: Baseline) -> adapters.Report:
-    """Runs the scanner on the base too. If it gives no result there, every finding stands."""
+    """Runs the scanner on the base too. With no change to judge, or no result there, every finding stands."""
     capability = request.capability
+    if not (capability.against_base and capability.sarif and report.findings and baseline.commit and baseline.changed):
+        return report
+    if capability.pass_when:  # which judges the totals
+        return report
     files = [path for path in request.files if path in baseline.files]
     gone = [path for path in baseline.changed if path in baseline.files and not (baseline.root / path).exists()]
     files += matching(capability.with_files, gone, "with_files")
@@ -69,7 +73,7 @@ def without_old_findings(report: adapters.Report, request: adapters.Request, bas
     new = []
     for finding, mark in zip(report.findings, _fingerprints(report.findings, baseline.root), strict=True):
         key = (finding.path, mark) if allowed[finding.path, mark] else ("", mark)
-        if allowed[key] and not (finding.code in _UNPARSED and finding.path in baseline.changed):
+        if allowed[key] and finding.path and not (finding.code in _UNPARSED and finding.path in baseline.changed):
             allowed[key] -= 1
         else:
             new.append(finding)

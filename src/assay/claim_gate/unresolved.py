@@ -1,12 +1,13 @@
 """What stands against a case until it is answered: a tool's failure, a person's rejection, a request for a person.
 
 Each is kept apart from the claims, so that refiling them does not shed it, and passes to any new case on the same
-matter. A record holds only ids, digests and paths, since a ledger's free text can be erased.
+matter. A record holds no free text, since that can be erased from a ledger.
 """
 
 import os
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from functools import cache
 from typing import Literal
 
 import msgspec
@@ -34,6 +35,7 @@ class Unresolved(Struct, frozen=True, kw_only=True, omit_defaults=True):
     base: str | None
     case: str  # in which it arose
     marks: frozenset[str]  # see `marks_of`
+    agents: frozenset[str]
     paths: frozenset[str] = frozenset()  # of the change that it was about
     case_key: str = ""  # that was rejected
     # A failure
@@ -53,21 +55,23 @@ class Unresolved(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.worktree == str(project.worktree) or not os.path.isdir(self.worktree)
 
 
-def marks_of(kind: Kind, case_id: str, case: CaseFile, project: Project) -> frozenset[str]:
+def marks_of(kind: Kind, case_id: str, case: CaseFile) -> frozenset[str]:
     """Two cases are on the same matter if they share a mark: the question, or a statement that asks to proceed.
 
-    A failure also follows the agent that asked to proceed, and a rejection follows that agent's citations.
+    A rejection also follows what an agent cited for `proceed`.
     """
     asking = [claim for claim in case.claims if claim.requested_action == "proceed"]
     texts = [claim.statement for claim in asking] + ([] if case.conflict == CaseFile().conflict else [case.conflict])
     marks: list[object] = [case_id, *map(_plain, texts)]
-    for claim in asking:
-        if kind == "failure":
-            marks.append((claim.owner_agent.casefold(), project.place))
-        elif kind == "rejection":
-            cited = (citation.quote or citation.clause for citation in claim.evidence)
-            marks += [(claim.owner_agent.casefold(), _plain(text)) for text in cited if text]
+    for claim in asking if kind == "rejection" else ():
+        cited = (citation.quote or citation.clause for citation in claim.evidence)
+        marks += [(claim.owner_agent.casefold(), _plain(text)) for text in cited if text]
     return frozenset(short_id(ascii(mark)) for mark in marks)
+
+
+def agents_of(case: CaseFile) -> frozenset[str]:
+    """Those that ask to proceed."""
+    return frozenset(claim.owner_agent.casefold() for claim in case.claims if claim.requested_action == "proceed")
 
 
 def on_record(ledger: Ledger, project: Project) -> Iterator[Unresolved]:
@@ -77,29 +81,29 @@ def on_record(ledger: Ledger, project: Project) -> Iterator[Unresolved]:
 
 
 def against(ledger: Ledger, project: Project, case_id: str, case: CaseFile) -> list[Unresolved]:
-    """Those on the same matter, or on a change that is still there. Oldest first."""
-    baselines: dict[str, Baseline] = {}
+    """Those on the same matter, an agent's own failures here, and those on a change that is still there."""
+    baseline_at = cache(lambda commit: Baseline(project, git.commit_of(project.root, commit)))
 
-    def is_still_changed(item: Unresolved) -> bool:
-        if not (item.paths and item.base and item.is_in(project) and git.commit_of(project.root, item.base)):
-            return False
-        baseline = baselines.setdefault(item.base, Baseline(project, item.base))
-        return any(map(baseline.is_edited, item.paths))
+    def applies(item: Unresolved) -> bool:
+        is_here, is_own = item.is_in(project), bool(item.agents & agents_of(case))
+        if item.marks & marks_of(item.kind, case_id, case) or (item.kind == "failure" and is_here and is_own):
+            return True
+        return bool((is_here or is_own) and item.base and any(map(baseline_at(item.base).is_edited, item.paths)))
 
-    found = (
-        item
-        for item in on_record(ledger, project)
-        if item.marks & marks_of(item.kind, case_id, case, project) or is_still_changed(item)
-    )
-    return sorted(found, key=lambda item: item.date)
+    return sorted(filter(applies, on_record(ledger, project)), key=lambda item: item.date)
 
 
 def merged(first: Unresolved | None, again: Unresolved) -> Unresolved:
     """What comes up again keeps its first base and tool."""
     if first is None:
         return again
-    date = max(first.date, again.date)
-    return structs.replace(first, date=date, marks=first.marks | again.marks, paths=first.paths | again.paths)
+    return structs.replace(
+        first,
+        date=max(first.date, again.date),
+        marks=first.marks | again.marks,
+        agents=first.agents | again.agents,
+        paths=first.paths | again.paths,
+    )
 
 
 def keep(ledger: Ledger, transaction: Transaction, item: Unresolved) -> None:

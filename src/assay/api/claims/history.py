@@ -1,7 +1,7 @@
 """Keeping a case's failures, rejections and requests for a person on record until they are answered."""
 
 import contextlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
@@ -16,6 +16,7 @@ from assay.claim_gate.docket import Docket, docket_of
 from assay.claim_gate.runs import named_files
 from assay.claim_gate.unresolved import Kind, Unresolved
 from assay.core.arbiter import LAST_WORD
+from assay.core.claims import Claim, ClaimType, Trigger
 from assay.core.decision import Decision, Policy
 from assay.core.errors import AssayError
 from assay.core.evidence import Evidence, Receipt, Status
@@ -45,6 +46,7 @@ class CaseHistory:
         self._court = Court(work, self._docket.base)
         self._new: list[Unresolved] = []
         self._answered: list[str] = []
+        self._brought: frozenset[str] = frozenset()
 
     def make_calls(self, progress: Progress) -> None:
         def keep(receipt: Receipt) -> None:
@@ -68,14 +70,21 @@ class CaseHistory:
                 self._answered += [failure.id] if failure.is_in(self._work.project) else []
             elif evidence := cited.runs.carried(failure):
                 standing.append((evidence, failure.date))
-        standing += _rejections(self._work, self._items, found.policy)
+        for item in (item for item in self._items if item.kind == "rejection"):
+            if evidence := _rejection(self._work, item, found.policy):
+                standing.append((evidence, item.date))
+            else:
+                self._answered.append(item.id)
         triggers = (*found.case.triggers, _REQUEST) if self._docket.escalated else found.case.triggers
-        was_requested = any(item.kind == "request" for item in self._items) and not self._asks_for_a_person
+        self._brought = _triggers_brought(found.case.claims, found.evidence) | {*found.implied_triggers}
+        shed = {*self._docket.waited_for - self._brought}
+        if any(item.kind == "request" for item in self._items) and not self._asks_for_a_person:
+            shed.add(_REQUEST)
         return structs.replace(
             found,
             case=structs.replace(found.case, triggers=triggers),
             evidence=(*found.evidence, *(evidence for evidence, _ in standing)),
-            implied_triggers=(*found.implied_triggers, _REQUEST) if was_requested else found.implied_triggers,
+            implied_triggers=(*found.implied_triggers, *sorted(shed)),
             answers_since=max((date for _, date in standing), default=None),
         )
 
@@ -89,6 +98,8 @@ class CaseHistory:
         ids = tuple(dict.fromkeys(item.id for item in (*self._items, *new)))
         is_approved = decision.decision is Outcome.PROCEED and decision.grounds[0].rule == LAST_WORD
         unresolved.close(work.ledger, transaction, ids if is_approved else self._answered, decision.date)
+        if decision.decision is Outcome.ESCALATE:
+            docket = structs.replace(docket, waited_for=docket.waited_for | self._brought)
         changed = frozenset(islice(filter(str.isprintable, sorted(self._court.baseline.changed)), _MOST_PATHS))
         return structs.replace(docket, state=decision.state, decision=decision.id, unresolved=ids, changed=changed)
 
@@ -111,7 +122,8 @@ def _arising(work: Workspace, docket: Docket, kind: Kind, date: datetime, **fiel
         worktree=str(work.project.worktree),
         base=docket.base,
         case=docket.id,
-        marks=unresolved.marks_of(kind, docket.id, docket.case, work.project),
+        marks=unresolved.marks_of(kind, docket.id, docket.case),
+        agents=unresolved.agents_of(docket.case),
         **fields,
     )
 
@@ -160,21 +172,26 @@ def _migrated(work: Workspace, docket: Docket) -> Docket:
     with work.transaction() as transaction:
         for approval in approvals_of(work.ledger, ruling.case.key)[:1]:
             _keep_rejection(work, transaction, docket, approval)
+    if ruling.decision.decision is Outcome.ESCALATE:
+        docket = structs.replace(docket, waited_for=_triggers_brought(ruling.case.claims, ruling.evidence))
     return _with_failures(docket, _failures_among(Court(work, docket.base), docket, _receipts(work, ruling.receipts)))
 
 
-def _rejections(work: Workspace, items: Sequence[Unresolved], policy: Policy) -> Iterator[tuple[Evidence, datetime]]:
+def _triggers_brought(claims: Iterable[Claim], evidence: Iterable[Evidence]) -> frozenset[str]:
+    """Why the claims need a person. Unlike a path rule's trigger, these could be shed by only refiling them."""
+    triggers = {trigger for item in evidence for trigger in item.triggers}
+    if any(claim.asks_to_proceed and claim.type is ClaimType.BUSINESS for claim in claims):
+        triggers.add(Trigger.BUSINESS_TRADEOFF)
+    return frozenset(map(str, triggers))
+
+
+def _rejection(work: Workspace, item: Unresolved, policy: Policy) -> Evidence | None:
     """A rejection stops its own case. Until it expires, any other form of that case goes back to a person."""
-    for item in (item for item in items if item.kind == "rejection"):
-        answer = next(answers_to(work.ledger, item.case_key, policy), None)
-        if answer and answer.outcome is Outcome.STOP and answer.expires and answer.expires > datetime.now(UTC):
-            summary = f"case {item.case} was {answer.summary}"
-            yield (
-                structs.replace(
-                    answer, id=item.id, kind=EvidenceKind.CONSTRAINT, summary=summary, outcome=Outcome.ESCALATE
-                ),
-                item.date,
-            )
+    answer = next(answers_to(work.ledger, item.case_key, policy), None)
+    if not (answer and answer.outcome is Outcome.STOP and answer.expires and answer.expires > datetime.now(UTC)):
+        return None
+    summary = f"case {item.case} was {answer.summary}"
+    return structs.replace(answer, id=item.id, kind=EvidenceKind.CONSTRAINT, summary=summary, outcome=Outcome.ESCALATE)
 
 
 def note_answer(work: Workspace, transaction: Transaction, decision: Decision, approval: Approval) -> None:

@@ -31,8 +31,11 @@ _LITERAL = re.compile(r"""(?=["'`]([\w.][\w./@-]{0,200})["'`])""")
 _ENDINGS = ("", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", "/index.js", "/index.ts")
 _TOOL_FOLDERS = TEST_FOLDERS | {"tools", "tooling", "scripts", "probes", "checks", "ci", "qa", "bench", "benchmarks"}
 _TOOL_NAME = re.compile(
-    r"probe\w*|check(?:s|ers?|ing|lib)?|verif\w+|assert\w*|oracle|judge|harness|scan(?:ner)?|lint(?:er)?|helpers?"
-    r"|measure\w*|solver|thresholds?|baseline|expected|golden|(?:allow|white)list|suppressions|tests?|conftest"
+    r"\w*probe\w*|\w*check(?:s|ers?|ing|lib)?|verif\w+|assert\w*|oracle|judge|verdict|harness|scan(?:ner|lib)?"
+    r"|lint(?:er)?|helpers?|measure\w*|solver|thresholds?|expected|golden|tests?|conftest"
+)
+_STANDARD = re.compile(
+    r"(?:ignore|allow.?list|whitelist|suppress|exclu[ds]|waiver|threshold|baseline|\.schema\.)[^/]*$|^schemas?/.*\.json$"
 )
 _SHARED_NAME = re.compile(r"utils?|lib|common|support|rules|limits|budgets?|criteria|policy|schema|metrics|report\w*")
 _TASK_FILES = {"make": ("GNUmakefile", "makefile", "Makefile"), "just": ("justfile", "Justfile")}
@@ -156,14 +159,14 @@ class Scripts:
 
     def _mention(self, paths: Sequence[str], script: str) -> None:
         for path in paths:
-            # Data that the base does not have is the change's own, or the tool's output.
-            if path.endswith(CODE) or path in self._baseline.files:
+            # Other data that the base does not have is the change's own, or the tool's output.
+            if path.endswith(CODE) or path in self._baseline.files or _STANDARD.search(path):
                 self._mentioned.setdefault(path, script)
 
     def _is_helper(self, path: str) -> bool:
         folder, script = posixpath.dirname(path), self._mentioned[path]
         is_code = path.endswith(CODE)
-        if not _TOOL_FOLDERS.isdisjoint(path.lower().split("/")[:1]):
+        if not _TOOL_FOLDERS.isdisjoint(path.lower().split("/")[:1]) or (not is_code and _STANDARD.search(path)):
             return True
         if is_code and self._has_subject and not matching(self._capability.watch or (), [path], "watch"):
             return True
@@ -176,6 +179,8 @@ class Scripts:
         if home not in ("", "src") and folder and any(not other.startswith(f"{home}/") for other in others):
             return True  # it lives with the script, and what the script examines lives elsewhere
         words = re.findall(r"[a-z]+", PurePosixPath(path).stem.lower())
+        if is_code and len(words) > 1 and words[0] == PurePosixPath(script).stem:
+            return True
         return any(_TOOL_NAME.fullmatch(word) or (others and _SHARED_NAME.fullmatch(word)) for word in words)
 
     def _makes_the_result(self, path: str, script: str) -> bool:

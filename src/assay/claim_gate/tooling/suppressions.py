@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import pairwise
 
 from assay.claim_gate.baseline import Baseline
 from assay.claim_gate.capability import Capability
@@ -31,7 +32,9 @@ _ANY_MARKER = (
     r"|\b(?!type:)\w+(?:: ?|-)(?:ignore|disable|skip|allow|suppress)|\b(?:shellcheck disable|hadolint ignore))"
     r"|@Suppress|#!?\[allow\("
 )
-_OWN_MARKER = re.compile(r"""["']((?:#|//) ?[A-Za-z][\w :-]{2,40})["']|["'](no(?:sec|qa|scan|lint|check))["']""")
+_OWN_MARKER = re.compile(
+    r"""["']((?:#|//) ?[A-Za-z][\w :-]{2,40})["']|["'][^"'\n]{0,20}?\b(no(?:sec|qa|scan|lint))\b[^"'\n]{0,20}["']"""
+)
 _LONGEST_LINE = 2000
 
 
@@ -63,4 +66,9 @@ def _markers(capability: Capability, scripts: Scripts) -> list[str]:
 
 def _marked(contents: bytes, marker: re.Pattern[str]) -> list[str]:
     lines = contents.decode(errors="replace").splitlines() if b"\0" not in contents[:8000] else []
-    return [" ".join(line.split()) for line in lines if marker.search(line[-_LONGEST_LINE:])]
+    # A comment on a line of its own is about the next line.
+    return [
+        "".join((line + following if line.lstrip().startswith(("#", "/", "@")) else line).split())
+        for line, following in pairwise((*lines, ""))
+        if marker.search(line[-_LONGEST_LINE:])
+    ]
