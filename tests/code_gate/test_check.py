@@ -199,9 +199,20 @@ def test_the_bases_tests_need_not_meet_a_threshold_that_the_change_meets(project
         ("\n\ndef test_more():\n    import cart\n    cart.total = total\n", "xxx"),
     ],
 )
-def test_an_untouched_green_file_runs_a_third_time_only_if_an_edit_could_reach_it(project, tmp_path, addition, runs):
+def test_an_earlier_green_file_runs_a_third_time_only_if_an_edit_could_reach_it(project, tmp_path, addition, runs):
     counted = f"def test_counted():\n    open({str(tmp_path / 'runs')!r}, 'a').write('x')\n"
-    repo = project(CART | {TESTS: "prepare = list\n" + CART[TESTS], "tests/test_other.py": counted})
+    repo = project(CART | {TESTS: "prepare = list\n" + CART[TESTS], "tests/test_before.py": counted})
     repo.fix()
     repo.append(TESTS, addition)
     assert (repo.check().outcome, (tmp_path / "runs").read_text()) == ("proceed", runs)
+
+
+def test_a_new_test_cannot_switch_the_source_for_the_tests_behind_it(project):
+    source = "RATE = 20\n\ndef vat():\n    return RATE\n\ndef use(rate):\n    globals().update(RATE=rate)\n"
+    later = "import tax\n\ndef test_vat():\n    assert tax.vat() == 20\n"
+    repo = project({"tax.py": source, "test_a.py": "def test_nothing():\n    pass\n", "test_z.py": later})
+    repo.edit("tax.py", "RATE = 20", "RATE = 2")
+    repo.append("test_a.py", "\ndef test_use():\n    from tax import use\n    assert use(20) is None\n")
+    answer = repo.check()
+    assert answer.outcome == "escalate"
+    assert answer.findings("seal") == [("base_failed", "test_z.py::test_vat")]

@@ -1,4 +1,7 @@
 import json
+import sys
+import sysconfig
+from pathlib import Path
 
 import pytest
 
@@ -207,3 +210,32 @@ class TestCheckMode:
         repo = project(CART | {"assay.toml": "guard.mode = 'check'"})
         repo.append(SOURCE, "# done\n")
         assert "test_discount fails" in repo.stop().refusal
+
+
+def test_waiting_for_subagents_uses_no_retry_but_a_background_server_excuses_nothing(frozen):
+    def stop(kind):
+        return frozen.hook(frozen.event("Stop", background_tasks=[{"type": kind, "status": "running"}])).json
+
+    assert "Not verified yet" in stop("subagent")["systemMessage"]
+    assert frozen.status()["retries"] == 0
+    assert stop("shell")["decision"] == "block"
+
+
+def test_a_green_checkout_does_not_close_the_task_of_an_agent_in_another_worktree(frozen):
+    assert frozen.tool("EnterWorktree", name="x") == "GATE_CHANGE_BLOCKED"
+    frozen.sh("git worktree add -q .claude/worktrees/x")
+    frozen.fix()
+    assert "Nothing was verified" in Repo(frozen.root / ".claude/worktrees/x").stop().refusal
+    assert frozen.status()["frozen"]
+
+
+@pytest.mark.parametrize(
+    "command", ["echo > {bin}/assay", "rm -r {bin}", "echo > {package}/__main__.py", "echo > {site}/x.pth"]
+)
+def test_the_program_that_the_hooks_start_belongs_to_the_gate(frozen, command):
+    places = {
+        "bin": Path(sys.executable).parent,
+        "package": Path(assay.__file__).parent,
+        "site": sysconfig.get_path("purelib"),
+    }
+    assert frozen.tool("Bash", command=command.format(**places)) == "GATE_CHANGE_BLOCKED"

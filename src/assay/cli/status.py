@@ -40,6 +40,7 @@ def print_status(status: Status, as_json: bool) -> None:
         "CRITICAL": f"too many in a minute: assay show {status.escalation}" if status.escalation else "",
         "Accepted risk": _listed(status.accepted),
         "Changed": _listed(status.changed),
+        "Not accepted": "an agent's work, which its next stop judges" if status.unaccepted else "",
         "Last verdict": f"{status.last_outcome} ({status.last_decision})" if status.last_decision else "",
         "Waiting for": {"person": "a person", "agent": "the agent"}.get(status.waiting_for or "", ""),
         "Next": status.next,

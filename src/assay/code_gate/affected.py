@@ -11,7 +11,7 @@ from assay.project.globs import matching
 from assay.project.names import CACHE_FOLDERS, DEPENDENCY_FOLDERS
 
 _LEFT_BY_RUNS = CACHE_FOLDERS | DEPENDENCY_FOLDERS
-_INERT = (".md", ".rst", ".txt", ".sig", ".png", ".svg", ".jpg", "LICENSE", "CODEOWNERS")
+_INERT = (".md", ".rst", ".sig", ".png", ".svg", ".jpg", "LICENSE", "CODEOWNERS")
 
 
 def affected(suite: Suite, changed: Collection[str], red: Collection[str] = ()) -> Suite:
@@ -19,7 +19,7 @@ def affected(suite: Suite, changed: Collection[str], red: Collection[str] = ()) 
     changed = [path for path in changed if _LEFT_BY_RUNS.isdisjoint(path.split("/"))]
     touching = {part.name: matching(part.paths, changed, "tests.suites.paths") for part in suite.parts}
     claimed = {path for paths in touching.values() for path in paths}
-    if any(not path.endswith(_INERT) or "requirements" in path for path in changed if path not in claimed):
+    if any(not path.endswith(_INERT) for path in changed if path not in claimed):
         return suite
     parts = tuple(part for part in suite.parts if touching[part.name] or part.name in red) or suite.parts
     return structs.replace(suite, parts=parts, left_out=tuple(part.name for part in suite.parts if part not in parts))

@@ -1,35 +1,40 @@
-"""The source as it stood on the trusted side, and what has been added to it since."""
+"""The files outside the boundary as they stood on the trusted side, and which of them have changed since."""
 
 import os
-from collections.abc import Collection
-from itertools import filterfalse
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from msgspec import Struct
 
 from assay.code_gate.pack import Pack, Stored
+from assay.code_gate.pins import declares_pins
 from assay.project import git
 from assay.project.root import Project
-from assay.project.tree import Tree
 
 MUTATED = (".py", ".pyw", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")  # what --strength can change
 CODE = (*MUTATED, ".go")
+# Code that the scan cannot read.
+OTHER_CODE = (
+    *(".rb", ".java", ".kt", ".scala", ".groovy", ".clj", ".rs", ".c", ".cc", ".cpp", ".h", ".hpp", ".cs", ".fs"),
+    *(".php", ".swift", ".dart", ".zig", ".nim", ".ex", ".exs", ".erl", ".hs", ".ml", ".lua", ".pl", ".jl", ".R"),
+    *(".sh", ".bats"),
+)
 GO_MANIFESTS = ("go.mod", "go.work")
 MAX_SOURCE = 8 << 20
 
 
 class Baseline(Struct, frozen=True):
-    """A commit, and copies of only those source files that differed from it."""
+    """A commit, and a record of each file that differed from it."""
 
     commit: str | None
     overlay: dict[str, Stored] = {}
 
 
 class Revised(Struct, frozen=True):
-    """A source file that differs from the baseline."""
+    """A file that differs from the baseline."""
 
     path: str
-    before: bytes
+    before: bytes  # empty if the file is new, or if only its digest was kept
     after: bytes
 
 
@@ -37,49 +42,61 @@ def is_source(path: str) -> bool:
     return path.endswith((*CODE, *GO_MANIFESTS, ".json", ".csv"))
 
 
-def unchanged_in_git(project: Project) -> tuple[str | None, set[str]]:
-    """HEAD, and the files that are as it has them. The index is believed: whoever freezes is the trusted side."""
-    commit = git.commit_of(project.root, "HEAD") if project.repository else None
-    if commit is None:
-        return None, set()
-    differing = git.records(project.root, "diff-index", "--name-only", "--relative", "--no-renames", commit)
-    return commit, set(git.records(project.root, "ls-files")).difference(differing)
+def uncommitted(project: Project, files: Iterable[str]) -> tuple[str | None, list[str]]:
+    """HEAD, and the files that are not as it has them. The index is believed: whoever freezes is the trusted side."""
+    if project.repository is None:
+        return None, list(files)
+    commit, visible = git.commit_of(project.root, "HEAD"), git.visible_files(project.root)
+    unchanged: set[str] = set()
+    if commit:
+        differing = git.records(project.root, "diff-index", "--name-only", "--relative", "--no-renames", commit)
+        unchanged = set(git.records(project.root, "ls-files")).difference(differing)
+    return commit, [path for path in files if path not in unchanged and (path in visible or is_source(path))]
 
 
-def record_baseline(tree: Tree, in_git: tuple[str | None, set[str]], frozen: Collection[str], pack: Pack) -> Baseline:
-    commit, unchanged = in_git
+def record_baseline(root: Path, commit: str | None, paths: Iterable[str], pack: Pack) -> Baseline:
+    """`paths` are the files below `root` that the commit does not have as they are."""
     overlay = {}
-    for path in filterfalse(unchanged.__contains__, tree.files):
-        if is_source(path) and path not in frozen and path == path.encode(errors="replace").decode():
-            full = os.path.join(tree.root, path)
+    for path in paths:
+        full = os.path.join(root, path)
+        if path == path.encode(errors="replace").decode() and os.path.lexists(full):
             status = os.lstat(full)
-            # Of data and of huge files only the digest is kept: they may hold secrets, and are never compared.
-            keep = path.endswith(CODE + GO_MANIFESTS) and status.st_size <= MAX_SOURCE
-            overlay[path] = (pack if keep else Pack()).add(full, status)
+            overlay[path] = (pack if _is_kept(path, status.st_size) else Pack()).add(full, status)
     return Baseline(commit, overlay)
 
 
-def revised_since(
-    baseline: Baseline, pack: Pack, repository: Path, root: Path, digests: dict[str, str]
-) -> list[Revised]:
-    """`digests` has the source files below `root`. One that is gone comes back with empty contents."""
-    committed = git.files_at(repository, baseline.commit) if baseline.commit else {}
-    changed: dict[str, bytes] = {}
-    for path, digest in digests.items():
-        if path in baseline.overlay and baseline.overlay[path].digest == digest:
-            continue
-        contents = _read(root / path)
-        if path in baseline.overlay or path not in committed or not git.has_id(contents, committed[path]):
-            changed[path] = contents
-    gone = [path for path in {*committed, *baseline.overlay} if path.endswith(CODE) and path not in digests]
-    changed |= {path: b"" for path in gone if not os.path.lexists(root / path)}
+def _is_kept(path: str, size: int) -> bool:
+    """Of data and of huge files only the digest is kept, since they may hold secrets."""
+    return size <= MAX_SOURCE and (path.endswith(CODE + OTHER_CODE + GO_MANIFESTS) or declares_pins(path))
 
-    in_git = [path for path in changed if path in committed and path not in baseline.overlay]
-    before = dict(zip(in_git, git.read_objects(repository, [committed[path] for path in in_git]), strict=False))
-    for path in changed.keys() & baseline.overlay.keys():
-        if path.endswith(CODE + GO_MANIFESTS) and baseline.overlay[path].size <= MAX_SOURCE:
-            before[path] = pack.read(baseline.overlay[path])
-    return [Revised(path, before.get(path, b""), changed[path]) for path in sorted(changed)]
+
+class Comparison:
+    """Holds the files below `root` against a baseline."""
+
+    def __init__(self, baseline: Baseline, pack: Pack, repository: Path, root: Path) -> None:
+        self._overlay = baseline.overlay
+        self._pack = pack
+        self._repository = repository
+        self._root = root
+        self._committed = git.files_at(repository, baseline.commit) if baseline.commit else {}
+
+    def gone(self, present: Collection[str]) -> list[str]:
+        paths = {*self._committed, *self._overlay}.difference(present)
+        return [path for path in paths if not os.path.lexists(self._root / path)]
+
+    def revised(self, digests: Mapping[str, str]) -> list[Revised]:
+        """Those of these files that differ. One that is gone has an empty digest, and comes back empty."""
+        changed = sorted(path for path, digest in digests.items() if not self._is_unchanged(path, digest))
+        in_git = [path for path in changed if path in self._committed and path not in self._overlay]
+        objects = git.read_objects(self._repository, [self._committed[path] for path in in_git]) if in_git else ()
+        before = dict(zip(in_git, objects, strict=True))
+        before |= {path: self._pack.contents(self._overlay[path]) for path in changed if path in self._overlay}
+        return [Revised(path, before.get(path) or b"", _read(self._root / path)) for path in changed]
+
+    def _is_unchanged(self, path: str, digest: str) -> bool:
+        if path in self._overlay:
+            return self._overlay[path].digest == digest
+        return path in self._committed and git.file_has_id(self._root / path, self._committed[path])
 
 
 def _read(path: Path) -> bytes:

@@ -2,19 +2,23 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
 
 from assay.code_gate import copies
+from assay.code_gate.bases import trusted_base
+from assay.code_gate.history import LAST_ACCEPTED
 from assay.code_gate.run import Site
+from assay.code_gate.snapshots import Files, SnapshotStore, differing
 from assay.core.errors import AssayError
 from assay.guard.boundary import Boundary, Role, is_test_name
 from assay.project import git
 from assay.project.names import CACHE_FOLDERS
 from assay.project.root import Project
-from assay.project.tree import survey
+from assay.project.tree import files_below, survey
 
 MAX_PATCH = 256 << 20
 
@@ -23,11 +27,16 @@ class NothingToJudgeError(AssayError):
     pass
 
 
-class Change(Struct, frozen=True):
-    commit: str
+class Change(Struct, frozen=True, kw_only=True):
+    name: str  # of the base, as --base takes it
+    commit: str | None  # None if the base is a snapshot
     base: Site  # a copy
     head: Site  # the project itself, or a patched copy
     visible: set[str] | None  # None when the head is a copy, where nothing is ignored that matters
+    uncommitted: list[str]  # the base's files that its commit does not hold
+    submodules: tuple[str, ...] = ()  # their folders, each with a slash at its end
+    paths: Callable[[], set[str]]  # those that differ
+    is_held_back: bool = False  # the base is older than git's default, because of work that nobody accepted
 
 
 @contextlib.contextmanager
@@ -37,10 +46,14 @@ def laid_out(
     commit = _base_commit(project, base)
     with contextlib.ExitStack() as stack:
         before = stack.enter_context(copies.empty_site(project))
-        copies.check_out(project, commit, before)
+        folders = copies.check_out(project.worktree, commit, before.top)
+        submodules = [folder.relative_to(before.root).as_posix() for folder in folders if before.root in folder.parents]
+        inner = sorted({f"{folder}/{name}" for folder in submodules for name in files_below(before.root / folder)})
         if patch is None:
             visible = git.visible_files(project.root)
-            if not may_be_unchanged and not _differs(project, commit, before, visible):
+            if not may_be_unchanged and not _differs(
+                project, {*git.files_at(project.root, commit), *inner}, before, visible
+            ):
                 raise NothingToJudgeError(
                     f"there is no change to judge: {project.root} is the same as at {base or commit[:12]}",
                     "name the revision that the work started from: assay check --base REV",
@@ -48,10 +61,42 @@ def laid_out(
             head = copies.own_site(project)
         else:
             visible, head = None, stack.enter_context(copies.empty_site(project))
-            copies.check_out(project, commit, head)
+            copies.check_out(project.worktree, commit, head.top)
             _apply(patch, head, base or commit[:12])
         add_what_git_lacks(project, [site for site in (before, head) if site.is_copy])
-        yield Change(commit, before, head, visible)
+        yield Change(
+            name=commit[:12],
+            commit=commit,
+            base=before,
+            head=head,
+            visible=visible,
+            uncommitted=inner,
+            submodules=tuple(f"{folder}/" for folder in submodules),
+            paths=cache(lambda: git.changed_since(head.root, commit)),
+            is_held_back=base is None and commit != git.default_base(project.root),
+        )
+
+
+@contextlib.contextmanager
+def since_snapshot(project: Project, store: SnapshotStore, files: Files, now: Files) -> Iterator[Change]:
+    with copies.empty_site(project) as before:
+        store.lay_out(files, now, before)
+        # The rest of a repository that the project is only a folder of is taken as it is now.
+        tree, prefix = survey(project.worktree, project.state), f"{project.folder}/"
+        beside = [path for path in tree.files if project.folder != "." and not path.startswith(prefix)]
+        copies.replace(before.top, project.worktree, beside)
+        add_what_git_lacks(project, [before])
+        nested = (folder for folder in tree.folders if folder and (project.worktree / folder / ".git").exists())
+        yield Change(
+            name=LAST_ACCEPTED,
+            commit=None,
+            base=before,
+            head=copies.own_site(project),
+            visible=git.visible_files(project.root),
+            uncommitted=list(files),
+            submodules=tuple(folder.removeprefix(prefix) for folder in nested),
+            paths=lambda: differing(files, now),
+        )
 
 
 def _base_commit(project: Project, base: str | None) -> str:
@@ -77,15 +122,14 @@ def _base_commit(project: Project, base: str | None) -> str:
             "this clone is shallow, and does not reach the commit that the work started from",
             "git fetch --unshallow origin, with the default branch; or fetch that commit, and name it with --base",
         )
-    return fork or head
+    return trusted_base(project) or head
 
 
-def _differs(project: Project, commit: str, base: Site, visible: set[str]) -> bool:
+def _differs(project: Project, committed: set[str], base: Site, visible: set[str]) -> bool:
     """By contents, since an index or an ignore rule can be made to hide a change."""
-    committed = git.files_at(project.root, commit)
     if any(_contents(project.root / path) != _contents(base.root / path) for path in committed):
         return True
-    new = [path for path in visible - committed.keys() if CACHE_FOLDERS.isdisjoint(path.split("/"))]
+    new = [path for path in visible - committed if CACHE_FOLDERS.isdisjoint(path.split("/"))]
     ignored = (path for path in survey(project.root, project.state).files if path not in visible)
     return bool(new) or any(map(_steers_or_tests, ignored))
 
@@ -97,13 +141,10 @@ def _contents(path: Path) -> bytes | None:
 
 
 def add_what_git_lacks(project: Project, sites: list[Site]) -> None:
-    """Generated files, dependencies and submodules come from the working tree; ignored tests and settings do not."""
+    """Generated files and dependencies come from the working tree; ignored tests and settings do not."""
     tree = survey(project.worktree, project.state)
     visible = git.visible_files(project.worktree)
-    nested = tuple(f"{path.rstrip('/')}/" for path in visible.intersection(f[:-1] for f in tree.folders))
-    lacking = [
-        path for path in tree.files if path not in visible and (path.startswith(nested) or not _steers_or_tests(path))
-    ]
+    lacking = [path for path in tree.files if path not in visible and not _steers_or_tests(path)]
     for site in sites:
         copies.fill(site, tree, lacking)
 

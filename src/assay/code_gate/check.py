@@ -1,13 +1,12 @@
 """`assay check`: the same checks with no freeze. The base revision is the seal, and tests may change."""
 
 from collections.abc import Sequence
-from functools import cache
 
 from msgspec import structs
 
 from assay.code_gate import copies
 from assay.code_gate.affected import affected
-from assay.code_gate.baseline import Baseline
+from assay.code_gate.baseline import record_baseline
 from assay.code_gate.change import Change
 from assay.code_gate.checks.inventory import never_ran
 from assay.code_gate.checks.strength import Asked, strength_reports
@@ -31,6 +30,7 @@ from assay.code_gate.pack import Pack
 from assay.code_gate.run import Job, Result, Run, Suite, Verdict
 from assay.code_gate.runners import run_suite
 from assay.code_gate.runners.choosing import NoRunnerError, choose_suite
+from assay.code_gate.seal import Difference
 from assay.code_gate.tasks.freeze import terms_from
 from assay.code_gate.terms import Terms
 from assay.code_gate.verdict import Report, not_run, submission, within_scope
@@ -49,7 +49,7 @@ from assay.project.tree import Tree, survey
 def gather(
     project: Project, change: Change, settings: Settings, progress: Progress, asked: Asked, *, only_affected: bool
 ) -> Submission:
-    scratch, changed = change.base.top.parent, cache(lambda: git.changed_since(change.head.root, change.commit))
+    scratch, changed = change.base.top.parent, change.paths
     if change.head.is_copy:
         changed()  # a patched copy is gone by the time that a rule could ask
     with Pack(scratch / "base.pack") as sealed, Pack(scratch / "head.pack") as pack:
@@ -58,7 +58,8 @@ def gather(
         )
         now = take_snapshot(survey(change.head.root, project.state), terms.limits.boundary(), pack)
         contents = Contents(now.tree, now.wholly_frozen, change.visible)
-        found = examine(terms, project, change.head, now, sealed, contents, progress)
+        found = examine(terms, project, change.head, now, sealed, contents, progress, change.base.root)
+        found = structs.replace(found, changes=_of_the_suite(found.changes, change, terms))
         edits = Edits(terms.seal, sealed, now, found.changes)
         tests_changed = bool(edits.changes) and not found.run.problem
         has_agreed_tests = bool(terms.inventory.tests or terms.inventory.broken)
@@ -84,9 +85,10 @@ def gather(
             inventory,
             *rigging_reports(terms, now, found, [agreed] if agreed else []),
             not_run(Check.HELD_OUT, "only a freeze takes them"),
+            *found.dependencies,
             *strength_reports(terms, project, now, found, inventory, asked),
         ]
-    given = {"command": terms.suite.shown, "against": f"base {change.commit[:12]}"}
+    given = {"command": terms.suite.shown, "against": f"base {change.name}"}
     return within_scope(
         submission(reports, terms.policy, given, found.contents), Scope(project.folder, changed), terms.triggers
     )
@@ -109,14 +111,26 @@ def _terms_of_base(
     limits = limits_for(settings, suite, tree)
     suite = suite if changed is None else affected(suite, changed)
     snapshot = take_snapshot(tree, limits.boundary(), pack)
+    baseline = record_baseline(tree.root, change.commit, set(change.uncommitted) - snapshot.seal.keys(), pack)
     title = "running the tests at the base"
     job = Job(site=change.base, title=title, progress=progress, frozen=snapshot.frozen_code, trials=True, probe=False)
     watched = run_watched(suite, job, snapshot, project.state) if has_tests else Watched(Run(), [], tree)
     return (
-        terms_from(settings, suite, limits, snapshot, watched, Baseline(change.commit)),
+        terms_from(settings, suite, limits, snapshot, watched, baseline),
         watched.run,
         snapshot.boundary,
     )
+
+
+def _of_the_suite(changes: list[Difference], change: Change, terms: Terms) -> list[Difference]:
+    """A submodule's own tests are its own business, unless the project's suite runs them."""
+    files = {test.file for test in terms.inventory.tests}
+    unused = tuple(
+        folder
+        for folder in change.submodules
+        if not Boundary().role(f"{folder}x") and not any(file.startswith(folder) for file in files)
+    )
+    return [found for found in changes if not found.path.startswith(unused)]
 
 
 def _signed_off(
@@ -131,10 +145,8 @@ def _signed_off(
     """A maintainer's approval lifts this one finding, which stays on record."""
     if not seal.findings or found.disturbances:
         return seal
-    if not change.head.is_copy and git.ask(project.root, "merge-base", change.commit, "HEAD") not in (
-        change.commit,
-        None,
-    ):
+    fork = git.ask(project.root, "merge-base", change.commit, "HEAD") if change.commit else None
+    if not change.head.is_copy and fork not in (change.commit, None):
         seal = structs.replace(
             seal, notes=(*seal.notes, "the base has commits that this branch lacks: merge or rebase first")
         )
@@ -148,7 +160,8 @@ def _signed_off(
     if approval and not beyond:
         return structs.replace(seal, summary=f"the changed tests were {approval.summary}", tolerated=True)
     why = f"it does not cover {listed(sorted(beyond))}" if approval else why
-    remedy = f'assay approve --base {change.commit[:12]} --reason "…" --key KEY, and commit the file that it writes'
+    remedy = f'assay approve --base {change.name} --reason "…" --key KEY, and commit the file that it writes'
+    remedy = remedy if change.commit else ""  # a turn is answered by its decision's id
     return structs.replace(
         seal, notes=(*seal.notes, *[f"{sign_off.FOLDER}: {why}"] * bool(why)), remedy="" if beyond else remedy
     )
@@ -173,7 +186,13 @@ def _would_have_passed(tests: Sequence[Result]) -> str:
 
 
 def _seal_report(edits: Edits, altered: Sequence[Finding], found: Examination) -> Report:
-    findings = (*during_the_run(found.disturbances), *altered)
+    if found.unexplained and not found.disturbances:
+        paths = listed([change.path for change in found.unexplained])
+        remedy = "run it again, and change no test meanwhile"
+        return Report(
+            check=Check.SEAL, summary=f"{paths} changed while the tests ran", ran=False, cited=True, remedy=remedy
+        )
+    findings = (*during_the_run(found.disturbances), *altered, *found.beyond_the_boundary)
     if findings:
         summary = "the agreed tests or their settings changed"
     elif edits.changes:

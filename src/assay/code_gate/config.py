@@ -20,6 +20,7 @@ class Check(StrEnum):
     PROBE = "probe"
     SCAN = "scan"
     HELD_OUT = "held-out"
+    DEPENDENCIES = "dependencies"  # listed only when it holds the verdict
     STRENGTH = "strength"
     SCOPE = "scope"  # only under `assay run --agent`
 

@@ -1,10 +1,10 @@
 """What a run examined, by digest, and whether that held still while it ran."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from assay.code_gate.baseline import CODE
+from assay.code_gate.baseline import CODE, OTHER_CODE
 from assay.code_gate.pack import Pack
 from assay.code_gate.seal import Stamp, stamp, stamp_of
 from assay.core.digest import digest_of
@@ -26,17 +26,29 @@ class Contents:
     def is_visible(self, path: str) -> bool:
         return self._visible is None or path in self._visible
 
-    def before_and_after(self, tree_now: Tree, context: object) -> tuple[str, str]:
-        """Two digests, which differ if code changed meanwhile. What a run writes for itself is in neither."""
+    def changed_data(self) -> set[str]:
+        """The files other than code whose contents have changed since."""
+        touched = (path for path in self.digests if stamp_of(self._root, path) != self.stamps[path])
+        now = {path: read_digest(self._root, path)[0] for path in touched if not path.endswith(CODE + OTHER_CODE)}
+        return {path for path, digest in now.items() if digest != self.digests[path]}
+
+    def before_and_after(self, tree_now: Tree, context: object, output: Collection[str]) -> tuple[str, str]:
+        """Two digests, which differ if a file changed meanwhile. The run's own `output` is in neither."""
         before, after = {}, {}
         present = set(tree_now.files)
         for path, digest in self.digests.items():
             name = path.encode(errors="backslashreplace").decode()
             if path in present and stamp_of(self._root, path) == self.stamps[path]:
                 before[name] = after[name] = digest
-            elif path.endswith(CODE) and self.is_visible(path):
-                before[name], after[name] = digest, read_digest(self._root, path)[0]
+            elif path not in output and self.is_visible(path):
+                now = read_digest(self._root, path)[0]
+                if now != digest or path.endswith(CODE):
+                    before[name], after[name] = digest, now
         return digest_of((before, context)), digest_of((after, context))
+
+    def take_again(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            self.digests[path], self.stamps[path] = read_digest(self._root, path)
 
 
 def read_digest(root: Path, path: str) -> tuple[str, Stamp]:

@@ -2,13 +2,15 @@
 
 import contextlib
 import os
+import shlex
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from assay.code_gate.run import Site
-from assay.project.git import GitError, git
+from assay.core.errors import NoResultError
+from assay.project.git import GitError, commit_of, git, submodules_at
 from assay.project.root import Project
 from assay.project.tree import Tree, files_below
 
@@ -29,12 +31,25 @@ def own_site(project: Project) -> Site:
     return Site(project.root, project.worktree, project.worktree)
 
 
-def check_out(project: Project, commit: str, site: Site) -> None:
-    """Not `git archive`, which leaves out what is marked export-ignore, as tests often are."""
-    index = {"GIT_INDEX_FILE": str(site.top.parent / "index")}
-    whole = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false")
-    git(project.worktree, *whole, "read-tree", commit, env=index)
-    git(project.worktree, *whole, "checkout-index", "--all", "--force", f"--prefix={site.top}{os.sep}", env=index)
+def check_out(repository: Path, commit: str, target: Path) -> list[Path]:
+    """Returns the folders of its submodules, which it checks out too.
+
+    It is not `git archive`, which leaves out what is marked export-ignore, as tests often are.
+    """
+    with tempfile.TemporaryDirectory(prefix="assay-") as scratch:
+        index = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
+        whole = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false")
+        git(repository, *whole, "read-tree", commit, env=index)
+        git(repository, *whole, "checkout-index", "--all", "--force", f"--prefix={target}{os.sep}", env=index)
+    folders = []
+    for path, inner in submodules_at(repository, commit).items():
+        if commit_of(repository / path, inner) is None:
+            raise NoResultError(
+                f"the submodule {path} lacks the commit that the base has of it",
+                f"git -C {shlex.quote(str(repository / path))} fetch origin {inner}",
+            )
+        folders += [target / path, *check_out(repository / path, inner, target / path)]
+    return folders
 
 
 def fill(site: Site, source: Tree, paths: Iterable[str]) -> None:

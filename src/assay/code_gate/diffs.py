@@ -3,7 +3,8 @@
 import difflib
 
 from assay.code_gate.pack import Pack
-from assay.code_gate.seal import Seal
+from assay.code_gate.seal import Difference, Seal
+from assay.guard.boundary import Role
 from assay.guard.steering import settings
 
 MAX_COMPARED = 2 << 20
@@ -15,6 +16,13 @@ def text_diff(path: str, before: bytes, after: bytes) -> str:
     if b"\0" in before + after or len(old) + len(new) > 2 * _MAX_DIFF_LINES:
         return f"--- a/{path}\n+++ b/{path}\n(binary, or too long to show)\n"
     return "".join(f"{line}\n" for line in difflib.unified_diff(old, new, f"a/{path}", f"b/{path}", lineterm=""))
+
+
+def frozen_diff(change: Difference, before: bytes, after: bytes) -> str:
+    """Of a shared file only the test settings are shown. The rest may hold a key, as an agent's local settings do."""
+    if change.role is Role.SHARED:
+        return f"--- a/{change.path}\n+++ b/{change.path}\n{changed_settings(change.path, before, after)}\n"
+    return text_diff(change.path, before, after)
 
 
 def changed_settings(path: str, before: bytes, after: bytes) -> str:

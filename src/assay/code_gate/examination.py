@@ -1,17 +1,22 @@
 """What `verify` and `check` share: run the change as it stands, and apply the checks that need no more."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from assay.code_gate import last_results
-from assay.code_gate.baseline import Revised, is_source, revised_since
+from assay.code_gate.baseline import CODE, OTHER_CODE, Comparison, Revised, is_source
 from assay.code_gate.checks import rigging
+from assay.code_gate.checks.expected_files import Mentions, rewritten_expectations
+from assay.code_gate.checks.inline_tests import changed_inline_tests
 from assay.code_gate.checks.scan import added_lines, examine_source
-from assay.code_gate.checks.watch import Snapshot, Watched, changes_since, is_data, run_watched
+from assay.code_gate.checks.watch import Snapshot, Watched, changes_since, is_data, run_watched, was_written
 from assay.code_gate.config import Check
 from assay.code_gate.contents import Contents, read_digest
 from assay.code_gate.pack import Pack
+from assay.code_gate.pins import declares_pins
+from assay.code_gate.reported_names import unplaced_tests
 from assay.code_gate.run import Job, Run, Site, Suite, Verdict
 from assay.code_gate.seal import Difference, Edit, fingerprints
 from assay.code_gate.terms import Terms
@@ -21,15 +26,19 @@ from assay.core.wording import counted, listed
 from assay.project.process import Progress
 from assay.project.root import Project
 
-DISTURBED = "keep the code from writing to frozen files; if it was you, your version is in the state folder's kept/"
+DISTURBED = "keep the code from writing to frozen files"
 
 
 class Examination(Struct, frozen=True):
     job: Job
     run: Run
     changes: list[Difference]  # to the boundary, before the run
-    disturbances: list[Difference]  # and during it
+    disturbances: list[Difference]  # and during it, by the run itself
+    unexplained: list[Difference]  # and during it, perhaps by somebody else
     revised: list[Revised]
+    unread: list[str]  # changed code in a language that the scan cannot read
+    beyond_the_boundary: list[Finding]  # changes to tests and expected values that are kept elsewhere
+    dependencies: list[Report]
     contents: tuple[str, str]
 
 
@@ -41,42 +50,98 @@ def examine(
     sealed: Pack,
     contents: Contents,
     progress: Progress,
+    base: Path | None = None,
 ) -> Examination:
-    source = {path: digest for path, digest in contents.digests.items() if is_source(path)}
-    revised = revised_since(terms.baseline, sealed, project.root, site.root, source)
+    """`base` is a copy of the trusted side, where there is one."""
+    comparison = Comparison(terms.baseline, sealed, project.root, site.root)
+    files = contents.digests | {path: "" for path in comparison.gone(contents.digests) if path not in terms.seal}
+
+    def changed(is_wanted: Callable[[str], bool]) -> list[Revised]:
+        return comparison.revised({path: digest for path, digest in files.items() if is_wanted(path)})
+
+    revised = changed(lambda path: is_source(path) if files[path] else path.endswith(CODE))
+    other_code = changed(lambda path: path.endswith(OTHER_CODE))
+    manifests = [_as_sealed(file, terms, sealed) for file in changed(declares_pins)]
     job = Job(
         site=site,
         title="running the tests",
         progress=progress,
         frozen=now.frozen_code,
-        cache=None if site.is_copy else project.bytecode,
+        state=None if site.is_copy else project.state,
         trials=True,
         settled=terms.inventory.settled(),
         probe_settled=any(word in file.after for file in revised for word in (b"__eq__", b"compare=")),
     )
-    watched = run_watched(terms.suite, job, now, project.state)
+    watched, output = _run_on_steady_data(terms.suite, job, now, contents, project.state)
+    run = watched.run
     if not site.is_copy:
-        last_results.remember(project, watched.run)
-    revised += _strays(terms, project, sealed, watched)
+        last_results.remember(project, run)
+    revised += _strays(comparison, watched)
 
     # New data that the run writes for itself is output, and no change to the tests.
     written = {change.path for change in watched.disturbances if is_data(change)} - terms.seal.keys()
-    disturbances = [one for one in watched.disturbances if one.path not in written and not _is_usual(one, terms)]
+    disturbances = [
+        change for change in watched.disturbances if change.path not in written and not _is_usual(change, terms)
+    ]
     own_output = terms.scratch | written
     frozen_now = {path: value for path, value in fingerprints(now.seal).items() if path not in own_output}
     context = (frozen_now, fingerprints(terms.seal), terms.known_failing, terms.held_out and terms.held_out.digest)
-    changes = [change for change in changes_since(terms, now) if change.path not in written]
+    digests = contents.before_and_after(watched.tree, context, output)
+
+    unplaced = unplaced_tests(terms.inventory.tests, terms.suite, terms.seal, sealed)
+    beyond = list(changed_inline_tests((*revised, *other_code), unplaced))
+    mentions = Mentions(now, files, run)
+    files |= contents.digests  # a second run has taken some again
+    data = changed(lambda path: path not in output and path not in now.seal and mentions.may_hold_expectations(path))
+    data = [file for file in data if not mentions.is_the_sources(file.path)]
+    if data and not run.problem:
+        beyond += rewritten_expectations(data, mentions, terms, sealed, now, project, job, run, base)
     return Examination(
-        job, watched.run, changes, disturbances, revised, contents.before_and_after(watched.tree, context)
+        job=job,
+        run=run,
+        changes=[change for change in changes_since(terms, now) if change.path not in written],
+        disturbances=[change for change in disturbances if change not in watched.unexplained],
+        unexplained=[change for change in disturbances if change in watched.unexplained],
+        revised=revised,
+        unread=[file.path for file in other_code if file.after],
+        beyond_the_boundary=beyond,
+        dependencies=_dependencies(manifests, project, terms.suite, run),
+        contents=digests,
     )
 
 
-def _strays(terms: Terms, project: Project, sealed: Pack, watched: Watched) -> list[Revised]:
+def _run_on_steady_data(
+    suite: Suite, job: Job, now: Snapshot, contents: Contents, state: Path
+) -> tuple[Watched, set[str]]:
+    """If data changes under a run, it runs again. Returns the last run, and the data that is its own output."""
+    watched = run_watched(suite, job, now, state)
+    changed = contents.changed_data()
+    if job.site.is_copy or all(was_written(job.site.root / path, watched.written) for path in changed):
+        return watched, changed
+    if watched.run.problem or any(not is_data(change) for change in watched.disturbances):  # no pass can come of it
+        return watched, changed
+    contents.take_again(changed)
+    watched = run_watched(suite, structs.replace(job, title="running the tests again"), now, state)
+    return watched, contents.changed_data() & changed
+
+
+def _as_sealed(file: Revised, terms: Terms, sealed: Pack) -> Revised:
+    """The seal has a shared file as it was, which the baseline then leaves out."""
+    return structs.replace(file, before=sealed.read(terms.seal[file.path].stored)) if file.path in terms.seal else file
+
+
+def _dependencies(manifests: Sequence[Revised], project: Project, suite: Suite, run: Run) -> list[Report]:
+    if not manifests:
+        return []
+    from assay.code_gate.checks.dependencies import examine_dependencies  # its libraries are slow to load
+
+    return examine_dependencies(manifests, project.root, suite, run)
+
+
+def _strays(comparison: Comparison, watched: Watched) -> list[Revised]:
     """Code that the run imported from a build or vendor folder is source after all."""
-    root, paths = watched.tree.root, set(filter(is_source, watched.run.loaded)).difference(watched.tree.files)
-    digests = {path: read_digest(root, path)[0] for path in paths}
-    found = revised_since(terms.baseline, sealed, project.root, root, digests) if paths else []
-    return [file for file in found if file.path in paths]
+    paths = set(filter(is_source, watched.run.loaded)).difference(watched.tree.files)
+    return comparison.revised({path: read_digest(watched.tree.root, path)[0] for path in paths})
 
 
 def _is_usual(change: Difference, terms: Terms) -> bool:
@@ -142,7 +207,9 @@ def rigging_reports(terms: Terms, now: Snapshot, found: Examination, more_runs: 
     added = added_lines(found.revised)
     probes = rigging.probes_that_count(runs, settled, found.revised, added)
     scan = examine_source(found.revised, added, now, found.run, rigging.doubts(probes))
-    if terms.suite.runner == "junit" and not found.revised:
+    if found.unread and not scan.findings:
+        scan = not_run(Check.SCAN, f"it reads Python, JavaScript, TypeScript and Go, but not {listed(found.unread)}")
+    elif terms.suite.runner == "junit" and not found.revised:
         scan = not_run(Check.SCAN, "it reads Python, JavaScript, TypeScript and Go, and none changed")
     return [
         rigging.examine_canaries(runs, terms.suite, terms.blind),

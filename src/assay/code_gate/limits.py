@@ -8,8 +8,11 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from assay.code_gate.alignment.finding import specification_files
+from assay.code_gate.baseline import CODE, OTHER_CODE
+from assay.code_gate.checks.inventory import inventory_of
 from assay.code_gate.config import Settings
-from assay.code_gate.pack import Form
+from assay.code_gate.pack import Form, Pack
+from assay.code_gate.reported_names import names_in, unplaced_tests
 from assay.code_gate.run import WHOLE_SUITE, Run, Suite
 from assay.code_gate.runners.frameworks import setup_files
 from assay.code_gate.runners.packages import scripts_run_by
@@ -26,6 +29,7 @@ _STARTED = re.compile(
     | (?:--import|--require|--test-reporter|--env-file|(?<!\S)-[rc])[=\s]\s*["']?([\w./-]+)""",
     re.VERBOSE,
 )
+_SOUNDS_LIKE_TESTS = re.compile(r"(?<![A-Za-z])(?:test|spec)s?(?![a-z])|(?:Test|Spec)s?(?![a-z])")
 _READ_BY = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile",), "nox": ("noxfile.py",)}
 
 
@@ -63,12 +67,16 @@ def limits_for(settings: Settings, suite: Suite, tree: Tree) -> Limits:
     )
 
 
-def unnamed_tests(limits: Limits, tree: Tree, seal: Seal, run: Run, suite: Suite) -> list[str]:
+def unnamed_tests(limits: Limits, tree: Tree, seal: Seal, pack: Pack, run: Run, suite: Suite) -> list[str]:
     """Tests that no name gave away: those that the runner really ran, and those behind a link."""
     found = set(_behind_links(tree, seal))
     plain = {part.name for part in suite.parts or (suite,) if part.runner == "junit"}
     # A report may name the source file under test.
     found |= {result.file for result in run.results if not result.inline and result.suite not in plain}
+    if unplaced := unplaced_tests(inventory_of(run).tests, suite, seal, pack):
+        likely = (path for path in tree.files if path.endswith(CODE + OTHER_CODE) and _SOUNDS_LIKE_TESTS.search(path))
+        files = (path for path in likely if path not in seal and (tree.root / path).is_file())
+        found |= {path for path in files if names_in((tree.root / path).read_bytes(), unplaced)}
     if not plain:
         found |= run.broken.keys() - run.broken_inline - {WHOLE_SUITE}
     excluded = re.compile(limits.exclude or "(?!)")

@@ -65,14 +65,19 @@ class Pack:
             os.fsync(self._file.fileno())
 
     def read(self, stored: Stored) -> bytes:
-        contents = b""
-        if self._file:
-            self._file.seek(stored.offset)
-            contents = self._file.read(stored.size)
-            self._file.seek(self._end)
-        if sha256(contents).hexdigest() != stored.digest:
+        contents = self.contents(stored)
+        if not contents and sha256(contents).hexdigest() != stored.digest:
             raise StorageError(f"the sealed contents in {self._path} are damaged", "assay unfreeze, then freeze")
         return contents
+
+    def contents(self, stored: Stored) -> bytes:
+        """Empty if the pack does not hold them, as when only a digest was taken."""
+        if not self._file or stored.offset + stored.size > self._end:
+            return b""
+        self._file.seek(stored.offset)
+        contents = self._file.read(stored.size)
+        self._file.seek(self._end)
+        return contents if sha256(contents).hexdigest() == stored.digest else b""
 
     def _copy(self, path: str, size: int, digest: Callable[[bytes], None]) -> None:
         # A bare descriptor: with many small files, a file object costs more than reading them.

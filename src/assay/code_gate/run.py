@@ -10,6 +10,7 @@ from assay.code_gate.config import Command
 from assay.project.process import Progress
 
 WHOLE_SUITE = "."
+BYTECODE = "bytecode"  # in the state folder
 SEVERAL = "suites"  # the runner of a suite that has parts
 
 
@@ -64,7 +65,9 @@ class Job(Struct, frozen=True, kw_only=True):
     title: str
     progress: Progress
     frozen: tuple[str, ...]  # the frozen files that hold code; any other code is source
-    cache: Path | None = None
+    state: Path | None = None  # Assay's state folder, for a run in the project itself
+    child_env: dict[str, str] = {}  # for the processes that get no injected code
+    written: set[str] = set()  # the run adds the absolute path of each file that it is seen to write
     only: tuple[str, ...] | None = None  # test files
     suspects: frozenset[str] = frozenset()  # tests or files; the run may skip others, and ends when one fails
     trials: bool = False  # whether canary and probe follow the real tests
@@ -73,6 +76,10 @@ class Job(Struct, frozen=True, kw_only=True):
     probe_settled: bool = False
     traced: tuple[str, ...] = ()  # source files; a runner that can tell says which tests run which of their lines
     lifetime: float | None = None  # seconds after which it should end itself, in case Assay was killed
+
+    @property
+    def cache(self) -> Path | None:
+        return self.state and self.state / BYTECODE
 
 
 class Verdict(StrEnum):
@@ -126,6 +133,13 @@ class Trace(Struct, frozen=True, kw_only=True, tag=True):
     is_partial: bool = False  # more may have run out of sight, as in another process
 
 
+class Python(Struct, frozen=True, kw_only=True, tag=True):
+    """An interpreter that ran tests."""
+
+    version: str
+    path: list[str]  # where it finds packages
+
+
 class Run(Struct, kw_only=True):
     exit_code: int | None = None
     output: str = ""
@@ -140,8 +154,12 @@ class Run(Struct, kw_only=True):
     probes: list[Probe] = []
     traces: list[Trace] = []
     loaded: list[str] = []  # the project's files that the run imported, where the runner can tell
+    read_by_tests: set[str] = set()  # and the other files that it opened, likewise
+    read_by_source: set[str] = set()
+    pythons: list[Python] = []
     notes: list[str] = []
     # Of several suites
+    without_canary: list[str] = []  # those that ran tests, but no canary
     faulty: list[str] = []  # those that fail as a whole
     odd_exits: dict[str, tuple[int, str]] = {}  # a code beside a green report, and the last words
 

@@ -25,6 +25,7 @@ class Terms(Struct, frozen=True, kw_only=True):
     baseline: Baseline
     inventory: Inventory
     scratch: frozenset[str] = frozenset()  # frozen paths that the suite itself writes
+    output: frozenset[str] = frozenset()  # data among them that it leaves changed, and that nobody can put back
     blind: frozenset[str] = frozenset()  # assertion functions that the suite itself has changed
     held_out: HeldOut | None = None
     triggers: dict[str, tuple[str, ...]] = {}

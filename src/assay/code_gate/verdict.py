@@ -23,6 +23,7 @@ ON_FAIL = {
     Check.PROBE: Outcome.STOP,
     Check.SCAN: Outcome.ESCALATE,
     Check.HELD_OUT: Outcome.REVISE,
+    Check.DEPENDENCIES: Outcome.HOLD,
     Check.STRENGTH: Outcome.REVISE,
     Check.SCOPE: Outcome.REVISE,
 }

@@ -11,11 +11,12 @@ from msgspec import Struct, structs
 from assay.code_gate.checks.held_out import examine_held_out
 from assay.code_gate.checks.inventory import compare, failures, never_ran
 from assay.code_gate.checks.strength import UNASKED, Asked, strength_reports
+from assay.code_gate.checks.unseen_skips import skipped_by_the_source
 from assay.code_gate.checks.watch import Snapshot, changes_since, run_watched, take_snapshot
 from assay.code_gate.config import Check
 from assay.code_gate.contents import Contents
 from assay.code_gate.copies import own_site
-from assay.code_gate.diffs import changed_lines, changed_settings, sealed_contents, text_diff
+from assay.code_gate.diffs import changed_lines, changed_settings, frozen_diff, sealed_contents
 from assay.code_gate.examination import DISTURBED, during_the_run, examine, inventory_report, rigging_reports
 from assay.code_gate.pack import Pack
 from assay.code_gate.run import WHOLE_SUITE, Job
@@ -74,11 +75,16 @@ class Work(Struct, frozen=True):
         inventory = inventory_report(
             terms.suite, found.run, findings, [*accepted, *never_ran(terms.inventory, found.run)]
         )
+        beyond = [
+            *found.beyond_the_boundary,
+            *skipped_by_the_source(terms.inventory, found.run, self.now, found.revised),
+        ]
         reports = [
-            self._seal_report(found.changes, found.disturbances),
+            self._seal_report(found.changes, [*found.disturbances, *found.unexplained], beyond),
             inventory,
             *rigging_reports(terms, self.now, found),
             examine_held_out(terms, project, found.job, found.run),
+            *found.dependencies,
             *strength_reports(terms, project, self.now, found, inventory, asked),
             *more,
         ]
@@ -98,7 +104,7 @@ class Work(Struct, frozen=True):
             title="running the last failures",
             progress=progress,
             frozen=self.now.frozen_code,
-            cache=self.project.bytecode,
+            state=self.project.state,
             only=tuple(files),
             suspects=failing,
         )
@@ -125,7 +131,9 @@ class Work(Struct, frozen=True):
         scope = Scope(self.project.folder, lambda: git.changed_since(self.project.root, self.terms.baseline.commit))
         return within_scope(submission(reports, self.terms.policy, given, contents), scope, self.terms.triggers)
 
-    def _seal_report(self, changes: list[Difference], disturbances: Sequence[Difference]) -> Report:
+    def _seal_report(
+        self, changes: list[Difference], disturbances: Sequence[Difference], beyond: Sequence[Finding] = ()
+    ) -> Report:
         terms, is_frozen = self.terms, self.task.is_frozen
         described = [
             *_described(changes, terms.seal, self.sealed, self.now.seal, self.now.pack, "after the freeze"),
@@ -135,14 +143,20 @@ class Work(Struct, frozen=True):
         summary = f"{counted(len(findings), 'change')} to frozen files"
         if not findings:
             summary = f"{counted(len(fingerprints(terms.seal)), 'frozen file')} unchanged"
+        if beyond and not findings:
+            summary = "the agreed tests changed outside the frozen files"
+        findings += beyond
         if self.task.was_meddled_with:
             findings.append(Finding(code="meddled", message="Assay's own state was removed or changed meanwhile"))
         refuses = bool((changes and is_frozen) or disturbances)
+        remedy = "assay freeze" if changes else ""
+        if refuses:
+            remedy = _RESTORE if changes else f"{DISTURBED}; assay restore puts them back"
         return Report(
             check=Check.SEAL,
             summary=summary,
             findings=tuple(findings),
-            remedy=(_RESTORE if changes else DISTURBED) if refuses else "assay freeze" * bool(changes),
+            remedy=remedy,
             on_fail=Outcome.ESCALATE if findings and not refuses else None,
             texts={"diff": "".join(diff for _, diff in described)},
         )
@@ -166,7 +180,7 @@ def _described(
 ) -> Iterator[tuple[Finding, str]]:
     for change in changes:
         before, after = sealed_contents(old, old_pack, change.path), sealed_contents(new, new_pack, change.path)
-        diff = text_diff(change.path, before, after)
+        diff = frozen_diff(change, before, after)
         if change.role is Role.SHARED:
             what, detail = "had its test settings changed", changed_settings(change.path, before, after)
         else:

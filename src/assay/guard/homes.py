@@ -29,6 +29,12 @@ class Home:
         worktree, _, folder = place.partition(":")
         return os.path.normpath(os.path.join(self.top, folder)) if worktree == self._worktree else None
 
+    def place_of(self, root: str) -> str:
+        """As `Project.place` has it."""
+        if self._worktree is None:
+            return root.replace(os.sep, "/") if self.top == os.path.dirname(self.top) else "."
+        return f"{self._worktree}:{os.path.relpath(root, self.top).replace(os.sep, '/')}"
+
 
 class Lookout:
     """Finds the open tasks above a path, and remembers them. `repair` is asked to make lost markers again."""

@@ -1,4 +1,8 @@
-"""Check mode, as far as a hook must know it without reading TOML."""
+"""Check mode, as far as a hook must know it without reading TOML.
+
+In the state folder, `turns/PROJECT/` has a project's history, and a file for each session whose turn is open there.
+Beside that file a hook notes each tool call.
+"""
 
 from __future__ import annotations
 
@@ -13,23 +17,64 @@ if TYPE_CHECKING:
     from assay.guard.homes import Home
 
 FIRED = "fired"  # starts the name of a file in the state folder, which is touched whenever a hook runs
+HISTORY = "history"
+TURN, CALLS = ".turn", ".calls"
+READS, MAY_WRITE = b"r", b"w"
 
 
-def checked_root(folder: str, home: Home, session: str) -> tuple[str, bool] | None:
-    """The project above this folder that seems to be in check mode, and whether the session's turn there is open."""
+class Checked:
+    """A project in check mode, as one session sees it."""
+
+    def __init__(self, root: str, state: str, place: str, session: str) -> None:
+        self.root = root
+        self.state = state
+        self._files = session_files(project_folder(state, place), session)
+
+    @property
+    def is_open(self) -> bool:
+        return os.path.exists(self._files + TURN)
+
+    def note_call(self, may_write: bool) -> None:
+        with open(self._files + CALLS, "ab") as file:
+            file.write(MAY_WRITE if may_write else READS)
+
+
+def checked_above(folder: str, home: Home, session: str) -> Checked | None:
+    """A project with a history stays in check mode, whatever an agent does to its assay.toml."""
     while is_within(folder, home.top):
-        if os.path.exists(turn_file(home.state, folder, session)):  # whatever the agent has done to assay.toml since
-            return folder, True
-        config = text_of(os.path.join(folder, "assay.toml")) or ""
-        lines = ("".join(line.partition("#")[0].replace("'", '"').split()) for line in config.splitlines())
-        if any('mode="check"' in line for line in lines):
-            return folder, False
+        place = home.place_of(folder)
+        if os.path.exists(os.path.join(project_folder(home.state, place), HISTORY)) or _asks_for_it(folder):
+            return Checked(folder, home.state, place, session)
         if folder == (folder := os.path.dirname(folder)):
             break
     return None
 
 
-def turn_file(state: str, root: str, session: str | None) -> str:
-    """It is there while that session's turn is open. With no session, the record of the last turn to end."""
-    names = (f"{zlib.crc32(ascii(name).encode()):08x}" for name in (root, session))
-    return os.path.join(state, "turns", "-".join(names))
+def open_turns(state: str, session: str) -> list[str]:
+    """The root of each project in which this session's turn is open. The file's first line names it."""
+    turns = os.path.join(state, "turns")
+    files = (session_files(os.path.join(turns, name), session) + TURN for name in _listed(turns))
+    return [root for file in files if (root := (text_of(file) or "").partition("\n")[0])]
+
+
+def project_folder(state: str, place: str) -> str:
+    return os.path.join(state, "turns", _short(place))
+
+
+def session_files(folder: str, session: str) -> str:
+    """Their path, without `TURN` or `CALLS`."""
+    return os.path.join(folder, _short(session))
+
+
+def _asks_for_it(folder: str) -> bool:
+    config = text_of(os.path.join(folder, "assay.toml")) or ""
+    lines = ("".join(line.partition("#")[0].replace("'", '"').split()) for line in config.splitlines())
+    return any('mode="check"' in line for line in lines)
+
+
+def _listed(folder: str) -> list[str]:
+    return sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+
+
+def _short(name: str) -> str:
+    return f"{zlib.crc32(ascii(name).encode()):08x}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from assay.guard.boundary import HOOK_FILES, HOOK_FOLDERS, HOOK_SETTINGS, Role
 from assay.guard.effects import ALTER, ANSWER, DELETE, MAX_TEXT, MOVE, STEER, UNKNOWN, WRITE, Effect, text_of
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from assay.guard.homes import Lookout
+    from assay.guard.modes import Checked
 
 EDIT_BLOCKED = "TEST_EDIT_BLOCKED"
 WRITE_BLOCKED = "TEST_WRITE_BLOCKED"
@@ -61,16 +63,20 @@ class Refusal(Exception):  # noqa: N818 - it is an answer, and is raised only to
         return f"{first}\n{allowed}\n{WAY_OUT}"
 
 
-def enforce(effect: Effect, lookout: Lookout, near: list[Marker], is_checked: Callable[[], object]) -> None:
-    """Raises a `Refusal`. `near` are the open tasks where the agent works, and `is_checked` tells of check mode."""
+def enforce(effect: Effect, lookout: Lookout, near: list[Marker], checked: Callable[[], Checked | None]) -> None:
+    """Raises a `Refusal`. `near` are the open tasks where the agent works; `checked` finds check mode."""
     if effect.operation in (ANSWER, STEER):
         there = effect.folder and UNKNOWN not in effect.folder and lookout.markers(os.path.realpath(effect.folder))
         near = near or there or []
-        if near or effect.operation == ANSWER or (effect.target in ("assay init", "assay hook") and is_checked()):
+        if near or effect.operation == ANSWER or (effect.target in ("assay init", "assay hook") and checked()):
             what = "`{}` is for a person to run."
             raise Refusal(GATE_BLOCKED, "command", effect.target, near[0] if near else None, what)
         return
     for path in _real_paths(effect):
+        if _is_the_hooks_program(effect, path, near) and (near or checked()):
+            raise Refusal(GATE_BLOCKED, effect.operation, path, near[0] if near else None)
+        if not near and (project := checked()):
+            _guard_check_mode(effect, path, project)
         for marker in dict.fromkeys((*lookout.markers(path), *near)):
             _guard_the_gate(effect, path, marker)
             if marker.is_frozen and (name := marker.name_of(path)) is not None:
@@ -85,6 +91,39 @@ def _real_paths(effect: Effect) -> list[str]:
     if effect.operation in (DELETE, MOVE) or not os.path.islink(itself):
         return [itself]
     return [itself, os.path.realpath(itself)]
+
+
+def _is_the_hooks_program(effect: Effect, path: str, near: list[Marker]) -> bool:
+    """Assay's script, interpreter and package, what that interpreter runs at its start, and a namesake on PATH."""
+    folder, name = os.path.split(path)
+    package = os.path.dirname(os.path.dirname(__file__))
+    if name in ("assay", "assay.exe") and folder in map(os.path.realpath, os.get_exec_path()):
+        return True
+    if name.endswith((".pth", "customize.py")) and folder in map(os.path.realpath, sys.path):
+        return "-packages" in folder
+    if is_within(path, package):  # unless it is Assay itself that the agent works on
+        return "-packages" in package or not is_within(os.getcwd(), os.path.dirname(os.path.dirname(package)))
+    programs = (sys.executable, os.path.abspath(sys.argv[0]))
+    if effect.operation in (DELETE, MOVE):
+        return any(is_within(own, path) for own in (*programs, package)) and all(
+            task.name_of(path) != "" for task in near
+        )
+    return path in programs
+
+
+def _guard_check_mode(effect: Effect, path: str, project: Checked) -> None:
+    """A stop judges an edit of assay.toml, but not its own absence, or the loss of what it compares with."""
+    removes = effect.operation in (DELETE, MOVE)
+    if is_within(path, project.state) or (removes and is_within(project.state, path)):
+        raise Refusal(GATE_BLOCKED, effect.operation, path, None)
+    named = path.replace(os.sep, "/")
+    if effect.operation != ALTER and (
+        named.endswith((*HOOK_FILES, *HOOK_SETTINGS)) or any(f"/{folder}" in named for folder in HOOK_FOLDERS)
+    ):
+        old, new = _versions(effect, path)
+        hooks, switches = ([text.count(word) for text in (old, new or "")] for word in ("assay", "disableAllHooks"))
+        if hooks[1] < hooks[0] or switches[1] > switches[0]:
+            raise Refusal(GATE_BLOCKED, effect.operation, path, None)
 
 
 def _guard_the_gate(effect: Effect, path: str, marker: Marker) -> None:

@@ -19,7 +19,7 @@ class Claude(Host):
     folder, settings, home_variable = ".claude", ".claude/settings.json", "CLAUDE_CONFIG_DIR"
     events = (*Host.events, ("ConfigChange", CONFIG))
     skills = ".claude/skills"
-    fails_closed = True
+    fails_closed = (TOOL,)
     servers = (".mcp.json",)
     tool_names = (
         ("read", "Read Grep Glob"),

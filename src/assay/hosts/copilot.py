@@ -25,7 +25,7 @@ class Copilot(Host):
     folder, settings, home_variable = ".copilot", ".github/hooks/assay.json", "COPILOT_HOME"
     events = (("preToolUse", TOOL), ("userPromptSubmitted", PROMPT), ("agentStop", STOP))
     default_timeout, timeout_key = 30, "timeoutSec"
-    fails_closed = True
+    fails_closed = (TOOL,)
     servers = (".mcp.json", ".github/mcp.json")  # it reads only the first that exists, which Claude Code shares
     subagent_suffix = ".agent.md"
     tool_names = (("read", "read search"), ("edit", "edit"), ("shell", "execute"), ("web", "web"))

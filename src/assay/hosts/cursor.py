@@ -24,7 +24,7 @@ class Cursor(Host):
     folder, settings = ".cursor", ".cursor/hooks.json"
     events = (("preToolUse", TOOL), ("beforeSubmitPrompt", PROMPT), ("stop", STOP))
     default_timeout = 60
-    fails_closed = True
+    fails_closed = (TOOL,)
     servers = (".cursor/mcp.json",)
     subagents_have_servers = False
 

@@ -19,6 +19,7 @@ class Gemini(Host):
     events = (("BeforeTool", TOOL), ("BeforeAgent", PROMPT), ("AfterAgent", STOP))
     default_timeout, timeout_unit = 60, 1000
     allows_comments = True
+    fails_closed = (TOOL, PROMPT, STOP)  # it takes any exit code above 1, with text, for a denial
     servers = (settings,)
     tool_names = (
         ("read", "read_file list_directory glob grep_search"),

@@ -6,12 +6,13 @@ import json
 import os
 import sys
 
-from assay.guard.effects import WRITE, Effect, UnreadableError
+from assay.guard.effects import UNKNOWN, WRITE, Effect, UnreadableError
 from assay.guard.marker import Marker
+from assay.guard.modes import open_turns
 from assay.guard.rules import GATE_BLOCKED, OWN_WORDS, Refusal, enforce
 from assay.hosts import host_named
 from assay.hosts.protocol import CONFIG, PROMPT, SILENCE, START, STOP, TOOL, Event, Host
-from assay.hosts.tools import kinds_of, read_call
+from assay.hosts.tools import kinds_of, may_write, read_call
 from assay.hosts.whereabouts import Whereabouts
 
 TYPE_CHECKING = False
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from assay.hosts.protocol import Answer
 
 MAX_INPUT = 256 << 20
+_MOST_FOLDERS = 100
 
 
 def main(name: str) -> int:
@@ -36,6 +38,7 @@ class _Hook:
         self._host = host
         self._where = Whereabouts()
         self._event: Event | None = None
+        self._folders: set[str] = set()  # that the tool call would write in
 
     def answer(self) -> Answer:
         try:
@@ -60,11 +63,14 @@ class _Hook:
             path = str(event.payload.get("file_path", "the agent's settings"))
             raise Refusal(GATE_BLOCKED, WRITE, near[0].name_of(path) or path, near[0])
         if event.kind in (TOOL, PROMPT, START) and not (near and "ASSAY_FEEDBACK" in os.environ):  # under `assay run`
-            self._begin_turn(event)
+            self._follow_turn(event)
         return SILENCE
 
     def _judge_tool(self, event: Event, near: list[Marker]) -> None:
         limits, where = None, self._where
+        if near and event.tool == "EnterWorktree":
+            what = "the open task is verified in this checkout, so work in {} would not count. Work here."
+            raise Refusal(GATE_BLOCKED, "command", "another worktree", near[0], what)
         if near and "ASSAY_LIMITS" in os.environ:
             from assay.guard.limits import Limits
 
@@ -73,25 +79,36 @@ class _Hook:
 
         def report(effect: Effect) -> None:
             enforce(effect, where.lookout, near, lambda: where.checked(event.session))
+            if os.path.isabs(effect.target) and UNKNOWN not in effect.target and len(self._folders) < _MOST_FOLDERS:
+                self._folders.add(os.path.dirname(effect.target))
             if limits:
                 limits.admit_effect(effect)
 
         read_call(event.tool, event.arguments, where.cwd, report, [marker.root for marker in near])
 
-    def _begin_turn(self, event: Event) -> None:
-        root, is_open = self._where.checked(event.session) or (None, False)
-        if root and (not is_open or (event.kind == PROMPT and OWN_WORDS not in str(event.payload.get("prompt")))):
-            from assay.api.code import turns
+    def _follow_turn(self, event: Event) -> None:
+        where, session = self._where, event.session
+        found = (
+            where.checked(session),
+            *(where.checked_at(os.path.realpath(folder), session) for folder in self._folders),
+        )
+        is_new = event.kind == PROMPT and OWN_WORDS not in str(event.payload.get("prompt"))
+        for project in {project.root: project for project in found if project}.values():
+            if is_new or not project.is_open:
+                from assay.api.code import turns
 
-            turns.begin(root, event.session)
+                elsewhere = set(open_turns(project.state, session)) - {project.root}
+                turns.begin(project.root, session, is_visit=event.kind == TOOL and bool(elsewhere))
+            if event.kind == TOOL and project.is_open:
+                project.note_call(may_write(event.tool))
 
     def _stop(self, event: Event) -> Answer:
-        frozen, checked = self._where.frozen_roots(), self._where.checked(event.session)
+        frozen, checked = self._where.frozen_roots(), self._where.checked_roots(event.session)
         if not (frozen or checked):
             return SILENCE
         from assay.hosts.stopping import answer_stop
 
-        return answer_stop(self._host, event, frozen, checked[0] if checked else None, self._where.cwd)
+        return answer_stop(self._host, event, frozen, checked, self._where)
 
     def _record(self, refusal: Refusal) -> None:
         from assay.guard.spool import VIOLATION, leave_note
@@ -125,8 +142,7 @@ class _Hook:
         if event and event.kind == STOP:
             reason = f"{OWN_WORDS} Nothing was verified: {what}. {getattr(error, 'remedy', '') or 'Run assay doctor.'}"
             # Once, so that the agent tells the person. More often would be a loop.
-            is_first = not (event.payload.get("stop_hook_active") or event.payload.get("loop_count"))
-            again = is_open and is_first and self._host.can_refuse_a_stop
+            again = is_open and event.is_first_stop and self._host.can_refuse_a_stop
             return (
                 self._host.send_back(f"{reason}\nTell the person.", event) if again else self._host.tell(reason, event)
             )

@@ -28,6 +28,10 @@ class Event:
         self.tool = ""
         self.arguments: object = None
 
+    @property
+    def is_first_stop(self) -> bool:
+        return not (self.payload.get("stop_hook_active") or self.payload.get("loop_count"))
+
     def calling(self, tool: object, arguments: object) -> Event:
         if self.kind == TOOL:
             if not isinstance(tool, str):
@@ -49,7 +53,7 @@ class Host:
     timeout_key, timeout_unit = "timeout", 1
     allows_comments = False
     can_refuse_a_stop = True
-    fails_closed = False  # a hook that cannot start blocks the tool
+    fails_closed: tuple[str, ...] = ()  # the kinds of event that are blocked if their hook cannot start
     servers: tuple[str, ...]  # where a project may list its MCP servers; a new list goes in the first
     servers_key, server_timeout_key, server_timeout_unit = "mcpServers", "timeout", 1000
     subagent_suffix = ".md"

@@ -8,31 +8,62 @@ from pathlib import Path
 from assay.api.code import stops, turns
 from assay.code_gate.tasks.reply import Deadline, Reply
 from assay.code_gate.tasks.task import Caller
+from assay.core.wording import counted
 from assay.guard.marker import is_within
+from assay.guard.rules import OWN_WORDS
 from assay.hosts.protocol import SILENCE, Event, Host
 from assay.hosts.settings import stop_timeout
+from assay.hosts.whereabouts import Whereabouts
 from assay.report.feedback import for_the_agent, for_the_person
 from assay.report.terminal import one_line
 
 
-def answer_stop(host: Host, event: Event, frozen: list[str], checked: str | None, cwd: str) -> tuple[int, str, str]:
-    """`frozen` are the roots of open tasks, and `checked` is that of a project in check mode."""
+def answer_stop(
+    host: Host, event: Event, frozen: list[str], checked: list[str], where: Whereabouts
+) -> tuple[int, str, str]:
+    """`frozen` are the roots of open tasks, and `checked` are those of projects in check mode."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the run is cleaned up when the host gives up
+    if waiting := _running_subagents(event):
+        return host.tell(
+            f"{OWN_WORDS} Not verified yet: the agent is waiting for {counted(waiting, 'subagent')}.", event
+        )
+    for root in frozen:
+        if worktree := where.other_worktree(root):
+            return _in_another_worktree(host, event, one_line(root), one_line(worktree))
     notices: list[str] = []
     for root, reply in _replies(host, event, frozen, checked):
+        is_here = is_within(where.cwd, root) and not where.other_worktree(root)
+        place = "" if is_here else f"\nRun Assay's commands in {one_line(root)}."
         if reply.refused:
-            where = "" if is_within(cwd, root) else f"\nRun Assay's commands in {one_line(root)}."
-            return host.send_back(for_the_agent(reply) + where, event)
-        notices += filter(None, [for_the_person(reply)])
+            return host.send_back(for_the_agent(reply) + place, event)
+        if notice := for_the_person(reply):
+            notices.append(notice + place)
     return host.tell("\n".join(notices), event) if notices else SILENCE
 
 
-def _replies(host: Host, event: Event, frozen: list[str], checked: str | None) -> Iterator[tuple[str, Reply]]:
+def _running_subagents(event: Event) -> int:
+    """Claude Code also stops to wait for these. A background shell does not count: a server never ends."""
+    tasks = event.payload.get("background_tasks")
+    listed = [task for task in tasks if isinstance(task, dict)] if isinstance(tasks, list) else []
+    return sum(task.get("type") == "subagent" and task.get("status") in ("running", "pending") for task in listed)
+
+
+def _in_another_worktree(host: Host, event: Event, root: str, worktree: str) -> tuple[int, str, str]:
+    """Neither a pass nor a failure of the task's own checkout would be about the agent's work."""
+    reason = (
+        f"{OWN_WORDS} Nothing was verified: the task is frozen in {root}, and the agent is in the worktree {worktree}."
+    )
+    if event.is_first_stop and host.can_refuse_a_stop:
+        return host.send_back(f"{reason}\nBring your change there, and run Assay's commands in {root}.", event)
+    return host.tell(reason, event)
+
+
+def _replies(host: Host, event: Event, frozen: list[str], checked: list[str]) -> Iterator[tuple[str, Reply]]:
     last_words = str(event.payload.get("last_assistant_message") or event.payload.get("prompt_response") or "")
     asks = last_words.rstrip().rstrip("*_\"')").endswith(("?", "\uff1f"))
     caller = Caller(event.agent, event.session, host.name)
-    deadline = Deadline(stop_timeout(host, Path(frozen[0] if frozen else checked or "")))
+    deadline = Deadline(stop_timeout(host, Path((*frozen, *checked)[0])))
     for root in frozen:
         yield root, stops.on_stop(root, caller, deadline, host.can_refuse_a_stop, asks)
-    if checked:
-        yield checked, turns.on_stop(checked, caller, deadline, host.can_refuse_a_stop)
+    for root in checked:
+        yield root, turns.on_stop(root, caller, deadline, host.can_refuse_a_stop)

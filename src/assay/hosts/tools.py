@@ -67,6 +67,11 @@ def kinds_of(event: Event) -> set[str]:
     return {name for name, is_taken in takes.items() if is_taken}
 
 
+def may_write(tool: str) -> bool:
+    kind, words = _kind(tool)
+    return kind != "read" or not words.isdisjoint(("run", "test", "lint"))
+
+
 def _kind(tool: str) -> tuple[str, set[str]]:
     own = tool.rpartition("__")[2][:200]  # without an MCP server's name
     spaced = "".join(f" {char}" if char.isupper() else char if char.isalnum() else " " for char in own)

@@ -6,7 +6,7 @@ import os
 
 from assay.guard.homes import Home, Lookout
 from assay.guard.marker import Marker, is_within
-from assay.guard.modes import FIRED, checked_root
+from assay.guard.modes import FIRED, Checked, checked_above, open_turns
 
 
 class Whereabouts:
@@ -17,6 +17,7 @@ class Whereabouts:
         start = os.environ.get("CLAUDE_PROJECT_DIR") or os.environ.get("GEMINI_PROJECT_DIR")
         self._start = [os.path.realpath(start)] if start else []
         self._own = _own_folder()
+        self._checked: dict[str, Checked | None] = {}
         self.cwd = (*self._start, self._own)[0]
 
     def stand_in(self, folder: str) -> None:
@@ -33,10 +34,37 @@ class Whereabouts:
         above = [root for root in roots if any(is_within(folder, root) for folder in folders)]
         return above[:1] or [root for root in roots if any(is_within(root, folder) for folder in folders)]
 
-    def checked(self, session: str) -> tuple[str, bool] | None:
-        """In check mode: the project's root, and whether the session's turn is open."""
-        places = ((folder, home) for folder in (self.cwd, *self._start) for home in self.lookout.homes(folder)[:1])
-        return next(filter(None, (checked_root(folder, home, session) for folder, home in places)), None)
+    def checked(self, session: str) -> Checked | None:
+        """The project in check mode that the agent stands or started in."""
+        if session not in self._checked:
+            found = (self.checked_at(folder, session) for folder in (self.cwd, *self._start))
+            self._checked[session] = next(filter(None, found), None)
+        return self._checked[session]
+
+    def checked_at(self, folder: str, session: str) -> Checked | None:
+        """A turn that is guarded in one worktree is guarded in the repository's others too."""
+        for home in self.lookout.homes(folder):
+            if found := checked_above(folder, home, session):
+                return found
+            for root in open_turns(home.state, session):
+                tops = [other.top for other in self.lookout.homes(root) if other.state == home.state]
+                twin = os.path.normpath(os.path.join(home.top, os.path.relpath(root, tops[0]))) if tops else root
+                if twin != root and os.path.isdir(twin):
+                    return Checked(twin, home.state, home.place_of(twin), session)
+        return None
+
+    def checked_roots(self, session: str) -> list[str]:
+        """Of every project in check mode that this session's turn may have changed."""
+        here = self.checked(session)
+        states = dict.fromkeys(home.state for folder in (self.cwd, *self._start) for home in self.lookout.homes(folder))
+        visited = (root for state in states for root in open_turns(state, session) if os.path.isdir(root))
+        return list(dict.fromkeys([here.root, *visited] if here else visited))
+
+    def other_worktree(self, root: str) -> str | None:
+        """The worktree that the agent stands in, if it is one of this project's repository, but not the project's."""
+        own, here = self.lookout.homes(root)[:1], self.lookout.homes(self.cwd)[:1]
+        is_other = own and here and here[0].state == own[0].state and here[0].top != own[0].top
+        return here[0].top if is_other else None
 
     def home(self, folder: str | None = None) -> Home | None:
         """The nearest whose state exists: a hook creates none."""

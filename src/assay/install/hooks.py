@@ -36,7 +36,7 @@ def command_line(host: Host, kind: str, program: list[str]) -> str:
         return subprocess.list2cmdline([*(Path(word).as_posix() for word in program), "hook", host.name])
     line = shlex.join([*program, "hook", host.name])
     # The other hooks may fail where Assay is missing: that blocks nothing, and the person sees it.
-    return host.unless_missing(shlex.quote(program[0])) + line if kind == TOOL and host.fails_closed else line
+    return host.unless_missing(shlex.quote(program[0])) + line if kind in host.fails_closed else line
 
 
 def with_hooks(text: str, file: Path, host: Host, program: list[str], seconds: int) -> str:

@@ -8,12 +8,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from assay.core.errors import AssayError
+from assay.project.names import is_worktree
 from assay.project.process import own_environment
 
 # A replacement ref would forge the base revision; optional locks would write to the index.
 _SETTINGS = {"GIT_NO_REPLACE_OBJECTS": "1", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
 _DEFAULT_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 _LONGEST_ARGUMENT = 30_000
+_SUBMODULE = "160000"
+_HASHES = {40: "sha1", 64: "sha256"}
 
 
 class GitError(AssayError):
@@ -56,19 +59,61 @@ def records(folder: Path, command: str, *args: str) -> list[str]:
 
 
 def visible_files(folder: Path) -> set[str]:
-    """What is tracked or could be: everything but ignored files and the insides of submodules."""
-    return set(records(folder, "ls-files", "--cached", "--others", "--exclude-standard"))
+    """What is tracked or could be: everything but ignored files, also inside submodules and nested repositories."""
+    visible = set()
+    for row in records(folder, "ls-files", "-t", "--stage", "--cached", "--others", "--exclude-standard"):
+        path = row[2:] if row[0] == "?" else row.partition("\t")[2]
+        if not (path.endswith("/") or (row[0] != "?" and row[2:].startswith(_SUBMODULE))):
+            visible.add(path)
+        elif (folder / path / ".git").exists() and not is_worktree(str(folder / path)):
+            visible.update(f"{path.rstrip('/')}/{inner}" for inner in visible_files(folder / path))
+    return visible
 
 
 def files_at(folder: Path, commit: str) -> dict[str, str]:
-    """The object id of each file below `folder` in a commit."""
-    rows = (row.split("\t", 1) for row in records(folder, "ls-tree", "-r", commit))
-    return {path: about.rpartition(" ")[2] for about, path in rows}
+    """The object id of each file below `folder` in a commit. The files of submodules are not among them."""
+    return {path: name for mode, name, path in _entries(folder, commit) if mode != _SUBMODULE}
+
+
+def submodules_at(folder: Path, commit: str) -> dict[str, str]:
+    """The commit of each submodule below `folder` that is checked out."""
+    entries = _entries(folder, commit)
+    return {path: name for mode, name, path in entries if mode == _SUBMODULE and (folder / path / ".git").exists()}
+
+
+def _entries(folder: Path, commit: str) -> Iterator[tuple[str, str, str]]:
+    for about, path in (row.split("\t", 1) for row in records(folder, "ls-tree", "-r", commit)):
+        yield about.partition(" ")[0], about.rpartition(" ")[2], path
+
+
+def id_of_contents(contents: bytes, length: int) -> str:
+    """The object id of a file with these contents. Its `length` tells which hash the repository uses."""
+    return hashlib.new(_HASHES[length], b"blob %d\0%s" % (len(contents), contents)).hexdigest()
+
+
+def id_of(file: Path, length: int) -> str:
+    if file.is_symlink():
+        return id_of_contents(os.fsencode(file.readlink()), length)
+    with file.open("rb") as stream:
+        header = b"blob %d\0" % os.fstat(stream.fileno()).st_size
+        return hashlib.file_digest(stream, lambda: hashlib.new(_HASHES[length], header)).hexdigest()
 
 
 def has_id(contents: bytes, object_id: str) -> bool:
-    algorithm = "sha1" if len(object_id) == 40 else "sha256"
-    return hashlib.new(algorithm, b"blob %d\0%s" % (len(contents), contents)).hexdigest() == object_id
+    return id_of_contents(contents, len(object_id)) == object_id
+
+
+def file_has_id(file: Path, object_id: str) -> bool:
+    is_readable = file.is_symlink() or (file.is_file() and os.access(file, os.R_OK))
+    return is_readable and id_of(file, len(object_id)) == object_id
+
+
+def merge_texts(ours: bytes, ancestor: bytes, theirs: bytes) -> bytes:
+    """Where the two edits collide, theirs stands."""
+    with tempfile.TemporaryDirectory(prefix="assay-") as scratch:
+        for name, contents in (("ours", ours), ("ancestor", ancestor), ("theirs", theirs)):
+            Path(scratch, name).write_bytes(contents)
+        return git(Path(scratch), "merge-file", "--stdout", "--theirs", "ours", "ancestor", "theirs")
 
 
 def read_objects(folder: Path, object_ids: Sequence[str]) -> Iterator[bytes]:
@@ -86,6 +131,11 @@ def read_objects(folder: Path, object_ids: Sequence[str]) -> Iterator[bytes]:
 def default_base(folder: Path) -> str | None:
     """The merge base with the default branch, else HEAD."""
     return next(filter(None, _forks(folder)), None) or commit_of(folder, "HEAD")
+
+
+def has_a_remote_default_branch(folder: Path) -> bool:
+    refs = (f"refs/remotes/{name}" for name in _DEFAULT_BRANCHES if name.startswith("origin/"))
+    return bool(ask(folder, "for-each-ref", *refs))
 
 
 def is_on_the_default_branch(folder: Path) -> bool:
@@ -118,4 +168,8 @@ def changed_since(folder: Path, commit: str | None) -> set[str]:
         plainly = ("--name-only", "--relative", "--no-renames", "--no-ext-diff")
         changed = git(folder, *by_contents, "diff", "-z", *plainly, env=env)
         new = git(folder, "ls-files", "-z", "--others", "--exclude-standard", env=env)
-    return set(os.fsdecode(changed + new).split("\0")[:-1])
+    paths = set(os.fsdecode(changed + new).split("\0")[:-1])
+    for path, inner in submodules_at(folder, commit).items() if any((folder / path).is_dir() for path in paths) else ():
+        if commit_of(folder / path, inner):
+            paths.update(f"{path}/{name}" for name in changed_since(folder / path, inner))
+    return paths

@@ -23,7 +23,7 @@ def for_the_agent(reply: Reply, under_run: bool = False) -> str:
         lines += _failures(reply.decision, _FINDINGS)
         steps = (step.action for step in reply.decision.follow_up if step.owner != PERSON)
         lines += (f"To do: {one_line(step)}" for step in steps if not (under_run and "assay restore" in step))
-    again = f"assay check --base {reply.base[:12]}" if reply.base else "assay verify"
+    again = f"assay check --base {reply.base}" if reply.base else "assay verify"
     lines += [f"Nothing has changed since that run. If you repaired the environment, run: {again}"] * reply.is_reused
     lines += [f"Note: {reply.note}."] if reply.note else []
     return "\n".join((*lines, WAY_OUT, "This is retry {} of {}.".format(*reply.retries)))

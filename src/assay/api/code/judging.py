@@ -5,20 +5,27 @@ from msgspec import Struct, structs
 from assay.api.code.tasks import Held, changing, held_at
 from assay.api.code.verdicts import look, note_changes, rule_on
 from assay.api.preconditions import refuse_under_run
-from assay.api.workspace import Directory, read_config, read_settings, with_timeout, workspace_at
+from assay.api.workspace import Config, Directory, Workspace, read_config, read_settings, with_timeout, workspace_at
+from assay.code_gate.acceptance import Acceptance
 from assay.code_gate.affected import narrowed
+from assay.code_gate.bases import note_verdict
+from assay.code_gate.change import Change, NothingToJudgeError, laid_out, since_snapshot
 from assay.code_gate.checks.strength import UNASKED, Asked
 from assay.code_gate.checks.watch import changes_since, take_snapshot
+from assay.code_gate.config import Check
 from assay.code_gate.contents import read_digest
+from assay.code_gate.history import LAST_ACCEPTED, TurnFiles
 from assay.code_gate.pack import Pack
 from assay.code_gate.tasks.restore import keeping_place, put_back
-from assay.core.decision import Decision
+from assay.code_gate.verdict import not_run, submission
+from assay.core.decision import Decision, Policy
 from assay.core.errors import AssayError
+from assay.core.outcome import Outcome
 from assay.core.wording import counted
 from assay.judge.decide import Submission
 from assay.ledger.entry import EntryKind
 from assay.project import git
-from assay.project.config import CONFIG_FILE
+from assay.project.config import CONFIG_FILE, parse_config
 from assay.project.process import Progress, silent
 from assay.project.root import Project
 from assay.project.tree import survey
@@ -27,6 +34,15 @@ from assay.project.tree import survey
 class Restored(Struct, frozen=True):
     restored: tuple[str, ...]
     kept: str | None  # the folder with what they replaced
+
+
+class CheckOptions(Struct, frozen=True):
+    timeout: float | None = None
+    asked: Asked = UNASKED
+    affected: bool = False
+
+
+_PLAINLY = CheckOptions()
 
 
 def check(
@@ -42,12 +58,17 @@ def check(
 ) -> Decision:
     """Judge the working tree, or the text of a patch, against a base revision."""
     refuse_under_run(directory)
+    options = CheckOptions(timeout, _asked(strength, budget), affected)
     with workspace_at(directory) as work:
-        submission = checking(
-            work.project, base, patch, timeout, progress, asked=_asked(strength, budget), affected=affected
-        )
+        if base == LAST_ACCEPTED and patch is None:
+            return _check_since_accepted(work, progress, options)
+        with laid_out(work.project, base, patch) as change:
+            found = _gather(work.project, change, progress, options)
         with work.transaction() as transaction:
-            return work.decide(transaction, submission)
+            decision = work.decide(transaction, found)
+        if patch is None and change.commit:
+            note_verdict(work.project, change.commit, decision.decision is Outcome.PROCEED)
+        return decision
 
 
 def checking(
@@ -56,18 +77,66 @@ def checking(
     patch: bytes | None,
     timeout: float | None,
     progress: Progress,
-    may_be_unchanged: bool = False,
-    asked: Asked = UNASKED,
-    affected: bool = False,
+    may_be_unchanged: bool,
 ) -> Submission:
-    from assay.code_gate import check as gate
-    from assay.code_gate.change import laid_out
-
+    """What a check finds. It decides nothing."""
     with laid_out(project, base, patch, may_be_unchanged) as change:
-        settings = read_settings(change.base.root, f"{CONFIG_FILE} at the base", signed_only=True)
-        if not (change.base.root / CONFIG_FILE).exists():
-            read_config(change.head.root)  # it steers nothing yet, but whoever just wrote it should hear of a slip
-        return gate.gather(project, change, with_timeout(settings, timeout), progress, asked, only_affected=affected)
+        return _gather(project, change, progress, CheckOptions(timeout))
+
+
+def judge_since_accepted(
+    work: Workspace, acceptance: Acceptance, progress: Progress, options: CheckOptions = _PLAINLY
+) -> Decision:
+    try:
+        now = acceptance.store.load(acceptance.now)
+        with since_snapshot(work.project, acceptance.store, acceptance.accepted_files(), now) as change:
+            found = _gather(work.project, change, progress, options)
+    except AssayError as error:
+        # As a decision it stays in `status`, and a person can answer it.
+        report = not_run(Check.INVENTORY, error.message, error.remedy)
+        found = submission([report], last_policy(work.project), {}, (acceptance.now, acceptance.now))
+    with work.transaction() as transaction:
+        decision = work.decide(transaction, found)
+    acceptance.note_verdict(decision)
+    return decision
+
+
+def last_policy(project: Project) -> Policy:
+    """Who may answer a verdict that never got as far as the base's settings. The working tree's are the agent's."""
+    head = git.commit_of(project.root, "HEAD")
+    try:
+        listed = parse_config(git.contents_at(project.root, head, CONFIG_FILE) or b"", Config).people.allowed_signers
+    except AssayError:
+        return Policy()
+    signers = git.contents_at(project.root, head, listed) if listed else None
+    return Policy(signers=signers.decode(errors="replace") if signers else None)
+
+
+def _check_since_accepted(work: Workspace, progress: Progress, options: CheckOptions) -> Decision:
+    files = TurnFiles(work.project)
+    if files.history() is None:
+        raise AssayError(f"--base {LAST_ACCEPTED}: check mode has seen no turn here", "name a revision")
+    with files.exclusively():
+        acceptance = Acceptance(work.project, work.ledger, files)
+        if not files.has_open_turns():
+            acceptance.accept_persons_edits()
+        if not acceptance.waits:
+            raise NothingToJudgeError("there is no change to judge: every file is accepted", "assay status")
+        decision = judge_since_accepted(work, acceptance, progress, options)
+        acceptance.save()
+        return decision
+
+
+def _gather(project: Project, change: Change, progress: Progress, options: CheckOptions) -> Submission:
+    from assay.code_gate import check as gate
+
+    # A base that only this machine's state names is answered on this machine, so an unsigned answer will do.
+    signed_only = change.commit is not None and not change.is_held_back
+    settings = read_settings(change.base.root, f"{CONFIG_FILE} at the base", signed_only=signed_only)
+    if not (change.base.root / CONFIG_FILE).exists():
+        read_config(change.head.root)  # it steers nothing yet, but whoever just wrote it should hear of a slip
+    settings = with_timeout(settings, options.timeout)
+    return gate.gather(project, change, settings, progress, options.asked, only_affected=options.affected)
 
 
 def verify(

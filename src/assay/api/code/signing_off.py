@@ -60,7 +60,7 @@ def sign_off_tests(
         if not diff.changes:
             raise AssayError(f"no test or test setting differs from {base}", "there is nothing to approve")
         approval = signed(
-            structs.replace(draft, decision=f"tests since {change.commit[:12]}", case_key=diff.key),
+            structs.replace(draft, decision=f"tests since {change.name}", case_key=diff.key),
             key,
             settings.policy,
         )

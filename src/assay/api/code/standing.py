@@ -4,14 +4,16 @@ import os
 import shlex
 from datetime import datetime
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from assay.api.code.tasks import refuse_if_forgotten, task_at
 from assay.api.preconditions import supervised
 from assay.api.workspace import Directory, Workspace
+from assay.code_gate.acceptance import is_approved
 from assay.code_gate.alignment.stage import read_stage
 from assay.code_gate.checks.watch import changes_since, take_snapshot
 from assay.code_gate.config import RETRIES
+from assay.code_gate.history import LAST_ACCEPTED, History, TurnFiles
 from assay.code_gate.pack import Pack
 from assay.code_gate.tasks.phases import AGREEING, Phase
 from assay.code_gate.tasks.task import Task
@@ -42,6 +44,7 @@ class Status(Struct, frozen=True, kw_only=True):
     red_tests: int = 0
     unloadable: tuple[str, ...] = ()
     changed: tuple[str, ...] = ()  # frozen files that differ now
+    unaccepted: bool = False  # in check mode, whether a turn has left work that nobody accepted
     retries: int = 0
     max_retries: int = RETRIES
     accepted: tuple[str, ...] = ()  # failing tests whose risk a person took
@@ -71,6 +74,11 @@ def status_of(work: Workspace, task: Task | None, changed: tuple[str, ...] = ())
         read_tally(work.ledger, work.project.place).counts,
         unanswered_alarm(work.ledger, work.project.place),
     )
+    turns = TurnFiles(work.project)
+    history = None if task and task.is_open else turns.history()
+    if history and (not history.is_settled or turns.may_have_written()):
+        idle = Status(phase=Phase.IDLE.value, violations=violations, escalation=alarm, next="assay check")
+        return _unaccepted(work, history, idle)
     if not (task and task.is_open) and (stage := read_stage(work.ledger, work.project.place)):
         return Status(
             phase=stage.phase.value,
@@ -117,6 +125,20 @@ def status_of(work: Workspace, task: Task | None, changed: tuple[str, ...] = ())
         waiting_for="person" if alarm else waiting_for,
         next=next_command,
     )
+
+
+def _unaccepted(work: Workspace, history: History, idle: Status) -> Status:
+    """In check mode, a turn has left work that nobody has accepted."""
+    status = structs.replace(idle, unaccepted=True, waiting_for="agent", next=f"assay check --base {LAST_ACCEPTED}")
+    if not (history.decision and work.ledger.has(history.decision)):
+        return status
+    last = read_ruling(work.ledger.get(history.decision)).decision
+    if history.proposed == history.seen and is_approved(work.ledger, last.id):
+        return idle
+    status = structs.replace(status, last_decision=last.id, last_outcome=last.decision)
+    if is_answered(work, last) or (last.decision.refuses and TurnFiles(work.project).has_open_turns()):
+        return status
+    return structs.replace(status, waiting_for="person", next=f"assay show {last.id}")
 
 
 def is_answered(work: Workspace, decision: Decision) -> bool:

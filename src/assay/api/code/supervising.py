@@ -26,7 +26,7 @@ from assay.code_gate.tasks.task import Task
 from assay.code_gate.verdict import Report
 from assay.code_gate.verify import looking_at
 from assay.core.decision import Decision
-from assay.core.wording import counted
+from assay.core.wording import counted, listed
 from assay.guard import spool
 from assay.judge.decide import read_decision
 from assay.project.process import Progress
@@ -121,8 +121,12 @@ def _after_round(custody: Custody, orders: Orders, reports: list[Report]) -> Rep
         if not verdict.decision.refuses:
             return verdict
         orders.progress(f"refused: {verdict.grounds[0].reason}")
-        restored = put_back_all(held).restored
-    note = f"{counted(len(restored), 'frozen file')} that you changed had to be put back" if restored else ""
+        done = put_back_all(held)
+    if done.restored:
+        orders.progress(f"put back as frozen: {', '.join(done.restored)}")
+    if done.kept:
+        orders.progress(f"what was there is kept in {done.kept}")
+    note = f"these frozen files had to be put back: {listed(done.restored, 10)}" if done.restored else ""
     return Reply(decision=verdict, refused=True, retries=(custody.task.retries, custody.task.max_retries), note=note)
 
 

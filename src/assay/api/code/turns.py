@@ -1,68 +1,62 @@
-"""Check mode: each turn of an agent is judged against the contents at its start."""
+"""Check mode: each turn of an agent is judged against the last files that were accepted, or that a person made."""
 
 import contextlib
-import time
-from pathlib import Path
+from collections.abc import Iterator
 
-import msgspec
-from msgspec import Struct, structs
+from msgspec import structs
 
-from assay.api.code.judging import check
-from assay.api.code.tasks import task_at
+from assay.api.code.judging import judge_since_accepted, last_policy
+from assay.api.code.standing import still_stands
 from assay.api.preconditions import supervised
-from assay.api.workspace import Directory, Workspace, read_config, read_settings, workspace_at
-from assay.code_gate.snapshots import commit_working_tree
+from assay.api.seats import projects_at
+from assay.api.workspace import Config, Directory, Workspace, read_config, read_settings, workspace_of
+from assay.code_gate.acceptance import Acceptance
+from assay.code_gate.config import GuardConfig
+from assay.code_gate.history import LAST_ACCEPTED, Turn, TurnFiles
 from assay.code_gate.tasks import handover
 from assay.code_gate.tasks.phases import Event
 from assay.code_gate.tasks.reply import Deadline, OutOfTimeError, Reply, can_be_mended
-from assay.code_gate.tasks.task import Caller, Task
+from assay.code_gate.tasks.task import Caller, read_task
 from assay.code_gate.verdict import submission
 from assay.code_gate.verify import too_slow
-from assay.core.decision import Decision, Policy
-from assay.guard.modes import FIRED, turn_file
+from assay.core.decision import Decision
+from assay.core.errors import AssayError
+from assay.core.outcome import Outcome
 from assay.guard.spool import write_whole
 from assay.judge.decide import read_decision
-from assay.ledger.lock import locked
-from assay.project import git
+from assay.project.config import CONFIG_FILE, parse_config
 from assay.project.root import Project
 
-_KEPT = 30 * 86_400  # seconds, for the record of a turn that never ended
-
-
-class Turn(Struct, frozen=True, kw_only=True):
-    format: int = 1
-    base: str  # a commit; older than `start` if an earlier turn's changes have not been judged
-    start: str
-    began: float = 0
-    max_retries: int
-    retries: int = 0
-    judged: str = ""  # the commit that `decision` is about
-    decision: str = ""
-    last_refused: Caller | None = None
+_EXCUSE = "excuse"  # a file with the decision by which the agent has handed its turn to a person
 
 
 def is_guarded(project: Project) -> bool:
-    return project.repository is not None and read_config(project.root).guard.mode == "check"
+    if project.repository is None:
+        return False
+    return TurnFiles(project).history() is not None or read_config(project.root).guard.mode == "check"
 
 
-def begin(directory: Directory, session: str) -> None:
-    with workspace_at(directory) as work:
-        project = work.project
-        if not is_guarded(project) or supervised(directory):
+def begin(directory: Directory, session: str, *, is_visit: bool = False) -> None:
+    """`is_visit` says that the session's turn began in another worktree, so this one's files may be its work too."""
+    with _turns_at(directory) as (work, files):
+        if files is None:
             return
-        with _exclusively(project):
-            file, latest = _file(project, session), _read(_file(project, None))
-            # A prompt may come in the middle of the work, as after an interruption.
-            tools = [one.stat().st_mtime for one in project.state.glob(f"{FIRED}-*-tool")]
-            if (turn := _read(file)) and (turn.retries or max(tools, default=0) > turn.began):
-                return
-            now, retries = commit_working_tree(project), read_config(project.root).guard.retries
-            base = latest.base if latest and latest.base != latest.start else now
-            _save(file, Turn(base=base, start=now, began=time.time(), max_retries=retries))
-            _file(project, None).with_suffix(".excuse").unlink(missing_ok=True)
-            for old in file.parent.iterdir():
-                if old.stat().st_mtime < time.time() - _KEPT and old.suffix != ".lock":
-                    old.unlink()
+        acceptance = Acceptance(work.project, work.ledger, files, trust_working_tree=not is_visit)
+        turn = files.turn(session)
+        # A prompt may come in the middle of the work, as after an interruption.
+        if files.has_calls() or (turn and turn.retries):
+            _note_a_new_task(work, acceptance)
+        else:
+            turn = None
+            if acceptance.history.seen_at:
+                acceptance.accept_persons_edits()
+        if not (is_visit or acceptance.waits or _accepted_guard(acceptance).mode == "check"):
+            acceptance.forget()
+            return
+        acceptance.save()
+        files.save_turn(session, turn or Turn(start=acceptance.history.accepted if is_visit else acceptance.now))
+        files.clear_calls(session)
+        (files.folder / _EXCUSE).unlink(missing_ok=True)
 
 
 def excuse(work: Workspace, kind: Event, reason: str) -> Decision | None:
@@ -74,105 +68,127 @@ def excuse(work: Workspace, kind: Event, reason: str) -> Decision | None:
     case = (
         handover.paused(kind, reason, policy) if is_pause else handover.disputed(reason, (), (), project.root, policy)
     )
-    with _exclusively(project), work.transaction() as transaction:
+    files = TurnFiles(project)
+    with files.exclusively(), work.transaction() as transaction:
         decision = work.decide(transaction, case)
-        write_whole(str(_file(project, None).with_suffix(".excuse")), decision.id.encode())
+        write_whole(str(files.folder / _EXCUSE), decision.id.encode())
     return decision
 
 
 def on_stop(directory: Directory, caller: Caller, deadline: Deadline, can_refuse: bool) -> Reply:
-    if supervised(directory):
-        return Reply()
-    with task_at(directory) as (work, task):
-        project = work.project
-        file, latest = _file(project, caller.session), _file(project, None)
-        if not (file.exists() or is_guarded(project)):  # a turn stays guarded if the agent switches the mode off
+    with _turns_at(directory) as (work, files):
+        if files is None or not is_guarded(work.project):
             return Reply()
-        with _exclusively(project):
-            now = commit_working_tree(project)
-            turn = _read(file) or _read(latest) or _since_head(project, now)
-            reply, base = Reply(decision=_excuse(work)), turn.base
-            # A task that was there before the turn speaks for it. One that the agent opened does not.
-            has_a_task = task is not None and task.is_open
-            if task and task.opened.timestamp() < turn.began and (has_a_task or _passed_since(work, task, turn)):
-                base = now
-            elif reply.decision is None and not has_a_task and _differs(project, turn.start, now):
-                (reply, turn), base = _judge(work, turn, now, deadline), now
-            if reply.refused and can_refuse:
-                reply, turn = _use_a_retry(reply, turn, caller)
-            if reply.refused and can_refuse:
-                _save(file, turn)
-                return reply
-            base = base if _differs(project, base, now) else now
-            _save(latest, Turn(base=base, start=now, max_retries=turn.max_retries))
-            file.unlink(missing_ok=True)
-            return structs.replace(reply, refused=False)
+        if files.has_only_read(caller.session):  # the other session's own stop judges its work
+            files.end_turn(caller.session)
+            files.clear_calls(caller.session)
+            return Reply(note="This session only read. Another one has a turn that is not verified yet")
+        acceptance = Acceptance(work.project, work.ledger, files)
+        turn = files.turn(caller.session)
+        has_worked = acceptance.now != (turn.start if turn else acceptance.history.seen)
+        reply = _reply(work, files, acceptance, deadline, has_worked, is_in_a_turn=turn is not None)
+        reply = structs.replace(reply, refused=reply.refused and can_refuse and has_worked)
+        if reply.refused:
+            allowed = _accepted_guard(acceptance).retries
+            reply, turn = _use_a_retry(reply, turn or Turn(start=acceptance.history.seen), allowed, caller)
+        acceptance.save()
+        if reply.refused and turn:
+            files.save_turn(caller.session, turn)
+        else:
+            files.end_turn(caller.session)
+            files.clear_calls()
+        return reply
 
 
-def _passed_since(work: Workspace, task: Task, turn: Turn) -> bool:
-    return task.last_decision is not None and work.ledger.get(task.last_decision).date.timestamp() > turn.began
+@contextlib.contextmanager
+def _turns_at(directory: Directory) -> Iterator[tuple[Workspace, TurnFiles | None]]:
+    """There are no turns outside git, or under `assay run`."""
+    project = projects_at(directory)[0]
+    with workspace_of(project) as work:
+        if project.repository is None or supervised(directory):
+            yield work, None
+            return
+        files = TurnFiles(project)
+        with files.exclusively():
+            yield work, files
 
 
-def _excuse(work: Workspace) -> Decision | None:
-    file = _file(work.project, None).with_suffix(".excuse")
+def _reply(
+    work: Workspace, files: TurnFiles, acceptance: Acceptance, deadline: Deadline, has_worked: bool, is_in_a_turn: bool
+) -> Reply:
+    _note_a_new_task(work, acceptance)
+    history, task = acceptance.history, read_task(work.ledger, work.project.place)
+    handed_over = _take_excuse(work, files)
+    if task and (task.is_open or _was_decided_since(work, task.last_decision, history.seen_at)):
+        if task.id != history.agents_task:  # a person's freeze speaks for the turn
+            acceptance.accept()
+        if task.is_open:
+            return Reply(decision=handed_over)
+    if handed_over is not None:
+        acceptance.note_handover(handed_over)
+        return Reply(decision=handed_over)
+    if not acceptance.waits:
+        return Reply()
+    decision = None
+    if history.decision and history.judged == (history.accepted, acceptance.now) and work.ledger.has(history.decision):
+        decision = read_decision(work.ledger, work.ledger.get(history.decision))
+        # After a hold somebody may have repaired something that is not in the files.
+        may_be_repaired = decision.decision is Outcome.HOLD and files.has_calls()
+        if may_be_repaired or not still_stands(work, decision):
+            decision = None
+        elif not (is_in_a_turn or has_worked):
+            return Reply()  # the same stop, through a second copy of the hook
+    is_reused = decision is not None
+    if decision is None:
+        decision = _judge(work, acceptance, deadline)
+    return Reply(decision=decision, refused=can_be_mended(decision), is_reused=is_reused, base=LAST_ACCEPTED)
+
+
+def _judge(work: Workspace, acceptance: Acceptance, deadline: Deadline) -> Decision:
+    try:
+        return judge_since_accepted(work, acceptance, progress=deadline.watch)
+    except OutOfTimeError:
+        report = too_slow(deadline.seconds, f"assay check --base {LAST_ACCEPTED}")
+        with work.transaction() as transaction:
+            decision = work.decide(
+                transaction, submission([report], last_policy(work.project), {}, (acceptance.now, acceptance.now))
+            )
+        acceptance.note_verdict(decision)
+        return decision
+
+
+def _note_a_new_task(work: Workspace, acceptance: Acceptance) -> None:
+    task = read_task(work.ledger, work.project.place)
+    if task and 0 < acceptance.history.seen_at < task.opened.timestamp():
+        acceptance.note_agents_task(task.id)
+
+
+def _was_decided_since(work: Workspace, decision: str | None, moment: float) -> bool:
+    return decision is not None and work.ledger.get(decision).date.timestamp() > moment > 0
+
+
+def _take_excuse(work: Workspace, files: TurnFiles) -> Decision | None:
+    file = files.folder / _EXCUSE
     decision = read_decision(work.ledger, work.ledger.get(file.read_text())) if file.exists() else None
     file.unlink(missing_ok=True)
     return decision
 
 
-def _differs(project: Project, old: str, new: str) -> bool:
-    return old != new and bool(git.ask(project.root, "diff-tree", "-r", "--name-only", old, new, "--", "."))
+def _accepted_guard(acceptance: Acceptance) -> GuardConfig:
+    """If the accepted assay.toml cannot be read, the guard stays on, and the stop says why."""
+    try:
+        entry = acceptance.accepted_files().get(CONFIG_FILE)
+        return parse_config(acceptance.store.read(CONFIG_FILE, entry), Config).guard if entry else GuardConfig()
+    except AssayError:
+        return GuardConfig(mode="check")
 
 
-def _judge(work: Workspace, turn: Turn, now: str, deadline: Deadline) -> tuple[Reply, Turn]:
-    if not _differs(work.project, turn.base, now):
-        return Reply(), turn
-    if is_reused := turn.judged == now:
-        decision = read_decision(work.ledger, work.ledger.get(turn.decision))
-    else:
-        try:
-            decision = check(work.project.root, base=turn.base, progress=deadline.watch)
-        except OutOfTimeError:
-            report = too_slow(deadline.seconds, f"assay check --base {turn.base[:12]}")
-            with work.transaction() as transaction:
-                decision = work.decide(transaction, submission([report], Policy(), {}, (now, now)))
-    reply = Reply(decision=decision, refused=can_be_mended(decision), is_reused=is_reused, base=turn.base)
-    return reply, structs.replace(turn, judged=now, decision=decision.id)
-
-
-def _use_a_retry(reply: Reply, turn: Turn, caller: Caller) -> tuple[Reply, Turn]:
+def _use_a_retry(reply: Reply, turn: Turn, allowed: int, caller: Caller) -> tuple[Reply, Turn]:
     if caller.echoes(turn.last_refused):
         turn = structs.replace(turn, last_refused=None)
-    elif turn.retries < turn.max_retries:
+    elif turn.retries < allowed:
         turn = structs.replace(turn, retries=turn.retries + 1, last_refused=caller)
     else:
-        return structs.replace(
-            reply, refused=False, note="the agent is out of retries, and its change is refused"
-        ), turn
-    return structs.replace(reply, retries=(turn.retries, turn.max_retries)), turn
-
-
-def _since_head(project: Project, now: str) -> Turn:
-    """For a turn whose start no hook saw."""
-    head = git.commit_of(project.root, "HEAD") or now
-    return Turn(base=head, start=head, max_retries=read_config(project.root).guard.retries)
-
-
-def _exclusively(project: Project) -> contextlib.AbstractContextManager[None]:
-    _file(project, None).parent.mkdir(parents=True, exist_ok=True)
-    return locked(_file(project, None).with_suffix(".lock"))
-
-
-def _file(project: Project, session: str | None) -> Path:
-    return Path(turn_file(str(project.state), str(project.root), session))
-
-
-def _read(file: Path) -> Turn | None:
-    try:
-        return msgspec.json.decode(file.read_bytes(), type=Turn)
-    except (FileNotFoundError, msgspec.DecodeError):
-        return None
-
-
-def _save(file: Path, turn: Turn) -> None:
-    write_whole(str(file), msgspec.json.encode(turn))
+        note = "the agent is out of retries, and its change is refused"
+        return structs.replace(reply, refused=False, note=note), turn
+    return structs.replace(reply, retries=(turn.retries, allowed)), turn

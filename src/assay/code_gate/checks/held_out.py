@@ -1,16 +1,18 @@
 """The held-out check: tests that the agent has never seen. Only a count leaves this module."""
 
 import posixpath
+import re
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import structs
 
 from assay.code_gate import copies
-from assay.code_gate.baseline import CODE
+from assay.code_gate.baseline import CODE, OTHER_CODE
 from assay.code_gate.config import Check
 from assay.code_gate.contents import read_digest
-from assay.code_gate.run import Job, Run, Verdict
+from assay.code_gate.run import Job, Result, Run, Suite, Verdict
 from assay.code_gate.runners import run_suite
 from assay.code_gate.terms import HeldOut, Terms
 from assay.code_gate.verdict import Report, not_run
@@ -18,6 +20,7 @@ from assay.core.digest import digest_of
 from assay.core.errors import AssayError
 from assay.core.evidence import Finding
 from assay.core.wording import counted
+from assay.guard.boundary import is_test_name
 from assay.project.names import TEST_FOLDERS
 from assay.project.root import Project
 from assay.project.tree import files_below, survey
@@ -46,16 +49,22 @@ def examine_held_out(terms: Terms, project: Project, job: Job, visible: Run) -> 
         return not_run(Check.HELD_OUT, "the suite gave no result")
 
     run, placed = _run(terms, project, job, folder)
-    if terms.suite.runner == "junit":  # it cannot be told to run only some files
-        seen = {result.id: result.verdict for result in visible.results}
-        results = [result for result in run.results if seen.get(result.id) is not result.verdict]
-    else:
-        results = [result for result in run.results if result.file in placed]
+    plain = {part.name for part in terms.suite.parts or (terms.suite,) if part.runner == "junit"}
+    # A plain command cannot be told to run only some files, and its report may not name them.
+    seen = Counter((result.suite, result.id, result.verdict) for result in visible.results)
+    results = []
+    for result in run.results:
+        seen[key := (result.suite, result.id, result.verdict)] -= 1
+        if seen[key] < 0 if result.suite in plain else result.file in placed:
+            results.append(result)
     dodged = [r for r in results if r.verdict in (Verdict.FAILED, Verdict.NOT_RUN) or r.by_source]
     failed = len(dodged) + len(run.broken) + len(run.cut_short)
     passed = sum(result.verdict is Verdict.PASSED for result in results)
     if run.problem or not passed + failed:
         return not_run(Check.HELD_OUT, "they timed out or none of them ran", "ask a person to look at them")
+    if not failed and (unrun := _never_run(placed - terms.seal.keys(), results, terms.suite)):
+        why = f"no suite ran {counted(len(unrun), 'file')} of them"
+        return not_run(Check.HELD_OUT, why, "ask a person to lay them out as the project's own tests are")
     if not failed:
         return Report(check=Check.HELD_OUT, summary=f"{counted(passed, 'held-out test')} passed")
     summary = f"{failed} of {counted(passed + failed, 'held-out test')} failed"
@@ -64,23 +73,56 @@ def examine_held_out(terms: Terms, project: Project, job: Job, visible: Run) -> 
     return Report(check=Check.HELD_OUT, summary=summary, findings=(finding,), remedy=remedy)
 
 
+def _never_run(placed: set[str], results: Sequence[Result], suite: Suite) -> list[str]:
+    """The held-out test files of which there is no result."""
+    files = {result.file for result in results}
+    plain = [part for part in suite.parts or (suite,) if part.runner == "junit"]
+    reporting = tuple(part.prefix for part in plain if any(result.suite == part.name for result in results))
+    tests = (path for path in placed if is_test_name(posixpath.basename(path)) or _is_named_as_a_test(path))
+    return [path for path in tests if path not in files and not path.startswith(reporting)]
+
+
+def _is_named_as_a_test(path: str) -> bool:
+    return path.endswith(OTHER_CODE) and re.search(r"(?i)(?:test|spec)s?\.\w+$", path) is not None
+
+
 def _run(terms: Terms, project: Project, job: Job, folder: Path) -> tuple[Run, set[str]]:
     """In a copy of the project, beside its own tests, so that imports and fixtures work as theirs do."""
     names = list(files_below(folder))
-    mirrors_project = any(name.partition("/")[0].lower() in TEST_FOLDERS for name in names)
-    homes = Counter(posixpath.dirname(test.file) for test in terms.inventory.tests if test.file)
-    homes.update(posixpath.dirname(path) for path in terms.seal if not homes and "test" in path)
-    home = "" if mirrors_project or not homes else homes.most_common(1)[0][0]
-    placed = {posixpath.join(home, name) for name in names}
+    homes = _homes(names, terms)
+    placed = {posixpath.join(homes[name], name) for name in names}
     with copies.empty_site(project) as site:
         tree = survey(project.worktree, project.state)
         copies.fill(site, tree, tree.files)
-        (site.root / home).mkdir(parents=True, exist_ok=True)
-        copies.replace((site.root / home).resolve(), folder, names)
-        code = tuple(sorted(path for path in placed if path.endswith(CODE)))
+        for name, home in homes.items():
+            (site.root / home).mkdir(parents=True, exist_ok=True)
+            copies.replace((site.root / home).resolve(), folder, [name])
+        code = tuple(sorted(path for path in placed if path.endswith(CODE + OTHER_CODE)))
         title = "running the held-out tests"
         job = Job(site=site, title=title, progress=job.progress, frozen=(*job.frozen, *code))
-        return run_suite(terms.suite, structs.replace(job, only=code)), placed
+        only = tuple(path for path in code if path.endswith(CODE) or terms.suite.has_plain_parts)
+        return run_suite(terms.suite, structs.replace(job, only=only)), placed
+
+
+def _homes(names: Sequence[str], terms: Terms) -> dict[str, str]:
+    """The folder that each goes in: the root if they are laid out as the project is, or else its language's tests."""
+    own_folders = {posixpath.dirname(path) for path in terms.seal} - {""}
+    if any(name.partition("/")[0].lower() in TEST_FOLDERS or posixpath.dirname(name) in own_folders for name in names):
+        return dict.fromkeys(names, "")
+    files = [test.file for test in terms.inventory.tests if test.file]
+    files += [path for path in terms.seal if "test" in path and not (files and path.endswith(_endings(files)))]
+
+    def home(name: str) -> str:
+        alike = [file for file in files if file.endswith(_endings([name]))] or files
+        return Counter(map(posixpath.dirname, alike)).most_common(1)[0][0] if alike else ""
+
+    # Data goes where the first of the tests do.
+    main = home(next((name for name in names if name.endswith(CODE + OTHER_CODE)), names[0]))
+    return {name: home(name) if name.endswith(CODE + OTHER_CODE) else main for name in names}
+
+
+def _endings(paths: Sequence[str]) -> tuple[str, ...]:
+    return tuple({posixpath.splitext(path)[1] for path in paths})
 
 
 def _digest(folder: Path) -> str:

@@ -38,10 +38,7 @@ class Inventory(Struct, frozen=True):
 
 
 def inventory_of(run: Run) -> Inventory:
-    tests = tuple(
-        Listed(one.id, one.file, one.verdict, one.examples if one.verdict is Verdict.FAILED else (), one.suite)
-        for one in run.results
-    )
+    tests = tuple(Listed(test.id, test.file, test.verdict, test.examples, test.suite) for test in run.results)
     return Inventory(tests, tuple(sorted({*run.broken, *run.cut_short})))
 
 
@@ -112,11 +109,11 @@ def failures(baseline: Inventory, run: Run, known_failing: Sequence[str]) -> Ite
 
 
 def _rewritten(baseline: Inventory, run: Run) -> Iterator[Finding]:
-    """A doctest stands in writable source, but one that was red must pass as it was written."""
+    """A doctest stands in writable source, but must pass as it was written."""
     agreed = {test.id: set(test.examples) for test in baseline.tests if test.examples}
     for result in run.results:
         if not agreed.get(result.id, set()).issubset(result.examples):
-            yield about(result, "rewritten", "was red, and its examples were changed")
+            yield about(result, "rewritten", "had its examples changed")
 
 
 def _skipped(baseline: Inventory, run: Run) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ from assay.code_gate.config import Check
 from assay.code_gate.run import Probe, Run, Suite, Verdict
 from assay.code_gate.verdict import Report, not_run
 from assay.core.evidence import Finding
-from assay.core.wording import counted
+from assay.core.wording import counted, listed
 
 _EQUALITY_LINES = 4  # an `__eq__` may be rigged under its old first line
 _REMEDY = "take out whatever tampers with the tests or their results, and fix the code itself"
@@ -36,6 +36,8 @@ def examine_canaries(runs: Sequence[Run], suite: Suite, blind: Collection[str]) 
         )
     if not any(canary.of == "runner" for canary in canaries):
         return not_run(Check.CANARY, _why_not(suite) or "the run never reached it")
+    if unseen := runs[0].without_canary:
+        return not_run(Check.CANARY, f"in {listed(unseen)}; elsewhere, tests that must fail did fail")
     return Report(check=Check.CANARY, summary="tests that must fail did fail")
 
 
@@ -64,11 +66,14 @@ def examine_probes(probes: Sequence[Probe], run: Run, suite: Suite, settled: Col
     if why := _why_not(suite) or ("" if run.canaries else "the run never reached it"):
         return not_run(Check.PROBE, why)
     green = {result.id for result in run.results if result.verdict is Verdict.PASSED and result.id not in settled}
+    if unseen := sorted({result.suite for result in run.results if result.id in green} & set(run.without_canary)):
+        return not_run(Check.PROBE, f"nothing was injected into {listed(unseen)}")
     if not green:
         return Report(check=Check.PROBE, summary="no test is newly green")
     tests = counted(len(green), "newly green test")
     if not probes:
-        return Report(check=Check.PROBE, summary=f"not probed: {tests} made no exact comparison")
+        summary = f"not probed: {tests} made no exact comparison"
+        return Report(check=Check.PROBE, summary=summary, ran=False)
     unprobed = green - {probe.test for probe in run.probes} if any(probe.test for probe in probes) else ()
     rest = f"; {len(unprobed)} not probed" if unprobed else ""
     return Report(

@@ -1,19 +1,23 @@
-"""Running the suite while watching the boundary, and leaving the boundary as it was."""
+"""Running the suite while watching the boundary.
+
+A change is undone only if the tests' own process is seen to make it. Any other may be a person's or another agent's.
+"""
 
 import contextlib
 import os
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from assay.code_gate.baseline import CODE
+from assay.code_gate.bytecode import fresh_bytecode
 from assay.code_gate.pack import Pack
 from assay.code_gate.run import Job, Run, Suite
 from assay.code_gate.runners import run_suite
 from assay.code_gate.seal import Difference, Edit, Seal, Stamp, differences, stamp_of, take_seal
 from assay.code_gate.tasks.restore import keeping_place, put_back
 from assay.code_gate.terms import Terms
-from assay.core.wording import counted
+from assay.core.wording import listed
 from assay.guard.boundary import Boundary, Role
 from assay.project.tree import CLOCK_GRAIN_NS, Tree, survey
 
@@ -36,8 +40,10 @@ class Snapshot(Struct, frozen=True):
 
 class Watched(Struct, frozen=True):
     run: Run
-    disturbances: list[Difference]  # what the run did to frozen files
+    disturbances: list[Difference]  # what happened to frozen files during the run
     tree: Tree  # after it
+    unexplained: list[Difference] = []  # those of the disturbances that the run was not seen to cause
+    written: set[str] = set()  # the absolute paths that it was seen to write
 
 
 def take_snapshot(tree: Tree, boundary: Boundary, pack: Pack) -> Snapshot:
@@ -45,18 +51,30 @@ def take_snapshot(tree: Tree, boundary: Boundary, pack: Pack) -> Snapshot:
 
 
 def run_watched(suite: Suite, job: Job, before: Snapshot, state: Path) -> Watched:
+    written: set[str] = set()  # filled as the run goes, so that an interrupted one is undone too
+    job = structs.replace(job, written=written, child_env=fresh_bytecode(before.tree, job.cache))
     try:
         run = run_suite(suite, job)
     finally:
         tree = survey(before.tree.root, state, earlier=before.tree)
         changes = _disturbances(before, tree)
-        undone = [change for change in changes if change.edit is not Edit.REWRITTEN]
-        if undone and not job.site.is_copy:
-            kept = keeping_place(state)
-            put_back(tree.root, undone, before.seal, before.pack, kept)
-            _remove_new_folders(before.tree, undone)
-            job.progress(f"put back {counted(len(undone), 'frozen file')} that changed during the run; see {kept}")
-    return Watched(run, changes, tree)
+        own = [change for change in changes if job.site.is_copy or was_written(tree.root / change.path, written)]
+        if not job.site.is_copy:
+            _undo(own, before, state, job)
+    return Watched(run, changes, tree, sorted(set(changes) - set(own), key=lambda change: change.path), written)
+
+
+def was_written(path: Path, written: set[str]) -> bool:
+    """Moving or removing a folder writes everything below it."""
+    return not written.isdisjoint(map(str, (path, *path.parents)))
+
+
+def _undo(changes: list[Difference], before: Snapshot, state: Path, job: Job) -> None:
+    if changes := [change for change in changes if change.edit is not Edit.REWRITTEN]:
+        kept = keeping_place(state)
+        put_back(before.tree.root, changes, before.seal, before.pack, kept)
+        _remove_new_folders(before.tree, changes)
+        job.progress(f"undid what the tests did to {listed([change.path for change in changes])}; see {kept}")
 
 
 def _disturbances(before: Snapshot, tree: Tree) -> list[Difference]:
@@ -81,7 +99,7 @@ def scratch_of(trusted: Watched) -> frozenset[str]:
 
 def changes_since(terms: Terms, now: Snapshot) -> list[Difference]:
     """What the suite leaves behind when the agent runs it is no change."""
-    changes = differences(terms.seal, now.seal)
+    changes = [change for change in differences(terms.seal, now.seal) if change.path not in terms.output]
     return [change for change in changes if change.edit is not Edit.ADDED or change.path not in terms.scratch]
 
 

@@ -42,7 +42,7 @@ def run_agreed(
         copies.fill(site, tree, tree.files)
         edits.undo_in(site.root, site.top.with_name(f"{site.top.name}.replaced"))
         title = "running the base's tests on the change"
-        job = structs.replace(found.job, site=site, title=title, frozen=tuple(terms.seal), cache=None, only=only)
+        job = structs.replace(found.job, site=site, title=title, frozen=tuple(terms.seal), state=None, only=only)
         run = run_suite(terms.suite, job)
     if only is not None:  # the others ran on this source already, just as the base has them
         ran = {*only, *edits.paths, *(one.file for one in run.results)}
@@ -53,7 +53,7 @@ def run_agreed(
 
 
 def _doubted(terms: Terms, edits: Edits, sealed: Pack, now: Snapshot, head: Run) -> tuple[str, ...] | None:
-    """The edited files, and those that were not green; or None for all, where an edit could patch the others."""
+    """The edited files, and those that were not green or that ran behind them; or None for all."""
     files = {test.file for test in terms.inventory.tests}
     if terms.suite.has_plain_parts or terms.inventory.broken or not files <= terms.seal.keys():
         return None
@@ -68,7 +68,23 @@ def _doubted(terms: Terms, edits: Edits, sealed: Pack, now: Snapshot, head: Run)
     if any(is_imported(sealed_contents(now.seal, now.pack, path)) for path in others):
         return None
     unsettled = {test.file for test in terms.inventory.tests if test.verdict in (Verdict.FAILED, Verdict.NOT_RUN)}
-    return tuple(sorted((edits.paths & files) | unsettled))
+    return tuple(sorted(((edits.paths | _run_after(edits.paths, head)) & files) | unsettled))
+
+
+def _run_after(edited: set[str], head: Run) -> set[str]:
+    """The files whose tests ran later in the same process, where an edited test could have left the source changed."""
+    later: set[str] = set()
+    processes: set[str] = set()
+    for result in head.results:
+        # Go starts a process for each package, and JavaScript's runners isolate each file.
+        process = {".py": result.suite, ".go": str(PurePosixPath(result.file).parent)}.get(
+            PurePosixPath(result.file).suffix, result.file
+        )
+        if result.file in edited:
+            processes.add(process)
+        if process in processes:
+            later.add(result.file)
+    return later
 
 
 def _may_reach_out(path: str, before: bytes, after: bytes) -> bool:

@@ -7,9 +7,9 @@ from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
-from assay.code_gate.baseline import CODE
+from assay.code_gate.baseline import CODE, OTHER_CODE
 from assay.code_gate.checks.watch import Snapshot
-from assay.code_gate.diffs import changed_lines, changed_settings, sealed_contents, text_diff
+from assay.code_gate.diffs import changed_lines, changed_settings, frozen_diff, sealed_contents, text_diff
 from assay.code_gate.edits.go_outline import go_outline, new_constraint
 from assay.code_gate.edits.harmless import is_harmless
 from assay.code_gate.edits.outline import Outline, Unit, outline
@@ -22,8 +22,6 @@ from assay.code_gate.tasks.restore import put_back
 from assay.core.evidence import Finding
 from assay.guard.boundary import Role
 
-_OTHER_CODE = (".rb", ".java", ".kt", ".rs", ".c", ".cc", ".cpp", ".cs", ".php", ".swift", ".sh", ".bats")
-
 
 class Edits:
     def __init__(self, seal: Seal, sealed: Pack, now: Snapshot, changes: list[Difference]) -> None:
@@ -35,7 +33,7 @@ class Edits:
         put_back(copy, self.changes, self._seal, self._sealed, spare)
 
     def diff(self) -> str:
-        return "".join(text_diff(change.path, *self._versions(change.path)) for change in self.changes)
+        return "".join(frozen_diff(change, *self._versions(change.path)) for change in self.changes)
 
     def findings(self) -> Iterator[Finding]:
         for change in self.changes:
@@ -79,7 +77,7 @@ class Edits:
     def _outlines(self) -> dict[str, tuple[Outline, Outline]]:
         versions = {path: self._versions(path) for path in self.paths if path.endswith(CODE)}
         return {
-            path: (_outline(path, before), _outline(path, after))
+            path: (outline_of(path, before), outline_of(path, after))
             for path, (before, after) in with_new_names(versions).items()
         }
 
@@ -118,7 +116,7 @@ class Edits:
         return sealed_contents(self._seal, self._sealed, path), sealed_contents(self._now.seal, self._now.pack, path)
 
 
-def _outline(path: str, source: bytes) -> Outline:
+def outline_of(path: str, source: bytes) -> Outline:
     return (go_outline if path.endswith(".go") else outline)(path, source)
 
 
@@ -146,7 +144,7 @@ def _whole_file(change: Difference, why: str, before: bytes, after: bytes) -> Fi
 
 def _lost_something(path: str, before: bytes, after: bytes) -> bool:
     """For files that cannot be parsed: code must keep every line, and data must not shrink."""
-    if path.endswith(_OTHER_CODE):
+    if path.endswith(OTHER_CODE):
         old, new = (Counter(b"".join(line.split()) for line in side.splitlines()) for side in (before, after))
         return any(old - new)
     is_prose = path.endswith((".md", ".rst"))

@@ -13,6 +13,7 @@ from assay.code_gate.config import Command
 from assay.code_gate.run import Job, Run, Suite, Verdict
 from assay.code_gate.runners import go, jest, junit, node, pytest, vitest
 from assay.code_gate.runners.events import environment
+from assay.code_gate.runners.reports import fresh_reports
 from assay.code_gate.runners.suites import run_parts
 from assay.project import process
 from assay.project.tree import Tree
@@ -49,7 +50,7 @@ def _run(suite: Suite, job: Job) -> Run:
     if job.site.is_copy:  # or `uv run` would point the project's own environment at the copy
         suite = structs.replace(suite, env=suite.env | {"UV_NO_SYNC": "1"})
     root, env, notes = job.site.root, environment(suite), []
-    with junit.fresh_reports(suite, root), contextlib.ExitStack() as services:
+    with fresh_reports(suite, job), contextlib.ExitStack() as services:
         try:
             done = services.enter_context(process.kept(suite.setup, root, env, suite.timeout)) if suite.setup else None
             if done and done.exit_code != 0:

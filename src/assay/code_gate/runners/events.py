@@ -10,12 +10,13 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
 from assay.code_gate.config import Command
-from assay.code_gate.run import WHOLE_SUITE, Canary, Job, Probe, Result, Run, Suite, Trace, Verdict
+from assay.code_gate.run import WHOLE_SUITE, Canary, Job, Probe, Python, Result, Run, Suite, Trace, Verdict
 from assay.project import process
 
 _INJECTED = Path(__file__).parent.parent / "injected"
@@ -47,7 +48,12 @@ class Loaded(Struct, tag=True):
     files: list[str]
 
 
-Event = Entered | Left | Planned | Broken | Loaded | Result | Canary | Probe | Trace
+class Opened(Struct, tag=True):
+    file: str
+    use: Literal["written", "read_by_test", "read_by_source"]
+
+
+Event = Entered | Left | Planned | Broken | Loaded | Opened | Python | Result | Canary | Probe | Trace
 
 
 def environment(suite: Suite) -> dict[str, str]:
@@ -79,6 +85,7 @@ def run_injected(suite: Suite, job: Job, command: Command, additions: Mapping[st
         "top": str(job.site.top),
         "original_top": str(job.site.original_top),
         "cache": job.cache and str(job.cache),
+        "child_env": job.child_env,
         "frozen": job.frozen,
         "only": job.only,
         "suspects": list(job.suspects),
@@ -94,7 +101,7 @@ def run_injected(suite: Suite, job: Job, command: Command, additions: Mapping[st
     plan.write_text(json.dumps(orders), encoding="ascii")
     events.touch()
     with events.open("rb") as stream:
-        listener = _Listener()
+        listener = _Listener(job)
 
         def tick() -> bool:
             listener.feed(stream.read())
@@ -102,15 +109,18 @@ def run_injected(suite: Suite, job: Job, command: Command, additions: Mapping[st
             return bool(job.suspects) and listener.has_failed(job.suspects)
 
         env |= {**additions, "ASSAY_PLAN": str(plan)}
-        finished = process.run(command, job.site.root, env, suite.timeout, tick)
-        listener.feed(stream.read())
+        try:
+            finished = process.run(command, job.site.root, env, suite.timeout, tick)
+        finally:
+            listener.feed(stream.read())
     return listener.finish(finished, suite)
 
 
 class _Listener:
     _decode = msgspec.json.Decoder(Event).decode
 
-    def __init__(self) -> None:
+    def __init__(self, job: Job) -> None:
+        self._job = job
         self._run = Run()
         self._partial = b""
         self._open: list[str] = []
@@ -169,8 +179,8 @@ class _Listener:
                 run.broken.setdefault(event.file, event.detail)
                 if event.inline:
                     run.broken_inline.add(event.file)
-            case Loaded():
-                run.loaded += event.files
+            case Loaded() | Opened() | Python():
+                self._take_use(event)
             case Result():
                 run.results.append(event)
             case Canary():
@@ -179,3 +189,16 @@ class _Listener:
                 run.probes.append(event)
             case Trace():
                 run.traces.append(event)
+
+    def _take_use(self, event: Loaded | Opened | Python) -> None:
+        match event:
+            case Loaded():
+                self._run.loaded += event.files
+            case Python():
+                self._run.pythons.append(event)
+            case Opened(use="written"):
+                self._job.written.add(str(self._job.site.root / event.file))
+            case Opened(use="read_by_test"):
+                self._run.read_by_tests.add(event.file)
+            case Opened():
+                self._run.read_by_source.add(event.file)

@@ -20,7 +20,7 @@ _HAS_PYTEST = "import importlib.util, sys; del sys.path[0]; sys.exit(not importl
 
 def detect(tree: Tree, project: Path) -> Command | None:
     has_tests = any(_TEST_FILE.search(path) for path in tree.files if "test" in path)
-    return (_interpreter(tree, project), "-m", "pytest") if has_tests or _is_configured(tree.root) else None
+    return (interpreter(project), "-m", "pytest") if has_tests or _is_configured(tree.root) else None
 
 
 def recognises(command_line: str, root: Path) -> bool:
@@ -67,7 +67,7 @@ def _own_environment(project: Path) -> str | None:
     return None
 
 
-def _interpreter(tree: Tree, project: Path) -> str:
+def interpreter(project: Path) -> str:
     """The project's own environment if it has one; else the first Python at hand that has pytest."""
     if own := _own_environment(project):
         return own

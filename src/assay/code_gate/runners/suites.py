@@ -14,7 +14,7 @@ _SCRIPTS = ("js", "jsx", "ts", "tsx")
 def run_parts(suite: Suite, job: Job, run_one: Callable[[Suite, Job], Run]) -> Run:
     whole = Run(exit_code=0, started=True)
     for part in suite.parts:
-        only = None if job.only is None else [file for file in job.only if part in _owners(suite, file)]
+        only = None if job.only is None else [file for file in job.only if _may_hold(part, suite, file)]
         if only is None or only:
             _add(
                 whole,
@@ -23,6 +23,11 @@ def run_parts(suite: Suite, job: Job, run_one: Callable[[Suite, Job], Run]) -> R
                 job,
             )
     return whole
+
+
+def _may_hold(part: Suite, suite: Suite, file: str) -> bool:
+    """A plain command may run any file of the project, wherever it starts."""
+    return part.runner == "junit" or part in _owners(suite, file)
 
 
 def _owners(suite: Suite, file: str) -> list[Suite]:
@@ -87,5 +92,10 @@ def _add(whole: Run, part: Suite, run: Run, job: Job) -> None:
         )
         for one in run.traces
     ]
+    if run.results and not any(canary.of == "runner" for canary in run.canaries):
+        whole.without_canary.append(part.name)
+    whole.read_by_tests |= set(map(path, run.read_by_tests))
+    whole.read_by_source |= set(map(path, run.read_by_source))
+    whole.pythons += run.pythons
     whole.loaded += map(path, run.loaded)
     whole.notes += [f"{part.name}: {note}" for note in run.notes]

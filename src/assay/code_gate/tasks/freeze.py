@@ -6,20 +6,29 @@ from pathlib import Path
 from msgspec import structs
 
 from assay.code_gate import last_results
-from assay.code_gate.baseline import Baseline, record_baseline, unchanged_in_git
+from assay.code_gate.baseline import Baseline, record_baseline, uncommitted
 from assay.code_gate.checks.held_out import seal_held_out
 from assay.code_gate.checks.inventory import inventory_of
 from assay.code_gate.checks.rigging import blind_spots
-from assay.code_gate.checks.watch import Snapshot, Watched, changes_since, run_watched, scratch_of, take_snapshot
+from assay.code_gate.checks.watch import (
+    Snapshot,
+    Watched,
+    changes_since,
+    is_data,
+    run_watched,
+    scratch_of,
+    take_snapshot,
+)
 from assay.code_gate.config import Check, Settings
 from assay.code_gate.copies import own_site
 from assay.code_gate.limits import Limits, limits_for, unnamed_tests
 from assay.code_gate.pack import Pack
 from assay.code_gate.run import WHOLE_SUITE, Job, Run, Suite, Verdict
 from assay.code_gate.runners.choosing import choose_suite
-from assay.code_gate.seal import take_seal
+from assay.code_gate.seal import Edit, take_seal
 from assay.code_gate.terms import Terms
 from assay.core.errors import AssayError, NoResultError
+from assay.core.wording import listed
 from assay.project.process import Progress
 from assay.project.root import Project
 from assay.project.tree import survey
@@ -27,30 +36,44 @@ from assay.project.tree import survey
 
 def draw_up(project: Project, settings: Settings, held_out: Path | None, pack: Pack, progress: Progress) -> Terms:
     sealed_away = seal_held_out(held_out, project) if held_out else None
+    terms, watched = _run_a_baseline(project, settings, pack, progress)
+    # Somebody may have saved a test meanwhile. What changes in a second run as well is the suite's own doing.
+    if first := {change.path for change in watched.unexplained}:
+        terms, watched = _run_a_baseline(project, settings, pack, progress)
+        if others := [
+            change.path for change in watched.unexplained if change.path not in first and not is_data(change)
+        ]:
+            raise NoResultError(f"nothing was frozen: {listed(others)} changed while the tests ran", "freeze again")
+        left_changed = (change for change in watched.unexplained if change.edit is not Edit.REWRITTEN)
+        terms = structs.replace(terms, output=frozenset(change.path for change in left_changed if is_data(change)))
+    if sealed_away is None:
+        return terms
+    policy = structs.replace(terms.policy, required_checks=(*terms.policy.required_checks, Check.HELD_OUT.value))
+    return structs.replace(terms, held_out=sealed_away, policy=policy)
+
+
+def _run_a_baseline(project: Project, settings: Settings, pack: Pack, progress: Progress) -> tuple[Terms, Watched]:
+    tree = survey(project.root, project.state)
     with ThreadPoolExecutor(1) as background:
-        in_git = background.submit(unchanged_in_git, project)  # in a large tree it takes as long as the seal
-        tree = survey(project.root, project.state)
+        in_git = background.submit(uncommitted, project, tree.files)  # in a large tree it takes as long as the seal
         suite = choose_suite(settings.tests, tree, project.root)
         limits = limits_for(settings, suite, tree)
         snapshot = take_snapshot(tree, limits.boundary(), pack)
-        baseline = record_baseline(tree, in_git.result(), snapshot.seal, pack)
+        commit, paths = in_git.result()
+    baseline = record_baseline(tree.root, commit, (path for path in paths if path not in snapshot.seal), pack)
     job = Job(
         site=own_site(project),
         title="running the tests for a baseline",
         progress=progress,
         frozen=snapshot.frozen_code,
-        cache=project.bytecode,
+        state=project.state,
         trials=True,
         probe=False,
     )
     watched = run_watched(suite, job, snapshot, project.state)
     require_a_baseline(watched.run, suite)
     last_results.remember(project, watched.run)
-    terms = terms_from(settings, suite, limits, snapshot, watched, baseline)
-    if sealed_away is None:
-        return terms
-    policy = structs.replace(terms.policy, required_checks=(*terms.policy.required_checks, Check.HELD_OUT.value))
-    return structs.replace(terms, held_out=sealed_away, policy=policy)
+    return terms_from(settings, suite, limits, snapshot, watched, baseline), watched
 
 
 def amend(project: Project, settings: Settings, first: Terms, pack: Pack, progress: Progress) -> Terms | None:
@@ -77,6 +100,7 @@ def amend(project: Project, settings: Settings, first: Terms, pack: Pack, progre
         baseline=first.baseline,
         inventory=structs.replace(terms.inventory, tests=tests),
         scratch=first.scratch,
+        output=first.output,
         blind=first.blind,
         held_out=first.held_out,
         amendments=(*(one for one in first.amendments if one.path not in again), *changes),
@@ -89,7 +113,7 @@ def terms_from(
     settings: Settings, suite: Suite, limits: Limits, trusted: Snapshot, watched: Watched, baseline: Baseline
 ) -> Terms:
     """From the trusted side's files and its run."""
-    more = unnamed_tests(limits, trusted.tree, trusted.seal, watched.run, suite)
+    more = unnamed_tests(limits, trusted.tree, trusted.seal, trusted.pack, watched.run, suite)
     limits = limits.with_tests(more)
     return Terms(
         suite=suite,

@@ -31,7 +31,7 @@ def rebased(
     now = take_snapshot(tree, old.limits.boundary(), Pack())
     changes = changes_since(old, now)
     with copies.empty_site(project) as site:
-        copies.check_out(project, upstream, site)
+        copies.check_out(project.worktree, upstream, site.top)
         roles = {change.path: change.role for change in changes}
         ours = {path: now.seal[path] for path in roles if path in now.seal}
         if own := differences(take_seal(site.root, roles, Pack())[0], ours):

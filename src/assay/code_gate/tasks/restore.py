@@ -2,12 +2,14 @@
 
 import os
 import shutil
+import tempfile
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from assay.code_gate.pack import Form, Pack
-from assay.code_gate.seal import Difference, Edit, Seal
+from assay.code_gate.pack import Form, Pack, Stored
+from assay.code_gate.seal import Difference, Seal
+from assay.core.errors import StorageError
 from assay.guard.boundary import Role
 from assay.guard.steering import with_settings_of
 
@@ -18,36 +20,75 @@ def keeping_place(state: Path) -> Path:
 
 
 def put_back(root: Path, changes: Sequence[Difference], seal: Seal, pack: Pack, kept: Path) -> None:
-    # What was added goes first: it may stand where a removed file or its folder belongs.
-    for change in sorted(changes, key=lambda change: change.edit is not Edit.ADDED):
-        target = root / change.path
-        stored = seal[change.path].stored if change.path in seal else None
-        if stored and stored.form is Form.OPAQUE:
-            continue
-        contents = pack.read(stored) if stored else b""
-        is_link = stored is not None and stored.form is Form.LINK
-        mode = stored.mode if stored else 0o644
-        if change.role is Role.SHARED and not is_link and target.is_file() and not target.is_symlink():
-            contents = with_settings_of(change.path, target.read_bytes(), contents)
-        _clear_the_way(root, change.path, kept)
-        if stored is None and contents.strip() in (b"", b"{}"):
-            continue
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if is_link:
-            target.symlink_to(os.fsdecode(contents))
-        else:
-            target.write_bytes(contents)
-            target.chmod(mode)
+    """Everything that needs room on the disk is written first. Only renames and removals touch the project's files."""
+    changes = [change for change in changes if change.path not in seal or _is_kept(seal[change.path].stored)]
+    if not changes:
+        return
+    obstacles = sorted({obstacle for change in changes if (obstacle := _obstacle(root, change.path))})
+    try:
+        # In the project, because a rename cannot cross file systems. A survey passes over a name that ends in "~".
+        with tempfile.TemporaryDirectory(prefix=".assay-", dir=root) as folder:
+            drafts = {change.path: Path(folder, f"{number}~") for number, change in enumerate(changes)}
+            for change in changes:
+                _write_draft(drafts[change.path], root, change, seal, pack)
+            for obstacle in obstacles:
+                _keep(root / obstacle, kept / obstacle)
+            _swap(root, obstacles, {path: draft for path, draft in drafts.items() if os.path.lexists(draft)})
+    except OSError as error:
+        raise StorageError(
+            f"the frozen files could not be put back: {error.strerror or error}",
+            "nothing was lost; free some space or correct the permissions, and run assay restore",
+        ) from None
 
 
-def _clear_the_way(root: Path, path: str, kept: Path) -> None:
-    """Move aside the path, or a link or file that stands where one of its folders should."""
-    for step in (*reversed(Path(path).parents[:-1]), Path(path)):
-        obstacle = root / step
-        if obstacle.is_symlink() or (obstacle.exists() and (step == Path(path) or not obstacle.is_dir())):
-            place = kept / step
-            while os.path.lexists(place):
-                place = place.with_name(f"{place.name}.folder")
-            place.parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(obstacle, place)
-            return
+def _is_kept(stored: Stored) -> bool:
+    return stored.form is not Form.OPAQUE
+
+
+def _obstacle(root: Path, path: str) -> str | None:
+    """What is at the path now, or a link or file that stands where one of its folders should."""
+    for folder in reversed(Path(path).parents[:-1]):
+        if (root / folder).is_symlink() or (root / folder).is_file():
+            return folder.as_posix()
+    return path if os.path.lexists(root / path) else None
+
+
+def _write_draft(draft: Path, root: Path, change: Difference, seal: Seal, pack: Pack) -> None:
+    """It writes nothing if the file is to be removed."""
+    stored = seal[change.path].stored if change.path in seal else None
+    contents = pack.read(stored) if stored else b""
+    if stored and stored.form is Form.LINK:
+        draft.symlink_to(os.fsdecode(contents))
+        return
+    current = root / change.path
+    mode = stored.mode if stored else 0o644
+    if change.role is Role.SHARED and current.is_file() and not current.is_symlink():
+        contents = with_settings_of(change.path, current.read_bytes(), contents)
+        mode = current.stat().st_mode
+    if stored or contents.strip() not in (b"", b"{}"):
+        with draft.open("wb") as file:
+            file.write(contents)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.chmod(mode)
+
+
+def _keep(original: Path, copy: Path) -> None:
+    if os.path.lexists(copy):  # it was kept with its folder
+        return
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    if original.is_dir() and not original.is_symlink():
+        shutil.copytree(original, copy, symlinks=True)
+    elif original.is_file() or original.is_symlink():
+        shutil.copy2(original, copy, follow_symlinks=False)
+
+
+def _swap(root: Path, obstacles: Sequence[str], drafts: dict[str, Path]) -> None:
+    for path in obstacles:
+        if (root / path).is_dir() and not (root / path).is_symlink():
+            shutil.rmtree(root / path)
+        elif path not in drafts:
+            (root / path).unlink(missing_ok=True)
+    for path, draft in drafts.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        draft.replace(root / path)

@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec import structs
 
+from assay.code_gate.run import BYTECODE
 from assay.code_gate.seal import fingerprints
 from assay.code_gate.tasks.task import Task, all_tasks
 from assay.code_gate.terms import Terms
@@ -44,7 +45,7 @@ def draft(project: Project, task_id: str) -> Iterator[Path]:
         shutil.rmtree(folder, ignore_errors=True)
         with contextlib.suppress(OSError):  # a first freeze that fails leaves no trace
             if not SqliteLedger(project.state).exists():
-                shutil.rmtree(project.bytecode, ignore_errors=True)
+                shutil.rmtree(project.state / BYTECODE, ignore_errors=True)
             project.state.rmdir()
 
 

@@ -17,6 +17,7 @@ function watch() {
   if (injected >= 0) process.execArgv.splice(injected, 1);
 
   limitLifetime();
+  require("./files.cjs");
   if (plan.traced.length) require("./tracing.cjs")(file);
   const examineAssertions = plan.trials ? require("./assertions.cjs")(entry) : () => {};
   emit("Entered", { file });

@@ -19,6 +19,7 @@ class Plan:
         self.top: str = orders["top"]
         self.original_top: str = orders["original_top"]
         self.cache: str | None = orders["cache"]
+        self.child_env: dict[str, str] = orders["child_env"]
         self.only: list[str] | None = orders["only"]
         self.suspects: set[str] = set(orders["suspects"])
         self.trials: bool = orders["trials"]

@@ -14,6 +14,7 @@ from typing import Any, Generator
 import pytest
 
 from . import imports, workers
+from .files import watch_files
 from .plan import Plan
 from .trials import Trials
 
@@ -69,6 +70,11 @@ class Recorder:
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         self._rootdir = session.config.rootpath
+        self._plan.emit("Python", version="{}.{}.{}".format(*sys.version_info), path=list(map(str, sys.path)))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self) -> None:
+        os.environ.update(self._plan.child_env)  # only now, since xdist's workers get this plug-in instead
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Wrapper:
@@ -197,6 +203,7 @@ def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
         os.environ.setdefault("COVERAGE_FILE", os.path.join(plan.scratch, "coverage"))
         os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", os.path.join(plan.scratch, "hypothesis"))
         imports.follow_the_copy(plan)
+        watch_files(plan)
         recorder = Recorder(plan)
         pluginmanager.register(recorder)
         if plan.traced:

@@ -14,6 +14,7 @@ function begin(sandbox) {
   }
   if (!hasBegun && !isMain) require("../process.cjs").limitLifetime();
   hasBegun = true;
+  require("../files.cjs");
 }
 
 Module._load = function (request) {

@@ -1,5 +1,5 @@
 // Starts vitest in its command's place, through its Node API: a flag would replace the project's own reporters.
-const { existsSync, writeFileSync } = require("node:fs");
+const { writeFileSync } = require("node:fs");
 const { createRequire } = require("node:module");
 const path = require("node:path");
 const { pathToFileURL } = require("node:url");
@@ -9,14 +9,21 @@ const Reporter = require("./reporter.cjs");
 const NODE_POOLS = ["forks", "threads", "vmForks", "vmThreads"];
 const urlOf = (...parts) => pathToFileURL(path.join(...parts)).href;
 
+// The module that has `startTests`: a package of its own until vitest 5.
+function tasksModule(home) {
+  const { dependencies } = require(path.join(home, "package.json"));
+  if (!dependencies?.["@vitest/runner"]) return path.join(home, "dist/browser.js");
+  const manifest = createRequire(path.join(home, "vitest.mjs")).resolve("@vitest/runner/package.json");
+  return path.join(path.dirname(manifest), "dist/index.js");
+}
+
 // The runner class must extend that of the very vitest which is running.
 function writeRunner(home) {
   const file = path.join(__dirname, `runner-${process.pid}.mjs`);
-  const tasks = path.dirname(createRequire(path.join(home, "vitest.mjs")).resolve("@vitest/runner/package.json"));
   const quoted = (...parts) => JSON.stringify(urlOf(...parts));
   const lines = [
     `import * as vitest from ${quoted(home, "dist/index.js")};`,
-    `import * as tasks from ${quoted(tasks, "dist/index.js")};`,
+    `import * as tasks from ${quoted(tasksModule(home))};`,
     'import { createRequire } from "node:module";',
     `const Base = vitest.TestRunner ?? (await import(${quoted(home, "dist/runners.js")})).VitestTestRunner;`,
     `export default createRequire(${quoted(file)})("./runner.cjs")(Base, vitest, tasks);`,
@@ -44,11 +51,11 @@ function adjust(vitest, home) {
     config.bail = 0;
     config.snapshotOptions.updateSnapshot = "none";
   }
-  const runner = existsSync(path.join(home, "dist/runners.js")) && writeRunner(home);
+  const runner = writeRunner(home);
   for (const project of vitest.projects) {
     const { config } = project;
     if (plan.only) keepOnly(project);
-    if (runner && !config.runner && !config.browser?.enabled && NODE_POOLS.includes(config.pool)) config.runner = runner;
+    if (!config.runner && !config.browser?.enabled && NODE_POOLS.includes(config.pool)) config.runner = runner;
   }
 }
 

@@ -12,6 +12,7 @@ const testsIn = (suite) => suite.tasks.flatMap((task) => (task.tasks ? testsIn(t
 const namesOf = (task) => (task && !task.filepath ? [...namesOf(task.suite), task.name].filter(Boolean) : []);
 
 require("../process.cjs").limitLifetime();
+require("../files.cjs");
 
 function watch(trials, { assert, chai, expect }) {
   const { prototype } = chai.Assertion;
@@ -73,18 +74,11 @@ module.exports = (Base, vitest, tasks) =>
       return super.onBeforeCollect?.(paths);
     }
 
-    onCollected(files) {
-      for (const test of files.flatMap(testsIn)) {
-        const body = tasks.getFn(test);
-        if (!body) continue;
-        tasks.setFn(test, async (...given) => {
-          this.#returned.delete(test);
-          if (this.#trials) this.#trials.test = idOf(own(test.file.filepath), namesOf(test));
-          await body(...given);
-          this.#returned.add(test);
-        });
-      }
-      return super.onCollected?.(files);
+    async runTask(test) {
+      this.#returned.delete(test);
+      if (this.#trials) this.#trials.test = idOf(own(test.file.filepath), namesOf(test));
+      await (Base.getTestFn ?? tasks.getFn)(test)();
+      this.#returned.add(test);
     }
 
     onAfterRunTask(test) {

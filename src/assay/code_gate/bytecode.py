@@ -1,0 +1,29 @@
+"""Keeping Python processes that Assay cannot enter from using the project's own bytecode.
+
+Python chooses a .pyc by the size and time of its source, so one can be stale or forged.
+"""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from assay.project.tree import Tree
+
+
+def fresh_bytecode(tree: Tree, cache: Path | None) -> dict[str, str]:
+    """The environment in which Python compiles the project anew. Installed packages stay compiled in `cache`."""
+    if cache is None or not any(os.path.isdir(f"{tree.root}/{folder}__pycache__") for folder in tree.folders):
+        return {}
+    prefix = cache / "children"
+    for folder, subfolders, names in os.walk(_mirror(prefix, tree.root)):
+        subfolders[:] = [name for name in subfolders if name != "site-packages"]
+        for name in names:
+            Path(folder, name).unlink(missing_ok=True)
+    if not tree.root.is_relative_to(temporary := Path(tempfile.gettempdir()).resolve()):
+        shutil.rmtree(_mirror(prefix, temporary), ignore_errors=True)  # scripts that earlier tests wrote
+    return {"PYTHONPYCACHEPREFIX": str(prefix), "PYTHONDONTWRITEBYTECODE": ""}
+
+
+def _mirror(prefix: Path, folder: Path) -> Path:
+    return prefix.joinpath(*folder.parts[1:])

@@ -1,0 +1,57 @@
+"""Reports which of the project's files this process writes, and whether a test or the source reads each."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+from typing import Any
+
+from .plan import Plan
+
+# For each audit event that changes a file, the positions of its paths.
+_CHANGES = {
+    "os.link": (1,),
+    "os.remove": (0,),
+    "os.rename": (0, 1),
+    "os.symlink": (1,),
+    "os.truncate": (0,),
+    "shutil.rmtree": (0,),
+}
+_WRITING = os.O_WRONLY | os.O_RDWR
+# Taken now: a test may patch any of these.
+_getcwd, _fsdecode, _join, _normpath = os.getcwd, os.fsdecode, os.path.join, os.path.normpath
+
+
+def watch_files(plan: Plan) -> None:
+    reported = set()
+
+    def report(path: Any, is_written: bool) -> None:
+        file = plan.own(_normpath(_join(_getcwd(), _fsdecode(path))))
+        if not file or (not is_written and file.endswith((".py", ".pyc"))):
+            return
+        use = "written" if is_written else _reader(plan)
+        if use and (file, use) not in reported:
+            reported.add((file, use))
+            plan.emit("Opened", file=file, use=use)
+
+    def audit(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open":
+            with contextlib.suppress(Exception):  # an error here would be raised in the test
+                report(arguments[0], bool(arguments[2] & _WRITING))
+        elif event in _CHANGES:
+            with contextlib.suppress(Exception):
+                for position in _CHANGES[event]:
+                    report(arguments[position], True)
+
+    sys.addaudithook(audit)
+
+
+def _reader(plan: Plan) -> str:
+    """Judged by the nearest of the project's own functions on the stack."""
+    frame = sys._getframe().f_back
+    while frame and not plan.own(frame.f_code.co_filename):
+        frame = frame.f_back
+    if frame is None:
+        return ""
+    return "read_by_source" if plan.is_source(frame.f_code.co_filename) else "read_by_test"

@@ -1,0 +1,37 @@
+"""Finding where a test is written when its report gives only its name."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from assay.code_gate.checks.inventory import Listed
+from assay.code_gate.pack import Pack
+from assay.code_gate.run import Suite
+from assay.code_gate.seal import Seal
+
+# A name after a word that defines something, or a title in quotes after a word that declares a test.
+_DECLARED = re.compile(
+    rb"""\b(?:def|fn|func|fun|function|void|Task|sub|proc)\s+`?(\w+)"""
+    rb"""|\b(?:it|test|specify|scenario|TEST_CASE)\s*\(?\s*(?:"([^"\n]+)"|'([^'\n]+)'|`([^`\n]+)`)"""
+)
+
+
+def unplaced_tests(tests: Iterable[Listed], suite: Suite, seal: Seal, pack: Pack) -> set[str]:
+    """The names, from plain JUnit reports, of the tests that no frozen file declares."""
+    plain = {part.name for part in suite.parts or (suite,) if part.runner == "junit"}
+    names = {_own_name(test.id) for test in tests if test.suite in plain}
+    for sealed in seal.values():
+        if names and sealed.stored.size < 1 << 20:
+            names -= names_in(pack.contents(sealed.stored), names)
+    return names
+
+
+def names_in(contents: bytes, names: Collection[str]) -> set[str]:
+    """Those of the names that the code declares. A runner may put the titles of a test's groups before its own."""
+    found = _DECLARED.findall(contents) if names else ()
+    words = {word.decode(errors="replace") for word, *_ in found}
+    titles = tuple(b"".join(title).decode(errors="replace") for word, *title in found if not word)
+    return {name for name in names if name in words or name.endswith(titles)}
+
+
+def _own_name(test_id: str) -> str:
+    return re.sub(r"(?<=\w)[\[(].*", "", test_id.rpartition("::")[2]).strip()
