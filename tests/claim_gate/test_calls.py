@@ -104,7 +104,7 @@ def test_a_tool_with_no_usable_result_holds_even_beside_a_pass_and_says_why(lab,
 def test_a_failed_call_shows_its_cause_its_input_and_a_way_to_recover(lab):
     lab.write({"assay.toml": table(command=None, python="json:dumps", needs=["no_such_module"], extra="ifc")})
     answer = lab.assay("call", "tool", "--agent", "euclid", "--input", "-", stdin='{"value": "\\u001b[2J"}')
-    shown = ("no_such_module is not installed", 'input: {"value"', "pip install 'assay[ifc]'")
+    shown = ("no_such_module is not installed", 'input: {"value"', "pip install '.[ifc]'")
     assert (answer.code, [words for words in shown if words not in answer.out], "\x1b" in answer.out) == (3, [], False)
 
 

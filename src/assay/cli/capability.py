@@ -6,6 +6,7 @@ import msgspec
 from assay.api.claims import capabilities
 from assay.cli.output import FILE_NAME, document, json_option, print_json
 from assay.core.wording import counted
+from assay.project.extras import how_to_install
 from assay.report.terminal import inert, one_line
 
 
@@ -26,7 +27,7 @@ def list_capabilities(directory: Path, name: str | None, everything: bool, as_js
         return print_json(found)
     for one in found:
         owners = f"; for {', '.join(one.owner_agents)}" if one.owner_agents else ""
-        needs = f"; needs pip install 'assay[{one.needs}]'" if one.needs else ""
+        needs = f"; needs {how_to_install(one.needs)}" if one.needs else ""
         click.echo(click.style(one_line(one.id).ljust(20), fg="cyan") + one_line(f" {one.level}  {one.description}"))
         click.echo(
             click.style(one_line(f"{'':25}{', '.join(one.claim_types)}; {one.adapter}{owners}{needs}"), dim=True)

@@ -6,10 +6,16 @@ from collections.abc import Iterator
 from assay.core.errors import AssayError
 
 
+def how_to_install(extra: str) -> str:
+    """Never by Assay's name, which on PyPI belongs to another project."""
+    return f"pip install '.[{extra}]' in Assay's checkout"
+
+
 @contextlib.contextmanager
 def needing(extra: str, what: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        remedy = f"in Assay's checkout: pip install '.[{extra}]'"
-        raise AssayError(f"{what} needs the {extra} extra, and {error.name} is not installed", remedy) from None
+        raise AssayError(
+            f"{what} needs the {extra} extra, and {error.name} is not installed", how_to_install(extra)
+        ) from None

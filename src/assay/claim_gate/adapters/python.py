@@ -8,6 +8,7 @@ from importlib import import_module
 
 from assay.claim_gate.adapters import Report, Request, command
 from assay.core.errors import AssayError, NoResultError
+from assay.project.extras import how_to_install
 
 _DECLINED = 75
 
@@ -15,8 +16,8 @@ _DECLINED = 75
 def call(request: Request) -> Report:
     capability = request.capability
     if missing := [name for name in capability.needs if not importlib.util.find_spec(name)]:
-        wanted = f"'assay[{capability.extra}]' from where you installed Assay" if capability.extra else missing[0]
-        raise NoResultError(f"{missing[0]} is not installed", f"pip install {wanted}")
+        remedy = how_to_install(capability.extra) if capability.extra else f"install the package that has {missing[0]}"
+        raise NoResultError(f"{missing[0]} is not installed", remedy)
     finished = command.start(request, (sys.executable, "-P", "-m", __name__, capability.python or ""))
     if finished.exit_code == _DECLINED and finished.answer.startswith(b'["'):
         raise NoResultError(*json.loads(finished.answer))
