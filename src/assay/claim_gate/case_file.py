@@ -8,8 +8,8 @@ from msgspec import Meta, Struct
 from assay.claim_gate.contract import require_expression
 from assay.core.claims import Claim, ClaimType, Level, Severity, Trigger
 from assay.core.outcome import Outcome
-from assay.ledger.blobs import redact
 from assay.project.dates import read_date
+from assay.project.redaction import hide_by_pattern
 
 MAX_CLAIMS = 1000
 Name = Annotated[str, Meta(min_length=1, max_length=200)]
@@ -62,7 +62,7 @@ class FiledClaim(Struct, frozen=True, kw_only=True):
             id=self.id,
             owner_agent=self.owner_agent,
             type=self.type,
-            statement=redact(self.statement),
+            statement=hide_by_pattern(self.statement),  # the case key must not depend on the environment
             requested_action=Outcome.ESCALATE if self.asks_for_a_person else Outcome(self.requested_action),
             evidence=evidence,
             evidence_level=self.evidence_level,

@@ -11,12 +11,14 @@ from typing import NoReturn
 import click
 
 from assay.core.errors import AssayError, StorageError
+from assay.project.redaction import hide_secrets, learn
 from assay.report.terminal import inert
 
 _SIGNALLED = 128
 
 
 def guarded(action: Callable[[], int | None]) -> int:
+    learn(os.environ)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
@@ -27,7 +29,9 @@ def guarded(action: Callable[[], int | None]) -> int:
     try:
         return action() or 0
     except click.ClickException as error:
-        error.show()
+        usage = io.StringIO()
+        error.show(usage)
+        click.echo(inert(usage.getvalue()), err=True, nl=False)
         return AssayError.exit_code
     except AssayError as error:
         _say(error.message, error.remedy)
@@ -70,7 +74,7 @@ def _log_traceback() -> str:
     try:
         descriptor, path = tempfile.mkstemp(prefix="assay-", suffix=".log")
         with os.fdopen(descriptor, "w", encoding="utf-8", errors="backslashreplace") as file:
-            traceback.print_exc(file=file)
+            file.write(hide_secrets(traceback.format_exc()))
     except OSError:
         return "could not be written"
     return path

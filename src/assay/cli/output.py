@@ -19,6 +19,7 @@ from assay.core.decision import Decision
 from assay.core.errors import AssayError
 from assay.project.dates import read_date
 from assay.project.documents import MAX_DOCUMENT, Document
+from assay.project.redaction import hide_secrets_in_json
 from assay.report.terminal import one_line
 from assay.report.text import as_text
 
@@ -67,8 +68,10 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks
 _LOG_EVERY = 10.0
 
 
-def print_json(value: object) -> None:
-    click.echo(msgspec.json.format(msgspec.json.Encoder(decimal_format="number").encode(value)))
+def print_json(value: object, *, exact: bool = False) -> None:
+    """Secrets are redacted, unless it must be `exact`, as a sheet's rows or a new token must."""
+    encoded = msgspec.json.Encoder(decimal_format="number").encode(value)
+    click.echo(msgspec.json.format(encoded if exact else hide_secrets_in_json(encoded)))
 
 
 def print_decision(decision: Decision, as_json: bool) -> int:

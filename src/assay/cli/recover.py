@@ -83,7 +83,7 @@ def command(
     if tasks_out:
         _write_requests(done, tasks_out, sheets.is_dir())
     if as_json:
-        print_json(recovery.as_json(done) | {"rows": done.rows})
+        print_json(recovery.as_json(done) | {"rows": done.rows}, exact=True)
     else:
         click.echo(
             as_report(done.decision, recovery.results_of(done), done.review_flags, done.rejected_patches, done.problems)

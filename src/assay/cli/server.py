@@ -74,7 +74,7 @@ def create(
         project or team.own, "person" if agent is None else "agent", agent or person or "", until
     )
     if as_json:
-        print_json(structs.asdict(made) | {"token": secret})
+        print_json(structs.asdict(made) | {"token": secret}, exact=True)
     else:
         use = "Send it as Authorization: Bearer TOKEN" if agent else "Paste it into the server's sign-in page"
         click.echo(secret)

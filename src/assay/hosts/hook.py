@@ -47,7 +47,7 @@ class _Hook:
             return self._answer(event)
         except Refusal as refusal:
             self._record(refusal)
-            return self._host.deny(refusal.reason, self._event)
+            return self._host.deny(_redacted(refusal.reason), self._event)
         except Exception as error:
             return self._failed(error)
 
@@ -134,7 +134,7 @@ class _Hook:
 
     def _failed(self, error: Exception) -> Answer:
         event = self._event
-        what = str(getattr(error, "message", "") or error)[:300] or type(error).__name__
+        what = _redacted(str(getattr(error, "message", "") or error))[:300] or type(error).__name__
         try:
             is_open = bool(self._where.tasks())
         except Exception:
@@ -152,6 +152,12 @@ class _Hook:
                 f"{GATE_BLOCKED}: a task is open, and this call cannot be checked: {what}. {remedy}", event
             )
         return SILENCE
+
+
+def _redacted(text: str) -> str:
+    from assay.project.redaction import hide_secrets
+
+    return hide_secrets(text)
 
 
 def _payload() -> dict[str, object]:

@@ -18,6 +18,7 @@ from assay import __version__
 from assay.api.claims.hearings import identity
 from assay.core.errors import AssayError
 from assay.mcp_server.tools import READ_ONLY, Tools
+from assay.project.redaction import hide_secrets, hide_secrets_in_json
 
 _INSTRUCTIONS = (
     "Agents propose, evidence decides. Only the decision `proceed` is a pass; `follow_up` says what to do otherwise."
@@ -50,9 +51,12 @@ def _answering(tool: Callable[..., object], tools_for: ToolsFor) -> Callable[...
     def answer(self: Context[Any, Any], **arguments: object) -> dict[str, Any]:
         try:
             with tools_for(self) as tools:
-                return dict(msgspec.json.decode(msgspec.json.encode(tool(tools, **arguments))))
+                result = msgspec.json.encode(tool(tools, **arguments))
+            # A recovery's request goes back as it is, and shares no cell that looks like a secret.
+            return dict(msgspec.json.decode(result if tool is Tools.recover else hide_secrets_in_json(result)))
         except AssayError as error:
-            raise ToolError(f"{error.message} → {error.remedy}" if error.remedy else error.message) from None
+            message = f"{error.message} → {error.remedy}" if error.remedy else error.message
+            raise ToolError(hide_secrets(message)) from None
 
     vars(answer)["__signature__"] = inspect.signature(tool).replace(return_annotation=dict[str, Any])
     answer.__annotations__ = tool.__annotations__ | {"self": Context, "return": dict[str, Any]}

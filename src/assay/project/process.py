@@ -13,6 +13,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from assay.project.redaction import learn
+
 MAX_OUTPUT = 1 << 30
 MAX_ANSWER = 32 << 20
 _KEPT_OUTPUT = 1 << 20
@@ -73,6 +75,7 @@ def kept(
     ends_at_once: bool = False,
 ) -> Iterator[Finished]:
     """The same, but what it has started in the background, such as a server, lives until the block ends."""
+    learn(env)  # the command may print what it was given
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as answer:
         given.write(question or b"")
         given.seek(0)

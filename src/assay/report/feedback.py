@@ -10,7 +10,7 @@ from assay.core.evidence import Status
 from assay.core.outcome import Outcome
 from assay.core.wording import listed
 from assay.guard.rules import OWN_WORDS, WAY_OUT
-from assay.report.terminal import one_line
+from assay.report.terminal import inert, one_line
 
 _FINDINGS = 15
 _DETAILS = 4
@@ -25,7 +25,7 @@ def for_the_agent(reply: Reply, under_run: bool = False) -> str:
         lines += (f"To do: {one_line(step)}" for step in steps if not (under_run and "assay restore" in step))
     again = f"assay check --base {reply.base}" if reply.base else "assay verify"
     lines += [f"Nothing has changed since that run. If you repaired the environment, run: {again}"] * reply.is_reused
-    lines += [f"Note: {reply.note}."] if reply.note else []
+    lines += [f"Note: {inert(reply.note)}."] if reply.note else []
     return "\n".join((*lines, WAY_OUT, "This is retry {} of {}.".format(*reply.retries)))
 
 
@@ -45,7 +45,7 @@ def for_a_round(task: Task, reply: Reply) -> str:
 
 def for_the_person(reply: Reply) -> str:
     """Empty where there is nothing that they need to know."""
-    decision, lines = reply.decision, [f"{reply.note}."] if reply.note else []
+    decision, lines = reply.decision, [f"{inert(reply.note)}."] if reply.note else []
     if decision is not None and decision.decision is not Outcome.PROCEED:
         is_handover = HANDOVER in (claim.id for claim in decision.claims)
         what = decision.claims[0].statement if is_handover else decision.grounds[0].reason

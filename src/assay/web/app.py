@@ -21,6 +21,7 @@ from assay.api.team.projects import Team
 from assay.api.workspace import read_config
 from assay.core.errors import AssayError
 from assay.project.addresses import is_loopback
+from assay.project.redaction import hide_secrets
 from assay.web import pages, sheets, signing_in, witness
 from assay.web.agents import MAX_CALL, tools_over_http
 from assay.web.gate import AGENTS, HEALTH, MOST_AT_ONCE, Gate
@@ -30,6 +31,11 @@ from assay.web.webhooks.notifying import couriers
 
 _THREADS = 3 * MOST_AT_ONCE  # so that one token's slow tools leave room for everyone else
 Chore = Callable[[threading.Event], None]
+
+
+class _RedactingFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return hide_secrets(super().format(record))
 
 
 def serve(
@@ -46,7 +52,8 @@ def serve(
             team.enrol(project, actor())
         links = {project: signing_in.link(site, site.tokens.lend(project, actor())) for project in team.served}
         app = _app(site, chores, lambda: on_ready(site.url, links))
-        logging.basicConfig(format="%(asctime)s %(message)s", level=logging.WARNING, force=True)
+        logging.basicConfig(level=logging.WARNING, force=True)
+        logging.root.handlers[0].setFormatter(_RedactingFormatter("%(asctime)s %(message)s"))
         # No access log: a sign-in link would be in it.
         config = uvicorn.Config(
             app, log_config=None, access_log=False, ws="none", server_header=False, timeout_graceful_shutdown=10

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from assay.ledger.blobs import AFTER_SCHEME, ASSIGNED, IN_URL, KEY_SHAPES
+from assay.project.redaction import AFTER_SCHEME, ASSIGNED, IN_URL, KEY_SHAPES
 
 # re.ASCII, so that a key is still a word of its own right after a Chinese character.
 _SHAPES = [re.compile(one, re.ASCII | re.DOTALL) for one in (*KEY_SHAPES, "-----BEGIN PGP PRIVATE KEY BLOCK-----")]

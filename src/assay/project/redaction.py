@@ -1,0 +1,240 @@
+"""Taking secrets out of text: the values that this process knows to be secret, and what looks like a credential.
+
+A hook imports this module, so it loads only a little of the standard library.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Container, Iterable, Iterator, Mapping
+
+MARK = "[redacted]"
+JSON_STRING = rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
+
+SECRET_WORD = r"(?:secret|token|passw(?:or)?d|api[_-]?key|access[_-]?key|private[_-]?key|credential)"
+_PREFIX = r"(?:gh[pousr]_|github_pat_|glpat-|sk-|[sr]k_(?:live|test)_|xox[abeprs]-|npm_|pypi-|hf_)"
+# In each pattern the first group is kept and the rest of the match is dropped.
+KEY_SHAPES = (
+    r"()-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----.*?(?:-----END [A-Z ]{0,20}PRIVATE KEY-----|\Z)",
+    rf"()\b{_PREFIX}[\w-]{{16,}}",
+    r"()\bassay_[0-9a-f]{16}_[0-9a-f]{64}",
+    r"()\b(?:(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{35})",
+    r"()(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}",
+)
+# These go by what stands before a value, so they match placeholders and prose too.
+AFTER_SCHEME = r"(?i)(\bbearer +|authorization: *basic +)[\w.~+/=-]{12,}"
+IN_URL = r"(://[^\s:/@]{0,100}:)[^\s/@]{1,200}(?=@)"
+ASSIGNED = rf"""(?i)({SECRET_WORD}\w{{0,20}}["']? ?(?::(?!:)|=(?!=)) ?["']?)[^\s"',;()]{{6,}}"""
+
+_SHORTENED_TOKEN = rf"()\b(?:{_PREFIX}|AKIA|ASIA|AIza|eyJ)[\w-]{{3,100}}(?:\.\.\.|…)[\w-]*"
+_SERVICE_TOKEN = r"()\b(?:whsec_|xapp-|shpat_|dop_v1_|dckr_pat_|gsk_|xai-|ya29\.|SG\.)[\w.-]{20,}"
+_WEBHOOK = r"(hooks\.slack\.com/services/|discord\.com/api/webhooks/|/open-apis/bot/v2/hook/)[\w/-]{20,}"
+_NAMED = r"""((?:(?i:[_-](?:pass|pwd))|_KEY)["']? ?= ?["']?|(?i:--(?:password|token|api-key)) )[^\s"',;()]{12,}"""
+# Each match of a pattern has one of these words or prefixes, in lower case. Most text has none, which is quick to see.
+_HINTS = "secret token pass pwd key credential bearer authorization hook :// akia asia aiza eyj".split()  # noqa: SIM905
+_find_prefix = re.compile(
+    r"[-_.](?:(?<=sk.|hf_|sg.)|(?<=gh[pousr]_|pat.|npm_|_v1_|xai-)|(?<=xox.-|pypi-|xapp-|ya29.)|(?<=whsec_)"
+    r"|(?<=k_live_|k_test_))"
+).search
+
+_SECRET_NAME = rf"(?:{SECRET_WORD}|secret_key|(?:^|_)(?:pass|pwd?|passphrase|passcode|dsn))s?_?\d*$"
+# With one of these, the value is secret unless it is plain words, as in SORT_KEY=created_at or TOKEN_SOURCE=vault.
+_DOUBTFUL_NAME = (
+    rf"{SECRET_WORD}|hook|(?:key|pass)$|(?:^|_)(?:keys?|pass|pwd|auth(?:orization)?|pat|salt|cookie|creds)(?:_|$)"
+)
+_HARMLESS_NAME = (
+    r"^pwd$|tokenizer|(?:cache|sort|public|primary|partition|config)_key"
+    r"|_(?:file|path|dir|sock|name|type|user|username|host|header|env|method|provider|backend|mode|algorithm|version)$"
+)
+# What defaults and examples use. Hiding these would mangle ordinary text, and protect nothing.
+_COMMON = frozenset(
+    """password passwd pass secret token postgres postgresql changeme change-me localhost example default disabled
+    enabled required optional development production database testing undefined placeholder""".split()  # noqa: SIM905
+)
+_DOTENV = r"""(?m)^[ \t]*(?:export +)?([\w.-]+)[ \t]*=[ \t]*(?:"((?:\\.|[^"\\])*)"|'([^']*)'|(.*?)(?:[ \t]+#.*)?$)"""
+_LONGEST_DOTENV = 1 << 20
+_PIECE = 8  # the shortest part of a secret that is hidden wherever it stands
+_PROBE, _STRIDE = 5, 4  # every such part holds one of the probes that start at a multiple of the stride
+_ELLIPSES = ("...", "…")
+
+# Each secret with its probes. It is replaced and never changed, because other threads may be reading it.
+_known: dict[str, tuple[tuple[int, str], ...]] = {}
+_seen: set[tuple[str, str]] = set()
+
+
+def learn(variables: Mapping[str, str]) -> None:
+    """From here on, this process hides the secrets among these variables."""
+    global _known
+    for variable in variables.items() - _seen:
+        for secret in secrets_in(*variable):
+            spellings = {secret, json.dumps(secret, ensure_ascii=False)[1:-1], repr(secret)[1:-1]}
+            _known = _known | {spelling: _probes(spelling) for spelling in spellings}
+        _seen.add(variable)
+
+
+def learn_from_files(files: Iterable[os.PathLike[str]]) -> None:
+    """Of `.env` files. Templates hold placeholders, and are passed over."""
+    for file in map(str, files):
+        if os.path.isfile(file) and os.access(file, os.R_OK) and not file.endswith(("example", "sample", "template")):
+            with open(file, encoding="utf-8-sig", errors="replace") as stream:
+                for name, *values in re.findall(_DOTENV, stream.read(_LONGEST_DOTENV)):
+                    learn({name: "".join(values).strip()})
+
+
+def secrets_in(name: str, value: str) -> list[str]:
+    """The parts of a variable's value that are secret."""
+    name = re.sub(r"[-.]", "_", name.lower())
+    # An address or a connection string is ordinary text, apart from the credentials in it.
+    found = re.findall(r"://[^\s:/@]*:([^\s/]+)@", value)
+    found += re.findall(r"(?i)(?:^|[?&; ])(?:password|pwd|\w*(?:token|secret|key)|sig)=([^\s&;]+)", value)
+    if "://" in value:
+        from urllib.parse import unquote
+
+        found += map(unquote, found.copy())
+        found += filter(_looks_random, re.findall(r"://([^\s:/@]{16,})@", value))
+        if "hook" in name:
+            found += filter(_looks_random, re.findall(r"/([\w-]{16,})", value))
+    elif _is_secret(name, value) and not (found and "dsn" in name):
+        found.append(re.sub(r"^assay_[0-9a-f]{16}_", "", value.strip()))  # a token's id is public
+    return [secret for secret in found if _is_distinctive(secret)]
+
+
+def hide_secrets(text: str) -> str:
+    """For any text: it changes only what is surely, or very likely, a secret."""
+    text = _hide_known(text)
+    if _has_a_hint(text):
+        for pattern in (*KEY_SHAPES, _SHORTENED_TOKEN, _SERVICE_TOKEN, _WEBHOOK):
+            text = re.sub(pattern, _hide_unless_words, text, flags=re.DOTALL | re.ASCII)
+        for pattern in (AFTER_SCHEME, ASSIGNED, _NAMED):
+            text = re.sub(pattern, _hide_if_random, text, flags=re.ASCII)
+        text = re.sub(IN_URL, _hide_unless_placeholder, text)
+    return text
+
+
+def hide_secrets_in_json(data: bytes, kept: Container[bytes] = ()) -> bytes:
+    """The same for each string of a JSON text, which stays JSON. Strings in `kept`, as JSON spells them, stay."""
+
+    def hide(string: re.Match[bytes]) -> bytes:
+        if string[0] in kept or not may_hold_secrets(string[0].decode()):
+            return string[0]
+        hidden = hide_secrets(text := json.loads(string[0]))
+        return string[0] if hidden == text else json.dumps(hidden, ensure_ascii=False).encode(errors="replace")
+
+    return re.sub(JSON_STRING, hide, data) if may_hold_secrets(data.decode()) else data
+
+
+def hide_by_pattern(text: str) -> str:
+    """Hides every match, placeholders too. Case keys depend on the result, so it must stay the same for any text."""
+    if _has_a_hint(text):
+        for pattern in (*KEY_SHAPES, AFTER_SCHEME, IN_URL, ASSIGNED):
+            text = re.sub(pattern, rf"\1{MARK}", text, flags=re.DOTALL)
+    return text
+
+
+def _is_secret(name: str, value: str) -> bool:
+    if re.search(_HARMLESS_NAME, name) or not re.search(f"{_SECRET_NAME}|{_DOUBTFUL_NAME}", name) or _is_a_path(value):
+        return False
+    is_plain = re.fullmatch(r"(?:[A-Za-z][a-z]{0,13}(?:[-_./:, ]+|$))+|[A-Z_]{1,14}|[\d.]{1,11}", value)
+    return not is_plain or re.search(_SECRET_NAME, name) is not None
+
+
+def _has_a_hint(text: str) -> bool:
+    lowered = text.lower()
+    return any(map(lowered.__contains__, _HINTS)) or _find_prefix(lowered) is not None
+
+
+def may_hold_secrets(text: str) -> bool:
+    """A quick test, of text or of JSON, that is never wrongly false."""
+    return _has_a_hint(text) or (bool(_known) and _hide_known(text) != text)
+
+
+def _hide_known(text: str) -> str:
+    spans = [span for secret, probes in _known.items() for span in _parts_of(secret, probes, text)]
+    pieces: list[str] = []
+    at = 0
+    for start, end in sorted(spans):
+        if start > at or not pieces:
+            pieces += [text[at:start], MARK]
+        at = max(at, end)
+    return "".join((*pieces, text[at:]))
+
+
+def _probes(secret: str) -> tuple[tuple[int, str], ...]:
+    starts = {*range(0, len(secret) - _PROBE, _STRIDE), len(secret) - _PROBE}
+    return tuple((start, secret[start : start + _PROBE]) for start in sorted(starts))
+
+
+def _parts_of(secret: str, probes: Iterable[tuple[int, str]], text: str) -> Iterator[tuple[int, int]]:
+    """Where the text has the secret, or a part of it that a runner left when it shortened or diffed it."""
+    reached: dict[int, int] = {}  # the end of the last match, for each offset between text and secret
+    for place, probe in probes:
+        found = -1
+        while (found := text.find(probe, found + 1)) >= 0:
+            if found < reached.get(offset := found - place, 0):
+                continue
+            start, end = found, found + _PROBE
+            while start > max(offset, 0) and text[start - 1] == secret[start - 1 - offset]:
+                start -= 1
+            while end < min(offset + len(secret), len(text)) and text[end] == secret[end - offset]:
+                end += 1
+            reached[offset] = end
+            if _gives_away(secret, text, start, end):
+                yield start, end
+
+
+def _gives_away(secret: str, text: str, start: int, end: int) -> bool:
+    """A secret may hold ordinary words, which other text has too."""
+    part = text[start:end]
+    if part == secret:
+        is_in_a_word = text[start - 1 : start].isalpha() or text[end : end + 1].isalpha()
+        return not (is_in_a_word and secret.isalpha() and secret.islower())
+    is_its_start = text.startswith(_ELLIPSES, end) and secret.startswith(part)
+    is_its_end = text.endswith(_ELLIPSES, 0, start) and secret.endswith(part)
+    if is_its_start or is_its_end:
+        return len(part) >= _PIECE or _looks_random(secret)
+    if len(part) >= max(2 * _PIECE, len(secret) // 2):
+        return True
+    is_words = not re.search(r"\d", part) and (part.islower() or part.isupper() or part.istitle())
+    return len(part) >= _PIECE and not is_words and _looks_random(secret)
+
+
+def _looks_random(text: str) -> bool:
+    """Words, with or without a number or a capital between them, change the kind of character less often."""
+    changes = len(re.findall(r"(?=[A-Za-z]\d|\d[A-Za-z]|[a-z][A-Z](?![a-z]{2}))", text))
+    return changes >= 2 or (len(text) >= _PIECE and text.isdigit()) or re.search(r"[A-Za-z0-9]{20}", text) is not None
+
+
+def _is_distinctive(secret: str) -> bool:
+    is_long = len(secret) >= _PIECE or (len(secret) >= 6 and re.search(r"\d\D|\D\d", secret) is not None)
+    return is_long and len(set(secret)) > 3 and not _is_a_placeholder(secret)
+
+
+def _is_a_placeholder(value: str) -> bool:
+    return value.lower() in _COMMON or re.fullmatch(r"\$[A-Z_]+|\$?\{.*\}|<.*>|\[.*\]|\*+|%s", value) is not None
+
+
+def _is_a_path(value: str) -> bool:
+    folder = os.path.dirname(os.path.expanduser(value))
+    return folder.strip("/") != "" and os.path.isdir(folder)
+
+
+def _hide_unless_words(found: re.Match[str]) -> str:
+    """`npm_config_user_agent` and `sk-learn-compatible` start as tokens do."""
+    is_words = re.fullmatch(r"(?:[A-Za-z]{1,14}\d?(?:[-_]+|\.\.\.|…|$))+", found[0], re.ASCII) is not None
+    return found[0] if is_words and not _looks_random(found[0]) else found[1] + MARK
+
+
+def _hide_if_random(found: re.Match[str]) -> str:
+    return found[1] + MARK if _looks_random(found[0][len(found[1]) :]) else found[0]
+
+
+def _hide_unless_placeholder(found: re.Match[str]) -> str:
+    return found[0] if _is_a_placeholder(found[0][len(found[1]) :]) else found[1] + MARK
+
+
+learn(os.environ)
