@@ -22,6 +22,7 @@ from assay.ledger.entry import Author
 from assay.ledger.store import Ledger
 from assay.ledger.transaction import Transaction
 from assay.project.config import CONFIG_FILE, parse_config
+from assay.project.redaction import learn, learn_from_files
 from assay.project.root import Project, likeliest
 
 Directory = str | os.PathLike[str]
@@ -67,10 +68,16 @@ class Workspace(Struct, frozen=True):
 
 @contextlib.contextmanager
 def workspace_of(project: Project) -> Iterator[Workspace]:
-    with ledger_of(project) as ledger:
-        work = Workspace(project, ledger)
-        violations.take_in(ledger, project.place, work.author)
-        yield work
+    learn(os.environ)
+    learn_from_files(project.dotenv_files())
+    project.protect_state()
+    try:
+        with ledger_of(project) as ledger:
+            work = Workspace(project, ledger)
+            violations.take_in(ledger, project.place, work.author)
+            yield work
+    finally:
+        project.protect_state()
 
 
 def workspace_at(directory: Directory) -> contextlib.AbstractContextManager[Workspace]:

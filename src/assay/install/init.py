@@ -146,6 +146,7 @@ def _configure(plan: Plan, file: Path, command: str | None, mode: str | None, do
 
 
 def _keep_out_of_git(project: Project) -> None:
+    project.protect_state()
     with contextlib.suppress(FileNotFoundError):
         (project.state / ".gitignore").write_text("*\n")
 

@@ -1,8 +1,9 @@
-"""Writing a file that a user named: whole, or not at all."""
+"""Writing a file that a user named, whole or not at all; and keeping Assay's own files from other users."""
 
 import contextlib
 import os
 import shutil
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -24,6 +25,8 @@ def replacing(file: Path) -> Iterator[Path]:
     try:
         check_writable(file)
         file.parent.mkdir(parents=True, exist_ok=True)
+        if file.exists():
+            draft.touch(0o600)  # until it gets the file's own mode
         yield draft
         if file.exists():
             shutil.copymode(file, draft)
@@ -38,3 +41,17 @@ def replacing(file: Path) -> Iterator[Path]:
 def put(file: Path, contents: bytes) -> None:
     with replacing(file) as draft:
         draft.write_bytes(contents)
+
+
+def private_folder(folder: Path) -> None:
+    """Makes it if it is missing. Whatever the modes of the files inside, only the owner can reach them."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_private(folder)
+
+
+def make_private(path: Path) -> None:
+    """If it exists and is ours to change. A folder that everyone shares, such as /tmp, is not."""
+    with contextlib.suppress(OSError):
+        mode = stat.S_IMODE(path.stat().st_mode)
+        if mode & 0o077 and not mode & stat.S_ISVTX:
+            path.chmod(mode & ~0o077)

@@ -7,8 +7,12 @@ from msgspec import Struct
 
 from assay.core.errors import AssayError
 from assay.project.config import CONFIG_FILE
+from assay.project.files import make_private
 from assay.project.git import GitError, git
 from assay.project.names import MANIFESTS
+
+_STATE_PARTS = ("seals", "spool", "turns", "kept", "bytecode", "results", "packs", "uploads", "server")
+_DOTENV = ("*.env", ".env.*", ".envrc", "*/.env", "*/.env.local")
 
 
 class Repository(Struct, frozen=True):
@@ -57,6 +61,15 @@ class Project(Struct, frozen=True):
         if self.repository is None:
             return "."
         return f"{Path(os.path.relpath(self.repository.git_dir, self.repository.common_dir)).as_posix()}:{self.folder}"
+
+    def protect_state(self) -> None:
+        """Closes the state folder, if there is one, to other users. Inside one that they share, closes each part."""
+        for path in (self.state, *(self.state / name for name in _STATE_PARTS)):
+            make_private(path)
+
+    def dotenv_files(self) -> list[Path]:
+        """Where a project keeps its secrets."""
+        return [file for folder in {self.root, self.worktree} for name in _DOTENV for file in folder.glob(name)]
 
 
 def enclosing(start: Path) -> list[Project]:

@@ -18,6 +18,7 @@ from assay.ledger.entry import Author
 from assay.ledger.lock import locked
 from assay.ledger.store import Ledger
 from assay.ledger.stores import open_ledger
+from assay.project.files import private_folder
 from assay.project.git import git
 from assay.project.root import Project, enclosing, likeliest
 
@@ -35,6 +36,7 @@ class Team:
         self.own = checked_name(name_of(home))
         self._folder = home.state / "server"
         self._checkouts = {self.own: home}
+        home.protect_state()
         for name, place in checkouts.items():
             project = likeliest(enclosing(Path(directory, place)))
             for other, known in self._checkouts.items():
@@ -59,6 +61,7 @@ class Team:
             return self._checkouts[name]
         home = self._folder / "projects" / _as_folder(checked_name(name))
         if not (home / "root/.git/HEAD").exists():
+            private_folder(self._folder)
             (home / "root").mkdir(parents=True, exist_ok=True)
             with locked(home / "root.lock"):  # or a tool that runs there would find the server's own project above it
                 git(home / "root", "init", "--quiet", "--template=")

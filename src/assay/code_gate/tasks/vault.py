@@ -21,6 +21,7 @@ from assay.ledger.entry import EntryKind
 from assay.ledger.sqlite import SqliteLedger
 from assay.ledger.store import Ledger
 from assay.project.config import CONFIG_FILE
+from assay.project.files import private_folder
 from assay.project.root import Project
 
 CONTENTS = "contents"
@@ -35,7 +36,8 @@ def draft(project: Project, task_id: str) -> Iterator[Path]:
     """Where a first freeze works, since hooks take any folder among the seals for an open task."""
     folder = project.state / f"draft-{task_id}"
     try:
-        folder.mkdir(parents=True)
+        private_folder(project.state)
+        folder.mkdir()
     except OSError as error:
         remedy = "check the disk's space and permissions; an agent may have to run this outside its sandbox"
         raise StorageError(f"cannot write to {project.state}: {error.strerror}", remedy) from None
