@@ -77,6 +77,25 @@ def test_the_ledger_verifies_replays_and_exports_as_it_was(stored):
     assert stored.assay("ledger", "export").out == stored.read("../ledger.jsonl")
 
 
+def test_a_ledger_of_both_formats_with_an_erasure_goes_on(tmp_path):
+    repo = opened("format-2", tmp_path)
+    assert repo.assay("ledger", "export").out == repo.read("../ledger.jsonl")
+    assert {entry["format"] for entry in repo.assay("log", "--json").json} == {1, 2}
+    for source in ((), ("--file", "../ledger.jsonl")):
+        assert repo.assay("ledger", "verify", "--checkpoint", "../checkpoint", *source).code == 0
+    assert repo.assay("ledger", "replay", "--json").json["differences"] == []
+    unfreeze = repo.assay("log", "--kind", "unfreeze", "--json").json[0]
+    assert repo.assay("ledger", "erase", unfreeze["id"], "--reason", "again").code == 0
+    assert unfreeze["summary"] not in repo.assay("ledger", "export").out
+    assert repo.assay("ledger", "verify", "--checkpoint", "../checkpoint").code == 0
+
+
+def test_erasing_an_entry_of_format_1_says_that_its_text_stays(stored):
+    unfreeze = stored.assay("log", "--kind", "unfreeze", "--json").json[0]
+    assert "of format 1" in stored.assay("ledger", "erase", unfreeze["id"], "--reason", "private").out
+    assert stored.assay("ledger", "verify", "--checkpoint", "../checkpoint").code == 0
+
+
 def test_every_kind_of_entry_can_be_shown(stored):
     entries = {entry["kind"]: entry["id"] for entry in stored.assay("log", "--json").json}
     assert entries.keys() == {"freeze", "unfreeze", "restore", "receipt", "decision", "approval", "erasure"}

@@ -14,13 +14,14 @@ def used(frozen):
     return frozen
 
 
-def test_the_export_is_the_leaves_of_the_checkpoints_tree(used):
+def test_the_export_has_the_entries_and_the_leaves_of_the_checkpoints_tree(used):
     lines = used.read("../export.jsonl").splitlines()
     entries = [json.loads(line) for line in lines]
     assert [entry["kind"] for entry in entries] == ["freeze", *["receipt"] * 6, "decision"]
     assert all({"format", "origin", "project", "worktree", "actor"} <= entry.keys() for entry in entries)
-    assert entries[-1]["body"]["decision"]["rules"] == 1
-    root = base64.b64encode(root_of([leaf_hash(line.encode()) for line in lines])).decode()
+    assert entries[-1]["body"]["decision"]["rules"] == 2
+    leaves = used.assay("ledger", "export", "--leaves").out.splitlines()
+    root = base64.b64encode(root_of([leaf_hash(leaf.encode()) for leaf in leaves])).decode()
     assert used.read("../checkpoint") == f"{entries[0]['origin']}\n8\n{root}\n"
 
 
@@ -28,6 +29,7 @@ def test_verifying_an_export(used):
     for edit, alone, with_checkpoint in (
         (r"s/$/\r/; 1s/^/\xef\xbb\xbf/; $s/$/\n/", 0, 0),
         ("$s/revise/proceed/", 1, 1),
+        ("1s/test_discount/test_discounx/", 1, 1),
         ("3d", 1, 1),
         ("2{h;d};3G", 1, 1),
         ("$d", 0, 1),

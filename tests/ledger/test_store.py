@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from msgspec import structs
 
 from assay.core.errors import AssayError
-from assay.ledger.audit import audit_leaves, audit_store
+from assay.ledger.audit import audit_lines, audit_store
 from assay.ledger.blobs import MAX_BLOB, redact
 from assay.ledger.checkpoint import Checkpoint, parse_checkpoint
-from assay.ledger.entry import Author, EntryKind, from_leaf, to_leaf
+from assay.ledger.entry import Author, EntryKind, from_line, to_line
 from assay.ledger.sqlite import SqliteLedger
 
 AUTHOR = Author(".", "worktree", "tester")
@@ -20,7 +20,7 @@ def grow(ledger, count):
         return [transaction.append(EntryKind.RESTORE, f"entry {n}", {"n": n}) for n in range(count)]
 
 
-def leaves(ledger):
+def lines_of(ledger):
     return [row[0] for row in ledger.rows()]
 
 
@@ -65,18 +65,18 @@ def test_an_entry_is_found_by_the_start_of_its_id(ledger):
 # @covers LEDGER-1.1
 @given(data=st.data())
 def test_any_changed_byte_is_found(ledger, data):
-    lines = leaves(ledger)
+    lines = lines_of(ledger)
     which = data.draw(st.integers(0, len(lines) - 1))
     edited = bytearray(lines[which])
     edited[data.draw(st.integers(0, len(edited) - 1))] ^= data.draw(st.integers(1, 255))
-    assert f"entry {which} was edited" in audit_leaves([*lines[:which], bytes(edited), *lines[which + 1 :]]).problem
+    assert f"entry {which} was edited" in audit_lines([*lines[:which], bytes(edited), *lines[which + 1 :]]).problem
 
 
 @given(order=st.lists(st.integers(0, 5), max_size=7))
 def test_only_a_prefix_verifies_and_only_the_whole_matches_its_checkpoint(ledger, order):
-    lines = [leaves(ledger)[index] for index in order]
-    assert (not audit_leaves(lines).problem) == (order == list(range(len(order))))
-    assert (not audit_leaves(lines, checkpoint(ledger)).problem) == (order == list(range(6)))
+    lines = [lines_of(ledger)[index] for index in order]
+    assert (not audit_lines(lines).problem) == (order == list(range(len(order))))
+    assert (not audit_lines(lines, checkpoint(ledger)).problem) == (order == list(range(6)))
 
 
 def test_a_log_that_has_only_grown_matches_its_checkpoint(ledger):
@@ -86,10 +86,10 @@ def test_a_log_that_has_only_grown_matches_its_checkpoint(ledger):
 
 
 def test_a_resealed_entry_is_found_by_the_next_one_or_by_a_checkpoint(ledger):
-    lines = leaves(ledger)
-    forged = [to_leaf(structs.replace(from_leaf(line), actor="other")) for line in lines]
-    assert "entry 3 does not follow" in audit_leaves([*lines[:2], forged[2], *lines[3:]]).problem
-    assert "not those of the checkpoint" in audit_leaves([*lines[:5], forged[5]], checkpoint(ledger)).problem
+    lines = lines_of(ledger)
+    forged = [to_line(structs.replace(from_line(line), actor="other"))[0] for line in lines]
+    assert "entry 3 does not follow" in audit_lines([*lines[:2], forged[2], *lines[3:]]).problem
+    assert "not those of the checkpoint" in audit_lines([*lines[:5], forged[5]], checkpoint(ledger)).problem
 
 
 @pytest.mark.parametrize(

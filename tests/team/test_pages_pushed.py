@@ -5,7 +5,7 @@ import json
 import pytest
 
 import assay
-from assay.ledger.entry import from_leaf, to_leaf
+from assay.ledger.entry import from_line, to_line
 from assay.ledger.merkle import leaf_hash
 from assay.ledger.transaction import new_origin
 from simulator import Repo, ssh_key
@@ -20,12 +20,13 @@ class Office:
 
     def push(self, laptop, change=lambda _: None):
         """Its whole ledger under a new origin, with each entry changed and then chained again."""
-        self.origin, last, leaves = new_origin(), "", []
+        self.origin, last, lines = new_origin(), "", []
         for entry in map(json.loads, laptop.assay("ledger", "export").out.splitlines()):
             change(entry)
-            leaves.append(to_leaf(from_leaf(json.dumps(entry | {"origin": self.origin, "prev": last}).encode())))
-            last = leaf_hash(leaves[-1]).hex()
-        push = {"origin": self.origin, "start": 0, "entries": [leaf.decode() for leaf in leaves]}
+            line, leaf = to_line(from_line(json.dumps(entry | {"origin": self.origin, "prev": last}).encode()))
+            lines.append(line)
+            last = leaf_hash(leaf).hex()
+        push = {"origin": self.origin, "start": 0, "entries": [line.decode() for line in lines]}
         return self.agent.post("/api/v1/ledgers", json=push).status_code
 
     def page(self, path):

@@ -139,3 +139,17 @@ def test_a_blocked_task_takes_one_of_its_own_answers(project):
         assert send(person, address, answer="approve", reason="later", choice="skip", test=["0", "1"]).is_success
         assert links(person.get("/"), "waiting") == []
     assert assay.verify(repo.root).decision == "proceed"
+
+
+def test_an_erased_escalation_still_waits_and_no_page_has_its_words(project, either_store):
+    repo = project({})
+    decision = assay.arbitrate(escalating("May Zelda Quartermain ship?", "Zelda Quartermain agrees."), repo.root)
+    with Served(repo) as server:
+        person = server.person()
+        assert "Zelda" in person.get("/").text
+        assert repo.assay("ledger", "erase", decision.id, "--reason", "a name", "--json").json["remains"] == []
+        for address in ("/ledger", "/", f"/decisions/{decision.id}", f"/ledger/{decision.id}"):
+            page = person.get(address).raise_for_status().text
+            assert "Zelda" not in page
+            assert "(erased)" in page
+        assert "Verified." in person.get("/ledger").text

@@ -12,7 +12,7 @@ from assay.api.people import draft_answer
 from assay.api.team import witnessing
 from assay.api.team.projects import Team
 from assay.ledger.audit import audit_store
-from assay.ledger.entry import Author, EntryKind, from_leaf, to_leaf
+from assay.ledger.entry import Author, EntryKind, from_line, to_line
 from assay.ledger.sqlite import SqliteLedger
 from simulator import SOURCE, Repo
 from team.served import Served, escalating
@@ -61,7 +61,7 @@ def witness(cart, tmp_path, either_store, monkeypatch):
         yield Witness(server, cart, either_store)
 
 
-def test_only_new_entries_are_sent_with_their_output_and_its_erasure(witness):
+def test_only_new_entries_are_sent_with_their_output_and_a_person_sends_its_erasure(witness, monkeypatch):
     assert witness.push().json["sent"] == 0
     witness.grow(4500)
     assert witness.push().json == {"origin": witness.origin, "size": 4500, "sent": 4500}
@@ -72,7 +72,12 @@ def test_only_new_entries_are_sent_with_their_output_and_its_erasure(witness):
     assert 0 < witness.push().json["sent"] < 20
     assert "test_discount" in witness.copy(lambda copy: copy.blob(digest))
     witness.local.assay("ledger", "erase", decision["id"], "--reason", "it held an address")
-    assert (witness.push().json["sent"], witness.copy(lambda copy: copy.blob(digest))) == (1, None)
+    assert witness.push().json.items() >= {"sent": 1, "waiting_erasures": 1}.items()
+    assert "test_discount" in witness.copy(lambda copy: copy.blob(digest))
+    monkeypatch.setenv("ASSAY_TOKEN", witness.there(lambda _: witness.server.token("--person", "keeper")))
+    assert "waiting_erasures" not in witness.push().json
+    assert witness.copy(lambda copy: copy.blob(digest)) is None
+    assert not witness.copy(lambda copy: any(b"test_discount" in line for line, *_ in copy.rows()))
     with SqliteLedger(witness.state) as local:
         assert witness.copy(audit_store) == audit_store(local)
 
@@ -101,7 +106,7 @@ def test_the_server_checks_each_entry_itself(witness):
         first, second, third = (row[0] for row in local.rows())
 
     def forged(**changes):
-        return to_leaf(structs.replace(from_leaf(second), **changes))
+        return to_line(structs.replace(from_line(second), **changes))[0]
 
     client = witness.server.client(witness.there(lambda _: witness.server.token("--agent", "mason")))
     for wrong in (
@@ -111,7 +116,7 @@ def test_the_server_checks_each_entry_itself(witness):
         forged(prev="0" * 64),
         forged(kind="decision"),
         forged(id="<b>"),
-        forged(id=from_leaf(first).id),
+        forged(id=from_line(first).id),
         forged(key="\0"),
         forged(origin="assay/" + "0" * 16),
     ):

@@ -5,24 +5,19 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
-from assay.api.preconditions import require_a_reason
 from assay.api.workspace import Directory, read_settings, workspace_at
 from assay.core.decision import Decision
 from assay.core.errors import RefusedError
 from assay.judge.approvals import Approval, approvals_of
-from assay.judge.decide import read_decision, read_ruling
+from assay.judge.decide import read_decision
 from assay.judge.replay import Replay, replay
 from assay.judge.signatures import sign, signer_of
-from assay.ledger.audit import Audit, audit_leaves, audit_store, exported_leaves
+from assay.ledger.audit import Audit, audit_lines, audit_store, exported_lines
 from assay.ledger.checkpoint import Checkpoint, parse_checkpoint
-from assay.ledger.entry import Entry, EntryKind
+from assay.ledger.entry import Entry, EntryKind, leaf_of
+from assay.ledger.erasure import blobs_of
 
 _NAMESPACE = "assay-checkpoint"
-_QUOTING = (EntryKind.RECEIPT, EntryKind.REVIEW)
-
-
-class _Quoting(Struct, frozen=True):
-    blobs: dict[str, str] = {}
 
 
 class Explanation(Struct, frozen=True):
@@ -54,7 +49,7 @@ def explain(entry_id: str, directory: Directory) -> Explanation:
         entry = work.ledger.get(entry_id)
         if entry.kind == EntryKind.DECISION:
             return Explanation(entry, read_decision(work.ledger, entry), approvals_of(work.ledger, entry.key), {})
-        blobs = entry.read(_Quoting).blobs if entry.kind in _QUOTING else {}
+        blobs = blobs_of(entry.body)
         return Explanation(entry, None, [], {name: work.ledger.blob(digest) for name, digest in blobs.items()})
 
 
@@ -63,9 +58,11 @@ def log(directory: Directory, kind: str | None, limit: int | None) -> Iterator[E
         yield from work.ledger.newest(kind, limit=limit or None)
 
 
-def export(directory: Directory) -> Iterator[bytes]:
+def export(directory: Directory, *, as_leaves: bool = False) -> Iterator[bytes]:
     with workspace_at(directory) as work:
-        yield from (row[0] for row in work.ledger.rows())
+        if work.ledger.exists():
+            with work.ledger.snapshot():  # so that an erased entry never comes without its erasure
+                yield from (leaf_of(line) if as_leaves else line for line, *_ in work.ledger.rows())
 
 
 def checkpoint(directory: Directory, key: Path | None) -> Checkpoint:
@@ -88,7 +85,7 @@ def verify_ledger(directory: Directory, file: Path | None, checkpoint_file: Path
     with workspace_at(directory) as work:
         if file:
             with file.open("rb") as exported:
-                audit = audit_leaves(exported_leaves(exported), kept)
+                audit = audit_lines(exported_lines(exported), kept)
         else:
             audit = audit_store(work.ledger, kept)
         if kept is None or kept.signature is None:
@@ -103,25 +100,6 @@ def verify_ledger(directory: Directory, file: Path | None, checkpoint_file: Path
 def replay_ledger(directory: Directory) -> Replay:
     with workspace_at(directory) as work:
         return replay(work.ledger.rows())
-
-
-def erase(receipt_id: str, directory: Directory, reason: str) -> int:
-    """Erase the output, diffs and quotations of a receipt, or of all a decision's. Every proof still holds."""
-    from assay.data_gate.answers import queue
-    from assay.data_gate.answers.stored import Store
-
-    require_a_reason(reason)
-    with workspace_at(directory) as work:
-        entry = work.ledger.get(receipt_id)
-        quoting = [entry] if entry.kind in _QUOTING else map(work.ledger.get, read_ruling(entry).receipts)
-        digests = [digest for one in quoting for digest in one.read(_Quoting).blobs.values()]
-        with work.transaction() as transaction:
-            erased = [digest for digest in digests if transaction.erase_blob(digest)]
-            queue.forget(Store(work.ledger, work.project.folder), transaction, entry.id)
-            transaction.append(
-                EntryKind.ERASURE, f"{entry.id}: {reason}", {"blobs": erased, "reason": reason}, key=entry.id
-            )
-    return len(erased)
 
 
 def _verification(audit: Audit, kept: Checkpoint | None, signer: str | None) -> Verification:

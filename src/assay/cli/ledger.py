@@ -19,11 +19,12 @@ def command() -> None:
 
 
 @command.command(epilog="Example: assay ledger export > ledger.jsonl")
+@click.option("--leaves", "as_leaves", is_flag=True, help="Print the Merkle leaves, with a digest for each text.")
 @click.option("--json", is_flag=True, hidden=True, expose_value=False)
 @click.pass_obj
-def export(directory: Path) -> None:
+def export(directory: Path, as_leaves: bool) -> None:
     """Print every entry as a line of JSON, exactly as it is stored."""
-    sys.stdout.buffer.writelines(leaf + b"\n" for leaf in records.export(directory))
+    sys.stdout.buffer.writelines(line + b"\n" for line in records.export(directory, as_leaves=as_leaves))
     sys.stdout.buffer.flush()
 
 
@@ -71,7 +72,8 @@ def replay(directory: Path, as_json: bool) -> int:
     else:
         for one in result.differences:
             click.echo(one_line(f"{one.id}  changed {one.cause}: {one.detail}"))
-        click.echo(f"{counted(result.decisions, 'decision')} replayed, {len(result.differences):,} different")
+        erased = f"; {result.erased:,} not replayed, because their text was erased" if result.erased else ""
+        click.echo(f"{counted(result.decisions, 'decision')} replayed, {len(result.differences):,} different{erased}")
     return RefusedError.exit_code if result.differences else 0
 
 
@@ -81,12 +83,16 @@ def replay(directory: Path, as_json: bool) -> int:
 @json_option
 @click.pass_obj
 def erase(directory: Path, entry_id: str, reason: str, as_json: bool) -> None:
-    """Erase the output and diffs kept for a decision or receipt."""
-    erased = records.erase(entry_id, directory, reason)
+    """Erase an entry's text and output, and what repeats them."""
+    from assay.api import erasing
+
+    done = erasing.erase(entry_id, directory, reason)
     if as_json:
-        print_json({"erased": erased})
+        print_json(done)
     else:
-        click.echo(f"{counted(erased, 'blob')} erased")
+        click.echo(f"{counted(done.erased, 'blob')} erased, and text from {counted(done.entries, 'entry', 'entries')}")
+        for place in done.remains:
+            click.echo(f"Not erased: {one_line(place)}")
 
 
 @command.command(epilog="Example: assay ledger push --server https://assay.example.com")
@@ -102,6 +108,9 @@ def push(directory: Path, server: str | None, as_json: bool) -> None:
         print_json(done)
     else:
         click.echo(f"{counted(done.sent, 'entry', 'entries')} sent; the server has all {done.size:,} of {done.origin}")
+        if done.waiting_erasures:
+            waiting = counted(done.waiting_erasures, "erasure")
+            click.echo(f"The server keeps the text of {waiting} until a person's token pushes.")
 
 
 @command.command(epilog="Example: assay ledger pull --server https://assay.example.com")

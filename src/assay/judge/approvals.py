@@ -16,6 +16,7 @@ from assay.judge.signatures import sign, signer_of
 from assay.ledger.entry import EntryKind
 from assay.ledger.store import Ledger
 from assay.ledger.transaction import Transaction
+from assay.project.redaction import hide_secrets
 
 _NAMESPACE = "assay-approval"
 
@@ -45,6 +46,8 @@ class Approval(Struct, frozen=True, kw_only=True):
 
 def signed(approval: Approval, key: Path | None, policy: Policy) -> Approval:
     """Sign it, refusing at once an answer that the case's signers would not let count."""
+    conditions = tuple(map(hide_secrets, approval.constraints))
+    approval = structs.replace(approval, reason=hide_secrets(approval.reason), constraints=conditions)
     if key is None:
         if policy.signers is not None:
             raise AssayError("this project lists its signers, so an answer must be signed", "add --key FILE")
@@ -70,6 +73,8 @@ def answers_to(ledger: Ledger, case_key: str, policy: Policy, since: datetime | 
     for stored in approvals_of(ledger, case_key):
         # The stored name is only a label: the signature is checked again each time.
         approval = structs.replace(stored, signer=listed_signer(stored, policy))
+        if stored.answer == "reject" and stored.signature is None:  # erasing takes the signature, and must not lift it
+            approval = stored
         is_outdated = since and approval.answer == "approve" and ledger.get(approval.decision).date < since
         yield Evidence(
             id=approval.id,

@@ -15,10 +15,11 @@ from assay.core.errors import AssayError
 from assay.core.evidence import Evidence, Kind
 from assay.core.outcome import Outcome
 from assay.judge.signatures import sign, signer_of
-from assay.ledger.entry import EntryKind
+from assay.ledger.entry import ERASED, EntryKind
 from assay.ledger.store import Ledger
 from assay.ledger.transaction import Transaction
 from assay.project.globs import matching
+from assay.project.redaction import hide_secrets
 
 _NAMESPACE = "assay-constraint"
 _BOUND = ("id", "project", "text", "outcome", "types", "triggers", "paths", "lifts", "by", "date", "expires")
@@ -86,6 +87,7 @@ def record_constraint(transaction: Transaction, constraint: Constraint) -> None:
 
 
 def signed_constraint(constraint: Constraint, key: Path | None, policy: Policy) -> Constraint:
+    constraint = structs.replace(constraint, text=hide_secrets(constraint.text))
     if key is not None:
         constraint = structs.replace(constraint, signature=sign(_statement(constraint), key, _NAMESPACE))
     constraint = _checked(constraint, policy)
@@ -111,7 +113,7 @@ def constraints_on(
     triggers = {*case.triggers, *(trigger for item in evidence for trigger in item.triggers)}
     for one in standing(ledger, scope.project, policy, now):
         covers = not (one.types or one.triggers or one.paths) or types & set(one.types) or triggers & set(one.triggers)
-        if covers or scope.touches(one.paths, "a constraint's path"):
+        if covers or ERASED in one.paths or scope.touches(one.paths, "a constraint's path"):
             yield Evidence(
                 id=one.id,
                 kind=Kind.CONSTRAINT,
@@ -126,6 +128,8 @@ def constraints_on(
 
 def _checked(constraint: Constraint, policy: Policy) -> Constraint:
     """The stored name is only a label: the signature is checked again each time."""
+    if constraint.signature is None and not constraint.lifts:
+        return constraint  # erasing takes the signature, and must not lift it
     if constraint.signature is None or policy.signers is None:
         return structs.replace(constraint, signer=None)
     signer = signer_of(_statement(constraint), constraint.signature, policy.signers, _NAMESPACE)

@@ -9,7 +9,7 @@ from assay.core.arbiter import arbitrate
 from assay.core.decision import Decision
 from assay.core.errors import AssayError
 from assay.judge.decide import Ruling
-from assay.ledger.entry import EntryKind, from_leaf, is_intact
+from assay.ledger.entry import EntryKind, from_line, has_erased_text, is_intact
 
 
 class Difference(Struct, frozen=True):
@@ -18,31 +18,34 @@ class Difference(Struct, frozen=True):
     detail: str
 
 
-class Replay(Struct, frozen=True):
+class Replay(Struct, frozen=True, omit_defaults=True):
     decisions: int
     differences: tuple[Difference, ...]
+    erased: int = 0  # decisions that have lost some of their inputs, and so are not replayed
 
 
 def replay(rows: Iterable[tuple[bytes, str, str, str]]) -> Replay:
-    count, differences = 0, []
-    for leaf, entry_id, kind, _ in rows:
-        if kind == EntryKind.DECISION:
+    count, differences, erased = 0, [], 0
+    for line, entry_id, kind, _ in rows:
+        if kind == EntryKind.DECISION and has_erased_text(line):
+            erased += 1
+        elif kind == EntryKind.DECISION:
             count += 1
-            if difference := _replayed(leaf, entry_id):
+            if difference := _replayed(line, entry_id):
                 differences.append(difference)
-    return Replay(count, tuple(differences))
+    return Replay(count, tuple(differences), erased)
 
 
-def _replayed(leaf: bytes, entry_id: str) -> Difference | None:
+def _replayed(line: bytes, entry_id: str) -> Difference | None:
     try:
-        ruling = from_leaf(leaf).read(Ruling)
+        ruling = from_line(line).read(Ruling)
         then = ruling.decision
         now = arbitrate(ruling.case, ruling.evidence, ruling.policy, then.date)
     except AssayError as error:
         return Difference(entry_id, "record", error.message)
     same = _substance(then) == _substance(now)
     change = f"recorded {then.decision}, now {now.decision}"
-    if not is_intact(leaf):
+    if not is_intact(line):
         return Difference(entry_id, "record", f"the entry was edited; {change}")
     if same:
         return None

@@ -1,5 +1,6 @@
 """Checking a ledger or its export, in one pass and constant memory."""
 
+import contextlib
 from collections.abc import Generator, Iterable, Iterator
 from typing import BinaryIO
 
@@ -7,7 +8,8 @@ from msgspec import Struct
 
 from assay.core.errors import StorageError
 from assay.ledger.checkpoint import Checkpoint
-from assay.ledger.entry import Entry, from_leaf, is_intact
+from assay.ledger.entry import Entry, EntryKind, from_line, is_intact, leaf_of
+from assay.ledger.erasure import Erasure
 from assay.ledger.merkle import Frontier, leaf_hash
 from assay.ledger.store import Filed, Ledger
 from assay.ledger.transaction import Head, blob_name
@@ -29,18 +31,19 @@ class BrokenError(Exception):
 
 
 class Reader:
-    """Takes a ledger's leaves in order, for as long as it grows."""
+    """Takes a ledger's lines in order, for as long as it grows."""
 
     def __init__(self, checkpoint: Checkpoint | None) -> None:
         self.origin = ""
         self.last = ""
         self.tree = Frontier()
         self._checkpoint = checkpoint
+        self._unexplained: dict[str, int] = {}  # the places of erased entries whose erasure has yet to come, by id
 
-    def take(self, leaf: bytes) -> Entry:
+    def take(self, line: bytes) -> Entry:
         place = self.tree.size
         try:
-            entry = from_leaf(leaf) if is_intact(leaf) else None
+            entry = from_line(line) if is_intact(line) else None
         except StorageError:
             entry = None
         if entry is None:
@@ -50,7 +53,8 @@ class Reader:
         if entry.prev != self.last:
             raise BrokenError(f"entry {place} does not follow the one before it: one of them was rewritten")
         self.origin = self.origin or entry.origin
-        hashed = leaf_hash(leaf)
+        self._note_erasures(entry)
+        hashed = leaf_hash(leaf_of(line))
         self.last = hashed.hex()
         self.tree.add(hashed)
         if self._checkpoint and self._checkpoint.size == self.tree.size:
@@ -73,8 +77,21 @@ class Reader:
         if self._checkpoint and not 0 < self._checkpoint.size <= self.tree.size:
             self._compare(self._checkpoint)
 
+    def require_erasures(self) -> None:
+        """Of a whole ledger, read at one moment."""
+        for place in self._unexplained.values():
+            raise BrokenError(f"entry {place} was edited: its text is gone, and no erasure of it is on record")
+
     def audit(self, problem: str = "") -> Audit:
         return Audit(self.origin, self.tree.size, self.tree.root(), problem)
+
+    def _note_erasures(self, entry: Entry) -> None:
+        if entry.erased:
+            self._unexplained[entry.id] = entry.seq
+        if entry.kind == EntryKind.ERASURE:
+            with contextlib.suppress(StorageError):
+                for erased in entry.read(Erasure).entries:
+                    self._unexplained.pop(erased.id, None)
 
     def _compare(self, checkpoint: Checkpoint) -> None:
         if self.origin and checkpoint.origin != self.origin:
@@ -85,12 +102,13 @@ class Reader:
             raise BrokenError(f"the first {checkpoint.size} entries are not those of the checkpoint")
 
 
-def audit_leaves(leaves: Iterable[bytes], checkpoint: Checkpoint | None = None) -> Audit:
+def audit_lines(lines: Iterable[bytes], checkpoint: Checkpoint | None = None) -> Audit:
     reader = Reader(checkpoint)
     try:
-        for leaf in leaves:
-            reader.take(leaf)
+        for line in lines:
+            reader.take(line)
         reader.finish()
+        reader.require_erasures()
     except BrokenError as broken:
         return reader.audit(str(broken))
     return reader.audit()
@@ -99,7 +117,7 @@ def audit_leaves(leaves: Iterable[bytes], checkpoint: Checkpoint | None = None) 
 def audit_store(ledger: Ledger, checkpoint: Checkpoint | None = None) -> Audit:
     """As for an export, and also the columns that look-ups rely on, the head and the blobs."""
     if not ledger.exists():
-        return audit_leaves([], checkpoint)
+        return audit_lines([], checkpoint)
     reader = Reader(checkpoint)
     try:
         with ledger.snapshot():
@@ -109,6 +127,7 @@ def audit_store(ledger: Ledger, checkpoint: Checkpoint | None = None) -> Audit:
             reader.meet(head)
             _check_blobs(ledger)
         reader.finish()
+        reader.require_erasures()
     except (BrokenError, StorageError) as broken:
         return reader.audit(str(broken))
     return reader.audit()
@@ -120,7 +139,7 @@ def audit_in_steps(ledger: Ledger, checkpoint: Checkpoint | None, step: int) -> 
     A pause may be long, so it holds no snapshot and leaves the ledger closed. A store that cannot be read raises.
     """
     if not ledger.exists():
-        return audit_leaves([], checkpoint)
+        return audit_lines([], checkpoint)
     with ledger:
         reader, head = Reader(checkpoint), ledger.head()
     try:
@@ -146,8 +165,8 @@ def _check_blobs(ledger: Ledger) -> None:
             raise BrokenError(f"blob {digest[:12]} was edited: it does not match its digest")
 
 
-def exported_leaves(export: BinaryIO) -> Iterator[bytes]:
-    """A leaf has no white space at its ends, so what an editor or a shell adds there is dropped."""
+def exported_lines(export: BinaryIO) -> Iterator[bytes]:
+    """An entry has no white space at its ends, so what an editor or a shell adds there is dropped."""
     while line := export.readline(MAX_LINE):
-        if leaf := line.removeprefix(b"\xef\xbb\xbf").strip():
-            yield leaf
+        if stripped := line.removeprefix(b"\xef\xbb\xbf").strip():
+            yield stripped

@@ -11,6 +11,7 @@ from assay.core.errors import AssayError, StorageError
 from assay.ledger.lock import Lock
 from assay.ledger.store import END, Filed, Ledger
 from assay.ledger.transaction import Batch, Head, new_origin
+from assay.project.files import make_private, private_folder
 
 SCHEMA_VERSION = 1
 _SCHEMA = (
@@ -23,7 +24,8 @@ _SCHEMA = (
     "CREATE TABLE state (key TEXT PRIMARY KEY, value BLOB NOT NULL)",
     f"PRAGMA user_version = {SCHEMA_VERSION}",
 )
-# Cast, so that a leaf which someone rewrote as text is reported as edited and does not crash the reader.
+# The column `leaf` holds an entry's whole line. Cast, so that one which someone rewrote as text is reported
+# as edited and does not crash the reader.
 _LEAF = "CAST(leaf AS BLOB)"
 _HEAD = "SELECT origin, size, last FROM head"
 _AFTER_ALL = "\U0010ffff"
@@ -51,6 +53,14 @@ class SqliteLedger(Ledger):
 
     def blobs(self) -> Iterator[tuple[str, bytes]]:
         return self._rows("SELECT digest, CAST(data AS BLOB) FROM blobs")
+
+    def purge(self) -> bool:
+        with self._translating_errors():
+            db = self._open()
+            with self._lock:
+                db.execute("VACUUM")
+                (is_being_read, _, _) = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        return not is_being_read
 
     @contextlib.contextmanager
     def _writing(self) -> Iterator[Batch]:
@@ -111,13 +121,15 @@ class SqliteLedger(Ledger):
 
     def _open(self) -> sqlite3.Connection:
         if self._db is None:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
+            private_folder(self.folder)
             with contextlib.ExitStack() as on_failure:
                 self._lock = Lock(self.path.with_suffix(".lock"))
                 on_failure.callback(self._lock.close)
                 with self._lock:
                     db = sqlite3.connect(self.path, timeout=60, isolation_level=None)
                     on_failure.callback(db.close)
+                    for file in self.folder.glob("ledger.*"):  # SQLite gives its other files the database's mode
+                        make_private(file)
                     self._prepare(db)
                 on_failure.pop_all()
             self._db = db
@@ -160,6 +172,8 @@ def _write(db: sqlite3.Connection, batch: Batch) -> None:
         head = batch.head
         db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?)", batch.rows.values())
         db.execute("UPDATE head SET origin = ?, size = ?, last = ?", (head.origin, head.size, head.last))
+    for entry_id, line in batch.rewritten.items():
+        db.execute("UPDATE entries SET leaf = ? WHERE id = ?", (line, entry_id))
     for table, column, values in (("state", "key", batch.states), ("blobs", "digest", batch.blobs)):
         for name, value in values.items():
             if value is None:

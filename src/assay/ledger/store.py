@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Self
 
 from assay.core.errors import AssayError
-from assay.ledger.entry import Author, Entry, from_leaf
+from assay.ledger.entry import Author, Entry, from_line
 from assay.ledger.transaction import Batch, Head, Transaction, blob_name
 
 END = 1 << 62
-Filed = tuple[bytes, str, str, str]  # a leaf, with the id, kind and key that it is filed under
+Filed = tuple[bytes, str, str, str]  # a line, with the id, kind and key that it is filed under
 _NOTHING = Batch(Head("", 0, ""))
 
 
@@ -58,7 +58,7 @@ class Ledger(ABC):
     def newest(self, kind: str | None = None, key: str | None = None, limit: int | None = None) -> Iterator[Entry]:
         rows = reversed(self._pending.rows.values())
         pending = [row[4] for row in rows if kind in (None, row[2]) and key in (None, row[3])]
-        return map(from_leaf, islice(chain(pending, self._newest(kind, key, limit or END)), limit))
+        return map(from_line, islice(chain(pending, self._newest(kind, key, limit or END)), limit))
 
     def get(self, id_prefix: str) -> Entry:
         found = []
@@ -68,7 +68,12 @@ class Ledger(ABC):
         if len(found) != 1:
             problem = "several entries have ids that start with" if found else "no entry has the id"
             raise AssayError(f"{problem} {id_prefix!r}", "assay log lists them")
-        return from_leaf(found[0])
+        return from_line(found[0])
+
+    def line(self, entry_id: str) -> bytes | None:
+        """Of a durable entry, by its whole id."""
+        stored = (line for line in self._starting(entry_id) if from_line(line).id == entry_id)
+        return self._pending.rewritten.get(entry_id) or next(stored, None)
 
     def has(self, entry_id: str) -> bool:
         return entry_id in self._pending.rows or self._has(entry_id)
@@ -98,11 +103,15 @@ class Ledger(ABC):
 
     @abstractmethod
     def rows(self, start: int = 0, stop: int = END) -> Iterator[Filed]:
-        """The durable leaves in order, by their place in the ledger."""
+        """The durable lines in order, by their place in the ledger."""
 
     @abstractmethod
     def blobs(self) -> Iterator[tuple[str, bytes]]:
         """The durable ones, each with the name that it is filed under."""
+
+    @abstractmethod
+    def purge(self) -> bool:
+        """Rewrites the store's files, outside a transaction, so that they keep nothing erased. False if it cannot."""
 
     @abstractmethod
     def _writing(self) -> contextlib.AbstractContextManager[Batch]:
@@ -119,7 +128,7 @@ class Ledger(ABC):
 
     @abstractmethod
     def _starting(self, id_prefix: str) -> list[bytes]:
-        """At most two leaves."""
+        """At most two lines."""
 
     @abstractmethod
     def _has(self, entry_id: str) -> bool: ...

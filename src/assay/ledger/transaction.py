@@ -10,11 +10,13 @@ from msgspec import Struct
 
 from assay.core.errors import AssayError, RefusedError
 from assay.ledger.blobs import to_blob
-from assay.ledger.entry import Author, Entry, EntryKind, from_leaf, is_intact, to_leaf
+from assay.ledger.entry import FORMAT, Author, Entry, EntryKind, from_line, is_intact, leaf_of, to_line
 from assay.ledger.merkle import leaf_hash
+from assay.ledger.structure import structure_of
+from assay.project.redaction import hide_secrets, hide_secrets_in_json, may_hold_secrets
 
 MAX_KEY = 2000  # bytes; PostgreSQL's indexes hold no longer ones
-Row = tuple[int, str, str, str, bytes]  # seq, id, kind, key, leaf
+Row = tuple[int, str, str, str, bytes]  # seq, id, kind, key, line
 
 
 class Head(Struct, frozen=True):
@@ -30,9 +32,10 @@ class Batch(Struct):
     rows: dict[str, Row] = {}
     states: dict[str, bytes | None] = {}
     blobs: dict[str, bytes | None] = {}
+    rewritten: dict[str, bytes] = {}  # the lines that lost text to an erasure, by id
 
     def copy(self) -> "Batch":
-        return Batch(self.head, self.rows.copy(), self.states.copy(), self.blobs.copy())
+        return Batch(self.head, self.rows.copy(), self.states.copy(), self.blobs.copy(), self.rewritten.copy())
 
 
 class Transaction:
@@ -42,8 +45,13 @@ class Transaction:
         self._stored_blob = stored_blob
 
     def append(self, kind: EntryKind, summary: str, body: object, *, id: str = "", key: str = "") -> Entry:
-        head = self._batch.head
+        """Secrets in the summary and the body are redacted, but a body that can be signed is stored as it is."""
+        head, kept, encoded = self._batch.head, structure_of(body), msgspec.json.encode(body)
+        if may_hold_secrets(f"{summary} {encoded.decode()}"):
+            summary = hide_secrets(summary)
+            encoded = encoded if hasattr(body, "signature") else hide_secrets_in_json(encoded, kept)
         entry = Entry(
+            format=FORMAT,
             origin=head.origin,
             seq=head.size,
             prev=head.last,
@@ -55,21 +63,25 @@ class Transaction:
             worktree=self._author.worktree,
             actor=self._author.actor,
             summary=summary,
-            body=msgspec.Raw(msgspec.json.encode(body)),
+            body=msgspec.Raw(encoded),
         )
-        self._add(entry, to_leaf(entry))
+        self._add(entry, *to_line(entry, kept))
         return entry
 
-    def adopt(self, leaf: bytes) -> Entry:
+    def adopt(self, line: bytes) -> Entry:
         """Append another store's entry, byte for byte. The first one gives an empty ledger its origin."""
         head = self._batch.head
-        if not is_intact(leaf) or b"\n" in leaf:
+        if not is_intact(line) or b"\n" in line:
             raise RefusedError(f"entry {head.size} was edited: it does not match its checksum")
-        entry = from_leaf(leaf)
+        entry = from_line(line)
         if (entry.seq, entry.prev) != (head.size, head.last) or (head.size and entry.origin != head.origin):
             raise RefusedError(f"entry {entry.seq} does not follow the {head.size:,} on record")
-        self._add(entry, leaf)
+        self._add(entry, line, leaf_of(line))
         return entry
+
+    def rewrite(self, entry_id: str, line: bytes) -> None:
+        """Replace an entry's line with one that has the same leaf."""
+        self._batch.rewritten[entry_id] = line
 
     def set_state(self, key: str, value: object) -> None:
         self._batch.states[_fit(key)] = msgspec.json.encode(value)
@@ -89,11 +101,11 @@ class Transaction:
         self._batch.blobs[_fit(digest)] = None
         return was_there
 
-    def _add(self, entry: Entry, leaf: bytes) -> None:
+    def _add(self, entry: Entry, line: bytes, leaf: bytes) -> None:
         if entry.id in self._batch.rows:
             raise RefusedError(f"two entries have the id {entry.id}")
         _fit(entry.id + entry.kind + entry.key)
-        self._batch.rows[entry.id] = (entry.seq, entry.id, entry.kind, entry.key, leaf)
+        self._batch.rows[entry.id] = (entry.seq, entry.id, entry.kind, entry.key, line)
         self._batch.head = Head(entry.origin, entry.seq + 1, leaf_hash(leaf).hex())
 
 

@@ -4,6 +4,7 @@ from assay.core.claims import CHECKED, HANDOVER
 from assay.core.decision import Decision
 from assay.core.evidence import Finding, Receipt
 from assay.core.outcome import Outcome
+from assay.ledger.entry import ERASED
 from assay.report.terminal import one_line
 
 MEANINGS = {
@@ -38,6 +39,8 @@ def why(decision: Decision) -> str:
 
 def did(receipt: Receipt) -> str:
     given = receipt.input
+    if ERASED in given:
+        return "made checks whose text was erased"
     if "specification" in given:
         return f"read the tests beside {one_line(given['specification'], _WIDTH)}"
     if "sheets" in given:

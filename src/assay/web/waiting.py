@@ -8,7 +8,7 @@ from assay.core.evidence import Kind
 from assay.core.outcome import Outcome
 from assay.data_gate.verdict import REVIEW
 from assay.judge.decide import Ruling
-from assay.ledger.entry import Entry, EntryKind
+from assay.ledger.entry import ERASED, Entry, EntryKind
 from assay.report.phrasing import is_a_dispute
 
 CRITICAL = "CRITICAL"
@@ -17,14 +17,15 @@ SEVERITIES = (CRITICAL, *Severity)  # the gravest first
 
 def escalation_in(entry: Entry) -> Ruling | None:
     """The summary starts with the outcome, which spares reading the bodies of all the others."""
-    if entry.kind == EntryKind.DECISION and entry.summary.startswith(Outcome.ESCALATE):
-        return entry.read(Ruling)
-    return None
+    if entry.kind != EntryKind.DECISION or not entry.summary.startswith((Outcome.ESCALATE, ERASED)):
+        return None
+    ruling = entry.read(Ruling)
+    return ruling if ruling.decision.decision is Outcome.ESCALATE else None
 
 
 def severity_of(ruling: Ruling) -> str:
     claims = ruling.decision.claims
-    if any(one.owner_agent == "assay" and one.statement.startswith(CRITICAL) for one in claims):
+    if any(one.owner_agent == "assay" and one.statement.startswith((CRITICAL, ERASED)) for one in claims):
         return CRITICAL
     return min((one.severity for one in claims), default=Severity.P1)
 

@@ -23,7 +23,10 @@ async def _push(request: Request) -> Response:
         push = msgspec.json.decode(await request.body(), type=witnessing.Push)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise AssayError(f"this is not a push: {error}", "use assay ledger push") from None
-    return _json(await run_in_threadpool(witnessing.take, request.app.state.site.team, token.project, token.name, push))
+    team, by_a_person = request.app.state.site.team, token.role == "person"
+    return _json(
+        await run_in_threadpool(witnessing.take, team, token.project, token.name, push, by_a_person=by_a_person)
+    )
 
 
 def _answers(request: Request) -> Response:

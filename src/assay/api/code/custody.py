@@ -89,7 +89,8 @@ class Custody:
         with work.transaction() as transaction:
             for entry in self._entries:
                 if not ledger.has(entry.id):
-                    transaction.append(EntryKind.FREEZE, f"{entry.summary} (entered again)", entry.body, id=entry.id)
+                    summary = f"{entry.summary} (entered again)"
+                    transaction.append(EntryKind.FREEZE, summary, entry.read(Task), id=entry.id)
             save_task(transaction, place, self.task)
             violations.record(ledger, transaction, place, meddling)
         vault.publish(ledger)

@@ -11,6 +11,8 @@ from assay.api.workspace import Directory
 from assay.core.errors import AssayError, RefusedError
 from assay.ledger.audit import Audit, audit_store
 from assay.ledger.checkpoint import Checkpoint
+from assay.ledger.entry import EntryKind, leaf_of
+from assay.ledger.erasure import Erasure, apply_erasure
 from assay.ledger.sqlite import SqliteLedger
 from assay.ledger.store import Ledger
 from assay.ledger.stores import DATABASE_URL, database_url
@@ -63,7 +65,7 @@ def _move(target: Ledger) -> Audit:
 
 def _copy(source: Ledger, target: Ledger, size: int) -> None:
     done = min(target.size(), size)
-    if done and list(source.rows(done - 1, done)) != list(target.rows(done - 1, done)):
+    if done and _leaf_at(source, done - 1) != _leaf_at(target, done - 1):
         remedy = "give this one another name with ASSAY_PROJECT, or have it witnessed: assay ledger push"
         raise RefusedError(f"the ledger {target.name} has another history", remedy)
     blobs = source.blobs()
@@ -73,10 +75,15 @@ def _copy(source: Ledger, target: Ledger, size: int) -> None:
                 transaction.adopt_blob(data)
     for start in range(done, size, _ENTRIES):
         with target.transaction(_NOBODY) as transaction:
-            for leaf, *_ in source.rows(start, start + _ENTRIES):
-                transaction.adopt(leaf)
+            for line, *_ in source.rows(start, start + _ENTRIES):
+                if (entry := transaction.adopt(line)).kind == EntryKind.ERASURE:  # of what an earlier run moved
+                    apply_erasure(target, transaction, entry.read(Erasure))
             if start + _ENTRIES >= size:
                 _copy_state(source, transaction, source.state_keys(""))
+
+
+def _leaf_at(ledger: Ledger, place: int) -> bytes | None:
+    return next((leaf_of(line) for line, *_ in ledger.rows(place, place + 1)), None)
 
 
 def _copy_state(source: Ledger, transaction: Transaction, keys: list[str]) -> None:

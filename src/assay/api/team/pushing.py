@@ -15,9 +15,9 @@ from assay.api.records import checkpoint
 from assay.api.team.witnessing import Push, Witnessed
 from assay.api.workspace import Directory, workspace_at
 from assay.core.errors import AssayError, NoResultError, RefusedError
-from assay.core.evidence import Receipt
 from assay.judge.approvals import Approval
-from assay.ledger.entry import EntryKind, from_leaf
+from assay.ledger.entry import EntryKind, from_line
+from assay.ledger.erasure import blobs_of
 from assay.ledger.store import Ledger
 from assay.project.addresses import is_loopback
 
@@ -27,10 +27,11 @@ _BATCH_BYTES, _BATCH_ENTRIES = 4 << 20, 2000
 T = TypeVar("T")
 
 
-class Pushed(Struct, frozen=True):
+class Pushed(Struct, frozen=True, omit_defaults=True):
     origin: str
     size: int
     sent: int
+    waiting_erasures: int = 0
 
 
 class Pulled(Struct, frozen=True):
@@ -47,11 +48,11 @@ def push(directory: Directory, server: str | None) -> Pushed:
     with _client(server) as client, workspace_at(directory) as work:
         origin = checkpoint(directory, None).origin
         # Asked first: otherwise a push that overtakes this one would make our ledger look cut.
-        seen = _ask(client, Witnessed, LEDGERS, origin).size
-        size = work.ledger.size()
+        copy = _ask(client, Witnessed, LEDGERS, origin)
+        seen, size = copy.size, work.ledger.size()
         for batch in _batches(work.ledger, origin, seen, size):
-            _ask(client, Witnessed, LEDGERS, origin, msgspec.json.encode(batch))
-    return Pushed(origin, size, size - seen)
+            copy = _ask(client, Witnessed, LEDGERS, origin, msgspec.json.encode(batch))
+    return Pushed(origin, size, size - seen, copy.waiting_erasures)
 
 
 def pull(directory: Directory, server: str | None) -> Pulled:
@@ -69,15 +70,15 @@ def pull(directory: Directory, server: str | None) -> Pulled:
 def _batches(ledger: Ledger, origin: str, seen: int, size: int) -> Iterator[Push]:
     """From the last entry that both should have: it names every one before it."""
     batch, weight = Push(origin=origin, start=max(min(seen, size) - 1, 0), entries=[], seen=seen), 0
-    for leaf, _, kind, _ in ledger.rows(batch.start, size):
+    for line, _, kind, _ in ledger.rows(batch.start, size):
         if weight > _BATCH_BYTES or len(batch.entries) >= _BATCH_ENTRIES:
             yield batch
             batch, weight = Push(origin=origin, start=batch.start + len(batch.entries), entries=[]), 0
-        digests = from_leaf(leaf).read(Receipt).blobs.values() if kind == EntryKind.RECEIPT else ()
+        digests = blobs_of(from_line(line).body).values() if kind == EntryKind.RECEIPT else ()
         blobs = list(filter(None, map(ledger.blob_bytes, digests)))
-        batch.entries.append(leaf.decode())
+        batch.entries.append(line.decode())
         batch.blobs.extend(blobs)
-        weight += len(leaf) + sum(map(len, blobs))
+        weight += len(line) + sum(map(len, blobs))
     if size or seen:
         yield batch
 

@@ -18,13 +18,14 @@ from assay.core.outcome import Outcome
 from assay.judge.approvals import Approval, approvals_of, signed
 from assay.judge.decide import Ruling, Submission, decide, read_ruling
 from assay.ledger.blobs import MAX_BLOB
-from assay.ledger.entry import Author, Entry, EntryKind
+from assay.ledger.entry import Author, Entry, EntryKind, leaf_of
+from assay.ledger.erasure import Erasure, apply_erasure
 from assay.ledger.store import Ledger
 from assay.ledger.transaction import Transaction, blob_name
 
 MOST_LEDGERS = 10_000  # of one project
 _ORIGIN, _ID = re.compile(r"assay/[0-9a-f]{16}"), re.compile(r"[0-9a-f]{8,64}")
-_ANSWERS = "server/answer/"
+_ANSWERS, _WAITING_ERASURES = "server/answer/", "server/erasure/"
 
 
 class Push(Struct, frozen=True, kw_only=True):
@@ -37,13 +38,10 @@ class Push(Struct, frozen=True, kw_only=True):
     seen: int = 0  # how many entries the server said that it has
 
 
-class Witnessed(Struct, frozen=True):
+class Witnessed(Struct, frozen=True, omit_defaults=True):
     origin: str
     size: int
-
-
-class _Erasure(Struct):
-    blobs: list[str]
+    waiting_erasures: int = 0  # that only an agent has pushed
 
 
 class _ForkError(RefusedError):
@@ -54,7 +52,7 @@ _BODIES: dict[str, type[Struct]] = {
     EntryKind.DECISION: Ruling,
     EntryKind.RECEIPT: Receipt,
     EntryKind.APPROVAL: Approval,
-    EntryKind.ERASURE: _Erasure,
+    EntryKind.ERASURE: Erasure,
 }
 
 
@@ -63,7 +61,7 @@ def witnessed(team: Team, project: str, origin: str) -> Witnessed:
         return Witnessed(origin, copy.size())
 
 
-def take(team: Team, project: str, pusher: str, push: Push) -> Witnessed:
+def take(team: Team, project: str, pusher: str, push: Push, *, by_a_person: bool) -> Witnessed:
     """All of it or none. A history that differs from the one on record is also put before a person."""
     with team.records() as records:
         if records.state(key := witnessed_key(project, _checked(push.origin))) is None:
@@ -74,12 +72,21 @@ def take(team: Team, project: str, pusher: str, push: Push) -> Witnessed:
     try:
         with team.ledger(project, push.origin) as copy, copy.transaction(by_the_server(pusher)) as transaction:
             blobs = {blob_name(data): data for data in push.blobs if len(data) <= MAX_BLOB}
-            for leaf in _news(copy, push):
-                _adopt(copy, transaction, leaf, push.origin, blobs)
-            return Witnessed(push.origin, copy.head().size)
+            for line in _news(copy, push):
+                _adopt(copy, transaction, line, push.origin, blobs)
+            size, waiting = copy.head().size, copy.state_keys(_WAITING_ERASURES)
     except _ForkError as fork:
         _raise_the_alarm(team, project, pusher, push.origin, fork.message)
         raise
+    if not (waiting and by_a_person):  # or an agent could blank what the server has witnessed
+        return Witnessed(push.origin, size, len(waiting))
+    with team.ledger(project, push.origin) as copy:
+        with copy.transaction(by_the_server(pusher)) as transaction:
+            for key in waiting:
+                apply_erasure(copy, transaction, copy.get(key.removeprefix(_WAITING_ERASURES)).read(Erasure))
+                transaction.drop_state(key)
+        copy.purge()
+    return Witnessed(push.origin, size)
 
 
 def answer_pushed(team: Team, project: str, origin: str, person: str, decision_id: str, draft: Approval) -> Approval:
@@ -117,24 +124,24 @@ def answers_for(team: Team, project: str, origin: str) -> list[Approval]:
 
 
 def _news(copy: Ledger, push: Push) -> list[bytes]:
-    size, leaves = copy.head().size, [entry.encode() for entry in push.entries]
+    size, lines = copy.head().size, [entry.encode() for entry in push.entries]
     if not 0 <= push.start <= size:
         raise RefusedError(f"the push starts at entry {push.start}, and the server has {size:,}", "push again")
-    known = [row[0] for row in copy.rows(push.start, push.start + len(leaves))]
+    known = [leaf_of(line) for line, *_ in copy.rows(push.start, push.start + len(lines))]
     remedy = "put back the ledger as it was; a person has been told"
-    if known != leaves[: len(known)]:
+    if known != [leaf_of(line) for line in lines[: len(known)]]:
         raise _ForkError(f"its history was rewritten: it differs from the {size:,} entries that the server saw", remedy)
-    if push.start + len(leaves) < min(push.seen, size):
+    if push.start + len(lines) < min(push.seen, size):
         raise _ForkError(f"its tail was cut: the server saw {size:,} entries", remedy)
-    return leaves[len(known) :]
+    return lines[len(known) :]
 
 
-def _adopt(copy: Ledger, transaction: Transaction, leaf: bytes, origin: str, blobs: dict[str, bytes]) -> None:
+def _adopt(copy: Ledger, transaction: Transaction, line: bytes, origin: str, blobs: dict[str, bytes]) -> None:
     """The pages will read it, so its body must be what its kind says."""
     try:
-        if copy.has(msgspec.json.decode(leaf, type=Entry).id):
+        if copy.has(msgspec.json.decode(line, type=Entry).id):
             raise RefusedError("an entry has the id of an earlier one")
-        entry = transaction.adopt(leaf)
+        entry = transaction.adopt(line)
         body = msgspec.json.decode(entry.body, type=_BODIES.get(entry.kind, msgspec.Raw))
     except (msgspec.DecodeError, RecursionError) as error:
         raise AssayError(f"an entry is unreadable: {error}", "assay ledger verify") from None
@@ -146,8 +153,8 @@ def _adopt(copy: Ledger, transaction: Transaction, leaf: bytes, origin: str, blo
         )
     for digest in body.blobs.values() & blobs.keys() if isinstance(body, Receipt) else ():
         transaction.adopt_blob(blobs[digest])
-    for digest in body.blobs if isinstance(body, _Erasure) else ():
-        transaction.erase_blob(digest)
+    if isinstance(body, Erasure):
+        transaction.set_state(_WAITING_ERASURES + entry.id, {"format": 1})
 
 
 def _is_reasoned(decision: Decision) -> bool:

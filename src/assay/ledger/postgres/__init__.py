@@ -53,6 +53,9 @@ class PostgresLedger(Ledger):
             yield from page
             after = page[-1][0]
 
+    def purge(self) -> bool:
+        return self._database.rebuild(("assay.entries", "assay.blobs", "assay.state"))
+
     @contextlib.contextmanager
     def _writing(self) -> Iterator[Batch]:
         with self._writer.turn() as (group, batch):

@@ -1,6 +1,6 @@
 """Which cases have a person's answer. Every decision asks that while others wait for the lock, and few have one."""
 
-from assay.ledger.entry import EntryKind
+from assay.ledger.entry import EntryKind, leaf_of
 from assay.ledger.merkle import leaf_hash
 from assay.ledger.postgres.database import Connection
 from assay.ledger.transaction import Head
@@ -24,7 +24,7 @@ class Answered:
         while self._head != head:
             asked = {"name": name, "kind": EntryKind.APPROVAL.value, "size": self._head.size}
             ((last, added),) = connection.execute(_SINCE, asked, binary=True)
-            if not self._head.size or (last and leaf_hash(last).hex() == self._head.last):
+            if not self._head.size or (last and leaf_hash(leaf_of(last)).hex() == self._head.last):
                 self._keys.update(added)
                 self._head = head
             else:  # another history, as when a backup was put back

@@ -20,6 +20,7 @@ _APPEND = """
         SELECT %s, * FROM unnest(%b::bigint[], %b::text[], %b::text[], %b::text[], %b::bytea[]))
     UPDATE assay.ledgers SET origin = %s, size = %s, last = %s WHERE name = %s
 """
+_REWRITE = "UPDATE assay.entries SET leaf = %b WHERE ledger = %s AND id = %s"
 _SET_STATE = """
     INSERT INTO assay.state VALUES (%s, %s, %s, %b)
     ON CONFLICT (ledger, key, checkout) DO UPDATE SET value = excluded.value
@@ -119,6 +120,8 @@ class Writer:
             if batch.rows:
                 columns = map(list, zip(*batch.rows.values(), strict=True))
                 connection.execute(_APPEND, (name, *columns, head.origin, head.size, head.last, name))
+            for entry_id, line in batch.rewritten.items():
+                connection.execute(_REWRITE, (line, name, entry_id))
             states = [(name, self.owner_of(key), key, value) for key, value in batch.states.items()]
             blobs = [(name, digest, data) for digest, data in batch.blobs.items()]
             for put, drop, rows in ((_SET_STATE, _DROP_STATE, states), (_PUT_BLOB, _ERASE_BLOB, blobs)):

@@ -57,6 +57,16 @@ class Database:
             except psycopg.Error:
                 connection.close()
 
+    def rebuild(self, tables: Sequence[str]) -> bool:
+        """Writes their files anew, without the rows that were changed or deleted. Only their owner can."""
+        files = "SELECT pg_relation_filenode(name::regclass) FROM unnest(%s::text[]) AS name"
+        before = self.read(files, (list(tables),))
+        # Others queue behind a rebuild that waits for its lock, so it does not wait long.
+        with translating_errors(), self._connect() as connection, contextlib.suppress(psycopg.errors.LockNotAvailable):
+            connection.execute("SET lock_timeout = '10s'")
+            connection.execute(f"VACUUM (FULL, ANALYZE) {', '.join(tables)}".encode())
+        return not set(before) & set(self.read(files, (list(tables),)))
+
     def _start(self, query: str, parameters: Sequence[object]) -> tuple[Connection, psycopg.Cursor[Any]]:
         """An idle connection may have outlived its server, which shows only when it is used."""
         while True:

@@ -5,7 +5,7 @@ from starlette.responses import Response
 
 from assay.api.records import explain
 from assay.judge.approvals import Approval
-from assay.ledger.entry import EntryKind
+from assay.ledger.entry import EntryKind, leaf_of
 from assay.ledger.merkle import leaf_hash
 from assay.report.page import listing
 from assay.web.pages.asking import entry_named, ledger_for
@@ -16,7 +16,7 @@ def show(visit: Visit) -> Response:
     origin = visit.text("origin")
     with ledger_for(visit, origin) as ledger:
         entry = entry_named(ledger, visit.text("id"))
-        leaf = next(ledger.rows(entry.seq, entry.seq + 1), None)
+        row = next(ledger.rows(entry.seq, entry.seq + 1), None)
         answered = entry.read(Approval).decision if entry.kind == EntryKind.APPROVAL else ""
         answered = answered if answered and ledger.has(answered) else ""
     with visit.seat(origin) as directory:
@@ -27,7 +27,7 @@ def show(visit: Visit) -> Response:
         entry=entry,
         state=visit.site.watch.board(visit.project).refresh(origin),
         answered=answered,
-        hashed=leaf_hash(leaf[0]).hex() if leaf else "",
+        hashed=leaf_hash(leaf_of(row[0])).hex() if row else "",
         body=msgspec.json.format(bytes(entry.body), indent=2).decode(errors="replace"),
         # A receipt parts its findings' details with a record separator.
         texts={name: text and listing(text.replace("\x1e", "\n"), name == "diff") for name, text in texts.items()},

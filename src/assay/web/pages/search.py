@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from assay.core.errors import AssayError
-from assay.ledger.entry import Entry, from_leaf
+from assay.ledger.entry import Entry, from_line
 from assay.ledger.store import Filed, Ledger
 
 PAGE = 50
@@ -22,14 +22,14 @@ class Found(Struct, frozen=True):
 
 def search(ledger: Ledger, before: int, kind: str, query: str) -> Found:
     words, floor = query.casefold().split(), max(0, before - REACH)
-    # As a leaf spells them, so that few leaves need decoding.
+    # As a line spells them, so that few lines need decoding.
     spelled = [msgspec.json.encode(word).decode()[1:-1] for word in words]
     entries, unreadable = list[Entry](), 0
-    for leaf, _, filed_as, _ in _backwards(ledger, before, floor):
-        if kind not in ("", filed_as) or (spelled and not _has_all(leaf.decode(errors="replace"), spelled)):
+    for line, _, filed_as, _ in _backwards(ledger, before, floor):
+        if kind not in ("", filed_as) or (spelled and not _has_all(line.decode(errors="replace"), spelled)):
             continue
         try:
-            entry = from_leaf(leaf)
+            entry = from_line(line)
         except AssayError:
             unreadable += 1
             continue

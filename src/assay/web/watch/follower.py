@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 from assay.core.errors import AssayError
 from assay.ledger.audit import Audit, BrokenError, Reader
 from assay.ledger.checkpoint import Checkpoint
-from assay.ledger.entry import Entry, from_leaf
+from assay.ledger.entry import Entry, from_line
 from assay.ledger.store import Filed, Ledger
 from assay.ledger.transaction import Head
 from assay.web.watch.tray import Tray
@@ -76,10 +76,10 @@ class Follower:
 
     def _entry(self, row: Filed) -> Entry:
         try:
-            return self._reader.take_filed(row) if self._reader else from_leaf(row[0])
+            return self._reader.take_filed(row) if self._reader else from_line(row[0])
         except (BrokenError, AssayError) as broken:
             self._break(broken)
-            return from_leaf(row[0])
+            return from_line(row[0])
 
     def _finish(self, reader: Reader, head: Head) -> None:
         try:

@@ -4,7 +4,7 @@ from bisect import bisect_left, insort
 from collections import Counter
 from datetime import datetime
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from assay.api.team.witnessing import pushed_key
 from assay.code_gate.tasks.phases import Event
@@ -16,7 +16,8 @@ from assay.core.evidence import Status
 from assay.core.outcome import Outcome
 from assay.judge.approvals import Approval, listed_signer
 from assay.judge.decide import Ruling
-from assay.ledger.entry import Entry, EntryKind
+from assay.ledger.entry import ERASED, Entry, EntryKind
+from assay.ledger.erasure import Erasure
 from assay.report.dossier import reason
 from assay.report.terminal import one_line
 from assay.web import waiting
@@ -49,6 +50,7 @@ class Matter(Struct, frozen=True, kw_only=True, gc=False):
 class _Mention(Struct, frozen=True):
     decision: str | None = None  # of a docket
     waiting: str | None = None  # of a task
+    event: str = ""  # of a change of phase
 
 
 class Tray:
@@ -82,8 +84,17 @@ class Tray:
                 self._settle_in(place, HANDOVER, _VERIFY, TESTS_COVER)
             case EntryKind.FREEZE if entry.read(_Mention).waiting is None:
                 self._settle_in(place, HANDOVER, TESTS_COVER)
-            case EntryKind.PHASE if entry.summary.partition(",")[0] in _GOING_ON:
+            case EntryKind.PHASE if entry.read(_Mention).event in _GOING_ON:
                 self._settle_in(place, HANDOVER)
+            case EntryKind.ERASURE:
+                self._erased(origin, entry.read(Erasure))
+
+    def _erased(self, origin: str, erasure: Erasure) -> None:
+        """It still waits, without the words."""
+        for erased in erasure.entries:
+            if found := self._subjects.get((origin, erased.id)):
+                matter, subjects = found
+                self._add(structs.replace(matter, conflict=ERASED, why=ERASED), subjects)
 
     def _decided(self, place: Subject, entry: Entry, ruling: Ruling) -> None:
         origin, about = place[0], waiting.matter_of(ruling)

@@ -13,7 +13,7 @@ from assay.api.team.projects import Team, by_the_server, read_record
 from assay.core.errors import AssayError, StorageError
 from assay.judge.approvals import approvals_of
 from assay.ledger.blobs import redact
-from assay.ledger.entry import Entry, EntryKind, from_leaf
+from assay.ledger.entry import Entry, EntryKind, from_line
 from assay.ledger.store import Ledger
 from assay.report.terminal import one_line
 from assay.web.waiting import escalation_in, in_utc, severity_of
@@ -84,9 +84,9 @@ class _Courier:
                 reached(stop)
 
     def _notices(self, ledger: Ledger, places: range, project: str, origin: str) -> Iterator[tuple[int, Notice]]:
-        for leaf in [leaf for leaf, _, kind, _ in ledger.rows(places.start, places.stop) if kind == EntryKind.DECISION]:
+        for line in [line for line, _, kind, _ in ledger.rows(places.start, places.stop) if kind == EntryKind.DECISION]:
             try:
-                ruling = escalation_in(entry := from_leaf(leaf))
+                ruling = escalation_in(entry := from_line(line))
             except StorageError:  # the ledger's page shows the damage
                 continue
             if ruling and in_utc(entry.date) >= self._first.since and _is_news(ledger, entry, self._first.since):
