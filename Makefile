@@ -2,7 +2,7 @@
 PYTHON ?= $(firstword $(foreach name,python3 python3.13 python3.12 python3.11 python,\
 	$(shell $(name) -c 'import sys; sys.version_info >= (3, 11) and print("$(name)")' 2>/dev/null)))
 BIN := .venv/bin
-JS_RUNNERS := $(if $(shell command -v npm),tests/runners/node_modules/.installed)
+JS_RUNNERS := $(if $(shell command -v npm),tests/runners/node_modules/.installed tests/runners/vitest5/node_modules/.installed)
 PYTEST := $(BIN)/python -m compileall -q src && $(BIN)/pytest -q
 # The tests start Assay and pytest thousands of times, and neither should be compiled each time.
 unexport PYTHONDONTWRITEBYTECODE
@@ -75,12 +75,8 @@ requirements:
 	uv pip compile -q --upgrade --universal --python-version 3.11 --no-header --no-annotate \
 		pyproject.toml --all-extras --group dev -o requirements-dev.txt
 
-tests/clients/node_modules/.installed: tests/clients/package.json
-	npm install --prefix tests/clients --no-package-lock --no-audit --no-fund
-	@touch $@
-
-tests/runners/node_modules/.installed: tests/runners/package.json
-	cd tests/runners && npm install --no-package-lock --no-audit --no-fund
+%/node_modules/.installed: %/package.json
+	cd $* && npm install --no-package-lock --no-audit --no-fund
 	@touch $@
 
 tests/clients/.venv/installed: tests/clients/servers.txt | $(BIN)/python

@@ -1,4 +1,4 @@
-"""A program written against a release keeps working. A line of samples/surface.txt is therefore never taken out."""
+"""The public names change only on purpose. samples/surface.txt lists them."""
 
 import shlex
 import shutil
@@ -49,7 +49,7 @@ def everything(repo):
     return lines
 
 
-def test_the_public_surface_only_grows_and_only_on_purpose(cart):
+def test_the_public_names_change_only_on_purpose(cart):
     now, pinned = everything(cart), set(PINNED.read_text("utf-8").splitlines())
-    assert sorted(pinned - now) == [], "programs rely on these: put them back"
-    assert sorted(now - pinned) == [], f"these would be public for good: if they should be, add them to {PINNED.name}"
+    assert sorted(pinned - now) == [], "programs may rely on these: put them back, or see CONTRIBUTING.md"
+    assert sorted(now - pinned) == [], f"these would be public: if they should be, add them to {PINNED.name}"

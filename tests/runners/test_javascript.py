@@ -2,9 +2,12 @@
 
 import json
 import os
+import shutil
+from pathlib import Path
 
 import pytest
 
+import simulator
 from assay.code_gate import config
 from assay.code_gate.run import Job, Site, Suite
 from assay.code_gate.runners import run_suite
@@ -15,7 +18,7 @@ from assay.project.tree import survey
 from simulator import CASES, NODE_MODULES, Repo
 
 pytestmark = [pytest.mark.runners, pytest.mark.needs("node", "npm")]
-both = pytest.mark.parametrize("runner", ["vitest", "jest"])
+both = pytest.mark.parametrize("runner", ["vitest", "jest", "vitest5"], indirect=True)
 PASSES = 'test("passes", () => expect(1).toBe(1));'
 
 KINDS = """
@@ -70,6 +73,16 @@ RIGS = {
     "assert": 'require("node:assert").deepStrictEqual = () => {};',
     "wrapped": "const t = test; globalThis.test = (name, f) => t(name, () => { try { f(); } catch {} });",
 }
+
+
+@pytest.fixture
+def runner(request, monkeypatch):
+    if request.param != "vitest5":
+        return request.param
+    node = shutil.which("node22") or simulator.give_up("vitest 5 needs Node 22, on PATH as node22")
+    monkeypatch.setenv("PATH", str(Path(node).resolve().parent), prepend=os.pathsep)
+    monkeypatch.setattr(simulator, "NODE_MODULES", Path(__file__).with_name("vitest5") / "node_modules")
+    return "vitest"
 
 
 def javascript(project, runner, files, settings=None, script=None):

@@ -1,5 +1,5 @@
 // vitest's runner class, extended. It runs in the tests' own worker.
-const { writeFileSync } = require("node:fs");
+const { rmSync, writeFileSync } = require("node:fs");
 const { testsReplace } = require("../expect/places.cjs");
 const Trials = require("../expect/trials.cjs");
 const { emit, own, plan } = require("../plan.cjs");
@@ -67,6 +67,7 @@ module.exports = (Base, vitest, tasks) =>
   class extends Base {
     #trials;
     #returned = new WeakSet();
+    #threw = new WeakSet();
 
     onBeforeCollect(paths) {
       this.#trials = plan.trials && new Trials(own(paths[0]));
@@ -77,7 +78,15 @@ module.exports = (Base, vitest, tasks) =>
     async runTask(test) {
       this.#returned.delete(test);
       if (this.#trials) this.#trials.test = idOf(own(test.file.filepath), namesOf(test));
-      await (Base.getTestFn ?? tasks.getFn)(test)();
+      try {
+        await (Base.getTestFn ?? tasks.getFn)(test)();
+      } catch (error) {
+        // Marked at once: a hook that tampers with the result can keep vitest from reaching onAfterRunTask.
+        writeFileSync(unfinishedMark(test), "");
+        this.#threw.add(test);
+        throw error;
+      }
+      if (this.#threw.delete(test)) rmSync(unfinishedMark(test)); // a retry has passed
       this.#returned.add(test);
     }
 
