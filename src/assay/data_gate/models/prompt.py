@@ -1,9 +1,12 @@
 """What a model is shown, and how its text becomes patches. It is the same for every provider."""
 
+import contextlib
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -15,6 +18,8 @@ from assay.data_gate.formats import Scalar
 BATCH_TASKS = 20
 BATCH_BYTES = 12_000
 MOST_LISTED = 200  # within OpenAI's limits on an enum
+
+_MOST_LISTS = 10  # of answers, in one reply
 
 NO_SUCH_REF = "not-a-candidate"
 
@@ -64,10 +69,6 @@ class _Answer(Struct, frozen=True):
     value: Scalar | None
 
 
-class _Answers(Struct, frozen=True):
-    answers: list[msgspec.Raw]
-
-
 def batches(tasks: Sequence[Task]) -> Iterator[tuple[Task, ...]]:
     """Each has values of one kind, so that one flat schema fits them all."""
     kinds = defaultdict(list)
@@ -97,23 +98,28 @@ def prompt_for(batch: Sequence[Task], guidance: str) -> Prompt:
 
 def patches_in(text: str, batch: Sequence[Task]) -> dict[str, Patch] | None:
     """None when the text is no list of answers at all."""
-    bare = text.strip().removeprefix("```json").strip("`")
-    try:
-        items = msgspec.json.decode(bare, type=_Answers).answers
-    except (msgspec.DecodeError, RecursionError):
+    if not (lists := list(_answer_lists(text))):
         return None
     asked = _by_id(batch)
     patches: dict[str, Patch] = {}
-    for item in items:
+    for item in (item for items in lists for item in items):
         try:
-            answer = msgspec.json.decode(item, type=_Answer)
+            answer = msgspec.convert(item, _Answer)
             task = asked[str(answer.id)]
-        except (msgspec.DecodeError, KeyError):
+        except (msgspec.ValidationError, UnicodeError, KeyError):
             continue
         patch = _patch(task, answer.value)
         if patches.setdefault(task.field_id, patch) != patch:
             patches[task.field_id] = _patch(task, "<unsure>")
     return patches
+
+
+def _answer_lists(text: str) -> Iterator[list[Any]]:
+    """A server that ignores the strict format lets its model think aloud, and put prose or a fence round the JSON."""
+    reply = text.rpartition("</think>")[2]
+    for start in islice(re.finditer(r'"answers"\s*:\s*(?=\[)', reply), _MOST_LISTS):
+        with contextlib.suppress(ValueError, RecursionError):
+            yield json.JSONDecoder().raw_decode(reply, start.end())[0]
 
 
 def _by_id(batch: Sequence[Task]) -> dict[str, Task]:
