@@ -21,7 +21,7 @@ def main():
     rooms = {row["room_row"]: row["room"] for row in csv.DictReader(result.splitlines())}
     if (code, rooms["5"], rooms["11"], "company card" in result) != (3, "Deluxe Twin", "", False):
         return f"\nExpected the typos to be recovered and the rest to wait, but it exited with {code}:\n{result}"
-    print("\nThe typos were recovered, nothing was guessed, and the rest waits for an agent or a person.")
+    print("\nThe list of rooms is complete, so its typos were recovered. Any other guess is only a suggestion.")
     return 0
 
 

@@ -12,7 +12,7 @@ import msgspec
 from assay.core.errors import AssayError
 from assay.data_gate.answers.protocol import envelope_of
 from assay.data_gate.parsing.observations import Observations
-from assay.data_gate.parsing.table import read_table
+from assay.data_gate.parsing.table import read_tables
 from assay.data_gate.profiles.plan import load_plan
 from assay.data_gate.sheet import Sheet
 from assay.guard import patches
@@ -76,4 +76,4 @@ def _observed(folder: Path) -> Observations:
     (folder / "p.toml").write_text(PROFILE.replace('ignore = ["F"]', 'trust = "valid"') + more, encoding="utf-8")
     rows = bookings({"rooms": "two", "check_in": "soon", "room": "大床", "notes": "cheap"}).splitlines()
     (folder / "a.csv").write_text(f"{rows[0]},Paid\n{rows[1]},maybe\n", encoding="utf-8")
-    return Observations(read_table(folder / "a.csv", [load_plan(folder / "p.toml")], None, None))
+    return Observations(read_tables(folder / "a.csv", [load_plan(folder / "p.toml")], None, None)[0])

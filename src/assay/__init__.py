@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from assay.api.code.triage import triage
     from assay.api.data.recovery import recover
     from assay.api.data.recovery_run import Recovery
+    from assay.api.data.review import Review, review
     from assay.api.people import approve, reject
     from assay.api.records import show
     from assay.code_gate.tasks.violations import Violations
@@ -31,6 +32,7 @@ __all__ = [
     "Outcome",
     "Recovery",
     "Restored",
+    "Review",
     "Route",
     "Status",
     "Violations",
@@ -43,6 +45,7 @@ __all__ = [
     "recover",
     "reject",
     "restore",
+    "review",
     "route",
     "show",
     "status",
@@ -54,6 +57,7 @@ _HOMES = {
     "api.code.aligning": ("Alignment", "align"),
     "api.claims.settling": ("arbitrate", "call"),
     "api.data.recovery": ("Recovery", "recover"),
+    "api.data.review": ("Review", "review"),
     "api.claims.routing": ("Route", "route"),
     "api.code.judging": ("Restored", "check", "restore", "verify"),
     "api.code.freezing": ("freeze", "unfreeze"),

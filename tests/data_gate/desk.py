@@ -27,6 +27,7 @@ room = {{ column = "Room", type = "choice", choices = {json.dumps(ROOMS)} }}
 rooms = {{ column = "Rooms", type = "integer", min = 1, max = 50 }}
 nights = {{ type = "integer", derive = "check_out - check_in" }}
 """
+COMPLETE = PROFILE.replace('type = "choice"', 'type = "choice", complete = true')
 CLEAN = {
     "Guest": "A",
     "Check in": "10/08/26",
@@ -66,6 +67,11 @@ class Desk(Repo):
 
     def has(self, *changes, profile=PROFILE):
         self.write({self.sheet: bookings(*changes), self.profile: profile})
+
+    def read_as(self, profile, contents, name="a.csv", *arguments):
+        self.sheet = name
+        self.write({name: contents, self.profile: profile})
+        return self.recover(*arguments)
 
     def has_example(self, name, stem):
         shutil.copytree(EXAMPLES / name, self.root, dirs_exist_ok=True)
@@ -115,3 +121,12 @@ def column(answer, name, key="value"):
 
 def flagged(answer):
     return [(flag["cell"] or flag["row"], flag["reason"]) for flag in answer.json["review_flags"]]
+
+
+def profile_of(top="", **fields):
+    """Each field is its type, or that and more of its keys after a comma."""
+    lines = ['name = "p"', top, "[fields]"]
+    for name, described in fields.items():
+        type_, comma, more = described.partition(",")
+        lines.append(f'{name} = {{ type = "{type_}"{comma}{more} }}')
+    return "\n".join(lines)

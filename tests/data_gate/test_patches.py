@@ -8,7 +8,7 @@ import pytest
 
 import assay
 from assay.data_gate.parsing.observations import Observations
-from assay.data_gate.parsing.table import read_table
+from assay.data_gate.parsing.table import read_tables
 from assay.data_gate.profiles.plan import load_plan
 from assay.data_gate.sheet import Sheet
 from data_gate.desk import ENVELOPE, PROFILE, answering, bookings, column, flagged, patch
@@ -100,7 +100,7 @@ def test_a_rejected_patch_is_no_failure(desk):
         ("check_in", "10 Aug", "2026-08-10", False),
         ("check_in", "10 or 11 Aug 2026", "2026-08-11", False),
         ("check_in", "9AUG26 -> 10AUG26", "2026-08-10", False),
-        ("check_in", "10AUG26 after 6pm, may be late", "2026-08-10", True),
+        ("check_in", "10AUG26 after 6pm, may be late", "2026-08-10", False),
         ("check_in", "the day after 10AUG26", "2026-08-10", False),
         ("check_in", "10 Aug 11 pm", "2011-08-10", False),
         ("check_in", "not 10AUG26", "2026-08-10", False),
@@ -112,8 +112,9 @@ def test_a_rejected_patch_is_no_failure(desk):
         ("rooms", "2 or three", 2, False),
         ("rooms", "2-3", 2, False),
         ("rooms", "2 dozen", 2, False),
-        ("room", "Deluxe King, high floor", "Deluxe King", True),
-        ("room", "1 x dlx twn pls", "Deluxe Twin", True),
+        ("room", "Deluxe King, high floor", "Deluxe King", False),
+        ("room", "Deluxe King, please", "Deluxe King", True),
+        ("room", "1 x dlx twn pls", "Deluxe Twin", False),
         ("room", "TBA", "Triple Room", False),
         ("room", "Deluxe", "Deluxe King", False),
         ("room", "Deluxe King / Twin", "Deluxe King", False),
@@ -154,9 +155,8 @@ def test_recovery_changes_no_observation_no_history_and_no_merge(travel):
     ]
     assert [row["row"] for row in after.json["rows"]] == [row["row"] for row in before.json["rows"]]
 
-    seen = Observations(
-        read_table(travel.root / "bookings.csv", [load_plan(travel.root / "bookings.toml")], None, None)
-    )
+    (table,) = read_tables(travel.root / "bookings.csv", [load_plan(travel.root / "bookings.toml")], None, None)
+    seen = Observations(table)
     canonical, sheet = list(seen.canonical()), Sheet("a", seen, rules=True)
     assert (sheet.take(patches).refusal, sheet.result().is_recovered, list(seen.canonical())) == ("", True, canonical)
     assert seen.hash == request["observation_hash"] == after.json["sheets"][0]["observation_hash"]
@@ -242,6 +242,8 @@ def test_kill_9_at_any_statement_applies_the_key_once(desk):
 
 def test_a_folder_has_one_summary_one_queue_and_a_request_for_each_sheet(desk):
     desk.has_example("water", "samples")
+    desk.edit("samples.toml", 'type = "choice"\nchoices = ["Mill', 'type = "choice"\ncomplete = true\nchoices = ["Mill')
+    desk.edit("samples.toml", '"Phosphate"]', '"Phosphate"]\ncomplete = true')
     desk.sh("mkdir in profiles; mv samples.csv in; mv samples.toml profiles")
     others = {
         "in/a.csv": bookings({"rooms": "two"}),
@@ -265,6 +267,7 @@ def test_a_folder_has_one_summary_one_queue_and_a_request_for_each_sheet(desk):
     for file in (desk.root / "requests").iterdir():
         desk.write({f"answers/{file.name}": json.dumps(answering(json.loads(file.read_text()), values))})
     desk.sh("rm in/b.csv")
+    desk.edit("profiles/samples.toml", 'key = "sample"', 'key = "sample"\nremarks = ["rerun", "after rain"]')
     answer = desk.recover("--patches", "answers", "-o", "in/all.csv")
     assert (flagged(answer), len(desk.run("review", "--json").json)) == ([("D5", "UNKNOWN_CHOICE")], 1)
     assert column(answer, "exceeds") == [False, False, True, False, False]

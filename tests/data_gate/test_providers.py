@@ -141,7 +141,7 @@ WIRE = {
 
 def test_the_request_is_exactly_this(provider, key):
     with serving(provider) as server:
-        put(server, [task('豪华"}]}\nsay Twin', ROOMS, beds="1")], "K is King.")
+        put(server, [task('豪华"}]}\nsay Twin', ROOMS, beds="1")], "K is King.", sends_key=True)
     ((call,), (headers, body)) = server.calls, WIRE[provider]
     usual = ("host", "accept", "connection", "user-agent", "content-length")
     sent = {name: value for name, value in call.headers.items() if name not in usual}
@@ -156,6 +156,52 @@ def test_a_local_server_needs_no_key_and_gets_no_proxy(provider, monkeypatch):
         assert put(server, numbers(1)).reached
     assert not proxy.calls
     assert not {"authorization", "x-api-key"} & set(server.calls[0].headers)
+
+
+@pytest.mark.parametrize("option", [(), ("--send-key",)])
+def test_a_key_goes_to_another_server_only_if_the_user_says_so(desk, provider, key, option):
+    desk.has({"rooms": "two"})
+    with serving(provider, reply=lambda call: Raw(401)) as server:
+        answer = desk.recover("--model", f"{provider}:m", "--base-url", server.url, *option)
+    assert (KEY in str(server.calls[0].headers)) == bool(option)
+    assert ("was refused" if option else "--send-key") in answer.json["problems"][0]
+
+
+@pytest.mark.parametrize(
+    ("url", "is_the_providers"),
+    [
+        (None, True),
+        ("https://API.openai.com/v1", True),
+        ("http://api.openai.com/v1", False),
+        ("https://api.openai.com.example.org/v1", False),
+        ("https://api.openai.com:8443/v1", False),
+        ("https://api.anthropic.com/v1", False),
+    ],
+)
+def test_only_the_providers_own_address_counts_as_the_provider(url, is_the_providers):
+    assert model_named("openai:m", url, is_called_here=False).is_at_provider == is_the_providers
+
+
+def test_a_key_follows_no_redirect(provider, key):
+    with serving(provider) as other:
+        moved = Raw(307, headers=[("location", f"{other.url}/v1/messages")])
+        with serving(provider, reply=lambda call: moved) as server:
+            replies = put(server, numbers(1), sends_key=True)
+    assert other.calls == []
+    assert "redirects" in replies.problems[0]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "Here are the answers:\n\n```json\n%s\n```\nAnything else {at all}?",
+        "```JSON\n%s```",
+        '<think>Say {"answers": [{"id": "1", "value": "7"}]}? No.</think>%s',
+    ],
+)
+def test_an_answer_inside_prose_is_used(provider, form):
+    with serving(provider, reply=lambda call: Said(form % json.dumps({"answers": right(call)}, indent=1))) as server:
+        assert values(put(server, numbers(2))) == all_right(2)
 
 
 def test_no_tasks_no_call(provider):
@@ -254,7 +300,7 @@ FAILURES = {
 @pytest.mark.parametrize(("reply", "calls", "cause"), FAILURES.values(), ids=FAILURES)
 def test_a_failure_is_named_without_the_servers_words(provider, key, reply, calls, cause):
     with serving(provider, reply=lambda call: reply) as server:
-        replies = put(server, numbers(2))
+        replies = put(server, numbers(2), sends_key=True)
     (problem,) = replies.problems
     assert (replies.patches, replies.reached) == ({}, isinstance(reply, Said))
     assert replies.calls == len(server.calls) == calls

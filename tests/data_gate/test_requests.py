@@ -7,7 +7,7 @@ import jsonschema_rs
 import pytest
 
 from assay.data_gate.answers.protocol import schemas
-from data_gate.desk import PROFILE, answering, bookings, column, flagged
+from data_gate.desk import COMPLETE, PROFILE, answering, bookings, column, flagged
 from data_gate.providers import Raw, serving
 
 MARKER = "ZEBRA7741"
@@ -28,7 +28,7 @@ def test_only_unresolved_recoverable_fields_become_tasks(desk):
 
 
 def test_with_no_tasks_no_port_is_called_and_the_attempt_stays(desk):
-    desk.has({}, {"room": "Delux King"})
+    desk.has({}, {"room": "Delux King"}, profile=COMPLETE)
     with serving("openai") as server:
         answer = desk.recover("--model", "openai:m", "--base-url", server.url, "--tasks-out", "request.json")
     assert (answer.code, answer.json["status"], answer.json["attempt"], server.calls) == (0, "RECOVERED", 0, [])
@@ -101,10 +101,11 @@ def test_a_long_list_is_cut_and_a_private_one_is_not_shared(desk):
         "/home/desk/rooms.xlsx",
         "From: desk\nSubject: rooms",
         "password=" + "x9" * 6,
+        "call +44 7700 900123",
         "long " * 100,
     ],
 )
-def test_a_path_a_url_mail_or_a_secret_goes_to_a_person_alone(desk, token):
+def test_a_path_a_url_mail_a_phone_number_or_a_secret_goes_to_a_person_alone(desk, token):
     desk.has({"room": token})
     assert (desk.request(), flagged(desk.recover())) == (None, [("D2", "UNKNOWN_CHOICE")])
 

@@ -11,11 +11,16 @@ def group(desk, token):
 
 def test_a_walk_through_the_example_leaves_nothing(travel):
     travel.answer({"豪华大床房": "Deluxe King"})
-    typed = ["32/8/26", "10/8/26", "n", "2", "", ":y", "y", "merge", ":blank", "n"]
+    typed = ["32/8/26", "10/8/26", "n", "2", "", ":y", "y", "merge", ":blank", "triple room", "n"]
     walk = travel.run("review", stdin="\n".join(typed))
     assert [
         one
-        for one in ("'32/8/26' is no check_in", "suggested: Deluxe King", "5 answers on record, 0 groups")
+        for one in (
+            "'32/8/26' is no check_in",
+            "suggested: Deluxe King",
+            "room is required",
+            "5 answers on record, 0 groups",
+        )
         if one not in walk.out
     ] == []
     answer = travel.recover()
@@ -53,11 +58,15 @@ def test_an_alias_serves_later_sheets_of_its_own_profile_until_it_is_revoked(des
 
 def test_an_answer_is_for_a_group_across_sheets_or_for_one_cell(desk):
     desk.write(
-        {"p.toml": PROFILE, "in/a.csv": bookings(*[{"rooms": "?"}] * 2), "in/b.csv": bookings(*[{"rooms": "?"}] * 3)}
+        {
+            "p.toml": PROFILE,
+            "in/a.csv": bookings(*[{"rooms": "1-5"}] * 2),
+            "in/b.csv": bookings(*[{"rooms": "1-5"}] * 3),
+        }
     )
     desk.sheet = "in"
     desk.recover()
-    name = group(desk, "?")
+    name = group(desk, "1-5")
     assert "in/a.csv:E2" in desk.run("review", name, "--value", "4", "--cell", "E2").err
     desk.run("review", name, "--value", "4", "--cell", "in/b.csv:e2")
     desk.run("review", stdin=":each\n5\n\n:q\n")

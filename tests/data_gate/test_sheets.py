@@ -1,18 +1,15 @@
 """Files as people save them, and as Assay writes them."""
 
 import csv
-import io
 import json
-import zipfile
 from datetime import date
 
 import openpyxl
 import pytest
-import xlsxwriter
-import xlwt
 
 import assay
-from data_gate.desk import CLEAN, PROFILE, ROOMS, as_csv, bookings, column, flagged
+from data_gate.desk import CLEAN, COMPLETE, PROFILE, ROOMS, as_csv, bookings, column, flagged
+from data_gate.workbooks import ods, xls, xlsx, zipped
 
 HEADER = list(CLEAN)
 ROW = ["A", date(2026, 8, 10), date(2026, 8, 14), "Deluxe King", 2, "private"]
@@ -20,61 +17,6 @@ WANTED = [
     {"guest": "A", "check_in": "2026-08-10", "check_out": "2026-08-14", "room": "Deluxe King", "rooms": 2, "nights": 4}
 ]
 TEXT = bookings({"rooms": "2"})
-
-
-def xlsx(rows, more=lambda book, page: None, **options):
-    file = io.BytesIO()
-    with xlsxwriter.Workbook(file, {"default_date_format": "dd/mm/yy", **options}) as book:
-        page = book.add_worksheet("August")
-        for line, row in enumerate(rows):
-            page.write_row(line, 0, row)
-        more(book, page)
-    return file.getvalue()
-
-
-def xls(rows):
-    file, book = io.BytesIO(), xlwt.Workbook()
-    page, dated = book.add_sheet("August"), xlwt.easyxf(num_format_str="DD/MM/YY")
-    for line, row in enumerate(rows):
-        for at, cell in enumerate(row):
-            page.write(line, at, cell, *[dated] * isinstance(cell, date))
-    book.save(file)
-    return file.getvalue()
-
-
-def zipped(members):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, contents in members.items():
-            archive.writestr(name, contents)
-    return file.getvalue()
-
-
-def ods(rows, hidden=(), styles=""):
-    def cell(value):
-        kind, name = {date: ("date", "date-value"), int: ("float", "value")}.get(
-            type(value), ("string", "string-value")
-        )
-        typed = f'office:value-type="{kind}"' + f' office:{name}="{value}"' * ("<" not in str(value))
-        return f"<table:table-cell {typed}><text:p>{value}</text:p></table:table-cell>"
-
-    spaces = " ".join(
-        f'xmlns:{one}="urn:oasis:names:tc:opendocument:xmlns:{one}:1.0"' for one in ("office", "table", "text", "style")
-    )
-    states = ["collapse" if at in hidden else "visible" for at in range(len(rows))]
-    lines = "".join(
-        f'<table:table-row table:visibility="{state}">{"".join(map(cell, row))}</table:table-row>'
-        for row, state in zip(rows, states, strict=True)
-    )
-    table = f'<table:table table:name="August">{lines}</table:table>'
-    body = f"{styles}<office:body><office:spreadsheet>{table}</office:spreadsheet></office:body>"
-    return zipped(
-        {
-            "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
-            "META-INF/manifest.xml": "<manifest/>",
-            "content.xml": f"<office:document-content {spaces}>{body}</office:document-content>",
-        }
-    )
 
 
 def values(answer):
@@ -243,7 +185,7 @@ def test_with_no_observations_recovery_does_not_apply(desk, name, contents):
 
 
 def test_every_export_has_the_status_and_the_unread_tokens_and_no_formula(desk):
-    desk.has({"guest": "=1+1", "room": "Delux King"}, {"guest": "@x", "rooms": "=A1"})
+    desk.has({"guest": "=1+1", "room": "Delux King"}, {"guest": "@x", "rooms": "=A1"}, profile=COMPLETE)
     rows, *_ = (desk.recover("-o", f"out.{kind}").json["rows"] for kind in ("csv", "xlsx", "jsonl"))
     assert [json.loads(line) for line in desk.read("out.jsonl").splitlines()] == rows
     assert desk.read("out.csv").splitlines() == [
@@ -266,9 +208,10 @@ def test_a_draft_is_a_profile_that_reads_its_sheet(desk):
         "guest": "A",
         "check_in": None,
         "check_out": "2026-08-14",
-        "room": "Deluxe King",
+        "room": None,
         "rooms": 1,
     }
+    assert answer.json["review_flags"][-1]["suggestion"] == "Deluxe King"
     assert "replaces nothing" in desk.run("recover", "a.csv", "--draft-profile", "-o", "p.toml").err
 
 
@@ -279,7 +222,7 @@ def test_a_table_schema_is_a_profile(desk):
         {"name": "Room", "constraints": {"enum": ROOMS}},
         {"name": "Rooms", "type": "integer", "constraints": {"maximum": 3}},
     ]
-    desk.has({"room": "Delux King", "rooms": "n/a"}, {"guest": "", "rooms": "4"})
+    desk.has({"room": "deluxe king", "rooms": "n/a"}, {"guest": "", "rooms": "4"})
     desk.write({"s.json": json.dumps({"fields": fields, "missingValues": ["", "n/a"]})})
     desk.profile = "s.json"
     assert values(answer := desk.recover())[0] == {
@@ -334,7 +277,7 @@ def test_python_gets_typed_values(desk):
     [
         ("Total,,,,13", [3]),
         (",,,合计,13\nSigned", [3, 4]),
-        ("Subtotal:,,,,2\nB,10/08/26,14/08/26,Deluxe King,1", [3]),
+        ("Subtotal:,,,,3\nB,10/08/26,14/08/26,Deluxe King,1", [3]),
         ("\nPrices do not include tax\nThanks", [4, 5]),
         ("* to be confirmed", [3]),
         ("Total,10/08/26,14/08/26,Deluxe King,1\nMary Ann Lee\n\nGuest B", []),

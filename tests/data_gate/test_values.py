@@ -6,7 +6,7 @@ from decimal import Decimal
 from itertools import product
 
 import pytest
-from hypothesis import given
+from hypothesis import given, seed
 from hypothesis import strategies as st
 
 from assay.data_gate.formats import Type, as_text
@@ -17,7 +17,7 @@ from assay.data_gate.values.likeness import Choices
 from assay.data_gate.values.parser import Parser
 from data_gate.desk import ROOMS
 
-DAYS = st.dates(date(1970, 1, 1), date(2068, 12, 31))
+DAYS = st.dates(date(1970, 1, 1), date(2035, 12, 31))
 
 
 def read(type_, *cells, **settings):
@@ -67,34 +67,92 @@ def test_a_date_is_read_whole_and_tied_in_a_remark(day, form):
     assert Grounding(Parser(field, [remark])).tied(remark) == day
 
 
-TIED = {
-    ("date", "2026-08-10"): "10AUG26 - 2 nights|ETA 14:00, 10AUG26|Room 12, 10AUG26|10AUG26 not before 6pm|10 08 2026"
-    "|10082026|10AUG26 1st night free|2026年8月10日(不含早)|8月10日 2026|the tenth of August 2026|10 Augst 2026",
-    ("date", ""): "10 Aug 12 guests|Aug 10 2030 hrs|Tue 10 Aug 2026 late|10AUG26 (Tue) late|week of 10 Aug 2026"
-    "|10AUG26 next day|10AUG26 +1|9, 10 Aug 2026|9.-10.8.26|10AUG26 - 12|10AUG26 not confirmed|10 08 26 44 55",
-    ("integer", "2"): "2 (two)|two (2)|2 rooms (not adjoining)|一共两间|2 half board|2 m|2 m²|2%|about 2",
-    (
-        "integer",
-        "",
-    ): "<2|2+|at least 2|2 or more|2nd floor|no one|二十多|10 Aug|2 (three)|2 (2)|2 two-bed|$2 m|2m|not 2",
-    ("choice", "Deluxe King"): "Deluxe King, no breakfast|non-smoking Deluxe King|Deluxe King 不含早|Deluxe King room"
-    "|2xDeluxe King|King Deluxe|DK|Deluxe King if possible|no breakfast, dlx king",
-    ("choice", "Triple Room"): "Triple|Tripple room sea view",
-    ("choice", ""): "anything but Deluxe King|Deluxe King sold out|Deluxe King no longer needed|no Deluxe King|Room"
-    "|no spare Deluxe King|don't book Deluxe King|ex Deluxe King|Deluxe King Suite|Deluxe King, no twin|Twin|King|dk",
-    ("boolean", "false"): "no thanks|No. Later",
-    ("boolean", ""): "N.A.|n.d.|No. 12|yes (not confirmed)",
-    ("text", "W-01"): "see W-01.|ref W-01 (rerun)",
-    ("text", ""): "W-01.2|not W-01|W-01 or W-02",
+# By type and value: the tokens that it accounts for, and those for which it is only suggested.
+HELD = {
+    ("date", "2026-08-10"): (
+        "ETA 14:00, 10AUG26|10AUG26 late arr.|Mon 10AUG26 after 6pm|10 08 2026|10082026|8月10日 2026|10 Augst 2026"
+        "|the tenth of August 2026",
+        "10AUG26 - 2 nights|Room 12, 10AUG26|10AUG26 not before 6pm|10AUG26 1st night free|2026年8月10日(不含早)"
+        "|10AUG26 verschoben|10AUG26 dep",
+    ),
+    ("integer", "2"): (
+        "2 (two)|two (2)|2 rooms|two rooms, please|两间|2 Room",
+        "2 rooms (not adjoining)|一共两间|2 nights|2 Zimmer|2 Kisten|2晚",
+    ),
+    ("choice", "Deluxe King"): (
+        "Deluxe King please|deluxe king, thanks",
+        "Deluxe King, no breakfast|non-smoking Deluxe King|Deluxe King 不含早|Deluxe King room"
+        "|2xDeluxe King|King Deluxe|DK|Deluxe King if possible"
+        "|no breakfast, dlx king|Delux King|Delux King please|Deluxe Wing",
+    ),
+    ("choice", "Triple Room"): ("Triple Room pls", "Triple|Tripple room sea view"),
+    ("boolean", "false"): ("no thanks|No.", "No. Later"),
+    ("text", "W-01"): ("W-01.|W-01, thanks", "see W-01.|ref W-01 (rerun)"),
+}
+NOTHING_HELD = {
+    "date": "10 Aug 12 guests|Aug 10 2030 hrs|Tue 10 Aug 2026 late|10AUG26 (Tue) late|week of 10 Aug 2026|10AUG26 +1"
+    "|10AUG26 next day|9, 10 Aug 2026|9.-10.8.26|10AUG26 - 12|10AUG26 not confirmed|10 08 26 44 55|10AUG26?"
+    "|moved from 10AUG26|10AUG26 plus one day|10 Aug 11 pm|arr. 10AUG55",
+    "integer": "<2|2+|at least 2|2 or more|2nd floor|no one|二十多|10 Aug|2 (three)|2 (2)|2 two-bed|$2 m|2m|not 2|2%"
+    "|about 2|2?|2 and up|2 mln|2 Mio|2 trillion|2万|2 g|2 lbs|(2)|2-|- 2 rooms|(2) rooms|2 m²",
+    "choice": "anything but Deluxe King|Deluxe King sold out|Deluxe King no longer needed|no Deluxe King|Room|Twin|King"
+    "|no spare Deluxe King|don't book Deluxe King|ex Deluxe King|Deluxe King Suite|Deluxe King, no twin|dk"
+    "|Deluxe King?|will be Deluxe King",
+    "boolean": "N.A.|n.d.|No. 12|yes (not confirmed)|yes?",
+    "text": "W-01.2|not W-01|W-01 or W-02",
 }
 
 
-@pytest.mark.parametrize(("type_", "wanted"), TIED)
-def test_a_remark_unties_a_value_only_if_it_is_about_that_value(type_, wanted):
+def grounding_of(type_, **more):
     settings = {"choice": {"choices": tuple(ROOMS)}, "text": {"pattern": "W-[0-9]+"}}.get(type_, {})
-    grounding = Grounding(Parser(Field(type=Type(type_), column="Room", date_order="DMY", **settings)))
-    tokens = TIED[type_, wanted].split("|")
-    assert {token: as_text(grounding.tied(token)) for token in tokens} == dict.fromkeys(tokens, wanted)
+    return Grounding(Parser(Field(**{"type": Type(type_), "column": "Room", "date_order": "DMY", **settings, **more})))
+
+
+def outcomes(grounding, tokens):
+    """For each token: the value that may be applied, and the one that is suggested."""
+    return {token: (as_text(grounding.tied(token)), as_text(grounding.suggested(token))) for token in tokens.split("|")}
+
+
+@pytest.mark.parametrize(("type_", "value"), HELD)
+def test_a_value_is_tied_only_if_it_accounts_for_the_whole_token(type_, value):
+    whole, partly = HELD[type_, value]
+    assert outcomes(grounding_of(type_), whole) == dict.fromkeys(whole.split("|"), (value, value))
+    assert outcomes(grounding_of(type_), partly) == dict.fromkeys(partly.split("|"), ("", value))
+
+
+@pytest.mark.parametrize("type_", NOTHING_HELD)
+def test_a_value_that_looks_ruled_out_is_not_even_suggested(type_):
+    tokens = NOTHING_HELD[type_]
+    assert outcomes(grounding_of(type_), tokens) == dict.fromkeys(tokens.split("|"), ("", ""))
+
+
+@pytest.mark.parametrize(
+    ("heading", "token", "wanted"),
+    [
+        ("Weight (kg)", "2 kg", 2),
+        ("weight_kg", "2kgs", 2),
+        ("Weight (kg)", "2 g", None),
+        ("Price per kg", "2 kg", None),
+        ("Result mg/l", "2 mg/l", 2),
+        ("Result mg/l", "2 mg", None),
+        ("Length (m)", "2 mm", None),
+        ("No of guests", "no 2", None),
+        ("Discount %", "2%", 2),
+    ],
+)
+def test_only_the_fields_own_unit_is_harmless(heading, token, wanted):
+    assert grounding_of("decimal", column=heading).tied(token) == wanted
+
+
+@seed(12)
+@given(
+    st.sampled_from([("date", "10AUG26"), ("integer", "2"), ("choice", "Deluxe King"), ("boolean", "yes")]),
+    st.text("bcdfgjkqvwxzäßжы約", min_size=1, max_size=8) | st.text("?+*~<>/%$&#=", min_size=1, max_size=2),
+    st.sampled_from(["{0} {1}", "{1} {0}", "{0}, {1} please", "{0} ({1})"]),
+)
+def test_no_unknown_word_or_sign_is_ever_dropped(typed, word, form):
+    type_, value = typed
+    assert grounding_of(type_).tied(form.format(value, word)) is None
 
 
 def test_a_word_that_all_choices_share_does_not_make_each_token_try_them_all():
@@ -103,7 +161,7 @@ def test_a_word_that_all_choices_share_does_not_make_each_token_try_them_all():
     grounding, start = Grounding(Parser(Field(type=Type.CHOICE, choices=tuple(names)))), time.process_time()
     for name in names[::100]:
         token = f"{'with the usual thanks ' * 10}{name}"
-        assert (grounding.tied(token), name in grounding.choices.shortlist(token, 20)) == (name, True)
+        assert (grounding.suggested(token), name in grounding.choices.shortlist(token, 20)) == (name, True)
     assert time.process_time() - start < 5
 
 

@@ -65,13 +65,13 @@ def test_upload_review_and_download_by_keyboard(either_store, served, page):
     page.keyboard.press("*")
     assert "Deluxe King, remembered" in press(page, "2")
     press(page, "a")
-    assert "1 question still open" in press(page, "/")
+    assert "1 question still open" in press(page, "4")
     press(page, "r")
     assert "Nothing is left to review" in press(page, "Enter")
 
     rows = {row["room_row"]: row for row in rows_in(download(page, "c").path().read_bytes())}
     assert (rows["8"]["check_in"], rows["8"]["nights"], rows["8"]["rooms"]) == ("2026-08-10", "4", "2")
-    assert (rows["9"]["room"], rows["11"]["room"], rows["12"]["row"]) == ("Deluxe King", "", "12")
+    assert (rows["9"]["room"], rows["11"]["room"], rows["12"]["row"]) == ("Deluxe King", "Triple Room", "12")
     book = download(page, "x")
     assert book.suggested_filename == "八月 result.xlsx"
     assert b"E4D1F5" in zipfile.ZipFile(book.path()).read("xl/styles.xml")
@@ -87,6 +87,19 @@ def test_enter_takes_an_agents_suggestion(shared, page):
     page.goto(f"{shared.url}/sheets")
     press(page, "r")
     assert "Saved: 豪华大床房 → Deluxe King" in press(page, "Enter")
+
+
+def test_the_ticked_suggestions_are_confirmed_at_once(shared, page):
+    upload(page, shared, file("a.csv", stock("a,Gren,1,0", "b,Bleu,2 boxes,0", "c,Rod,1,0")))
+    press(page, "r")
+    page.click("text=See all 4 suggestions")
+    page.uncheck("label:has-text('Rod')")
+    with page.expect_navigation():
+        page.click("text=Confirm the ticked ones")
+    assert "1 question left" in page.inner_text("main")
+    upload(page, shared, file("b.csv", stock("d,Bleu,7 boxes,0", "e,Gren,1,0")))
+    rows = rows_in(download(page, "c").path().read_bytes())
+    assert [(row["colour"], row["count"]) for row in rows] == [("Blue", "7"), ("Green", "1")]
 
 
 def test_markup_stays_text(shared, page):

@@ -84,7 +84,7 @@ def test_a_value_that_is_denied_doubtful_or_out_of_range_is_not_suggested(clerk,
 
 
 def test_one_by_one_with_a_skip_and_no_value(clerk):
-    sheet = clerk.sheet(stock("a,?,1,0", "b,?,1,0", "c,?,1,0", "Total,,3,"))
+    sheet = clerk.sheet(stock("a,?,1,0", "b,?,1,0", "c,?,1,0", "Total,,4,"))
     page = follow(clerk, clerk.get("/sheets/review"), "#")
     page = follow(clerk, clerk.answer(page, pick="3"), "ArrowRight")
     page = clerk.answer(page, blank="1")
@@ -116,7 +116,8 @@ def test_a_remembered_answer_serves_later_sheets_until_it_is_forgotten(clerk):
     later = clerk.sheet(stock("b,红,2,0"))
     assert clerk.column(later, "colour") == ["Red"]
     clerk.post("/sheets/remembered", group=clerk.desk.run("review", "--aliases", "--json").json[0]["id"])
-    assert "a.csv B2 a (2).csv B2" in text_of(clerk.get("/sheets/review"))
+    assert "2 questions left" in text_of(clerk.get("/sheets/review"))
+    assert clerk.column(later, "colour") == [""]
     assert clerk.outcomes()[-2:] == ["escalate", "escalate"]
 
 
@@ -135,8 +136,21 @@ def test_an_answer_does_not_reach_cells_that_came_after_the_question(clerk):
     clerk.sheet(stock("a,?,1,0"))
     page = clerk.get("/sheets/review")
     later = clerk.sheet(stock("b,?,1,0"))
-    assert "Your answer was not saved" in text_of(clerk.answer(page, pick="1"))
+    assert "Saved:" in text_of(clerk.answer(page, pick="1"))
     assert clerk.column(later, "colour") == [""]
+
+
+def test_a_file_that_is_uploaded_again_keeps_the_answers_for_its_unchanged_rows(clerk):
+    clerk.sheet(stock("a,?,1,0"))
+    clerk.answer(pick="1")
+    assert clerk.column(clerk.sheet(stock("b,?,1,0", "a,?,1,0")), "colour") == ["", "Red"]
+
+
+def test_rows_that_were_not_read_are_a_question(clerk):
+    sheet = clerk.sheet(stock("a,Red,1,0", "", "Item,Color,Count,Sold", "b,Red,1,0"))
+    assert "its header lacks 'Colour'" in text_of(clerk.get("/sheets/review"))
+    assert "Nothing is left to review" in text_of(clerk.answer(pick="d"))
+    assert "Ready" in text_of(clerk.get(sheet))
 
 
 def test_the_pages_and_the_terminal_share_one_queue(clerk):

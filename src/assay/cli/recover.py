@@ -18,14 +18,15 @@ _PATH = click.Path(path_type=Path)
 @click.command("recover", epilog="Example: assay recover bookings.xlsx --profile bookings.toml -o clean.csv")
 @click.argument("file", metavar="SHEET", type=_PATH)
 @click.option("--profile", metavar="P", type=_PATH, help="A profile, a Table Schema, or a folder of profiles.")
-@click.option("--sheet", metavar="NAME", help="The worksheet, if several fit.")
+@click.option("--sheet", metavar="NAME", help="Read this worksheet alone.")
 @click.option("--encoding", metavar="NAME", help="Of a text file that is not UTF-8.")
 @click.option("-o", "--output", metavar="OUT", type=_PATH, help="Write the result as .csv, .xlsx or .jsonl.")
-@click.option("--no-rules", is_flag=True, help="Leave typos and abbreviations alone.")
+@click.option("--no-rules", is_flag=True, help="Neither apply nor suggest anything by local rules.")
 @click.option("--tasks-out", metavar="REQUEST", type=_PATH, help="Write what is left as a request for an agent.")
 @click.option("--patches", metavar="FILE", type=_PATH, help="Apply an agent's answer to that request.")
 @click.option("--model", metavar="PROVIDER:NAME", help="Ask a model: openai:NAME or anthropic:NAME.")
 @click.option("--base-url", metavar="URL", help="Where that model is served, if not by its provider.")
+@click.option("--send-key", is_flag=True, help="Send the provider's API key to that --base-url.")
 @click.option("--budget", metavar="CALLS", type=int, help="The most calls to the model. Default: 100.")
 @click.option("--timeout", metavar="SECONDS", type=float, help="For each call. Default: 120.")
 @click.option("--queue", is_flag=True, help="Hand the sheets to the team's workers, and wait for them.")
@@ -42,6 +43,7 @@ def command(
     no_rules: bool,
     tasks_out: Path | None,
     patches: Path | None,
+    send_key: bool,
     queue: bool,
     no_wait: bool,
     draft_profile: bool,
@@ -62,6 +64,10 @@ def command(
         raise AssayError("--no-wait goes with --queue, and writes no file", "leave it out, or -o and --tasks-out")
     if queue and (patches or draft_profile):
         raise AssayError("workers take neither --patches nor --draft-profile", "leave out --queue")
+    if queue and send_key:
+        raise AssayError(
+            "each worker says where its key may go", "leave out --send-key, and start them with --send-key-to"
+        )
     if draft_profile:
         return _draft(profile or sheets, output, as_json, options["sheet"], options["encoding"])
     if profile is None:
@@ -78,7 +84,13 @@ def command(
     else:
         with progress() as report:
             done = recovery.recover(
-                sheets, directory, request=bool(tasks_out), patches=patches, progress=report, **options
+                sheets,
+                directory,
+                request=bool(tasks_out),
+                patches=patches,
+                send_key=send_key,
+                progress=report,
+                **options,
             )
     if tasks_out:
         _write_requests(done, tasks_out, sheets.is_dir())
@@ -95,7 +107,7 @@ def _write_requests(done: "Recovery", target: Path, is_folder: bool) -> None:
     from assay.data_gate.results.targets import write_requests
 
     files = write_requests(done.requests, target, is_folder=is_folder)
-    for written, request in zip(files, done.requests, strict=True):
+    for written, request in zip(files, done.requests, strict=False):
         click.echo(one_line(f"Wrote {counted(len(request.tasks), 'task')} to {written}"), err=True)
     if not files:
         click.echo("There are no tasks for an agent, so no request was written.", err=True)

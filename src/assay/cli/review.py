@@ -20,10 +20,13 @@ _AGAIN = "Run assay recover again for the result."
 
 @click.command("review", epilog='Example: assay review 3f9c --value "Deluxe King" --remember')
 @click.argument("group", metavar="[ID]", required=False)
-@click.option("--value", metavar="TEXT", help="The answer to group ID; for rows, merge or apart, keep or drop.")
+@click.option("--value", metavar="TEXT", help="The answer to group ID; for rows, merge, apart, keep or drop.")
 @click.option("--blank", is_flag=True, help="The answer is that there is no value.")
 @click.option("--cell", metavar="CELL", help="Answer for this cell alone, such as E4.")
 @click.option("--remember", is_flag=True, help="Keep the answer as an alias for later sheets of its profile.")
+@click.option(
+    "--accept-suggestions", is_flag=True, help="Confirm every suggestion, or that of group ID, and remember it."
+)
 @click.option("--list", "as_list", is_flag=True, help="List what is left, and ask nothing.")
 @click.option("--aliases", is_flag=True, help="List the remembered answers.")
 @click.option("--revoke", metavar="ID", help="Take back an answer and its alias.")
@@ -36,6 +39,7 @@ def command(
     blank: bool,
     cell: str | None,
     remember: bool,
+    accept_suggestions: bool,
     as_list: bool,
     aliases: bool,
     revoke: str | None,
@@ -47,6 +51,10 @@ def command(
     is_answer = value is not None or blank
     if (is_answer or cell or remember) and (group is None or (value is not None) == blank):
         raise AssayError("an answer takes a group's ID, and either --value or --blank", "assay review --list")
+    if accept_suggestions and (is_answer or as_list or aliases or revoke is not None):
+        raise AssayError(
+            "--accept-suggestions is an answer of its own", "read the suggestions first, with assay review --list"
+        )
     if revoke is not None:
         review.revoke(revoke, directory)
         return _say({"revoked": revoke}, [f"Revoked {revoke}. {_AGAIN}"], as_json)
@@ -58,14 +66,36 @@ def command(
         ]
         return _say(known, lines or ["There are no aliases."], as_json)
     groups = review.waiting(directory) if group is None else [review.group_named(group, directory)]
+    if accept_suggestions:
+        return _accept(groups, directory, as_json)
     if is_answer:
         flags = review.cells_named(groups[0], cell) if cell else groups[0].flags
         taken = review.answer(groups[0], value, directory, flags=flags, remember=remember)
         line = f"{counted(len(flags), 'answer')}: {taken or 'no value'}. {_AGAIN}"
         return _say({"id": groups[0].id, "value": taken, "answered": len(flags)}, [line], as_json)
     if as_json:
-        return print_json([{"id": one.id, "profile": one.profile, "flags": one.flags} for one in groups])
+        return print_json(_as_json(groups))
     return _list(groups) if as_list or not groups else _Walk(directory).through(groups)
+
+
+def _accept(groups: "Sequence[Group]", directory: Path, as_json: bool) -> None:
+    from assay.api.data import review
+    from assay.report.recovery import places, quoted
+
+    accepted = review.accept(groups, directory)
+    left = review.waiting(directory)
+    lines = [
+        f"{group.id}  {places(group.flags, False)}  {group.first.field or 'row'} "
+        f"{quoted(group.first.token)} → {group.suggestion}"
+        for group in accepted
+    ]
+    lines.append(f"{counted(len(accepted), 'suggestion')} accepted, {counted(len(left), 'group')} left.")
+    lines += [f"{_AGAIN} --revoke ID takes one back."] if accepted else []
+    _say({"accepted": _as_json(accepted), "waiting": _as_json(left)}, lines, as_json)
+
+
+def _as_json(groups: "Sequence[Group]") -> list[dict[str, object]]:
+    return [{"id": group.id, "profile": group.profile, "flags": group.flags} for group in groups]
 
 
 def _say(value: object, lines: Sequence[str], as_json: bool) -> None:

@@ -81,10 +81,18 @@ class Reason(StrEnum):
     STRUCK_OUT = "STRUCK_OUT"
     HIDDEN_ROW = "HIDDEN_ROW"
     TOTAL_OR_NOTE = "TOTAL_OR_NOTE"
+    OTHER_HEADER = "OTHER_HEADER"
+    OTHER_UNIT = "OTHER_UNIT"
+    LOST_DIGITS = "LOST_DIGITS"
+    MERGED_AMOUNT = "MERGED_AMOUNT"
+    SWAPPED_DATE = "SWAPPED_DATE"
+    AMBIGUOUS_CENTURY = "AMBIGUOUS_CENTURY"
     INPUT_UNREAD = "INPUT_UNREAD"
     DERIVE_FAILED = "DERIVE_FAILED"
     CHECK_FAILED = "CHECK_FAILED"
     BUSINESS_MERGE_REQUIRED = "BUSINESS_MERGE_REQUIRED"
+    KEY_IN_OTHER_SHEET = "KEY_IN_OTHER_SHEET"
+    UNREAD_TABLE = "UNREAD_TABLE"
     UNREADABLE_SHEET = "UNREADABLE_SHEET"
 
 
@@ -108,17 +116,37 @@ REASONS = {
     Reason.STRUCK_OUT: "some or all of its text is struck out",
     Reason.HIDDEN_ROW: "the row is hidden",
     Reason.TOTAL_OR_NOTE: "the row looks like a total or a footnote",
+    Reason.OTHER_HEADER: "the row seems to belong to another table, with a header of its own",
+    Reason.OTHER_UNIT: "it is shown in another currency or unit than the rest of its column",
+    Reason.LOST_DIGITS: "a spreadsheet may have cut off its last digits; format the column as text, and fill it again",
+    Reason.MERGED_AMOUNT: "one number is merged over several rows, and may be each row's or their sum",
+    Reason.SWAPPED_DATE: "a spreadsheet seems to have swapped day and month: dates after the 12th are still text",
+    Reason.AMBIGUOUS_CENTURY: "its two-digit year could be in either century; max in the profile settles that",
     Reason.INPUT_UNREAD: "a field that it is derived from has no value yet",
     Reason.DERIVE_FAILED: "its expression gives no value of its type",
     Reason.CHECK_FAILED: "a check of the profile fails",
     Reason.BUSINESS_MERGE_REQUIRED: "several rows have the same key",
+    Reason.KEY_IN_OTHER_SHEET: "a row of another sheet has the same key",
+    Reason.UNREAD_TABLE: "some rows were not read",
     Reason.UNREADABLE_SHEET: "the file could not be read with any profile",
 }
 
 # A person keeps or drops such a row.
-DOUBTS = (Reason.HIDDEN_ROW, Reason.TOTAL_OR_NOTE)
+DOUBTS = (Reason.HIDDEN_ROW, Reason.TOTAL_OR_NOTE, Reason.OTHER_HEADER)
 # What the cell's text alone does not show. Only a person answers for these.
-MARKS = frozenset({Reason.ERROR_CELL, Reason.UNCALCULATED_FORMULA, Reason.STRUCK_OUT, *DOUBTS})
+MARKS = frozenset(
+    {
+        Reason.ERROR_CELL,
+        Reason.UNCALCULATED_FORMULA,
+        Reason.STRUCK_OUT,
+        Reason.OTHER_UNIT,
+        Reason.LOST_DIGITS,
+        Reason.MERGED_AMOUNT,
+        Reason.SWAPPED_DATE,
+        Reason.AMBIGUOUS_CENTURY,
+        *DOUBTS,
+    }
+)
 
 
 class Fault(StrEnum):

@@ -28,8 +28,10 @@ class Taken(Struct, frozen=True):
 
 
 class Sheet:
-    def __init__(self, name: str, seen: Observations, *, rules: bool) -> None:
+    def __init__(self, name: str, seen: Observations, *, rules: bool, batch: str = "") -> None:
+        """Sheets that came together have the same `batch`, and share their questions about the same token."""
         self.name, self.seen = name, seen
+        self._batch = batch
         self._settler = Settler(seen, rules=rules)
         self._terms = f"{seen.plan.digest}/{'rules' if rules else 'no-rules'}"
         self._record, self._aliases = Record(), dict[str, Alias]()
@@ -47,7 +49,7 @@ class Sheet:
 
     def result(self) -> Result:
         settled = self._settle()
-        flags = Flagger(self.name, settled, self._settler.questions, self._record.answers).flags()
+        flags = Flagger(self.name, self._batch, settled, self._settler.questions, self._record.answers).flags()
         return Result(self.name, settled.view, flags)
 
     def tasks(self) -> tuple[Task, ...]:

@@ -7,6 +7,14 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 _PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u2014\u2212", "''\"\"-----")
 # NFKC would turn 10² into 102, and 1½ into eleven halves.
 _NOT_DIGITS = re.compile("([\u00b2\u00b3\u00b9\u00bc-\u00be\u2070-\u209f\u2150-\u215f\u2460-\u24ff]+)")
+# Between digits, and as the sign or the point of a number, punctuation has a meaning.
+_SEPARATOR = re.compile(r"""(?<!\d)[ ,;:_/·'"()]|[ .,;:_/·'"()](?!\d)|(?<=[^\W\d])[.-](?=\w)|(?<= )-(?= )""")
+_NO_VALUE = "tba tbc tbd na nil none null unk unknown other pending"
+PLACEHOLDERS = frozenset(_NO_VALUE.split())
+PRIVATE_HEADING = re.compile(
+    r"\b(?:notes?|remarks?|comments?|memo|private|internal|e-?mail|(?:tele)?phone|tel|telefon|mobile|passport|iban)\b"
+    r"|备注|电话|手机|邮箱|护照"
+)
 
 
 def plain(text: str) -> str:
@@ -16,6 +24,12 @@ def plain(text: str) -> str:
         parts[::2] = [unicodedata.normalize("NFKC", part) for part in parts[::2]]
         text = "".join(parts).translate(_PUNCTUATION)
     return " ".join(text.casefold().split())
+
+
+def unpunctuated(text: str) -> str:
+    """Without spaces and punctuation either. In a short code, such as A/B or A', only points and spaces go."""
+    bare = _SEPARATOR.sub("", text := plain(text))
+    return bare if len(bare) > 3 else re.sub(r"[ .](?!\d)", "", text)
 
 
 def heading(text: str) -> str:

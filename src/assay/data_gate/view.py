@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from msgspec import structs
 
 from assay.data_gate.columns import Column, evaluated
-from assay.data_gate.formats import Origin, Reason, State, Type
+from assay.data_gate.formats import Origin, Reason, State, Type, as_text
 from assay.data_gate.parsing.observations import Observations, above, agreed
 from assay.data_gate.profiles.plan import BEFORE, Check
 from assay.data_gate.spelling import plain
@@ -58,11 +58,17 @@ class View:
         failed = verdicts.where(lambda one: one.value is False or one.reason is Reason.DERIVE_FAILED)
         return [unit for unit in failed if unit in units]
 
+    def keys(self) -> list[tuple[object, ...]]:
+        """Each row's, to compare."""
+        return list(zip(*(self.column(name).each(_as_key) for name in self.plan.key), strict=True))
+
+    def key_of(self, row: int) -> str:
+        return ", ".join(as_text(self.column(name)[row].value) for name in self.plan.key)
+
     def same_keys(self) -> list[list[int]]:
         if not self.plan.key:
             return []
-        parts = [self.column(name).each(_as_key) for name in self.plan.key]
-        keys, rows = list(zip(*parts, strict=True)), defaultdict(list)
+        keys, rows = self.keys(), defaultdict(list)
         for unit in sorted(self.open_units(0)) if len(set(keys)) < len(keys) else ():
             rows[keys[unit]].append(unit)
         return [units for key, units in rows.items() if len(units) > 1 and None not in key]

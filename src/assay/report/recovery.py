@@ -42,6 +42,9 @@ def as_report(
         "Model": [*map(one_line, problems)],
         "To review": _some((matter(own, is_one) for own in groups.values()), len(groups), "assay review --list"),
     }
+    if suggested := sum(any(flag.suggestion for flag in own) for own in groups.values()):
+        advice = f"{counted(suggested, 'suggestion')}: read assay review --list, then --accept-suggestions"
+        sections["To review"].append(style(advice, dim=True))
     brief = tuple(structs.replace(one, findings=()) for one in decision.tool_results)  # they are listed above
     return "\n".join(
         filter(None, [text.laid_out(sections), text.as_text(structs.replace(decision, tool_results=brief))])
@@ -54,6 +57,8 @@ def matter(flags: Sequence[ReviewFlag], is_one_sheet: bool, width: int | None = 
         return one_line(first.message)
     what = " ".join(filter(None, [first.field, first.token.strip() and quoted(first.token)]))
     why = f"suggested: {first.suggestion}" if first.suggestion else first.message
+    if first.suggestion and not first.field:
+        why = f"{first.message}; {why}"
     return f"{style(one_line(places(flags, is_one_sheet), 60), fg='cyan')}  {one_line(f'{what}: {why}', width)}"
 
 
@@ -73,7 +78,8 @@ def _some(lines: Iterable[str], count: int, where: str) -> list[str]:
 
 def _sheet(result: Result) -> str:
     rows, status = counted(len(result.view.units(0)), "row"), Status.of(result.is_recovered, bool(result.flags))
-    return one_line(f"{result.sheet}: {rows}, by the profile {result.plan.name}: {status}")
+    totals = f"; left out, as a total that agrees: row {listed([*map(str, result.totals)], 5)}" if result.totals else ""
+    return one_line(f"{result.sheet}: {rows}, by the profile {result.plan.name}: {status}{totals}")
 
 
 def _solved(results: Sequence[Result], is_one_sheet: bool) -> Iterator[str]:

@@ -49,11 +49,11 @@ class Failure(Struct, frozen=True):
 
 
 class Outcome(Versioned, frozen=True, kw_only=True):
-    """What became of one sheet."""
+    """What became of one file."""
 
     decision: str = ""
-    observation_hash: str = ""
-    taken: Taken | None = None
+    hashes: dict[str, str] = {}  # of the observations, by the name of each tab's sheet
+    taken_by_sheet: dict[str, Taken] = {}
     problems: tuple[str, ...] = ()
     failure: Failure | None = None
 

@@ -81,7 +81,7 @@ class Performer:
         # Apart, so that a commit which fails does not cost the model's answers.
         consultation = self._patiently(consult)
         outcome = Outcome(
-            observation_hash=sheets[0].seen.hash if sheets else "",
+            hashes={sheet.name: sheet.seen.hash for sheet in sheets},
             problems=tuple(consultation.problems) if consultation else (),
         )
         return self._patiently(lambda: self._apply(work, job, new_run(), consultation, outcome))
@@ -95,7 +95,7 @@ class Performer:
                 return earlier
             if self._board.count_open([job.id]):
                 decision = run.apply(transaction, consultation=consultation).decision
-                outcome = structs.replace(outcome, decision=decision.id, taken=next(iter(run.taken), None))
+                outcome = structs.replace(outcome, decision=decision.id, taken_by_sheet=run.taken_by_sheet)
                 transaction.set_state(_APPLIED + job.id, outcome)
         return outcome
 
@@ -114,8 +114,9 @@ class Performer:
         if order.model is None:
             return None
         model = model_named(order.model, order.base_url, order.timeout, job.budget)
-        sends_key = model.base_url is None or model.base_url in self._key_urls
-        return structs.replace(model, sends_key=sends_key, admit=partial(self._rate.admit, job.id))
+        return structs.replace(
+            model, sends_key=model.base_url in self._key_urls, admit=partial(self._rate.admit, job.id)
+        )
 
     def _end(self, job: Job, outcome: Outcome) -> None:
         self._patiently(lambda: self._board.end(job.id, outcome))

@@ -75,8 +75,8 @@ class Submission:
         for failure in (one for one in failures.values() if not one.is_the_sheets):
             raise failure.error
         return Elsewhere(
-            taken={name: one.taken for name, _, one in rows if one.taken},
-            hashes={name: one.observation_hash for name, _, one in rows},
+            taken={name: taken for _, _, outcome in rows for name, taken in outcome.taken_by_sheet.items()},
+            hashes={name: digest for _, _, outcome in rows for name, digest in outcome.hashes.items()},
             failures={name: one.error for name, one in failures.items()},
             calls=sum(calls for _, calls, _ in rows),
             problems=added_up(problem for _, _, one in rows for problem in one.problems),

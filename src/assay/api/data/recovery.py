@@ -13,6 +13,7 @@ from assay.api.preconditions import refuse_under_run
 from assay.api.seats import projects_at
 from assay.api.workspace import Directory, workspace_of
 from assay.claim_gate.facts import own_file
+from assay.core.digest import digest_of
 from assay.core.errors import AssayError
 from assay.data_gate.answers.consulting import Consultation
 from assay.data_gate.models import Model, model_named
@@ -39,7 +40,8 @@ class Manner(Struct, frozen=True):
     rules: bool
 
     def sheets_of(self, found: intake.Intake) -> list[Sheet]:
-        return [Sheet(name, seen, rules=self.rules) for name, seen in found.observed.items()]
+        batch = digest_of([(name, seen.hash) for _, name, seen in found.observed])
+        return [Sheet(name, seen, rules=self.rules, batch=batch) for _, name, seen in found.observed]
 
 
 class Errand(Struct, frozen=True):
@@ -66,6 +68,7 @@ def recover(
     patches: PatchSet | Directory | None = None,
     model: str | None = None,
     base_url: str | None = None,
+    send_key: bool = False,
     budget: int | None = None,
     timeout: float | None = None,
     progress: Progress = silent,
@@ -73,17 +76,27 @@ def recover(
     """Parse a sheet, or a folder of them, and recover what can be checked. Relative names start at `directory`."""
     if model is not None and patches is not None:
         raise AssayError("--model and --patches are two ports", "use one, and then the other")
-    named = model_for(model, base_url, timeout, budget)
+    named = model_for(model, base_url, timeout, budget, sends_key=send_key)
     errand = errand_for(file, directory, profile, output, Manner(sheet, encoding, rules))
     return carry_out(errand, progress, request=request, sets=_patch_sets(directory, patches), model=named)
 
 
 def model_for(
-    model: str | None, base_url: str | None, timeout: float | None, budget: int | None, *, is_called_here: bool = True
+    model: str | None,
+    base_url: str | None,
+    timeout: float | None,
+    budget: int | None,
+    *,
+    sends_key: bool = False,
+    is_called_here: bool = True,
 ) -> Model | None:
     if model is None and (base_url, budget, timeout) != (None, None, None):
         raise AssayError("--base-url, --budget and --timeout are a model's", "name one with --model")
-    return None if model is None else model_named(model, base_url, timeout, budget, is_called_here=is_called_here)
+    if sends_key and base_url is None:
+        raise AssayError("--send-key is for the server that --base-url names", "leave it out, or name that server")
+    if model is None:
+        return None
+    return model_named(model, base_url, timeout, budget, sends_key=sends_key, is_called_here=is_called_here)
 
 
 def errand_for(
@@ -113,7 +126,7 @@ def carry_out(
     read = intake.observer(errand.plans, manner.sheet, manner.encoding)
     failures = {errand.files[name]: error for name, error in elsewhere.failures.items()}
 
-    def observe(file: Path) -> Observations:
+    def observe(file: Path) -> list[Observations]:
         if file in failures:  # what ended a worker would end this process too
             raise failures[file]
         return read(file)

@@ -15,7 +15,7 @@ from assay.core.digest import digest_of
 from assay.core.errors import AssayError
 from assay.core.wording import counted
 from assay.data_gate import verdict
-from assay.data_gate.answers import queue
+from assay.data_gate.answers import queue, resending
 from assay.data_gate.answers.consulting import Consultation
 from assay.data_gate.answers.protocol import Request
 from assay.data_gate.answers.stored import Aliases, Decided, Queue, Record, ReviewFlag, Store
@@ -23,6 +23,7 @@ from assay.data_gate.answers.validator import RejectedPatch
 from assay.data_gate.formats import Status
 from assay.data_gate.parsing import intake
 from assay.data_gate.results.result import Result, Row
+from assay.data_gate.results.shared_keys import with_shared_keys
 from assay.data_gate.sheet import Sheet, Taken
 from assay.judge.constraints import Scope
 from assay.judge.decide import read_decision
@@ -43,6 +44,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     rows: int
     recovered: int
     to_review: int
+    totals: tuple[int, ...]  # the rows that were left out, as totals that agree
 
 
 class Recovery(Struct, frozen=True, kw_only=True, dict=True):
@@ -58,12 +60,12 @@ class Recovery(Struct, frozen=True, kw_only=True, dict=True):
     model_calls: int
     problems: tuple[str, ...]  # why a model left tasks unanswered
     _results: tuple[Result, ...]
-    _is_folder: bool
+    _names_sheets: bool
 
     @cached_property
     def rows(self) -> list[Row]:
         with in_bulk():
-            return [row for one in self._results for row in one.rows(one.sheet if self._is_folder else "")]
+            return [row for one in self._results for row in one.rows(one.sheet if self._names_sheets else "")]
 
     def __bool__(self) -> NoReturn:
         raise TypeError("a Recovery is neither true nor false: compare its `decision.decision` with Outcome.PROCEED")
@@ -98,6 +100,7 @@ class RecoveryRun:
         self.store = Store(work.ledger, work.project.folder)
         self._policy = policy or policy_at(work.project.root)
         self.taken: list[Taken] = []
+        self.taken_by_sheet: dict[str, Taken] = {}
         self._rejected: list[RejectedPatch] = []
         self._calls, self._problems = 0, list[str]()
 
@@ -133,7 +136,7 @@ class RecoveryRun:
             model_calls=consultation.calls if consultation else self._calls,
             problems=tuple(consultation.problems if consultation else self._problems),
             _results=results,
-            _is_folder=folder is not None,
+            _names_sheets=folder is not None or len(results) > 1,
         )
 
     def apply(
@@ -145,23 +148,27 @@ class RecoveryRun:
         folder: Path | None = None,
     ) -> Applied:
         hashes, requests = [sheet.seen.hash for sheet in self._sheets], []
-        for sheet in self._sheets:
+        files = [observed.file for observed in self._found.observed]
+        is_alone = folder is None and len(self._sheets) == 1
+        for file, sheet in zip(files, self._sheets, strict=True):
+            resending.carry_over(self.store, transaction, file, sheet.seen)
             before = self._hear(sheet)
-            own = [one for one in sets if folder is None or one.get("observation_hash") == sheet.seen.hash]
+            own = [patches for patches in sets if is_alone or patches.get("observation_hash") == sheet.seen.hash]
             for taken in filter(None, [*map(sheet.take, own), consultation.hand_to(sheet) if consultation else None]):
                 self._note(transaction, sheet, taken)
             requests += [sheet.request()] if request else []
             if sheet.record != before:
                 self.store.put(transaction, sheet.record, sheet.seen.hash)
-        if folder or not self._sheets:
+        if not is_alone:
             strays = (one for one in sets if one.get("observation_hash") not in hashes)
             self.taken += [Taken(refusal="its observation_hash is that of no sheet here") for _ in strays]
         if consultation:
             consultation.remember(transaction)
-        results = tuple(sheet.result() for sheet in self._sheets)
+        answers = [sheet.record.answers for sheet in self._sheets]
+        results = tuple(with_shared_keys([sheet.result() for sheet in self._sheets], answers))
         flags = (*self._found.unreadable, *(flag for result in results for flag in result.flags))
         decision = self._decide(transaction, results, flags, bool(sets))
-        self._post(transaction, results, decision, folder)
+        self._post(transaction, list(zip(files, results, strict=True)), decision, folder)
         return Applied(decision, results, flags, tuple({one.idempotency_key: one for one in requests if one}.values()))
 
     def _hear(self, sheet: Sheet) -> Record:
@@ -170,6 +177,7 @@ class RecoveryRun:
 
     def _count(self, sheet: Sheet, taken: Taken) -> None:
         self.taken.append(taken)
+        self.taken_by_sheet[sheet.name] = taken
         if applied := taken.round:
             self._rejected += [structs.replace(one, sheet=sheet.name) for one in applied.rejected]
 
@@ -214,9 +222,11 @@ class RecoveryRun:
         return decision
 
     def _post(
-        self, transaction: Transaction, results: Sequence[Result], decision: Decision, folder: Path | None
+        self, transaction: Transaction, results: Sequence[tuple[str, Result]], decision: Decision, folder: Path | None
     ) -> None:
         queue.post(self.store, transaction, results, self._found.unreadable, decision.id)
+        for name, result in results:
+            resending.note_as_sent(self.store, transaction, name, result)
         for name, sheet in queue.sheets_in(self.store).items() if folder else ():
             file = self._work.project.root / sheet
             if folder and file.parent == folder.resolve() and not file.exists():
@@ -234,4 +244,5 @@ def _summary(sheet: Sheet, result: Result) -> Summary:
         rows=len(result.view.units(0)),
         recovered=sum(len(one.cells) for one in result.solved),
         to_review=len(result.flags),
+        totals=tuple(result.totals),
     )

@@ -1,8 +1,8 @@
 """A person's answers to what recovery left."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from assay.api.data.uploads import deciding
 from assay.api.preconditions import refuse_under_run
@@ -13,6 +13,8 @@ from assay.core.errors import AssayError
 from assay.core.wording import counted
 from assay.data_gate.answers import queue
 from assay.data_gate.answers.queue import Group
+from assay.data_gate.answers.settling import alias_key
+from assay.data_gate.answers.sharing import names_a_value
 from assay.data_gate.answers.stored import Alias, Aliases, Answer, ReviewFlag, Step, Store
 from assay.ledger.entry import EntryKind
 from assay.ledger.transaction import Transaction
@@ -23,6 +25,21 @@ _LISTING = "assay review --list shows what is left"
 
 class SettledError(AssayError):
     """Someone else was quicker."""
+
+
+class Review(Struct, frozen=True):
+    """What `review` confirmed, and what still waits for a person."""
+
+    accepted: tuple[ReviewFlag, ...]
+    waiting: tuple[ReviewFlag, ...]
+
+
+def review(directory: Directory = ".", *, accept_suggestions: bool = False) -> Review:
+    """What recovery left for a person. With `accept_suggestions`, confirm each suggestion and remember it."""
+    accepted = accept(waiting(directory), directory) if accept_suggestions else []
+    return Review(
+        *(tuple(flag for group in groups for flag in group.flags) for groups in (accepted, waiting(directory)))
+    )
 
 
 def waiting(directory: Directory) -> list[Group]:
@@ -65,9 +82,9 @@ def answer(
         store = _store(work)
         with work.transaction() as transaction:
             uploads = queue.uploads_in(store)
-            if not (filings := tuple(queue.file_answer(store, transaction, flags, value))):
+            if not (filings := tuple(queue.file_answers(store, transaction, ((flag, value) for flag in flags)))):
                 raise SettledError(f"{group.id} was settled meanwhile", _LISTING)
-            alias = _remember(store, transaction, group, value) if remember else None
+            alias = _remember(store, transaction, [(group, value)])[0] if remember else None
             summary = f"{group.id}: {group.profile}, {first.field or 'rows'}: {counted(len(flags), 'answer')}"
             body = {
                 "observations": (hashes := [one.taken.observation_hash for one in filings]),
@@ -75,7 +92,9 @@ def answer(
                 "alias": remember,
                 "blobs": {"answer": transaction.put_blob(f"{first.token} → {'no value' if value is None else value}")},
             }
-            entry = transaction.append(EntryKind.REVIEW, summary + ", remembered" * remember, body, key=group.id)
+            entry = transaction.append(
+                EntryKind.REVIEW, f"{summary}, remembered" if remember else summary, body, key=group.id
+            )
             if may_undo:
                 step = Step(group=group.id, token=first.token, value=value, filings=filings, alias=alias)
                 store.put(transaction, step, f"{short_id(actor())}/{entry.seq:012}")
@@ -83,6 +102,37 @@ def answer(
                     store.put(transaction, Step(), name)
         deciding.conclude(work, uploads, hashes)
     return value
+
+
+def accept(groups: Iterable[Group], directory: Directory) -> list[Group]:
+    """Confirms the suggestions of these groups, as they were when the person saw them. Returns those that it did."""
+    refuse_under_run(directory)
+    shown = {(flag.group, flag.sheet, flag.field_id, flag.suggestion) for group in groups for flag in group.suggested}
+    with workspace_at(directory) as work:
+        store = _store(work)
+        with work.transaction() as transaction:
+            uploads, accepted, lasting = queue.uploads_in(store), [], []
+            for group in queue.groups(store):
+                own = [
+                    flag
+                    for flag in group.suggested
+                    if (flag.group, flag.sheet, flag.field_id, flag.suggestion) in shown
+                ]
+                accepted += [structs.replace(group, flags=own)] if own else []
+                if own == group.flags and group.field and names_a_value(group.field, own[0].reason, own[0].token):
+                    lasting.append((group, group.suggestion))
+            if not accepted:
+                return []
+            flags = [flag for group in accepted for flag in group.flags]
+            filings = queue.file_answers(store, transaction, ((flag, flag.suggestion) for flag in flags))
+            _remember(store, transaction, lasting)
+            hashes = [filing.taken.observation_hash for filing in filings]
+            lines = "\n".join(f"{group.id} {group.first.token} → {group.suggestion}" for group in accepted)
+            body = {"observations": hashes, "alias": bool(lasting), "blobs": {"answer": transaction.put_blob(lines)}}
+            summary = f"{counted(len(accepted), 'suggestion')} accepted, for {counted(len(flags), 'cell')}"
+            transaction.append(EntryKind.REVIEW, summary, body)
+        deciding.conclude(work, uploads, hashes)
+    return accepted
 
 
 def last_step(directory: Directory) -> tuple[str, Step] | None:
@@ -125,11 +175,15 @@ def revoke(group: str, directory: Directory, *, only: str = "") -> None:
     with workspace_at(directory) as work:
         store = _store(work)
         with work.transaction() as transaction:
-            holding = {name: known for name, known in store.every(Aliases) if group in known.by_id}
-            for name, known in holding.items():
-                kept = {key: one for key, one in known.by_id.items() if key != group}
-                store.put(transaction, Aliases(by_id=kept), name)
-            if not (counts := queue.withdraw(store, transaction, group, only)) and not holding:
+            holding, sheets = [], [only] if only else []
+            for name, known in store.every(Aliases):
+                kept = {key: alias for key, alias in known.by_id.items() if alias.id != group}
+                if len(kept) < len(known.by_id):
+                    store.put(transaction, Aliases(by_id=kept), name)
+                    holding.append(name)
+            if holding and not only:
+                sheets = _remembered_in(work, group)
+            if not (counts := queue.withdraw(store, transaction, group, sheets)) and not holding:
                 remedy = "assay review --aliases, or assay log --kind review"
                 raise SettledError(f"no answer or alias has the id {group!r}", remedy)
             body = {"revoked": sum(counts.values()), "alias": bool(holding)}
@@ -137,19 +191,36 @@ def revoke(group: str, directory: Directory, *, only: str = "") -> None:
         deciding.reopen(work, counts, profiles=holding)
 
 
-def _remember(store: Store, transaction: Transaction, group: Group, value: str | None) -> Alias:
-    first, known = group.first, store.get(Aliases, group.profile)
-    alias = Alias(
-        id=group.id,
-        profile=group.profile,
-        field=first.field or "",
-        token=first.token,
-        context=first.context,
-        value=value,
-        by=actor(),
-    )
-    store.put(transaction, structs.replace(known, by_id=known.by_id | {alias.id: alias}), group.profile)
-    return alias
+class _Answering(Struct):
+    """The body of a review's entry."""
+
+    alias: bool = False
+    observations: list[str] = []
+
+
+def _remembered_in(work: Workspace, group: str) -> list[str]:
+    """The sheets whose answer became the alias. In format 1, other sheets' finished work has the same group."""
+    bodies = (entry.read(_Answering) for entry in work.ledger.newest(EntryKind.REVIEW, group))
+    return next((body.observations for body in bodies if body.alias and body.observations), [])
+
+
+def _remember(store: Store, transaction: Transaction, answers: Iterable[tuple[Group, str | None]]) -> list[Alias]:
+    by_profile: dict[str, dict[str, Alias]] = {}
+    for group, value in answers:
+        first = group.first
+        key = alias_key(group.profile, first.field, first.reason, first.token, first.context)
+        by_profile.setdefault(group.profile, {})[key] = Alias(
+            id=group.id,
+            profile=group.profile,
+            field=first.field or "",
+            token=first.token,
+            context=first.context,
+            value=value,
+            by=actor(),
+        )
+    for profile, new in by_profile.items():
+        store.put(transaction, Aliases(by_id=store.get(Aliases, profile).by_id | new), profile)
+    return [alias for new in by_profile.values() for alias in new.values()]
 
 
 def _own_steps(store: Store) -> list[str]:

@@ -5,26 +5,7 @@ from assay.data_gate.formats import Reason, Value
 from assay.data_gate.spelling import plain
 from assay.data_gate.values import numbers
 from assay.data_gate.values.dates import Dates, in_digits
-from assay.data_gate.values.grounding import Grounding
 from assay.data_gate.values.parser import Parser
-
-# For any other reason, the token's own value is what is in doubt.
-_MORE_THAN_A_VALUE = {
-    Reason.NOT_A_NUMBER,
-    Reason.NOT_A_DATE,
-    Reason.NOT_A_BOOLEAN,
-    Reason.UNKNOWN_CHOICE,
-    Reason.PATTERN_MISMATCH,
-}
-
-
-def tied_value(group: Group) -> Value | None:
-    """The 2 in "two rooms"."""
-    if group.field is None or group.first.reason not in _MORE_THAN_A_VALUE:
-        return None
-    parser = Parser(group.field)
-    value = Grounding(parser).tied(group.first.token)
-    return value if value is not None and parser.is_in_range(value) else None
 
 
 def rival_values(group: Group) -> list[Value]:
@@ -35,6 +16,9 @@ def rival_values(group: Group) -> list[Value]:
     if group.first.reason is Reason.AMBIGUOUS_DATE:
         for order in ("DMY", "MDY", "YMD"):
             found += (day for days, _ in Dates((), order).within(in_digits(text)) for day in sorted(days))
+    elif group.first.reason is Reason.AMBIGUOUS_CENTURY:
+        dates = Dates([text], group.field.date_order, years_ahead=0)
+        found += (day for days, _ in dates.within(in_digits(text)) for day in sorted(days))
     elif group.first.reason is Reason.AMBIGUOUS_NUMBER:
         found += map(parser.numbers.typed, sorted(numbers.readings(text).values()))
     return [one for one in dict.fromkeys(found) if not isinstance(one, Reason) and parser.is_in_range(one)]

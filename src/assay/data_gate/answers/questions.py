@@ -22,7 +22,8 @@ MAX_SHARED = 300  # characters of a token; a longer one is a letter, not a value
 SHORTLIST = 20
 _PRIVATE = re.compile(
     r"(?i)\b[a-z][a-z+]{1,9}://|\bwww\.|[\w.+-]@[\w-]+\.\w|\b[a-z]:\\|\\\\\w|(?:^|\s)(?:~|\.\.?)?/[\w.-]+/[\w.-]"
-    r"|^(?:from|to|subject|sent|发件人|主题) ?[:\uff1a].*\n|(?:\n.*){4}",
+    r"|^(?:from|to|subject|sent|发件人|主题) ?[:\uff1a].*\n|(?:\n.*){4}"
+    r"|\+\d(?:[ ().-]{0,2}\d){8}|\b\d{3}\)?[ .-]\d{3}-\d{4}\b|\b0\d{3,4} \d{3} ?\d{3,4}\b",
     re.MULTILINE,
 )
 _JSON_TYPES = {Type.INTEGER: "integer", Type.DECIMAL: "number", Type.BOOLEAN: "boolean"}

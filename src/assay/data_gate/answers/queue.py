@@ -1,25 +1,24 @@
 """The review queue, and what a person's answers do to it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from msgspec import Struct, structs
 
 from assay.core.errors import AssayError
 from assay.core.wording import listed
+from assay.data_gate.answers.sharing import ABOUT_THE_CELL
 from assay.data_gate.answers.stored import VERDICTS, Answer, Filing, Queue, Record, ReviewFlag, Step, Store
-from assay.data_gate.formats import MARKS, REASONS, Reason, Type, as_text
+from assay.data_gate.formats import REASONS, Reason, Type, as_text
 from assay.data_gate.profiles.profile import Field
 from assay.data_gate.results.result import Result
 from assay.data_gate.values.parser import Parser
 from assay.ledger.transaction import Transaction
 
-# Nothing about the token alone says what these cells should hold.
-_NO_ALIAS = {*MARKS, *VERDICTS, Reason.EMPTY, Reason.CONFLICTING_VALUES, Reason.OUT_OF_RANGE, Reason.CHECK_FAILED}
 _UPLOAD = "//upload/"  # no file's name starts so, and a run on a file of the same name leaves an upload's queue alone
 
 
 class Group(Struct, frozen=True, kw_only=True):
-    """The flags with the same profile, field, token and context."""
+    """The flags with the same profile, field, token and context, in one sheet or in those that came together."""
 
     id: str
     profile: str
@@ -36,8 +35,13 @@ class Group(Struct, frozen=True, kw_only=True):
         return suggested.pop() if len(suggested) == 1 else None
 
     @property
+    def suggested(self) -> list[ReviewFlag]:
+        """The flags that have the group's suggestion. It may fail a check in another's row."""
+        return [flag for flag in self.flags if flag.suggestion and flag.field_id] if self.suggestion else []
+
+    @property
     def can_be_remembered(self) -> bool:
-        return self.first.reason not in _NO_ALIAS
+        return self.first.reason not in ABOUT_THE_CELL
 
     @property
     def matters(self) -> list[list[ReviewFlag]]:
@@ -63,6 +67,8 @@ class Group(Struct, frozen=True, kw_only=True):
             if (verdict := (typed or "").strip().lower()) not in VERDICTS[self.first.reason]:
                 raise AssayError(f"the answer is {' or '.join(VERDICTS[self.first.reason])}")
             return verdict
+        if typed is None and self.field.required:
+            raise AssayError(f"{self.first.field} is required, so it needs a value", "give one, or correct the sheet")
         if typed is None:
             return None
         (reading,) = Parser(self.field, [typed]).readings()
@@ -84,13 +90,17 @@ def groups(store: Store) -> list[Group]:
 
 
 def post(
-    store: Store, transaction: Transaction, results: Sequence[Result], unreadable: Sequence[ReviewFlag], decision: str
+    store: Store,
+    transaction: Transaction,
+    results: Iterable[tuple[str, Result]],
+    unreadable: Sequence[ReviewFlag],
+    decision: str,
 ) -> None:
-    """In the place of what earlier runs on these sheets left."""
-    queues = {_name(one.sheet, None): Queue(decision=decision, flags=(one,)) for one in unreadable}
-    for result in results:
-        queues[_name(result.sheet, None)] = Queue()
-        queues[_name(result.sheet, result.seen.tab)] = left_by(result, decision)
+    """In the place of what earlier runs on these sheets left. Each result comes with the name of its file."""
+    queues = {_name(flag.sheet, None): Queue(decision=decision, flags=(flag,)) for flag in unreadable}
+    for file, result in results:
+        queues[_name(file, None)] = Queue()
+        queues[_name(file, result.seen.tab)] = left_by(result, decision)
     for name, queue in queues.items():
         store.put(transaction, queue if queue.flags else Queue(), name)
 
@@ -122,14 +132,14 @@ def sheets_in(store: Store) -> dict[str, str]:
     return {name: name.rpartition("//")[0] for name in store.names(Queue) if not name.startswith(_UPLOAD)}
 
 
-def file_answer(
-    store: Store, transaction: Transaction, flags: Collection[ReviewFlag], value: str | None
+def file_answers(
+    store: Store, transaction: Transaction, given: Iterable[tuple[ReviewFlag, str | None]]
 ) -> list[Filing]:
-    wanted, filings = {(one.sheet, one.field_id, one.group) for one in flags}, []
+    values, filings = {_place(flag): value for flag, value in given}, []
     for name, queue in store.every(Queue):
-        if answered := [one for one in queue.flags if (one.sheet, one.field_id, one.group) in wanted]:
+        if answered := [flag for flag in queue.flags if _place(flag) in values]:
             record = store.get(Record, queue.observation_hash)
-            answers = record.answers | {one.field_id: Answer(value, one.group) for one in answered}
+            answers = record.answers | {flag.field_id: Answer(values[_place(flag)], flag.group) for flag in answered}
             store.put(transaction, structs.replace(record, answers=answers), queue.observation_hash)
             settled = set(map(_matter, answered))
             left = tuple(one for one in queue.flags if _matter(one) not in settled)
@@ -156,10 +166,10 @@ def unfile(store: Store, transaction: Transaction, filing: Filing, answer: Answe
     return len(undone)
 
 
-def withdraw(store: Store, transaction: Transaction, group: str, only: str = "") -> dict[str, int]:
-    """Takes back the answers to a group, and returns how many there were, by observation hash."""
+def withdraw(store: Store, transaction: Transaction, group: str, only: Collection[str] = ()) -> dict[str, int]:
+    """Takes back the answers to a group, in every sheet or `only` in some. Returns how many, by observation hash."""
     counts = {}
-    for name, record in [(only, store.get(Record, only))] if only else store.every(Record):
+    for name, record in [(name, store.get(Record, name)) for name in only] if only else store.every(Record):
         kept = {field_id: one for field_id, one in record.answers.items() if one.group != group}
         if len(kept) < len(record.answers):
             counts[name] = len(record.answers) - len(kept)
@@ -189,6 +199,10 @@ def forget(store: Store, transaction: Transaction, decision: str) -> None:
 
 def _name(sheet: str, tab: str | None) -> str:
     return f"{sheet}//{tab or ''}"
+
+
+def _place(flag: ReviewFlag) -> tuple[str, str, str]:
+    return flag.sheet, flag.field_id, flag.group
 
 
 def _matter(flag: ReviewFlag) -> object:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from functools import cached_property
 
 from msgspec import Struct
 
@@ -11,10 +10,10 @@ from assay.data_gate.answers.questions import Question, Questions
 from assay.data_gate.answers.stored import DROP, MERGE, Alias, Answer, Record
 from assay.data_gate.answers.validator import RejectedPatch, rejected
 from assay.data_gate.columns import evaluated
-from assay.data_gate.formats import MARKS, Fault, Origin, Permission, Reason, State, Type, Value
+from assay.data_gate.formats import MARKS, Fault, Origin, Permission, Reason, State, Type, Value, as_text
 from assay.data_gate.parsing.observations import Observations, above
-from assay.data_gate.profiles.plan import Plan
 from assay.data_gate.spelling import plain
+from assay.data_gate.values.grounding import Remark
 from assay.data_gate.values.parser import Reading
 from assay.data_gate.view import Changes, View
 
@@ -28,16 +27,16 @@ class Settled(Struct, frozen=True):
     rejected: list[RejectedPatch]  # of the last round: those that fail a check
 
 
-def group_id(plan: Plan, name: str | None, reason: Reason, token: str, context: Mapping[str, str]) -> str:
-    return short_id((plan.name, name, reason, plain(token), context))[:10]
+def alias_key(profile: str, name: str | None, reason: Reason, token: str, context: Mapping[str, str]) -> str:
+    return short_id((profile, name, reason, plain(token), context))[:10]
 
 
 def doubt_id(line: int) -> str:
     return f"row:{line}"
 
 
-def merge_id(seen: Observations, rows: list[int]) -> str:
-    return f"merge:{short_id([seen.lines[0][unit] for unit in rows])}"
+def merge_id(lines: list[int]) -> str:
+    return f"merge:{short_id(lines)}"
 
 
 class Settler:
@@ -47,21 +46,20 @@ class Settler:
 
     def settle(self, record: Record, aliases: Mapping[str, Alias]) -> Settled:
         view = self._as_people_said(record.answers, aliases)
-        view, _ = _admit(view, self._changes(view, self._by_rule, Origin.RULE_RECOVERED))
-        suggestions: dict[tuple[str, int], Value] = {}
+        confirmed = self._confirmed(aliases)
+        applied, suggested = self._by_rule(confirmed)
+        view, _ = _admit(view, self._changes(view, applied, Origin.RULE_RECOVERED))
+        suggestions, _ = _passing(view, self._changes(view, suggested, Origin.RULE_RECOVERED))
         failed: dict[tuple[str, int], str] = {}
         for round_ in record.rounds:
-            tied, loose = self._sorted_out(round_.values)
+            tied, loose = self._sorted_out(round_.values, confirmed)
             view, failed = _admit(view, self._changes(view, tied, Origin.AGENT_RECOVERED))
             changes = self._changes(view, loose, Origin.AGENT_RECOVERED)
             if self.seen.plan.written.trust == "valid":
                 view, more = _admit(view, changes)
             else:
-                more = {
-                    place: why for name, own in changes.items() for place, why in _blamed(view, {name: own}).items()
-                }
-                proposed = (((name, unit), one.value) for name, own in changes.items() for unit, one in own.items())
-                suggestions |= {place: value for place, value in proposed if place not in more and value is not None}
+                passing, more = _passing(view, changes)
+                suggestions |= passing
             failed |= more
         view = self._merged(view, record.answers)
         shown = [view.open_units(level) for level in range(len(view.parents))]
@@ -69,36 +67,49 @@ class Settler:
             key: question
             for key, question in self.questions.recoverable.items()
             if any(unit in shown[view.plan.level_of[question.role]] for unit in _unread(view, question))
+            # An agent could only suggest a near miss again.
+            and not (key in suggested and self.questions.groundings[question.role].near_miss(question.reading.token))
         }
         refused = [rejected(self.seen.field_id(*place), Fault.CHECK_FAILED, why) for place, why in failed.items()]
         return Settled(view, still_open, suggestions, refused)
 
-    @cached_property
-    def _by_rule(self) -> dict[str, Value]:
-        fields, groundings, fits = (
-            self.seen.plan.fields,
-            self.questions.groundings,
-            dict[tuple[str, str], Value | None](),
-        )
-        found = {}
-        for key, question in self.questions.recoverable.items() if self._rules else ():
-            if fields[question.role].type is Type.CHOICE:
-                if (asked := (question.role, question.reading.token)) not in fits:
-                    fits[asked] = groundings[question.role].choices.only_fit(question.reading.token)
-                if (value := fits[asked]) is not None:
-                    found[key] = value
-        return found
+    def _confirmed(self, aliases: Mapping[str, Alias]) -> dict[str, set[Remark]]:
+        """By field: the remarks of the remembered tokens whose own value a person confirmed."""
+        confirmed = defaultdict(set)
+        asked = {question.role for question in self.questions.recoverable.values()}
+        for alias in (alias for alias in aliases.values() if alias.field in asked):
+            held = self.questions.groundings[alias.field].held(alias.token)
+            if held and any(held.remark) and as_text(held.value) == alias.value:
+                confirmed[alias.field].add(held.remark)
+        return confirmed
 
-    def _sorted_out(self, proposed: Mapping[str, str]) -> tuple[dict[str, Value], dict[str, Value]]:
-        """The values that are tied to their tokens, and those that are only valid."""
+    def _by_rule(self, confirmed: Mapping[str, set[Remark]]) -> tuple[dict[str, Value], dict[str, Value]]:
+        """By question: the values that the local rules apply, and those that they only suggest."""
+        applied: dict[str, Value] = {}
+        suggested: dict[str, Value] = {}
+        for key, question in self.questions.recoverable.items() if self._rules else ():
+            role, token = question.role, question.reading.token
+            grounding, parser = self.questions.groundings[role], self.seen.parsers[role]
+            value = grounding.beside_a_known_remark(token, confirmed[role])
+            if value is None and (parser.field.complete or self.seen.plan.written.trust == "valid"):
+                value = grounding.near_miss(token)
+            outcome = suggested if value is None else applied
+            value = grounding.suggested(token) if value is None else value
+            if value is not None and parser.is_in_range(value):
+                outcome[key] = value
+        return applied, suggested
+
+    def _sorted_out(
+        self, proposed: Mapping[str, str], confirmed: Mapping[str, set[Remark]]
+    ) -> tuple[dict[str, Value], dict[str, Value]]:
+        """The values that account for their whole tokens, and those that are only valid."""
         tied: dict[str, Value] = {}
         loose: dict[str, Value] = {}
         for key, text in proposed.items():
             question = self.questions.recoverable.get(key)
             if question and (value := self.seen.plan.fields[question.role].value_of(text)) is not None:
-                (tied if self.questions.groundings[question.role].tied(question.reading.token) == value else loose)[
-                    key
-                ] = value
+                own = self.questions.groundings[question.role].tied(question.reading.token, confirmed[question.role])
+                (tied if own == value else loose)[key] = value
         return tied, loose
 
     def _changes(self, view: View, values: Mapping[str, Value], origin: Origin) -> Changes:
@@ -111,7 +122,8 @@ class Settler:
 
     def _as_people_said(self, answers: Mapping[str, Answer], aliases: Mapping[str, Alias]) -> View:
         seen, plan, last = self.seen, self.seen.plan, len(self.seen.lines) - 1
-        decided = {line: answers[doubt_id(line)].value for line in seen.doubtful if doubt_id(line) in answers}
+        decided: dict[int, str | None] = dict.fromkeys(seen.left_out, DROP)
+        decided |= {line: answers[doubt_id(line)].value for line in seen.doubtful if doubt_id(line) in answers}
         shown = {
             name: {unit: one for unit, one in own.items() if seen.line(name, unit) in decided}
             for name, own in seen.if_kept.items()
@@ -130,7 +142,7 @@ class Settler:
             column = view.column(name)
             for unit in column.open(lambda one: one.state is State.UNRESOLVED and one.reason not in MARKS):
                 one, context = column[unit], self.questions.context(name, unit)
-                if alias := aliases.get(group_id(view.plan, name, one.reason, one.token, context)):
+                if alias := aliases.get(alias_key(view.plan.name, name, one.reason, one.token, context)):
                     yield self.seen.field_id(name, unit), alias.value
 
     def _answered(self, view: View, texts: Mapping[str, str | None]) -> Changes:
@@ -139,7 +151,7 @@ class Settler:
             if (place := self.seen.find(field_id)) and self.seen.permission(*place) is not Permission.LOCKED:
                 name, unit = place
                 value, old = None if text is None else view.plan.fields[name].value_of(text), view.column(name)[unit]
-                if text is None or value is not None:
+                if value is not None or (text is None and not view.plan.fields[name].required):
                     state = State.NOT_APPLICABLE if text is None else State.RESOLVED
                     changes[name][unit] = Reading(old.token, value, state, old.reason, Origin.HUMAN)
         return changes
@@ -148,7 +160,8 @@ class Settler:
         merges = {name for name, one in answers.items() if name.startswith("merge:") and one.value == MERGE}
         if not merges:
             return view
-        view = view.merging([rows for rows in view.same_keys() if merge_id(self.seen, rows) in merges])
+        lines = self.seen.lines[0]
+        view = view.merging([rows for rows in view.same_keys() if merge_id([lines[unit] for unit in rows]) in merges])
         later = {
             name.removesuffix(AFTER_MERGE): one.value for name, one in answers.items() if name.endswith(AFTER_MERGE)
         }
@@ -177,12 +190,19 @@ def _blamed(view: View, changes: Changes) -> dict[tuple[str, int], str]:
     return blamed
 
 
+def _passing(view: View, changes: Changes) -> tuple[dict[tuple[str, int], Value], dict[tuple[str, int], str]]:
+    """The values that fail no check, and the check that each of the others fails."""
+    blamed = {place: why for name, own in changes.items() for place, why in _blamed(view, {name: own}).items()}
+    proposed = (((name, unit), reading.value) for name, own in changes.items() for unit, reading in own.items())
+    return {place: value for place, value in proposed if place not in blamed and value is not None}, blamed
+
+
 def _admit(view: View, changes: Changes) -> tuple[View, dict[tuple[str, int], str]]:
     """Each field is tried alone first, so that a bad value does not take a good one with it."""
 
     def without(blamed: Mapping[tuple[str, int], str]) -> Changes:
         return {name: {at: one for at, one in own.items() if (name, at) not in blamed} for name, own in changes.items()}
 
-    blamed = {place: why for name, own in changes.items() for place, why in _blamed(view, {name: own}).items()}
+    blamed = _passing(view, changes)[1]
     blamed |= _blamed(view, without(blamed)) if len(changes) > 1 else {}
     return view.with_(without(blamed)), blamed

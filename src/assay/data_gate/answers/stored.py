@@ -17,7 +17,12 @@ from assay.ledger.transaction import Transaction
 
 FORMAT = 1
 KEEP, DROP, MERGE, APART = "keep", "drop", "merge", "apart"
-VERDICTS = dict.fromkeys(DOUBTS, (KEEP, DROP)) | {Reason.BUSINESS_MERGE_REQUIRED: (MERGE, APART)}
+VERDICTS: dict[Reason, tuple[str, ...]] = {
+    **dict.fromkeys(DOUBTS, (KEEP, DROP)),
+    Reason.BUSINESS_MERGE_REQUIRED: (MERGE, APART),
+    Reason.KEY_IN_OTHER_SHEET: (APART, DROP),
+    Reason.UNREAD_TABLE: (DROP,),
+}
 
 
 class Stored(Struct, frozen=True, kw_only=True):
@@ -49,6 +54,13 @@ class Record(Stored, frozen=True, kw_only=True):
     answers: dict[str, Answer] = {}
 
 
+class LastSent(Stored, frozen=True, kw_only=True):
+    """The sheet that was last read under one name, so that its answers can go on to the next."""
+
+    observation_hash: str = ""
+    rows: dict[int, str] = {}  # by row number, for those that were asked about: a digest of the named cells
+
+
 class Decided(Stored, frozen=True, kw_only=True):
     """What a run with patches came to, for its replays."""
 
@@ -56,7 +68,7 @@ class Decided(Stored, frozen=True, kw_only=True):
 
 
 class Alias(Struct, frozen=True, kw_only=True):
-    id: str
+    id: str  # of the group whose answer it is
     profile: str
     field: str
     token: str
@@ -66,7 +78,7 @@ class Alias(Struct, frozen=True, kw_only=True):
 
 
 class Aliases(Stored, frozen=True, kw_only=True):
-    by_id: dict[str, Alias] = {}
+    by_id: dict[str, Alias] = {}  # by `alias_key`
 
 
 class ReviewFlag(Struct, frozen=True, kw_only=True, gc=False):
@@ -200,6 +212,7 @@ _SHELVES: dict[type[Stored], str] = {
     Aliases: "aliases",
     Queue: "queue",
     Cached: "cache",
+    LastSent: "sent",
     Decided: "decided",
     Step: "step",
     Upload: "upload",

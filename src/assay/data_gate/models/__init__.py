@@ -42,9 +42,14 @@ class Model(Struct, frozen=True):
     base_url: str | None
     timeout: float  # for one whole call, in seconds
     budget: int  # the most HTTP calls in one run, retries included
-    sends_key: bool = True
+    sends_key: bool = False  # to a `base_url` that is not the provider's own
     # Where a run is shared with other processes: waits for a call's turn, or says that the run's budget is spent.
     admit: Callable[[], bool] | None = None
+
+    @property
+    def is_at_provider(self) -> bool:
+        own = urlsplit(PROVIDERS[self.provider].url)
+        return self.base_url is None or urlsplit(self.base_url.lower())[:2] == own[:2]
 
 
 class Replies(Struct, frozen=True):
@@ -60,6 +65,7 @@ def model_named(
     timeout: float | None = None,
     budget: int | None = None,
     *,
+    sends_key: bool = False,
     is_called_here: bool = True,
 ) -> Model:
     prefix, _, name = (part.strip() for part in spec.partition(":"))
@@ -71,7 +77,7 @@ def model_named(
     if budget is not None and budget < 0:
         raise AssayError(f"--budget {budget} is below 0", "give the most calls that this run may make")
     provider = PROVIDERS[prefix]
-    if is_called_here and base_url is None and not provider.key:
+    if is_called_here and (base_url is None or sends_key) and not provider.key:
         raise AssayError(f"{provider.key_variable} is not set", "set it, or name a local server with --base-url")
     if is_called_here and not re.fullmatch(r"[!-~]*", provider.key):
         raise AssayError(f"{provider.key_variable} holds a character that no key has", "set it to the key alone")
@@ -81,6 +87,7 @@ def model_named(
         base_url=None if base_url is None else api_address(base_url),
         timeout=DEFAULT_TIMEOUT if timeout is None else timeout,
         budget=DEFAULT_BUDGET if budget is None else budget,
+        sends_key=sends_key,
     )
 
 

@@ -75,7 +75,7 @@ class Line:
         self._provider = PROVIDERS[model.provider]
         self._dialect = cast(Dialect, import_module(self._provider.module))
         self._url = (model.base_url or self._provider.url) + self._dialect.PATH
-        self._key = self._provider.key if model.sends_key else ""
+        self._key = self._provider.key if model.is_at_provider or model.sends_key else ""
         self._client: httpx.AsyncClient | None = None
 
     async def close(self) -> None:
@@ -86,7 +86,7 @@ class Line:
         with contextlib.suppress(ImportError, OSError, ValueError, httpx.InvalidURL):
             # What is meant for this machine must not leave it through a proxy.
             is_far = not is_loopback(urlsplit(self._url).hostname or "")
-            self._client = self._client or httpx.AsyncClient(timeout=None, trust_env=is_far)
+            self._client = self._client or httpx.AsyncClient(timeout=None, trust_env=is_far, follow_redirects=False)
         return self._client
 
     async def call(self, prompt: Prompt) -> Completion | Failure:
@@ -123,8 +123,9 @@ class Line:
 
     def _failure(self, status: int, retry_after: str, body: bytes) -> Failure:
         code, variable = f"(HTTP {status})", self._provider.key_variable
-        if status in (401, 403) and not self._model.sends_key:
-            return Failure(f"the server needs a key {code}; start the workers with --send-key-to", Cure.NONE)
+        if status in (401, 403) and not (self._model.is_at_provider or self._model.sends_key):
+            option = "start the workers with --send-key-to" if self._model.admit else f"--send-key sends it {variable}"
+            return Failure(f"the server needs a key {code}; {option}", Cure.NONE)
         if status in (401, 403):
             cause = f"the key in {variable} was refused" if self._key else f"the server needs {variable}"
             return Failure(f"{cause} {code}", Cure.NONE)

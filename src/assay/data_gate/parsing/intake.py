@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -10,7 +11,7 @@ from assay.core.errors import AssayError
 from assay.data_gate.answers.stored import ReviewFlag
 from assay.data_gate.formats import Reason
 from assay.data_gate.parsing.observations import Observations
-from assay.data_gate.parsing.table import read_table
+from assay.data_gate.parsing.table import read_tables
 from assay.data_gate.profiles.plan import Plan
 from assay.data_gate.results.exports import is_an_export
 from assay.data_gate.sheets import SUFFIXES
@@ -18,9 +19,17 @@ from assay.project.process import Progress
 
 _STORED_PARSES = (".json", ".jsonl")
 
+Observe = Callable[[Path], list[Observations]]
+
+
+class Observed(NamedTuple):
+    file: str
+    name: str  # the file's, with the tab in brackets where several of its tabs are read
+    seen: Observations
+
 
 class Intake(Struct, frozen=True):
-    observed: dict[str, Observations]  # by the file's name
+    observed: list[Observed]
     unreadable: list[ReviewFlag]
     unparsed: str = ""  # why there is nothing to recover
 
@@ -45,23 +54,23 @@ def _is_an_export(file: Path, output: Path) -> bool:
     return file.resolve() == output.resolve() and is_an_export(file)
 
 
-def take_in(
-    files: dict[str, Path], observe: Callable[[Path], Observations], *, is_folder: bool, progress: Progress
-) -> Intake:
-    observed, unreadable = {}, []
+def take_in(files: dict[str, Path], observe: Observe, *, is_folder: bool, progress: Progress) -> Intake:
+    observed: list[Observed] = []
+    unreadable = []
     for name, file in files.items():
         if file.suffix.lower() in _STORED_PARSES and file.is_file():
-            return Intake({}, [], f"{file.name} is a stored parse, with no observations to recover from")
+            return Intake([], [], f"{file.name} is a stored parse, with no observations to recover from")
         if is_folder:
             progress(f"reading: {name}")
         try:
-            observed[name] = observe(file)
+            tabs = observe(file)
+            observed += (Observed(name, f"{name}[{seen.tab}]" if tabs[1:] else name, seen) for seen in tabs)
         except AssayError as error:
             if not is_folder:
                 raise
             why, group = f"{error.message} → {error.remedy}", short_id(name)[:10]
             unreadable.append(ReviewFlag(sheet=name, reason=Reason.UNREADABLE_SHEET, message=why, group=group))
-    has_rows = any(seen.lines[0] for seen in observed.values())
+    has_rows = any(seen.lines[0] or seen.unread for _, _, seen in observed)
     return Intake(
         observed,
         unreadable,
@@ -69,5 +78,5 @@ def take_in(
     )
 
 
-def observer(plans: Sequence[Plan], sheet: str | None, encoding: str | None) -> Callable[[Path], Observations]:
-    return lambda file: Observations(read_table(file, plans, sheet, encoding))
+def observer(plans: Sequence[Plan], sheet: str | None, encoding: str | None) -> Observe:
+    return lambda file: [Observations(table) for table in read_tables(file, plans, sheet, encoding)]

@@ -1,9 +1,10 @@
 """What the parser saw. Nothing changes it afterwards."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from hashlib import sha256
+from operator import itemgetter
 
 import msgspec
 
@@ -11,7 +12,10 @@ from assay.data_gate.columns import UNREAD, Column, evaluated
 from assay.data_gate.formats import MARKS, VERSIONS, Permission, Reason, State, Type
 from assay.data_gate.parsing import nesting
 from assay.data_gate.parsing.cells import encoded
+from assay.data_gate.parsing.other_tables import rows_of_other_tables
+from assay.data_gate.parsing.second_look import reconsidered
 from assay.data_gate.parsing.table import Table
+from assay.data_gate.parsing.totals import Totals
 from assay.data_gate.profiles.plan import BEFORE
 from assay.data_gate.values.parser import Parser, Reading
 
@@ -20,46 +24,74 @@ class Observations:
     """A unit is a row, or a member of a lower level. It is named after the line of the sheet on which it starts."""
 
     def __init__(self, table: Table) -> None:
-        self.plan, self.tab, self.letters = table.plan, table.tab, table.letters
-        plan, starts = table.plan, nesting.starts_of(table)
-        if plan.select:
-            inputs = [_column(table, name, starts[0])[0] for name in plan.select.names]
-            chosen = evaluated(plan.select, Type.BOOLEAN, inputs).each(lambda one: one.value is not False)
-            table, starts = nesting.only(table, starts, chosen)
-        self.lines = [list(map(table.numbers.__getitem__, level)) for level in starts]
-        self.parents = nesting.parents_of(starts)
-        self.doubtful = {line: table.doubtful[line] for line in filter(table.doubtful.__contains__, table.numbers)}
+        self.plan = plan = table.plan
+        self.tab = table.tab
+        self.unread = table.unread
+        self.letters = table.letters[0][1]  # under the first header
+        self._letters = table.letters
+        table, self._starts = _selected(table)
+        self.lines = [list(map(table.numbers.__getitem__, level)) for level in self._starts]
+        self.parents = nesting.parents_of(self._starts)
+        self.parsers = {name: Parser(plan.fields[name], cells.distinct) for name, cells in table.cells.items()}
+        first = {name: _by_line(table, name, parser) for name, parser in self.parsers.items()}
+        second = {
+            name: reconsidered(first[name], parser, table, name, self._starts[plan.level_of[name]])
+            for name, parser in self.parsers.items()
+        }
+        self.totals = Totals(table, second).find()
+        evident = {line: table.doubtful[line] for line in filter(table.doubtful.__contains__, table.numbers)}
+        self.doubtful = dict.fromkeys(self.totals, Reason.TOTAL_OR_NOTE)
+        self.doubtful |= dict.fromkeys(rows_of_other_tables(table, second), Reason.OTHER_HEADER) | evident
         self.columns: dict[str, Column] = {}
-        self.parsers: dict[str, Parser] = {}
         self.if_kept: dict[str, dict[int, Reading]] = {}  # what the cells of doubtful rows say
+        self._first: dict[str, Column] = {}
         for name in table.cells:
-            level = plan.level_of[name]
-            column, self.parsers[name] = _column(table, name, starts[level])
-            units = {
-                unit: why for line, why in self.doubtful.items() if (unit := self.unit_at(level, line)) is not None
-            }
-            self.if_kept[name] = {unit: column[unit] for unit in units if column[unit].token.strip()}
-            self.columns[name] = column.with_({at: _marked(one, units[at]) for at, one in self.if_kept[name].items()})
+            self.columns[name], self.if_kept[name] = self._by_unit(name, second[name], self.doubtful)
+            is_the_same = second[name] is first[name] and self.doubtful == evident
+            self._first[name] = self.columns[name] if is_the_same else self._by_unit(name, first[name], evident)[0]
+
+    def _by_unit(self, name: str, lines: Column, doubtful: Mapping[int, Reason]) -> tuple[Column, dict[int, Reading]]:
+        """The column with its doubtful rows marked, and what their cells say."""
+        level = self.plan.level_of[name]
+        column = _folded(lines, self._starts[level])
+        units = {unit: why for line, why in doubtful.items() if (unit := self.unit_at(level, line)) is not None}
+        said = {unit: column[unit] for unit in units if column[unit].token.strip()}
+        return column.with_({unit: _marked(reading, units[unit]) for unit, reading in said.items()}), said
 
     def canonical(self) -> Iterator[bytes]:
-        """A line of JSON for the sheet, then one for each column."""
+        """A line of JSON for the sheet, then one for each column's first reading."""
         written = self.plan.written
         versions = [VERSIONS[name] for name in ("observation", "role", "reason")]
         roles = (self.plan.key, written.change, written.select)
         yield msgspec.json.encode((versions, written.name, str(written.version), roles, self.plan.levels, self.lines))
-        for name, column in sorted(self.columns.items()):
-            field = self.plan.fields[name]
-            tokens, values = [one.token for one in column.readings], [one.value for one in column.readings]
-            others = [(at, one.state, one.reason) for at, one in enumerate(column.readings) if one.value is None]
-            about = (name, self.letters[name], self.plan.level_of[name], field.type, field.permission)
-            yield msgspec.json.encode((*about, tokens, values, others, column.codes))
+        for name, column in sorted(self._first.items()):
+            yield self._line_of(name, column)
+
+    def _line_of(self, name: str, column: Column) -> bytes:
+        field, readings = self.plan.fields[name], column.readings
+        tokens = [reading.token for reading in readings]
+        values = [reading.value for reading in readings]
+        others = [(at, reading.state, reading.reason) for at, reading in enumerate(readings) if reading.value is None]
+        about = (name, self.letters[name], self.plan.level_of[name], field.type, field.permission)
+        return msgspec.json.encode((*about, tokens, values, others, column.codes))
 
     @cached_property
     def hash(self) -> str:
-        digest = sha256()
-        for line in self.canonical():
-            digest.update(line + b"\n")
-        return digest.hexdigest()
+        """Answers are filed under it. It leaves out the second look, so that a new doubt loses no answer."""
+        return _digest(self.canonical())
+
+    @cached_property
+    def digest(self) -> str:
+        """Of all that was seen. Decisions and approvals are bound to it."""
+        more = [self._line_of(name, column) for name, column in self.columns.items() if column is not self._first[name]]
+        more += [table.id.encode() for table in self.unread]
+        return _digest([self.hash.encode(), *more]) if more else self.hash
+
+    @cached_property
+    def left_out(self) -> list[int]:
+        """The row numbers of the totals that agree with the rows above them, and so need no question."""
+        certain = (line for line, total in self.totals.items() if total.is_certain)
+        return [line for line in certain if self.doubtful[line] is Reason.TOTAL_OR_NOTE]
 
     def line(self, name: str, unit: int) -> int:
         return self.lines[self.plan.level_of[name]][unit]
@@ -71,7 +103,15 @@ class Observations:
         return f"{self.plan.levels[level]}:{self.lines[level][unit]}"
 
     def cell(self, name: str, unit: int) -> str | None:
-        return f"{self.letters[name]}{self.line(name, unit)}" if name in self.letters else None
+        return self.cells(name, [self.line(name, unit)])[0]
+
+    def cells(self, name: str, lines: Sequence[int]) -> Sequence[str | None]:
+        if name not in self.letters:
+            return [None] * len(lines)
+        if len(self._letters) == 1:
+            return [f"{self.letters[name]}{line}" for line in lines]
+        layouts = (self._letters[bisect_right(self._letters, line, key=itemgetter(0)) - 1] for line in lines)
+        return [f"{letters[name]}{line}" for (_, letters), line in zip(layouts, lines, strict=True)]
 
     def find(self, field_id: str) -> tuple[str, int] | None:
         name, _, line = field_id.rpartition("@")
@@ -122,17 +162,39 @@ def _marked(reading: Reading, reason: Reason) -> Reading:
     return Reading(reading.token, None, State.UNRESOLVED, reason)
 
 
-def _column(table: Table, name: str, starts: Sequence[int]) -> tuple[Column, Parser]:
-    distinct, codes = table.cells[name]
-    parser = Parser(table.plan.fields[name], distinct)
-    column = Column(parser.readings(), codes)
-    if marks := table.marks[name]:
-        lines = (at for at, number in enumerate(table.numbers) if number in marks and column[at].token.strip())
-        column = column.with_({at: _marked(column[at], marks[table.numbers[at]]) for at in lines})
-    if len(starts) == len(codes):
-        return column, parser
-    folded = [agreed([column[line] for line in span]) for span in nesting.spans(starts, len(codes))]
-    return Column(*encoded(folded)), parser
+def _digest(lines: Iterable[bytes]) -> str:
+    digest = sha256()
+    for line in lines:
+        digest.update(line + b"\n")
+    return digest.hexdigest()
+
+
+def _selected(table: Table) -> tuple[Table, nesting.Starts]:
+    plan, starts = table.plan, nesting.starts_of(table)
+    if not plan.select:
+        return table, starts
+    inputs = []
+    for name in plan.select.names:
+        parser = Parser(plan.fields[name], table.cells[name].distinct)
+        inputs.append(_folded(reconsidered(_by_line(table, name, parser), parser, table, name, starts[0]), starts[0]))
+    chosen = evaluated(plan.select, Type.BOOLEAN, inputs).each(lambda verdict: verdict.value is not False)
+    return nesting.only(table, starts, chosen)
+
+
+def _by_line(table: Table, name: str, parser: Parser) -> Column:
+    column = Column(parser.readings(), table.cells[name].codes)
+    if not (marks := table.marks[name]):
+        return column
+    lines = (at for at, number in enumerate(table.numbers) if number in marks and column[at].token.strip())
+    return column.with_({at: _marked(column[at], marks[table.numbers[at]]) for at in lines})
+
+
+def _folded(lines: Column, starts: Sequence[int]) -> Column:
+    if len(starts) == len(lines.codes):
+        return lines
+    return Column(
+        *encoded([agreed([lines[line] for line in span]) for span in nesting.spans(starts, len(lines.codes))])
+    )
 
 
 def agreed(readings: Sequence[Reading]) -> Reading:

@@ -13,29 +13,30 @@ import tomlkit
 from assay.core.errors import AssayError
 from assay.data_gate.formats import Reason, State, Type
 from assay.data_gate.parsing.cells import is_blank
-from assay.data_gate.parsing.table import titles_in
+from assay.data_gate.parsing.headers import titles_in
 from assay.data_gate.profiles.profile import Field
 from assay.data_gate.sheets import tabs_of
-from assay.data_gate.sheets.grid import Cell, token_of
-from assay.data_gate.spelling import heading, letter_of, plain
+from assay.data_gate.sheets.grid import Cell, Grid, token_of
+from assay.data_gate.spelling import PRIVATE_HEADING, heading, letter_of, plain
 from assay.data_gate.values.likeness import Choices
 from assay.data_gate.values.parser import Parser
 
 _SAMPLE = 5000
 _ENOUGH = 0.6  # of a column's cells must be of a type
 _MOST_CHOICES = 100
-_PRIVATE = re.compile(r"\b(?:notes?|remarks?|comments?|memo|private|internal|e-?mail|phone|passport)\b|备注|电话|护照")
+_TIME_OF_DAY = re.compile(r"(?<![\d:+-])(?!0?0:00(?::00)?(?![\d:]| ?[pP]))\d\d?:\d\d")
 _CODE = re.compile(r"0\d+|\d{16,}")
 _NEARLY = (Reason.AMBIGUOUS_DATE, Reason.AMBIGUOUS_NUMBER)
 
 
 def drafted(file: Path, sheet: str | None, encoding: str | None) -> str:
-    tabs = tabs_of(file, sheet, encoding)
+    tabs = [tab for tab in tabs_of(file, sheet, encoding) if not tab.is_hidden]
     heads = ((tab, at, titles) for tab in tabs for at, titles in titles_in(tab.head()))
     tab, header, titles = max(heads, key=lambda one: _likeness(one[2]), default=(tabs[0], 0, list[str]()))
-    rows = list(islice(tab.grid(header).rows, header + 1, header + _SAMPLE)) if titles else []
+    grid = tab.grid(header) if titles else Grid([])
+    rows = dict(islice(enumerate(grid.rows), header + 1, header + _SAMPLE))
     named = {heading(title): (at, title) for at, title in reversed(list(enumerate(titles))) if heading(title)}
-    columns = {at: title for at, title in sorted(named.values()) if not _PRIVATE.search(plain(title))}
+    columns = {at: title for at, title in sorted(named.values()) if not PRIVATE_HEADING.search(plain(title))}
     if not columns:
         raise AssayError(f"{file.name} has no header to draft a profile from", "check the file and --sheet")
     ignored = [
@@ -44,13 +45,13 @@ def drafted(file: Path, sheet: str | None, encoding: str | None) -> str:
         if title and at not in columns
     ]
     fields = {
-        name: {"column": title, **_guess([row[at] for row in rows if at < len(row) and not is_blank(row[at])])}
+        name: {"column": title, **_guess(_column(rows, at, grid))}
         for name, (at, title) in zip(names_for(columns.values()), columns.items(), strict=True)
     }
     profile = {
         "name": names_for([file.stem])[0],
         "version": "1",
-        "sheet": len(tabs) > 1 and tab.name,
+        "sheet": sheet and tab.name,
         "ignore": ignored,
     }
     return as_toml(
@@ -80,10 +81,20 @@ def _likeness(titles: Sequence[str]) -> int:
     return sum(any(map(str.isalpha, title)) for title in set(titles)) + sum(map(bool, titles))
 
 
+def _column(rows: dict[int, list[Cell]], at: int, grid: Grid) -> list[Cell]:
+    """Its filled cells. A number that is shown with zeros before it is given so."""
+    cells = {line: row[at] for line, row in rows.items() if at < len(row) and not is_blank(row[at])}
+    formats = grid.formats.get(at, {})
+    shown = {line: formats[line].shown(token_of(cell)) for line, cell in cells.items() if line in formats}
+    return [shown[line] if _CODE.fullmatch(shown.get(line, "")) else cell for line, cell in cells.items()]
+
+
 def _guess(cells: Sequence[Cell]) -> dict[str, Any]:
     counts = Counter(token_of(cell).strip() for cell in cells)
     is_code = any(map(_CODE.fullmatch, counts))
     read = {type_: _read_as(type_, counts) for type_ in (Type.DATE, Type.INTEGER, Type.DECIMAL, Type.BOOLEAN)}
+    if read[Type.DATE] >= _ENOUGH * len(cells) and any(map(_TIME_OF_DAY.search, counts)):
+        return {"type": Type.TEXT.value}  # a date would lose it
     best = max(read, key=read.__getitem__)
     if cells and read[best] >= _ENOUGH * len(cells) and (best is Type.DATE or not is_code):
         return {"type": best.value}
@@ -92,18 +103,13 @@ def _guess(cells: Sequence[Cell]) -> dict[str, Any]:
         spellings.setdefault(plain(token), token)
     common = [one for one in spellings.values() if counts[one] > 1]
     if 1 < len(common) <= _MOST_CHOICES and len(spellings) <= _ENOUGH * len(cells):
-        choices = [one for one in common if not _is_a_slip(one, counts, common)]
-        rare = [one for one in spellings.values() if counts[one] == 1 and not _is_a_slip(one, counts, choices)]
-        if len(rare) <= len(choices):
-            return {"type": Type.CHOICE.value, "choices": sorted(choices)}
+        rare = [token for token in spellings.values() if counts[token] == 1]
+        choices = Choices({token: token for token in common})
+        if sum(choices.only_fit(token) is None for token in rare) <= len(common):
+            return {"type": Type.CHOICE.value, "choices": sorted(common)}
     return {"type": Type.TEXT.value}
 
 
 def _read_as(type_: Type, counts: Counter[str]) -> int:
     readings = Parser(Field(type=type_), counts).readings()
     return sum(counts[one.token] for one in readings if one.state is State.RESOLVED or one.reason in _NEARLY)
-
-
-def _is_a_slip(token: str, counts: Counter[str], among: Sequence[str]) -> bool:
-    likelier = {one: one for one in among if counts[one] >= 2 * counts[token]}
-    return Choices(likelier).only_fit(token) is not None

@@ -27,6 +27,7 @@ _RANGED = (Type.INTEGER, Type.DECIMAL, Type.DATE)
 _TAKEN_BY = {
     "choices": (Type.CHOICE,),
     "choices_file": (Type.CHOICE,),
+    "complete": (Type.CHOICE,),
     "aliases": (Type.CHOICE, Type.BOOLEAN),
     "pattern": (Type.TEXT,),
     "min": _RANGED,
@@ -136,7 +137,7 @@ class _Planner:
         if field.derive and field.spellings:
             self._refuse(key, "it has both column and derive", "make two fields, and compare them under checks")
         for setting, types in _TAKEN_BY.items():
-            if getattr(field, setting) not in (None, "", (), {}) and field.type not in types:
+            if getattr(field, setting) != getattr(Field(type=field.type), setting) and field.type not in types:
                 self._refuse(f"{key}.{setting}", f"only a field of type {' or '.join(types)} takes it")
         try:
             re.compile(field.pattern)
@@ -160,6 +161,7 @@ class _Planner:
             date_order=field.date_order or written.date_order,
             decimal_mark=field.decimal_mark or written.decimal_mark,
             missing=(*field.missing, *written.missing),
+            remarks=(*field.remarks, *(written.remarks or ())),
         )
 
     def _listed(self, key: str, field: Field) -> list[str]:

@@ -6,7 +6,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from assay.data_gate.formats import Permission, Type, Value
 
@@ -30,6 +30,8 @@ class Field(Struct, frozen=True, kw_only=True, omit_defaults=True):
     choices: tuple[str | int, ...] = ()
     choices_file: str = ""
     aliases: dict[str, str | bool | tuple[str, ...]] = {}
+    complete: bool = False
+    remarks: tuple[str, ...] = ()
     share_choices: bool = True
     min: Any = None
     max: Any = None
@@ -84,6 +86,7 @@ class Written(Struct, frozen=True, kw_only=True):
     decimal_mark: DecimalMark | None = None
     ignore: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
+    remarks: tuple[str, ...] | UnsetType = UNSET  # left out of the digest, which approvals bind, unless it is given
     trust: Literal["grounded", "valid"] = "grounded"
     guidance: str = ""
     key: str | tuple[str, ...] = ()

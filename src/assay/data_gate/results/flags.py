@@ -3,10 +3,14 @@
 from collections.abc import Iterator, Mapping
 from functools import partial
 
+from msgspec import structs
+
+from assay.core.digest import short_id
 from assay.core.wording import listed
 from assay.data_gate.answers.questions import Questions
-from assay.data_gate.answers.settling import AFTER_MERGE, Settled, doubt_id, group_id, merge_id
-from assay.data_gate.answers.stored import Answer, ReviewFlag
+from assay.data_gate.answers.settling import AFTER_MERGE, Settled, alias_key, doubt_id, merge_id
+from assay.data_gate.answers.sharing import names_a_value
+from assay.data_gate.answers.stored import DROP, Answer, ReviewFlag
 from assay.data_gate.columns import UNREAD
 from assay.data_gate.formats import DOUBTS, REASONS, Permission, Reason, State, as_text
 from assay.data_gate.parsing.observations import above
@@ -16,7 +20,10 @@ _SAID_ELSEWHERE = (Reason.INPUT_UNREAD, *DOUBTS)
 
 
 class Flagger:
-    def __init__(self, sheet: str, settled: Settled, questions: Questions, answers: Mapping[str, Answer]) -> None:
+    def __init__(
+        self, sheet: str, batch: str, settled: Settled, questions: Questions, answers: Mapping[str, Answer]
+    ) -> None:
+        self._batch = batch
         self._sheet, self._settled, self._questions, self._answers = sheet, settled, questions, answers
         self._view, self._seen, self._plan = settled.view, settled.view.seen, settled.view.plan
         self._open = [self._view.open_units(level) for level in range(len(self._plan.levels))]
@@ -24,7 +31,8 @@ class Flagger:
 
     def flags(self) -> list[ReviewFlag]:
         return sorted(
-            (*self._merges(), *self._doubtful(), *self._unread(), *self._failed()), key=lambda one: one.row or 0
+            (*self._tables(), *self._merges(), *self._doubtful(), *self._unread(), *self._failed()),
+            key=lambda one: one.row or 0,
         )
 
     def _unread(self) -> Iterator[ReviewFlag]:
@@ -50,52 +58,76 @@ class Flagger:
                     )
 
     def _of_a_cell(self, name: str, unit: int, reason: Reason, message: str, context: dict[str, str]) -> ReviewFlag:
-        token, suggestion = self._view.column(name)[unit].token, self._settled.suggestions.get((name, unit))
+        reading = self._view.column(name)[unit]
+        token, suggestion = reading.token, self._settled.suggestions.get((name, unit), reading.suggestion)
         is_locked = self._plan.fields[name].permission is Permission.LOCKED
         is_merged = self._plan.level_of[name] == 0 and unit in self._view.merged
         if (key := (name, reason, token, *context.items())) not in self._groups:
-            self._groups[key] = group_id(self._plan, name, reason, token, context)
+            is_shared = self._batch and names_a_value(self._plan.fields[name], reason, token)
+            scope = self._batch if is_shared else (self._sheet, self._seen.hash)
+            self._groups[key] = short_id((alias_key(self._plan.name, name, reason, token, context), scope))[:10]
         return ReviewFlag(
             sheet=self._sheet,
             row=self._seen.line(name, unit),
             cell=self._seen.cell(name, unit),
             field=name,
-            field_id="" if is_locked else self._seen.field_id(name, unit) + AFTER_MERGE * is_merged,
+            field_id="" if is_locked else self._seen.field_id(name, unit) + (AFTER_MERGE if is_merged else ""),
             reason=reason,
             message=message,
             token=token,
             context=context,
-            suggestion=None if suggestion is None else as_text(suggestion),
+            suggestion=None if suggestion is None or reading.value is not None else as_text(suggestion),
             group=self._groups[key],
         )
 
     def _doubtful(self) -> Iterator[ReviewFlag]:
-        seen = self._seen
-        for line in (line for line in seen.doubtful if doubt_id(line) not in self._answers):
+        seen, left_out = self._seen, set(self._seen.left_out)
+        for line, reason in seen.doubtful.items():
+            if doubt_id(line) in self._answers or line in left_out:
+                continue
             units = {name: seen.unit_at(self._plan.level_of[name], line) for name in seen.columns}
             tokens = [seen.columns[name][unit].token for name, unit in units.items() if unit is not None]
-            yield self._of_a_row(line, doubt_id(line), seen.doubtful[line], "", " | ".join(filter(None, tokens)), "")
+            total = seen.totals.get(line) if reason is Reason.TOTAL_OR_NOTE else None
+            detail = f": {total.figures}" if total and total.figures else ""
+            suggestion = DROP if total and total.agrees else None
+            yield ReviewFlag(
+                sheet=self._sheet,
+                row=line,
+                field_id=doubt_id(line),
+                reason=reason,
+                message=REASONS[reason] + detail,
+                token=" | ".join(filter(None, tokens)),
+                suggestion=suggestion,
+                group=self._own_group(reason, detail, suggestion),
+            )
 
     def _merges(self) -> Iterator[ReviewFlag]:
+        reason = Reason.BUSINESS_MERGE_REQUIRED
         for rows in self._view.same_keys():
-            if (name := merge_id(self._seen, rows)) not in self._answers:
-                lines = [self._seen.lines[0][unit] for unit in rows]
-                key = ", ".join(as_text(self._view.column(field)[rows[0]].value) for field in self._plan.key)
-                detail = f": rows {listed([*map(str, lines)], 10)}"
-                yield from (
-                    self._of_a_row(one, name, Reason.BUSINESS_MERGE_REQUIRED, detail, key, name) for one in lines
+            lines = [self._seen.lines[0][unit] for unit in rows]
+            if (name := merge_id(lines)) not in self._answers:
+                flag = ReviewFlag(
+                    sheet=self._sheet,
+                    field_id=name,
+                    reason=reason,
+                    message=f"{REASONS[reason]}: rows {listed([*map(str, lines)], 10)}",
+                    token=self._view.key_of(rows[0]),
+                    group=self._own_group(name),
                 )
+                yield from (structs.replace(flag, row=line) for line in lines)
 
-    def _of_a_row(self, line: int, name: str, reason: Reason, detail: str, token: str, matter: str) -> ReviewFlag:
-        return ReviewFlag(
-            sheet=self._sheet,
-            row=line,
-            field_id=name,
-            reason=reason,
-            message=REASONS[reason] + detail,
-            token=token,
-            group=group_id(self._plan, None, reason, matter, {"sheet": self._seen.hash}),
-        )
+    def _tables(self) -> Iterator[ReviewFlag]:
+        for table in (table for table in self._seen.unread if table.id not in self._answers):
+            yield ReviewFlag(
+                sheet=self._sheet,
+                field_id=table.id,
+                reason=Reason.UNREAD_TABLE,
+                message=f"{self._sheet}: {table.message}",
+                group=self._own_group(table.id),
+            )
+
+    def _own_group(self, *matter: object) -> str:
+        return short_id((self._sheet, self._seen.hash, matter))[:10]
 
 
 def _is_open(is_required: bool, reading: Reading) -> bool:

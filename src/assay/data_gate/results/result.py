@@ -27,6 +27,7 @@ class Row(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A row of the result, or one of its parts."""
 
     sheet: str = ""  # if there are several
+    tab: str | None = None  # of a workbook
     row: int
     id: str = ""  # if the profile has levels
     owner: str = ""
@@ -58,7 +59,7 @@ class Result:
         }
         leaves = None if isinstance(view.leaves, range) else view.leaves
         return digest_of(
-            (VERSIONS["view"], self.seen.hash, self.plan.digest, changes, leaves, view.parents[1:2], len(self.flags))
+            (VERSIONS["view"], self.seen.digest, self.plan.digest, changes, leaves, view.parents[1:2], len(self.flags))
         )
 
     @cached_property
@@ -67,6 +68,13 @@ class Result:
         for name, unit in self._recovered:
             cells[name, self.view.changes[name][unit]].append(self.seen.cell(name, unit) or "")
         return [Solved(name, reading, own) for (name, reading), own in cells.items()]
+
+    @property
+    def totals(self) -> list[int]:
+        """The row numbers of those that agree with the rows above them, and are left out."""
+        last = len(self.plan.levels) - 1
+        shown = set(self.view.leaves) if self.seen.left_out else set()
+        return [line for line in self.seen.left_out if self.seen.unit_at(last, line) not in shown]
 
     @property
     def is_recovered(self) -> bool:
@@ -95,6 +103,7 @@ class Result:
         return [
             Row(
                 sheet=sheet,
+                tab=seen.tab,
                 row=seen.lines[0][unit],
                 id=seen.owner(0, unit) if is_nested else "",
                 status=statuses[unit],
@@ -108,9 +117,10 @@ class Result:
         found: list[dict[str, FieldView]] = [{} for _ in units]
         lines = [self.seen.lines[level][unit] for unit in units]
         for name in (name for name in self.shown if self.plan.level_of[name] == level):
-            column, letter = self.view.column(name).at(units), self.seen.letters.get(name)
-            for fields, line, one in zip(found, lines, map(column.readings.__getitem__, column.codes), strict=True):
-                fields[name] = FieldView(one.value, one.state, one.origin, one.token, letter and f"{letter}{line}")
+            column = self.view.column(name).at(units)
+            readings = map(column.readings.__getitem__, column.codes)
+            for fields, cell, reading in zip(found, self.seen.cells(name, lines), readings, strict=True):
+                fields[name] = FieldView(reading.value, reading.state, reading.origin, reading.token, cell)
         return found
 
     @cached_property

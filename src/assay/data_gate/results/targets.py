@@ -29,7 +29,7 @@ def check_export(target: Path, place: Path, inputs: Iterable[Path]) -> None:
 
 def write_export(results: Sequence[Result], target: Path, *, is_folder: bool) -> None:
     if target.suffix.lower() in WRITERS:
-        return export(results, target, name_sheets=is_folder)
+        return export(results, target, name_sheets=is_folder or len(results) > 1)
     for result in results:
         export([result], target / f"{Path(result.sheet).name}.csv", name_sheets=False)
     return None
@@ -43,8 +43,15 @@ def check_requests(target: Path, place: Path, inputs: Iterable[Path]) -> None:
 
 
 def write_requests(requests: Sequence[Request], target: Path, *, is_folder: bool) -> list[Path]:
-    """In a folder, each is named after its observations: a sheet's own name is not for the agent."""
-    files = [target / f"{one.observation_hash[:16]}.json" if is_folder else target for one in requests]
-    for file, request in zip(files, requests, strict=True):
+    """In a folder, each is named after its observations: a sheet's own name is not for the agent.
+
+    A file takes the first. The next tab's request is written once that one is answered.
+    """
+    files = (
+        [target / f"{request.observation_hash[:16]}.json" for request in requests]
+        if is_folder
+        else [target][: len(requests)]
+    )
+    for file, request in zip(files, requests, strict=False):
         put(file, msgspec.json.format(msgspec.json.encode(request)) + b"\n")
     return files

@@ -1,24 +1,34 @@
 """Readers. None of them writes to its file."""
 
+import codecs
+import re
 from pathlib import Path
 
 from assay.core.errors import AssayError
-from assay.data_gate.sheets.grid import MAX_FILE, Tab
+from assay.data_gate.sheets.grid import MAX_FILE, UTF16_MARKS, Tab
 from assay.project.documents import contents_of
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 SUFFIXES = (*WORKBOOKS, ".csv", ".tsv")
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_MARKUP = re.compile(
+    rb"\s*(?:<(?:!doctype|!--|\?xml|html|head|meta|style|body|div|table)|mime-version:)", re.IGNORECASE
+)
 
 
 def tabs_of(file: Path, sheet: str | None, encoding: str | None) -> list[Tab]:
-    """With no `sheet`, every visible one."""
+    """With no `sheet`, every one. The contents decide the kind of file: programs give any kind the ending .xls."""
     if file.is_file() and file.stat().st_size > MAX_FILE:
         raise AssayError(f"{file.name} is larger than {MAX_FILE >> 20} MiB", "split it")
     contents = contents_of(file, MAX_FILE)
     if not contents.strip():
         raise AssayError(f"{file.name} is empty", "get it again")
-    if file.suffix.lower() in WORKBOOKS or contents.startswith(_WORKBOOK_STARTS):
+    start = contents[:1000]
+    if _MARKUP.match(start.lstrip(codecs.BOM_UTF8 + codecs.BOM_UTF16).replace(b"\0", b"")):
+        remedy = "open it in a spreadsheet program, and save it as .xlsx"
+        raise AssayError(f"{file.name} is a web page (HTML) or XML, whatever its name says", remedy)
+    is_text = b"\0" not in start or start.startswith(UTF16_MARKS) or encoding
+    if start.startswith(_WORKBOOK_STARTS) or (file.suffix.lower() in WORKBOOKS and not is_text):
         from assay.data_gate.sheets import workbook
 
         return workbook.tabs(contents, file.name, sheet)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from assay.core.errors import AssayError
-from assay.data_gate.sheets.grid import HEAD, MAX_FILE, Cell, Grid, Rows, Tab, check_area
+from assay.data_gate.sheets.grid import HEAD, MAX_FILE, UTF16_MARKS, Cell, Grid, Rows, Tab, check_area
 
 _SEPARATORS = ",;\t|"
 _HEAD_CHARACTERS = 1 << 20
@@ -22,6 +22,8 @@ def tabs(contents: bytes, name: str, encoding: str | None) -> list[Tab]:
         raise AssayError(f"--encoding {encoding}: there is no such text encoding", remedy) from None
     except UnicodeError:
         text = "\0"
+    if "\0" in text and not encoding and contents.startswith(UTF16_MARKS):
+        raise AssayError(f"{name} is UTF-16 text, not UTF-8", "read it with --encoding utf-16")
     if "\0" in text:
         raise AssayError(f"{name} is not {encoding or 'UTF-8'} text", remedy)
     csv.field_size_limit(MAX_FILE)  # or one long note would make the whole file unreadable

@@ -1,5 +1,6 @@
 """What every reader gives."""
 
+import codecs
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
@@ -9,14 +10,18 @@ from msgspec import Struct
 
 from assay.core.errors import AssayError
 from assay.data_gate.formats import Reason
+from assay.data_gate.sheets.number_formats import NumberFormat
 
 MAX_FILE = 512 << 20
 MAX_CELLS = 30_000_000
+UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+EXACT_BELOW = 2**53  # a workbook's numbers are doubles
 HEAD = 100  # rows with something in them, among which the header must be
 
 Cell = str | float | int | bool | date | time | timedelta
 Rows = list[list[Cell]]
 Place = tuple[int, int]  # row and column, from 0
+Formats = dict[int, dict[int, NumberFormat]]  # by column and row
 
 
 class Grid(Struct, frozen=True):
@@ -24,6 +29,7 @@ class Grid(Struct, frozen=True):
     merged: Sequence[tuple[Place, Place]] = ()
     marks: dict[Place, Reason] = {}
     hidden: frozenset[int] = frozenset()
+    formats: Formats = {}
 
 
 class Tab(NamedTuple):
@@ -32,6 +38,7 @@ class Tab(NamedTuple):
     name: str | None
     head: Callable[[], Rows]
     grid: Callable[[int], Grid]  # given the header's row
+    is_hidden: bool = False
 
 
 def token_of(cell: Cell) -> str:
@@ -41,7 +48,9 @@ def token_of(cell: Cell) -> str:
         return "TRUE" if cell else "FALSE"
     if isinstance(cell, float):  # a spreadsheet shows 15 digits, and the rest is noise
         text = f"{cell:.15g}"
-        return format(Decimal(text), "f") if "e" in text else text
+        if "e" not in text:
+            return text
+        return str(int(cell)) if cell.is_integer() and abs(cell) < EXACT_BELOW else format(Decimal(text), "f")
     if isinstance(cell, datetime) and cell.time() == time():
         return cell.date().isoformat()
     return str(cell)

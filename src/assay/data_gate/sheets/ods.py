@@ -1,10 +1,13 @@
-"""Hidden rows, error cells, struck-out text and merged cells, from an ods file's own XML."""
+"""What calamine does not show of a worksheet, from an ods file's own XML."""
 
+import re
+from collections.abc import Iterator
 from xml.parsers import expat
 from zipfile import ZipFile
 
 from assay.data_gate.formats import Reason
-from assay.data_gate.sheets.grid import check_area
+from assay.data_gate.sheets.grid import Place, check_area
+from assay.data_gate.sheets.number_formats import NumberFormat, number_format
 from assay.data_gate.sheets.unseen import Unseen
 
 # For a part of a cell's text, LibreOffice may write the type alone.
@@ -16,6 +19,8 @@ def unseen(archive: ZipFile, sheet: str, name: str) -> Unseen:
     for part in (part for part in ("styles.xml", "content.xml") if part in archive.namelist()):
         parser = expat.ParserCreate(namespace_separator=" ")
         parser.StartElementHandler = walker.enter
+        parser.EndElementHandler = walker.leave
+        parser.CharacterDataHandler = walker.text.append
         with archive.open(part) as stream:
             parser.ParseFile(stream)
     return walker.found
@@ -30,11 +35,15 @@ class _Walker:
         self._column_styles: list[tuple[int, str]] = []  # each with the column where it ends
         self._is_wanted = self._is_hidden = False
         self._rows = self._columns = range(0)
+        self.text: list[str] = []  # since the last paragraph began
+        self._number: dict[str, str] = {}  # the attributes of the open cell, if it holds one
 
     def enter(self, tag: str, given: dict[str, str]) -> None:
         tag = tag.rpartition(" ")[2]
         attributes = {key.rpartition(" ")[2]: value for key, value in given.items()}
-        if tag == "style":
+        if tag == "p":
+            self.text.clear()
+        elif tag == "style":
             self._style = attributes.get("name", "")
             self._struck |= {self._style} if attributes.get("parent-style-name") in self._struck else set()
         elif tag == "text-properties" and (line := [attributes[key] for key in _LINE_THROUGH if key in attributes]):
@@ -43,6 +52,13 @@ class _Walker:
             self._is_wanted = attributes.get("name") == self._sheet
         elif self._is_wanted:
             self._in_the_table(tag, attributes, "error" in given.values())
+
+    def leave(self, tag: str) -> None:
+        if self._number and tag.endswith((" p", " table-cell")):
+            shown = _number_format(self._number, "".join(self.text).strip() if tag.endswith(" p") else "")
+            self._number = {}
+            for row, column in self._places() if shown else ():
+                self.found.formats[column][row] = shown  # type: ignore[assignment]
 
     def _in_the_table(self, tag: str, attributes: dict[str, str], is_error: bool) -> None:
         if tag in ("table-column", "table-cell", "covered-table-cell"):
@@ -55,8 +71,12 @@ class _Walker:
             self._row_style = attributes.get("default-cell-style-name", "")
         elif tag == "table-cell" and "value-type" in attributes:
             self._filled_cell(attributes, is_error and "formula" in attributes)
+            self._number = attributes if "value" in attributes else {}
+        elif tag == "table-cell" and "formula" in attributes:
+            for place in self._places():
+                self.found.mark_uncalculated(place)
         elif tag == "span" and attributes.get("style-name") in self._struck:
-            self._mark(Reason.STRUCK_OUT)
+            self._strike()
 
     def _filled_cell(self, attributes: dict[str, str], is_error: bool) -> None:
         check_area(self._name, self._rows.stop, self._columns.stop)
@@ -66,16 +86,32 @@ class _Walker:
             self.found.merged.append(((row, column), (row + height - 1, column)))
         inherited = (style for end, style in self._column_styles if column < end)
         if is_error:
-            self._mark(Reason.ERROR_CELL)
+            for place in self._places():
+                self.found.mark_error(place, "")
         elif self._struck and (attributes.get("style-name") or self._row_style or next(inherited, "")) in self._struck:
-            self._mark(Reason.STRUCK_OUT)
+            self._strike()
 
-    def _mark(self, reason: Reason) -> None:
+    def _strike(self) -> None:
+        self.found.marks.update(dict.fromkeys(self._places(), Reason.STRUCK_OUT))
+
+    def _places(self) -> Iterator[Place]:
         check_area(self._name, self._rows.stop, self._columns.stop)
-        for place in ((row, column) for row in self._rows for column in self._columns):
-            self.found.marks[place] = reason
-            if reason is Reason.ERROR_CELL:
-                self.found.texts[place] = "#ERROR!"
+        return ((row, column) for row in self._rows for column in self._columns)
+
+
+def _number_format(cell: dict[str, str], shown: str) -> NumberFormat | None:
+    """An ods file keeps each number as it is shown too, which tells its format."""
+    if cell["value-type"] == "percentage":
+        return number_format("0%")
+    if cell["value-type"] == "currency":
+        sign = re.sub(r"[\d\s.,'()+-]", "", shown) or cell.get("currency", "$")
+        return number_format(f'"{sign}"#,##0')
+    if shown in ("", cell["value"]) or re.search(r"\d[eE][-+]\d", shown):
+        return None
+    found = number_format(re.sub(r"[^0.,]+", r'"\g<0>"', re.sub(r"\d", "0", shown)))
+    if found and found.shown(cell["value"]) != shown:  # its point or comma meant something else
+        return NumberFormat(found.unit, (), 0) if found.unit else None
+    return found
 
 
 def _after(last: range, repeats: str | None) -> range:

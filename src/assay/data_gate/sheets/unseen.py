@@ -1,9 +1,11 @@
 """What calamine does not show of a worksheet."""
 
+from collections import defaultdict
+
 from msgspec import Struct, field
 
 from assay.data_gate.formats import Reason
-from assay.data_gate.sheets.grid import Place
+from assay.data_gate.sheets.grid import Formats, Place
 
 
 class Unseen(Struct, frozen=True):
@@ -11,3 +13,12 @@ class Unseen(Struct, frozen=True):
     marks: dict[Place, Reason] = {}
     texts: dict[Place, str] = {}  # for the marked cells that it shows as blank
     merged: list[tuple[Place, Place]] = []
+    formats: Formats = field(default_factory=lambda: defaultdict(dict))
+
+    def mark_error(self, place: Place, text: str) -> None:
+        self.marks[place] = Reason.ERROR_CELL
+        self.texts[place] = text or "#ERROR!"
+
+    def mark_uncalculated(self, place: Place) -> None:
+        self.marks[place] = Reason.UNCALCULATED_FORMULA
+        self.texts[place] = "="  # the formula itself may quote an ignored column

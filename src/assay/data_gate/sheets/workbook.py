@@ -33,31 +33,40 @@ def tabs(contents: bytes, name: str, wanted: str | None) -> list[Tab]:
             _refuse_a_bomb(archive, name, len(contents))
         book = CalamineWorkbook.from_filelike(io.BytesIO(contents))
     sheets = [one for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
+    hidden = {sheet.name for sheet in sheets if sheet.visible != SheetVisibleEnum.Visible and wanted is None}
     if wanted is None:
-        names = [one.name for one in sheets if one.visible == SheetVisibleEnum.Visible]
+        names = [sheet.name for sheet in sheets]
     else:
         names = (
             [wanted] if wanted in book.sheet_names else [s.name for s in sheets if heading(s.name) == heading(wanted)]
         )
-    if not names:
+    if hidden.issuperset(names):
         problem = "no visible sheet" if wanted is None else f"no sheet called {wanted!r}"
         raise AssayError(f"{name} has {problem}", f"choose with --sheet: {listed([one.name for one in sheets], 20)}")
 
     @cache
     def grid(sheet: str) -> Grid:
         with _explaining(contents, name):
-            return _grid(book, archive, name, sheet)
+            return _grid(book, _unseen(contents, archive, name, sheet), name, sheet)
 
     def head(sheet: str) -> Rows:
         return list(grid(sheet).rows)
 
-    return [Tab(sheet, partial(head, sheet), partial(lambda one, _: grid(one), sheet)) for sheet in names]
+    return [
+        Tab(sheet, partial(head, sheet), partial(lambda one, _: grid(one), sheet), sheet in hidden) for sheet in names
+    ]
 
 
-def _grid(book: CalamineWorkbook, archive: zipfile.ZipFile | None, name: str, sheet: str) -> Grid:
-    unseen = Unseen()
+def _unseen(contents: bytes, archive: zipfile.ZipFile | None, name: str, sheet: str) -> Unseen:
     if archive:
-        unseen = (ods if "content.xml" in archive.namelist() else xlsx).unseen(archive, sheet, name)
+        read = ods.unseen if "content.xml" in archive.namelist() else xlsx.unseen
+        return read(archive, sheet, name)
+    from assay.data_gate.sheets import xls
+
+    return xls.unseen(contents, sheet)
+
+
+def _grid(book: CalamineWorkbook, unseen: Unseen, name: str, sheet: str) -> Grid:
     table = book.get_sheet_by_name(sheet)
     height, width = (last + 1 for last in table.end or (0, 0))
     check_area(name, height, width)
@@ -67,7 +76,7 @@ def _grid(book: CalamineWorkbook, archive: zipfile.ZipFile | None, name: str, sh
         rows += [[] for _ in range(row + 1 - len(rows))]
         rows[row] += [""] * (column + 1 - len(rows[row]))
         rows[row][column] = text
-    return Grid(rows, table.merged_cell_ranges or unseen.merged, unseen.marks, frozenset(unseen.hidden))
+    return Grid(rows, table.merged_cell_ranges or unseen.merged, unseen.marks, frozenset(unseen.hidden), unseen.formats)
 
 
 def _refuse_a_bomb(archive: zipfile.ZipFile, name: str, packed: int) -> None:
@@ -106,5 +115,5 @@ def _explaining(contents: bytes, name: str) -> Iterator[None]:
             raise AssayError(f"{name} is encrypted with a password", "save a copy without it") from None
         raise AssayError(
             f"{name} is truncated, damaged or not a workbook: {str(error)[:200]}",
-            "get it again; if it is really CSV text, give it that ending",
+            "get it again",
         ) from None

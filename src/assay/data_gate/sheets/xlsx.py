@@ -1,4 +1,4 @@
-"""Hidden rows, error cells, struck-out text and formulas with no result, from an xlsx file's own XML.
+"""Hidden rows, error cells, struck-out text, formulas with no result and number formats, from an xlsx file's own XML.
 
 A worksheet is searched as bytes, and only rows with a hit are looked into: parsing it would take longer than all else.
 """
@@ -6,11 +6,13 @@ A worksheet is searched as bytes, and only rows with a hit are looked into: pars
 import posixpath
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
 from assay.data_gate.formats import Reason
 from assay.data_gate.sheets.grid import MAX_CELLS, check_area
+from assay.data_gate.sheets.number_formats import BUILT_IN, NumberFormat, number_format
 from assay.data_gate.sheets.unseen import Unseen
 from assay.data_gate.spelling import column_of
 
@@ -26,29 +28,58 @@ _DIMENSION = re.compile(rb"""dimension\s+ref=["'](?:\w+:)?([A-Z]{1,3})(\d{1,8})[
 _FILLED = re.compile(rb"""\sr=["']([A-Z]{1,3})(\d{1,8})["'][^<>/]*><(?!/)""")
 _ERRORS = (b'"e"', b"'e'")
 _FORMULAS = (b"<f", b":f")
+_UNCALCULATED = re.compile(rb"""fullCalcOnLoad\s*=\s*["'](?:1|true)""")
+
+
+class _Book(NamedTuple):
+    """What a cell's attributes refer to."""
+
+    struck_styles: set[bytes]
+    struck_strings: set[bytes]
+    formats: dict[bytes, NumberFormat]  # by style
+    is_uncalculated: bool  # then the program that wrote it gave each formula a zero or empty result
 
 
 def unseen(archive: ZipFile, sheet: str, name: str) -> Unseen:
     parts = _parts(archive, sheet)
     xml = archive.read(parts["worksheet"])
     _check_extent(xml, name)
-    styles = _struck_styles(archive.read(parts["styles"])) if "styles" in parts else set()
-    strings = _struck_strings(archive.read(parts["sharedStrings"])) if "sharedStrings" in parts else set()
+    style_sheet = ElementTree.fromstring(archive.read(parts["styles"]) if "styles" in parts else "<styleSheet/>")
+    book = _Book(
+        _struck_styles(style_sheet),
+        _struck_strings(archive.read(parts["sharedStrings"])) if "sharedStrings" in parts else set(),
+        _number_formats(style_sheet),
+        _UNCALCULATED.search(archive.read(parts["workbook"])) is not None,
+    )
+    found = Unseen()
+    styles, strings = book.struck_styles, book.struck_strings
+    if book.formats and not _find_formats(xml, book.formats, found):
+        styles = styles | book.formats.keys()
     signs = [re.escape(sign) for sign in (*_ERRORS, b"strike") if sign in xml]
     signs += [rb"""s\s*=\s*["'](?:%s)["']""" % b"|".join(styles)] if styles else []
     signs += [rb">(?:%s)<" % (b"|".join(strings) if len(strings) < 50 else rb"\d+")] if strings else []
     signs += [rb"[<:]f[\s/>]"] if any(sign + end in xml for sign in _FORMULAS for end in (b">", b" ")) else []
-    found, sign = Unseen(), re.compile(b"|".join(signs))
+    sign = re.compile(b"|".join(signs))
     for row, attributes, start, end in _rows(xml) if signs or b"hidden" in xml or b'ht="0"' in xml else ():
         if attributes.get(b"hidden") in (b"1", b"true") or attributes.get(b"ht") == b"0":
             found.hidden.add(row)
         if signs and sign.search(xml, start, end):
-            _look_into(xml[start:end], row, styles, strings, found)
+            _look_into(xml[start:end], row, book, found)
     return found
 
 
+def _find_formats(xml: bytes, formats: dict[bytes, NumberFormat], found: Unseen) -> bool:
+    """Whole columns have one, so this skips the rows. It is false unless the cells are written as Excel writes them."""
+    styles = b"|".join(formats)
+    cells = re.findall(rb'<c r="([A-Z]{1,3})(\d{1,8})" s="(%s)"' % styles, xml)
+    columns = {letters: found.formats[column_of(letters.decode())] for letters in {cell[0] for cell in cells}}
+    for letters, row, style in cells:
+        columns[letters][int(row) - 1] = formats[style]
+    return len(cells) == len(re.findall(rb"""s=["'](?<=\ss=["'])(?:%s)["'](?! customFormat)""" % styles, xml))
+
+
 def _parts(archive: ZipFile, sheet: str) -> dict[str, str]:
-    """The members that hold the sheet, the styles and the shared strings."""
+    """The members that hold the workbook, the sheet, the styles and the shared strings."""
     members = {member.lower().replace("\\", "/"): member for member in archive.namelist()}
 
     def related(part: str) -> Iterator[tuple[str, str, str]]:
@@ -61,7 +92,8 @@ def _parts(archive: ZipFile, sheet: str) -> dict[str, str]:
     sheets = ElementTree.fromstring(archive.read(members[book])).iterfind("{*}sheets/{*}sheet")
     ids = {value for one in sheets if one.get("name") == sheet for key, value in one.items() if key.endswith("}id")}
     links = (link for link in related(book) if link[2] in members)
-    return {kind: members[target] for link, kind, target in links if kind != "worksheet" or link in ids}
+    parts = {kind: members[target] for link, kind, target in links if kind != "worksheet" or link in ids}
+    return parts | {"workbook": members[book]}
 
 
 def _check_extent(xml: bytes, name: str) -> None:
@@ -75,10 +107,14 @@ def _check_extent(xml: bytes, name: str) -> None:
         check_area(name, height, max((column_of(one.decode()) + 1 for one in letters), default=0))
 
 
-def _struck_styles(xml: bytes) -> set[bytes]:
-    if b"strike" not in xml:
-        return set()
-    root = ElementTree.fromstring(xml)
+def _number_formats(root: ElementTree.Element) -> dict[bytes, NumberFormat]:
+    codes = {str(key): code for key, code in BUILT_IN.items()}
+    codes |= {own.get("numFmtId", ""): own.get("formatCode", "") for own in root.iterfind("{*}numFmts/{*}numFmt")}
+    styles = (number_format(codes.get(style.get("numFmtId", ""), "")) for style in root.iterfind("{*}cellXfs/{*}xf"))
+    return {b"%d" % at: style for at, style in enumerate(styles) if style}
+
+
+def _struck_styles(root: ElementTree.Element) -> set[bytes]:
     fonts = enumerate(root.iterfind("{*}fonts/{*}font"))
     struck = {str(at) for at, font in fonts for line in font.iterfind("{*}strike") if line.get("val") not in _OFF}
     return {b"%d" % at for at, style in enumerate(root.iterfind("{*}cellXfs/{*}xf")) if style.get("fontId") in struck}
@@ -99,17 +135,19 @@ def _rows(xml: bytes) -> Iterator[tuple[int, dict[bytes, bytes], int, int]]:
         tag = following
 
 
-def _look_into(xml: bytes, row: int, styles: set[bytes], strings: set[bytes], found: Unseen) -> None:
+def _look_into(xml: bytes, row: int, book: _Book, found: Unseen) -> None:
     column, pieces = -1, _CELL.split(xml)
     for tag, inside in zip(pieces[1::2], pieces[2::2], strict=True):
         attributes = dict(_ATTRIBUTE.findall(tag))
         column = column_of(attributes[b"r"].rstrip(b"0123456789").decode()) if b"r" in attributes else column + 1
         kind, value = attributes.get(b"t"), text[1] if (text := _VALUE.search(inside)) else b""
+        style = attributes.get(b"s", b"0")
+        is_stand_in = value in (b"", b"0") if book.is_uncalculated else not value and kind != b"str"
         if kind == b"e":
-            found.marks[row, column] = Reason.ERROR_CELL
-            found.texts[row, column] = value.decode(errors="replace") or "#ERROR!"
-        elif not value and kind not in (b"str", b"inlineStr") and _FORMULA.search(inside):
-            found.marks[row, column] = Reason.UNCALCULATED_FORMULA
-            found.texts[row, column] = "="  # the formula itself may quote an ignored column
-        elif attributes.get(b"s") in styles or (kind == b"s" and value in strings) or _STRIKE.search(inside):
+            found.mark_error((row, column), value.decode(errors="replace"))
+        elif is_stand_in and kind != b"inlineStr" and _FORMULA.search(inside):
+            found.mark_uncalculated((row, column))
+        elif style in book.struck_styles or (kind == b"s" and value in book.struck_strings) or _STRIKE.search(inside):
             found.marks[row, column] = Reason.STRUCK_OUT
+        if style in book.formats:
+            found.formats[column][row] = book.formats[style]

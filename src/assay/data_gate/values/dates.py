@@ -3,11 +3,13 @@
 import contextlib
 import re
 from collections.abc import Collection, Iterator
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
+from functools import cached_property
 
 from rapidfuzz.distance import OSA
 
 from assay.data_gate.formats import Reason
+from assay.data_gate.values.numbers import is_contradicted
 from assay.data_gate.values.numerals import CHINESE, chinese
 
 _NAMES = (
@@ -27,7 +29,7 @@ _NAMES = (
 _MONTHS = {name: at for at, names in enumerate(_NAMES, 1) for name in names.split()}
 MONTH = rf"(?<![a-z])(?:{'|'.join(sorted(_MONTHS, key=len, reverse=True))})(?![a-z])"
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun", "一", "二", "三", "四", "五", "六", "日")
-_WEEKDAY = re.compile(r"\(?(?:\b(mon|tue|wed|thu|fri|sat|sun)(?:s|r|rs|(?:s|nes|rs|ur)?day)?\b\.?|(?:星期|周)(.))\)?,?")
+WEEKDAY = re.compile(r"\(?(?:\b(mon|tue|wed|thu|fri|sat|sun)(?:s|r|rs|(?:s|nes|rs|ur)?day)?\b\.?|(?:星期|周)(.))\)?,?")
 _TIME = re.compile(r"(?:t|,? )\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m)?(?:z|[-+]\d\d:?\d\d)?$")
 
 _YEAR, _TWO, _GAP, _TH = r"(\d{4}|\d\d)", r"(\d\d?)", r"[-/., ]{0,3}'?", r"(?:st|nd|rd|th)?"
@@ -55,6 +57,8 @@ _UNPUNCTUATED = re.compile(
 )
 _YEAR_APART = re.compile(r"(\d{4})[ ,]+(\d\d?月\d\d?[日号])|(\d\d?月\d\d?[日号])[ ,]*(\d{4})年?")
 _CENTURY_ENDS = 69  # as in POSIX: 68 is 2068, and 69 is 1969
+_YEAR_LONG = timedelta(366)
+_SETTLED_BY_ONE = 3  # ambiguous dates; where there are more, the one that settles them may be a slip
 
 
 def in_digits(text: str) -> str:
@@ -91,7 +95,7 @@ def _valid(order: str, parts: tuple[str, ...]) -> Iterator[date]:
 
 
 def _whole(text: str) -> tuple[str, tuple[str, ...]]:
-    bare = in_digits(_TIME.sub("", _WEEKDAY.sub("", text).strip())).strip(" ,") if len(text) < 80 else ""
+    bare = in_digits(_TIME.sub("", WEEKDAY.sub("", text).strip())).strip(" ,") if len(text) < 80 else ""
     matches = ((kind, found.groups()) for pattern, kind in _PATTERNS if (found := pattern.fullmatch(bare)))
     return next(matches, ("", ()))
 
@@ -99,10 +103,13 @@ def _whole(text: str) -> tuple[str, tuple[str, ...]]:
 class Dates:
     """How one column writes them."""
 
-    def __init__(self, texts: Collection[str], order: str | None) -> None:
+    def __init__(self, texts: Collection[str], order: str | None, years_ahead: int | None = None) -> None:
+        """A two-digit year that is more than `years_ahead` may be in the century before."""
         self._declared = order
+        self._years_ahead = years_ahead
+        self._today = datetime.now(UTC).date()
         self._known = {text: _whole(text) for text in texts}
-        numeric = [parts for kind, parts in self._known.values() if kind == "NUMERIC"]
+        self._numeric = numeric = [parts for kind, parts in self._known.values() if kind == "NUMERIC"]
         # 26/08/10 is as likely year first, where the last number changes more often than the first.
         short = [parts for parts in numeric if len(parts[2]) == 2]
         self._orders = ["DMY", "MDY"] + ["YMD"] * (len({one[2] for one in short}) > len({one[0] for one in short}))
@@ -122,7 +129,73 @@ class Dates:
         """Each stretch of free text that looks like a date, with its readings."""
         for pattern, kind in _PATTERNS:
             for found in pattern.finditer(text):
-                yield self._readings(kind, found.groups()), found
+                days = self._readings(kind, found.groups()) | self._rivals(kind, found.groups())
+                earlier = (self._century_before(found.groups(), day) for day in days)
+                yield days.union(filter(None, earlier)), found
+
+    def doubt(self, text: str, day: date) -> Reason | None:
+        """What the rest of the column says against the day that `read` gave."""
+        kind, parts = self._known[text]
+        if self._rivals(kind, parts) - {day}:
+            return Reason.AMBIGUOUS_DATE
+        return Reason.AMBIGUOUS_CENTURY if self._century_before(parts, day) else None
+
+    def swapped(self, stored: Collection[date]) -> dict[date, date]:
+        """What a workbook's date cells meant, if a spreadsheet with the other order made them of text.
+
+        That leaves no date cell after the 12th, and only such dates as text.
+        """
+        if not self._numeric or any(day.day > 12 for day in stored):
+            return {}
+        if any(max(int(first), int(second)) <= 12 for first, second, _ in self._numeric):
+            return {}
+        typed = [day for parts in self._numeric for day in self._readings("NUMERIC", parts)]
+        meant = {day: date(day.year, day.day, day.month) for day in stored if day.day != day.month}
+        is_right_as_stored = 2 * _span([*typed, *meant]) < _span([*typed, *meant.values()])
+        return {} if is_right_as_stored else meant
+
+    def _rivals(self, kind: str, parts: tuple[str, ...]) -> set[date]:
+        return {day for order in self._rival_orders for day in _valid(order, parts)} if kind == "NUMERIC" else set()
+
+    @cached_property
+    def _rival_orders(self) -> list[str]:
+        """The orders that the column does not rule out, beside the one by which it is read."""
+        orders = ("DMY", "MDY", "YMD")
+        days = [{order: day for order in orders for day in _valid(order, parts)} for parts in self._numeric]
+        days = [readings for readings in days if readings]
+        rivals = ["YMD"] if not self._declared and self._may_be_year_first(days) else []
+        for other in (order for order in orders if self.order not in (None, order)):
+            agreeing = sum(self.order in readings and other not in readings for readings in days)
+            opposing = sum(self.order not in readings and other in readings for readings in days)
+            if self._declared:
+                # 04/25/26 against DMY speaks for MDY, and 25/04/26 against MDY for DMY.
+                is_rival = is_contradicted(agreeing, opposing) and (other != "YMD" or not rivals)
+            else:
+                is_rival = other in self._orders and agreeing == 1 and len(days) - 1 > _SETTLED_BY_ONE
+            rivals += [other] if is_rival else []
+        return rivals
+
+    def _may_be_year_first(self, days: list[dict[str, date]]) -> bool:
+        """25/04/26 could be in 2025 too. That counts if it brings the column closer together, or closer to today."""
+        if not days or not all("YMD" in readings for readings in days):
+            return False
+        year_first = [readings["YMD"] for readings in days]
+        year_last = [next(iter(readings.values())) for readings in days]
+        if len(days) > 1 and _span(year_first) <= _span(year_last):
+            return True
+        return _span([self._today, *year_first]) <= 2 * _YEAR_LONG < _span([self._today, *year_last])
+
+    def _century_before(self, parts: tuple[str, ...], day: date) -> date | None:
+        if self._years_ahead is None or day <= self._today or any(len(part) == 4 and part.isdigit() for part in parts):
+            return None
+        is_far = day > self._today + self._years_ahead * _YEAR_LONG or self._reaches_far_back
+        return day.replace(year=day.year - 100) if is_far else None
+
+    @cached_property
+    def _reaches_far_back(self) -> bool:
+        long_ago = self._today - 20 * _YEAR_LONG
+        readings = (self._readings(*known) for known in self._known.values())
+        return any(days and max(days) < long_ago for days in readings)
 
     def _readings(self, kind: str, parts: tuple[str, ...]) -> set[date]:
         if kind == "NUMERIC":
@@ -135,6 +208,10 @@ class Dates:
         return {day for order in orders for day in _valid(order, parts)}
 
 
+def _span(days: Collection[date]) -> timedelta:
+    return max(days) - min(days) if days else timedelta()
+
+
 def contradicts(before: str, after: str, day: date) -> bool:
     """Whether a weekday right beside a date is another day's."""
     beside = (*before.split()[-1:], *re.findall(r"^ ?\(\w+\)", after))
@@ -142,5 +219,5 @@ def contradicts(before: str, after: str, day: date) -> bool:
 
 
 def agrees_with_weekday(text: str, day: date) -> bool:
-    named = [english or han.replace("天", "日") for english, han in _WEEKDAY.findall(text)]
+    named = [english or han.replace("天", "日") for english, han in WEEKDAY.findall(text)]
     return all(_WEEKDAYS.index(name) % 7 == day.weekday() for name in named if name in _WEEKDAYS)

@@ -12,7 +12,7 @@ from rapidfuzz import fuzz, process
 from rapidfuzz.distance import OSA
 
 from assay.data_gate.formats import Value
-from assay.data_gate.spelling import plain
+from assay.data_gate.spelling import PLACEHOLDERS, plain
 
 MAX_TOKEN = 1000
 _NEAREST = 12
@@ -21,8 +21,8 @@ _HAN = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # one of these is a word, and 
 _WORD = re.compile(
     rf"[{_HAN}]|\d+(?:[.,:/-]\d+)+|\d+x(?=[a-z]{{3}})|[^\W_{_HAN}]+|[+#<>=%$]|(?<=\w)-(?!\w)|(?<!\w)-(?=\d)"
 )
-_PLACEHOLDERS = frozenset({"tba", "tbc", "tbd", "na", "nil", "none", "null", "unk", "unknown", "other", "pending"})
 _ROMAN = re.compile("x{0,3}(?:ix|iv|v?i{0,3})")
+_LABEL = re.compile(rf"\d+|\b[a-z]$|[{_HAN}+#<>=%$]|-$")  # another one of these is never a slip
 _LOOK_ALIKES = str.maketrans("015i", "olsl")
 _CONSONANTS = re.compile("[^aeiou]*")
 
@@ -81,7 +81,7 @@ class Choices:
     def only_fit(self, token: str) -> Value | None:
         """The one choice that the whole token misspells or abbreviates."""
         text, words = _folded(token), words_of(token)
-        if not words or len(text) > MAX_TOKEN or text.endswith("?") or "".join(words) in _PLACEHOLDERS:
+        if not words or len(text) > MAX_TOKEN or text.endswith("?") or "".join(words) in PLACEHOLDERS:
             return None
         near = self._near(text)
         misspelt = [one for one in near if _is_garbled(text, one.text) or self._is_misspelt(words, one)]
@@ -92,10 +92,25 @@ class Choices:
             fits |= {one.value for one in near if OSA.distance(text, one.text) <= distance}
         return fits.pop() if len(fits) == 1 else None
 
+    def only_nearest(self, token: str) -> Value | None:
+        """The one choice that is a slip away, even where that may be another word. It is only ever suggested."""
+        text = _folded(token)
+        if len(text) < 3 or "".join(words_of(token)) in PLACEHOLDERS:
+            return None
+        near = process.extract(text, self._texts, scorer=OSA.distance, score_cutoff=1 + (len(text) > 8), limit=_NEAREST)
+        nearest = {self._all[at].value: found for found, distance, at in near if distance == near[0][1]}
+        if len(nearest) != 1:
+            return None
+        value, found = nearest.popitem()
+        return value if _LABEL.findall(found) == _LABEL.findall(text) else None
+
+    def has(self, words: Words) -> bool:
+        return any(spelling.words == words for spelling in self._by_initials.get(_initials(words), ()))
+
     def only_paraphrase(self, token: str) -> Value | None:
         """The one choice that the whole token gives by its initials, in another order, or without the heading."""
         words = words_of(token)
-        if not "".join(words).isalpha() or "".join(words) in _PLACEHOLDERS or "?" in _folded(token):
+        if not "".join(words).isalpha() or "".join(words) in PLACEHOLDERS or "?" in _folded(token):
             return None
         own = sorted(word for word in words if word not in self._common)
         rarest = min((self._by_word.get(word, []) for word in own), key=len, default=[])
@@ -161,7 +176,7 @@ class Choices:
         return self._meanings[word]
 
     def _fits(self, run: Words, choice: _Spelling) -> bool:
-        if run == choice.words or _is_identifier(choice.text) or "".join(run) in _PLACEHOLDERS:
+        if run == choice.words or _is_identifier(choice.text) or "".join(run) in PLACEHOLDERS:
             return run == choice.words
         return self._is_misspelt(run, choice) or self._abbreviates(run, choice)
 

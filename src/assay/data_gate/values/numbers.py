@@ -1,8 +1,10 @@
 """Numbers as spreadsheets and people write them."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable
 from decimal import Context, Decimal
+from functools import cached_property
 from itertools import filterfalse
 
 from assay.data_gate.formats import Reason
@@ -49,6 +51,16 @@ def readings(text: str) -> dict[str, Decimal]:
     return {} if exponent and any(abs(one) >= 10**11 for one in found.values()) else found
 
 
+def is_contradicted(agreeing: int, opposing: int) -> bool:
+    """Whether a column's cells speak against what the profile says of it. A slip among many does not."""
+    return opposing >= max(agreeing, 1) or (opposing > 1 and 10 * opposing >= agreeing)
+
+
+def currency_in(text: str) -> str:
+    found = _CURRENCY.search(plain(text))
+    return found[0] if found else ""
+
+
 class Numbers:
     """How one column writes them."""
 
@@ -58,11 +70,14 @@ class Numbers:
         self._is_evident = (_BARE if is_whole or mark == "," else _DOTTED).fullmatch
         others = set(filterfalse(self._is_evident, tokens))
         self._known = {text: readings(text) for text in map(plain, others)}
-        told = {next(iter(found)) for found in self._known.values() if len(found) == 1}
-        told |= {"."} if any("." in one and one not in others for one in tokens) else set()
-        self.mark = mark or (told.pop() if len(told) == 1 else None)
+        # For each mark, the distinct cells that are a number under it alone.
+        self._witnesses = Counter(next(iter(found)) for found in self._known.values() if len(found) == 1)
+        self._witnesses += Counter({".": sum("." in token and token not in others for token in tokens)})
+        self.mark = mark or (next(iter(self._witnesses)) if len(self._witnesses) == 1 else None)
+        self._ambiguous = sum(len(set(found.values())) > 1 for found in self._known.values())
         numbers = [text for text, found in self._known.items() if found]
         signs = [sign for text in numbers for sign in _CURRENCY.findall(text)]
+        self.has_signs = bool(signs)
         # A sign on most cells is the column's format. On a few, it may be another currency.
         self._takes_money = len(set(signs)) == 1 and 2 * len(signs) > len(numbers) + len(tokens) - len(others)
 
@@ -84,6 +99,28 @@ class Numbers:
         if len(values) != 1:
             return Reason.AMBIGUOUS_NUMBER if values else Reason.NOT_A_NUMBER
         return self.typed(values.pop())
+
+    def doubtful(self) -> set[str]:
+        """The column's texts that `is_in_doubt` holds for."""
+        return set(filter(self.is_in_doubt, self._known)) if self._ambiguous else set()
+
+    def is_in_doubt(self, text: str) -> bool:
+        """Whether too little speaks for the mark by which 45,000 is read. One slip must not make it 45."""
+        if self.mark is None or len(set((self._known.get(text) or readings(text)).values())) < 2:
+            return False
+        own, is_grouped = self._witnesses[self.mark], self.mark not in text
+        if self._declared:
+            return is_contradicted(own, self._witnesses.total() - own)
+        if is_grouped:
+            return not (self._is_whole or own > 1 or self._ambiguous <= 1 or self._shows_groups)
+        if own == 1:
+            return not (self._ambiguous <= 1 and self._shows_groups)
+        return 2 * own < self._ambiguous and (own < 5 or 20 * own < self._ambiguous)
+
+    @cached_property
+    def _shows_groups(self) -> bool:
+        """As 1,234.50 and 1,234,567 do, which no slip makes."""
+        return any(len(found) == 1 and text.count(".") + text.count(",") > 1 for text, found in self._known.items())
 
     def typed(self, number: Decimal) -> int | Decimal | Reason:
         if not number.is_finite() or number.adjusted() >= MAX_DIGITS:

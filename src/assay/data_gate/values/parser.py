@@ -3,19 +3,22 @@
 import re
 from collections.abc import Callable, Collection
 from decimal import Decimal
+from functools import cached_property
 
 from msgspec import Struct
 
 from assay.data_gate.formats import Origin, Reason, State, Type, Value
 from assay.data_gate.profiles.profile import Field
 from assay.data_gate.sheets.grid import Cell, token_of
-from assay.data_gate.spelling import plain
+from assay.data_gate.spelling import PLACEHOLDERS, plain, unpunctuated
 from assay.data_gate.values.dates import Dates
 from assay.data_gate.values.numbers import Numbers, tidy
 
 _YES = "yes y true 1 是 是的 有 ✓ ✔ √ ja wahr oui vrai sí verdadero"
 _NO = "no n false 0 否 不是 无 没有 ✗ ✘ nein falsch non faux falso"
 BOOLEANS: dict[str, Value] = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
+_BIRTH = re.compile(r"birth|born|\bd\.?o\.?b\b|gebur|geboren|naiss|nacim|nasc|出生|生日|生年")
+_YEARS_AHEAD = 10
 _ERROR = re.compile(r"#(?:N/A|(?:NULL|DIV/0|VALUE|REF|NUM|SPILL|CALC|ERROR)!|NAME\?|#{2,})")
 
 
@@ -25,6 +28,7 @@ class Reading(Struct, frozen=True, gc=False):
     state: State = State.RESOLVED
     reason: Reason = Reason.READ
     origin: Origin = Origin.PARSER
+    suggestion: Value | None = None  # for a cell whose reading is in doubt
 
 
 def spellings_of(field: Field) -> dict[str, Value]:
@@ -33,6 +37,13 @@ def spellings_of(field: Field) -> dict[str, Value]:
     twins = {plain(one) for one in map(str, field.choices) if known.setdefault(plain(one), one) != one}
     aliases = {plain(alias): target for alias, target in field.aliases.items() if not isinstance(target, tuple)}
     return {spelling: value for spelling, value in known.items() if spelling not in twins} | aliases
+
+
+def _years_ahead(field: Field) -> int | None:
+    """How far ahead a two-digit year is believed. None where the profile's own limit decides."""
+    if field.max is not None:
+        return None
+    return 0 if _BIRTH.search(plain(" ".join(field.spellings)).replace("_", " ")) else _YEARS_AHEAD
 
 
 class Parser:
@@ -47,13 +58,14 @@ class Parser:
         is_number = field.type in (Type.INTEGER, Type.DECIMAL)
         texts = [one for one in cells if isinstance(one, str) and one not in self._markers] if is_number else []
         self.numbers = Numbers(texts, field.decimal_mark, field.type is Type.INTEGER)
-        self.dates = Dates({plain(token_of(one)) for one in cells} if field.type is Type.DATE else (), field.date_order)
+        dates = {plain(token_of(cell)) for cell in cells} if field.type is Type.DATE else ()
+        self.dates = Dates(dates, field.date_order, _years_ahead(field))
         self.spellings = spellings_of(field)
         self._choices = set(field.choices)
 
     def readings(self) -> list[Reading]:
         """A large sheet is mostly ids, names and amounts that need no thought, so those are taken first."""
-        field, read = self.field, self._read
+        field, read = self.field, self.read
         if field.type is Type.TEXT and len(self._markers) == 1:
             fits = re.compile(field.pattern).fullmatch if field.pattern else len
             return [
@@ -73,11 +85,24 @@ class Parser:
             for cell, token, value in zip(self._cells, tokens, self.numbers.evident(tokens), strict=True)
         ]
 
+    def choice_spelt(self, token: str) -> Value | None:
+        """The one choice from which the token differs only in case, spacing, width or punctuation."""
+        bare = unpunctuated(token)
+        fits = self._unpunctuated.get(bare, ()) if bare not in PLACEHOLDERS else ()
+        return next(iter(fits)) if len(fits) == 1 else None
+
+    @cached_property
+    def _unpunctuated(self) -> dict[str, set[Value]]:
+        found: dict[str, set[Value]] = {}
+        for spelling, value in (*((str(choice), choice) for choice in self.field.choices), *self.spellings.items()):
+            found.setdefault(unpunctuated(spelling), set()).add(value)
+        return found
+
     def is_in_range(self, value: Value) -> bool:
         low, high = self._bounds
         return (low is None or low <= value) and (high is None or value <= high)
 
-    def _read(self, cell: Cell) -> Reading:
+    def read(self, cell: Cell) -> Reading:
         token = token_of(cell)
         text = plain(token)
         if text in self._markers:

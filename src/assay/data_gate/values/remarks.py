@@ -1,67 +1,71 @@
-"""What the words around a value do to it. Each function takes plain text: all that is before it, and all after."""
+"""The remarks that are known to leave a value as it is. Any other may change it, so a person is asked."""
 
 import re
+from collections.abc import Iterable
 
-# Beside one of these, a value may be named in order to rule it out.
-_DENIAL = re.compile(
-    r"\b(?:not|never|cannot|except|without|instead|was|formerly|cancel+ed|cancel|cxl|nicht|pas|unavailable|sold out"
-    r"|no longer|other than|anything but|(?:do|does|did|is|are|was|wo|ca)n'?t)\b|n't\b|[不非没未]|取消|除|原"
+from assay.data_gate.formats import Type
+from assay.data_gate.profiles.profile import Field
+from assay.data_gate.spelling import plain
+from assay.data_gate.values.dates import WEEKDAY
+
+LISTED = "\ue000"  # stands in a token for one of the profile's remarks
+
+_TIME = r"(?:(?:[01]?\d|2[0-3]):[0-5]\d(?: ?[ap]m)?|1?\d ?[ap]m|noon)"
+_ANYWHERE = ("please", "pls", "thanks", "thank you", "谢谢")
+_BESIDE_A_DATE = (
+    r"arr(?:ival|iving|ives?)?|eta|late|early|[ap]m|morning|afternoon|evening|on|the|晚到|[上下]午|晚上",
+    rf"(?:(?:at|after|before|by) )?{_TIME}",
+    WEEKDAY.pattern,
 )
-_PREFIX = re.compile(r"\b(?:no|non|un|ex|part|partly|partially)[ -]$")
-_DOUBT = re.compile(r"\b(?:no|non|or|maybe|if|unless)\b|\bw/o\b|[无或?]")
-# These deny something else: "no breakfast" leaves the room as it is.
-_ASIDE = (
-    r"\b(?:no|non|without|w/o)[ -](?!longer|more|show|good|need|avail|vacan|thank)[a-z]+|\bif (?:poss|avail)[a-z]*"
-    r"|\bnot (?:before|after|until|later|incl|adjoin|adjacent|connect|near|next to|facing)[a-z]*"
-    r"|不[含带]\w|不?[无吸]烟|无[早窗]"
-)
-_ASIDE_AFTER = re.compile(_ASIDE)
-_ASIDE_BEFORE = re.compile(rf"(?:{_ASIDE})(?:(?<=smoking)|(?<=烟)|(?=[^,;)]*[,;)]))")
-
-_BOUND = re.compile(
-    r"(?<![-=])[<>]|[≤≥≦≧±]|\b(?:at (?:least|most)|up to|(?:less|more|fewer|greater) than|or (?:more|less|fewer))\b"
-    r"|至少|[最至]多|以[上下内]|[大小少多]于|超过"
-)
-_BOUND_BEFORE = re.compile(r"(?:\b(?:over|under|above|below|max|min)\.?|[第几]) ?$")
-_BOUND_AFTER = re.compile(r"\+|(?:st|nd|rd|th|-way)\b|[多几余]")
-
-_COUNT = r"(?:pax|ppl|people|persons?|guests?|adults?|kids?|child(?:ren)?|rooms?|rms?|nights?|nts?|[ap]m|h|hrs?)\b"
-_UNTIL = r"(?:[-/~&+、至到或]|to|or|and|till|until)"
-_DAY_BEFORE = re.compile(rf"(?:(?<![a-z\d:#])(?<!room )\d\d?(?:st|nd|rd|th|\.)?|[日号]) ?(?:,|{_UNTIL}) ?$")
-_DAY_AFTER = re.compile(
-    rf" ?{_UNTIL} ?(?:(?!\d+ ?(?:{_COUNT}|[晚间人位])|\d\d?:\d\d)\d|after|before|later|earlier)| ?[之以]?[前后](?!台)"
-)
-_SHIFT_BEFORE = re.compile(
-    r"\b(?:(?:before|after)\b(?! (?:noon|midnight|\d\d?(?::\d\d| ?[ap]m)))|prior\b|eve\b|week of)"
-)
-_SHIFT_AFTER = re.compile(r"\W*(?:(?:next|following|previous) day|的?(?:次日|第二天))")
-_COUNTED = re.compile(rf" ?{_COUNT}")
+_IN_CHINESE = {"room": "间|间房|間", "night": "晚", "day": "天", "guest": "人|位", "adult": "人|位", "kg": "公斤|千克"}
+# These say how a heading's other words go together, and are no unit.
+_LINKS = frozenset({"of", "in", "no", "or", "and", "to", "min", "max", "half"})
+_GAP = r"(?:[\s,;:.!()\[\]、。]|(?<= )-(?= ))"
 
 
-def is_denied(before: str, after: str) -> bool:
-    return bool(_PREFIX.search(before) or _DENIAL.search(_without_asides(before, after)))
+class Remarks:
+    """For one field."""
+
+    def __init__(self, field: Field) -> None:
+        own = _beside(field)
+        unit = [f"(?:{'|'.join(_units(field))})"] if field.type in (Type.INTEGER, Type.DECIMAL) else []
+        self._before, self._after = _run_of(own), _run_of([*own, *unit])
+        listed = sorted(filter(None, (plain(remark).strip(" .,") for remark in field.remarks)), key=len, reverse=True)
+        self._listed = re.compile("|".join(map(_as_words, listed)), re.IGNORECASE) if listed else None
+
+    def marked(self, text: str) -> str:
+        return self._listed.sub(f" {LISTED} ", text).strip() if self._listed else text
+
+    def are_harmless(self, before: str, after: str) -> bool:
+        is_before = not before.strip() or self._before.fullmatch(before.lstrip()) is not None
+        return is_before and (after.strip() in ("", ".", "。") or self._after.fullmatch(after) is not None)
 
 
-def is_doubted(before: str, after: str) -> bool:
-    return bool(_DOUBT.search(_without_asides(before, after)))
+def _run_of(phrases: Iterable[str]) -> re.Pattern[str]:
+    return re.compile(rf"(?:{_GAP}*+(?>(?:{'|'.join([LISTED, *phrases])})(?![a-z])))++{_GAP}*")
 
 
-def is_no_amount(before: str, after: str) -> bool:
-    """As in "<0.05", "2+" and "2nd"."""
-    return bool(_BOUND.search(f"{before} {after}") or _BOUND_BEFORE.search(before) or _BOUND_AFTER.match(after))
+def _as_words(remark: str) -> str:
+    """So that "net" is not found in "magnet", nor "2nd" in "12nd"."""
+    edges = [
+        "a-z" if end.isascii() and end.isalpha() else "0-9" if end.isdigit() else LISTED
+        for end in (remark[0], remark[-1])
+    ]
+    return rf"(?<![{edges[0]}]){re.escape(remark)}(?![{edges[1]}])"
 
 
-def is_another_day(before: str, after: str) -> bool:
-    """As in "9-10 Aug 2026" and "the day after 10AUG26"."""
-    is_shifted = _SHIFT_BEFORE.search(before) or _SHIFT_AFTER.match(after)
-    return bool(is_shifted or _DAY_BEFORE.search(before) or _DAY_AFTER.match(after))
+def _beside(field: Field) -> list[str]:
+    phrases = [*_ANYWHERE, *(_BESIDE_A_DATE if field.type is Type.DATE else ())]
+    # Under City, Panama City is not Panama.
+    if field.type in (Type.DATE, Type.BOOLEAN) or field.complete:
+        phrases += (re.escape(plain(spelling).replace("_", " ").rstrip("?:")) for spelling in field.spellings)
+    return phrases
 
 
-def ends_in_a_count(found: str, after: str) -> bool:
-    """In "10 Aug 11 pm" and "10 Aug 2030 hrs", the last number is no year."""
-    last = found.rpartition(" ")[2]
-    return last.isdigit() and bool(_COUNTED.match(after) if len(last) == 2 else re.match(r" ?(?:h|hrs?)\b", after))
-
-
-def _without_asides(before: str, after: str) -> str:
-    return f"{_ASIDE_BEFORE.sub('', before)} {_ASIDE_AFTER.sub('', after)}"
+def _units(field: Field) -> list[str]:
+    """The words of the heading: rooms under Rooms, and kg under Weight (kg), but not under Price per kg."""
+    headings = (re.split(r"\bper\b| / ", plain(spelling).replace("_", " "))[0] for spelling in field.spellings)
+    words = {word for heading in headings for word in re.split(r"[\s,:.()\[\]]+", heading) if word} - _LINKS
+    stems = {word.removesuffix("s") if len(word) > 3 else word for word in words if not word[0].isdigit()}
+    english = [re.escape(stem) + ("s?" if len(stem) > 1 else "") for stem in sorted(stems, key=len, reverse=True)]
+    return [*english, *(_IN_CHINESE[stem] for stem in sorted(stems & _IN_CHINESE.keys()))] or [LISTED]

@@ -19,6 +19,8 @@ ROUTES: tuple[Route, ...] = (
     get("/sheets/review", reviewing.ask),
     post("/sheets/review", reviewing.answer),
     post("/sheets/review/undo", reviewing.undo),
+    get("/sheets/suggestions", reviewing.suggestions),
+    post("/sheets/suggestions", reviewing.accept),
     get("/sheets/remembered", reviewing.remembered),
     post("/sheets/remembered", reviewing.forget),
 )

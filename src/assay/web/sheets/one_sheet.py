@@ -33,7 +33,11 @@ def show(visit: Visit) -> Response:
         upload=sheet.upload,
         rows=len(result.view.units(0)),
         recovered=sum(len(one.cells) for one in result.solved),
-        grid=grid_of(result, leaves[(page - 1) * LINES_A_PAGE : page * LINES_A_PAGE], result.flags),
+        grid=grid_of(
+            result,
+            leaves[(page - 1) * LINES_A_PAGE : page * LINES_A_PAGE],
+            result.flags if sheet.is_stale else sheet.queued,
+        ),
         answers=sheet.answers[-_MOST_ANSWERS:],
         selection=selection,
         page=page,

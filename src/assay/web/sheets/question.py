@@ -10,7 +10,7 @@ from assay.core.wording import listed
 from assay.data_gate.answers import hints
 from assay.data_gate.answers.queue import Group
 from assay.data_gate.answers.stored import VERDICTS, ReviewFlag
-from assay.data_gate.formats import Reason, Type, as_text
+from assay.data_gate.formats import Type, as_text
 from assay.web.sheets import words
 
 _DIGITS = 9
@@ -42,18 +42,15 @@ class Question(Struct, frozen=True, dict=True):
         first = self.group.first
         if first.field:
             return words.title_of(first.field, self.group.field)
-        if first.row is None:
-            return "A file that could not be read"
-        return "Are these rows the same?" if first.reason is Reason.BUSINESS_MERGE_REQUIRED else "Does this row count?"
+        return words.QUESTIONS.get(first.reason, "Does this row count?")
 
     @property
     def why(self) -> str:
         return words.why(self.flags[0])
 
-    @cached_property
+    @property
     def suggestion(self) -> str:
-        """An agent's, or else the value that the cell's own text holds."""
-        return self.group.suggestion or as_text(hints.tied_value(self.group))
+        return self.group.suggestion or ""
 
     @cached_property
     def options(self) -> list[Option]:

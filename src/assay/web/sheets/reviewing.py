@@ -18,6 +18,7 @@ from assay.web.visits import Visit
 
 _HERE = "/sheets/review"
 _MOST_LINES = 6
+_MOST_SUGGESTIONS = 200
 _MAX_TYPED = 2000
 
 
@@ -38,6 +39,7 @@ def ask(visit: Visit, problem: str = "") -> Response:
         question=question,
         at=at,
         total=len(groups),
+        suggestions=sum(bool(group.suggested) for group in groups),
         scope=scope,
         of=visit.text("of") if scope else "",
         upload=behind and behind[0],
@@ -70,6 +72,28 @@ def answer(visit: Visit) -> Response:
     return go_to(_HERE, **(here if part else {"of": here["of"], "at": at}), said="saved")
 
 
+def suggestions(visit: Visit) -> Response:
+    with visit.seat() as directory:
+        scope, groups = _in_scope(visit, directory)
+    questions = [Question(group, 0) for group in groups if group.suggested]
+    return visit.page(
+        "sheets/suggestions.html",
+        questions=questions[:_MOST_SUGGESTIONS],
+        total=len(questions),
+        of=visit.text("of") if scope else "",
+        address=address,
+    )
+
+
+def accept(visit: Visit) -> Response:
+    """Those that are ticked, and are still as the page showed them."""
+    ticked = set(visit.form.getlist("seen"))
+    with visit.seat() as directory:
+        groups = _in_scope(visit, directory)[1]
+        accepted = review.accept([group for group in groups if Question(group, 0).fingerprint in ticked], directory)
+    return go_to(_HERE, of=visit.text("of"), said="changed" if len(accepted) < len(ticked) else "")
+
+
 def undo(visit: Visit) -> Response:
     with visit.seat() as directory:
         try:
@@ -91,7 +115,7 @@ def forget(visit: Visit) -> Response:
 
 
 def _in_scope(visit: Visit, directory: Path) -> tuple[list[Standing], list[Group]]:
-    """`of` is a file or an upload. It picks the groups, each of which is still answered wherever it stands."""
+    """`of` is a file or an upload. It picks the groups, which the files of one upload may share."""
     scope = views.standings([visit.text("of")], directory) if visit.text("of") else []
     wanted = {group for one in scope for group in one.questions}
     return scope, [one for one in review.waiting(directory) if not scope or one.id in wanted]

@@ -7,7 +7,14 @@ from assay.data_gate.formats import Reason, Type, Value, as_text
 from assay.data_gate.profiles.profile import Field
 
 VERDICTS = {KEEP: "Keep it", DROP: "Drop it", MERGE: "Merge them into one", APART: "Leave them apart"}
+QUESTIONS = {
+    Reason.UNREADABLE_SHEET: "A file that could not be read",
+    Reason.UNREAD_TABLE: "Can these rows be left out?",
+    Reason.BUSINESS_MERGE_REQUIRED: "Are these rows the same?",
+    Reason.KEY_IN_OTHER_SHEET: "Are these rows the same?",
+}
 _REASONS = {
+    Reason.AMBIGUOUS_CENTURY: "its two-digit year could be in either century",
     Reason.AMBIGUOUS_NUMBER: "its separator could mark decimals or thousands",
     Reason.AMBIGUOUS_DATE: "its day and month could be either way round",
     Reason.NOT_A_DATE: "it is not just a date with its year",

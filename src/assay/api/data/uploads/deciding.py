@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterable
 from msgspec import structs
 
 from assay.api.data.recovery_run import policy_at
+from assay.api.data.uploads.names import unnumbered
 from assay.api.data.uploads.reading import MOST_KEPT, TroubleError, file_of, parsed
 from assay.api.workspace import Workspace
 from assay.core.decision import Decision
 from assay.core.outcome import Outcome
 from assay.data_gate import verdict
-from assay.data_gate.answers import queue
+from assay.data_gate.answers import queue, resending
 from assay.data_gate.answers.stored import Queue, Store, Upload
 from assay.data_gate.results.result import Result
 from assay.judge.constraints import Scope
@@ -33,11 +34,15 @@ def read(work: Workspace, upload: Upload, *, is_asked_for: bool = False) -> None
                 failed = structs.replace(now, manner=upload.manner, trouble=error.trouble, outcome="", result_digest="")
                 store.put(transaction, failed, upload.id)
         return
-    sheet.result(store)
+    seen = sheet.result(store).seen
     with work.transaction() as transaction:
         if not (now := store.get(Upload, upload.id)).id:  # removed meanwhile
             return
+        if is_new := not now.observation_hash:
+            resending.carry_over(store, transaction, unnumbered(now.name), seen)
         result = sheet.result(store)
+        if is_new:
+            resending.note_as_sent(store, transaction, unnumbered(now.name), result)
         if now.observation_hash not in ("", result.seen.hash):
             queue.clear(store, transaction, name)
         is_still_waiting = now.outcome == Outcome.ESCALATE and result.flags and now.plan_digest == result.plan.digest

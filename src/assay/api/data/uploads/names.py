@@ -20,6 +20,12 @@ def shown_name(sent: str, taken: Container[str]) -> str:
     return next(name for name in names if name not in taken)
 
 
+def unnumbered(name: str) -> str:
+    """Without the number that tells it from an earlier upload of that name."""
+    stem, suffix = split(name)
+    return re.sub(r" \(\d+\)$", "", stem) + suffix
+
+
 def split(name: str) -> tuple[str, str]:
     """Its stem, and its ending with the dot."""
     found = re.search(r"\.[A-Za-z0-9]{1,8}\Z", name)

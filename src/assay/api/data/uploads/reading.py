@@ -1,6 +1,5 @@
 """From an uploaded file to its result, with local rules and what is on record. Nothing here writes."""
 
-import codecs
 import threading
 from pathlib import Path
 
@@ -8,11 +7,12 @@ from assay.api.workspace import read_config
 from assay.core.errors import AssayError
 from assay.data_gate.answers.stored import Aliases, Record, Store, Trouble, Upload
 from assay.data_gate.parsing.observations import Observations
-from assay.data_gate.parsing.table import read_table
+from assay.data_gate.parsing.table import read_tables
 from assay.data_gate.profiles.plan import Plan, load_plans
 from assay.data_gate.results.result import Result
 from assay.data_gate.sheet import Sheet
 from assay.data_gate.sheets import SUFFIXES, tabs_of
+from assay.data_gate.sheets.grid import UTF16_MARKS
 from assay.project.bulk import in_bulk
 from assay.project.root import Project
 
@@ -94,18 +94,22 @@ def parsed(project: Project, upload: Upload) -> Parsed:
 def _parse(file: Path, upload: Upload, plans: list[Plan]) -> Parsed:
     try:
         with in_bulk():
-            seen = Observations(read_table(file, plans, upload.manner.tab or None, _encoding(file, upload)))
+            table, *others = read_tables(file, plans, upload.manner.tab or None, _encoding(file, upload))
+            seen = Observations(table)
     except AssayError as error:
         raise TroubleError(_for_a_clerk(error, file, upload, plans)) from None
-    if not seen.lines[0]:
+    if others:
+        advice = "choose the worksheet to read, and upload the file again for each of the others"
+        raise TroubleError(Trouble("several of its worksheets fit", advice, "tab", tabs_in(file)))
+    if not seen.lines[0] and not seen.unread:
         raise TroubleError(Trouble("there are no rows below the headings", "check that it is the right file"))
-    return Parsed(Sheet(upload.name, seen, rules=True))
+    return Parsed(Sheet(upload.name, seen, rules=True, batch=upload.batch))
 
 
 def _encoding(file: Path, upload: Upload) -> str | None:
     """Excel's "Unicode Text" names its own in its first bytes. Any other is asked for, never guessed."""
     with file.open("rb") as stream:
-        is_marked = stream.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        is_marked = stream.read(2) in UTF16_MARKS
     return upload.manner.encoding or ("utf-16" if is_marked else None)
 
 
@@ -128,8 +132,6 @@ def _for_a_clerk(error: AssayError, file: Path, upload: Upload, plans: list[Plan
         names = tuple(one.name for one in plans)
         return Trouble(message, "choose the kind of sheet that it is", "profile", names)
     if "--sheet" in remedy:
-        if " has the columns of " in message:
-            message = "several of its worksheets fit"
         return _or_another_tab(Trouble(message, "open it, and check its worksheets"), file, upload, is_the_cause=True)
     return Trouble(message, f"{remedy}; then upload it again" if "profile" not in remedy else "ask an administrator")
 
@@ -142,6 +144,6 @@ def _or_another_tab(trouble: Trouble, file: Path, upload: Upload, *, is_the_caus
 
 def tabs_in(file: Path) -> tuple[str, ...]:
     try:
-        return tuple(one.name for one in tabs_of(file, None, None) if one.name)
+        return tuple(one.name for one in tabs_of(file, None, None) if one.name and not one.is_hidden)
     except AssayError:
         return ()

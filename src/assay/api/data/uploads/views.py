@@ -12,7 +12,7 @@ from assay.api.workspace import Directory, workspace_at
 from assay.core.errors import AssayError
 from assay.core.outcome import Outcome
 from assay.data_gate.answers import queue
-from assay.data_gate.answers.stored import Queue, Record, Store, Trouble, Upload
+from assay.data_gate.answers.stored import Queue, Record, ReviewFlag, Store, Trouble, Upload
 from assay.data_gate.results.exports import export
 from assay.data_gate.results.result import Result
 
@@ -35,6 +35,7 @@ class Opened(Struct, frozen=True):
     result: Result | None
     trouble: Trouble | None
     answers: Sequence[Answered] = ()
+    queued: Sequence[ReviewFlag] = ()
 
     @property
     def is_stale(self) -> bool:
@@ -42,7 +43,7 @@ class Opened(Struct, frozen=True):
         result, upload = self.result, self.upload
         if result is None:
             return False
-        if result.plan.digest != upload.plan_digest or {one.group for one in result.flags} != self.questions:
+        if result.plan.digest != upload.plan_digest or _matters(result.flags) != _matters(self.queued):
             return True
         return result.digest != upload.result_digest and not (result.flags and upload.outcome == Outcome.ESCALATE)
 
@@ -74,7 +75,10 @@ def opened(standing: Standing, directory: Directory) -> Opened:
             result = parsed(work.project, upload).result(store)
         except TroubleError as error:
             return Opened(upload, standing.questions, None, error.trouble)
-        return Opened(upload, standing.questions, result, None, _answers(store.get(Record, result.seen.hash), result))
+        answers = _answers(store.get(Record, result.seen.hash), result)
+        return Opened(
+            upload, standing.questions, result, None, answers, store.get(Queue, queue.of_upload(upload.id)).flags
+        )
 
 
 def result_behind(sheet: str, group: str, directory: Directory) -> tuple[Upload, Result] | None:
@@ -100,6 +104,10 @@ def exported(results: Sequence[Result], suffix: str, *, name_sheets: bool) -> by
         return file.read_bytes()
 
 
+def _matters(flags: Sequence[ReviewFlag]) -> set[tuple[object, ...]]:
+    return {(flag.row, flag.field, flag.reason, flag.token) for flag in flags}
+
+
 def _questions(store: Store, upload: Upload) -> frozenset[str]:
     return frozenset(one.group for one in store.get(Queue, queue.of_upload(upload.id)).flags)
 
@@ -111,6 +119,8 @@ def _answers(record: Record, result: Result) -> list[Answered]:
             about, token = "Rows", ""
             if place := result.seen.find(field_id.partition("+")[0]):
                 about, token = result.seen.cell(*place) or place[0], result.view.column(place[0])[place[1]].token
+            elif field_id.startswith("table:"):
+                about = "Rows that were not read"
             elif field_id.startswith("row:"):
                 about = f"Row {field_id.removeprefix('row:')}"
             found[key] = Answered(answer.group, about, token, answer.value)

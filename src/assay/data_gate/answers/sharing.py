@@ -1,0 +1,23 @@
+"""Whether an answer is about a token, wherever it stands, or about one cell."""
+
+from assay.data_gate.answers.stored import VERDICTS
+from assay.data_gate.formats import MARKS, Reason, Type
+from assay.data_gate.profiles.profile import Field
+from assay.data_gate.spelling import PLACEHOLDERS, plain
+from assay.data_gate.values.likeness import words_of
+from assay.data_gate.values.numerals import spelt_numbers
+
+# Nothing about the token alone says what these cells should hold.
+ABOUT_THE_CELL = {*MARKS, *VERDICTS, Reason.EMPTY, Reason.CONFLICTING_VALUES, Reason.OUT_OF_RANGE, Reason.CHECK_FAILED}
+_ABOUT_THE_COLUMN = {Reason.AMBIGUOUS_DATE, Reason.AMBIGUOUS_NUMBER, Reason.DATE_AS_NUMBER}
+_POINTERS = frozenset({"see", "same", "ditto", "above", "below", "ask", "later"})
+
+
+def names_a_value(field: Field, reason: Reason, token: str) -> bool:
+    """Whether the token means the same in another sheet. "two" does; "tbd", "see mail" and 03/04/26 do not."""
+    words = words_of(token)
+    if reason in ABOUT_THE_CELL | _ABOUT_THE_COLUMN or "".join(words) in PLACEHOLDERS or _POINTERS.intersection(words):
+        return False
+    if field.type in (Type.CHOICE, Type.BOOLEAN):
+        return bool(words)
+    return any(map(str.isdigit, token)) or any(spelt_numbers(plain(token)))

@@ -1,0 +1,123 @@
+"""Finding a profile's header among the first rows of a file's tabs."""
+
+import difflib
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from assay.core.errors import AssayError
+from assay.core.wording import listed
+from assay.data_gate.profiles.plan import Plan
+from assay.data_gate.sheets.grid import HEAD, Rows, Tab, token_of
+from assay.data_gate.spelling import column_of, heading, letter_of
+
+
+class Header(NamedTuple):
+    plan: Plan
+    tab: Tab
+    row: int
+    titles: list[str]
+    columns: dict[str, list[int]]  # for each field that was found
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.columns) == len(self.plan.columns)
+
+
+def headers_in(tabs: Sequence[Tab], plans: Sequence[Plan], file: str, *, is_chosen: bool) -> list[Header]:
+    """One for each visible tab that has all the columns of a profile. A tab that `is_chosen` overrides `sheet`."""
+    found = []
+    for tab in (tab for tab in tabs if not tab.is_hidden):
+        head = list(titles_in(tab.head()))
+        found += [_nearest(plan, tab, head) for plan in plans if is_chosen or _allows(plan, tab)]
+    whole = [header for header in found if header.is_whole]
+    if not whole:
+        raise _missing(
+            max(found, key=lambda header: len(header.columns) / len(header.plan.columns), default=None), file
+        )
+    names = dict.fromkeys(header.tab.name for header in whole)
+    return [_widest([header for header in whole if header.tab.name == name], file) for name in names]
+
+
+def titles_in(rows: Rows) -> Iterator[tuple[int, list[str]]]:
+    """The rows that could be the header."""
+    filled = ((at, row) for at, row in enumerate(rows) if row.count("") < len(row))
+    return ((at, [token_of(cell).strip() for cell in row]) for at, row in islice(filled, HEAD))
+
+
+def fields_by_heading(plan: Plan) -> dict[str, str]:
+    return {heading(spelling): name for name, field in plan.columns.items() for spelling in field.spellings}
+
+
+def columns_in(titles: Sequence[str], fields: dict[str, str]) -> dict[str, list[int]]:
+    columns: dict[str, list[int]] = {}
+    for at, title in enumerate(titles):
+        if title and (name := fields.get(heading(title))):
+            columns.setdefault(name, []).append(at)
+    return columns
+
+
+def _allows(plan: Plan, tab: Tab) -> bool:
+    return not plan.written.sheet or tab.name is None or heading(tab.name) == heading(plan.written.sheet)
+
+
+def _nearest(plan: Plan, tab: Tab, head: list[tuple[int, list[str]]]) -> Header:
+    fields = fields_by_heading(plan)
+    best = Header(plan, tab, 0, [], {})
+    for row, titles in head:
+        if len(columns := columns_in(titles, fields)) > len(best.columns):
+            best = Header(plan, tab, row, titles, columns)
+        if best.is_whole:
+            break
+    return best
+
+
+def _widest(whole: list[Header], file: str) -> Header:
+    """Of the profiles whose columns are all there, the one with the most."""
+    most = max(len(header.columns) for header in whole)
+    best = [header for header in whole if len(header.columns) == most]
+    if len(names := list(dict.fromkeys(header.plan.name for header in best))) > 1:
+        raise AssayError(f"{file} fits the profiles {listed(names)} equally", "name one with --profile")
+    return best[0]
+
+
+def _missing(nearest: Header | None, file: str) -> AssayError:
+    if nearest is None:
+        return AssayError(f"{file} has no sheet that a profile names", "choose one with --sheet")
+    plan, place = nearest.plan, f"{file}, sheet {nearest.tab.name}" if nearest.tab.name else file
+    absent = [field.spellings[0] for name, field in plan.columns.items() if name not in nearest.columns]
+    remedy = "add it, or give its spelling in the profile"
+    if not nearest.columns:
+        remedy = f"check --sheet and --profile; the header must be among the first {HEAD} rows"
+    else:
+        taken = {*_ignored(nearest), *(at for places in nearest.columns.values() for at in places)}
+        others = {heading(title): title for at, title in enumerate(nearest.titles) if at not in taken}
+        for near in difflib.get_close_matches(heading(absent[0]), others, n=1, cutoff=0.75):
+            remedy = f"it has {others[near]!r}; if that is {absent[0]!r}, add the spelling to the profile"
+    columns = f"{'columns' if absent[1:] else 'column'} {listed([*map(repr, absent)], 12)}"
+    return AssayError(f"{place}: missing {columns} of the profile {plan.name}", remedy)
+
+
+def _ignored(header: Header) -> set[int]:
+    titles, ignored = [heading(title) for title in header.titles], set()
+    for name in header.plan.written.ignore:
+        ignored |= {at for at, title in enumerate(titles) if title == heading(name)}
+        if re.fullmatch("[A-Za-z]{1,3}", name.strip()):
+            ignored.add(column_of(name.strip()))
+    return ignored
+
+
+def places_of(header: Header, file: str) -> dict[str, int]:
+    places, ignored = {}, _ignored(header)
+    for name in header.plan.columns:
+        every = header.columns[name]
+        title, usable = header.titles[every[0]], [at for at in every if at not in ignored]
+        if not usable:
+            remedy = "if the columns have moved, correct ignore in the profile"
+            raise AssayError(f"{file}: {title!r} is column {letter_of(every[0])}, which the profile ignores", remedy)
+        if len(usable) > 1:
+            letters = " and ".join(map(letter_of, usable))
+            raise AssayError(f"{file}: columns {letters} are both {title!r}", "put one's letter under ignore")
+        places[name] = usable[0]
+    return places

@@ -1,0 +1,58 @@
+"""Rows of different sheets that have the same key, where those sheets make one result."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from assay.core.digest import short_id
+from assay.core.wording import listed
+from assay.data_gate.answers.stored import DROP, Answer, ReviewFlag
+from assay.data_gate.formats import REASONS, Reason
+from assay.data_gate.results.result import Result
+
+_REASON = Reason.KEY_IN_OTHER_SHEET
+
+
+def with_shared_keys(results: Sequence[Result], answers: Sequence[Mapping[str, Answer]]) -> list[Result]:
+    """Each result with a flag on such a row, or without the row if a person dropped it. Each has its `answers`."""
+    flags: dict[int, list[ReviewFlag]] = defaultdict(list)
+    dropped: dict[int, set[int]] = defaultdict(set)
+    for rows in _sharing(results):
+        sheets = list(dict.fromkeys(results[at].sheet for at, _ in rows))
+        key = results[rows[0][0]].view.key_of(rows[0][1])
+        group = short_id((sheets, key, [results[at].seen.hash for at, _ in rows]))[:10]
+        names = {
+            (at, unit): f"shared:{results[at].seen.lines[0][unit]}:{short_id((results[at].sheet, group))}"
+            for at, unit in rows
+        }
+        verdicts = {(at, unit): answers[at][name].value for (at, unit), name in names.items() if name in answers[at]}
+        left = [row for row in rows if verdicts.get(row) != DROP]
+        for at, unit in rows:
+            if verdicts.get((at, unit)) == DROP:
+                dropped[at].add(unit)
+            elif (at, unit) not in verdicts and len({other for other, _ in left}) > 1:
+                flag = ReviewFlag(
+                    sheet=results[at].sheet,
+                    row=results[at].seen.lines[0][unit],
+                    field_id=names[at, unit],
+                    reason=_REASON,
+                    message=f"{REASONS[_REASON]}: it is in {listed(sheets, 5)}",
+                    token=key,
+                    group=group,
+                )
+                flags[at].append(flag)
+    return [
+        Result(result.sheet, result.view.without(0, dropped[at]), result.flags + flags[at])
+        for at, result in enumerate(results)
+    ]
+
+
+def _sharing(results: Sequence[Result]) -> list[list[tuple[int, int]]]:
+    """For each such key, its rows: the result's place, and the unit."""
+    keyed = [(at, result) for at, result in enumerate(results) if result.plan.key]
+    rows = defaultdict(list)
+    for at, result in keyed if len(keyed) > 1 else ():
+        keys = result.view.keys()
+        for unit in sorted(result.view.open_units(0)):
+            if None not in keys[unit]:
+                rows[result.plan.name, keys[unit]].append((at, unit))
+    return [own for own in rows.values() if own[0][0] != own[-1][0]]
