@@ -6,14 +6,12 @@ ASSAY_HOSPITAL_DATA names a folder with dirty.csv and truth.csv: the hospital da
 import csv
 import os
 import sys
-import tempfile
 from collections import Counter
 from pathlib import Path
 
-import tomlkit
 from rapidfuzz import fuzz, process
 
-import assay
+from recovery_lists import recovered
 
 COLUMNS = ("HospitalName", "City", "CountyName", "HospitalOwner", "Condition", "MeasureName")
 
@@ -23,13 +21,12 @@ def read(file):
         return list(csv.DictReader(stream))
 
 
-def by_the_rules(tokens, choices):
-    with tempfile.TemporaryDirectory() as folder:
-        with Path(folder, "a.csv").open("w", encoding="utf-8", newline="") as stream:
-            csv.writer(stream, quoting=csv.QUOTE_ALL).writerows([one] for one in ("v", *tokens))
-        profile = {"name": "typos", "fields": {"v": {"type": "choice", "choices": choices}}}
-        Path(folder, "p.toml").write_text(tomlkit.dumps(profile), encoding="utf-8")
-        return [row.fields["v"].value for row in assay.recover("a.csv", folder, profile="p.toml").rows]
+def by_the_rules_with_a_complete_list(tokens, choices):
+    return [value for value, _ in recovered(tokens, choices, complete=True)]
+
+
+def as_suggested_by_default(tokens, choices):
+    return [value or suggestion for value, suggestion in recovered(tokens, choices)]
 
 
 def by_the_nearest(tokens, choices):
@@ -62,7 +59,8 @@ def main():
         return 0
     data = [read(Path(folder, name)) for name in ("dirty.csv", "truth.csv")]
     score(by_the_nearest, *data)
-    return 0 if score(by_the_rules, *data) else 1
+    score(as_suggested_by_default, *data)
+    return 0 if score(by_the_rules_with_a_complete_list, *data) else 1
 
 
 if __name__ == "__main__":
