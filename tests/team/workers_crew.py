@@ -37,7 +37,9 @@ def everything_in_the_database():
 def give_sheets(desk, count):
     """Each has one token of its own, which `the_date` answers."""
     sheets = {
-        f"in/{number:03}.csv": bookings({"check_in": f"10AUG26 late arr. {'x' * (number + 1)}", "notes": PRIVATE})
+        f"in/{number:03}.csv": bookings(
+            {"check_in": f"10AUG26 late arr. {18 + number // 60}:{number % 60:02}", "notes": PRIVATE}
+        )
         for number in range(count)
     }
     desk.write(sheets | {desk.profile: PROFILE})
