@@ -37,12 +37,21 @@ def test_secrets_of_the_environment_of_dotenv_and_of_the_suite_reach_no_output(p
     repo.write({SOURCE: LEAKING})
     shown = [repo.stop().refusal, repo.verify().out]
     assert all("refused [redacted] [redacted] [redacted]...[redacted]" in text for text in shown)
+    for form in ("text", "markdown", "html", "adr", "sarif"):
+        shown += [repo.assay("show", repo.status()["last_decision"], "--format", form).out]
+        assert "redacted" in shown[-1], form
     shown += repo.assay("reject", repo.status()["last_decision"], "--reason", SECRETS["MAIL_KEY"])[1:]
     shown += repo.assay("unfreeze", "--reason", f"{SECRETS['DB_PASS']} is wrong")[1:]
     shown += repo.assay("show", SECRETS["DB_PASS"])[1:]
     shown += repo.assay("log", "--kind", SECRETS["DB_PASS"])[1:]
     assert pieces_in("".join(shown)) == []
     assert pieces_in((repo.root / ".git/assay/ledger.db").read_text("latin-1")) == []
+
+
+def test_a_password_that_is_a_packages_name_leaves_its_paths_alone(project):
+    repo = project({"warehouse/stock.py": "", ".env": "POSTGRES_PASSWORD=warehouse\nDB_PASS=swordfish\n"})
+    repo.assay("constraint", "add", "ask about warehouse/stock.py and swordfish", "--outcome", "stop")
+    assert "ask about warehouse/stock.py and [redacted]" in repo.assay("constraint", "list").out
 
 
 def test_the_crash_log_has_no_secret():

@@ -13,6 +13,7 @@ from assay.ledger.entry import ERASED, Author, EntryKind, from_line, leaf_of, te
 from assay.ledger.erasure import ErasedTexts, Erasure, apply_erasure
 from assay.ledger.sqlite import SqliteLedger
 from assay.ledger.stores import open_ledger
+from assay.project.redaction import learn
 from simulator import CART, SOURCE, TESTS, ssh_key
 
 AUTHOR = Author(".", "worktree", "tester")
@@ -69,6 +70,11 @@ def test_any_texts_can_be_erased_and_the_leaf_stays(tmp_path, texts, data):
     left = [ERASED if number in chosen else text for number, text in enumerate(texts, 1)]
     assert json.loads(erased)["body"] == {"count": 7, "kind": "case", "texts": left}
     assert from_line(erased).erased == bool(chosen)
+
+
+def test_a_secret_that_looks_like_a_digest_is_text(tmp_path):
+    learn({"DEPLOY_TOKEN": (secret := sha256(b"deploy").hexdigest())})
+    assert secret.encode() not in appended(tmp_path, "", {"message": secret})
 
 
 def test_an_erased_text_cannot_be_guessed_from_what_is_left(tmp_path):

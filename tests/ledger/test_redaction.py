@@ -1,3 +1,4 @@
+import base64
 import json
 import random
 import string
@@ -17,6 +18,7 @@ TOKEN = "Jm4Xc9Rt2Wq7Bn5Ky8Hd3Vf6Lp1Zs0Ga"
 def nothing_known(monkeypatch):
     monkeypatch.setattr(redaction, "_known", {})
     monkeypatch.setattr(redaction, "_seen", set())
+    monkeypatch.setattr(redaction, "_public", set())
 
 
 @pytest.mark.parametrize(
@@ -53,6 +55,8 @@ def test_a_variables_secret_is_hidden_in_text_and_in_json(name, value, secret):
         ("MAX_TOKENS", "100000"),
         ("POSTGRES_PASSWORD", "postgres"),
         ("DB_PASS", "test"),
+        ("REPORT_OPTIONS", "order=desc sort_key=created_at"),
+        ("ADMIN_PASSWORD", "inventory"),
         ("KEYBOARD_LAYOUT", "dvorak-2"),
         ("DATABASE_URL", "postgres://db.example.com:5432/app"),
     ],
@@ -66,6 +70,14 @@ def test_the_words_in_a_secret_stay_elsewhere():
     learn({"DB_PASSWORD": "production-database-Xk29fQ7z", "DB_PASS": "sunshine"})
     text = "the production database is down, said sunshines... data..."
     assert hide_secrets(text) == text
+
+
+@pytest.mark.parametrize("user", ["", "a:", "al:", "ann:"])
+def test_a_secret_is_hidden_in_base64(user):
+    learn({"API_TOKEN": TOKEN})
+    hidden = hide_secrets(base64.b64encode(f"{user}{TOKEN}".encode()).decode())
+    assert MARK in hidden
+    assert len(hidden.replace(MARK, "")) <= 12
 
 
 def test_what_a_runner_leaves_of_a_secret_is_hidden():
@@ -88,6 +100,11 @@ def test_what_a_runner_leaves_of_a_secret_is_hidden():
             for prefix in ("xai-", "ya29.", "SG.", "AIzaabc", "eyJhbGciOiJI.eyJzdWIiOiIx.", "Bearer ")
         ),
         *(f"{name}{TOKEN}" for name in ("password: ", "DB_PASS=", "--token ", "Authorization: Basic ")),
+        *(f"{{'Authorization': '{scheme} {TOKEN}'}}" for scheme in ("Basic", "token")),
+        *(
+            f"{name}={TOKEN}"
+            for name in ("STRIPE_KEY", "apikey", "X-Api-Key", "access_key", "private-key", "MYSQL_PWD")
+        ),
         f"https://hooks.slack.com/services/T0/B0/{TOKEN}",
         f"https://app:{TOKEN}@example.com",
         "ghp_Jm4Xc9Rt...Lp1Zs0Ga",

@@ -140,7 +140,28 @@ def test_secrets_are_redacted(text, monkeypatch):
     assert "hunter2" not in redact(text).lower()
 
 
-@pytest.mark.parametrize("text", ["tests/test_token.py::test_password_reset", "assert token == expected_token"])
+@pytest.mark.parametrize(
+    "text", ["password=swordfish", "secret: swordfish", "password = swordfish", "PASSWORD=sword.fish"]
+)
+def test_a_plain_word_is_redacted_where_the_text_calls_it_a_password(text):
+    assert redact(text).endswith("[redacted]")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "tests/test_token.py::test_password_reset",
+        "assert token == expected_token",
+        "token = make_token(user)",
+        "tokenizer = AutoTokenizer.from_pretrained(name)",
+        "def login(password: Optional[str]):",
+        "login(user, password=password, api_key=self.api_key, max_tokens=100000)",
+        "secret = os.environ['APP']",
+        "password = hashed_password",
+        "npm_config_user_agent is unset",
+        "it needs bearer authentication",
+    ],
+)
 def test_ordinary_text_is_not(text):
     assert redact(text) == text
 

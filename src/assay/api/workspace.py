@@ -22,7 +22,7 @@ from assay.ledger.entry import Author
 from assay.ledger.store import Ledger
 from assay.ledger.transaction import Transaction
 from assay.project.config import CONFIG_FILE, parse_config
-from assay.project.redaction import learn, learn_from_files
+from assay.project.redaction import learn, learn_from_files, treat_as_public
 from assay.project.root import Project, likeliest
 
 Directory = str | os.PathLike[str]
@@ -68,6 +68,7 @@ class Workspace(Struct, frozen=True):
 
 @contextlib.contextmanager
 def workspace_of(project: Project) -> Iterator[Workspace]:
+    treat_as_public(project.public_names())
     learn(os.environ)
     learn_from_files(project.dotenv_files())
     project.protect_state()

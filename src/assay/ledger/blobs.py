@@ -4,7 +4,7 @@ import os
 import re
 from typing import Any
 
-from assay.project.redaction import MARK, SECRET_WORD, hide_by_pattern, hide_secrets, learn, secrets_in
+from assay.project.redaction import MARK, SECRET_WORD, hide_weak_secrets, learn, secrets_in
 
 MAX_BLOB = 256 << 10
 _SECRET_NAME = re.compile(SECRET_WORD, re.IGNORECASE)
@@ -13,7 +13,7 @@ _SECRET_NAME = re.compile(SECRET_WORD, re.IGNORECASE)
 def redact(text: str) -> str:
     """For a tool's output, where it is better to hide a placeholder than to miss a weak password."""
     learn(os.environ)
-    return hide_by_pattern(hide_secrets(text))
+    return hide_weak_secrets(text)
 
 
 def redact_values(value: Any, name: str = "") -> Any:

@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from assay.core.claims import CHECKED, HANDOVER
-from assay.project.redaction import hide_by_pattern
+from assay.project.redaction import hide_by_pattern, is_known_secret
 
 # What people, agents and tests wrote. It is text even where it looks like a digest.
 PROSE = frozenset(
@@ -45,14 +45,16 @@ def structure_of(body: object) -> set[bytes]:
 
 def _collect(value: object, field: str, kept: set[bytes]) -> None:
     if type(value) is str:
-        if _is_structure(value, field):
+        if value and _is_structure(value, field):
             kept.add(_encode(value))
+    elif value is None or type(value) is bool:
+        return
     elif isinstance(value, Struct):
         words, fields = _layout(type(value))
         kept |= words
         for name in fields:
             _collect(getattr(value, name), name, kept)
-    elif isinstance(value, list | tuple | set | frozenset):
+    elif isinstance(value, (list, tuple, set, frozenset)):
         for item in value:
             _collect(item, field, kept)
     elif isinstance(value, dict):
@@ -60,7 +62,7 @@ def _collect(value: object, field: str, kept: set[bytes]) -> None:
         # A blob's digest is text, or a short blob could be guessed from it after its erasure.
         for item in () if field == "blobs" else value.values():
             _collect(item, field, kept)
-    elif value is not None and value is not msgspec.UNSET and field != "signature":
+    elif value is not msgspec.UNSET and field != "signature":
         kept.add(_encode(value))
 
 
@@ -68,7 +70,9 @@ def _is_structure(value: str, field: str) -> bool:
     if field in _NAMES:
         return _is_a_name(value) is not None and hide_by_pattern(value) == value
     # Without the list of signers' public keys, nobody could answer an erased decision.
-    return field == "signers" or (field not in PROSE and _is_a_digest(value) is not None)
+    if field == "signers":
+        return True
+    return _is_a_digest(value) is not None and field not in PROSE and not is_known_secret(value)
 
 
 @cache

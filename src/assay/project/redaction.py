@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import os
 import re
+from binascii import b2a_base64
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,8 +36,10 @@ _SHORTENED_TOKEN = rf"()\b(?:{_PREFIX}|AKIA|ASIA|AIza|eyJ)[\w-]{{3,100}}(?:\.\.\
 _SERVICE_TOKEN = r"()\b(?:whsec_|xapp-|shpat_|dop_v1_|dckr_pat_|gsk_|xai-|ya29\.|SG\.)[\w.-]{20,}"
 _WEBHOOK = r"(hooks\.slack\.com/services/|discord\.com/api/webhooks/|/open-apis/bot/v2/hook/)[\w/-]{20,}"
 _NAMED = r"""((?:(?i:[_-](?:pass|pwd))|_KEY)["']? ?= ?["']?|(?i:--(?:password|token|api-key)) )[^\s"',;()]{12,}"""
+_HEADER = r"""(?i)(authorization["']?[:=,] ?b?["']?(?:basic|token) +)[\w.~+/=-]{12,}"""
 # Each match of a pattern has one of these words or prefixes, in lower case. Most text has none, which is quick to see.
-_HINTS = "secret token pass pwd key credential bearer authorization hook :// akia asia aiza eyj".split()  # noqa: SIM905
+_HINTS = """secret token passw apikey api_key api-key access private credential bearer authorization hook :// =
+    akia asia aiza eyj""".split()  # noqa: SIM905
 _find_prefix = re.compile(
     r"[-_.](?:(?<=sk.|hf_|sg.)|(?<=gh[pousr]_|pat.|npm_|_v1_|xai-)|(?<=xox.-|pypi-|xapp-|ya29.)|(?<=whsec_)"
     r"|(?<=k_live_|k_test_))"
@@ -51,10 +54,11 @@ _HARMLESS_NAME = (
     r"^pwd$|tokenizer|(?:cache|sort|public|primary|partition|config)_key"
     r"|_(?:file|path|dir|sock|name|type|user|username|host|header|env|method|provider|backend|mode|algorithm|version)$"
 )
-# What defaults and examples use. Hiding these would mangle ordinary text, and protect nothing.
+# What defaults, examples and Assay's own reports use. Hiding these would mangle ordinary text, and protect nothing.
 _COMMON = frozenset(
     """password passwd pass secret token postgres postgresql changeme change-me localhost example default disabled
-    enabled required optional development production database testing undefined placeholder""".split()  # noqa: SIM905
+    enabled required optional development production database testing undefined placeholder
+    inventory strength alignment escalate decision evidence complete""".split()  # noqa: SIM905
 )
 _DOTENV = r"""(?m)^[ \t]*(?:export +)?([\w.-]+)[ \t]*=[ \t]*(?:"((?:\\.|[^"\\])*)"|'([^']*)'|(.*?)(?:[ \t]+#.*)?$)"""
 _LONGEST_DOTENV = 1 << 20
@@ -65,16 +69,29 @@ _ELLIPSES = ("...", "…")
 # Each secret with its probes. It is replaced and never changed, because other threads may be reading it.
 _known: dict[str, tuple[tuple[int, str], ...]] = {}
 _seen: set[tuple[str, str]] = set()
+_public: set[str] = set()
 
 
 def learn(variables: Mapping[str, str]) -> None:
     """From here on, this process hides the secrets among these variables."""
     global _known
     for variable in variables.items() - _seen:
-        for secret in secrets_in(*variable):
+        for secret in set(secrets_in(*variable)) - _public:
             spellings = {secret, json.dumps(secret, ensure_ascii=False)[1:-1], repr(secret)[1:-1]}
             _known = _known | {spelling: _probes(spelling) for spelling in spellings}
+            _known = _known | {encoded: _probes(encoded)[:1] for encoded in _in_base64(secret)}
         _seen.add(variable)
+
+
+def treat_as_public(names: Iterable[str]) -> None:
+    """A development password is often the project's name. Hiding that in every path would only give it away."""
+    global _known
+    _public.update(name for name in names if re.fullmatch(r"[a-z_-]+", name))
+    _known = {secret: probes for secret, probes in _known.items() if secret not in _public}
+
+
+def is_known_secret(text: str) -> bool:
+    return text in _known
 
 
 def learn_from_files(files: Iterable[os.PathLike[str]]) -> None:
@@ -91,11 +108,13 @@ def secrets_in(name: str, value: str) -> list[str]:
     name = re.sub(r"[-.]", "_", name.lower())
     # An address or a connection string is ordinary text, apart from the credentials in it.
     found = re.findall(r"://[^\s:/@]*:([^\s/]+)@", value)
-    found += re.findall(r"(?i)(?:^|[?&; ])(?:password|pwd|\w*(?:token|secret|key)|sig)=([^\s&;]+)", value)
-    if "://" in value:
+    found += re.findall(r"(?i)(?:^|[?&; ])(?:password|pwd|\w*secret)=([^\s&;,]+)", value)
+    found += filter(_looks_random, re.findall(r"(?i)(?:^|[?&; ])(?:\w*(?:token|key)|sig)=([^\s&;]+)", value))
+    if "%" in "".join(found):
         from urllib.parse import unquote
 
         found += map(unquote, found.copy())
+    if "://" in value:
         found += filter(_looks_random, re.findall(r"://([^\s:/@]{16,})@", value))
         if "hook" in name:
             found += filter(_looks_random, re.findall(r"/([\w-]{16,})", value))
@@ -110,7 +129,7 @@ def hide_secrets(text: str) -> str:
     if _has_a_hint(text):
         for pattern in (*KEY_SHAPES, _SHORTENED_TOKEN, _SERVICE_TOKEN, _WEBHOOK):
             text = re.sub(pattern, _hide_unless_words, text, flags=re.DOTALL | re.ASCII)
-        for pattern in (AFTER_SCHEME, ASSIGNED, _NAMED):
+        for pattern in (AFTER_SCHEME, ASSIGNED, _NAMED, _HEADER):
             text = re.sub(pattern, _hide_if_random, text, flags=re.ASCII)
         text = re.sub(IN_URL, _hide_unless_placeholder, text)
     return text
@@ -126,6 +145,16 @@ def hide_secrets_in_json(data: bytes, kept: Container[bytes] = ()) -> bytes:
         return string[0] if hidden == text else json.dumps(hidden, ensure_ascii=False).encode(errors="replace")
 
     return re.sub(JSON_STRING, hide, data) if may_hold_secrets(data.decode()) else data
+
+
+def hide_weak_secrets(text: str) -> str:
+    """Also hides a password that is a plain word, where the text calls it one. Source code stays readable."""
+    text = hide_secrets(text)
+    if _has_a_hint(text):
+        text = re.sub(AFTER_SCHEME, _hide_unless_prose, text)
+        text = re.sub(IN_URL, rf"\1{MARK}", text)
+        text = re.sub(ASSIGNED, _hide_unless_code, text)
+    return text
 
 
 def hide_by_pattern(text: str) -> str:
@@ -167,6 +196,14 @@ def _hide_known(text: str) -> str:
 def _probes(secret: str) -> tuple[tuple[int, str], ...]:
     starts = {*range(0, len(secret) - _PROBE, _STRIDE), len(secret) - _PROBE}
     return tuple((start, secret[start : start + _PROBE]) for start in sorted(starts))
+
+
+def _in_base64(secret: str) -> Iterator[str]:
+    """Its whole groups of three bytes, at each offset that it can have in longer data such as `user:password`."""
+    data = secret.encode(errors="replace")
+    for skipped in range(3):
+        if (length := (len(data) - skipped) // 3 * 3) >= _PIECE:
+            yield b2a_base64(data[skipped : skipped + length], newline=False).decode()
 
 
 def _parts_of(secret: str, probes: Iterable[tuple[int, str]], text: str) -> Iterator[tuple[int, int]]:
@@ -227,6 +264,23 @@ def _hide_unless_words(found: re.Match[str]) -> str:
     """`npm_config_user_agent` and `sk-learn-compatible` start as tokens do."""
     is_words = re.fullmatch(r"(?:[A-Za-z]{1,14}\d?(?:[-_]+|\.\.\.|…|$))+", found[0], re.ASCII) is not None
     return found[0] if is_words and not _looks_random(found[0]) else found[1] + MARK
+
+
+def _hide_unless_prose(found: re.Match[str]) -> str:
+    return found[0] if re.fullmatch(r"[a-z]{1,14}\.?", found[0][len(found[1]) :]) else found[1] + MARK
+
+
+def _hide_unless_code(found: re.Match[str]) -> str:
+    """An unquoted call, attribute, item or variable is where a secret comes from, and not the secret."""
+    before, value = found[1], found[0][len(found[1]) :]
+    is_code = not before.endswith(("'", '"')) and (
+        (found.string.startswith("(", found.end()) and value.replace(".", "_").isidentifier())
+        or re.fullmatch(r"[A-Za-z_.]+\[[A-Za-z_\]]*|(?:self|this|settings|config|args|process)\.[\w.]+", value)
+        or (before.endswith(" = ") and re.fullmatch(r"[A-Za-z]+(?:[_.][A-Za-z]+)+", value))
+        or value.lower() in before.lower()
+        or (value.isdigit() and "tokens" in before.lower())
+    )
+    return found[0] if is_code else before + MARK
 
 
 def _hide_if_random(found: re.Match[str]) -> str:

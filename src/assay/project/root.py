@@ -11,7 +11,7 @@ from assay.project.files import make_private
 from assay.project.git import GitError, git
 from assay.project.names import MANIFESTS
 
-_STATE_PARTS = ("seals", "spool", "turns", "kept", "bytecode", "results", "packs", "uploads", "server")
+_STATE_PARTS = "seals spool turns kept reports refused bytecode results packs uploads server".split()  # noqa: SIM905
 _DOTENV = ("*.env", ".env.*", ".envrc", "*/.env", "*/.env.local")
 
 
@@ -70,6 +70,10 @@ class Project(Struct, frozen=True):
     def dotenv_files(self) -> list[Path]:
         """Where a project keeps its secrets."""
         return [file for folder in {self.root, self.worktree} for name in _DOTENV for file in folder.glob(name)]
+
+    def public_names(self) -> list[str]:
+        """Its own, and those of its packages and other top folders and files."""
+        return [self.name, *(path.stem for pattern in ("*", "src/*") for path in self.root.glob(pattern))]
 
 
 def enclosing(start: Path) -> list[Project]:
