@@ -292,3 +292,7 @@ def test_a_total_or_a_footnote_is_no_row_until_a_person_keeps_it(desk, below, do
         desk.run("review", group["id"], "--value", "drop")
     after, rows = desk.recover(), [row["row"] for row in answer.json["rows"]]
     assert (after.code, [row["row"] for row in after.json["rows"]]) == (0, [one for one in rows if one not in doubted])
+
+
+def test_a_profile_without_a_name_is_refused_for_that(desk):
+    assert "p.toml: name is missing" in desk.read_as('fields.v = { type = "text" }', "v\na").err

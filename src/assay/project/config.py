@@ -32,7 +32,7 @@ def parse_config(contents: bytes, record: type[T], name: str = CONFIG_FILE) -> T
         raise AssayError(f"{name} is not valid TOML: {error}", "correct it there") from None
     except MisfitError as error:
         key = spelt(error.path)
-        what = f"unknown key {key}" if error.problem == "unknown key" else f"{key}: {error.problem}"
+        what = f"unknown key {key}" if error.problem == "unknown key" else f"{key}: {error.problem}".removeprefix(": ")
         raise AssayError(f"{_place(name, text, error.path)}: {what}", error.remedy) from None
 
 
