@@ -27,6 +27,13 @@ def test_any_other_difference_is_at_most_a_suggestion(desk):
     assert set(column(desk.answer(suggested), "v")) == {None}
 
 
+@pytest.mark.parametrize("setting", ["", ", complete = true"])
+def test_of_two_near_misses_the_likelier_slip_is_suggested_and_never_applied(desk, setting):
+    names = 'choice, choices = ["Shane", "Shaun", "Moran", "Morgan", "Floyd", "Boyd", "Wang", "Wong"]'
+    answer = desk.read_as(profile_of(v=names + setting), "v\nShanu\nMorran\nFoyd\nWng")
+    assert suggestions(answer) == ["Shaun", "Moran", "Floyd", None]
+
+
 def test_with_a_complete_list_a_typo_with_one_fit_is_applied(desk):
     desk.has({"room": "Delux King"}, {"room": "Exec Ste"}, {"room": "Deluxe King Suite"}, profile=COMPLETE)
     assert column(desk.answer({"Deluxe King Suite": "Deluxe King"}), "room") == ["Deluxe King", "Executive Suite", None]

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import count, islice, pairwise
@@ -23,6 +23,7 @@ _WORD = re.compile(
 )
 _ROMAN = re.compile("x{0,3}(?:ix|iv|v?i{0,3})")
 _LABEL = re.compile(rf"\d+|\b[a-z]$|[{_HAN}+#<>=%$]|-$")  # another one of these is never a slip
+_DOUBLED = re.compile(r"(.)(?=\1)")
 _LOOK_ALIKES = str.maketrans("015i", "olsl")
 _CONSONANTS = re.compile("[^aeiou]*")
 
@@ -45,6 +46,12 @@ def around(text: str, used: Collection[int]) -> tuple[str, str]:
     places = count()
     before, _, after = _WORD.sub(lambda word: "\0" if next(places) in used else word[0], _folded(text)).partition("\0")
     return before, after.replace("\0", "")
+
+
+def _has_no_wrong_letter(text: str, choice: str) -> bool:
+    if len(text) > len(choice):
+        return _DOUBLED.sub("", text) == _DOUBLED.sub("", choice)
+    return not Counter(text) - Counter(choice)
 
 
 def _folded(text: str) -> str:
@@ -93,12 +100,14 @@ class Choices:
         return fits.pop() if len(fits) == 1 else None
 
     def only_nearest(self, token: str) -> Value | None:
-        """The one choice that is a slip away, even where that may be another word. It is only ever suggested."""
+        """The likeliest choice that is a slip away, even where that may be another word. It is only ever suggested."""
         text = _folded(token)
         if len(text) < 3 or "".join(words_of(token)) in PLACEHOLDERS:
             return None
         near = process.extract(text, self._texts, scorer=OSA.distance, score_cutoff=1 + (len(text) > 8), limit=_NEAREST)
         nearest = {self._all[at].value: found for found, distance, at in near if distance == near[0][1]}
+        # Of several, a letter that is dropped, doubled or swapped is a likelier slip than one particular wrong letter.
+        nearest = {value: found for value, found in nearest.items() if _has_no_wrong_letter(text, found)} or nearest
         if len(nearest) != 1:
             return None
         value, found = nearest.popitem()
