@@ -97,6 +97,20 @@ def test_a_tab_that_nearly_fits_waits_for_a_person(desk, rows):
     assert desk.read_as(f'sheet = "Jan"\n{ORDERS}', workbook("xlsx", {"Jan": FIRST, "Feb": rows}), "a.xlsx").code == 0
 
 
+@pytest.mark.parametrize(
+    ("fields", "first", "second", "wanted"),
+    [
+        ({"item": "text", "shop": "text"}, ["Bolts", "North"], ["Nuts", "South"], UNREAD),
+        ({"item": "text", "shop": "text"}, ["Bolts", "North"], ["Sent by:", "Ann"], []),
+        ({"qty": "integer"}, [10], [30], UNREAD),
+        ({"qty": "integer"}, [10], ["Cover"], []),
+    ],
+)
+def test_a_tab_may_go_on_with_any_table_and_repeat_no_header(desk, fields, first, second, wanted):
+    contents = workbook("xlsx", {"Jan": [list(fields), first], "Feb": [second]})
+    assert flagged(desk.read_as(profile_of(**fields), contents, "a.xlsx")) == wanted
+
+
 def test_a_hidden_tab_waits_for_a_person(desk):
     def more(book, _):
         page = book.add_worksheet("Old")
@@ -130,6 +144,22 @@ def test_a_total_that_disagrees_shows_both_figures(desk):
     assert flag["suggestion"] is None
 
 
+@pytest.mark.parametrize("last", ["Average,15", "Carried forward:,30", "-----,", "```"])
+def test_another_summary_or_a_closing_rule_is_asked_about(desk, last):
+    assert flagged(desk.read_as(ORDERS, lines(f"item,qty|A,10|B,20|{last}"))) == [(4, "TOTAL_OR_NOTE")]
+
+
+def test_a_caption_that_is_merged_across_the_table_is_asked_about(desk):
+    rows = [*FIRST, [], ["Nuts", 30], ["Washers"]]
+    contents = xlsx(rows, lambda _, page: page.merge_range("A3:B3", "Second floor"))
+    assert flagged(desk.read_as(ORDERS, contents, "a.xlsx")) == [(3, "TOTAL_OR_NOTE")]
+
+
+def test_a_word_such_as_average_in_a_record_is_no_summary(desk):
+    profile = profile_of(item="text", grade="text", qty="integer")
+    assert desk.read_as(profile, lines("item,grade,qty|A,Average,|Average Joe,,7|B,Average,2")).code == 0
+
+
 def test_a_record_is_no_total(desk):
     profile = profile_of(item="text", shop="text", qty="integer")
     assert desk.read_as(profile, lines("item,shop,qty|A,X,10|Total Gym,Y,20|Summer hat,,7|Totally,Z,37")).code == 0
@@ -145,6 +175,10 @@ def test_a_record_is_no_total(desk):
 )
 def test_a_file_that_is_only_called_xls_is_named_for_what_it_is(desk, contents, cause):
     assert cause in desk.read_as(ORDERS, contents, "a.xls").err
+
+
+def test_a_nul_character_is_named_with_its_line(desk):
+    assert "line 3 has a NUL character" in desk.read_as(ORDERS, lines("item,qty|A,1|B\0,2")).err
 
 
 def test_text_that_is_called_xls_is_read(desk):

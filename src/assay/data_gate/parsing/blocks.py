@@ -142,7 +142,8 @@ class Blocks:
     def _try_as_data(self, row: list[Cell]) -> None:
         """A tab may go on with the table, and not repeat its header."""
         cells = {name: row[at] for name, at in self.home.items() if at < len(row) and not is_blank(row[at])}
-        if len(cells) < max(2, len(self.home) * 2 / 3) or self._tried == _MOST_TRIED:
+        is_other_tab = self._start is None  # above the header, a lone value or a row of words is a title
+        if len(cells) < max(1 if is_other_tab else 2, len(self.home) * 2 / 3) or self._tried == _MOST_TRIED:
             return
         self._tried += 1
         fields = self._header.plan.fields
@@ -152,8 +153,15 @@ class Blocks:
             if fields[name].type is not Type.TEXT
         ]
         read = sum(reading.reason in (Reason.READ, Reason.AMBIGUOUS_DATE, Reason.AMBIGUOUS_NUMBER) for reading in typed)
-        if 2 * read > len(typed) and not any(token_of(cell).strip().endswith(":") for cell in cells.values()):
+        is_text_alone = all(fields[name].type is Type.TEXT for name in self.home)
+        has_its_shape = _width(row) == _width(self._header.titles) > 1
+        fits = is_other_tab and has_its_shape if is_text_alone else 2 * read > len(typed)
+        if fits and not any(token_of(cell).strip().endswith(":") for cell in cells.values()):
             self._watch(self.home.values(), "no header is above it")
+
+
+def _width(row: Sequence[Cell]) -> int:
+    return max((at + 1 for at, cell in enumerate(row) if not is_blank(cell)), default=0)
 
 
 def _span_around(titles: Sequence[str], first: int, last: int) -> range:

@@ -12,7 +12,7 @@ from assay.data_gate.columns import UNREAD, Column, evaluated
 from assay.data_gate.formats import MARKS, VERSIONS, Permission, Reason, State, Type
 from assay.data_gate.parsing import nesting
 from assay.data_gate.parsing.cells import encoded
-from assay.data_gate.parsing.other_tables import rows_of_other_tables
+from assay.data_gate.parsing.other_tables import captions, rows_of_other_tables
 from assay.data_gate.parsing.second_look import reconsidered
 from assay.data_gate.parsing.table import Table
 from assay.data_gate.parsing.totals import Totals
@@ -40,7 +40,7 @@ class Observations:
         }
         self.totals = Totals(table, second).find()
         evident = {line: table.doubtful[line] for line in filter(table.doubtful.__contains__, table.numbers)}
-        self.doubtful = dict.fromkeys(self.totals, Reason.TOTAL_OR_NOTE)
+        self.doubtful = dict.fromkeys([*self.totals, *captions(table, second)], Reason.TOTAL_OR_NOTE)
         self.doubtful |= dict.fromkeys(rows_of_other_tables(table, second), Reason.OTHER_HEADER) | evident
         self.columns: dict[str, Column] = {}
         self.if_kept: dict[str, dict[int, Reading]] = {}  # what the cells of doubtful rows say

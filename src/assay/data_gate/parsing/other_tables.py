@@ -1,5 +1,6 @@
 """Lines in the table's columns that belong to something else, such as a list of contacts under the bookings."""
 
+import re
 from collections.abc import Iterator, Mapping
 from itertools import compress, count, pairwise
 
@@ -9,6 +10,8 @@ from assay.data_gate.parsing.table import Table
 from assay.data_gate.spelling import PLACEHOLDERS, PRIVATE_HEADING, heading, plain
 from assay.data_gate.values.numerals import spelt_numbers
 from assay.data_gate.values.parser import Reading
+
+_RULE = re.compile(r"[\W_]{3,}")
 
 
 def rows_of_other_tables(table: Table, columns: Mapping[str, Column]) -> Iterator[int]:
@@ -30,6 +33,16 @@ def rows_of_other_tables(table: Table, columns: Mapping[str, Column]) -> Iterato
     if len(columns) > 1:
         titles = (line for line in after_gap if {numbers[line] + 1, numbers[line] + 2} & table.headers)
         yield from (numbers[line] for line in titles if len(_filled(columns, line)) == 1)
+
+
+def captions(table: Table, columns: Mapping[str, Column]) -> Iterator[int]:
+    """By row number: a lone cell that is merged across the table, or that ends it with a rule such as -----."""
+    numbers, last = table.numbers, len(table.numbers) - 1
+    merged = set(compress(count(), map(table.merged_across.__contains__, numbers))) if table.merged_across else set()
+    for line in merged | {last} if numbers and len(columns) > 1 else ():
+        tokens = [reading.token for reading in _filled(columns, line).values()]
+        if len(tokens) == 1 and (line in merged or _RULE.fullmatch(tokens[0].strip())):
+            yield numbers[line]
 
 
 def _filled(columns: Mapping[str, Column], line: int) -> dict[str, Reading]:

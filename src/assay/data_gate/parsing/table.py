@@ -35,6 +35,7 @@ class Table(Struct, frozen=True):
     marks: dict[str, dict[int, Reason]]  # by field and row number
     formats: dict[str, dict[int, NumberFormat]]  # likewise
     merged: dict[str, list[range]]  # by field: the row numbers of each merged cell
+    merged_across: set[int]  # the row numbers where a merged cell spans several named columns
     doubtful: dict[int, Reason]  # by row number: those that may be no part of the table
     headers: set[int]  # their row numbers
     unread: list[UnreadTable]
@@ -93,17 +94,21 @@ def _cut(header: Header, file: str) -> Table:
         marks=marks,
         formats={name: _formats_of(name, grid, blocks.layouts, end) for name in cells},
         merged=merged,
+        merged_across=set(_merged_across(grid, blocks.layouts)),
         doubtful=doubtful,
         headers=blocks.headers,
         unread=blocks.unread,
     )
 
 
+def _places_at(row: int, layouts: Layouts) -> dict[str, int]:
+    after = bisect_right(layouts, row, key=itemgetter(0))
+    return layouts[after - 1][1] if after else {}
+
+
 def _field_at(place: Place, layouts: Layouts) -> str | None:
     row, column = place
-    if not (after := bisect_right(layouts, row, key=itemgetter(0))):
-        return None
-    return next((name for name, at in layouts[after - 1][1].items() if at == column), None)
+    return next((name for name, at in _places_at(row, layouts).items() if at == column), None)
 
 
 def _merged_down(grid: Grid, blocks: Blocks, end: int) -> Iterator[tuple[str, int, range]]:
@@ -115,6 +120,12 @@ def _merged_down(grid: Grid, blocks: Blocks, end: int) -> Iterator[tuple[str, in
             and (name := _field_at((top, column), blocks.layouts))
         ):
             yield name, top, range(top + 1, min(bottom + 1, end))
+
+
+def _merged_across(grid: Grid, layouts: Layouts) -> Iterator[int]:
+    for (top, left), (_, right) in grid.merged:
+        if left < right and sum(left <= column <= right for column in _places_at(top, layouts).values()) > 1:
+            yield top + 1
 
 
 def _formats_of(name: str, grid: Grid, layouts: Layouts, end: int) -> dict[int, NumberFormat]:

@@ -12,6 +12,9 @@ from assay.data_gate.parsing.second_look import NUMBERS
 from assay.data_gate.parsing.table import Table
 from assay.data_gate.values.numbers import tidy
 
+_OTHER_SUMMARY = re.compile(
+    r"\s*(?:average|(?:carried|brought) forward|übertrag|durchschnitt|平均值?)\W*", re.IGNORECASE
+)
 _WORD = (
     r"(?:(?:sub|grand|sous) ?-? ?)?tota(?:ls?|l[ei]|ux|al|lt)|sum|(?:zwischen|gesamt|end)?summe"
     r"|(?:ins)?gesamt(?:betrag)?"
@@ -22,7 +25,9 @@ _WITH_THE_WORD = re.compile(
     rf"\W*(?:{_WORD})(?![^\W\u3040-\u9fff])|.*(?<![^\W\u3040-\u9fff])(?:{_WORD})\W*$", re.IGNORECASE
 )
 # Far quicker, on a column of a hundred thousand names.
-_HINT = re.compile(r"tota|s[uo]m|gesamt|razem|celkem|összes|yhteen|toplam|итого|всего|jumlah|รวม|계|[计計]")
+_HINT = re.compile(
+    r"tota|s[uo]m|gesamt|average|forward|übertrag|schnitt|razem|celkem|összes|yhteen|toplam|итого|всего|jumlah|รวม|계|[计計均]"
+)
 _LONGEST_LABEL = 60
 _NO_CHANCE = 20  # a smaller number may well equal the sum of the rows above it
 
@@ -60,7 +65,7 @@ class Totals:
             is_text = self._table.plan.fields[name].type is Type.TEXT
             tokens = [reading.token for reading in column.readings if is_text or reading.value is None]
             if _HINT.search("\n".join(tokens).lower()):
-                own = {token for token in tokens if len(token) < _LONGEST_LABEL and _WITH_THE_WORD.match(token)}
+                own = set(filter(_is_a_label, tokens))
                 lines = column.where(lambda reading, own=own: reading.token in own) if own else ()  # type: ignore[misc]
                 labels.update((line, column[line].token.strip()) for line in lines)
         return labels
@@ -86,6 +91,8 @@ class Totals:
         others = [name for name in filled if name not in stated and filled[name].token.strip() != label]
         if others and len(filled) == len(self._columns) and (label or len(others) > 1):
             return None  # in a full record, Total is somebody's name
+        if _OTHER_SUMMARY.fullmatch(label):
+            return Total(agrees=False, is_certain=False, figures="") if stated and not others else None
         since = self._found[-1] + 1 if self._found else 0
         part = {name: self._sum(name, line) - self._sum(name, since) for name in stated}
         whole = {name: self._sum(name, line) - self._in_totals[name] for name in stated}
@@ -113,6 +120,10 @@ class Totals:
             amounts = self._columns[name].each(lambda reading: _amount(reading.value))
             self._sums[name] = list(accumulate(amounts, initial=Decimal(0)))
         return self._sums[name][end]
+
+
+def _is_a_label(token: str) -> bool:
+    return len(token) < _LONGEST_LABEL and bool(_WITH_THE_WORD.match(token) or _OTHER_SUMMARY.fullmatch(token))
 
 
 def _amount(value: object) -> Decimal:

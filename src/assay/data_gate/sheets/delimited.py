@@ -21,11 +21,13 @@ def tabs(contents: bytes, name: str, encoding: str | None) -> list[Tab]:
     except LookupError:
         raise AssayError(f"--encoding {encoding}: there is no such text encoding", remedy) from None
     except UnicodeError:
-        text = "\0"
-    if "\0" in text and not encoding and contents.startswith(UTF16_MARKS):
-        raise AssayError(f"{name} is UTF-16 text, not UTF-8", "read it with --encoding utf-16")
+        if not encoding and contents.startswith(UTF16_MARKS):
+            raise AssayError(f"{name} is UTF-16 text, not UTF-8", "read it with --encoding utf-16") from None
+        raise AssayError(f"{name} is not {encoding or 'UTF-8'} text", remedy) from None
     if "\0" in text:
-        raise AssayError(f"{name} is not {encoding or 'UTF-8'} text", remedy)
+        line = text.count("\n", 0, text.index("\0")) + 1
+        problem = f"{name} is not {encoding or 'UTF-8'} text: line {line} has a NUL character"
+        raise AssayError(problem, f"remove it, or {remedy}")
     csv.field_size_limit(MAX_FILE)  # or one long note would make the whole file unreadable
     start = text[:_HEAD_CHARACTERS]
     separators = [one for one in _SEPARATORS if one in start] or [","]

@@ -39,7 +39,7 @@ _BOUND_AFTER = re.compile(r"\+|(?:st|nd|rd|th|-way)\b|[多几余]")
 _SCALED = re.compile(
     r"0 ?(?:[kmb]|bn|mn|mm|mio|mil|mln|mrd|tsd|тыс|млн)\b|\b(?:dozens?|half|halves|quarters?|thirds?"
     r"|pairs?|couple|minus|negative|hundreds|thousands|\w+illi(?:on|ard)\w*|lakhs?|crores?|grand)\b|[半亿负¼-¾⅐-⅞²³]"
-    rf"|0[oil]\b|\b[oil]0|\(0\)|0-$|^- |0 ?{MONTH}(?! [a-z])"
+    rf"|0[oil]\b|\b[oil]0|\(0\)|0 ?-$|^- |0 ?{MONTH}(?! [a-z])"
 )
 _UNIT = re.compile(r"0 ?(?:[kmµμ]?g|lbs?|oz|t|ton(?:ne)?s?|[ck]m|ft|m?l|usd|eur|gbp|cny|jpy)\b|[%$€£¥₹₩元]")
 

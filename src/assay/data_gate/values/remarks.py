@@ -20,6 +20,10 @@ _BESIDE_A_DATE = (
 _IN_CHINESE = {"room": "间|间房|間", "night": "晚", "day": "天", "guest": "人|位", "adult": "人|位", "kg": "公斤|千克"}
 # These say how a heading's other words go together, and are no unit.
 _LINKS = frozenset({"of", "in", "no", "or", "and", "to", "min", "max", "half"})
+_SCALE = re.compile(
+    r"\b(?:k|mn|mln|mio|bn|tsd|thousands?|[mb]illions?|1?,?000s?)\b|[千万亿](?![克米瓦])"
+    r"|(?:[$€£¥]|\b(?:usd|eur|gbp|chf|cny|jpy)) ?m\b|\bm ?(?:[$€£¥]|(?:usd|eur|gbp|chf|cny|jpy)\b)"
+)
 _GAP = r"(?:[\s,;:.!()\[\]、。]|(?<= )-(?= ))"
 
 
@@ -64,7 +68,9 @@ def _beside(field: Field) -> list[str]:
 
 def _units(field: Field) -> list[str]:
     """The words of the heading: rooms under Rooms, and kg under Weight (kg), but not under Price per kg."""
-    headings = (re.split(r"\bper\b| / ", plain(spelling).replace("_", " "))[0] for spelling in field.spellings)
+    headings = [re.split(r"\bper\b| / ", plain(spelling).replace("_", " "))[0] for spelling in field.spellings]
+    if any(map(_SCALE.search, headings)):  # under Revenue (k EUR), "5 EUR" is not 5
+        return [LISTED]
     words = {word for heading in headings for word in re.split(r"[\s,:.()\[\]]+", heading) if word} - _LINKS
     stems = {word.removesuffix("s") if len(word) > 3 else word for word in words if not word[0].isdigit()}
     english = [re.escape(stem) + ("s?" if len(stem) > 1 else "") for stem in sorted(stems, key=len, reverse=True)]
