@@ -106,6 +106,16 @@ def test_an_edited_tool_does_not_answer_its_own_failure(project, git):
     assert settle(repo, probed()).decision == "proceed"
 
 
+def test_a_tool_that_failed_before_the_first_commit_cannot_be_edited_into_it(project):
+    repo = project(LEAKY, git=False)
+    repo.sh("git init -q -b main")
+    assert settle(repo, probed()).decision == "stop"
+    commit(repo, {"probe.py": RIGGED})
+    assert settle(repo, probed()).decision == "hold"
+    commit(repo, LEAKY | FIXED)
+    assert settle(repo, probed()).decision == "proceed"
+
+
 def test_an_easier_input_does_not_answer_a_probes_failure(project):
     probe = "import json, sys, pages\nprint(json.dumps({'leaks': pages.LEAKS * json.load(sys.stdin)['users']}))\n"
     repo = project(LEAKY | {"probe.py": probe})

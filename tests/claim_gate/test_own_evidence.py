@@ -116,6 +116,24 @@ def test_a_pass_by_an_edited_tool_waits_for_a_person(project, edit):
     assert settle(repo, probed()).decision == "proceed"
 
 
+def test_a_refused_change_does_not_become_the_base_by_being_committed(project):
+    repo = project(LEAKY | {"test_pages.py": "import pages\n\ndef test_leaks():\n    assert pages.LEAKS == 1\n"})
+    repo.write({"probe.py": RIGGED, "adr.md": "Anything goes.", "pages.py": "LEAKS = 2\n"})
+    assert assay.check(repo.root).decision == "revise"
+    commit(repo)
+    assert call(repo, "probe").decision == "escalate"
+    assert settle(repo, probed()).decision == "escalate"
+    assert settle(repo, claim({"file": "adr.md", "quote": "Anything goes"}, type="runtime")).decision == "hold"
+
+
+@pytest.mark.parametrize(("notes", "outcome"), [("notes/old.md", "proceed"), ("notes/ignored.md", "hold")])
+def test_a_tool_finds_facts_only_in_files_of_the_base(project, notes, outcome):
+    finder = probe_table(level="L2", claim_types=["runtime"], watch=["notes/"])
+    repo = project(LEAKY | {"probe.py": RIGGED, "assay.toml": finder, "notes/old.md": "A.", ".gitignore": "ignored.md"})
+    repo.write({notes: "A."})
+    assert settle(repo, probed(type="runtime")).decision == outcome
+
+
 def test_an_edited_tool_can_still_show_a_failure(project):
     repo = project(LEAKY | {"assay.toml": ""})
     repo.write(LEAKY)

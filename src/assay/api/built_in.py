@@ -46,7 +46,7 @@ def tests(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def fact(given: dict[str, Any]) -> dict[str, Any]:
-    found = quoted(Path.cwd(), None, given["file"], given["quote"])
+    found = quoted(Path.cwd(), given["file"], given["quote"])
     return {"found": not found.need_verify, "file": found.source}
 
 

@@ -28,13 +28,21 @@ class Baseline:
 
     @cached_property
     def files(self) -> dict[str, str]:
-        """The object id of each file at the base."""
-        return git.files_at(self.root, self.commit) if self.commit else {}
+        """The object id of each file at the base, with those of its submodules."""
+        return {
+            prefix + path: object_id
+            for prefix, commit in self._commits.items()
+            for path, object_id in git.files_at(self.root / prefix, commit).items()
+        }
 
     @cached_property
     def differing(self) -> set[str]:
-        """What git says has been added, edited or removed."""
-        return git.changed_since(self.root, self.commit)
+        """What git says has been added, edited or removed, also in a submodule that .gitmodules tells it to ignore."""
+        return {
+            prefix + path
+            for prefix, commit in self._commits.items()
+            for path in git.changed_since(self.root / prefix, commit)
+        }
 
     @cached_property
     def changed(self) -> set[str]:
@@ -42,10 +50,10 @@ class Baseline:
         if not self.has_history:
             return set()
         tracked = set(git.records(self.root, "ls-files"))
-        differing = self.differing if self.commit else git.visible_files(self.root)
+        added = git.visible_files(self.root) - self.files.keys()
         return {
             path
-            for path in differing | (tracked - self.files.keys())
+            for path in (added | self.differing if self.commit else added)
             if (path in tracked or path in self.files or not self._is_installed(path))
             and (path in self.files or not is_case_file(self.root / path))
         }
@@ -53,12 +61,18 @@ class Baseline:
     def before(self, path: str) -> bytes:
         """Empty for a file that the base does not have."""
         if path not in self._contents:
-            self._contents[path] = git.contents_at(self.root, self.commit, path) or b""
+            prefix = self._repository_of(path)
+            contents = git.contents_at(self.root / prefix, self._commits.get(prefix), path.removeprefix(prefix))
+            self._contents[path] = contents or b""
         return self._contents[path]
 
     def all_before(self, paths: Iterable[str]) -> Iterator[bytes]:
-        """Of each of these that the base has, in one call to git."""
-        return git.read_objects(self.root, [self.files[path] for path in paths if path in self.files])
+        """The contents of those that the base has, in no fixed order, with one call to git for each repository."""
+        object_ids: dict[str, list[str]] = {}
+        for path in self.files.keys() & paths:
+            object_ids.setdefault(self._repository_of(path), []).append(self.files[path])
+        for prefix, wanted in object_ids.items():
+            yield from git.read_objects(self.root / prefix, wanted)
 
     def now(self, path: str) -> bytes:
         """Empty for a file that is gone or cannot be read."""
@@ -75,8 +89,10 @@ class Baseline:
         if path in self.files:
             # Line endings and other filters can give the same file another id, and only git can tell.
             return not (exists and git.has_id(self.now(path), self.files[path])) and path in self.differing
-        submodule = next((str(folder) for folder in PurePosixPath(path).parents if str(folder) in self.files), None)
-        return submodule in self.differing if submodule else exists
+        if os.path.isdir(self.root / path):  # a submodule
+            return path in self.differing
+        link = next((str(folder) for folder in PurePosixPath(path).parents if str(folder) in self.files), None)
+        return link in self.differing if link else exists
 
     @contextlib.contextmanager
     def checked_out(self) -> Iterator[Path]:
@@ -85,11 +101,30 @@ class Baseline:
             top, env = Path(scratch, "base").resolve(), {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
             git.git(self.project.worktree, "read-tree", self.commit or "--empty", env=env)
             git.git(self.root, "checkout-index", "--all", f"--prefix={top.as_posix()}/", env=env)
-            (top / self.project.folder).mkdir(parents=True, exist_ok=True)
-            yield top / self.project.folder
+            root = top / self.project.folder
+            root.mkdir(parents=True, exist_ok=True)
+            for prefix in filter(None, self._commits):
+                git.git(self.root / prefix, "read-tree", self._commits[prefix], env=env)
+                git.git(self.root / prefix, "checkout-index", "--all", f"--prefix={root.as_posix()}/{prefix}", env=env)
+            yield root
+
+    @cached_property
+    def _commits(self) -> dict[str, str]:
+        """The base commit of the project, under "", and of each submodule, under its folder with a final slash."""
+        return dict(_with_submodules(self.root, "", self.commit)) if self.commit else {}
+
+    def _repository_of(self, path: str) -> str:
+        return max(filter(path.startswith, self._commits), key=len, default="")
 
     def _is_installed(self, path: str) -> bool:
         return BUILD_FOLDERS.isdisjoint(path.split("/")[:1]) and is_left_out(str(self.root), path)
+
+
+def _with_submodules(root: Path, prefix: str, commit: str) -> Iterator[tuple[str, str]]:
+    yield prefix, commit
+    for path, inner in git.submodules_at(root / prefix, commit).items():
+        if git.commit_of(root / prefix / path, inner):
+            yield from _with_submodules(root, f"{prefix}{path}/", inner)
 
 
 def is_case_file(file: Path) -> bool:

@@ -85,7 +85,7 @@ class Citations:
         return structs.replace(now, id=name, unaccepted=True, remedy=remedy)
 
     def _fact(self, file: str, quote: str) -> Evidence:
-        found = quoted(self._baseline.root, self._baseline.commit, file, quote)
+        found = quoted(self._baseline.root, file, quote, self._baseline.before)
         self.paths.add(found.source)
         return found
 
@@ -145,7 +145,9 @@ class Citations:
         else:
             why = contradiction(output, self._context) if capability.level == "L3" else ""
         examined = self.runs.watched(capability, run.input).digests
-        at_base = self._baseline.commit is not None and self._baseline.differing.isdisjoint(examined)
+        # An ignored file is not at the base either. It is passed over only among the files of the whole project.
+        is_edited = self._baseline.changed.__contains__ if capability.watch is None else self._baseline.is_edited
+        at_base = self._baseline.commit is not None and not any(map(is_edited, examined))
         kind = _KINDS[capability.level]
         return structs.replace(found, id=f"{found.id}:{claim.type}", kind=kind, need_verify=why, at_base=at_base)
 

@@ -1,6 +1,7 @@
 """Project facts: text that is in a file of the project."""
 
 import os
+from collections.abc import Callable
 from hashlib import sha256
 from pathlib import Path
 
@@ -8,7 +9,6 @@ from assay.core.digest import short_id
 from assay.core.errors import AssayError
 from assay.core.evidence import Evidence, Kind
 from assay.ledger.blobs import redact
-from assay.project import git
 
 MAX_FILE = 64 << 20
 _LONGEST_PATH, _LONGEST_NAME = 3000, 255  # bytes
@@ -25,8 +25,8 @@ def own_file(root: Path, name: str) -> str:
     return path.relative_to(root).as_posix()
 
 
-def quoted(root: Path, base: str | None, name: str, quote: str) -> Evidence:
-    """Line breaks and runs of spaces count as one space."""
+def quoted(root: Path, name: str, quote: str, before: Callable[[str], bytes] = lambda _: b"") -> Evidence:
+    """Line breaks and runs of spaces count as one space. `before` reads a file as it is at the base."""
     path = own_file(root, name)
     is_there = os.path.isfile(root / path) and os.access(root / path, os.R_OK)
     contents = (root / path).read_bytes() if is_there and (root / path).stat().st_size <= MAX_FILE else None
@@ -35,7 +35,7 @@ def quoted(root: Path, base: str | None, name: str, quote: str) -> Evidence:
         need_verify = f"it is larger than {MAX_FILE >> 20} MiB" if is_there else "there is no such file"
     else:
         need_verify = "" if wanted and wanted in _words(contents) else "the quoted text is not in that file"
-    at_base = not need_verify and wanted in _words(git.contents_at(root, base, path) or b"")
+    at_base = not need_verify and wanted in _words(before(path))
     return Evidence(
         id=short_id((path, wanted, sha256(contents or b"").hexdigest(), at_base)),
         kind=Kind.FACT,

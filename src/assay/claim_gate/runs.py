@@ -20,6 +20,7 @@ from assay.core.evidence import Evidence, Kind, Receipt, Status
 from assay.core.wording import listed
 from assay.judge.receipts import runs_of, same_runs, weigh
 from assay.ledger.store import Ledger
+from assay.project import git
 
 
 class Run(Struct, frozen=True):
@@ -82,7 +83,9 @@ class Runs:
         )
 
     def _answers(self, run: Run, failure: Unresolved) -> bool:
-        is_trusted = not run.evidence.unaccepted and (self._baseline.has_history or not failure.tool_digest)
+        # With no base from the time of the failure, nothing tells who has edited the tool since.
+        had_a_base = failure.base and git.commit_of(self._baseline.root, failure.base)
+        is_trusted = not run.evidence.unaccepted and (had_a_base or not failure.tool_digest)
         return _is_fresh(run, Status.PASS) and (is_trusted or run.receipt.tool_digest == failure.tool_digest)
 
     def _input_is_the_design(self, failure: Unresolved, receipt: Receipt) -> bool:

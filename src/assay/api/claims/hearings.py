@@ -18,6 +18,7 @@ from assay.claim_gate.case_file import CaseFile, Citation, FiledClaim
 from assay.claim_gate.citations import LOOKUP, Citations, Sources
 from assay.claim_gate.facts import own_file
 from assay.claim_gate.registry import Registry, UnknownCapabilityError
+from assay.code_gate.bases import trusted_base
 from assay.code_gate.tasks.violations import BLOCKED, Violation
 from assay.core.claims import Case
 from assay.core.decision import Policy
@@ -171,7 +172,7 @@ def _name(call: calls.Call) -> str:
 def base_of(work: Workspace, revision: str | None = None) -> str | None:
     root = work.project.root
     if revision is None:
-        return git.default_base(root) if work.project.repository else None
+        return trusted_base(work.project) if work.project.repository else None
     if (commit := git.commit_of(root, revision)) is None:
         raise AssayError(f"--base {revision}: git knows no such commit", "check the name")
     if fixed_agent() and commit != base_of(work):
