@@ -62,6 +62,7 @@ class Runs:
             return None
         latest = self._latest(failure)
         stands = latest.evidence if latest and _is_fresh(latest, Status.FAIL) else None
+        where = f" (assay show {failure.receipt})" if failure.receipt and self._ledger.has(failure.receipt) else ""
         return Evidence(
             id=failure.id,
             kind=Kind.TOOL,
@@ -70,7 +71,7 @@ class Runs:
             status=Status.FAIL if stands else Status.NO_RESULT,
             outcome=stands.outcome if stands else None,
             remedy=f"fix what {failure.capability} found in case {failure.case}, and cite it again, unedited and"
-            " on the same input; or ask a person to approve this decision",
+            f" on the same input{where}; or ask a person to approve this decision",
             carried=True,
             claim_types=failure.claim_types,
         )

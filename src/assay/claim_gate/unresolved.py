@@ -40,6 +40,7 @@ class Unresolved(Struct, frozen=True, kw_only=True, omit_defaults=True):
     case_key: str = ""  # that was rejected
     # A failure
     capability: str = ""
+    receipt: str = ""  # which an interrupted run has not recorded
     claim_types: tuple[ClaimType, ...] = ()
     given: str = ""  # the digest of its input
     named: dict[str, str] = {}  # the files that the input named

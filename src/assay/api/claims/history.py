@@ -144,6 +144,7 @@ def _failures_among(court: Court, docket: Docket, receipts: Iterable[Receipt]) -
                 receipt.date or datetime.now(UTC),
                 paths=frozenset(filter(str.isprintable, (*watched, *changed.intersection(named.values())))),
                 capability=receipt.capability,
+                receipt=receipt.id,
                 claim_types=receipt.claim_types,
                 given=receipt.given,
                 named=named,
