@@ -119,8 +119,10 @@ def test_a_tool_that_failed_before_the_first_commit_cannot_be_edited_into_it(pro
 def test_an_easier_input_does_not_answer_a_probes_failure(project):
     probe = "import json, sys, pages\nprint(json.dumps({'leaks': pages.LEAKS * json.load(sys.stdin)['users']}))\n"
     repo = project(LEAKY | {"probe.py": probe})
-    outcomes = [settle(repo, probed(CALL | {"input": {"users": users}})).decision for users in (2, 0)]
-    assert outcomes == ["stop", "stop"]
+    failed, eased = (settle(repo, probed(CALL | {"input": {"users": users}})) for users in (2, 0))
+    assert failed.decision == "stop"
+    assert eased.decision == "stop"
+    assert f"on the same input (assay show {failed.tool_results[0].id})" in str(eased.follow_up)
 
 
 def test_another_input_is_the_fix_for_a_tool_that_examines_only_its_input(project):

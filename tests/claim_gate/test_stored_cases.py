@@ -1,5 +1,6 @@
 """Cases that were decided by the first rules, in a repository. The sample is never regenerated."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -33,6 +34,18 @@ def test_a_signed_approval_still_finds_its_case(stored):
     decision = assay.arbitrate((SAMPLE / "approved.yaml").read_bytes(), stored.root)
     assert decision.decision == "proceed"
     assert "maintainer@example.com (signed)" in decision.grounds[0].reason
+
+
+def test_an_approval_covers_a_migration_that_has_not_changed_since(project):
+    sample = SAMPLE.with_name("format-1-migration")
+    repo, case = project({"plan.md": "Tables may be added.\n"}), (sample / "case.yaml").read_bytes()
+    shutil.copytree(sample / "state", repo.root / ".git/assay")
+    repo.write({"migrations/2.sql": "CREATE TABLE a (id integer);"})
+    os.utime(repo.root / "migrations/2.sql", (0, 0))
+    assert assay.arbitrate(case, repo.root).decision == "proceed"
+    repo.write({"migrations/2.sql": "DROP TABLE customers;"})
+    os.utime(repo.root / "migrations/2.sql", (2**31 - 1, 2**31 - 1))
+    assert assay.arbitrate(case, repo.root).decision == "escalate"
 
 
 def test_an_accepted_case_goes_on_with_its_receipts(stored):

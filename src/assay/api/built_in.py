@@ -30,9 +30,7 @@ def tests(given: dict[str, Any]) -> dict[str, Any]:
             with held_at(".") as held, look(held) as now:
                 found = now.gather(silent).submission
         else:
-            found = checking(
-                work.project, os.environ.get("ASSAY_BASE") or None, None, None, silent, may_be_unchanged=True
-            )
+            found = checking(work.project, os.environ.get("ASSAY_BASE") or None)
     cited = [one for one in found.receipts if one.id in found.case.claims[0].evidence]
     verdicts = {Status.PASS: Outcome.PROCEED, Status.NO_RESULT: Outcome.HOLD}
     outcomes = [verdicts.get(one.status) or one.on_fail or Outcome.REVISE for one in cited]

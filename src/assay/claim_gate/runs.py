@@ -85,7 +85,7 @@ class Runs:
 
     def _answers(self, run: Run, failure: Unresolved) -> bool:
         # With no base from the time of the failure, nothing tells who has edited the tool since.
-        had_a_base = failure.base and git.commit_of(self._baseline.root, failure.base)
+        had_a_base = bool(failure.base and git.commit_of(self._baseline.root, failure.base))
         is_trusted = not run.evidence.unaccepted and (had_a_base or not failure.tool_digest)
         return _is_fresh(run, Status.PASS) and (is_trusted or run.receipt.tool_digest == failure.tool_digest)
 

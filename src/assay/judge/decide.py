@@ -46,14 +46,19 @@ class Ruling(Struct, frozen=True, kw_only=True):
     decision: Decision
 
 
-def decide(ledger: Ledger, transaction: Transaction, submission: Submission, now: datetime) -> Decision:
-    case, policy, trusted = submission.case, submission.policy, submission.unsigned_answers
-    case = structs.replace(case, triggers=(*case.triggers, *submission.implied_triggers))
-    standing = list(constraints_on(ledger, case, submission.evidence, submission.scope, policy, now))
+def keyed_case(ledger: Ledger, submission: Submission, now: datetime) -> tuple[Case, list[Evidence]]:
+    """The case with all its triggers and its key, and the standing constraints that attach to it."""
+    case = structs.replace(submission.case, triggers=(*submission.case.triggers, *submission.implied_triggers))
+    standing = list(constraints_on(ledger, case, submission.evidence, submission.scope, submission.policy, now))
     # An approval that was given before a constraint came does not lift it.
-    more = (*(one.id for one in standing), *(submission.scope.bound() if submission.scope else ()))
-    key = case_key(submission.case, submission.receipts, policy, more, submission.meanings)
-    case = structs.replace(case, key=key)
+    more = (*(constraint.id for constraint in standing), *(submission.scope.bound() if submission.scope else ()))
+    key = case_key(submission.case, submission.receipts, submission.policy, more, submission.meanings)
+    return structs.replace(case, key=key), standing
+
+
+def decide(ledger: Ledger, transaction: Transaction, submission: Submission, now: datetime) -> Decision:
+    case, standing = keyed_case(ledger, submission, now)
+    key, policy, trusted = case.key, submission.policy, submission.unsigned_answers
     receipts = [
         record_receipt(transaction, structs.replace(receipt, date=now), submission.texts.get(receipt.id, {}))
         for receipt in submission.receipts

@@ -25,8 +25,9 @@ from assay.core.decision import Policy
 from assay.core.digest import digest_of
 from assay.core.errors import AssayError, RefusedError
 from assay.core.evidence import Receipt, Status
+from assay.judge.approvals import approvals_of
 from assay.judge.constraints import Scope
-from assay.judge.decide import Submission
+from assay.judge.decide import Submission, keyed_case, read_ruling
 from assay.judge.receipts import record_receipt
 from assay.ledger.entry import EntryKind
 from assay.ledger.transaction import new_id
@@ -124,14 +125,9 @@ class Court:
                 domains.add(before.domain)
                 if before.digest != run.receipt.definition and run.receipt.status is not Status.NO_RESULT:
                     triggers.update(before.triggers)
-        if cited.is_a_case:
-            for trigger, paths in default_triggers.by_path(named | self.baseline.changed, self.baseline).items():
-                if paths and trigger not in self._at_base.triggers:  # a project's own rule takes the default's place
-                    triggers.add(trigger)
-                    scope.bind(paths)
         notices = tuple(dict.fromkeys(run.edits for run in cited.runs.cited if run.edits))
         heard = Case(conflict=case.conflict, claims=claims, context=_context(case), notices=notices)
-        return Submission(
+        found = Submission(
             case=structs.replace(heard, triggers=tuple(sorted(map(str, triggers)))),
             policy=self.policy,
             scope=scope,
@@ -140,6 +136,29 @@ class Court:
             earlier=tuple(cited.receipts.values()),
             implied_triggers=tuple(default_triggers.by_verdict(case, domains)) if cited.is_a_case else (),
         )
+        return self._with_default_path_rules(found, scope, named) if cited.is_a_case else found
+
+    def _with_default_path_rules(self, found: Submission, scope: Scope, named: set[str]) -> Submission:
+        """A project's own rule for a trigger takes the default's place."""
+        matches = default_triggers.by_path(named | self.baseline.changed, self.baseline)
+        triggers = {str(name) for name, paths in matches.items() if paths and name not in self._at_base.triggers}
+        paths = [path for name in matches if name in triggers for path in matches[name]]
+        if not paths or self._was_answered_under_the_first_rules(found, paths):
+            return structs.replace(found, implied_triggers=(*found.implied_triggers, *sorted(triggers)))
+        scope.bind(paths)
+        case = structs.replace(found.case, triggers=tuple(sorted(triggers.union(found.case.triggers))))
+        return structs.replace(found, case=case)
+
+    def _was_answered_under_the_first_rules(self, found: Submission, paths: Sequence[str]) -> bool:
+        """Those had no default path rules, so the key of their answers lacks these files. Only their times tell."""
+        ledger, now = self.work.ledger, datetime.now(UTC)
+        answers = approvals_of(ledger, keyed_case(ledger, found, now)[0].key)
+        if not answers or answers[0].expires <= now:
+            return False
+        decision = read_ruling(ledger.get(answers[0].decision)).decision
+        files = [self.baseline.root / path for path in paths]
+        is_as_it_was = all(file.is_file() and file.stat().st_mtime <= decision.date.timestamp() for file in files)
+        return decision.rules == 1 and is_as_it_was
 
     @property
     def _changed(self) -> set[str]:

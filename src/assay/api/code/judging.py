@@ -71,17 +71,10 @@ def check(
         return decision
 
 
-def checking(
-    project: Project,
-    base: str | None,
-    patch: bytes | None,
-    timeout: float | None,
-    progress: Progress,
-    may_be_unchanged: bool,
-) -> Submission:
-    """What a check finds. It decides nothing."""
-    with laid_out(project, base, patch, may_be_unchanged) as change:
-        return _gather(project, change, progress, CheckOptions(timeout))
+def checking(project: Project, base: str | None) -> Submission:
+    """What a check finds in the working tree, even if that has not changed. It decides nothing."""
+    with laid_out(project, base, None, may_be_unchanged=True) as change:
+        return _gather(project, change, silent, _PLAINLY)
 
 
 def judge_since_accepted(
