@@ -114,6 +114,15 @@ def blocked(project):
     return repo, exhaust(repo)
 
 
+def test_a_test_with_a_secret_in_its_name_is_accepted_by_the_name_that_is_shown(project):
+    test = "import pytest\n@pytest.mark.parametrize('u', ['db://app:s3cr3t99@h'])\ndef test_a(u): assert not u\n"
+    repo = project({"test_a.py": test + "def test_b(): pass\n", "assay.toml": "guard.retries = 1"})
+    assay.freeze(repo.root)
+    shown = "test_a.py::test_a[db://app:[redacted]@h]"
+    assay.approve(exhaust(repo), repo.root, reason="later", answer="skip", tests=[shown])
+    assert repo.verify().outcome == "proceed"
+
+
 def test_a_person_may_accept_the_risk_of_named_tests_and_the_failure_stays_on_record(blocked):
     repo, decision = blocked
     skip = ("approve", decision, "--answer", "skip", "--reason", "next release")

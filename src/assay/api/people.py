@@ -23,6 +23,7 @@ from assay.core.outcome import Outcome
 from assay.core.wording import listed
 from assay.judge.approvals import Approval, record_approval, signed
 from assay.judge.decide import Ruling, read_ruling
+from assay.ledger.blobs import redact
 from assay.ledger.transaction import new_id
 
 DEFAULT_LIFE = timedelta(days=30)
@@ -131,6 +132,7 @@ def _unblock(work: Workspace, task: Task, approval: Approval, choice: Event) -> 
     for name in approval.tests:
         # Only what fails now, unless the name is a test's whole id.
         found = [one for one in task.failing if is_known(one, [name])] or [one for one in tests if one == name]
+        found = found or [test for test in task.failing if redact(test) == name]  # as a report or a page shows it
         if not found:
             raise AssayError(f"no failing test is called {name}", f"failing: {listed(task.failing, 10) or 'none'}")
         accepted += found
