@@ -275,3 +275,21 @@ def test_a_folder_has_one_summary_one_queue_and_a_request_for_each_sheet(desk):
         "in/a.csv",
         "in/samples.csv",
     ]
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [({"status": "candidate"}, "'candidate'"), ({"note": "sure"}, "`note`"), ({"value": "10.08.2026"}, "2026-01-31")],
+)
+def test_a_rejected_patch_is_told_what_is_wrong_with_it(desk, changes, cause):
+    desk.has({"check_in": "10AUG26 late arr."})
+    patches = answering(desk.request(), {"10AUG26 late arr.": "2026-08-10"})
+    patches["patches"][0] |= changes
+    assert cause in desk.apply(patches).json["rejected_patches"][0]["message"]
+
+
+@pytest.mark.parametrize(("text", "cause"), [("```json\n{}\n```", "found '```'"), ("", "the file is empty")])
+def test_a_patch_file_that_is_no_json_is_told_what_was_found(desk, text, cause):
+    desk.has({"check_in": "soon"})
+    desk.write({"patches.json": text})
+    assert cause in desk.recover("--patches", "patches.json").err

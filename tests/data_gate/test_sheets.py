@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 
 import assay
-from data_gate.desk import CLEAN, COMPLETE, PROFILE, ROOMS, as_csv, bookings, column, flagged
+from data_gate.desk import CLEAN, COMPLETE, PROFILE, ROOMS, as_csv, bookings, column, flagged, profile_of
 from data_gate.workbooks import ods, xls, xlsx, zipped
 
 HEADER = list(CLEAN)
@@ -294,5 +294,14 @@ def test_a_total_or_a_footnote_is_no_row_until_a_person_keeps_it(desk, below, do
     assert (after.code, [row["row"] for row in after.json["rows"]]) == (0, [one for one in rows if one not in doubted])
 
 
-def test_a_profile_without_a_name_is_refused_for_that(desk):
-    assert "p.toml: name is missing" in desk.read_as('fields.v = { type = "text" }', "v\na").err
+@pytest.mark.parametrize(
+    ("profile", "cause"),
+    [
+        ('fields.v = { type = "text" }', "p.toml: name is missing"),
+        ('# mine\r\nname =\u00a0"p"', "found '\\xa0"),
+        ('```toml\nname = "p"\n```', "found '```'"),
+        (profile_of(v="integer", w='integer, derive = "v \u2013 1"'), "U+2013"),
+    ],
+)
+def test_a_refused_profile_is_told_the_cause(desk, profile, cause):
+    assert cause in desk.read_as(profile, "v\n1").err

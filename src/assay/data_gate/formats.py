@@ -167,7 +167,7 @@ class Fault(StrEnum):
 
 
 FAULTS = {
-    Fault.MALFORMED_PATCH: "it lacks a key of a patch, or has one that a patch does not",
+    Fault.MALFORMED_PATCH: "it does not have the keys and types of a patch",
     Fault.UNKNOWN_FIELD: "its field_id is not that of a task in the request",
     Fault.LOCKED_FIELD: "the field is locked, derived, history, or for a person alone",
     Fault.UNUSED_FIELD: "the result does not use the field",

@@ -125,4 +125,5 @@ class Sheet:
 
 
 def _not_the_requests(keys: Sequence[str]) -> Taken:
-    return Taken(refusal=f"it answers another request: {', '.join(keys)} differ{'s' * (len(keys) == 1)}")
+    verb = "differs" if len(keys) == 1 else "differ"
+    return Taken(refusal=f"it answers another request: {', '.join(keys)} {verb} in value or type")

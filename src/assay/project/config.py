@@ -7,7 +7,7 @@ from typing import TypeVar
 import msgspec
 
 from assay.core.errors import AssayError
-from assay.project.records import MisfitError, Path, conform, spelt
+from assay.project.records import MisfitError, Path, conform, found_at, spelt
 
 CONFIG_FILE = "assay.toml"
 CONFIG_FORMAT = 1
@@ -29,7 +29,7 @@ def parse_config(contents: bytes, record: type[T], name: str = CONFIG_FILE) -> T
     except UnicodeDecodeError:
         raise AssayError(f"{name} is not UTF-8 text", "save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise AssayError(f"{name} is not valid TOML: {error}", "correct it there") from None
+        raise AssayError(f"{name} is not valid TOML: {error}{found_at(text, error)}", "correct it there") from None
     except MisfitError as error:
         key = spelt(error.path)
         what = f"unknown key {key}" if error.problem == "unknown key" else f"{key}: {error.problem}".removeprefix(": ")

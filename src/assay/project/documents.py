@@ -11,7 +11,7 @@ from typing import Any, NoReturn, TypeVar
 import msgspec
 
 from assay.core.errors import AssayError
-from assay.project.records import MisfitError, Path, Unquoted, conform, spelt
+from assay.project.records import MisfitError, Path, Unquoted, conform, found_at, spelt
 
 MAX_DOCUMENT = 16 << 20
 MAX_VALUES = 1_000_000  # with aliases expanded
@@ -40,7 +40,9 @@ class Document:
             self._past(f"nests more than {MAX_NESTING} deep")
         except ValueError as error:
             if name.lower().endswith(".json"):
-                raise AssayError(f"{name} is not valid JSON: {error}", "correct it there") from None
+                raise AssayError(
+                    f"{name} is not valid JSON: {error}{found_at(text, error)}", "correct it there"
+                ) from None
             self.value = self._yaml(text)
 
     def read(self, record: type[T]) -> T:

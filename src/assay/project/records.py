@@ -33,6 +33,15 @@ class MisfitError(Exception):
         self.path, self.problem, self.remedy = path, problem, remedy
 
 
+def found_at(text: str, error: BaseException) -> str:
+    """What a syntax error points to, since a no-break space cannot be seen. Three characters give away no secret."""
+    if not (place := re.search(r"line (\d+),? column (\d+)", str(error))):
+        return ""
+    lines = text.replace("\r\n", "\n").split("\n")[int(place[1]) - 1 :]
+    found = "\n".join(lines)[int(place[2]) - 1 :][:3]
+    return f"; found {found!r}" if found else "; the file ends there" if text.strip() else "; the file is empty"
+
+
 def spelt(path: Path) -> str:
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
 

@@ -46,10 +46,21 @@ def validate(
         if counts[field_id] > 1 and not isinstance(found, Fault):
             found = Fault.REPEATED_ANSWER
         if isinstance(found, Fault):
-            refused.append(rejected(field_id, found))
+            refused.append(rejected(field_id, found, _detail(found, given, by_id.get(field_id))))
         elif found is not None:
             values[field_id] = found
     return values, refused
+
+
+def _detail(fault: Fault, given: Any, task: Task | None) -> str:
+    if fault is Fault.OUTSIDE_SCHEMA and task and (task.schema or {}).get("format") == "date":
+        return "it takes a day in its range, written as 2026-01-31"
+    if fault is Fault.MALFORMED_PATCH:
+        try:
+            msgspec.convert(given, Patch)
+        except msgspec.ValidationError as error:
+            return str(error)[:200]
+    return ""
 
 
 def _stray(field_id: str, seen: Observations) -> Fault:

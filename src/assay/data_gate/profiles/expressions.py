@@ -82,7 +82,9 @@ def compile_expression(text: str, kinds: Mapping[str, str]) -> Expression:
     compiler = _Compiler(kinds)
     try:
         kind, run = compiler.of(ast.parse(" ".join(text.strip().splitlines()), mode="eval").body)
-    except (SyntaxError, RecursionError, MemoryError):
+    except SyntaxError as error:
+        raise ValueError(f"{text!r} is not an expression: {error.msg}") from None
+    except (RecursionError, MemoryError):
         raise ValueError(f"{text!r} is not an expression") from None
     if not compiler.names:
         raise ValueError(f"{text!r} names no field")
