@@ -36,6 +36,12 @@ def test_the_scan_reads_the_whole_change_and_fails_only_on_what_is_new(project, 
     assert call(repo, SCAN).decision == outcome
 
 
+def test_a_project_can_have_the_scan_fail_on_old_findings_too(project):
+    repo = project(BASE | {"assay.toml": f'capabilities."{SCAN}".against_base = false'})
+    repo.write(HARMLESS)
+    assert call(repo, SCAN).decision == "stop"
+
+
 def test_a_finding_moves_with_its_file_in_a_project_below_the_top(project):
     repo = project({f"shop/{name}": text for name, text in BASE.items()})
     repo.root /= "shop"

@@ -61,7 +61,8 @@ class Capability(Struct, frozen=True, kw_only=True, omit_defaults=True):
     watch_input: tuple[str, ...] = ()
     watch_base: bool = False
     with_files: tuple[str, ...] = ()  # globs; the watched files that match are added to `run`
-    against_base: bool = False  # for a scanner: it must read the change, and only new findings fail
+    # For a scanner: it must read the change, and only new findings fail. False turns that off in a built-in one.
+    against_base: bool | None = None
     # What it is made of, besides the scripts that its command names
     tool_files: tuple[str, ...] = ()  # globs
     tool_input: tuple[str, ...] = ()  # keys of the input that give the standard to meet, such as a schema
@@ -111,7 +112,7 @@ class Capability(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
         So are the keys that only say how far to trust a run: stored receipts and approvals name this digest.
         """
-        return digest_of(structs.replace(self, description="", against_base=False, tool_files=(), tool_input=()))
+        return digest_of(structs.replace(self, description="", against_base=None, tool_files=(), tool_input=()))
 
     def is_defined_like(self, other: "Capability") -> bool:
         return structs.replace(self, description=other.description) == other
