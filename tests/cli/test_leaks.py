@@ -1,11 +1,14 @@
 """Secrets reach no output, and state is the owner's alone."""
 
+import asyncio
 import os
 import re
 import stat
+import sys
 from pathlib import Path
 
 import pytest
+from mcp import Client, StdioServerParameters
 
 from assay.cli.failures import _log_traceback
 from assay.project.redaction import learn
@@ -52,6 +55,23 @@ def test_a_password_that_is_a_packages_name_leaves_its_paths_alone(project):
     repo = project({"warehouse/stock.py": "", ".env": "POSTGRES_PASSWORD=warehouse\nDB_PASS=swordfish\n"})
     repo.assay("constraint", "add", "ask about warehouse/stock.py and swordfish", "--outcome", "stop")
     assert "ask about warehouse/stock.py and [redacted]" in repo.assay("constraint", "list").out
+
+
+def test_neither_a_tools_result_nor_its_error_has_a_secret(project):
+    repo, secret = project({"a.txt": ""}), SECRETS["DB_PASS"]
+    arguments = ["-m", "assay", "-C", str(repo.root), "mcp", "--agent", "janus"]
+    server = StdioServerParameters(command=sys.executable, args=arguments, env=os.environ | SECRETS)
+    claim = {"id": "c", "owner_agent": "janus", "type": "business", "statement": secret, "requested_action": "proceed"}
+
+    async def answers():
+        async with Client(server) as client:
+            cases = ({"claims": [claim]}, {"claims": [claim | {"type": secret}]})
+            return [await client.call_tool("arbitrate", {"case": case}) for case in cases]
+
+    result, error = asyncio.run(answers())
+    assert result.structured_content["claims"][0]["statement"] == "[redacted]"
+    assert error.is_error
+    assert pieces_in(f"{result} {error}") == []
 
 
 def test_the_crash_log_has_no_secret():

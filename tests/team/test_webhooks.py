@@ -77,6 +77,15 @@ def test_json_is_signed_and_retried_under_one_id_and_the_decision_stands(project
     assert repo.assay("ledger", "export").out == before
 
 
+def test_neither_a_notice_nor_its_page_has_a_secret(project, hook, monkeypatch):
+    monkeypatch.setenv("SHOP_PASS", secret := "Hs62mPq9vXe41RdB")
+    with Served(repo := configured(project, "json")) as server:
+        assay.arbitrate(escalating(f"May {secret} stay?"), repo.root)
+        data = json.loads(hook.next()[1])["data"]
+        assert data["conflict"] == "May [redacted] stay?"
+        assert secret not in server.person().get(data["url"]).raise_for_status().text
+
+
 def test_slack_gets_plain_text(project, hook):
     with Served(repo := configured(project, "slack", "")):
         assay.arbitrate(escalating(MARKUP + "&" * 900), repo.root)

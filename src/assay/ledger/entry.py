@@ -85,7 +85,7 @@ class Text(NamedTuple):
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(Entry).decode
 _decode_spans = msgspec.json.Decoder(list[Span]).decode
-_values = re.compile(JSON_STRING + rb"|-?\d[\d.eE+-]*").finditer
+_values = re.compile(JSON_STRING + rb"|[-\d][\d.eE+-]*").finditer
 _is_a_digest = re.compile("[0-9a-f]{64}").fullmatch
 
 
