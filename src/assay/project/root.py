@@ -50,10 +50,6 @@ class Project(Struct, frozen=True):
         return self.repository.common_dir / "assay" if self.repository else self.root / ".assay"
 
     @property
-    def bytecode(self) -> Path:
-        return self.state / "bytecode"
-
-    @property
     def place(self) -> str:
         """Names this worktree and folder within the state, so that a moved checkout keeps its freeze."""
         if os.environ.get("ASSAY_HOME"):
