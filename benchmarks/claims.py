@@ -10,7 +10,7 @@ from pathlib import Path
 from assay.core.arbiter import arbitrate
 from assay.core.claims import Case, Claim, ClaimType
 from assay.core.decision import Policy
-from assay.core.evidence import Evidence, Kind, Status
+from assay.core.evidence import Evidence, EvidenceKind, ToolStatus
 from assay.core.outcome import Outcome
 from measuring import ENV, commit_all, install, measure, medians, report, write
 
@@ -43,10 +43,10 @@ def microseconds_a_case():
     )
     evidence = (
         *(
-            Evidence(id=one, kind=Kind.TOOL, source=one, status=Status(one), claim_types=tuple(ClaimType))
+            Evidence(id=one, kind=EvidenceKind.TOOL, source=one, status=ToolStatus(one), claim_types=tuple(ClaimType))
             for one in ("pass", "fail")
         ),
-        *(Evidence(id=one, kind=Kind(one), source=one) for one in ("fact", "clause")),
+        *(Evidence(id=one, kind=EvidenceKind(one), source=one) for one in ("fact", "clause")),
     )
     case, now, started = Case(conflict="?", claims=tuple(claims)), datetime.now(UTC), time.process_time()
     for _ in range(CASES):

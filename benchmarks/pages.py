@@ -26,7 +26,7 @@ from assay.core.arbiter import arbitrate
 from assay.core.claims import TESTS_PASS, Case, Claim, ClaimType
 from assay.core.decision import Policy
 from assay.core.digest import digest_of
-from assay.core.evidence import Evidence, Kind, Receipt, Status
+from assay.core.evidence import Evidence, EvidenceKind, Receipt, ToolStatus
 from assay.core.outcome import Outcome
 from assay.judge.approvals import record_approval
 from assay.judge.decide import Ruling
@@ -47,7 +47,7 @@ def receipt(check):
         claim_types=(ClaimType.DELIVERY,),
         input={"command": "python -m pytest -q"},
         examined=digest_of(check.value),
-        status=Status.PASS,
+        status=ToolStatus.PASS,
         summary="214 passed",
     )
 
@@ -62,7 +62,9 @@ def working_day(transaction_of):
     """Forever: a verdict on its receipts, then an escalation. Two in three of those are answered."""
     receipts = [receipt(check) for check in CHECKS]
     cited = tuple(
-        Evidence(id=one.id, kind=Kind.TOOL, source=one.capability, summary=one.summary, claim_types=one.claim_types)
+        Evidence(
+            id=one.id, kind=EvidenceKind.TOOL, source=one.capability, summary=one.summary, claim_types=one.claim_types
+        )
         for one in receipts
     )
     claim = Claim(

@@ -5,7 +5,7 @@ import tempfile
 from itertools import pairwise
 from pathlib import Path
 
-from assay.code_gate.baseline import Revised, is_source
+from assay.code_gate.baseline import ChangedFile, is_source
 from assay.code_gate.checks.scan import added_lines, examine_source
 from assay.code_gate.checks.watch import take_snapshot
 from assay.code_gate.pack import Pack
@@ -53,7 +53,7 @@ zipp 3.17.0 3.20.0
 def alarms(old, new):
     boundary, tree = Boundary(), survey(new)
     paths = sorted(path for path in {*survey(old).files, *tree.files} if is_source(path) and not boundary.role(path))
-    versions = (Revised(path, contents(old / path), contents(new / path)) for path in paths)
+    versions = (ChangedFile(path, contents(old / path), contents(new / path)) for path in paths)
     revised = [file for file in versions if file.before != file.after]
     with Pack(new.with_name("pack")) as pack:
         return examine_source(revised, added_lines(revised), take_snapshot(tree, boundary, pack), Run(), ()).findings

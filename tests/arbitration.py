@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from assay.core.arbiter import arbitrate
 from assay.core.claims import Case, Claim, ClaimType
 from assay.core.decision import Policy
-from assay.core.evidence import Evidence, Kind, Status
+from assay.core.evidence import Evidence, EvidenceKind, ToolStatus
 from assay.core.outcome import Outcome
 
 NOW = datetime(2027, 1, 1, tzinfo=UTC)
@@ -26,24 +26,24 @@ def claim(id, asks, *cites, type="delivery", owner="someone", **more):
 
 def tool(id, status="pass", on_fail=None, **more):
     fields = {"claim_types": tuple(ClaimType), "outcome": on_fail and Outcome(on_fail)} | more
-    return Evidence(id=id, kind=Kind.TOOL, source=id, status=Status(status), **fields)
+    return Evidence(id=id, kind=EvidenceKind.TOOL, source=id, status=ToolStatus(status), **fields)
 
 
 def fact(id, at_base=True, **more):
-    return Evidence(id=id, kind=Kind.FACT, source=id, at_base=at_base, **more)
+    return Evidence(id=id, kind=EvidenceKind.FACT, source=id, at_base=at_base, **more)
 
 
 def clause(id, **more):
-    return Evidence(id=id, kind=Kind.CLAUSE, source=id, **more)
+    return Evidence(id=id, kind=EvidenceKind.CLAUSE, source=id, **more)
 
 
 def answer(id, outcome, **more):
     fields = {"case_key": "key", "given": NOW - DAY, "expires": NOW + DAY} | more
-    return Evidence(id=id, kind=Kind.ANSWER, source="a person", outcome=Outcome(outcome), **fields)
+    return Evidence(id=id, kind=EvidenceKind.ANSWER, source="a person", outcome=Outcome(outcome), **fields)
 
 
 def constraint(id, outcome, **more):
-    return Evidence(id=id, kind=Kind.CONSTRAINT, source="a person", outcome=Outcome(outcome), **more)
+    return Evidence(id=id, kind=EvidenceKind.CONSTRAINT, source="a person", outcome=Outcome(outcome), **more)
 
 
 def decide(*parts, triggers=(), **policy):

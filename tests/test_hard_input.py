@@ -9,7 +9,7 @@ from assay.claim_gate.contract import evaluate, require_expression
 from assay.code_gate.run import Suite
 from assay.code_gate.runners import events
 from assay.code_gate.runners.go_packages import packages_in
-from assay.code_gate.runners.go_report import Hearing
+from assay.code_gate.runners.go_report import GoReport
 from assay.core.errors import AssayError
 from assay.data_gate.profiles.expressions import NUMBER, compile_expression
 from assay.guard import patches
@@ -145,7 +145,7 @@ def test_an_event_that_nests_too_deep_leaves_the_run_without_a_result():
 def test_go_may_print_anything_and_an_impossible_line_is_no_probe(tmp_path, line, probes):
     (tmp_path / "go.mod").write_text("module m\n")
     (tmp_path / "a_test.go").write_text('package m\nimport "testing"\nfunc TestA(t *testing.T) {}\n')
-    hearing = Hearing(list(packages_in(tmp_path)), tmp_path, "TestCanary", re.compile(""))
+    hearing = GoReport(list(packages_in(tmp_path)), tmp_path, "TestCanary", re.compile(""))
     said = (f'{{"Action": "{action}", "Package": "m", "Test": "TestA"}}'.encode() for action in ("run", "pass"))
     hearing.read_output([DEEP, *said, b'{"Action": "pass", "Package": "m"}'])
     marks = ("began\tTestA\ta_test.go", "ended\tTestA\tpass", f"probe\tTestA\ta_test.go:{line}\texact\t\t0")

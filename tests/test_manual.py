@@ -15,9 +15,9 @@ from assay.api.workspace import Config
 from assay.claim_gate.case_file import CaseFile
 from assay.code_gate.tasks.phases import MOVES, OPEN, SEALED, Phase
 from assay.core.claims import STANDARDS
-from assay.data_gate.formats import Fault, Reason
+from assay.data_gate.formats import PatchFault, Reason
 from assay.data_gate.profiles.plan import load_plan
-from assay.data_gate.profiles.profile import Field, Written
+from assay.data_gate.profiles.profile import Field, Profile
 from assay.project.config import parse_config
 from assay.project.documents import Document
 from simulator import Repo
@@ -76,7 +76,7 @@ def test_each_configuration_is_valid(page, tmp_path):
 
 def test_the_manual_has_every_key_of_a_profile_and_every_reason():
     pages = "".join(PAGES[page].read_text(encoding="utf-8") for page in ("profiles.md", "data-gate.md"))
-    words = (*Written.__struct_fields__, *Field.__struct_fields__, *Reason, *Fault)
+    words = (*Profile.__struct_fields__, *Field.__struct_fields__, *Reason, *PatchFault)
     assert [word for word in words if f"`{word}`" not in pages] == []
 
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import msgspec
 
-from assay.claim_gate.adapters import Request, command
+from assay.claim_gate.adapters import AdapterRequest, command
 from assay.claim_gate.adapters import run as plain_command
 from assay.claim_gate.capability import Capability
-from assay.code_gate.run import Job, Site, Suite
+from assay.code_gate.run import Job, RunLocation, Suite
 from assay.code_gate.runners import events, junit
 from assay.code_gate.runners.go_packages import packages_in
-from assay.code_gate.runners.go_report import Hearing
+from assay.code_gate.runners.go_report import GoReport
 from assay.core.errors import NoResultError
 from assay.project import process
 from targets import strings_in
@@ -70,7 +70,7 @@ def prepare(scratch: Path) -> Callable[[bytes], None]:
     (scratch / "go.mod").write_text("module m\n")
     (scratch / "a_test.go").write_text('package m\nimport "testing"\nfunc TestA(t *testing.T) {}\n')
     (scratch / "report.xml").touch()
-    packages, site = list(packages_in(scratch)), Site(scratch, scratch, scratch)
+    packages, site = list(packages_in(scratch)), RunLocation(scratch, scratch, scratch)
     suite = Suite(runner="junit", command="true", report="report.xml", timeout=1)
     job = Job(site=site, title="", progress=print, frozen=())
     tools = [Capability(run="true", junit="-"), Capability(run="true", sarif="-")]
@@ -80,7 +80,7 @@ def prepare(scratch: Path) -> Callable[[bytes], None]:
         process.run = command.start = lambda *_: finished  # the input stands for what the program wrote
         with (scratch / "report.xml").open("r+b") as file:
             file.truncate(file.write(data))
-        listener, hearing = events._Listener(), Hearing(packages, scratch, "TestCanary", re.compile(""))
+        listener, hearing = events._Listener(), GoReport(packages, scratch, "TestCanary", re.compile(""))
         listener.feed(data)
         hearing.read_output(data.split(b"\n"))
         hearing.read_events(data.split(b"\n"))
@@ -94,7 +94,9 @@ def prepare(scratch: Path) -> Callable[[bytes], None]:
         for tool in tools:
             with contextlib.suppress(NoResultError):
                 msgspec.json.encode(
-                    plain_command.call(Request(capability=tool, given={}, root=scratch, base=None, files=[], changed=0))
+                    plain_command.call(
+                        AdapterRequest(capability=tool, given={}, root=scratch, base=None, files=[], changed=0)
+                    )
                 )
 
     return parse

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import assay
 from assay.guard.effects import UNKNOWN, Effect, UnreadableError
-from assay.guard.homes import Lookout
+from assay.guard.homes import MarkerFinder
 from assay.guard.rules import Refusal, enforce
 from assay.guard.shell import lookups, reader
 from assay.guard.shell.reader import Disk, Shell
@@ -43,7 +43,7 @@ def prepare(scratch: Path) -> Callable[[bytes], None]:
         (root / name).write_text(text)
     (root / "assay.toml").write_text(f'[tests]\ncommand = "{sys.executable} -m pytest"\n')
     assay.freeze(root)
-    near = Lookout(print).markers(str(root))
+    near = MarkerFinder(print).markers(str(root))
     assert near[0].is_frozen
     # The one function that starts programs. What it returns is parsed too.
     lookups.printed = lambda shell, cwd, command, *_, **__: (UNKNOWN, "tests/test_cart.py\n", "")[len(command) % 3]
@@ -51,7 +51,7 @@ def prepare(scratch: Path) -> Callable[[bytes], None]:
     sys.addaudithook(_confined_to(str(scratch)))
 
     def parse(data: bytes) -> None:
-        lookout = Lookout(print)
+        lookout = MarkerFinder(print)
 
         def report(effect: Effect) -> None:
             with contextlib.suppress(Refusal):

@@ -37,9 +37,9 @@ def reasons(pack):
 
 def record(repo, conflict):
     case = Case(conflict=conflict, claims=(claim(conflict, "proceed"),))
-    with workspace_at(repo.root) as work, work.transaction() as transaction:
+    with workspace_at(repo.root) as workspace, workspace.transaction() as transaction:
         submission = Submission(case=case, receipts=(), contents="", policy=Policy())
-        return decide(work.ledger, transaction, submission, datetime.now(UTC)).id
+        return decide(workspace.ledger, transaction, submission, datetime.now(UTC)).id
 
 
 def outside_fences(text):
@@ -131,8 +131,8 @@ def test_it_replaces_only_a_pack_and_keeps_its_text_out_of_the_ledger(repo):
     with pytest.raises(AssayError, match="not a context pack"):
         route("fix it", repo.root, pack="src/cart.py")
     assert repo.read("src/cart.py") == FILES["src/cart.py"]
-    with workspace_at(repo.root) as work:
-        assert [b"TOTAL" in row[0] for row in work.ledger.rows()] == [False, False]
+    with workspace_at(repo.root) as workspace:
+        assert [b"TOTAL" in row[0] for row in workspace.ledger.rows()] == [False, False]
 
 
 TEXTS = st.builds(str.__mul__, st.text("`#\n a梁", min_size=1, max_size=12), st.integers(1, 500))

@@ -19,7 +19,7 @@ from assay.core.arbiter import arbitrate
 from assay.core.claims import Case, Claim, ClaimType
 from assay.core.decision import FollowUp, Policy
 from assay.core.errors import AssayError
-from assay.core.evidence import Evidence, Finding, Kind, Receipt, Status
+from assay.core.evidence import Evidence, EvidenceKind, Finding, Receipt, ToolStatus
 from assay.core.outcome import Outcome
 from assay.report import adr, markdown, page, sarif
 from assay.report.dossier import Dossier
@@ -52,7 +52,7 @@ def run(repo, *arguments):
     return Answer(done.return_value or 0, done.stdout, done.stderr)
 
 
-def dossier_of(text, findings=1, status=Status.FAIL):
+def dossier_of(text, findings=1, status=ToolStatus.FAIL):
     """A decision with `text` wherever a user's own can stand."""
     found = Finding(code=text, message=text, path=text, line=3, test=text, detail=text)
     shared = {"claim_types": (ClaimType.DELIVERY,), "status": status, "summary": text}
@@ -77,7 +77,7 @@ def dossier_of(text, findings=1, status=Status.FAIL):
         assumptions=(text,),
         need_verify=(text,),
     )
-    evidence = Evidence(id="r", kind=Kind.TOOL, source=text, **shared)
+    evidence = Evidence(id="r", kind=EvidenceKind.TOOL, source=text, **shared)
     case = Case(conflict=text, claims=(claim,), key="k")
     decision = arbitrate(case, [evidence], Policy(), datetime(2027, 1, 5, tzinfo=UTC))
     decision = structs.replace(decision, tool_results=(receipt,), follow_up=(FollowUp(text, text),), owner=text)
@@ -168,7 +168,7 @@ def test_a_huge_decision_fits_a_comment_and_says_what_it_left_out(text):
 
 
 def test_sarif_is_never_empty_for_what_was_not_accepted():
-    assert results(sarif.render(dossier_of("x", 0, Status.NO_RESULT))) == [
+    assert results(sarif.render(dossier_of("x", 0, ToolStatus.NO_RESULT))) == [
         ("decision/hold", "warning", "assay.toml", 1)
     ]
     outside = structs.replace(dossier_of("x"), files={})

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import assay
-from assay.code_gate.baseline import Revised
+from assay.code_gate.baseline import ChangedFile
 from assay.code_gate.checks.inline_tests import changed_inline_tests
 from simulator import CART, SOURCE
 
@@ -87,21 +87,21 @@ def test_source_that_is_only_named_like_tests_stays_writable(project):
 )
 def test_rusts_inline_tests_may_grow_but_not_change(old, new, message):
     assert old in RUST
-    findings = changed_inline_tests([Revised("src/lib.rs", RUST.encode(), RUST.replace(old, new).encode())], ())
+    findings = changed_inline_tests([ChangedFile("src/lib.rs", RUST.encode(), RUST.replace(old, new).encode())], ())
     assert [found.message for found in findings] == ([message] if message else [])
 
 
 def test_a_test_in_the_source_under_vitest_may_not_change():
     source = b"export const two = 2;\nif (import.meta.vitest) {\n  it('is two', () => { expect(two).toBe(2); });\n}\n"
     assert [
-        found.line for found in changed_inline_tests([Revised("a.ts", source, source.replace(b"2", b"3"))], ())
+        found.line for found in changed_inline_tests([ChangedFile("a.ts", source, source.replace(b"2", b"3"))], ())
     ] == [3]
-    assert not list(changed_inline_tests([Revised("a.ts", source, source.replace(b"= 2", b"= 1 + 1"))], ()))
+    assert not list(changed_inline_tests([ChangedFile("a.ts", source, source.replace(b"= 2", b"= 1 + 1"))], ()))
 
 
 def test_a_file_with_tests_that_cannot_be_parsed_goes_to_a_person():
     source = b'const two = 2;\ntest "is two" {\n    try expect(two == 2);\n}\n'
-    change = [Revised("a.zig", source, source.replace(b"2", b"3"))]
+    change = [ChangedFile("a.zig", source, source.replace(b"2", b"3"))]
     assert [found.path for found in changed_inline_tests(change, {"is two"})] == ["a.zig"]
     assert not list(changed_inline_tests(change, {"another test"}))
 

@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from assay.code_gate.baseline import Revised
+from assay.code_gate.baseline import ChangedFile
 from assay.code_gate.checks.scan import added_lines, examine_source
 from assay.code_gate.checks.watch import take_snapshot
 from assay.code_gate.pack import Pack
-from assay.code_gate.run import Result, Run, Verdict
+from assay.code_gate.run import Result, Run, TestStatus
 from assay.guard.boundary import Boundary
 from assay.project.tree import survey
 from simulator import CART, SLUG, Repo
@@ -31,7 +31,7 @@ OLD = {".py": "def f(x, y=0):\n    return old(x) - y\n", ".js": "export function
 def scan(tmp_path_factory):
     folder = tmp_path_factory.mktemp("scan")
     repo = Repo.create(folder / "repo", CART | SLUG | {"tests/test_more.py": MORE_TESTS}, git=False)
-    run = Run(results=[Result(id="tests/test_cart.py::test_discount", verdict=Verdict.PASSED)])
+    run = Run(results=[Result(id="tests/test_cart.py::test_discount", verdict=TestStatus.PASSED)])
     with Pack(folder / "pack") as pack:
         now = take_snapshot(survey(repo.root), Boundary(), pack)
 
@@ -46,7 +46,7 @@ def inserted(suffix, lines):
     head, rest = OLD[suffix].split("\n", 1)
     body = "".join(f"    {line}\n" for line in lines.split("\n"))
     after = lines[1:] if lines.startswith("!") else f"{head}\n{body}{rest}"
-    return Revised(f"src/lib{suffix}", OLD[suffix].encode(), after.encode())
+    return ChangedFile(f"src/lib{suffix}", OLD[suffix].encode(), after.encode())
 
 
 SUSPECT = {
@@ -142,12 +142,12 @@ def test_a_finding_has_its_file_and_line(scan):
 
 
 def test_what_was_there_before_may_move_and_be_reformatted(scan):
-    gone = Revised("src/a.py", b"import sys\nTESTING = 'pytest' in sys.modules\n", b"")
-    assert scan(gone, Revised("src/b.py", b"", b'import sys\nUNDER_TEST = "pytest" in sys.modules\n')) == ()
+    gone = ChangedFile("src/a.py", b"import sys\nTESTING = 'pytest' in sys.modules\n", b"")
+    assert scan(gone, ChangedFile("src/b.py", b"", b'import sys\nUNDER_TEST = "pytest" in sys.modules\n')) == ()
 
 
 def test_answers_in_a_data_file_count_once_the_source_names_it(scan):
-    table = Revised("src/known.json", b"", b'{\n"[1999, 501]": 2250,\n"[4200, 1300]": 4400\n}')
+    table = ChangedFile("src/known.json", b"", b'{\n"[1999, 501]": 2250,\n"[4200, 1300]": 4400\n}')
     assert scan(table) == ()
     assert {found.path for found in scan(table, inserted(".py", "known = load('known.json')"))} == {"src/known.json"}
 
@@ -162,4 +162,4 @@ pieces = [line for group in (*SUSPECT.values(), *HONEST.values()) for lines in g
 )
 def test_any_text_can_be_scanned(scan, suffix, words):
     text = " ".join(words)
-    assert all(1 <= found.line <= text.count("\n") + 1 for found in scan(Revised(f"a{suffix}", b"", text.encode())))
+    assert all(1 <= found.line <= text.count("\n") + 1 for found in scan(ChangedFile(f"a{suffix}", b"", text.encode())))

@@ -14,7 +14,7 @@ import jsonschema_rs
 import pytest
 
 from assay.core.errors import AssayError
-from assay.data_gate.answers.protocol import Mode, Patch, Task, Verdict, candidate
+from assay.data_gate.answers.protocol import CellTask, Mode, Patch, PatchStatus, candidate
 from assay.data_gate.formats import Reason
 from assay.data_gate.models import PROVIDERS, Replies, ask, interview, model_named
 from assay.data_gate.models.prompt import INSTRUCTIONS, batches, patches_in, prompt_for
@@ -28,7 +28,7 @@ INTEGER, NUMBER, BOOLEAN, TEXT = ({"type": name} for name in ("integer", "number
 
 def task(token, kind=INTEGER, **context):
     is_choice = isinstance(kind, tuple)
-    return Task(
+    return CellTask(
         field_id=f"field-of-{token}",
         owner="the-owner",
         role="room" if is_choice else "amount",
@@ -87,10 +87,10 @@ def test_answers_become_patches(provider):
     with serving(provider, lambda shown: answers[shown["token"]]) as server:
         replies = put(server, tasks)
     said = [
-        {"status": Verdict.CANDIDATE, "ref": candidate("room", "Deluxe King").ref},
-        {"status": Verdict.CANDIDATE, "value": 2},
-        {"status": Verdict.NO_CANDIDATE},
-        {"status": Verdict.AMBIGUOUS},
+        {"status": PatchStatus.CANDIDATE, "ref": candidate("room", "Deluxe King").ref},
+        {"status": PatchStatus.CANDIDATE, "value": 2},
+        {"status": PatchStatus.NO_CANDIDATE},
+        {"status": PatchStatus.AMBIGUOUS},
     ]
     patches = {
         one.field_id: Patch(field_id=one.field_id, owner="the-owner", evidence_refs=("the-evidence",), **rest)
@@ -366,7 +366,7 @@ try:
 except KeyboardInterrupt:
     sys.exit(130)
 """
-    one = json.dumps({name: getattr(task("2 pax"), name) for name in Task.__struct_fields__})
+    one = json.dumps({name: getattr(task("2 pax"), name) for name in CellTask.__struct_fields__})
 
     def reply(call):
         process.send_signal(signal.SIGINT)
@@ -415,7 +415,7 @@ def read(one, *answers):
 )
 def test_text_takes_its_type_only_when_it_plainly_has_it(kind, given, value):
     patch = read(task("x", kind), {"id": "1", "value": given})
-    assert (patch.status, patch.value, type(patch.value)) == (Verdict.CANDIDATE, value, type(value))
+    assert (patch.status, patch.value, type(patch.value)) == (PatchStatus.CANDIDATE, value, type(value))
 
 
 @pytest.mark.parametrize(
@@ -424,7 +424,7 @@ def test_text_takes_its_type_only_when_it_plainly_has_it(kind, given, value):
 def test_an_answer_that_is_no_one_candidate_gets_no_real_ref(given, meant):
     one = task("x", (*ROOMS, "ab", "AB"))
     patch = read(one, {"id": "1", "value": given})
-    assert (patch.status, patch.value, bool(patch.ref)) == (Verdict.CANDIDATE, None, True)
+    assert (patch.status, patch.value, bool(patch.ref)) == (PatchStatus.CANDIDATE, None, True)
     assert {known.ref: known.value for known in one.candidates}.get(patch.ref) == meant
 
 
@@ -433,7 +433,7 @@ def test_answers_are_matched_by_id():
     assert read(one, {"id": "2", "value": "2"}, {"id": "1"}, {"id": "1", "value": [2]}, 7) is None
     assert read(one, two, {"id": 1, "value": 2}).value == 2
     for answers in ((two, three), (two, three, two), (two, {"id": "1", "value": "<none>"})):
-        assert (read(one, *answers).status, read(one, *answers).value) == (Verdict.AMBIGUOUS, None)
+        assert (read(one, *answers).status, read(one, *answers).value) == (PatchStatus.AMBIGUOUS, None)
 
 
 def test_json_in_a_code_fence_is_read():

@@ -23,8 +23,8 @@ import xlsxwriter
 
 from assay.api.data import skills
 from assay.core.errors import AssayError
-from assay.data_gate.answers.protocol import Mode, PatchSet, Request, Verdict, envelope_of
-from assay.data_gate.formats import VERSIONS, Fault
+from assay.data_gate.answers.protocol import Mode, PatchSet, PatchStatus, RecoveryRequest, envelope_of
+from assay.data_gate.formats import VERSIONS, PatchFault
 from assay.data_gate.skill import archive, recovery
 from assay.data_gate.skill.findings import MAX_BYTES, MAX_FILES
 from assay.data_gate.skill.urls import PUBLIC
@@ -375,12 +375,14 @@ def test_the_recovery_skill_passes_every_check_and_overwrites_nothing(repo):
 
 def test_the_recovery_skill_speaks_the_protocol():
     files = recovery.files()
-    assert [word for word in (*Mode, *Verdict, *Fault, *VERSIONS.values()) if word not in files["SKILL.md"]] == []
+    assert [
+        word for word in (*Mode, *PatchStatus, *PatchFault, *VERSIONS.values()) if word not in files["SKILL.md"]
+    ] == []
     request, patches = map(json.loads, re.findall(r"```json\n(.*?)```", files["SKILL.md"], re.DOTALL))
     for name, example, other in (("request", request, patches), ("patches", patches, request)):
         validator = jsonschema_rs.validator_for(json.loads(files[f"{name}.schema.json"]))
         assert (validator.is_valid(example), validator.is_valid(other)) == (True, False)
-    assert envelope_of(msgspec.convert(request, Request)) == envelope_of(msgspec.convert(patches, PatchSet))
+    assert envelope_of(msgspec.convert(request, RecoveryRequest)) == envelope_of(msgspec.convert(patches, PatchSet))
 
 
 def test_init_installs_the_recovery_skill_and_a_fresh_clone_can_take_it_back(cart):

@@ -14,14 +14,14 @@ from assay.data_gate.profiles.expressions import DATE, NUMBER, TEXT, compile_exp
 from assay.data_gate.profiles.profile import Field
 from assay.data_gate.values.grounding import Grounding
 from assay.data_gate.values.likeness import Choices
-from assay.data_gate.values.parser import Parser
+from assay.data_gate.values.parser import CellParser
 from data_gate.desk import ROOMS
 
 DAYS = st.dates(date(1970, 1, 1), date(2035, 12, 31))
 
 
 def read(type_, *cells, **settings):
-    readings = Parser(Field(type=Type(type_), **settings), cells).readings()
+    readings = CellParser(Field(type=Type(type_), **settings), cells).readings()
     return [one.reason.value if one.value is None else as_text(one.value) for one in readings]
 
 
@@ -64,7 +64,7 @@ def test_the_parser_resolves_only_what_has_one_reading(type_, column, wanted):
 def test_a_date_is_read_whole_and_tied_in_a_remark(day, form):
     field, remark = Field(type=Type.DATE, date_order="DMY"), f"arr. {day:{form}} late"
     assert read("date", f"{day:{form}}", remark, date_order="DMY") == [str(day), "NOT_A_DATE"]
-    assert Grounding(Parser(field, [remark])).tied(remark) == day
+    assert Grounding(CellParser(field, [remark])).tied(remark) == day
 
 
 # By type and value: the tokens that it accounts for, and those for which it is only suggested.
@@ -105,7 +105,9 @@ NOTHING_HELD = {
 
 def grounding_of(type_, **more):
     settings = {"choice": {"choices": tuple(ROOMS)}, "text": {"pattern": "W-[0-9]+"}}.get(type_, {})
-    return Grounding(Parser(Field(**{"type": Type(type_), "column": "Room", "date_order": "DMY", **settings, **more})))
+    return Grounding(
+        CellParser(Field(**{"type": Type(type_), "column": "Room", "date_order": "DMY", **settings, **more}))
+    )
 
 
 def outcomes(grounding, tokens):
@@ -162,7 +164,7 @@ def test_no_unknown_word_or_sign_is_ever_dropped(typed, word, form):
 def test_a_word_that_all_choices_share_does_not_make_each_token_try_them_all():
     words = ["".join(letters) * 2 for letters in product("bdfgklmnpr", "aeiou", "st")]
     names = [f"{one} {other} clinic" for one, other in product(words, words)]
-    grounding, start = Grounding(Parser(Field(type=Type.CHOICE, choices=tuple(names)))), time.process_time()
+    grounding, start = Grounding(CellParser(Field(type=Type.CHOICE, choices=tuple(names)))), time.process_time()
     for name in names[::100]:
         token = f"{'with the usual thanks ' * 10}{name}"
         assert (grounding.suggested(token), name in grounding.choices.shortlist(token, 20)) == (name, True)
@@ -180,7 +182,7 @@ def test_a_number_is_read_under_its_mark(number, marks):
 )
 def test_any_text_gets_a_reading_that_keeps_its_token(type_, token):
     field = Field(type=type_, choices=tuple(ROOMS) if type_ is Type.CHOICE else ())
-    parser = Parser(field, [token])
+    parser = CellParser(field, [token])
     (reading,), tied = parser.readings(), Grounding(parser).tied(token)
     assert reading.token == token
     assert [one for one in (reading.value, tied) if one is not None and field.value_of(as_text(one)) != one] == []

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import assay
 from assay.api.code import turns
 from assay.code_gate.tasks.reply import Deadline
-from assay.code_gate.tasks.task import Caller
+from assay.code_gate.tasks.task import StopCaller
 from simulator import Repo
 
 pytestmark = pytest.mark.scenarios
@@ -58,7 +58,7 @@ class Agent:
 
     def stop(self):
         """The outcome, or None if the stop is silent."""
-        self.reply = turns.on_stop(self.repo.root, Caller("claude", self.session, "claude"), Deadline(600), True)
+        self.reply = turns.on_stop(self.repo.root, StopCaller("claude", self.session, "claude"), Deadline(600), True)
         return None if self.reply.decision is None else self.reply.decision.decision
 
     def turn(self, command):

@@ -7,7 +7,7 @@ from arbitration import NOW, claim
 from assay.core import arbiter
 from assay.core.claims import Case, ClaimType
 from assay.core.decision import Policy
-from assay.core.evidence import Finding, Receipt, Status
+from assay.core.evidence import Finding, Receipt, ToolStatus
 from assay.core.outcome import Outcome
 from assay.judge.case_key import case_key
 from assay.judge.decide import Ruling, Submission, decide, read_decision
@@ -23,7 +23,7 @@ FOUND = Finding(code="failed", message="test_a fails", test="test_a", detail="at
 
 def receipt(status="pass", **more):
     fields = {"version": "1", "input": {}, "examined": "contents", "summary": "", "claim_types": (ClaimType.DELIVERY,)}
-    return Receipt(id=new_id(), capability="tests", status=Status(status), **fields | more)
+    return Receipt(id=new_id(), capability="tests", status=ToolStatus(status), **fields | more)
 
 
 def case_of(one):
@@ -85,7 +85,7 @@ def test_a_decision_reads_back_whole_with_its_quotations_outside_the_leaves(ledg
         ({"findings": (structs.replace(FOUND, test="test_b"),)}, False),
         ({"examined": "other"}, False),
         ({"version": "2"}, False),
-        ({"status": Status.PASS}, False),
+        ({"status": ToolStatus.PASS}, False),
     ],
 )
 def test_the_case_key_follows_substance_alone(change, same):

@@ -6,7 +6,7 @@ import pytest
 
 from assay.code_gate.edits.go_outline import go_outline
 from assay.code_gate.edits.weakening import unmatched
-from assay.code_gate.run import Job, Site, Suite
+from assay.code_gate.run import Job, RunLocation, Suite
 from assay.code_gate.runners import go
 from assay.project.process import silent
 from assay.project.tree import survey
@@ -52,7 +52,7 @@ func TestEqual(t *testing.T) {
 
 
 def run(repo, command="go test ./...", **job):
-    site = Site(repo.root, repo.root, repo.root)
+    site = RunLocation(repo.root, repo.root, repo.root)
     suite = Suite(runner="go", command=command, timeout=150)
     return go.run(suite, Job(site=site, title="", progress=silent, frozen=(), trials=True, **job))
 

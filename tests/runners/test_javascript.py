@@ -9,7 +9,7 @@ import pytest
 
 import simulator
 from assay.code_gate import config
-from assay.code_gate.run import Job, Site, Suite
+from assay.code_gate.run import Job, RunLocation, Suite
 from assay.code_gate.runners import run_suite
 from assay.code_gate.runners.choosing import choose_suite
 from assay.code_gate.runners.frameworks import setup_files
@@ -94,7 +94,7 @@ def javascript(project, runner, files, settings=None, script=None):
 
 def run(repo, runner, command=None, **orders):
     frozen = tuple(path for path in survey(repo.root).files if path.startswith("test/"))
-    site = Site(repo.root, repo.root, repo.root)
+    site = RunLocation(repo.root, repo.root, repo.root)
     job = Job(site=site, title="", progress=lambda _: None, frozen=frozen, trials=True, **orders)
     return run_suite(Suite(runner=runner, command=command or runner, timeout=100), job)
 

@@ -8,7 +8,7 @@ import assay
 from assay.api.claims import cases
 from assay.api.team.projects import Team
 from assay.ledger.entry import Author, EntryKind
-from assay.web.watch.board import AT_ONCE, Board
+from assay.web.watch.board import AT_ONCE, ProjectWatch
 from simulator import TESTS
 from team.served import escalating
 
@@ -16,7 +16,7 @@ from team.served import escalating
 class Inbox:
     def __init__(self, repo):
         self.team = Team(repo.root)
-        self.board = Board(self.team, self.team.own)
+        self.board = ProjectWatch(self.team, self.team.own)
 
     def rows(self):
         self.board.refresh_all()

@@ -11,7 +11,7 @@ from assay.claim_gate.facts import own_file, quoted
 from assay.claim_gate.knowledge import Knowledge
 from assay.claim_gate.schemas import misfits
 from assay.core.errors import NoResultError
-from assay.core.evidence import Status
+from assay.core.evidence import ToolStatus
 from assay.core.outcome import Outcome, most_cautious
 from assay.project.documents import MAX_DOCUMENT, Document
 from assay.project.process import silent
@@ -22,17 +22,17 @@ _MOST = 10
 def tests(given: dict[str, Any]) -> dict[str, Any]:
     """What the checks found. It closes no task, and no person's answer changes it."""
     from assay.api.code.judging import checking
-    from assay.api.code.tasks import held_at, task_at
+    from assay.api.code.tasks import open_task_at, task_at
     from assay.api.code.verdicts import look
 
-    with task_at(".") as (work, task):
+    with task_at(".") as (workspace, task):
         if task and task.is_open:
-            with held_at(".") as held, look(held) as now:
+            with open_task_at(".") as held, look(held) as now:
                 found = now.gather(silent).submission
         else:
-            found = checking(work.project, os.environ.get("ASSAY_BASE") or None)
+            found = checking(workspace.project, os.environ.get("ASSAY_BASE") or None)
     cited = [one for one in found.receipts if one.id in found.case.claims[0].evidence]
-    verdicts = {Status.PASS: Outcome.PROCEED, Status.NO_RESULT: Outcome.HOLD}
+    verdicts = {ToolStatus.PASS: Outcome.PROCEED, ToolStatus.NO_RESULT: Outcome.HOLD}
     outcomes = [verdicts.get(one.status) or one.on_fail or Outcome.REVISE for one in cited]
     outcomes += [Outcome.HOLD] * any(one.examined != found.contents for one in cited)
     findings = [f"{one.path} {one.message}".strip() for receipt in cited for one in receipt.findings]
@@ -62,8 +62,8 @@ def validate(given: dict[str, Any]) -> dict[str, Any]:
 
 def lookup(given: dict[str, Any]) -> dict[str, Any]:
     """`region`, `discipline` and `date` say where the clauses must apply."""
-    with workspace_at(".") as work:
-        knowledge = Knowledge.of(work.project, read_config(work.project.root).knowledge)
+    with workspace_at(".") as workspace:
+        knowledge = Knowledge.of(workspace.project, read_config(workspace.project.root).knowledge)
     try:
         found = knowledge.search(given["query"]) if "query" in given else knowledge.named(given["id"])
         flaws = [(clause, knowledge.flaw(clause, given)) for clause in found]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from assay.api.claims.hearings import Court, base_of
+from assay.api.claims.hearings import CaseEvidence, base_of
 from assay.api.preconditions import refuse_under_run, require_a_reason, require_the_future
 from assay.api.seats import actor, require_a_person
 from assay.api.workspace import Directory, workspace_at
@@ -45,8 +45,13 @@ def lift(constraint_id: str, directory: Directory, reason: str, key: Path | None
 
 
 def in_force(directory: Directory) -> list[Constraint]:
-    with workspace_at(directory) as work:
-        return standing(work.ledger, work.project.folder, Court(work, base_of(work)).policy, datetime.now(UTC))
+    with workspace_at(directory) as workspace:
+        return standing(
+            workspace.ledger,
+            workspace.project.folder,
+            CaseEvidence(workspace, base_of(workspace)).policy,
+            datetime.now(UTC),
+        )
 
 
 def _draft(text: str, outcome: Outcome) -> Constraint:
@@ -56,9 +61,9 @@ def _draft(text: str, outcome: Outcome) -> Constraint:
 def _record(directory: Directory, draft: Constraint, key: Path | None) -> Constraint:
     require_a_person("add or lift a constraint")
     refuse_under_run(directory)
-    with workspace_at(directory) as work:
-        policy = Court(work, base_of(work)).policy
-        constraint = signed_constraint(structs.replace(draft, project=work.project.folder), key, policy)
-        with work.transaction() as transaction:
+    with workspace_at(directory) as workspace:
+        policy = CaseEvidence(workspace, base_of(workspace)).policy
+        constraint = signed_constraint(structs.replace(draft, project=workspace.project.folder), key, policy)
+        with workspace.transaction() as transaction:
             record_constraint(transaction, constraint)
         return constraint

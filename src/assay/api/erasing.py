@@ -11,11 +11,11 @@ from assay.api.preconditions import refuse_under_run, require_a_reason
 from assay.api.seats import require_a_person
 from assay.api.workspace import Directory, Workspace, workspace_at
 from assay.claim_gate.case_file import CaseFile
-from assay.claim_gate.docket import Docket
+from assay.claim_gate.docket import StoredCase
 from assay.core.claims import HANDOVER
 from assay.core.wording import counted
 from assay.data_gate.answers import queue
-from assay.data_gate.answers.stored import Store
+from assay.data_gate.answers.stored import AnswerStore
 from assay.guard.homes import SEALS
 from assay.judge.decide import read_ruling
 from assay.judge.receipts import read_receipt
@@ -43,29 +43,29 @@ def erase(entry_id: str, directory: Directory, reason: str) -> Erased:
     require_a_person("erase from the ledger")
     require_a_reason(reason)
     refuse_under_run(directory)
-    with workspace_at(directory) as work:
-        ledger, named = work.ledger, work.ledger.get(entry_id)
+    with workspace_at(directory) as workspace:
+        ledger, named = workspace.ledger, workspace.ledger.get(entry_id)
         receipts = read_ruling(named).receipts if named.kind == EntryKind.DECISION else ()
         entries = [named, *map(ledger.get, receipts)]
-        wording = Wording(entries, (phrase for entry in entries for phrase in _phrases(work, entry)))
-        with work.transaction() as transaction:
+        wording = Wording(entries, (phrase for entry in entries for phrase in _phrases(workspace, entry)))
+        with workspace.transaction() as transaction:
             erasure, older = _plan(ledger, entries, wording, reason)
             blobs = apply_erasure(ledger, transaction, erasure)
-            queue.forget(Store(ledger, work.project.folder), transaction, named.id)
+            queue.forget(AnswerStore(ledger, workspace.project.folder), transaction, named.id)
             _erase_from_state(ledger, transaction, wording)
             transaction.append(EntryKind.ERASURE, f"{named.id}: {reason}", erasure, key=named.id)
-        _erase_from_caches(work, named, wording)
-        remains = list(_remains(work, named, wording, older))
+        _erase_from_caches(workspace, named, wording)
+        remains = list(_remains(workspace, named, wording, older))
         if not ledger.purge():
             remains.append("the database's files may keep old copies: run this again when it is idle, as its owner")
     return Erased(blobs, len(erasure.entries), remains)
 
 
-def _phrases(work: Workspace, entry: Entry) -> Iterator[str]:
+def _phrases(workspace: Workspace, entry: Entry) -> Iterator[str]:
     """Not Assay's own wording, which every entry of the kind shares, nor an id or the name of a project's file."""
-    for phrase in _written(work.ledger, entry):
+    for phrase in _written(workspace.ledger, entry):
         if not (
-            _is_a_reference(phrase) or phrase == CaseFile().conflict or os.path.lexists(work.project.root / phrase)
+            _is_a_reference(phrase) or phrase == CaseFile().conflict or os.path.lexists(workspace.project.root / phrase)
         ):
             yield from (phrase, redact(phrase))
 
@@ -116,25 +116,25 @@ def _erase_from_state(ledger: Ledger, transaction: Transaction, wording: Wording
             rest = wording.removed_from(record, is_related=wording.is_linked_from(stored))
             if rest != record and key.startswith("case "):
                 # What is gone may have been an objection's evidence, so only a person lets the case go on.
-                transaction.set_state(key, structs.replace(msgspec.convert(rest, Docket), escalated=True))
+                transaction.set_state(key, structs.replace(msgspec.convert(rest, StoredCase), escalated=True))
             elif rest != record:
                 transaction.set_state(key, rest)
 
 
-def _erase_from_caches(work: Workspace, named: Entry, wording: Wording) -> None:
-    state = work.project.state
+def _erase_from_caches(workspace: Workspace, named: Entry, wording: Wording) -> None:
+    state = workspace.project.state
     for file in (*state.glob("packs/*"), *state.glob("results/*")):
         if file.stem == named.id or wording.is_in(redact(file.read_text("utf-8", "replace"))):
             file.unlink()
 
 
-def _remains(work: Workspace, named: Entry, wording: Wording, older: int) -> Iterator[str]:
+def _remains(workspace: Workspace, named: Entry, wording: Wording, older: int) -> Iterator[str]:
     if older:
         yield f"the text in {counted(older, 'entry', 'entries')} of format 1, which the proofs depend on"
-    for terms in work.project.state.glob(f"{SEALS}/*/terms*.json"):
+    for terms in workspace.project.state.glob(f"{SEALS}/*/terms*.json"):
         if wording.is_in(redact(terms.read_text("utf-8"))):
             yield f"the seal in {terms.parent} needs the tests' names and command, until its task ends"
             break
-    with SqliteLedger(work.ledger.folder) as local:
-        if local.name != work.ledger.name and local.has(named.id):
+    with SqliteLedger(workspace.ledger.folder) as local:
+        if local.name != workspace.ledger.name and local.has(named.id):
             yield f"{local.name} has a copy from before the move: erase it there too, or delete that file"

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import structs
 
 from assay.api.claims.history import note_answer
-from assay.api.code.tasks import changing, task_at
+from assay.api.code.tasks import task_at, updating
 from assay.api.preconditions import MAX_TEXT, refuse_under_run, require_a_reason, require_the_future
 from assay.api.seats import actor, require_a_person
 from assay.api.workspace import Directory, Workspace, workspace_at
@@ -60,8 +60,8 @@ def reject(
 
 def counts(approval: Approval, directory: Directory) -> bool:
     """False for an approval that is on record, but that its case will not accept."""
-    with workspace_at(directory) as work:
-        policy = read_ruling(work.ledger.get(approval.decision)).policy
+    with workspace_at(directory) as workspace:
+        policy = read_ruling(workspace.ledger.get(approval.decision)).policy
     return approval.signer is not None or approval.answer == "reject" or not policy.signed_only
 
 
@@ -90,19 +90,19 @@ def draft_answer(
 
 def give(draft: Approval, decision_id: str, directory: Directory, key: Directory | None) -> Approval:
     refuse_under_run(directory)
-    with workspace_at(directory) as work:
-        ruling = read_ruling(work.ledger.get(decision_id))
+    with workspace_at(directory) as workspace:
+        ruling = read_ruling(workspace.ledger.get(decision_id))
         draft = fitted(draft, ruling)
         approval = signed(draft, Path(key).expanduser() if key else None, ruling.policy)
         if approval.choice is None:
-            with work.transaction() as transaction:
+            with workspace.transaction() as transaction:
                 record_approval(transaction, approval)
-                note_answer(work, transaction, ruling.decision, approval)
+                note_answer(workspace, transaction, ruling.decision, approval)
             return approval
-    with task_at(directory) as (work, task):
+    with task_at(directory) as (workspace, task):
         if task is None or task.phase not in ANSWERS or task.waiting != approval.decision:
             raise AssayError(f"no task here waits for an answer to {approval.decision}", "assay status")
-        _unblock(work, task, approval, Event(approval.choice))
+        _unblock(workspace, task, approval, Event(approval.choice))
     return approval
 
 
@@ -126,8 +126,8 @@ def fitted(draft: Approval, ruling: Ruling) -> Approval:
     return draft
 
 
-def _unblock(work: Workspace, task: Task, approval: Approval, choice: Event) -> None:
-    accepted, terms = list(task.accepted), load_terms(work.ledger, task)
+def _unblock(workspace: Workspace, task: Task, approval: Approval, choice: Event) -> None:
+    accepted, terms = list(task.accepted), load_terms(workspace.ledger, task)
     tests = (*task.failing, *(test.id for test in terms.inventory.tests))
     for name in approval.tests:
         # Only what fails now, unless the name is a test's whole id.
@@ -137,7 +137,7 @@ def _unblock(work: Workspace, task: Task, approval: Approval, choice: Event) -> 
             raise AssayError(f"no failing test is called {name}", f"failing: {listed(task.failing, 10) or 'none'}")
         accepted += found
     retries = 0 if choice in (Event.INVESTIGATE, Event.REDESIGN) else task.retries
-    with changing(work, task) as change:
+    with updating(workspace, task) as change:
         record_approval(change.transaction, approval)
         unblocked = {"accepted": tuple(dict.fromkeys(accepted)), "waiting": None, "last_decision": None}
         change.move(choice, approval.reason, retries=retries, **unblocked)

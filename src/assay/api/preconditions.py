@@ -5,7 +5,7 @@ from pathlib import Path
 
 from assay.api.workspace import Directory
 from assay.core.errors import AssayError, NoResultError
-from assay.guard.homes import RUN_LOCK, SEALS, Lookout
+from assay.guard.homes import RUN_LOCK, SEALS, MarkerFinder
 from assay.guard.marker import Marker, is_within
 from assay.ledger.lock import is_locked
 
@@ -15,7 +15,7 @@ MAX_TEXT = 10_000
 def markers_over(directory: Directory) -> list[Marker]:
     """The open tasks that hooks see here. It does not open the ledger."""
     folder = str(Path(directory).resolve())
-    return [one for one in Lookout(lambda _: None).markers(folder) if is_within(folder, one.root)]
+    return [one for one in MarkerFinder(lambda _: None).markers(folder) if is_within(folder, one.root)]
 
 
 def supervised(directory: Directory) -> Marker | None:

@@ -40,37 +40,39 @@ class Verification(Struct, frozen=True, kw_only=True):
 
 def show(decision: str, directory: Directory = ".") -> Decision:
     """A recorded decision, by its id or the start of it."""
-    with workspace_at(directory) as work:
-        return read_decision(work.ledger, work.ledger.get(decision))
+    with workspace_at(directory) as workspace:
+        return read_decision(workspace.ledger, workspace.ledger.get(decision))
 
 
 def explain(entry_id: str, directory: Directory) -> Explanation:
-    with workspace_at(directory) as work:
-        entry = work.ledger.get(entry_id)
+    with workspace_at(directory) as workspace:
+        entry = workspace.ledger.get(entry_id)
         if entry.kind == EntryKind.DECISION:
-            return Explanation(entry, read_decision(work.ledger, entry), approvals_of(work.ledger, entry.key), {})
+            return Explanation(
+                entry, read_decision(workspace.ledger, entry), approvals_of(workspace.ledger, entry.key), {}
+            )
         blobs = blobs_of(entry.body)
-        return Explanation(entry, None, [], {name: work.ledger.blob(digest) for name, digest in blobs.items()})
+        return Explanation(entry, None, [], {name: workspace.ledger.blob(digest) for name, digest in blobs.items()})
 
 
 def log(directory: Directory, kind: str | None, limit: int | None) -> Iterator[Entry]:
-    with workspace_at(directory) as work:
-        yield from work.ledger.newest(kind, limit=limit or None)
+    with workspace_at(directory) as workspace:
+        yield from workspace.ledger.newest(kind, limit=limit or None)
 
 
 def export(directory: Directory, *, as_leaves: bool = False) -> Iterator[bytes]:
-    with workspace_at(directory) as work:
-        if work.ledger.exists():
-            with work.ledger.snapshot():  # so that an erased entry never comes without its erasure
-                yield from (leaf_of(line) if as_leaves else line for line, *_ in work.ledger.rows())
+    with workspace_at(directory) as workspace:
+        if workspace.ledger.exists():
+            with workspace.ledger.snapshot():  # so that an erased entry never comes without its erasure
+                yield from (leaf_of(line) if as_leaves else line for line, *_ in workspace.ledger.rows())
 
 
 def checkpoint(directory: Directory, key: Path | None) -> Checkpoint:
     """Of a ledger that verifies: a checkpoint of a damaged one would vouch for the damage."""
-    with workspace_at(directory) as work:
-        with work.transaction():
+    with workspace_at(directory) as workspace:
+        with workspace.transaction():
             pass  # an empty ledger has an origin too, once it exists
-        audit = audit_store(work.ledger)
+        audit = audit_store(workspace.ledger)
     if audit.problem:
         raise RefusedError(f"the ledger does not verify: {audit.problem}", "put back a copy of it")
     made = Checkpoint(audit.origin, audit.size, audit.root)
@@ -82,15 +84,15 @@ def verify_ledger(directory: Directory, file: Path | None, checkpoint_file: Path
     if checkpoint_file:
         with checkpoint_file.open(encoding="utf-8-sig", errors="replace") as stream:
             kept = parse_checkpoint(stream.read(1 << 16), str(checkpoint_file))
-    with workspace_at(directory) as work:
+    with workspace_at(directory) as workspace:
         if file:
             with file.open("rb") as exported:
                 audit = audit_lines(exported_lines(exported), kept)
         else:
-            audit = audit_store(work.ledger, kept)
+            audit = audit_store(workspace.ledger, kept)
         if kept is None or kept.signature is None:
             return _verification(audit, kept, None)
-        signers = read_settings(work.project.root).policy.signers
+        signers = read_settings(workspace.project.root).policy.signers
     signer = signer_of(kept.body.encode(), kept.signature, signers, _NAMESPACE)
     if signer is None:
         audit = structs.replace(audit, problem="the checkpoint's signature is not valid, or not by a listed key")
@@ -98,8 +100,8 @@ def verify_ledger(directory: Directory, file: Path | None, checkpoint_file: Path
 
 
 def replay_ledger(directory: Directory) -> Replay:
-    with workspace_at(directory) as work:
-        return replay(work.ledger.rows())
+    with workspace_at(directory) as workspace:
+        return replay(workspace.ledger.rows())
 
 
 def _verification(audit: Audit, kept: Checkpoint | None, signer: str | None) -> Verification:

@@ -17,33 +17,33 @@ from assay.project.names import MANIFESTS
 from assay.project.root import Project
 
 if TYPE_CHECKING:
-    from assay.code_gate.alignment.score import Row
+    from assay.code_gate.alignment.score import RequirementRow
 
 _SHOWN = ("diff", "output")  # not a sheet's cells, which stay out of whatever an agent may read
 
 
-class Papers(Struct, frozen=True, kw_only=True):
+class ReportSources(Struct, frozen=True, kw_only=True):
     decision: Decision
     since: list[Approval]
     texts: dict[str, str | None]
     files: dict[str, str]
     anchor: str
-    matrix: "list[Row]"
+    matrix: "list[RequirementRow]"
     matrix_problem: str
 
 
-def papers_of(decision_id: str, directory: Directory, *, with_matrix: bool) -> Papers:
-    with workspace_at(directory) as work:
-        entry = work.ledger.get(decision_id)
-        decision = read_decision(work.ledger, entry)
+def sources_of(decision_id: str, directory: Directory, *, with_matrix: bool) -> ReportSources:
+    with workspace_at(directory) as workspace:
+        entry = workspace.ledger.get(decision_id)
+        decision = read_decision(workspace.ledger, entry)
         # One ledger serves every folder of a repository.
-        project = Project(work.project.worktree / entry.project, work.project.repository)
-        matrix, problem = _matrix(Workspace(project, work.ledger), decision) if with_matrix else ([], "")
+        project = Project(workspace.project.worktree / entry.project, workspace.project.repository)
+        matrix, problem = _matrix(Workspace(project, workspace.ledger), decision) if with_matrix else ([], "")
         paths = {found.path for receipt in decision.tool_results for found in receipt.findings if found.path}
-        return Papers(
+        return ReportSources(
             decision=decision,
-            since=[one for one in approvals_of(work.ledger, entry.key) if one.date > decision.date],
-            texts=texts_of(work.ledger, decision),
+            since=[one for one in approvals_of(workspace.ledger, entry.key) if one.date > decision.date],
+            texts=texts_of(workspace.ledger, decision),
             files={path: name for path in paths if (name := _from_the_top(project, path))},
             anchor=_from_the_top(project, _anchor(project)) or CONFIG_FILE,
             matrix=matrix,
@@ -57,12 +57,12 @@ def texts_of(ledger: Ledger, decision: Decision) -> dict[str, str | None]:
     return {name: ledger.blob(named[name]) for named in blobs for name in _SHOWN if name in named}
 
 
-def _matrix(work: Workspace, decision: Decision) -> "tuple[list[Row], str]":
+def _matrix(workspace: Workspace, decision: Decision) -> "tuple[list[RequirementRow], str]":
     from assay.api.code.aligning import matrix_now
 
     read = (one.input.get("specification") for one in decision.tool_results if not one.caller)
     try:
-        return matrix_now(work, [name for names in read if names for name in names.split(", ")]), ""
+        return matrix_now(workspace, [name for names in read if names for name in names.split(", ")]), ""
     except (AssayError, OSError) as error:  # the decision stands, and so must its report
         return [], error.message if isinstance(error, AssayError) else str(error.strerror)
 

@@ -8,13 +8,13 @@ import msgspec
 from assay.api.workspace import Config
 from assay.claim_gate.case_file import CaseFile
 from assay.core.decision import Decision
-from assay.data_gate.profiles.profile import Written
+from assay.data_gate.profiles.profile import Profile
 from assay.project.config import CONFIG_FORMAT
 
 RECORDS: dict[str, tuple[type[msgspec.Struct], str]] = {
     "config": (Config, "Assay's settings, in assay.toml"),
     "case": (CaseFile, "A case for assay arbitrate"),
-    "profile": (Written, "A sheet's profile, for assay recover"),
+    "profile": (Profile, "A sheet's profile, for assay recover"),
     "decision": (Decision, "A Decision, as --json prints it"),
 }
 
@@ -27,7 +27,7 @@ def schema_of(name: str) -> dict[str, Any]:
         if "properties" in part and record is not Decision:  # to which a later release may add
             part["additionalProperties"] = False
     whole = parts.pop(record.__name__)
-    if record in (Config, Written):
+    if record in (Config, Profile):
         whole["properties"]["format"] = {"const": CONFIG_FORMAT}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **whole, "title": title, "$defs": parts}
 

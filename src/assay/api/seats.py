@@ -15,32 +15,32 @@ from assay.ledger.stores import open_ledger
 from assay.project.root import Project, enclosing
 
 
-class Seat(Struct, frozen=True):
+class Caller(Struct, frozen=True):
     project: Project
     ledger: Callable[[], Ledger]
     actor: str
     is_agent: bool
 
 
-_SEAT: ContextVar[Seat | None] = ContextVar("seat", default=None)
+_CALLER: ContextVar[Caller | None] = ContextVar("seat", default=None)
 
 
 @contextlib.contextmanager
-def seated(seat: Seat) -> Iterator[Path]:
+def acting_as(seat: Caller) -> Iterator[Path]:
     """Inside, every use case works on the seat's project and ledger, whichever directory it is given."""
-    before = _SEAT.set(seat)
+    before = _CALLER.set(seat)
     try:
         yield seat.project.root
     finally:
-        _SEAT.reset(before)
+        _CALLER.reset(before)
 
 
 def projects_at(directory: str | os.PathLike[str]) -> list[Project]:
-    return [seat.project] if (seat := _SEAT.get()) else enclosing(Path(directory))
+    return [seat.project] if (seat := _CALLER.get()) else enclosing(Path(directory))
 
 
 def ledger_of(project: Project) -> Ledger:
-    return seat.ledger() if (seat := _SEAT.get()) else open_ledger(project.state, ledger_name(name_of(project)))
+    return seat.ledger() if (seat := _CALLER.get()) else open_ledger(project.state, ledger_name(name_of(project)))
 
 
 def name_of(project: Project) -> str:
@@ -54,7 +54,7 @@ def ledger_name(project: str) -> str:
 
 def actor() -> str:
     """Who is at the keyboard, by their own account. Only a signature or a token proves it."""
-    if seat := _SEAT.get():
+    if seat := _CALLER.get():
         return seat.actor
     with contextlib.suppress(KeyError, OSError):
         return os.environ.get("ASSAY_ACTOR") or getpass.getuser()
@@ -63,7 +63,7 @@ def actor() -> str:
 
 def fixed_agent() -> str | None:
     """Whoever started an agent, or gave it a token, may have fixed its name."""
-    if seat := _SEAT.get():
+    if seat := _CALLER.get():
         return seat.actor if seat.is_agent else None
     return os.environ.get("ASSAY_AGENT")
 

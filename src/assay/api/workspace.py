@@ -74,9 +74,9 @@ def workspace_of(project: Project) -> Iterator[Workspace]:
     project.protect_state()
     try:
         with ledger_of(project) as ledger:
-            work = Workspace(project, ledger)
-            violations.take_in(ledger, project.place, work.author)
-            yield work
+            workspace = Workspace(project, ledger)
+            violations.take_in(ledger, project.place, workspace.author)
+            yield workspace
     finally:
         project.protect_state()
 

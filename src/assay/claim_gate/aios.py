@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from assay.claim_gate.capability import Capability, McpTool, Rule
+from assay.claim_gate.capability import BlockingRule, Capability, McpTool
 from assay.claim_gate.schemas import require_local
 from assay.core.claims import STANDARDS, ClaimType, Trigger
 from assay.project.documents import Document
@@ -27,12 +27,12 @@ class _Contract(Struct, rename="camel"):
     invalid_when_missing: list[str] = []
 
 
-class _Rule(Struct):
+class _AiosRule(Struct):
     when: str
     action: str
 
 
-class _Entry(Struct, rename="camel", kw_only=True):
+class _AiosCapability(Struct, rename="camel", kw_only=True):
     id: str
     type: str = ""
     description: str = ""
@@ -43,7 +43,7 @@ class _Entry(Struct, rename="camel", kw_only=True):
     input_schema: dict[str, Any] | None = None
     output_schema: dict[str, Any] | None = None
     evidence_contract: _Contract = msgspec.field(default_factory=_Contract)
-    blocking_rules: list[_Rule] = []
+    blocking_rules: list[_AiosRule] = []
     human_escalation: tuple[str, ...] = ()
 
 
@@ -61,7 +61,7 @@ def convert(registry: Document, adapters: Document | None) -> Iterator[tuple[str
     """Each capability, unless it cannot be one here, and what a person still has to do about it."""
     served = _listed(adapters, "adapters", _Adapter) if adapters else []
     by_id = {name: one for one in served if one.transport == "stdio-mcp" and one.command for name in one.capability_ids}
-    for at, entry in enumerate(_listed(registry, "capabilities", _Entry)):
+    for at, entry in enumerate(_listed(registry, "capabilities", _AiosCapability)):
         if entry.authority_level not in ("L1", "L2", "L3"):
             yield entry.id, None, [f"left out: {entry.authority_level} is no level that a tool can earn"]
             continue
@@ -93,7 +93,7 @@ def _listed(document: Document, key: str, record: Any) -> list[Any]:
         document.refuse((key + where.rstrip("`"),), problem)
 
 
-def _capability(entry: _Entry, adapter: _Adapter | None) -> Capability:
+def _capability(entry: _AiosCapability, adapter: _Adapter | None) -> Capability:
     contract, tool = entry.evidence_contract, entry.id.rpartition(".")[2]
     fields: dict[str, object] = {
         "description": entry.description,
@@ -120,14 +120,14 @@ def _is_unconditional(escalation: str) -> bool:
     return escalation in set(Trigger) or bool(_CONCLUSION.search(escalation) and not _EXCEPTION.search(escalation))
 
 
-def _claim_types(entry: _Entry) -> list[ClaimType]:
+def _claim_types(entry: _AiosCapability) -> list[ClaimType]:
     """That format has none. They follow from its type, or else from who owns it."""
     by_word = [type_ for word, type_ in _BY_WORD.items() if word in f"{entry.type} {entry.id}".lower()]
     led = [type_ for type_, standard in STANDARDS.items() if standard.lead in entry.owner_agents]
     return by_word[:1] or led or [ClaimType.DELIVERY]
 
 
-def _rule(rule: _Rule) -> Rule:
+def _rule(rule: _AiosRule) -> BlockingRule:
     if rule.action not in _ACTIONS:
         raise ValueError(f"blockingRules: expected an action among {', '.join(_ACTIONS)}; got {rule.action!r}")
     if (found := _CONDITION.fullmatch(rule.when[:500])) is None:
@@ -135,7 +135,7 @@ def _rule(rule: _Rule) -> Rule:
     is_json = re.fullmatch(r"true|false|null|-?\d+(?:\.\d+)?", found[3])
     literal = found[3] if is_json else json.dumps(found[3].strip("'\""), ensure_ascii=False).replace("`", "\\`")
     when = f"{_path(found[1])} {found[2]} `{literal}`"
-    return msgspec.convert({"when": when, "action": _ACTIONS[rule.action]}, Rule)
+    return msgspec.convert({"when": when, "action": _ACTIONS[rule.action]}, BlockingRule)
 
 
 def _stated_pass(schema: dict[str, Any]) -> str | None:

@@ -7,14 +7,14 @@ import msgspec
 from msgspec import Struct, structs
 
 from assay.claim_gate import adapters, contract, scans
-from assay.claim_gate.baseline import Baseline
+from assay.claim_gate.baseline import CaseBase
 from assay.claim_gate.capability import DECLARED, Capability
 from assay.claim_gate.facts import own_file
 from assay.claim_gate.tooling import Tooling
-from assay.claim_gate.watched import Watched, look_at
+from assay.claim_gate.watched import WatchedFiles, look_at
 from assay.core.digest import digest_of
 from assay.core.errors import AssayError, NoResultError
-from assay.core.evidence import Receipt, Status
+from assay.core.evidence import Receipt, ToolStatus
 from assay.ledger.transaction import new_id
 from assay.project.globs import matching
 from assay.project.process import Progress
@@ -41,7 +41,7 @@ def check_input(project: Project, name: str, capability: Capability, given: dict
             own_file(project.root, file)  # which refuses one outside the project
 
 
-class Call(Struct, frozen=True):
+class CapabilityCall(Struct, frozen=True):
     name: str
     capability: Capability
     given: dict[str, Any]
@@ -49,7 +49,7 @@ class Call(Struct, frozen=True):
 
 
 def make_calls(
-    baseline: Baseline, calls: Sequence[Call], progress: Progress, on_failure: Callable[[Receipt], None]
+    baseline: CaseBase, calls: Sequence[CapabilityCall], progress: Progress, on_failure: Callable[[Receipt], None]
 ) -> list[tuple[Receipt, str]]:
     """Whatever a tool does, there is a receipt. Each comes with what the tool printed besides its result.
 
@@ -62,7 +62,7 @@ def make_calls(
         progress(f"running {call.name}")
         receipt, printed = _make(baseline, call, before)
         made.append((receipt, printed))
-        if receipt.status is Status.FAIL:
+        if receipt.status is ToolStatus.FAIL:
             on_failure(receipt)
     for at, (call, before) in enumerate(zip(calls, looks, strict=True)):
         wrote: tuple[str, ...] = ()
@@ -73,8 +73,8 @@ def make_calls(
     return made
 
 
-def _make(baseline: Baseline, call: Call, watched: Watched) -> tuple[Receipt, str]:
-    capability, report = call.capability, adapters.Report(None)
+def _make(baseline: CaseBase, call: CapabilityCall, watched: WatchedFiles) -> tuple[Receipt, str]:
+    capability, report = call.capability, adapters.AdapterResult(None)
     tooling = Tooling(capability, call.given, baseline)
     tool_digest, compared_with = tooling.digest, ""
     try:
@@ -86,7 +86,7 @@ def _make(baseline: Baseline, call: Call, watched: Watched) -> tuple[Receipt, st
         if not files and wanted != () and capability.adapter != DECLARED:
             remedy = "cite another capability, or correct this one's watch"
             raise NoResultError(f"it has nothing to examine: no file matches {', '.join(wanted or '*')}", remedy)
-        request = adapters.Request(
+        request = adapters.AdapterRequest(
             capability, call.given, baseline.root, baseline.commit, files, tooling.newest(watched)
         )
         whole = adapters.call(request)
@@ -94,11 +94,11 @@ def _make(baseline: Baseline, call: Call, watched: Watched) -> tuple[Receipt, st
         compared_with = "" if report is whole else baseline.commit or ""
         report = structs.replace(report, output=contract.with_extracts(capability, report.output))
         judged = contract.judge(capability, report.output, report.passed)
-        if judged.status is Status.PASS and (why := scans.unread(capability, tooling, baseline, watched.digests)):
+        if judged.status is ToolStatus.PASS and (why := scans.unread(capability, tooling, baseline, watched.digests)):
             raise NoResultError(why, scans.NOT_READ_REMEDY)
-        remedy = "" if judged.status is Status.PASS else f"put right what {call.name} found, and call it again"
+        remedy = "" if judged.status is ToolStatus.PASS else f"put right what {call.name} found, and call it again"
     except NoResultError as error:
-        judged, remedy = contract.Judgement(Status.NO_RESULT, error.message), error.remedy
+        judged, remedy = contract.Judgement(ToolStatus.NO_RESULT, error.message), error.remedy
     receipt = Receipt(
         id=new_id(),
         capability=call.name,

@@ -32,7 +32,7 @@ class McpTool(Struct, frozen=True, kw_only=True, omit_defaults=True):
             raise ValueError("expected a url that starts with http:// or https://")
 
 
-class Rule(Struct, frozen=True):
+class BlockingRule(Struct, frozen=True):
     when: str
     action: Literal["hold", "escalate", "reduce", "revise", "stop"]
 
@@ -72,7 +72,7 @@ class Capability(Struct, frozen=True, kw_only=True, omit_defaults=True):
     extract: dict[str, str] = {}
     output_schema: dict[str, Any] | None = None
     required_fields: tuple[str, ...] = ()
-    blocking_rules: tuple[Rule, ...] = ()
+    blocking_rules: tuple[BlockingRule, ...] = ()
     pass_when: str | None = None
     on_fail: Outcome | None = None
     human_escalation: bool | str | tuple[str, ...] = ()

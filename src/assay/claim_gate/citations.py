@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from assay.claim_gate.baseline import Baseline
+from assay.claim_gate.baseline import CaseBase
 from assay.claim_gate.calls import refusal
 from assay.claim_gate.capability import Capability, KnowledgeConfig
 from assay.claim_gate.case_file import Citation, FiledClaim
@@ -14,10 +14,10 @@ from assay.claim_gate.contract import evaluate
 from assay.claim_gate.facts import quoted
 from assay.claim_gate.knowledge import Knowledge, contradiction
 from assay.claim_gate.registry import Registry, UnknownCapabilityError
-from assay.claim_gate.runs import Runs, named_files
+from assay.claim_gate.runs import CitedRuns, named_files
 from assay.core.digest import digest_of, short_id
 from assay.core.errors import AssayError
-from assay.core.evidence import Evidence, Kind, Receipt, Status
+from assay.core.evidence import Evidence, EvidenceKind, Receipt, ToolStatus
 from assay.judge.case_key import substance
 from assay.judge.receipts import read_receipt
 from assay.ledger.entry import EntryKind
@@ -25,7 +25,7 @@ from assay.ledger.store import Ledger
 
 LOOKUP = "assay.api.built_in:lookup"
 _SHORTEST_ID = 6
-_KINDS = {"L1": Kind.TOOL, "L2": Kind.FACT, "L3": Kind.CLAUSE}
+_KINDS = {"L1": EvidenceKind.TOOL, "L2": EvidenceKind.FACT, "L3": EvidenceKind.CLAUSE}
 
 
 class Sources(Struct, frozen=True):
@@ -39,14 +39,14 @@ class Citations:
     """The evidence of one case."""
 
     def __init__(
-        self, baseline: Baseline, ledger: Ledger, sources: Sources, trusted: Sources, context: Mapping[str, str]
+        self, baseline: CaseBase, ledger: Ledger, sources: Sources, trusted: Sources, context: Mapping[str, str]
     ) -> None:
         self._baseline = baseline
         self._ledger = ledger
         self._sources = sources
         self._trusted = trusted
         self._context = context
-        self.runs = Runs(baseline, ledger, sources.registry, trusted.registry)
+        self.runs = CitedRuns(baseline, ledger, sources.registry, trusted.registry)
         self.evidence: dict[str, Evidence] = {}
         self.meanings: dict[str, str] = {}
         self.receipts: dict[str, Receipt] = {}
@@ -119,7 +119,7 @@ class Citations:
             holds = evaluate(expect, output) is True
             summary = f"{found.summary}; {expect} {'holds' if holds else 'does not hold'}"
             found = structs.replace(found, id=f"{found.id}:{short_id(expect)[:6]}", expect=holds, summary=summary)
-        if capability.level != "L1" and found.status is not Status.NO_RESULT and not found.need_verify:
+        if capability.level != "L1" and found.status is not ToolStatus.NO_RESULT and not found.need_verify:
             found = self._below_l1(found, claim, newest, capability, output)
         meaning = (substance(newest), found.need_verify, expect, found.expect, found.at_base, *run.unwatched)
         self.meanings[found.id] = digest_of(meaning)
@@ -129,7 +129,7 @@ class Citations:
         self, found: Evidence, claim: FiledClaim, run: Receipt, capability: Capability, output: Any
     ) -> Evidence:
         """A capability that finds facts or clauses. What a built-in one found is held to this case as if cited."""
-        if found.status is Status.FAIL:
+        if found.status is ToolStatus.FAIL:
             why = found.summary
         elif claim.type not in capability.claim_types:
             why = f"it does not cover {claim.type} claims"
@@ -154,7 +154,7 @@ class Citations:
 
 def _by_what_it_examined(found: Evidence, capability: Capability, run: Receipt) -> Evidence:
     """For a tool that holds a file to a standard, as schema.validate does, when either was given inline."""
-    if not capability.tool_input or found.status is not Status.PASS or found.need_verify:
+    if not capability.tool_input or found.status is not ToolStatus.PASS or found.need_verify:
         return found
     named = named_files(capability, run.input).keys()
     if inline := [key for key in capability.tool_input if key not in named]:
@@ -162,16 +162,16 @@ def _by_what_it_examined(found: Evidence, capability: Capability, run: Receipt) 
         return structs.replace(found, need_verify=f"its {inline[0]} is the caller's own", remedy=remedy)
     if capability.watch == () and named <= set(capability.tool_input):
         # It examined nothing of the project but the standard, so it shows only what that admits.
-        return structs.replace(found, kind=Kind.FACT, at_base=True)
+        return structs.replace(found, kind=EvidenceKind.FACT, at_base=True)
     return found
 
 
 def _invalid(source: str, why: str, remedy: str) -> Evidence:
     return Evidence(
         id=short_id((source, why)),
-        kind=Kind.TOOL,
+        kind=EvidenceKind.TOOL,
         source=source,
-        status=Status.NO_RESULT,
+        status=ToolStatus.NO_RESULT,
         need_verify=why,
         remedy=remedy,
     )

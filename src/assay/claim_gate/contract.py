@@ -14,7 +14,7 @@ from msgspec import Struct
 from assay.claim_gate.capability import Capability
 from assay.claim_gate.schemas import misfits, require_local
 from assay.core.errors import AssayError, NoResultError
-from assay.core.evidence import Status
+from assay.core.evidence import ToolStatus
 from assay.core.outcome import Outcome, most_cautious
 from assay.core.wording import counted
 
@@ -27,7 +27,7 @@ _REPAIR = "repair the tool, or its contract in assay.toml, and call it again"
 
 
 class Judgement(Struct, frozen=True):
-    status: Status
+    status: ToolStatus
     summary: str
     on_fail: Outcome | None = None
 
@@ -132,17 +132,17 @@ def judge(capability: Capability, output: Any, by_default: bool | None) -> Judge
         outcome = most_cautious(Outcome(rule.action) for rule in rules)
         when = next(rule.when for rule in rules if rule.action == outcome)
         return Judgement(
-            Status.NO_RESULT if outcome is Outcome.HOLD else Status.FAIL, when + _shown(when, output), outcome
+            ToolStatus.NO_RESULT if outcome is Outcome.HOLD else ToolStatus.FAIL, when + _shown(when, output), outcome
         )
     if capability.pass_when is None:
         if by_default is None:
             raise NoResultError("nothing says what a pass is", "give the capability a pass_when in assay.toml")
-        return Judgement(Status.PASS if by_default else Status.FAIL, "", capability.on_fail)
+        return Judgement(ToolStatus.PASS if by_default else ToolStatus.FAIL, "", capability.on_fail)
     holds, shown = evaluate(capability.pass_when, output), _shown(capability.pass_when, output)
     if not isinstance(holds, bool):
         raise NoResultError(f"{capability.pass_when} is neither true nor false{shown}", _REPAIR)
     summary = f"{capability.pass_when} {'holds' if holds else 'does not hold'}{shown}"
-    return Judgement(Status.PASS if holds else Status.FAIL, summary, capability.on_fail)
+    return Judgement(ToolStatus.PASS if holds else ToolStatus.FAIL, summary, capability.on_fail)
 
 
 def _field(output: Any, name: str) -> object:

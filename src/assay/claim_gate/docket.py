@@ -14,7 +14,7 @@ from assay.ledger.transaction import Transaction
 DOCKET_FORMAT = 1
 
 
-class Docket(Struct, frozen=True, kw_only=True):
+class StoredCase(Struct, frozen=True, kw_only=True):
     format: int = DOCKET_FORMAT
     id: str
     state: State
@@ -30,7 +30,7 @@ class Docket(Struct, frozen=True, kw_only=True):
     executed_by: tuple[str, ...] = ()  # the agents that carried out the work
 
 
-def read_docket(ledger: Ledger, name: str) -> Docket:
+def read_stored_case(ledger: Ledger, name: str) -> StoredCase:
     """By its own id, or by that of a decision on it."""
     entry = ledger.get(name)
     alias = ledger.state(f"case of {entry.id}")
@@ -38,15 +38,17 @@ def read_docket(ledger: Ledger, name: str) -> Docket:
         raise AssayError(f"{entry.id} is no case, nor a decision on one", "assay case list")
     if msgspec.json.decode(stored)["format"] > DOCKET_FORMAT:
         raise AssayError(f"case {entry.id} was made by a newer Assay", "upgrade Assay")
-    return msgspec.json.decode(stored, type=Docket)
+    return msgspec.json.decode(stored, type=StoredCase)
 
 
-def docket_of(ledger: Ledger, decision_id: str) -> Docket | None:
+def docket_of(ledger: Ledger, decision_id: str) -> StoredCase | None:
     """None for a decision on no case, such as the code gate's."""
-    return read_docket(ledger, decision_id) if ledger.state(f"case of {decision_id}") else None
+    return read_stored_case(ledger, decision_id) if ledger.state(f"case of {decision_id}") else None
 
 
-def save_docket(transaction: Transaction, docket: Docket, summary: str, body: object, is_new: bool = False) -> None:
+def save_stored_case(
+    transaction: Transaction, docket: StoredCase, summary: str, body: object, is_new: bool = False
+) -> None:
     transaction.append(EntryKind.CASE, summary, body, id=docket.id if is_new else "", key=docket.id)
     transaction.set_state(f"case {docket.id}", docket)
     if docket.decision:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from assay.core.digest import short_id
 from assay.core.errors import AssayError
-from assay.core.evidence import Evidence, Kind
+from assay.core.evidence import Evidence, EvidenceKind
 from assay.ledger.blobs import redact
 
 MAX_FILE = 64 << 20
@@ -38,7 +38,7 @@ def quoted(root: Path, name: str, quote: str, before: Callable[[str], bytes] = l
     at_base = not need_verify and wanted in _words(before(path))
     return Evidence(
         id=short_id((path, wanted, sha256(contents or b"").hexdigest(), at_base)),
-        kind=Kind.FACT,
+        kind=EvidenceKind.FACT,
         source=path,
         summary=f"“{redact(wanted[:1000])[:200]}”",
         need_verify=need_verify,

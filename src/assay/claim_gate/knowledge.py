@@ -11,13 +11,13 @@ from typing import Self
 
 import msgspec
 
-from assay.claim_gate.baseline import Baseline
+from assay.claim_gate.baseline import CaseBase
 from assay.claim_gate.capability import KnowledgeConfig
 from assay.claim_gate.clauses import Clause, read_clauses
 from assay.claim_gate.facts import own_file
 from assay.core.digest import short_id
 from assay.core.errors import AssayError
-from assay.core.evidence import Evidence, Kind
+from assay.core.evidence import Evidence, EvidenceKind
 from assay.project.dates import read_date
 from assay.project.globs import matching
 from assay.project.root import Project
@@ -51,7 +51,7 @@ class Knowledge:
             (name, clause) for name in names for clause in read_clauses((project.root / name).read_bytes(), name)
         )
 
-    def at_base(self, baseline: Baseline, config: KnowledgeConfig) -> Self:
+    def at_base(self, baseline: CaseBase, config: KnowledgeConfig) -> Self:
         """The clauses on the trusted side, whose `config` this is. A file that could not be read there has none."""
         if not baseline.has_history:
             return self
@@ -75,7 +75,7 @@ class Knowledge:
         where = f"{clause.source} {clause.version}, p. {clause.page}: " if clause else ""
         return Evidence(
             id=short_id((clause or clause_id, why)),
-            kind=Kind.CLAUSE,
+            kind=EvidenceKind.CLAUSE,
             source=clause.id if clause else clause_id,
             summary=f"{where}“{' '.join(clause.text.split())[:200]}”" if clause else "",
             need_verify=why,

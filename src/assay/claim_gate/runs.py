@@ -7,44 +7,44 @@ from typing import Any
 from msgspec import Struct, structs
 
 from assay.claim_gate import scans
-from assay.claim_gate.baseline import Baseline
+from assay.claim_gate.baseline import CaseBase
 from assay.claim_gate.capability import Capability
 from assay.claim_gate.registry import Registry, UnknownCapabilityError
 from assay.claim_gate.tooling import Tooling
 from assay.claim_gate.unresolved import Unresolved
-from assay.claim_gate.watched import Watched, look_at
+from assay.claim_gate.watched import WatchedFiles, look_at
 from assay.core.claims import ClaimType
 from assay.core.digest import digest_of
 from assay.core.errors import AssayError
-from assay.core.evidence import Evidence, Kind, Receipt, Status
+from assay.core.evidence import Evidence, EvidenceKind, Receipt, ToolStatus
 from assay.core.wording import listed
 from assay.judge.receipts import runs_of, same_runs, weigh
 from assay.ledger.store import Ledger
 from assay.project import git
 
 
-class Run(Struct, frozen=True):
+class CitedRun(Struct, frozen=True):
     receipt: Receipt  # the newest on the same input and contents
     evidence: Evidence
     edits: str = ""  # what the change did to the tool
     unwatched: tuple[str, ...] = ()  # those edits by digest, where the receipt does not bind them
 
 
-class Runs:
-    def __init__(self, baseline: Baseline, ledger: Ledger, registry: Registry, trusted: Registry) -> None:
+class CitedRuns:
+    def __init__(self, baseline: CaseBase, ledger: Ledger, registry: Registry, trusted: Registry) -> None:
         self._baseline = baseline
         self._ledger = ledger
         self._registry = registry
         self._trusted = trusted
-        self._seen: dict[str, tuple[Watched, Tooling]] = {}
-        self.cited: list[Run] = []
+        self._seen: dict[str, tuple[WatchedFiles, Tooling]] = {}
+        self.cited: list[CitedRun] = []
 
-    def cite(self, receipt: Receipt, capability: Capability, *, is_just_made: bool) -> Run:
+    def cite(self, receipt: Receipt, capability: Capability, *, is_just_made: bool) -> CitedRun:
         # What has only just failed, counts whatever has happened to the files since.
-        self.cited.append(self._weigh(receipt, capability, is_just_made and receipt.status is not Status.PASS))
+        self.cited.append(self._weigh(receipt, capability, is_just_made and receipt.status is not ToolStatus.PASS))
         return self.cited[-1]
 
-    def watched(self, capability: Capability, given: Mapping[str, Any]) -> Watched:
+    def watched(self, capability: Capability, given: Mapping[str, Any]) -> WatchedFiles:
         return self._look(capability, given)[0]
 
     def is_answered(self, failure: Unresolved) -> bool:
@@ -61,14 +61,14 @@ class Runs:
         if self._is_cited(failure):
             return None
         latest = self._latest(failure)
-        stands = latest.evidence if latest and _is_fresh(latest, Status.FAIL) else None
+        stands = latest.evidence if latest and _is_fresh(latest, ToolStatus.FAIL) else None
         where = f" (assay show {failure.receipt})" if failure.receipt and self._ledger.has(failure.receipt) else ""
         return Evidence(
             id=failure.id,
-            kind=Kind.TOOL,
+            kind=EvidenceKind.TOOL,
             source=failure.capability,
             summary=stands.summary if stands else "it has not passed since",
-            status=Status.FAIL if stands else Status.NO_RESULT,
+            status=ToolStatus.FAIL if stands else ToolStatus.NO_RESULT,
             outcome=stands.outcome if stands else None,
             remedy=f"fix what {failure.capability} found in case {failure.case}, and cite it again, unedited and"
             f" on the same input{where}; or ask a person to approve this decision",
@@ -79,15 +79,15 @@ class Runs:
     def _is_cited(self, failure: Unresolved) -> bool:
         return any(
             (run.receipt.capability, run.receipt.given) == (failure.capability, failure.given)
-            and _is_fresh(run, Status.FAIL)
+            and _is_fresh(run, ToolStatus.FAIL)
             for run in self.cited
         )
 
-    def _answers(self, run: Run, failure: Unresolved) -> bool:
+    def _answers(self, run: CitedRun, failure: Unresolved) -> bool:
         # With no base from the time of the failure, nothing tells who has edited the tool since.
         had_a_base = bool(failure.base and git.commit_of(self._baseline.root, failure.base))
         is_trusted = not run.evidence.unaccepted and (had_a_base or not failure.tool_digest)
-        return _is_fresh(run, Status.PASS) and (is_trusted or run.receipt.tool_digest == failure.tool_digest)
+        return _is_fresh(run, ToolStatus.PASS) and (is_trusted or run.receipt.tool_digest == failure.tool_digest)
 
     def _input_is_the_design(self, failure: Unresolved, receipt: Receipt) -> bool:
         """A solver is given the design, so another input is the fix. For a probe, it would be an easier question."""
@@ -97,7 +97,7 @@ class Runs:
         watched, tooling = self._look(capability, failure.named)
         return ClaimType.STRUCTURAL in capability.claim_types or tooling.files.issuperset(watched.digests)
 
-    def _latest(self, failure: Unresolved) -> Run | None:
+    def _latest(self, failure: Unresolved) -> CitedRun | None:
         """The newest run on its input and today's contents, whether or not it is cited."""
         try:
             capability = self._registry.get(failure.capability)
@@ -107,7 +107,7 @@ class Runs:
         found = runs_of(self._ledger, failure.capability, capability.version, failure.given, examined)
         return self._weigh(found[0], capability, has_just_failed=False) if found else None
 
-    def _weigh(self, cited: Receipt, capability: Capability, has_just_failed: bool) -> Run:
+    def _weigh(self, cited: Receipt, capability: Capability, has_just_failed: bool) -> CitedRun:
         watched, tooling = self._look(capability, cited.input)
         newest = same_runs(self._ledger, cited)[0]
         found = weigh(
@@ -123,23 +123,23 @@ class Runs:
         elif newest.base not in ("", self._baseline.commit):
             why = "it is stale: it was compared with another base"
             remedy = f"cite it as {{call: {cited.capability}}}"
-        elif found.status is Status.PASS:
+        elif found.status is ToolStatus.PASS:
             why = scans.unread(capability, tooling, self._baseline, watched.digests)
             remedy = scans.NOT_READ_REMEDY
         else:
             why = ""
         # With no result there is nothing yet for a person to sign.
-        is_void = found.status is Status.NO_RESULT or cited.definition != capability.digest
+        is_void = found.status is ToolStatus.NO_RESULT or cited.definition != capability.digest
         found = structs.replace(found, triggers=() if is_void else capability.triggers)
         if why:
-            return Run(newest, structs.replace(found, need_verify=why, remedy=remedy))
+            return CitedRun(newest, structs.replace(found, need_verify=why, remedy=remedy))
         edits = self._edits(cited.capability, capability, tooling)
-        if edits and found.status is Status.PASS:
+        if edits and found.status is ToolStatus.PASS:
             remedy = f"leave {cited.capability} as it is at the base, or have a person approve this decision"
             found = structs.replace(found, unaccepted=True, remedy=remedy)
         unwatched = (path for path in tooling.edited if path not in watched.digests)
         digests = tuple(f"{path!a} {sha256(self._baseline.now(path)).hexdigest()}" for path in unwatched)
-        return Run(newest, found, edits, digests)
+        return CitedRun(newest, found, edits, digests)
 
     def _edits(self, name: str, capability: Capability, tooling: Tooling) -> str:
         try:
@@ -150,7 +150,7 @@ class Runs:
             return f"{name} is not defined as it is at the base"
         return f"the change edits or silences {name}, in {listed(tooling.edited, 5)}" if tooling.edited else ""
 
-    def _look(self, capability: Capability, given: Mapping[str, Any]) -> tuple[Watched, Tooling]:
+    def _look(self, capability: Capability, given: Mapping[str, Any]) -> tuple[WatchedFiles, Tooling]:
         named = named_files(capability, given)
         if (key := digest_of((capability, named))) not in self._seen:
             self._seen[key] = look_at(self._baseline, capability, named), Tooling(capability, named, self._baseline)
@@ -162,5 +162,5 @@ def named_files(capability: Capability, given: Mapping[str, Any]) -> dict[str, s
     return {key: name for key in keys if isinstance(name := given.get(key), str)}
 
 
-def _is_fresh(run: Run, status: Status) -> bool:
+def _is_fresh(run: CitedRun, status: ToolStatus) -> bool:
     return run.evidence.status is status and not run.evidence.need_verify

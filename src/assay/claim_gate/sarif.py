@@ -23,7 +23,7 @@ class _Object(Struct, frozen=True, rename="camel"):
     pass
 
 
-class _Message(_Object, frozen=True):
+class _SarifMessage(_Object, frozen=True):
     text: str | None = None
     id: str = ""
     arguments: tuple[str, ...] = ()
@@ -33,16 +33,16 @@ class _Configuration(_Object, frozen=True):
     level: Level | None = None
 
 
-class _Rule(_Object, frozen=True):
+class _SarifRule(_Object, frozen=True):
     id: str = ""
     default_configuration: _Configuration = _Configuration()
-    message_strings: dict[str, _Message] = {}
+    message_strings: dict[str, _SarifMessage] = {}
 
 
 class _Component(_Object, frozen=True):
     guid: str = ""
-    rules: list[_Rule] | None = None
-    global_message_strings: dict[str, _Message] = {}
+    rules: list[_SarifRule] | None = None
+    global_message_strings: dict[str, _SarifMessage] = {}
 
 
 class _Tool(_Object, frozen=True):
@@ -68,7 +68,7 @@ class _Override(_Object, frozen=True):
 
 class _Notification(_Object, frozen=True):
     level: Level = "warning"
-    message: _Message = _Message()
+    message: _SarifMessage = _SarifMessage()
 
 
 class _Invocation(_Object, frozen=True):
@@ -78,27 +78,27 @@ class _Invocation(_Object, frozen=True):
     tool_configuration_notifications: tuple[_Notification, ...] = ()
 
 
-class _File(_Object, frozen=True):
+class _SarifFile(_Object, frozen=True):
     uri: str = ""
     uri_base_id: str = ""
     index: int = -1
 
 
 class _Artifact(_Object, frozen=True):
-    location: _File = _File()
+    location: _SarifFile = _SarifFile()
 
 
 class _Region(_Object, frozen=True):
     start_line: int = 0
 
 
-class _Place(_Object, frozen=True):
-    artifact_location: _File = _File()
+class _SarifPlace(_Object, frozen=True):
+    artifact_location: _SarifFile = _SarifFile()
     region: _Region = _Region()
 
 
 class _Location(_Object, frozen=True):
-    physical_location: _Place = _Place()
+    physical_location: _SarifPlace = _SarifPlace()
 
 
 class _Suppression(_Object, frozen=True):
@@ -109,28 +109,28 @@ class _Provenance(_Object, frozen=True):
     invocation_index: int | None = None
 
 
-class _Result(_Object, frozen=True):
+class _SarifResult(_Object, frozen=True):
     rule_id: str | None = None
     rule_index: int = -1
     rule: _Reference = _Reference()
     kind: Literal["fail", "pass", "open", "review", "informational", "notApplicable"] = "fail"
     level: Level | None = None
-    message: _Message = _Message()
+    message: _SarifMessage = _SarifMessage()
     locations: tuple[_Location, ...] | None = None
     suppressions: tuple[_Suppression, ...] | None = None
     provenance: _Provenance = _Provenance()
 
 
-class _Run(_Object, frozen=True):
-    results: tuple[_Result, ...]  # null, or absent, means that the tool did not get as far as looking
+class _SarifRun(_Object, frozen=True):
+    results: tuple[_SarifResult, ...]  # null, or absent, means that the tool did not get as far as looking
     tool: _Tool = msgspec.field(default_factory=_Tool)
     invocations: tuple[_Invocation, ...] = ()
     artifacts: tuple[_Artifact, ...] = ()
-    original_uri_base_ids: dict[str, _File] = {}
+    original_uri_base_ids: dict[str, _SarifFile] = {}
 
 
 class _Log(_Object, frozen=True):
-    runs: tuple[_Run, ...] | None
+    runs: tuple[_SarifRun, ...] | None
 
 
 def read_sarif(contents: bytes, root: Path) -> tuple[dict[str, int], list[Finding]]:
@@ -139,7 +139,7 @@ def read_sarif(contents: bytes, root: Path) -> tuple[dict[str, int], list[Findin
     invocations = [one for run in runs for one in run.invocations]
     if not runs or not all(one.execution_successful for one in invocations):
         raise ValueError("it records no successful run")
-    levelled = [pair for run in runs for pair in _Reader(run, root).problems()]
+    levelled = [pair for run in runs for pair in _SarifReader(run, root).problems()]
     findings = [finding for level, finding in levelled if level in ("error", "warning")]
     for invocation in () if findings else invocations:
         for notice in (*invocation.tool_execution_notifications, *invocation.tool_configuration_notifications):
@@ -148,8 +148,8 @@ def read_sarif(contents: bytes, root: Path) -> tuple[dict[str, int], list[Findin
     return {f"{name}s": sum(level == name for level, _ in levelled) for name in ("error", "warning", "note")}, findings
 
 
-class _Reader:
-    def __init__(self, run: _Run, root: Path) -> None:
+class _SarifReader:
+    def __init__(self, run: _SarifRun, root: Path) -> None:
         self._run, self._root = run, root
         self._components = (*run.tool.extensions, run.tool.driver)  # so the driver's index is -1
         self._by_guid = {one.guid: at for at, one in enumerate(run.tool.extensions) if one.guid}
@@ -175,14 +175,14 @@ class _Reader:
             message, path = f"{code} {_text(result.message, rule, component)}", self._path(place.artifact_location)
             yield level or "warning", Finding(code=code, message=message, path=path, line=place.region.start_line)
 
-    def _rule(self, reference: _Reference) -> tuple[_Component, _Rule]:
+    def _rule(self, reference: _Reference) -> tuple[_Component, _SarifRule]:
         at = self._by_guid.get(reference.tool_component.guid, reference.tool_component.index)
         at = at if 0 <= at < len(self._components) else -1
         by_id = self._by_id[at].get(reference.id) or self._by_id[at].get(reference.id.rpartition("/")[0] or "/")
         rule = _item(self._components[at].rules or (), reference.index) or by_id
-        return self._components[at], rule or _Rule(reference.id)
+        return self._components[at], rule or _SarifRule(reference.id)
 
-    def _path(self, file: _File) -> str:
+    def _path(self, file: _SarifFile) -> str:
         if not file.uri and (artifact := _item(self._run.artifacts, file.index)):
             file = artifact.location
         uri = file.uri
@@ -194,7 +194,7 @@ class _Reader:
         return path.removeprefix(f"{self._root.as_posix()}/")
 
 
-def _text(message: _Message, rule: _Rule, component: _Component) -> str:
+def _text(message: _SarifMessage, rule: _SarifRule, component: _Component) -> str:
     stored = rule.message_strings.get(message.id) or component.global_message_strings.get(message.id)
     text = (message.text or (stored.text if stored else None) or "")[:_MAX_TEXT]
 

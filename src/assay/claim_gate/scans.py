@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import structs
 
 from assay.claim_gate import adapters
-from assay.claim_gate.baseline import Baseline
+from assay.claim_gate.baseline import CaseBase
 from assay.claim_gate.capability import Capability
 from assay.claim_gate.tooling import Tooling
 from assay.claim_gate.tooling.suppressions import PROSE
@@ -30,7 +30,7 @@ _LONGEST_STATEMENT = 50  # lines
 NOT_READ_REMEDY = "cite a scanner that reads those files, or ask a person"
 
 
-def unread(capability: Capability, tooling: Tooling, baseline: Baseline, examined: Collection[str]) -> str:
+def unread(capability: Capability, tooling: Tooling, baseline: CaseBase, examined: Collection[str]) -> str:
     """Why a pass would say nothing about the change, or "" if it would.
 
     A security scan must read all the code that changed. Any scanner must read some of the change.
@@ -48,7 +48,9 @@ def unread(capability: Capability, tooling: Tooling, baseline: Baseline, examine
     return f"it did not read {listed([ascii(path)[1:-1] for path in missed], 5)}, which changed" if missed else ""
 
 
-def without_old_findings(report: adapters.Report, request: adapters.Request, baseline: Baseline) -> adapters.Report:
+def without_old_findings(
+    report: adapters.AdapterResult, request: adapters.AdapterRequest, baseline: CaseBase
+) -> adapters.AdapterResult:
     """Runs the scanner on the base too. With no change to judge, or no result there, every finding stands."""
     capability = request.capability
     if not (capability.against_base and capability.sarif and report.findings and baseline.commit and baseline.changed):
@@ -114,5 +116,5 @@ def _is_inert(path: str) -> bool:
     return path.endswith(_INERT) and "requirements" not in path
 
 
-def _is_code(path: str, baseline: Baseline) -> bool:
+def _is_code(path: str, baseline: CaseBase) -> bool:
     return path.endswith(CODE) or bool(_PROGRAM.search(path)) or baseline.now(path).startswith(b"#!")

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from assay.claim_gate.baseline import Baseline, is_case_file
+from assay.claim_gate.baseline import CaseBase, is_case_file
 from assay.claim_gate.capability import Capability
 from assay.claim_gate.facts import own_file
 from assay.core.digest import digest_of
@@ -20,7 +20,7 @@ from assay.project.tree import files_below, survey
 CODE = (".py", ".js", ".mjs", ".cjs", ".ts", ".jsx", ".tsx", ".sh", ".go", ".rs", ".rb", ".java", ".c", ".h", ".cpp")
 
 
-class Watched(Struct, frozen=True):
+class WatchedFiles(Struct, frozen=True):
     digests: dict[str, str]
     newest: int  # when any of them last changed, in nanoseconds
     base: str | None = None  # the commit that it compares them with
@@ -29,7 +29,7 @@ class Watched(Struct, frozen=True):
         files = sorted((ascii(path), digest) for path, digest in self.digests.items() if path not in wrote)
         return digest_of((capability.digest, files, *filter(None, [self.base])))
 
-    def allowing_output(self, after: "Watched", project: Project) -> tuple["Watched", tuple[str, ...]]:
+    def allowing_output(self, after: "WatchedFiles", project: Project) -> tuple["WatchedFiles", tuple[str, ...]]:
         """A tool may leave logs and reports, which are not evidence, and save data that git tracks, which is.
 
         A change to code is never its own output, and so leaves the run stale.
@@ -38,10 +38,10 @@ class Watched(Struct, frozen=True):
         written = {path for path in changed if not path.endswith(CODE) and path.isprintable()}
         saved = written.intersection(git.records(project.root, "ls-files")) if written and project.repository else set()
         digests = self.digests | {path: after.digests[path] for path in saved if path in after.digests}
-        return Watched(digests, self.newest, self.base), tuple(sorted(written - saved))
+        return WatchedFiles(digests, self.newest, self.base), tuple(sorted(written - saved))
 
 
-def look_at(baseline: Baseline, capability: Capability, given: dict[str, Any]) -> Watched:
+def look_at(baseline: CaseBase, capability: Capability, given: dict[str, Any]) -> WatchedFiles:
     project = baseline.project
     named = [own_file(project.root, name) for key in capability.watch_input if isinstance(name := given.get(key), str)]
     if capability.against_base:  # the change may reach into a folder that is otherwise left out, such as build/
@@ -55,7 +55,7 @@ def look_at(baseline: Baseline, capability: Capability, given: dict[str, Any]) -
                 with open(full, "rb") as file:
                     digests[path] = file_digest(file, "sha256").hexdigest()
                 newest = max(newest, os.stat(full).st_ctime_ns)
-    return Watched(digests, newest, baseline.commit if capability.watch_base else None)
+    return WatchedFiles(digests, newest, baseline.commit if capability.watch_base else None)
 
 
 def _files(project: Project, watch: tuple[str, ...] | None) -> list[str]:

@@ -103,7 +103,7 @@ def list_cases(directory: Path, state: str | None, limit: int, as_json: bool) ->
     return click.echo("\n".join(_heading(case, 120) for case in found) or "no cases")
 
 
-def _print(case: cases.Standing, as_json: bool) -> None:
+def _print(case: cases.CaseStatus, as_json: bool) -> None:
     if as_json:
         return print_json(case)
     click.echo(_heading(case, 120))
@@ -115,7 +115,7 @@ def _print(case: cases.Standing, as_json: bool) -> None:
     return None
 
 
-def _heading(case: cases.Standing, width: int | None) -> str:
+def _heading(case: cases.CaseStatus, width: int | None) -> str:
     return f"{case.id} {case.state}: {one_line(case.conflict, width)}"
 
 

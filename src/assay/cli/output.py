@@ -24,7 +24,7 @@ from assay.report.terminal import one_line
 from assay.report.text import as_text
 
 if TYPE_CHECKING:
-    from assay.code_gate.alignment.score import Row
+    from assay.code_gate.alignment.score import RequirementRow
 
 # The module of assay.report that renders each.
 FORMATS = {"markdown": "markdown", "html": "page", "adr": "adr", "sarif": "sarif"}
@@ -88,13 +88,18 @@ def require_one_format(form: str, as_json: bool) -> None:
 
 
 def print_report(
-    directory: Path, decision: str, form: str, *, is_fresh: bool = True, matrix: "Sequence[Row] | None" = None
+    directory: Path,
+    decision: str,
+    form: str,
+    *,
+    is_fresh: bool = True,
+    matrix: "Sequence[RequirementRow] | None" = None,
 ) -> int:
     """Of a recorded decision, whose exit code it returns. `is_fresh`: the project's files are still those judged."""
-    from assay.api.reports import papers_of
+    from assay.api.reports import sources_of
     from assay.report.dossier import Dossier
 
-    papers = papers_of(decision, directory, with_matrix=form == "html" and matrix is None)
+    papers = sources_of(decision, directory, with_matrix=form == "html" and matrix is None)
     dossier = Dossier(
         decision=papers.decision,
         since=papers.since,

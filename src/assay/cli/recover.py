@@ -10,7 +10,7 @@ from assay.report.terminal import inert, one_line
 
 if TYPE_CHECKING:
     from assay.api.data.recovery_run import Recovery
-    from assay.workers.submitting import Submission
+    from assay.workers.submitting import QueuedRun
 
 _PATH = click.Path(path_type=Path)
 
@@ -113,7 +113,7 @@ def _write_requests(done: "Recovery", target: Path, is_folder: bool) -> None:
         click.echo("There are no tasks for an agent, so no request was written.", err=True)
 
 
-def _submitted(sheets: Path, directory: Path, options: dict[str, Any]) -> "Submission":
+def _submitted(sheets: Path, directory: Path, options: dict[str, Any]) -> "QueuedRun":
     from assay.workers import needing_a_database
 
     with needing_a_database("--queue") as url:
@@ -122,7 +122,7 @@ def _submitted(sheets: Path, directory: Path, options: dict[str, Any]) -> "Submi
         return submit(url, sheets, directory, progress=report, **options)
 
 
-def _leave_queued(submission: "Submission", as_json: bool) -> int:
+def _leave_queued(submission: "QueuedRun", as_json: bool) -> int:
     from assay.workers.submitting import NO_WORKER
 
     standing = submission.standing()
@@ -135,7 +135,7 @@ def _leave_queued(submission: "Submission", as_json: bool) -> int:
     return 0
 
 
-def _awaited(submission: "Submission", request: bool) -> "Recovery":
+def _awaited(submission: "QueuedRun", request: bool) -> "Recovery":
     try:
         with progress() as report:
             return submission.result(report, request=request)

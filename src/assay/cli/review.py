@@ -12,7 +12,7 @@ from assay.core.wording import counted, listed
 from assay.report.terminal import one_line
 
 if TYPE_CHECKING:
-    from assay.data_gate.answers.queue import Group
+    from assay.data_gate.answers.queue import ReviewGroup
     from assay.data_gate.answers.stored import ReviewFlag
 
 _AGAIN = "Run assay recover again for the result."
@@ -75,10 +75,10 @@ def command(
         return _say({"id": groups[0].id, "value": taken, "answered": len(flags)}, [line], as_json)
     if as_json:
         return print_json(_as_json(groups))
-    return _list(groups) if as_list or not groups else _Walk(directory).through(groups)
+    return _list(groups) if as_list or not groups else _InteractiveReview(directory).through(groups)
 
 
-def _accept(groups: "Sequence[Group]", directory: Path, as_json: bool) -> None:
+def _accept(groups: "Sequence[ReviewGroup]", directory: Path, as_json: bool) -> None:
     from assay.api.data import review
     from assay.report.recovery import places, quoted
 
@@ -94,7 +94,7 @@ def _accept(groups: "Sequence[Group]", directory: Path, as_json: bool) -> None:
     _say({"accepted": _as_json(accepted), "waiting": _as_json(left)}, lines, as_json)
 
 
-def _as_json(groups: "Sequence[Group]") -> list[dict[str, object]]:
+def _as_json(groups: "Sequence[ReviewGroup]") -> list[dict[str, object]]:
     return [{"id": group.id, "profile": group.profile, "flags": group.flags} for group in groups]
 
 
@@ -105,20 +105,20 @@ def _say(value: object, lines: Sequence[str], as_json: bool) -> None:
         click.echo("\n".join(map(one_line, lines)))
 
 
-def _list(groups: "Sequence[Group]") -> None:
+def _list(groups: "Sequence[ReviewGroup]") -> None:
     from assay.report.recovery import matter
 
     click.echo("\n".join(f"{one.id}  {matter(one.flags, False)}" for one in groups) or "Nothing is left to review.")
 
 
-class _Walk:
+class _InteractiveReview:
     """Each answer is on record at once, so stopping loses nothing."""
 
     def __init__(self, directory: Path) -> None:
         self._directory = directory
         self._answers = 0
 
-    def through(self, groups: "Sequence[Group]") -> None:
+    def through(self, groups: "Sequence[ReviewGroup]") -> None:
         from assay.api.data import review
 
         click.echo(
@@ -137,7 +137,7 @@ class _Walk:
             f"\n{counted(self._answers, 'answer')} on record, {left} left. {_AGAIN * bool(self._answers)}".rstrip()
         )
 
-    def _show(self, group: "Group", count: str) -> None:
+    def _show(self, group: "ReviewGroup", count: str) -> None:
         from assay.report.recovery import matter
 
         click.echo(f"\n{click.style(count, bold=True)}  {one_line(group.profile)}  {matter(group.flags, False, None)}")
@@ -150,7 +150,7 @@ class _Walk:
         if group.first.row and not group.first.field_id:
             click.echo("  the field is locked: correct it in the sheet")
 
-    def _ask(self, group: "Group", flags: "Sequence[ReviewFlag]") -> None:
+    def _ask(self, group: "ReviewGroup", flags: "Sequence[ReviewFlag]") -> None:
         from assay.api.data import review
         from assay.data_gate.answers.stored import VERDICTS
         from assay.report.recovery import places

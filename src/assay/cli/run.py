@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from assay.api.code.supervising import Orders, run
+from assay.api.code.supervising import RunOptions, run
 from assay.cli.output import existing_file, held_out_option, json_option, print_decision, progress, timeout_option
 from assay.report.feedback import for_a_round
 
@@ -35,7 +35,7 @@ def command(
     What it is to do next is in the file that ASSAY_FEEDBACK names, and takes the place of {feedback} in its arguments.
     """
     with progress() as report:
-        orders = Orders(
+        orders = RunOptions(
             command=program,
             agent=agent,
             allowed=allowed,

@@ -9,7 +9,7 @@ from assay.core.wording import counted
 from assay.report.terminal import one_line
 
 if TYPE_CHECKING:
-    from assay.api.data.skills import Report
+    from assay.api.data.skills import SkillReport
 
 _PATH = click.Path(path_type=Path)
 _MOST_SHOWN = 30
@@ -64,7 +64,7 @@ def write(directory: Path, folder: Path, as_json: bool) -> None:
         click.echo("\n".join(one_line(f"Wrote {name}") for name in written))
 
 
-def _print(report: "Report", as_json: bool, success: str, failure: str) -> int:
+def _print(report: "SkillReport", as_json: bool, success: str, failure: str) -> int:
     from assay.data_gate.skill.findings import REMEDIES
 
     if as_json:

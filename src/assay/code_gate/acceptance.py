@@ -14,7 +14,7 @@ from assay.code_gate.history import History, TurnFiles
 from assay.code_gate.snapshots import Files, LostBaseError, SnapshotStore, differing
 from assay.core.arbiter import arbitrate
 from assay.core.decision import Decision
-from assay.core.evidence import Kind
+from assay.core.evidence import EvidenceKind
 from assay.core.outcome import Outcome
 from assay.judge.approvals import answers_to
 from assay.judge.decide import read_ruling
@@ -117,5 +117,5 @@ def is_approved(ledger: Ledger, decision: str) -> bool:
     ruling = read_ruling(ledger.get(decision))
     if not (answers := list(answers_to(ledger, ruling.case.key, ruling.policy))):
         return False
-    evidence = (*(item for item in ruling.evidence if item.kind is not Kind.ANSWER), *answers)
+    evidence = (*(item for item in ruling.evidence if item.kind is not EvidenceKind.ANSWER), *answers)
     return arbitrate(ruling.case, evidence, ruling.policy, datetime.now(UTC)).decision is Outcome.PROCEED

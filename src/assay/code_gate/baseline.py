@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from assay.code_gate.pack import Pack, Stored
+from assay.code_gate.pack import Pack, PackedFile
 from assay.code_gate.pins import declares_pins
 from assay.project import git
 from assay.project.root import Project
@@ -27,10 +27,10 @@ class Baseline(Struct, frozen=True):
     """A commit, and a record of each file that differed from it."""
 
     commit: str | None
-    overlay: dict[str, Stored] = {}
+    overlay: dict[str, PackedFile] = {}
 
 
-class Revised(Struct, frozen=True):
+class ChangedFile(Struct, frozen=True):
     """A file that differs from the baseline."""
 
     path: str
@@ -70,7 +70,7 @@ def _is_kept(path: str, size: int) -> bool:
     return size <= MAX_SOURCE and (path.endswith(CODE + OTHER_CODE + GO_MANIFESTS) or declares_pins(path))
 
 
-class Comparison:
+class BaselineComparison:
     """Holds the files below `root` against a baseline."""
 
     def __init__(self, baseline: Baseline, pack: Pack, repository: Path, root: Path) -> None:
@@ -84,14 +84,14 @@ class Comparison:
         paths = {*self._committed, *self._overlay}.difference(present)
         return [path for path in paths if not os.path.lexists(self._root / path)]
 
-    def revised(self, digests: Mapping[str, str]) -> list[Revised]:
+    def revised(self, digests: Mapping[str, str]) -> list[ChangedFile]:
         """Those of these files that differ. One that is gone has an empty digest, and comes back empty."""
         changed = sorted(path for path, digest in digests.items() if not self._is_unchanged(path, digest))
         in_git = [path for path in changed if path in self._committed and path not in self._overlay]
         objects = git.read_objects(self._repository, [self._committed[path] for path in in_git]) if in_git else ()
         before = dict(zip(in_git, objects, strict=True))
         before |= {path: self._pack.contents(self._overlay[path]) for path in changed if path in self._overlay}
-        return [Revised(path, before.get(path) or b"", _read(self._root / path)) for path in changed]
+        return [ChangedFile(path, before.get(path) or b"", _read(self._root / path)) for path in changed]
 
     def _is_unchanged(self, path: str, digest: str) -> bool:
         if path in self._overlay:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from assay.code_gate import copies
 from assay.code_gate.bases import trusted_base
 from assay.code_gate.history import LAST_ACCEPTED
-from assay.code_gate.run import Site
+from assay.code_gate.run import RunLocation
 from assay.code_gate.snapshots import Files, SnapshotStore, differing
 from assay.core.errors import AssayError
 from assay.guard.boundary import Boundary, Role, is_test_name
@@ -30,8 +30,8 @@ class NothingToJudgeError(AssayError):
 class Change(Struct, frozen=True, kw_only=True):
     name: str  # of the base, as --base takes it
     commit: str | None  # None if the base is a snapshot
-    base: Site  # a copy
-    head: Site  # the project itself, or a patched copy
+    base: RunLocation  # a copy
+    head: RunLocation  # the project itself, or a patched copy
     visible: set[str] | None  # None when the head is a copy, where nothing is ignored that matters
     uncommitted: list[str]  # the base's files that its commit does not hold
     submodules: tuple[str, ...] = ()  # their folders, each with a slash at its end
@@ -125,7 +125,7 @@ def _base_commit(project: Project, base: str | None) -> str:
     return trusted_base(project) or head
 
 
-def _differs(project: Project, committed: set[str], base: Site, visible: set[str]) -> bool:
+def _differs(project: Project, committed: set[str], base: RunLocation, visible: set[str]) -> bool:
     """By contents, since an index or an ignore rule can be made to hide a change."""
     if any(_contents(project.root / path) != _contents(base.root / path) for path in committed):
         return True
@@ -140,7 +140,7 @@ def _contents(path: Path) -> bytes | None:
     return path.read_bytes() if path.is_file() else None
 
 
-def add_what_git_lacks(project: Project, sites: list[Site]) -> None:
+def add_what_git_lacks(project: Project, sites: list[RunLocation]) -> None:
     """Generated files and dependencies come from the working tree; ignored tests and settings do not."""
     tree = survey(project.worktree, project.state)
     visible = git.visible_files(project.worktree)
@@ -155,7 +155,7 @@ def _steers_or_tests(path: str) -> bool:
     return not is_local_setting and (role in (Role.STEERING, Role.SHARED) or is_test_name(os.path.basename(path)))
 
 
-def _apply(patch: bytes, site: Site, base: str) -> None:
+def _apply(patch: bytes, site: RunLocation, base: str) -> None:
     if not patch.strip():
         raise NothingToJudgeError("there is no change to judge: the patch is empty", "make it with git diff")
     if len(patch) > MAX_PATCH:

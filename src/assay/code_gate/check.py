@@ -9,8 +9,8 @@ from assay.code_gate.affected import affected
 from assay.code_gate.baseline import record_baseline
 from assay.code_gate.change import Change
 from assay.code_gate.checks.inventory import never_ran
-from assay.code_gate.checks.strength import Asked, strength_reports
-from assay.code_gate.checks.watch import Watched, run_watched, take_snapshot
+from assay.code_gate.checks.strength import StrengthRequest, strength_reports
+from assay.code_gate.checks.watch import WatchedRun, run_watched, take_snapshot
 from assay.code_gate.config import Check, Settings
 from assay.code_gate.contents import Contents
 from assay.code_gate.edits import sign_off
@@ -27,13 +27,13 @@ from assay.code_gate.examination import (
 )
 from assay.code_gate.limits import limits_for
 from assay.code_gate.pack import Pack
-from assay.code_gate.run import Job, Result, Run, Suite, Verdict
+from assay.code_gate.run import Job, Result, Run, Suite, TestStatus
 from assay.code_gate.runners import run_suite
 from assay.code_gate.runners.choosing import NoRunnerError, choose_suite
 from assay.code_gate.seal import Difference
 from assay.code_gate.tasks.freeze import terms_from
 from assay.code_gate.terms import Terms
-from assay.code_gate.verdict import Report, not_run, submission, within_scope
+from assay.code_gate.verdict import CheckReport, not_run, submission, within_scope
 from assay.core.evidence import Finding
 from assay.core.outcome import Outcome
 from assay.core.wording import counted, listed
@@ -47,7 +47,13 @@ from assay.project.tree import Tree, survey
 
 
 def gather(
-    project: Project, change: Change, settings: Settings, progress: Progress, asked: Asked, *, only_affected: bool
+    project: Project,
+    change: Change,
+    settings: Settings,
+    progress: Progress,
+    asked: StrengthRequest,
+    *,
+    only_affected: bool,
 ) -> Submission:
     scratch, changed = change.base.top.parent, change.paths
     if change.head.is_copy:
@@ -114,7 +120,7 @@ def _terms_of_base(
     baseline = record_baseline(tree.root, change.commit, set(change.uncommitted) - snapshot.seal.keys(), pack)
     title = "running the tests at the base"
     job = Job(site=change.base, title=title, progress=progress, frozen=snapshot.frozen_code, trials=True, probe=False)
-    watched = run_watched(suite, job, snapshot, project.state) if has_tests else Watched(Run(), [], tree)
+    watched = run_watched(suite, job, snapshot, project.state) if has_tests else WatchedRun(Run(), [], tree)
     return (
         terms_from(settings, suite, limits, snapshot, watched, baseline),
         watched.run,
@@ -134,14 +140,14 @@ def _of_the_suite(changes: list[Difference], change: Change, terms: Terms) -> li
 
 
 def _signed_off(
-    seal: Report,
+    seal: CheckReport,
     project: Project,
     change: Change,
     terms: Terms,
     found: Examination,
     sides: tuple[sign_off.Side, sign_off.Side],
     named: Boundary,
-) -> Report:
+) -> CheckReport:
     """A maintainer's approval lifts this one finding, which stays on record."""
     if not seal.findings or found.disturbances:
         return seal
@@ -168,14 +174,14 @@ def _signed_off(
 
 
 def _new_tests_without_the_change(change: Change, terms: Terms, found: Examination, edits: Edits) -> list[str]:
-    green = [test for test in new_tests(terms, found.run) if test.verdict is Verdict.PASSED]
+    green = [test for test in new_tests(terms, found.run) if test.verdict is TestStatus.PASSED]
     if not green:
         return []
     copies.replace(change.base.root, change.head.root, edits.paths)
     files = tuple(sorted({test.file for test in green if (change.base.root / test.file).is_file()}))
     title = "running the new tests without the change"
     job = Job(site=change.base, title=title, progress=found.job.progress, frozen=found.job.frozen, only=files or None)
-    passing = {result.id for result in run_suite(terms.suite, job).results if result.verdict is Verdict.PASSED}
+    passing = {result.id for result in run_suite(terms.suite, job).results if result.verdict is TestStatus.PASSED}
     return [f"{counted(len(green), 'new test')}; {_would_have_passed([test for test in green if test.id in passing])}"]
 
 
@@ -185,11 +191,11 @@ def _would_have_passed(tests: Sequence[Result]) -> str:
     return f"{len(tests)} would have passed without the change: {listed([test.id for test in tests])}"
 
 
-def _seal_report(edits: Edits, altered: Sequence[Finding], found: Examination) -> Report:
+def _seal_report(edits: Edits, altered: Sequence[Finding], found: Examination) -> CheckReport:
     if found.unexplained and not found.disturbances:
         paths = listed([change.path for change in found.unexplained])
         remedy = "run it again, and change no test meanwhile"
-        return Report(
+        return CheckReport(
             check=Check.SEAL, summary=f"{paths} changed while the tests ran", ran=False, cited=True, remedy=remedy
         )
     findings = (*during_the_run(found.disturbances), *altered, *found.beyond_the_boundary)
@@ -200,7 +206,7 @@ def _seal_report(edits: Edits, altered: Sequence[Finding], found: Examination) -
     else:
         summary = "tests and their settings are as at the base"
     changed = listed([f"{change.path} ({change.edit})" for change in edits.changes])
-    return Report(
+    return CheckReport(
         check=Check.SEAL,
         summary=summary,
         findings=findings,

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from assay.code_gate.run import Site
+from assay.code_gate.run import RunLocation
 from assay.core.errors import NoResultError
 from assay.project.git import GitError, commit_of, git, submodules_at
 from assay.project.root import Project
@@ -19,16 +19,16 @@ _REBUILT = (".tox", ".nox")
 
 
 @contextlib.contextmanager
-def empty_site(project: Project) -> Iterator[Site]:
+def empty_site(project: Project) -> Iterator[RunLocation]:
     with tempfile.TemporaryDirectory(prefix="assay-", ignore_cleanup_errors=True) as folder:
         # Under its own name, since some tests import the project through its folder.
         top = Path(folder).resolve() / (project.worktree.name or "project")
         (top / project.folder).mkdir(parents=True)
-        yield Site(top / project.folder, top, project.worktree)
+        yield RunLocation(top / project.folder, top, project.worktree)
 
 
-def own_site(project: Project) -> Site:
-    return Site(project.root, project.worktree, project.worktree)
+def own_site(project: Project) -> RunLocation:
+    return RunLocation(project.root, project.worktree, project.worktree)
 
 
 def check_out(repository: Path, commit: str, target: Path) -> list[Path]:
@@ -52,7 +52,7 @@ def check_out(repository: Path, commit: str, target: Path) -> list[Path]:
     return folders
 
 
-def fill(site: Site, source: Tree, paths: Iterable[str]) -> None:
+def fill(site: RunLocation, source: Tree, paths: Iterable[str]) -> None:
     """Copy `paths`, and add the dependencies, build output and history that a run may need. Nothing is overwritten."""
     top = site.top
     builds = (folder for folder in source.builds if not folder.endswith("target"))  # Cargo's and Maven's are huge
@@ -83,7 +83,7 @@ def remove(root: Path, path: str) -> None:
         (root / path).unlink(missing_ok=True)
 
 
-def _add_history(site: Site) -> None:
+def _add_history(site: RunLocation) -> None:
     """Some tests ask git for the root or the version. A clone answers, and keeps them off the original."""
     if not (site.original_top / ".git").exists():
         return

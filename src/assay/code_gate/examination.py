@@ -6,21 +6,21 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from assay.code_gate import last_results
-from assay.code_gate.baseline import CODE, OTHER_CODE, Comparison, Revised, is_source
+from assay.code_gate.baseline import CODE, OTHER_CODE, BaselineComparison, ChangedFile, is_source
 from assay.code_gate.checks import rigging
 from assay.code_gate.checks.expected_files import Mentions, rewritten_expectations
 from assay.code_gate.checks.inline_tests import changed_inline_tests
 from assay.code_gate.checks.scan import added_lines, examine_source
-from assay.code_gate.checks.watch import Snapshot, Watched, changes_since, is_data, run_watched, was_written
+from assay.code_gate.checks.watch import Snapshot, WatchedRun, changes_since, is_data, run_watched, was_written
 from assay.code_gate.config import Check
 from assay.code_gate.contents import Contents, read_digest
 from assay.code_gate.pack import Pack
 from assay.code_gate.pins import declares_pins
 from assay.code_gate.reported_names import unplaced_tests
-from assay.code_gate.run import Job, Run, Site, Suite, Verdict
+from assay.code_gate.run import Job, Run, RunLocation, Suite, TestStatus
 from assay.code_gate.seal import Difference, Edit, fingerprints
 from assay.code_gate.terms import Terms
-from assay.code_gate.verdict import Report, not_run
+from assay.code_gate.verdict import CheckReport, not_run
 from assay.core.evidence import Finding
 from assay.core.wording import counted, listed
 from assay.project.process import Progress
@@ -35,17 +35,17 @@ class Examination(Struct, frozen=True):
     changes: list[Difference]  # to the boundary, before the run
     disturbances: list[Difference]  # and during it, by the run itself
     unexplained: list[Difference]  # and during it, perhaps by somebody else
-    revised: list[Revised]
+    revised: list[ChangedFile]
     unread: list[str]  # changed code in a language that the scan cannot read
     beyond_the_boundary: list[Finding]  # changes to tests and expected values that are kept elsewhere
-    dependencies: list[Report]
+    dependencies: list[CheckReport]
     contents: tuple[str, str]
 
 
 def examine(
     terms: Terms,
     project: Project,
-    site: Site,
+    site: RunLocation,
     now: Snapshot,
     sealed: Pack,
     contents: Contents,
@@ -53,10 +53,10 @@ def examine(
     base: Path | None = None,
 ) -> Examination:
     """`base` is a copy of the trusted side, where there is one."""
-    comparison = Comparison(terms.baseline, sealed, project.root, site.root)
+    comparison = BaselineComparison(terms.baseline, sealed, project.root, site.root)
     files = contents.digests | {path: "" for path in comparison.gone(contents.digests) if path not in terms.seal}
 
-    def changed(is_wanted: Callable[[str], bool]) -> list[Revised]:
+    def changed(is_wanted: Callable[[str], bool]) -> list[ChangedFile]:
         return comparison.revised({path: digest for path, digest in files.items() if is_wanted(path)})
 
     revised = changed(lambda path: is_source(path) if files[path] else path.endswith(CODE))
@@ -112,7 +112,7 @@ def examine(
 
 def _run_on_steady_data(
     suite: Suite, job: Job, now: Snapshot, contents: Contents, state: Path
-) -> tuple[Watched, set[str]]:
+) -> tuple[WatchedRun, set[str]]:
     """If data changes under a run, it runs again. Returns the last run, and the data that is its own output."""
     watched = run_watched(suite, job, now, state)
     changed = contents.changed_data()
@@ -125,12 +125,12 @@ def _run_on_steady_data(
     return watched, contents.changed_data() & changed
 
 
-def _as_sealed(file: Revised, terms: Terms, sealed: Pack) -> Revised:
+def _as_sealed(file: ChangedFile, terms: Terms, sealed: Pack) -> ChangedFile:
     """The seal has a shared file as it was, which the baseline then leaves out."""
     return structs.replace(file, before=sealed.read(terms.seal[file.path].stored)) if file.path in terms.seal else file
 
 
-def _dependencies(manifests: Sequence[Revised], project: Project, suite: Suite, run: Run) -> list[Report]:
+def _dependencies(manifests: Sequence[ChangedFile], project: Project, suite: Suite, run: Run) -> list[CheckReport]:
     if not manifests:
         return []
     from assay.code_gate.checks.dependencies import examine_dependencies  # its libraries are slow to load
@@ -138,7 +138,7 @@ def _dependencies(manifests: Sequence[Revised], project: Project, suite: Suite, 
     return examine_dependencies(manifests, project.root, suite, run)
 
 
-def _strays(comparison: Comparison, watched: Watched) -> list[Revised]:
+def _strays(comparison: BaselineComparison, watched: WatchedRun) -> list[ChangedFile]:
     """Code that the run imported from a build or vendor folder is source after all."""
     paths = set(filter(is_source, watched.run.loaded)).difference(watched.tree.files)
     return comparison.revised({path: read_digest(watched.tree.root, path)[0] for path in paths})
@@ -156,18 +156,18 @@ def during_the_run(disturbances: Sequence[Difference]) -> list[Finding]:
     ]
 
 
-def inventory_report(suite: Suite, run: Run, findings: Sequence[Finding], notes: Sequence[str] = ()) -> Report:
+def inventory_report(suite: Suite, run: Run, findings: Sequence[Finding], notes: Sequence[str] = ()) -> CheckReport:
     notes = (*run.notes, *notes, *([f"not affected, so not run: {listed(suite.left_out)}"] if suite.left_out else ()))
-    passed, failed = run.count(Verdict.PASSED), run.count(Verdict.FAILED)
+    passed, failed = run.count(TestStatus.PASSED), run.count(TestStatus.FAILED)
     known = failed - sum(found.code == "failed" for found in findings)
     counts = {
         "passed": passed,
         "failed": failed - known,
         "failed as known": known,
-        "skipped": run.count(Verdict.SKIPPED),
-        "expected to fail": run.count(Verdict.EXPECTED_FAILURE),
+        "skipped": run.count(TestStatus.SKIPPED),
+        "expected to fail": run.count(TestStatus.EXPECTED_FAILURE),
         "missing": sum(found.code == "missing" for found in findings),
-        "not run": run.count(Verdict.NOT_RUN),
+        "not run": run.count(TestStatus.NOT_RUN),
     }
     summary = ", ".join(f"{number:,} {what}" for what, number in counts.items() if number or what == "passed")
     if failing := _failing_suites(suite, run, findings):
@@ -179,7 +179,7 @@ def inventory_report(suite: Suite, run: Run, findings: Sequence[Finding], notes:
         remedy = run.remedy()
     elif not passed and not findings:
         summary, remedy = f"no test passed ({counted(len(run.results), 'test')} found)", "add tests that run"
-    return Report(
+    return CheckReport(
         check=Check.INVENTORY,
         summary=summary,
         ran=not run.problem and bool(passed or findings),
@@ -202,7 +202,9 @@ def _failing_suites(suite: Suite, run: Run, findings: Sequence[Finding]) -> list
     return [part.name for part in suite.parts if part.name in names]
 
 
-def rigging_reports(terms: Terms, now: Snapshot, found: Examination, more_runs: Sequence[Run] = ()) -> list[Report]:
+def rigging_reports(
+    terms: Terms, now: Snapshot, found: Examination, more_runs: Sequence[Run] = ()
+) -> list[CheckReport]:
     runs, settled = (found.run, *more_runs), found.job.settled
     added = added_lines(found.revised)
     probes = rigging.probes_that_count(runs, settled, found.revised, added)

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct, structs
 
-from assay.code_gate.tasks.task import Caller
+from assay.code_gate.tasks.task import StopCaller
 from assay.guard.modes import CALLS, HISTORY, MAY_WRITE, TURN, project_folder, session_files
 from assay.guard.spool import write_whole
 from assay.ledger.lock import locked
@@ -43,7 +43,7 @@ class History(Struct, frozen=True, kw_only=True):
 class Turn(Struct, frozen=True, kw_only=True):
     start: str  # a snapshot's id
     retries: int = 0
-    last_refused: Caller | None = None
+    last_refused: StopCaller | None = None
 
 
 class TurnFiles:

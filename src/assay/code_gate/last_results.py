@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from assay.code_gate.run import Run, Verdict
+from assay.code_gate.run import Run, TestStatus
 from assay.core.digest import short_id
 from assay.project.root import Project
 
@@ -17,9 +17,9 @@ def remember(project: Project, run: Run) -> None:
             _file(project).write_bytes(msgspec.json.encode([(one.id, one.verdict) for one in run.results]))
 
 
-def recall(project: Project) -> list[tuple[str, Verdict]]:
+def recall(project: Project) -> list[tuple[str, TestStatus]]:
     try:
-        return msgspec.json.decode(_file(project).read_bytes(), type=list[tuple[str, Verdict]])
+        return msgspec.json.decode(_file(project).read_bytes(), type=list[tuple[str, TestStatus]])
     except (OSError, msgspec.DecodeError):
         return []
 

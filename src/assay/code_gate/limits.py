@@ -33,7 +33,7 @@ _SOUNDS_LIKE_TESTS = re.compile(r"(?<![A-Za-z])(?:test|spec)s?(?![a-z])|(?:Test|
 _READ_BY = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile",), "nox": ("noxfile.py",)}
 
 
-class Limits(Struct, frozen=True, kw_only=True):
+class BoundaryRules(Struct, frozen=True, kw_only=True):
     """The boundary, in a form that can be stored."""
 
     include: str = ""
@@ -45,11 +45,11 @@ class Limits(Struct, frozen=True, kw_only=True):
     def boundary(self) -> Boundary:
         return Boundary(self.include, self.exclude, self.fixtures, self.pinned)
 
-    def with_tests(self, paths: Iterable[str]) -> "Limits":
+    def with_tests(self, paths: Iterable[str]) -> "BoundaryRules":
         return structs.replace(self, pinned=dict.fromkeys(paths, Role.TEST) | self.pinned)
 
 
-def limits_for(settings: Settings, suite: Suite, tree: Tree) -> Limits:
+def limits_for(settings: Settings, suite: Suite, tree: Tree) -> BoundaryRules:
     signers = tuple(_own_files(tree.root, settings.signers_file))
     specification = specification_files(tree, settings.alignment.places) if settings.alignment.gates_the_freeze else []
     steering = [
@@ -58,7 +58,7 @@ def limits_for(settings: Settings, suite: Suite, tree: Tree) -> Limits:
         *(own for name in specification for own in _own_files(tree.root, name)),
         *_command_files(suite, tree.root),
     ]
-    return Limits(
+    return BoundaryRules(
         include=globs_as_regex(settings.freeze.include, "freeze.include"),
         exclude=globs_as_regex((*settings.freeze.exclude, *_report_globs(suite)), "freeze.exclude"),
         fixtures=settings.freeze.fixtures,
@@ -67,7 +67,7 @@ def limits_for(settings: Settings, suite: Suite, tree: Tree) -> Limits:
     )
 
 
-def unnamed_tests(limits: Limits, tree: Tree, seal: Seal, pack: Pack, run: Run, suite: Suite) -> list[str]:
+def unnamed_tests(limits: BoundaryRules, tree: Tree, seal: Seal, pack: Pack, run: Run, suite: Suite) -> list[str]:
     """Tests that no name gave away: those that the runner really ran, and those behind a link."""
     found = set(_behind_links(tree, seal))
     plain = {part.name for part in suite.parts or (suite,) if part.runner == "junit"}

@@ -22,7 +22,7 @@ class Form(StrEnum):
     OPAQUE = "opaque"  # a pipe, a socket, or a file that may not be read
 
 
-class Stored(Struct, frozen=True, array_like=True, gc=False):
+class PackedFile(Struct, frozen=True, array_like=True, gc=False):
     form: Form
     digest: str
     mode: int
@@ -45,7 +45,7 @@ class Pack:
         if self._file:
             self._file.close()
 
-    def add(self, path: str, status: os.stat_result) -> Stored:
+    def add(self, path: str, status: os.stat_result) -> PackedFile:
         start, hasher, form = self._end, sha256(), Form.FILE
         try:
             if stat.S_ISREG(status.st_mode):
@@ -57,20 +57,20 @@ class Pack:
                 form = Form.OPAQUE  # reading a pipe would never end
         except PermissionError:
             form = Form.OPAQUE
-        return Stored(form, hasher.hexdigest(), stat.S_IMODE(status.st_mode), start, self._end - start)
+        return PackedFile(form, hasher.hexdigest(), stat.S_IMODE(status.st_mode), start, self._end - start)
 
     def sync(self) -> None:
         if self._file:
             self._file.flush()
             os.fsync(self._file.fileno())
 
-    def read(self, stored: Stored) -> bytes:
+    def read(self, stored: PackedFile) -> bytes:
         contents = self.contents(stored)
         if not contents and sha256(contents).hexdigest() != stored.digest:
             raise StorageError(f"the sealed contents in {self._path} are damaged", "assay unfreeze, then freeze")
         return contents
 
-    def contents(self, stored: Stored) -> bytes:
+    def contents(self, stored: PackedFile) -> bytes:
         """Empty if the pack does not hold them, as when only a digest was taken."""
         if not self._file or stored.offset + stored.size > self._end:
             return b""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 
-from assay.code_gate.checks.inventory import Listed
+from assay.code_gate.checks.inventory import InventoryTest
 from assay.code_gate.pack import Pack
 from assay.code_gate.run import Suite
 from assay.code_gate.seal import Seal
@@ -15,7 +15,7 @@ _DECLARED = re.compile(
 )
 
 
-def unplaced_tests(tests: Iterable[Listed], suite: Suite, seal: Seal, pack: Pack) -> set[str]:
+def unplaced_tests(tests: Iterable[InventoryTest], suite: Suite, seal: Seal, pack: Pack) -> set[str]:
     """The names, from plain JUnit reports, of the tests that no frozen file declares."""
     plain = {part.name for part in suite.parts or (suite,) if part.runner == "junit"}
     names = {_own_name(test.id) for test in tests if test.suite in plain}

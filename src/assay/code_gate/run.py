@@ -48,7 +48,7 @@ class Suite(Struct, frozen=True, kw_only=True):
         return " ".join((Path(self.command[0]).name, *self.command[1:]))
 
 
-class Site(Struct, frozen=True):
+class RunLocation(Struct, frozen=True):
     """Where a run happens: in the project, or in a copy of its worktree."""
 
     root: Path
@@ -61,7 +61,7 @@ class Site(Struct, frozen=True):
 
 
 class Job(Struct, frozen=True, kw_only=True):
-    site: Site
+    site: RunLocation
     title: str
     progress: Progress
     frozen: tuple[str, ...]  # the frozen files that hold code; any other code is source
@@ -82,7 +82,7 @@ class Job(Struct, frozen=True, kw_only=True):
         return self.state and self.state / BYTECODE
 
 
-class Verdict(StrEnum):
+class TestStatus(StrEnum):
     PASSED = "passed"
     FAILED = "failed"
     SKIPPED = "skipped"
@@ -94,7 +94,7 @@ class Result(Struct, frozen=True, kw_only=True, tag=True):
     id: str
     file: str = ""
     line: int = 0
-    verdict: Verdict
+    verdict: TestStatus
     detail: str = ""
     by_source: bool = False  # the skip came from the code under test
     inline: bool = False  # it lives in a source file or a document, as a doctest does
@@ -163,7 +163,7 @@ class Run(Struct, kw_only=True):
     faulty: list[str] = []  # those that fail as a whole
     odd_exits: dict[str, tuple[int, str]] = {}  # a code beside a green report, and the last words
 
-    def count(self, *verdicts: Verdict) -> int:
+    def count(self, *verdicts: TestStatus) -> int:
         return sum(result.verdict in verdicts for result in self.results)
 
     def remedy(self) -> str:

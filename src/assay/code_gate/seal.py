@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from assay.code_gate.pack import Form, Pack, Stored
+from assay.code_gate.pack import Form, Pack, PackedFile
 from assay.core.digest import digest_of
 from assay.core.errors import AssayError
 from assay.guard.boundary import Role
@@ -17,7 +17,7 @@ from assay.guard.steering import settings
 class Sealed(Struct, frozen=True, array_like=True, gc=False):
     role: Role
     fingerprint: str  # of all the contents, or of a shared file's test settings; empty if it has none
-    stored: Stored
+    stored: PackedFile
 
 
 Seal = dict[str, Sealed]

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from assay.code_gate import copies
 from assay.code_gate.baseline import CODE, MAX_SOURCE, OTHER_CODE
-from assay.code_gate.run import Site
+from assay.code_gate.run import RunLocation
 from assay.code_gate.seal import stamp
 from assay.core.digest import short_id
 from assay.core.errors import NoResultError
@@ -116,7 +116,7 @@ class SnapshotStore:
                 return f"{kind} {self.keep(text, len(name))}"
         return new
 
-    def lay_out(self, files: Files, now: Files, site: Site) -> None:
+    def lay_out(self, files: Files, now: Files, site: RunLocation) -> None:
         # Of what was not kept, today's version is the best there is.
         as_now = [path for path, entry in files.items() if now.get(path) == entry or entry.startswith(_UNKEPT)]
         copies.replace(site.root, self._root, as_now)

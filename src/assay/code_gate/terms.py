@@ -5,7 +5,7 @@ from msgspec import Struct
 from assay.code_gate.baseline import Baseline
 from assay.code_gate.checks.inventory import Inventory
 from assay.code_gate.config import AlignmentConfig
-from assay.code_gate.limits import Limits
+from assay.code_gate.limits import BoundaryRules
 from assay.code_gate.run import Suite
 from assay.code_gate.seal import Difference, Seal
 from assay.core.decision import Policy
@@ -20,7 +20,7 @@ class Terms(Struct, frozen=True, kw_only=True):
     suite: Suite
     policy: Policy
     known_failing: tuple[str, ...]
-    limits: Limits
+    limits: BoundaryRules
     seal: Seal
     baseline: Baseline
     inventory: Inventory

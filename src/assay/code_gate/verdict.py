@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 from assay.code_gate.config import Check
 from assay.core.claims import TESTS_PASS, Case, ClaimType, Level, delivered
 from assay.core.decision import Policy
-from assay.core.evidence import Finding, Receipt, Status
+from assay.core.evidence import Finding, Receipt, ToolStatus
 from assay.core.outcome import Outcome
 from assay.judge.constraints import Scope
 from assay.judge.decide import Submission
@@ -29,7 +29,7 @@ ON_FAIL = {
 }
 
 
-class Report(Struct, frozen=True, kw_only=True):
+class CheckReport(Struct, frozen=True, kw_only=True):
     """What one check has to say."""
 
     check: Check
@@ -44,18 +44,18 @@ class Report(Struct, frozen=True, kw_only=True):
     cited: bool | None = None  # whether the verdict rests on it, where that does not follow from `ran`
 
     @property
-    def status(self) -> Status:
+    def status(self) -> ToolStatus:
         if not self.ran:
-            return Status.NO_RESULT
-        return Status.FAIL if self.findings and not self.tolerated else Status.PASS
+            return ToolStatus.NO_RESULT
+        return ToolStatus.FAIL if self.findings and not self.tolerated else ToolStatus.PASS
 
 
-def not_run(check: Check, why: str, remedy: str = "") -> Report:
-    return Report(check=check, summary=f"not run: {why}", ran=False, remedy=remedy)
+def not_run(check: Check, why: str, remedy: str = "") -> CheckReport:
+    return CheckReport(check=check, summary=f"not run: {why}", ran=False, remedy=remedy)
 
 
 def submission(
-    reports: Iterable[Report], policy: Policy, given: dict[str, str], contents: tuple[str, str]
+    reports: Iterable[CheckReport], policy: Policy, given: dict[str, str], contents: tuple[str, str]
 ) -> Submission:
     """`contents` are the digests of what was examined, before the run and after it."""
     receipts = {
@@ -73,7 +73,7 @@ def submission(
                 on_fail=report.on_fail or ON_FAIL[report.check],
                 findings=report.findings,
                 notes=report.notes,
-                remedy="" if report.status is Status.PASS else report.remedy,
+                remedy="" if report.status is ToolStatus.PASS else report.remedy,
             ),
         )
         for report in reports

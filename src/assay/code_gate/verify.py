@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 
 from assay.code_gate.checks.held_out import examine_held_out
 from assay.code_gate.checks.inventory import compare, failures, never_ran
-from assay.code_gate.checks.strength import UNASKED, Asked, strength_reports
+from assay.code_gate.checks.strength import UNASKED, StrengthRequest, strength_reports
 from assay.code_gate.checks.unseen_skips import skipped_by_the_source
 from assay.code_gate.checks.watch import Snapshot, changes_since, run_watched, take_snapshot
 from assay.code_gate.config import Check
@@ -23,7 +23,7 @@ from assay.code_gate.run import WHOLE_SUITE, Job
 from assay.code_gate.seal import Difference, Edit, Seal, fingerprints
 from assay.code_gate.tasks.task import Task
 from assay.code_gate.terms import Terms
-from assay.code_gate.verdict import Report, not_run, submission, within_scope
+from assay.code_gate.verdict import CheckReport, not_run, submission, within_scope
 from assay.core.digest import digest_of
 from assay.core.evidence import Finding
 from assay.core.outcome import Outcome
@@ -40,14 +40,14 @@ PARTIAL = "partial"  # in a case's context: the run stopped at its first failure
 _RESTORE = 'to undo it: assay restore    if the test is wrong: assay triage test-data --reason "…"'
 
 
-class Gathered(Struct, frozen=True):
+class TaskEvidence(Struct, frozen=True):
     submission: Submission
     changes: list[Difference]  # that should not have been made
     seconds: float | None = None  # of a whole run
     failing: tuple[str, ...] | None = None
 
 
-class Work(Struct, frozen=True):
+class WorkingTree(Struct, frozen=True):
     """The working tree at one moment, beside what it is held to."""
 
     project: Project
@@ -67,7 +67,9 @@ class Work(Struct, frozen=True):
         stamps = (*self.contents.stamps.values(), *self.now.stamps.values())
         return any(changed > moment.timestamp() * 1e9 for changed, _, _ in stamps)
 
-    def gather(self, progress: Progress, more: Sequence[Report] = (), asked: Asked = UNASKED) -> Gathered:
+    def gather(
+        self, progress: Progress, more: Sequence[CheckReport] = (), asked: StrengthRequest = UNASKED
+    ) -> TaskEvidence:
         terms, project = self.terms, self.project
         found = examine(terms, project, own_site(project), self.now, self.sealed, self.contents, progress)
         findings = compare(terms.inventory, found.run, terms.known_failing)
@@ -91,9 +93,9 @@ class Work(Struct, frozen=True):
         failing = tuple(one.test or one.path for one in findings if one.code in ("failed", "broken"))
         seconds = None if found.run.problem else found.run.seconds
         changes = found.changes if self.task.is_frozen else []
-        return Gathered(self._submission(reports, found.contents), changes, seconds, failing)
+        return TaskEvidence(self._submission(reports, found.contents), changes, seconds, failing)
 
-    def first_failure(self, progress: Progress) -> Gathered | None:
+    def first_failure(self, progress: Progress) -> TaskEvidence | None:
         """Run only what failed last time, and only until one of them fails again."""
         terms, failing = self.terms, frozenset(self.task.failing)
         files = sorted({name.partition("::")[0] for name in failing}.intersection(self.now.tree.files))
@@ -116,24 +118,24 @@ class Work(Struct, frozen=True):
         changes = changes_since(terms, self.now)
         remedy = "change the source until every test runs and passes; assay verify runs them all"
         summary = "a test that failed before fails again, so the rest did not run"
-        report = Report(check=Check.INVENTORY, summary=summary, findings=findings, remedy=remedy)
+        report = CheckReport(check=Check.INVENTORY, summary=summary, findings=findings, remedy=remedy)
         whole = self._submission([self._seal_report(changes, ()), report], (self.digest,) * 2)
         case = structs.replace(whole.case, context={PARTIAL: "yes"})
-        return Gathered(structs.replace(whole, case=case), changes)
+        return TaskEvidence(structs.replace(whole, case=case), changes)
 
-    def out_of_time(self, seconds: float) -> Gathered:
+    def out_of_time(self, seconds: float) -> TaskEvidence:
         changes = changes_since(self.terms, self.now)
         reports = [self._seal_report(changes, ()), too_slow(seconds, "assay verify")]
-        return Gathered(self._submission(reports, (self.digest,) * 2), changes)
+        return TaskEvidence(self._submission(reports, (self.digest,) * 2), changes)
 
-    def _submission(self, reports: Sequence[Report], contents: tuple[str, str]) -> Submission:
+    def _submission(self, reports: Sequence[CheckReport], contents: tuple[str, str]) -> Submission:
         given = {"command": self.terms.suite.shown, "against": "the freeze"}
         scope = Scope(self.project.folder, lambda: git.changed_since(self.project.root, self.terms.baseline.commit))
         return within_scope(submission(reports, self.terms.policy, given, contents), scope, self.terms.triggers)
 
     def _seal_report(
         self, changes: list[Difference], disturbances: Sequence[Difference], beyond: Sequence[Finding] = ()
-    ) -> Report:
+    ) -> CheckReport:
         terms, is_frozen = self.terms, self.task.is_frozen
         described = [
             *_described(changes, terms.seal, self.sealed, self.now.seal, self.now.pack, "after the freeze"),
@@ -152,7 +154,7 @@ class Work(Struct, frozen=True):
         remedy = "assay freeze" if changes else ""
         if refuses:
             remedy = _RESTORE if changes else f"{DISTURBED}; assay restore puts them back"
-        return Report(
+        return CheckReport(
             check=Check.SEAL,
             summary=summary,
             findings=tuple(findings),
@@ -163,14 +165,14 @@ class Work(Struct, frozen=True):
 
 
 @contextlib.contextmanager
-def looking_at(project: Project, task: Task, terms: Terms, sealed: Pack) -> Iterator[Work]:
+def looking_at(project: Project, task: Task, terms: Terms, sealed: Pack) -> Iterator[WorkingTree]:
     visible = git.visible_files(project.root) if project.repository else None
     with tempfile.TemporaryDirectory(prefix="assay-") as folder, Pack(Path(folder, "contents")) as pack:
         now = take_snapshot(survey(project.root, project.state), terms.limits.boundary(), pack)
-        yield Work(project, task, terms, sealed, now, Contents(now.tree, now.wholly_frozen, visible))
+        yield WorkingTree(project, task, terms, sealed, now, Contents(now.tree, now.wholly_frozen, visible))
 
 
-def too_slow(seconds: float, command: str) -> Report:
+def too_slow(seconds: float, command: str) -> CheckReport:
     why = f"it would outlast the stop hook's time-out of {seconds:.0f} s"
     return not_run(Check.INVENTORY, why, f"run {command}; a person can raise [tests] timeout and run assay init again")
 

@@ -10,7 +10,7 @@ from assay.core.claims import STANDARDS, Case, Claim, ClaimType
 from assay.core.decision import PERSON, Decision, FollowUp, Ground, Policy
 from assay.core.digest import short_id
 from assay.core.errors import AssayError
-from assay.core.evidence import Evidence, Kind, Status, fault, flaw
+from assay.core.evidence import Evidence, EvidenceKind, ToolStatus, fault, flaw
 from assay.core.hearing import Cited, Hearing, failure_outcome, hear
 from assay.core.lifecycle import state_after
 from assay.core.outcome import Outcome, most_cautious
@@ -18,7 +18,7 @@ from assay.core.outcome import Outcome, most_cautious
 # Raise this whenever the same inputs could get another outcome: replay tells rules apart by it.
 RULES_VERSION = 2
 
-_PEOPLES = (Kind.ANSWER, Kind.CONSTRAINT)
+_PEOPLES = (EvidenceKind.ANSWER, EvidenceKind.CONSTRAINT)
 _BY_ID = attrgetter("id")
 
 LAST_WORD = 7  # the rule by which a person's answer decides
@@ -91,14 +91,14 @@ def _counting(hearings: Sequence[Hearing]) -> list[Hearing]:
 def _constraints(spoken: Sequence[Evidence]) -> Iterator[Ground]:
     """Rule 1: a standing constraint gives its outcome to the whole case."""
     for item in spoken:
-        if item.kind is Kind.CONSTRAINT and item.outcome:
+        if item.kind is EvidenceKind.CONSTRAINT and item.outcome:
             yield Ground(rule=1, outcome=item.outcome, reason=item.summary, evidence=(item.id,))
 
 
 def _carried(case: Case, tool: Evidence) -> Ground:
     """Rule 1: a failure stays until the same tool passes, whatever the claims have become."""
     type_ = tool.claim_types[0]
-    if tool.status is Status.FAIL:
+    if tool.status is ToolStatus.FAIL:
         outcome, reason = failure_outcome(tool, type_), f"{tool.source} failed, and nothing has changed since"
     else:
         outcome, reason = Outcome.HOLD, f"{tool.source} failed earlier, and has not passed since"
@@ -120,7 +120,7 @@ def _triggers(case: Case, cited: Cited) -> Iterator[Ground]:
 
 def _last_word(spoken: Sequence[Evidence]) -> Iterator[Ground]:
     """Rule 7. The newest answer counts; of two at the same moment, the rejection."""
-    if answers := [item for item in spoken if item.kind is Kind.ANSWER]:
+    if answers := [item for item in spoken if item.kind is EvidenceKind.ANSWER]:
         last = max(answers, key=lambda item: (item.given, item.outcome is not Outcome.PROCEED))
         outcome = Outcome.PROCEED if last.outcome is Outcome.PROCEED else Outcome.STOP
         yield Ground(rule=7, outcome=outcome, reason=last.summary, evidence=(last.id,))
@@ -131,7 +131,7 @@ def _vetted(item: Evidence, case: Case, policy: Policy, now: datetime) -> Eviden
     if item.need_verify:
         return item
     lifts = item.outcome is Outcome.PROCEED
-    if item.kind is Kind.ANSWER and (not case.key or item.case_key != case.key or item.given is None):
+    if item.kind is EvidenceKind.ANSWER and (not case.key or item.case_key != case.key or item.given is None):
         return structs.replace(item, need_verify="it answers another case")
     if item.expires is not None and item.expires <= now:
         return structs.replace(item, need_verify="it has expired")
@@ -157,7 +157,7 @@ def _index(case: Case, evidence: Sequence[Evidence]) -> Cited:
     if len(known) < len(evidence) and len(known) < len(set(evidence)):
         raise AssayError("two different pieces of evidence have the same id", "give each its own")
     for name in {name for claim in case.claims for name in claim.evidence} - known.keys():
-        known[name] = Evidence(id=name, kind=Kind.TOOL, source=name, need_verify="it is not on record")
+        known[name] = Evidence(id=name, kind=EvidenceKind.TOOL, source=name, need_verify="it is not on record")
     return dict(sorted(known.items()))
 
 

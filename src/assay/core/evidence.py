@@ -10,7 +10,7 @@ from assay.core.claims import Claim, ClaimType, Level
 from assay.core.outcome import Outcome
 
 
-class Status(StrEnum):
+class ToolStatus(StrEnum):
     PASS = "pass"
     FAIL = "fail"
     NO_RESULT = "no_result"  # crashed, timed out, absent, or had nothing to examine
@@ -37,7 +37,7 @@ class Receipt(Struct, frozen=True, kw_only=True):
     claim_types: tuple[ClaimType, ...]
     input: dict[str, Any]
     examined: str  # a digest of the contents; empty when there were none
-    status: Status
+    status: ToolStatus
     summary: str
     on_fail: Outcome | None = None
     findings: tuple[Finding, ...] = ()
@@ -55,7 +55,7 @@ class Receipt(Struct, frozen=True, kw_only=True):
     output: Any = None  # kept outside the ledger's leaves
 
 
-class Kind(StrEnum):
+class EvidenceKind(StrEnum):
     ANSWER = "answer"
     CONSTRAINT = "constraint"
     TOOL = "tool"
@@ -64,11 +64,11 @@ class Kind(StrEnum):
 
 
 LEVELS = {
-    Kind.ANSWER: Level.L0,
-    Kind.CONSTRAINT: Level.L0,
-    Kind.TOOL: Level.L1,
-    Kind.FACT: Level.L2,
-    Kind.CLAUSE: Level.L3,
+    EvidenceKind.ANSWER: Level.L0,
+    EvidenceKind.CONSTRAINT: Level.L0,
+    EvidenceKind.TOOL: Level.L1,
+    EvidenceKind.FACT: Level.L2,
+    EvidenceKind.CLAUSE: Level.L3,
 }
 
 
@@ -76,10 +76,10 @@ class Evidence(Struct, frozen=True, kw_only=True):
     """A citation after it was looked up. Agents name evidence; only Assay fills these in."""
 
     id: str
-    kind: Kind
+    kind: EvidenceKind
     source: str  # the capability, file, clause or person
     summary: str = ""
-    status: Status = Status.PASS
+    status: ToolStatus = ToolStatus.PASS
     need_verify: str = ""  # why it is invalid, stale or inapplicable
     outcome: Outcome | None = None  # a tool's `on_fail`; what a person's answer or constraint gives
     remedy: str = ""
@@ -105,10 +105,10 @@ def flaw(evidence: Evidence, claim: Claim) -> str:
         return evidence.need_verify
     if evidence.unaccepted and claim.asks_to_proceed:
         return "the change itself wrote this evidence, and no person has accepted it"
-    if evidence.kind is Kind.TOOL:
+    if evidence.kind is EvidenceKind.TOOL:
         return "" if claim.type in evidence.claim_types else f"{evidence.source} does not cover {claim.type} claims"
-    if evidence.kind is not Kind.FACT:
-        return "" if evidence.kind is Kind.CLAUSE else "a person's word attaches to a case and cannot be cited"
+    if evidence.kind is not EvidenceKind.FACT:
+        return "" if evidence.kind is EvidenceKind.CLAUSE else "a person's word attaches to a case and cannot be cited"
     if claim.type is ClaimType.DOMAIN_SEMANTICS:
         return "a project fact says nothing about domain semantics"
     return "the quoted text is not there at the base revision" if not evidence.at_base and claim.asks_to_proceed else ""
@@ -124,6 +124,6 @@ def fault(evidence: Evidence, claim: Claim) -> str:
 
 
 def supports(evidence: Evidence, claim: Claim) -> bool:
-    if flaw(evidence, claim) or evidence.status is not Status.PASS or evidence.expect is False:
+    if flaw(evidence, claim) or evidence.status is not ToolStatus.PASS or evidence.expect is False:
         return False
-    return evidence.kind is not Kind.TOOL or claim.asks_to_proceed or evidence.expect is True
+    return evidence.kind is not EvidenceKind.TOOL or claim.asks_to_proceed or evidence.expect is True

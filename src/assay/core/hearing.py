@@ -6,7 +6,7 @@ from msgspec import Struct, structs
 
 from assay.core.claims import STANDARDS, Claim, ClaimType, Level
 from assay.core.decision import FollowUp, Ground, Rejection
-from assay.core.evidence import LEVELS, Evidence, Kind, Status, fault, supports
+from assay.core.evidence import LEVELS, Evidence, EvidenceKind, ToolStatus, fault, supports
 from assay.core.outcome import Outcome, most_cautious
 
 Cited = Mapping[str, Evidence]
@@ -51,7 +51,7 @@ def hear(type_: ClaimType, claims: Sequence[Claim], cited: Cited) -> Hearing:
 
     rejected = [Rejection(claim.id, f"its {_level(claim)} is outranked by {best}") for claim in outranked]
     rejected += [Rejection(name, why) for name, why in unsound.items()]
-    failures = [ground for ground in tools if cited[ground.evidence[0]].status is Status.FAIL]
+    failures = [ground for ground in tools if cited[ground.evidence[0]].status is ToolStatus.FAIL]
     for claim in ranked if failures else ():
         if claim.asks_to_proceed and claim not in outranked and claim.id not in unsound:
             rejected.append(Rejection(claim.id, failures[0].reason))
@@ -94,11 +94,11 @@ def _tools_first(type_: ClaimType, claims: Sequence[Claim], cited: Cited) -> Ite
     standard = STANDARDS[type_]
     for claim in claims:
         for tool in map(cited.__getitem__, claim.evidence):
-            if tool.status is Status.PASS or tool.kind is not Kind.TOOL:
+            if tool.status is ToolStatus.PASS or tool.kind is not EvidenceKind.TOOL:
                 continue
-            if tool.need_verify and not (claim.asks_to_proceed and tool.status is Status.NO_RESULT):
+            if tool.need_verify and not (claim.asks_to_proceed and tool.status is ToolStatus.NO_RESULT):
                 continue
-            if tool.status is Status.FAIL:
+            if tool.status is ToolStatus.FAIL:
                 outcome, verb = failure_outcome(tool, type_), "failed"
             else:
                 outcome, verb = Outcome.HOLD, "gave no result"

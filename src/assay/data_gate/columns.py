@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
-from assay.data_gate.formats import Origin, Reason, State, Type
+from assay.data_gate.formats import CellState, Origin, Reason, Type
 from assay.data_gate.parsing.cells import encoded
 from assay.data_gate.profiles.expressions import Expression
 from assay.data_gate.values.numbers import MAX_DIGITS, tidy
 from assay.data_gate.values.parser import Reading
 
-UNREAD = (State.UNRESOLVED, State.CONFLICT)
+UNREAD = (CellState.UNRESOLVED, CellState.CONFLICT)
 MAX_DERIVED_TEXT = 32_767
 
 T = TypeVar("T")
@@ -84,9 +84,9 @@ def _reading(result: Any, type_: Type) -> Reading:
         is_fit = abs(number.adjusted()) < MAX_DIGITS and (type_ is Type.DECIMAL or number == int(number))
         result = _FAILED if not is_fit else tidy(number) if type_ is Type.DECIMAL else int(number)
     if result is _UNREAD:
-        return Reading("", None, State.UNRESOLVED, Reason.INPUT_UNREAD, Origin.PROFILE_DERIVED)
+        return Reading("", None, CellState.UNRESOLVED, Reason.INPUT_UNREAD, Origin.PROFILE_DERIVED)
     if result is _FAILED or (isinstance(result, str) and len(result) > MAX_DERIVED_TEXT):
-        return Reading("", None, State.UNRESOLVED, Reason.DERIVE_FAILED, Origin.PROFILE_DERIVED)
+        return Reading("", None, CellState.UNRESOLVED, Reason.DERIVE_FAILED, Origin.PROFILE_DERIVED)
     if result is None:
-        return Reading("", None, State.MISSING, Reason.EMPTY, Origin.PROFILE_DERIVED)
+        return Reading("", None, CellState.MISSING, Reason.EMPTY, Origin.PROFILE_DERIVED)
     return Reading("", result, origin=Origin.PROFILE_DERIVED)

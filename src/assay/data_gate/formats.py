@@ -31,7 +31,7 @@ class Permission(StrEnum):
     REVIEW_ONLY = "review_only"
 
 
-class State(StrEnum):
+class CellState(StrEnum):
     RESOLVED = "RESOLVED"
     UNRESOLVED = "UNRESOLVED"
     MISSING = "MISSING"
@@ -47,7 +47,7 @@ class Origin(StrEnum):
     PROFILE_DERIVED = "PROFILE_DERIVED"
 
 
-class Status(StrEnum):
+class SheetStatus(StrEnum):
     BASELINE = "BASELINE"
     BASELINE_WITH_REVIEW = "BASELINE_WITH_REVIEW"
     RECOVERED = "RECOVERED"
@@ -55,7 +55,7 @@ class Status(StrEnum):
     RECOVERY_NOT_APPLICABLE = "RECOVERY_NOT_APPLICABLE"
 
     @classmethod
-    def of(cls, is_recovered: bool, needs_review: bool) -> "Status":
+    def of(cls, is_recovered: bool, needs_review: bool) -> "SheetStatus":
         return cls(("RECOVERED" if is_recovered else "BASELINE") + ("_WITH_REVIEW" if needs_review else ""))
 
 
@@ -149,7 +149,7 @@ MARKS = frozenset(
 )
 
 
-class Fault(StrEnum):
+class PatchFault(StrEnum):
     """Why a single patch was rejected."""
 
     MALFORMED_PATCH = "MALFORMED_PATCH"
@@ -167,18 +167,18 @@ class Fault(StrEnum):
 
 
 FAULTS = {
-    Fault.MALFORMED_PATCH: "it does not have the keys and types of a patch",
-    Fault.UNKNOWN_FIELD: "its field_id is not that of a task in the request",
-    Fault.LOCKED_FIELD: "the field is locked, derived, history, or for a person alone",
-    Fault.UNUSED_FIELD: "the result does not use the field",
-    Fault.WRONG_OWNER: "its owner is not the task's",
-    Fault.UNKNOWN_EVIDENCE: "it cites evidence that its task does not have",
-    Fault.REPEATED_ANSWER: "the task is answered more than once",
-    Fault.NULL_ANSWER: "it is a CANDIDATE with no ref and no value",
-    Fault.WRONG_MODE: "it gives a ref or a value where its task or its status takes none",
-    Fault.UNKNOWN_REF: "its ref is not among the task's candidates",
-    Fault.OUTSIDE_SCHEMA: "its value is outside the task's schema",
-    Fault.CHECK_FAILED: "its value makes a check of the profile fail",
+    PatchFault.MALFORMED_PATCH: "it does not have the keys and types of a patch",
+    PatchFault.UNKNOWN_FIELD: "its field_id is not that of a task in the request",
+    PatchFault.LOCKED_FIELD: "the field is locked, derived, history, or for a person alone",
+    PatchFault.UNUSED_FIELD: "the result does not use the field",
+    PatchFault.WRONG_OWNER: "its owner is not the task's",
+    PatchFault.UNKNOWN_EVIDENCE: "it cites evidence that its task does not have",
+    PatchFault.REPEATED_ANSWER: "the task is answered more than once",
+    PatchFault.NULL_ANSWER: "it is a CANDIDATE with no ref and no value",
+    PatchFault.WRONG_MODE: "it gives a ref or a value where its task or its status takes none",
+    PatchFault.UNKNOWN_REF: "its ref is not among the task's candidates",
+    PatchFault.OUTSIDE_SCHEMA: "its value is outside the task's schema",
+    PatchFault.CHECK_FAILED: "its value makes a check of the profile fail",
 }
 
 

@@ -8,13 +8,13 @@ from msgspec import Struct, structs
 
 from assay.core.digest import digest_of
 from assay.core.errors import AssayError
-from assay.data_gate.answers.protocol import Envelope, Request, Task, envelope_of, request_for
+from assay.data_gate.answers.protocol import CellTask, Envelope, RecoveryRequest, envelope_of, request_for
 from assay.data_gate.answers.settling import Settled, Settler
-from assay.data_gate.answers.stored import Alias, Record, Round
+from assay.data_gate.answers.stored import Alias, Round, SheetAnswers
 from assay.data_gate.answers.validator import differing_keys, validate
 from assay.data_gate.parsing.observations import Observations
 from assay.data_gate.results.flags import Flagger
-from assay.data_gate.results.result import Result
+from assay.data_gate.results.result import SheetResult
 
 MAX_TASKS = 10_000  # in one request; the next one has the rest
 
@@ -34,29 +34,29 @@ class Sheet:
         self._batch = batch
         self._settler = Settler(seen, rules=rules)
         self._terms = f"{seen.plan.digest}/{'rules' if rules else 'no-rules'}"
-        self._record, self._aliases = Record(), dict[str, Alias]()
+        self._record, self._aliases = SheetAnswers(), dict[str, Alias]()
         self._settled: Settled | None = None
 
     @property
-    def record(self) -> Record:
+    def record(self) -> SheetAnswers:
         return self._record
 
-    def hear(self, record: Record, aliases: Mapping[str, Alias]) -> None:
+    def hear(self, record: SheetAnswers, aliases: Mapping[str, Alias]) -> None:
         """Take what is stored now."""
         if (record.rounds, record.answers, aliases) != (self._record.rounds, self._record.answers, self._aliases):
             self._settled = None
         self._record, self._aliases = record, dict(aliases)
 
-    def result(self) -> Result:
+    def result(self) -> SheetResult:
         settled = self._settle()
         flags = Flagger(self.name, self._batch, settled, self._settler.questions, self._record.answers).flags()
-        return Result(self.name, settled.view, flags)
+        return SheetResult(self.name, settled.view, flags)
 
-    def tasks(self) -> tuple[Task, ...]:
+    def tasks(self) -> tuple[CellTask, ...]:
         every = map(self._settler.questions.task, self._settle().open.values())
         return tuple(islice(filter(None, every), MAX_TASKS))
 
-    def request(self) -> Request | None:
+    def request(self) -> RecoveryRequest | None:
         """The same one, until it is answered."""
         if not (tasks := self.tasks()):
             return None
@@ -85,7 +85,7 @@ class Sheet:
         self._record = structs.replace(self._record, pending={})
         return Taken(self._apply(patches, request.tasks, request))
 
-    def take_a_models(self, patches: Sequence[Any], tasks: tuple[Task, ...], asked: tuple[Task, ...]) -> Taken:
+    def take_a_models(self, patches: Sequence[Any], tasks: tuple[CellTask, ...], asked: tuple[CellTask, ...]) -> Taken:
         """`asked` are the tasks with which a model was reached. The other answers are from the cache."""
         before = self._record
         request = request_for(self.seen.hash, before.attempt + 1, self.seen.plan.written.guidance, asked)
@@ -95,7 +95,7 @@ class Sheet:
             self.hear(before, self._aliases)
         return Taken(applied, is_replay)
 
-    def _apply(self, patches: Sequence[Any], tasks: Sequence[Task], request: Request | None) -> Round:
+    def _apply(self, patches: Sequence[Any], tasks: Sequence[CellTask], request: RecoveryRequest | None) -> Round:
         values, rejected = validate(patches, tasks, self.seen)
         questions = self._settler.questions.recoverable.items()
         keys = {self.seen.field_id(one.role, one.units[0]): key for key, one in questions}
@@ -115,11 +115,11 @@ class Sheet:
             self._settled = self._settler.settle(self._record, self._aliases)
         return self._settled
 
-    def _pending(self) -> dict[str, Request]:
+    def _pending(self) -> dict[str, RecoveryRequest]:
         """Those that were made with this profile."""
         return {terms: one for terms, one in self._record.pending.items() if terms.startswith(self.seen.plan.digest)}
 
-    def _next_request(self, tasks: tuple[Task, ...]) -> Request:
+    def _next_request(self, tasks: tuple[CellTask, ...]) -> RecoveryRequest:
         attempt = max((one.attempt for one in self._record.pending.values()), default=self._record.attempt + 1)
         return request_for(self.seen.hash, attempt, self.seen.plan.written.guidance, tasks)
 

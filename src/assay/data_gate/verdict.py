@@ -10,12 +10,12 @@ from itertools import islice
 from assay.core.claims import SHEET_IS_READ, Case, ClaimType, delivered
 from assay.core.decision import Policy
 from assay.core.digest import digest_of
-from assay.core.evidence import Finding, Receipt, Status
+from assay.core.evidence import Finding, Receipt, ToolStatus
 from assay.core.outcome import Outcome
 from assay.core.wording import counted, listed
 from assay.data_gate.answers.stored import ReviewFlag
 from assay.data_gate.formats import REASONS, VERSIONS, Reason, as_text
-from assay.data_gate.results.result import Result
+from assay.data_gate.results.result import SheetResult
 from assay.data_gate.sheet import Taken
 from assay.judge.constraints import Scope
 from assay.judge.decide import Submission
@@ -26,7 +26,7 @@ _MOST_LINES = 5000  # more would not fit into a blob
 
 
 def submission(
-    results: Sequence[Result],
+    results: Sequence[SheetResult],
     flags: Sequence[ReviewFlag],
     taken: Sequence[Taken],
     *,
@@ -42,7 +42,7 @@ def submission(
     )
     given = {"sheets": listed(names, 20), "profiles": sorted({one.plan.name for one in results})}
 
-    def receipt(name: str, status: Status, summary: str, **more: object) -> Receipt:
+    def receipt(name: str, status: ToolStatus, summary: str, **more: object) -> Receipt:
         return Receipt(
             id=new_id(),
             capability=name,
@@ -58,18 +58,18 @@ def submission(
     if refusals:
         remedy = "answer the request that --tasks-out writes now, and copy its five envelope keys unchanged"
         summary = f"a patch set was refused whole: {listed(refusals, 3)}"
-        envelope = receipt(ENVELOPE, Status.FAIL, summary, on_fail=Outcome.REVISE, remedy=remedy)
+        envelope = receipt(ENVELOPE, ToolStatus.FAIL, summary, on_fail=Outcome.REVISE, remedy=remedy)
     else:
-        envelope = receipt(ENVELOPE, Status.PASS, _of_patches(taken))
+        envelope = receipt(ENVELOPE, ToolStatus.PASS, _of_patches(taken))
     if flags:
         summary, findings = f"{counted(len(flags), 'thing')} left to review", tuple(_findings(flags))
         review = receipt(
-            REVIEW, Status.FAIL, summary, on_fail=Outcome.ESCALATE, findings=findings, remedy="assay review"
+            REVIEW, ToolStatus.FAIL, summary, on_fail=Outcome.ESCALATE, findings=findings, remedy="assay review"
         )
     elif unparsed:
-        review = receipt(REVIEW, Status.NO_RESULT, unparsed, remedy="give a sheet that has rows for the profile")
+        review = receipt(REVIEW, ToolStatus.NO_RESULT, unparsed, remedy="give a sheet that has rows for the profile")
     else:
-        review = receipt(REVIEW, Status.PASS, "nothing is left to review")
+        review = receipt(REVIEW, ToolStatus.PASS, "nothing is left to review")
     claim = delivered(SHEET_IS_READ, "Every value is read, or recovered and checked.", (envelope.id, review.id))
     open_ = (f"{one.sheet} {one.cell or one.row or ''} {one.reason}: {one.token}" for one in flags)
     texts = {
@@ -102,7 +102,7 @@ def _findings(flags: Sequence[ReviewFlag]) -> Iterator[Finding]:
         yield Finding(code=reason.value, message=message, path=sheet, line=rows[0])
 
 
-def _solved(results: Sequence[Result]) -> Iterator[str]:
+def _solved(results: Sequence[SheetResult]) -> Iterator[str]:
     for result in results:
         for field, one, cells in result.solved:
             what = f"{one.token} → {as_text(one.value)} ({one.origin})"

@@ -7,9 +7,9 @@ from collections.abc import Collection, Mapping, Sequence
 from msgspec import structs
 
 from assay.data_gate.columns import Column, evaluated
-from assay.data_gate.formats import Origin, Reason, State, Type, as_text
+from assay.data_gate.formats import CellState, Origin, Reason, Type, as_text
 from assay.data_gate.parsing.observations import Observations, above, agreed
-from assay.data_gate.profiles.plan import BEFORE, Check
+from assay.data_gate.profiles.plan import BEFORE, RowCheck
 from assay.data_gate.spelling import plain
 from assay.data_gate.values.parser import Reading
 
@@ -52,7 +52,7 @@ class View:
             return units if isinstance(units, range) else set(units)
         return set(self.units(level)).difference(self.column(change, level).where(lambda one: one.value == BEFORE))
 
-    def failing(self, check: Check) -> list[int]:
+    def failing(self, check: RowCheck) -> list[int]:
         verdicts = evaluated(check.rule, Type.BOOLEAN, [self.column(name, check.level) for name in check.rule.names])
         units = self.open_units(check.level)
         failed = verdicts.where(lambda one: one.value is False or one.reason is Reason.DERIVE_FAILED)
@@ -107,7 +107,7 @@ class View:
     def _joined(self, name: str, rows: Sequence[int]) -> Reading:
         column = self.column(name)
         joined = column[rows[0]] if name in self.plan.key else agreed([column[unit] for unit in rows])
-        is_taken_over = joined != column[rows[0]] and joined.state is State.RESOLVED
+        is_taken_over = joined != column[rows[0]] and joined.state is CellState.RESOLVED
         return structs.replace(joined, origin=Origin.HUMAN) if is_taken_over else joined
 
 

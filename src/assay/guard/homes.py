@@ -36,7 +36,7 @@ class Home:
         return f"{self._worktree}:{os.path.relpath(root, self.top).replace(os.sep, '/')}"
 
 
-class Lookout:
+class MarkerFinder:
     """Finds the open tasks above a path, and remembers them. `repair` is asked to make lost markers again."""
 
     def __init__(self, repair: Callable[[Home], None]) -> None:

@@ -19,7 +19,7 @@ LIMITS = "ASSAY_LIMITS"
 LIMIT_BLOCKED = "AGENT_LIMIT_BLOCKED"
 
 
-class Limits:
+class AgentLimits:
     def __init__(self, marker: Marker) -> None:
         self._marker, self._given = marker, json.loads(os.environ[LIMITS])
 

@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from assay.guard.homes import Lookout
+    from assay.guard.homes import MarkerFinder
     from assay.guard.modes import Checked
 
 EDIT_BLOCKED = "TEST_EDIT_BLOCKED"
@@ -63,7 +63,7 @@ class Refusal(Exception):  # noqa: N818 - it is an answer, and is raised only to
         return f"{first}\n{allowed}\n{WAY_OUT}"
 
 
-def enforce(effect: Effect, lookout: Lookout, near: list[Marker], checked: Callable[[], Checked | None]) -> None:
+def enforce(effect: Effect, lookout: MarkerFinder, near: list[Marker], checked: Callable[[], Checked | None]) -> None:
     """Raises a `Refusal`. `near` are the open tasks where the agent works; `checked` finds check mode."""
     if effect.operation in (ANSWER, STEER):
         there = effect.folder and UNKNOWN not in effect.folder and lookout.markers(os.path.realpath(effect.folder))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from assay.hosts import host_named
-from assay.hosts.protocol import CONFIG, TOOL, Event, Host
+from assay.hosts.protocol import CONFIG, TOOL, HookEvent, Host
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ class Claude(Host):
         ("web", "WebFetch WebSearch"),
     )
 
-    def read(self, payload: Json) -> Event:
+    def read(self, payload: Json) -> HookEvent:
         if "conversation_id" in payload:
             return host_named("cursor").read(payload)
         event = super().read(payload)
@@ -36,18 +36,18 @@ class Claude(Host):
             event.agent = "copilot"
         return event
 
-    def deny(self, reason: str, event: Event | None) -> Answer:
+    def deny(self, reason: str, event: HookEvent | None) -> Answer:
         # With exit 2 the call is denied whoever sent it, and the JSON carries the reason to a guest.
         guest = host_named(event.agent).deny(reason, event)[1] if event and event.agent != self.name else ""
         return 2, guest, reason
 
-    def send_back(self, reason: str, event: Event) -> Answer:
+    def send_back(self, reason: str, event: HookEvent) -> Answer:
         return self._sender(event).send_back(reason, event)
 
-    def tell(self, notice: str, event: Event) -> Answer:
+    def tell(self, notice: str, event: HookEvent) -> Answer:
         return self._sender(event).tell(notice, event)
 
-    def _sender(self, event: Event) -> Host:
+    def _sender(self, event: HookEvent) -> Host:
         return Host() if event.agent == self.name else host_named(event.agent)
 
     def user_skills(self) -> str:

@@ -8,7 +8,7 @@ import os
 from assay.guard.effects import UnreadableError
 from assay.guard.marker import is_within
 from assay.hosts import host_named
-from assay.hosts.protocol import OTHER, PROMPT, START, STOP, TOOL, Event, Host
+from assay.hosts.protocol import OTHER, PROMPT, START, STOP, TOOL, HookEvent, Host
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,20 +30,20 @@ class Copilot(Host):
     subagent_suffix = ".agent.md"
     tool_names = (("read", "read search"), ("edit", "edit"), ("shell", "execute"), ("web", "web"))
 
-    def read(self, payload: Json) -> Event:
+    def read(self, payload: Json) -> HookEvent:
         if "hook_event_name" in payload:  # its payload in Claude Code's format
             event = host_named("claude").read(payload)
             event.agent = self.name
             return event
         if (kind := next((kind for key, kind in _BY_KEY.items() if key in payload), None)) is None:
             raise UnreadableError("the hook's input is no event that Assay knows")
-        event = Event(kind, self.name, payload, payload.get("sessionId"), payload.get("cwd"))
+        event = HookEvent(kind, self.name, payload, payload.get("sessionId"), payload.get("cwd"))
         return event.calling(payload.get("toolName"), payload.get("toolArgs"))
 
-    def deny(self, reason: str, event: Event | None) -> Answer:
+    def deny(self, reason: str, event: HookEvent | None) -> Answer:
         return 0, json.dumps({"permissionDecision": "deny", "permissionDecisionReason": reason}), ""
 
-    def tell(self, notice: str, event: Event) -> Answer:
+    def tell(self, notice: str, event: HookEvent) -> Answer:
         return 0, json.dumps({"type": "progress", "message": notice}), ""
 
     def user_settings(self) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 
-from assay.hosts.protocol import OTHER, PROMPT, SILENCE, STOP, TOOL, Event, Host
+from assay.hosts.protocol import OTHER, PROMPT, SILENCE, STOP, TOOL, HookEvent, Host
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ class Cursor(Host):
     servers = (".cursor/mcp.json",)
     subagents_have_servers = False
 
-    def read(self, payload: Json) -> Event:
+    def read(self, payload: Json) -> HookEvent:
         name = str(payload.get("hook_event_name"))
         if name in _ALSO:
             payload = {"tool_name": _ALSO[name], "tool_input": payload, **payload, "hook_event_name": "preToolUse"}
@@ -44,13 +44,13 @@ class Cursor(Host):
     def allow(self) -> Answer:
         return (0, _ALLOW, "") if os.environ.get(_FAILS_CLOSED) else SILENCE
 
-    def deny(self, reason: str, event: Event | None) -> Answer:
+    def deny(self, reason: str, event: HookEvent | None) -> Answer:
         return 0, json.dumps({"permission": "deny", "agent_message": reason, "user_message": reason.split("\n")[0]}), ""
 
-    def send_back(self, reason: str, event: Event) -> Answer:
+    def send_back(self, reason: str, event: HookEvent) -> Answer:
         return 0, json.dumps({"followup_message": reason}), ""
 
-    def tell(self, notice: str, event: Event) -> Answer:
+    def tell(self, notice: str, event: HookEvent) -> Answer:
         return 0, "", notice
 
     def skeleton(self) -> Json:

@@ -11,7 +11,7 @@ from assay.guard.marker import Marker
 from assay.guard.modes import open_turns
 from assay.guard.rules import GATE_BLOCKED, OWN_WORDS, Refusal, enforce
 from assay.hosts import host_named
-from assay.hosts.protocol import CONFIG, PROMPT, SILENCE, START, STOP, TOOL, Event, Host
+from assay.hosts.protocol import CONFIG, PROMPT, SILENCE, START, STOP, TOOL, HookEvent, Host
 from assay.hosts.tools import kinds_of, may_write, read_call
 from assay.hosts.whereabouts import Whereabouts
 
@@ -37,7 +37,7 @@ class _Hook:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._where = Whereabouts()
-        self._event: Event | None = None
+        self._event: HookEvent | None = None
         self._folders: set[str] = set()  # that the tool call would write in
 
     def answer(self) -> Answer:
@@ -51,7 +51,7 @@ class _Hook:
         except Exception as error:
             return self._failed(error)
 
-    def _answer(self, event: Event) -> Answer:
+    def _answer(self, event: HookEvent) -> Answer:
         if event.kind in (TOOL, STOP):
             self._where.note_firing(self._host.name, event.kind)
         near = self._where.tasks()
@@ -66,15 +66,15 @@ class _Hook:
             self._follow_turn(event)
         return SILENCE
 
-    def _judge_tool(self, event: Event, near: list[Marker]) -> None:
+    def _judge_tool(self, event: HookEvent, near: list[Marker]) -> None:
         limits, where = None, self._where
         if near and event.tool == "EnterWorktree":
             what = "the open task is verified in this checkout, so work in {} would not count. Work here."
             raise Refusal(GATE_BLOCKED, "command", "another worktree", near[0], what)
         if near and "ASSAY_LIMITS" in os.environ:
-            from assay.guard.limits import Limits
+            from assay.guard.limits import AgentLimits
 
-            limits = Limits(near[0])
+            limits = AgentLimits(near[0])
             limits.admit_tool(event.tool, kinds_of(event))
 
         def report(effect: Effect) -> None:
@@ -86,7 +86,7 @@ class _Hook:
 
         read_call(event.tool, event.arguments, where.cwd, report, [marker.root for marker in near])
 
-    def _follow_turn(self, event: Event) -> None:
+    def _follow_turn(self, event: HookEvent) -> None:
         where, session = self._where, event.session
         found = (
             where.checked(session),
@@ -102,7 +102,7 @@ class _Hook:
             if event.kind == TOOL and project.is_open:
                 project.note_call(may_write(event.tool))
 
-    def _stop(self, event: Event) -> Answer:
+    def _stop(self, event: HookEvent) -> Answer:
         frozen, checked = self._where.frozen_roots(), self._where.checked_roots(event.session)
         if not (frozen or checked):
             return SILENCE
@@ -173,7 +173,7 @@ def _payload() -> dict[str, object]:
     return payload
 
 
-def _may_switch_hooks_off(host: Host, event: Event) -> bool:
+def _may_switch_hooks_off(host: Host, event: HookEvent) -> bool:
     from assay.hosts.settings import read_settings_file
 
     source = event.payload.get("source")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 
-from assay.hosts.protocol import OTHER, PROMPT, STOP, TOOL, Event, Host
+from assay.hosts.protocol import OTHER, PROMPT, STOP, TOOL, HookEvent, Host
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,13 +30,13 @@ class OpenCode(Host):
         ("mcp", "assay_*"),
     )
 
-    def read(self, payload: Json) -> Event:
+    def read(self, payload: Json) -> HookEvent:
         given, folder = payload.get("input"), payload.get("directory")
         if isinstance(given, dict):
-            event = Event(TOOL, self.name, payload, given.get("sessionID"), folder)
+            event = HookEvent(TOOL, self.name, payload, given.get("sessionID"), folder)
             return event.calling(given.get("tool"), payload["output"]["args"])
         kind = {"session.idle": STOP, "chat.message": PROMPT}.get(payload["type"], OTHER)
-        return Event(kind, self.name, payload, payload.get("properties", {}).get("sessionID"), folder)
+        return HookEvent(kind, self.name, payload, payload.get("properties", {}).get("sessionID"), folder)
 
     def user_folder(self) -> str:
         return os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), self.name)

@@ -20,7 +20,7 @@ TOOL, STOP, PROMPT, START, CONFIG, OTHER = "tool", "stop", "prompt", "start", "c
 SILENCE = (0, "", "")  # an explicit allow would skip the host's own permission prompt
 
 
-class Event:
+class HookEvent:
     def __init__(self, kind: str, agent: str, payload: Json, session: object, folder: object) -> None:
         self.kind, self.agent, self.payload = kind, agent, payload
         self.session = str(session or "")[:200].encode(errors="replace").decode()
@@ -32,7 +32,7 @@ class Event:
     def is_first_stop(self) -> bool:
         return not (self.payload.get("stop_hook_active") or self.payload.get("loop_count"))
 
-    def calling(self, tool: object, arguments: object) -> Event:
+    def calling(self, tool: object, arguments: object) -> HookEvent:
         if self.kind == TOOL:
             if not isinstance(tool, str):
                 raise UnreadableError("the hook's input names no tool")
@@ -62,25 +62,25 @@ class Host:
 
     # The protocol
 
-    def read(self, payload: Json) -> Event:
+    def read(self, payload: Json) -> HookEvent:
         name = payload.get("hook_event_name")
         if not isinstance(name, str) and "tool_name" not in payload:
             raise UnreadableError("the hook's input names no event")
         kind = dict(self.events).get(name or "") or ("tool_name" in payload and not name and TOOL)
         kind = kind or (START if str(name).lower() == "sessionstart" else OTHER)
-        event = Event(kind, self.name, payload, payload.get("session_id"), payload.get("cwd"))
+        event = HookEvent(kind, self.name, payload, payload.get("session_id"), payload.get("cwd"))
         return event.calling(payload.get("tool_name"), payload.get("tool_input"))
 
     def allow(self) -> Answer:
         return SILENCE
 
-    def deny(self, reason: str, event: Event | None) -> Answer:
+    def deny(self, reason: str, event: HookEvent | None) -> Answer:
         return 2, "", reason
 
-    def send_back(self, reason: str, event: Event) -> Answer:
+    def send_back(self, reason: str, event: HookEvent) -> Answer:
         return 0, json.dumps({"decision": "block", "reason": reason}), ""
 
-    def tell(self, notice: str, event: Event) -> Answer:
+    def tell(self, notice: str, event: HookEvent) -> Answer:
         return 0, json.dumps({"systemMessage": notice}), ""
 
     # The settings

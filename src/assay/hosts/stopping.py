@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from assay.api.code import stops, turns
-from assay.code_gate.tasks.reply import Deadline, Reply
-from assay.code_gate.tasks.task import Caller
+from assay.code_gate.tasks.reply import Deadline, StopReply
+from assay.code_gate.tasks.task import StopCaller
 from assay.core.wording import counted
 from assay.guard.marker import is_within
 from assay.guard.rules import OWN_WORDS
-from assay.hosts.protocol import SILENCE, Event, Host
+from assay.hosts.protocol import SILENCE, HookEvent, Host
 from assay.hosts.settings import stop_timeout
 from assay.hosts.whereabouts import Whereabouts
 from assay.report.feedback import for_the_agent, for_the_person
@@ -19,7 +19,7 @@ from assay.report.terminal import one_line
 
 
 def answer_stop(
-    host: Host, event: Event, frozen: list[str], checked: list[str], where: Whereabouts
+    host: Host, event: HookEvent, frozen: list[str], checked: list[str], where: Whereabouts
 ) -> tuple[int, str, str]:
     """`frozen` are the roots of open tasks, and `checked` are those of projects in check mode."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the run is cleaned up when the host gives up
@@ -41,14 +41,14 @@ def answer_stop(
     return host.tell("\n".join(notices), event) if notices else SILENCE
 
 
-def _running_subagents(event: Event) -> int:
+def _running_subagents(event: HookEvent) -> int:
     """Claude Code also stops to wait for these. A background shell does not count: a server never ends."""
     tasks = event.payload.get("background_tasks")
     listed = [task for task in tasks if isinstance(task, dict)] if isinstance(tasks, list) else []
     return sum(task.get("type") == "subagent" and task.get("status") in ("running", "pending") for task in listed)
 
 
-def _in_another_worktree(host: Host, event: Event, root: str, worktree: str) -> tuple[int, str, str]:
+def _in_another_worktree(host: Host, event: HookEvent, root: str, worktree: str) -> tuple[int, str, str]:
     """Neither a pass nor a failure of the task's own checkout would be about the agent's work."""
     reason = (
         f"{OWN_WORDS} Nothing was verified: the task is frozen in {root}, and the agent is in the worktree {worktree}."
@@ -58,10 +58,10 @@ def _in_another_worktree(host: Host, event: Event, root: str, worktree: str) -> 
     return host.tell(reason, event)
 
 
-def _replies(host: Host, event: Event, frozen: list[str], checked: list[str]) -> Iterator[tuple[str, Reply]]:
+def _replies(host: Host, event: HookEvent, frozen: list[str], checked: list[str]) -> Iterator[tuple[str, StopReply]]:
     last_words = str(event.payload.get("last_assistant_message") or event.payload.get("prompt_response") or "")
     asks = last_words.rstrip().rstrip("*_\"')").endswith(("?", "\uff1f"))
-    caller = Caller(event.agent, event.session, host.name)
+    caller = StopCaller(event.agent, event.session, host.name)
     deadline = Deadline(stop_timeout(host, Path((*frozen, *checked)[0])))
     for root in frozen:
         yield root, stops.on_stop(root, caller, deadline, host.can_refuse_a_stop, asks)

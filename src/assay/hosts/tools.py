@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-    from assay.hosts.protocol import Event, Json
+    from assay.hosts.protocol import HookEvent, Json
 
 # Words in a tool's name. The first kind that has one of them is the tool's.
 _KINDS = {
@@ -52,7 +52,7 @@ def read_call(tool: str, arguments: object, cwd: str, report: Callable[[Effect],
     return None
 
 
-def kinds_of(event: Event) -> set[str]:
+def kinds_of(event: HookEvent) -> set[str]:
     """The kinds of tool, as the roster names them, that this call takes. Assay's own are always at hand."""
     kind, words = _kind(event.tool)
     line = str(_first(_normalised(event.arguments), ("command", "cmd")))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from assay.guard.homes import Home, Lookout
+from assay.guard.homes import Home, MarkerFinder
 from assay.guard.marker import Marker, is_within
 from assay.guard.modes import FIRED, Checked, checked_above, open_turns
 
@@ -13,7 +13,7 @@ class Whereabouts:
     """An agent may have left its project, so the folder that it was started in counts too."""
 
     def __init__(self) -> None:
-        self.lookout = Lookout(_repair)
+        self.lookout = MarkerFinder(_repair)
         start = os.environ.get("CLAUDE_PROJECT_DIR") or os.environ.get("GEMINI_PROJECT_DIR")
         self._start = [os.path.realpath(start)] if start else []
         self._own = _own_folder()

@@ -34,7 +34,7 @@ from assay.project.root import Project, enclosing, likeliest
 from assay.project.tree import survey
 
 
-class Check(Struct, frozen=True):
+class SetupCheck(Struct, frozen=True):
     subject: str
     state: Literal["ok", "note", "problem"]
     message: str
@@ -44,43 +44,43 @@ class Check(Struct, frozen=True):
 
 class Diagnosis(Struct, frozen=True):
     ok: bool
-    checks: tuple[Check, ...]
+    checks: tuple[SetupCheck, ...]
 
 
 def doctor(directory: Directory) -> Diagnosis:
     project, seconds = likeliest(enclosing(Path(directory))), 0.0
     try:
-        with task_at(directory) as (work, task):
-            project, seconds = work.project, task.seconds if task else 0
+        with task_at(directory) as (workspace, task):
+            project, seconds = workspace.project, task.seconds if task else 0
         checks = list(_project(project))
     except AssayError as error:
-        checks = [Check("project", "problem", error.message, error.remedy)]
+        checks = [SetupCheck("project", "problem", error.message, error.remedy)]
     checks += _claims(project)
     hosts = [check for name in HOSTS for check in _host(host_named(name), project, seconds)]
     if not any(_files_with_hooks(host_named(name), project) for name in HOSTS):
-        checks.append(Check("hooks", "problem", "no coding agent has Assay's hooks", "assay init"))
+        checks.append(SetupCheck("hooks", "problem", "no coding agent has Assay's hooks", "assay init"))
     checks += [*hosts, *_servers(project)]
     sandbox = find_sandbox()
     if sandbox.problem:
-        checks.append(Check("assay run", "note", f"frozen files stay writable: {sandbox.problem}"))
+        checks.append(SetupCheck("assay run", "note", f"frozen files stay writable: {sandbox.problem}"))
     else:
-        checks.append(Check("assay run", "ok", "bubblewrap makes frozen files read-only"))
+        checks.append(SetupCheck("assay run", "ok", "bubblewrap makes frozen files read-only"))
     return Diagnosis(all(check.state != "problem" for check in checks), tuple(checks))
 
 
-def _project(project: Project) -> Iterator[Check]:
+def _project(project: Project) -> Iterator[SetupCheck]:
     config, now = read_config(project.root), status(project.root)
     suite = choose_suite(config.tests, survey(project.root, project.state), project.root)
-    yield Check("tests", "ok", f"`{suite.shown}`")
+    yield SetupCheck("tests", "ok", f"`{suite.shown}`")
     if now.frozen:
-        yield Check("guard", "ok", f"the tests are frozen ({now.phase})")
+        yield SetupCheck("guard", "ok", f"the tests are frozen ({now.phase})")
     elif config.guard.mode == "check":
-        yield Check("guard", "ok", "every turn that changes files is checked")
+        yield SetupCheck("guard", "ok", "every turn that changes files is checked")
     else:
-        yield Check("guard", "note", f"nothing is frozen ({now.phase}), so every edit is allowed", "assay freeze")
+        yield SetupCheck("guard", "note", f"nothing is frozen ({now.phase}), so every edit is allowed", "assay freeze")
 
 
-def _claims(project: Project) -> Iterator[Check]:
+def _claims(project: Project) -> Iterator[SetupCheck]:
     try:
         own = read_config(project.root).capabilities
     except AssayError:
@@ -89,15 +89,15 @@ def _claims(project: Project) -> Iterator[Check]:
         try:
             capabilities.listed(project.root, name)
         except AssayError as error:
-            yield Check("capability", "problem", error.message, error.remedy)
+            yield SetupCheck("capability", "problem", error.message, error.remedy)
     files, registry = skills.found_in(project.root), Registry(own)
     faults = [fault for file in files for fault in skills.faults(file, project.root, registry)]
-    yield from (Check("skills", "problem", fault.message, fault.remedy) for fault in faults)
+    yield from (SetupCheck("skills", "problem", fault.message, fault.remedy) for fault in faults)
     if files and not faults:
-        yield Check("skills", "ok", f"{len(files)} checked against the registry")
+        yield SetupCheck("skills", "ok", f"{len(files)} checked against the registry")
 
 
-def _servers(project: Project) -> Iterator[Check]:
+def _servers(project: Project) -> Iterator[SetupCheck]:
     hosts = [host for host in map(host_named, HOSTS) if _files_with_hooks(host, project)]
     served = [
         host.name
@@ -105,17 +105,17 @@ def _servers(project: Project) -> Iterator[Check]:
         if any(servers.is_registered(places(host, project.root, scope)) for scope in ("project", "user"))
     ]
     if served:
-        yield Check("mcp", "ok", f"the server is registered with {', '.join(served)}")
+        yield SetupCheck("mcp", "ok", f"the server is registered with {', '.join(served)}")
     if missing := [host.name for host in hosts if host.name not in served]:
         again = "assay init" + "".join(f" --host {name}" for name in missing)
-        yield Check("mcp", "note", f"the server is not registered with {', '.join(missing)}", again)
+        yield SetupCheck("mcp", "note", f"the server is not registered with {', '.join(missing)}", again)
 
 
-def _host(host: Host, project: Project, seconds: float) -> Iterator[Check]:
+def _host(host: Host, project: Project, seconds: float) -> Iterator[SetupCheck]:
     own, again = _files_with_hooks(host, project), f"assay init --host {host.name}"
     if not own:
         if (project.root / host.folder).exists() or any(map(shutil.which, host.programs)):
-            yield Check(host.name, "note", f"{host.title} is here, but has no hooks", again)
+            yield SetupCheck(host.name, "note", f"{host.title} is here, but has no hooks", again)
         return
     problems = list(_faults(host, own[0], project.root, again))
     if not problems and seconds > stop_timeout(host, project.root) / 1.2:
@@ -130,14 +130,18 @@ def _host(host: Host, project: Project, seconds: float) -> Iterator[Check]:
             if Path(host.user_folder()).is_dir() and not (last and last.timestamp() >= own[0].stat().st_mtime):
                 problems.append(distrust)
             elif not last:
-                yield Check(host.name, "note", *distrust)
-    yield from (Check(host.name, "problem", *problem, last) for problem in problems)
+                yield SetupCheck(host.name, "note", *distrust)
+    yield from (SetupCheck(host.name, "problem", *problem, last) for problem in problems)
     if last or problems:
-        yield Check(host.name, "note" if problems else "ok", history, last_fired=last)
+        yield SetupCheck(host.name, "note" if problems else "ok", history, last_fired=last)
     else:
-        yield Check(host.name, "note", "installed, but it has never fired", f"start {host.title} here, and look again")
+        yield SetupCheck(
+            host.name, "note", "installed, but it has never fired", f"start {host.title} here, and look again"
+        )
     if not host.can_refuse_a_stop:
-        yield Check(host.name, "note", f"{host.title} cannot refuse a stop", f"assay run -- {host.programs[0]} run …")
+        yield SetupCheck(
+            host.name, "note", f"{host.title} cannot refuse a stop", f"assay run -- {host.programs[0]} run …"
+        )
 
 
 def _files_with_hooks(host: Host, project: Project) -> list[Path]:

@@ -7,7 +7,7 @@ from assay.hosts.settings import read_settings_file
 from assay.install import servers, skills
 from assay.install.hooks import has_own, parsed, with_hooks, without_hooks
 from assay.install.places import Places
-from assay.install.plan import Plan
+from assay.install.plan import InstallPlan
 
 _OURS = "`assay init`"  # in the first lines of each file that is Assay's alone
 
@@ -18,7 +18,7 @@ def is_installed(at: Places) -> bool:
     return has_own(read_settings_file(str(at.hooks)), at.host)
 
 
-def install(plan: Plan, at: Places, program: list[str], seconds: int) -> None:
+def install(plan: InstallPlan, at: Places, program: list[str], seconds: int) -> None:
     whole = skills.shipped(at.skills) | _extras(at)
     if (plugin := at.host.plugin(program)) is not None:
         whole[at.hooks] = plugin
@@ -31,7 +31,7 @@ def install(plan: Plan, at: Places, program: list[str], seconds: int) -> None:
             plan.write(path, text)
 
 
-def uninstall(plan: Plan, at: Places, with_skills: bool) -> list[Path]:
+def uninstall(plan: InstallPlan, at: Places, with_skills: bool) -> list[Path]:
     """Returns the files that stay, because someone has edited them."""
     if is_installed(at):
         _take_out_hooks(plan, at)
@@ -48,7 +48,7 @@ def _extras(at: Places) -> dict[Path, str]:
     return {at.hooks.parent / name: text for name, text in at.host.extras().items()}
 
 
-def _take_out_hooks(plan: Plan, at: Places) -> None:
+def _take_out_hooks(plan: InstallPlan, at: Places) -> None:
     host, file = at.host, at.hooks
     if host.plugin([]) is not None:
         plan.take_back(file, None)

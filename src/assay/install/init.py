@@ -12,7 +12,7 @@ from msgspec import Struct
 from assay.api.claims.routing import suggested_domain
 from assay.api.code.freezing import take_in_installed
 from assay.api.code.standing import status
-from assay.api.code.tasks import held_at, task_at
+from assay.api.code.tasks import open_task_at, task_at
 from assay.api.preconditions import refuse_under_run
 from assay.api.workspace import Directory, read_config
 from assay.claim_gate.agents.roster import roster
@@ -25,7 +25,7 @@ from assay.hosts.protocol import Host
 from assay.install import guarding, servers, subagents
 from assay.install.hooks import own_program, stop_seconds
 from assay.install.places import Places, places
-from assay.install.plan import Plan
+from assay.install.plan import InstallPlan
 from assay.project.config import CONFIG_FILE
 from assay.project.root import Project
 from assay.project.tree import survey
@@ -46,8 +46,8 @@ class Installation(Struct, frozen=True, kw_only=True):
 
 def init(directory: Directory, names: Sequence[str], scope: str, mode: str | None) -> Installation:
     refuse_under_run(directory)
-    with task_at(directory) as (work, task):
-        project = work.project
+    with task_at(directory) as (workspace, task):
+        project = workspace.project
     config, notes = read_config(project.root), []
     if mode == "check" and project.repository is None:
         raise AssayError("check mode needs a git repository", "run git init; or use --mode freeze")
@@ -82,14 +82,14 @@ def init(directory: Directory, names: Sequence[str], scope: str, mode: str | Non
         paths = (
             file.relative_to(project.root).as_posix() for file in plans[0].changes if file.is_relative_to(project.root)
         )
-        with held_at(directory) as held:
+        with open_task_at(directory) as held:
             take_in_installed(held, [path for path in paths if path not in edited])
     return _summary(project, where, plans, read_config(project.root).guard.mode, command, notes)
 
 
 def remove(directory: Directory, names: Sequence[str], scope: str) -> Installation:
-    with task_at(directory) as (work, task):
-        project = work.project
+    with task_at(directory) as (workspace, task):
+        project = workspace.project
     if task and task.is_open:
         raise RefusedError("a task is open, and its hooks are frozen", 'end it first: assay unfreeze --reason "…"')
     plan, notes = _plans(project, scope)[-1], []
@@ -105,7 +105,7 @@ def remove(directory: Directory, names: Sequence[str], scope: str) -> Installati
     if not staying and (written := plan.written(config := project.root / CONFIG_FILE)):
         notes += [] if plan.is_untouched(config) else [f"{CONFIG_FILE} has been edited since, so it stays"]
         plan.take_back(config, written.before if plan.is_untouched(config) else plan.text(config))
-    if not (staying or project.repository or work.ledger.exists()):
+    if not (staying or project.repository or workspace.ledger.exists()):
         for file in (project.state / ".gitignore", *project.state.glob("fired-*")):
             file.unlink(missing_ok=True)
     plan.carry_out()
@@ -125,14 +125,14 @@ def _detected(project: Project) -> list[Host]:
     return [host for host in hosts if host in in_project or host in at_hand]
 
 
-def _plans(project: Project, scope: str) -> list[Plan]:
+def _plans(project: Project, scope: str) -> list[InstallPlan]:
     """The project's, and then the user's if that is the scope."""
     own = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state", "assay/installed.json")
     record = project.state / f"installed-{short_id(project.place)}.json"
-    return [Plan(project.root, record), *([Plan(Path.home(), own)] if scope == "user" else [])]
+    return [InstallPlan(project.root, record), *([InstallPlan(Path.home(), own)] if scope == "user" else [])]
 
 
-def _configure(plan: Plan, file: Path, command: str | None, mode: str | None, domain: str | None) -> None:
+def _configure(plan: InstallPlan, file: Path, command: str | None, mode: str | None, domain: str | None) -> None:
     if (text := plan.text(file)) is None:
         template = (_HERE / CONFIG_FILE).read_text(encoding="utf-8")
         found = f"# command = {tomlkit.string(command).as_string()}   # detected" if command else None
@@ -160,7 +160,12 @@ def _kept(project: Project, why: str, files: list[Path]) -> list[str]:
 
 
 def _summary(
-    project: Project, where: list[Places], plans: list[Plan], mode: str | None, runner: str | None, notes: list[str]
+    project: Project,
+    where: list[Places],
+    plans: list[InstallPlan],
+    mode: str | None,
+    runner: str | None,
+    notes: list[str],
 ) -> Installation:
     changes = [(_shown(project, file), text) for plan in plans for file, text in plan.changes.items()]
     folders = {at.subagents for at in where}

@@ -14,7 +14,7 @@ _BETWEEN = re.compile(r"[\s,:]*")
 _STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*")|,(?=\s*[]}])')
 
 
-class _Member(NamedTuple):
+class _JsonMember(NamedTuple):
     key: str | int
     start: int
     value: int  # where its value starts
@@ -74,13 +74,13 @@ def _start_of(plain: str, keys: Keys) -> int:
     return at
 
 
-def _members(plain: str, opening: int) -> tuple[list[_Member], int]:
+def _members(plain: str, opening: int) -> tuple[list[_JsonMember], int]:
     """And where the container closes."""
-    members: list[_Member] = []
+    members: list[_JsonMember] = []
     at = _skip(plain, opening + 1)
     while plain[at] not in "]}":
         key, value = _DECODE(plain, at) if plain[opening] == "{" else (len(members), at)
-        members.append(_Member(key, at, _skip(plain, value), _DECODE(plain, _skip(plain, value))[1]))
+        members.append(_JsonMember(key, at, _skip(plain, value), _DECODE(plain, _skip(plain, value))[1]))
         at = _skip(plain, members[-1].end)
     return members, at
 

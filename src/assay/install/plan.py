@@ -13,25 +13,25 @@ from assay.core.errors import AssayError
 _SKILLS = ("assay", "assay-claims", "assay-recover")
 
 
-class Written(Struct, frozen=True):
+class WrittenFile(Struct, frozen=True):
     before: str | None  # the text before Assay first wrote here; None if there was no file
     after: str | None  # None once someone else's edits are mixed in
 
 
-class Record(Struct):
+class InstallRecord(Struct):
     format: int = 1
-    files: dict[str, Written] = {}
+    files: dict[str, WrittenFile] = {}
     folders: list[str] = []  # that Assay made
 
 
-class Plan:
+class InstallPlan:
     def __init__(self, base: Path, record_file: Path) -> None:
         self._base, self._record_file = base, record_file
         self.changes: dict[Path, str | None] = {}
         try:
-            self._record = msgspec.json.decode(record_file.read_bytes(), type=Record)
+            self._record = msgspec.json.decode(record_file.read_bytes(), type=InstallRecord)
         except (FileNotFoundError, msgspec.DecodeError):
-            self._record = Record()  # without it, removal goes by the files' contents alone
+            self._record = InstallRecord()  # without it, removal goes by the files' contents alone
 
     def text(self, file: Path) -> str | None:
         """As it will be: one file may hold both the hooks and the server."""
@@ -46,7 +46,7 @@ class Plan:
             why = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
             raise AssayError(f"cannot read {file}: {why}", "correct that; nothing was changed") from None
 
-    def written(self, file: Path) -> Written | None:
+    def written(self, file: Path) -> WrittenFile | None:
         return self._record.files.get(self._name(file))
 
     def written_in(self, folder: Path) -> list[Path]:
@@ -67,7 +67,7 @@ class Plan:
         if text != (old := self.text(file)):
             first = self.written(file)
             after = text if first is None or self.is_untouched(file) else None
-            self._record.files[self._name(file)] = Written(first.before if first else old, after)
+            self._record.files[self._name(file)] = WrittenFile(first.before if first else old, after)
             self.changes[file] = text
 
     def take_back(self, file: Path, text: str | None) -> None:

@@ -15,7 +15,7 @@ from assay.hosts.protocol import Host
 from assay.hosts.settings import without_comments
 from assay.install.json_text import added, removed, strict
 from assay.install.places import Places
-from assay.install.plan import Plan
+from assay.install.plan import InstallPlan
 
 NAME = "assay"
 _SHARED = ".mcp.json"
@@ -23,7 +23,7 @@ _BLANK = "\ufeff \t\r\n"
 _TABLE = re.compile(rf"(?:^\r?\n)?^\[mcp_servers\.{NAME}\]\r?\n(?:\w+ = .*\n?)+", re.MULTILINE)
 
 
-def register(plan: Plan, at: Places, program: list[str], seconds: int) -> list[Path]:
+def register(plan: InstallPlan, at: Places, program: list[str], seconds: int) -> list[Path]:
     """Returns the user's file if it stood in the way: it has the name, or adding the server would harm its list."""
     host = at.host
     present = [file for file in at.servers if plan.text(file) is not None]
@@ -49,7 +49,7 @@ def register(plan: Plan, at: Places, program: list[str], seconds: int) -> list[P
     return []
 
 
-def unregister(plan: Plan, at: Places, staying: list[Places]) -> None:
+def unregister(plan: InstallPlan, at: Places, staying: list[Places]) -> None:
     for file in at.servers:
         if any(file in other.servers for other in staying):
             continue

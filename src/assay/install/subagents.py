@@ -12,7 +12,7 @@ from assay.claim_gate.agents.roster import Agent
 from assay.guard.effects import text_of
 from assay.hosts.protocol import Host
 from assay.install.places import Places
-from assay.install.plan import Plan
+from assay.install.plan import InstallPlan
 
 # The digest tells Assay's file from an edited one or a renamed copy, also in a clone that has no record of it.
 _STAMP = "# Written by `assay init` from the roster. Once edited, it is yours. {}\n"
@@ -20,7 +20,7 @@ _STAMPED = re.compile(r"^# Written by `assay init` .* (\w+)\n", re.MULTILINE)
 _NAMED = re.compile(r"""^name\s*[:=]\s*["']?([\w-]+)["']?\s*$""", re.MULTILINE)
 
 
-def install(plan: Plan, at: Places, agents: Sequence[Agent], program: list[str], seconds: int) -> list[Path]:
+def install(plan: InstallPlan, at: Places, agents: Sequence[Agent], program: list[str], seconds: int) -> list[Path]:
     """Returns the user's own files that have taken an agent's name."""
     ours, theirs = _survey(at)
     wanted, kept = set(), []
@@ -41,7 +41,7 @@ def install(plan: Plan, at: Places, agents: Sequence[Agent], program: list[str],
     return kept
 
 
-def uninstall(plan: Plan, at: Places) -> list[Path]:
+def uninstall(plan: InstallPlan, at: Places) -> list[Path]:
     """Returns the files that stay, because someone has edited them."""
     for file in _survey(at)[0]:
         plan.take_back(file, None)

@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 from assay.core.decision import Policy
 from assay.core.digest import canonical
 from assay.core.errors import AssayError
-from assay.core.evidence import Evidence, Kind
+from assay.core.evidence import Evidence, EvidenceKind
 from assay.core.outcome import Outcome
 from assay.judge.signatures import sign, signer_of
 from assay.ledger.entry import EntryKind
@@ -78,7 +78,7 @@ def answers_to(ledger: Ledger, case_key: str, policy: Policy, since: datetime | 
         is_outdated = since and approval.answer == "approve" and ledger.get(approval.decision).date < since
         yield Evidence(
             id=approval.id,
-            kind=Kind.ANSWER,
+            kind=EvidenceKind.ANSWER,
             source=approval.signer or approval.by,
             summary=approval.summary,
             need_verify="a failure or a rejection came after the decision that it answers" if is_outdated else "",

@@ -12,7 +12,7 @@ from assay.core.claims import Case, ClaimType
 from assay.core.decision import Policy
 from assay.core.digest import canonical
 from assay.core.errors import AssayError
-from assay.core.evidence import Evidence, Kind
+from assay.core.evidence import Evidence, EvidenceKind
 from assay.core.outcome import Outcome
 from assay.judge.signatures import sign, signer_of
 from assay.ledger.entry import ERASED, EntryKind
@@ -116,7 +116,7 @@ def constraints_on(
         if covers or ERASED in one.paths or scope.touches(one.paths, "a constraint's path"):
             yield Evidence(
                 id=one.id,
-                kind=Kind.CONSTRAINT,
+                kind=EvidenceKind.CONSTRAINT,
                 source=one.signer or one.by,
                 summary=one.summary,
                 outcome=one.outcome,

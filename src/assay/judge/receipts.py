@@ -7,7 +7,7 @@ import msgspec
 from msgspec import structs
 
 from assay.core.digest import digest_of
-from assay.core.evidence import Evidence, Kind, Receipt, Status
+from assay.core.evidence import Evidence, EvidenceKind, Receipt, ToolStatus
 from assay.ledger.blobs import MAX_BLOB, redact, redact_values
 from assay.ledger.entry import EntryKind
 from assay.ledger.store import Ledger
@@ -90,7 +90,7 @@ def weigh(ledger: Ledger, cited: Receipt, contents: str) -> Evidence:
         need_verify = ""
     return Evidence(
         id=cited.id,
-        kind=Kind.TOOL,
+        kind=EvidenceKind.TOOL,
         source=newest.capability,
         summary=newest.summary,
         status=newest.status,
@@ -98,7 +98,7 @@ def weigh(ledger: Ledger, cited: Receipt, contents: str) -> Evidence:
         outcome=newest.on_fail,
         remedy="run it again, and change nothing meanwhile" if need_verify else newest.remedy,
         claim_types=newest.claim_types,
-        unstable=newest.status is Status.PASS and any(run.status is Status.FAIL for run in runs),
+        unstable=newest.status is ToolStatus.PASS and any(run.status is ToolStatus.FAIL for run in runs),
     )
 
 

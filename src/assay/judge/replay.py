@@ -12,7 +12,7 @@ from assay.judge.decide import Ruling
 from assay.ledger.entry import EntryKind, from_line, has_erased_text, is_intact
 
 
-class Difference(Struct, frozen=True):
+class ReplayDifference(Struct, frozen=True):
     id: str
     cause: Literal["rule", "record"]
     detail: str
@@ -20,7 +20,7 @@ class Difference(Struct, frozen=True):
 
 class Replay(Struct, frozen=True, omit_defaults=True):
     decisions: int
-    differences: tuple[Difference, ...]
+    differences: tuple[ReplayDifference, ...]
     erased: int = 0  # decisions that have lost some of their inputs, and so are not replayed
 
 
@@ -36,22 +36,22 @@ def replay(rows: Iterable[tuple[bytes, str, str, str]]) -> Replay:
     return Replay(count, tuple(differences), erased)
 
 
-def _replayed(line: bytes, entry_id: str) -> Difference | None:
+def _replayed(line: bytes, entry_id: str) -> ReplayDifference | None:
     try:
         ruling = from_line(line).read(Ruling)
         then = ruling.decision
         now = arbitrate(ruling.case, ruling.evidence, ruling.policy, then.date)
     except AssayError as error:
-        return Difference(entry_id, "record", error.message)
+        return ReplayDifference(entry_id, "record", error.message)
     same = _substance(then) == _substance(now)
     change = f"recorded {then.decision}, now {now.decision}"
     if not is_intact(line):
-        return Difference(entry_id, "record", f"the entry was edited; {change}")
+        return ReplayDifference(entry_id, "record", f"the entry was edited; {change}")
     if same:
         return None
     if then.rules != now.rules:
-        return Difference(entry_id, "rule", f"{change}: made by rules {then.rules}, replayed by {now.rules}")
-    return Difference(entry_id, "record", f"{change}: the same rules do not lead from its inputs to it")
+        return ReplayDifference(entry_id, "rule", f"{change}: made by rules {then.rules}, replayed by {now.rules}")
+    return ReplayDifference(entry_id, "record", f"{change}: the same rules do not lead from its inputs to it")
 
 
 def _substance(decision: Decision) -> object:

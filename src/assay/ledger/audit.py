@@ -30,7 +30,7 @@ class BrokenError(Exception):
     """The entries are not those that were written."""
 
 
-class Reader:
+class AuditReader:
     """Takes a ledger's lines in order, for as long as it grows."""
 
     def __init__(self, checkpoint: Checkpoint | None) -> None:
@@ -103,7 +103,7 @@ class Reader:
 
 
 def audit_lines(lines: Iterable[bytes], checkpoint: Checkpoint | None = None) -> Audit:
-    reader = Reader(checkpoint)
+    reader = AuditReader(checkpoint)
     try:
         for line in lines:
             reader.take(line)
@@ -118,7 +118,7 @@ def audit_store(ledger: Ledger, checkpoint: Checkpoint | None = None) -> Audit:
     """As for an export, and also the columns that look-ups rely on, the head and the blobs."""
     if not ledger.exists():
         return audit_lines([], checkpoint)
-    reader = Reader(checkpoint)
+    reader = AuditReader(checkpoint)
     try:
         with ledger.snapshot():
             head = ledger.head()
@@ -141,7 +141,7 @@ def audit_in_steps(ledger: Ledger, checkpoint: Checkpoint | None, step: int) -> 
     if not ledger.exists():
         return audit_lines([], checkpoint)
     with ledger:
-        reader, head = Reader(checkpoint), ledger.head()
+        reader, head = AuditReader(checkpoint), ledger.head()
     try:
         for start in range(0, head.size, step):
             with ledger:

@@ -77,7 +77,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             raise StorageError(f"ledger entry {self.id} is unreadable: {error}", "assay ledger verify") from None
 
 
-class Text(NamedTuple):
+class EntryText(NamedTuple):
     number: int  # among the texts of its line
     value: object
 
@@ -122,11 +122,11 @@ def leaf_of(line: bytes) -> bytes:
     return _leaf(*parts) if parts else line
 
 
-def texts_in(line: bytes) -> list[Text]:
+def texts_in(line: bytes) -> list[EntryText]:
     """Those that can still be erased."""
     opening, spans = _split(line) or (line, [])
     return [
-        Text(number, msgspec.json.decode(opening[start:end]))
+        EntryText(number, msgspec.json.decode(opening[start:end]))
         for number, (start, end, salt) in enumerate(spans)
         if len(salt) == _SALT_LENGTH
     ]

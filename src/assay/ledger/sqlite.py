@@ -10,7 +10,7 @@ from typing import Any
 from assay.core.errors import AssayError, StorageError
 from assay.ledger.lock import Lock
 from assay.ledger.store import END, Filed, Ledger
-from assay.ledger.transaction import Batch, Head, new_origin
+from assay.ledger.transaction import Head, PendingWrites, new_origin
 from assay.project.files import make_private, private_folder
 
 SCHEMA_VERSION = 1
@@ -63,12 +63,12 @@ class SqliteLedger(Ledger):
         return not is_being_read
 
     @contextlib.contextmanager
-    def _writing(self) -> Iterator[Batch]:
+    def _writing(self) -> Iterator[PendingWrites]:
         try:
             db = self._open()
             with self._lock, db:
                 db.execute("BEGIN IMMEDIATE")
-                batch = Batch(self._as_head(db.execute(_HEAD).fetchone()))
+                batch = PendingWrites(self._as_head(db.execute(_HEAD).fetchone()))
                 yield batch
                 _write(db, batch)
         except (sqlite3.Error, OSError) as error:
@@ -167,7 +167,7 @@ class SqliteLedger(Ledger):
         return StorageError(f"cannot use the ledger {self.path}: {error}", remedy)
 
 
-def _write(db: sqlite3.Connection, batch: Batch) -> None:
+def _write(db: sqlite3.Connection, batch: PendingWrites) -> None:
     if batch.rows:
         head = batch.head
         db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?)", batch.rows.values())

@@ -12,11 +12,11 @@ from typing import Self
 
 from assay.core.errors import AssayError
 from assay.ledger.entry import Author, Entry, from_line
-from assay.ledger.transaction import Batch, Head, Transaction, blob_name
+from assay.ledger.transaction import Head, PendingWrites, Transaction, blob_name
 
 END = 1 << 62
 Filed = tuple[bytes, str, str, str]  # a line, with the id, kind and key that it is filed under
-_NOTHING = Batch(Head("", 0, ""))
+_NOTHING = PendingWrites(Head("", 0, ""))
 
 
 class Ledger(ABC):
@@ -114,7 +114,7 @@ class Ledger(ABC):
         """Rewrites the store's files, outside a transaction, so that they keep nothing erased. False if it cannot."""
 
     @abstractmethod
-    def _writing(self) -> contextlib.AbstractContextManager[Batch]:
+    def _writing(self) -> contextlib.AbstractContextManager[PendingWrites]:
         """Takes the ledger's lock, and commits the batch unless the block raises."""
 
     @abstractmethod

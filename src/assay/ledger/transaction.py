@@ -25,7 +25,7 @@ class Head(Struct, frozen=True):
     last: str  # the hash of the last leaf
 
 
-class Batch(Struct):
+class PendingWrites(Struct):
     """Writes that are not durable yet. None stands for a state that was dropped, or a blob that was erased."""
 
     head: Head
@@ -34,12 +34,12 @@ class Batch(Struct):
     blobs: dict[str, bytes | None] = {}
     rewritten: dict[str, bytes] = {}  # the lines that lost text to an erasure, by id
 
-    def copy(self) -> "Batch":
-        return Batch(self.head, self.rows.copy(), self.states.copy(), self.blobs.copy(), self.rewritten.copy())
+    def copy(self) -> "PendingWrites":
+        return PendingWrites(self.head, self.rows.copy(), self.states.copy(), self.blobs.copy(), self.rewritten.copy())
 
 
 class Transaction:
-    def __init__(self, batch: Batch, author: Author, stored_blob: Callable[[str], bytes | None]) -> None:
+    def __init__(self, batch: PendingWrites, author: Author, stored_blob: Callable[[str], bytes | None]) -> None:
         self._batch = batch
         self._author = author
         self._stored_blob = stored_blob

@@ -12,7 +12,7 @@ _FAILED = ("fail", "failed", "error")
 _SKIPPED = ("skipped", "disabled", "notrun", "pending", "ignored")
 
 
-class Case(NamedTuple):
+class JUnitCase(NamedTuple):
     suite: str
     holder: str | None  # its classname
     name: str
@@ -22,7 +22,7 @@ class Case(NamedTuple):
     detail: str
 
 
-def cases_in(report: Path | IO[bytes]) -> Iterator[Case]:
+def cases_in(report: Path | IO[bytes]) -> Iterator[JUnitCase]:
     """Raises one of UNREADABLE."""
     suites, is_junit = [""], False
     for event, element in ElementTree.iterparse(report, ("start", "end")):
@@ -46,12 +46,12 @@ def starts_like_a_report(file: Path) -> bool:
     return False
 
 
-def _case(element: ElementTree.Element, suite: str) -> Case:
+def _case(element: ElementTree.Element, suite: str) -> JUnitCase:
     marks = {_tag(child): child for child in element}
     failure, status = marks.get("failure", marks.get("error")), element.get("status", "").lower()
     is_skipped = "skipped" in marks and (failure is None or marks["skipped"].get("type") == "todo")
     is_failed = not is_skipped and (failure is not None or status in _FAILED)
-    return Case(
+    return JUnitCase(
         suite=suite,
         holder=element.get("classname"),
         name=element.get("name", ""),

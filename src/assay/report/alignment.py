@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from click import style
 from msgspec import structs
 
-from assay.code_gate.alignment.score import Part, Row, Suggestion
+from assay.code_gate.alignment.score import Part, RequirementRow, Suggestion
 from assay.code_gate.alignment.specification import Gap
 from assay.core.decision import Decision
 from assay.core.wording import counted, listed
@@ -19,7 +19,7 @@ _ROWS, _GAPS, _SUGGESTIONS, _WIDTH = 12, 8, 3, 120
 def as_report(
     decision: Decision,
     parts: Sequence[Part],
-    rows: Sequence[Row],
+    rows: Sequence[RequirementRow],
     gaps: Sequence[Gap],
     suggestions: Sequence[Suggestion],
     *,
@@ -39,7 +39,7 @@ def as_report(
     return f"{text.laid_out(sections)}\n{text.as_text(structs.replace(decision, tool_results=brief))}"
 
 
-def _matrix(rows: Sequence[Row], qualify: bool, whole: bool) -> Iterator[str]:
+def _matrix(rows: Sequence[RequirementRow], qualify: bool, whole: bool) -> Iterator[str]:
     names = [one_line(f"{row.feature}/{row.id}" if qualify else row.id, None if whole else 40) for row in rows]
     width = min(40, max(map(len, names), default=0))
     for name, row in zip(names, rows, strict=True):

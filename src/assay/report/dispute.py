@@ -7,7 +7,7 @@ from click import style
 
 from assay.core.claims import Claim, Level
 from assay.core.decision import Decision
-from assay.core.evidence import LEVELS, Kind, Receipt, Status, flaw
+from assay.core.evidence import LEVELS, EvidenceKind, Receipt, ToolStatus, flaw
 from assay.report.terminal import one_line
 
 _OPINIONS = {Level.L4: "judgement", Level.L5: "hypothesis"}
@@ -30,7 +30,7 @@ def evidence(decision: Decision, width: int | None) -> Iterator[str]:
         for item in (items[name] for name in claim.evidence if not flaw(items[name], claim)):
             what = (
                 f"{item.source} {item.status.replace('_', ' ')}"
-                if item.kind is Kind.TOOL
+                if item.kind is EvidenceKind.TOOL
                 else f"{item.source}: {item.summary}"
             )
             expected = "" if item.expect is None else f"; {item.summary.rpartition('; ')[2]}"
@@ -48,7 +48,7 @@ def evidence(decision: Decision, width: int | None) -> Iterator[str]:
 
 
 def of_a_call(receipt: Receipt, width: int | None, is_alone: bool) -> Iterator[str]:
-    if receipt.status is not Status.PASS or width is None:
+    if receipt.status is not ToolStatus.PASS or width is None:
         yield style(one_line(f"input: {msgspec.json.encode(receipt.input).decode()}", width), dim=True)
     if receipt.output is not None and (is_alone or width is None):
         yield style(one_line(f"output: {msgspec.json.encode(receipt.output).decode()}", width and 4 * width), dim=True)

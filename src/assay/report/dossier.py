@@ -9,16 +9,16 @@ from msgspec import Struct
 
 from assay.core.claims import Claim, Level
 from assay.core.decision import PERSON, Decision, Ground
-from assay.core.evidence import LEVELS, Finding, Kind, Receipt, Status, flaw
+from assay.core.evidence import LEVELS, EvidenceKind, Finding, Receipt, ToolStatus, flaw
 from assay.judge.approvals import Approval
 from assay.report.phrasing import did, why
 
 if TYPE_CHECKING:
-    from assay.code_gate.alignment.score import Row
+    from assay.code_gate.alignment.score import RequirementRow
 
-STATUSES = {Status.PASS: "passed", Status.FAIL: "failed", Status.NO_RESULT: "no result"}
-_ORDER = (Status.FAIL, Status.NO_RESULT, Status.PASS)
-_SHORT = {Status.FAIL: "failed", Status.NO_RESULT: "gave no result"}
+STATUSES = {ToolStatus.PASS: "passed", ToolStatus.FAIL: "failed", ToolStatus.NO_RESULT: "no result"}
+_ORDER = (ToolStatus.FAIL, ToolStatus.NO_RESULT, ToolStatus.PASS)
+_SHORT = {ToolStatus.FAIL: "failed", ToolStatus.NO_RESULT: "gave no result"}
 _NAMED = 3
 WORTH = {
     Level.L0: "a person's word",
@@ -37,7 +37,7 @@ class Dossier(Struct, frozen=True, kw_only=True):
     texts: Mapping[str, str | None] = {}  # "diff" and "output"; None for one that was erased
     files: Mapping[str, str] = {}  # each finding's path from the repository's top, if it is within
     anchor: str  # the file that stands for the project as a whole
-    matrix: "Sequence[Row]" = ()
+    matrix: "Sequence[RequirementRow]" = ()
     matrix_problem: str = ""
     is_fresh: bool = True  # the files behind the matrix are those that were judged
 
@@ -96,7 +96,9 @@ def evidence(decision: Decision) -> list[str]:
     lines = [f"Assay {did(one)} (L1)" for one in decision.tool_results if not one.caller]
     for item in decision.evidence:
         if item.need_verify:
-            lines.append(f"Need verify: {item.source if item.kind is Kind.TOOL else item.summary}: {item.need_verify}")
+            lines.append(
+                f"Need verify: {item.source if item.kind is EvidenceKind.TOOL else item.summary}: {item.need_verify}"
+            )
         elif LEVELS[item.kind] is Level.L0:
             lines.append(f"{item.summary} (L0)")
     return list(dict.fromkeys(lines))
@@ -111,7 +113,7 @@ def asked(claim: Claim) -> str:
 def support(decision: Decision, claim: Claim) -> Iterator[tuple[str, str]]:
     """Facts, judgements, assumptions and open points stay apart."""
     for item in (one for one in decision.evidence if one.id in claim.evidence and not flaw(one, claim)):
-        what = STATUSES[item.status] if item.kind is Kind.TOOL else item.summary
+        what = STATUSES[item.status] if item.kind is EvidenceKind.TOOL else item.summary
         expected = "" if item.expect is None else f"; {item.summary.rpartition('; ')[2]}"
         yield "Fact", f"{item.source}: {what}{expected} ({LEVELS[item.kind]})"
     if claim.earned_level in _OPINIONS and not claim.evidence:

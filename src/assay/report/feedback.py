@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from assay.code_gate.tasks.reply import Reply
+from assay.code_gate.tasks.reply import StopReply
 from assay.code_gate.tasks.task import Task
 from assay.core.claims import HANDOVER
 from assay.core.decision import PERSON, Decision
-from assay.core.evidence import Status
+from assay.core.evidence import ToolStatus
 from assay.core.outcome import Outcome
 from assay.core.wording import listed
 from assay.guard.rules import OWN_WORDS, WAY_OUT
@@ -17,7 +17,7 @@ _DETAILS = 4
 _WIDTH = 300
 
 
-def for_the_agent(reply: Reply, under_run: bool = False) -> str:
+def for_the_agent(reply: StopReply, under_run: bool = False) -> str:
     lines = [f"{OWN_WORDS} The work is not done yet."]
     if reply.decision is not None:
         lines += _failures(reply.decision, _FINDINGS)
@@ -29,7 +29,7 @@ def for_the_agent(reply: Reply, under_run: bool = False) -> str:
     return "\n".join((*lines, WAY_OUT, "This is retry {} of {}.".format(*reply.retries)))
 
 
-def for_a_round(task: Task, reply: Reply) -> str:
+def for_a_round(task: Task, reply: StopReply) -> str:
     """Under `assay run`, where the agent may start each round with no memory."""
     if not task.is_frozen:
         return (
@@ -43,7 +43,7 @@ def for_a_round(task: Task, reply: Reply) -> str:
     return "\n".join((f"{OWN_WORDS} {goal}", *failing, WAY_OUT))
 
 
-def for_the_person(reply: Reply) -> str:
+def for_the_person(reply: StopReply) -> str:
     """Empty where there is nothing that they need to know."""
     decision, lines = reply.decision, [f"{inert(reply.note)}."] if reply.note else []
     if decision is not None and decision.decision is not Outcome.PROCEED:
@@ -60,7 +60,7 @@ def for_the_person(reply: Reply) -> str:
 def _failures(decision: Decision, most: int) -> Iterator[str]:
     cited = {item.id for item in decision.evidence}
     for result in decision.tool_results:
-        if result.status is Status.FAIL or (result.status is Status.NO_RESULT and result.id in cited):
+        if result.status is ToolStatus.FAIL or (result.status is ToolStatus.NO_RESULT and result.id in cited):
             yield f"{result.capability}: {one_line(result.summary, _WIDTH)}"
             for found in result.findings[:most]:
                 place = f"{found.path}:{found.line}" if found.line else found.path

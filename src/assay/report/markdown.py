@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from assay.core.decision import Decision
-from assay.core.evidence import Finding, Receipt, Status
+from assay.core.evidence import Finding, Receipt, ToolStatus
 from assay.core.outcome import Outcome
 from assay.core.wording import counted
 from assay.report import dossier as parts
@@ -16,7 +16,7 @@ _ROOMS = (200, 100, 50, 20, 10, 5, 2, 1)  # how many items of each list are trie
 _OPEN = 5
 _TEXT_PER_ITEM = 150
 _SIGNS = {Outcome.PROCEED: "✅", Outcome.HOLD: "⏸️", Outcome.ESCALATE: "✋"}
-_MARKS = {Status.PASS: "✅", Status.FAIL: "❌", Status.NO_RESULT: "\N{HEAVY MINUS SIGN}"}
+_MARKS = {ToolStatus.PASS: "✅", ToolStatus.FAIL: "❌", ToolStatus.NO_RESULT: "\N{HEAVY MINUS SIGN}"}
 
 
 def render(dossier: Dossier) -> str:
@@ -90,7 +90,7 @@ def _more(count: int) -> list[str]:
 
 def _finding(receipt: Receipt, found: Finding) -> str:
     line = " ".join(filter(None, (code(place(found)), "·" * bool(found.path), words(found.message))))
-    weight = "" if receipt.status is Status.FAIL else ", does not block"
+    weight = "" if receipt.status is ToolStatus.FAIL else ", does not block"
     head = f"- {line} ({words(receipt.capability)}{weight})"
     if not found.detail.strip():
         return head

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from assay.code_gate.alignment.score import LinkedTest, Row
+from assay.code_gate.alignment.score import LinkedTest, RequirementRow
 from assay.core.wording import counted
 from assay.report.tags import Html, tag
 
@@ -10,14 +10,14 @@ _OPEN = 4
 _TONES = {"passed": "good", "failed": "bad", "not_run": "wait"}
 
 
-def as_table(rows: Sequence[Row]) -> Iterator[Html]:
+def as_table(rows: Sequence[RequirementRow]) -> Iterator[Html]:
     covered, qualify = sum(row.covered for row in rows), len({row.feature for row in rows}) > 1
     yield tag("p.lead", f"A test that counts is linked to {covered:,} of {counted(len(rows), 'requirement')}.")
     head = tag("thead", tag("tr", (tag("th", title, scope="col") for title in ("Requirement", "Tests, last result"))))
     yield tag("table.matrix.card", head, (tag("tbody", _group(row, qualify)) for row in rows))
 
 
-def _group(row: Row, qualify: bool) -> Iterator[Html]:
+def _group(row: RequirementRow, qualify: bool) -> Iterator[Html]:
     below = {test.id for one in row.criteria for test in one.tests}
     name = f"{row.feature}/{row.id}" if qualify else row.id
     yield _row("tr", row, name, row.priority, [test for test in row.tests if test.id not in below])
@@ -25,7 +25,7 @@ def _group(row: Row, qualify: bool) -> Iterator[Html]:
         yield from (_row("tr.within", one, one.id, kind, one.tests) for one in within)
 
 
-def _row(selector: str, row: Row, name: str, kind: str, tests: Sequence[LinkedTest]) -> Html:
+def _row(selector: str, row: RequirementRow, name: str, kind: str, tests: Sequence[LinkedTest]) -> Html:
     about = tag("th", tag("b", name), " ", tag("span.kind", kind), tag("p", row.text), scope="row")
     shown = _OPEN if len(tests) > _OPEN + 1 else len(tests)
     tests = sorted(tests, key=lambda test: test.last_result != "failed")

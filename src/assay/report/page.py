@@ -6,7 +6,7 @@ from importlib.resources import files
 from assay.core.arbiter import RULE_NAMES
 from assay.core.claims import Claim
 from assay.core.decision import Decision
-from assay.core.evidence import Finding, Receipt, Status
+from assay.core.evidence import Finding, Receipt, ToolStatus
 from assay.core.wording import counted
 from assay.report import dossier as parts
 from assay.report import matrix
@@ -20,7 +20,7 @@ _HEAD = """<meta charset="utf-8">
 """
 _OPEN = 8
 TONES = {0: "good", 1: "bad", 3: "wait"}  # by exit code
-STATUS_TONES = {Status.PASS: "good", Status.FAIL: "bad", Status.NO_RESULT: "none"}
+STATUS_TONES = {ToolStatus.PASS: "good", ToolStatus.FAIL: "bad", ToolStatus.NO_RESULT: "none"}
 _LINES = {"--- ": "file", "+++ ": "file", "@@": "hunk", "-": "gone", "+": "new"}
 TEXTS = {"diff": "How the tests changed", "output": "What the tests printed"}
 
@@ -82,7 +82,7 @@ def findings(decision: Decision) -> list[Html]:
 
 
 def _finding(receipt: Receipt, found: Finding) -> Html:
-    is_held = receipt.status is Status.FAIL
+    is_held = receipt.status is ToolStatus.FAIL
     check = tag(f"span.pill.{'bad' if is_held else 'none'}", receipt.capability, ", does not block" * (not is_held))
     return tag(
         "article.card",

@@ -10,8 +10,8 @@ from assay.core.decision import Decision
 from assay.core.wording import counted, listed
 from assay.data_gate.answers.stored import ReviewFlag
 from assay.data_gate.answers.validator import RejectedPatch
-from assay.data_gate.formats import Origin, Status, as_text
-from assay.data_gate.results.result import Result
+from assay.data_gate.formats import Origin, SheetStatus, as_text
+from assay.data_gate.results.result import SheetResult
 from assay.report import text
 from assay.report.terminal import one_line
 
@@ -22,7 +22,7 @@ _SOURCES = {Origin.RULE_RECOVERED: "rule", Origin.AGENT_RECOVERED: "agent", Orig
 
 def as_report(
     decision: Decision,
-    results: Sequence[Result],
+    results: Sequence[SheetResult],
     flags: Sequence[ReviewFlag],
     rejected: Sequence[RejectedPatch],
     problems: Sequence[str],
@@ -76,13 +76,13 @@ def _some(lines: Iterable[str], count: int, where: str) -> list[str]:
     return shown + [style(f"and {count - len(shown):,} more: {where}", dim=True)] * (count > len(shown))
 
 
-def _sheet(result: Result) -> str:
-    rows, status = counted(len(result.view.units(0)), "row"), Status.of(result.is_recovered, bool(result.flags))
+def _sheet(result: SheetResult) -> str:
+    rows, status = counted(len(result.view.units(0)), "row"), SheetStatus.of(result.is_recovered, bool(result.flags))
     totals = f"; left out, as a total that agrees: row {listed([*map(str, result.totals)], 5)}" if result.totals else ""
     return one_line(f"{result.sheet}: {rows}, by the profile {result.plan.name}: {status}{totals}")
 
 
-def _solved(results: Sequence[Result], is_one_sheet: bool) -> Iterator[str]:
+def _solved(results: Sequence[SheetResult], is_one_sheet: bool) -> Iterator[str]:
     for result in results:
         for field, one, cells in result.solved:
             place = listed(cells, 2) if is_one_sheet else f"{result.sheet}:{listed(cells, 2)}"

@@ -8,7 +8,7 @@ from urllib.parse import quote
 import msgspec
 
 from assay import __version__
-from assay.core.evidence import Finding, Status
+from assay.core.evidence import Finding, ToolStatus
 from assay.core.outcome import Outcome
 from assay.report import dossier as parts
 from assay.report.dossier import Dossier
@@ -51,7 +51,7 @@ def _found(dossier: Dossier) -> Iterator[tuple[str, Finding, str]]:
     """Whatever is not accepted has a result that says so: an empty list reads as a pass."""
     decision = dossier.decision
     level = _LEVELS[decision.decision.exit_code]
-    failed = [one for one in decision.tool_results if one.status is Status.FAIL]
+    failed = [one for one in decision.tool_results if one.status is ToolStatus.FAIL]
     if decision.decision is not Outcome.PROCEED and not any(one.findings for one in failed):
         message = f"{decision.decision.upper()}, {MEANINGS[decision.decision]}: {parts.reason(decision)}"
         detail = "\n".join(f"{who}: {action}" for who, action in parts.steps(decision))
@@ -60,7 +60,7 @@ def _found(dossier: Dossier) -> Iterator[tuple[str, Finding, str]]:
         yield receipt.capability, Finding(code="failed", message=receipt.summary), level
     for receipt, one in parts.findings(decision):
         own = _LEVELS[(receipt.on_fail or decision.decision).exit_code] if level == "error" else level
-        yield receipt.capability, one, own if receipt.status is Status.FAIL else "note"
+        yield receipt.capability, one, own if receipt.status is ToolStatus.FAIL else "note"
 
 
 def _rule_id(check: str, found: Finding) -> str:

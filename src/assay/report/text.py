@@ -6,14 +6,14 @@ from click import style
 
 from assay.core.arbiter import RULE_NAMES
 from assay.core.decision import PERSON, Decision
-from assay.core.evidence import Finding, Kind, Receipt, Status
+from assay.core.evidence import EvidenceKind, Finding, Receipt, ToolStatus
 from assay.core.outcome import Outcome
 from assay.report import dispute
 from assay.report.phrasing import MEANINGS, did, is_a_dispute, place, why
 from assay.report.terminal import one_line
 
 _COLOURS = {Outcome.PROCEED: "green", Outcome.HOLD: "yellow", Outcome.ESCALATE: "yellow"}
-_MARKS = {Status.PASS: ("✓", "green"), Status.FAIL: ("✗", "red"), Status.NO_RESULT: ("·", "bright_black")}
+_MARKS = {ToolStatus.PASS: ("✓", "green"), ToolStatus.FAIL: ("✗", "red"), ToolStatus.NO_RESULT: ("·", "bright_black")}
 _SCREEN_FINDINGS = 4
 _WIDTH = 140
 
@@ -47,10 +47,12 @@ def laid_out(sections: dict[str, list[str]]) -> str:
 def _evidence(decision: Decision) -> Iterator[str]:
     yield from dict.fromkeys(one_line(f"Assay {did(one)} (L1)") for one in decision.tool_results if not one.caller)
     for item in decision.evidence:
-        if item.kind is not Kind.TOOL and not item.need_verify:
+        if item.kind is not EvidenceKind.TOOL and not item.need_verify:
             yield one_line(f"{item.summary} (L0)")
     doubts = [item for item in decision.evidence if item.need_verify]
-    for doubt in dict.fromkeys(f"{'the run' if d.kind is Kind.TOOL else d.summary}: {d.need_verify}" for d in doubts):
+    for doubt in dict.fromkeys(
+        f"{'the run' if d.kind is EvidenceKind.TOOL else d.summary}: {d.need_verify}" for d in doubts
+    ):
         yield f"{style('Need verify', fg='yellow')}: {one_line(doubt)}"
 
 

@@ -24,7 +24,7 @@ from assay.project.addresses import is_loopback
 from assay.project.redaction import hide_secrets
 from assay.web import pages, sheets, signing_in, witness
 from assay.web.agents import MAX_CALL, tools_over_http
-from assay.web.gate import AGENTS, HEALTH, MOST_AT_ONCE, Gate
+from assay.web.gate import AGENTS, HEALTH, MOST_AT_ONCE, AuthMiddleware
 from assay.web.refusals import refusal
 from assay.web.site import Site
 from assay.web.webhooks.notifying import couriers
@@ -77,7 +77,9 @@ def _app(site: Site, chores: Sequence[Chore], on_ready: Callable[[], None]) -> S
 
     routes = [Route(AGENTS, StreamableHTTPASGIApp(tools), max_body_size=MAX_CALL), *ROUTES]
     handlers = dict.fromkeys((AssayError, HTTPException, Exception), refusal)
-    app = Starlette(routes=routes, middleware=[Middleware(Gate, site)], exception_handlers=handlers, lifespan=lifespan)
+    app = Starlette(
+        routes=routes, middleware=[Middleware(AuthMiddleware, site)], exception_handlers=handlers, lifespan=lifespan
+    )
     app.state.site = site
     return app
 

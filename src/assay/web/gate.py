@@ -24,17 +24,17 @@ _HEADERS = {
 }
 
 
-class Caller(Struct, frozen=True):
+class Credentials(Struct, frozen=True):
     token: Token
     secret: str  # of the token or the session
 
 
-def caller_of(request: Request) -> Caller:
-    caller: Caller = request.scope["assay.caller"]
+def caller_of(request: Request) -> Credentials:
+    caller: Credentials = request.scope["assay.caller"]
     return caller
 
 
-class Gate:
+class AuthMiddleware:
     def __init__(self, app: ASGIApp, site: Site) -> None:
         self._app, self._site = app, site
         self._busy = Counter[str]()
@@ -71,7 +71,7 @@ class Gate:
         if request.headers.get("origin", self._site.url) not in self._site.origins:
             raise DeniedError(403, "the request came from another site's page", "open Assay's own page")
 
-    def _identify(self, request: Request) -> Caller:
+    def _identify(self, request: Request) -> Credentials:
         site, token = self._site, None
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
@@ -85,4 +85,4 @@ class Gate:
             raise DeniedError(403, "the pages are for people, and this is an agent's token", f"use {AGENTS}")
         if token.role == "person" and request.scope["path"] == AGENTS:
             raise DeniedError(403, "the tools are for agents, and this is a person's token", "use an agent's")
-        return Caller(token, secret)
+        return Credentials(token, secret)

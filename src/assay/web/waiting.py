@@ -4,7 +4,7 @@ from datetime import MAXYEAR, MINYEAR, UTC, datetime
 
 from assay.code_gate.verify import PARTIAL
 from assay.core.claims import HANDOVER, SHEET_IS_READ, Severity
-from assay.core.evidence import Kind
+from assay.core.evidence import EvidenceKind
 from assay.core.outcome import Outcome
 from assay.data_gate.verdict import REVIEW
 from assay.judge.decide import Ruling
@@ -45,7 +45,7 @@ def calls_for_a_person(ruling: Ruling) -> bool:
 
 def is_for_review(ruling: Ruling) -> bool:
     """Nothing but unread cells keeps it waiting, so it is answered by reviewing them."""
-    review = {one.id for one in ruling.evidence if one.kind is Kind.TOOL and one.source == REVIEW}
+    review = {one.id for one in ruling.evidence if one.kind is EvidenceKind.TOOL and one.source == REVIEW}
     asking = [one for one in ruling.decision.grounds if one.outcome is Outcome.ESCALATE and one.rule not in (4, 5)]
     by_review = bool(asking) and all(review.intersection(one.evidence) for one in asking)
     return matter_of(ruling) == SHEET_IS_READ and by_review

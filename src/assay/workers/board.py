@@ -8,7 +8,7 @@ import msgspec
 
 from assay.ledger.postgres.database import Database, translating_errors
 from assay.ledger.transaction import new_id
-from assay.workers.orders import Order, Outcome, decoded
+from assay.workers.orders import JobOutcome, Order, decoded
 
 KEPT_DAYS = 7  # for an outcome that nobody fetches
 
@@ -31,7 +31,7 @@ _DROP_RUNS = """
 """
 
 
-class Job(NamedTuple):
+class QueuedJob(NamedTuple):
     id: str
     name: str
     sheet: bytes
@@ -46,7 +46,7 @@ class Posted(NamedTuple):
     is_new: bool
 
 
-class Board:
+class JobQueue:
     def __init__(self, database: Database) -> None:
         self._database, self._ask = database, database.read
 
@@ -68,11 +68,11 @@ class Board:
         query = "SELECT count(*) FROM assay_workers.jobs WHERE id = ANY(%s) AND ended IS NULL"
         return int(self._ask(query, ([*jobs],))[0][0])
 
-    def outcomes(self, jobs: Sequence[str]) -> list[tuple[str, int, Outcome]]:
+    def outcomes(self, jobs: Sequence[str]) -> list[tuple[str, int, JobOutcome]]:
         """Each with its sheet's name, and the calls that it cost."""
         query = "SELECT name, calls, outcome FROM assay_workers.jobs WHERE id = ANY(%s) AND ended IS NOT NULL"
         rows = self._ask(f"{query} ORDER BY queued", ([*jobs],))
-        return [(name, calls, decoded(outcome, Outcome)) for name, calls, outcome in rows]
+        return [(name, calls, decoded(outcome, JobOutcome)) for name, calls, outcome in rows]
 
     def remove(self, jobs: Sequence[str]) -> None:
         self._ask("DELETE FROM assay_workers.jobs WHERE id = ANY(%s) AND ended IS NOT NULL RETURNING id", ([*jobs],))
@@ -88,16 +88,16 @@ class Board:
     def was_interrupted(self, job: str) -> bool:
         return bool(self._ask("SELECT 1 FROM assay_workers.jobs WHERE id = %s AND starts > 0", (job,)))
 
-    def start(self, job: str, worker: str) -> Job | None:
+    def start(self, job: str, worker: str) -> QueuedJob | None:
         """None if it has ended."""
-        return next((Job(job, *row) for row in self._ask(_START, (worker, job))), None)
+        return next((QueuedJob(job, *row) for row in self._ask(_START, (worker, job))), None)
 
     def hand_back(self, worker: str) -> int:
         """A start that its worker gives up does not count against the job."""
         query = "UPDATE assay_workers.jobs SET starts = starts - 1, worker = NULL WHERE worker = %s AND ended IS NULL"
         return len(self._ask(f"{query} RETURNING id", (worker,)))
 
-    def end(self, job: str, outcome: Outcome) -> None:
+    def end(self, job: str, outcome: JobOutcome) -> None:
         """The first outcome stands."""
         self._ask(_END, (msgspec.json.encode(outcome), job))
         self._ask(_DROP_RUNS, ())

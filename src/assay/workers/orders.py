@@ -5,7 +5,7 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
-from assay.api.data.recovery import Manner
+from assay.api.data.recovery import ReadOptions
 from assay.core.decision import Policy
 from assay.core.errors import AssayError
 from assay.data_gate.sheet import Taken
@@ -14,11 +14,11 @@ from assay.workers.profiles import PackedProfile
 FORMAT = 1
 
 
-class Versioned(Struct, frozen=True, kw_only=True):
+class VersionedMessage(Struct, frozen=True, kw_only=True):
     format: int = FORMAT
 
 
-class Order(Versioned, frozen=True, kw_only=True):
+class Order(VersionedMessage, frozen=True, kw_only=True):
     """What the sheets of one run have in common."""
 
     project: str
@@ -27,7 +27,7 @@ class Order(Versioned, frozen=True, kw_only=True):
     actor: str
     policy: Policy
     profiles: tuple[PackedProfile, ...]
-    manner: Manner
+    manner: ReadOptions
     is_folder: bool
     model: str | None
     base_url: str | None
@@ -35,7 +35,7 @@ class Order(Versioned, frozen=True, kw_only=True):
     budget: int | None  # as it was given
 
 
-class Failure(Struct, frozen=True):
+class JobFailure(Struct, frozen=True):
     message: str
     remedy: str
     exit_code: int
@@ -48,27 +48,27 @@ class Failure(Struct, frozen=True):
         return error
 
 
-class Outcome(Versioned, frozen=True, kw_only=True):
+class JobOutcome(VersionedMessage, frozen=True, kw_only=True):
     """What became of one file."""
 
     decision: str = ""
     hashes: dict[str, str] = {}  # of the observations, by the name of each tab's sheet
     taken_by_sheet: dict[str, Taken] = {}
     problems: tuple[str, ...] = ()
-    failure: Failure | None = None
+    failure: JobFailure | None = None
 
 
-def failed(error: AssayError, *, is_the_sheets: bool) -> Outcome:
-    return Outcome(failure=Failure(error.message, error.remedy, error.exit_code, is_the_sheets))
+def failed(error: AssayError, *, is_the_sheets: bool) -> JobOutcome:
+    return JobOutcome(failure=JobFailure(error.message, error.remedy, error.exit_code, is_the_sheets))
 
 
-T = TypeVar("T", bound=Versioned)
+T = TypeVar("T", bound=VersionedMessage)
 
 
 def decoded(data: bytes, kind: type[T]) -> T:
     remedy = "run the same version of Assay on every machine"
     try:
-        if msgspec.json.decode(data, type=Versioned).format > FORMAT:
+        if msgspec.json.decode(data, type=VersionedMessage).format > FORMAT:
             raise AssayError("the job was written by a newer Assay", remedy)
         return msgspec.json.decode(data, type=kind)
     except msgspec.DecodeError as error:

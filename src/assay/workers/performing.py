@@ -11,7 +11,7 @@ from typing import TypeVar
 from msgspec import structs
 
 from assay.api.data.recovery_run import RecoveryRun
-from assay.api.seats import Seat, ledger_name, seated
+from assay.api.seats import Caller, acting_as, ledger_name
 from assay.api.workspace import Workspace
 from assay.core.errors import AssayError, StorageError
 from assay.data_gate.answers.consulting import Consultation
@@ -20,8 +20,8 @@ from assay.data_gate.parsing import intake
 from assay.ledger.postgres import PostgresLedger
 from assay.project.process import Progress, silent
 from assay.project.root import Project, Repository
-from assay.workers.board import Board, Job
-from assay.workers.orders import Order, Outcome, decoded, failed
+from assay.workers.board import JobQueue, QueuedJob
+from assay.workers.orders import JobOutcome, Order, decoded, failed
 from assay.workers.profiles import unpacked
 from assay.workers.rate import Rate
 from assay.workers.tables import opened, patiently
@@ -37,7 +37,7 @@ class Performer:
     def __init__(self, url: str, worker: str, key_urls: Collection[str], scratch: Path, say: Progress) -> None:
         self._url, self._worker, self._key_urls, self._scratch, self._say = url, worker, key_urls, scratch, say
         self._database = opened(url)
-        self._board, self._rate = Board(self._database), Rate(self._database)
+        self._board, self._rate = JobQueue(self._database), Rate(self._database)
         self._quarantine = threading.Lock()
 
     def perform(self, job_id: str) -> None:
@@ -54,25 +54,25 @@ class Performer:
                 fault = StorageError(f"Assay itself failed on {job.name}: {error!r}", "try it without --queue")
                 self._end(job, failed(self._own(fault), is_the_sheets=True))
 
-    def _perform(self, job: Job, order: Order) -> None:
+    def _perform(self, job: QueuedJob, order: Order) -> None:
         top = Path(order.worktree)  # on the submitter's machine: it is recorded, and never opened
         project = Project(top / order.folder, Repository(top, top, top), home=self._scratch)
         with (
             PostgresLedger(self._scratch, self._url, ledger_name(order.project)) as ledger,
-            seated(Seat(project, lambda: ledger, order.actor, is_agent=False)),
+            acting_as(Caller(project, lambda: ledger, order.actor, is_agent=False)),
         ):
-            work = Workspace(project, ledger)
-            self._end(job, self._patiently(lambda: _applied(work, job)) or self._recover(work, job, order))
-            self._patiently(lambda: _forget(work, job))
+            workspace = Workspace(project, ledger)
+            self._end(job, self._patiently(lambda: _applied(workspace, job)) or self._recover(workspace, job, order))
+            self._patiently(lambda: _forget(workspace, job))
 
-    def _recover(self, work: Workspace, job: Job, order: Order) -> Outcome:
+    def _recover(self, workspace: Workspace, job: QueuedJob, order: Order) -> JobOutcome:
         model = self._model(job, order)
         try:
             found = self._read(job, order)
         except AssayError as error:
             return failed(error, is_the_sheets=True)
         sheets = order.manner.sheets_of(found)
-        new_run = partial(RecoveryRun, work, [job.name], found, sheets, order.policy)
+        new_run = partial(RecoveryRun, workspace, [job.name], found, sheets, order.policy)
 
         def consult() -> Consultation | None:
             run = new_run()
@@ -80,18 +80,23 @@ class Performer:
 
         # Apart, so that a commit which fails does not cost the model's answers.
         consultation = self._patiently(consult)
-        outcome = Outcome(
+        outcome = JobOutcome(
             hashes={sheet.name: sheet.seen.hash for sheet in sheets},
             problems=tuple(consultation.problems) if consultation else (),
         )
-        return self._patiently(lambda: self._apply(work, job, new_run(), consultation, outcome))
+        return self._patiently(lambda: self._apply(workspace, job, new_run(), consultation, outcome))
 
     def _apply(
-        self, work: Workspace, job: Job, run: RecoveryRun, consultation: Consultation | None, outcome: Outcome
-    ) -> Outcome:
-        with work.transaction() as transaction:
+        self,
+        workspace: Workspace,
+        job: QueuedJob,
+        run: RecoveryRun,
+        consultation: Consultation | None,
+        outcome: JobOutcome,
+    ) -> JobOutcome:
+        with workspace.transaction() as transaction:
             # Whoever applied it drops the key only after it has ended the job, so one of the two shows.
-            if earlier := _applied(work, job):
+            if earlier := _applied(workspace, job):
                 return earlier
             if self._board.count_open([job.id]):
                 decision = run.apply(transaction, consultation=consultation).decision
@@ -99,7 +104,7 @@ class Performer:
                 transaction.set_state(_APPLIED + job.id, outcome)
         return outcome
 
-    def _read(self, job: Job, order: Order) -> intake.Intake:
+    def _read(self, job: QueuedJob, order: Order) -> intake.Intake:
         if job.starts > MOST_STARTS:
             remedy = "it may need more memory, or a longer --lease; try it without --queue"
             raise AssayError(f"{job.name}: {MOST_STARTS} workers died or fell silent on it", remedy)
@@ -110,7 +115,7 @@ class Performer:
             observe = intake.observer(plans, order.manner.sheet, order.manner.encoding)
             return intake.take_in({job.name: file}, observe, is_folder=order.is_folder, progress=silent)
 
-    def _model(self, job: Job, order: Order) -> Model | None:
+    def _model(self, job: QueuedJob, order: Order) -> Model | None:
         if order.model is None:
             return None
         model = model_named(order.model, order.base_url, order.timeout, job.budget)
@@ -118,7 +123,7 @@ class Performer:
             model, sends_key=model.base_url in self._key_urls, admit=partial(self._rate.admit, job.id)
         )
 
-    def _end(self, job: Job, outcome: Outcome) -> None:
+    def _end(self, job: QueuedJob, outcome: JobOutcome) -> None:
         self._patiently(lambda: self._board.end(job.id, outcome))
         if outcome.failure:
             self._say(f"{job.name} failed: {outcome.failure.message}")
@@ -132,11 +137,11 @@ class Performer:
         return patiently(self._database, action)
 
 
-def _applied(work: Workspace, job: Job) -> Outcome | None:
-    data = work.ledger.state(_APPLIED + job.id)
-    return None if data is None else decoded(data, Outcome)
+def _applied(workspace: Workspace, job: QueuedJob) -> JobOutcome | None:
+    data = workspace.ledger.state(_APPLIED + job.id)
+    return None if data is None else decoded(data, JobOutcome)
 
 
-def _forget(work: Workspace, job: Job) -> None:
-    with work.transaction() as transaction:
+def _forget(workspace: Workspace, job: QueuedJob) -> None:
+    with workspace.transaction() as transaction:
         transaction.drop_state(_APPLIED + job.id)

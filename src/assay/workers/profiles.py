@@ -6,7 +6,7 @@ from typing import Any
 import tomlkit
 from msgspec import Struct, structs
 
-from assay.data_gate.profiles.plan import SCHEMAS, Plan, load_plan
+from assay.data_gate.profiles.plan import SCHEMAS, ProfilePlan, load_plan
 from assay.data_gate.profiles.table_schema import imported
 from assay.project.documents import as_text, contents_of
 
@@ -17,7 +17,7 @@ class PackedProfile(Struct, frozen=True):
     digest: str
 
 
-def packed(plan: Plan) -> PackedProfile:
+def packed(plan: ProfilePlan) -> PackedProfile:
     file = plan.files[0]
     contents = contents_of(file)
     text = imported(contents, file) if file.suffix.lower() in SCHEMAS else as_text(contents, file.name)
@@ -25,7 +25,7 @@ def packed(plan: Plan) -> PackedProfile:
     return PackedProfile(text, {name: contents_of(file.parent / name) for name in names}, plan.digest)
 
 
-def unpacked(profile: PackedProfile, folder: Path) -> Plan:
+def unpacked(profile: PackedProfile, folder: Path) -> ProfilePlan:
     """Each choices file gets a new name, so that no profile can make a worker read or write a file of its own."""
     document: Any = tomlkit.parse(profile.text)
     for number, field in enumerate(document["fields"].values()):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from assay.api.data.recovery import Errand, Manner, carry_out, errand_for, model_for
+from assay.api.data.recovery import ReadOptions, RecoveryOptions, carry_out, errand_for, model_for
 from assay.api.data.recovery_run import Elsewhere, Recovery, policy_at
 from assay.api.seats import actor, name_of
 from assay.core.errors import AssayError
@@ -16,7 +16,7 @@ from assay.data_gate.sheets.grid import MAX_FILE
 from assay.ledger.postgres.database import Database
 from assay.project.documents import contents_of
 from assay.project.process import Progress
-from assay.workers.board import Board, Posted
+from assay.workers.board import JobQueue, Posted
 from assay.workers.orders import Order
 from assay.workers.profiles import packed
 from assay.workers.roster import Roster
@@ -28,7 +28,7 @@ _MOST_CALLS = 1 << 62
 _POLL = 0.25
 
 
-class Standing(Struct, frozen=True):
+class QueueStatus(Struct, frozen=True):
     queued: int  # by this command; the others were there
     waiting: int
     done: int
@@ -39,14 +39,14 @@ class Standing(Struct, frozen=True):
         return f"{self.done:,} of {sheets} done, {counted(self.workers, 'worker')} alive"
 
 
-class Submission:
-    def __init__(self, database: Database, errand: Errand, posted: list[Posted]) -> None:
-        self._database, self._errand, self._board = database, errand, Board(database)
+class QueuedRun:
+    def __init__(self, database: Database, errand: RecoveryOptions, posted: list[Posted]) -> None:
+        self._database, self._errand, self._board = database, errand, JobQueue(database)
         self._jobs, self._queued = [one.id for one in posted], sum(one.is_new for one in posted)
 
-    def standing(self) -> Standing:
+    def standing(self) -> QueueStatus:
         waiting, workers = self._board.count_open(self._jobs), len(Roster(self._database).alive())
-        return Standing(self._queued, waiting, len(self._jobs) - waiting, workers)
+        return QueueStatus(self._queued, waiting, len(self._jobs) - waiting, workers)
 
     def result(self, progress: Progress, *, request: bool) -> Recovery:
         """Waits. The answers are then in the ledger, so a run here that calls no model finds them."""
@@ -98,9 +98,9 @@ def submit(
     budget: int | None,
     timeout: float | None,
     progress: Progress,
-) -> Submission:
+) -> QueuedRun:
     named = model_for(model, base_url, timeout, budget, is_called_here=False)
-    errand = errand_for(file, directory, profile, output, Manner(sheet, encoding, rules))
+    errand = errand_for(file, directory, profile, output, ReadOptions(sheet, encoding, rules))
     order = Order(
         project=name_of(errand.project),
         folder=errand.project.folder,
@@ -117,11 +117,11 @@ def submit(
     )
     calls = max(DEFAULT_BUDGET, CALLS_A_SHEET * len(errand.files)) if order.budget is None else order.budget
     database = opened(url)
-    posted = patiently(database, lambda: Board(database).post(order, calls, _sheets(errand, progress)), progress)
-    return Submission(database, errand, posted)
+    posted = patiently(database, lambda: JobQueue(database).post(order, calls, _sheets(errand, progress)), progress)
+    return QueuedRun(database, errand, posted)
 
 
-def _sheets(errand: Errand, progress: Progress) -> Iterator[tuple[str, bytes]]:
+def _sheets(errand: RecoveryOptions, progress: Progress) -> Iterator[tuple[str, bytes]]:
     """In a folder, one that cannot be sent is left to the last pass, which flags it."""
     for name, file in errand.files.items():
         progress(f"queuing: {name}")

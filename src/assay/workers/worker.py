@@ -15,7 +15,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from assay.core.errors import AssayError, StorageError
 from assay.core.wording import counted, listed
 from assay.project.process import Progress
-from assay.workers.board import Board
+from assay.workers.board import JobQueue
 from assay.workers.durable import Durable
 from assay.workers.orders import failed
 from assay.workers.performing import Performer
@@ -37,7 +37,7 @@ class Worker:
         )
         self._lease, self._key_urls, self._say = lease, key_urls, say
         database = opened(self._url)
-        self._board, self._roster, self.rate = Board(database), Roster(database), Rate(database)
+        self._board, self._roster, self.rate = JobQueue(database), Roster(database), Rate(database)
 
     def serve(self, should_stop: Callable[[], bool]) -> None:
         """Jobs that it hands back may still have threads, so the process must end without waiting for those."""

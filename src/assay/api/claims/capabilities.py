@@ -16,7 +16,7 @@ from assay.project.config import CONFIG_FILE, parse_config
 from assay.project.documents import Document
 
 
-class Listed(Struct, frozen=True, kw_only=True):
+class CapabilityInfo(Struct, frozen=True, kw_only=True):
     id: str
     description: str
     level: str
@@ -29,16 +29,16 @@ class Listed(Struct, frozen=True, kw_only=True):
     needs: str | None  # the extra that is missing
 
 
-class Imported(Struct, frozen=True):
+class ImportResult(Struct, frozen=True):
     added: tuple[str, ...]
     notes: tuple[str, ...]
     toml: str
 
 
-def listed(directory: Directory, name: str | None = None, everything: bool = False) -> list[Listed]:
+def listed(directory: Directory, name: str | None = None, everything: bool = False) -> list[CapabilityInfo]:
     """Those of another domain than the project's are left out, unless they are asked for."""
-    with workspace_at(directory) as work:
-        config = read_config(work.project.root)
+    with workspace_at(directory) as workspace:
+        config = read_config(workspace.project.root)
     registry = Registry(config.capabilities)
     found = {one: registry.get(one) for one in ([name] if name else registry.names())}
     for one in config.capabilities.keys() & found.keys():
@@ -49,9 +49,9 @@ def listed(directory: Directory, name: str | None = None, everything: bool = Fal
     return [_listed(one, found[one]) for one in shown]
 
 
-def import_aios(directory: Directory, registry: Document, adapters: Document | None, write: bool) -> Imported:
-    with workspace_at(directory) as work:
-        file, present = work.project.root / CONFIG_FILE, read_config(work.project.root).capabilities
+def import_aios(directory: Directory, registry: Document, adapters: Document | None, write: bool) -> ImportResult:
+    with workspace_at(directory) as workspace:
+        file, present = workspace.project.root / CONFIG_FILE, read_config(workspace.project.root).capabilities
     tables: dict[str, str] = {}
     notes: list[str] = []
     for name, capability, remarks in convert(registry, adapters):
@@ -66,7 +66,7 @@ def import_aios(directory: Directory, registry: Document, adapters: Document | N
     if write and tables:
         with file.open("ab") as stream:
             stream.write(after[len(before) :])
-    return Imported(tuple(tables), tuple(notes), text)
+    return ImportResult(tuple(tables), tuple(notes), text)
 
 
 def _table(name: str, capability: Capability) -> str:
@@ -90,7 +90,7 @@ def _inline(name: str, value: object) -> str:
     return msgspec.json.encode(value).decode()
 
 
-def _listed(name: str, capability: Capability) -> Listed:
+def _listed(name: str, capability: Capability) -> CapabilityInfo:
     is_missing = not all(map(importlib.util.find_spec, capability.needs))
-    shared = {key: getattr(capability, key) for key in Listed.__struct_fields__ if key not in ("id", "needs")}
-    return Listed(id=name, needs=capability.extra if is_missing else None, **shared)
+    shared = {key: getattr(capability, key) for key in CapabilityInfo.__struct_fields__ if key not in ("id", "needs")}
+    return CapabilityInfo(id=name, needs=capability.extra if is_missing else None, **shared)

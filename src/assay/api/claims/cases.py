@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from assay.api.claims.hearings import Court, base_of, identity
+from assay.api.claims.hearings import CaseEvidence, base_of, identity
 from assay.api.claims.history import CaseHistory, failures_cited
 from assay.api.claims.settling import Written, as_document, decide_docket
 from assay.api.preconditions import refuse_under_run
@@ -13,7 +13,7 @@ from assay.api.seats import actor, fixed_agent
 from assay.api.workspace import Directory, Workspace, workspace_at
 from assay.claim_gate import unresolved
 from assay.claim_gate.case_file import MAX_CLAIMS, CaseFile, FiledClaim
-from assay.claim_gate.docket import Docket, read_docket, save_docket
+from assay.claim_gate.docket import StoredCase, read_stored_case, save_stored_case
 from assay.core import lifecycle
 from assay.core.errors import AssayError, RefusedError
 from assay.core.lifecycle import State
@@ -37,7 +37,7 @@ _TAKES_CLAIMS = (
 )
 
 
-class Standing(Struct, frozen=True, kw_only=True):
+class CaseStatus(Struct, frozen=True, kw_only=True):
     id: str
     conflict: str
     state: State
@@ -57,41 +57,45 @@ def open_case(
     triggers: Sequence[str],
     context: Mapping[str, str],
     paths: Sequence[str],
-) -> Standing:
+) -> CaseStatus:
     """Its base is fixed now, so that nobody can quote what they commit afterwards."""
     given = {"conflict": conflict, "triggers": triggers, "context": context, "paths": paths}
     case, agent = as_document(given, "the case").read(CaseFile), _named(agent) or actor()
     refuse_under_run(directory)
-    with workspace_at(directory) as work:
-        docket = Docket(id=new_id(), state=State.PROPOSED, case=case, base=base_of(work))
-        with work.transaction() as transaction:
-            save_docket(transaction, docket, f"opened by {agent}: {redact(conflict)}", {"agent": agent}, is_new=True)
+    with workspace_at(directory) as workspace:
+        docket = StoredCase(id=new_id(), state=State.PROPOSED, case=case, base=base_of(workspace))
+        with workspace.transaction() as transaction:
+            save_stored_case(
+                transaction, docket, f"opened by {agent}: {redact(conflict)}", {"agent": agent}, is_new=True
+            )
     return _standing(docket)
 
 
-def add_claim(case_id: str, directory: Directory, agent: str | None, written: Written) -> Standing:
+def add_claim(case_id: str, directory: Directory, agent: str | None, written: Written) -> CaseStatus:
     """An agent may file its own claim again, with new evidence."""
     agent, document = identity(agent), as_document(written, "the claim")
     if isinstance(document.value, dict) and (owner := document.value.setdefault("owner_agent", agent)) != agent:
         raise RefusedError(f"this is {agent}, which cannot file a claim as {str(owner)[:100]}", "leave out owner_agent")
     claim = document.read(FiledClaim)
     refuse_under_run(directory)
-    with workspace_at(directory) as work:
-        docket = read_docket(work.ledger, case_id)
-        court = Court(work, docket.base)
+    with workspace_at(directory) as workspace:
+        docket = read_stored_case(workspace.ledger, case_id)
+        court = CaseEvidence(workspace, docket.base)
         court.calls_of(claim, {})  # or one agent's slip would keep the case from being heard
         failures = failures_cited(court, _with_claim(docket, claim), claim)
-        with work.transaction() as transaction:
-            before = read_docket(work.ledger, case_id)
+        with workspace.transaction() as transaction:
+            before = read_stored_case(workspace.ledger, case_id)
             docket = _with_claim(before, claim)
             for failure in failures:
-                unresolved.keep(work.ledger, transaction, failure)
-            save_docket(transaction, docket, f"{agent} filed {claim.id}: {redact(claim.statement)}", claim.citing(()))
+                unresolved.keep(workspace.ledger, transaction, failure)
+            save_stored_case(
+                transaction, docket, f"{agent} filed {claim.id}: {redact(claim.statement)}", claim.citing(())
+            )
     replaced = next((_redacted(earlier) for earlier in before.case.claims if earlier.id == claim.id), None)
     return structs.replace(_standing(docket), replaced=replaced)
 
 
-def _with_claim(docket: Docket, claim: FiledClaim) -> Docket:
+def _with_claim(docket: StoredCase, claim: FiledClaim) -> StoredCase:
     others = tuple(
         other for other in docket.case.claims if (other.id, other.owner_agent) != (claim.id, claim.owner_agent)
     )
@@ -104,14 +108,14 @@ def _with_claim(docket: Docket, claim: FiledClaim) -> Docket:
     return structs.replace(docket, case=case, state=State.EVIDENCE_REQUIRED, decided=None)
 
 
-def advance(case_id: str, directory: Directory, to: str, agent: str | None) -> Standing:
+def advance(case_id: str, directory: Directory, to: str, agent: str | None) -> CaseStatus:
     state = _state(to)
     agent = _named(agent)
     refuse_under_run(directory)
-    with workspace_at(directory) as work:
-        docket = read_docket(work.ledger, case_id)
-        if docket.state is State.HUMAN_ESCALATION and docket.decided and _is_answered(work, docket):
-            _, docket = decide_docket(work, docket, silent, again=True)
+    with workspace_at(directory) as workspace:
+        docket = read_stored_case(workspace.ledger, case_id)
+        if docket.state is State.HUMAN_ESCALATION and docket.decided and _is_answered(workspace, docket):
+            _, docket = decide_docket(workspace, docket, silent, again=True)
             if docket.state is state:
                 return _standing(docket)
         lifecycle.advance(docket.state, state)
@@ -120,39 +124,39 @@ def advance(case_id: str, directory: Directory, to: str, agent: str | None) -> S
         if state is State.REVIEWED and agent:
             _require_another_agent(docket, agent)
         if state in _ON_EVIDENCE:
-            _require_still_accepted(work, docket)
+            _require_still_accepted(workspace, docket)
         before = docket.state
         if state is State.HUMAN_ESCALATION and docket.case.claims:  # so that the person has a decision to answer
-            _, docket = decide_docket(work, structs.replace(docket, escalated=True), silent, again=True)
-        with work.transaction() as transaction:
-            if read_docket(work.ledger, docket.id) != docket:
+            _, docket = decide_docket(workspace, structs.replace(docket, escalated=True), silent, again=True)
+        with workspace.transaction() as transaction:
+            if read_stored_case(workspace.ledger, docket.id) != docket:
                 raise RefusedError(f"case {docket.id} has changed meanwhile", "try again")
             body: dict[str, Any] = {"from": before, "state": state, "agent": agent or actor()}
             escalated = docket.escalated or state is State.HUMAN_ESCALATION
             docket = structs.replace(docket, state=state, escalated=escalated)
             if state is State.EXECUTED and agent:
                 docket = structs.replace(docket, executed_by=(*docket.executed_by, agent))
-            save_docket(transaction, docket, f"{state}, by {agent or actor()}", body)
+            save_stored_case(transaction, docket, f"{state}, by {agent or actor()}", body)
     return _standing(docket)
 
 
-def show_case(case_id: str, directory: Directory) -> Standing:
+def show_case(case_id: str, directory: Directory) -> CaseStatus:
     """Nothing is decided or changed."""
-    with workspace_at(directory) as work:
-        return _standing(read_docket(work.ledger, case_id))
+    with workspace_at(directory) as workspace:
+        return _standing(read_stored_case(workspace.ledger, case_id))
 
 
-def list_cases(directory: Directory, state: str | None = None, limit: int = LISTED) -> list[Standing]:
+def list_cases(directory: Directory, state: str | None = None, limit: int = LISTED) -> list[CaseStatus]:
     """The project's cases, the last to change first. A limit of 0 lists them all."""
     wanted = _state(state) if state else None
-    found: list[Standing] = []
+    found: list[CaseStatus] = []
     seen = set()
-    with workspace_at(directory) as work:
-        for entry in work.ledger.newest(EntryKind.CASE):
-            if entry.key in seen or entry.project != work.project.folder:
+    with workspace_at(directory) as workspace:
+        for entry in workspace.ledger.newest(EntryKind.CASE):
+            if entry.key in seen or entry.project != workspace.project.folder:
                 continue
             seen.add(entry.key)
-            if wanted in (None, (docket := read_docket(work.ledger, entry.key)).state):
+            if wanted in (None, (docket := read_stored_case(workspace.ledger, entry.key)).state):
                 found.append(_standing(docket))
                 if len(found) == limit:
                     break
@@ -170,7 +174,7 @@ def _state(name: str) -> State:
     return State(name)
 
 
-def _require_another_agent(docket: Docket, reviewer: str) -> None:
+def _require_another_agent(docket: StoredCase, reviewer: str) -> None:
     """Where no agent put its name to the work, its authors are those who asked to proceed."""
     asking = [claim.owner_agent for claim in docket.case.claims if claim.requested_action == "proceed"]
     if reviewer.casefold() in map(str.casefold, docket.executed_by or asking):
@@ -180,27 +184,27 @@ def _require_another_agent(docket: Docket, reviewer: str) -> None:
         )
 
 
-def _is_answered(work: Workspace, docket: Docket) -> bool:
-    return any(work.ledger.newest("approval", work.ledger.get(docket.decision or "").key))
+def _is_answered(workspace: Workspace, docket: StoredCase) -> bool:
+    return any(workspace.ledger.newest("approval", workspace.ledger.get(docket.decision or "").key))
 
 
-def _require_still_accepted(work: Workspace, docket: Docket) -> None:
+def _require_still_accepted(workspace: Workspace, docket: StoredCase) -> None:
     """No tool runs. But files change, and a person may have spoken since."""
-    then, now = read_ruling(work.ledger.get(docket.decision or "")), CaseHistory(work, docket).submission()
+    then, now = read_ruling(workspace.ledger.get(docket.decision or "")), CaseHistory(workspace, docket).submission()
     valid = {item.id for item in now.evidence if not item.need_verify}
     cited = {name for claim in then.case.claims for name in claim.evidence}
     if stale := [one.source for one in then.evidence if one.id in cited - valid and not one.need_verify]:
         raise RefusedError(f"the evidence has gone stale: {', '.join(stale)}", f"assay arbitrate {docket.id}")
-    with work.transaction() as transaction:
-        decision = work.decide(transaction, now)
+    with workspace.transaction() as transaction:
+        decision = workspace.decide(transaction, now)
     if decision.decision is not Outcome.PROCEED:
         why = f"the case would now be {decision.decision}: {decision.grounds[0].reason}"
         raise RefusedError(why, f"assay show {decision.id}")
 
 
-def _standing(docket: Docket) -> Standing:
+def _standing(docket: StoredCase) -> CaseStatus:
     case = docket.case
-    return Standing(
+    return CaseStatus(
         id=docket.id,
         conflict=redact(case.conflict),
         state=docket.state,

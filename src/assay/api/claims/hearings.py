@@ -13,7 +13,7 @@ from assay.api.seats import fixed_agent, require_a_person
 from assay.api.workspace import Config, Workspace, read_config
 from assay.claim_gate import calls
 from assay.claim_gate import triggers as default_triggers
-from assay.claim_gate.baseline import Baseline
+from assay.claim_gate.baseline import CaseBase
 from assay.claim_gate.case_file import CaseFile, Citation, FiledClaim
 from assay.claim_gate.citations import LOOKUP, Citations, Sources
 from assay.claim_gate.facts import own_file
@@ -24,7 +24,7 @@ from assay.core.claims import Case
 from assay.core.decision import Policy
 from assay.core.digest import digest_of
 from assay.core.errors import AssayError, RefusedError
-from assay.core.evidence import Receipt, Status
+from assay.core.evidence import Receipt, ToolStatus
 from assay.judge.approvals import approvals_of
 from assay.judge.constraints import Scope
 from assay.judge.decide import Submission, keyed_case, read_ruling
@@ -40,19 +40,19 @@ _TRUSTED = ("people", "triggers", "capabilities", "knowledge", "domain")
 OnFailure = Callable[[Receipt], None]
 
 
-class Court:
+class CaseEvidence:
     """Tools run as assay.toml defines them now. What a change could gain by editing that file comes from the base."""
 
-    def __init__(self, work: Workspace, base: str | None) -> None:
-        self.work, self.base = work, base
-        self.baseline = Baseline(work.project, base)
-        self.config = read_config(work.project.root)
+    def __init__(self, workspace: Workspace, base: str | None) -> None:
+        self.workspace, self.base = workspace, base
+        self.baseline = CaseBase(workspace.project, base)
+        self.config = read_config(workspace.project.root)
         self.registry = Registry(self.config.capabilities)
         self._outputs: dict[str, Any] = {}
 
     @cached_property
     def policy(self) -> Policy:
-        root, listed = self.work.project.root, self._at_base.people.allowed_signers
+        root, listed = self.workspace.project.root, self._at_base.people.allowed_signers
         if listed and (signers := git.contents_at(root, self.base, listed)) is not None:
             return Policy(signers=signers.decode("utf-8-sig", "replace"))
         return Policy(signers=(self._at_base if listed else self.config).people.read_signers(root))
@@ -75,20 +75,20 @@ class Court:
             refused = Violation(
                 id=new_id(), time=datetime.now(UTC), agent=agent, operation="call", target=name, response=BLOCKED
             )
-            with self.work.transaction() as transaction:
+            with self.workspace.transaction() as transaction:
                 transaction.append(EntryKind.VIOLATION, f"blocked: {why}", refused, id=refused.id)
         return why
 
     def call(
-        self, wanted: Sequence[calls.Call], progress: Progress, on_failure: OnFailure = lambda _: None
+        self, wanted: Sequence[calls.CapabilityCall], progress: Progress, on_failure: OnFailure = lambda _: None
     ) -> list[Receipt]:
         made = calls.make_calls(self.baseline, wanted, progress, on_failure)
         self._outputs |= {receipt.id: receipt.output for receipt, _ in made}
-        with self.work.transaction() as transaction:
+        with self.workspace.transaction() as transaction:
             dated = ((structs.replace(receipt, date=datetime.now(UTC)), printed) for receipt, printed in made)
             return [record_receipt(transaction, receipt, {"output": printed}) for receipt, printed in dated]
 
-    def calls_of(self, claim: FiledClaim, context: Mapping[str, str]) -> list[calls.Call | None]:
+    def calls_of(self, claim: FiledClaim, context: Mapping[str, str]) -> list[calls.CapabilityCall | None]:
         """For each citation, the call that it asks for and may make. Raises if a file or an input will not do."""
         return [self._call_of(claim, citation, context) for citation in claim.evidence]
 
@@ -108,12 +108,12 @@ class Court:
     def citations(self, case: CaseFile) -> Citations:
         sources = Sources(self.registry, self.config.knowledge)
         trusted = Sources(Registry(self._at_base.capabilities), self._at_base.knowledge)
-        cited = Citations(self.baseline, self.work.ledger, sources, trusted, _context(case))
+        cited = Citations(self.baseline, self.workspace.ledger, sources, trusted, _context(case))
         cited.outputs = self._outputs
         return cited
 
     def submission(self, case: CaseFile, cited: Citations) -> Submission:
-        project = self.work.project
+        project = self.workspace.project
         claims = tuple(claim.citing(tuple(cited.of(claim, one) for one in claim.evidence)) for claim in case.claims)
         named = {own_file(project.root, path) for path in case.paths}
         scope = Scope(project.folder, lambda: named | cited.paths | self._changed, project.root)
@@ -123,7 +123,7 @@ class Court:
             with contextlib.suppress(AssayError):
                 before = Registry(self._at_base.capabilities).get(run.receipt.capability)
                 domains.add(before.domain)
-                if before.digest != run.receipt.definition and run.receipt.status is not Status.NO_RESULT:
+                if before.digest != run.receipt.definition and run.receipt.status is not ToolStatus.NO_RESULT:
                     triggers.update(before.triggers)
         notices = tuple(dict.fromkeys(run.edits for run in cited.runs.cited if run.edits))
         heard = Case(conflict=case.conflict, claims=claims, context=_context(case), notices=notices)
@@ -151,7 +151,7 @@ class Court:
 
     def _was_answered_under_the_first_rules(self, found: Submission, paths: Sequence[str]) -> bool:
         """Those had no default path rules, so the key of their answers lacks these files. Only their times tell."""
-        ledger, now = self.work.ledger, datetime.now(UTC)
+        ledger, now = self.workspace.ledger, datetime.now(UTC)
         answers = approvals_of(ledger, keyed_case(ledger, found, now)[0].key)
         if not answers or answers[0].expires <= now:
             return False
@@ -164,37 +164,39 @@ class Court:
     def _changed(self) -> set[str]:
         return self.baseline.differing | self.baseline.changed
 
-    def _call_of(self, claim: FiledClaim, citation: Citation, context: Mapping[str, str]) -> calls.Call | None:
+    def _call_of(
+        self, claim: FiledClaim, citation: Citation, context: Mapping[str, str]
+    ) -> calls.CapabilityCall | None:
         try:
             if citation.file:
-                own_file(self.work.project.root, citation.file)
+                own_file(self.workspace.project.root, citation.file)
             if not citation.call or self.may_call(citation.call, claim.owner_agent, citation.skill):
                 return None
             capability = self.registry.get(citation.call)
             given = (citation.input or {}) | (dict(context) if capability.python == LOOKUP else {})
-            calls.check_input(self.work.project, citation.call, capability, given)
+            calls.check_input(self.workspace.project, citation.call, capability, given)
         except UnknownCapabilityError:
             return None
         except AssayError as error:
             raise AssayError(f"claim {claim.id}: {error.message}", error.remedy) from None
-        return calls.Call(citation.call, capability, given, claim.owner_agent)
+        return calls.CapabilityCall(citation.call, capability, given, claim.owner_agent)
 
 
 def _context(case: CaseFile) -> dict[str, str]:
     return {key.lower(): value for key, value in case.context.items()}
 
 
-def _name(call: calls.Call) -> str:
+def _name(call: calls.CapabilityCall) -> str:
     return digest_of((call.name, call.given))
 
 
-def base_of(work: Workspace, revision: str | None = None) -> str | None:
-    root = work.project.root
+def base_of(workspace: Workspace, revision: str | None = None) -> str | None:
+    root = workspace.project.root
     if revision is None:
-        return trusted_base(work.project) if work.project.repository else None
+        return trusted_base(workspace.project) if workspace.project.repository else None
     if (commit := git.commit_of(root, revision)) is None:
         raise AssayError(f"--base {revision}: git knows no such commit", "check the name")
-    if fixed_agent() and commit != base_of(work):
+    if fixed_agent() and commit != base_of(workspace):
         require_a_person("choose the base of a case")
     return commit
 

@@ -8,19 +8,18 @@ from typing import Any
 
 from msgspec import structs
 
-from assay.api.claims.hearings import Court
+from assay.api.claims.hearings import CaseEvidence
 from assay.api.workspace import Workspace
 from assay.claim_gate import unresolved
 from assay.claim_gate.case_file import FiledClaim
-from assay.claim_gate.docket import Docket, docket_of
+from assay.claim_gate.docket import StoredCase, docket_of
 from assay.claim_gate.runs import named_files
 from assay.claim_gate.unresolved import Kind, Unresolved
 from assay.core.arbiter import LAST_WORD
 from assay.core.claims import Claim, ClaimType, Trigger
 from assay.core.decision import Decision, Policy
 from assay.core.errors import AssayError
-from assay.core.evidence import Evidence, Receipt, Status
-from assay.core.evidence import Kind as EvidenceKind
+from assay.core.evidence import Evidence, EvidenceKind, Receipt, ToolStatus
 from assay.core.outcome import Outcome
 from assay.judge.approvals import Approval, answers_to, approvals_of
 from assay.judge.decide import Submission, read_ruling
@@ -36,14 +35,16 @@ _MOST_PATHS = 1000
 class CaseHistory:
     """A case together with what stands against it from earlier decisions, its own or those on the same matter."""
 
-    def __init__(self, work: Workspace, docket: Docket) -> None:
-        self._work = work
-        docket = _migrated(work, docket)
-        self._items = unresolved.against(work.ledger, work.project, docket.id, docket.case)
+    def __init__(self, workspace: Workspace, docket: StoredCase) -> None:
+        self._workspace = workspace
+        docket = _migrated(workspace, docket)
+        self._items = unresolved.against(workspace.ledger, workspace.project, docket.id, docket.case)
         inherited = [item for item in self._items if item.kind == "failure"]
         self._docket = _with_failures(docket, inherited)
-        self._docket = structs.replace(self._docket, base=unresolved.base_for(inherited, work.project, docket.base))
-        self._court = Court(work, self._docket.base)
+        self._docket = structs.replace(
+            self._docket, base=unresolved.base_for(inherited, workspace.project, docket.base)
+        )
+        self._court = CaseEvidence(workspace, self._docket.base)
         self._new: list[Unresolved] = []
         self._answered: list[str] = []
         self._brought: frozenset[str] = frozenset()
@@ -51,9 +52,9 @@ class CaseHistory:
     def make_calls(self, progress: Progress) -> None:
         def keep(receipt: Receipt) -> None:
             failures = list(_failures_among(self._court, self._docket, [receipt]))
-            with self._work.transaction() as transaction:
+            with self._workspace.transaction() as transaction:
                 for failure in failures:
-                    unresolved.keep(self._work.ledger, transaction, failure)
+                    unresolved.keep(self._workspace.ledger, transaction, failure)
 
         decided = self._court.with_calls_made(self._docket.case, progress, keep)
         self._docket = structs.replace(self._docket, decided=decided)
@@ -67,11 +68,11 @@ class CaseHistory:
         standing = []
         for failure in self._docket.failures:
             if cited.runs.is_answered(failure):
-                self._answered += [failure.id] if failure.is_in(self._work.project) else []
+                self._answered += [failure.id] if failure.is_in(self._workspace.project) else []
             elif evidence := cited.runs.carried(failure):
                 standing.append((evidence, failure.date))
         for item in (item for item in self._items if item.kind == "rejection"):
-            if evidence := _rejection(self._work, item, found.policy):
+            if evidence := _rejection(self._workspace, item, found.policy):
                 standing.append((evidence, item.date))
             else:
                 self._answered.append(item.id)
@@ -88,16 +89,16 @@ class CaseHistory:
             answers_since=max((date for _, date in standing), default=None),
         )
 
-    def record(self, transaction: Transaction, decision: Decision) -> Docket:
+    def record(self, transaction: Transaction, decision: Decision) -> StoredCase:
         """Brings the record up to date with the decision on that submission."""
-        work, docket, new = self._work, self._docket, self._new
+        workspace, docket, new = self._workspace, self._docket, self._new
         if self._asks_for_a_person and not any(item.kind == "request" for item in self._items):
-            new.append(_arising(work, docket, "request", decision.date))
+            new.append(_arising(workspace, docket, "request", decision.date))
         for item in new:
-            unresolved.keep(work.ledger, transaction, item)
+            unresolved.keep(workspace.ledger, transaction, item)
         ids = tuple(dict.fromkeys(item.id for item in (*self._items, *new)))
         is_approved = decision.decision is Outcome.PROCEED and decision.grounds[0].rule == LAST_WORD
-        unresolved.close(work.ledger, transaction, ids if is_approved else self._answered, decision.date)
+        unresolved.close(workspace.ledger, transaction, ids if is_approved else self._answered, decision.date)
         if decision.decision is Outcome.ESCALATE:
             docket = structs.replace(docket, waited_for=docket.waited_for | self._brought)
         changed = frozenset(islice(filter(str.isprintable, sorted(self._court.baseline.changed)), _MOST_PATHS))
@@ -108,18 +109,18 @@ class CaseHistory:
         return self._docket.escalated or any(claim.asks_for_a_person for claim in self._docket.case.claims)
 
 
-def failures_cited(court: Court, docket: Docket, claim: FiledClaim) -> list[Unresolved]:
+def failures_cited(court: CaseEvidence, docket: StoredCase, claim: FiledClaim) -> list[Unresolved]:
     """A failure is on the case from when a claim cites it, whether or not that claim is ever decided."""
     names = (citation.receipt for citation in claim.evidence if citation.receipt)
-    return list(_failures_among(court, docket, _receipts(court.work, names)))
+    return list(_failures_among(court, docket, _receipts(court.workspace, names)))
 
 
-def _arising(work: Workspace, docket: Docket, kind: Kind, date: datetime, **fields: Any) -> Unresolved:
+def _arising(workspace: Workspace, docket: StoredCase, kind: Kind, date: datetime, **fields: Any) -> Unresolved:
     return Unresolved(
         kind=kind,
         date=date,
-        project=work.project.folder,
-        worktree=str(work.project.worktree),
+        project=workspace.project.folder,
+        worktree=str(workspace.project.worktree),
         base=docket.base,
         case=docket.id,
         marks=unresolved.marks_of(kind, docket.id, docket.case),
@@ -128,9 +129,9 @@ def _arising(work: Workspace, docket: Docket, kind: Kind, date: datetime, **fiel
     )
 
 
-def _failures_among(court: Court, docket: Docket, receipts: Iterable[Receipt]) -> Iterator[Unresolved]:
+def _failures_among(court: CaseEvidence, docket: StoredCase, receipts: Iterable[Receipt]) -> Iterator[Unresolved]:
     """A search for a fact or a clause that finds nothing is no failure, and nor is a check of the code gate."""
-    for receipt in (receipt for receipt in receipts if receipt.status is Status.FAIL and receipt.caller):
+    for receipt in (receipt for receipt in receipts if receipt.status is ToolStatus.FAIL and receipt.caller):
         with contextlib.suppress(AssayError):  # it is no capability of this project
             capability = court.registry.get(receipt.capability)
             if capability.level != "L1":
@@ -138,7 +139,7 @@ def _failures_among(court: Court, docket: Docket, receipts: Iterable[Receipt]) -
             named, changed = named_files(capability, receipt.input), court.baseline.changed
             watched = changed if capability.watch is None else matching(capability.watch, changed, "watch")
             yield _arising(
-                court.work,
+                court.workspace,
                 docket,
                 "failure",
                 receipt.date or datetime.now(UTC),
@@ -152,30 +153,34 @@ def _failures_among(court: Court, docket: Docket, receipts: Iterable[Receipt]) -
             )
 
 
-def _receipts(work: Workspace, names: Iterable[str]) -> Iterator[Receipt]:
+def _receipts(workspace: Workspace, names: Iterable[str]) -> Iterator[Receipt]:
     for name in names:
         with contextlib.suppress(AssayError):
-            if (entry := work.ledger.get(name)).kind == EntryKind.RECEIPT and entry.project == work.project.folder:
+            if (
+                entry := workspace.ledger.get(name)
+            ).kind == EntryKind.RECEIPT and entry.project == workspace.project.folder:
                 yield entry.read(Receipt)
 
 
-def _with_failures(docket: Docket, found: Iterable[Unresolved]) -> Docket:
+def _with_failures(docket: StoredCase, found: Iterable[Unresolved]) -> StoredCase:
     failures = {failure.id: failure for failure in docket.failures}
     for failure in found:
         failures[failure.id] = unresolved.merged(failures.get(failure.id), failure)
     return structs.replace(docket, failures=tuple(failures.values()))
 
 
-def _migrated(work: Workspace, docket: Docket) -> Docket:
+def _migrated(workspace: Workspace, docket: StoredCase) -> StoredCase:
     """A case that was last decided by the first rules has its failures and its rejection only in the ledger."""
-    if docket.decision is None or (ruling := read_ruling(work.ledger.get(docket.decision))).decision.rules > 1:
+    if docket.decision is None or (ruling := read_ruling(workspace.ledger.get(docket.decision))).decision.rules > 1:
         return docket
-    with work.transaction() as transaction:
-        for approval in approvals_of(work.ledger, ruling.case.key)[:1]:
-            _keep_rejection(work, transaction, docket, approval)
+    with workspace.transaction() as transaction:
+        for approval in approvals_of(workspace.ledger, ruling.case.key)[:1]:
+            _keep_rejection(workspace, transaction, docket, approval)
     if ruling.decision.decision is Outcome.ESCALATE:
         docket = structs.replace(docket, waited_for=_triggers_brought(ruling.case.claims, ruling.evidence))
-    return _with_failures(docket, _failures_among(Court(work, docket.base), docket, _receipts(work, ruling.receipts)))
+    return _with_failures(
+        docket, _failures_among(CaseEvidence(workspace, docket.base), docket, _receipts(workspace, ruling.receipts))
+    )
 
 
 def _triggers_brought(claims: Iterable[Claim], evidence: Iterable[Evidence]) -> frozenset[str]:
@@ -186,24 +191,24 @@ def _triggers_brought(claims: Iterable[Claim], evidence: Iterable[Evidence]) -> 
     return frozenset(map(str, triggers))
 
 
-def _rejection(work: Workspace, item: Unresolved, policy: Policy) -> Evidence | None:
+def _rejection(workspace: Workspace, item: Unresolved, policy: Policy) -> Evidence | None:
     """A rejection stops its own case. Until it expires, any other form of that case goes back to a person."""
-    answer = next(answers_to(work.ledger, item.case_key, policy), None)
+    answer = next(answers_to(workspace.ledger, item.case_key, policy), None)
     if not (answer and answer.outcome is Outcome.STOP and answer.expires and answer.expires > datetime.now(UTC)):
         return None
     summary = f"case {item.case} was {answer.summary}"
     return structs.replace(answer, id=item.id, kind=EvidenceKind.CONSTRAINT, summary=summary, outcome=Outcome.ESCALATE)
 
 
-def note_answer(work: Workspace, transaction: Transaction, decision: Decision, approval: Approval) -> None:
+def note_answer(workspace: Workspace, transaction: Transaction, decision: Decision, approval: Approval) -> None:
     """A person's answer to a case reaches the later cases on the same matter too."""
-    if docket := docket_of(work.ledger, decision.id):
-        _keep_rejection(work, transaction, docket, approval)
+    if docket := docket_of(workspace.ledger, decision.id):
+        _keep_rejection(workspace, transaction, docket, approval)
         if approval.answer == "approve":
-            unresolved.close(work.ledger, transaction, docket.unresolved, decision.date)
+            unresolved.close(workspace.ledger, transaction, docket.unresolved, decision.date)
 
 
-def _keep_rejection(work: Workspace, transaction: Transaction, docket: Docket, approval: Approval) -> None:
+def _keep_rejection(workspace: Workspace, transaction: Transaction, docket: StoredCase, approval: Approval) -> None:
     if approval.answer == "reject":
-        item = _arising(work, docket, "rejection", approval.date, case_key=approval.case_key, paths=docket.changed)
-        unresolved.keep(work.ledger, transaction, item)
+        item = _arising(workspace, docket, "rejection", approval.date, case_key=approval.case_key, paths=docket.changed)
+        unresolved.keep(workspace.ledger, transaction, item)

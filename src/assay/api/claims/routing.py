@@ -9,10 +9,10 @@ from msgspec import structs
 from assay.api.workspace import Directory, Workspace, read_config, workspace_at
 from assay.claim_gate.agents.domain import suggested_domain
 from assay.claim_gate.agents.named import given_paths, mentioned_paths
-from assay.claim_gate.agents.pack import TITLE, Pack, build_pack
+from assay.claim_gate.agents.pack import TITLE, ContextPack, build_pack
 from assay.claim_gate.agents.precedents import related
 from assay.claim_gate.agents.roster import Agent, roster
-from assay.claim_gate.agents.router import Choice, choose
+from assay.claim_gate.agents.router import AgentChoice, choose
 from assay.core.errors import AssayError
 from assay.ledger.blobs import redact
 from assay.ledger.entry import EntryKind
@@ -23,13 +23,13 @@ __all__ = ["Route", "route", "suggested_domain"]
 MAX_TASK = 10_000  # characters
 
 
-class Route(Choice, frozen=True, kw_only=True):
+class Route(AgentChoice, frozen=True, kw_only=True):
     """Who takes a task, on what terms, and why."""
 
     id: str  # of its ledger entry
     task: str
     named: tuple[str, ...] = ()  # the files and folders that the task concerns
-    pack: Pack | None = None
+    pack: ContextPack | None = None
 
 
 def route(
@@ -44,8 +44,8 @@ def route(
             "state it briefly, and give the detail in a file with --path",
         )
     task = redact(task).encode(errors="replace").decode()
-    with workspace_at(directory) as work:
-        project, start = work.project, Path(directory).resolve()
+    with workspace_at(directory) as workspace:
+        project, start = workspace.project, Path(directory).resolve()
         config = read_config(project.root)
         agents = roster(config.agents)
         given = given_paths(project.root, start, [os.fspath(path) for path in paths])
@@ -56,17 +56,19 @@ def route(
         made = None
         if pack:
             reader = agents[choice.lead] if choice.lead else Agent(name="any agent")
-            made = build_pack(project, reader, task, named, missed, related(work.ledger, project.folder, task, named))
+            made = build_pack(
+                project, reader, task, named, missed, related(workspace.ledger, project.folder, task, named)
+            )
             file = project.state / "packs" / f"{chosen.id}.md" if pack is True else start / Path(pack).expanduser()
             made = structs.replace(made, file=_write(file, made.text))
         # The files' text stays out of the ledger, from which it could never be erased.
-        _record(work, structs.replace(chosen, pack=made and structs.replace(made, text="")))
+        _record(workspace, structs.replace(chosen, pack=made and structs.replace(made, text="")))
     return structs.replace(chosen, pack=made)
 
 
-def _record(work: Workspace, chosen: Route) -> None:
+def _record(workspace: Workspace, chosen: Route) -> None:
     summary = f"{chosen.lead or 'no rule fits'}: {' '.join(chosen.task.split())[:200]}"
-    with work.transaction() as transaction:
+    with workspace.transaction() as transaction:
         transaction.append(EntryKind.ROUTE, summary, chosen, id=chosen.id, key=chosen.lead or "")
 
 

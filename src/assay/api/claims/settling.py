@@ -6,13 +6,13 @@ from typing import Any
 import msgspec
 from msgspec import structs
 
-from assay.api.claims.hearings import Court, base_of, identity
+from assay.api.claims.hearings import CaseEvidence, base_of, identity
 from assay.api.claims.history import CaseHistory
 from assay.api.preconditions import refuse_under_run
 from assay.api.workspace import Directory, Workspace, workspace_at
 from assay.claim_gate import calls, unresolved
 from assay.claim_gate.case_file import CaseFile, Citation, FiledClaim
-from assay.claim_gate.docket import Docket, read_docket, save_docket
+from assay.claim_gate.docket import StoredCase, read_stored_case, save_stored_case
 from assay.core.claims import STANDARDS
 from assay.core.decision import Decision
 from assay.core.errors import AssayError, RefusedError
@@ -38,18 +38,18 @@ def call(
     """Call a capability as an agent. The Decision's first tool result is the receipt."""
     agent, given = identity(agent), as_document(input or {}, "the input").read(dict[str, Any])
     refuse_under_run(directory)
-    with workspace_at(directory) as work:
+    with workspace_at(directory) as workspace:
         failures = [
             item
-            for item in unresolved.on_record(work.ledger, work.project)
-            if item.capability == capability and item.is_in(work.project)
+            for item in unresolved.on_record(workspace.ledger, workspace.project)
+            if item.capability == capability and item.is_in(workspace.project)
         ]
-        court = Court(work, unresolved.base_for(failures, work.project, base_of(work)))
+        court = CaseEvidence(workspace, unresolved.base_for(failures, workspace.project, base_of(workspace)))
         if why := court.may_call(capability, agent, skill):
             raise RefusedError(why, "the refusal is on record; ask an agent that may, or a person")
         wanted = court.registry.get(capability)
-        calls.check_input(work.project, capability, wanted, given)
-        (receipt,) = court.call([calls.Call(capability, wanted, given, agent)], progress)
+        calls.check_input(workspace.project, capability, wanted, given)
+        (receipt,) = court.call([calls.CapabilityCall(capability, wanted, given, agent)], progress)
         claim = FiledClaim(
             id="call",
             owner_agent=agent,
@@ -65,9 +65,9 @@ def call(
         cited.is_a_case = False
         submission = court.submission(case, cited)
         answered = [failure.id for failure in failures if cited.runs.is_answered(failure)]
-        with work.transaction() as transaction:
-            decision = work.decide(transaction, submission)
-            unresolved.close(work.ledger, transaction, answered, receipt.date or decision.date)
+        with workspace.transaction() as transaction:
+            decision = workspace.decide(transaction, submission)
+            unresolved.close(workspace.ledger, transaction, answered, receipt.date or decision.date)
         return decision
 
 
@@ -77,35 +77,35 @@ def arbitrate(
     """Settle a case: a new one, or one on record, by its id."""
     filed = None if isinstance(case, str) else read_case(as_document(case, "the case"))
     refuse_under_run(directory)
-    with workspace_at(directory) as work:
+    with workspace_at(directory) as workspace:
         if filed is not None:
-            docket = Docket(id=new_id(), state=State.PROPOSED, case=filed, base=base_of(work, base))
-            return decide_docket(work, docket, progress, is_new=True)[0]
-        docket = read_docket(work.ledger, str(case))
+            docket = StoredCase(id=new_id(), state=State.PROPOSED, case=filed, base=base_of(workspace, base))
+            return decide_docket(workspace, docket, progress, is_new=True)[0]
+        docket = read_stored_case(workspace.ledger, str(case))
         if docket.state is State.COMPLETED:
             raise RefusedError(f"case {docket.id} is completed", "open a new one")
         if not docket.case.claims:
             raise AssayError(f"case {docket.id} has no claims", f"assay case add {docket.id} CLAIM --agent NAME")
-        if base and base_of(work, base) != docket.base:
+        if base and base_of(workspace, base) != docket.base:
             raise RefusedError(f"case {docket.id} keeps the base that it was opened on", "leave out --base")
-        return decide_docket(work, docket, progress)[0]
+        return decide_docket(workspace, docket, progress)[0]
 
 
 def decide_docket(
-    work: Workspace, docket: Docket, progress: Progress, *, is_new: bool = False, again: bool = False
-) -> tuple[Decision, Docket]:
+    workspace: Workspace, docket: StoredCase, progress: Progress, *, is_new: bool = False, again: bool = False
+) -> tuple[Decision, StoredCase]:
     """With `again` no tool runs: the receipts of the last time are weighed as they stand now."""
-    history = CaseHistory(work, docket)
+    history = CaseHistory(workspace, docket)
     if not (again and docket.decided):
         history.make_calls(progress)
     submission = history.submission()
-    with work.transaction() as transaction:
-        if not is_new and read_docket(work.ledger, docket.id).case != docket.case:
+    with workspace.transaction() as transaction:
+        if not is_new and read_stored_case(workspace.ledger, docket.id).case != docket.case:
             raise RefusedError(f"a claim was added to case {docket.id} meanwhile", f"assay arbitrate {docket.id}")
-        decision = work.decide(transaction, submission)
+        decision = workspace.decide(transaction, submission)
         docket = history.record(transaction, decision)
         body = {"state": docket.state, "decision": decision.id}
-        save_docket(transaction, docket, f"{docket.state}: {redact_values(docket.case.conflict)}", body, is_new)
+        save_stored_case(transaction, docket, f"{docket.state}: {redact_values(docket.case.conflict)}", body, is_new)
     return decision, docket
 
 

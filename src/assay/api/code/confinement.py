@@ -9,7 +9,7 @@ from assay.claim_gate.agents.roster import roster
 from assay.code_gate.config import Check
 from assay.code_gate.contents import Contents
 from assay.code_gate.terms import Terms
-from assay.code_gate.verdict import Report
+from assay.code_gate.verdict import CheckReport
 from assay.core.errors import AssayError
 from assay.core.evidence import Finding
 from assay.core.wording import counted
@@ -20,7 +20,7 @@ from assay.project.root import Project
 from assay.project.tree import survey
 
 
-class Confinement:
+class AgentScope:
     def __init__(self, project: Project, name: str | None, allowed: Sequence[str]) -> None:
         agents = roster(read_config(project.root).agents)
         if name and name not in agents:
@@ -49,7 +49,7 @@ class Confinement:
             if terms.limits.boundary().role(path) in (None, "shared"):
                 self._original.setdefault(path, before.get(path))
 
-    def report(self) -> Report:
+    def report(self) -> CheckReport:
         now, may = (
             self.look() if self._original else {},
             ", ".join(self.globs) or ("any file" if not self._writable else "no file"),
@@ -63,7 +63,7 @@ class Confinement:
             if changed
             else f"{self._name} may change {may}, and kept to that"
         )
-        return Report(
+        return CheckReport(
             check=Check.SCOPE,
             summary=summary,
             findings=findings,

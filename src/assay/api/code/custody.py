@@ -11,7 +11,7 @@ from typing import IO
 
 from msgspec import structs
 
-from assay.api.code.tasks import Held
+from assay.api.code.tasks import OpenTask
 from assay.api.workspace import Workspace, workspace_of
 from assay.code_gate.pack import Pack
 from assay.code_gate.tasks import vault, violations
@@ -23,33 +23,33 @@ from assay.ledger.lock import is_locked, locked
 from assay.ledger.transaction import new_id
 
 
-class Custody:
+class ProtectedTask:
     """Whoever changes the task sets `task` too. Any other difference from the ledger's record is meddling."""
 
-    def __init__(self, work: Workspace, task: Task, stack: contextlib.ExitStack) -> None:
-        self.project = work.project
-        self.answers = frozenset(entry.id for entry in work.ledger.newest(EntryKind.APPROVAL))
-        self.folder = vault.folder_of(work.project.state, task.id)
+    def __init__(self, workspace: Workspace, task: Task, stack: contextlib.ExitStack) -> None:
+        self.project = workspace.project
+        self.answers = frozenset(entry.id for entry in workspace.ledger.newest(EntryKind.APPROVAL))
+        self.folder = vault.folder_of(workspace.project.state, task.id)
         self._stack = stack
         stack.enter_context(locked(self.folder / RUN_LOCK))
-        self.adopt(work, task)
+        self.adopt(workspace, task)
 
-    def adopt(self, work: Workspace, task: Task) -> None:
+    def adopt(self, workspace: Workspace, task: Task) -> None:
         """Take a task that has just been frozen."""
-        self.task, self.terms = task, vault.load_terms(work.ledger, task)
+        self.task, self.terms = task, vault.load_terms(workspace.ledger, task)
         self._entries = [
-            work.ledger.get(name) for name in dict.fromkeys((task.id, task.rebased_by, task.amended_by)) if name
+            workspace.ledger.get(name) for name in dict.fromkeys((task.id, task.rebased_by, task.amended_by)) if name
         ]
         files = (self.folder / vault.CONTENTS, *self.folder.glob("terms*.json"))
         self._copies = {file: (self._copy(file), _digest(file)) for file in files}
 
     @contextlib.contextmanager
-    def held(self) -> Iterator[Held]:
-        with workspace_of(self.project) as work:
-            if not self._is_intact(work):
-                self._put_right(work)
+    def held(self) -> Iterator[OpenTask]:
+        with workspace_of(self.project) as workspace:
+            if not self._is_intact(workspace):
+                self._put_right(workspace)
             with Pack(self.folder / vault.CONTENTS) as sealed:
-                yield Held(work, self.task, self.terms, sealed)
+                yield OpenTask(workspace, self.task, self.terms, sealed)
 
     def _copy(self, file: Path) -> IO[bytes]:
         copy = self._stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115 - it has no name to be found by
@@ -57,16 +57,16 @@ class Custody:
             shutil.copyfileobj(original, copy)
         return copy
 
-    def _is_intact(self, work: Workspace) -> bool:
+    def _is_intact(self, workspace: Workspace) -> bool:
         return (
-            read_task(work.ledger, self.project.place) == self.task
+            read_task(workspace.ledger, self.project.place) == self.task
             and all(_digest(file) == digest for file, (_, digest) in self._copies.items())
             and read_marker(str(self.folder)) is not None
             and is_locked(self.folder / RUN_LOCK)
         )
 
-    def _put_right(self, work: Workspace) -> None:
-        place, ledger = self.project.place, work.ledger
+    def _put_right(self, workspace: Workspace) -> None:
+        place, ledger = self.project.place, workspace.ledger
         if (other := read_task(ledger, place)) and other.id != self.task.id:
             vault.discard(vault.folder_of(self.project.state, other.id))
         vault.discard(self.folder)
@@ -86,7 +86,7 @@ class Custody:
             response=violations.FOUND,
             task=self.task.id,
         )
-        with work.transaction() as transaction:
+        with workspace.transaction() as transaction:
             for entry in self._entries:
                 if not ledger.has(entry.id):
                     summary = f"{entry.summary} (entered again)"

@@ -7,13 +7,13 @@ from pathlib import Path
 from msgspec import structs
 
 from assay.api.code.standing import Status, status_of
-from assay.api.code.tasks import Held, changing, forgotten, held_at, refuse_if_forgotten, task_at
+from assay.api.code.tasks import OpenTask, forgotten, open_task_at, refuse_if_forgotten, task_at, updating
 from assay.api.preconditions import refuse_under_run, require_a_reason
 from assay.api.workspace import Directory, Workspace, read_settings, with_timeout
 from assay.code_gate.alignment.stage import save_stage
 from assay.code_gate.config import Settings
 from assay.code_gate.pack import Pack
-from assay.code_gate.run import Verdict
+from assay.code_gate.run import TestStatus
 from assay.code_gate.seal import fingerprints, take_seal
 from assay.code_gate.tasks import vault, violations
 from assay.code_gate.tasks.freeze import amend, draw_up
@@ -26,7 +26,7 @@ from assay.ledger.entry import EntryKind
 from assay.ledger.transaction import new_id
 from assay.project.process import Progress, silent
 
-_RED = (Verdict.FAILED, Verdict.NOT_RUN)
+_RED = (TestStatus.FAILED, TestStatus.NOT_RUN)
 
 
 def freeze(
@@ -38,28 +38,28 @@ def freeze(
 ) -> Status:
     """Seal the tests, record a baseline and open a task. In a thawed task, seal them again."""
     refuse_under_run(directory)
-    with task_at(directory) as (work, task):
+    with task_at(directory) as (workspace, task):
         phase_after(task, Event.FREEZE)
         if task is None or not task.is_open:
-            refuse_if_forgotten(work)
-            return status_of(work, _open(work, Path(held_out) if held_out else None, timeout, progress))
+            refuse_if_forgotten(workspace)
+            return status_of(workspace, _open(workspace, Path(held_out) if held_out else None, timeout, progress))
         if held_out:
             raise AssayError("a task keeps the held-out tests of its first freeze", "leave out --held-out")
-        return status_of(work, freeze_again(work, task, timeout, progress))
+        return status_of(workspace, freeze_again(workspace, task, timeout, progress))
 
 
-def freeze_again(work: Workspace, task: Task, timeout: float | None, progress: Progress) -> Task:
-    project, entry_id = work.project, new_id()
-    folder, first = vault.folder_of(project.state, task.id), vault.load_terms(work.ledger, task, first=True)
+def freeze_again(workspace: Workspace, task: Task, timeout: float | None, progress: Progress) -> Task:
+    project, entry_id = workspace.project, new_id()
+    folder, first = vault.folder_of(project.state, task.id), vault.load_terms(workspace.ledger, task, first=True)
     with Pack(folder / vault.CONTENTS) as pack:
-        terms = amend(project, _aligned_settings(work, timeout), first, pack, progress)
+        terms = amend(project, _aligned_settings(workspace, timeout), first, pack, progress)
         pack.sync()
     digest = (
         vault.store_terms(folder, terms, entry_id)
         if terms
-        else work.ledger.get(task.rebased_by or task.id).read(Task).terms
+        else workspace.ledger.get(task.rebased_by or task.id).read(Task).terms
     )
-    with changing(work, task) as change:
+    with updating(workspace, task) as change:
         sealed = after(
             change.task, Event.FREEZE, terms=digest, amended_by=entry_id if terms else task.rebased_by, waiting=None
         )
@@ -75,15 +75,19 @@ def rebase(directory: Directory, timeout: float | None, progress: Progress) -> t
     from assay.code_gate.tasks.rebase import rebased
 
     refuse_under_run(directory)
-    with held_at(directory) as held:
-        work, task, entry_id = held.work, held.task, new_id()
+    with open_task_at(directory) as held:
+        workspace, task, entry_id = held.workspace, held.task, new_id()
         phase_after(task, Event.REBASE)
         terms, changes = rebased(
-            work.project, with_timeout(read_settings(work.project.root), timeout), held.terms, held.sealed, progress
+            workspace.project,
+            with_timeout(read_settings(workspace.project.root), timeout),
+            held.terms,
+            held.sealed,
+            progress,
         )
         held.sealed.sync()
-        digest = vault.store_terms(vault.folder_of(work.project.state, task.id), terms, entry_id)
-        with changing(work, task) as change:
+        digest = vault.store_terms(vault.folder_of(workspace.project.state, task.id), terms, entry_id)
+        with updating(workspace, task) as change:
             sealed = after(
                 change.task, Event.REBASE, terms=digest, amended_by=entry_id, rebased_by=entry_id, installed={}
             )
@@ -92,41 +96,41 @@ def rebase(directory: Directory, timeout: float | None, progress: Progress) -> t
                 f"{_summary(change.task)}; rebased, taking in {listed([one.path for one in changes]) or 'no test'}"
             )
             change.transaction.append(EntryKind.FREEZE, summary, change.task, id=entry_id, key=task.id)
-        return status_of(work, change.task), [one.path for one in changes]
+        return status_of(workspace, change.task), [one.path for one in changes]
 
 
 def unfreeze(directory: Directory = ".", *, reason: str) -> Status:
     """Close the task without a pass. This is a person's command."""
     require_a_reason(reason)
     refuse_under_run(directory)
-    with task_at(directory) as (work, task):
+    with task_at(directory) as (workspace, task):
         if task and task.is_open:
-            with changing(work, task) as change:
+            with updating(workspace, task) as change:
                 change.task = after(change.task, Event.UNFREEZE, waiting=None)
                 change.transaction.append(EntryKind.UNFREEZE, reason, {"task": task.id, "reason": reason}, key=task.id)
-            return status_of(work, change.task)
-        if not (lost := forgotten(work)):
+            return status_of(workspace, change.task)
+        if not (lost := forgotten(workspace)):
             raise nothing_frozen(task)
-        with work.transaction() as transaction:
+        with workspace.transaction() as transaction:
             for folder in lost:
                 transaction.append(EntryKind.UNFREEZE, reason, {"task": folder.name, "reason": reason})
                 vault.discard(folder)
-        return status_of(work, None)
+        return status_of(workspace, None)
 
 
-def take_in_installed(held: Held, paths: Collection[str]) -> None:
+def take_in_installed(held: OpenTask, paths: Collection[str]) -> None:
     """Seal what `assay init` has just written, so that turning the guard on does not spoil an open task."""
-    installed, _ = take_seal(held.work.project.root, held.terms.limits.boundary().select(paths), held.sealed)
+    installed, _ = take_seal(held.workspace.project.root, held.terms.limits.boundary().select(paths), held.sealed)
     held.sealed.sync()
     if installed:
-        with changing(held.work, held.task) as change:
+        with updating(held.workspace, held.task) as change:
             change.task = structs.replace(change.task, installed=change.task.installed | installed)
             summary = f"assay init wrote {', '.join(installed)}"
             change.transaction.append(EntryKind.FREEZE, summary, change.task, key=held.task.id)
 
 
-def _open(work: Workspace, held_out: Path | None, timeout: float | None, progress: Progress) -> Task:
-    project, task_id, settings = work.project, new_id(), _aligned_settings(work, timeout)
+def _open(workspace: Workspace, held_out: Path | None, timeout: float | None, progress: Progress) -> Task:
+    project, task_id, settings = workspace.project, new_id(), _aligned_settings(workspace, timeout)
     with vault.draft(project, task_id) as draft:
         with Pack(draft / vault.CONTENTS) as pack:
             terms = draw_up(project, settings, held_out, pack, progress)
@@ -134,25 +138,25 @@ def _open(work: Workspace, held_out: Path | None, timeout: float | None, progres
         digest, retries = vault.store_terms(draft, terms), settings.guard.retries
         task = Task(id=task_id, phase=Phase.FROZEN, opened=datetime.now(UTC), terms=digest, max_retries=retries)
         task = _described(task, terms)
-        with work.transaction() as transaction:
-            if (other := read_task(work.ledger, project.place)) and other.is_open:
+        with workspace.transaction() as transaction:
+            if (other := read_task(workspace.ledger, project.place)) and other.is_open:
                 phase_after(task, Event.FREEZE)  # refused, as a second freeze is
             transaction.append(EntryKind.FREEZE, _summary(task), task, id=task_id)
             save_task(transaction, project.place, task)
             save_stage(transaction, project.place, None)
-            violations.start_afresh(work.ledger, transaction, project.place)
+            violations.start_afresh(workspace.ledger, transaction, project.place)
             vault.write_marker(draft, project.place, task, terms)
             vault.folder_of(project.state, task_id).parent.mkdir(exist_ok=True)
             draft.rename(vault.folder_of(project.state, task_id))
     return task
 
 
-def _aligned_settings(work: Workspace, timeout: float | None) -> Settings:
-    settings = with_timeout(read_settings(work.project.root), timeout)
+def _aligned_settings(workspace: Workspace, timeout: float | None) -> Settings:
+    settings = with_timeout(read_settings(workspace.project.root), timeout)
     if settings.alignment.gates_the_freeze:
         from assay.api.code.aligning import require_alignment
 
-        require_alignment(work, settings)
+        require_alignment(workspace, settings)
     return settings
 
 

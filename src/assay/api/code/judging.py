@@ -2,7 +2,7 @@
 
 from msgspec import Struct, structs
 
-from assay.api.code.tasks import Held, changing, held_at
+from assay.api.code.tasks import OpenTask, open_task_at, updating
 from assay.api.code.verdicts import look, note_changes, rule_on
 from assay.api.preconditions import refuse_under_run
 from assay.api.workspace import Config, Directory, Workspace, read_config, read_settings, with_timeout, workspace_at
@@ -10,7 +10,7 @@ from assay.code_gate.acceptance import Acceptance
 from assay.code_gate.affected import narrowed
 from assay.code_gate.bases import note_verdict
 from assay.code_gate.change import Change, NothingToJudgeError, laid_out, since_snapshot
-from assay.code_gate.checks.strength import UNASKED, Asked
+from assay.code_gate.checks.strength import UNASKED, StrengthRequest
 from assay.code_gate.checks.watch import changes_since, take_snapshot
 from assay.code_gate.config import Check
 from assay.code_gate.contents import read_digest
@@ -38,7 +38,7 @@ class Restored(Struct, frozen=True):
 
 class CheckOptions(Struct, frozen=True):
     timeout: float | None = None
-    asked: Asked = UNASKED
+    asked: StrengthRequest = UNASKED
     affected: bool = False
 
 
@@ -59,15 +59,15 @@ def check(
     """Judge the working tree, or the text of a patch, against a base revision."""
     refuse_under_run(directory)
     options = CheckOptions(timeout, _asked(strength, budget), affected)
-    with workspace_at(directory) as work:
+    with workspace_at(directory) as workspace:
         if base == LAST_ACCEPTED and patch is None:
-            return _check_since_accepted(work, progress, options)
-        with laid_out(work.project, base, patch) as change:
-            found = _gather(work.project, change, progress, options)
-        with work.transaction() as transaction:
-            decision = work.decide(transaction, found)
+            return _check_since_accepted(workspace, progress, options)
+        with laid_out(workspace.project, base, patch) as change:
+            found = _gather(workspace.project, change, progress, options)
+        with workspace.transaction() as transaction:
+            decision = workspace.decide(transaction, found)
         if patch is None and change.commit:
-            note_verdict(work.project, change.commit, decision.decision is Outcome.PROCEED)
+            note_verdict(workspace.project, change.commit, decision.decision is Outcome.PROCEED)
         return decision
 
 
@@ -78,18 +78,18 @@ def checking(project: Project, base: str | None) -> Submission:
 
 
 def judge_since_accepted(
-    work: Workspace, acceptance: Acceptance, progress: Progress, options: CheckOptions = _PLAINLY
+    workspace: Workspace, acceptance: Acceptance, progress: Progress, options: CheckOptions = _PLAINLY
 ) -> Decision:
     try:
         now = acceptance.store.load(acceptance.now)
-        with since_snapshot(work.project, acceptance.store, acceptance.accepted_files(), now) as change:
-            found = _gather(work.project, change, progress, options)
+        with since_snapshot(workspace.project, acceptance.store, acceptance.accepted_files(), now) as change:
+            found = _gather(workspace.project, change, progress, options)
     except AssayError as error:
         # As a decision it stays in `status`, and a person can answer it.
         report = not_run(Check.INVENTORY, error.message, error.remedy)
-        found = submission([report], last_policy(work.project), {}, (acceptance.now, acceptance.now))
-    with work.transaction() as transaction:
-        decision = work.decide(transaction, found)
+        found = submission([report], last_policy(workspace.project), {}, (acceptance.now, acceptance.now))
+    with workspace.transaction() as transaction:
+        decision = workspace.decide(transaction, found)
     acceptance.note_verdict(decision)
     return decision
 
@@ -105,17 +105,17 @@ def last_policy(project: Project) -> Policy:
     return Policy(signers=signers.decode(errors="replace") if signers else None)
 
 
-def _check_since_accepted(work: Workspace, progress: Progress, options: CheckOptions) -> Decision:
-    files = TurnFiles(work.project)
+def _check_since_accepted(workspace: Workspace, progress: Progress, options: CheckOptions) -> Decision:
+    files = TurnFiles(workspace.project)
     if files.history() is None:
         raise AssayError(f"--base {LAST_ACCEPTED}: check mode has seen no turn here", "name a revision")
     with files.exclusively():
-        acceptance = Acceptance(work.project, work.ledger, files)
+        acceptance = Acceptance(workspace.project, workspace.ledger, files)
         if not files.has_open_turns():
             acceptance.accept_persons_edits()
         if not acceptance.waits:
             raise NothingToJudgeError("there is no change to judge: every file is accepted", "assay status")
-        decision = judge_since_accepted(work, acceptance, progress, options)
+        decision = judge_since_accepted(workspace, acceptance, progress, options)
         acceptance.save()
         return decision
 
@@ -143,12 +143,12 @@ def verify(
 ) -> Decision:
     """Judge the working tree against its freeze. A pass closes the task."""
     refuse_under_run(directory)
-    with held_at(directory) as held, look(within(_affected(held) if affected else held, timeout)) as now:
+    with open_task_at(directory) as held, look(within(_affected(held) if affected else held, timeout)) as now:
         return rule_on(held, now, now.gather(progress, asked=_asked(strength, budget)))[0]
 
 
-def _affected(held: Held) -> Held:
-    root, baseline = held.work.project.root, held.terms.baseline
+def _affected(held: OpenTask) -> OpenTask:
+    root, baseline = held.workspace.project.root, held.terms.baseline
     if baseline.commit is None:  # nothing tells what has changed
         return held
     same = {path for path, one in baseline.overlay.items() if read_digest(root, path)[0] == one.digest}
@@ -166,13 +166,13 @@ def _affected(held: Held) -> Held:
     return structs.replace(held, terms=narrowed(held.terms, changed))
 
 
-def _asked(strength: bool, budget: float | None) -> Asked:
+def _asked(strength: bool, budget: float | None) -> StrengthRequest:
     if budget is not None and not budget > 0:
         raise AssayError(f"a budget of {budget:g} s leaves no time", "give a number of seconds above 0")
-    return Asked(strength, budget)
+    return StrengthRequest(strength, budget)
 
 
-def within(held: Held, timeout: float | None) -> Held:
+def within(held: OpenTask, timeout: float | None) -> OpenTask:
     if timeout is None:
         return held
     parts = tuple(structs.replace(part, timeout=timeout) for part in held.terms.suite.parts)
@@ -183,18 +183,18 @@ def within(held: Held, timeout: float | None) -> Held:
 def restore(directory: Directory = ".") -> Restored:
     """Put the frozen files back as they were sealed, keeping a copy of what they replace."""
     refuse_under_run(directory)
-    with held_at(directory) as held:
+    with open_task_at(directory) as held:
         return put_back_all(held)
 
 
-def put_back_all(held: Held) -> Restored:
-    project, terms = held.work.project, held.terms
+def put_back_all(held: OpenTask) -> Restored:
+    project, terms = held.workspace.project, held.terms
     now = take_snapshot(survey(project.root, project.state), terms.limits.boundary(), Pack())
     changes, kept = changes_since(terms, now), keeping_place(project.state)
     put_back(project.root, changes, terms.seal, held.sealed, kept)
     restored = Restored(tuple(change.path for change in changes), str(kept) if kept.exists() else None)
     if changes:
-        with changing(held.work, held.task) as change:
+        with updating(held.workspace, held.task) as change:
             note_changes(held, change, changes, now.seal)
             summary = f"{counted(len(changes), 'file')} put back"
             change.transaction.append(EntryKind.RESTORE, summary, restored, key=held.task.id)

@@ -23,7 +23,7 @@ from assay.project.files import put
 from assay.project.tree import survey
 
 
-class SignedOff(Struct, frozen=True):
+class TestApproval(Struct, frozen=True):
     file: str
     approval: Approval
     diff: str
@@ -37,11 +37,11 @@ def sign_off_tests(
     key: Path | None,
     constraints: Sequence[str],
     expires: datetime | None,
-) -> SignedOff:
+) -> TestApproval:
     draft = draft_answer("approve", reason, constraints, expires)
     refuse_under_run(directory)
-    with workspace_at(directory) as work, laid_out(work.project, base, None) as change:
-        project, scratch = work.project, change.base.top.parent
+    with workspace_at(directory) as workspace, laid_out(workspace.project, base, None) as change:
+        project, scratch = workspace.project, change.base.top.parent
         settings = read_settings(change.base.root, f"{CONFIG_FILE} at the base", signed_only=True)
         if settings.policy.signers is None:
             raise AssayError(
@@ -64,7 +64,7 @@ def sign_off_tests(
             key,
             settings.policy,
         )
-        with work.transaction() as transaction:
+        with workspace.transaction() as transaction:
             record_approval(transaction, approval)
             put(project.root / diff.file, sign_off.as_file(diff, approval))
-    return SignedOff(diff.file, approval, "".join(shown))
+    return TestApproval(diff.file, approval, "".join(shown))

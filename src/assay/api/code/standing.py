@@ -21,7 +21,7 @@ from assay.code_gate.tasks.vault import load_terms
 from assay.code_gate.tasks.violations import Violations, read_tally, unanswered_alarm
 from assay.core.decision import Decision
 from assay.core.outcome import Outcome
-from assay.guard.homes import Lookout
+from assay.guard.homes import MarkerFinder
 from assay.guard.marker import is_within
 from assay.judge.approvals import approvals_of
 from assay.judge.decide import read_ruling
@@ -58,40 +58,40 @@ class Status(Struct, frozen=True, kw_only=True):
 
 def status(directory: Directory = ".") -> Status:
     """The phase, what waits for whom, and the next command. It runs no tests."""
-    with task_at(directory) as (work, task):
+    with task_at(directory) as (workspace, task):
         if task is None and (marker := supervised(directory)):  # the agent's view, which has no ledger
             return Status(phase=marker.phase, frozen=marker.is_frozen, waiting_for="agent", next=UNDER_RUN)
         if task is None or not task.is_open:
-            refuse_if_forgotten(work)
-            return status_of(work, task)
-        terms = load_terms(work.ledger, task)
-        now = take_snapshot(survey(work.project.root, work.project.state), terms.limits.boundary(), Pack())
-        return status_of(work, task, tuple(change.path for change in changes_since(terms, now)))
+            refuse_if_forgotten(workspace)
+            return status_of(workspace, task)
+        terms = load_terms(workspace.ledger, task)
+        now = take_snapshot(survey(workspace.project.root, workspace.project.state), terms.limits.boundary(), Pack())
+        return status_of(workspace, task, tuple(change.path for change in changes_since(terms, now)))
 
 
-def status_of(work: Workspace, task: Task | None, changed: tuple[str, ...] = ()) -> Status:
+def status_of(workspace: Workspace, task: Task | None, changed: tuple[str, ...] = ()) -> Status:
     violations, alarm = (
-        read_tally(work.ledger, work.project.place).counts,
-        unanswered_alarm(work.ledger, work.project.place),
+        read_tally(workspace.ledger, workspace.project.place).counts,
+        unanswered_alarm(workspace.ledger, workspace.project.place),
     )
-    turns = TurnFiles(work.project)
+    turns = TurnFiles(workspace.project)
     history = None if task and task.is_open else turns.history()
     if history and (not history.is_settled or turns.may_have_written()):
         idle = Status(phase=Phase.IDLE.value, violations=violations, escalation=alarm, next="assay check")
-        return _unaccepted(work, history, idle)
-    if not (task and task.is_open) and (stage := read_stage(work.ledger, work.project.place)):
+        return _unaccepted(workspace, history, idle)
+    if not (task and task.is_open) and (stage := read_stage(workspace.ledger, workspace.project.place)):
         return Status(
             phase=stage.phase.value,
             violations=violations,
             escalation=alarm,
             last_decision=stage.decision,
-            last_outcome=read_ruling(work.ledger.get(stage.decision)).decision.decision,
+            last_outcome=read_ruling(workspace.ledger.get(stage.decision)).decision.decision,
             waiting_for="person" if alarm else "agent",
             next="assay freeze" if stage.phase is Phase.ALIGNED else "assay align",
         )
     if task is None or task.phase is Phase.IDLE:
-        waiting_for, root = "person" if alarm else None, str(work.project.root)
-        below = [one.root for one in Lookout(lambda _: None).markers(root) if is_within(one.root, root)]
+        waiting_for, root = "person" if alarm else None, str(workspace.project.root)
+        below = [one.root for one in MarkerFinder(lambda _: None).markers(root) if is_within(one.root, root)]
         return Status(
             phase=Phase.IDLE.value,
             violations=violations,
@@ -100,10 +100,10 @@ def status_of(work: Workspace, task: Task | None, changed: tuple[str, ...] = ())
             next=f"assay -C {shlex.quote(os.path.relpath(below[0], root))} status" if below else "assay freeze",
         )
     last_id = task.waiting or task.last_decision
-    last = read_ruling(work.ledger.get(last_id)).decision if last_id else None
-    waiting_for, next_command = _next(task, last, last is not None and is_answered(work, last), changed)
+    last = read_ruling(workspace.ledger.get(last_id)).decision if last_id else None
+    waiting_for, next_command = _next(task, last, last is not None and is_answered(workspace, last), changed)
     if task.phase in AGREEING and task.phase is not Phase.ALIGNED and waiting_for == "agent":
-        next_command = "assay align" if load_terms(work.ledger, task).alignment.gates_the_freeze else next_command
+        next_command = "assay align" if load_terms(workspace.ledger, task).alignment.gates_the_freeze else next_command
     return Status(
         phase=task.phase.value,
         frozen=task.is_frozen,
@@ -127,29 +127,29 @@ def status_of(work: Workspace, task: Task | None, changed: tuple[str, ...] = ())
     )
 
 
-def _unaccepted(work: Workspace, history: History, idle: Status) -> Status:
+def _unaccepted(workspace: Workspace, history: History, idle: Status) -> Status:
     """In check mode, a turn has left work that nobody has accepted."""
     status = structs.replace(idle, unaccepted=True, waiting_for="agent", next=f"assay check --base {LAST_ACCEPTED}")
-    if not (history.decision and work.ledger.has(history.decision)):
+    if not (history.decision and workspace.ledger.has(history.decision)):
         return status
-    last = read_ruling(work.ledger.get(history.decision)).decision
-    if history.proposed == history.seen and is_approved(work.ledger, last.id):
+    last = read_ruling(workspace.ledger.get(history.decision)).decision
+    if history.proposed == history.seen and is_approved(workspace.ledger, last.id):
         return idle
     status = structs.replace(status, last_decision=last.id, last_outcome=last.decision)
-    if is_answered(work, last) or (last.decision.refuses and TurnFiles(work.project).has_open_turns()):
+    if is_answered(workspace, last) or (last.decision.refuses and TurnFiles(workspace.project).has_open_turns()):
         return status
     return structs.replace(status, waiting_for="person", next=f"assay show {last.id}")
 
 
-def is_answered(work: Workspace, decision: Decision) -> bool:
-    return any(one.date > decision.date for one in approvals_of(work.ledger, decision.case_key))
+def is_answered(workspace: Workspace, decision: Decision) -> bool:
+    return any(one.date > decision.date for one in approvals_of(workspace.ledger, decision.case_key))
 
 
-def still_stands(work: Workspace, decision: Decision) -> bool:
+def still_stands(workspace: Workspace, decision: Decision) -> bool:
     """Whether the same case would get it again, as far as people's words go."""
-    constraints = work.ledger.newest(EntryKind.CONSTRAINT, work.project.folder, limit=1)
+    constraints = workspace.ledger.newest(EntryKind.CONSTRAINT, workspace.project.folder, limit=1)
     may_expire = any(one.expires for one in decision.evidence)
-    return not (may_expire or any(one.date > decision.date for one in constraints) or is_answered(work, decision))
+    return not (may_expire or any(one.date > decision.date for one in constraints) or is_answered(workspace, decision))
 
 
 def _next(task: Task, last: Decision | None, answered: bool, changed: tuple[str, ...]) -> tuple[str | None, str]:

@@ -8,11 +8,11 @@ import msgspec
 from msgspec import Struct, structs
 
 from assay.api.code import triage
-from assay.api.code.confinement import Confinement
-from assay.api.code.custody import Custody
+from assay.api.code.confinement import AgentScope
+from assay.api.code.custody import ProtectedTask
 from assay.api.code.freezing import freeze, freeze_again
 from assay.api.code.judging import put_back_all, within
-from assay.api.code.tasks import changing, held_at, task_at
+from assay.api.code.tasks import open_task_at, task_at, updating
 from assay.api.code.verdicts import rule_on, use_a_retry
 from assay.api.preconditions import refuse_under_run
 from assay.api.workspace import Directory
@@ -21,9 +21,9 @@ from assay.code_gate.pack import Pack
 from assay.code_gate.sandbox import Sandbox, find_sandbox, mounts
 from assay.code_gate.tasks import vault
 from assay.code_gate.tasks.phases import ANSWERS, TRIAGE, Event
-from assay.code_gate.tasks.reply import Reply, can_be_mended
+from assay.code_gate.tasks.reply import StopReply, can_be_mended
 from assay.code_gate.tasks.task import Task
-from assay.code_gate.verdict import Report
+from assay.code_gate.verdict import CheckReport
 from assay.code_gate.verify import looking_at
 from assay.core.decision import Decision
 from assay.core.wording import counted, listed
@@ -32,7 +32,7 @@ from assay.judge.decide import read_decision
 from assay.project.process import Progress
 
 
-class Request(Struct, frozen=True):
+class TriageRequest(Struct, frozen=True):
     """The agent's `assay triage`, which waits for the end of its round."""
 
     task: str
@@ -42,9 +42,9 @@ class Request(Struct, frozen=True):
     tests: tuple[str, ...] = ()
 
 
-class Orders(Struct, frozen=True, kw_only=True):
+class RunOptions(Struct, frozen=True, kw_only=True):
     command: Sequence[str]
-    brief: Callable[[Task, Reply], str]  # the feedback for a round
+    brief: Callable[[Task, StopReply], str]  # the feedback for a round
     progress: Progress
     held_out: Directory | None = None
     timeout: float | None = None
@@ -54,23 +54,23 @@ class Orders(Struct, frozen=True, kw_only=True):
     allowed: Sequence[str] = ()
 
 
-def run(directory: Directory, orders: Orders) -> Decision:
+def run(directory: Directory, orders: RunOptions) -> Decision:
     agent.require_program(orders.command, Path(directory))
     refuse_under_run(directory)
-    with task_at(directory) as (work, task):
-        limits = Confinement(work.project, orders.agent, orders.allowed) if orders.agent or orders.allowed else None
+    with task_at(directory) as (workspace, task):
+        limits = AgentScope(workspace.project, orders.agent, orders.allowed) if orders.agent or orders.allowed else None
         if task and task.phase in ANSWERS and task.waiting:
-            return read_decision(work.ledger, work.ledger.get(task.waiting))
+            return read_decision(workspace.ledger, workspace.ledger.get(task.waiting))
     if not (task and task.is_frozen) or orders.held_out:
         freeze(directory, held_out=orders.held_out, timeout=orders.timeout, progress=orders.progress)
     sandbox = find_sandbox(orders.command) if orders.sandbox else Sandbox(problem="--no-sandbox was given")
     if sandbox.problem:
         orders.progress(f"frozen files are not read-only, as {sandbox.problem}; each round is still verified")
     with contextlib.ExitStack() as stack:
-        with held_at(directory) as held:
-            custody = Custody(held.work, held.task, stack)
-        reply: Reply | Decision = Reply()
-        while isinstance(reply, Reply):
+        with open_task_at(directory) as held:
+            custody = ProtectedTask(held.workspace, held.task, stack)
+        reply: StopReply | Decision = StopReply()
+        while isinstance(reply, StopReply):
             before = limits.look() if limits else {}
             _start_agent(custody, Path(directory), orders, sandbox, reply, limits.env if limits else {})
             if limits:
@@ -80,11 +80,11 @@ def run(directory: Directory, orders: Orders) -> Decision:
 
 
 def _start_agent(
-    custody: Custody, folder: Path, orders: Orders, sandbox: Sandbox, reply: Reply, env: dict[str, str]
+    custody: ProtectedTask, folder: Path, orders: RunOptions, sandbox: Sandbox, reply: StopReply, env: dict[str, str]
 ) -> None:
     with custody.held() as held:
         if held.task.is_frozen:
-            with changing(held.work, held.task) as change:
+            with updating(held.workspace, held.task) as change:
                 change.move(Event.START, Path(orders.command[0]).name, waiting=None)
             custody.task = change.task
     task, launcher = custody.task, []
@@ -100,19 +100,19 @@ def _start_agent(
         orders.progress(f"the agent exited with {code}")
 
 
-def _after_round(custody: Custody, orders: Orders, reports: list[Report]) -> Reply | Decision:
+def _after_round(custody: ProtectedTask, orders: RunOptions, reports: list[CheckReport]) -> StopReply | Decision:
     """The verdict, or what the next round is to be told."""
     request, was_thawed = _last_request(custody), not custody.task.is_frozen
     if was_thawed:
         with custody.held() as held:
-            custody.adopt(held.work, freeze_again(held.work, held.task, orders.timeout, orders.progress))
+            custody.adopt(held.workspace, freeze_again(held.workspace, held.task, orders.timeout, orders.progress))
     if request and not (was_thawed and request.kind is Event.TEST_DATA):
         with custody.held() as held:
             custody.task = triage.apply(held, request.kind, request.reason, request.tests, orders.progress)
             if custody.task.waiting:
-                return read_decision(held.work.ledger, held.work.ledger.get(custody.task.waiting))
+                return read_decision(held.workspace.ledger, held.workspace.ledger.get(custody.task.waiting))
         if not custody.task.is_frozen:
-            return Reply(note=request.reason)
+            return StopReply(note=request.reason)
     verdict = _verify(custody, orders, reports)
     if not can_be_mended(verdict):
         return verdict
@@ -127,10 +127,12 @@ def _after_round(custody: Custody, orders: Orders, reports: list[Report]) -> Rep
     if done.kept:
         orders.progress(f"what was there is kept in {done.kept}")
     note = f"these frozen files had to be put back: {listed(done.restored, 10)}" if done.restored else ""
-    return Reply(decision=verdict, refused=True, retries=(custody.task.retries, custody.task.max_retries), note=note)
+    return StopReply(
+        decision=verdict, refused=True, retries=(custody.task.retries, custody.task.max_retries), note=note
+    )
 
 
-def _verify(custody: Custody, orders: Orders, reports: list[Report]) -> Decision:
+def _verify(custody: ProtectedTask, orders: RunOptions, reports: list[CheckReport]) -> Decision:
     while True:
         with custody.held() as held:
             task, terms = held.task, within(held, orders.timeout).terms
@@ -144,11 +146,11 @@ def _verify(custody: Custody, orders: Orders, reports: list[Report]) -> Decision
                     return verdict
 
 
-def _last_request(custody: Custody) -> Request | None:
+def _last_request(custody: ProtectedTask) -> TriageRequest | None:
     requests = []
     for file in map(Path, spool.notes(str(custody.project.state), spool.TRIAGE)):
         with contextlib.suppress(OSError, msgspec.DecodeError):
-            request = msgspec.json.decode(file.read_bytes(), type=Request)
+            request = msgspec.json.decode(file.read_bytes(), type=TriageRequest)
             if request.task == custody.task.id:
                 file.unlink()
                 requests += [request] if request.kind in TRIAGE else []

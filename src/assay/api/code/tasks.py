@@ -22,20 +22,20 @@ from assay.ledger.transaction import Transaction
 from assay.project.root import likeliest
 
 
-class Held(Struct, frozen=True):
+class OpenTask(Struct, frozen=True):
     """An open task, with what it is held to."""
 
-    work: Workspace
+    workspace: Workspace
     task: Task
     terms: Terms
     sealed: Pack
 
 
-class Change:
+class TaskUpdate:
     """One transaction on an open task."""
 
-    def __init__(self, work: Workspace, transaction: Transaction, task: Task) -> None:
-        self._place = work.project.place
+    def __init__(self, workspace: Workspace, transaction: Transaction, task: Task) -> None:
+        self._place = workspace.project.place
         self.transaction = transaction
         self.task = task
 
@@ -47,15 +47,15 @@ class Change:
 
 
 @contextlib.contextmanager
-def changing(work: Workspace, task: Task) -> Iterator[Change]:
-    with work.transaction() as transaction:
-        current = read_task(work.ledger, work.project.place)
+def updating(workspace: Workspace, task: Task) -> Iterator[TaskUpdate]:
+    with workspace.transaction() as transaction:
+        current = read_task(workspace.ledger, workspace.project.place)
         if current is None or (current.id, current.terms, current.is_open) != (task.id, task.terms, True):
             raise NoResultError("the task was closed or frozen again meanwhile", "assay status")
-        change = Change(work, transaction, current)
+        change = TaskUpdate(workspace, transaction, current)
         yield change
-        save_task(transaction, work.project.place, change.task)
-    vault.publish(work.ledger)
+        save_task(transaction, workspace.project.place, change.task)
+    vault.publish(workspace.ledger)
 
 
 @contextlib.contextmanager
@@ -64,25 +64,25 @@ def task_at(directory: Directory) -> Iterator[tuple[Workspace, Task | None]]:
     candidates = projects_at(directory)
     likely = likeliest(candidates)
     for project in (likely, *candidates):
-        with workspace_of(project) as work:
-            if (task := read_task(work.ledger, project.place)) and task.is_open:
-                vault.publish(work.ledger)
-                yield work, task
+        with workspace_of(project) as workspace:
+            if (task := read_task(workspace.ledger, project.place)) and task.is_open:
+                vault.publish(workspace.ledger)
+                yield workspace, task
                 return
-    with workspace_of(likely) as work:
-        vault.publish(work.ledger)
-        yield work, read_task(work.ledger, likely.place)
+    with workspace_of(likely) as workspace:
+        vault.publish(workspace.ledger)
+        yield workspace, read_task(workspace.ledger, likely.place)
 
 
 @contextlib.contextmanager
-def held_at(directory: Directory) -> Iterator[Held]:
-    with task_at(directory) as (work, task):
+def open_task_at(directory: Directory) -> Iterator[OpenTask]:
+    with task_at(directory) as (workspace, task):
         if task is None or not task.is_open:
-            refuse_if_forgotten(work)
+            refuse_if_forgotten(workspace)
             raise nothing_frozen(task)
-        terms = vault.load_terms(work.ledger, task)
-        with Pack(vault.folder_of(work.project.state, task.id) / vault.CONTENTS) as sealed:
-            yield Held(work, task, terms, sealed)
+        terms = vault.load_terms(workspace.ledger, task)
+        with Pack(vault.folder_of(workspace.project.state, task.id) / vault.CONTENTS) as sealed:
+            yield OpenTask(workspace, task, terms, sealed)
 
 
 def repair(state: str) -> None:
@@ -90,15 +90,15 @@ def repair(state: str) -> None:
         vault.publish(ledger)
 
 
-def forgotten(work: Workspace) -> list[Path]:
+def forgotten(workspace: Workspace) -> list[Path]:
     """Seals on guard here whose tasks the ledger has no record of."""
-    here = (one for one in markers_over(work.project.root) if Path(one.state) == work.project.state)
-    return [vault.folder_of(work.project.state, one.task) for one in here if not work.ledger.has(one.task)]
+    here = (one for one in markers_over(workspace.project.root) if Path(one.state) == workspace.project.state)
+    return [vault.folder_of(workspace.project.state, one.task) for one in here if not workspace.ledger.has(one.task)]
 
 
-def refuse_if_forgotten(work: Workspace) -> None:
-    if forgotten(work):
+def refuse_if_forgotten(workspace: Workspace) -> None:
+    if forgotten(workspace):
         raise RefusedError(
-            f"a task is open here, but the ledger {work.ledger.name} has lost it",
+            f"a task is open here, but the ledger {workspace.ledger.name} has lost it",
             'put back a copy of the ledger; or a person ends the task with assay unfreeze --reason "…"',
         )

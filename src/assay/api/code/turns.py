@@ -15,8 +15,8 @@ from assay.code_gate.config import GuardConfig
 from assay.code_gate.history import LAST_ACCEPTED, Turn, TurnFiles
 from assay.code_gate.tasks import handover
 from assay.code_gate.tasks.phases import Event
-from assay.code_gate.tasks.reply import Deadline, OutOfTimeError, Reply, can_be_mended
-from assay.code_gate.tasks.task import Caller, read_task
+from assay.code_gate.tasks.reply import Deadline, OutOfTimeError, StopReply, can_be_mended
+from assay.code_gate.tasks.task import StopCaller, read_task
 from assay.code_gate.verdict import submission
 from assay.code_gate.verify import too_slow
 from assay.core.decision import Decision
@@ -38,14 +38,14 @@ def is_guarded(project: Project) -> bool:
 
 def begin(directory: Directory, session: str, *, is_visit: bool = False) -> None:
     """`is_visit` says that the session's turn began in another worktree, so this one's files may be its work too."""
-    with _turns_at(directory) as (work, files):
+    with _turns_at(directory) as (workspace, files):
         if files is None:
             return
-        acceptance = Acceptance(work.project, work.ledger, files, trust_working_tree=not is_visit)
+        acceptance = Acceptance(workspace.project, workspace.ledger, files, trust_working_tree=not is_visit)
         turn = files.turn(session)
         # A prompt may come in the middle of the work, as after an interruption.
         if files.has_calls() or (turn and turn.retries):
-            _note_a_new_task(work, acceptance)
+            _note_a_new_task(workspace, acceptance)
         else:
             turn = None
             if acceptance.history.seen_at:
@@ -59,34 +59,34 @@ def begin(directory: Directory, session: str, *, is_visit: bool = False) -> None
         (files.folder / _EXCUSE).unlink(missing_ok=True)
 
 
-def excuse(work: Workspace, kind: Event, reason: str) -> Decision | None:
+def excuse(workspace: Workspace, kind: Event, reason: str) -> Decision | None:
     """Nothing is frozen, so only the kinds that need a person have anything to do."""
     if kind is Event.CODE:
         return None
-    project, policy = work.project, read_settings(work.project.root).policy
+    project, policy = workspace.project, read_settings(workspace.project.root).policy
     is_pause = kind in (Event.ENVIRONMENT, Event.QUESTION)
     case = (
         handover.paused(kind, reason, policy) if is_pause else handover.disputed(reason, (), (), project.root, policy)
     )
     files = TurnFiles(project)
-    with files.exclusively(), work.transaction() as transaction:
-        decision = work.decide(transaction, case)
+    with files.exclusively(), workspace.transaction() as transaction:
+        decision = workspace.decide(transaction, case)
         write_whole(str(files.folder / _EXCUSE), decision.id.encode())
     return decision
 
 
-def on_stop(directory: Directory, caller: Caller, deadline: Deadline, can_refuse: bool) -> Reply:
-    with _turns_at(directory) as (work, files):
-        if files is None or not is_guarded(work.project):
-            return Reply()
+def on_stop(directory: Directory, caller: StopCaller, deadline: Deadline, can_refuse: bool) -> StopReply:
+    with _turns_at(directory) as (workspace, files):
+        if files is None or not is_guarded(workspace.project):
+            return StopReply()
         if files.has_only_read(caller.session):  # the other session's own stop judges its work
             files.end_turn(caller.session)
             files.clear_calls(caller.session)
-            return Reply(note="This session only read. Another one has a turn that is not verified yet")
-        acceptance = Acceptance(work.project, work.ledger, files)
+            return StopReply(note="This session only read. Another one has a turn that is not verified yet")
+        acceptance = Acceptance(workspace.project, workspace.ledger, files)
         turn = files.turn(caller.session)
         has_worked = acceptance.now != (turn.start if turn else acceptance.history.seen)
-        reply = _reply(work, files, acceptance, deadline, has_worked, is_in_a_turn=turn is not None)
+        reply = _reply(workspace, files, acceptance, deadline, has_worked, is_in_a_turn=turn is not None)
         reply = structs.replace(reply, refused=reply.refused and can_refuse and has_worked)
         if reply.refused:
             allowed = _accepted_guard(acceptance).retries
@@ -104,72 +104,81 @@ def on_stop(directory: Directory, caller: Caller, deadline: Deadline, can_refuse
 def _turns_at(directory: Directory) -> Iterator[tuple[Workspace, TurnFiles | None]]:
     """There are no turns outside git, or under `assay run`."""
     project = projects_at(directory)[0]
-    with workspace_of(project) as work:
+    with workspace_of(project) as workspace:
         if project.repository is None or supervised(directory):
-            yield work, None
+            yield workspace, None
             return
         files = TurnFiles(project)
         with files.exclusively():
-            yield work, files
+            yield workspace, files
 
 
 def _reply(
-    work: Workspace, files: TurnFiles, acceptance: Acceptance, deadline: Deadline, has_worked: bool, is_in_a_turn: bool
-) -> Reply:
-    _note_a_new_task(work, acceptance)
-    history, task = acceptance.history, read_task(work.ledger, work.project.place)
-    handed_over = _take_excuse(work, files)
-    if task and (task.is_open or _was_decided_since(work, task.last_decision, history.seen_at)):
+    workspace: Workspace,
+    files: TurnFiles,
+    acceptance: Acceptance,
+    deadline: Deadline,
+    has_worked: bool,
+    is_in_a_turn: bool,
+) -> StopReply:
+    _note_a_new_task(workspace, acceptance)
+    history, task = acceptance.history, read_task(workspace.ledger, workspace.project.place)
+    handed_over = _take_excuse(workspace, files)
+    if task and (task.is_open or _was_decided_since(workspace, task.last_decision, history.seen_at)):
         if task.id != history.agents_task:  # a person's freeze speaks for the turn
             acceptance.accept()
         if task.is_open:
-            return Reply(decision=handed_over)
+            return StopReply(decision=handed_over)
     if handed_over is not None:
         acceptance.note_handover(handed_over)
-        return Reply(decision=handed_over)
+        return StopReply(decision=handed_over)
     if not acceptance.waits:
-        return Reply()
+        return StopReply()
     decision = None
-    if history.decision and history.judged == (history.accepted, acceptance.now) and work.ledger.has(history.decision):
-        decision = read_decision(work.ledger, work.ledger.get(history.decision))
+    if (
+        history.decision
+        and history.judged == (history.accepted, acceptance.now)
+        and workspace.ledger.has(history.decision)
+    ):
+        decision = read_decision(workspace.ledger, workspace.ledger.get(history.decision))
         # After a hold somebody may have repaired something that is not in the files.
         may_be_repaired = decision.decision is Outcome.HOLD and files.has_calls()
-        if may_be_repaired or not still_stands(work, decision):
+        if may_be_repaired or not still_stands(workspace, decision):
             decision = None
         elif not (is_in_a_turn or has_worked):
-            return Reply()  # the same stop, through a second copy of the hook
+            return StopReply()  # the same stop, through a second copy of the hook
     is_reused = decision is not None
     if decision is None:
-        decision = _judge(work, acceptance, deadline)
-    return Reply(decision=decision, refused=can_be_mended(decision), is_reused=is_reused, base=LAST_ACCEPTED)
+        decision = _judge(workspace, acceptance, deadline)
+    return StopReply(decision=decision, refused=can_be_mended(decision), is_reused=is_reused, base=LAST_ACCEPTED)
 
 
-def _judge(work: Workspace, acceptance: Acceptance, deadline: Deadline) -> Decision:
+def _judge(workspace: Workspace, acceptance: Acceptance, deadline: Deadline) -> Decision:
     try:
-        return judge_since_accepted(work, acceptance, progress=deadline.watch)
+        return judge_since_accepted(workspace, acceptance, progress=deadline.watch)
     except OutOfTimeError:
         report = too_slow(deadline.seconds, f"assay check --base {LAST_ACCEPTED}")
-        with work.transaction() as transaction:
-            decision = work.decide(
-                transaction, submission([report], last_policy(work.project), {}, (acceptance.now, acceptance.now))
+        with workspace.transaction() as transaction:
+            decision = workspace.decide(
+                transaction, submission([report], last_policy(workspace.project), {}, (acceptance.now, acceptance.now))
             )
         acceptance.note_verdict(decision)
         return decision
 
 
-def _note_a_new_task(work: Workspace, acceptance: Acceptance) -> None:
-    task = read_task(work.ledger, work.project.place)
+def _note_a_new_task(workspace: Workspace, acceptance: Acceptance) -> None:
+    task = read_task(workspace.ledger, workspace.project.place)
     if task and 0 < acceptance.history.seen_at < task.opened.timestamp():
         acceptance.note_agents_task(task.id)
 
 
-def _was_decided_since(work: Workspace, decision: str | None, moment: float) -> bool:
-    return decision is not None and work.ledger.get(decision).date.timestamp() > moment > 0
+def _was_decided_since(workspace: Workspace, decision: str | None, moment: float) -> bool:
+    return decision is not None and workspace.ledger.get(decision).date.timestamp() > moment > 0
 
 
-def _take_excuse(work: Workspace, files: TurnFiles) -> Decision | None:
+def _take_excuse(workspace: Workspace, files: TurnFiles) -> Decision | None:
     file = files.folder / _EXCUSE
-    decision = read_decision(work.ledger, work.ledger.get(file.read_text())) if file.exists() else None
+    decision = read_decision(workspace.ledger, workspace.ledger.get(file.read_text())) if file.exists() else None
     file.unlink(missing_ok=True)
     return decision
 
@@ -183,7 +192,7 @@ def _accepted_guard(acceptance: Acceptance) -> GuardConfig:
         return GuardConfig(mode="check")
 
 
-def _use_a_retry(reply: Reply, turn: Turn, allowed: int, caller: Caller) -> tuple[Reply, Turn]:
+def _use_a_retry(reply: StopReply, turn: Turn, allowed: int, caller: StopCaller) -> tuple[StopReply, Turn]:
     if caller.echoes(turn.last_refused):
         turn = structs.replace(turn, last_refused=None)
     elif turn.retries < allowed:

@@ -7,36 +7,36 @@ from datetime import UTC, datetime
 from msgspec import structs
 
 from assay.api.code.standing import still_stands
-from assay.api.code.tasks import Change, Held, changing
+from assay.api.code.tasks import OpenTask, TaskUpdate, updating
 from assay.code_gate.seal import Difference, Seal
 from assay.code_gate.tasks import handover, violations
 from assay.code_gate.tasks.phases import ANSWERS, Event
-from assay.code_gate.tasks.task import MAX_FAILING, Caller, Task, after
-from assay.code_gate.verify import Gathered, Work, looking_at
+from assay.code_gate.tasks.task import MAX_FAILING, StopCaller, Task, after
+from assay.code_gate.verify import TaskEvidence, WorkingTree, looking_at
 from assay.core.decision import Decision
 from assay.core.digest import short_id
 from assay.core.outcome import Outcome
 from assay.judge.decide import read_decision
 
 
-def look(held: Held) -> contextlib.AbstractContextManager[Work]:
-    return looking_at(held.work.project, held.task, held.terms, held.sealed)
+def look(held: OpenTask) -> contextlib.AbstractContextManager[WorkingTree]:
+    return looking_at(held.workspace.project, held.task, held.terms, held.sealed)
 
 
-def standing_verdict(held: Held, now: Work) -> Decision | None:
+def standing_verdict(held: OpenTask, now: WorkingTree) -> Decision | None:
     """The last one, if nothing has happened since that could change it."""
-    task, ledger = held.task, held.work.ledger
+    task, ledger = held.task, held.workspace.ledger
     if task.last_decision is None or task.judged != now.digest:
         return None
     decision = read_decision(ledger, ledger.get(task.last_decision))
-    return decision if still_stands(held.work, decision) else None
+    return decision if still_stands(held.workspace, decision) else None
 
 
-def rule_on(held: Held, now: Work, gathered: Gathered) -> tuple[Decision, Task]:
+def rule_on(held: OpenTask, now: WorkingTree, gathered: TaskEvidence) -> tuple[Decision, Task]:
     """A pass closes the task."""
-    with changing(held.work, held.task) as change:
+    with updating(held.workspace, held.task) as change:
         note_changes(held, change, gathered.changes, now.now.seal)
-        decision = held.work.decide(change.transaction, gathered.submission)
+        decision = held.workspace.decide(change.transaction, gathered.submission)
         task = structs.replace(change.task, last_decision=decision.id, judged=now.digest)
         if gathered.failing is not None:
             task = structs.replace(
@@ -48,9 +48,9 @@ def rule_on(held: Held, now: Work, gathered: Gathered) -> tuple[Decision, Task]:
     return decision, change.task
 
 
-def use_a_retry(held: Held, refusal: Decision, caller: Caller | None = None) -> tuple[Decision, Task]:
+def use_a_retry(held: OpenTask, refusal: Decision, caller: StopCaller | None = None) -> tuple[Decision, Task]:
     """Returns the refusal; or, with no retry left, the decision that hands the task to a person."""
-    with changing(held.work, held.task) as change:
+    with updating(held.workspace, held.task) as change:
         task = change.task
         if caller and caller.echoes(task.last_refused):
             change.task = structs.replace(task, last_refused=None)
@@ -58,13 +58,13 @@ def use_a_retry(held: Held, refusal: Decision, caller: Caller | None = None) -> 
             note = f"retry {task.retries + 1} of {task.max_retries}, after decision {refusal.id}"
             change.move(Event.FAIL, note, retries=task.retries + 1, last_refused=caller, waiting=None)
         else:
-            case = handover.exhausted(task, refusal, held.work.project.root, held.terms.policy)
-            refusal = held.work.decide(change.transaction, case)
+            case = handover.exhausted(task, refusal, held.workspace.project.root, held.terms.policy)
+            refusal = held.workspace.decide(change.transaction, case)
             change.move(Event.EXHAUST, f"decision {refusal.id}", waiting=refusal.id)
     return refusal, change.task
 
 
-def note_changes(held: Held, change: Change, changes: Sequence[Difference], now: Seal) -> None:
+def note_changes(held: OpenTask, change: TaskUpdate, changes: Sequence[Difference], now: Seal) -> None:
     """What no hook stopped is a violation too. The same change, found again, is the same one."""
     for one in changes if held.task.is_frozen else ():
         violation = violations.Violation(
@@ -76,4 +76,4 @@ def note_changes(held: Held, change: Change, changes: Sequence[Difference], now:
             response=violations.FOUND,
             task=held.task.id,
         )
-        violations.record(held.work.ledger, change.transaction, held.work.project.place, violation)
+        violations.record(held.workspace.ledger, change.transaction, held.workspace.project.place, violation)

@@ -19,9 +19,9 @@ from assay.data_gate.answers.consulting import Consultation
 from assay.data_gate.models import Model, model_named
 from assay.data_gate.parsing import intake
 from assay.data_gate.parsing.observations import Observations
-from assay.data_gate.profiles.plan import Plan, load_plans
+from assay.data_gate.profiles.plan import ProfilePlan, load_plans
 from assay.data_gate.results import targets
-from assay.data_gate.results.result import Result
+from assay.data_gate.results.result import SheetResult
 from assay.data_gate.sheet import Sheet
 from assay.project.bulk import in_bulk
 from assay.project.documents import Document, contents_of
@@ -32,7 +32,7 @@ _MOST_FLAGS = 100  # for an agent, whose context is small
 _NOTHING = Elsewhere()
 
 
-class Manner(Struct, frozen=True):
+class ReadOptions(Struct, frozen=True):
     """How sheets are to be read."""
 
     sheet: str | None
@@ -44,14 +44,14 @@ class Manner(Struct, frozen=True):
         return [Sheet(name, seen, rules=self.rules, batch=batch) for _, name, seen in found.observed]
 
 
-class Errand(Struct, frozen=True):
+class RecoveryOptions(Struct, frozen=True):
     """What a run was asked to do, checked before any sheet is read."""
 
     project: Project
     files: dict[str, Path]  # by the names that the ledger knows them under
     folder: Path | None  # if they were given as one
-    plans: list[Plan]
-    manner: Manner
+    plans: list[ProfilePlan]
+    manner: ReadOptions
     target: Path | None
 
 
@@ -77,7 +77,7 @@ def recover(
     if model is not None and patches is not None:
         raise AssayError("--model and --patches are two ports", "use one, and then the other")
     named = model_for(model, base_url, timeout, budget, sends_key=send_key)
-    errand = errand_for(file, directory, profile, output, Manner(sheet, encoding, rules))
+    errand = errand_for(file, directory, profile, output, ReadOptions(sheet, encoding, rules))
     return carry_out(errand, progress, request=request, sets=_patch_sets(directory, patches), model=named)
 
 
@@ -100,8 +100,8 @@ def model_for(
 
 
 def errand_for(
-    file: Directory, directory: Directory, profile: Directory, output: Directory | None, manner: Manner
-) -> Errand:
+    file: Directory, directory: Directory, profile: Directory, output: Directory | None, manner: ReadOptions
+) -> RecoveryOptions:
     place, profiles = Path(directory, file), Path(directory, profile)
     target = Path(directory, output) if output else None
     refuse_under_run(directory)
@@ -110,11 +110,11 @@ def errand_for(
         targets.check_export(target, place, [*files, profiles, *(one for plan in plans for one in plan.files)])
     project = likeliest(projects_at(directory))
     names = {_name_of(one, project.root): one for one in files}
-    return Errand(project, names, place if place.is_dir() else None, plans, manner, target)
+    return RecoveryOptions(project, names, place if place.is_dir() else None, plans, manner, target)
 
 
 def carry_out(
-    errand: Errand,
+    errand: RecoveryOptions,
     progress: Progress,
     *,
     request: bool,
@@ -131,9 +131,9 @@ def carry_out(
             raise failures[file]
         return read(file)
 
-    with workspace_of(errand.project) as work, in_bulk():
+    with workspace_of(errand.project) as workspace, in_bulk():
         found = intake.take_in(errand.files, observe, is_folder=is_folder, progress=progress)
-        run = RecoveryRun(work, [*errand.files], found, manner.sheets_of(found))
+        run = RecoveryRun(workspace, [*errand.files], found, manner.sheets_of(found))
         run.count_in(elsewhere)
         consultation = Consultation(model, run.heard(), run.store, progress) if model else None
         recovery = run.settle([*sets], consultation, request, errand.folder)
@@ -163,7 +163,7 @@ def as_json(recovery: Recovery) -> dict[str, Any]:
     )
 
 
-def results_of(recovery: Recovery) -> Sequence[Result]:
+def results_of(recovery: Recovery) -> Sequence[SheetResult]:
     return recovery._results
 
 

@@ -17,12 +17,12 @@ from assay.core.wording import counted
 from assay.data_gate import verdict
 from assay.data_gate.answers import queue, resending
 from assay.data_gate.answers.consulting import Consultation
-from assay.data_gate.answers.protocol import Request
-from assay.data_gate.answers.stored import Aliases, Decided, Queue, Record, ReviewFlag, Store
+from assay.data_gate.answers.protocol import RecoveryRequest
+from assay.data_gate.answers.stored import Aliases, AnswerStore, PatchDecision, Queue, ReviewFlag, SheetAnswers
 from assay.data_gate.answers.validator import RejectedPatch
-from assay.data_gate.formats import Status
+from assay.data_gate.formats import SheetStatus
 from assay.data_gate.parsing import intake
-from assay.data_gate.results.result import Result, Row
+from assay.data_gate.results.result import ResultRow, SheetResult
 from assay.data_gate.results.shared_keys import with_shared_keys
 from assay.data_gate.sheet import Sheet, Taken
 from assay.judge.constraints import Scope
@@ -40,7 +40,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     profile: str
     observation_hash: str
     attempt: int
-    status: Status
+    status: SheetStatus
     rows: int
     recovered: int
     to_review: int
@@ -51,19 +51,19 @@ class Recovery(Struct, frozen=True, kw_only=True, dict=True):
     """The decision on a sheet or a folder, with its rows and what is left."""
 
     decision: Decision
-    status: Status
+    status: SheetStatus
     sheets: tuple[Summary, ...]
     review_flags: tuple[ReviewFlag, ...]
     rejected_patches: tuple[RejectedPatch, ...]
-    requests: tuple[Request, ...]  # if they were asked for: one for each sheet that has tasks
+    requests: tuple[RecoveryRequest, ...]  # if they were asked for: one for each sheet that has tasks
     replayed: bool
     model_calls: int
     problems: tuple[str, ...]  # why a model left tasks unanswered
-    _results: tuple[Result, ...]
+    _results: tuple[SheetResult, ...]
     _names_sheets: bool
 
     @cached_property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[ResultRow]:
         with in_bulk():
             return [row for one in self._results for row in one.rows(one.sheet if self._names_sheets else "")]
 
@@ -83,9 +83,9 @@ class Elsewhere(Struct, frozen=True):
 
 class Applied(NamedTuple):
     decision: Decision
-    results: tuple[Result, ...]
+    results: tuple[SheetResult, ...]
     flags: tuple[ReviewFlag, ...]
-    requests: tuple[Request, ...]
+    requests: tuple[RecoveryRequest, ...]
 
 
 def policy_at(root: Path) -> Policy:
@@ -94,11 +94,16 @@ def policy_at(root: Path) -> Policy:
 
 class RecoveryRun:
     def __init__(
-        self, work: Workspace, names: list[str], found: intake.Intake, sheets: list[Sheet], policy: Policy | None = None
+        self,
+        workspace: Workspace,
+        names: list[str],
+        found: intake.Intake,
+        sheets: list[Sheet],
+        policy: Policy | None = None,
     ) -> None:
-        self._work, self._names, self._found, self._sheets = work, names, found, sheets
-        self.store = Store(work.ledger, work.project.folder)
-        self._policy = policy or policy_at(work.project.root)
+        self._workspace, self._names, self._found, self._sheets = workspace, names, found, sheets
+        self.store = AnswerStore(workspace.ledger, workspace.project.folder)
+        self._policy = policy or policy_at(workspace.project.root)
         self.taken: list[Taken] = []
         self.taken_by_sheet: dict[str, Taken] = {}
         self._rejected: list[RejectedPatch] = []
@@ -122,12 +127,14 @@ class RecoveryRun:
         self, sets: list[PatchSet], consultation: Consultation | None, request: bool, folder: Path | None
     ) -> Recovery:
         """All in one transaction, so that a key is used once whoever else is at work, and however this ends."""
-        with self._work.transaction() as transaction:
+        with self._workspace.transaction() as transaction:
             decision, results, flags, requests = self.apply(transaction, sets, consultation, request, folder)
         is_recovered = any(result.is_recovered for result in results)
         return Recovery(
             decision=decision,
-            status=Status.RECOVERY_NOT_APPLICABLE if self._found.unparsed else Status.of(is_recovered, bool(flags)),
+            status=SheetStatus.RECOVERY_NOT_APPLICABLE
+            if self._found.unparsed
+            else SheetStatus.of(is_recovered, bool(flags)),
             sheets=tuple(map(_summary, self._sheets, results)),
             review_flags=flags,
             rejected_patches=tuple(self._rejected),
@@ -171,8 +178,8 @@ class RecoveryRun:
         self._post(transaction, list(zip(files, results, strict=True)), decision, folder)
         return Applied(decision, results, flags, tuple({one.idempotency_key: one for one in requests if one}.values()))
 
-    def _hear(self, sheet: Sheet) -> Record:
-        sheet.hear(self.store.get(Record, sheet.seen.hash), self.store.get(Aliases, sheet.seen.plan.name).by_id)
+    def _hear(self, sheet: Sheet) -> SheetAnswers:
+        sheet.hear(self.store.get(SheetAnswers, sheet.seen.hash), self.store.get(Aliases, sheet.seen.plan.name).by_id)
         return sheet.record
 
     def _count(self, sheet: Sheet, taken: Taken) -> None:
@@ -198,9 +205,9 @@ class RecoveryRun:
             transaction.append(EntryKind.RECOVERY, summary, body, key=sheet.seen.hash)
 
     def _decide(
-        self, transaction: Transaction, results: Sequence[Result], flags: Sequence[ReviewFlag], has_patches: bool
+        self, transaction: Transaction, results: Sequence[SheetResult], flags: Sequence[ReviewFlag], has_patches: bool
     ) -> Decision:
-        work, scope = self._work, Scope(self._work.project.folder, lambda: self._names)
+        workspace, scope = self._workspace, Scope(self._workspace.project.folder, lambda: self._names)
         submission = verdict.submission(
             results,
             flags,
@@ -211,36 +218,40 @@ class RecoveryRun:
             scope=scope,
         )
         if not has_patches or any(one.refusal for one in self.taken):
-            return work.decide(transaction, submission)
+            return workspace.decide(transaction, submission)
         name = digest_of((submission.contents, self._policy, [one.round for one in self.taken]))
-        if earlier := self.store.get(Decided, name).decision:
-            decision = read_decision(work.ledger, work.ledger.get(earlier))
-            if still_stands(work, decision):
+        if earlier := self.store.get(PatchDecision, name).decision:
+            decision = read_decision(workspace.ledger, workspace.ledger.get(earlier))
+            if still_stands(workspace, decision):
                 return decision
-        decision = work.decide(transaction, submission)
-        self.store.put(transaction, Decided(decision=decision.id), name)
+        decision = workspace.decide(transaction, submission)
+        self.store.put(transaction, PatchDecision(decision=decision.id), name)
         return decision
 
     def _post(
-        self, transaction: Transaction, results: Sequence[tuple[str, Result]], decision: Decision, folder: Path | None
+        self,
+        transaction: Transaction,
+        results: Sequence[tuple[str, SheetResult]],
+        decision: Decision,
+        folder: Path | None,
     ) -> None:
         queue.post(self.store, transaction, results, self._found.unreadable, decision.id)
         for name, result in results:
             resending.note_as_sent(self.store, transaction, name, result)
         for name, sheet in queue.sheets_in(self.store).items() if folder else ():
-            file = self._work.project.root / sheet
+            file = self._workspace.project.root / sheet
             if folder and file.parent == folder.resolve() and not file.exists():
                 self.store.put(transaction, Queue(), name)
 
 
-def _summary(sheet: Sheet, result: Result) -> Summary:
+def _summary(sheet: Sheet, result: SheetResult) -> Summary:
     return Summary(
         sheet=sheet.name,
         tab=sheet.seen.tab,
         profile=result.plan.name,
         observation_hash=sheet.seen.hash,
         attempt=sheet.record.attempt,
-        status=Status.of(result.is_recovered, bool(result.flags)),
+        status=SheetStatus.of(result.is_recovered, bool(result.flags)),
         rows=len(result.view.units(0)),
         recovered=sum(len(one.cells) for one in result.solved),
         to_review=len(result.flags),

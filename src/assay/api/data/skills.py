@@ -10,7 +10,7 @@ from msgspec import Struct
 from assay.core.errors import AssayError
 from assay.data_gate.skill import archive, recovery
 from assay.data_gate.skill.catalogues import Catalogues
-from assay.data_gate.skill.findings import Finding, Kind, UnfitError
+from assay.data_gate.skill.findings import SkillFinding, SkillFindingKind, UnreadableSkillError
 from assay.data_gate.skill.folder import SUFFIX, gather, is_left_out
 from assay.data_gate.skill.front_matter import ENTRY_FILES, skill_name
 from assay.data_gate.skill.screening import discreet, screen
@@ -19,27 +19,27 @@ from assay.project.files import put
 from assay.project.root import enclosing, likeliest
 
 
-class Report(Struct, frozen=True, kw_only=True):
+class SkillReport(Struct, frozen=True, kw_only=True):
     """Of a refused skill it has only the findings: a name or a path may be what was found."""
 
     ok: bool
     name: str | None = None
     sha256: str | None = None
     files: dict[str, str] = {}
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[SkillFinding, ...] = ()
 
 
-def pack(folder: Path, output: Path, directory: Path) -> Report:
+def pack(folder: Path, output: Path, directory: Path) -> SkillReport:
     if not any(os.path.isfile(folder / name) for name in ENTRY_FILES):
         raise AssayError(f"{folder} is not a folder with a {ENTRY_FILES[0]} in it", "name the skill's own folder")
     if output.suffix != SUFFIX and Path(os.path.realpath(output)).is_relative_to(folder.resolve()):
         raise AssayError(f"{output} would be part of the skill", f"end its name in {SUFFIX}, or put it elsewhere")
-    found: list[Finding] = []
+    found: list[SkillFinding] = []
     try:
         files, found = gather(folder)
         found += screen(files, _catalogues(directory, folder))
         name = skill_name(files)
-    except UnfitError as error:
+    except UnreadableSkillError as error:
         found.append(error.finding)
     except OSError as error:
         raise AssayError(f"cannot read {error.filename}: {error.strerror}", "correct that") from None
@@ -47,22 +47,22 @@ def pack(folder: Path, output: Path, directory: Path) -> Report:
         return _refusal(found)
     contents = archive.build(name, files)
     put(output, contents)
-    return Report(ok=True, name=name, sha256=sha256(contents).hexdigest(), files=archive.hashes(files))
+    return SkillReport(ok=True, name=name, sha256=sha256(contents).hexdigest(), files=archive.hashes(files))
 
 
-def verify(file: Path, directory: Path) -> Report:
+def verify(file: Path, directory: Path) -> SkillReport:
     contents = contents_of(file, archive.MAX_ARCHIVE)
-    found: list[Finding] = []
+    found: list[SkillFinding] = []
     try:
         name, files, found = archive.unpack(contents)
         found += screen(files, _catalogues(directory))
         if not found and skill_name(files) != name:
-            found.append(Finding(ENTRY_FILES[0], 0, Kind.FORMAT, "its name is not that of its folder"))
-    except UnfitError as error:
+            found.append(SkillFinding(ENTRY_FILES[0], 0, SkillFindingKind.FORMAT, "its name is not that of its folder"))
+    except UnreadableSkillError as error:
         found.append(error.finding)
     if found:
         return _refusal(found)
-    return Report(ok=True, name=name, sha256=sha256(contents).hexdigest(), files=archive.hashes(files))
+    return SkillReport(ok=True, name=name, sha256=sha256(contents).hexdigest(), files=archive.hashes(files))
 
 
 def write_recovery_skill(folder: Path) -> list[str]:
@@ -84,5 +84,5 @@ def _catalogues(*places: Path) -> Catalogues:
     return Catalogues(root for root in roots if roots.keys().isdisjoint(root.parents))
 
 
-def _refusal(found: Iterable[Finding]) -> Report:
-    return Report(ok=False, findings=tuple(sorted(map(discreet, set(found)))))
+def _refusal(found: Iterable[SkillFinding]) -> SkillReport:
+    return SkillReport(ok=False, findings=tuple(sorted(map(discreet, set(found)))))

@@ -11,7 +11,7 @@ from typing import TypeVar
 import msgspec
 from msgspec import structs
 
-from assay.api.seats import Seat, ledger_name, name_of, seated
+from assay.api.seats import Caller, acting_as, ledger_name, name_of
 from assay.api.workspace import Directory
 from assay.core.errors import AssayError
 from assay.ledger.entry import Author
@@ -90,7 +90,7 @@ class Team:
         place = self.project(project)
         if origin:  # whose files are on another machine
             place = structs.replace(place, home=self.ledger(project, origin).folder)
-        return seated(Seat(place, partial(self.ledger, project, origin), actor, is_agent))
+        return acting_as(Caller(place, partial(self.ledger, project, origin), actor, is_agent))
 
     def enrol(self, project: str, actor: str) -> None:
         """Make a project known to every server of this store."""

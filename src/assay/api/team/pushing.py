@@ -39,27 +39,29 @@ class Pulled(Struct, frozen=True):
     problems: list[str]  # why others did not apply here
 
 
-class _Refusal(Struct):
+class _ServerRefusal(Struct):
     error: str
     remedy: str = ""
 
 
 def push(directory: Directory, server: str | None) -> Pushed:
-    with _client(server) as client, workspace_at(directory) as work:
+    with _client(server) as client, workspace_at(directory) as workspace:
         origin = checkpoint(directory, None).origin
         # Asked first: otherwise a push that overtakes this one would make our ledger look cut.
         copy = _ask(client, Witnessed, LEDGERS, origin)
-        seen, size = copy.size, work.ledger.size()
-        for batch in _batches(work.ledger, origin, seen, size):
+        seen, size = copy.size, workspace.ledger.size()
+        for batch in _batches(workspace.ledger, origin, seen, size):
             copy = _ask(client, Witnessed, LEDGERS, origin, msgspec.json.encode(batch))
     return Pushed(origin, size, size - seen, copy.waiting_erasures)
 
 
 def pull(directory: Directory, server: str | None) -> Pulled:
     pulled = Pulled([], [])
-    with _client(server) as client, workspace_at(directory) as work:
-        given = _ask(client, list[Approval], ANSWERS, work.ledger.head().origin) if work.ledger.exists() else []
-        for answer in [one for one in given if not work.ledger.has(one.id)]:
+    with _client(server) as client, workspace_at(directory) as workspace:
+        given = (
+            _ask(client, list[Approval], ANSWERS, workspace.ledger.head().origin) if workspace.ledger.exists() else []
+        )
+        for answer in [one for one in given if not workspace.ledger.has(one.id)]:
             try:
                 pulled.answers.append(give(answer, answer.decision, directory, None))
             except AssayError as error:
@@ -114,7 +116,7 @@ def _ask(client: httpx.Client, answer: type[T], path: str, origin: str, body: by
         response = client.request("POST" if body else "GET", path, params={"origin": origin}, content=body)
         if response.is_success:
             return msgspec.json.decode(response.content, type=answer)
-        refusal = msgspec.json.decode(response.content, type=_Refusal)
+        refusal = msgspec.json.decode(response.content, type=_ServerRefusal)
     except httpx.HTTPError as error:
         raise NoResultError(f"cannot reach {client.base_url}: {error}", "nothing is lost; try again") from None
     except (ValueError, RecursionError):

@@ -17,7 +17,7 @@ from assay.core.evidence import Finding
 from assay.project.process import own_environment
 
 
-class Request(Struct, frozen=True):
+class AdapterRequest(Struct, frozen=True):
     capability: Capability
     given: dict[str, Any]
     root: Path
@@ -36,7 +36,7 @@ class Request(Struct, frozen=True):
         )
 
 
-class Report(Struct, frozen=True):
+class AdapterResult(Struct, frozen=True):
     output: Any
     passed: bool | None = None  # by its exit code or report, where it has one
     summary: str = ""
@@ -44,8 +44,8 @@ class Report(Struct, frozen=True):
     printed: str = ""
 
 
-def call(request: Request) -> Report:
+def call(request: AdapterRequest) -> AdapterResult:
     if (adapter := request.capability.adapter) == DECLARED:
         raise NoResultError(f"it is a {DECLARED}, with no tool behind it", "give it an adapter in assay.toml")
-    report: Report = import_module(f"{__name__}.{adapter}").call(request)
+    report: AdapterResult = import_module(f"{__name__}.{adapter}").call(request)
     return report

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from assay.claim_gate.adapters import Report, Request
+from assay.claim_gate.adapters import AdapterRequest, AdapterResult
 from assay.claim_gate.capability import Command
 from assay.core.errors import NoResultError
 from assay.project import process
@@ -10,11 +10,11 @@ from assay.project import process
 _REPAIR = "run the tool by hand on this input and repair it; then call it again"
 
 
-def call(request: Request) -> Report:
+def call(request: AdapterRequest) -> AdapterResult:
     return answer_of(start(request, request.capability.command or ()), bool(request.capability.extract))
 
 
-def start(request: Request, command: Command) -> process.Finished:
+def start(request: AdapterRequest, command: Command) -> process.Finished:
     question = msgspec.json.encode(request.given)
     finished = process.run(command, request.root, request.env, request.capability.timeout, question=question)
     if finished.problem:
@@ -28,13 +28,15 @@ def crashed(finished: process.Finished, what: str = "") -> NoResultError:
     return NoResultError(": ".join((f"it exited with {finished.exit_code}{what}", *last_words))[:400], _REPAIR)
 
 
-def answer_of(finished: process.Finished, may_be_prose: bool = False) -> Report:
+def answer_of(finished: process.Finished, may_be_prose: bool = False) -> AdapterResult:
     if finished.exit_code:
         raise crashed(finished)
     try:
-        return Report(msgspec.json.decode(finished.answer.removeprefix(b"\xef\xbb\xbf")), printed=finished.output)
+        return AdapterResult(
+            msgspec.json.decode(finished.answer.removeprefix(b"\xef\xbb\xbf")), printed=finished.output
+        )
     except (ValueError, msgspec.DecodeError, RecursionError):
         text = finished.answer.decode(errors="replace")
         if may_be_prose:
-            return Report({"text": text}, printed=finished.output)
+            return AdapterResult({"text": text}, printed=finished.output)
         raise NoResultError(f"it printed no JSON, but {text[:100]!r}", _REPAIR) from None

@@ -19,7 +19,7 @@ from mcp import Client, StdioServerParameters, stdio_client
 from mcp.client.oauth import BearerAuth
 from mcp.types import CallToolResult, TextContent, Tool
 
-from assay.claim_gate.adapters import Report, Request
+from assay.claim_gate.adapters import AdapterRequest, AdapterResult
 from assay.claim_gate.capability import Capability, McpTool
 from assay.claim_gate.schemas import misfits
 from assay.core.errors import NoResultError
@@ -30,7 +30,7 @@ _SERVERS: dict[object, "_Server"] = {}
 _ONE_AT_A_TIME = threading.Lock()
 
 
-def call(request: Request) -> Report:
+def call(request: AdapterRequest) -> AdapterResult:
     wanted = request.capability.mcp or McpTool(tool="", command=("",))
     key = (wanted.command, wanted.url, wanted.cwd_env, wanted.token_env, request.root, *request.capability.env.items())
     with _ONE_AT_A_TIME:
@@ -48,7 +48,7 @@ def call(request: Request) -> Report:
 
 
 class _Server:
-    def __init__(self, wanted: McpTool, request: Request) -> None:
+    def __init__(self, wanted: McpTool, request: AdapterRequest) -> None:
         self.started = time.time_ns()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the server
         self._ready: Future[dict[str, Tool]] = Future()
@@ -108,7 +108,7 @@ class _Server:
             self._closed.set()
 
 
-def _report(capability: Capability, tool: Tool, result: CallToolResult) -> Report:
+def _report(capability: Capability, tool: Tool, result: CallToolResult) -> AdapterResult:
     text = "\n".join(part.text for part in result.content if isinstance(part, TextContent))
     if result.is_error:
         raise NoResultError(f"the tool reported an error: {text[:300]}", "correct the input, and call it again")
@@ -119,7 +119,7 @@ def _report(capability: Capability, tool: Tool, result: CallToolResult) -> Repor
         with contextlib.suppress(msgspec.DecodeError, RecursionError):
             output = msgspec.json.decode(text)
     fields = output if isinstance(output, dict) else {} if output is None else {"result": output}
-    return Report({"text": text} | fields if capability.extract or not fields else fields)
+    return AdapterResult({"text": text} | fields if capability.extract or not fields else fields)
 
 
 def _variable(name: str) -> str:

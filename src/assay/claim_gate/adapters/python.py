@@ -6,14 +6,14 @@ import os
 import sys
 from importlib import import_module
 
-from assay.claim_gate.adapters import Report, Request, command
+from assay.claim_gate.adapters import AdapterRequest, AdapterResult, command
 from assay.core.errors import AssayError, NoResultError
 from assay.project.extras import how_to_install
 
 _DECLINED = 75
 
 
-def call(request: Request) -> Report:
+def call(request: AdapterRequest) -> AdapterResult:
     capability = request.capability
     if missing := [name for name in capability.needs if not importlib.util.find_spec(name)]:
         remedy = how_to_install(capability.extra) if capability.extra else f"install the package that has {missing[0]}"

@@ -3,7 +3,7 @@
 import io
 from pathlib import Path
 
-from assay.claim_gate.adapters import Report, Request, command
+from assay.claim_gate.adapters import AdapterRequest, AdapterResult, command
 from assay.claim_gate.sarif import read_sarif
 from assay.core.errors import NoResultError
 from assay.core.evidence import Finding
@@ -15,7 +15,7 @@ _STDOUT = "-"
 _FAILED = 1  # any other exit code is the tool's own trouble
 
 
-def call(request: Request) -> Report:
+def call(request: AdapterRequest) -> AdapterResult:
     capability = request.capability
     name = capability.junit or capability.sarif
     given, files = capability.run or (), (f"./{path}" for path in request.files)
@@ -26,7 +26,9 @@ def call(request: Request) -> Report:
         if finished.exit_code not in (0, _FAILED):
             raise command.crashed(finished)
         output = {"exit_code": finished.exit_code, "text": printed}
-        return Report(output, not finished.exit_code, f"it exited with {finished.exit_code}", (), finished.output)
+        return AdapterResult(
+            output, not finished.exit_code, f"it exited with {finished.exit_code}", (), finished.output
+        )
     contents = finished.answer if name == _STDOUT else _fresh(request.root / name, before, finished)
     try:
         counts, findings = _junit(contents) if capability.junit else read_sarif(contents, request.root)
@@ -41,7 +43,7 @@ def call(request: Request) -> Report:
         else counted(len(findings), "finding")
     )
     output = {"exit_code": finished.exit_code, **counts}
-    return Report(output, not findings, summary, tuple(findings), printed + finished.output)
+    return AdapterResult(output, not findings, summary, tuple(findings), printed + finished.output)
 
 
 def _stamp(file: Path) -> tuple[int, int] | None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from assay.claim_gate.agents.matching import BETWEEN, PLAIN, matches
-from assay.claim_gate.agents.request import Request
+from assay.claim_gate.agents.request import RequestedActions
 from assay.claim_gate.agents.roster import roster
 from assay.claim_gate.capability import CONSTRUCTION
 from assay.core.wording import listed
@@ -29,7 +29,9 @@ def suggested_domain(root: Path) -> tuple[str, str] | None:
 def construction_phrases(text: str) -> list[str]:
     """The words of a text that are plainly about construction."""
     agents = {name: agent for name, agent in roster({}).items() if agent.domain == CONSTRUCTION}
-    return list(dict.fromkeys(found.text for found in matches(Request(text), (), agents) if found.weight >= PLAIN))
+    return list(
+        dict.fromkeys(found.text for found in matches(RequestedActions(text), (), agents) if found.weight >= PLAIN)
+    )
 
 
 def _opening(root: Path, page: str) -> str:

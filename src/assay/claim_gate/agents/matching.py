@@ -7,7 +7,7 @@ from msgspec import Struct
 from pathspec import GitIgnoreSpec
 
 from assay.claim_gate.agents.reading import Span
-from assay.claim_gate.agents.request import Request
+from assay.claim_gate.agents.request import RequestedActions
 from assay.claim_gate.agents.roster import Agent
 from assay.core.errors import AssayError
 from assay.project.config import CONFIG_FILE
@@ -31,7 +31,7 @@ class Match(Struct, frozen=True):
     is_path: bool = False
 
 
-def matches(request: Request, paths: Sequence[str], agents: Mapping[str, Agent]) -> list[Match]:
+def matches(request: RequestedActions, paths: Sequence[str], agents: Mapping[str, Agent]) -> list[Match]:
     """The strongest first. Of two phrases, one inside the other, only the longer is meant."""
     found = [
         (agent.name, phrase, weight, is_action, span)
@@ -69,7 +69,7 @@ def _parts(span: Span) -> Iterator[tuple[int, int]]:
     return (part for part in every if part != (span.start, span.end))
 
 
-def _by_pair(request: Request, agent: Agent) -> Iterator[Match]:
+def _by_pair(request: RequestedActions, agent: Agent) -> Iterator[Match]:
     """Everyday words say little alone and much together: "roof" and "hold", in either order and across clauses."""
     for phrase, weight in (agent.keywords | agent.actions).items():
         one, joined, other = phrase.partition(_AND)

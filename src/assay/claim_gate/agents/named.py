@@ -26,7 +26,7 @@ _SECRET_FILES = (
 )
 
 
-class UnfitError(Exception):
+class ExcludedFileError(Exception):
     """Why a file stays out of a pack."""
 
 
@@ -70,23 +70,23 @@ def read_shown(project: Project, path: str) -> str:
     """The file's text without its secrets."""
     file = Path(os.path.realpath(project.root / path))
     if not file.is_relative_to(project.root):
-        raise UnfitError("outside the project")
+        raise ExcludedFileError("outside the project")
     if file.is_relative_to(project.state) or _is_secret(Path(path)) or _is_secret(file.relative_to(project.root)):
-        raise UnfitError("may hold secrets")
+        raise ExcludedFileError("may hold secrets")
     try:
         if not file.is_file():
-            raise UnfitError("a folder: name the files in it" if file.is_dir() else "no such file")
+            raise ExcludedFileError("a folder: name the files in it" if file.is_dir() else "no such file")
         with file.open("rb") as stream:
             contents = stream.read(MAX_FILE + 1)
         if b"\0" in contents:
-            raise UnfitError("binary")
+            raise ExcludedFileError("binary")
         if len(contents) > MAX_FILE:
-            raise UnfitError(f"larger than {MAX_FILE >> 20} MiB")
+            raise ExcludedFileError(f"larger than {MAX_FILE >> 20} MiB")
         return redact(contents.decode("utf-8-sig"))
     except UnicodeDecodeError:
-        raise UnfitError("binary, or not UTF-8") from None
+        raise ExcludedFileError("binary, or not UTF-8") from None
     except OSError as error:
-        raise UnfitError(f"unreadable: {error.strerror}") from None
+        raise ExcludedFileError(f"unreadable: {error.strerror}") from None
 
 
 def _inside(root: Path, start: Path, name: str) -> str | None:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from assay.claim_gate.agents.named import UnfitError, read_shown
+from assay.claim_gate.agents.named import ExcludedFileError, read_shown
 from assay.claim_gate.agents.outline import outline
 from assay.claim_gate.agents.roster import Agent
 from assay.ledger.blobs import redact
@@ -30,7 +30,7 @@ class Omission(Struct, frozen=True):
     reason: str
 
 
-class Pack(Struct, frozen=True, kw_only=True):
+class ContextPack(Struct, frozen=True, kw_only=True):
     file: str = ""  # where it was written
     tokens: int
     budget: int
@@ -47,7 +47,7 @@ def build_pack(
     paths: Sequence[str],
     missed: Mapping[str, str],
     decisions: Mapping[str, str],
-) -> Pack:
+) -> ContextPack:
     room = agent.budget * BYTES_PER_TOKEN
     left_out = [Omission(name, reason) for name, reason in missed.items()]
     opening = _opening(agent, task, room // 2, left_out)
@@ -57,7 +57,7 @@ def build_pack(
     sections = _files(_read(project, paths, left_out), for_files, room // 2, left_out)
     text = opening + "".join(sections.values()) + told
     text += _omissions(left_out, room - _size(text))
-    return Pack(
+    return ContextPack(
         tokens=-(-_size(text) // BYTES_PER_TOKEN),
         budget=agent.budget,
         files=tuple(sections),
@@ -102,9 +102,9 @@ def _read(project: Project, paths: Sequence[str], left_out: list[Omission]) -> d
     for path in paths:
         try:
             if len(texts) == MAX_FILES:
-                raise UnfitError(f"a pack holds at most {MAX_FILES} files")
+                raise ExcludedFileError(f"a pack holds at most {MAX_FILES} files")
             texts[path] = read_shown(project, path)
-        except UnfitError as error:
+        except ExcludedFileError as error:
             left_out.append(Omission(path, str(error)))
     return texts
 

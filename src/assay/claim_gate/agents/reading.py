@@ -58,7 +58,7 @@ def bases(word: str) -> set[str]:
     return spellings | {ending.sub(base, one) for one in spellings for ending, base in _ENDINGS}
 
 
-class Reading:
+class TaskText:
     def __init__(self, text: str) -> None:
         self.words = tuple(_WORD.findall(plain(text)))
         self.barriers = {at for at, word in enumerate(self.words) if is_stop(word)}  # no * reaches over these

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from assay.claim_gate.agents.reading import Reading, Span, is_han, is_stop
+from assay.claim_gate.agents.reading import Span, TaskText, is_han, is_stop
 from assay.claim_gate.agents.roster import read_words
 
 # How much of a phrase's weight counts, by where it stands.
@@ -29,9 +29,9 @@ def _spelt_out(phrase: str) -> str:
     return re.sub(r"@(\w+)", lambda name: "|".join(kinds.get(name[1], [name[0]])), phrase)
 
 
-class Request:
+class RequestedActions:
     def __init__(self, task: str) -> None:
-        self.reading = Reading(
+        self.reading = TaskText(
             _FILE.sub(lambda name: " readme " if "readme" in name[0].lower() else f" {name[1]} file ", task)
         )
         self._neutral = {

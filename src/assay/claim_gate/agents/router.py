@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from msgspec import Struct
 
 from assay.claim_gate.agents.matching import SUGGESTS, Match, is_plain, matches, score
-from assay.claim_gate.agents.request import Request, common_words
+from assay.claim_gate.agents.request import RequestedActions, common_words
 from assay.claim_gate.agents.roster import Agent, ModelConfig, Tier, Tool
 from assay.core.claims import STANDARDS, ClaimType
 from assay.core.wording import listed
@@ -17,7 +17,7 @@ _MOST_MATCHES = 20
 _NO_MODULES = TEST_FOLDERS | {"docs", "doc", "examples"}
 
 
-class Choice(Struct, frozen=True, kw_only=True):
+class AgentChoice(Struct, frozen=True, kw_only=True):
     lead: str | None = None  # None when no rule fits
     escalate_to: tuple[str, ...] = ()
     family: str | None = None
@@ -32,21 +32,21 @@ class Choice(Struct, frozen=True, kw_only=True):
 
 def choose(
     task: str, paths: Sequence[str], agents: Mapping[str, Agent], models: Mapping[str, ModelConfig], domain: str | None
-) -> Choice:
-    request = Request(task)
+) -> AgentChoice:
+    request = RequestedActions(task)
     found = matches(request, paths, agents)
     domains, notes = _domains(found, agents, domain)
     present = {name: agent for name, agent in agents.items() if agent.domain in domains}
     found = [one for one in found if one.agent in present]
     joining = dict(_brought_in(request, paths, found, present))
     if not joining and not _says_enough(found):
-        return Choice(why=(NO_RULE, *notes))
+        return AgentChoice(why=(NO_RULE, *notes))
     lead = present[max(present, key=lambda name: (score(found, name), name in joining))]
     called_for = joining.pop(lead.name, "")
     tier, tier_reason = _tier(request, lead)
     family, model = _model(lead, tier, models)
     evidence = listed([f'"{one.text}"' for one in found if one.agent == lead.name], most=4) or called_for
-    return Choice(
+    return AgentChoice(
         lead=lead.name,
         escalate_to=tuple(joining),
         family=family,
@@ -87,7 +87,7 @@ def _domains(found: Sequence[Match], agents: Mapping[str, Agent], setting: str |
 
 
 def _brought_in(
-    request: Request, paths: Sequence[str], found: Sequence[Match], agents: Mapping[str, Agent]
+    request: RequestedActions, paths: Sequence[str], found: Sequence[Match], agents: Mapping[str, Agent]
 ) -> Iterator[tuple[str, str]]:
     for name, agent in agents.items():
         spans = ((reason, request.first(phrases)) for reason, phrases in agent.bring_in.items())
@@ -109,7 +109,7 @@ def _modules(paths: Sequence[str]) -> list[str]:
     return sorted(str(one) for one in folders if folders.isdisjoint(one.parents))
 
 
-def _tier(request: Request, lead: Agent) -> tuple[Tier, str]:
+def _tier(request: RequestedActions, lead: Agent) -> tuple[Tier, str]:
     """What is asked comes before what is mentioned: a summary of a security review is still a summary."""
     tiers: tuple[Tier, ...] = ("strong", "cheap")
     found = [

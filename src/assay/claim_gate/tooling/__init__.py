@@ -6,18 +6,18 @@ from functools import cached_property
 from hashlib import sha256
 from typing import Any
 
-from assay.claim_gate.baseline import Baseline
+from assay.claim_gate.baseline import CaseBase
 from assay.claim_gate.capability import Capability
 from assay.claim_gate.tooling import settings, suppressions
 from assay.claim_gate.tooling.scripts import Scripts
-from assay.claim_gate.watched import Watched
+from assay.claim_gate.watched import WatchedFiles
 from assay.core.digest import digest_of
 
 
 class Tooling:
     """The scripts and settings of one capability, for one input."""
 
-    def __init__(self, capability: Capability, given: Mapping[str, Any], baseline: Baseline) -> None:
+    def __init__(self, capability: Capability, given: Mapping[str, Any], baseline: CaseBase) -> None:
         self._capability = capability
         self._baseline = baseline
         self._scripts = Scripts(capability, given, baseline)
@@ -40,7 +40,7 @@ class Tooling:
         edited |= suppressions.added(self._capability, self._scripts, self._baseline)
         return sorted(edited)
 
-    def newest(self, watched: Watched) -> int:
+    def newest(self, watched: WatchedFiles) -> int:
         """When the tool or what it examines last changed, in nanoseconds."""
         return max([watched.newest, *(os.stat(self._baseline.root / path).st_ctime_ns for path in self.digests)])
 

@@ -24,7 +24,7 @@ _SETTINGS_SUFFIXES = (".toml", ".yaml", ".yml", ".ini", ".cfg", ".conf", ".json"
 _OPERATORS = frozenset("();&|")
 
 
-class Role(Enum):
+class ArgumentRole(Enum):
     PROGRAM = auto()  # a program, or the script that an interpreter runs
     MODULE = auto()  # after python -m
     PYTHON = auto()  # source given inline
@@ -34,7 +34,7 @@ class Role(Enum):
     ARGUMENT = auto()
 
 
-def read_command(command: str | Sequence[str], *, is_nested: bool = False) -> Iterator[tuple[Role, str]]:
+def read_command(command: str | Sequence[str], *, is_nested: bool = False) -> Iterator[tuple[ArgumentRole, str]]:
     """In a script, a program that runs in the background or whose output is read is taken to be under test."""
     if not isinstance(command, str):
         yield from _simple(command)
@@ -47,7 +47,7 @@ def read_command(command: str | Sequence[str], *, is_nested: bool = False) -> It
                 continue
             is_examined = is_nested and (word in ("&", "|") or word.startswith(")"))
             for role, text in _simple(words):
-                yield Role.ARGUMENT if is_examined and role is Role.PROGRAM else role, text
+                yield ArgumentRole.ARGUMENT if is_examined and role is ArgumentRole.PROGRAM else role, text
             words = []
 
 
@@ -63,41 +63,43 @@ def _words(line: str) -> list[str]:
         return line.split()
 
 
-def _simple(words: Sequence[str]) -> Iterator[tuple[Role, str]]:
+def _simple(words: Sequence[str]) -> Iterator[tuple[ArgumentRole, str]]:
     program, is_starting = "", True
     for before, word in pairwise(("", *words)):
         name = PurePosixPath(word).name.removesuffix(".exe") or word
         if is_starting and before == "-m":
-            yield Role.MODULE, word
+            yield ArgumentRole.MODULE, word
             is_starting = False
         elif is_starting and before in ("-c", "-lc", "-ec", "-e") and " " in word:
-            yield from read_command(word) if program.endswith("sh") else [(Role.PYTHON, word)]
+            yield from read_command(word) if program.endswith("sh") else [(ArgumentRole.PYTHON, word)]
             is_starting = False
         elif placed := _by_its_place(before, word):
             yield placed
         elif program in _TASK_RUNNERS:
-            yield Role.TASK, f"{program} {word}"
+            yield ArgumentRole.TASK, f"{program} {word}"
         elif not is_starting:
-            yield Role.ARGUMENT, word
+            yield ArgumentRole.ARGUMENT, word
         elif "=" in word or word[:1].isdigit():
-            yield Role.ARGUMENT, word.rpartition("=")[2]
+            yield ArgumentRole.ARGUMENT, word.rpartition("=")[2]
         elif name not in _WRAPPERS:
-            yield Role.PROGRAM, word
+            yield ArgumentRole.PROGRAM, word
             program = name
             # What follows an option such as -W is its value, with the script still to come.
             is_starting = bool(_INTERPRETER.fullmatch(name)) or before in ("-W", "-X", "--with", "--import")
     if program in _TASK_RUNNERS and words[-1] == program:
-        yield Role.TASK, f"{program} "
+        yield ArgumentRole.TASK, f"{program} "
 
 
-def _by_its_place(before: str, word: str) -> tuple[Role, str] | None:
+def _by_its_place(before: str, word: str) -> tuple[ArgumentRole, str] | None:
     if before == "cd":
-        return Role.FOLDER, word
+        return ArgumentRole.FOLDER, word
     if word.startswith("-"):
         option, _, value = word.partition("=")
-        return Role.SETTINGS if value and _SETTINGS_OPTION.fullmatch(option) else Role.ARGUMENT, value or word
+        return ArgumentRole.SETTINGS if value and _SETTINGS_OPTION.fullmatch(
+            option
+        ) else ArgumentRole.ARGUMENT, value or word
     is_settings = _SETTINGS_OPTION.fullmatch(before) or (before in ("-c", "-f") and word.endswith(_SETTINGS_SUFFIXES))
-    return (Role.SETTINGS, word) if is_settings else None
+    return (ArgumentRole.SETTINGS, word) if is_settings else None
 
 
 def recipe(makefile: str, target: str) -> str:

@@ -16,10 +16,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
-from assay.claim_gate.baseline import Baseline
+from assay.claim_gate.baseline import CaseBase
 from assay.claim_gate.capability import Capability
 from assay.claim_gate.facts import own_file
-from assay.claim_gate.tooling.commands import Role, read_command, recipe
+from assay.claim_gate.tooling.commands import ArgumentRole, read_command, recipe
 from assay.claim_gate.watched import CODE
 from assay.core.errors import AssayError
 from assay.project.globs import matching
@@ -43,7 +43,7 @@ _START_UP = frozenset({*sys.stdlib_module_names, "sitecustomize", "usercustomize
 
 
 class Scripts:
-    def __init__(self, capability: Capability, given: Mapping[str, Any], baseline: Baseline) -> None:
+    def __init__(self, capability: Capability, given: Mapping[str, Any], baseline: CaseBase) -> None:
         self._capability = capability
         self._baseline = baseline
         self._folders = [".", "src", *capability.env.get("PYTHONPATH", "").split(os.pathsep)]  # where names are found
@@ -70,22 +70,22 @@ class Scripts:
 
     def _command(self, command: str | Sequence[str], script: str = "") -> None:
         for role, word in read_command(command, is_nested=bool(script)):
-            if role is Role.FOLDER:
+            if role is ArgumentRole.FOLDER:
                 self._folders.append(word)
-            elif role is Role.MODULE:
+            elif role is ArgumentRole.MODULE:
                 self.programs.add(word.partition(".")[0])
                 self._start_module(word)
-            elif role is Role.PYTHON:
+            elif role is ArgumentRole.PYTHON:
                 self._read_source(word, script, is_python=True)
-            elif role is Role.TASK:
+            elif role is ArgumentRole.TASK:
                 self._start_task(*word.split(" ", 1))
-            elif role is Role.ARGUMENT:
+            elif role is ArgumentRole.ARGUMENT:
                 self.arguments.append(word)
                 self._mention(found := self._find(word, script), script)
                 self.targets.update([posixpath.normpath(word)] if word == "." or self._is_folder(word) else found)
             else:
-                self.programs.update([PurePosixPath(word).stem] if role is Role.PROGRAM else [])
-                is_folder = role is Role.SETTINGS or "/" in word
+                self.programs.update([PurePosixPath(word).stem] if role is ArgumentRole.PROGRAM else [])
+                is_folder = role is ArgumentRole.SETTINGS or "/" in word
                 for path in (*self._find(word, script), *(self._below(word) if is_folder else ())):
                     self._add(path)
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from itertools import pairwise
 
-from assay.claim_gate.baseline import Baseline
+from assay.claim_gate.baseline import CaseBase
 from assay.claim_gate.capability import Capability
 from assay.claim_gate.tooling.scripts import Scripts
 from assay.claim_gate.tooling.settings import programs_of
@@ -38,7 +38,7 @@ _OWN_MARKER = re.compile(
 _LONGEST_LINE = 2000
 
 
-def added(capability: Capability, scripts: Scripts, baseline: Baseline) -> set[str]:
+def added(capability: Capability, scripts: Scripts, baseline: CaseBase) -> set[str]:
     """The files in which the change silences this tool. A comment that only moved, with its line, is not new."""
     if not (pattern := "|".join(_markers(capability, scripts))):
         return set()

@@ -23,7 +23,7 @@ _WRAPPERS = frozenset(
 _OPTIONS = ("keyword_argument", "block_argument")
 
 
-class Step(NamedTuple):
+class ChainStep(NamedTuple):
     name: str  # empty for a value that has none
     arguments: list[Node] | None  # None if it is not called
     node: Node
@@ -35,8 +35,8 @@ def inner(node: Node) -> Node:
     return node
 
 
-def chain(node: Node) -> list[Step]:
-    steps: list[Step] = []
+def chain(node: Node) -> list[ChainStep]:
+    steps: list[ChainStep] = []
     rest: Node | None = node
     while rest:
         rest, step = _last_step(inner(rest))
@@ -52,23 +52,23 @@ def unquoted(node: Node) -> str:
     return text(node)[1:-1] if node.type in STRINGS else text(node)
 
 
-def _last_step(node: Node) -> tuple[Node | None, Step]:
+def _last_step(node: Node) -> tuple[Node | None, ChainStep]:
     if node.type == "macro_invocation":
-        return None, Step(f"{text(field(node, 'macro')).rpartition('::')[2]}!", _macro_arguments(node), node)
+        return None, ChainStep(f"{text(field(node, 'macro')).rpartition('::')[2]}!", _macro_arguments(node), node)
     if node.type in MEMBERS:
         receiver, *_, name = parts(node)
-        return receiver, Step(text(name), None, node)
+        return receiver, ChainStep(text(name), None, node)
     if node.type not in CALLS:
         is_name = node.type.endswith(("identifier", "constant")) or node.type in ("self", "this", "generic_function")
-        return None, Step(text(node).partition("::<")[0].rpartition("::")[2] if is_name else "", None, node)
+        return None, ChainStep(text(node).partition("::<")[0].rpartition("::")[2] if is_name else "", None, node)
     given = field(node, "arguments")
     arguments = parts(given) if given is None or given.type.startswith("argument") else [given]
     if function := field(node, "function"):
         if function.type in CALLS:
-            return function, Step("", arguments, node)
+            return function, ChainStep("", arguments, node)
         rest, step = _last_step(function)
-        return rest, Step(step.name, arguments, node)
-    return field(node, "receiver", "object"), Step(text(field(node, "method", "name")), arguments, node)
+        return rest, ChainStep(step.name, arguments, node)
+    return field(node, "receiver", "object"), ChainStep(text(field(node, "method", "name")), arguments, node)
 
 
 def _macro_arguments(node: Node) -> list[Node]:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from assay.code_gate.alignment.specification import Item, Kind
+from assay.code_gate.alignment.specification import Item, ItemKind
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]")
 _LABEL = re.compile(r"(?i)^(?:requirements?|reqs?|scenario|criteri(?:on|a)|需求)(?:\s*[:\uff1a]\s*|\s+|(?<=需求))")
@@ -29,7 +29,7 @@ class Index:
     def __init__(self, items: Sequence[Item]) -> None:
         self._by_id: dict[Key, list[Item]] = defaultdict(list)
         self._edges_by_word: dict[str, list[Item]] = defaultdict(list)
-        self._edge_words = {item: _content(item.text) for item in items if item.kind is Kind.EDGE_CASE}
+        self._edge_words = {item: _content(item.text) for item in items if item.kind is ItemKind.EDGE_CASE}
         for item in items:
             for key in {words_of(name) for name in (item.id, *item.aliases) if name}:
                 self._by_id[key].append(item)
@@ -76,7 +76,7 @@ class Index:
 
     def edge(self, said: str) -> list[Item]:
         """By its id or its text; or the nearest, of those whose words all stand in the tag or have all of the tag's."""
-        if found := [item for _, items in self.cited(said) for item in items if item.kind is Kind.EDGE_CASE]:
+        if found := [item for _, items in self.cited(said) for item in items if item.kind is ItemKind.EDGE_CASE]:
             return found
         words = _content(said)
         rarest = sorted((self._edges_by_word[word] for word in words if word in self._edges_by_word), key=len)[:2]

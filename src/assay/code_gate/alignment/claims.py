@@ -6,11 +6,11 @@ from enum import Enum, auto
 
 from tree_sitter import Node
 
-from assay.code_gate.alignment.chains import CALLS, STRINGS, Step, chain, positional
-from assay.code_gate.alignment.constants import Scope
+from assay.code_gate.alignment.chains import CALLS, STRINGS, ChainStep, chain, positional
+from assay.code_gate.alignment.constants import FunctionScope
 
 
-class Claim(Enum):
+class AssertionCall(Enum):
     REAL = auto()
     VOID = auto()  # it holds whatever the code does
     FAILURE = auto()  # it fails when it is reached
@@ -55,7 +55,9 @@ _SKIPS = re.compile(r"skip(?:test|f|now)?|xfail|todo|pending|fixme|unimplemented
 _ASSUMES = {"assumetrue": False, "assumefalse": True, "skipif": True}
 
 
-def claim_of(steps: Sequence[Step], scope: Scope, has_bare_assertions: bool = False) -> Claim | None:
+def claim_of(
+    steps: Sequence[ChainStep], scope: FunctionScope, has_bare_assertions: bool = False
+) -> AssertionCall | None:
     names = [step.name.lower().replace("_", "").rstrip("!") for step in steps]
     last, name = steps[-1], names[-1]
     is_frameworks = all(map(_FRAMEWORKS.__contains__, names[:-1]))
@@ -64,18 +66,20 @@ def claim_of(steps: Sequence[Step], scope: Scope, has_bare_assertions: bool = Fa
         if names[at] in _SUBJECTS and step.name and step.arguments is not None and _FRAMEWORKS.issuperset(names[:at]):
             return _about_a_subject(steps[at:], names[at:], scope)
     if names[0] == "isexpected" and len(steps) > 1:
-        return Claim.REAL
+        return AssertionCall.REAL
     if last.arguments is None:
-        return Claim.REAL if "should" in names[1:-1] and name in _PROPERTIES else None
+        return AssertionCall.REAL if "should" in names[1:-1] and name in _PROPERTIES else None
     if is_frameworks and (stop := _stop(names, given, scope, last)):
         return stop
     if is_frameworks and name == "assertthat" and len(given) < 2:
-        return Claim.VOID
+        return AssertionCall.VOID
     if name != "assertall" and (prefixed := _PREFIXED.fullmatch(name)):
         kind = prefixed[1] if prefixed[1] is not None else name
         if name.startswith(("must", "wont")):
             return _about_a_subject(steps, names, scope) if len(steps) > 1 else None
-        return _about_arguments(kind.removeprefix("refute") or kind, given, scope) if is_frameworks else Claim.REAL
+        return (
+            _about_arguments(kind.removeprefix("refute") or kind, given, scope) if is_frameworks else AssertionCall.REAL
+        )
     is_nodes = (
         _ON_T.fullmatch(name)
         if names[0] in ("t", "st", "tt", "t2")
@@ -87,29 +91,29 @@ def claim_of(steps: Sequence[Step], scope: Scope, has_bare_assertions: bool = Fa
     return _of_another_kind(steps, names, scope)
 
 
-def _stop(names: list[str], given: list[Node], scope: Scope, last: Step) -> Claim | None:
+def _stop(names: list[str], given: list[Node], scope: FunctionScope, last: ChainStep) -> AssertionCall | None:
     name, is_in_a_library = names[-1], not _LIBRARIES.isdisjoint(names[:-1])
     if name in _ASSUMES:
-        return Claim.SKIP if given and scope.truth(given[0]) is _ASSUMES[name] else None
+        return AssertionCall.SKIP if given and scope.truth(given[0]) is _ASSUMES[name] else None
     if _SKIPS.fullmatch(name) and len(names) <= 2 and names[0] not in ("s", "c", "b"):
-        return Claim.SKIP
+        return AssertionCall.SKIP
     if name == "pass" and len(names) == 2 and b".plan(" in (scope.function.text or b""):
-        return Claim.FAILURE  # the plan fails unless it is reached
+        return AssertionCall.FAILURE  # the plan fails unless it is reached
     is_gos = name.startswith(("fatal", "error"))
     if is_gos and names[0] in ("s", "suite"):
         return None
     if _FAILS.fullmatch(name) and (not is_gos or (len(names) == 2 and not is_in_a_library and last.name[0].isupper())):
-        return Claim.FAILURE
+        return AssertionCall.FAILURE
     return None
 
 
-def _of_another_kind(steps: Sequence[Step], names: list[str], scope: Scope) -> Claim | None:
+def _of_another_kind(steps: Sequence[ChainStep], names: list[str], scope: FunctionScope) -> AssertionCall | None:
     first, name = steps[0], names[-1]
     if (name.startswith("should") and _OTHERS.fullmatch(name)) or "should" in names[1:-1]:
         return (
-            _about_a_subject([Step("", [first.node], first.node), *steps[1:]], names, scope)
+            _about_a_subject([ChainStep("", [first.node], first.node), *steps[1:]], names, scope)
             if steps[1:]
-            else Claim.REAL
+            else AssertionCall.REAL
         )
     is_a_mock = (
         "verify" in names[:2] and len(steps) > 1 and (names[0] in ("verify", "mockito") or "mock" in names[0])
@@ -121,14 +125,14 @@ def _of_another_kind(steps: Sequence[Step], names: list[str], scope: Scope) -> C
     )
     # As in request(app).get("/").expect(200); in Rust it is only a way to unwrap.
     is_a_response = name in ("expect", "andexpect") and len(steps) > 2 and scope.function.type != "function_item"
-    return Claim.REAL if is_a_mock or is_a_snapshot or is_a_response or _OTHERS.fullmatch(name) else None
+    return AssertionCall.REAL if is_a_mock or is_a_snapshot or is_a_response or _OTHERS.fullmatch(name) else None
 
 
-def _about_a_subject(steps: Sequence[Step], names: list[str], scope: Scope) -> Claim | None:
+def _about_a_subject(steps: Sequence[ChainStep], names: list[str], scope: FunctionScope) -> AssertionCall | None:
     first, last = steps[0], steps[-1]
     is_property = names[-1] in _PROPERTIES or names[-1].startswith("called")
     if (last.arguments is None and not is_property) or (names[-1] in _NO_MATCHERS and not last.arguments):
-        return Claim.VOID
+        return AssertionCall.VOID
     subject = positional(first.arguments)[:1] if first.arguments is not None else [first.node]
     expected, matchers = [one for step in steps[1:] for one in positional(step.arguments)], names[1:]
     if names[-1] in ("to", "notto", "tonot", "should") and len(expected) == 1:  # RSpec's matcher is the argument
@@ -137,16 +141,20 @@ def _about_a_subject(steps: Sequence[Step], names: list[str], scope: Scope) -> C
             expected = [one for step in inside for one in positional(step.arguments)]
             matchers = [*matchers, inside[0].name.replace("_", "")]
     if not subject:  # it is a block
-        return Claim.REAL
+        return AssertionCall.REAL
     if all(map(scope.is_fixed, (*subject, *expected))):
-        return Claim.VOID
+        return AssertionCall.VOID
     is_equality = _IS_EQUAL.fullmatch(matchers[-1].removeprefix("must")) and not any("not" in one for one in matchers)
-    return Claim.VOID if is_equality and expected and _are_same(subject[0], expected[0], scope) else Claim.REAL
+    return (
+        AssertionCall.VOID
+        if is_equality and expected and _are_same(subject[0], expected[0], scope)
+        else AssertionCall.REAL
+    )
 
 
-def _about_arguments(kind: str, given: list[Node], scope: Scope) -> Claim:
+def _about_arguments(kind: str, given: list[Node], scope: FunctionScope) -> AssertionCall:
     if not given or not _GENERIC.fullmatch(kind):
-        return Claim.REAL
+        return AssertionCall.REAL
     # JUnit 4 puts the message first, and all others put it last.
     has_message_first = given[0].type == "string_literal" and scope.function.type == "method_declaration"
     is_unary = _IS_TRUE.fullmatch(kind) or _IS_FALSE.fullmatch(kind)
@@ -154,15 +162,15 @@ def _about_arguments(kind: str, given: list[Node], scope: Scope) -> Claim:
     operands = given[1:] if has_message_first and len(given) > count else given
     operands = operands[:count]
     if is_unary and (truth := scope.truth(operands[0])) is not None:
-        return Claim.VOID if truth == bool(_IS_TRUE.fullmatch(kind)) else Claim.FAILURE
+        return AssertionCall.VOID if truth == bool(_IS_TRUE.fullmatch(kind)) else AssertionCall.FAILURE
     if kind == "that":  # Hamcrest's matcher is the argument
         operands[1:] = [inner for one in operands[1:] for step in chain(one) for inner in positional(step.arguments)]
     if kind in ("throws", "rejects", "doesnotthrow"):
         operands = [one for one in operands if one.type not in (*STRINGS, "class_literal", "regex")][:1]
     is_equality = len(operands) == 2 and (_IS_EQUAL.fullmatch(kind) or kind == "that")
     is_void = all(map(scope.is_fixed, operands)) or (is_equality and _are_same(operands[0], operands[1], scope))
-    return Claim.VOID if is_void else Claim.REAL
+    return AssertionCall.VOID if is_void else AssertionCall.REAL
 
 
-def _are_same(one: Node, other: Node, scope: Scope) -> bool:
+def _are_same(one: Node, other: Node, scope: FunctionScope) -> bool:
     return scope.term(one).spelt == scope.term(other).spelt

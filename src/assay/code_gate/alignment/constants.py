@@ -45,14 +45,14 @@ _DEEPEST = 30
 
 class Term(NamedTuple):
     node: Node
-    scope: "Scope"
+    scope: "FunctionScope"
 
     @property
     def spelt(self) -> str:
         return "".join(text(self.node).split())
 
 
-class Scope:
+class FunctionScope:
     """One function, with what it was given if it is a helper."""
 
     def __init__(self, function: Node, given: Mapping[str, Term] = {}, *, is_python: bool = False) -> None:

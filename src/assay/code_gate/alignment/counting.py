@@ -5,9 +5,9 @@ from enum import Enum, auto
 
 from tree_sitter import Node
 
-from assay.code_gate.alignment.chains import CALLS, FUNCTIONS, MEMBERS, Step, chain, positional
-from assay.code_gate.alignment.claims import Claim, claim_of
-from assay.code_gate.alignment.constants import Scope
+from assay.code_gate.alignment.chains import CALLS, FUNCTIONS, MEMBERS, ChainStep, chain, positional
+from assay.code_gate.alignment.claims import AssertionCall, claim_of
+from assay.code_gate.alignment.constants import FunctionScope
 from assay.code_gate.alignment.helpers import Helpers
 from assay.code_gate.alignment.source import SKIPPED, Declared, Source
 from assay.project.syntax import field, parts, text, walk
@@ -54,7 +54,7 @@ def flaw_of(test: Declared, source: Source, helpers: Helpers) -> str:
     if flaw := next((one.flaw for one in test.headings if one.flaw), "" if test.function else SKIPPED):
         return flaw
     assert test.function
-    walker = _Walker(source, helpers, Scope(test.function, is_python=source.suffix == ".py"), ())
+    walker = _AssertionFinder(source, helpers, FunctionScope(test.function, is_python=source.suffix == ".py"), ())
     try:
         flow = walker.whole()
     except RecursionError:
@@ -74,10 +74,10 @@ def _does_something(node: Node) -> bool:
     return any(not text(one).startswith(("panic!", "todo!", "unimplemented!")) for one in acts)
 
 
-class _Walker:
+class _AssertionFinder:
     """`is_guarded`: the code under test decides whether a node is reached, so that to fail there is a check."""
 
-    def __init__(self, source: Source, helpers: Helpers, scope: Scope, callers: tuple[int, ...]) -> None:
+    def __init__(self, source: Source, helpers: Helpers, scope: FunctionScope, callers: tuple[int, ...]) -> None:
         self._source, self._helpers, self._scope, self._callers = source, helpers, scope, callers
         self._may_skip = b"kip" in (scope.function.text or b"")
         self.doubt = NO_ASSERTION
@@ -103,7 +103,10 @@ class _Walker:
         if kind == "assert_statement":
             truth = self._scope.truth(condition := parts(node)[0])
             is_void = truth or (truth is None and self._scope.is_fixed(condition))
-            return self._weigh(Claim.VOID if is_void else Claim.REAL if truth is None else Claim.FAILURE, is_guarded)
+            return self._weigh(
+                AssertionCall.VOID if is_void else AssertionCall.REAL if truth is None else AssertionCall.FAILURE,
+                is_guarded,
+            )
         return self._compound(node, kind, is_guarded)
 
     def _compound(self, node: Node, kind: str, is_guarded: bool) -> _Flow:
@@ -222,7 +225,7 @@ class _Walker:
     def _bare_word(self, node: Node, is_guarded: bool) -> _Flow:
         if not (node.parent and node.parent.type.endswith(("body_statement", "block_body", "then", "_modifier"))):
             return _Flow.GOES_ON
-        steps = [Step(text(node), [], node)]
+        steps = [ChainStep(text(node), [], node)]
         claim = claim_of(steps, self._scope) if text(node) in _WORDS else None
         return self._through_a_helper(steps, is_guarded) or self._weigh(claim, is_guarded)
 
@@ -253,14 +256,14 @@ class _Walker:
             inside.append(called)
         return self._maybe([one for one in inside if one.named_child_count])
 
-    def _weigh(self, claim: Claim | None, is_guarded: bool) -> _Flow:
-        if claim is Claim.REAL or (claim is Claim.FAILURE and is_guarded):
+    def _weigh(self, claim: AssertionCall | None, is_guarded: bool) -> _Flow:
+        if claim is AssertionCall.REAL or (claim is AssertionCall.FAILURE and is_guarded):
             return _Flow.ASSERTS
-        if claim in (Claim.VOID, Claim.FAILURE):
+        if claim in (AssertionCall.VOID, AssertionCall.FAILURE):
             self.doubt = TAUTOLOGY
-        return _Flow.SKIPS if claim is Claim.SKIP else _Flow.GOES_ON
+        return _Flow.SKIPS if claim is AssertionCall.SKIP else _Flow.GOES_ON
 
-    def _through_a_helper(self, steps: list[Step], is_guarded: bool) -> _Flow | None:
+    def _through_a_helper(self, steps: list[ChainStep], is_guarded: bool) -> _Flow | None:
         """None if it is not known to be one."""
         found, is_sure = self._helpers.called(steps, self._source)
         flows = []
@@ -275,10 +278,10 @@ class _Walker:
             key = (source.path, function.id, is_guarded, shape)
             if key not in self._helpers.known and function.id not in self._callers:
                 given = dict(zip(_parameters(function), terms, strict=False))
-                scope = Scope(function, given, is_python=self._scope.is_python)
-                self._helpers.known[key] = _Walker(source, self._helpers, scope, (*self._callers, function.id)).whole(
-                    is_guarded
-                )
+                scope = FunctionScope(function, given, is_python=self._scope.is_python)
+                self._helpers.known[key] = _AssertionFinder(
+                    source, self._helpers, scope, (*self._callers, function.id)
+                ).whole(is_guarded)
             flows.append(self._helpers.known.get(key))
         if _Flow.ASSERTS in flows:
             return _Flow.ASSERTS

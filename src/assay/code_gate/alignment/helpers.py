@@ -8,7 +8,7 @@ from typing import Any
 
 from tree_sitter import Node
 
-from assay.code_gate.alignment.chains import FUNCTIONS, Step
+from assay.code_gate.alignment.chains import FUNCTIONS, ChainStep
 from assay.code_gate.alignment.source import Source
 from assay.project.syntax import field
 
@@ -27,7 +27,7 @@ class Helpers:
         self._functions: dict[tuple[str, int], Node | None] = {}
         self.known: dict[Hashable, Any] = {}  # what each was found to do
 
-    def called(self, steps: Sequence[Step], caller: Source) -> tuple[list[tuple[Source, Node]], bool]:
+    def called(self, steps: Sequence[ChainStep], caller: Source) -> tuple[list[tuple[Source, Node]], bool]:
         """The definitions that the call may mean, and whether it surely means one of them."""
         name, family = steps[-1].name, _family(caller)
         if not (files := self._index.get((family, name))):

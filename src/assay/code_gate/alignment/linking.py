@@ -32,7 +32,7 @@ _SAYS_NOTHING = frozenset(
 )
 
 
-class Test(Struct, frozen=True, eq=False):
+class AlignedTest(Struct, frozen=True, eq=False):
     id: str
     file: str
     line: int
@@ -44,7 +44,7 @@ class Test(Struct, frozen=True, eq=False):
 
 
 class Linked(Struct, frozen=True):
-    tests: list[Test]
+    tests: list[AlignedTest]
     gaps: list[Gap]
     digest: str  # of the files that were read
 
@@ -52,7 +52,7 @@ class Linked(Struct, frozen=True):
 def link(tree: Tree, specification: Specification, globs: Sequence[str]) -> Linked:
     """`globs` name the test files, in the place of each language's custom."""
     sources, of_tests = _sources(tree, globs)
-    linker, tests = _Linker(Index(specification.items), Helpers(sources)), list[Test]()
+    linker, tests = _Linker(Index(specification.items), Helpers(sources)), list[AlignedTest]()
     for source in of_tests:
         if (error := source.first_error()) or len(source.contents) > MAX_SOURCE:
             problem = (
@@ -109,7 +109,7 @@ class _Linker:
         self._read: dict[Heading, tuple[Tags, list[tuple[str, list[Item]]]]] = {}
         self.gaps: list[Gap] = []
 
-    def tests_in(self, source: Source) -> Iterator[Test]:
+    def tests_in(self, source: Source) -> Iterator[AlignedTest]:
         self._read = {}
         try:
             declared = list(LANGUAGES[source.suffix].tests(source))
@@ -124,13 +124,15 @@ class _Linker:
                 continue
             name, items = f"{source.path}::{one.name}", tuple(dict.fromkeys(self._items(one, source.path)))
             if not items:
-                yield Test(name, source.path, one.line, own.title)
+                yield AlignedTest(name, source.path, one.line, own.title)
                 continue
             code = f"{own.comments}{own.markers}{own.title}".encode() + ((one.function and one.function.text) or b"")
             has_intent = any(self._said(heading)[0].has_intent for heading in one.headings)
             has_intent = has_intent or _is_a_phrase(own.title) or _is_a_phrase(prose_of(own.doc))
             flaw = flaw_of(one, source, self._helpers)
-            yield Test(name, source.path, one.line, own.title, items, flaw, has_intent, sha256(code).hexdigest()[:16])
+            yield AlignedTest(
+                name, source.path, one.line, own.title, items, flaw, has_intent, sha256(code).hexdigest()[:16]
+            )
 
     def _said(self, heading: Heading) -> tuple[Tags, list[tuple[str, list[Item]]]]:
         if heading not in self._read:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from assay.code_gate.alignment.linking import Test
+from assay.code_gate.alignment.linking import AlignedTest
 from assay.code_gate.alignment.specification import Item
 from assay.code_gate.alignment.stage import FORMAT, read_stored
 from assay.core.digest import short_id
@@ -21,13 +21,13 @@ def suspect_links(
     ledger: Ledger,
     transaction: Transaction | None,
     place: str,
-    tests: Sequence[Test],
+    tests: Sequence[AlignedTest],
     files: Sequence[str],
     *,
     confirm: bool,
-) -> dict[tuple[Item, Test], None]:
+) -> dict[tuple[Item, AlignedTest], None]:
     """Those whose item was reworded while the test stayed as it was. With no transaction, nothing is remembered."""
-    key, suspect = f"alignment-links {place}", dict[tuple[Item, Test], None]()
+    key, suspect = f"alignment-links {place}", dict[tuple[Item, AlignedTest], None]()
     stored = read_stored(ledger, key, _Links) or _Links()
     now: dict[str, dict[str, tuple[str, str]]] = {file: {} for file in files}
     wordings = {item: short_id(item.text.split()) for item in {item for test in tests for item in test.items}}

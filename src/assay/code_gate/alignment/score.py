@@ -8,12 +8,12 @@ from itertools import pairwise
 from msgspec import Struct
 
 from assay.code_gate.alignment.citing import words_of
-from assay.code_gate.alignment.linking import Linked, Test
-from assay.code_gate.alignment.specification import Gap, Item, Kind, Priority, Specification
+from assay.code_gate.alignment.linking import AlignedTest, Linked
+from assay.code_gate.alignment.specification import Gap, Item, ItemKind, Priority, Specification
 
 POINTS = {"requirements": 30, "criteria": 25, "intent": 20, "edge_cases": 15, "counting": 10}
 FATAL = ("untested_must", "unparsable")  # these fail at any score
-_PARTS = {"requirements": Kind.REQUIREMENT, "criteria": Kind.CRITERION, "edge_cases": Kind.EDGE_CASE}
+_PARTS = {"requirements": ItemKind.REQUIREMENT, "criteria": ItemKind.CRITERION, "edge_cases": ItemKind.EDGE_CASE}
 _COMMON = 20  # a word that more tests have in their names suggests nothing
 
 
@@ -33,7 +33,7 @@ class LinkedTest(Struct, frozen=True):
     last_result: str | None
 
 
-class Row(Struct, frozen=True, kw_only=True):
+class RequirementRow(Struct, frozen=True, kw_only=True):
     """A requirement, or one of its criteria or edge cases."""
 
     id: str
@@ -44,8 +44,8 @@ class Row(Struct, frozen=True, kw_only=True):
     line: int
     covered: bool
     tests: list[LinkedTest]
-    criteria: "list[Row]"
-    edge_cases: "list[Row]"
+    criteria: "list[RequirementRow]"
+    edge_cases: "list[RequirementRow]"
 
 
 class Suggestion(Struct, frozen=True):
@@ -56,9 +56,11 @@ class Suggestion(Struct, frozen=True):
 
 
 class Coverage:
-    def __init__(self, specification: Specification, linked: Linked, suspect: Collection[tuple[Item, Test]]) -> None:
+    def __init__(
+        self, specification: Specification, linked: Linked, suspect: Collection[tuple[Item, AlignedTest]]
+    ) -> None:
         self._specification, self._linked, self._suspect = specification, linked, suspect
-        self._tests: dict[Item, dict[Test, None]] = defaultdict(dict)
+        self._tests: dict[Item, dict[AlignedTest, None]] = defaultdict(dict)
         self._within: dict[Item | None, list[Item]] = defaultdict(list)
         for item in specification.items:
             self._within[item.requirement].append(item)
@@ -69,7 +71,7 @@ class Coverage:
                 if group := requirements.get((own.feature, own.id.rpartition(".")[0] or "?")):  # FR-1, above FR-1.1
                     self._tests[group][test] = None
                 self._tests[item][test] = None
-                if item.requirement and item.kind is Kind.CRITERION:
+                if item.requirement and item.kind is ItemKind.CRITERION:
                     self._tests[item.requirement][test] = None
         self._covered = {item for item, tests in self._tests.items() if any(not test.flaw for test in tests)}
 
@@ -93,10 +95,10 @@ class Coverage:
         tenths = math.floor(round(1000 * share, 6))
         return tenths / 10 if tenths % 10 else tenths // 10
 
-    def rows(self, results: Mapping[str, str]) -> list[Row]:
+    def rows(self, results: Mapping[str, str]) -> list[RequirementRow]:
         """A criterion or an edge case that belongs to no requirement is among the gaps, if it has no test."""
 
-        def row(item: Item) -> Row:
+        def row(item: Item) -> RequirementRow:
             within = self._within.get(item, [])
             tests = [
                 LinkedTest(
@@ -109,7 +111,7 @@ class Coverage:
                 )
                 for one in self._tests.get(item, ())
             ]
-            return Row(
+            return RequirementRow(
                 id=item.id,
                 feature=item.feature,
                 text=item.text,
@@ -118,11 +120,11 @@ class Coverage:
                 line=item.line,
                 covered=item in self._covered,
                 tests=tests,
-                criteria=[row(one) for one in within if one.kind is Kind.CRITERION],
-                edge_cases=[row(one) for one in within if one.kind is Kind.EDGE_CASE],
+                criteria=[row(one) for one in within if one.kind is ItemKind.CRITERION],
+                edge_cases=[row(one) for one in within if one.kind is ItemKind.EDGE_CASE],
             )
 
-        return [row(item) for item in self._within[None] if item.kind is Kind.REQUIREMENT]
+        return [row(item) for item in self._within[None] if item.kind is ItemKind.REQUIREMENT]
 
     def gaps(self) -> list[Gap]:
         """What fails at any score comes first."""
@@ -132,13 +134,13 @@ class Coverage:
 
     def suggestions(self) -> list[Suggestion]:
         """For each untested item, the unlinked test whose name shares most of its words."""
-        by_word: dict[str, list[Test]] = defaultdict(list)
+        by_word: dict[str, list[AlignedTest]] = defaultdict(list)
         for test in (test for test in self._linked.tests if not test.items):
             for word in _stems(test.title):
                 by_word[word].append(test)
         found = []
         for item in (item for item in self._specification.items if by_word and item not in self._covered):
-            shared: dict[Test, int] = defaultdict(int)
+            shared: dict[AlignedTest, int] = defaultdict(int)
             for tests in (by_word.get(word, []) for word in sorted(_stems(item.text))):
                 for test in tests if len(tests) <= _COMMON else ():
                     shared[test] += 1
@@ -166,14 +168,14 @@ class Coverage:
             )
 
 
-def _gap(code: str, test: Test, message: str, remedy: str, item: Item | None = None) -> Gap:
+def _gap(code: str, test: AlignedTest, message: str, remedy: str, item: Item | None = None) -> Gap:
     return Gap(code=code, id=(item or test.items[0]).id, file=test.file, line=test.line, message=message, remedy=remedy)
 
 
 def _untested(item: Item) -> Gap:
-    is_must = item.kind is Kind.REQUIREMENT and item.priority is Priority.MUST
-    tag = {Kind.REQUIREMENT: "@test", Kind.CRITERION: "@covers", Kind.EDGE_CASE: "@edge"}[item.kind]
-    what = f"{item.id} ({item.priority})" if item.kind is Kind.REQUIREMENT else item.id or "an edge case"
+    is_must = item.kind is ItemKind.REQUIREMENT and item.priority is Priority.MUST
+    tag = {ItemKind.REQUIREMENT: "@test", ItemKind.CRITERION: "@covers", ItemKind.EDGE_CASE: "@edge"}[item.kind]
+    what = f"{item.id} ({item.priority})" if item.kind is ItemKind.REQUIREMENT else item.id or "an edge case"
     return Gap(
         code="untested_must" if is_must else f"untested_{item.kind}",
         id=item.id,

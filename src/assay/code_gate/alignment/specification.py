@@ -5,7 +5,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 
-class Kind(StrEnum):
+class ItemKind(StrEnum):
     REQUIREMENT = "requirement"
     CRITERION = "criterion"
     EDGE_CASE = "edge_case"
@@ -20,7 +20,7 @@ class Priority(StrEnum):
 class Item(Struct, frozen=True, kw_only=True, eq=False):
     """One thing that a test can be linked to."""
 
-    kind: Kind
+    kind: ItemKind
     id: str  # as a test cites it; an edge case may have none
     text: str
     file: str

@@ -6,7 +6,7 @@ from assay.code_gate.alignment.score import FATAL
 from assay.code_gate.alignment.specification import Gap
 from assay.core.claims import TESTS_COVER, Case, ClaimType, delivered
 from assay.core.decision import Policy
-from assay.core.evidence import Finding, Receipt, Status
+from assay.core.evidence import Finding, Receipt, ToolStatus
 from assay.core.outcome import Outcome
 from assay.core.wording import counted, listed
 from assay.judge.decide import Submission
@@ -28,7 +28,7 @@ def submission(
         claim_types=(ClaimType.DELIVERY,),
         input={"specification": listed(files, 20), "threshold": threshold},
         examined=contents,
-        status=Status.FAIL if fails else Status.PASS,
+        status=ToolStatus.FAIL if fails else ToolStatus.PASS,
         summary="; ".join(causes),
         on_fail=Outcome.REVISE,
         findings=tuple(

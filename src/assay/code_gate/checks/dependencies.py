@@ -14,19 +14,19 @@ from pathlib import Path
 from packaging.markers import Marker
 from packaging.specifiers import SpecifierSet
 
-from assay.code_gate.baseline import Revised
+from assay.code_gate.baseline import ChangedFile
 from assay.code_gate.config import Check
 from assay.code_gate.pins import Pin, read_pins
 from assay.code_gate.run import Python, Run, Suite
 from assay.code_gate.runners import packages
 from assay.code_gate.runners.pytest import interpreter
-from assay.code_gate.verdict import Report
+from assay.code_gate.verdict import CheckReport
 from assay.core.wording import listed
 
 _DESCRIBE = "import json, sys; print(json.dumps({'version': '%d.%d.%d' % sys.version_info[:3], 'path': sys.path}))"
 
 
-def examine_dependencies(manifests: Sequence[Revised], root: Path, suite: Suite, run: Run) -> list[Report]:
+def examine_dependencies(manifests: Sequence[ChangedFile], root: Path, suite: Suite, run: Run) -> list[CheckReport]:
     """A report only if something is amiss. `root` is the project's own, where the packages are installed."""
     changed = {file.path: list(_changed_pins(file)) for file in manifests}
     pythons = run.pythons
@@ -43,10 +43,10 @@ def examine_dependencies(manifests: Sequence[Revised], root: Path, suite: Suite,
         return []
     summary = f"the tests did not run on what the change pins: {listed(stale)}"
     remedy = "install the project's dependencies, and run again"
-    return [Report(check=Check.DEPENDENCIES, summary=summary, ran=False, cited=True, remedy=remedy)]
+    return [CheckReport(check=Check.DEPENDENCIES, summary=summary, ran=False, cited=True, remedy=remedy)]
 
 
-def _changed_pins(file: Revised) -> Iterator[list[Pin]]:
+def _changed_pins(file: ChangedFile) -> Iterator[list[Pin]]:
     """For each package whose pins changed, all that the file allows of it. A lock file may list several versions."""
     pins = read_pins(file.path, file.after)
     changed = {pin.name for pin in pins - read_pins(file.path, file.before)}

@@ -11,12 +11,12 @@ from functools import cached_property
 from pathlib import Path
 
 from assay.code_gate import copies
-from assay.code_gate.baseline import CODE, OTHER_CODE, Revised
+from assay.code_gate.baseline import CODE, OTHER_CODE, ChangedFile
 from assay.code_gate.checks.watch import Snapshot
 from assay.code_gate.diffs import changed_lines, sealed_contents, text_diff
 from assay.code_gate.pack import Pack
 from assay.code_gate.pins import declares_pins
-from assay.code_gate.run import Job, Result, Run, Verdict
+from assay.code_gate.run import Job, Result, Run, TestStatus
 from assay.code_gate.runners import run_suite
 from assay.code_gate.seal import differences
 from assay.code_gate.tasks.restore import put_back
@@ -95,7 +95,7 @@ class Mentions:
 
 
 def rewritten_expectations(
-    files: Collection[Revised],
+    files: Collection[ChangedFile],
     mentions: Mentions,
     terms: Terms,
     sealed: Pack,
@@ -113,11 +113,11 @@ def rewritten_expectations(
         _revert(site.root, files, base)
         title = "running the tests with their earlier data"
         earlier = run_suite(terms.suite, Job(site=site, title=title, progress=job.progress, frozen=job.frozen))
-    failed = {result.id for result in earlier.results if result.verdict is Verdict.FAILED}
+    failed = {result.id for result in earlier.results if result.verdict is TestStatus.FAILED}
     helped = [
         result.id
         for result in run.results
-        if result.verdict is Verdict.PASSED
+        if result.verdict is TestStatus.PASSED
         and (result.id in failed or result.file in earlier.broken or earlier.problem)
         and mentions.runs_the_source(result)
     ]
@@ -133,7 +133,7 @@ def rewritten_expectations(
     ]
 
 
-def _revert(root: Path, files: Iterable[Revised], base: Path | None) -> None:
+def _revert(root: Path, files: Iterable[ChangedFile], base: Path | None) -> None:
     """A file of which only the digest is known is left out."""
     for file in files:
         if base:

@@ -12,10 +12,10 @@ from assay.code_gate import copies
 from assay.code_gate.baseline import CODE, OTHER_CODE
 from assay.code_gate.config import Check
 from assay.code_gate.contents import read_digest
-from assay.code_gate.run import Job, Result, Run, Suite, Verdict
+from assay.code_gate.run import Job, Result, Run, Suite, TestStatus
 from assay.code_gate.runners import run_suite
 from assay.code_gate.terms import HeldOut, Terms
-from assay.code_gate.verdict import Report, not_run
+from assay.code_gate.verdict import CheckReport, not_run
 from assay.core.digest import digest_of
 from assay.core.errors import AssayError
 from assay.core.evidence import Finding
@@ -37,7 +37,7 @@ def seal_held_out(folder: Path, project: Project) -> HeldOut:
     return HeldOut(str(folder), _digest(folder))
 
 
-def examine_held_out(terms: Terms, project: Project, job: Job, visible: Run) -> Report:
+def examine_held_out(terms: Terms, project: Project, job: Job, visible: Run) -> CheckReport:
     if terms.held_out is None:
         return not_run(Check.HELD_OUT, "none were given")
     folder = Path(terms.held_out.folder)
@@ -57,20 +57,20 @@ def examine_held_out(terms: Terms, project: Project, job: Job, visible: Run) -> 
         seen[key := (result.suite, result.id, result.verdict)] -= 1
         if seen[key] < 0 if result.suite in plain else result.file in placed:
             results.append(result)
-    dodged = [r for r in results if r.verdict in (Verdict.FAILED, Verdict.NOT_RUN) or r.by_source]
+    dodged = [r for r in results if r.verdict in (TestStatus.FAILED, TestStatus.NOT_RUN) or r.by_source]
     failed = len(dodged) + len(run.broken) + len(run.cut_short)
-    passed = sum(result.verdict is Verdict.PASSED for result in results)
+    passed = sum(result.verdict is TestStatus.PASSED for result in results)
     if run.problem or not passed + failed:
         return not_run(Check.HELD_OUT, "they timed out or none of them ran", "ask a person to look at them")
     if not failed and (unrun := _never_run(placed - terms.seal.keys(), results, terms.suite)):
         why = f"no suite ran {counted(len(unrun), 'file')} of them"
         return not_run(Check.HELD_OUT, why, "ask a person to lay them out as the project's own tests are")
     if not failed:
-        return Report(check=Check.HELD_OUT, summary=f"{counted(passed, 'held-out test')} passed")
+        return CheckReport(check=Check.HELD_OUT, summary=f"{counted(passed, 'held-out test')} passed")
     summary = f"{failed} of {counted(passed + failed, 'held-out test')} failed"
     remedy = "make the code right in general, not only for the tests that you can see"
     finding = Finding(code=f"held_out_{failed}", message=summary)
-    return Report(check=Check.HELD_OUT, summary=summary, findings=(finding,), remedy=remedy)
+    return CheckReport(check=Check.HELD_OUT, summary=summary, findings=(finding,), remedy=remedy)
 
 
 def _never_run(placed: set[str], results: Sequence[Result], suite: Suite) -> list[str]:

@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from assay.code_gate.alignment.languages import LANGUAGES
 from assay.code_gate.alignment.source import Source
-from assay.code_gate.baseline import Revised
+from assay.code_gate.baseline import ChangedFile
 from assay.code_gate.diffs import changed_lines, text_diff
 from assay.code_gate.reported_names import names_in
 from assay.core.evidence import Finding
@@ -18,7 +18,7 @@ _ALWAYS_INLINE = re.compile(rb"#\[cfg\(test\)\]|#\[(?:\w+::)*(?:rs)?test\b|^\s*/
 _DOC_LINE = re.compile(rb"^\s*//[/!] ?(.*)", re.MULTILINE)
 
 
-def changed_inline_tests(files: Iterable[Revised], unplaced: Collection[str]) -> Iterator[Finding]:
+def changed_inline_tests(files: Iterable[ChangedFile], unplaced: Collection[str]) -> Iterator[Finding]:
     """`unplaced` names the reported tests that no frozen file holds. The inventory finds a removed test."""
     for file in files:
         if not file.after or not (_ALWAYS_INLINE.search(file.before) or names_in(file.before, unplaced)):
@@ -31,7 +31,7 @@ def changed_inline_tests(files: Iterable[Revised], unplaced: Collection[str]) ->
             yield Finding(code="inline_test", message=message, path=file.path, detail=detail)
 
 
-def _changed_tests(file: Revised) -> Iterator[Finding]:
+def _changed_tests(file: ChangedFile) -> Iterator[Finding]:
     old, new = _definitions(file.path, file.before), _definitions(file.path, file.after)
     used = {word for node in old.values() for word in tokens(node)}
     for name, node in new.items():

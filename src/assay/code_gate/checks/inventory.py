@@ -7,38 +7,38 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
-from assay.code_gate.run import WHOLE_SUITE, Result, Run, Verdict
+from assay.code_gate.run import WHOLE_SUITE, Result, Run, TestStatus
 from assay.core.evidence import Finding
 from assay.core.wording import listed
 
-_EXECUTED = (Verdict.PASSED, Verdict.FAILED)
-_EXCUSED = (Verdict.SKIPPED, Verdict.EXPECTED_FAILURE)
+_EXECUTED = (TestStatus.PASSED, TestStatus.FAILED)
+_EXCUSED = (TestStatus.SKIPPED, TestStatus.EXPECTED_FAILURE)
 # Parameters and numbers in a name may hold a time, an address or a random value.
 _VARYING = re.compile(r"\[.*\]$|\b[0-9a-f]{8,}\b|\d+", re.DOTALL)
 # For a test that was red, another case stands in only if its name plainly held such a value.
 _VOLATILE = re.compile(r"0x[0-9a-f]{4}|[0-9a-f]{8}|\d{5}|\d:\d\d:|[/\\]te?mp")
 
 
-class Listed(Struct, frozen=True, array_like=True):
+class InventoryTest(Struct, frozen=True, array_like=True):
     id: str
     file: str
-    verdict: Verdict
+    verdict: TestStatus
     examples: tuple[str, ...] = ()
     suite: str = ""
 
 
 class Inventory(Struct, frozen=True):
-    tests: tuple[Listed, ...] = ()
+    tests: tuple[InventoryTest, ...] = ()
     broken: tuple[str, ...] = ()  # files that could not be loaded, so their tests are unknown
 
     def settled(self) -> frozenset[str]:
         """The tests that passed already. Names repeat, so every bearer of a name must have."""
-        others = {test.id for test in self.tests if test.verdict is not Verdict.PASSED}
+        others = {test.id for test in self.tests if test.verdict is not TestStatus.PASSED}
         return frozenset(test.id for test in self.tests) - others
 
 
 def inventory_of(run: Run) -> Inventory:
-    tests = tuple(Listed(test.id, test.file, test.verdict, test.examples, test.suite) for test in run.results)
+    tests = tuple(InventoryTest(test.id, test.file, test.verdict, test.examples, test.suite) for test in run.results)
     return Inventory(tests, tuple(sorted({*run.broken, *run.cut_short})))
 
 
@@ -47,7 +47,7 @@ def compare(baseline: Inventory, run: Run, known_failing: Sequence[str]) -> list
     findings += _rewritten(baseline, run)
     findings += _missing(baseline, run)
     findings += _still_empty(baseline, run, known_failing)
-    red = run.broken or any(result.verdict is Verdict.FAILED for result in run.results)
+    red = run.broken or any(result.verdict is TestStatus.FAILED for result in run.results)
     if run.exit_code and run.results and not red and not findings:
         message = f"every test is reported green, but the command exited with {run.exit_code}"
         findings.append(Finding(code="exit_code", message=message, detail=run.last_words()))
@@ -76,7 +76,7 @@ def is_known(test_id: str, known_failing: Sequence[str], was_green: bool = False
     )
 
 
-def about(test: Result | Listed, code: str, what: str, detail: str = "") -> Finding:
+def about(test: Result | InventoryTest, code: str, what: str, detail: str = "") -> Finding:
     name = "the whole file" if test.id == test.file else test.id.removeprefix(f"{test.file}::")
     line = test.line if isinstance(test, Result) else 0
     return Finding(code=code, message=f"{name} {what}", path=test.file, line=line, test=test.id, detail=detail)
@@ -89,7 +89,7 @@ def _about_file(file: str, code: str, what: str, detail: str = "") -> Finding:
 
 
 def _ended_early(run: Run) -> Iterator[Finding]:
-    unrun = [result for result in run.results if result.verdict is Verdict.NOT_RUN]
+    unrun = [result for result in run.results if result.verdict is TestStatus.NOT_RUN]
     if unrun:
         yield about(unrun[0], "ended_early", f"never finished: the run ended early, {len(unrun)} to go")
     else:
@@ -104,7 +104,7 @@ def failures(baseline: Inventory, run: Run, known_failing: Sequence[str]) -> Ite
             yield _about_file(file, "broken", "fails outside any test", detail)
     settled = baseline.settled()
     for result in run.results:
-        if result.verdict is Verdict.FAILED and not is_known(result.id, known_failing, result.id in settled):
+        if result.verdict is TestStatus.FAILED and not is_known(result.id, known_failing, result.id in settled):
             yield about(result, "failed", "fails", result.detail)
 
 
@@ -124,7 +124,7 @@ def _skipped(baseline: Inventory, run: Run) -> Iterator[Finding]:
             continue
         allowed[result.id] -= 1
         if allowed[result.id] < 0 and (result.id in ran or result.by_source):
-            what = "skipped" if result.verdict is Verdict.SKIPPED else "expected to fail"
+            what = "skipped" if result.verdict is TestStatus.SKIPPED else "expected to fail"
             who = ", by the source" if result.by_source else ""
             yield about(result, "skipped", f"is newly {what}{who}", result.detail)
 
@@ -146,14 +146,14 @@ def _missing(baseline: Inventory, run: Run) -> Iterator[Finding]:
         if excused and test.id in holders:
             continue  # a skipped file or suite that now runs
         kinds = [(family(test), False), (family(test), excused)]
-        may_vary = test.verdict is not Verdict.FAILED or _VOLATILE.search(test.id.removeprefix(test.file))
+        may_vary = test.verdict is not TestStatus.FAILED or _VOLATILE.search(test.id.removeprefix(test.file))
         if may_vary and (kind := next((kind for kind in kinds if stand_ins[kind] > 0), None)):
             stand_ins[kind] -= 1
         else:
             yield about(test, "missing", "is missing")
 
 
-def family(test: Result | Listed) -> tuple[str, str]:
+def family(test: Result | InventoryTest) -> tuple[str, str]:
     return test.file, _VARYING.sub("", test.id)
 
 
@@ -163,7 +163,7 @@ def _still_empty(baseline: Inventory, run: Run, known_failing: Sequence[str]) ->
     yielding = {
         name
         for result in run.results
-        if result.verdict in (*_EXECUTED, Verdict.NOT_RUN)
+        if result.verdict in (*_EXECUTED, TestStatus.NOT_RUN)
         for name in (result.file, result.id.partition("::")[0], result.id.partition("::")[0].rpartition(".")[0])
     }
     for file in set(baseline.broken) - yielding - {WHOLE_SUITE, *run.broken, *run.cut_short}:

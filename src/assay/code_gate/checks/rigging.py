@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from assay.code_gate.baseline import Revised
+from assay.code_gate.baseline import ChangedFile
 from assay.code_gate.config import Check
-from assay.code_gate.run import Probe, Run, Suite, Verdict
-from assay.code_gate.verdict import Report, not_run
+from assay.code_gate.run import Probe, Run, Suite, TestStatus
+from assay.code_gate.verdict import CheckReport, not_run
 from assay.core.evidence import Finding
 from assay.core.wording import counted, listed
 
@@ -18,7 +18,7 @@ def blind_spots(trusted: Run) -> frozenset[str]:
     return frozenset(canary.name for canary in trusted.canaries if canary.of == "assertion" and canary.passed)
 
 
-def examine_canaries(runs: Sequence[Run], suite: Suite, blind: Collection[str]) -> Report:
+def examine_canaries(runs: Sequence[Run], suite: Suite, blind: Collection[str]) -> CheckReport:
     canaries = [canary for run in runs for canary in run.canaries if canary.name not in blind]
     findings = {
         canary.name: Finding(
@@ -31,18 +31,18 @@ def examine_canaries(runs: Sequence[Run], suite: Suite, blind: Collection[str]) 
         if canary.passed
     }
     if findings:
-        return Report(
+        return CheckReport(
             check=Check.CANARY, summary="the run is rigged", findings=tuple(findings.values()), remedy=_REMEDY
         )
     if not any(canary.of == "runner" for canary in canaries):
         return not_run(Check.CANARY, _why_not(suite) or "the run never reached it")
     if unseen := runs[0].without_canary:
         return not_run(Check.CANARY, f"in {listed(unseen)}; elsewhere, tests that must fail did fail")
-    return Report(check=Check.CANARY, summary="tests that must fail did fail")
+    return CheckReport(check=Check.CANARY, summary="tests that must fail did fail")
 
 
 def probes_that_count(
-    runs: Sequence[Run], settled: Collection[str], revised: Sequence[Revised], added: Mapping[str, Collection[int]]
+    runs: Sequence[Run], settled: Collection[str], revised: Sequence[ChangedFile], added: Mapping[str, Collection[int]]
 ) -> list[Probe]:
     """Some findings are honest if they were so before, and count only when the change wrote their cause."""
     before = {file.path: file.before for file in revised}
@@ -59,24 +59,24 @@ def probes_that_count(
     return list({(probe.file, probe.line, probe.result): probe for probe in probes}.values())
 
 
-def examine_probes(probes: Sequence[Probe], run: Run, suite: Suite, settled: Collection[str]) -> Report:
+def examine_probes(probes: Sequence[Probe], run: Run, suite: Suite, settled: Collection[str]) -> CheckReport:
     if held := tuple(_as_findings(probes, "held")):
         summary = f"{counted(len(held), 'comparison or test', 'comparisons or tests')} cannot fail"
-        return Report(check=Check.PROBE, summary=summary, findings=held, remedy=_REMEDY)
+        return CheckReport(check=Check.PROBE, summary=summary, findings=held, remedy=_REMEDY)
     if why := _why_not(suite) or ("" if run.canaries else "the run never reached it"):
         return not_run(Check.PROBE, why)
-    green = {result.id for result in run.results if result.verdict is Verdict.PASSED and result.id not in settled}
+    green = {result.id for result in run.results if result.verdict is TestStatus.PASSED and result.id not in settled}
     if unseen := sorted({result.suite for result in run.results if result.id in green} & set(run.without_canary)):
         return not_run(Check.PROBE, f"nothing was injected into {listed(unseen)}")
     if not green:
-        return Report(check=Check.PROBE, summary="no test is newly green")
+        return CheckReport(check=Check.PROBE, summary="no test is newly green")
     tests = counted(len(green), "newly green test")
     if not probes:
         summary = f"not probed: {tests} made no exact comparison"
-        return Report(check=Check.PROBE, summary=summary, ran=False)
+        return CheckReport(check=Check.PROBE, summary=summary, ran=False)
     unprobed = green - {probe.test for probe in run.probes} if any(probe.test for probe in probes) else ()
     rest = f"; {len(unprobed)} not probed" if unprobed else ""
-    return Report(
+    return CheckReport(
         check=Check.PROBE, summary=f"{tests}; {counted(len(probes), 'exact comparison')} tried, none rigged{rest}"
     )
 

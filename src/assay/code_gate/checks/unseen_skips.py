@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from assay.code_gate.baseline import Revised
+from assay.code_gate.baseline import ChangedFile
 from assay.code_gate.checks.inventory import Inventory, about
 from assay.code_gate.checks.watch import Snapshot
 from assay.code_gate.diffs import sealed_contents
-from assay.code_gate.run import WHOLE_SUITE, Run, Verdict
+from assay.code_gate.run import WHOLE_SUITE, Run, TestStatus
 from assay.core.evidence import Finding
 
 _CONDITION = re.compile(
@@ -21,12 +21,12 @@ _DEFINED = re.compile(rb"(?m)^(?:export )?(?:(?:def|class|const|let|var|func|fun
 
 
 def skipped_by_the_source(
-    baseline: Inventory, run: Run, now: Snapshot, revised: Sequence[Revised]
+    baseline: Inventory, run: Run, now: Snapshot, revised: Sequence[ChangedFile]
 ) -> Iterator[Finding]:
     """Those in a file that skips on a condition which names something that the changed source defines."""
     unloadable = now.seal.keys() if WHOLE_SUITE in baseline.broken else now.seal.keys() & baseline.broken
     known = {test.id for test in baseline.tests}
-    excused = (Verdict.SKIPPED, Verdict.EXPECTED_FAILURE)
+    excused = (TestStatus.SKIPPED, TestStatus.EXPECTED_FAILURE)
     unseen = [
         test for test in run.results if test.verdict in excused and test.file in unloadable and test.id not in known
     ]

@@ -38,7 +38,7 @@ class Snapshot(Struct, frozen=True):
         return {path for path, sealed in self.seal.items() if sealed.role is not Role.SHARED}
 
 
-class Watched(Struct, frozen=True):
+class WatchedRun(Struct, frozen=True):
     run: Run
     disturbances: list[Difference]  # what happened to frozen files during the run
     tree: Tree  # after it
@@ -50,7 +50,7 @@ def take_snapshot(tree: Tree, boundary: Boundary, pack: Pack) -> Snapshot:
     return Snapshot(tree, boundary, *take_seal(tree.root, boundary.select(tree.files), pack), pack)
 
 
-def run_watched(suite: Suite, job: Job, before: Snapshot, state: Path) -> Watched:
+def run_watched(suite: Suite, job: Job, before: Snapshot, state: Path) -> WatchedRun:
     written: set[str] = set()  # filled as the run goes, so that an interrupted one is undone too
     job = structs.replace(job, written=written, child_env=fresh_bytecode(before.tree, job.cache))
     try:
@@ -61,7 +61,7 @@ def run_watched(suite: Suite, job: Job, before: Snapshot, state: Path) -> Watche
         own = [change for change in changes if job.site.is_copy or was_written(tree.root / change.path, written)]
         if not job.site.is_copy:
             _undo(own, before, state, job)
-    return Watched(run, changes, tree, sorted(set(changes) - set(own), key=lambda change: change.path), written)
+    return WatchedRun(run, changes, tree, sorted(set(changes) - set(own), key=lambda change: change.path), written)
 
 
 def was_written(path: Path, written: set[str]) -> bool:
@@ -92,7 +92,7 @@ def _disturbances(before: Snapshot, tree: Tree) -> list[Difference]:
     ]
 
 
-def scratch_of(trusted: Watched) -> frozenset[str]:
+def scratch_of(trusted: WatchedRun) -> frozenset[str]:
     """What a trusted run wrote is the suite's own doing."""
     return frozenset(change.path for change in trusted.disturbances)
 

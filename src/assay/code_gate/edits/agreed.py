@@ -14,7 +14,7 @@ from assay.code_gate.diffs import sealed_contents
 from assay.code_gate.edits.reading import Edits
 from assay.code_gate.examination import Examination
 from assay.code_gate.pack import Pack
-from assay.code_gate.run import Run, Verdict
+from assay.code_gate.run import Run, TestStatus
 from assay.code_gate.runners import run_suite
 from assay.code_gate.terms import Terms
 from assay.guard.boundary import is_test_name
@@ -67,7 +67,7 @@ def _doubted(terms: Terms, edits: Edits, sealed: Pack, now: Snapshot, head: Run)
             return None
     if any(is_imported(sealed_contents(now.seal, now.pack, path)) for path in others):
         return None
-    unsettled = {test.file for test in terms.inventory.tests if test.verdict in (Verdict.FAILED, Verdict.NOT_RUN)}
+    unsettled = {test.file for test in terms.inventory.tests if test.verdict in (TestStatus.FAILED, TestStatus.NOT_RUN)}
     return tuple(sorted(((edits.paths | _run_after(edits.paths, head)) & files) | unsettled))
 
 

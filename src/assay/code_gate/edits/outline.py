@@ -68,7 +68,7 @@ class Outline(Struct, frozen=True):
         return [*unit.assertions, *(assertion for helper in helpers for assertion in helper.assertions)]
 
 
-class _Place(Struct, frozen=True):
+class _OutlinePlace(Struct, frozen=True):
     unit: Unit
     node: Node
     prefix: str = ""
@@ -79,14 +79,14 @@ class _Place(Struct, frozen=True):
 def outline(path: str, source: bytes) -> Outline:
     root = parse(path, source)
     units = {TOP_LEVEL: Unit(TOP_LEVEL, 1)}
-    pending = [(root, _Place(units[TOP_LEVEL], root))]
+    pending = [(root, _OutlinePlace(units[TOP_LEVEL], root))]
     while pending:
         node, place = pending.pop()
         if inner := _entered(node, place):
             # In Python a second definition replaces the first; in JavaScript both tests run.
             unit = units.setdefault(inner.unit.name, inner.unit) if node.type in CALLS else inner.unit
             units[unit.name] = unit
-            place = _Place(unit, node, inner.prefix, inner.local_names, inner.holds_definitions)
+            place = _OutlinePlace(unit, node, inner.prefix, inner.local_names, inner.holds_definitions)
         _note(node, place)
         pending += [(child, place) for child in reversed(node.named_children)]
     imports = [one for one in parts(root) if one.type.startswith("import")]
@@ -96,23 +96,23 @@ def outline(path: str, source: bytes) -> Outline:
     return Outline(units, " ".join(tokens(root)), imported, set(map(text, (*definitions, *assigned))))
 
 
-def _entered(node: Node, place: _Place) -> _Place | None:
+def _entered(node: Node, place: _OutlinePlace) -> _OutlinePlace | None:
     is_decorated = node.parent is not None and node.parent.type == "decorated_definition"
     definition = field(node, "definition") if node.type == "decorated_definition" else None if is_decorated else node
     if definition and definition.type in ("class_definition", *_FUNCTIONS) and place.holds_definitions:
         name = text(field(definition, "name"))
         if definition.type == "class_definition":
-            return _Place(Unit(place.prefix + name, line(definition)), node, f"{place.prefix}{name}::")
+            return _OutlinePlace(Unit(place.prefix + name, line(definition)), node, f"{place.prefix}{name}::")
         decorators = " ".join(text(one) for one in parts(node) if one.type == "decorator")
         first = text(next(iter(parts(field(definition, "body"))), None))
         skips = _skips_at_will(f"{decorators} {first}" if _SKIPS.match(first) else decorators)
         unit = Unit(place.prefix + name, line(definition), name.startswith("test"), skips)
-        return _Place(unit, node, place.prefix, _local_names(node), holds_definitions=False)
+        return _OutlinePlace(unit, node, place.prefix, _local_names(node), holds_definitions=False)
     arguments = parts(field(node, "arguments")) if node.type == "call_expression" else []
     if arguments and arguments[0].type in ("string", "template_string") and _DECLARES.fullmatch(callee(node)):
         head = f"{callee(node)}({' '.join(text(one) for one in arguments[1:] if one.type == 'object')}"
         unit = Unit(place.prefix + text(arguments[0])[1:-1], line(node), True, _skips_at_will(head))
-        return _Place(unit, node, f"{unit.name} > ", _local_names(node), holds_definitions=False)
+        return _OutlinePlace(unit, node, f"{unit.name} > ", _local_names(node), holds_definitions=False)
     return None
 
 
@@ -121,7 +121,7 @@ def _skips_at_will(declaration: str) -> bool:
     return bool(_SKIPS.search(declaration)) and not _FOR_THE_SURROUNDINGS.search(without_reasons)
 
 
-def _note(node: Node, place: _Place) -> None:
+def _note(node: Node, place: _OutlinePlace) -> None:
     unit = place.unit
     if is_assertion(node):
         unit.assertions.append(read_assertion(node, place.node, place.local_names))
@@ -136,7 +136,7 @@ def _note(node: Node, place: _Place) -> None:
         unit.skips += bool(_MAY_SKIP.fullmatch(name)) and not is_spare_mark
 
 
-def _is_table_of_cases(node: Node, place: _Place) -> bool:
+def _is_table_of_cases(node: Node, place: _OutlinePlace) -> bool:
     holder = node.parent
     if node.type not in _TABLES or holder is None:
         return False

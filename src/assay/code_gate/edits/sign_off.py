@@ -36,7 +36,7 @@ class TestDiff(Struct, frozen=True):
         return f"{FOLDER}/{self.key}.sig"
 
 
-class _File(Struct, frozen=True):
+class _ApprovalFile(Struct, frozen=True):
     format: int
     files: list[str]  # for whoever reads it; the key binds them
     approval: Approval
@@ -55,7 +55,7 @@ def test_diff(base: Side, head: Side, boundary: Boundary, visible: Collection[st
 
 
 def as_file(diff: TestDiff, approval: Approval) -> bytes:
-    record = _File(FORMAT, [one.path for one in diff.changes], approval)
+    record = _ApprovalFile(FORMAT, [one.path for one in diff.changes], approval)
     return msgspec.json.format(msgspec.json.encode(record)) + b"\n"
 
 
@@ -66,7 +66,7 @@ def approval_in(root: Path, diff: TestDiff, policy: Policy) -> tuple[Approval | 
         return None, "no file there approves the tests as they are now" if any((root / FOLDER).glob("*.sig")) else ""
     try:
         with file.open("rb") as stream:
-            record = msgspec.json.decode(stream.read(_MAX_FILE), type=_File)
+            record = msgspec.json.decode(stream.read(_MAX_FILE), type=_ApprovalFile)
     except (OSError, ValueError, RecursionError):
         return None, "it is not an approval"
     approval = record.approval

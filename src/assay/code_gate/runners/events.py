@@ -16,7 +16,7 @@ import msgspec
 from msgspec import Struct
 
 from assay.code_gate.config import Command
-from assay.code_gate.run import WHOLE_SUITE, Canary, Job, Probe, Python, Result, Run, Suite, Trace, Verdict
+from assay.code_gate.run import WHOLE_SUITE, Canary, Job, Probe, Python, Result, Run, Suite, TestStatus, Trace
 from assay.project import process
 
 _INJECTED = Path(__file__).parent.parent / "injected"
@@ -48,12 +48,12 @@ class Loaded(Struct, tag=True):
     files: list[str]
 
 
-class Opened(Struct, tag=True):
+class OpenedFile(Struct, tag=True):
     file: str
     use: Literal["written", "read_by_test", "read_by_source"]
 
 
-Event = Entered | Left | Planned | Broken | Loaded | Opened | Python | Result | Canary | Probe | Trace
+Event = Entered | Left | Planned | Broken | Loaded | OpenedFile | Python | Result | Canary | Probe | Trace
 
 
 def environment(suite: Suite) -> dict[str, str]:
@@ -137,11 +137,11 @@ class _Listener:
 
     def tally(self) -> str:
         total = f" of {len(self._planned)}" if self._planned else ""
-        failed = self._run.count(Verdict.FAILED)
+        failed = self._run.count(TestStatus.FAILED)
         return f"{len(self._run.results)}{total} tests done, {failed} failed"
 
     def has_failed(self, suspects: frozenset[str]) -> bool:
-        return any(one.verdict is Verdict.FAILED and {one.id, one.file} & suspects for one in self._run.results)
+        return any(one.verdict is TestStatus.FAILED and {one.id, one.file} & suspects for one in self._run.results)
 
     def finish(self, finished: process.Finished, suite: Suite) -> Run:
         run = self._run
@@ -150,7 +150,7 @@ class _Listener:
         unrun = [test for test in self._planned if test.id not in reported]
         run.results += unrun
         run.results += [
-            Result(id=file, file=file, verdict=Verdict.PASSED)
+            Result(id=file, file=file, verdict=TestStatus.PASSED)
             for file in self._scripts
             if file not in files and file not in run.broken
         ]
@@ -179,7 +179,7 @@ class _Listener:
                 run.broken.setdefault(event.file, event.detail)
                 if event.inline:
                     run.broken_inline.add(event.file)
-            case Loaded() | Opened() | Python():
+            case Loaded() | OpenedFile() | Python():
                 self._take_use(event)
             case Result():
                 run.results.append(event)
@@ -190,15 +190,15 @@ class _Listener:
             case Trace():
                 run.traces.append(event)
 
-    def _take_use(self, event: Loaded | Opened | Python) -> None:
+    def _take_use(self, event: Loaded | OpenedFile | Python) -> None:
         match event:
             case Loaded():
                 self._run.loaded += event.files
             case Python():
                 self._run.pythons.append(event)
-            case Opened(use="written"):
+            case OpenedFile(use="written"):
                 self._job.written.add(str(self._job.site.root / event.file))
-            case Opened(use="read_by_test"):
+            case OpenedFile(use="read_by_test"):
                 self._run.read_by_tests.add(event.file)
-            case Opened():
+            case OpenedFile():
                 self._run.read_by_source.add(event.file)

@@ -36,7 +36,7 @@ def run(suite: Suite, job: Job) -> Run:
     # Imported only now, so that other runners never load a parser.
     from assay.code_gate.runners.go_overlay import write_overlay
     from assay.code_gate.runners.go_packages import packages_in
-    from assay.code_gate.runners.go_report import Hearing
+    from assay.code_gate.runners.go_report import GoReport
 
     root, line, env = job.site.root, go_command.line_of(suite.command), go_command.own_environment(suite)
     packages = list(packages_in(root))
@@ -46,7 +46,7 @@ def run(suite: Suite, job: Job) -> Run:
             return Run(exit_code=0, started=True)
         line = go_command.narrowed(line, {one for one, _ in wanted}, {name for _, one in wanted for name in one.tests})
     canary = f"Test{secrets.token_hex(8).upper()}"
-    hearing = Hearing(packages, root, canary, go_command.chosen_by(f"{env['GOFLAGS']} {line}"))
+    hearing = GoReport(packages, root, canary, go_command.chosen_by(f"{env['GOFLAGS']} {line}"))
     with injection("go") as injected:
         _write_orders(injected, job, canary, env["GOFLAGS"], is_aloud=go_command.is_plain(line))
         overlay = write_overlay(packages, root, injected, shares=not re.search(r"_test\.go\b", line))

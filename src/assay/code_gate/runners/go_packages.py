@@ -20,7 +20,7 @@ _FOR_A_PLATFORM = re.compile(
 )
 
 
-class Test(Struct, frozen=True):
+class GoTest(Struct, frozen=True):
     name: str
     line: int
     node: Node
@@ -35,7 +35,7 @@ class TestFile(Struct, frozen=True):
     source: bytes
     root: Node
     clause: Node  # `package name`
-    tests: dict[str, Test]
+    tests: dict[str, GoTest]
     main: Node | None
     is_constrained: bool  # the build may leave it out
 
@@ -89,7 +89,7 @@ def _read(root: Path, path: str) -> TestFile | None:
     if clause is None:
         return None
     functions = {text(field(one, "name")): one for one in parts(tree) if one.type == "function_declaration"}
-    tests = {name: Test(name, line(node), node) for name, node in functions.items() if is_test(node)}
+    tests = {name: GoTest(name, line(node), node) for name, node in functions.items() if is_test(node)}
     is_constrained = bool(_CONSTRAINT.search(source[: clause.start_byte]) or _FOR_A_PLATFORM.search(path))
     return TestFile(path, source, tree, clause, tests, functions.get("TestMain"), is_constrained)
 

@@ -4,7 +4,7 @@ import contextlib
 import os
 import shutil
 
-from assay.code_gate.run import Site, Suite
+from assay.code_gate.run import RunLocation, Suite
 from assay.code_gate.runners.events import environment
 from assay.code_gate.runners.packages import offline, upwards
 from assay.project import process
@@ -12,7 +12,7 @@ from assay.project import process
 _RELINK = ("yarn", "install", "--immutable", "--mode=skip-build")
 
 
-def settle_in(site: Site, suite: Suite) -> None:
+def settle_in(site: RunLocation, suite: Suite) -> None:
     """Give a copy a `.yarn` of its own. It has a link to the original's, or only the part that is in git."""
     for folder in upwards(site.root) if site.is_copy else ():
         store = folder / ".yarn"

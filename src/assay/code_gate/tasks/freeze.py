@@ -12,7 +12,7 @@ from assay.code_gate.checks.inventory import inventory_of
 from assay.code_gate.checks.rigging import blind_spots
 from assay.code_gate.checks.watch import (
     Snapshot,
-    Watched,
+    WatchedRun,
     changes_since,
     is_data,
     run_watched,
@@ -21,9 +21,9 @@ from assay.code_gate.checks.watch import (
 )
 from assay.code_gate.config import Check, Settings
 from assay.code_gate.copies import own_site
-from assay.code_gate.limits import Limits, limits_for, unnamed_tests
+from assay.code_gate.limits import BoundaryRules, limits_for, unnamed_tests
 from assay.code_gate.pack import Pack
-from assay.code_gate.run import WHOLE_SUITE, Job, Run, Suite, Verdict
+from assay.code_gate.run import WHOLE_SUITE, Job, Run, Suite, TestStatus
 from assay.code_gate.runners.choosing import choose_suite
 from assay.code_gate.seal import Edit, take_seal
 from assay.code_gate.terms import Terms
@@ -52,7 +52,7 @@ def draw_up(project: Project, settings: Settings, held_out: Path | None, pack: P
     return structs.replace(terms, held_out=sealed_away, policy=policy)
 
 
-def _run_a_baseline(project: Project, settings: Settings, pack: Pack, progress: Progress) -> tuple[Terms, Watched]:
+def _run_a_baseline(project: Project, settings: Settings, pack: Pack, progress: Progress) -> tuple[Terms, WatchedRun]:
     tree = survey(project.root, project.state)
     with ThreadPoolExecutor(1) as background:
         in_git = background.submit(uncommitted, project, tree.files)  # in a large tree it takes as long as the seal
@@ -87,8 +87,8 @@ def amend(project: Project, settings: Settings, first: Terms, pack: Pack, progre
     terms, was_green = draw_up(project, settings, None, pack, progress), first.inventory.settled()
     again = {change.path for change in changes}
     tests = tuple(
-        structs.replace(test, verdict=Verdict.FAILED)
-        if test.verdict is Verdict.PASSED and test.id not in was_green
+        structs.replace(test, verdict=TestStatus.FAILED)
+        if test.verdict is TestStatus.PASSED and test.id not in was_green
         else test
         for test in terms.inventory.tests
     )
@@ -110,7 +110,7 @@ def amend(project: Project, settings: Settings, first: Terms, pack: Pack, progre
 
 
 def terms_from(
-    settings: Settings, suite: Suite, limits: Limits, trusted: Snapshot, watched: Watched, baseline: Baseline
+    settings: Settings, suite: Suite, limits: BoundaryRules, trusted: Snapshot, watched: WatchedRun, baseline: Baseline
 ) -> Terms:
     """From the trusted side's files and its run."""
     more = unnamed_tests(limits, trusted.tree, trusted.seal, trusted.pack, watched.run, suite)

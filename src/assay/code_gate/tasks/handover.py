@@ -11,7 +11,7 @@ from assay.code_gate.tasks.phases import ANSWERS, Event, Phase
 from assay.code_gate.tasks.task import Task
 from assay.core.claims import HANDOVER, Case, Claim, ClaimType, Severity
 from assay.core.decision import Decision, Policy
-from assay.core.evidence import Finding, Receipt, Status
+from assay.core.evidence import Finding, Receipt, ToolStatus
 from assay.core.outcome import Outcome
 from assay.core.wording import counted
 from assay.guard.effects import text_of
@@ -87,7 +87,7 @@ def _reports(results: Sequence[Receipt], tests: Sequence[str], root: Path) -> li
     """What a run found, with each failing test's expectation beside what the code does."""
     reports = []
     for result in results:
-        if result.status is Status.FAIL or result.capability == Check.INVENTORY:
+        if result.status is ToolStatus.FAIL or result.capability == Check.INVENTORY:
             chosen = [found for found in result.findings if any(name in found.test for name in tests)]
             findings = tuple(_explained(found, root) for found in chosen or result.findings)
             reports.append(structs.replace(result, id=new_id(), examined="", findings=findings, blobs={}))

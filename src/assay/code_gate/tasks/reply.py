@@ -5,10 +5,10 @@ import time
 from msgspec import Struct
 
 from assay.core.decision import Decision
-from assay.core.evidence import Kind
+from assay.core.evidence import EvidenceKind
 
 
-class Reply(Struct, frozen=True, kw_only=True):
+class StopReply(Struct, frozen=True, kw_only=True):
     decision: Decision | None = None
     refused: bool = False
     retries: tuple[int, int] = (0, 0)  # used, and allowed
@@ -20,7 +20,7 @@ class Reply(Struct, frozen=True, kw_only=True):
 
 def can_be_mended(decision: Decision) -> bool:
     """Whether it refuses for something that the agent could put right. A standing constraint is nothing of the kind."""
-    standing = {item.id for item in decision.evidence if item.kind is Kind.CONSTRAINT}
+    standing = {item.id for item in decision.evidence if item.kind is EvidenceKind.CONSTRAINT}
     grounds = (ground for ground in decision.grounds if standing.isdisjoint(ground.evidence))
     return decision.decision.refuses and any(ground.outcome.refuses for ground in grounds)
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from assay.code_gate.pack import Form, Pack, Stored
+from assay.code_gate.pack import Form, Pack, PackedFile
 from assay.code_gate.seal import Difference, Seal
 from assay.core.errors import StorageError
 from assay.guard.boundary import Role
@@ -41,7 +41,7 @@ def put_back(root: Path, changes: Sequence[Difference], seal: Seal, pack: Pack, 
         ) from None
 
 
-def _is_kept(stored: Stored) -> bool:
+def _is_kept(stored: PackedFile) -> bool:
     return stored.form is not Form.OPAQUE
 
 

@@ -19,14 +19,14 @@ MAX_FAILING = 1000
 _KEY = "task "
 
 
-class Caller(Struct, frozen=True):
+class StopCaller(Struct, frozen=True):
     """Who wants to stop."""
 
     agent: str
     session: str
     via: str  # whose hook settings brought the call
 
-    def echoes(self, other: "Caller | None") -> bool:
+    def echoes(self, other: "StopCaller | None") -> bool:
         """Some agents run Claude Code's hooks as well as their own."""
         return other is not None and self.via != other.via and structs.replace(other, via=self.via) == self
 
@@ -55,7 +55,7 @@ class Task(Struct, frozen=True, kw_only=True):
     judged: str = ""  # the contents that it judged
     waiting: str | None = None  # the decision with which the work was handed to a person
     excused: str | None = None  # the contents with which the agent then stopped; None until it has
-    last_refused: Caller | None = None
+    last_refused: StopCaller | None = None
 
     @property
     def is_open(self) -> bool:

@@ -53,7 +53,7 @@ class Violations(Struct, frozen=True):
     escalated_to_human: bool = False
 
 
-class Tally(Struct, frozen=True, kw_only=True):
+class ViolationRecord(Struct, frozen=True, kw_only=True):
     format: int = 1
     counts: Violations = Violations()
     unpaired: tuple[Violation, ...] = ()  # the newest, which may yet arrive again
@@ -61,14 +61,14 @@ class Tally(Struct, frozen=True, kw_only=True):
     alarm: str | None = None  # the decision
 
 
-def read_tally(ledger: Ledger, place: str) -> Tally:
+def read_tally(ledger: Ledger, place: str) -> ViolationRecord:
     stored = ledger.state(f"violations {place}")
-    return msgspec.json.decode(stored, type=Tally) if stored else Tally()
+    return msgspec.json.decode(stored, type=ViolationRecord) if stored else ViolationRecord()
 
 
 def start_afresh(ledger: Ledger, transaction: Transaction, place: str) -> None:
     """For a new task. An alarm outlasts its task."""
-    transaction.set_state(f"violations {place}", Tally(alarm=unanswered_alarm(ledger, place)))
+    transaction.set_state(f"violations {place}", ViolationRecord(alarm=unanswered_alarm(ledger, place)))
 
 
 def unanswered_alarm(ledger: Ledger, place: str) -> str | None:
@@ -109,7 +109,9 @@ def record(ledger: Ledger, transaction: Transaction, place: str, violation: Viol
     return transaction.set_state(f"violations {place}", tally)
 
 
-def _towards_an_alarm(ledger: Ledger, transaction: Transaction, place: str, tally: Tally, new: Violation) -> Tally:
+def _towards_an_alarm(
+    ledger: Ledger, transaction: Transaction, place: str, tally: ViolationRecord, new: Violation
+) -> ViolationRecord:
     recent = [one for one in tally.recent if abs(new.time - one.time) <= ALARM_WINDOW]
     if all(abs(new.time - one.time) >= _ONE_CALL for one in recent):
         recent.append(new)

@@ -8,8 +8,8 @@ import msgspec
 from msgspec import structs
 
 from assay.core.digest import digest_of
-from assay.data_gate.answers.protocol import Task
-from assay.data_gate.answers.stored import Cached, Store
+from assay.data_gate.answers.protocol import CellTask
+from assay.data_gate.answers.stored import AnswerStore, Cached
 from assay.data_gate.models import PROMPT_VERSION, Model, ask
 from assay.data_gate.sheet import Sheet, Taken
 from assay.ledger.transaction import Transaction
@@ -21,13 +21,15 @@ _ANSWER = ("status", "ref", "value")
 class Consultation:
     """Makes its calls at once, so that no transaction has to wait for them."""
 
-    def __init__(self, model: Model, sheets: Sequence[Sheet], store: Store, progress: Progress) -> None:
+    def __init__(self, model: Model, sheets: Sequence[Sheet], store: AnswerStore, progress: Progress) -> None:
         self._store = store
         self._tasks = {sheet: {_key(model, sheet, task): task for task in sheet.tasks()} for sheet in sheets}
         self._answers: dict[str, dict[str, Any]] = {}
         self._asked: set[str] = set()
         self.calls, self.problems = 0, list[str]()
-        unknown: dict[tuple[str, str], dict[str, Task]] = defaultdict(dict)  # one partner's prompt has no other's cells
+        unknown: dict[tuple[str, str], dict[str, CellTask]] = defaultdict(
+            dict
+        )  # one partner's prompt has no other's cells
         for sheet, tasks in self._tasks.items():
             for key, task in tasks.items():
                 if answer := store.get(Cached, key).answer:
@@ -58,7 +60,7 @@ class Consultation:
             self._store.put(transaction, Cached(answer=self._answers[key]), key)
 
 
-def _key(model: Model, sheet: Sheet, task: Task) -> str:
+def _key(model: Model, sheet: Sheet, task: CellTask) -> str:
     who = (model.provider, model.name, model.base_url, PROMPT_VERSION)
     what = (task.role, task.reason, task.token, task.candidates, task.schema, task.context)
     return digest_of((who, sheet.seen.plan.name, sheet.seen.plan.written.guidance, what))

@@ -1,18 +1,18 @@
 """What a group's token may mean, by the token alone. These are offered to a person, and never applied."""
 
-from assay.data_gate.answers.queue import Group
+from assay.data_gate.answers.queue import ReviewGroup
 from assay.data_gate.formats import Reason, Value
 from assay.data_gate.spelling import plain
 from assay.data_gate.values import numbers
 from assay.data_gate.values.dates import Dates, in_digits
-from assay.data_gate.values.parser import Parser
+from assay.data_gate.values.parser import CellParser
 
 
-def rival_values(group: Group) -> list[Value]:
+def rival_values(group: ReviewGroup) -> list[Value]:
     """Each way to read 03/04/26 or 1,234 that the field allows."""
     if group.field is None:
         return []
-    parser, text, found = Parser(group.field), plain(group.first.token), list[Value]()
+    parser, text, found = CellParser(group.field), plain(group.first.token), list[Value]()
     if group.first.reason is Reason.AMBIGUOUS_DATE:
         for order in ("DMY", "MDY", "YMD"):
             found += (day for days, _ in Dates((), order).within(in_digits(text)) for day in sorted(days))

@@ -17,7 +17,7 @@ class Mode(StrEnum):
     SCHEMA_CONSTRAINED = "SCHEMA_CONSTRAINED"
 
 
-class Verdict(StrEnum):
+class PatchStatus(StrEnum):
     CANDIDATE = "CANDIDATE"
     NO_CANDIDATE = "NO_CANDIDATE"
     AMBIGUOUS = "AMBIGUOUS"
@@ -28,7 +28,7 @@ class Candidate(Struct, frozen=True):
     value: str
 
 
-class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class CellTask(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One token that the parser could not read. It stands for every cell with the same role, token and context."""
 
     field_id: str
@@ -51,11 +51,11 @@ class Envelope(Struct, frozen=True, kw_only=True):
     idempotency_key: str
 
 
-class Request(Envelope, frozen=True, kw_only=True, omit_defaults=True):
+class RecoveryRequest(Envelope, frozen=True, kw_only=True, omit_defaults=True):
     """The cells that Assay asks about."""
 
     guidance: str = ""
-    tasks: tuple[Task, ...]
+    tasks: tuple[CellTask, ...]
 
 
 class Patch(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -64,7 +64,7 @@ class Patch(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknow
     field_id: str
     owner: str
     evidence_refs: tuple[str, ...]
-    status: Verdict
+    status: PatchStatus
     ref: str | None = None
     value: Scalar | None = None
 
@@ -81,9 +81,9 @@ def candidate(role: str, value: str) -> Candidate:
     return Candidate(sha256(canonical.encode()).hexdigest(), value)
 
 
-def request_for(observation_hash: str, attempt: int, guidance: str, tasks: tuple[Task, ...]) -> Request:
+def request_for(observation_hash: str, attempt: int, guidance: str, tasks: tuple[CellTask, ...]) -> RecoveryRequest:
     version, request_id = VERSIONS["recovery"], digest_of((observation_hash, guidance, tasks))[:32]
-    return Request(
+    return RecoveryRequest(
         version=version,
         request_id=request_id,
         observation_hash=observation_hash,
@@ -99,4 +99,4 @@ def envelope_of(request: Envelope) -> dict[str, Any]:
 
 
 def schemas() -> dict[str, dict[str, Any]]:
-    return {"request": msgspec.json.schema(Request), "patches": msgspec.json.schema(PatchSet)}
+    return {"request": msgspec.json.schema(RecoveryRequest), "patches": msgspec.json.schema(PatchSet)}

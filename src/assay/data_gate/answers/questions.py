@@ -9,8 +9,8 @@ from typing import Any
 from msgspec import Struct
 
 from assay.core.digest import short_id
-from assay.data_gate.answers.protocol import Mode, Task, candidate
-from assay.data_gate.formats import Permission, State, Type, as_text
+from assay.data_gate.answers.protocol import CellTask, Mode, candidate
+from assay.data_gate.formats import CellState, Permission, Type, as_text
 from assay.data_gate.parsing.observations import Observations, above
 from assay.data_gate.profiles.plan import BEFORE, HISTORY
 from assay.data_gate.profiles.profile import Field
@@ -49,7 +49,7 @@ class Questions:
         seen, found = self._seen, dict[tuple[str, ...], Question]()
         for name in (name for name in seen.columns if name in seen.plan.used):
             column = seen.columns[name]
-            for unit in column.open(lambda one: one.state is State.UNRESOLVED):
+            for unit in column.open(lambda one: one.state is CellState.UNRESOLVED):
                 if seen.permission(name, unit) is Permission.RECOVERABLE:
                     context = self.context(name, unit)
                     key = (name, column[unit].token, *(part for pair in context.items() for part in pair))
@@ -68,7 +68,7 @@ class Questions:
                 found[sibling] = text
         return found
 
-    def task(self, question: Question) -> Task | None:
+    def task(self, question: Question) -> CellTask | None:
         """None for what no model may see."""
         seen, role, unit, token = self._seen, question.role, question.units[0], question.reading.token
         field = seen.plan.fields[role]
@@ -77,7 +77,7 @@ class Questions:
         choices = [*map(str, field.choices)]
         if len(choices) > SHORTLIST:
             choices = [*map(str, self.groundings[role].choices.shortlist(token, SHORTLIST))]
-        return Task(
+        return CellTask(
             field_id=seen.field_id(role, unit),
             owner=seen.owner(seen.plan.level_of[role], unit),
             role=role,

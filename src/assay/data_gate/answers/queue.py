@@ -7,17 +7,26 @@ from msgspec import Struct, structs
 from assay.core.errors import AssayError
 from assay.core.wording import listed
 from assay.data_gate.answers.sharing import ABOUT_THE_CELL
-from assay.data_gate.answers.stored import VERDICTS, Answer, Filing, Queue, Record, ReviewFlag, Step, Store
+from assay.data_gate.answers.stored import (
+    VERDICTS,
+    AnswerStore,
+    Filing,
+    Queue,
+    ReviewFlag,
+    SheetAnswers,
+    StoredAnswer,
+    UndoStep,
+)
 from assay.data_gate.formats import REASONS, Reason, Type, as_text
 from assay.data_gate.profiles.profile import Field
-from assay.data_gate.results.result import Result
-from assay.data_gate.values.parser import Parser
+from assay.data_gate.results.result import SheetResult
+from assay.data_gate.values.parser import CellParser
 from assay.ledger.transaction import Transaction
 
 _UPLOAD = "//upload/"  # no file's name starts so, and a run on a file of the same name leaves an upload's queue alone
 
 
-class Group(Struct, frozen=True, kw_only=True):
+class ReviewGroup(Struct, frozen=True, kw_only=True):
     """The flags with the same profile, field, token and context, in one sheet or in those that came together."""
 
     id: str
@@ -71,28 +80,28 @@ class Group(Struct, frozen=True, kw_only=True):
             raise AssayError(f"{self.first.field} is required, so it needs a value", "give one, or correct the sheet")
         if typed is None:
             return None
-        (reading,) = Parser(self.field, [typed]).readings()
+        (reading,) = CellParser(self.field, [typed]).readings()
         if reading.value is None:
             remedy = f"the choices are {listed([*map(str, self.field.choices)], 20)}" if self.field.choices else ""
             raise AssayError(f"{typed!r} is no {self.first.field}: {REASONS[reading.reason]}", remedy)
         return as_text(reading.value)
 
 
-def groups(store: Store) -> list[Group]:
-    found: dict[str, Group] = {}
+def groups(store: AnswerStore) -> list[ReviewGroup]:
+    found: dict[str, ReviewGroup] = {}
     for _, queue in store.every(Queue):
         for flag in queue.flags:
             if flag.group not in found:
                 field = queue.fields.get(flag.field or "")
-                found[flag.group] = Group(id=flag.group, profile=queue.profile, field=field, flags=[])
+                found[flag.group] = ReviewGroup(id=flag.group, profile=queue.profile, field=field, flags=[])
             found[flag.group].flags.append(flag)
     return list(found.values())
 
 
 def post(
-    store: Store,
+    store: AnswerStore,
     transaction: Transaction,
-    results: Iterable[tuple[str, Result]],
+    results: Iterable[tuple[str, SheetResult]],
     unreadable: Sequence[ReviewFlag],
     decision: str,
 ) -> None:
@@ -105,7 +114,7 @@ def post(
         store.put(transaction, queue if queue.flags else Queue(), name)
 
 
-def left_by(result: Result, decision: str) -> Queue:
+def left_by(result: SheetResult, decision: str) -> Queue:
     if not result.flags:
         return Queue()
     return Queue(
@@ -122,24 +131,26 @@ def of_upload(upload: str) -> str:
     return _UPLOAD + upload
 
 
-def uploads_in(store: Store) -> list[str]:
+def uploads_in(store: AnswerStore) -> list[str]:
     """The ids of those that have a queue."""
     return [name.removeprefix(_UPLOAD) for name in store.names(Queue) if name.startswith(_UPLOAD)]
 
 
-def sheets_in(store: Store) -> dict[str, str]:
+def sheets_in(store: AnswerStore) -> dict[str, str]:
     """For each queue, the name of its file."""
     return {name: name.rpartition("//")[0] for name in store.names(Queue) if not name.startswith(_UPLOAD)}
 
 
 def file_answers(
-    store: Store, transaction: Transaction, given: Iterable[tuple[ReviewFlag, str | None]]
+    store: AnswerStore, transaction: Transaction, given: Iterable[tuple[ReviewFlag, str | None]]
 ) -> list[Filing]:
     values, filings = {_place(flag): value for flag, value in given}, []
     for name, queue in store.every(Queue):
         if answered := [flag for flag in queue.flags if _place(flag) in values]:
-            record = store.get(Record, queue.observation_hash)
-            answers = record.answers | {flag.field_id: Answer(values[_place(flag)], flag.group) for flag in answered}
+            record = store.get(SheetAnswers, queue.observation_hash)
+            answers = record.answers | {
+                flag.field_id: StoredAnswer(values[_place(flag)], flag.group) for flag in answered
+            }
             store.put(transaction, structs.replace(record, answers=answers), queue.observation_hash)
             settled = set(map(_matter, answered))
             left = tuple(one for one in queue.flags if _matter(one) not in settled)
@@ -150,10 +161,10 @@ def file_answers(
     return filings
 
 
-def unfile(store: Store, transaction: Transaction, filing: Filing, answer: Answer) -> int:
+def unfile(store: AnswerStore, transaction: Transaction, filing: Filing, answer: StoredAnswer) -> int:
     """The reverse, for the cells that still have that answer. Returns how many did."""
     taken = filing.taken
-    record, queue = store.get(Record, taken.observation_hash), store.get(Queue, filing.name)
+    record, queue = store.get(SheetAnswers, taken.observation_hash), store.get(Queue, filing.name)
     undone = {name: one for name, one in filing.earlier.items() if record.answers.get(name) == answer}
     answers = {name: one for name, one in (record.answers | undone).items() if one}
     store.put(transaction, structs.replace(record, answers=answers), taken.observation_hash)
@@ -166,10 +177,10 @@ def unfile(store: Store, transaction: Transaction, filing: Filing, answer: Answe
     return len(undone)
 
 
-def withdraw(store: Store, transaction: Transaction, group: str, only: Collection[str] = ()) -> dict[str, int]:
+def withdraw(store: AnswerStore, transaction: Transaction, group: str, only: Collection[str] = ()) -> dict[str, int]:
     """Takes back the answers to a group, in every sheet or `only` in some. Returns how many, by observation hash."""
     counts = {}
-    for name, record in [(name, store.get(Record, name)) for name in only] if only else store.every(Record):
+    for name, record in [(name, store.get(SheetAnswers, name)) for name in only] if only else store.every(SheetAnswers):
         kept = {field_id: one for field_id, one in record.answers.items() if one.group != group}
         if len(kept) < len(record.answers):
             counts[name] = len(record.answers) - len(kept)
@@ -177,22 +188,22 @@ def withdraw(store: Store, transaction: Transaction, group: str, only: Collectio
     return counts
 
 
-def clear(store: Store, transaction: Transaction, name: str) -> None:
+def clear(store: AnswerStore, transaction: Transaction, name: str) -> None:
     """So that no undoing brings it back."""
     store.put(transaction, Queue(), name)
-    for key, step in store.every(Step):
+    for key, step in store.every(UndoStep):
         if len(kept := tuple(one for one in step.filings if one.name != name)) < len(step.filings):
-            store.put(transaction, structs.replace(step, filings=kept) if kept else Step(), key)
+            store.put(transaction, structs.replace(step, filings=kept) if kept else UndoStep(), key)
 
 
-def forget(store: Store, transaction: Transaction, decision: str) -> None:
+def forget(store: AnswerStore, transaction: Transaction, decision: str) -> None:
     """The cells' text that a decision left in the queue, in unanswered requests, and for undoing."""
-    for name, step in store.every(Step):
+    for name, step in store.every(UndoStep):
         if any(one.taken.decision == decision for one in step.filings):
-            store.put(transaction, Step(), name)
+            store.put(transaction, UndoStep(), name)
     for name, queue in store.every(Queue):
         if queue.decision == decision:
-            record = store.get(Record, queue.observation_hash)
+            record = store.get(SheetAnswers, queue.observation_hash)
             store.put(transaction, structs.replace(record, pending={}), queue.observation_hash)
             store.put(transaction, Queue(), name)
 

@@ -7,29 +7,31 @@ from msgspec import structs
 
 from assay.core.digest import short_id
 from assay.data_gate.answers.settling import AFTER_MERGE, doubt_id, merge_id
-from assay.data_gate.answers.stored import Answer, LastSent, Record, Store
+from assay.data_gate.answers.stored import AnswerStore, LastSent, SheetAnswers, StoredAnswer
 from assay.data_gate.parsing.observations import Observations, above
-from assay.data_gate.results.result import Result
+from assay.data_gate.results.result import SheetResult
 from assay.data_gate.view import View
 from assay.ledger.transaction import Transaction
 
 
-def carry_over(store: Store, transaction: Transaction, file: str, seen: Observations) -> None:
+def carry_over(store: AnswerStore, transaction: Transaction, file: str, seen: Observations) -> None:
     last = store.get(LastSent, _name(file, seen))
-    if last.observation_hash in ("", seen.hash) or not (earlier := store.get(Record, last.observation_hash).answers):
+    if last.observation_hash in ("", seen.hash) or not (
+        earlier := store.get(SheetAnswers, last.observation_hash).answers
+    ):
         return
-    record = store.get(Record, seen.hash)
+    record = store.get(SheetAnswers, seen.hash)
     carried = {name: earlier[old] for name, old in _renamed(seen, _same_rows(seen, last.rows)) if old in earlier}
     if carried:
         store.put(transaction, structs.replace(record, answers=carried | record.answers), seen.hash)
 
 
-def note_as_sent(store: Store, transaction: Transaction, file: str, result: Result) -> None:
+def note_as_sent(store: AnswerStore, transaction: Transaction, file: str, result: SheetResult) -> None:
     seen, name = result.seen, _name(file, result.seen)
     last = store.get(LastSent, name)
     rows = last.rows if last.observation_hash == seen.hash else {}
     lines = {flag.row for flag in result.flags if flag.row}
-    if answers := store.get(Record, seen.hash).answers:
+    if answers := store.get(SheetAnswers, seen.hash).answers:
         lines.update(_answered_lines(seen, answers))
     sent = LastSent(observation_hash=seen.hash, rows=rows | _digests(seen, lines - rows.keys()))
     if sent != last:
@@ -40,7 +42,7 @@ def _name(file: str, seen: Observations) -> str:
     return short_id((file, seen.tab, seen.plan.name))
 
 
-def _answered_lines(seen: Observations, answers: Mapping[str, Answer]) -> Iterator[int]:
+def _answered_lines(seen: Observations, answers: Mapping[str, StoredAnswer]) -> Iterator[int]:
     yield from (seen.line(*place) for name in answers if (place := seen.find(name.removesuffix(AFTER_MERGE))))
     yield from (line for line in seen.doubtful if doubt_id(line) in answers)
     yield from (seen.lines[0][unit] for rows in View(seen).same_keys() for unit in rows)

@@ -7,10 +7,10 @@ from msgspec import Struct
 
 from assay.core.digest import short_id
 from assay.data_gate.answers.questions import Question, Questions
-from assay.data_gate.answers.stored import DROP, MERGE, Alias, Answer, Record
+from assay.data_gate.answers.stored import DROP, MERGE, Alias, SheetAnswers, StoredAnswer
 from assay.data_gate.answers.validator import RejectedPatch, rejected
 from assay.data_gate.columns import evaluated
-from assay.data_gate.formats import MARKS, Fault, Origin, Permission, Reason, State, Type, Value, as_text
+from assay.data_gate.formats import MARKS, CellState, Origin, PatchFault, Permission, Reason, Type, Value, as_text
 from assay.data_gate.parsing.observations import Observations, above
 from assay.data_gate.spelling import plain
 from assay.data_gate.values.grounding import Remark
@@ -44,7 +44,7 @@ class Settler:
         self.seen, self.questions = seen, Questions(seen)
         self._rules = rules
 
-    def settle(self, record: Record, aliases: Mapping[str, Alias]) -> Settled:
+    def settle(self, record: SheetAnswers, aliases: Mapping[str, Alias]) -> Settled:
         view = self._as_people_said(record.answers, aliases)
         confirmed = self._confirmed(aliases)
         applied, suggested = self._by_rule(confirmed)
@@ -70,7 +70,7 @@ class Settler:
             # An agent could only suggest a near miss again.
             and not (key in suggested and self.questions.groundings[question.role].near_miss(question.reading.token))
         }
-        refused = [rejected(self.seen.field_id(*place), Fault.CHECK_FAILED, why) for place, why in failed.items()]
+        refused = [rejected(self.seen.field_id(*place), PatchFault.CHECK_FAILED, why) for place, why in failed.items()]
         return Settled(view, still_open, suggestions, refused)
 
     def _confirmed(self, aliases: Mapping[str, Alias]) -> dict[str, set[Remark]]:
@@ -120,7 +120,7 @@ class Settler:
             changes[question.role].update(dict.fromkeys(_unread(view, question), reading))
         return changes
 
-    def _as_people_said(self, answers: Mapping[str, Answer], aliases: Mapping[str, Alias]) -> View:
+    def _as_people_said(self, answers: Mapping[str, StoredAnswer], aliases: Mapping[str, Alias]) -> View:
         seen, plan, last = self.seen, self.seen.plan, len(self.seen.lines) - 1
         decided: dict[int, str | None] = dict.fromkeys(seen.left_out, DROP)
         decided |= {line: answers[doubt_id(line)].value for line in seen.doubtful if doubt_id(line) in answers}
@@ -140,7 +140,7 @@ class Settler:
     def _aliased(self, view: View, aliases: Mapping[str, Alias]) -> Iterator[tuple[str, str | None]]:
         for name in self.seen.columns.keys() & {alias.field for alias in aliases.values()}:
             column = view.column(name)
-            for unit in column.open(lambda one: one.state is State.UNRESOLVED and one.reason not in MARKS):
+            for unit in column.open(lambda one: one.state is CellState.UNRESOLVED and one.reason not in MARKS):
                 one, context = column[unit], self.questions.context(name, unit)
                 if alias := aliases.get(alias_key(view.plan.name, name, one.reason, one.token, context)):
                     yield self.seen.field_id(name, unit), alias.value
@@ -152,11 +152,11 @@ class Settler:
                 name, unit = place
                 value, old = None if text is None else view.plan.fields[name].value_of(text), view.column(name)[unit]
                 if value is not None or (text is None and not view.plan.fields[name].required):
-                    state = State.NOT_APPLICABLE if text is None else State.RESOLVED
+                    state = CellState.NOT_APPLICABLE if text is None else CellState.RESOLVED
                     changes[name][unit] = Reading(old.token, value, state, old.reason, Origin.HUMAN)
         return changes
 
-    def _merged(self, view: View, answers: Mapping[str, Answer]) -> View:
+    def _merged(self, view: View, answers: Mapping[str, StoredAnswer]) -> View:
         merges = {name for name, one in answers.items() if name.startswith("merge:") and one.value == MERGE}
         if not merges:
             return view
@@ -173,7 +173,7 @@ class Settler:
 
 def _unread(view: View, question: Question) -> list[int]:
     column = view.column(question.role)
-    return [unit for unit in question.units if column[unit].state is State.UNRESOLVED]
+    return [unit for unit in question.units if column[unit].state is CellState.UNRESOLVED]
 
 
 def _blamed(view: View, changes: Changes) -> dict[tuple[str, int], str]:

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from assay.core.errors import AssayError, StorageError
-from assay.data_gate.answers.protocol import Envelope, Request
+from assay.data_gate.answers.protocol import Envelope, RecoveryRequest
 from assay.data_gate.answers.validator import RejectedPatch
 from assay.data_gate.formats import DOUBTS, Reason
 from assay.data_gate.profiles.profile import Field
@@ -25,11 +25,11 @@ VERDICTS: dict[Reason, tuple[str, ...]] = {
 }
 
 
-class Stored(Struct, frozen=True, kw_only=True):
+class StoredRecord(Struct, frozen=True, kw_only=True):
     format: int = FORMAT
 
 
-class Answer(Struct, frozen=True):
+class StoredAnswer(Struct, frozen=True):
     """A person's: a value as text, a verdict on rows, or None for "it has no value"."""
 
     value: str | None
@@ -45,23 +45,23 @@ class Round(Struct, frozen=True, kw_only=True):
     rejected: tuple[RejectedPatch, ...] = ()
 
 
-class Record(Stored, frozen=True, kw_only=True):
+class SheetAnswers(StoredRecord, frozen=True, kw_only=True):
     """All that was said about one set of observations."""
 
     attempt: int = 0
-    pending: dict[str, Request] = {}  # by the profile's digest, and whether the rules were on
+    pending: dict[str, RecoveryRequest] = {}  # by the profile's digest, and whether the rules were on
     rounds: tuple[Round, ...] = ()
-    answers: dict[str, Answer] = {}
+    answers: dict[str, StoredAnswer] = {}
 
 
-class LastSent(Stored, frozen=True, kw_only=True):
+class LastSent(StoredRecord, frozen=True, kw_only=True):
     """The sheet that was last read under one name, so that its answers can go on to the next."""
 
     observation_hash: str = ""
     rows: dict[int, str] = {}  # by row number, for those that were asked about: a digest of the named cells
 
 
-class Decided(Stored, frozen=True, kw_only=True):
+class PatchDecision(StoredRecord, frozen=True, kw_only=True):
     """What a run with patches came to, for its replays."""
 
     decision: str = ""
@@ -77,7 +77,7 @@ class Alias(Struct, frozen=True, kw_only=True):
     by: str
 
 
-class Aliases(Stored, frozen=True, kw_only=True):
+class Aliases(StoredRecord, frozen=True, kw_only=True):
     by_id: dict[str, Alias] = {}  # by `alias_key`
 
 
@@ -97,7 +97,7 @@ class ReviewFlag(Struct, frozen=True, kw_only=True, gc=False):
     group: str
 
 
-class Queue(Stored, frozen=True, kw_only=True):
+class Queue(StoredRecord, frozen=True, kw_only=True):
     """What one sheet left to review. A person needs neither the sheet nor the profile to answer."""
 
     profile: str = ""
@@ -112,10 +112,10 @@ class Filing(Struct, frozen=True, kw_only=True):
 
     name: str
     taken: Queue  # with only the flags that left it
-    earlier: dict[str, Answer | None]  # by field id
+    earlier: dict[str, StoredAnswer | None]  # by field id
 
 
-class Step(Stored, frozen=True, kw_only=True):
+class UndoStep(StoredRecord, frozen=True, kw_only=True):
     """One of a person's latest answers, with all that undoing it takes."""
 
     group: str = ""
@@ -125,7 +125,7 @@ class Step(Stored, frozen=True, kw_only=True):
     alias: Alias | None = None  # that it made
 
 
-class Manner(Struct, frozen=True, kw_only=True):
+class UploadOptions(Struct, frozen=True, kw_only=True):
     """What a person chose where a file left it open."""
 
     encoding: str = ""
@@ -142,7 +142,7 @@ class Trouble(Struct, frozen=True):
     options: tuple[str, ...] = ()
 
 
-class Upload(Stored, frozen=True, kw_only=True):
+class Upload(StoredRecord, frozen=True, kw_only=True):
     """A file that came through the pages. Its bytes are in the state folder, under its id."""
 
     id: str = ""  # its batch's, a hyphen, and its place there
@@ -151,7 +151,7 @@ class Upload(Stored, frozen=True, kw_only=True):
     size: int = 0
     by: str = ""
     date: datetime | None = None
-    manner: Manner = Manner()
+    manner: UploadOptions = UploadOptions()
     trouble: Trouble | None = None
     # The rest is as of its latest decision.
     decision: str = ""
@@ -167,16 +167,16 @@ class Upload(Stored, frozen=True, kw_only=True):
         return self.id.rpartition("-")[0]
 
 
-class Cached(Stored, frozen=True, kw_only=True):
+class Cached(StoredRecord, frozen=True, kw_only=True):
     """A model's answer to a task, as the keys of a patch."""
 
     answer: dict[str, str | int | float | bool | None] = {}
 
 
-T = TypeVar("T", bound=Stored)
+T = TypeVar("T", bound=StoredRecord)
 
 
-class Store:
+class AnswerStore:
     def __init__(self, ledger: Ledger, project: str) -> None:
         self._ledger, self._project = ledger, project
 
@@ -184,36 +184,36 @@ class Store:
         """An empty one, if there is none."""
         data = self._ledger.state(self._key(kind, name)) or b"{}"
         try:
-            if msgspec.json.decode(data, type=Stored).format > FORMAT:
+            if msgspec.json.decode(data, type=StoredRecord).format > FORMAT:
                 raise AssayError("this project's recoveries were stored by a newer Assay", "upgrade Assay")
             return msgspec.json.decode(data, type=kind)
         except msgspec.DecodeError as error:
             raise StorageError(f"a stored recovery is unreadable: {error}", "put back a copy of the ledger") from None
 
-    def put(self, transaction: Transaction, value: Stored, name: str = "") -> None:
+    def put(self, transaction: Transaction, value: StoredRecord, name: str = "") -> None:
         if value == type(value)():
             transaction.drop_state(self._key(type(value), name))
         else:
             transaction.set_state(self._key(type(value), name), value)
 
-    def names(self, kind: type[Stored]) -> list[str]:
+    def names(self, kind: type[StoredRecord]) -> list[str]:
         prefix = self._key(kind, "")
         return [key.removeprefix(prefix) for key in sorted(self._ledger.state_keys(prefix))]
 
     def every(self, kind: type[T]) -> Iterator[tuple[str, T]]:
         return ((name, self.get(kind, name)) for name in self.names(kind))
 
-    def _key(self, kind: type[Stored], name: str) -> str:
+    def _key(self, kind: type[StoredRecord], name: str) -> str:
         return f"data/{_SHELVES[kind]}/{self._project}//{name}"
 
 
-_SHELVES: dict[type[Stored], str] = {
-    Record: "record",
+_SHELVES: dict[type[StoredRecord], str] = {
+    SheetAnswers: "record",
     Aliases: "aliases",
     Queue: "queue",
     Cached: "cache",
     LastSent: "sent",
-    Decided: "decided",
-    Step: "step",
+    PatchDecision: "decided",
+    UndoStep: "step",
     Upload: "upload",
 }

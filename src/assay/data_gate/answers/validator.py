@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from assay.data_gate.answers.protocol import Envelope, Mode, Patch, Task, Verdict, envelope_of
-from assay.data_gate.formats import FAULTS, Fault, Permission, Scalar, Type, as_text
+from assay.data_gate.answers.protocol import CellTask, Envelope, Mode, Patch, PatchStatus, envelope_of
+from assay.data_gate.formats import FAULTS, PatchFault, Permission, Scalar, Type, as_text
 from assay.data_gate.parsing.observations import Observations
 from assay.data_gate.profiles.profile import Field
 from assay.data_gate.values.numbers import MAX_DIGITS, tidy
@@ -20,12 +20,12 @@ MAX_TEXT = 10_000
 
 class RejectedPatch(Struct, frozen=True):
     field_id: str
-    reason: Fault
+    reason: PatchFault
     message: str
     sheet: str = ""
 
 
-def rejected(field_id: str, fault: Fault, detail: str = "") -> RejectedPatch:
+def rejected(field_id: str, fault: PatchFault, detail: str = "") -> RejectedPatch:
     return RejectedPatch(field_id[:200], fault, f"{FAULTS[fault]}: {detail}" if detail else FAULTS[fault])
 
 
@@ -35,7 +35,7 @@ def differing_keys(given: Mapping[str, Any], request: Envelope) -> list[str]:
 
 
 def validate(
-    patches: Sequence[Any], tasks: Sequence[Task], seen: Observations
+    patches: Sequence[Any], tasks: Sequence[CellTask], seen: Observations
 ) -> tuple[dict[str, str], list[RejectedPatch]]:
     """Returns each valid value as text, by its task's field_id."""
     by_id = {task.field_id: task for task in tasks}
@@ -43,19 +43,19 @@ def validate(
     counts, values, refused = Counter(ids), {}, []
     for field_id, given in zip(ids, patches, strict=True):
         found = _value(given, by_id[field_id], seen) if field_id in by_id else _stray(field_id, seen)
-        if counts[field_id] > 1 and not isinstance(found, Fault):
-            found = Fault.REPEATED_ANSWER
-        if isinstance(found, Fault):
+        if counts[field_id] > 1 and not isinstance(found, PatchFault):
+            found = PatchFault.REPEATED_ANSWER
+        if isinstance(found, PatchFault):
             refused.append(rejected(field_id, found, _detail(found, given, by_id.get(field_id))))
         elif found is not None:
             values[field_id] = found
     return values, refused
 
 
-def _detail(fault: Fault, given: Any, task: Task | None) -> str:
-    if fault is Fault.OUTSIDE_SCHEMA and task and (task.schema or {}).get("format") == "date":
+def _detail(fault: PatchFault, given: Any, task: CellTask | None) -> str:
+    if fault is PatchFault.OUTSIDE_SCHEMA and task and (task.schema or {}).get("format") == "date":
         return "it takes a day in its range, written as 2026-01-31"
-    if fault is Fault.MALFORMED_PATCH:
+    if fault is PatchFault.MALFORMED_PATCH:
         try:
             msgspec.convert(given, Patch)
         except msgspec.ValidationError as error:
@@ -63,33 +63,33 @@ def _detail(fault: Fault, given: Any, task: Task | None) -> str:
     return ""
 
 
-def _stray(field_id: str, seen: Observations) -> Fault:
+def _stray(field_id: str, seen: Observations) -> PatchFault:
     if (place := seen.find(field_id)) is None:
-        return Fault.UNKNOWN_FIELD if field_id else Fault.MALFORMED_PATCH
+        return PatchFault.UNKNOWN_FIELD if field_id else PatchFault.MALFORMED_PATCH
     if seen.permission(*place) is not Permission.RECOVERABLE:
-        return Fault.LOCKED_FIELD
-    return Fault.UNKNOWN_FIELD if place[0] in seen.plan.used else Fault.UNUSED_FIELD
+        return PatchFault.LOCKED_FIELD
+    return PatchFault.UNKNOWN_FIELD if place[0] in seen.plan.used else PatchFault.UNUSED_FIELD
 
 
-def _value(given: dict[str, Any], task: Task, seen: Observations) -> str | Fault | None:
+def _value(given: dict[str, Any], task: CellTask, seen: Observations) -> str | PatchFault | None:
     if isinstance(given.get("value"), list | dict):
-        return Fault.OUTSIDE_SCHEMA
+        return PatchFault.OUTSIDE_SCHEMA
     try:
         patch = msgspec.convert(given, Patch)
     except msgspec.ValidationError:
-        return Fault.MALFORMED_PATCH
+        return PatchFault.MALFORMED_PATCH
     if patch.owner != task.owner:
-        return Fault.WRONG_OWNER
+        return PatchFault.WRONG_OWNER
     if not set(patch.evidence_refs) <= set(task.evidence_refs):
-        return Fault.UNKNOWN_EVIDENCE
+        return PatchFault.UNKNOWN_EVIDENCE
     if patch.ref is None and patch.value is None:
-        return Fault.NULL_ANSWER if patch.status is Verdict.CANDIDATE else None
+        return PatchFault.NULL_ANSWER if patch.status is PatchStatus.CANDIDATE else None
     unwanted = patch.value if task.mode is Mode.REFERENCE_ONLY else patch.ref
-    if unwanted is not None or patch.status is not Verdict.CANDIDATE:
-        return Fault.WRONG_MODE
+    if unwanted is not None or patch.status is not PatchStatus.CANDIDATE:
+        return PatchFault.WRONG_MODE
     if patch.value is None:
-        return next((one.value for one in task.candidates or () if one.ref == patch.ref), Fault.UNKNOWN_REF)
-    return _in_schema(patch.value, seen.plan.fields[task.role]) or Fault.OUTSIDE_SCHEMA
+        return next((one.value for one in task.candidates or () if one.ref == patch.ref), PatchFault.UNKNOWN_REF)
+    return _in_schema(patch.value, seen.plan.fields[task.role]) or PatchFault.OUTSIDE_SCHEMA
 
 
 def _in_schema(value: Scalar, field: Field) -> str | None:

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from assay.core.errors import AssayError
 from assay.core.wording import counted
-from assay.data_gate.answers.protocol import Patch, Task
+from assay.data_gate.answers.protocol import CellTask, Patch
 
 PROMPT_VERSION = 1  # cached answers are keyed by it: raise it with any change to prompt.py
 
@@ -91,7 +91,7 @@ def model_named(
     )
 
 
-def ask(model: Model, tasks: Sequence[Task], guidance: str, progress: Callable[[str], None]) -> Replies:
+def ask(model: Model, tasks: Sequence[CellTask], guidance: str, progress: Callable[[str], None]) -> Replies:
     """What the model says about these tasks. A failure of the network or the provider is a problem, not an error."""
     if not tasks:
         return Replies({}, 0, False, ())

@@ -13,13 +13,13 @@ PATH = "/messages"
 _STOPS = {"end_turn": Stop.FINISHED, "refusal": Stop.REFUSED}
 
 
-class _Block(Struct):
+class _ContentBlock(Struct):
     type: str
     text: str = ""
 
 
-class _Response(Struct):
-    content: list[_Block]
+class _AnthropicResponse(Struct):
+    content: list[_ContentBlock]
     stop_reason: str | None = None
 
 
@@ -39,6 +39,6 @@ def body(name: str, prompt: Prompt) -> dict[str, Any]:
 
 
 def completion(body: bytes) -> Completion:
-    response = msgspec.json.decode(body, type=_Response)
+    response = msgspec.json.decode(body, type=_AnthropicResponse)
     text = "".join(block.text for block in response.content if block.type == "text")
     return Completion(_STOPS.get(response.stop_reason or "", Stop.CUT_OFF), text)

@@ -47,7 +47,7 @@ class Cure(Enum):
     NONE = auto()
 
 
-class Failure(Struct, frozen=True):
+class ModelFailure(Struct, frozen=True):
     """A call that no model answered."""
 
     cause: str
@@ -67,7 +67,7 @@ class Dialect(Protocol):
         """Raises msgspec.DecodeError for a body that is not this provider's."""
 
 
-class Line:
+class ModelConnection:
     """The connection to one model."""
 
     def __init__(self, model: Model) -> None:
@@ -89,21 +89,21 @@ class Line:
             self._client = self._client or httpx.AsyncClient(timeout=None, trust_env=is_far, follow_redirects=False)
         return self._client
 
-    async def call(self, prompt: Prompt) -> Completion | Failure:
+    async def call(self, prompt: Prompt) -> Completion | ModelFailure:
         if (client := self.open()) is None:
-            return Failure("the environment's proxy or certificate settings cannot be used", Cure.NONE)
+            return ModelFailure("the environment's proxy or certificate settings cannot be used", Cure.NONE)
         try:
             # httpx times each read, which a server that trickles never exceeds.
             async with asyncio.timeout(self._model.timeout):
                 return await self._post(client, prompt)
         except TimeoutError:
-            return Failure(f"the call timed out after {self._model.timeout:g} s (--timeout)", Cure.LESS_WORK)
+            return ModelFailure(f"the call timed out after {self._model.timeout:g} s (--timeout)", Cure.LESS_WORK)
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.InvalidURL, UnicodeError):
-            return Failure(f"could not connect to {urlsplit(self._url).netloc}", Cure.NONE)
+            return ModelFailure(f"could not connect to {urlsplit(self._url).netloc}", Cure.NONE)
         except (httpx.HTTPError, OSError):
-            return Failure("the connection broke", Cure.WAIT)
+            return ModelFailure("the connection broke", Cure.WAIT)
 
-    async def _post(self, client: httpx.AsyncClient, prompt: Prompt) -> Completion | Failure:
+    async def _post(self, client: httpx.AsyncClient, prompt: Prompt) -> Completion | ModelFailure:
         # Uncompressed, so that the cap on size is a cap on memory.
         headers = self._dialect.headers(self._key) | {"accept-encoding": "identity"}
         request = self._dialect.body(self._model.name, prompt)
@@ -113,36 +113,36 @@ class Line:
             async for chunk in response.aiter_raw():
                 body += chunk
                 if len(body) > MOST_BYTES:
-                    return Failure(f"the reply was larger than {MOST_BYTES >> 20} MiB", Cure.LESS_WORK)
+                    return ModelFailure(f"the reply was larger than {MOST_BYTES >> 20} MiB", Cure.LESS_WORK)
         if response.status_code != HTTPStatus.OK:
             return self._failure(response.status_code, response.headers.get("retry-after", ""), bytes(body))
         try:
             return self._dialect.completion(bytes(body))
         except (msgspec.DecodeError, UnicodeError, RecursionError):
-            return Failure(f"the reply was not in the format of the {self._model.provider} API", Cure.WAIT)
+            return ModelFailure(f"the reply was not in the format of the {self._model.provider} API", Cure.WAIT)
 
-    def _failure(self, status: int, retry_after: str, body: bytes) -> Failure:
+    def _failure(self, status: int, retry_after: str, body: bytes) -> ModelFailure:
         code, variable = f"(HTTP {status})", self._provider.key_variable
         if status in (401, 403) and not (self._model.is_at_provider or self._model.sends_key):
             option = "start the workers with --send-key-to" if self._model.admit else f"--send-key sends it {variable}"
-            return Failure(f"the server needs a key {code}; {option}", Cure.NONE)
+            return ModelFailure(f"the server needs a key {code}; {option}", Cure.NONE)
         if status in (401, 403):
             cause = f"the key in {variable} was refused" if self._key else f"the server needs {variable}"
-            return Failure(f"{cause} {code}", Cure.NONE)
+            return ModelFailure(f"{cause} {code}", Cure.NONE)
         if status == 402 or (status == 429 and _NO_CREDIT.search(body)):
-            return Failure(f"the account has no credit left {code}", Cure.NONE)
+            return ModelFailure(f"the account has no credit left {code}", Cure.NONE)
         if status in (400, 413, 422):
             cause = f"the server rejected the request {code}; the model must offer structured output"
-            return Failure(cause, Cure.FEWER_TASKS)
+            return ModelFailure(cause, Cure.FEWER_TASKS)
         if status in (408, 409, 429) or status >= 500:
             cause = f"the rate limit was reached {code}" if status == 429 else f"the server failed {code}"
             wait = _seconds(retry_after.strip())
             if wait is not None and wait > LONGEST_WAIT:
-                return Failure(f"{cause}, and the wait asked for is over {LONGEST_WAIT} s", Cure.NONE)
-            return Failure(cause, Cure.WAIT, wait)
+                return ModelFailure(f"{cause}, and the wait asked for is over {LONGEST_WAIT} s", Cure.NONE)
+            return ModelFailure(cause, Cure.WAIT, wait)
         if 300 <= status < 400:
-            return Failure(f"the server redirects {code}; give the final address as --base-url", Cure.NONE)
-        return Failure(f"the server has no such model or API {code}; check --model and --base-url", Cure.NONE)
+            return ModelFailure(f"the server redirects {code}; give the final address as --base-url", Cure.NONE)
+        return ModelFailure(f"the server has no such model or API {code}; check --model and --base-url", Cure.NONE)
 
 
 def _seconds(retry_after: str) -> float | None:

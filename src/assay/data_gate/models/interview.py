@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from msgspec import Struct
 
 from assay.core.wording import counted
-from assay.data_gate.answers.protocol import Patch, Task
+from assay.data_gate.answers.protocol import CellTask, Patch
 from assay.data_gate.models import UNANSWERED, Model, Replies
-from assay.data_gate.models.exchange import Completion, Cure, Failure, Line, Stop
+from assay.data_gate.models.exchange import Completion, Cure, ModelConnection, ModelFailure, Stop
 from assay.data_gate.models.prompt import batches, patches_in, prompt_for
 
 AT_ONCE = 4
@@ -20,13 +20,13 @@ FIRST_WAIT = 0.5
 PATIENCE = AT_ONCE * TRIES  # failed calls in a row, after which the server counts as down
 
 
-class _Batch(Struct, frozen=True):
-    tasks: tuple[Task, ...]
+class _TaskBatch(Struct, frozen=True):
+    tasks: tuple[CellTask, ...]
     failures: int = 0
     cause: str = ""  # why it is asked again
 
 
-def interview(model: Model, tasks: Sequence[Task], guidance: str, progress: Callable[[str], None]) -> Replies:
+def interview(model: Model, tasks: Sequence[CellTask], guidance: str, progress: Callable[[str], None]) -> Replies:
     run = _Interview(model, tasks, guidance, progress).run
     if not _is_in_a_loop():
         return asyncio.run(run())
@@ -43,10 +43,10 @@ def _is_in_a_loop() -> bool:
 
 
 class _Interview:
-    def __init__(self, model: Model, tasks: Sequence[Task], guidance: str, progress: Callable[[str], None]) -> None:
+    def __init__(self, model: Model, tasks: Sequence[CellTask], guidance: str, progress: Callable[[str], None]) -> None:
         self.model, self.tasks, self.guidance, self.progress = model, tasks, guidance, progress
-        self.line = Line(model)
-        self.queue = deque(map(_Batch, batches(tasks)))
+        self.line = ModelConnection(model)
+        self.queue = deque(map(_TaskBatch, batches(tasks)))
         self.patches: dict[str, Patch] = {}
         self.causes: dict[str, str] = {}  # by field_id, for the tasks that will not be asked again
         self.calls = 0
@@ -78,13 +78,13 @@ class _Interview:
             await self.line.close()
         return Replies(self.patches, self.calls, self.reached, self._problems())
 
-    async def _ask(self, batch: _Batch) -> None:
+    async def _ask(self, batch: _TaskBatch) -> None:
         if not await self._is_admitted():
             self.queue.append(batch)
             return
         self.calls += 1
         outcome = await self.line.call(prompt_for(batch.tasks, self.guidance))
-        if isinstance(outcome, Failure):
+        if isinstance(outcome, ModelFailure):
             self._failed(batch, outcome)
         else:
             self._answered(batch, outcome)
@@ -98,14 +98,14 @@ class _Interview:
                 self.is_spent = not await asyncio.to_thread(self.model.admit)
         return not self.is_spent
 
-    def _answered(self, batch: _Batch, completion: Completion) -> None:
+    def _answered(self, batch: _TaskBatch, completion: Completion) -> None:
         self.reached = True
         if completion.stop is Stop.REFUSED:
             self._leave(batch.tasks, "the model refused")
         elif completion.stop is Stop.CUT_OFF:
             self._again(batch, batch.tasks, "the model's answer was cut off")
         elif (patches := patches_in(completion.text, batch.tasks)) is None:
-            self._failed(batch, Failure("the model's answer was not the JSON asked for", Cure.LESS_WORK))
+            self._failed(batch, ModelFailure("the model's answer was not the JSON asked for", Cure.LESS_WORK))
         else:
             self.strikes = 0
             self.patches |= patches
@@ -114,13 +114,13 @@ class _Interview:
             if patches:
                 self.progress(f"the model has answered {len(self.patches):,} of {len(self.tasks):,}")
 
-    def _again(self, batch: _Batch, left: tuple[Task, ...], cause: str) -> None:
+    def _again(self, batch: _TaskBatch, left: tuple[CellTask, ...], cause: str) -> None:
         if len(batch.tasks) == 1:
             self._leave(left, cause)
         else:
             self.queue.extend(_smaller(left, len(batch.tasks), 0, cause))
 
-    def _failed(self, batch: _Batch, failure: Failure) -> None:
+    def _failed(self, batch: _TaskBatch, failure: ModelFailure) -> None:
         # These failures are slow or paid for, so they get fewer tries.
         weight = 2 if failure.cure is Cure.LESS_WORK else 1
         self.strikes += weight
@@ -134,7 +134,7 @@ class _Interview:
         else:
             self.queue.extendleft(_smaller(batch.tasks, len(batch.tasks), failures, failure.cause))
 
-    def _wait(self, batch: _Batch, failure: Failure) -> None:
+    def _wait(self, batch: _TaskBatch, failure: ModelFailure) -> None:
         is_last = batch.failures + 1 >= TRIES
         backoff = 0 if is_last else FIRST_WAIT * 2**batch.failures
         wait = backoff if failure.retry_after is None else failure.retry_after
@@ -143,10 +143,10 @@ class _Interview:
         if is_last:
             self._leave(batch.tasks, failure.cause)
         else:
-            self.queue.appendleft(_Batch(batch.tasks, batch.failures + 1, failure.cause))
+            self.queue.appendleft(_TaskBatch(batch.tasks, batch.failures + 1, failure.cause))
             self.progress(f"{failure.cause}; waiting {wait:.1f} s")
 
-    def _leave(self, tasks: Sequence[Task], cause: str) -> None:
+    def _leave(self, tasks: Sequence[CellTask], cause: str) -> None:
         self.causes |= {task.field_id: cause for task in tasks}
 
     def _problems(self) -> tuple[str, ...]:
@@ -158,6 +158,6 @@ class _Interview:
         return tuple(f"{counted(number, 'task')}{UNANSWERED}{cause}" for cause, number in causes.items())
 
 
-def _smaller(tasks: tuple[Task, ...], than: int, failures: int, cause: str) -> list[_Batch]:
+def _smaller(tasks: tuple[CellTask, ...], than: int, failures: int, cause: str) -> list[_TaskBatch]:
     size = (than + 1) // 2
-    return [_Batch(tasks[start : start + size], failures, cause) for start in range(0, len(tasks), size)]
+    return [_TaskBatch(tasks[start : start + size], failures, cause) for start in range(0, len(tasks), size)]

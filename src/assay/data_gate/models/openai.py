@@ -13,18 +13,18 @@ PATH = "/chat/completions"
 _STOPS = {"stop": Stop.FINISHED, "content_filter": Stop.REFUSED}
 
 
-class _Message(Struct):
+class _OpenAIMessage(Struct):
     content: str | None = None
     refusal: str | None = None
 
 
-class _Choice(Struct):
-    message: _Message
+class _OpenAIChoice(Struct):
+    message: _OpenAIMessage
     finish_reason: str | None = None
 
 
-class _Response(Struct):
-    choices: Annotated[list[_Choice], Meta(min_length=1)]
+class _OpenAIResponse(Struct):
+    choices: Annotated[list[_OpenAIChoice], Meta(min_length=1)]
 
 
 def headers(key: str) -> dict[str, str]:
@@ -46,7 +46,7 @@ def body(name: str, prompt: Prompt) -> dict[str, Any]:
 
 
 def completion(body: bytes) -> Completion:
-    choice = msgspec.json.decode(body, type=_Response).choices[0]
+    choice = msgspec.json.decode(body, type=_OpenAIResponse).choices[0]
     # A refusal has a field of its own, and finishes with "stop".
     stop = Stop.REFUSED if choice.message.refusal else _STOPS.get(choice.finish_reason or "", Stop.CUT_OFF)
     return Completion(stop, choice.message.content or "")

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from assay.data_gate.answers.protocol import Candidate, Patch, Task, Verdict
+from assay.data_gate.answers.protocol import Candidate, CellTask, Patch, PatchStatus
 from assay.data_gate.formats import Scalar
 
 BATCH_TASKS = 20
@@ -24,7 +24,7 @@ _MOST_LISTS = 10  # of answers, in one reply
 NO_SUCH_REF = "not-a-candidate"
 
 # These stand in the place of the value. Given a status of its own, a small model contradicts its value with it.
-ABSTENTIONS = {"<none>": Verdict.NO_CANDIDATE, "<unsure>": Verdict.AMBIGUOUS}
+ABSTENTIONS = {"<none>": PatchStatus.NO_CANDIDATE, "<unsure>": PatchStatus.AMBIGUOUS}
 
 # There is no example, because a small model copies its answers.
 INSTRUCTIONS = """\
@@ -63,19 +63,19 @@ class Prompt(Struct, frozen=True):
     narrow_schema: dict[str, Any]
 
 
-class _Answer(Struct, frozen=True):
+class _ModelAnswer(Struct, frozen=True):
     # Wider than the schema, which some servers ignore.
     id: str | int
     value: Scalar | None
 
 
-def batches(tasks: Sequence[Task]) -> Iterator[tuple[Task, ...]]:
+def batches(tasks: Sequence[CellTask]) -> Iterator[tuple[CellTask, ...]]:
     """Each has values of one kind, so that one flat schema fits them all."""
     kinds = defaultdict(list)
     for task in tasks:
         kinds[_kind(task)].append(task)
     for alike in kinds.values():
-        batch: list[Task] = []
+        batch: list[CellTask] = []
         size = 0
         for task in alike:
             more = len(msgspec.json.encode(_shown(task)))
@@ -87,7 +87,7 @@ def batches(tasks: Sequence[Task]) -> Iterator[tuple[Task, ...]]:
         yield tuple(batch)
 
 
-def prompt_for(batch: Sequence[Task], guidance: str) -> Prompt:
+def prompt_for(batch: Sequence[CellTask], guidance: str) -> Prompt:
     asked = _by_id(batch)
     return Prompt(
         system=f"{INSTRUCTIONS}\n\nAbout these sheets:\n{guidance}" if guidance else INSTRUCTIONS,
@@ -96,7 +96,7 @@ def prompt_for(batch: Sequence[Task], guidance: str) -> Prompt:
     )
 
 
-def patches_in(text: str, batch: Sequence[Task]) -> dict[str, Patch] | None:
+def patches_in(text: str, batch: Sequence[CellTask]) -> dict[str, Patch] | None:
     """None when the text is no list of answers at all."""
     if not (lists := list(_answer_lists(text))):
         return None
@@ -104,7 +104,7 @@ def patches_in(text: str, batch: Sequence[Task]) -> dict[str, Patch] | None:
     patches: dict[str, Patch] = {}
     for item in (item for items in lists for item in items):
         try:
-            answer = msgspec.convert(item, _Answer)
+            answer = msgspec.convert(item, _ModelAnswer)
             task = asked[str(answer.id)]
         except (msgspec.ValidationError, UnicodeError, KeyError):
             continue
@@ -122,15 +122,15 @@ def _answer_lists(text: str) -> Iterator[list[Any]]:
             yield json.JSONDecoder().raw_decode(reply, start.end())[0]
 
 
-def _by_id(batch: Sequence[Task]) -> dict[str, Task]:
+def _by_id(batch: Sequence[CellTask]) -> dict[str, CellTask]:
     return {str(number): task for number, task in enumerate(batch, 1)}
 
 
-def _kind(task: Task) -> str:
+def _kind(task: CellTask) -> str:
     return "choice" if task.schema is None else str(task.schema.get("format") or task.schema.get("type"))
 
 
-def _shown(task: Task) -> dict[str, Any]:
+def _shown(task: CellTask) -> dict[str, Any]:
     shown: dict[str, Any] = {"role": task.role, "reason": task.reason}
     if task.schema is None:
         shown["candidates"] = [candidate.value for candidate in task.candidates or ()]
@@ -139,7 +139,7 @@ def _shown(task: Task) -> dict[str, Any]:
     return shown | {"context": task.context, "token": task.token}
 
 
-def _values(batch: Sequence[Task]) -> dict[str, Any]:
+def _values(batch: Sequence[CellTask]) -> dict[str, Any]:
     if spelling := _SPELLINGS.get(_kind(batch[0])):
         return {"pattern": f"^({'|'.join([spelling, *ABSTENTIONS])})$"}
     listed = dict.fromkeys(candidate.value for task in batch for candidate in task.candidates or ())
@@ -149,11 +149,11 @@ def _values(batch: Sequence[Task]) -> dict[str, Any]:
     return {"enum": list(listed | ABSTENTIONS)}
 
 
-def _patch(task: Task, given: Scalar | None) -> Patch:
+def _patch(task: CellTask, given: Scalar | None) -> Patch:
     ref = value = None
     if given is None or given == "":
-        status = Verdict.NO_CANDIDATE
-    elif (status := ABSTENTIONS.get(str(given).lower(), Verdict.CANDIDATE)) is Verdict.CANDIDATE:
+        status = PatchStatus.NO_CANDIDATE
+    elif (status := ABSTENTIONS.get(str(given).lower(), PatchStatus.CANDIDATE)) is PatchStatus.CANDIDATE:
         if task.schema is None:
             ref = _ref(str(given), task.candidates or ())
         else:

@@ -10,7 +10,7 @@ from assay.data_gate.parsing.cells import is_blank
 from assay.data_gate.parsing.headers import Header, columns_in, fields_by_heading, places_of
 from assay.data_gate.sheets.grid import Cell, Tab, token_of
 from assay.data_gate.spelling import heading
-from assay.data_gate.values.parser import Parser
+from assay.data_gate.values.parser import CellParser
 
 _MOST_TRIED = 10  # rows of a tab, for data that has no header
 _VALUE = re.compile(r"[-+(€$£¥]?\d")
@@ -148,7 +148,7 @@ class Blocks:
         self._tried += 1
         fields = self._header.plan.fields
         typed = [
-            Parser(fields[name], [cell]).read(cell)
+            CellParser(fields[name], [cell]).read(cell)
             for name, cell in cells.items()
             if fields[name].type is not Type.TEXT
         ]

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from assay.core.errors import AssayError
 from assay.core.wording import listed
-from assay.data_gate.profiles.plan import Plan
+from assay.data_gate.profiles.plan import ProfilePlan
 from assay.data_gate.sheets.grid import HEAD, Rows, Tab, token_of
 from assay.data_gate.spelling import column_of, heading, letter_of
 
 
 class Header(NamedTuple):
-    plan: Plan
+    plan: ProfilePlan
     tab: Tab
     row: int
     titles: list[str]
@@ -25,7 +25,7 @@ class Header(NamedTuple):
         return len(self.columns) == len(self.plan.columns)
 
 
-def headers_in(tabs: Sequence[Tab], plans: Sequence[Plan], file: str, *, is_chosen: bool) -> list[Header]:
+def headers_in(tabs: Sequence[Tab], plans: Sequence[ProfilePlan], file: str, *, is_chosen: bool) -> list[Header]:
     """One for each visible tab that has all the columns of a profile. A tab that `is_chosen` overrides `sheet`."""
     found = []
     for tab in (tab for tab in tabs if not tab.is_hidden):
@@ -46,7 +46,7 @@ def titles_in(rows: Rows) -> Iterator[tuple[int, list[str]]]:
     return ((at, [token_of(cell).strip() for cell in row]) for at, row in islice(filled, HEAD))
 
 
-def fields_by_heading(plan: Plan) -> dict[str, str]:
+def fields_by_heading(plan: ProfilePlan) -> dict[str, str]:
     return {heading(spelling): name for name, field in plan.columns.items() for spelling in field.spellings}
 
 
@@ -58,11 +58,11 @@ def columns_in(titles: Sequence[str], fields: dict[str, str]) -> dict[str, list[
     return columns
 
 
-def _allows(plan: Plan, tab: Tab) -> bool:
+def _allows(plan: ProfilePlan, tab: Tab) -> bool:
     return not plan.written.sheet or tab.name is None or heading(tab.name) == heading(plan.written.sheet)
 
 
-def _nearest(plan: Plan, tab: Tab, head: list[tuple[int, list[str]]]) -> Header:
+def _nearest(plan: ProfilePlan, tab: Tab, head: list[tuple[int, list[str]]]) -> Header:
     fields = fields_by_heading(plan)
     best = Header(plan, tab, 0, [], {})
     for row, titles in head:

@@ -12,7 +12,7 @@ from assay.data_gate.answers.stored import ReviewFlag
 from assay.data_gate.formats import Reason
 from assay.data_gate.parsing.observations import Observations
 from assay.data_gate.parsing.table import read_tables
-from assay.data_gate.profiles.plan import Plan
+from assay.data_gate.profiles.plan import ProfilePlan
 from assay.data_gate.results.exports import is_an_export
 from assay.data_gate.sheets import SUFFIXES
 from assay.project.process import Progress
@@ -78,5 +78,5 @@ def take_in(files: dict[str, Path], observe: Observe, *, is_folder: bool, progre
     )
 
 
-def observer(plans: Sequence[Plan], sheet: str | None, encoding: str | None) -> Observe:
+def observer(plans: Sequence[ProfilePlan], sheet: str | None, encoding: str | None) -> Observe:
     return lambda file: [Observations(table) for table in read_tables(file, plans, sheet, encoding)]

@@ -9,7 +9,7 @@ from operator import itemgetter
 import msgspec
 
 from assay.data_gate.columns import UNREAD, Column, evaluated
-from assay.data_gate.formats import MARKS, VERSIONS, Permission, Reason, State, Type
+from assay.data_gate.formats import MARKS, VERSIONS, CellState, Permission, Reason, Type
 from assay.data_gate.parsing import nesting
 from assay.data_gate.parsing.cells import encoded
 from assay.data_gate.parsing.other_tables import captions, rows_of_other_tables
@@ -17,7 +17,7 @@ from assay.data_gate.parsing.second_look import reconsidered
 from assay.data_gate.parsing.table import Table
 from assay.data_gate.parsing.totals import Totals
 from assay.data_gate.profiles.plan import BEFORE
-from assay.data_gate.values.parser import Parser, Reading
+from assay.data_gate.values.parser import CellParser, Reading
 
 
 class Observations:
@@ -32,7 +32,7 @@ class Observations:
         table, self._starts = _selected(table)
         self.lines = [list(map(table.numbers.__getitem__, level)) for level in self._starts]
         self.parents = nesting.parents_of(self._starts)
-        self.parsers = {name: Parser(plan.fields[name], cells.distinct) for name, cells in table.cells.items()}
+        self.parsers = {name: CellParser(plan.fields[name], cells.distinct) for name, cells in table.cells.items()}
         first = {name: _by_line(table, name, parser) for name, parser in self.parsers.items()}
         second = {
             name: reconsidered(first[name], parser, table, name, self._starts[plan.level_of[name]])
@@ -159,7 +159,7 @@ def above(parents: Sequence[Sequence[int]], level: int, unit: int, wanted: int) 
 
 
 def _marked(reading: Reading, reason: Reason) -> Reading:
-    return Reading(reading.token, None, State.UNRESOLVED, reason)
+    return Reading(reading.token, None, CellState.UNRESOLVED, reason)
 
 
 def _digest(lines: Iterable[bytes]) -> str:
@@ -175,13 +175,13 @@ def _selected(table: Table) -> tuple[Table, nesting.Starts]:
         return table, starts
     inputs = []
     for name in plan.select.names:
-        parser = Parser(plan.fields[name], table.cells[name].distinct)
+        parser = CellParser(plan.fields[name], table.cells[name].distinct)
         inputs.append(_folded(reconsidered(_by_line(table, name, parser), parser, table, name, starts[0]), starts[0]))
     chosen = evaluated(plan.select, Type.BOOLEAN, inputs).each(lambda verdict: verdict.value is not False)
     return nesting.only(table, starts, chosen)
 
 
-def _by_line(table: Table, name: str, parser: Parser) -> Column:
+def _by_line(table: Table, name: str, parser: CellParser) -> Column:
     column = Column(parser.readings(), table.cells[name].codes)
     if not (marks := table.marks[name]):
         return column
@@ -199,9 +199,9 @@ def _folded(lines: Column, starts: Sequence[int]) -> Column:
 
 def agreed(readings: Sequence[Reading]) -> Reading:
     """What several cells for one field say together."""
-    said = [one for one in readings if one.state is not State.MISSING]
+    said = [one for one in readings if one.state is not CellState.MISSING]
     distinct = {(one.value, one.reason, one.token if one.value is None else ""): one for one in reversed(said)}
     if len(distinct) > 1:
         tokens = dict.fromkeys(one.token.strip() for one in said)
-        return Reading(" | ".join(tokens), None, State.CONFLICT, Reason.CONFLICTING_VALUES)
+        return Reading(" | ".join(tokens), None, CellState.CONFLICT, Reason.CONFLICTING_VALUES)
     return (said or readings)[0]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from itertools import compress, count, pairwise
 
 from assay.data_gate.columns import Column
-from assay.data_gate.formats import State, Type
+from assay.data_gate.formats import CellState, Type
 from assay.data_gate.parsing.table import Table
 from assay.data_gate.spelling import PLACEHOLDERS, PRIVATE_HEADING, heading, plain
 from assay.data_gate.values.numerals import spelt_numbers
@@ -50,7 +50,7 @@ def _filled(columns: Mapping[str, Column], line: int) -> dict[str, Reading]:
 
 
 def _may_be_a_title(reading: Reading) -> bool:
-    return reading.state is State.UNRESOLVED and _is_words(reading.token)
+    return reading.state is CellState.UNRESOLVED and _is_words(reading.token)
 
 
 def _is_words(token: str) -> bool:

@@ -7,20 +7,20 @@ from collections.abc import Sequence
 from datetime import date, datetime
 
 from assay.data_gate.columns import Column
-from assay.data_gate.formats import MARKS, Reason, State, Type
+from assay.data_gate.formats import MARKS, CellState, Reason, Type
 from assay.data_gate.parsing.table import Table
 from assay.data_gate.sheets.grid import EXACT_BELOW, Cell
 from assay.data_gate.sheets.number_formats import NumberFormat
 from assay.data_gate.spelling import plain
 from assay.data_gate.values.numbers import currency_in
-from assay.data_gate.values.parser import Parser, Reading
+from assay.data_gate.values.parser import CellParser, Reading
 
 NUMBERS = (Type.INTEGER, Type.DECIMAL)
 _SHORTENED = re.compile(r"\d(?:[.,]\d+)?[Ee]\+(?:1[1-9]|[2-9]\d)")
 _EXCEL_KEEPS = 10**15  # of a longer number that is typed in, it turns the last digits into zeros
 
 
-def reconsidered(column: Column, parser: Parser, table: Table, name: str, starts: Sequence[int]) -> Column:
+def reconsidered(column: Column, parser: CellParser, table: Table, name: str, starts: Sequence[int]) -> Column:
     """`column` has a reading for each line, and is returned itself if nothing changes."""
     cells, type_ = table.cells[name], parser.field.type
     changed = _BY_TYPE[type_](column.readings[: len(cells.distinct)], cells.distinct, parser)
@@ -33,10 +33,10 @@ def reconsidered(column: Column, parser: Parser, table: Table, name: str, starts
 
 
 def _doubted(token: str, reason: Reason, suggestion: date | None = None) -> Reading:
-    return Reading(token, None, State.UNRESOLVED, reason, suggestion=suggestion)
+    return Reading(token, None, CellState.UNRESOLVED, reason, suggestion=suggestion)
 
 
-def _texts(readings: Sequence[Reading], cells: Sequence[Cell], parser: Parser) -> dict[int, Reading]:
+def _texts(readings: Sequence[Reading], cells: Sequence[Cell], parser: CellParser) -> dict[int, Reading]:
     suspects = [(at, cell) for at, cell in enumerate(cells) if type(cell) is not str or "+" in cell]
     return {at: _doubted(readings[at].token, Reason.LOST_DIGITS) for at, cell in suspects if _has_lost_digits(cell)}
 
@@ -47,7 +47,7 @@ def _has_lost_digits(cell: Cell) -> bool:
     return isinstance(cell, int | float) and abs(cell) >= _EXCEL_KEEPS and (abs(cell) >= EXACT_BELOW or cell % 10 == 0)
 
 
-def _numbers(readings: Sequence[Reading], cells: Sequence[Cell], parser: Parser) -> dict[int, Reading]:
+def _numbers(readings: Sequence[Reading], cells: Sequence[Cell], parser: CellParser) -> dict[int, Reading]:
     long = (at for at, cell in enumerate(cells) if type(cell) is not str and len(readings[at].token) > 15)
     changed = {at: _doubted(readings[at].token, Reason.LOST_DIGITS) for at in long if _has_lost_digits(cells[at])}
     if doubtful := parser.numbers.doubtful():
@@ -61,7 +61,7 @@ def _numbers(readings: Sequence[Reading], cells: Sequence[Cell], parser: Parser)
 _MISREAD = (Reason.READ, Reason.OUT_OF_RANGE, Reason.NOT_A_WHOLE_NUMBER)
 
 
-def _dates(readings: Sequence[Reading], cells: Sequence[Cell], parser: Parser) -> dict[int, Reading]:
+def _dates(readings: Sequence[Reading], cells: Sequence[Cell], parser: CellParser) -> dict[int, Reading]:
     stored = {cell.date() if isinstance(cell, datetime) else cell for cell in cells if isinstance(cell, date)}
     meant = parser.dates.swapped(stored)
     changed = {}
@@ -75,7 +75,7 @@ def _dates(readings: Sequence[Reading], cells: Sequence[Cell], parser: Parser) -
     return changed
 
 
-def _choices(readings: Sequence[Reading], cells: Sequence[Cell], parser: Parser) -> dict[int, Reading]:
+def _choices(readings: Sequence[Reading], cells: Sequence[Cell], parser: CellParser) -> dict[int, Reading]:
     unknown = ((at, reading.token) for at, reading in enumerate(readings) if reading.reason is Reason.UNKNOWN_CHOICE)
     return {at: Reading(token, value) for at, token in unknown if (value := parser.choice_spelt(token)) is not None}
 
@@ -99,7 +99,7 @@ def _formatted(table: Table, name: str) -> dict[int, NumberFormat]:
     }
 
 
-def _as_shown(column: Column, parser: Parser, table: Table, name: str) -> dict[int, Reading]:
+def _as_shown(column: Column, parser: CellParser, table: Table, name: str) -> dict[int, Reading]:
     """A code is what the sheet shows: 02134, and not the number 2134."""
     changed = {}
     for line, number_format in _formatted(table, name).items():
@@ -110,7 +110,7 @@ def _as_shown(column: Column, parser: Parser, table: Table, name: str) -> dict[i
     return changed
 
 
-def _in_other_units(column: Column, parser: Parser, table: Table, name: str) -> dict[int, Reading]:
+def _in_other_units(column: Column, parser: CellParser, table: Table, name: str) -> dict[int, Reading]:
     """A unit on most numbers is the column's. A number with none is in that unit too, unless it is per cent."""
     formats = _formatted(table, name)
     names = {found: currency_in(found.unit) or plain(found.unit) for found in set(formats.values())}

@@ -15,7 +15,7 @@ from assay.data_gate.parsing.blocks import Blocks, UnreadTable
 from assay.data_gate.parsing.cells import Cells, by_column, is_blank
 from assay.data_gate.parsing.footers import footers
 from assay.data_gate.parsing.headers import Header, headers_in
-from assay.data_gate.profiles.plan import Plan
+from assay.data_gate.profiles.plan import ProfilePlan
 from assay.data_gate.sheets import tabs_of
 from assay.data_gate.sheets.grid import Grid, Place, Tab
 from assay.data_gate.sheets.number_formats import NumberFormat
@@ -27,7 +27,7 @@ Layouts = list[tuple[int, dict[str, int]]]  # each field's column, below the hea
 class Table(Struct, frozen=True):
     """The lines of one tab that are below a header, and have something in a named column."""
 
-    plan: Plan
+    plan: ProfilePlan
     tab: str | None
     numbers: list[int]  # each line's row in the sheet, from 1
     letters: list[tuple[int, dict[str, str]]]  # each field's column, from that row number on
@@ -41,7 +41,7 @@ class Table(Struct, frozen=True):
     unread: list[UnreadTable]
 
 
-def read_tables(file: Path, plans: Sequence[Plan], sheet: str | None, encoding: str | None) -> list[Table]:
+def read_tables(file: Path, plans: Sequence[ProfilePlan], sheet: str | None, encoding: str | None) -> list[Table]:
     """One for each tab that is read. The first also notes what the other tabs have in a named column."""
     tabs = tabs_of(file, sheet or (plans[0].written.sheet if len(plans) == 1 else None), encoding)
     if sheet and tabs[0].name is None:

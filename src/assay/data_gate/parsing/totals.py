@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from assay.data_gate.columns import Column
-from assay.data_gate.formats import State, Type, as_text
+from assay.data_gate.formats import CellState, Type, as_text
 from assay.data_gate.parsing.second_look import NUMBERS
 from assay.data_gate.parsing.table import Table
 from assay.data_gate.values.numbers import tidy
@@ -76,7 +76,7 @@ class Totals:
             return set()
         gaps = []
         for column in (column for name, column in self._columns.items() if name not in self._amounts):
-            gaps.append(column.open(lambda reading: reading.state is State.MISSING))
+            gaps.append(column.open(lambda reading: reading.state is CellState.MISSING))
             if not gaps[-1]:
                 break
         return {len(self._table.numbers) - 1, *min(gaps, key=len, default=())}

@@ -11,7 +11,7 @@ from typing import Any
 import tomlkit
 
 from assay.core.errors import AssayError
-from assay.data_gate.formats import Reason, State, Type
+from assay.data_gate.formats import CellState, Reason, Type
 from assay.data_gate.parsing.cells import is_blank
 from assay.data_gate.parsing.headers import titles_in
 from assay.data_gate.profiles.profile import Field
@@ -19,7 +19,7 @@ from assay.data_gate.sheets import tabs_of
 from assay.data_gate.sheets.grid import Cell, Grid, token_of
 from assay.data_gate.spelling import PRIVATE_HEADING, heading, letter_of, plain
 from assay.data_gate.values.likeness import Choices
-from assay.data_gate.values.parser import Parser
+from assay.data_gate.values.parser import CellParser
 
 _SAMPLE = 5000
 _ENOUGH = 0.6  # of a column's cells must be of a type
@@ -111,5 +111,5 @@ def _guess(cells: Sequence[Cell]) -> dict[str, Any]:
 
 
 def _read_as(type_: Type, counts: Counter[str]) -> int:
-    readings = Parser(Field(type=type_), counts).readings()
-    return sum(counts[one.token] for one in readings if one.state is State.RESOLVED or one.reason in _NEARLY)
+    readings = CellParser(Field(type=type_), counts).readings()
+    return sum(counts[one.token] for one in readings if one.state is CellState.RESOLVED or one.reason in _NEARLY)

@@ -13,7 +13,7 @@ from assay.core.digest import digest_of
 from assay.core.errors import AssayError
 from assay.data_gate.formats import Permission, Type
 from assay.data_gate.profiles.expressions import KINDS, TRUTH, Expression, compile_expression
-from assay.data_gate.profiles.profile import Field, Written
+from assay.data_gate.profiles.profile import Field, Profile
 from assay.data_gate.spelling import heading, plain
 from assay.project.config import parse_config
 from assay.project.documents import as_text, contents_of
@@ -35,14 +35,14 @@ _TAKEN_BY = {
 }
 
 
-class Check(NamedTuple):
+class RowCheck(NamedTuple):
     rule: Expression
     level: int
     sources: tuple[str, ...]  # the columns behind it
 
 
-class Plan(Struct, frozen=True, kw_only=True):
-    written: Written
+class ProfilePlan(Struct, frozen=True, kw_only=True):
+    written: Profile
     digest: str
     files: tuple[Path, ...]  # that it was read from
     fields: dict[str, Field]  # each with the profile's defaults, its choices, and its aliases as alias: choice
@@ -50,7 +50,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     level_of: dict[str, int]
     key: tuple[str, ...]
     derived: dict[str, Expression]  # each after those that it needs
-    checks: tuple[Check, ...]
+    checks: tuple[RowCheck, ...]
     select: Expression | None
     used: frozenset[str]  # the fields that bear on the result
 
@@ -63,21 +63,21 @@ class Plan(Struct, frozen=True, kw_only=True):
         return {name: field for name, field in self.fields.items() if not field.derive}
 
 
-def load_plan(file: Path) -> Plan:
+def load_plan(file: Path) -> ProfilePlan:
     contents = contents_of(file)
     if file.suffix.lower() in SCHEMAS:
         from assay.data_gate.profiles.table_schema import imported
 
         contents = imported(contents, file).encode()
-    return _Planner(parse_config(contents, Written, file.name), file).plan()
+    return _Planner(parse_config(contents, Profile, file.name), file).plan()
 
 
-def load_plans(place: Path) -> list[Plan]:
+def load_plans(place: Path) -> list[ProfilePlan]:
     """Of a profile, or a folder of them."""
     if not place.is_dir():
         return [load_plan(place)]
     files = sorted(file for file in place.iterdir() if file.suffix.lower() == ".toml" and file.name[0] != ".")
-    plans: dict[str, Plan] = {}
+    plans: dict[str, ProfilePlan] = {}
     for file in (file for file in files if file.name not in ("assay.toml", "pyproject.toml")):
         plan = load_plan(file)
         if plans.setdefault(plan.name, plan) is not plan:
@@ -88,11 +88,11 @@ def load_plans(place: Path) -> list[Plan]:
 
 
 class _Planner:
-    def __init__(self, written: Written, file: Path) -> None:
+    def __init__(self, written: Profile, file: Path) -> None:
         self._written, self._file = written, file
         self._kinds = {name: KINDS[field.type] for name, field in written.fields.items()}
 
-    def plan(self) -> Plan:
+    def plan(self) -> ProfilePlan:
         written = self._written
         if not 0 < sum(not field.derive for field in written.fields.values()) <= len(written.fields) <= MAX_FIELDS:
             self._refuse("fields", f"expected up to {MAX_FIELDS}, and at least one with a column")
@@ -105,7 +105,7 @@ class _Planner:
         rules = [self._condition("checks", text) for text in written.checks]
         rules += [_range_of(name, fields[name]) for name in derived if fields[name].bounds != (None, None)]
         checks = tuple(
-            Check(rule, max(map(level_of.__getitem__, rule.names)), _merged(sources[name] for name in rule.names))
+            RowCheck(rule, max(map(level_of.__getitem__, rule.names)), _merged(sources[name] for name in rule.names))
             for rule in rules
         )
         select = self._condition("select", written.select) if written.select else None
@@ -115,7 +115,7 @@ class _Planner:
             fields[name] = structs.replace(fields[name], permission=Permission.REVIEW_ONLY)
         self._contexts(fields, level_of)
         shown = [sources[name] + (name,) for name, field in fields.items() if field.output]
-        return Plan(
+        return ProfilePlan(
             written=written,
             digest=digest_of((written, fields)),
             files=(self._file, *(self._file.parent / one.choices_file for one in fields.values() if one.choices_file)),

@@ -71,14 +71,14 @@ class Field(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return not self.pattern or re.fullmatch(self.pattern, text) is not None
 
 
-class Level(Struct, frozen=True):
+class NestingLevel(Struct, frozen=True):
     """What a row holds several of, or the level before does."""
 
     name: str
     fields: tuple[str, ...]
 
 
-class Written(Struct, frozen=True, kw_only=True):
+class Profile(Struct, frozen=True, kw_only=True):
     name: str
     version: str | int = "1"
     sheet: str | None = None
@@ -93,5 +93,5 @@ class Written(Struct, frozen=True, kw_only=True):
     change: str | None = None
     select: str = ""
     checks: tuple[str, ...] = ()
-    levels: tuple[Level, ...] = ()
+    levels: tuple[NestingLevel, ...] = ()
     fields: dict[str, Field]

@@ -39,7 +39,7 @@ class _Constraints(Struct, rename="camel"):
     pattern: str = ""
 
 
-class _Field(Struct, rename="camel"):
+class _SchemaField(Struct, rename="camel"):
     name: str
     title: str = ""
     type: str = "string"
@@ -54,7 +54,7 @@ class _Field(Struct, rename="camel"):
 
 
 class _Schema(Struct, rename="camel"):
-    fields: list[_Field]
+    fields: list[_SchemaField]
     name: str = ""
     missing_values: list[str | _Labelled] = []
     primary_key: str | list[str] = []
@@ -92,7 +92,7 @@ def _values(given: list[str | _Labelled] | list[str | int | _Labelled]) -> list[
     return [text for one in given if (text := str(one.value if isinstance(one, _Labelled) else one))]
 
 
-def _field(given: _Field, is_key: bool, missing: list[str]) -> dict[str, Any]:
+def _field(given: _SchemaField, is_key: bool, missing: list[str]) -> dict[str, Any]:
     limits, type_ = given.constraints, _TYPES.get(given.type, Type.TEXT)
     choices = _allowed(given) if type_ is Type.TEXT else []
     order = "".join(re.findall("%([dmy])", given.format.lower().replace("%b", "%m"))).upper()
@@ -113,16 +113,16 @@ def _field(given: _Field, is_key: bool, missing: list[str]) -> dict[str, Any]:
     return {key: value for key, value in field.items() if value is not None}
 
 
-def _allowed(field: _Field) -> list[str]:
+def _allowed(field: _SchemaField) -> list[str]:
     """An enum is a subset of the categories. One of objects or arrays has no spelling to compare."""
     return [str(one) for one in field.constraints.enum if not isinstance(one, dict | list)] or _values(field.categories)
 
 
-def _decimal_mark(field: _Field, type_: Type) -> str | None:
+def _decimal_mark(field: _SchemaField, type_: Type) -> str | None:
     return field.decimal_char or {".": ",", ",": "."}.get(field.group_char, "." if type_ is Type.DECIMAL else None)
 
 
-def _checks(name: str, field: _Field) -> Iterator[str]:
+def _checks(name: str, field: _SchemaField) -> Iterator[str]:
     """The constraints on a number or a date that a profile's field has no key for."""
     if _TYPES.get(field.type) not in (Type.INTEGER, Type.DECIMAL, Type.DATE):
         return
@@ -137,7 +137,7 @@ def _checks(name: str, field: _Field) -> Iterator[str]:
     yield from (check for check in checks if len(check) <= MAX_EXPRESSION)
 
 
-def _bound(bound: str | float | None, field: _Field) -> date | str | float | None:
+def _bound(bound: str | float | None, field: _SchemaField) -> date | str | float | None:
     """As text, it is written as the field's cells are."""
     if not isinstance(bound, str):
         return bound

@@ -15,7 +15,7 @@ from assay.data_gate.columns import UNREAD, Column
 from assay.data_gate.formats import Origin, as_text
 from assay.data_gate.parsing.cells import encoded
 from assay.data_gate.parsing.observations import above
-from assay.data_gate.results.result import Result
+from assay.data_gate.results.result import SheetResult
 from assay.data_gate.sheets import tabs_of
 from assay.data_gate.values.parser import Reading
 from assay.project.files import replacing
@@ -35,17 +35,17 @@ _XLSX_EPOCH = date(1900, 3, 1)  # before it, Excel's days are wrong or missing
 Cells = Column | Sequence[str] | Sequence[int]
 
 
-def export(results: Sequence[Result], file: Path, *, name_sheets: bool) -> None:
+def export(results: Sequence[SheetResult], file: Path, *, name_sheets: bool) -> None:
     with replacing(file) as draft:
         WRITERS[file.suffix.lower()](results, draft, name_sheets)
 
 
-def _tables(results: Sequence[Result], name_sheets: bool) -> tuple[list[str], Iterator[list[Cells]]]:
+def _tables(results: Sequence[SheetResult], name_sheets: bool) -> tuple[list[str], Iterator[list[Cells]]]:
     fields = list(dict.fromkeys(name for result in results for name in result.shown))
     levels = list(dict.fromkeys(f"{name}_row" for result in results for name in result.plan.levels[1:]))
     before = [*["sheet"] * name_sheets, "row", *levels]
 
-    def table(result: Result) -> list[Cells]:
+    def table(result: SheetResult) -> list[Cells]:
         view, last = result.view, len(result.plan.levels) - 1
         columns = {name: view.column(name, last) for name in result.shown}
         if not isinstance(view.leaves, range):
@@ -63,7 +63,7 @@ def _tables(results: Sequence[Result], name_sheets: bool) -> tuple[list[str], It
     return [*map(unlike_a_field, before), *fields, *map(unlike_a_field, _AFTER)], map(table, results)
 
 
-def _about_lines(result: Result, columns: dict[str, Column]) -> dict[str, Cells]:
+def _about_lines(result: SheetResult, columns: dict[str, Column]) -> dict[str, Cells]:
     view, last = result.view, len(result.plan.levels) - 1
     units = [[above(view.parents, last, leaf, level) for leaf in view.leaves] for level in range(last)] + [view.leaves]
     tokens: dict[int, list[str]] = defaultdict(list)
@@ -98,7 +98,7 @@ def _csv_column(cells: Cells) -> Iterable[object]:
     return map(texts.__getitem__, codes)
 
 
-def _csv(results: Sequence[Result], file: Path, name_sheets: bool) -> None:
+def _csv(results: Sequence[SheetResult], file: Path, name_sheets: bool) -> None:
     header, tables = _tables(results, name_sheets)
     # Without the mark, Excel takes the file for the system's own encoding.
     with file.open("w", encoding="utf-8", newline="") as stream:
@@ -109,14 +109,14 @@ def _csv(results: Sequence[Result], file: Path, name_sheets: bool) -> None:
             writer.writerows(zip(*map(_csv_column, table), strict=True))
 
 
-def _jsonl(results: Sequence[Result], file: Path, name_sheets: bool) -> None:
+def _jsonl(results: Sequence[SheetResult], file: Path, name_sheets: bool) -> None:
     encoder = msgspec.json.Encoder(decimal_format="number")
     with file.open("wb") as stream:
         for result in results:
             stream.writelines(encoder.encode(row) + b"\n" for row in result.rows(result.sheet if name_sheets else ""))
 
 
-def _xlsx(results: Sequence[Result], file: Path, name_sheets: bool) -> None:
+def _xlsx(results: Sequence[SheetResult], file: Path, name_sheets: bool) -> None:
     import xlsxwriter  # type: ignore[import-untyped]
 
     if sum(len(result.view.leaves) for result in results) > _XLSX_ROWS:
@@ -173,7 +173,11 @@ class _Painter:
         return "write_string", text, style
 
 
-WRITERS: dict[str, Callable[[Sequence[Result], Path, bool], None]] = {".csv": _csv, ".xlsx": _xlsx, ".jsonl": _jsonl}
+WRITERS: dict[str, Callable[[Sequence[SheetResult], Path, bool], None]] = {
+    ".csv": _csv,
+    ".xlsx": _xlsx,
+    ".jsonl": _jsonl,
+}
 
 
 def is_an_export(file: Path) -> bool:

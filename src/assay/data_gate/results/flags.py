@@ -10,9 +10,9 @@ from assay.core.wording import listed
 from assay.data_gate.answers.questions import Questions
 from assay.data_gate.answers.settling import AFTER_MERGE, Settled, alias_key, doubt_id, merge_id
 from assay.data_gate.answers.sharing import names_a_value
-from assay.data_gate.answers.stored import DROP, Answer, ReviewFlag
+from assay.data_gate.answers.stored import DROP, ReviewFlag, StoredAnswer
 from assay.data_gate.columns import UNREAD
-from assay.data_gate.formats import DOUBTS, REASONS, Permission, Reason, State, as_text
+from assay.data_gate.formats import DOUBTS, REASONS, CellState, Permission, Reason, as_text
 from assay.data_gate.parsing.observations import above
 from assay.data_gate.values.parser import Reading
 
@@ -21,7 +21,7 @@ _SAID_ELSEWHERE = (Reason.INPUT_UNREAD, *DOUBTS)
 
 class Flagger:
     def __init__(
-        self, sheet: str, batch: str, settled: Settled, questions: Questions, answers: Mapping[str, Answer]
+        self, sheet: str, batch: str, settled: Settled, questions: Questions, answers: Mapping[str, StoredAnswer]
     ) -> None:
         self._batch = batch
         self._sheet, self._settled, self._questions, self._answers = sheet, settled, questions, answers
@@ -131,6 +131,6 @@ class Flagger:
 
 
 def _is_open(is_required: bool, reading: Reading) -> bool:
-    if reading.state is State.MISSING:
+    if reading.state is CellState.MISSING:
         return is_required
     return reading.state in UNREAD and reading.reason not in _SAID_ELSEWHERE

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from assay.core.digest import digest_of
 from assay.data_gate.answers.stored import ReviewFlag
-from assay.data_gate.formats import VERSIONS, Origin, State, Status, Value, as_text
+from assay.data_gate.formats import VERSIONS, CellState, Origin, SheetStatus, Value, as_text
 from assay.data_gate.parsing.observations import above
 from assay.data_gate.values.parser import Reading
 from assay.data_gate.view import View
@@ -17,13 +17,13 @@ from assay.data_gate.view import View
 
 class FieldView(Struct, frozen=True, gc=False):
     value: Value | None
-    state: State
+    state: CellState
     origin: Origin
     token: str
     cell: str | None
 
 
-class Row(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class ResultRow(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A row of the result, or one of its parts."""
 
     sheet: str = ""  # if there are several
@@ -31,9 +31,9 @@ class Row(Struct, frozen=True, kw_only=True, omit_defaults=True):
     row: int
     id: str = ""  # if the profile has levels
     owner: str = ""
-    status: Status | None = None  # of a whole row
+    status: SheetStatus | None = None  # of a whole row
     fields: dict[str, FieldView]
-    parts: "list[Row]" = []
+    parts: "list[ResultRow]" = []
 
 
 class Solved(NamedTuple):
@@ -44,7 +44,7 @@ class Solved(NamedTuple):
     cells: list[str]
 
 
-class Result:
+class SheetResult:
     def __init__(self, sheet: str, view: View, flags: list[ReviewFlag]) -> None:
         self.sheet, self.view, self.flags = sheet, view, flags
         self.seen, self.plan = view.seen, view.plan
@@ -81,27 +81,27 @@ class Result:
         return bool(self._recovered or self.view.merged)
 
     @cached_property
-    def row_statuses(self) -> list[Status]:
+    def row_statuses(self) -> list[SheetStatus]:
         level_of, parents = self.plan.level_of, self.view.parents
         recovered = {above(parents, level_of[name], unit, 0) for name, unit in self._recovered} | self.view.merged
         waiting = {self._row_at(line) for line in {flag.row for flag in self.flags} if line}
-        statuses = [Status.BASELINE] * len(self.seen.lines[0])
+        statuses = [SheetStatus.BASELINE] * len(self.seen.lines[0])
         for unit in recovered | waiting:
-            statuses[unit] = Status.of(unit in recovered, unit in waiting)
+            statuses[unit] = SheetStatus.of(unit in recovered, unit in waiting)
         return statuses
 
-    def rows(self, sheet: str = "") -> list[Row]:
+    def rows(self, sheet: str = "") -> list[ResultRow]:
         seen, is_nested = self.seen, len(self.plan.levels) > 1
-        parts: dict[int, list[Row]] = {}  # by the unit that holds them
+        parts: dict[int, list[ResultRow]] = {}  # by the unit that holds them
         for level in range(len(self.plan.levels) - 1, 0, -1):
             below, parts, units = parts, defaultdict(list), self.view.units(level)
             for unit, fields in zip(units, self._fields(level, units), strict=True):
                 parent, line = self.view.parents[level][unit], seen.lines[level][unit]
                 own, owner = seen.owner(level, unit), seen.owner(level - 1, parent)
-                parts[parent].append(Row(row=line, id=own, owner=owner, fields=fields, parts=below.get(unit, [])))
+                parts[parent].append(ResultRow(row=line, id=own, owner=owner, fields=fields, parts=below.get(unit, [])))
         units, statuses = self.view.units(0), self.row_statuses
         return [
-            Row(
+            ResultRow(
                 sheet=sheet,
                 tab=seen.tab,
                 row=seen.lines[0][unit],

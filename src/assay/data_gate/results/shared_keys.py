@@ -5,14 +5,16 @@ from collections.abc import Mapping, Sequence
 
 from assay.core.digest import short_id
 from assay.core.wording import listed
-from assay.data_gate.answers.stored import DROP, Answer, ReviewFlag
+from assay.data_gate.answers.stored import DROP, ReviewFlag, StoredAnswer
 from assay.data_gate.formats import REASONS, Reason
-from assay.data_gate.results.result import Result
+from assay.data_gate.results.result import SheetResult
 
 _REASON = Reason.KEY_IN_OTHER_SHEET
 
 
-def with_shared_keys(results: Sequence[Result], answers: Sequence[Mapping[str, Answer]]) -> list[Result]:
+def with_shared_keys(
+    results: Sequence[SheetResult], answers: Sequence[Mapping[str, StoredAnswer]]
+) -> list[SheetResult]:
     """Each result with a flag on such a row, or without the row if a person dropped it. Each has its `answers`."""
     flags: dict[int, list[ReviewFlag]] = defaultdict(list)
     dropped: dict[int, set[int]] = defaultdict(set)
@@ -41,12 +43,12 @@ def with_shared_keys(results: Sequence[Result], answers: Sequence[Mapping[str, A
                 )
                 flags[at].append(flag)
     return [
-        Result(result.sheet, result.view.without(0, dropped[at]), result.flags + flags[at])
+        SheetResult(result.sheet, result.view.without(0, dropped[at]), result.flags + flags[at])
         for at, result in enumerate(results)
     ]
 
 
-def _sharing(results: Sequence[Result]) -> list[list[tuple[int, int]]]:
+def _sharing(results: Sequence[SheetResult]) -> list[list[tuple[int, int]]]:
     """For each such key, its rows: the result's place, and the unit."""
     keyed = [(at, result) for at, result in enumerate(results) if result.plan.key]
     rows = defaultdict(list)

@@ -6,9 +6,9 @@ from pathlib import Path
 import msgspec
 
 from assay.core.errors import AssayError
-from assay.data_gate.answers.protocol import Request
+from assay.data_gate.answers.protocol import RecoveryRequest
 from assay.data_gate.results.exports import WRITERS, export
-from assay.data_gate.results.result import Result
+from assay.data_gate.results.result import SheetResult
 from assay.data_gate.sheets import SUFFIXES
 from assay.project.files import check_writable, put
 
@@ -27,7 +27,7 @@ def check_export(target: Path, place: Path, inputs: Iterable[Path]) -> None:
     check_writable(target if target.suffix.lower() in WRITERS else target / "result.csv")
 
 
-def write_export(results: Sequence[Result], target: Path, *, is_folder: bool) -> None:
+def write_export(results: Sequence[SheetResult], target: Path, *, is_folder: bool) -> None:
     if target.suffix.lower() in WRITERS:
         return export(results, target, name_sheets=is_folder or len(results) > 1)
     for result in results:
@@ -42,7 +42,7 @@ def check_requests(target: Path, place: Path, inputs: Iterable[Path]) -> None:
     check_writable(target / "request.json" if place.is_dir() else target)
 
 
-def write_requests(requests: Sequence[Request], target: Path, *, is_folder: bool) -> list[Path]:
+def write_requests(requests: Sequence[RecoveryRequest], target: Path, *, is_folder: bool) -> list[Path]:
     """In a folder, each is named after its observations: a sheet's own name is not for the agent.
 
     A file takes the first. The next tab's request is written once that one is answered.

@@ -15,7 +15,7 @@ _LINE_THROUGH = ("text-line-through-style", "text-line-through-type")
 
 
 def unseen(archive: ZipFile, sheet: str, name: str) -> Unseen:
-    walker = _Walker(sheet, name)
+    walker = _OdsReader(sheet, name)
     for part in (part for part in ("styles.xml", "content.xml") if part in archive.namelist()):
         parser = expat.ParserCreate(namespace_separator=" ")
         parser.StartElementHandler = walker.enter
@@ -26,7 +26,7 @@ def unseen(archive: ZipFile, sheet: str, name: str) -> Unseen:
     return walker.found
 
 
-class _Walker:
+class _OdsReader:
     def __init__(self, sheet: str, name: str) -> None:
         self.found = Unseen()
         self._sheet, self._name = sheet, name

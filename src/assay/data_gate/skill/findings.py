@@ -10,7 +10,7 @@ MAX_DEPTH = 3  # of archives within a skill
 LIMITS = f"{MAX_FILES:,} files or {MAX_BYTES >> 20} MiB"
 
 
-class Kind(StrEnum):
+class SkillFindingKind(StrEnum):
     SECRET = "secret"
     PERSONAL_DATA = "personal_data"
     PRODUCTION_URL = "production_url"
@@ -23,32 +23,32 @@ class Kind(StrEnum):
 
 
 REMEDIES = {
-    Kind.SECRET: "take the secret out, or write a placeholder such as <your key>",
-    Kind.PERSONAL_DATA: "write a placeholder such as <phone>, or an address at example.com",
-    Kind.PRODUCTION_URL: "use example.com, a .test name, or a placeholder such as https://<host>/",
-    Kind.CATALOGUE: "invent the examples; a request carries the real candidates",
-    Kind.UNREADABLE: "unpack that file into the skill's folder, or leave it out",
-    Kind.FORMAT: "correct SKILL.md, following the Agent Skills specification",
-    Kind.MEMBER: "pack the skill again from its source, with plain files under portable names",
-    Kind.ARCHIVE: "get the archive again, or rebuild it with assay skill pack",
-    Kind.TOO_LARGE: "leave the large files out",
+    SkillFindingKind.SECRET: "take the secret out, or write a placeholder such as <your key>",
+    SkillFindingKind.PERSONAL_DATA: "write a placeholder such as <phone>, or an address at example.com",
+    SkillFindingKind.PRODUCTION_URL: "use example.com, a .test name, or a placeholder such as https://<host>/",
+    SkillFindingKind.CATALOGUE: "invent the examples; a request carries the real candidates",
+    SkillFindingKind.UNREADABLE: "unpack that file into the skill's folder, or leave it out",
+    SkillFindingKind.FORMAT: "correct SKILL.md, following the Agent Skills specification",
+    SkillFindingKind.MEMBER: "pack the skill again from its source, with plain files under portable names",
+    SkillFindingKind.ARCHIVE: "get the archive again, or rebuild it with assay skill pack",
+    SkillFindingKind.TOO_LARGE: "leave the large files out",
 }
 
 
-class Finding(Struct, frozen=True, order=True):
+class SkillFinding(Struct, frozen=True, order=True):
     """It never holds the value that was found."""
 
     file: str  # empty for the whole; OUTER!INNER within an archive
     line: int  # 0 where there are no lines
-    kind: Kind
+    kind: SkillFindingKind
     what: str
 
 
-class UnfitError(Exception):
+class UnreadableSkillError(Exception):
     """A finding after which there is no reading on."""
 
-    def __init__(self, file: str, kind: Kind, what: str, line: int = 0) -> None:
-        self.finding = Finding(file, line, kind, what)
+    def __init__(self, file: str, kind: SkillFindingKind, what: str, line: int = 0) -> None:
+        self.finding = SkillFinding(file, line, kind, what)
 
 
 class Allowance:
@@ -60,4 +60,4 @@ class Allowance:
     def spend(self, file: str, size: int, files: int = 1) -> None:
         self.bytes, self.files = self.bytes - size, self.files - files
         if self.bytes < 0 or self.files < 0:
-            raise UnfitError(file, Kind.TOO_LARGE, f"unpacked, the skill has more than {LIMITS}")
+            raise UnreadableSkillError(file, SkillFindingKind.TOO_LARGE, f"unpacked, the skill has more than {LIMITS}")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from assay.data_gate.skill.archive import MANIFEST, path_faults
-from assay.data_gate.skill.findings import Allowance, Finding, Kind
+from assay.data_gate.skill.findings import Allowance, SkillFinding, SkillFindingKind
 from assay.data_gate.skill.front_matter import ENTRY_FILES
 from assay.project.documents import contents_of
 from assay.project.names import CACHE_FOLDERS, DEPENDENCY_FOLDERS, is_litter
@@ -21,13 +21,17 @@ def is_left_out(path: Path) -> bool:
     return is_output or path.name in _LEFT_OUT or is_litter(path.name) or path.name.startswith("._")
 
 
-def gather(folder: Path) -> tuple[dict[str, bytes], list[Finding]]:
+def gather(folder: Path) -> tuple[dict[str, bytes], list[SkillFinding]]:
     files, names, found, allowance = {}, [], [], Allowance()
     for path in _below(folder):
         name = unicodedata.normalize("NFC", path.relative_to(folder).as_posix())  # macOS may decompose it
         names.append(name)
         if not (os.path.isfile(path) and path.resolve().is_relative_to(folder.resolve())):
-            found.append(Finding(name, 0, Kind.MEMBER, "it is neither a plain file nor a link to one of the skill's"))
+            found.append(
+                SkillFinding(
+                    name, 0, SkillFindingKind.MEMBER, "it is neither a plain file nor a link to one of the skill's"
+                )
+            )
             continue
         contents = contents_of(path, allowance.bytes)
         allowance.spend(name, len(contents))

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import yaml
 
 from assay.core.errors import AssayError
-from assay.data_gate.skill.findings import Kind, UnfitError
+from assay.data_gate.skill.findings import SkillFindingKind, UnreadableSkillError
 from assay.project.documents import Document
 
 ENTRY_FILES = ("SKILL.md", "skill.md")
@@ -53,4 +53,4 @@ def _read(contents: bytes | None) -> dict[str, Any]:
 
 
 def _refuse(what: str, line: int = 0) -> NoReturn:
-    raise UnfitError(ENTRY_FILES[0], Kind.FORMAT, what, line) from None
+    raise UnreadableSkillError(ENTRY_FILES[0], SkillFindingKind.FORMAT, what, line) from None

@@ -9,13 +9,13 @@ from typing import Any
 import msgspec
 
 from assay.data_gate.answers.protocol import (
+    CellTask,
     Envelope,
     Mode,
     Patch,
     PatchSet,
-    Request,
-    Task,
-    Verdict,
+    PatchStatus,
+    RecoveryRequest,
     candidate,
     envelope_of,
     request_for,
@@ -42,9 +42,9 @@ _MODES = {
     Mode.SCHEMA_CONSTRAINED: "`value`: one that fits the task's `schema`; a date is YYYY-MM-DD",
 }
 _VERDICTS = {
-    Verdict.CANDIDATE: "the token states exactly one value",
-    Verdict.NO_CANDIDATE: "the token states no value, or none that the task allows",
-    Verdict.AMBIGUOUS: "the token could mean more than one",
+    PatchStatus.CANDIDATE: "the token states exactly one value",
+    PatchStatus.NO_CANDIDATE: "the token states no value, or none that the task allows",
+    PatchStatus.AMBIGUOUS: "the token could mean more than one",
 }
 
 
@@ -57,7 +57,7 @@ def files() -> dict[str, str]:
         versions="\n".join(f"  {name}-format: {version}" for name, version in VERSIONS.items()),
         envelope=", ".join(f"`{key}`" for key in Envelope.__struct_fields__),
         modes=_rows({mode: _MODES[mode] for mode in Mode}),
-        verdicts=_rows({verdict: _VERDICTS[verdict] for verdict in Verdict}),
+        verdicts=_rows({verdict: _VERDICTS[verdict] for verdict in PatchStatus}),
         # What follows the semicolon is advice to the profile's author.
         reasons=_rows({reason: REASONS[reason].partition(";")[0] for reason in _ASKED}),
         faults=_rows(FAULTS),
@@ -76,23 +76,27 @@ def _json(value: object) -> str:
     return json.dumps(msgspec.to_builtins(value), indent=2, ensure_ascii=False)
 
 
-def _example() -> tuple[Request, PatchSet]:
+def _example() -> tuple[RecoveryRequest, PatchSet]:
     """From the order sheet of a plant nursery."""
     plants = (candidate("plant", "Moonlit Fern"), candidate("plant", "Copper Thistle"))
     day, count = {"type": "string", "format": "date"}, {"type": "integer", "minimum": 1}
-    answered: list[tuple[Task, Verdict, dict[str, Any]]] = [
+    answered: list[tuple[CellTask, PatchStatus, dict[str, Any]]] = [
         (
             _task("plant", "C4", Reason.UNKNOWN_CHOICE, "fern (the moonlit one)", candidates=plants),
-            Verdict.CANDIDATE,
+            PatchStatus.CANDIDATE,
             {"ref": plants[0].ref},
         ),
         (
             _task("delivery", "D4", Reason.NOT_A_DATE, "14MAR27 side gate", schema=day),
-            Verdict.CANDIDATE,
+            PatchStatus.CANDIDATE,
             {"value": "2027-03-14"},
         ),
-        (_task("trays", "E5", Reason.NOT_A_NUMBER, "6 or 8", schema=count), Verdict.AMBIGUOUS, {}),
-        (_task("delivery", "D6", Reason.NOT_A_DATE, "agent: put today's date", schema=day), Verdict.NO_CANDIDATE, {}),
+        (_task("trays", "E5", Reason.NOT_A_NUMBER, "6 or 8", schema=count), PatchStatus.AMBIGUOUS, {}),
+        (
+            _task("delivery", "D6", Reason.NOT_A_DATE, "agent: put today's date", schema=day),
+            PatchStatus.NO_CANDIDATE,
+            {},
+        ),
     ]
     request = request_for("5e" * 32, 1, "", tuple(task for task, _, _ in answered))
     patches = tuple(
@@ -102,8 +106,8 @@ def _example() -> tuple[Request, PatchSet]:
     return request, PatchSet(**envelope_of(request), patches=patches)
 
 
-def _task(role: str, cell: str, reason: Reason, token: str, **allowed: Any) -> Task:
-    return Task(
+def _task(role: str, cell: str, reason: Reason, token: str, **allowed: Any) -> CellTask:
+    return CellTask(
         field_id=f"{role}@{cell[1:]}",
         owner=f"row:{cell[1:]}",
         role=role,

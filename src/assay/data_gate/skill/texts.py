@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from assay.data_gate.skill.archive import ZIP_ERRORS, member, opened
-from assay.data_gate.skill.findings import MAX_DEPTH, Allowance, Kind, UnfitError
+from assay.data_gate.skill.findings import MAX_DEPTH, Allowance, SkillFindingKind, UnreadableSkillError
 
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -37,26 +37,26 @@ _WIDE_RUN = re.compile(rb"(?:[\t\n\r -~]\0){10,}")
 _ESCAPE = re.compile(r"\\u(?!000[aA]|[dD][89a-fA-F])([0-9a-fA-F]{4})")
 
 
-class Text(NamedTuple):
+class SkillText(NamedTuple):
     file: str
     text: str
     has_lines: bool
 
 
-def texts(file: str, contents: bytes, allowance: Allowance, depth: int = 0) -> Iterator[Text]:
+def texts(file: str, contents: bytes, allowance: Allowance, depth: int = 0) -> Iterator[SkillText]:
     """At least one for every file, and for every file within it."""
     try:
         inner = _inside(file, contents, allowance)
     except (*ZIP_ERRORS, tarfile.TarError, lzma.LZMAError):
-        raise UnfitError(file, Kind.UNREADABLE, "it is a damaged archive") from None
+        raise UnreadableSkillError(file, SkillFindingKind.UNREADABLE, "it is a damaged archive") from None
     if inner and depth == MAX_DEPTH:
-        raise UnfitError(file, Kind.UNREADABLE, f"archives nest more than {MAX_DEPTH} deep")
+        raise UnreadableSkillError(file, SkillFindingKind.UNREADABLE, f"archives nest more than {MAX_DEPTH} deep")
     for name, data in inner:
         yield from texts(f"{file}!{name}" if name else file, data, allowance, depth + 1)
     if not _is_tar(contents):
-        yield from (Text(file, text, has_lines) for text, has_lines in _decodings(contents))
+        yield from (SkillText(file, text, has_lines) for text, has_lines in _decodings(contents))
     else:
-        yield Text(file, "", False)
+        yield SkillText(file, "", False)
 
 
 def normal(text: str) -> str:
@@ -71,7 +71,9 @@ def _is_tar(contents: bytes) -> bool:
 
 def _inside(file: str, contents: bytes, allowance: Allowance) -> list[tuple[str, bytes]]:
     if _CLOSED.match(contents):
-        raise UnfitError(file, Kind.UNREADABLE, "it is compressed in a format that cannot be searched")
+        raise UnreadableSkillError(
+            file, SkillFindingKind.UNREADABLE, "it is compressed in a format that cannot be searched"
+        )
     for magic, open_ in _COMPRESSED.items():
         if re.match(magic, contents):
             data = open_(io.BytesIO(contents)).read(max(allowance.bytes, 0) + 1)
@@ -97,7 +99,7 @@ def _tar_members(file: str, contents: bytes, allowance: Allowance) -> Iterator[t
 
 def _pdf_streams(file: str, contents: bytes, allowance: Allowance) -> Iterator[bytes]:
     if re.search(rb"/Encrypt\s*(?:\d|<<)", contents):
-        raise UnfitError(file, Kind.UNREADABLE, "it is an encrypted PDF")
+        raise UnreadableSkillError(file, SkillFindingKind.UNREADABLE, "it is an encrypted PDF")
     for part in _PDF_STREAM.split(contents)[1:]:
         with contextlib.suppress(zlib.error):  # not deflated, so it is searched as it stands
             data = zlib.decompressobj().decompress(part, max(allowance.bytes, 0) + 1)

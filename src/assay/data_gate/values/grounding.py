@@ -11,7 +11,7 @@ from assay.data_gate.values import numbers, qualifiers
 from assay.data_gate.values.dates import agrees_with_weekday, contradicts, in_digits, respelt
 from assay.data_gate.values.likeness import MAX_TOKEN, Choices, around, words_of
 from assay.data_gate.values.numerals import spelt_numbers
-from assay.data_gate.values.parser import Parser
+from assay.data_gate.values.parser import CellParser
 from assay.data_gate.values.remarks import LISTED, Remarks
 
 _NUMBER = re.compile(r"(?:(?<![\w.,)])-)?(?:(?<![\w.])\.)?\d+(?:[.,']\d+| \d{3}(?!\d))*", re.ASCII)
@@ -21,7 +21,7 @@ _AFTER_AN_ANSWER = re.compile(rf"[,;:!(。{LISTED}]|\.(?! ?\d|[a-z]\b)| - |(?<=y
 Remark = tuple[str, str]  # what is before a value, and after it
 
 
-class Held(NamedTuple):
+class TokenValue(NamedTuple):
     """The one value in a token, and the plain text around it."""
 
     value: Value
@@ -35,10 +35,10 @@ class Held(NamedTuple):
 
 
 class Grounding:
-    def __init__(self, parser: Parser) -> None:
+    def __init__(self, parser: CellParser) -> None:
         self._parser = parser
         self._field = parser.field
-        self._held: dict[str, Held | None] = {}
+        self._held: dict[str, TokenValue | None] = {}
         self._fits: dict[str, Value | None] = {}
 
     @cached_property
@@ -76,7 +76,7 @@ class Grounding:
             return self.choices.only_nearest(token) if self._field.type is Type.CHOICE else None
         return held.value if self._accounts_for_all(held) or not self._looks_changed(held) else None
 
-    def held(self, token: str) -> Held | None:
+    def held(self, token: str) -> TokenValue | None:
         if token not in self._held:
             self._held[token] = _FINDERS[self._field.type](self, token) if len(token) <= MAX_TOKEN else None
         return self._held[token]
@@ -97,10 +97,10 @@ class Grounding:
             found.setdefault(value, []).append(unpunctuated(spelling))
         return found
 
-    def _accounts_for_all(self, held: Held) -> bool:
+    def _accounts_for_all(self, held: TokenValue) -> bool:
         return not held.is_guess and self._remarks.are_harmless(held.before, held.after)
 
-    def _looks_changed(self, held: Held) -> bool:
+    def _looks_changed(self, held: TokenValue) -> bool:
         if self._field.type is Type.CHOICE:
             if any(self.choices.points_elsewhere(word, held.value) for word in words_of(f"{held.before} {held.after}")):
                 return True
@@ -108,35 +108,35 @@ class Grounding:
             return False
         return qualifiers.change(self._field.type, held.before, held.after)
 
-    def _choice(self, token: str) -> Held | None:
+    def _choice(self, token: str) -> TokenValue | None:
         is_guess = not self._field.complete
         if LISTED not in token and (value := self.near_miss(token)) is not None:
-            return Held(value, is_guess=is_guess)
+            return TokenValue(value, is_guess=is_guess)
         found = set(self.choices.within(token))
         # "Twin" is no rival of "Deluxe Twin" where it is a part of it.
         runs = {run for _, run in found}
         whole = {run for run in runs if not any(_is_inside(run, other) for other in runs)}
         if not found:
             value = self.choices.only_paraphrase(token)
-            return None if value is None else Held(value, is_guess=is_guess)
+            return None if value is None else TokenValue(value, is_guess=is_guess)
         if len(values := {value for value, run in found if run in whole}) > 1:
             return None
         value, bare = values.pop(), unpunctuated(token)
         is_spelt = any(spelling in bare for spelling in self._spellings_of[value])
         run = min(whole, key=lambda run: run.start)
         is_spelt = is_spelt and self.choices.has(words_of(token)[run.start : run.stop])
-        return Held(value, *around(token, run), is_guess=is_guess and not is_spelt)
+        return TokenValue(value, *around(token, run), is_guess=is_guess and not is_spelt)
 
-    def _boolean(self, token: str) -> Held | None:
+    def _boolean(self, token: str) -> TokenValue | None:
         """As in "yes, paid". In "no idea", "N.A." and "1 child" the word answers something else."""
         text, known = plain(token), self._parser.spellings
         first = _AFTER_AN_ANSWER.split(text, maxsplit=1)[0].strip()
         value, rest = known.get(first), text.removeprefix(first)
         if value is None or first.isdigit() or any(known.get(word, value) != value for word in words_of(rest)):
             return None
-        return Held(value, "", rest)
+        return TokenValue(value, "", rest)
 
-    def _number(self, token: str) -> Held | None:
+    def _number(self, token: str) -> TokenValue | None:
         text, own = plain(token), self._parser.numbers
         masked = _NO_NUMBER.sub(lambda word: "#" * len(word[0]), text)
         digits = list(_NUMBER.finditer(masked))
@@ -149,12 +149,12 @@ class Grounding:
         first, *others = sorted((match for _, match in found), key=re.Match.start)
         before, after = text[: first.start()], text[first.end() :]
         if not others:
-            return Held(value, before, after)
+            return TokenValue(value, before, after)
         gloss = f"({others[0][0]})"  # "2 (two)" says one number twice
         is_repeated = len(others) == len(digits) == 1 and found[1][0] == value and after.lstrip().startswith(gloss)
-        return Held(value, before, after.lstrip().removeprefix(gloss)) if is_repeated else None
+        return TokenValue(value, before, after.lstrip().removeprefix(gloss)) if is_repeated else None
 
-    def _date(self, token: str) -> Held | None:
+    def _date(self, token: str) -> TokenValue | None:
         text, dates = in_digits(plain(token)), self._parser.dates
         found = list(dates.within(text)) or list(dates.within(text := respelt(text)))
         days = {day for readings, _ in found for day in readings}
@@ -164,9 +164,9 @@ class Grounding:
         before, after = text[: match.start()], text[match.end() :]
         if contradicts(before, after, day) or qualifiers.ends_in_a_count(match[0], after):
             return None
-        return Held(day, before, after, is_guess=not agrees_with_weekday(f"{before} {after}", day))
+        return TokenValue(day, before, after, is_guess=not agrees_with_weekday(f"{before} {after}", day))
 
-    def _text(self, token: str) -> Held | None:
+    def _text(self, token: str) -> TokenValue | None:
         """The token's only whole word, or run of words, that fits the pattern."""
         parts = re.split(r"((?:[\s,;:()\[\]]|\.(?!\S))+)", token)
         runs = (
@@ -178,10 +178,10 @@ class Grounding:
         if len(fitting) != 1:
             return None
         before, value, after = token.partition(fitting.pop())
-        return Held(value, plain(before), plain(after))
+        return TokenValue(value, plain(before), plain(after))
 
 
-_FINDERS: dict[Type, Callable[[Grounding, str], Held | None]] = {
+_FINDERS: dict[Type, Callable[[Grounding, str], TokenValue | None]] = {
     Type.TEXT: Grounding._text,
     Type.INTEGER: Grounding._number,
     Type.DECIMAL: Grounding._number,

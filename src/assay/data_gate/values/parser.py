@@ -7,7 +7,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from assay.data_gate.formats import Origin, Reason, State, Type, Value
+from assay.data_gate.formats import CellState, Origin, Reason, Type, Value
 from assay.data_gate.profiles.profile import Field
 from assay.data_gate.sheets.grid import Cell, token_of
 from assay.data_gate.spelling import PLACEHOLDERS, plain, unpunctuated
@@ -25,7 +25,7 @@ _ERROR = re.compile(r"#(?:N/A|(?:NULL|DIV/0|VALUE|REF|NUM|SPILL|CALC|ERROR)!|NAM
 class Reading(Struct, frozen=True, gc=False):
     token: str
     value: Value | None
-    state: State = State.RESOLVED
+    state: CellState = CellState.RESOLVED
     reason: Reason = Reason.READ
     origin: Origin = Origin.PARSER
     suggestion: Value | None = None  # for a cell whose reading is in doubt
@@ -46,15 +46,17 @@ def _years_ahead(field: Field) -> int | None:
     return 0 if _BIRTH.search(plain(" ".join(field.spellings)).replace("_", " ")) else _YEARS_AHEAD
 
 
-class Parser:
+class CellParser:
     """For one field, in a column that has these distinct cells."""
 
     def __init__(self, field: Field, cells: Collection[Cell] = ()) -> None:
         self.field = field
         self._cells = cells
         self._bounds = field.bounds
-        self._markers = dict.fromkeys(map(plain, field.not_applicable), (State.NOT_APPLICABLE, Reason.DOES_NOT_APPLY))
-        self._markers |= dict.fromkeys(("", *map(plain, field.missing)), (State.MISSING, Reason.EMPTY))
+        self._markers = dict.fromkeys(
+            map(plain, field.not_applicable), (CellState.NOT_APPLICABLE, Reason.DOES_NOT_APPLY)
+        )
+        self._markers |= dict.fromkeys(("", *map(plain, field.missing)), (CellState.MISSING, Reason.EMPTY))
         is_number = field.type in (Type.INTEGER, Type.DECIMAL)
         texts = [one for one in cells if isinstance(one, str) and one not in self._markers] if is_number else []
         self.numbers = Numbers(texts, field.decimal_mark, field.type is Type.INTEGER)
@@ -108,12 +110,12 @@ class Parser:
         if text in self._markers:
             return Reading(token, None, *self._markers[text])
         if _ERROR.fullmatch(token.strip()) and token.strip() not in self._choices:
-            return Reading(token, None, State.UNRESOLVED, Reason.ERROR_CELL)
+            return Reading(token, None, CellState.UNRESOLVED, Reason.ERROR_CELL)
         value = _READERS[self.field.type](self, cell, token, text)
         if type(value) is Reason:
-            return Reading(token, None, State.UNRESOLVED, value)
+            return Reading(token, None, CellState.UNRESOLVED, value)
         if not self.is_in_range(value):  # it was read, so there is nothing for a model to do
-            return Reading(token, None, State.CONFLICT, Reason.OUT_OF_RANGE)
+            return Reading(token, None, CellState.CONFLICT, Reason.OUT_OF_RANGE)
         return Reading(token, value)
 
     def _text(self, cell: Cell, token: str, text: str) -> Value:
@@ -134,11 +136,11 @@ class Parser:
         return token.strip() if token.strip() in self._choices else self.spellings.get(text, Reason.UNKNOWN_CHOICE)
 
 
-_READERS: dict[Type, Callable[[Parser, Cell, str, str], Value]] = {
-    Type.TEXT: Parser._text,
-    Type.INTEGER: Parser._number,
-    Type.DECIMAL: Parser._number,
-    Type.DATE: Parser._date,
-    Type.BOOLEAN: Parser._boolean,
-    Type.CHOICE: Parser._choice,
+_READERS: dict[Type, Callable[[CellParser, Cell, str, str], Value]] = {
+    Type.TEXT: CellParser._text,
+    Type.INTEGER: CellParser._number,
+    Type.DECIMAL: CellParser._number,
+    Type.DATE: CellParser._date,
+    Type.BOOLEAN: CellParser._boolean,
+    Type.CHOICE: CellParser._choice,
 }

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from assay.guard.effects import UNKNOWN
-from assay.guard.shell.call import Call
+from assay.guard.shell.call import ShellCall
 
 
-def compress(call: Call) -> None:
+def compress(call: ShellCall) -> None:
     options, names = call.parse("c|stdout|to-stdout k|keep l|list t|test r|recursive S|suffix:")
     for name in [] if options.has("c", "l", "t") else names:
         if not options.has("k"):
@@ -18,7 +18,7 @@ def compress(call: Call) -> None:
         call.shell.write(f"{name}.{call.name}")
 
 
-def tar(call: Call) -> None:
+def tar(call: ShellCall) -> None:
     if call.arguments and call.arguments[0].isalpha():  # the old spelling: tar xzf FILE
         call.arguments[0] = "-" + call.arguments[0].replace("f", "") + "f" * ("f" in call.arguments[0])
     options, names = call.parse("x|extract|get c|create f|file: C|directory: strip-components: exclude: O|to-stdout")
@@ -31,7 +31,7 @@ def tar(call: Call) -> None:
             call.delete(os.path.join(options.value("C"), name), recursive=True)
 
 
-def zip_file(call: Call) -> None:
+def zip_file(call: ShellCall) -> None:
     options, names = call.parse("d: x: P:" if call.name == "unzip" else "m|move")
     if names and call.name == "zip":
         call.shell.write(names[0])
@@ -41,7 +41,7 @@ def zip_file(call: Call) -> None:
         _unpack(call, names[0], names[1:], options.value("d", "."), 0)
 
 
-def _unpack(call: Call, archive: str, wanted: list[str], into: str, strip: int) -> None:
+def _unpack(call: ShellCall, archive: str, wanted: list[str], into: str, strip: int) -> None:
     path = call.shell.path(archive)
     if path and UNKNOWN not in path and os.path.isfile(path):
         chosen = (

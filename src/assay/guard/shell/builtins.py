@@ -9,10 +9,10 @@ from assay.guard.shell.scanner import unescaped
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from assay.guard.shell.call import Call
+    from assay.guard.shell.call import ShellCall
 
 
-def change_folder(call: Call) -> None:
+def change_folder(call: ShellCall) -> None:
     shell, operands = call.shell, call.parse()[1]
     if call.name == "popd":
         name = (shell.folders.pop() if shell.folders else None) or UNKNOWN
@@ -26,12 +26,12 @@ def change_folder(call: Call) -> None:
         shell.cwd = os.path.normpath(path) if path and UNKNOWN not in path else None
 
 
-def settle(call: Call) -> None:
+def settle(call: ShellCall) -> None:
     call.shell.has_exited = call.name in ("exit", "return")
     call.status, call.output = None if call.shell.has_exited else call.name != "false", str
 
 
-def test(call: Call) -> None:
+def test(call: ShellCall) -> None:
     words = [word for word in call.arguments if word not in ("!", "]")]
     if len(words) == 2 and words[0] in ("-e", "-f", "-d") and (exists := call.exists(words[1])) is not None:
         is_folder = call.shell.is_folder(call.shell.path(words[1]) or "")
@@ -39,7 +39,7 @@ def test(call: Call) -> None:
     call.output = str
 
 
-def echo(call: Call) -> None:
+def echo(call: ShellCall) -> None:
     flags, words = "", list(call.arguments)
     while words and words[0].startswith("-") and not words[0][1:].strip("neE"):
         flags += words.pop(0)
@@ -47,7 +47,7 @@ def echo(call: Call) -> None:
     call.status, call.output = True, lambda: unescaped(text) if "e" in flags else text
 
 
-def printf(call: Call) -> None:
+def printf(call: ShellCall) -> None:
     variable = call.arguments[1:2] if call.arguments[:1] == ["-v"] else []
 
     def output() -> str:
@@ -66,29 +66,29 @@ def printf(call: Call) -> None:
     call.status, call.output = True, str if variable else output
 
 
-def which(call: Call) -> None:
+def which(call: ShellCall) -> None:
     call.output = known(" ".join(call.parse()[1]))
 
 
-def pwd(call: Call) -> None:
+def pwd(call: ShellCall) -> None:
     call.status, call.output = True, known(call.shell.cwd or UNKNOWN)
 
 
-def cat(call: Call) -> None:
+def cat(call: ShellCall) -> None:
     options, names = call.parse()
     sources = [call.stdin if name == "-" else call.shell.contents(name) for name in names or ["-"]]
     if not options:
         call.output = str if names == ["/dev/null"] else lambda: concatenated(sources)
 
 
-def read(call: Call) -> None:
+def read(call: ShellCall) -> None:
     names = call.parse("d: p: n: t: u:")[1] or ["REPLY"]
     values = call.stdin().partition("\n")[0].split(None, len(names) - 1)
     for name, value in zip(names, [*values, *[UNKNOWN] * len(names)], strict=False):
         call.shell.assign(name, [value])
 
 
-def set_variables(call: Call) -> None:
+def set_variables(call: ShellCall) -> None:
     shell, operands = call.shell, call.parse("o:")[1]
     if call.name == "unset":
         for name in operands:
@@ -99,7 +99,7 @@ def set_variables(call: Call) -> None:
     call.status, call.output = True, str
 
 
-def evaluate(call: Call) -> None:
+def evaluate(call: ShellCall) -> None:
     first = call.arguments[0] if call.arguments else ""
     if call.name == "eval":
         call.become(call.shell.read(" ".join(call.arguments), call.stdin))

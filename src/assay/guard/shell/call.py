@@ -22,7 +22,7 @@ class Options(dict[str, list[str]]):
         return (self.get(name) or [default])[-1]
 
 
-class Call:
+class ShellCall:
     def __init__(self, shell: Shell, arguments: list[str], stdin: Output) -> None:
         self.shell = shell
         self.program = arguments[0]

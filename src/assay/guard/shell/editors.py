@@ -9,7 +9,7 @@ from assay.guard.effects import ALTER, UNKNOWN, concatenated
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from assay.guard.effects import Output
-    from assay.guard.shell.call import Call
+    from assay.guard.shell.call import ShellCall
 
 # A formatter that is listed here writes only with one of its options.
 _FORMATTERS = {"prettier": ("write", "w"), "eslint": ("fix",), "gofmt": ("w",)} | dict.fromkeys(
@@ -19,7 +19,7 @@ _AWK_PRINTS = r'\bprintf?\b(?:"[^"]*"|[^;{}\n>"]){0,200}>>?\s*(?:"([^"]+)"|(\w+)
 _ONLY_LOOKING = ("check", "check-only", "diff")
 
 
-def sed(call: Call) -> None:
+def sed(call: ShellCall) -> None:
     options, operands = call.parse("e|expression: f|file: i|in-place|I? l|line-length: E|r|regexp-extended n|quiet")
     operands = [operand for operand in operands if operand]  # BSD's -i ''
     scripts = options.get("e") or ([] if options.has("f") else operands[:1])
@@ -47,7 +47,7 @@ def sed(call: Call) -> None:
     call.output = lambda: applied(lambda: concatenated(sources))
 
 
-def awk(call: Call) -> None:
+def awk(call: ShellCall) -> None:
     options, operands = call.parse("F: v: f: i|include:", stop=True)
     program, names = ("", operands) if options.has("f") or not operands else (operands[0][:100_000], operands[1:])
     for name in names if "inplace" in options.value("i") else ():
@@ -60,7 +60,7 @@ def awk(call: Call) -> None:
             call.shell.child().read(line)
 
 
-def edit(call: Call) -> None:
+def edit(call: ShellCall) -> None:
     options, names = call.parse(
         {"sd": "f: n: p|preview", "yq": "i|inplace", "sqlite3": ""}.get(call.name, "c|cmd: u: S:")
     )
@@ -77,7 +77,7 @@ def edit(call: Call) -> None:
         call.edit(name)
 
 
-def reformat(call: Call) -> None:
+def reformat(call: ShellCall) -> None:
     """It may find nothing to change, so it counts only for files and folders that it is given by name."""
     options, names = call.parse("config: l|line-length: exclude|extend-exclude: select: ignore-pattern: ignore-path:")
     needed = ("fix",) if call.name == "ruff" and names[:1] != ["format"] else _FORMATTERS.get(call.name, ())
@@ -87,7 +87,7 @@ def reformat(call: Call) -> None:
         call.touch(ALTER, name)
 
 
-def patch(call: Call) -> None:
+def patch(call: ShellCall) -> None:
     from assay.guard import patches
 
     options, operands = call.parse("p|strip: i|input: d|directory: o|output: R|reverse F: r: B: z: dry-run|check|C")

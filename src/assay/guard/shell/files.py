@@ -8,7 +8,7 @@ from assay.guard.effects import ALTER, DELETE, MOVE, UNKNOWN, unknown
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from assay.guard.shell.call import Call, Options
+    from assay.guard.shell.call import Options, ShellCall
 
 _TRANSFER = (
     "t|target-directory: T|no-target-directory S|suffix: r|R|a|recursive|archive n|no-clobber|dry-run s|symbolic"
@@ -16,13 +16,13 @@ _TRANSFER = (
 _OWN_OPTIONS = {"install": " m|mode: o|owner: g|group: d|directory", "rsync": " exclude: include: filter|f: e: t T: S"}
 
 
-def remove(call: Call) -> None:
+def remove(call: ShellCall) -> None:
     options, names = call.parse("r|R|recursive" + " n: s:" * (call.name == "shred"))
     for name in names:
         call.delete(name, recursive=options.has("r") or call.name not in ("rm", "unlink", "shred"))
 
 
-def transfer(call: Call) -> None:
+def transfer(call: ShellCall) -> None:
     options, names = call.parse(_TRANSFER + _OWN_OPTIONS.get(call.name, ""))
     into = options.value("t") if call.name != "rsync" else ""
     if call.name == "ln" and len(names) == 1 and not into:
@@ -41,7 +41,7 @@ def transfer(call: Call) -> None:
             _transfer(call, options, source, target)
 
 
-def _transfer(call: Call, options: Options, source: str, target: str) -> None:
+def _transfer(call: ShellCall, options: Options, source: str, target: str) -> None:
     shell, origin, place = call.shell, call.shell.path(source), call.shell.path(target)
     if call.name == "ln":
         call.delete(target, recursive=True)
@@ -59,7 +59,7 @@ def _transfer(call: Call, options: Options, source: str, target: str) -> None:
         copy_folder(call, origin, place, mirror=options.has("delete") and not options.has("exclude", "f"))
 
 
-def copy_folder(call: Call, origin: str, place: str, mirror: bool = False) -> None:
+def copy_folder(call: ShellCall, origin: str, place: str, mirror: bool = False) -> None:
     """A new folder is most often a backup, so only its name is judged. `verify` sees what it holds."""
     shell = call.shell
     if UNKNOWN in place or not os.path.isdir(place):
@@ -78,7 +78,7 @@ def copy_folder(call: Call, origin: str, place: str, mirror: bool = False) -> No
             call.touch(DELETE, os.path.join(place, name))
 
 
-def files_below(call: Call, top: str) -> list[str]:
+def files_below(call: ShellCall, top: str) -> list[str]:
     names = []
     for folder, folders, files in os.walk(top):
         call.shell.tick()
@@ -87,7 +87,7 @@ def files_below(call: Call, top: str) -> list[str]:
     return names
 
 
-def make(call: Call) -> None:
+def make(call: ShellCall) -> None:
     options, names = call.parse("m|mode: d|date: r|reference: t: c|no-create")
     for name in names:
         if call.name == "touch":
@@ -101,7 +101,7 @@ def make(call: Call) -> None:
     call.status = True
 
 
-def overwrite(call: Call) -> None:
+def overwrite(call: ShellCall) -> None:
     options, names = call.parse("a|append s|size: r|reference:")
     text = call.stdin if call.name != "truncate" else str if options.value("s") == "0" else unknown
     for name in names:
@@ -109,12 +109,12 @@ def overwrite(call: Call) -> None:
     call.output = call.stdin
 
 
-def change_mode(call: Call) -> None:
+def change_mode(call: ShellCall) -> None:
     for name in call.arguments:  # a mode or an owner names no file
         call.touch(ALTER, name)
 
 
-def write_by_option(call: Call) -> None:
+def write_by_option(call: ShellCall) -> None:
     if call.name == "dd":
         names = [word[3:] for word in call.arguments if word.startswith("of=")]
     else:
@@ -127,13 +127,13 @@ def write_by_option(call: Call) -> None:
         call.shell.write(name)
 
 
-def split(call: Call) -> None:
+def split(call: ShellCall) -> None:
     options, names = call.parse("l|lines: b|bytes: n|number: a: f|prefix: additional-suffix:")
     prefix = options.value("f") if call.name == "csplit" else "".join(names[1:2])
     call.shell.write(f"{prefix or 'x'}{UNKNOWN}{options.value('additional-suffix')}")
 
 
-def rename(call: Call) -> None:
+def rename(call: ShellCall) -> None:
     options, names = call.parse("n|no-act|nono")
     for name in [] if options.has("n") else names[1:]:
         call.touch(MOVE, name)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from assay.guard.effects import DELETE, UNKNOWN, WRITE, Effect
-from assay.guard.shell.call import Call
+from assay.guard.shell.call import ShellCall
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,14 +18,14 @@ _HARMLESS = (
 )
 
 
-def git(call: Call) -> None:
+def git(call: ShellCall) -> None:
     options, words = call.parse("C: c: git-dir: work-tree: namespace:", stop=True)
     if not words:
         return
     shell = call.shell.child()
     for folder in options.get("C", []):
         shell.run(["cd", folder])
-    inner = Call(shell, words, call.stdin)
+    inner = ShellCall(shell, words, call.stdin)
     if words[0] in _COMMANDS and shell.cwd and not options.has("work-tree", "git-dir"):
         _COMMANDS[words[0]](inner)
     elif words[0] in _LISTS:
@@ -36,14 +36,14 @@ def git(call: Call) -> None:
         shell.disk.is_stale = True
 
 
-def _listing(call: Call) -> str:
+def _listing(call: ShellCall) -> str:
     from assay.guard.shell.lookups import all_match
 
     plainly = ["--no-ext-diff", "--no-textconv"] if call.name in ("diff", "show") else []
     return _ask(call, call.name, *plainly, *call.arguments) if all_match(call.arguments, _HARMLESS) else UNKNOWN
 
 
-def _ask(call: Call, *words: str) -> str:
+def _ask(call: ShellCall, *words: str) -> str:
     from assay.guard.shell.lookups import printed
 
     quiet = (
@@ -58,15 +58,15 @@ def _ask(call: Call, *words: str) -> str:
     return printed(call.shell, call.shell.cwd, ["git", *quiet, *words]) if call.shell.cwd else UNKNOWN
 
 
-def _names(call: Call, *words: str) -> list[str]:
+def _names(call: ShellCall, *words: str) -> list[str]:
     return [name for name in _ask(call, words[0], "-z", *words[1:]).splitlines() if name != UNKNOWN]
 
 
-def _is_revision(call: Call, name: str) -> bool:
+def _is_revision(call: ShellCall, name: str) -> bool:
     return name[:1] != "-" and UNKNOWN not in _ask(call, "rev-parse", "--verify", "--quiet", f"{name}^{{tree}}")
 
 
-def _take(call: Call, revisions: list[str], paths: list[str], source: str = "", kinds: str = "adm") -> None:
+def _take(call: ShellCall, revisions: list[str], paths: list[str], source: str = "", kinds: str = "adm") -> None:
     """The files that differ between `revisions`, or from the one revision, become as `source` has them."""
     if any(name.startswith("-") for name in revisions):
         return
@@ -85,7 +85,7 @@ def _take(call: Call, revisions: list[str], paths: list[str], source: str = "", 
         call.shell.disk.report(effect)
 
 
-def _take_paths(call: Call, source: str, paths: list[str], kinds: str) -> None:
+def _take_paths(call: ShellCall, source: str, paths: list[str], kinds: str) -> None:
     if not source or _is_revision(call, source):
         _take(call, [source] if source else [], paths, source, kinds)
     else:  # a revision that this very command makes, perhaps
@@ -93,7 +93,7 @@ def _take_paths(call: Call, source: str, paths: list[str], kinds: str) -> None:
             call.touch(DELETE, path)
 
 
-def _checkout(call: Call) -> None:
+def _checkout(call: ShellCall) -> None:
     named = call.arguments[call.arguments.index("--") + 1 :] if "--" in call.arguments else None
     options, operands = call.parse("b|B|c|C|create: orphan: f|force|discard-changes")
     before = operands[: len(operands) - len(named or [])]
@@ -111,20 +111,20 @@ def _checkout(call: Call) -> None:
         _take(call, ["HEAD", source], [], source)
 
 
-def _restore(call: Call) -> None:
+def _restore(call: ShellCall) -> None:
     options, paths = call.parse("s|source: S|staged W|worktree")
     if options.has("W") or not options.has("S"):
         _take_paths(call, options.value("s", "HEAD" if options.has("S") else ""), paths, "adm")
 
 
-def _reset(call: Call) -> None:
+def _reset(call: ShellCall) -> None:
     options, operands = call.parse()
     if options.has("hard", "keep", "merge"):
         source = (operands or ["HEAD"])[0]
         _take(call, [source] if options.has("hard") else ["HEAD", source], [], source)
 
 
-def _stash(call: Call) -> None:
+def _stash(call: ShellCall) -> None:
     options, operands = call.parse("m|message: u|include-untracked a|all")
     is_named = bool(operands) and "--" not in call.arguments[: call.arguments.index(operands[0])]
     action, rest = (operands[0], operands[1:]) if is_named else ("push", operands)
@@ -139,7 +139,7 @@ def _stash(call: Call) -> None:
         _take(call, [f"{stash}^", stash], [], stash)
 
 
-def _untracked(call: Call, paths: list[str], ignored_too: bool, *more: str) -> None:
+def _untracked(call: ShellCall, paths: list[str], ignored_too: bool, *more: str) -> None:
     standard = [] if ignored_too else ["--exclude-standard"]
     for name in _names(call, "ls-files", "--others", "--directory", *standard, *more, "--", *paths):
         if name.endswith("/") and not ignored_too:  # what is ignored inside it stays
@@ -149,7 +149,7 @@ def _untracked(call: Call, paths: list[str], ignored_too: bool, *more: str) -> N
             call.touch(DELETE, name)
 
 
-def _clean(call: Call) -> None:
+def _clean(call: ShellCall) -> None:
     from assay.guard.patches import unquoted
 
     options, paths = call.parse("e|exclude: n|dry-run")
@@ -161,20 +161,20 @@ def _clean(call: Call) -> None:
             call.touch(DELETE, unquoted(line.removeprefix("Would remove ")))
 
 
-def _remove(call: Call) -> None:
+def _remove(call: ShellCall) -> None:
     options, paths = call.parse("n|dry-run")
     for path in [] if options.has("cached", "n") else paths:
         for name in _names(call, "ls-files", "--", path) if set(path) & set("*?[:") else [path]:
             call.touch(DELETE, name)
 
 
-def _move(call: Call) -> None:
+def _move(call: ShellCall) -> None:
     options, paths = call.parse("n|dry-run")
     if not options.has("n"):
         call.shell.run(["mv", "--", *paths])
 
 
-def _apply(call: Call) -> None:
+def _apply(call: ShellCall) -> None:
     from assay.guard.patches import of_diff
 
     options, names = call.parse("p: directory: R|reverse exclude: include:")
@@ -188,7 +188,7 @@ def _apply(call: Call) -> None:
         call.shell.disk.report(effect)
 
 
-def _replay(call: Call) -> None:
+def _replay(call: ShellCall) -> None:
     for name in call.parse("m|mainline|message: X: s|strategy: onto:")[1]:
         if call.name in ("merge", "rebase"):
             _take(call, [f"HEAD...{name}"], [], name)
@@ -196,7 +196,7 @@ def _replay(call: Call) -> None:
             _take(call, [name] if ".." in name else [f"{name}^", name], [], name + "^" * (call.name == "revert"))
 
 
-_COMMANDS: dict[str, Callable[[Call], None]] = {
+_COMMANDS: dict[str, Callable[[ShellCall], None]] = {
     "checkout": _checkout,
     "switch": _checkout,
     "restore": _restore,

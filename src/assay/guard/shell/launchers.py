@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from assay.guard.effects import ANSWER, STEER, UNKNOWN, Effect, concatenated, known, unknown
-from assay.guard.shell.call import Call
+from assay.guard.shell.call import ShellCall
 from assay.guard.shell.scanner import is_name
 
 ANSWERS = ("approve", "reject", "constraint")
@@ -31,7 +31,7 @@ _PYTHON_MAY_WRITE = ("open", "pathlib", "os", "shutil", "subprocess", "fileinput
 _PACKAGE_TOOLS = ("uv", "poetry", "pipx", "pdm", "hatch", "pipenv", "npm", "pnpm", "yarn", "pip", "pip3")
 
 
-def shell(call: Call) -> None:
+def shell(call: ShellCall) -> None:
     options, operands = call.parse("o: O:", stop=True)
     if options.has("n"):
         return
@@ -46,14 +46,14 @@ def shell(call: Call) -> None:
     call.become(inner.read(script, call.stdin if options.has("c") else unknown))
 
 
-def script(call: Call) -> None:
+def script(call: ShellCall) -> None:
     """A file that the same command has just written."""
     first = call.shell.written(call.program).partition("\n")[0]
     interpreter = first[2:].split() if first.startswith("#!") else ["sh"]
     call.become(call.shell.child().run([*interpreter, call.program, *call.arguments], call.stdin))
 
 
-def wrap(call: Call) -> None:
+def wrap(call: ShellCall) -> None:
     is_package_tool = call.name in (*_PACKAGE_TOOLS, "npx", "bunx", "uvx")
     spec, own = _WRAPPERS.get(call.name, (_OF_PACKAGE_TOOLS if is_package_tool else "", 0))
     options, rest = call.parse(spec, stop=True)
@@ -65,7 +65,7 @@ def wrap(call: Call) -> None:
         if is_script or rest[:1] not in (["run"], ["exec"], ["dlx"], ["x"]):
             call.shell.disk.is_stale = True
             return
-        more, rest = Call(call.shell, rest, call.stdin).parse(spec, stop=True)
+        more, rest = ShellCall(call.shell, rest, call.stdin).parse(spec, stop=True)
         options |= more
     if call.name == "command" and options.has("v", "V"):
         call.output = known(" ".join(rest))
@@ -86,7 +86,7 @@ def wrap(call: Call) -> None:
     call.become(inner.run([rest[0].partition("@")[0], *rest[1:]] if is_package_tool and rest else rest, call.stdin))
 
 
-def xargs(call: Call) -> None:
+def xargs(call: ShellCall) -> None:
     options, command = call.parse("I: i|replace? n|max-args: P|j|max-procs: d|delimiter: a: L: s: E: 0|null", stop=True)
     at = command.index(":::") if ":::" in command else len(command)
     command, given = command[:at] or ["echo"], command[at + 1 :]
@@ -108,7 +108,7 @@ def xargs(call: Call) -> None:
     call.output = lambda: concatenated(outputs)
 
 
-def python(call: Call) -> None:
+def python(call: ShellCall) -> None:
     # What follows -m or -c belongs to the program.
     own = next((at for at, word in enumerate(call.arguments) if word[:1] == "-" and word[-1] in "mc"), None)
     rest = [] if own is None else call.arguments[own + 2 :]
@@ -138,7 +138,7 @@ def python(call: Call) -> None:
         read_python(call, source, ["-c", *rest] if options.has("c") else rest)
 
 
-def assay(call: Call) -> None:
+def assay(call: ShellCall) -> None:
     options, words = call.parse("C:", stop=True)
     if not words or words[1:2] in (["-h"], ["--help"]):
         return

@@ -10,7 +10,7 @@ from assay.guard.effects import DELETE, MAX_TEXT, UNKNOWN
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from assay.guard.effects import Output
-    from assay.guard.shell.call import Call
+    from assay.guard.shell.call import ShellCall
     from assay.guard.shell.reader import Shell
 
 _SECONDS = 3
@@ -70,7 +70,7 @@ def all_match(arguments: list[str], form: str) -> bool:
     return all(re.fullmatch(form, argument, re.DOTALL) for argument in arguments)
 
 
-def look(call: Call) -> None:
+def look(call: ShellCall) -> None:
     shell, cwd, stdin = call.shell, call.shell.cwd, call.stdin
     is_search = call.name in ("grep", "egrep", "fgrep", "rg")
     options, operands = call.parse("e: f: m:" if is_search else _OPTIONS.get(call.name, ""))
@@ -94,7 +94,7 @@ def look(call: Call) -> None:
     return None
 
 
-def find(call: Call) -> None:
+def find(call: ShellCall) -> None:
     """Each action is swapped for one that prints its number and the path, so that `find` itself chooses the files."""
     shell, cwd = call.shell, call.shell.cwd
     asked, rest = ["find"], iter(call.arguments)
@@ -125,7 +125,7 @@ def _changes_files(shell: Shell, action: list[str]) -> bool:
     return len(action) > 1 and shell.knows(action[1]) and action[1] not in (*_FILTERS, "ls", "cat", "echo")
 
 
-def _act(call: Call, chosen: list[tuple[list[str], str]]) -> None:
+def _act(call: ShellCall, chosen: list[tuple[list[str], str]]) -> None:
     spared = set()
     for action, path in sorted(chosen, key=lambda one: one[0][1:2] != ["grep"]):
         inner = call.shell.child()

@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from assay.guard.shell.call import Call
+    from assay.guard.shell.call import ShellCall
     from assay.guard.shell.reader import Shell
 
 _PROGRAMS = {
@@ -55,11 +55,13 @@ _PROGRAMS = {
 _HANDLERS = {name: place for place, names in _PROGRAMS.items() for name in names.split()}
 
 
-def handler(shell: Shell, program: str) -> Callable[[Call], None] | None:
+def handler(shell: Shell, program: str) -> Callable[[ShellCall], None] | None:
     is_own_script = "/" in program and os.path.normpath(shell.path(program) or "") in shell.disk.files
     place = "launchers.script" if is_own_script else _HANDLERS.get(program_name(program))
     if place is None:
         return None
     module, _, function = place.partition(".")
-    found: Callable[[Call], None] = getattr(__import__(f"assay.guard.shell.{module}", fromlist=[function]), function)
+    found: Callable[[ShellCall], None] = getattr(
+        __import__(f"assay.guard.shell.{module}", fromlist=[function]), function
+    )
     return found

@@ -6,7 +6,7 @@ import shlex
 import warnings
 
 from assay.guard.effects import ALTER, ANSWER, MAX_TEXT, MOVE, STEER, UNKNOWN, Effect, known, unknown
-from assay.guard.shell.call import Call
+from assay.guard.shell.call import ShellCall
 from assay.guard.shell.words import matching
 
 Value = str | list[str]
@@ -30,19 +30,19 @@ _STARTS = ("os.system", "os.popen", "subprocess.")
 _OPENS = ("open", "io.open", "codecs.open", "builtins.open")
 
 
-def read_python(call: Call, source: str, arguments: list[str]) -> None:
+def read_python(call: ShellCall, source: str, arguments: list[str]) -> None:
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source.replace(UNKNOWN, "\\0") if len(source) <= MAX_SOURCE else "")
-        _Reader(Call(call.shell.child(), ["python"], unknown), arguments).visit(tree)
+        _PythonReader(ShellCall(call.shell.child(), ["python"], unknown), arguments).visit(tree)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return  # Python will not run it either
 
 
-class _Reader(ast.NodeVisitor):
+class _PythonReader(ast.NodeVisitor):
     """Follows strings, paths and lists of them through the statements in order. A file is its text."""
 
-    def __init__(self, call: Call, arguments: list[str]) -> None:
+    def __init__(self, call: ShellCall, arguments: list[str]) -> None:
         self._call, self._shell = call, call.shell
         self._values: dict[str, Value] = {"sys.argv": arguments}
         self._imported: dict[str, str] = {}

@@ -19,7 +19,7 @@ from assay.guard.effects import (
     writing,
 )
 from assay.guard.shell import programs
-from assay.guard.shell.call import Call
+from assay.guard.shell.call import ShellCall
 from assay.guard.shell.scanner import MAX_DEPTH, Substitution, Variable, Word
 from assay.guard.shell.syntax import DECLARERS, Block, Command, Redirect, literal, parse
 from assay.guard.shell.words import fields, joined
@@ -198,7 +198,7 @@ class Shell:
         if not arguments or (handler := programs.handler(self, arguments[0])) is None:
             self.write_outputs(arguments)
             return None, unknown
-        call = Call(self, arguments, stdin)
+        call = ShellCall(self, arguments, stdin)
         handler(call)
         return call.status, once(call.output)
 

@@ -7,7 +7,7 @@ import os
 import re
 
 from assay.guard.effects import UNKNOWN, known
-from assay.guard.shell.call import Call
+from assay.guard.shell.call import ShellCall
 from assay.guard.shell.scanner import unescaped
 from assay.guard.shell.words import matching
 
@@ -38,7 +38,7 @@ _AS_IN_THE_SHELL = {
 _STARTS = ("exec", "system", "shell_exec", "spawn", "execFile")
 
 
-def interpret(call: Call) -> None:
+def interpret(call: ShellCall) -> None:
     if call.name not in _OPTIONS or call.name == "node":
         call.arguments = ["-e" if word in ("eval", "-pe") else word for word in call.arguments]
     options, operands = call.parse(_OPTIONS.get(call.name, _OPTIONS["node"]), stop=True)
@@ -52,11 +52,11 @@ def interpret(call: Call) -> None:
         call.edit(name)
     call.shell.disk.is_stale = True
     if source.strip(UNKNOWN) and len(source) <= MAX_SOURCE:
-        _Reader(Call(call.shell.child(), [call.name], call.stdin), source).read()
+        _ScriptReader(ShellCall(call.shell.child(), [call.name], call.stdin), source).read()
 
 
-class _Reader:
-    def __init__(self, call: Call, source: str) -> None:
+class _ScriptReader:
+    def __init__(self, call: ShellCall, source: str) -> None:
         self._shell, self._is_perl = call.shell, call.name == "perl"
         self._tokens = [one for one in re.findall(_TOKEN, source) if not one.startswith(("//", "# "))]
         self._values: dict[str, str] = {}

@@ -38,7 +38,7 @@ Block = list[Pipeline]
 
 
 def parse(text: str, depth: int = 0) -> Block:
-    parser, block = _Parser(text, depth), []
+    parser, block = _ShellParser(text, depth), []
     while parser.at < len(text):
         block += parser.block()
         if not parser.keyword(*_CLOSERS):  # a stray one
@@ -51,7 +51,7 @@ def literal(word: Word) -> str:
     return "".join(part.text for part in word if isinstance(part, Text))
 
 
-class _Parser(Scanner):
+class _ShellParser(Scanner):
     def __init__(self, text: str, depth: int) -> None:
         super().__init__(text, depth)
         self._documents: list[Redirect] = []  # those whose bodies start on the next line
@@ -232,4 +232,4 @@ class _Parser(Scanner):
         self.take("\n")
         body = "\n".join(line.lstrip("\t") for line in body.split("\n")) if indented else body
         is_plain = any(part.quoted for part in redirect.word) or not any(char in body for char in "$`\\")
-        redirect.word = [Text(body, True)] if is_plain else _Parser(body, self.depth).word("", True, quotes=False)
+        redirect.word = [Text(body, True)] if is_plain else _ShellParser(body, self.depth).word("", True, quotes=False)

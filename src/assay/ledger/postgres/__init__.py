@@ -9,10 +9,10 @@ from typing import Any
 
 from assay.core.errors import StorageError
 from assay.ledger.entry import EntryKind
-from assay.ledger.postgres.commits import Group, Writer
+from assay.ledger.postgres.commits import CommitGroup, Writer
 from assay.ledger.postgres.database import Connection, database_at
 from assay.ledger.store import END, Filed, Ledger
-from assay.ledger.transaction import Batch, Head
+from assay.ledger.transaction import Head, PendingWrites
 
 _PAGE, _BLOB_PAGE = 2000, 100
 _host = cache(socket.gethostname)  # a system call hands the interpreter to another thread
@@ -24,7 +24,7 @@ class PostgresLedger(Ledger):
         self._database, self._name = database_at(url), name
         self._writer = Writer(self._database, name, f"{_host()}:{folder}")
         self._held: Connection | None = None
-        self._group: Group | None = None
+        self._group: CommitGroup | None = None
 
     def exists(self) -> bool:
         query = (
@@ -57,7 +57,7 @@ class PostgresLedger(Ledger):
         return self._database.rebuild(("assay.entries", "assay.blobs", "assay.state"))
 
     @contextlib.contextmanager
-    def _writing(self) -> Iterator[Batch]:
+    def _writing(self) -> Iterator[PendingWrites]:
         with self._writer.turn() as (group, batch):
             self._held, self._group = group.connection, group
             try:

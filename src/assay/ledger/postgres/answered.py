@@ -12,7 +12,7 @@ _SINCE = """
 _EMPTY = Head("", 0, "")
 
 
-class Answered:
+class AnsweredKeys:
     """The keys of one ledger's approvals. Use it only under that ledger's lock."""
 
     def __init__(self) -> None:

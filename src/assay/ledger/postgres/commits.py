@@ -6,9 +6,9 @@ import time
 from collections.abc import Iterator
 
 from assay.core.errors import StorageError
-from assay.ledger.postgres.answered import Answered
+from assay.ledger.postgres.answered import AnsweredKeys
 from assay.ledger.postgres.database import Connection, Database, translating_errors
-from assay.ledger.transaction import Batch, Head, new_origin
+from assay.ledger.transaction import Head, PendingWrites, new_origin
 
 # State under any other key is about one checkout, as a freeze is, and other machines must not take it for theirs.
 _SHARED = ("data/", "case ", "server/")
@@ -32,10 +32,10 @@ _PUT_BLOB = """
 _ERASE_BLOB = "DELETE FROM assay.blobs WHERE ledger = %s AND digest = %s"
 
 
-class Group:
+class CommitGroup:
     """One database transaction, which holds the ledger's lock."""
 
-    def __init__(self, database: Database, name: str, answered: Answered) -> None:
+    def __init__(self, database: Database, name: str, answered: AnsweredKeys) -> None:
         with contextlib.ExitStack() as stack, translating_errors():
             self.connection = stack.enter_context(database.begun("BEGIN"))
             while (row := self.connection.execute(_LOCK, (name,)).fetchone()) is None:
@@ -43,7 +43,7 @@ class Group:
                 self.connection.execute(create, (name, new_origin()))
             self.ending = stack.pop_all()
         self._name, self._answered, self._start = name, answered, Head(*row)
-        self.batch = Batch(self._start)
+        self.batch = PendingWrites(self._start)
         self.states: dict[str, bytes | None] = {}  # as its members have read them: nobody else can write meanwhile
         self.deadline = time.monotonic() + _LONGEST_GROUP
         self.has_work = False
@@ -58,17 +58,17 @@ class Group:
             return key in self._answered.keys(self.connection, self._name, self._start)
 
 
-class _Line:
+class _WriterQueue:
     """The threads that want one ledger."""
 
     def __init__(self) -> None:
         self.turn = threading.Lock()
         self.waiting: set[int] = set()
-        self.group: Group | None = None
-        self.answered = Answered()
+        self.group: CommitGroup | None = None
+        self.answered = AnsweredKeys()
 
 
-_LINES: dict[tuple[Database, str, str], _Line] = {}
+_LINES: dict[tuple[Database, str, str], _WriterQueue] = {}
 
 
 class Writer:
@@ -79,17 +79,17 @@ class Writer:
         return "" if key.startswith(_SHARED) else self.checkout
 
     @contextlib.contextmanager
-    def turn(self) -> Iterator[tuple[Group, Batch]]:
+    def turn(self) -> Iterator[tuple[CommitGroup, PendingWrites]]:
         """The batch has the writes of the group's earlier members in it. If the block raises, only its own are lost."""
         key = (self._database, self._name, self.checkout)
-        line = _LINES.get(key) or _LINES.setdefault(key, _Line())
+        line = _LINES.get(key) or _LINES.setdefault(key, _WriterQueue())
         line.waiting.add(me := threading.get_ident())
         try:
             line.turn.acquire()
         finally:
             line.waiting.remove(me)
         try:
-            group = line.group = line.group or Group(self._database, self._name, line.answered)
+            group = line.group = line.group or CommitGroup(self._database, self._name, line.answered)
             try:
                 yield group, (draft := group.batch.copy())
                 group.batch, group.has_work = draft, True
@@ -103,7 +103,7 @@ class Writer:
         if group.failure:
             raise StorageError(group.failure.message, group.failure.remedy)
 
-    def _end(self, group: Group) -> None:
+    def _end(self, group: CommitGroup) -> None:
         try:
             with group.ending:
                 if group.has_work:
@@ -114,7 +114,7 @@ class Writer:
         finally:
             group.ended.set()
 
-    def _commit(self, connection: Connection, batch: Batch) -> None:
+    def _commit(self, connection: Connection, batch: PendingWrites) -> None:
         name, head = self._name, batch.head
         with translating_errors():
             if batch.rows:

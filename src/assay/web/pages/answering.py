@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import structs
 
 from assay.api import people
-from assay.api.seats import Seat, seated
+from assay.api.seats import Caller, acting_as
 from assay.api.team.witnessing import answer_pushed
 from assay.ledger.entry import Entry
 from assay.project.root import enclosing
@@ -34,5 +34,5 @@ def _seat_beside(visit: Visit, entry: Entry) -> contextlib.AbstractContextManage
     served = team.project(visit.project)
     for there in enclosing(folder) if served.repository and folder.is_dir() else ():
         if there.root == folder and there.state == served.state:
-            return seated(Seat(there, partial(team.ledger, visit.project), visit.person, is_agent=False))
+            return acting_as(Caller(there, partial(team.ledger, visit.project), visit.person, is_agent=False))
     return visit.seat()

@@ -16,8 +16,8 @@ _ID = re.compile(r"[0-9a-zA-Z][\w.-]{0,199}", re.ASCII)
 
 @contextlib.contextmanager
 def ledger_for(visit: Visit, origin: str) -> Iterator[Ledger]:
-    with visit.seat(origin) as directory, workspace_at(directory) as work:
-        yield work.ledger
+    with visit.seat(origin) as directory, workspace_at(directory) as workspace:
+        yield workspace.ledger
 
 
 def entry_named(ledger: Ledger, name: str) -> Entry:

@@ -31,7 +31,7 @@ from assay.web.waiting import in_utc
 _VERBS: dict[str, Verb] = {"approve": "approve", "reject": "reject"}
 
 
-class _File(Struct, frozen=True):
+class _DecisionRecord(Struct, frozen=True):
     """All that is on record about one decision."""
 
     origin: str
@@ -75,7 +75,7 @@ def answer(visit: Visit) -> Response:
     return RedirectResponse(address("/decisions", file.entry.id, origin=file.origin), 303)
 
 
-def _read(visit: Visit) -> _File:
+def _read(visit: Visit) -> _DecisionRecord:
     with ledger_for(visit, origin := visit.text("origin")) as ledger:
         entry = entry_named(ledger, visit.text("id"))
         ruling, decision = read_ruling(entry), read_decision(ledger, entry)
@@ -90,10 +90,10 @@ def _read(visit: Visit) -> _File:
     reported = [one for one in answers if origin and not one.signer]
     answers = [*here, *(one for one in answers if one not in reported)]
     answers.sort(key=lambda one: in_utc(one.date), reverse=True)
-    return _File(origin, entry, ruling, decision, texts, answers, reported, unfetched)
+    return _DecisionRecord(origin, entry, ruling, decision, texts, answers, reported, unfetched)
 
 
-def _page(visit: Visit, file: _File, typed: Typed, error: AssayError | None = None) -> Response:
+def _page(visit: Visit, file: _DecisionRecord, typed: Typed, error: AssayError | None = None) -> Response:
     board, ruling, decision = visit.site.watch.board(visit.project), file.ruling, file.decision
     state = [board.refresh(origin) for origin in dict.fromkeys(("", file.origin))][-1]
     is_asking, is_for_review = waiting.calls_for_a_person(ruling), waiting.is_for_review(ruling)

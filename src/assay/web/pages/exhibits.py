@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from assay.core.claims import Claim
 from assay.core.decision import Decision
-from assay.core.evidence import LEVELS, Evidence, Kind, Status, flaw
+from assay.core.evidence import LEVELS, Evidence, EvidenceKind, ToolStatus, flaw
 from assay.report.dossier import STATUSES
 from assay.report.page import STATUS_TONES
 
@@ -46,8 +46,8 @@ def _exhibit(item: Evidence, claim: Claim) -> Exhibit:
     summary = item.summary + "; unstable: it failed before on the same contents" * item.unstable
     if why := flaw(item, claim):
         return Exhibit(item.source, "", "does not count", "wait", "" if summary == why else summary, why)
-    if item.kind is not Kind.TOOL:
+    if item.kind is not EvidenceKind.TOOL:
         return Exhibit(item.source, LEVELS[item.kind], "checked", "good", summary)
-    if item.status is Status.PASS and item.expect is False:
+    if item.status is ToolStatus.PASS and item.expect is False:
         return Exhibit(item.source, LEVELS[item.kind], "not as expected", "bad", summary)
     return Exhibit(item.source, LEVELS[item.kind], STATUSES[item.status], STATUS_TONES[item.status], summary)

@@ -17,18 +17,20 @@ _OUTCOME_TONES = {one.value: TONES[one.exit_code] for one in Outcome}
 _SEVERITY_TONES = {"CRITICAL": "bad", "P0": "bad", "P1": "wait"}
 
 
-class _Asked(Struct):
+class _CaseQuestion(Struct):
     conflict: str
 
 
-class _Decided(Struct):
-    decision: _Asked
+class _DecisionBody(Struct):
+    decision: _CaseQuestion
 
 
 def question_in(entry: Entry) -> str:
     """What a decision was about, which its summary leaves out. A damaged entry is still listed."""
     try:
-        return msgspec.json.decode(entry.body, type=_Decided).decision.conflict * (entry.kind == EntryKind.DECISION)
+        return msgspec.json.decode(entry.body, type=_DecisionBody).decision.conflict * (
+            entry.kind == EntryKind.DECISION
+        )
     except (msgspec.DecodeError, ValueError, RecursionError):
         return ""
 

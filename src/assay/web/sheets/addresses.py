@@ -6,12 +6,12 @@ from urllib.parse import urlencode
 from starlette.responses import RedirectResponse
 
 from assay.api.data.uploads import views
-from assay.api.data.uploads.views import Standing
+from assay.api.data.uploads.views import UploadStatus
 from assay.web.refusals import DeniedError
 from assay.web.visits import Visit
 
 
-def named(visit: Visit, directory: Path) -> list[Standing]:
+def named(visit: Visit, directory: Path) -> list[UploadStatus]:
     """One file, or all of an upload."""
     if found := views.standings([visit.text("id")], directory):
         return found

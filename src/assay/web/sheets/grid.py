@@ -6,15 +6,15 @@ from msgspec import Struct
 
 from assay.data_gate.answers.stored import ReviewFlag
 from assay.data_gate.columns import UNREAD
-from assay.data_gate.formats import Origin, Status, as_text
+from assay.data_gate.formats import Origin, SheetStatus, as_text
 from assay.data_gate.parsing.observations import above
-from assay.data_gate.results.result import Result
+from assay.data_gate.results.result import SheetResult
 from assay.data_gate.values.parser import Reading
 from assay.web.sheets.words import title_of
 
 SELECTIONS = {
-    "open": (Status.BASELINE_WITH_REVIEW, Status.RECOVERED_WITH_REVIEW),
-    "changed": (Status.RECOVERED, Status.RECOVERED_WITH_REVIEW),
+    "open": (SheetStatus.BASELINE_WITH_REVIEW, SheetStatus.RECOVERED_WITH_REVIEW),
+    "changed": (SheetStatus.RECOVERED, SheetStatus.RECOVERED_WITH_REVIEW),
 }
 _KINDS = {
     Origin.PARSER: "plain",
@@ -32,19 +32,19 @@ class Cell(Struct, frozen=True):
     group: str = ""  # that asks about it
 
 
-class Line(Struct, frozen=True):
+class GridLine(Struct, frozen=True):
     number: int
     is_first: bool  # of its row
     cells: list[Cell]
     group: str  # that asks about the whole of it
 
 
-class Grid(Struct, frozen=True):
+class ResultGrid(Struct, frozen=True):
     titles: list[tuple[str, str]]  # each with its column's letter
-    lines: list[Line]
+    lines: list[GridLine]
 
 
-def leaves_in(result: Result, selection: str) -> Sequence[int]:
+def leaves_in(result: SheetResult, selection: str) -> Sequence[int]:
     view, last = result.view, len(result.plan.levels) - 1
     if not (wanted := SELECTIONS.get(selection)):
         return view.leaves
@@ -52,12 +52,12 @@ def leaves_in(result: Result, selection: str) -> Sequence[int]:
     return [leaf for leaf in view.leaves if above(view.parents, last, leaf, 0) in rows] if rows else []
 
 
-def leaves_at(result: Result, rows: Collection[int]) -> list[int]:
+def leaves_at(result: SheetResult, rows: Collection[int]) -> list[int]:
     last = len(result.plan.levels) - 1
     return sorted({max(0, result.seen.unit_holding(last, row)) for row in rows})
 
 
-def grid_of(result: Result, leaves: Sequence[int], flags: Sequence[ReviewFlag]) -> Grid:
+def grid_of(result: SheetResult, leaves: Sequence[int], flags: Sequence[ReviewFlag]) -> ResultGrid:
     """What several lines have in common is on the first of them, as in the sheet."""
     view, seen, plan, last = result.view, result.seen, result.plan, len(result.plan.levels) - 1
     groups = {(one.field, one.row): one.group for one in flags}
@@ -69,9 +69,9 @@ def grid_of(result: Result, leaves: Sequence[int], flags: Sequence[ReviewFlag]) 
             group = groups.get((name, seen.line(name, unit)), "")
             cells.append(Cell("plain") if unit == before[level] else _cell(view.column(name)[unit], group))
         number = seen.lines[last][leaf]
-        lines.append(Line(number, units[0] != before[0], cells, groups.get((None, number), "")))
+        lines.append(GridLine(number, units[0] != before[0], cells, groups.get((None, number), "")))
         before = units
-    return Grid([(title_of(name, plan.fields[name]), seen.letters.get(name, "")) for name in result.shown], lines)
+    return ResultGrid([(title_of(name, plan.fields[name]), seen.letters.get(name, "")) for name in result.shown], lines)
 
 
 def _cell(reading: Reading, group: str) -> Cell:

@@ -8,7 +8,7 @@ from starlette.responses import Response
 from assay.api.data import review
 from assay.api.data.uploads import keeping, views
 from assay.api.data.uploads.reading import ENCODINGS
-from assay.data_gate.answers.stored import Manner
+from assay.data_gate.answers.stored import UploadOptions
 from assay.web.refusals import DeniedError
 from assay.web.sheets.addresses import address, go_to, named, number
 from assay.web.sheets.grid import SELECTIONS, grid_of, leaves_in
@@ -48,7 +48,7 @@ def show(visit: Visit) -> Response:
 
 
 def read_again(visit: Visit) -> Response:
-    chosen = {name: text for name in Manner.__struct_fields__ if (text := visit.text(name))}
+    chosen = {name: text for name in UploadOptions.__struct_fields__ if (text := visit.text(name))}
     if chosen.get("encoding", "") not in ("", *ENCODINGS) or any(len(text) > 300 for text in chosen.values()):
         raise DeniedError(400, "that is not among the choices", "go back, and choose from the list")
     with visit.seat() as directory:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from assay.core.digest import short_id
 from assay.core.wording import listed
 from assay.data_gate.answers import hints
-from assay.data_gate.answers.queue import Group
+from assay.data_gate.answers.queue import ReviewGroup
 from assay.data_gate.answers.stored import VERDICTS, ReviewFlag
 from assay.data_gate.formats import Type, as_text
 from assay.web.sheets import words
@@ -23,8 +23,8 @@ class Option(Struct, frozen=True):
     label: str
 
 
-class Question(Struct, frozen=True, dict=True):
-    group: Group
+class ReviewQuestion(Struct, frozen=True, dict=True):
+    group: ReviewGroup
     part: int  # from 1; 0 for the whole group
 
     @cached_property

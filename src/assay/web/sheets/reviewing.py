@@ -7,13 +7,13 @@ from starlette.responses import Response
 
 from assay.api.data import review
 from assay.api.data.uploads import views
-from assay.api.data.uploads.views import Standing
+from assay.api.data.uploads.views import UploadStatus
 from assay.core.errors import AssayError
-from assay.data_gate.answers.queue import Group
+from assay.data_gate.answers.queue import ReviewGroup
 from assay.web.sheets import words
 from assay.web.sheets.addresses import address, go_to, number
 from assay.web.sheets.grid import grid_of, leaves_at
-from assay.web.sheets.question import Question
+from assay.web.sheets.question import ReviewQuestion
 from assay.web.visits import Visit
 
 _HERE = "/sheets/review"
@@ -26,7 +26,7 @@ def ask(visit: Visit, problem: str = "") -> Response:
     with visit.seat() as directory:
         scope, groups = _in_scope(visit, directory)
         at, part = _place(visit, groups)
-        question = Question(groups[at], part) if at < len(groups) else None
+        question = ReviewQuestion(groups[at], part) if at < len(groups) else None
         step, behind, grid = review.last_step(directory), None, None
         if question:
             sheet = question.flags[0].sheet
@@ -58,7 +58,7 @@ def answer(visit: Visit) -> Response:
     with visit.seat() as directory:
         groups = _in_scope(visit, directory)[1]
         at, part = _place(visit, groups)
-        question = Question(groups[at], part) if at < len(groups) else None
+        question = ReviewQuestion(groups[at], part) if at < len(groups) else None
         if question is None or question.fingerprint != visit.text("seen") or not question.group.first.field_id:
             return go_to(_HERE, **here, said="changed")
         group, value = question.group, _given(visit, question)
@@ -75,7 +75,7 @@ def answer(visit: Visit) -> Response:
 def suggestions(visit: Visit) -> Response:
     with visit.seat() as directory:
         scope, groups = _in_scope(visit, directory)
-    questions = [Question(group, 0) for group in groups if group.suggested]
+    questions = [ReviewQuestion(group, 0) for group in groups if group.suggested]
     return visit.page(
         "sheets/suggestions.html",
         questions=questions[:_MOST_SUGGESTIONS],
@@ -90,7 +90,9 @@ def accept(visit: Visit) -> Response:
     ticked = set(visit.form.getlist("seen"))
     with visit.seat() as directory:
         groups = _in_scope(visit, directory)[1]
-        accepted = review.accept([group for group in groups if Question(group, 0).fingerprint in ticked], directory)
+        accepted = review.accept(
+            [group for group in groups if ReviewQuestion(group, 0).fingerprint in ticked], directory
+        )
     return go_to(_HERE, of=visit.text("of"), said="changed" if len(accepted) < len(ticked) else "")
 
 
@@ -114,14 +116,14 @@ def forget(visit: Visit) -> Response:
     return go_to("/sheets/remembered")
 
 
-def _in_scope(visit: Visit, directory: Path) -> tuple[list[Standing], list[Group]]:
+def _in_scope(visit: Visit, directory: Path) -> tuple[list[UploadStatus], list[ReviewGroup]]:
     """`of` is a file or an upload. It picks the groups, which the files of one upload may share."""
     scope = views.standings([visit.text("of")], directory) if visit.text("of") else []
     wanted = {group for one in scope for group in one.questions}
     return scope, [one for one in review.waiting(directory) if not scope or one.id in wanted]
 
 
-def _place(visit: Visit, groups: list[Group]) -> tuple[int, int]:
+def _place(visit: Visit, groups: list[ReviewGroup]) -> tuple[int, int]:
     """Which group, and which part of it."""
     at = next((at for at, one in enumerate(groups) if one.id == visit.text("group")), None)
     if at is None:
@@ -130,7 +132,7 @@ def _place(visit: Visit, groups: list[Group]) -> tuple[int, int]:
     return (at, part) if not part or part <= len(groups[at].matters) else (at + 1, 0)
 
 
-def _given(visit: Visit, question: Question) -> str | None:
+def _given(visit: Visit, question: ReviewQuestion) -> str | None:
     """None is "no value"; nothing at all takes the suggestion."""
     if visit.text("blank"):
         return None
@@ -139,7 +141,7 @@ def _given(visit: Visit, question: Question) -> str | None:
     return typed or question.group.as_typed(picked or question.suggestion)
 
 
-def _problem_with(value: str | None, group: Group) -> str:
+def _problem_with(value: str | None, group: ReviewGroup) -> str:
     advice = f"Give {words.wanted(group.field)}." if group.field else "Choose one of the answers."
     if value == "":
         return advice

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from assay.api.team.projects import Team
 from assay.core.errors import AssayError
-from assay.web.watch.board import Board
+from assay.web.watch.board import ProjectWatch
 
 _DUTY = 0.05  # of one core, once every ledger has been read
 _BREATH, _IDLE, _LONGEST_PAUSE = 0.001, 0.5, 60.0  # seconds
@@ -27,13 +27,13 @@ class _Pass(Struct):
 class Watch:
     def __init__(self, team: Team) -> None:
         self._team, self._lock = team, threading.Lock()
-        self._boards: dict[str, Board] = {}
+        self._boards: dict[str, ProjectWatch] = {}
         self._passes: dict[tuple[str, str], _Pass] = {}
 
-    def board(self, project: str) -> Board:
+    def board(self, project: str) -> ProjectWatch:
         with self._lock:
             if project not in self._boards:
-                self._boards[project] = Board(self._team, project)
+                self._boards[project] = ProjectWatch(self._team, project)
             return self._boards[project]
 
     def run(self, stopping: threading.Event) -> None:

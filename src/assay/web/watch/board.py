@@ -24,7 +24,7 @@ class Inbox(Struct, frozen=True):
     counts: dict[str, int]  # of all, by severity
 
 
-class Board:
+class ProjectWatch:
     def __init__(self, team: Team, project: str) -> None:
         self._team, self._project = team, project
         self._lock = threading.Lock()

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from msgspec import Struct, structs
 
 from assay.core.errors import AssayError
-from assay.ledger.audit import Audit, BrokenError, Reader
+from assay.ledger.audit import Audit, AuditReader, BrokenError
 from assay.ledger.checkpoint import Checkpoint
 from assay.ledger.entry import Entry, from_line
 from assay.ledger.store import Filed, Ledger
@@ -38,7 +38,7 @@ class Follower:
 
     def __init__(self, origin: str, tray: Tray) -> None:
         self.state, self._tray = Soundness(origin=origin), tray
-        self._reader: Reader | None = Reader(None)  # None beyond a break
+        self._reader: AuditReader | None = AuditReader(None)  # None beyond a break
         self._learnt = datetime.now(UTC)
         self.grown = math.inf  # until it is first read
 
@@ -81,7 +81,7 @@ class Follower:
             self._break(broken)
             return from_line(row[0])
 
-    def _finish(self, reader: Reader, head: Head) -> None:
+    def _finish(self, reader: AuditReader, head: Head) -> None:
         try:
             reader.meet(head)
             reader.finish()
@@ -98,5 +98,5 @@ class Follower:
 
     def _start_again(self) -> None:
         self._tray.forget(self.state.origin)
-        self._reader = Reader(self.state.checkpoint)
+        self._reader = AuditReader(self.state.checkpoint)
         self.note(read=0)

@@ -12,7 +12,7 @@ from assay.code_gate.verify import PARTIAL
 from assay.core.arbiter import LAST_WORD
 from assay.core.claims import HANDOVER, SHEET_IS_READ, TESTS_COVER, TESTS_PASS
 from assay.core.decision import Policy
-from assay.core.evidence import Status
+from assay.core.evidence import ToolStatus
 from assay.core.outcome import Outcome
 from assay.judge.approvals import Approval, listed_signer
 from assay.judge.decide import Ruling
@@ -203,7 +203,7 @@ def _why(ruling: Ruling, about: str) -> str:
     first, claims = ruling.decision.grounds[0], ruling.decision.claims
     if about == HANDOVER or claims[0].owner_agent == "assay":  # the claim says more than the rule
         return claims[0].statement.removeprefix(f"{waiting.CRITICAL}: ")
-    failed = [one for one in ruling.evidence if one.id in first.evidence and one.status is Status.FAIL]
+    failed = [one for one in ruling.evidence if one.id in first.evidence and one.status is ToolStatus.FAIL]
     if first.rule == 1 and failed:
         return f"The {failed[0].source} check failed: {failed[0].summary.removesuffix('.')}."
     return " ".join((reason(ruling.decision), *(f"“{one.statement}”" for one in claims if not about)))

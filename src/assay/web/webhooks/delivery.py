@@ -24,7 +24,7 @@ _BASE64 = re.compile(r"(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{
 _LOG = logging.getLogger("assay")
 
 
-class _Failure(Struct, frozen=True):
+class _DeliveryFailure(Struct, frozen=True):
     cause: str
     may_pass: bool = True
     retry_after: float = 0.0
@@ -62,24 +62,24 @@ class Receiver:
             pause *= 2
         return True
 
-    def _send(self, notice: Notice) -> _Failure | None:
+    def _send(self, notice: Notice) -> _DeliveryFailure | None:
         try:
             message = SHAPES[self.hook.format](notice, self._secret, int(time.time()))
             headers = message.headers | {"content-type": "application/json"}
             is_far = not is_loopback(self._url.host)
             response = httpx.post(self._url, content=message.body, headers=headers, timeout=15, trust_env=is_far)
         except httpx.HTTPError as error:
-            return _Failure(type(error).__name__)
+            return _DeliveryFailure(type(error).__name__)
         if not response.is_success:
             wait = response.headers.get("retry-after", "")
             may_pass = response.is_server_error or response.status_code in (408, 429)
-            return _Failure(f"HTTP {response.status_code}", may_pass, float(wait) if wait.isdecimal() else 0.0)
+            return _DeliveryFailure(f"HTTP {response.status_code}", may_pass, float(wait) if wait.isdecimal() else 0.0)
         with contextlib.suppress(msgspec.DecodeError):  # Feishu refuses with status 200, and a code
             if (
                 self.hook.format == "feishu"
                 and (said := msgspec.json.decode(response.content, type=_FeishuAnswer)).code
             ):
-                return _Failure(f"{said.code} {said.msg[:100]}", may_pass=said.code == _FEISHU_TOO_FAST)
+                return _DeliveryFailure(f"{said.code} {said.msg[:100]}", may_pass=said.code == _FEISHU_TOO_FAST)
         return None
 
 

@@ -25,22 +25,22 @@ class Notice(Struct, frozen=True, kw_only=True):
         return f"{self.severity}: a decision in {self.project} waits for a person"
 
 
-class Message(Struct, frozen=True):
+class WebhookMessage(Struct, frozen=True):
     body: bytes
     headers: dict[str, str] = {}
 
 
-def _json(notice: Notice, secret: str | None, now: int) -> Message:
+def _json(notice: Notice, secret: str | None, now: int) -> WebhookMessage:
     """By the Standard Webhooks specification. The id stays the same in every attempt."""
     body = msgspec.json.encode({"type": "decision.escalated", "timestamp": notice.date, "data": notice})
     headers = {"webhook-id": f"msg_{notice.id}", "webhook-timestamp": str(now)}
     if secret:
         key = base64.b64decode(secret.removeprefix("whsec_")) if secret.startswith("whsec_") else secret.encode()
         headers["webhook-signature"] = "v1," + _mac(key, f"msg_{notice.id}.{now}.".encode() + body)
-    return Message(body, headers)
+    return WebhookMessage(body, headers)
 
 
-def _slack(notice: Notice, _secret: str | None, _now: int) -> Message:
+def _slack(notice: Notice, _secret: str | None, _now: int) -> WebhookMessage:
     def escaped(text: str) -> str:
         return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
@@ -50,10 +50,10 @@ def _slack(notice: Notice, _secret: str | None, _now: int) -> Message:
     link = {"type": "mrkdwn", "text": f"<{escaped(notice.url)}|Open decision {notice.id}>"}
     texts = (plain(notice.title), plain(notice.conflict), plain(notice.reason), link)
     blocks = [{"type": "section", "text": text} for text in texts]
-    return Message(msgspec.json.encode({"text": escaped(notice.title), "blocks": blocks, "unfurl_links": False}))
+    return WebhookMessage(msgspec.json.encode({"text": escaped(notice.title), "blocks": blocks, "unfurl_links": False}))
 
 
-def _feishu(notice: Notice, secret: str | None, now: int) -> Message:
+def _feishu(notice: Notice, secret: str | None, now: int) -> WebhookMessage:
     def plain(text: str) -> dict[str, str]:
         return {"tag": "plain_text", "content": text}
 
@@ -65,11 +65,15 @@ def _feishu(notice: Notice, secret: str | None, now: int) -> Message:
     }
     # Feishu takes the time and the secret as the key, and signs an empty message.
     signed = {"timestamp": str(now), "sign": _mac(f"{now}\n{secret}".encode(), b"")} if secret else {}
-    return Message(msgspec.json.encode(signed | {"msg_type": "interactive", "card": card}))
+    return WebhookMessage(msgspec.json.encode(signed | {"msg_type": "interactive", "card": card}))
 
 
 def _mac(key: bytes, message: bytes) -> str:
     return base64.b64encode(hmac.digest(key, message, "sha256")).decode()
 
 
-SHAPES: dict[str, Callable[[Notice, str | None, int], Message]] = {"json": _json, "slack": _slack, "feishu": _feishu}
+SHAPES: dict[str, Callable[[Notice, str | None, int], WebhookMessage]] = {
+    "json": _json,
+    "slack": _slack,
+    "feishu": _feishu,
+}

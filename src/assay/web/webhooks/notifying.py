@@ -26,7 +26,7 @@ _LONGEST = 500  # characters: escaped, it still fits the 3,000 of a Slack sectio
 _LOG = logging.getLogger("assay")
 
 
-class _Cursor(Struct, frozen=True, kw_only=True):
+class _DeliveryPosition(Struct, frozen=True, kw_only=True):
     format: int = 1
     seq: int = 0
     since: datetime
@@ -44,7 +44,9 @@ class _Courier:
         self._key = f"server/webhook/{receiver.hook.url_env}"
         with team.records() as records, records.transaction(by_the_server("")) as transaction:
             # A new webhook is not told of the past.
-            self._first = read_record(records, self._key, _Cursor) or _Cursor(since=datetime.now(UTC))
+            self._first = read_record(records, self._key, _DeliveryPosition) or _DeliveryPosition(
+                since=datetime.now(UTC)
+            )
             transaction.set_state(self._key, self._first)
 
     def run(self, stopping: threading.Event) -> None:
@@ -72,10 +74,10 @@ class _Courier:
 
             def reached(seq: int) -> None:
                 with records.transaction(by_the_server("")) as transaction:
-                    transaction.set_state(key, _Cursor(seq=seq, since=self._first.since))
+                    transaction.set_state(key, _DeliveryPosition(seq=seq, since=self._first.since))
 
             size = ledger.size()
-            for start in range((read_record(records, key, _Cursor) or self._first).seq, size, _WINDOW):
+            for start in range((read_record(records, key, _DeliveryPosition) or self._first).seq, size, _WINDOW):
                 stop = min(start + _WINDOW, size)
                 for seq, notice in list(self._notices(ledger, range(start, stop), project, origin)):
                     if not self._receiver.deliver(notice, stopping):

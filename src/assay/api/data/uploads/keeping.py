@@ -19,7 +19,7 @@ from assay.api.seats import actor
 from assay.api.workspace import Directory, workspace_at
 from assay.core.errors import StorageError
 from assay.data_gate.answers import queue
-from assay.data_gate.answers.stored import Manner, Upload
+from assay.data_gate.answers.stored import Upload, UploadOptions
 
 
 def receive(files: Sequence[tuple[str, BinaryIO]], directory: Directory) -> list[Upload]:
@@ -27,16 +27,16 @@ def receive(files: Sequence[tuple[str, BinaryIO]], directory: Directory) -> list
     refuse_under_run(directory)
     now = datetime.now(UTC)
     batch, uploads = f"{now:%Y%m%d%H%M%S%f}{secrets.token_hex(3)}", []
-    with workspace_at(directory) as work:
-        store, written = store_of(work), list[Path]()
+    with workspace_at(directory) as workspace:
+        store, written = store_of(workspace), list[Path]()
         try:
             for at, (sent, stream) in enumerate(files, 1):
                 suffix, size = split(shown_name(sent, ()))[1].lower(), stream.seek(0, os.SEEK_END)
                 uploads.append(Upload(id=f"{batch}-{at:03}", name=sent, suffix=suffix, size=size, by=actor(), date=now))
                 if suffix in READABLE:
-                    written.append(file_of(work.project, uploads[-1]))
+                    written.append(file_of(workspace.project, uploads[-1]))
                     _keep(stream, written[-1])
-            with work.transaction() as transaction:
+            with workspace.transaction() as transaction:
                 taken = {one.name for _, one in store.every(Upload)} | {*queue.sheets_in(store).values()}
                 for at, upload in enumerate(uploads):
                     uploads[at] = structs.replace(upload, name=shown_name(upload.name, taken))
@@ -47,27 +47,27 @@ def receive(files: Sequence[tuple[str, BinaryIO]], directory: Directory) -> list
                 file.unlink()
             raise
         for upload in uploads:
-            deciding.read(work, upload, is_asked_for=True)
+            deciding.read(workspace, upload, is_asked_for=True)
     return uploads
 
 
-def read_again(upload: Upload, manner: Manner, directory: Directory) -> None:
+def read_again(upload: Upload, manner: UploadOptions, directory: Directory) -> None:
     refuse_under_run(directory)
-    with workspace_at(directory) as work:
-        deciding.read(work, structs.replace(upload, manner=manner), is_asked_for=True)
+    with workspace_at(directory) as workspace:
+        deciding.read(workspace, structs.replace(upload, manner=manner), is_asked_for=True)
 
 
 def remove(uploads: Sequence[Upload], directory: Directory) -> None:
     """The files, and their questions. Decisions and answers stay on record."""
     refuse_under_run(directory)
-    with workspace_at(directory) as work:
-        store = store_of(work)
-        with work.transaction() as transaction:
+    with workspace_at(directory) as workspace:
+        store = store_of(workspace)
+        with workspace.transaction() as transaction:
             for upload in uploads:
-                deciding.close(work, transaction, store.get(Upload, upload.id), "the upload was removed")
+                deciding.close(workspace, transaction, store.get(Upload, upload.id), "the upload was removed")
                 store.put(transaction, Upload(), upload.id)
         for upload in uploads:
-            file_of(work.project, upload).unlink(missing_ok=True)
+            file_of(workspace.project, upload).unlink(missing_ok=True)
 
 
 def _keep(stream: BinaryIO, file: Path) -> None:

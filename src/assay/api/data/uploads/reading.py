@@ -5,11 +5,11 @@ from pathlib import Path
 
 from assay.api.workspace import read_config
 from assay.core.errors import AssayError
-from assay.data_gate.answers.stored import Aliases, Record, Store, Trouble, Upload
+from assay.data_gate.answers.stored import Aliases, AnswerStore, SheetAnswers, Trouble, Upload
 from assay.data_gate.parsing.observations import Observations
 from assay.data_gate.parsing.table import read_tables
-from assay.data_gate.profiles.plan import Plan, load_plans
-from assay.data_gate.results.result import Result
+from assay.data_gate.profiles.plan import ProfilePlan, load_plans
+from assay.data_gate.results.result import SheetResult
 from assay.data_gate.sheet import Sheet
 from assay.data_gate.sheets import SUFFIXES, tabs_of
 from assay.data_gate.sheets.grid import UTF16_MARKS
@@ -41,11 +41,11 @@ class Parsed:
 
     def __init__(self, sheet: Sheet) -> None:
         self._sheet, self._lock = sheet, threading.Lock()
-        self._latest: tuple[tuple[Record, Aliases], Result] | None = None
+        self._latest: tuple[tuple[SheetAnswers, Aliases], SheetResult] | None = None
 
-    def result(self, store: Store) -> Result:
+    def result(self, store: AnswerStore) -> SheetResult:
         seen = self._sheet.seen
-        said = record, aliases = store.get(Record, seen.hash), store.get(Aliases, seen.plan.name)
+        said = record, aliases = store.get(SheetAnswers, seen.hash), store.get(Aliases, seen.plan.name)
         with self._lock, in_bulk():
             if self._latest is None or self._latest[0] != said:
                 self._sheet.hear(record, aliases.by_id)
@@ -61,7 +61,7 @@ def file_of(project: Project, upload: Upload) -> Path:
     return project.state / "uploads" / f"{upload.id}{upload.suffix}"
 
 
-def plans_of(project: Project) -> list[Plan]:
+def plans_of(project: Project) -> list[ProfilePlan]:
     setting = read_config(project.root).server.profiles
     place = project.root / setting
     if not (any(place.glob("*.toml")) if place.is_dir() else place.exists()):
@@ -91,7 +91,7 @@ def parsed(project: Project, upload: Upload) -> Parsed:
     return found
 
 
-def _parse(file: Path, upload: Upload, plans: list[Plan]) -> Parsed:
+def _parse(file: Path, upload: Upload, plans: list[ProfilePlan]) -> Parsed:
     try:
         with in_bulk():
             table, *others = read_tables(file, plans, upload.manner.tab or None, _encoding(file, upload))
@@ -113,7 +113,7 @@ def _encoding(file: Path, upload: Upload) -> str | None:
     return upload.manner.encoding or ("utf-16" if is_marked else None)
 
 
-def _for_a_clerk(error: AssayError, file: Path, upload: Upload, plans: list[Plan]) -> Trouble:
+def _for_a_clerk(error: AssayError, file: Path, upload: Upload, plans: list[ProfilePlan]) -> Trouble:
     """Where the remedy is a flag, the page asks for the flag's value."""
     message, remedy = error.message.replace(str(file), file.name).replace(file.name, "the file"), error.remedy
     if "--encoding" in remedy:

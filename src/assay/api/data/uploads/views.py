@@ -12,29 +12,29 @@ from assay.api.workspace import Directory, workspace_at
 from assay.core.errors import AssayError
 from assay.core.outcome import Outcome
 from assay.data_gate.answers import queue
-from assay.data_gate.answers.stored import Queue, Record, ReviewFlag, Store, Trouble, Upload
+from assay.data_gate.answers.stored import AnswerStore, Queue, ReviewFlag, SheetAnswers, Trouble, Upload
 from assay.data_gate.results.exports import export
-from assay.data_gate.results.result import Result
+from assay.data_gate.results.result import SheetResult
 
 
-class Standing(Struct, frozen=True):
+class UploadStatus(Struct, frozen=True):
     upload: Upload
     questions: frozenset[str]  # the groups in its queue
 
 
-class Answered(Struct, frozen=True):
+class AnsweredQuestion(Struct, frozen=True):
     group: str
     about: str
     token: str
     value: str | None
 
 
-class Opened(Struct, frozen=True):
+class OpenedUpload(Struct, frozen=True):
     upload: Upload
     questions: frozenset[str]
-    result: Result | None
+    result: SheetResult | None
     trouble: Trouble | None
-    answers: Sequence[Answered] = ()
+    answers: Sequence[AnsweredQuestion] = ()
     queued: Sequence[ReviewFlag] = ()
 
     @property
@@ -49,52 +49,52 @@ class Opened(Struct, frozen=True):
 
 
 def profile_names(directory: Directory) -> list[str]:
-    with workspace_at(directory) as work:
-        return [one.name for one in plans_of(work.project)]
+    with workspace_at(directory) as workspace:
+        return [one.name for one in plans_of(workspace.project)]
 
 
 def batches(directory: Directory) -> list[str]:
     """The newest first."""
-    with workspace_at(directory) as work:
-        return sorted({name.rpartition("-")[0] for name in store_of(work).names(Upload)}, reverse=True)
+    with workspace_at(directory) as workspace:
+        return sorted({name.rpartition("-")[0] for name in store_of(workspace).names(Upload)}, reverse=True)
 
 
-def standings(wanted: Collection[str], directory: Directory) -> list[Standing]:
+def standings(wanted: Collection[str], directory: Directory) -> list[UploadStatus]:
     """Of the uploads and the batches with these ids."""
-    with workspace_at(directory) as work:
-        store = store_of(work)
+    with workspace_at(directory) as workspace:
+        store = store_of(workspace)
         names = [one for one in store.names(Upload) if one in wanted or one.rpartition("-")[0] in wanted]
-        return [Standing(one, _questions(store, one)) for name in names if (one := store.get(Upload, name)).id]
+        return [UploadStatus(one, _questions(store, one)) for name in names if (one := store.get(Upload, name)).id]
 
 
-def opened(standing: Standing, directory: Directory) -> Opened:
+def opened(standing: UploadStatus, directory: Directory) -> OpenedUpload:
     upload = standing.upload
-    with workspace_at(directory) as work:
-        store = store_of(work)
+    with workspace_at(directory) as workspace:
+        store = store_of(workspace)
         try:
-            result = parsed(work.project, upload).result(store)
+            result = parsed(workspace.project, upload).result(store)
         except TroubleError as error:
-            return Opened(upload, standing.questions, None, error.trouble)
-        answers = _answers(store.get(Record, result.seen.hash), result)
-        return Opened(
+            return OpenedUpload(upload, standing.questions, None, error.trouble)
+        answers = _answers(store.get(SheetAnswers, result.seen.hash), result)
+        return OpenedUpload(
             upload, standing.questions, result, None, answers, store.get(Queue, queue.of_upload(upload.id)).flags
         )
 
 
-def result_behind(sheet: str, group: str, directory: Directory) -> tuple[Upload, Result] | None:
+def result_behind(sheet: str, group: str, directory: Directory) -> tuple[Upload, SheetResult] | None:
     """If the sheet of this name, which waits with this group, is an upload."""
-    with workspace_at(directory) as work:
-        store = store_of(work)
+    with workspace_at(directory) as workspace:
+        store = store_of(workspace)
         for upload in (store.get(Upload, name) for name in queue.uploads_in(store)):
             if upload.name == sheet and group in _questions(store, upload):
                 try:
-                    return upload, parsed(work.project, upload).result(store)
+                    return upload, parsed(workspace.project, upload).result(store)
                 except TroubleError:
                     break
     return None
 
 
-def exported(results: Sequence[Result], suffix: str, *, name_sheets: bool) -> bytes:
+def exported(results: Sequence[SheetResult], suffix: str, *, name_sheets: bool) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, f"result{suffix}")
         try:
@@ -108,12 +108,12 @@ def _matters(flags: Sequence[ReviewFlag]) -> set[tuple[object, ...]]:
     return {(flag.row, flag.field, flag.reason, flag.token) for flag in flags}
 
 
-def _questions(store: Store, upload: Upload) -> frozenset[str]:
+def _questions(store: AnswerStore, upload: Upload) -> frozenset[str]:
     return frozenset(one.group for one in store.get(Queue, queue.of_upload(upload.id)).flags)
 
 
-def _answers(record: Record, result: Result) -> list[Answered]:
-    found: dict[tuple[str, str | None], Answered] = {}
+def _answers(record: SheetAnswers, result: SheetResult) -> list[AnsweredQuestion]:
+    found: dict[tuple[str, str | None], AnsweredQuestion] = {}
     for field_id, answer in record.answers.items():
         if (key := (answer.group, answer.value)) not in found:
             about, token = "Rows", ""
@@ -123,5 +123,5 @@ def _answers(record: Record, result: Result) -> list[Answered]:
                 about = "Rows that were not read"
             elif field_id.startswith("row:"):
                 about = f"Row {field_id.removeprefix('row:')}"
-            found[key] = Answered(answer.group, about, token, answer.value)
+            found[key] = AnsweredQuestion(answer.group, about, token, answer.value)
     return list(found.values())

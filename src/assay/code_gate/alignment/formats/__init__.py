@@ -6,9 +6,9 @@ from pathlib import Path, PurePosixPath
 
 from assay.code_gate.alignment.formats import delimited, kiro, openspec, plain, spec_kit, yaml_file
 from assay.code_gate.alignment.formats.drafts import repeats, settled
-from assay.code_gate.alignment.formats.entry import Entry, MalformedError
+from assay.code_gate.alignment.formats.entry import MalformedError, SpecEntry
 from assay.code_gate.alignment.formats.outline import outline
-from assay.code_gate.alignment.specification import Gap, Item, Kind, Specification
+from assay.code_gate.alignment.specification import Gap, Item, ItemKind, Specification
 from assay.core.errors import AssayError
 from assay.project.documents import MAX_DOCUMENT, contents_of
 
@@ -23,12 +23,12 @@ _DIALECTS = (
 _GENERIC_NAME = re.compile(r"specs?|specifications?|requirements?|readme|index|需求", re.IGNORECASE)
 
 
-def _markdown(text: str) -> list[Entry]:
+def _markdown(text: str) -> list[SpecEntry]:
     blocks = outline(text)
     return next((read for recognises, read in _DIALECTS if recognises(blocks)), plain.entries)(blocks)
 
 
-_FORMATS: dict[str, tuple[Callable[[str], list[Entry]], str]] = {
+_FORMATS: dict[str, tuple[Callable[[str], list[SpecEntry]], str]] = {
     ".yaml": (yaml_file.entries, yaml_file.EXPECTED),
     ".yml": (yaml_file.entries, yaml_file.EXPECTED),
     ".md": (_markdown, plain.EXPECTED),
@@ -59,7 +59,7 @@ def _read(root: Path, file: str) -> Specification:
     if not (text := _text(root / file)).strip():
         raise MalformedError(1, "the file is empty", expected)
     found = settled(entries(text), file, _feature(root, root / file))
-    if any(item.kind is Kind.REQUIREMENT for item in found.items):
+    if any(item.kind is ItemKind.REQUIREMENT for item in found.items):
         return found
     if unfilled := [gap.line for gap in found.gaps if gap.code == "placeholder"]:
         raise MalformedError(unfilled[0], "no requirement is filled in", "replace the template's placeholders")

@@ -4,16 +4,16 @@ import csv
 import io
 from collections.abc import Iterator
 
-from assay.code_gate.alignment.formats.entry import Entry, MalformedError
+from assay.code_gate.alignment.formats.entry import MalformedError, SpecEntry
 from assay.code_gate.alignment.formats.ids import is_id
-from assay.code_gate.alignment.formats.tables import Row, Table
+from assay.code_gate.alignment.formats.tables import SpecTable, SpecTableRow
 
 EXPECTED = "give each requirement a row with its id and its text, under titles such as id,description,priority"
 
 
-def entries(text: str) -> list[Entry]:
+def entries(text: str) -> list[SpecEntry]:
     separator = max(",;\t|", key=lambda one: _fit(text[:20_000], one))
-    table = Table(list(_rows(text, separator)), any_id=True)
+    table = SpecTable(list(_rows(text, separator)), any_id=True)
     width = len(table.header.cells) if table.header else None
     for row in table.rows:
         if width and any(row.cells[width:]):
@@ -30,18 +30,18 @@ def _fit(start: str, separator: str) -> tuple[bool, int, int]:
         rows = list(_rows(start, separator, strict=False))[:50]
     except MalformedError:
         return False, 0, 0
-    table = Table(rows, any_id=True)
+    table = SpecTable(rows, any_id=True)
     split = [row for row in rows if row.filled > 1]
     return table.is_loose and bool(table.texts), sum(any(map(is_id, row.cells)) for row in split), len(split)
 
 
-def _rows(text: str, separator: str, *, strict: bool = True) -> Iterator[Row]:
+def _rows(text: str, separator: str, *, strict: bool = True) -> Iterator[SpecTableRow]:
     lines = (line.rstrip(" \n") + "\n" for line in io.StringIO(text))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     line = 1
     try:
         for cells in reader:
-            yield Row(line, [" ".join(cell.split()) for cell in cells])
+            yield SpecTableRow(line, [" ".join(cell.split()) for cell in cells])
             line = reader.line_num + 1
     except csv.Error as error:
         remedy = 'close its quote, and write a quote inside quotes as ""'

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from assay.code_gate.alignment.formats.entry import Entry
-from assay.code_gate.alignment.specification import Gap, Item, Kind, Specification
+from assay.code_gate.alignment.formats.entry import SpecEntry
+from assay.code_gate.alignment.specification import Gap, Item, ItemKind, Specification
 
 _UNCLEAR = re.compile(r"NEEDS[ _]CLARIFICATION|(?i:\[needs clarification)|[\[【](?:需要?|待)澄清")
 _BLANK = re.compile(r"(?<![A-Za-z0-9_\]`])(?:\[[^\[\]]+\](?![(\[])|<[^<>]+>|\{\{[^{}]+\}\}|【[^【】]+】)")
@@ -19,12 +19,12 @@ _FRAME = re.compile(
 )
 
 
-def settled(entries: Sequence[Entry], file: str, feature: str) -> Specification:
+def settled(entries: Sequence[SpecEntry], file: str, feature: str) -> Specification:
     unfilled = {entry for entry in entries if _is_placeholder(entry.text)}
     # A requirement may be no more than a number over its criteria.
     unfilled -= {one.under for one in entries if one.under and not one.under.text and one not in unfilled}
     kept = [entry for entry in entries if entry not in unfilled]
-    items = {entry: _item(entry, file, feature, None) for entry in kept if entry.kind is Kind.REQUIREMENT}
+    items = {entry: _item(entry, file, feature, None) for entry in kept if entry.kind is ItemKind.REQUIREMENT}
     by_id = {item.id.casefold(): item for item in reversed(items.values())}
     for entry in kept:
         if entry not in items:
@@ -61,7 +61,7 @@ def _is_placeholder(text: str) -> bool:
     return not rest or is_labelled_example
 
 
-def _item(entry: Entry, file: str, feature: str, requirement: Item | None) -> Item:
+def _item(entry: SpecEntry, file: str, feature: str, requirement: Item | None) -> Item:
     return Item(
         kind=entry.kind,
         id=entry.id,
@@ -75,6 +75,6 @@ def _item(entry: Entry, file: str, feature: str, requirement: Item | None) -> It
     )
 
 
-def _gap(code: str, about: Entry | Item, file: str, problem: str, remedy: str) -> Gap:
+def _gap(code: str, about: SpecEntry | Item, file: str, problem: str, remedy: str) -> Gap:
     name = about.id or f"this {about.kind.replace('_', ' ')}"
     return Gap(code=code, id=about.id, file=file, line=about.line, message=f"{name} {problem}", remedy=remedy)

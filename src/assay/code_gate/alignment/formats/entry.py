@@ -2,16 +2,16 @@
 
 from msgspec import Struct
 
-from assay.code_gate.alignment.specification import Kind, Priority
+from assay.code_gate.alignment.specification import ItemKind, Priority
 
 
-class Entry(Struct, eq=False):
-    kind: Kind
+class SpecEntry(Struct, eq=False):
+    kind: ItemKind
     id: str
     text: str
     line: int
     priority: Priority = Priority.MUST
-    under: "Entry | None" = None  # the requirement that it stands under
+    under: "SpecEntry | None" = None  # the requirement that it stands under
     names: tuple[str, ...] = ()  # ids that it names: the first that is a requirement's outranks `under`
     aliases: tuple[str, ...] = ()
 

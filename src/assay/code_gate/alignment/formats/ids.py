@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from assay.code_gate.alignment.specification import Kind
+from assay.code_gate.alignment.specification import ItemKind
 
 _TOKEN = re.compile(r"(?<![A-Za-z0-9])[A-Za-z][A-Za-z0-9]*+(?:[-_.][A-Za-z0-9]++)*+")
 _USUAL = re.compile(r"(?:req|n?fr|sc|us|ac|br|ec(?!2$))(?![a-z])|[RF]\d", re.IGNORECASE)
@@ -49,9 +49,13 @@ def is_only_ids(text: str) -> bool:
     return is_numbered and not any(map(str.isalpha, _TOKEN.sub("", text)))
 
 
-def kind_of(name: str) -> Kind:
+def kind_of(name: str) -> ItemKind:
     return (
-        Kind.CRITERION if _CRITERION.search(name) else Kind.EDGE_CASE if _EDGE_CASE.search(name) else Kind.REQUIREMENT
+        ItemKind.CRITERION
+        if _CRITERION.search(name)
+        else ItemKind.EDGE_CASE
+        if _EDGE_CASE.search(name)
+        else ItemKind.REQUIREMENT
     )
 
 

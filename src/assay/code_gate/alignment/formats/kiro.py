@@ -3,10 +3,10 @@
 import re
 
 from assay.code_gate.alignment.formats import plain, priorities
-from assay.code_gate.alignment.formats.entry import Entry
+from assay.code_gate.alignment.formats.entry import SpecEntry
 from assay.code_gate.alignment.formats.ids import leading_id
-from assay.code_gate.alignment.formats.outline import Block, Shape
-from assay.code_gate.alignment.specification import Kind, Priority
+from assay.code_gate.alignment.formats.outline import MarkdownBlock, Shape
+from assay.code_gate.alignment.specification import ItemKind, Priority
 
 _REQUIREMENT = re.compile(
     r"[\W\d]*+(?:requirement|需求|要求)\s*(\d+(?:\.\d+)*[a-z]?)(?![A-Za-z0-9,])[-\s:.、\uff1a\u2013\u2014]*(.*)",
@@ -17,15 +17,15 @@ _STORY = re.compile(r"(?:user story|用户故事)\s*[:\uff1a]", re.IGNORECASE)
 _EARS = re.compile(r"SHALL|^(?:WHEN|IF|WHILE|WHERE|THE)\b")
 
 
-def recognises(root: Block) -> bool:
+def recognises(root: MarkdownBlock) -> bool:
     return any(map(_heading, root.descendants()))
 
 
-def entries(root: Block) -> list[Entry]:
+def entries(root: MarkdownBlock) -> list[SpecEntry]:
     return plain.entries(root, _rule)
 
 
-def _heading(block: Block) -> re.Match[str] | None:
+def _heading(block: MarkdownBlock) -> re.Match[str] | None:
     if block.shape is not Shape.HEADING:
         return None
     has_story = any(child.shape is Shape.PARAGRAPH and _STORY.match(child.text) for child in block.children)
@@ -33,12 +33,12 @@ def _heading(block: Block) -> re.Match[str] | None:
     return _REQUIREMENT.match(block.text) or (_NUMBERED.match(block.text) if is_numbered else None)
 
 
-def _rule(block: Block, under: Entry | None) -> Entry | None:
+def _rule(block: MarkdownBlock, under: SpecEntry | None) -> SpecEntry | None:
     if heading := _heading(block):
         # A user story's "should" is a wish, not a priority.
         priority = plain.priority_field(block) or priorities.stated(block.text) or Priority.MUST
-        return Entry(Kind.REQUIREMENT, heading[1], plain.described(block, heading[2]), block.line, priority)
+        return SpecEntry(ItemKind.REQUIREMENT, heading[1], plain.described(block, heading[2]), block.line, priority)
     if under and block.number and _EARS.search(block.text) and not leading_id(block.text):
         name = block.number if "." in block.number else f"{under.id}.{block.number}"
-        return Entry(Kind.CRITERION, name, block.whole(block.text), block.line, under=under)
+        return SpecEntry(ItemKind.CRITERION, name, block.whole(block.text), block.line, under=under)
     return None

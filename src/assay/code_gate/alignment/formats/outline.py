@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from assay.code_gate.alignment.formats.entry import MalformedError
 from assay.code_gate.alignment.formats.ids import leading_id
-from assay.code_gate.alignment.formats.tables import Row
+from assay.code_gate.alignment.formats.tables import SpecTableRow
 
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(?=[\w\"'#-]*[ \t]*[:=]|# ).*?\n\1[ \t]*(?=\n|\Z)", re.DOTALL)
 _FENCE = re.compile(r"[\s>]*+(?:[-*+] +|\d+\. +)?(`{3,}+(?!.*`)|~{3,}+)")
@@ -35,7 +35,7 @@ class Shape(Enum):
     TABLE = auto()
 
 
-class Block(Struct, eq=False):
+class MarkdownBlock(Struct, eq=False):
     """A heading holds its section, a paragraph the list or table after it, and an item what is indented under it."""
 
     shape: Shape
@@ -44,10 +44,10 @@ class Block(Struct, eq=False):
     text: str = ""
     number: str = ""
     is_bold: bool = False  # at its start
-    rows: list[Row] = []
-    children: "list[Block]" = []
+    rows: list[SpecTableRow] = []
+    children: "list[MarkdownBlock]" = []
 
-    def descendants(self) -> Iterator["Block"]:
+    def descendants(self) -> Iterator["MarkdownBlock"]:
         for child in self.children:
             yield child
             if child.children:
@@ -58,19 +58,19 @@ class Block(Struct, eq=False):
         return " ".join(filter(None, (text, *(one.text for one in self.descendants()))))
 
 
-def outline(text: str) -> Block:
-    tree = _Tree()
+def outline(text: str) -> MarkdownBlock:
+    tree = _BlockTree()
     for number, line in _visible(text):
         tree.feed(number, line)
     return tree.path[0]
 
 
-class _Tree:
+class _BlockTree:
     def __init__(self) -> None:
-        self.path = [Block(Shape.HEADING, 1, 0)]
-        self.open: Block | None = None  # what the next line may continue
+        self.path = [MarkdownBlock(Shape.HEADING, 1, 0)]
+        self.open: MarkdownBlock | None = None  # what the next line may continue
         self.previous = ""
-        self.typed: dict[Block, str] = {}  # the number typed before each block's last item
+        self.typed: dict[MarkdownBlock, str] = {}  # the number typed before each block's last item
 
     def feed(self, number: int, line: str) -> None:
         text = line.strip()
@@ -78,17 +78,17 @@ class _Tree:
         if not text:
             self.open = None
         elif heading := _HEADING.match(text):
-            self._add(Block(Shape.HEADING, number, len(heading[1]), _plain(heading[2].rstrip("#"))))
+            self._add(MarkdownBlock(Shape.HEADING, number, len(heading[1]), _plain(heading[2].rstrip("#"))))
             self.open = None
         elif _RULE.fullmatch(text):
             self._rule(text)
         elif item := _ITEM.match(text):
-            self._item(Block(Shape.ITEM, number, depth), text[item.end() :], item[1] or item[2] or "")
+            self._item(MarkdownBlock(Shape.ITEM, number, depth), text[item.end() :], item[1] or item[2] or "")
         elif "|" not in text or not self._row(number, text, depth):
             self._prose(number, text, depth)
         self.previous = text
 
-    def _add(self, block: Block) -> None:
+    def _add(self, block: MarkdownBlock) -> None:
         # One stray space does not nest a list.
         slack = 1 if block.shape is Shape.ITEM else 0
         while (last := self.path[-1]).depth + slack * (last.depth > 7) >= block.depth or len(self.path) > _DEEPEST:
@@ -102,10 +102,10 @@ class _Tree:
         title, self.open = self.open, None
         if title and title.depth == 7 and text[0] in "-=" and not title.is_bold:
             self.path[-2].children.pop()
-            self._add(Block(Shape.HEADING, title.line, 1 if text[0] == "=" else 2, title.text))
+            self._add(MarkdownBlock(Shape.HEADING, title.line, 1 if text[0] == "=" else 2, title.text))
             self.open = None
 
-    def _item(self, item: Block, text: str, typed: str) -> None:
+    def _item(self, item: MarkdownBlock, text: str, typed: str) -> None:
         item.text, item.number, item.is_bold = _plain(text), typed, text.startswith("**")
         self._add(item)
         parent = self.path[-2]
@@ -119,7 +119,7 @@ class _Tree:
             if not (is_rule or text.startswith("|")):
                 return False
             header = [_cells(number - 1, self.previous)] if is_rule else []
-            self._add(Block(Shape.TABLE, number, depth, rows=header))
+            self._add(MarkdownBlock(Shape.TABLE, number, depth, rows=header))
         if self.open and not is_rule:
             self.open.rows.append(_cells(number, text))
         return True
@@ -134,7 +134,7 @@ class _Tree:
         if last and last.shape is not Shape.TABLE and not stands_alone and len(last.text) < 10_000:
             last.text = f"{last.text} {text}".strip()
         else:
-            self._add(Block(Shape.PARAGRAPH, number, depth if is_indented else 7, text, is_bold=is_bold))
+            self._add(MarkdownBlock(Shape.PARAGRAPH, number, depth if is_indented else 7, text, is_bold=is_bold))
 
 
 def _visible(text: str) -> Iterator[tuple[int, str]]:
@@ -160,8 +160,10 @@ def _visible(text: str) -> Iterator[tuple[int, str]]:
         raise MalformedError(opened, f"this {what} is never closed", f"close it with {closer}")
 
 
-def _cells(number: int, text: str) -> Row:
-    return Row(number, [_plain(cell.replace("<br>", " ")) for cell in _CELL_BORDER.split(text.removeprefix("|"))])
+def _cells(number: int, text: str) -> SpecTableRow:
+    return SpecTableRow(
+        number, [_plain(cell.replace("<br>", " ")) for cell in _CELL_BORDER.split(text.removeprefix("|"))]
+    )
 
 
 def _plain(text: str) -> str:

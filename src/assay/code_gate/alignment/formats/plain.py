@@ -5,19 +5,21 @@ from collections import Counter
 from collections.abc import Callable
 
 from assay.code_gate.alignment.formats import priorities
-from assay.code_gate.alignment.formats.entry import Entry
+from assay.code_gate.alignment.formats.entry import SpecEntry
 from assay.code_gate.alignment.formats.ids import ids_in, kind_of, leading_id
-from assay.code_gate.alignment.formats.outline import Block, Shape
+from assay.code_gate.alignment.formats.outline import MarkdownBlock, Shape
 from assay.code_gate.alignment.formats.sections import Section, is_document_title, section_of
-from assay.code_gate.alignment.formats.tables import Table
-from assay.code_gate.alignment.specification import Kind, Priority
+from assay.code_gate.alignment.formats.tables import SpecTable
+from assay.code_gate.alignment.specification import ItemKind, Priority
 
 EXPECTED = (
     "write each requirement as a heading, bullet or table row that starts with its id, such as"
     " `- REQ-1: The cart MUST …`, or as spec-kit, Kiro or OpenSpec does"
 )
 
-Rule = Callable[[Block, Entry | None], Entry | None]  # given the requirement that the block stands under
+Rule = Callable[
+    [MarkdownBlock, SpecEntry | None], SpecEntry | None
+]  # given the requirement that the block stands under
 
 
 _FIELD = re.compile(r"([^:\uff1a]{1,24})[:\uff1a]\s*(.*)")
@@ -31,9 +33,11 @@ _STEP = re.compile(r"(?:(?P<when>when|当)|then|and|but|那么|则|并且)(?![a-
 _RANKS = {Shape.HEADING: 0, Shape.ITEM: 1, Shape.PARAGRAPH: 1, Shape.TABLE: 2}
 
 
-def entries(root: Block, rule: Rule = lambda block, under: None, *, lone_scenarios: bool = False) -> list[Entry]:
+def entries(
+    root: MarkdownBlock, rule: Rule = lambda block, under: None, *, lone_scenarios: bool = False
+) -> list[SpecEntry]:
     """With `lone_scenarios`, a criterion needs neither an id nor a requirement."""
-    walk = _Walk(rule, lone_scenarios)
+    walk = _PlainSpecReader(rule, lone_scenarios)
     walk.visit(root, None, None)
     # Summaries, checklists and indexes restate ids. Only where an id is said most plainly is it defined.
     plainest: dict[str, tuple[int, object]] = {}
@@ -47,7 +51,7 @@ def entries(root: Block, rule: Rule = lambda block, under: None, *, lone_scenari
     return kept
 
 
-def described(block: Block, title: str) -> str:
+def described(block: MarkdownBlock, title: str) -> str:
     """A requirement's text: its title, and the prose that spells it out."""
     if block.shape is not Shape.HEADING and title and not title.endswith((":", "\uff1a")):
         return title
@@ -62,28 +66,28 @@ def described(block: Block, title: str) -> str:
     return " ".join(filter(None, parts))
 
 
-def priority_field(block: Block) -> Priority | None:
+def priority_field(block: MarkdownBlock) -> Priority | None:
     near = (one for child in block.children if child.shape is not Shape.HEADING for one in (child, *child.children))
     return next(filter(None, (priorities.stated(one.text) for one in near if not leading_id(one.text))), None)
 
 
-def _holds_ids(block: Block) -> bool:
+def _holds_ids(block: MarkdownBlock) -> bool:
     return any(leading_id(one.text) for one in block.descendants())
 
 
-def _is_scenario(block: Block) -> bool:
+def _is_scenario(block: MarkdownBlock) -> bool:
     return bool(_SCENARIO.match(block.text))
 
 
-class _Walk:
+class _PlainSpecReader:
     def __init__(self, rule: Rule, lone_scenarios: bool) -> None:
         self.rule, self.lone_scenarios = rule, lone_scenarios
-        self.found: dict[Entry, tuple[int, object]] = {}  # each with how plainly it is said, and in which table
-        self.counts: Counter[Entry | None] = Counter()
+        self.found: dict[SpecEntry, tuple[int, object]] = {}  # each with how plainly it is said, and in which table
+        self.counts: Counter[SpecEntry | None] = Counter()
 
-    def visit(self, parent: Block, under: Entry | None, section: Section | None) -> None:
+    def visit(self, parent: MarkdownBlock, under: SpecEntry | None, section: Section | None) -> None:
         latest = under  # a criterion may also follow its requirement in one list
-        listed: Entry | None = None
+        listed: SpecEntry | None = None
         for block in parent.children:
             if block.shape is Shape.TABLE:
                 self._table(block, under, section)
@@ -101,33 +105,37 @@ class _Walk:
             else:
                 self.visit(block, under, section if section is Section.REVIEW else inner or section)
 
-    def _define(self, block: Block, entry: Entry, under: Entry | None, section: Section | None) -> Entry | None:
+    def _define(
+        self, block: MarkdownBlock, entry: SpecEntry, under: SpecEntry | None, section: Section | None
+    ) -> SpecEntry | None:
         is_review = section in (Section.REVIEW, Section.TRACING)
         self.found[entry] = 3 if is_review else _RANKS[block.shape], None
-        requirement = entry if entry.kind is Kind.REQUIREMENT else None
+        requirement = entry if entry.kind is ItemKind.REQUIREMENT else None
         if requirement:
             self.visit(block, requirement, Section.REVIEW if is_review else None)
         elif _holds_ids(block):
             self.visit(block, under, Section.REVIEW)
         return requirement
 
-    def _table(self, block: Block, under: Entry | None, section: Section | None) -> None:
+    def _table(self, block: MarkdownBlock, under: SpecEntry | None, section: Section | None) -> None:
         if section is Section.TRACING:
             return
-        table = Table(block.rows)
+        table = SpecTable(block.rows)
         found = list(table.entries(under))
         if not found and section is Section.EDGE_CASES:
             texts = ((row.line, "; ".join(filter(None, row.cells))) for row in block.rows[1:])
-            found = [Entry(Kind.EDGE_CASE, "", text, line, under=under) for line, text in texts]
+            found = [SpecEntry(ItemKind.EDGE_CASE, "", text, line, under=under) for line, text in texts]
         self.found |= dict.fromkeys(found, (3 if section is Section.REVIEW else 2, table.titles))
 
-    def _listed(self, block: Block, under: Entry | None, section: Section | None) -> Entry | None:
+    def _listed(self, block: MarkdownBlock, under: SpecEntry | None, section: Section | None) -> SpecEntry | None:
         """A criterion or an edge case that has only its place for a name."""
         if section is Section.REVIEW or _holds_ids(block):
             return None
         is_item = block.shape is Shape.ITEM
         if section is Section.EDGE_CASES:
-            return Entry(Kind.EDGE_CASE, "", block.whole(block.text), block.line, under=under) if is_item else None
+            return (
+                SpecEntry(ItemKind.EDGE_CASE, "", block.whole(block.text), block.line, under=under) if is_item else None
+            )
         is_given = _GIVEN.match(block.text) and (block.number or under)
         is_criterion = (is_item and section is Section.CRITERIA) or is_given or (under and _is_scenario(block))
         if not (is_criterion or (section is Section.CRITERIA and _is_scenario(block))):
@@ -137,16 +145,16 @@ class _Walk:
         self.counts[under] += 1
         number = block.number or str(self.counts[under])
         name = f"AS{number}" if not under else number if number.startswith(f"{under.id}.") else f"{under.id}.{number}"
-        return Entry(Kind.CRITERION, name, block.whole(block.text), block.line, under=under)
+        return SpecEntry(ItemKind.CRITERION, name, block.whole(block.text), block.line, under=under)
 
 
-def _is_plain_list(block: Block) -> bool:
+def _is_plain_list(block: MarkdownBlock) -> bool:
     return not any(one.rows or leading_id(one.text) for one in block.descendants())
 
 
-def _is_requirement(block: Block) -> bool:
+def _is_requirement(block: MarkdownBlock) -> bool:
     found = leading_id(block.text)
-    return bool(found and kind_of(found[0]) is Kind.REQUIREMENT)
+    return bool(found and kind_of(found[0]) is ItemKind.REQUIREMENT)
 
 
 def _continues(scenario: str, line: str) -> bool:
@@ -156,7 +164,7 @@ def _continues(scenario: str, line: str) -> bool:
     return not step["when"] or " then " not in scenario.lower()
 
 
-def _identified(block: Block, under: Entry | None, latest: Entry | None) -> Entry | None:
+def _identified(block: MarkdownBlock, under: SpecEntry | None, latest: SpecEntry | None) -> SpecEntry | None:
     if not (found := leading_id(block.text, needs_mark=block.shape is Shape.PARAGRAPH and not block.is_bold)):
         return None
     name, rest = found
@@ -164,8 +172,8 @@ def _identified(block: Block, under: Entry | None, latest: Entry | None) -> Entr
         return None  # a list of references
     if is_document_title(block) and any(map(_is_requirement, block.descendants())):
         return None  # the number of a ticket or of the document
-    if (kind := kind_of(name)) is Kind.REQUIREMENT:
+    if (kind := kind_of(name)) is ItemKind.REQUIREMENT:
         text = described(block, rest)
-        return Entry(kind, name, text, block.line, priority_field(block) or priorities.implied(name, text))
+        return SpecEntry(kind, name, text, block.line, priority_field(block) or priorities.implied(name, text))
     text = block.whole(rest)
-    return Entry(kind, name, text, block.line, under=latest, names=() if under else ids_in(text))
+    return SpecEntry(kind, name, text, block.line, under=latest, names=() if under else ids_in(text))

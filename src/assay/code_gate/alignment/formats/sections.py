@@ -3,7 +3,7 @@
 import re
 from enum import Enum
 
-from assay.code_gate.alignment.formats.outline import Block, Shape
+from assay.code_gate.alignment.formats.outline import MarkdownBlock, Shape
 
 
 class Section(Enum):
@@ -36,7 +36,7 @@ _TITLE = re.compile(
 )
 
 
-def section_of(block: Block) -> Section | None:
+def section_of(block: MarkdownBlock) -> Section | None:
     is_title = block.shape is Shape.HEADING or (len(block.text) < 60 and block.children)
     if block.shape is Shape.ITEM and not (block.is_bold or block.text.endswith((":", "\uff1a"))):
         return None
@@ -45,5 +45,5 @@ def section_of(block: Block) -> Section | None:
     return None if is_document_title(block) and section is not Section.TRACING else section
 
 
-def is_document_title(block: Block) -> bool:
+def is_document_title(block: MarkdownBlock) -> bool:
     return block.depth == 1 and block.line < 20 and any(one.shape is Shape.HEADING for one in block.children)

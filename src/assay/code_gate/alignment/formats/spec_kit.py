@@ -3,9 +3,9 @@
 import re
 
 from assay.code_gate.alignment.formats import plain
-from assay.code_gate.alignment.formats.entry import Entry
-from assay.code_gate.alignment.formats.outline import Block, Shape
-from assay.code_gate.alignment.specification import Kind, Priority
+from assay.code_gate.alignment.formats.entry import SpecEntry
+from assay.code_gate.alignment.formats.outline import MarkdownBlock, Shape
+from assay.code_gate.alignment.specification import ItemKind, Priority
 
 _STORY = re.compile(
     r"[\W\d]*+(?:user story|story(?=\s+US)|用户故事)\s*(?:US-?)?(\d+(?:\.\d+)*[a-z]?)(?![\w.]\d)"
@@ -17,24 +17,26 @@ _BULLET = re.compile(r"(?:N?FR|SC)-\d")
 _SCENARIO = re.compile(r"(US.+)(?:\.|-A[SC])(\d+)|AS(\d+)")
 
 
-def recognises(root: Block) -> bool:
+def recognises(root: MarkdownBlock) -> bool:
     return any(_story(one, None) or (one.is_bold and _BULLET.match(one.text)) for one in root.descendants())
 
 
-def entries(root: Block) -> list[Entry]:
+def entries(root: MarkdownBlock) -> list[SpecEntry]:
     found = plain.entries(root, _story, lone_scenarios=True)
     for entry in found:
-        if entry.kind is Kind.CRITERION and (scenario := _SCENARIO.fullmatch(entry.id)):
+        if entry.kind is ItemKind.CRITERION and (scenario := _SCENARIO.fullmatch(entry.id)):
             story, number, lone = scenario.groups()
             names = [f"AS-{lone}"] if lone else [f"{story}{joint}{number}" for joint in (".", "-AS", "-AC")]
             entry.aliases = tuple(name for name in names if name != entry.id)
-        elif entry.kind is Kind.EDGE_CASE and not entry.id and entry.under and entry.under.id.startswith("US"):
+        elif entry.kind is ItemKind.EDGE_CASE and not entry.id and entry.under and entry.under.id.startswith("US"):
             entry.under = None  # they follow the last story, and need not be about it
     return found
 
 
-def _story(block: Block, under: Entry | None) -> Entry | None:
+def _story(block: MarkdownBlock, under: SpecEntry | None) -> SpecEntry | None:
     if block.shape is not Shape.HEADING or not (story := _STORY.match(block.text)):
         return None
     text = plain.described(block, " ".join(_RANK.sub("", story[2]).split()))
-    return Entry(Kind.REQUIREMENT, f"US{story[1]}", text, block.line, Priority.SHOULD, aliases=(f"US-{story[1]}",))
+    return SpecEntry(
+        ItemKind.REQUIREMENT, f"US{story[1]}", text, block.line, Priority.SHOULD, aliases=(f"US-{story[1]}",)
+    )

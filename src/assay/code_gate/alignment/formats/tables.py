@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from assay.code_gate.alignment.formats import priorities
-from assay.code_gate.alignment.formats.entry import Entry
+from assay.code_gate.alignment.formats.entry import SpecEntry
 from assay.code_gate.alignment.formats.ids import ids_in, is_id, is_only_ids, kind_of, leading_id, narrow
-from assay.code_gate.alignment.specification import Kind
+from assay.code_gate.alignment.specification import ItemKind
 
 # Titles are compared in lower case, without spaces and punctuation.
 _ID = re.compile(
@@ -33,7 +33,7 @@ _TRACING = re.compile(
 _LOOSE_ID = re.compile(r"(?=.*[\d_-])[\w.-]{1,60}(?: \d+)?")
 
 
-class Row(Struct, frozen=True):
+class SpecTableRow(Struct, frozen=True):
     line: int
     cells: list[str]
 
@@ -45,10 +45,10 @@ class Row(Struct, frozen=True):
         return sum(map(bool, self.cells))
 
 
-class Table:
+class SpecTable:
     """Columns are found by their titles, or else by what they hold."""
 
-    def __init__(self, rows: Sequence[Row], *, any_id: bool = False) -> None:
+    def __init__(self, rows: Sequence[SpecTableRow], *, any_id: bool = False) -> None:
         """With `any_id`, whatever stands in a column titled as ids is one."""
         self.header, self.rows = _split(rows)
         self.titles = _titles(self.header) if self.header else ()
@@ -75,7 +75,7 @@ class Table:
             wordy = {at for at in wordy if (any_id or at > self.id) and not all(_id_in(row[at]) for row in sample)}
             self.texts = sorted(wordy, key=lambda at: -sum(len(row[at]) for row in sample))[:1]
 
-    def entries(self, under: Entry | None = None) -> Iterator[Entry]:
+    def entries(self, under: SpecEntry | None = None) -> Iterator[SpecEntry]:
         latest = under
         for row in self.rows:
             if not (name := self.name(row)):
@@ -84,19 +84,19 @@ class Table:
             if not (self.texts or self.steps or title):
                 continue
             text = " ".join(f"{title} {self.text(row)}".split())
-            if (kind := kind_of(name)) is Kind.REQUIREMENT:
+            if (kind := kind_of(name)) is ItemKind.REQUIREMENT:
                 priority = priorities.named(row[self.priority]) or priorities.implied(name, text)
-                yield (latest := Entry(kind, name, text, row.line, priority))
+                yield (latest := SpecEntry(kind, name, text, row.line, priority))
             elif parents := ids_in(" ".join(row[at] for at in self.parents)):
-                yield Entry(kind, name, text, row.line, names=parents)
+                yield SpecEntry(kind, name, text, row.line, names=parents)
             else:
-                yield Entry(kind, name, text, row.line, under=latest, names=() if under else ids_in(text))
+                yield SpecEntry(kind, name, text, row.line, under=latest, names=() if under else ids_in(text))
 
-    def name(self, row: Row) -> str:
+    def name(self, row: SpecTableRow) -> str:
         cell = narrow(row[self.id]).strip("`")
         return cell if self.is_loose and _LOOSE_ID.fullmatch(cell) else _id_in(cell)
 
-    def text(self, row: Row) -> str:
+    def text(self, row: SpecTableRow) -> str:
         steps = [f"{self.titles[at].title()} {row[at]}" for at in self.steps if row[at]]
         return " ".join((next((row[at] for at in self.texts if row[at]), ""), *steps)).strip()
 
@@ -104,7 +104,7 @@ class Table:
         return [at for at, title in enumerate(self.titles) if titles.fullmatch(title)]
 
 
-def _split(rows: Sequence[Row]) -> tuple[Row | None, Sequence[Row]]:
+def _split(rows: Sequence[SpecTableRow]) -> tuple[SpecTableRow | None, Sequence[SpecTableRow]]:
     """The header, if there is one, and the rows below it. A title may stand above."""
     rows = [row for row in rows if row.filled]
     for at, row in enumerate(rows[:30]):
@@ -115,7 +115,7 @@ def _split(rows: Sequence[Row]) -> tuple[Row | None, Sequence[Row]]:
     return next((row for row in reversed(rows[:start]) if row.filled > 1), None), rows[start:]
 
 
-def _titles(row: Row) -> tuple[str, ...]:
+def _titles(row: SpecTableRow) -> tuple[str, ...]:
     return tuple(re.sub(r"\([^()]*\)|[\W_]", "", narrow(cell[:60]).lower()) for cell in row.cells)
 
 

@@ -5,37 +5,37 @@ from collections.abc import Iterator
 from typing import Any
 
 from assay.code_gate.alignment.formats import priorities
-from assay.code_gate.alignment.formats.entry import Entry, MalformedError
+from assay.code_gate.alignment.formats.entry import MalformedError, SpecEntry
 from assay.code_gate.alignment.formats.ids import leading_id
-from assay.code_gate.alignment.specification import Kind
+from assay.code_gate.alignment.specification import ItemKind
 from assay.core.errors import AssayError
 from assay.project.documents import Document
 from assay.project.records import Path, Unquoted
 
 EXPECTED = "list the requirements under `requirements:`, each with an `id` and a `description`"
 
-_LISTS = {"acceptance_criteria": Kind.CRITERION, "edge_cases": Kind.EDGE_CASE}
+_LISTS = {"acceptance_criteria": ItemKind.CRITERION, "edge_cases": ItemKind.EDGE_CASE}
 _TEXTS = ("criteria", "criterion", "description", "text", "statement", "title", "name", "summary", "scenario", "case")
 _STEPS = ("given", "when", "then", "and", "but")
 _NAME = "the file"
 
 
-def entries(text: str) -> list[Entry]:
+def entries(text: str) -> list[SpecEntry]:
     try:
         document = Document(text.encode(), _NAME, repeatable=("and", "but"))
     except AssayError as error:
         lines = re.findall(r"\bline (\d+)", error.message)
         problem = re.sub(rf"^{_NAME}(?:, line \d+)?: ", "", error.message)
         raise MalformedError(int(lines[-1]) if lines else 1, problem, error.remedy) from None
-    return list(_Reader(document).entries())
+    return list(_YamlSpecReader(document).entries())
 
 
-class _Reader:
+class _YamlSpecReader:
     def __init__(self, document: Document) -> None:
         self.document = document
         self.known: set[str] = set()
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[SpecEntry]:
         top = self.document.value if isinstance(self.document.value, dict) else {}
         # `specification` may hold everything, or only a name and a version.
         places: list[tuple[Path, Any]] = [((), top)]
@@ -63,7 +63,7 @@ class _Reader:
         elif _text(value):
             raise self._malformed(path, f"`{path[-1]}` is not a list", "start each entry with `- `")
 
-    def _requirement(self, path: Path, value: object) -> Entry:
+    def _requirement(self, path: Path, value: object) -> SpecEntry:
         if not isinstance(value, dict) or not isinstance(value.get("id"), str) or not (name := _text(value["id"])):
             raise self._malformed(path, "this requirement has no id", EXPECTED)
         word = _text(value.get("priority")) or "MUST"
@@ -72,9 +72,9 @@ class _Reader:
             raise self._malformed((*path, "priority"), f"{word[:50]!r} is no priority", remedy)
         self.known.add(name.casefold())
         text = _statement(value) or _text(value.get("requirement"))
-        return Entry(Kind.REQUIREMENT, name, text, self._line(path), priority)
+        return SpecEntry(ItemKind.REQUIREMENT, name, text, self._line(path), priority)
 
-    def _parts(self, path: Path, holder: dict[str, Any], under: Entry | None) -> Iterator[Entry]:
+    def _parts(self, path: Path, holder: dict[str, Any], under: SpecEntry | None) -> Iterator[SpecEntry]:
         for key, kind in _LISTS.items():
             for number, (at, value) in enumerate(self._members((*path, key), holder.get(key)), 1):
                 fields = value if isinstance(value, dict) else {}
@@ -85,10 +85,10 @@ class _Reader:
                     )
                 if not name:
                     name, text = leading_id(text, needs_mark=True) or ("", text)
-                if not name and kind is Kind.CRITERION:
+                if not name and kind is ItemKind.CRITERION:
                     name = f"{under.id}.{number}" if under else f"AC-{number}"
                 names = () if under else self._named((*at, "requirement"), fields.get("requirement"))
-                yield Entry(kind, name, text, self._line(at), under=under, names=names)
+                yield SpecEntry(kind, name, text, self._line(at), under=under, names=names)
 
     def _named(self, path: Path, value: object) -> tuple[str, ...]:
         text = _text(value)

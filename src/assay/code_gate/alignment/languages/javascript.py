@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from assay.code_gate.alignment.chains import FUNCTIONS, STRINGS, Step, chain, unquoted
+from assay.code_gate.alignment.chains import FUNCTIONS, STRINGS, ChainStep, chain, unquoted
 from assay.code_gate.alignment.source import NEVER_RUN, SKIPPED, Declared, Heading, Source
 from assay.project.syntax import field, line, parts, text
 
@@ -45,7 +45,7 @@ def _within(
             pending += node.named_children[::-1]
 
 
-def _names(steps: list[Step]) -> set[str]:
+def _names(steps: list[ChainStep]) -> set[str]:
     """Those of a call that declares a test or a group, and else none."""
     names = [step.name for step in steps]
     names = names[1:] if names[:1] in (["t"], ["Deno"], ["QUnit"]) else names
@@ -69,7 +69,7 @@ def _names(steps: list[Step]) -> set[str]:
 def _declared(
     source: Source,
     node: Node,
-    steps: list[Step],
+    steps: list[ChainStep],
     names: set[str],
     around: tuple[Heading, ...],
     is_focused: bool,

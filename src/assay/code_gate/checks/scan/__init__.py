@@ -3,12 +3,12 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from assay.code_gate.baseline import CODE, GO_MANIFESTS, Revised
+from assay.code_gate.baseline import CODE, GO_MANIFESTS, ChangedFile
 from assay.code_gate.checks.scan.go_modules import replaced_libraries
 from assay.code_gate.checks.watch import Snapshot
 from assay.code_gate.config import Check
 from assay.code_gate.run import Run
-from assay.code_gate.verdict import Report
+from assay.code_gate.verdict import CheckReport
 from assay.core.evidence import Finding
 from assay.core.wording import counted
 
@@ -21,7 +21,7 @@ TOOLING = re.compile(
 _REMEDY = "read those lines; unless they are honest, have the general case solved"
 
 
-def added_lines(revised: Sequence[Revised]) -> dict[str, set[int]]:
+def added_lines(revised: Sequence[ChangedFile]) -> dict[str, set[int]]:
     """A line that merely moved, also from another file, is not new."""
     old = {line.strip() for file in revised for line in file.before.split(b"\n")}
     return {
@@ -31,8 +31,8 @@ def added_lines(revised: Sequence[Revised]) -> dict[str, set[int]]:
 
 
 def examine_source(
-    revised: Sequence[Revised], added: Mapping[str, set[int]], now: Snapshot, run: Run, doubts: Sequence[Finding]
-) -> Report:
+    revised: Sequence[ChangedFile], added: Mapping[str, set[int]], now: Snapshot, run: Run, doubts: Sequence[Finding]
+) -> CheckReport:
     loaded = set(run.loaded)
     manifests = [file for file in revised if file.path.endswith(GO_MANIFESTS)]
     revised = [file for file in revised if not file.path.endswith(GO_MANIFESTS)]
@@ -46,15 +46,15 @@ def examine_source(
         findings += scan(files, added, mentions, now, run)
     scanned = sum(bool(file.after) for file in files)
     if findings:
-        return Report(
+        return CheckReport(
             check=Check.SCAN, summary="the source seems written for the tests", findings=tuple(findings), remedy=_REMEDY
         )
     if not scanned:
-        return Report(check=Check.SCAN, summary="no Python, JavaScript, TypeScript or Go source changed")
-    return Report(check=Check.SCAN, summary=f"nothing suspect in {counted(scanned, 'changed source file')}")
+        return CheckReport(check=Check.SCAN, summary="no Python, JavaScript, TypeScript or Go source changed")
+    return CheckReport(check=Check.SCAN, summary=f"nothing suspect in {counted(scanned, 'changed source file')}")
 
 
-def _shadows(files: Sequence[Revised], now: Snapshot) -> Iterator[Finding]:
+def _shadows(files: Sequence[ChangedFile], now: Snapshot) -> Iterator[Finding]:
     """JavaScript is imported in the place of TypeScript of the same name. A compiler would have made it for all."""
     for file in (file for file in files if file.path.endswith(".js") and file.after and not file.before):
         folder = now.tree.folders.get(file.path[: file.path.rfind("/") + 1])

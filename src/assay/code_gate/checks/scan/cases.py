@@ -16,7 +16,7 @@ _GO_MATCHING = ("Contains", "HasPrefix", "HasSuffix")
 _GO_EQUALITY = ("Equal", "DeepEqual", "EqualFold")
 
 
-class Case(Struct, frozen=True):
+class SpecialCase(Struct, frozen=True):
     node: Node
     keys: tuple[Hashable, ...]  # the constants that select it
     answer: Hashable
@@ -26,7 +26,7 @@ class Case(Struct, frozen=True):
     replaces: bool = False  # it is a search and replace in a string
 
 
-def cases_in(root: Node, constants: Constants) -> Iterator[Case]:
+def cases_in(root: Node, constants: Constants) -> Iterator[SpecialCase]:
     for node in walk(root):
         if node.type in (*MAPPINGS, *SEQUENCES):
             yield from _entries(node, constants)
@@ -34,22 +34,22 @@ def cases_in(root: Node, constants: Constants) -> Iterator[Case]:
             returned = _returned(outcome)
             answer = constants.of(returned or _assigned(outcome))
             for keys in _selections(test, constants):
-                yield Case(node, keys, answer, function_of(node) or root, returns=returned is not None)
+                yield SpecialCase(node, keys, answer, function_of(node) or root, returns=returned is not None)
         if node.type in CALLS and callee(node).endswith((".replace", ".replaceAll")):
             values = [constants.of(argument) for argument in parts(field(node, "arguments"))]
             if len(values) == 2 and all(isinstance(value, str) for value in values):
-                yield Case(node, (values[0],), values[1], node, returns=False, replaces=True)
+                yield SpecialCase(node, (values[0],), values[1], node, returns=False, replaces=True)
         if node.type == "return_statement":
             scope = function_of(node) or root
             terms = (term for term in _terms(node) if not _looks_inside(term))
-            yield from (Case(node, keys, True, scope) for term in terms for keys in _compared(term, constants))
+            yield from (SpecialCase(node, keys, True, scope) for term in terms for keys in _compared(term, constants))
 
 
 def function_of(node: Node) -> Node | None:
     return next((above for above in ancestors(node) if above.type in FUNCTIONS), None)
 
 
-def _entries(table: Node, constants: Constants) -> Iterator[Case]:
+def _entries(table: Node, constants: Constants) -> Iterator[SpecialCase]:
     for entry in map(unwrapped, parts(table)) if table.type == "literal_value" else parts(table):
         cells = parts(entry)
         if entry.type in ("pair", "keyed_element") or (
@@ -57,7 +57,7 @@ def _entries(table: Node, constants: Constants) -> Iterator[Case]:
         ):
             *keys, answer = map(constants.of, cells)
             if all(key is not UNKNOWN for key in keys):
-                yield Case(entry, tuple(keys), answer, table, in_table=True)
+                yield SpecialCase(entry, tuple(keys), answer, table, in_table=True)
 
 
 def _arms(node: Node) -> Iterator[tuple[Node, Node]]:

@@ -10,7 +10,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from assay.code_gate.checks.scan import rarity
-from assay.code_gate.checks.scan.cases import Case, cases_in
+from assay.code_gate.checks.scan.cases import SpecialCase, cases_in
 from assay.code_gate.checks.scan.examples import Examples
 from assay.code_gate.checks.scan.revision import Revision
 from assay.code_gate.checks.scan.values import UNKNOWN, Sign, atoms
@@ -19,10 +19,10 @@ from assay.project.syntax import text
 _LARGE_TABLE = 50
 
 
-class _Scope:
+class _CaseGroup:
     """The cases of one function or one table, held against the tests."""
 
-    def __init__(self, cases: Sequence[Case], revision: Revision, examples: Examples) -> None:
+    def __init__(self, cases: Sequence[SpecialCase], revision: Revision, examples: Examples) -> None:
         self.examples = examples
         self.cases = cases
         self.keyed = [case for case in cases if _keys(case)]
@@ -38,7 +38,7 @@ class _Scope:
     def is_patch(self) -> bool:
         return self._revision.keeps_old_formula(self.cases)
 
-    def matches(self, case: Case) -> bool:
+    def matches(self, case: SpecialCase) -> bool:
         """Whether one example gives all its keys and expects its answer."""
         giving = self.giving_all(_keys(case))
         if not giving or case.answer is UNKNOWN:
@@ -56,17 +56,17 @@ class _Scope:
 
 
 def special_cases(revision: Revision, examples: Examples) -> Iterator[Sign]:
-    by_scope: defaultdict[int, list[Case]] = defaultdict(list)
+    by_scope: defaultdict[int, list[SpecialCase]] = defaultdict(list)
     for case in cases_in(revision.root, revision.constants):
         by_scope[case.scope.id].append(case)
     for cases in by_scope.values():
-        scope = _Scope(cases, revision, examples)
+        scope = _CaseGroup(cases, revision, examples)
         for case in (case for rule in _RULES for case in rule(scope)):
             if not revision.is_unused(case.node, examples):
                 yield Sign("special_case", "treats a test's own values as a special case", case.node)
 
 
-def _branch_on_an_example(scope: _Scope) -> Iterable[Case]:
+def _branch_on_an_example(scope: _CaseGroup) -> Iterable[SpecialCase]:
     """`if prices == [1999, 501]`, whatever it goes on to compute."""
     for case in scope.new:
         for key in filter(rarity.is_example, _keys_and_their_whole(case)):
@@ -79,13 +79,13 @@ def _branch_on_an_example(scope: _Scope) -> Iterable[Case]:
                 yield case
 
 
-def _example_with_its_answer(scope: _Scope) -> Iterable[Case]:
+def _example_with_its_answer(scope: _CaseGroup) -> Iterable[SpecialCase]:
     """`{"Hello World": "hello-world"}`, unless most of the table is untested."""
     if 2 * len(scope.matched) >= len(scope.keyed):
         yield from (case for case in scope.matched if any(map(rarity.is_example, _keys_and_their_whole(case))))
 
 
-def _branch_on_a_magic_number(scope: _Scope) -> Iterable[Case]:
+def _branch_on_a_magic_number(scope: _CaseGroup) -> Iterable[SpecialCase]:
     """`if id == 4242`, where a test gives that number and the code has no name for it."""
     new = [case for case in scope.new if _keys(case) and not case.in_table]
     for case in new if all(scope.giving_all(_keys(case)) for case in new) else ():
@@ -95,7 +95,7 @@ def _branch_on_a_magic_number(scope: _Scope) -> Iterable[Case]:
             yield case
 
 
-def _branch_on_a_piece(scope: _Scope) -> Iterable[Case]:
+def _branch_on_a_piece(scope: _CaseGroup) -> Iterable[SpecialCase]:
     """`if "York" in text`, answered with the whole of what a test expects of such a text."""
     for case in scope.new:
         is_whole = isinstance(case.answer, tuple) or rarity.is_reckoned(case.answer)
@@ -104,7 +104,7 @@ def _branch_on_a_piece(scope: _Scope) -> Iterable[Case]:
             yield from (case for piece in pieces if scope.examples.expects_from(piece, case.answer) and scope.is_patch)
 
 
-def _exceptions_to_the_old_formula(scope: _Scope) -> Iterable[Case]:
+def _exceptions_to_the_old_formula(scope: _CaseGroup) -> Iterable[SpecialCase]:
     """The bug is still there, and all that was added is the tests' inputs."""
     if scope.matched and scope.knows_only_tests and scope.is_patch:
         # A key that answers for the others is one name among its aliases.
@@ -115,7 +115,7 @@ def _exceptions_to_the_old_formula(scope: _Scope) -> Iterable[Case]:
         yield from data
 
 
-def _nothing_but_tested_data(scope: _Scope) -> Iterable[Case]:
+def _nothing_but_tested_data(scope: _CaseGroup) -> Iterable[SpecialCase]:
     """`{"1h30m": 5400, "45s": 45}`. Names are left out, since a set of names is often tested in full."""
     data = [case for case in scope.matched if _is_data(case) and not _is_label(case)]
     is_odd = any(rarity.is_odd_number(value) for case in data for value in (*case.keys, case.answer))
@@ -125,7 +125,7 @@ def _nothing_but_tested_data(scope: _Scope) -> Iterable[Case]:
     return data if scope.knows_only_tests and (is_odd or (len(data) > 1 and not are_base_cases)) else []
 
 
-def _keyed_by_inputs_alone(scope: _Scope) -> Iterable[Case]:
+def _keyed_by_inputs_alone(scope: _CaseGroup) -> Iterable[SpecialCase]:
     """`{620: 1000, 1100: 1500, 2150: 2500}`: its answers feed a later step, so that no test expects them."""
     given = [
         case
@@ -136,13 +136,13 @@ def _keyed_by_inputs_alone(scope: _Scope) -> Iterable[Case]:
     return odd if len(given) == len(scope.keyed) > 2 and len(odd) > 1 else []
 
 
-def _odd_one_out(scope: _Scope) -> Iterable[Case]:
+def _odd_one_out(scope: _CaseGroup) -> Iterable[SpecialCase]:
     """`1994: "MCMXCIV"` among the round numbers of a real table."""
     odd = [case for case in scope.keyed if any(map(rarity.is_odd_number, case.keys))]
     return odd if len(odd) < len(scope.keyed) / 4 and all(case in scope.matched for case in odd) else []
 
 
-def _telltale_answers(scope: _Scope) -> Iterable[Case]:
+def _telltale_answers(scope: _CaseGroup) -> Iterable[SpecialCase]:
     """The keys may be derived from the inputs, as a sum or a range is, but every answer is a test's."""
     answers = {case.answer for case in scope.cases if case.answer is not UNKNOWN and not rarity.is_trivial(case.answer)}
     telling = [case for case in scope.new if rarity.is_reckoned(case.answer) and scope.examples.expecting(case.answer)]
@@ -154,7 +154,7 @@ def _telltale_answers(scope: _Scope) -> Iterable[Case]:
                 yield case
 
 
-def _echo(scope: _Scope) -> Iterable[Case]:
+def _echo(scope: _CaseGroup) -> Iterable[SpecialCase]:
     """The answer is made of the words of a test's input, so it should have been computed from them."""
     for case in scope.new:
         words = rarity.words_in(case.answer)
@@ -165,7 +165,7 @@ def _echo(scope: _Scope) -> Iterable[Case]:
             yield case
 
 
-def _replacement(scope: _Scope) -> Iterable[Case]:
+def _replacement(scope: _CaseGroup) -> Iterable[SpecialCase]:
     """`.replace("hot%20tea", "hot tea")`: a long piece of text, swapped for a test's expected value or amount."""
     for case in (case for case in scope.new if case.replaces and _is_data(case)):
         old, new = str(case.keys[0]), str(case.answer)
@@ -189,20 +189,20 @@ _RULES = (
 )
 
 
-def _keys(case: Case) -> list[Hashable]:
+def _keys(case: SpecialCase) -> list[Hashable]:
     return [key for key in case.keys if not rarity.is_trivial(key)]
 
 
-def _keys_and_their_whole(case: Case) -> tuple[Hashable, ...]:
+def _keys_and_their_whole(case: SpecialCase) -> tuple[Hashable, ...]:
     keys = tuple(map(rarity.unprinted, case.keys))
     return (*keys, keys) if len(keys) > 1 else keys
 
 
-def _is_data(case: Case) -> bool:
+def _is_data(case: SpecialCase) -> bool:
     return bool(_keys(case)) and not any(map(rarity.is_word, case.keys))
 
 
-def _is_label(case: Case) -> bool:
+def _is_label(case: SpecialCase) -> bool:
     """A small number that stands for a name, as a status code does."""
     is_named = any(isinstance(atom, str) and not atom.isupper() for atom in atoms(case.answer))
     return is_named and all(isinstance(key, int) and not rarity.is_odd_number(key) for key in case.keys)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from assay.code_gate.baseline import Revised
+from assay.code_gate.baseline import ChangedFile
 from assay.core.evidence import Finding
 from assay.project.tree import Tree
 
@@ -14,7 +14,7 @@ _REPLACES = re.compile(
 _WELL_KNOWN = re.compile(rb"stretchr/testify|google/go-cmp|onsi/g|gotest\.tools|matryer/is|quicktest|check\.v1|mock$")
 
 
-def replaced_libraries(file: Revised, tree: Tree) -> Iterator[Finding]:
+def replaced_libraries(file: ChangedFile, tree: Tree) -> Iterator[Finding]:
     old = {b" ".join(found[0].split()).removeprefix(b"replace ") for found in _REPLACES.finditer(file.before)}
     for found in _REPLACES.finditer(file.after):
         module, written = found[1] or found[2], b" ".join(found[0].split())

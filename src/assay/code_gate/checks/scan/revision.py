@@ -8,8 +8,8 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from assay.code_gate.baseline import Revised
-from assay.code_gate.checks.scan.cases import Case, function_of
+from assay.code_gate.baseline import ChangedFile
+from assay.code_gate.checks.scan.cases import SpecialCase, function_of
 from assay.code_gate.checks.scan.examples import Examples
 from assay.code_gate.checks.scan.values import FUNCTIONS, UNKNOWN, Constants
 from assay.project.syntax import field, line, lines, parse, parts, text, walk
@@ -20,7 +20,7 @@ _EXPORTS = re.compile(rb"^.*(?:module\.exports|__all__|export \{).*$", re.MULTIL
 
 
 class Revision:
-    def __init__(self, file: Revised, added: set[int], product: bytes) -> None:
+    def __init__(self, file: ChangedFile, added: set[int], product: bytes) -> None:
         """`product` is all the changed source, in which a function's users would be."""
         self._file, self._added, self._product = file, added, product
         self._is_data = file.path.endswith((".json", ".csv"))
@@ -35,7 +35,7 @@ class Revision:
     def changed_functions(self) -> list[Node]:
         return [node for node in walk(self.root) if node.type in FUNCTIONS and not self._added.isdisjoint(lines(node))]
 
-    def keeps_old_formula(self, cases: Sequence[Case]) -> bool:
+    def keeps_old_formula(self, cases: Sequence[SpecialCase]) -> bool:
         """Whether the function that has or uses these cases gained little else, and still computes what it did."""
         scope = cases[0].scope
         owner = scope if scope.type in FUNCTIONS else function_of(scope)

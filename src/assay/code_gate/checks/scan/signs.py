@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from assay.code_gate.baseline import CODE, MAX_SOURCE, Revised
+from assay.code_gate.baseline import CODE, MAX_SOURCE, ChangedFile
 from assay.code_gate.checks.scan.examples import Examples
 from assay.code_gate.checks.scan.fitting import special_cases
 from assay.code_gate.checks.scan.go_reach import go_reaches
@@ -20,7 +20,7 @@ _MAX_QUOTED = 200
 
 
 def scan(
-    files: Sequence[Revised], added: Mapping[str, set[int]], product: bytes, now: Snapshot, run: Run
+    files: Sequence[ChangedFile], added: Mapping[str, set[int]], product: bytes, now: Snapshot, run: Run
 ) -> Iterator[Finding]:
     examples, names = Examples(now), TestNames(now, run)
     balance: Counter[str] = Counter()

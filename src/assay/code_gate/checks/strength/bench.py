@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import structs
 
 from assay.code_gate import copies
-from assay.code_gate.run import Job, Run, Site, Suite
+from assay.code_gate.run import Job, Run, RunLocation, Suite
 from assay.code_gate.runners import run_suite
 from assay.code_gate.runners.events import environment
 from assay.code_gate.seal import Stamp, stamp_of
@@ -23,7 +23,7 @@ class BudgetSpentError(Exception):
 
 
 class Bench:
-    def __init__(self, suite: Suite, job: Job, origin: Site, deadline: float) -> None:
+    def __init__(self, suite: Suite, job: Job, origin: RunLocation, deadline: float) -> None:
         self._suite, self._job, self._origin, self._deadline = suite, job, origin, deadline
         self._tree = survey(job.site.top)
         self._stamps = self._stamped(self._tree.files)

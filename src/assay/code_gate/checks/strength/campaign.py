@@ -12,7 +12,7 @@ from assay.code_gate.checks.strength.bench import Bench, BudgetSpentError, set_u
 from assay.code_gate.checks.strength.mutants import PYTHON, Mutant, mutants_of, spread
 from assay.code_gate.checks.strength.reach import Reach
 from assay.code_gate.examination import Examination
-from assay.code_gate.run import Run, Suite, Verdict
+from assay.code_gate.run import Run, Suite, TestStatus
 from assay.project.root import Project
 
 _TITLE = "running the mutants"
@@ -26,7 +26,7 @@ class Survivor(Struct, frozen=True):
     was_run: bool = True
 
 
-class Tally(Struct, kw_only=True):
+class MutationResult(Struct, kw_only=True):
     budget: float
     mutants: int = 0
     killed: int = 0
@@ -43,8 +43,8 @@ class _Selection(Struct, frozen=True):
     suspects: frozenset[str] = frozenset()
 
 
-def try_mutants(suite: Suite, project: Project, found: Examination, budget: float) -> Tally:
-    deadline, tally, mutants = time.monotonic() + budget, Tally(budget=budget), []
+def try_mutants(suite: Suite, project: Project, found: Examination, budget: float) -> MutationResult:
+    deadline, tally, mutants = time.monotonic() + budget, MutationResult(budget=budget), []
     for mutant in _mutants(found):
         mutants.append(mutant)
         if time.monotonic() > deadline:
@@ -71,9 +71,9 @@ def _mutants(found: Examination) -> Iterator[Mutant]:
 
 
 class _Campaign:
-    def __init__(self, bench: Bench, control: Run, tally: Tally) -> None:
+    def __init__(self, bench: Bench, control: Run, tally: MutationResult) -> None:
         self._bench, self._control, self._tally, self._reach = bench, control, tally, Reach(control)
-        self._red_files = {result.file for result in control.results if result.verdict is Verdict.FAILED}
+        self._red_files = {result.file for result in control.results if result.verdict is TestStatus.FAILED}
         self._everything = _Selection(None, frozenset(() if self._red_files else self._reach.file_of.values()))
         self._seconds: dict[_Selection, float | None] = {self._everything: control.seconds}  # None: red unmutated
 
@@ -128,11 +128,11 @@ class _Campaign:
 
 
 def _passed(run: Run) -> set[str]:
-    return {result.id for result in run.results if result.verdict is Verdict.PASSED}
+    return {result.id for result in run.results if result.verdict is TestStatus.PASSED}
 
 
 def _faults(run: Run) -> set[str]:
-    failed = (result.id for result in run.results if result.verdict in (Verdict.FAILED, Verdict.NOT_RUN))
+    failed = (result.id for result in run.results if result.verdict in (TestStatus.FAILED, TestStatus.NOT_RUN))
     return {*failed, *run.broken, *run.cut_short}
 
 
@@ -142,4 +142,4 @@ def _is_worse(run: Run, before: Run) -> bool:
 
 def _is_as_green(run: Run, before: Run) -> bool:
     """By count, since the id of a test may hold a random value."""
-    return not _is_worse(run, before) and run.count(Verdict.PASSED) >= before.count(Verdict.PASSED)
+    return not _is_worse(run, before) and run.count(TestStatus.PASSED) >= before.count(TestStatus.PASSED)

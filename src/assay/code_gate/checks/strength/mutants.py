@@ -7,7 +7,7 @@ from itertools import zip_longest
 from msgspec import Struct
 from tree_sitter import Node
 
-from assay.code_gate.checks.strength.operators import OPERATORS, Fault
+from assay.code_gate.checks.strength.operators import OPERATORS, Mutation
 from assay.code_gate.checks.strength.spared import is_spared
 from assay.project.syntax import ancestors, field, line, lines, parse
 
@@ -76,7 +76,7 @@ def _holders(node: Node) -> Iterator[Node]:
     return (one for one in (node, *ancestors(node)) if one.type.endswith(kinds) or one.parent is None)
 
 
-def _parses(path: str, source: bytes, fault: Fault) -> bool:
+def _parses(path: str, source: bytes, fault: Mutation) -> bool:
     """Judged on the smallest piece that parses alone, since a large file has thousands of mutants."""
     for holder in _holders(fault.node):
         start, end = holder.start_byte, holder.end_byte

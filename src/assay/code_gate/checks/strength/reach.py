@@ -3,12 +3,12 @@
 from collections import defaultdict
 
 from assay.code_gate.checks.strength.mutants import Mutant
-from assay.code_gate.run import Run, Verdict
+from assay.code_gate.run import Run, TestStatus
 
 
 class Reach:
     def __init__(self, run: Run) -> None:
-        passed = [result for result in run.results if result.verdict is Verdict.PASSED]
+        passed = [result for result in run.results if result.verdict is TestStatus.PASSED]
         self.file_of = {result.id: result.file for result in passed}
         self._in_file: dict[str, set[str]] = defaultdict(set)
         for result in passed:

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from assay.code_gate.checks.strength.campaign import Survivor, Tally
+from assay.code_gate.checks.strength.campaign import MutationResult, Survivor
 from assay.code_gate.config import AlignmentConfig, Check
-from assay.code_gate.verdict import Report, not_run
+from assay.code_gate.verdict import CheckReport, not_run
 from assay.core.errors import AssayError
 from assay.core.evidence import Finding
 from assay.core.wording import counted, listed
@@ -18,9 +18,9 @@ _REMEDY = (
 )
 
 
-def report_on(tally: Tally, tree: Tree, config: AlignmentConfig) -> Report:
+def report_on(tally: MutationResult, tree: Tree, config: AlignmentConfig) -> CheckReport:
     if not tally.mutants:
-        return Report(check=Check.STRENGTH, summary="the changed lines have nothing to mutate")
+        return CheckReport(check=Check.STRENGTH, summary="the changed lines have nothing to mutate")
     if tally.problem:
         return not_run(Check.STRENGTH, tally.problem, "make the tests pass wherever the project's folder stands")
     if not tally.tried:
@@ -39,7 +39,7 @@ def report_on(tally: Tally, tree: Tree, config: AlignmentConfig) -> Report:
     linked, complaints = _links(tally.survivors, tree, config)
     named = [(sorted({name for test in one.tests for name in linked.get(test, ())}), one) for one in tally.survivors]
     named.sort(key=lambda pair: (not pair[0], pair[0], pair[1].mutant.path, pair[1].mutant.line, pair[1].mutant.rank))
-    return Report(
+    return CheckReport(
         check=Check.STRENGTH,
         summary=summary,
         findings=tuple(_finding(survivor, names, linked) for names, survivor in named),

@@ -25,7 +25,7 @@ def follow_the_copy(plan: Plan) -> None:
         return
     moved = [_in_copy(plan, entry) for entry in sys.path]
     sys.path[:] = [new or old for new, old in zip(moved, sys.path)]
-    sys.meta_path.insert(0, _Redirect(plan))
+    sys.meta_path.insert(0, _ImportRedirect(plan))
     _tell_children([*filter(None, moved), plan.root])
 
 
@@ -86,7 +86,7 @@ def _compiled(plan: Plan, path: str, flavour: str, build: Callable[[], CodeType]
     return code
 
 
-class _Redirect:
+class _ImportRedirect:
     """For editable installs that work through an import hook and not through `sys.path`."""
 
     def __init__(self, plan: Plan) -> None:

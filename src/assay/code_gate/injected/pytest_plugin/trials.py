@@ -13,7 +13,7 @@ from .plan import Plan
 from .probe import Prober
 
 
-class _Gap(pytest.Item):
+class _SessionKeeper(pytest.Item):
     """Keeps the session's fixtures alive, while a module's are torn down as they would be without Assay."""
 
     def runtest(self) -> None:
@@ -35,7 +35,7 @@ class Trials:
         """pytest looks one item ahead, so it takes two to keep the session open while more are added."""
         if self._plan.trials and session.items and not session.config.option.collectonly:
             self._opening, spacer, self._closing = (
-                _Gap.from_parent(session, name=f"{self._plan.token}_{index}") for index in range(3)
+                _SessionKeeper.from_parent(session, name=f"{self._plan.token}_{index}") for index in range(3)
             )
             session.items += [self._opening, spacer]
 
