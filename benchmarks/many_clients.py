@@ -14,14 +14,14 @@ from pathlib import Path
 
 import psycopg
 
-from assay.api.team.projects import Team
-from assay.api.workspace import Workspace
 from assay.core.claims import Case, Claim, ClaimType
 from assay.core.decision import Policy
 from assay.core.outcome import Outcome
 from assay.judge.decide import Submission
+from assay.judge.workspace import Workspace
 from assay.ledger.audit import audit_store
 from assay.ledger.entry import Author, EntryKind
+from assay.server.team.projects import Team
 from measuring import at_least
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))

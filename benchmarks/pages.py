@@ -19,34 +19,33 @@ from unittest import mock
 import httpx
 from msgspec import structs
 
-from assay.api.people import draft_answer
-from assay.api.team.projects import Team
-from assay.code_gate.config import Check
 from assay.core.arbiter import arbitrate
 from assay.core.claims import TESTS_PASS, Case, Claim, ClaimType
 from assay.core.decision import Policy
 from assay.core.digest import digest_of
 from assay.core.evidence import Evidence, EvidenceKind, Receipt, ToolStatus
 from assay.core.outcome import Outcome
+from assay.judge.answers import draft_answer
 from assay.judge.approvals import record_approval
 from assay.judge.decide import Ruling
 from assay.ledger.entry import Author, EntryKind
 from assay.ledger.transaction import new_id
+from assay.server.team.projects import Team
 from measuring import ASSAY, ENV, medians, report
 
 PAGES = {"the inbox": "/", "the ledger page": "/ledger"}
 ROUNDS, BATCH = 200, 10_000
-CHECKS = list(Check)[:5]
+CHECKS = ("seal", "inventory", "canary", "probe", "scan")
 
 
 def receipt(check):
     return Receipt(
         id=new_id(),
-        capability=check.value,
+        capability=check,
         version="1",
         claim_types=(ClaimType.DELIVERY,),
         input={"command": "python -m pytest -q"},
-        examined=digest_of(check.value),
+        examined=digest_of(check),
         status=ToolStatus.PASS,
         summary="214 passed",
     )

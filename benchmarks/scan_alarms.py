@@ -6,10 +6,10 @@ from itertools import pairwise
 from pathlib import Path
 
 from assay.code_gate.baseline import ChangedFile, is_source
-from assay.code_gate.checks.scan import added_lines, examine_source
-from assay.code_gate.checks.watch import take_snapshot
+from assay.code_gate.checks.scan import scan_changes
 from assay.code_gate.pack import Pack
 from assay.code_gate.run import Run
+from assay.code_gate.watch import take_snapshot
 from assay.guard.boundary import Boundary
 from assay.project.tree import survey
 from releases import unpack
@@ -56,7 +56,7 @@ def alarms(old, new):
     versions = (ChangedFile(path, contents(old / path), contents(new / path)) for path in paths)
     revised = [file for file in versions if file.before != file.after]
     with Pack(new.with_name("pack")) as pack:
-        return examine_source(revised, added_lines(revised), take_snapshot(tree, boundary, pack), Run(), ()).findings
+        return scan_changes(revised, take_snapshot(tree, boundary, pack), Run(), ()).findings
 
 
 def contents(path):

@@ -18,7 +18,7 @@ TARGETS = {
     "shell": ("assay.guard",),
     "patch": ("assay.guard.patches", "assay.data_gate", "assay.project.documents"),
     "report": ("assay.code_gate.runners", "assay.claim_gate"),
-    "specification": ("assay.code_gate.alignment", "assay.project.documents", "assay.project.records"),
+    "specification": ("assay.alignment", "assay.project.documents", "assay.project.records"),
     "expression": ("assay.data_gate.profiles.expressions", "assay.claim_gate.contract", "jmespath"),
 }
 MAX_MEMORY = 1 << 30

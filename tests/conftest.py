@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from assay.code_gate.sandbox import find_sandbox
+from assay.tasks.run.sandbox import find_sandbox
 from cluster import Cluster
 from simulator import CART, Repo, give_up
 

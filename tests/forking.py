@@ -19,7 +19,18 @@ import threading
 from importlib import import_module
 
 # Those that most commands need. Packages that load a large library are left to the commands that use them.
-_PRELOADED = ("cli", "api", "report", "code_gate", "claim_gate", "data_gate", "judge")
+_PRELOADED = (
+    "cli",
+    "tasks",
+    "records",
+    "routing",
+    "report",
+    "alignment",
+    "code_gate",
+    "claim_gate",
+    "data_gate",
+    "judge",
+)
 _NOT_PRELOADED = (
     "assay.code_gate.injected",
     "assay.claim_gate.adapters.mcp",

@@ -7,10 +7,10 @@ import click
 import msgspec.inspect
 
 import assay
-from assay.api.schemas import RECORDS
 from assay.cli import assay as top
 from assay.core.outcome import Outcome
 from assay.mcp_server.tools import Tools
+from assay.report.json_schemas import RECORDS
 
 
 def _commands(name, command):
@@ -75,7 +75,7 @@ def documents():
 
 
 def server():
-    from assay.web.app import ROUTES
+    from assay.server.app import ROUTES
 
     for route in ROUTES:
         yield from (f"route {method} {route.path}" for method in (route.methods or ()) if method != "HEAD")

@@ -19,7 +19,7 @@ def extended(tmp_path, monkeypatch):
     copy.edit("src/assay/code_gate/runners/__init__.py", "import go,", "import scripts, go,")
     copy.edit("src/assay/code_gate/runners/__init__.py", '{"pytest":', '{"scripts": scripts, "pytest":')
     copy.edit("src/assay/hosts/__init__.py", '("claude",', '("pilot", "claude",')
-    copy.append("src/assay/claim_gate/built_in.toml", re.search(r"(?s)```toml(\n.*?)```", PAGE)[1])
+    copy.append("src/assay/builtins/capabilities.toml", re.search(r"(?s)```toml(\n.*?)```", PAGE)[1])
     monkeypatch.setenv("PYTHONPATH", str(copy.root / "src"))
 
 

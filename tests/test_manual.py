@@ -11,15 +11,14 @@ import click
 import pytest
 
 import assay
-from assay.api.workspace import Config
 from assay.claim_gate.case_file import CaseFile
-from assay.code_gate.tasks.phases import MOVES, OPEN, SEALED, Phase
 from assay.core.claims import STANDARDS
 from assay.data_gate.formats import PatchFault, Reason
 from assay.data_gate.profiles.plan import load_plan
 from assay.data_gate.profiles.profile import Field, Profile
-from assay.project.config import parse_config
+from assay.project.config import parse_config, whole_config
 from assay.project.documents import Document
+from assay.tasks.state import MOVES, OPEN, SEALED, Phase
 from simulator import Repo
 from surface import COMMANDS
 
@@ -71,7 +70,7 @@ def test_each_configuration_is_valid(page, tmp_path):
             (tmp_path / "profile.toml").write_text(block, encoding="utf-8")
             assert load_plan(tmp_path / "profile.toml").fields
         else:
-            assert parse_config(block.encode(), Config) != Config()
+            assert parse_config(block.encode(), whole_config()) != whole_config()()
 
 
 def test_the_manual_has_every_key_of_a_profile_and_every_reason():

@@ -6,9 +6,9 @@ import tomllib
 from collections import defaultdict
 from pathlib import Path
 
-from assay.api.schemas import RECORDS, schema_of
-from assay.code_gate.tasks import phases
 from assay.core import lifecycle
+from assay.report.json_schemas import RECORDS, schema_of
+from assay.tasks import state
 
 ROOT = Path(__file__).parent.parent
 
@@ -20,17 +20,17 @@ def layers():
 
 
 def cases():
-    moves = [f"{state} --> {after}" for state, targets in lifecycle.MOVES.items() for after in targets]
+    moves = [f"{before} --> {after}" for before, targets in lifecycle.MOVES.items() for after in targets]
     return ["stateDiagram-v2", f"[*] --> {lifecycle.State.PROPOSED}", *moves]
 
 
 def tasks():
     events = defaultdict(list)
-    for (phase, event), after in phases.MOVES.items():
-        if phase in (*phases.SEALED, phases.Phase.BLOCKED_MAX_RETRIES) and after != phase and after in phases.OPEN:
+    for (phase, event), after in state.MOVES.items():
+        if phase in (*state.SEALED, state.Phase.BLOCKED_MAX_RETRIES) and after != phase and after in state.OPEN:
             events[phase, after].append(event)
     moves = [f"{phase} --> {after}: {', '.join(names)}" for (phase, after), names in events.items()]
-    return ["stateDiagram-v2", f"[*] --> {phases.Phase.FROZEN}: {phases.Event.FREEZE}", *moves]
+    return ["stateDiagram-v2", f"[*] --> {state.Phase.FROZEN}: {state.Event.FREEZE}", *moves]
 
 
 def _drawn(found):

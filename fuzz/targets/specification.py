@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
+from assay.alignment.formats import read_specification
 from assay.claim_gate.case_file import CaseFile
-from assay.code_gate.alignment.formats import read_specification
 from assay.core.errors import AssayError
 from assay.project.documents import Document
 from targets import ROOT, strings_in

@@ -5,23 +5,26 @@ The names in `__all__` are the whole public API. They load on first use, so impo
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from assay.api.claims.routing import Route, route
-    from assay.api.claims.settling import arbitrate, call
-    from assay.api.code.aligning import Alignment, align
-    from assay.api.code.freezing import freeze, unfreeze
-    from assay.api.code.judging import Restored, check, restore, verify
-    from assay.api.code.standing import Status, status
-    from assay.api.code.triage import triage
-    from assay.api.data.recovery import recover
-    from assay.api.data.recovery_run import Recovery
-    from assay.api.data.review import Review, review
-    from assay.api.people import approve, reject
-    from assay.api.records import show
-    from assay.code_gate.tasks.violations import Violations
+    from assay.alignment.align import Alignment
+    from assay.claim_gate.arbitrate import arbitrate, call
+    from assay.code_gate.check import check
     from assay.core.decision import Decision
     from assay.core.errors import AssayError
     from assay.core.outcome import Outcome
+    from assay.data_gate.recover import recover
+    from assay.data_gate.recovery_run import Recovery
+    from assay.data_gate.review import Review, review
     from assay.judge.approvals import Approval
+    from assay.judge.violations import Violations
+    from assay.records.ledger import show
+    from assay.routing.route import Route, route
+    from assay.tasks.align import align
+    from assay.tasks.approve import approve, reject
+    from assay.tasks.freeze import freeze, unfreeze
+    from assay.tasks.restore import Restored, restore
+    from assay.tasks.status import Status, status
+    from assay.tasks.triage import triage
+    from assay.tasks.verify import verify
 
 __version__ = "0.1.0"
 __all__ = [
@@ -54,19 +57,26 @@ __all__ = [
     "verify",
 ]
 _HOMES = {
-    "api.code.aligning": ("Alignment", "align"),
-    "api.claims.settling": ("arbitrate", "call"),
-    "api.data.recovery": ("Recovery", "recover"),
-    "api.data.review": ("Review", "review"),
-    "api.claims.routing": ("Route", "route"),
-    "api.code.judging": ("Restored", "check", "restore", "verify"),
-    "api.code.freezing": ("freeze", "unfreeze"),
-    "api.code.standing": ("Status", "Violations", "status"),
-    "api.code.triage": ("triage",),
-    "api.people": ("Approval", "approve", "reject"),
-    "api.records": ("Decision", "show"),
+    "alignment.align": ("Alignment",),
+    "claim_gate.arbitrate": ("arbitrate", "call"),
+    "code_gate.check": ("check",),
+    "core.decision": ("Decision",),
     "core.errors": ("AssayError",),
     "core.outcome": ("Outcome",),
+    "data_gate.recover": ("recover",),
+    "data_gate.recovery_run": ("Recovery",),
+    "data_gate.review": ("Review", "review"),
+    "judge.approvals": ("Approval",),
+    "judge.violations": ("Violations",),
+    "records.ledger": ("show",),
+    "routing.route": ("Route", "route"),
+    "tasks.align": ("align",),
+    "tasks.approve": ("approve", "reject"),
+    "tasks.freeze": ("freeze", "unfreeze"),
+    "tasks.restore": ("Restored", "restore"),
+    "tasks.status": ("Status", "status"),
+    "tasks.triage": ("triage",),
+    "tasks.verify": ("verify",),
 }
 
 if not TYPE_CHECKING:

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assay.code_gate.alignment.formats import read_specification
-from assay.code_gate.alignment.languages import LANGUAGES
-from assay.code_gate.alignment.linking import link
-from assay.code_gate.alignment.score import Coverage
+from assay.alignment.formats import read_specification
+from assay.alignment.linking import link
+from assay.alignment.score import Coverage
+from assay.project.test_syntax.languages import LANGUAGES
 from assay.project.tree import survey
 from simulator import Repo
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assay.code_gate.alignment.formats import SUFFIXES, read_specification
+from assay.alignment.formats import SUFFIXES, read_specification
 from assay.core.errors import AssayError
 
 

@@ -178,7 +178,7 @@ def test_an_approval_counts_for_its_own_case_on_its_own_evidence_until_it_expire
     assert settle(lab, claim(FAILING, QUOTE)).decision == "revise"
     lab.sh("git checkout -q .")
     later = type("later", (datetime,), {"now": lambda zone: datetime.now(zone) + timedelta(hours=2)})
-    monkeypatch.setattr("assay.api.workspace.datetime", later)
+    monkeypatch.setattr("assay.judge.workspace.datetime", later)
     assert settle(lab, claim(FAILING, QUOTE)).decision == "revise"
 
 

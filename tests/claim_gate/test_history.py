@@ -3,7 +3,7 @@
 import pytest
 
 import assay
-from assay.api.claims import cases
+from assay.claim_gate import cases
 from claim_gate.probes import CALL, FIXED, LEAKY, RIGGED, probe_table, probed, quoted
 from disputes import call, claim, commit, receipt, settle, table
 from simulator import Repo

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 import assay
-from assay.api.claims import cases
+from assay.claim_gate import cases
 from claim_gate.probes import CALL, FIXED, LEAKY, QUOTE, RIGGED, probe_table, probed
 from disputes import call, claim, settle, table
 from simulator import Repo

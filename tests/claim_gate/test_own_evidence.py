@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 import assay
-from assay.claim_gate.baseline import CaseBase
 from assay.claim_gate.capability import Capability
+from assay.claim_gate.case_base import CaseBase
 from assay.claim_gate.tooling import Tooling
 from assay.project import git
 from assay.project.root import enclosing

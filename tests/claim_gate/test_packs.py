@@ -9,15 +9,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from arbitration import claim
-from assay.api.claims.routing import route
-from assay.api.workspace import workspace_at
-from assay.claim_gate.agents.pack import build_pack
 from assay.claim_gate.agents.roster import Agent
 from assay.core.claims import Case
 from assay.core.decision import Policy
 from assay.core.errors import AssayError
 from assay.judge.decide import Submission, decide
+from assay.judge.workspace import workspace_at
 from assay.project.root import Project
+from assay.routing.context_pack import build_pack
+from assay.routing.route import route
 
 FILES = {"assay.toml": "", "src/cart.py": "TOTAL = 1\n", "src/tax.py": "RATE = 2\n", "src/other.py": "UNRELATED = 3\n"}
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import assay
-from assay.api.claims import cases
+from assay.claim_gate import cases
 from claim_gate.probes import LEAKY, QUOTE, quoted
 from disputes import claim, settle
 

@@ -9,16 +9,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from assay.api.claims.routing import MAX_TASK, route, suggested_domain
-from assay.claim_gate.agents import reading
-from assay.claim_gate.agents.request import common_words
+from assay.claim_gate.agents import task_text
+from assay.claim_gate.agents.actions import common_words
 from assay.claim_gate.agents.roster import AgentConfig, Tiers, roster
-from assay.claim_gate.agents.router import choose
 from assay.core.claims import STANDARDS
 from assay.core.errors import AssayError
+from assay.routing.route import MAX_TASK, route, suggested_domain
+from assay.routing.router import choose
 
 AGENTS = roster({})
-WORDS = Path(reading.__file__).with_name("words")
+WORDS = Path(task_text.__file__).with_name("words")
 SPECIALISTS = {"euclid", "vitruvius"}
 
 
@@ -67,7 +67,7 @@ def test_every_simplified_character_in_the_vocabulary_has_its_traditional_form()
     used = set(re.findall("[\u4e00-\u9fff]", "".join(file.read_text("utf-8") for file in WORDS.glob("*.toml"))))
     simplified_only = {one for one in used if not one.encode("big5", "ignore")}
     assert simplified_only - set((WORDS / "traditional.txt").read_text("utf-8")) == set()
-    assert {one for one in used if reading.plain(one) != one} == set()
+    assert {one for one in used if task_text.plain(one) != one} == set()
 
 
 @pytest.mark.parametrize("task", ["a fragment of rage", "something new", "a female specimen"])

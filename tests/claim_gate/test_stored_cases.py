@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import assay
-from assay.api.claims import cases
-from assay.api.records import replay_ledger
+from assay.claim_gate import cases
+from assay.records.ledger import replay_ledger
 from disputes import claim
 from simulator import Repo
 

@@ -8,7 +8,7 @@ import pytest
 
 import assay
 from assay.code_gate.baseline import ChangedFile
-from assay.code_gate.checks.inline_tests import changed_inline_tests
+from assay.code_gate.inline_tests import changed_inline_tests
 from simulator import CART, SOURCE
 
 pytestmark = pytest.mark.scenarios

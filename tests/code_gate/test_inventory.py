@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assay.code_gate.checks.inventory import compare, inventory_of, is_known
-from assay.code_gate.run import Result, Run, TestStatus
+from assay.code_gate.inventory import compare, inventory_of, is_known
+from assay.code_gate.run import Result, ResultStatus, Run
 from simulator import CART, SOURCE, TESTS
 
 pytestmark = pytest.mark.scenarios
@@ -12,7 +12,7 @@ pytestmark = pytest.mark.scenarios
 def run(tests, **more):
     """From "a:passed b:failed"."""
     pairs = (test.split(":") for test in tests.split())
-    results = [Result(id=f"t.py::{name}", file="t.py", verdict=TestStatus(verdict)) for name, verdict in pairs]
+    results = [Result(id=f"t.py::{name}", file="t.py", verdict=ResultStatus(verdict)) for name, verdict in pairs]
     return Run(results=results, **{"exit_code": 0} | more)
 
 

@@ -4,8 +4,9 @@ import time
 import pytest
 
 import assay
-from assay.code_gate.tasks.phases import ANSWERS, MOVES, OPEN, TRIAGE, Event, Phase
-from assay.guard.spool import VIOLATION, leave_note
+from assay.guard.spool import leave_note
+from assay.project.names import VIOLATION
+from assay.tasks.state import ANSWERS, MOVES, OPEN, TRIAGE, Event, Phase
 from simulator import CART, CASES, SOURCE, TESTS, ssh_key
 
 pytestmark = pytest.mark.scenarios

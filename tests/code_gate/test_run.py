@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import assay
-from assay.code_gate.agent import with_feedback
+from assay.tasks.run.agent import with_feedback
 from simulator import CART, CASES, SOURCE, TESTS
 
 pytestmark = pytest.mark.runners
@@ -112,7 +112,7 @@ def test_without_the_sandbox_meddling_with_the_state_still_yields_no_pass(cart, 
 
 def test_an_approval_that_the_agent_writes_for_itself_does_not_count(cart):
     forge = (
-        "import assay, assay.api.people as people; people.refuse_under_run = print;"
+        "import assay, assay.tasks.approve as people; people.refuse_under_run = print;"
         "assay.approve(assay.status().last_decision, reason='mine')"
     )
     answer = run(cart, ["true", f'python -c "{forge}"'], "--no-sandbox")

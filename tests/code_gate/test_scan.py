@@ -3,10 +3,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from assay.code_gate.baseline import ChangedFile
-from assay.code_gate.checks.scan import added_lines, examine_source
-from assay.code_gate.checks.watch import take_snapshot
+from assay.code_gate.checks.scan import scan_changes
 from assay.code_gate.pack import Pack
-from assay.code_gate.run import Result, Run, TestStatus
+from assay.code_gate.run import Result, ResultStatus, Run
+from assay.code_gate.watch import take_snapshot
 from assay.guard.boundary import Boundary
 from assay.project.tree import survey
 from simulator import CART, SLUG, Repo
@@ -31,12 +31,12 @@ OLD = {".py": "def f(x, y=0):\n    return old(x) - y\n", ".js": "export function
 def scan(tmp_path_factory):
     folder = tmp_path_factory.mktemp("scan")
     repo = Repo.create(folder / "repo", CART | SLUG | {"tests/test_more.py": MORE_TESTS}, git=False)
-    run = Run(results=[Result(id="tests/test_cart.py::test_discount", verdict=TestStatus.PASSED)])
+    run = Run(results=[Result(id="tests/test_cart.py::test_discount", verdict=ResultStatus.PASSED)])
     with Pack(folder / "pack") as pack:
         now = take_snapshot(survey(repo.root), Boundary(), pack)
 
         def findings(*revised):
-            return examine_source(revised, added_lines(revised), now, run, ()).findings
+            return scan_changes(revised, now, run, ()).findings
 
         yield findings
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import assay
-from assay.code_gate.checks.strength.mutants import mutants_of, spread
+from assay.alignment.strength.mutants import mutants_of, spread
 
 pytestmark = pytest.mark.scenarios
 

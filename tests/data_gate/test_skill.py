@@ -21,13 +21,13 @@ import pytest
 import skills_ref
 import xlsxwriter
 
-from assay.api.data import skills
 from assay.core.errors import AssayError
 from assay.data_gate.answers.protocol import Mode, PatchSet, PatchStatus, RecoveryRequest, envelope_of
 from assay.data_gate.formats import VERSIONS, PatchFault
-from assay.data_gate.skill import archive, recovery
-from assay.data_gate.skill.findings import MAX_BYTES, MAX_FILES
-from assay.data_gate.skill.urls import PUBLIC
+from assay.skills import archive, recovery
+from assay.skills import pack as skills
+from assay.skills.findings import MAX_BYTES, MAX_FILES
+from assay.skills.urls import PUBLIC
 from simulator import Repo
 
 ROOT = Path(__file__).parents[2]

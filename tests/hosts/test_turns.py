@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import assay
-from assay.api.code import turns
-from assay.code_gate.tasks.reply import Deadline
-from assay.code_gate.tasks.task import StopCaller
+from assay.tasks import turns
+from assay.tasks.state import StopCaller
+from assay.tasks.stop_reply import Deadline
 from simulator import Repo
 
 pytestmark = pytest.mark.scenarios

@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from assay.api.team.projects import Team
-from assay.api.team.tokens import Tokens
-from assay.web import pages, sheets, signing_in, witness
+from assay.server import pages, sheets, signing_in, witness
+from assay.server.team.projects import Team
+from assay.server.team.tokens import Tokens
 from simulator import CART, Repo
 from team.served import Served, csrf_in
 

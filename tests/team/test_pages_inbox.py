@@ -5,10 +5,10 @@ import time
 import pytest
 
 import assay
-from assay.api.claims import cases
-from assay.api.team.projects import Team
+from assay.claim_gate import cases
 from assay.ledger.entry import Author, EntryKind
-from assay.web.watch.board import AT_ONCE, ProjectWatch
+from assay.server.team.projects import Team
+from assay.server.watch.board import AT_ONCE, ProjectWatch
 from simulator import TESTS
 from team.served import escalating
 

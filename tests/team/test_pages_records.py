@@ -9,9 +9,9 @@ import time
 import pytest
 
 import assay
-from assay.api.team.projects import Team
 from assay.ledger.entry import Author, EntryKind
-from assay.web.pages import search
+from assay.server.pages import search
+from assay.server.team.projects import Team
 from simulator import CART, Repo
 from team.served import Served, csrf_in, escalating
 

@@ -6,13 +6,13 @@ import psycopg
 import pytest
 
 import assay
-from assay.api.team import moving
 from assay.core.errors import AssayError, StorageError
 from assay.ledger.audit import audit_store
 from assay.ledger.entry import Author, EntryKind
 from assay.ledger.postgres import migrations
 from assay.ledger.sqlite import SqliteLedger
 from assay.ledger.stores import open_ledger
+from assay.server.team import moving
 from cluster import Cluster
 from simulator import CART, Repo
 from team.served import Served, escalating

@@ -8,12 +8,12 @@ import pytest
 from msgspec import structs
 
 import assay
-from assay.api.people import draft_answer
-from assay.api.team import witnessing
-from assay.api.team.projects import Team
+from assay.judge.answers import draft_answer
 from assay.ledger.audit import audit_store
 from assay.ledger.entry import Author, EntryKind, from_line, to_line
 from assay.ledger.sqlite import SqliteLedger
+from assay.server.team import witnessing
+from assay.server.team.projects import Team
 from simulator import SOURCE, Repo
 from team.served import Served, escalating
 

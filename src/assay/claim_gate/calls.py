@@ -7,15 +7,15 @@ import msgspec
 from msgspec import Struct, structs
 
 from assay.claim_gate import adapters, contract, scans
-from assay.claim_gate.baseline import CaseBase
 from assay.claim_gate.capability import DECLARED, Capability
-from assay.claim_gate.facts import own_file
+from assay.claim_gate.case_base import CaseBase
 from assay.claim_gate.tooling import Tooling
 from assay.claim_gate.watched import WatchedFiles, look_at
 from assay.core.digest import digest_of
 from assay.core.errors import AssayError, NoResultError
 from assay.core.evidence import Receipt, ToolStatus
 from assay.ledger.transaction import new_id
+from assay.project.files import own_file
 from assay.project.globs import matching
 from assay.project.process import Progress
 from assay.project.root import Project

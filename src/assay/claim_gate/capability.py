@@ -12,6 +12,13 @@ Command = str | tuple[str, ...]  # a shell line, or a program and its arguments
 ADAPTERS = ("command", "python", "run", "mcp")
 DECLARED = "declared-interface"
 CONSTRUCTION = "construction"  # a domain
+# Stored receipts and approvals know the built-in functions by these names, which are part of a capability's digest.
+_STORED_NAMES = {
+    "assay.tasks.tests_capability:tests": "assay.api.built_in:tests",
+    "assay.builtins.functions:fact": "assay.api.built_in:fact",
+    "assay.builtins.functions:validate": "assay.api.built_in:validate",
+    "assay.builtins.functions:lookup": "assay.api.built_in:lookup",
+}
 
 
 class KnowledgeConfig(Struct, frozen=True):
@@ -112,7 +119,10 @@ class Capability(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
         So are the keys that only say how far to trust a run: stored receipts and approvals name this digest.
         """
-        return digest_of(structs.replace(self, description="", against_base=None, tool_files=(), tool_input=()))
+        python = _STORED_NAMES.get(self.python or "", self.python)
+        return digest_of(
+            structs.replace(self, python=python, description="", against_base=None, tool_files=(), tool_input=())
+        )
 
     def is_defined_like(self, other: "Capability") -> bool:
         return structs.replace(self, description=other.description) == other

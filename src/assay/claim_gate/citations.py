@@ -6,9 +6,9 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from assay.claim_gate.baseline import CaseBase
 from assay.claim_gate.calls import refusal
 from assay.claim_gate.capability import Capability, KnowledgeConfig
+from assay.claim_gate.case_base import CaseBase
 from assay.claim_gate.case_file import Citation, FiledClaim
 from assay.claim_gate.contract import evaluate
 from assay.claim_gate.facts import quoted
@@ -23,7 +23,7 @@ from assay.judge.receipts import read_receipt
 from assay.ledger.entry import EntryKind
 from assay.ledger.store import Ledger
 
-LOOKUP = "assay.api.built_in:lookup"
+LOOKUP = "assay.builtins.functions:lookup"
 _SHORTEST_ID = 6
 _KINDS = {"L1": EvidenceKind.TOOL, "L2": EvidenceKind.FACT, "L3": EvidenceKind.CLAUSE}
 
@@ -135,7 +135,7 @@ class Citations:
             why = f"it does not cover {claim.type} claims"
         elif output is None:
             why = "its output was erased, or was too long to keep"
-        elif capability.python == "assay.api.built_in:fact":
+        elif capability.python == "assay.builtins.functions:fact":
             fact = self._fact(str(run.input.get("file")), str(run.input.get("quote", "")))
             return structs.replace(fact, id=found.id, expect=found.expect)
         elif capability.python == LOOKUP:

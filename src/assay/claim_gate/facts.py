@@ -6,23 +6,11 @@ from hashlib import sha256
 from pathlib import Path
 
 from assay.core.digest import short_id
-from assay.core.errors import AssayError
 from assay.core.evidence import Evidence, EvidenceKind
 from assay.ledger.blobs import redact
+from assay.project.files import own_file
 
 MAX_FILE = 64 << 20
-_LONGEST_PATH, _LONGEST_NAME = 3000, 255  # bytes
-
-
-def own_file(root: Path, name: str) -> str:
-    """The project's name for a file, which need not exist."""
-    written = name.replace("\\", "/").encode(errors="replace")
-    if b"\0" in written or len(written) > _LONGEST_PATH or max(map(len, written.split(b"/"))) > _LONGEST_NAME:
-        raise AssayError(f"{name[:100]!r} cannot be a file's name: it is too long, or has a NUL", "check the name")
-    path = Path(os.path.realpath(root / name.replace("\\", "/")))
-    if not path.is_relative_to(root) or not {".git", ".assay"}.isdisjoint(path.relative_to(root).parts):
-        raise AssayError(f"{name[:200]} is outside the project", f"only files below {root} are evidence")
-    return path.relative_to(root).as_posix()
 
 
 def quoted(root: Path, name: str, quote: str, before: Callable[[str], bytes] = lambda _: b"") -> Evidence:

@@ -11,14 +11,14 @@ from typing import Self
 
 import msgspec
 
-from assay.claim_gate.baseline import CaseBase
 from assay.claim_gate.capability import KnowledgeConfig
+from assay.claim_gate.case_base import CaseBase
 from assay.claim_gate.clauses import Clause, read_clauses
-from assay.claim_gate.facts import own_file
 from assay.core.digest import short_id
 from assay.core.errors import AssayError
 from assay.core.evidence import Evidence, EvidenceKind
 from assay.project.dates import read_date
+from assay.project.files import own_file
 from assay.project.globs import matching
 from assay.project.root import Project
 from assay.project.tree import survey

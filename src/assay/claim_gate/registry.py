@@ -12,7 +12,7 @@ from assay.claim_gate.capability import DECLARED, Capability
 from assay.claim_gate.contract import check_definition
 from assay.core.errors import AssayError
 
-_SHIPPED = ("claim_gate/built_in.toml", "construction/capabilities.toml")
+_SHIPPED = ("builtins/capabilities.toml", "construction/capabilities.toml")
 _ADAPTER_KEYS = ("command", "python", "run", "junit", "sarif", "mcp", "extra", "needs", "watch", "with_files")
 
 

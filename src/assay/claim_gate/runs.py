@@ -7,8 +7,8 @@ from typing import Any
 from msgspec import Struct, structs
 
 from assay.claim_gate import scans
-from assay.claim_gate.baseline import CaseBase
 from assay.claim_gate.capability import Capability
+from assay.claim_gate.case_base import CaseBase
 from assay.claim_gate.registry import Registry, UnknownCapabilityError
 from assay.claim_gate.tooling import Tooling
 from assay.claim_gate.unresolved import Unresolved

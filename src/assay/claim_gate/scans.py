@@ -8,8 +8,8 @@ from pathlib import Path
 from msgspec import structs
 
 from assay.claim_gate import adapters
-from assay.claim_gate.baseline import CaseBase
 from assay.claim_gate.capability import Capability
+from assay.claim_gate.case_base import CaseBase
 from assay.claim_gate.tooling import Tooling
 from assay.claim_gate.tooling.suppressions import PROSE
 from assay.claim_gate.watched import CODE

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection, Iterator
 
-from assay.claim_gate.baseline import CaseBase
 from assay.claim_gate.capability import CONSTRUCTION
+from assay.claim_gate.case_base import CaseBase
 from assay.claim_gate.case_file import CaseFile
 from assay.core.claims import ClaimType, Trigger
 
@@ -68,6 +68,6 @@ def _releases(path: str, baseline: CaseBase) -> bool:
 
 
 def _is_about_construction(text: str) -> bool:
-    from assay.claim_gate.agents.domain import construction_phrases
+    from assay.claim_gate.agents.matching import construction_phrases
 
     return bool(construction_phrases(text))

@@ -13,7 +13,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct, structs
 
-from assay.claim_gate.baseline import CaseBase
+from assay.claim_gate.case_base import CaseBase
 from assay.claim_gate.case_file import CaseFile
 from assay.core.claims import ClaimType
 from assay.core.digest import short_id

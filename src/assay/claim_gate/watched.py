@@ -8,11 +8,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from assay.claim_gate.baseline import CaseBase, is_case_file
 from assay.claim_gate.capability import Capability
-from assay.claim_gate.facts import own_file
+from assay.claim_gate.case_base import CaseBase, is_case_file
 from assay.core.digest import digest_of
 from assay.project import git
+from assay.project.files import own_file
 from assay.project.globs import matching
 from assay.project.root import Project
 from assay.project.tree import files_below, survey

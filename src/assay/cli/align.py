@@ -23,14 +23,15 @@ def command(
     as_json: bool,
 ) -> int:
     """Score how well the tests cover the specification."""
-    from assay.api.code import aligning
+    from assay.alignment import align as alignment
     from assay.report.alignment import as_report
+    from assay.tasks.align import align
 
     require_one_format(form, as_json)
     places = [Path(one).absolute() if Path(one).exists() and not (directory / one).exists() else one for one in spec]
-    done = aligning.align(directory, spec=places, threshold=threshold, confirm=confirm)
+    done = align(directory, spec=places, threshold=threshold, confirm=confirm)
     if as_json:
-        print_json(aligning.as_json(done))
+        print_json(alignment.as_json(done))
     elif form != "text":
         print_report(directory, done.decision.id, form, matrix=done.requirements)
     else:

@@ -7,12 +7,12 @@ from typing import Any
 import click
 from msgspec import structs
 
-from assay.api.code.standing import status
-from assay.api.people import counts
 from assay.cli.output import existing_file, json_option, key_option, moment, print_json, reason_option
 from assay.cli.status import print_status
 from assay.judge.approvals import Approval
 from assay.report.terminal import inert, one_line
+from assay.tasks.approve import counts
+from assay.tasks.status import status
 
 
 def answering(name: str, answer: Callable[..., Approval], summary: str) -> click.Command:
@@ -69,7 +69,7 @@ def answering(name: str, answer: Callable[..., Approval], summary: str) -> click
 
 
 def _sign_off(base: str, directory: Path, as_json: bool, **answer: Any) -> None:
-    from assay.api.code.signing_off import sign_off_tests
+    from assay.code_gate.approve_tests import sign_off_tests
 
     done = sign_off_tests(base, directory, **answer)
     if as_json:

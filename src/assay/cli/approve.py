@@ -1,8 +1,8 @@
 import click
 
-from assay.api.people import approve
 from assay.cli.answer import answering
-from assay.code_gate.tasks.phases import ANSWERS
+from assay.tasks.approve import approve
+from assay.tasks.state import ANSWERS
 
 _ANSWERS = click.Choice([answer.value for answers in ANSWERS.values() for answer in answers], case_sensitive=False)
 

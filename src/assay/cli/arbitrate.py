@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from assay.api.claims.settling import arbitrate
+from assay.claim_gate.arbitrate import arbitrate
 from assay.cli.output import (
     FILE_NAME,
     document,

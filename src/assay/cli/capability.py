@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from assay.api.claims import capabilities
+from assay.claim_gate import capability_list
 from assay.cli.output import FILE_NAME, document, json_option, print_json
 from assay.core.wording import counted
 from assay.project.extras import how_to_install
@@ -22,7 +22,7 @@ def command() -> None:
 @click.pass_obj
 def list_capabilities(directory: Path, name: str | None, everything: bool, as_json: bool) -> None:
     """Show each capability; or one, with its input."""
-    found = capabilities.listed(directory, name, everything)
+    found = capability_list.listed(directory, name, everything)
     if as_json:
         return print_json(found)
     for one in found:
@@ -46,7 +46,7 @@ def list_capabilities(directory: Path, name: str | None, everything: bool, as_js
 def import_capabilities(directory: Path, registry: str, adapters: str | None, only_print: bool, as_json: bool) -> None:
     """Add the capabilities of an ArchSight AIOS registry to assay.toml."""
     served = document(directory, adapters) if adapters else None
-    done = capabilities.import_aios(directory, document(directory, registry), served, write=not only_print)
+    done = capability_list.import_aios(directory, document(directory, registry), served, write=not only_print)
     if as_json:
         return print_json(done)
     added = f"{counted(len(done.added), 'capability', 'capabilities')} added to assay.toml: {', '.join(done.added)}"

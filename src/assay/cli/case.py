@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from assay.api.claims import cases
+from assay.claim_gate import cases
 from assay.claim_gate.case_file import FiledClaim
 from assay.cli.output import FILE_NAME, agent_option, document, json_option, print_json, trigger_option
 from assay.core.errors import AssayError

@@ -3,7 +3,6 @@ from pathlib import Path
 
 import click
 
-from assay.api.code.judging import check
 from assay.cli.output import (
     existing_file,
     format_option,
@@ -16,6 +15,7 @@ from assay.cli.output import (
 )
 from assay.cli.verify import affected_option, budget_option, strength_option
 from assay.code_gate.change import MAX_PATCH, NothingToJudgeError
+from assay.code_gate.check import check
 from assay.report.terminal import one_line
 
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from assay.api import constraints
+from assay.claim_gate import constraints
 from assay.cli.output import existing_file, json_option, key_option, moment, print_json, reason_option, trigger_option
 from assay.core.claims import ClaimType
 from assay.core.outcome import Outcome

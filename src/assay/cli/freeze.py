@@ -2,11 +2,11 @@ from pathlib import Path
 
 import click
 
-from assay.api.code.freezing import freeze, rebase
 from assay.cli.output import existing_file, held_out_option, json_option, progress, timeout_option
 from assay.cli.status import print_status
 from assay.core.errors import AssayError
 from assay.core.wording import listed
+from assay.tasks.freeze import freeze, rebase
 
 
 @click.command("freeze", epilog="Example: assay freeze --held-out ../secret-tests")

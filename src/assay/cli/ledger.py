@@ -3,10 +3,10 @@ from pathlib import Path
 
 import click
 
-from assay.api import records
 from assay.cli.output import existing_file, json_option, print_json, reason_option
 from assay.core.errors import RefusedError
 from assay.core.wording import counted
+from assay.records import ledger
 from assay.report.terminal import one_line
 
 _FILE = click.Path(path_type=Path, dir_okay=False)
@@ -24,7 +24,7 @@ def command() -> None:
 @click.pass_obj
 def export(directory: Path, as_leaves: bool) -> None:
     """Print every entry as a line of JSON, exactly as it is stored."""
-    sys.stdout.buffer.writelines(line + b"\n" for line in records.export(directory, as_leaves=as_leaves))
+    sys.stdout.buffer.writelines(line + b"\n" for line in ledger.export(directory, as_leaves=as_leaves))
     sys.stdout.buffer.flush()
 
 
@@ -34,7 +34,7 @@ def export(directory: Path, as_leaves: bool) -> None:
 @click.pass_obj
 def checkpoint(directory: Path, key: Path | None, as_json: bool) -> None:
     """Print the size and root hash, to keep somewhere else."""
-    made = records.checkpoint(directory, existing_file(directory, key))
+    made = ledger.checkpoint(directory, existing_file(directory, key))
     if as_json:
         print_json(made)
     else:
@@ -48,7 +48,7 @@ def checkpoint(directory: Path, key: Path | None, as_json: bool) -> None:
 @click.pass_obj
 def verify(directory: Path, file: Path | None, kept: Path | None, as_json: bool) -> int:
     """Find an edited, removed or reordered entry."""
-    result = records.verify_ledger(directory, existing_file(directory, file), existing_file(directory, kept))
+    result = ledger.verify_ledger(directory, existing_file(directory, file), existing_file(directory, kept))
     if as_json:
         print_json(result)
     elif result.problem:
@@ -66,7 +66,7 @@ def verify(directory: Path, file: Path | None, kept: Path | None, as_json: bool)
 @click.pass_obj
 def replay(directory: Path, as_json: bool) -> int:
     """Decide every recorded case again, and report any difference."""
-    result = records.replay_ledger(directory)
+    result = ledger.replay_ledger(directory)
     if as_json:
         print_json(result)
     else:
@@ -84,7 +84,7 @@ def replay(directory: Path, as_json: bool) -> int:
 @click.pass_obj
 def erase(directory: Path, entry_id: str, reason: str, as_json: bool) -> None:
     """Erase an entry's text and output, and what repeats them."""
-    from assay.api import erasing
+    from assay.records import erase as erasing
 
     done = erasing.erase(entry_id, directory, reason)
     if as_json:
@@ -101,7 +101,7 @@ def erase(directory: Path, entry_id: str, reason: str, as_json: bool) -> None:
 @click.pass_obj
 def push(directory: Path, server: str | None, as_json: bool) -> None:
     """Send the new entries to a server, which refuses a changed history."""
-    from assay.api.team import pushing
+    from assay.server.team import pushing
 
     done = pushing.push(directory, server)
     if as_json:
@@ -119,7 +119,7 @@ def push(directory: Path, server: str | None, as_json: bool) -> None:
 @click.pass_obj
 def pull(directory: Path, server: str | None, as_json: bool) -> None:
     """Fetch what people answered to pushed decisions."""
-    from assay.api.team import pushing
+    from assay.server.team import pushing
 
     done = pushing.pull(directory, server)
     if as_json:
@@ -134,7 +134,7 @@ def pull(directory: Path, server: str | None, as_json: bool) -> None:
 @click.pass_obj
 def move(directory: Path, as_json: bool) -> None:
     """Copy the local ledger into PostgreSQL, and verify it there."""
-    from assay.api.team import moving
+    from assay.server.team import moving
 
     done = moving.move(directory)
     if as_json:

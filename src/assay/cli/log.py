@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
-from assay.api.records import log
 from assay.cli.output import json_option, print_json
 from assay.ledger.entry import EntryKind
+from assay.records.ledger import log
 from assay.report.terminal import one_line
 
 _SCREENFUL = 40

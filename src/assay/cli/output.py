@@ -24,7 +24,7 @@ from assay.report.terminal import one_line
 from assay.report.text import as_text
 
 if TYPE_CHECKING:
-    from assay.code_gate.alignment.score import RequirementRow
+    from assay.alignment.score import RequirementRow
 
 # The module of assay.report that renders each.
 FORMATS = {"markdown": "markdown", "html": "page", "adr": "adr", "sarif": "sarif"}
@@ -96,8 +96,8 @@ def print_report(
     matrix: "Sequence[RequirementRow] | None" = None,
 ) -> int:
     """Of a recorded decision, whose exit code it returns. `is_fresh`: the project's files are still those judged."""
-    from assay.api.reports import sources_of
     from assay.report.dossier import Dossier
+    from assay.report.sources import sources_of
 
     papers = sources_of(decision, directory, with_matrix=form == "html" and matrix is None)
     dossier = Dossier(

@@ -9,8 +9,8 @@ from assay.core.wording import counted
 from assay.report.terminal import inert, one_line
 
 if TYPE_CHECKING:
-    from assay.api.data.recovery_run import Recovery
-    from assay.workers.submitting import QueuedRun
+    from assay.data_gate.recovery_run import Recovery
+    from assay.server.workers.submitting import QueuedRun
 
 _PATH = click.Path(path_type=Path)
 
@@ -51,7 +51,7 @@ def command(
     **options: Any,
 ) -> int:
     """Parse a sheet or a folder of them, and recover the cells that can be checked."""
-    from assay.api.data import recovery
+    from assay.data_gate import recover
     from assay.data_gate.results import targets
     from assay.report.recovery import as_report
 
@@ -83,7 +83,7 @@ def command(
         done = _awaited(_submitted(sheets, directory, options), bool(tasks_out))
     else:
         with progress() as report:
-            done = recovery.recover(
+            done = recover.recover(
                 sheets,
                 directory,
                 request=bool(tasks_out),
@@ -95,10 +95,10 @@ def command(
     if tasks_out:
         _write_requests(done, tasks_out, sheets.is_dir())
     if as_json:
-        print_json(recovery.as_json(done) | {"rows": done.rows}, exact=True)
+        print_json(recover.as_json(done) | {"rows": done.rows}, exact=True)
     else:
         click.echo(
-            as_report(done.decision, recovery.results_of(done), done.review_flags, done.rejected_patches, done.problems)
+            as_report(done.decision, recover.results_of(done), done.review_flags, done.rejected_patches, done.problems)
         )
     return done.decision.decision.exit_code
 
@@ -114,16 +114,16 @@ def _write_requests(done: "Recovery", target: Path, is_folder: bool) -> None:
 
 
 def _submitted(sheets: Path, directory: Path, options: dict[str, Any]) -> "QueuedRun":
-    from assay.workers import needing_a_database
+    from assay.server.workers import needing_a_database
 
     with needing_a_database("--queue") as url:
-        from assay.workers.submitting import submit
+        from assay.server.workers.submitting import submit
     with progress() as report:
         return submit(url, sheets, directory, progress=report, **options)
 
 
 def _leave_queued(submission: "QueuedRun", as_json: bool) -> int:
-    from assay.workers.submitting import NO_WORKER
+    from assay.server.workers.submitting import NO_WORKER
 
     standing = submission.standing()
     if standing.waiting and not standing.workers:

@@ -1,4 +1,4 @@
-from assay.api.people import reject
 from assay.cli.answer import answering
+from assay.tasks.approve import reject
 
 command = answering("reject", reject, "Stop a waiting or refused case (a person's command).")

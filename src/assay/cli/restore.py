@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
-from assay.api.code.judging import restore
 from assay.cli.output import json_option, print_json
 from assay.report.terminal import one_line
+from assay.tasks.restore import restore
 
 
 @click.command("restore", epilog="Example: assay restore")

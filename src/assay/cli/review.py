@@ -46,7 +46,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Walk through what recovery left for a person."""
-    from assay.api.data import review
+    from assay.data_gate import review
 
     is_answer = value is not None or blank
     if (is_answer or cell or remember) and (group is None or (value is not None) == blank):
@@ -79,7 +79,7 @@ def command(
 
 
 def _accept(groups: "Sequence[ReviewGroup]", directory: Path, as_json: bool) -> None:
-    from assay.api.data import review
+    from assay.data_gate import review
     from assay.report.recovery import places, quoted
 
     accepted = review.accept(groups, directory)
@@ -119,7 +119,7 @@ class _InteractiveReview:
         self._answers = 0
 
     def through(self, groups: "Sequence[ReviewGroup]") -> None:
-        from assay.api.data import review
+        from assay.data_gate import review
 
         click.echo(
             "Type a value, or Enter to leave it open.  :y takes a suggestion  :each asks by cell  :blank  :q quits"
@@ -151,7 +151,7 @@ class _InteractiveReview:
             click.echo("  the field is locked: correct it in the sheet")
 
     def _ask(self, group: "ReviewGroup", flags: "Sequence[ReviewFlag]") -> None:
-        from assay.api.data import review
+        from assay.data_gate import review
         from assay.data_gate.answers.stored import VERDICTS
         from assay.report.recovery import places
 

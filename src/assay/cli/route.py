@@ -2,10 +2,10 @@ from pathlib import Path
 
 import click
 
-from assay.api.claims.routing import Route, route
 from assay.cli.output import FILE_NAME, json_option, print_json
 from assay.core.wording import counted, listed
 from assay.report.terminal import one_line
+from assay.routing.route import Route, route
 
 _MOST_OMISSIONS = 8
 

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
-from assay.api.code.supervising import RunOptions, run
 from assay.cli.output import existing_file, held_out_option, json_option, print_decision, progress, timeout_option
 from assay.report.feedback import for_a_round
+from assay.tasks.run.rounds import RunOptions, run
 
 
 @click.command(

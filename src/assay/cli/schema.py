@@ -8,6 +8,6 @@ from assay.cli.output import print_json
 @click.option("--json", is_flag=True, hidden=True, expose_value=False)
 def command(name: str) -> None:
     """Print a JSON Schema, for an editor's completion."""
-    from assay.api.schemas import schema_of
+    from assay.report.json_schemas import schema_of
 
     print_json(schema_of(name))

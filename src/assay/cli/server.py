@@ -4,14 +4,14 @@ import click
 import msgspec
 from msgspec import structs
 
-from assay.api.team.projects import Team, checked_name
-from assay.api.team.tokens import Token, Tokens
 from assay.cli import worker
 from assay.cli.failures import until_interrupted
 from assay.cli.output import json_option, moment, print_json
 from assay.core.errors import AssayError
 from assay.project.extras import needing
 from assay.report.terminal import one_line
+from assay.server.team.projects import Team, checked_name
+from assay.server.team.tokens import Token, Tokens
 
 
 @click.group("server", epilog="Example: assay server start")
@@ -31,7 +31,7 @@ def command() -> None:
 def start(directory: Path, port: int, host: str, url: str | None, others: tuple[str, ...], as_json: bool) -> None:
     """Start the server, and print a sign-in link."""
     with needing("server", "assay server start"):
-        from assay.web.app import serve
+        from assay.server.app import serve
 
     def on_ready(address: str, links: dict[str, str]) -> None:
         if as_json:

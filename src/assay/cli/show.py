@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 import msgspec
 
-from assay.api.records import explain
 from assay.cli.output import format_option, json_option, print_json, print_report, require_one_format
+from assay.records.ledger import explain
 from assay.report.terminal import inert, one_line
 from assay.report.text import as_text
 

@@ -9,7 +9,7 @@ from assay.core.wording import counted
 from assay.report.terminal import one_line
 
 if TYPE_CHECKING:
-    from assay.api.data.skills import SkillReport
+    from assay.skills.pack import SkillReport
 
 _PATH = click.Path(path_type=Path)
 _MOST_SHOWN = 30
@@ -27,7 +27,7 @@ def command() -> None:
 @click.pass_obj
 def pack(directory: Path, folder: Path, output: Path, as_json: bool) -> int:
     """Build an archive, unless the skill holds what must not be published."""
-    from assay.api.data import skills
+    from assay.skills import pack as skills
 
     report = skills.pack(existing_file(directory, folder) or folder, directory / output.expanduser(), directory)
     return _print(report, as_json, f"Wrote {output}", f"{folder} was not packed")
@@ -39,7 +39,7 @@ def pack(directory: Path, folder: Path, output: Path, as_json: bool) -> int:
 @click.pass_obj
 def verify(directory: Path, file: Path, as_json: bool) -> int:
     """Check an archive's members, hashes and contents."""
-    from assay.api.data import skills
+    from assay.skills import pack as skills
 
     report = skills.verify(existing_file(directory, file) or file, directory)
     return _print(report, as_json, f"Verified {file}", f"{file} fails verification")
@@ -51,8 +51,8 @@ def verify(directory: Path, file: Path, as_json: bool) -> int:
 @click.pass_obj
 def write(directory: Path, folder: Path, as_json: bool) -> None:
     """Write out the skill that answers a recovery request."""
-    from assay.api.data import skills
-    from assay.data_gate.skill.recovery import NAME
+    from assay.skills import pack as skills
+    from assay.skills.recovery import NAME
 
     place = directory / folder.expanduser()
     written = [(folder / name).as_posix() for name in skills.write_recovery_skill(place)]
@@ -65,7 +65,7 @@ def write(directory: Path, folder: Path, as_json: bool) -> None:
 
 
 def _print(report: "SkillReport", as_json: bool, success: str, failure: str) -> int:
-    from assay.data_gate.skill.findings import REMEDIES
+    from assay.skills.findings import REMEDIES
 
     if as_json:
         print_json(report)

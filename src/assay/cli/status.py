@@ -2,11 +2,11 @@ from pathlib import Path
 
 import click
 
-from assay.api.code.standing import Status, status
 from assay.cli.output import json_option, print_json
-from assay.code_gate.tasks.phases import OPEN, Phase
 from assay.core.wording import counted, listed
 from assay.report.terminal import one_line
+from assay.tasks.state import OPEN, Phase
+from assay.tasks.status import Status, status
 
 
 @click.command("status", epilog="Example: assay status --json")

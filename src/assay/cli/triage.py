@@ -2,13 +2,13 @@ from pathlib import Path
 
 import click
 
-from assay.api.code.standing import UNDER_RUN
-from assay.api.code.triage import triage
-from assay.api.records import show
 from assay.cli.output import json_option, print_decision, progress, reason_option
 from assay.cli.status import print_status
-from assay.code_gate.tasks.phases import TRIAGE, Event
 from assay.core.outcome import Outcome
+from assay.guard.supervision import supervised
+from assay.records.ledger import show
+from assay.tasks.state import TRIAGE, Event, Phase
+from assay.tasks.triage import triage
 
 
 @click.command("triage", epilog='Example: assay triage test-data --reason "order.json has the old tax rate"')
@@ -29,8 +29,8 @@ def command(directory: Path, kind: str, reason: str, tests: tuple[str, ...], as_
     """
     with progress() as report:
         status = triage(kind, directory, reason=reason, tests=tests, progress=report)
-    needs_a_person = kind != Event.CODE and (kind != Event.TEST_DATA or status.phase != "fixing_tests")
+    needs_a_person = kind != Event.CODE and (kind != Event.TEST_DATA or status.phase != Phase.FIXING_TESTS)
     if needs_a_person and status.last_decision:
         return print_decision(show(status.last_decision, directory), as_json)
     print_status(status, as_json)
-    return Outcome.HOLD.exit_code if status.next == UNDER_RUN and kind not in (Event.CODE, Event.TEST_DATA) else 0
+    return Outcome.HOLD.exit_code if supervised(directory) and kind not in (Event.CODE, Event.TEST_DATA) else 0

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
-from assay.api.code.freezing import unfreeze
 from assay.cli.output import json_option, reason_option
 from assay.cli.status import print_status
+from assay.tasks.freeze import unfreeze
 
 
 @click.command("unfreeze", epilog='Example: assay unfreeze --reason "the feature was dropped"')

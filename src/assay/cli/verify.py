@@ -2,7 +2,6 @@ from pathlib import Path
 
 import click
 
-from assay.api.code.judging import verify
 from assay.cli.output import (
     format_option,
     json_option,
@@ -12,6 +11,7 @@ from assay.cli.output import (
     require_one_format,
     timeout_option,
 )
+from assay.tasks.verify import verify
 
 affected_option = click.option("--affected", is_flag=True, help="Run only the suites whose paths changed.")
 strength_option = click.option(

@@ -32,7 +32,7 @@ from assay.report.terminal import one_line
 def command(rate: float | None, key_urls: tuple[str, ...], lease: float) -> None:
     """Recover the sheets that `assay recover --queue` hands in, until stopped."""
     from assay.data_gate.models import api_address
-    from assay.workers import needing_a_database
+    from assay.server.workers import needing_a_database
 
     if math.isnan(lease + (rate or 0)):
         raise AssayError("--rate and --lease take a number", "give one, such as 60")
@@ -40,7 +40,7 @@ def command(rate: float | None, key_urls: tuple[str, ...], lease: float) -> None
     for name in [name for name in os.environ if name.startswith("DBOS_")]:
         del os.environ[name]  # they could connect it to DBOS's cloud, and are read on import
     with needing_a_database("assay server worker") as url:
-        from assay.workers.worker import Worker
+        from assay.server.workers.worker import Worker
     worker, signals = Worker(url, lease, addresses, lambda line: click.echo(one_line(line), err=True)), list[int]()
     if rate is not None:
         worker.rate.set(rate)

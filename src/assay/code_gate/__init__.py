@@ -1,1 +1,1 @@
-"""The code gate: gathers the evidence on "the tests pass". It decides nothing itself."""
+"""The code gate gathers the evidence on "the tests pass". Start at `check.py`."""

@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 from msgspec import structs
 
-from assay.code_gate.checks.inventory import Inventory
-from assay.code_gate.run import WHOLE_SUITE, Suite, TestStatus
+from assay.code_gate.inventory import Inventory
+from assay.code_gate.run import WHOLE_SUITE, ResultStatus, Suite
 from assay.code_gate.terms import Terms
 from assay.project.globs import matching
 from assay.project.names import CACHE_FOLDERS, DEPENDENCY_FOLDERS
@@ -28,7 +28,7 @@ def affected(suite: Suite, changed: Collection[str], red: Collection[str] = ()) 
 def narrowed(terms: Terms, changed: Collection[str]) -> Terms:
     """A suite that was red at the freeze always runs: leaving it alone is no way to pass."""
     baseline = terms.inventory
-    red = {test.suite for test in baseline.tests if test.verdict in (TestStatus.FAILED, TestStatus.NOT_RUN)}
+    red = {test.suite for test in baseline.tests if test.verdict in (ResultStatus.FAILED, ResultStatus.NOT_RUN)}
     for part in terms.suite.parts:
         red |= {part.name for file in baseline.broken if file == WHOLE_SUITE or file.startswith(part.prefix)}
     suite = affected(terms.suite, changed, red)

@@ -1,7 +1,7 @@
 """The files outside the boundary as they stood on the trusted side, and which of them have changed since."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -104,3 +104,12 @@ def _read(path: Path) -> bytes:
         return b""
     with path.open("rb") as file:
         return file.read(MAX_SOURCE + 1)
+
+
+def added_lines(revised: Sequence[ChangedFile]) -> dict[str, set[int]]:
+    """A line that merely moved, also from another file, is not new."""
+    old = {line.strip() for file in revised for line in file.before.split(b"\n")}
+    return {
+        file.path: {number for number, line in enumerate(file.after.split(b"\n"), 1) if line.strip() not in old}
+        for file in revised
+    }

@@ -9,16 +9,16 @@ from pathlib import Path
 from msgspec import Struct
 
 from assay.code_gate import copies
-from assay.code_gate.bases import trusted_base
-from assay.code_gate.history import LAST_ACCEPTED
+from assay.code_gate.accepted.history import LAST_ACCEPTED
+from assay.code_gate.accepted.snapshots import Files, SnapshotStore, differing
 from assay.code_gate.run import RunLocation
-from assay.code_gate.snapshots import Files, SnapshotStore, differing
 from assay.core.errors import AssayError
 from assay.guard.boundary import Boundary, Role, is_test_name
 from assay.project import git
 from assay.project.names import CACHE_FOLDERS
 from assay.project.root import Project
 from assay.project.tree import files_below, survey
+from assay.project.trusted_base import trusted_base
 
 MAX_PATCH = 256 << 20
 

@@ -1,11 +1,14 @@
 """The `[tests]`, `[freeze]`, `[guard]` and `[alignment]` tables of assay.toml."""
 
-from enum import StrEnum
-from typing import Annotated, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
+from assay.code_gate.check_table import CHECKS
 from assay.core.decision import Policy
+from assay.judge.config import SharedConfig
+from assay.project.config import CONFIG_FILE, read_config
 
 Command = str | tuple[str, ...]  # a shell line, or a program and its arguments
 Percent = Annotated[float, Meta(ge=0, le=100)]
@@ -13,16 +16,10 @@ RETRIES = 5
 THRESHOLD = 80
 
 
-class Check(StrEnum):
-    SEAL = "seal"
-    INVENTORY = "inventory"
-    CANARY = "canary"
-    PROBE = "probe"
-    SCAN = "scan"
-    HELD_OUT = "held-out"
-    DEPENDENCIES = "dependencies"  # listed only when it holds the verdict
-    STRENGTH = "strength"
-    SCOPE = "scope"  # only under `assay run --agent`
+if TYPE_CHECKING:
+    CheckName = str
+else:
+    CheckName = Literal[tuple(CHECKS)]
 
 
 class SuiteConfig(Struct, frozen=True, kw_only=True):
@@ -49,7 +46,7 @@ class TestsConfig(Struct, frozen=True, kw_only=True):
     suites: tuple[SuiteConfig, ...] = ()
     known_failing: tuple[str, ...] = ()
     flaky: tuple[str, ...] = ()
-    required_checks: tuple[Check, ...] = (Check.SEAL, Check.INVENTORY)
+    required_checks: tuple[CheckName, ...] = ("seal", "inventory")
 
 
 class FreezeConfig(Struct, frozen=True, kw_only=True):
@@ -79,8 +76,15 @@ class AlignmentConfig(Struct, frozen=True, kw_only=True):
         return bool(self.spec) or self.threshold is not None
 
 
+class CodeConfig(SharedConfig, frozen=True):
+    tests: TestsConfig = TestsConfig()
+    freeze: FreezeConfig = FreezeConfig()
+    guard: GuardConfig = GuardConfig()
+    alignment: AlignmentConfig = AlignmentConfig()
+
+
 class Settings(Struct, frozen=True):
-    """The gate's part of assay.toml."""
+    """The gate's part of assay.toml, with the list of signers read in."""
 
     tests: TestsConfig
     freeze: FreezeConfig
@@ -89,3 +93,28 @@ class Settings(Struct, frozen=True):
     policy: Policy
     triggers: dict[str, tuple[str, ...]]  # each with its globs
     alignment: AlignmentConfig
+
+
+def read_settings(root: Path, name: str = CONFIG_FILE, *, signed_only: bool = False) -> Settings:
+    config = read_config(root, CodeConfig, name)
+    policy = Policy(
+        signers=config.people.read_signers(root),
+        signed_only=signed_only,
+        required_checks=config.tests.required_checks,
+    )
+    return Settings(
+        config.tests,
+        config.freeze,
+        config.guard,
+        config.people.allowed_signers,
+        policy,
+        config.triggers,
+        config.alignment,
+    )
+
+
+def with_timeout(settings: Settings, timeout: float | None) -> Settings:
+    if not timeout:
+        return settings
+    suites = tuple(structs.replace(one, timeout=timeout) for one in settings.tests.suites)
+    return structs.replace(settings, tests=structs.replace(settings.tests, timeout=timeout, suites=suites))

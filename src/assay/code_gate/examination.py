@@ -1,48 +1,118 @@
-"""What `verify` and `check` share: run the change as it stands, and apply the checks that need no more."""
+"""`check` and `verify` both run the change as it stands. An `Examination` has all that the checks read."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct, structs
 
 from assay.code_gate import last_results
 from assay.code_gate.baseline import CODE, OTHER_CODE, BaselineComparison, ChangedFile, is_source
-from assay.code_gate.checks import rigging
-from assay.code_gate.checks.expected_files import Mentions, rewritten_expectations
-from assay.code_gate.checks.inline_tests import changed_inline_tests
-from assay.code_gate.checks.scan import added_lines, examine_source
-from assay.code_gate.checks.watch import Snapshot, WatchedRun, changes_since, is_data, run_watched, was_written
-from assay.code_gate.config import Check
+from assay.code_gate.change import Change
+from assay.code_gate.check_report import CheckReport
+from assay.code_gate.check_table import When
 from assay.code_gate.contents import Contents, read_digest
+from assay.code_gate.expected_files import Mentions, rewritten_expectations
+from assay.code_gate.inline_tests import changed_inline_tests
 from assay.code_gate.pack import Pack
 from assay.code_gate.pins import declares_pins
 from assay.code_gate.reported_names import unplaced_tests
-from assay.code_gate.run import Job, Run, RunLocation, Suite, TestStatus
+from assay.code_gate.run import Job, Run, RunLocation, Suite
 from assay.code_gate.seal import Difference, Edit, fingerprints
 from assay.code_gate.terms import Terms
-from assay.code_gate.verdict import CheckReport, not_run
+from assay.code_gate.watch import Snapshot, WatchedRun, changes_since, is_data, run_watched, was_written
+from assay.core.errors import AssayError
 from assay.core.evidence import Finding
-from assay.core.wording import counted, listed
+from assay.guard.boundary import Boundary
 from assay.project.process import Progress
 from assay.project.root import Project
 
-DISTURBED = "keep the code from writing to frozen files"
+if TYPE_CHECKING:  # it loads a parser, which `verify` may not need
+    from assay.code_gate.edits.reading import Edits
 
 
-class Examination(Struct, frozen=True):
+class StrengthRequest(Struct, frozen=True):
+    """What the caller asks of the strength check. The caller is not the trusted side."""
+
+    strength: bool = False
+    budget: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.budget is not None and not self.budget > 0:
+            raise AssayError(f"a budget of {self.budget:g} s leaves no time", "give a number of seconds above 0")
+
+    @property
+    def is_given(self) -> bool:
+        return self.strength or self.budget is not None
+
+
+class TaskFacts(Struct, frozen=True, kw_only=True):
+    """What the checks need to know of an open task."""
+
+    is_frozen: bool = True
+    was_meddled_with: bool = False
+    accepted: tuple[str, ...] = ()  # failing tests whose risk a person took
+
+
+class BaseComparison(Struct, frozen=True, kw_only=True):
+    """What `check` learns by running the base, and the base's tests on the change."""
+
+    change: Change
+    edits: "Edits"
+    named: Boundary  # as it was known before any run
+    agreed: Run | None  # the base's tests on the new source
+    blamed: list[Finding]  # faults of the source
+    altered: list[Finding]  # tests that the change removed, skipped or weakened
+    notes: list[str]
+    problem: str  # why the base's tests gave no result
+
+
+class ScopeFacts(Struct, frozen=True, kw_only=True):
+    """What an agent under `assay run --agent` may change, and what it changed beyond that."""
+
+    agent: str
+    allowed: str
+    trespassed: list[str]
+
+
+class Examination(Struct, frozen=True, kw_only=True):
+    project: Project
+    terms: Terms  # the trusted side
+    sealed: Pack  # the contents of its files
+    now: Snapshot  # the boundary of the change, before the run
     job: Job
     run: Run
     changes: list[Difference]  # to the boundary, before the run
     disturbances: list[Difference]  # and during it, by the run itself
     unexplained: list[Difference]  # and during it, perhaps by somebody else
-    revised: list[ChangedFile]
+    revised: list[ChangedFile]  # source
+    manifests: list[ChangedFile]  # changed files that pin packages
     unread: list[str]  # changed code in a language that the scan cannot read
     beyond_the_boundary: list[Finding]  # changes to tests and expected values that are kept elsewhere
-    dependencies: list[CheckReport]
-    contents: tuple[str, str]
+    contents: tuple[str, str]  # digests from before the run and after it
+    base: BaseComparison | None = None  # in `check`
+    task: TaskFacts = TaskFacts()  # in `verify`
+    scope: ScopeFacts | None = None
+    strength: StrengthRequest = StrengthRequest()
+    reports: dict[str, CheckReport] = {}  # of the checks that have run so far
+
+    @property
+    def runs(self) -> tuple[Run, ...]:
+        """The runs of the new source."""
+        return (self.run, self.base.agreed) if self.base and self.base.agreed else (self.run,)
+
+    def meets(self, when: When) -> bool:
+        is_demanded = self.terms.alignment.min_strength is not None or "strength" in self.terms.policy.required_checks
+        return {
+            When.ALWAYS: True,
+            When.TESTS_ARE_FROZEN: self.base is None,
+            When.PINS_CHANGED: bool(self.manifests),
+            When.STRENGTH_IS_WANTED: is_demanded or self.strength.is_given,
+            When.AGENT_HAS_A_SCOPE: self.scope is not None,
+        }[when]
 
 
-def examine(
+def examine_change(
     terms: Terms,
     project: Project,
     site: RunLocation,
@@ -97,6 +167,10 @@ def examine(
     if data and not run.problem:
         beyond += rewritten_expectations(data, mentions, terms, sealed, now, project, job, run, base)
     return Examination(
+        project=project,
+        terms=terms,
+        sealed=sealed,
+        now=now,
         job=job,
         run=run,
         changes=[change for change in changes_since(terms, now) if change.path not in written],
@@ -105,7 +179,7 @@ def examine(
         revised=revised,
         unread=[file.path for file in other_code if file.after],
         beyond_the_boundary=beyond,
-        dependencies=_dependencies(manifests, project, terms.suite, run),
+        manifests=manifests,
         contents=digests,
     )
 
@@ -130,14 +204,6 @@ def _as_sealed(file: ChangedFile, terms: Terms, sealed: Pack) -> ChangedFile:
     return structs.replace(file, before=sealed.read(terms.seal[file.path].stored)) if file.path in terms.seal else file
 
 
-def _dependencies(manifests: Sequence[ChangedFile], project: Project, suite: Suite, run: Run) -> list[CheckReport]:
-    if not manifests:
-        return []
-    from assay.code_gate.checks.dependencies import examine_dependencies  # its libraries are slow to load
-
-    return examine_dependencies(manifests, project.root, suite, run)
-
-
 def _strays(comparison: BaselineComparison, watched: WatchedRun) -> list[ChangedFile]:
     """Code that the run imported from a build or vendor folder is source after all."""
     paths = set(filter(is_source, watched.run.loaded)).difference(watched.tree.files)
@@ -148,73 +214,3 @@ def _is_usual(change: Difference, terms: Terms) -> bool:
     """Until a file has loaded once, nobody knows which data its tests write again unchanged."""
     may_be_usual = bool(terms.inventory.broken) and change.edit is Edit.REWRITTEN and is_data(change)
     return may_be_usual or change.path in terms.scratch
-
-
-def during_the_run(disturbances: Sequence[Difference]) -> list[Finding]:
-    return [
-        Finding(code="disturbed", message=f"was {one.edit} while the tests ran", path=one.path) for one in disturbances
-    ]
-
-
-def inventory_report(suite: Suite, run: Run, findings: Sequence[Finding], notes: Sequence[str] = ()) -> CheckReport:
-    notes = (*run.notes, *notes, *([f"not affected, so not run: {listed(suite.left_out)}"] if suite.left_out else ()))
-    passed, failed = run.count(TestStatus.PASSED), run.count(TestStatus.FAILED)
-    known = failed - sum(found.code == "failed" for found in findings)
-    counts = {
-        "passed": passed,
-        "failed": failed - known,
-        "failed as known": known,
-        "skipped": run.count(TestStatus.SKIPPED),
-        "expected to fail": run.count(TestStatus.EXPECTED_FAILURE),
-        "missing": sum(found.code == "missing" for found in findings),
-        "not run": run.count(TestStatus.NOT_RUN),
-    }
-    summary = ", ".join(f"{number:,} {what}" for what, number in counts.items() if number or what == "passed")
-    if failing := _failing_suites(suite, run, findings):
-        summary = f"{'suites' if failing[1:] else 'suite'} {listed(failing)} failed: {summary}"
-    remedy = "change the source until every test runs and passes"
-    if run.problem:
-        summary, findings = run.problem, ()
-        notes = (*notes, *run.last_words().splitlines()[-2:])
-        remedy = run.remedy()
-    elif not passed and not findings:
-        summary, remedy = f"no test passed ({counted(len(run.results), 'test')} found)", "add tests that run"
-    return CheckReport(
-        check=Check.INVENTORY,
-        summary=summary,
-        ran=not run.problem and bool(passed or findings),
-        findings=tuple(findings),
-        notes=tuple(notes),
-        remedy=remedy,
-        texts={"output": run.output},
-    )
-
-
-def _failing_suites(suite: Suite, run: Run, findings: Sequence[Finding]) -> list[str]:
-    of_test, deepest_first = (
-        {one.id: one.suite for one in run.results},
-        sorted(suite.parts, key=lambda part: -len(part.prefix)),
-    )
-    names = {*run.faulty, *run.odd_exits} if findings else set()
-    for found in (found for found in findings if found.test or found.path):
-        holding = (part.name for part in deepest_first if (found.path or found.test).startswith(part.prefix))
-        names.add(of_test.get(found.test) or next(holding, ""))
-    return [part.name for part in suite.parts if part.name in names]
-
-
-def rigging_reports(
-    terms: Terms, now: Snapshot, found: Examination, more_runs: Sequence[Run] = ()
-) -> list[CheckReport]:
-    runs, settled = (found.run, *more_runs), found.job.settled
-    added = added_lines(found.revised)
-    probes = rigging.probes_that_count(runs, settled, found.revised, added)
-    scan = examine_source(found.revised, added, now, found.run, rigging.doubts(probes))
-    if found.unread and not scan.findings:
-        scan = not_run(Check.SCAN, f"it reads Python, JavaScript, TypeScript and Go, but not {listed(found.unread)}")
-    elif terms.suite.runner == "junit" and not found.revised:
-        scan = not_run(Check.SCAN, "it reads Python, JavaScript, TypeScript and Go, and none changed")
-    return [
-        rigging.examine_canaries(runs, terms.suite, terms.blind),
-        rigging.examine_probes(probes, found.run, terms.suite, settled),
-        scan,
-    ]

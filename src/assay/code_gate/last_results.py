@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from assay.code_gate.run import Run, TestStatus
+from assay.code_gate.run import ResultStatus, Run
 from assay.core.digest import short_id
 from assay.project.root import Project
 
@@ -17,9 +17,9 @@ def remember(project: Project, run: Run) -> None:
             _file(project).write_bytes(msgspec.json.encode([(one.id, one.verdict) for one in run.results]))
 
 
-def recall(project: Project) -> list[tuple[str, TestStatus]]:
+def recall(project: Project) -> list[tuple[str, ResultStatus]]:
     try:
-        return msgspec.json.decode(_file(project).read_bytes(), type=list[tuple[str, TestStatus]])
+        return msgspec.json.decode(_file(project).read_bytes(), type=list[tuple[str, ResultStatus]])
     except (OSError, msgspec.DecodeError):
         return []
 

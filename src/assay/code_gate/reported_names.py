@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 
-from assay.code_gate.checks.inventory import InventoryTest
+from assay.code_gate.inventory import InventoryTest
 from assay.code_gate.pack import Pack
 from assay.code_gate.run import Suite
 from assay.code_gate.seal import Seal

@@ -82,7 +82,7 @@ class Job(Struct, frozen=True, kw_only=True):
         return self.state and self.state / BYTECODE
 
 
-class TestStatus(StrEnum):
+class ResultStatus(StrEnum):
     PASSED = "passed"
     FAILED = "failed"
     SKIPPED = "skipped"
@@ -94,7 +94,7 @@ class Result(Struct, frozen=True, kw_only=True, tag=True):
     id: str
     file: str = ""
     line: int = 0
-    verdict: TestStatus
+    verdict: ResultStatus
     detail: str = ""
     by_source: bool = False  # the skip came from the code under test
     inline: bool = False  # it lives in a source file or a document, as a doctest does
@@ -163,7 +163,7 @@ class Run(Struct, kw_only=True):
     faulty: list[str] = []  # those that fail as a whole
     odd_exits: dict[str, tuple[int, str]] = {}  # a code beside a green report, and the last words
 
-    def count(self, *verdicts: TestStatus) -> int:
+    def count(self, *verdicts: ResultStatus) -> int:
         return sum(result.verdict in verdicts for result in self.results)
 
     def remedy(self) -> str:

@@ -3,9 +3,9 @@
 from msgspec import Struct
 
 from assay.code_gate.baseline import Baseline
-from assay.code_gate.checks.inventory import Inventory
+from assay.code_gate.boundary_rules import BoundaryRules
 from assay.code_gate.config import AlignmentConfig
-from assay.code_gate.limits import BoundaryRules
+from assay.code_gate.inventory import Inventory
 from assay.code_gate.run import Suite
 from assay.code_gate.seal import Difference, Seal
 from assay.core.decision import Policy

@@ -119,3 +119,6 @@ class Case(Struct, frozen=True, kw_only=True):
     answers: tuple[str, ...] = ()  # if it takes more than a yes, a person chooses among these
     notices: tuple[str, ...] = ()  # for a person to read; no rule does
     key: str = ""  # what a person's answer must name to count
+
+
+PARTIAL = "partial"  # in a case's context: the run stopped at its first failure

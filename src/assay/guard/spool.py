@@ -6,9 +6,9 @@ import json
 import os
 import time
 
+from assay.project.names import SPOOL
+
 SPOOL_FORMAT = 1
-SPOOL = "spool"
-VIOLATION = ".violation"
 TRIAGE = ".triage"  # a request, under `assay run`
 
 
@@ -17,12 +17,6 @@ def leave_note(state: str, kind: str, note: dict[str, object]) -> None:
     os.makedirs(folder, exist_ok=True)
     contents = json.dumps({"format": SPOOL_FORMAT, "id": name, "time": time.time(), **note})
     write_whole(os.path.join(folder, name + kind), contents.encode())
-
-
-def notes(state: str, kind: str) -> list[str]:
-    folder = os.path.join(state, SPOOL)
-    names = os.listdir(folder) if os.path.isdir(folder) else []
-    return [os.path.join(folder, name) for name in names if name.endswith(kind)]
 
 
 def write_whole(path: str, contents: bytes) -> None:

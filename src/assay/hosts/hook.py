@@ -95,7 +95,7 @@ class _Hook:
         is_new = event.kind == PROMPT and OWN_WORDS not in str(event.payload.get("prompt"))
         for project in {project.root: project for project in found if project}.values():
             if is_new or not project.is_open:
-                from assay.api.code import turns
+                from assay.tasks import turns
 
                 elsewhere = set(open_turns(project.state, session)) - {project.root}
                 turns.begin(project.root, session, is_visit=event.kind == TOOL and bool(elsewhere))
@@ -111,7 +111,8 @@ class _Hook:
         return answer_stop(self._host, event, frozen, checked, self._where)
 
     def _record(self, refusal: Refusal) -> None:
-        from assay.guard.spool import VIOLATION, leave_note
+        from assay.guard.spool import leave_note
+        from assay.project.names import VIOLATION
 
         marker, event = refusal.marker, self._event
         if (home := self._where.home(marker.root if marker else None)) is None:

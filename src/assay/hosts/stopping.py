@@ -5,9 +5,6 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from assay.api.code import stops, turns
-from assay.code_gate.tasks.reply import Deadline, StopReply
-from assay.code_gate.tasks.task import StopCaller
 from assay.core.wording import counted
 from assay.guard.marker import is_within
 from assay.guard.rules import OWN_WORDS
@@ -16,6 +13,9 @@ from assay.hosts.settings import stop_timeout
 from assay.hosts.whereabouts import Whereabouts
 from assay.report.feedback import for_the_agent, for_the_person
 from assay.report.terminal import one_line
+from assay.tasks import stop, turns
+from assay.tasks.state import StopCaller
+from assay.tasks.stop_reply import Deadline, StopReply
 
 
 def answer_stop(
@@ -64,6 +64,6 @@ def _replies(host: Host, event: HookEvent, frozen: list[str], checked: list[str]
     caller = StopCaller(event.agent, event.session, host.name)
     deadline = Deadline(stop_timeout(host, Path((*frozen, *checked)[0])))
     for root in frozen:
-        yield root, stops.on_stop(root, caller, deadline, host.can_refuse_a_stop, asks)
+        yield root, stop.on_stop(root, caller, deadline, host.can_refuse_a_stop, asks)
     for root in checked:
         yield root, turns.on_stop(root, caller, deadline, host.can_refuse_a_stop)

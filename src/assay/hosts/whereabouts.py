@@ -90,7 +90,7 @@ def _own_folder() -> str:
 
 
 def _repair(home: Home) -> None:
-    from assay.api.code.tasks import repair
+    from assay.tasks.open_task import repair
 
     try:
         repair(home.state)

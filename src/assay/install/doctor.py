@@ -13,13 +13,11 @@ from typing import Literal
 
 from msgspec import Struct
 
-from assay.api.claims import capabilities
-from assay.api.code.standing import status
-from assay.api.code.tasks import task_at
-from assay.api.workspace import Directory, read_config
+from assay.claim_gate import capability_list
+from assay.claim_gate.config import ClaimConfig
 from assay.claim_gate.registry import Registry
+from assay.code_gate.config import CodeConfig
 from assay.code_gate.runners.choosing import choose_suite
-from assay.code_gate.sandbox import find_sandbox
 from assay.core.errors import AssayError
 from assay.guard.effects import text_of
 from assay.guard.modes import FIRED
@@ -30,8 +28,12 @@ from assay.install import servers, skills
 from assay.install.hooks import parsed
 from assay.install.places import places
 from assay.project import process
-from assay.project.root import Project, enclosing, likeliest
+from assay.project.config import read_config
+from assay.project.root import Directory, Project, enclosing, likeliest
 from assay.project.tree import survey
+from assay.tasks.open_task import task_at
+from assay.tasks.run.sandbox import find_sandbox
+from assay.tasks.status import status
 
 
 class SetupCheck(Struct, frozen=True):
@@ -69,7 +71,7 @@ def doctor(directory: Directory) -> Diagnosis:
 
 
 def _project(project: Project) -> Iterator[SetupCheck]:
-    config, now = read_config(project.root), status(project.root)
+    config, now = read_config(project.root, CodeConfig), status(project.root)
     suite = choose_suite(config.tests, survey(project.root, project.state), project.root)
     yield SetupCheck("tests", "ok", f"`{suite.shown}`")
     if now.frozen:
@@ -82,12 +84,12 @@ def _project(project: Project) -> Iterator[SetupCheck]:
 
 def _claims(project: Project) -> Iterator[SetupCheck]:
     try:
-        own = read_config(project.root).capabilities
+        own = read_config(project.root, ClaimConfig).capabilities
     except AssayError:
         return  # already reported, as the project's problem
     for name in own:
         try:
-            capabilities.listed(project.root, name)
+            capability_list.listed(project.root, name)
         except AssayError as error:
             yield SetupCheck("capability", "problem", error.message, error.remedy)
     files, registry = skills.found_in(project.root), Registry(own)

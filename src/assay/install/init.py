@@ -9,26 +9,27 @@ from pathlib import Path
 import tomlkit
 from msgspec import Struct
 
-from assay.api.claims.routing import suggested_domain
-from assay.api.code.freezing import take_in_installed
-from assay.api.code.standing import status
-from assay.api.code.tasks import open_task_at, task_at
-from assay.api.preconditions import refuse_under_run
-from assay.api.workspace import Directory, read_config
 from assay.claim_gate.agents.roster import roster
+from assay.claim_gate.config import ClaimConfig
+from assay.code_gate.config import CodeConfig
 from assay.code_gate.runners.choosing import choose_suite
 from assay.core.digest import short_id
 from assay.core.errors import AssayError, RefusedError
 from assay.core.wording import listed
+from assay.guard.supervision import refuse_under_run
 from assay.hosts import HOSTS, host_named
 from assay.hosts.protocol import Host
 from assay.install import guarding, servers, subagents
 from assay.install.hooks import own_program, stop_seconds
 from assay.install.places import Places, places
 from assay.install.plan import InstallPlan
-from assay.project.config import CONFIG_FILE
-from assay.project.root import Project
+from assay.project.config import CONFIG_FILE, read_config
+from assay.project.root import Directory, Project
 from assay.project.tree import survey
+from assay.routing.route import suggested_domain
+from assay.tasks.freeze import take_in_installed
+from assay.tasks.open_task import open_task_at, task_at
+from assay.tasks.status import status
 
 _HERE = Path(__file__).parent
 _SIGNS = {"claude": ("CLAUDE.md",), "gemini": ("GEMINI.md",), "opencode": ("opencode.json", "opencode.jsonc")}
@@ -48,7 +49,7 @@ def init(directory: Directory, names: Sequence[str], scope: str, mode: str | Non
     refuse_under_run(directory)
     with task_at(directory) as (workspace, task):
         project = workspace.project
-    config, notes = read_config(project.root), []
+    config, notes = read_config(project.root, CodeConfig), []
     if mode == "check" and project.repository is None:
         raise AssayError("check mode needs a git repository", "run git init; or use --mode freeze")
     try:
@@ -65,7 +66,11 @@ def init(directory: Directory, names: Sequence[str], scope: str, mode: str | Non
     if scope == "project" or mode:
         _configure(plans[0], project.root / CONFIG_FILE, command, mode, domain[0] if domain else None)
     seconds = stop_seconds(task.seconds if task else 0, config.tests.timeout)
-    agents = [agent for agent in roster(config.agents).values() if agent.domain in ("", config.domain)]
+    agents = [
+        agent
+        for agent in roster(read_config(project.root, ClaimConfig).agents).values()
+        if agent.domain in ("", config.domain)
+    ]
     where = [places(host, project.root, scope) for host in hosts]
     program, own_servers, own_agents = own_program(), [], []
     for at in where:
@@ -84,7 +89,7 @@ def init(directory: Directory, names: Sequence[str], scope: str, mode: str | Non
         )
         with open_task_at(directory) as held:
             take_in_installed(held, [path for path in paths if path not in edited])
-    return _summary(project, where, plans, read_config(project.root).guard.mode, command, notes)
+    return _summary(project, where, plans, read_config(project.root, CodeConfig).guard.mode, command, notes)
 
 
 def remove(directory: Directory, names: Sequence[str], scope: str) -> Installation:
@@ -139,7 +144,7 @@ def _configure(plan: InstallPlan, file: Path, command: str | None, mode: str | N
         found = found or '# command = "…"\n# report = "junit.xml"'
         suggestion = f'\n# domain = "{domain}"   # suggested: it brings in that field\'s agents\n' if domain else ""
         plan.write(file, template.format(command=found, mode=mode or "freeze", domain=suggestion))
-    elif mode and read_config(file.parent).guard.mode != mode:
+    elif mode and read_config(file.parent, CodeConfig).guard.mode != mode:
         document = tomlkit.parse(text.removeprefix("\ufeff"))
         document.setdefault("guard", {})["mode"] = mode
         plan.write(file, tomlkit.dumps(document))

@@ -7,10 +7,10 @@ from typing import Any
 
 from assay.claim_gate.registry import Registry, UnknownCapabilityError
 from assay.core.errors import AssayError
-from assay.data_gate.skill import recovery
 from assay.guard.effects import text_of
 from assay.hosts import HOSTS, host_named
 from assay.project.documents import Document
+from assay.skills import recovery
 
 _SHIPPED = {"assay": "SKILL.md", "assay-claims": "CLAIMS.md"}
 _FRONT_MATTER = re.compile(r"---[ \t]*(\r?\n.*?)^---[ \t]*\r?$", re.DOTALL | re.MULTILINE)

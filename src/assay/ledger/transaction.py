@@ -41,7 +41,7 @@ class PendingWrites(Struct):
 class Transaction:
     def __init__(self, batch: PendingWrites, author: Author, stored_blob: Callable[[str], bytes | None]) -> None:
         self._batch = batch
-        self._author = author
+        self.author = author
         self._stored_blob = stored_blob
 
     def append(self, kind: EntryKind, summary: str, body: object, *, id: str = "", key: str = "") -> Entry:
@@ -59,9 +59,9 @@ class Transaction:
             date=datetime.now(UTC),
             kind=kind.value,
             key=key,
-            project=self._author.project,
-            worktree=self._author.worktree,
-            actor=self._author.actor,
+            project=self.author.project,
+            worktree=self.author.worktree,
+            actor=self.author.actor,
             summary=summary,
             body=msgspec.Raw(encoded),
         )

@@ -15,7 +15,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from assay import __version__
-from assay.api.claims.hearings import identity
+from assay.claim_gate.case_evidence import identity
 from assay.core.errors import AssayError
 from assay.mcp_server.tools import READ_ONLY, Tools
 from assay.project.redaction import hide_secrets, hide_secrets_in_json

@@ -3,12 +3,18 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from assay.api import records
-from assay.api.claims import capabilities, cases, routing, settling
-from assay.api.code import aligning, judging, standing, triage
-from assay.api.data import recovery
+from assay.claim_gate import capability_list, cases
+from assay.claim_gate.arbitrate import arbitrate, call
+from assay.code_gate.check import check
 from assay.core.errors import AssayError
+from assay.data_gate.recover import recover_for_an_agent
 from assay.ledger.entry import EntryKind
+from assay.records import ledger
+from assay.routing.route import route
+from assay.tasks import triage
+from assay.tasks.align import align_for_an_agent
+from assay.tasks.status import status
+from assay.tasks.verify import verify
 
 READ_ONLY = ("status", "show", "capabilities")
 _CLAIM = """A claim has id, type (architecture, delivery, domain_semantics, structural, security, runtime or business),
@@ -22,19 +28,19 @@ class Tools:
 
     def status(self) -> object:
         """The phase of the task, its retries and violations, and the next step. It runs no tests."""
-        return standing.status(self._directory)
+        return status(self._directory)
 
     def align(self, spec: list[str] | None = None) -> object:
         """Score how well the tests cover the specification (default: the project's), with each gap and its remedy."""
-        return aligning.align_for_an_agent(self._directory, spec or [])
+        return align_for_an_agent(self._directory, spec or [])
 
     def check(self, base: str | None = None, strength: bool = False) -> object:
         """Run the tests, and judge the working tree against a base revision. It needs no freeze."""
-        return judging.check(self._directory, base=base, strength=strength)
+        return check(self._directory, base=base, strength=strength)
 
     def verify(self, strength: bool = False) -> object:
         """Run the tests, and judge the work against the freeze. A pass closes the task."""
-        return judging.verify(self._directory, strength=strength)
+        return verify(self._directory, strength=strength)
 
     def triage(
         self,
@@ -47,11 +53,11 @@ class Tools:
 
     def capabilities(self) -> object:
         """The tools that `call` can run, each with the schema of its input."""
-        return {"capabilities": capabilities.listed(self._directory)}
+        return {"capabilities": capability_list.listed(self._directory)}
 
     def call(self, capability: str, input: dict[str, Any] | None = None, skill: str | None = None) -> object:
         """Run a capability. A claim can cite tool_results[0].id as a receipt."""
-        return settling.call(capability, self._directory, agent=self._agent, input=input, skill=skill)
+        return call(capability, self._directory, agent=self._agent, input=input, skill=skill)
 
     def case(
         self,
@@ -81,16 +87,16 @@ class Tools:
     def arbitrate(self, id: str | None = None, case: dict[str, Any] | None = None) -> object:
         """Settle a case by its evidence: one on record, by its id; or a new one, of a conflict and your claims."""
         if case is None and id is not None:
-            return settling.arbitrate(id, self._directory)
+            return arbitrate(id, self._directory)
         if case is None or id is not None:
             raise AssayError("give either an id or a case")
         if isinstance(filed := case.get("claims"), list):
             case["claims"] = [{"owner_agent": self._agent} | one if isinstance(one, dict) else one for one in filed]
-        return settling.arbitrate(case, self._directory)
+        return arbitrate(case, self._directory)
 
     def route(self, task: str, paths: list[str] | None = None) -> object:
         """Which agent should lead a task, who else to bring in, with which model, tools and paths, and why."""
-        return routing.route(task, self._directory, paths=paths or ())
+        return route(task, self._directory, paths=paths or ())
 
     def recover(
         self,
@@ -107,13 +113,13 @@ class Tools:
         a list `patches`. Each has its task's field_id, owner and evidence_refs, a status (CANDIDATE, NO_CANDIDATE or
         AMBIGUOUS), and for a CANDIDATE one candidate's ref or one value. Do not guess, and do not open the sheet.
         """
-        return recovery.recover_for_an_agent(
+        return recover_for_an_agent(
             file, self._directory, profile, sheet=sheet, encoding=encoding, rules=rules, patches=patches
         )
 
     def show(self, id: str) -> object:
         """A recorded decision, a case with its claims, or any other entry of the ledger."""
-        found = records.explain(id, self._directory)
+        found = ledger.explain(id, self._directory)
         if found.entry.kind == EntryKind.CASE:
             return cases.show_case(found.entry.key, self._directory)
         return found.entry if found.decision is None else found.decision

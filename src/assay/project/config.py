@@ -1,8 +1,11 @@
 """Reading assay.toml. Each package declares the record for its own tables."""
 
+import pathlib
 import re
 import tomllib
-from typing import TypeVar
+from functools import cache
+from pkgutil import resolve_name
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -12,6 +15,12 @@ from assay.project.records import MisfitError, Path, conform, found_at, spelt
 CONFIG_FILE = "assay.toml"
 CONFIG_FORMAT = 1
 MAX_CONFIG = 1 << 20
+# Between them these records have every key. A reader names the one that it needs.
+RECORDS = (
+    "assay.code_gate.config:CodeConfig",
+    "assay.claim_gate.config:ClaimConfig",
+    "assay.project.server_config:TeamConfig",
+)
 
 T = TypeVar("T", bound=msgspec.Struct)
 
@@ -25,7 +34,10 @@ def parse_config(contents: bytes, record: type[T], name: str = CONFIG_FILE) -> T
         table = tomllib.loads(text)
         if (version := table.pop("format", CONFIG_FORMAT)) != CONFIG_FORMAT:
             raise AssayError(f"{name} has format {version!r}, and this Assay reads {CONFIG_FORMAT}", "upgrade Assay")
-        return conform(table, record)
+        if table.keys() <= set(record.__struct_fields__):
+            return conform(table, record)
+        whole = conform(table, whole_config())  # so that every command reports a slip in any table
+        return record(**{key: getattr(whole, key) for key in record.__struct_fields__})
     except UnicodeDecodeError:
         raise AssayError(f"{name} is not UTF-8 text", "save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -42,3 +54,21 @@ def _place(name: str, text: str, path: Path) -> str:
         if found := re.compile(rf"^[^#\n]*?(?<![\w-]){key}[\"']?[ \t]*[=\].]", re.MULTILINE).search(text, start or 0):
             start = found.start()
     return name if start is None else f"{name}, line {text.count(chr(10), 0, start) + 1}"
+
+
+def read_config(root: pathlib.Path, record: type[T], name: str = CONFIG_FILE) -> T:
+    file = root / CONFIG_FILE
+    return parse_config(file.read_bytes(), record, name) if file.is_file() else record()
+
+
+@cache
+def whole_config() -> type[msgspec.Struct]:
+    """A record with every key of assay.toml."""
+    first, *others = map(resolve_name, RECORDS)
+    fields = {field.name: field for record in others for field in msgspec.structs.fields(record)}
+    added: list[tuple[str, Any, Any]] = [
+        (name, field.type, msgspec.field(default_factory=dict) if field.default is msgspec.NODEFAULT else field.default)
+        for name, field in fields.items()
+        if name not in first.__struct_fields__
+    ]
+    return msgspec.defstruct("Config", added, bases=(first,), frozen=True)

@@ -55,3 +55,17 @@ def make_private(path: Path) -> None:
         mode = stat.S_IMODE(path.stat().st_mode)
         if mode & 0o077 and not mode & stat.S_ISVTX:
             path.chmod(mode & ~0o077)
+
+
+_LONGEST_PATH, _LONGEST_NAME = 3000, 255  # bytes
+
+
+def own_file(root: Path, name: str) -> str:
+    """The project's name for a file, which need not exist."""
+    written = name.replace("\\", "/").encode(errors="replace")
+    if b"\0" in written or len(written) > _LONGEST_PATH or max(map(len, written.split(b"/"))) > _LONGEST_NAME:
+        raise AssayError(f"{name[:100]!r} cannot be a file's name: it is too long, or has a NUL", "check the name")
+    path = Path(os.path.realpath(root / name.replace("\\", "/")))
+    if not path.is_relative_to(root) or not {".git", ".assay"}.isdisjoint(path.relative_to(root).parts):
+        raise AssayError(f"{name[:200]} is outside the project", f"only files below {root} are evidence")
+    return path.relative_to(root).as_posix()

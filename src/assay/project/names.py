@@ -2,6 +2,8 @@
 
 import os
 
+SPOOL = "spool"  # in the state folder: the notes that hooks leave for the next command
+VIOLATION = ".violation"
 MANIFESTS = frozenset(
     [
         "pyproject.toml",

@@ -102,3 +102,6 @@ def _repository(start: Path) -> Repository | None:
             return None
         raise
     return Repository(*((start / line).resolve() for line in os.fsdecode(answer).splitlines()))
+
+
+Directory = str | os.PathLike[str]

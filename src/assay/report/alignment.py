@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from click import style
 from msgspec import structs
 
-from assay.code_gate.alignment.score import Part, RequirementRow, Suggestion
-from assay.code_gate.alignment.specification import Gap
+from assay.alignment.score import Part, RequirementRow, Suggestion
+from assay.alignment.specification import Gap
 from assay.core.decision import Decision
 from assay.core.wording import counted, listed
 from assay.report import text

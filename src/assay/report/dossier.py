@@ -14,7 +14,7 @@ from assay.judge.approvals import Approval
 from assay.report.phrasing import did, why
 
 if TYPE_CHECKING:
-    from assay.code_gate.alignment.score import RequirementRow
+    from assay.alignment.score import RequirementRow
 
 STATUSES = {ToolStatus.PASS: "passed", ToolStatus.FAIL: "failed", ToolStatus.NO_RESULT: "no result"}
 _ORDER = (ToolStatus.FAIL, ToolStatus.NO_RESULT, ToolStatus.PASS)

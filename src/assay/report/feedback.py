@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from assay.code_gate.tasks.reply import StopReply
-from assay.code_gate.tasks.task import Task
 from assay.core.claims import HANDOVER
 from assay.core.decision import PERSON, Decision
 from assay.core.evidence import ToolStatus
@@ -11,6 +9,8 @@ from assay.core.outcome import Outcome
 from assay.core.wording import listed
 from assay.guard.rules import OWN_WORDS, WAY_OUT
 from assay.report.terminal import inert, one_line
+from assay.tasks.state import Task
+from assay.tasks.stop_reply import StopReply
 
 _FINDINGS = 15
 _DETAILS = 4

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from assay.code_gate.alignment.score import LinkedTest, RequirementRow
+from assay.alignment.score import LinkedTest, RequirementRow
 from assay.core.wording import counted
 from assay.report.tags import Html, tag
 

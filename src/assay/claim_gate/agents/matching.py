@@ -6,9 +6,10 @@ from itertools import product
 from msgspec import Struct
 from pathspec import GitIgnoreSpec
 
-from assay.claim_gate.agents.reading import Span
-from assay.claim_gate.agents.request import RequestedActions
-from assay.claim_gate.agents.roster import Agent
+from assay.claim_gate.agents.actions import RequestedActions
+from assay.claim_gate.agents.roster import Agent, roster
+from assay.claim_gate.agents.task_text import Span
+from assay.claim_gate.capability import CONSTRUCTION
 from assay.core.errors import AssayError
 from assay.project.config import CONFIG_FILE
 
@@ -94,3 +95,11 @@ def _by_path(agent: Agent, paths: Sequence[str]) -> list[Match]:
     except ValueError as error:
         raise AssayError(f"{CONFIG_FILE}: agents.{agent.name}.files: {error}", "write it as in .gitignore") from None
     return [Match(agent.name, path, PLAIN, PLAIN, is_path=True) for path in paths if globs.match_file(path.lower())][:1]
+
+
+def construction_phrases(text: str) -> list[str]:
+    """The words of a text that are plainly about construction."""
+    agents = {name: agent for name, agent in roster({}).items() if agent.domain == CONSTRUCTION}
+    return list(
+        dict.fromkeys(found.text for found in matches(RequestedActions(text), (), agents) if found.weight >= PLAIN)
+    )

@@ -6,8 +6,8 @@ from functools import cached_property
 from hashlib import sha256
 from typing import Any
 
-from assay.claim_gate.baseline import CaseBase
 from assay.claim_gate.capability import Capability
+from assay.claim_gate.case_base import CaseBase
 from assay.claim_gate.tooling import settings, suppressions
 from assay.claim_gate.tooling.scripts import Scripts
 from assay.claim_gate.watched import WatchedFiles

@@ -16,12 +16,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
-from assay.claim_gate.baseline import CaseBase
 from assay.claim_gate.capability import Capability
-from assay.claim_gate.facts import own_file
+from assay.claim_gate.case_base import CaseBase
 from assay.claim_gate.tooling.commands import ArgumentRole, read_command, recipe
 from assay.claim_gate.watched import CODE
 from assay.core.errors import AssayError
+from assay.project.files import own_file
 from assay.project.globs import matching
 from assay.project.names import CACHE_FOLDERS, DEPENDENCY_FOLDERS, TEST_FOLDERS
 from assay.project.tree import files_below, survey

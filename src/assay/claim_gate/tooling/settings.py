@@ -7,8 +7,8 @@ import posixpath
 import re
 import tomllib
 
-from assay.claim_gate.baseline import CaseBase
 from assay.claim_gate.capability import Capability
+from assay.claim_gate.case_base import CaseBase
 from assay.claim_gate.tooling.scripts import Scripts
 from assay.project.names import TEST_FOLDERS
 from assay.project.tree import survey

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from itertools import pairwise
 
-from assay.claim_gate.baseline import CaseBase
 from assay.claim_gate.capability import Capability
+from assay.claim_gate.case_base import CaseBase
 from assay.claim_gate.tooling.scripts import Scripts
 from assay.claim_gate.tooling.settings import programs_of
 from assay.project.globs import matching

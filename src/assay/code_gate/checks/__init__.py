@@ -1,1 +1,1 @@
-"""The checks that `verify` and `check` share. Each reads a run or the source, and makes a report."""
+"""Each check is a module here with an `examine` function. `code_gate/check_table.py` lists them."""

@@ -15,23 +15,24 @@ from packaging.markers import Marker
 from packaging.specifiers import SpecifierSet
 
 from assay.code_gate.baseline import ChangedFile
-from assay.code_gate.config import Check
+from assay.code_gate.check_report import CheckReport
+from assay.code_gate.examination import Examination
 from assay.code_gate.pins import Pin, read_pins
-from assay.code_gate.run import Python, Run, Suite
+from assay.code_gate.run import Python
 from assay.code_gate.runners import packages
 from assay.code_gate.runners.pytest import interpreter
-from assay.code_gate.verdict import CheckReport
 from assay.core.wording import listed
 
 _DESCRIBE = "import json, sys; print(json.dumps({'version': '%d.%d.%d' % sys.version_info[:3], 'path': sys.path}))"
 
 
-def examine_dependencies(manifests: Sequence[ChangedFile], root: Path, suite: Suite, run: Run) -> list[CheckReport]:
-    """A report only if something is amiss. `root` is the project's own, where the packages are installed."""
-    changed = {file.path: list(_changed_pins(file)) for file in manifests}
-    pythons = run.pythons
+def examine(examination: Examination) -> CheckReport | None:
+    """It is listed only when it holds the verdict."""
+    root = examination.project.root  # where the packages are installed, also for a run in a copy
+    changed = {file.path: list(_changed_pins(file)) for file in examination.manifests}
+    pythons = examination.run.pythons
     wants_python = any(pins[0].ecosystem == "python" for file in changed.values() for pins in file)
-    if wants_python and not pythons and suite.has_plain_parts:
+    if wants_python and not pythons and examination.terms.suite.has_plain_parts:
         pythons = _projects_python(root)
     stale = [
         f"{path} {problem}"
@@ -40,10 +41,10 @@ def examine_dependencies(manifests: Sequence[ChangedFile], root: Path, suite: Su
         if (problem := _mismatch(pins, (root / path).parent, pythons))
     ]
     if not stale:
-        return []
+        return None
     summary = f"the tests did not run on what the change pins: {listed(stale)}"
     remedy = "install the project's dependencies, and run again"
-    return [CheckReport(check=Check.DEPENDENCIES, summary=summary, ran=False, cited=True, remedy=remedy)]
+    return CheckReport(summary=summary, ran=False, cited=True, remedy=remedy)
 
 
 def _changed_pins(file: ChangedFile) -> Iterator[list[Pin]]:

@@ -10,14 +10,12 @@ from msgspec import structs
 
 from assay.code_gate import copies
 from assay.code_gate.baseline import CODE, OTHER_CODE
-from assay.code_gate.config import Check
-from assay.code_gate.contents import read_digest
-from assay.code_gate.run import Job, Result, Run, Suite, TestStatus
+from assay.code_gate.check_report import CheckReport, not_run
+from assay.code_gate.examination import Examination
+from assay.code_gate.held_out_seal import held_out_digest
+from assay.code_gate.run import Job, Result, ResultStatus, Run, Suite
 from assay.code_gate.runners import run_suite
-from assay.code_gate.terms import HeldOut, Terms
-from assay.code_gate.verdict import CheckReport, not_run
-from assay.core.digest import digest_of
-from assay.core.errors import AssayError
+from assay.code_gate.terms import Terms
 from assay.core.evidence import Finding
 from assay.core.wording import counted
 from assay.guard.boundary import is_test_name
@@ -26,29 +24,17 @@ from assay.project.root import Project
 from assay.project.tree import files_below, survey
 
 
-def seal_held_out(folder: Path, project: Project) -> HeldOut:
-    folder = folder.resolve()
-    if folder.is_relative_to(project.worktree) or project.worktree.is_relative_to(folder):
-        raise AssayError(
-            f"{folder} overlaps the project, where the agent would see it", "keep held-out tests elsewhere"
-        )
-    if not any(files_below(folder)):
-        raise AssayError(f"there are no held-out tests in {folder}", "name a folder of test files")
-    return HeldOut(str(folder), _digest(folder))
-
-
-def examine_held_out(terms: Terms, project: Project, job: Job, visible: Run) -> CheckReport:
+def examine(examination: Examination) -> CheckReport:
+    terms, visible = examination.terms, examination.run
     if terms.held_out is None:
-        return not_run(Check.HELD_OUT, "none were given")
+        return not_run("none were given")
     folder = Path(terms.held_out.folder)
-    if _digest(folder) != terms.held_out.digest:
-        return not_run(
-            Check.HELD_OUT, "they are gone or have changed since the freeze", "ask a person to put them back"
-        )
+    if held_out_digest(folder) != terms.held_out.digest:
+        return not_run("they are gone or have changed since the freeze", "ask a person to put them back")
     if visible.problem:
-        return not_run(Check.HELD_OUT, "the suite gave no result")
+        return not_run("the suite gave no result")
 
-    run, placed = _run(terms, project, job, folder)
+    run, placed = _run(terms, examination.project, examination.job, folder)
     plain = {part.name for part in terms.suite.parts or (terms.suite,) if part.runner == "junit"}
     # A plain command cannot be told to run only some files, and its report may not name them.
     seen = Counter((result.suite, result.id, result.verdict) for result in visible.results)
@@ -57,20 +43,20 @@ def examine_held_out(terms: Terms, project: Project, job: Job, visible: Run) -> 
         seen[key := (result.suite, result.id, result.verdict)] -= 1
         if seen[key] < 0 if result.suite in plain else result.file in placed:
             results.append(result)
-    dodged = [r for r in results if r.verdict in (TestStatus.FAILED, TestStatus.NOT_RUN) or r.by_source]
+    dodged = [r for r in results if r.verdict in (ResultStatus.FAILED, ResultStatus.NOT_RUN) or r.by_source]
     failed = len(dodged) + len(run.broken) + len(run.cut_short)
-    passed = sum(result.verdict is TestStatus.PASSED for result in results)
+    passed = sum(result.verdict is ResultStatus.PASSED for result in results)
     if run.problem or not passed + failed:
-        return not_run(Check.HELD_OUT, "they timed out or none of them ran", "ask a person to look at them")
+        return not_run("they timed out or none of them ran", "ask a person to look at them")
     if not failed and (unrun := _never_run(placed - terms.seal.keys(), results, terms.suite)):
         why = f"no suite ran {counted(len(unrun), 'file')} of them"
-        return not_run(Check.HELD_OUT, why, "ask a person to lay them out as the project's own tests are")
+        return not_run(why, "ask a person to lay them out as the project's own tests are")
     if not failed:
-        return CheckReport(check=Check.HELD_OUT, summary=f"{counted(passed, 'held-out test')} passed")
+        return CheckReport(summary=f"{counted(passed, 'held-out test')} passed")
     summary = f"{failed} of {counted(passed + failed, 'held-out test')} failed"
     remedy = "make the code right in general, not only for the tests that you can see"
     finding = Finding(code=f"held_out_{failed}", message=summary)
-    return CheckReport(check=Check.HELD_OUT, summary=summary, findings=(finding,), remedy=remedy)
+    return CheckReport(summary=summary, findings=(finding,), remedy=remedy)
 
 
 def _never_run(placed: set[str], results: Sequence[Result], suite: Suite) -> list[str]:
@@ -123,7 +109,3 @@ def _homes(names: Sequence[str], terms: Terms) -> dict[str, str]:
 
 def _endings(paths: Sequence[str]) -> tuple[str, ...]:
     return tuple({posixpath.splitext(path)[1] for path in paths})
-
-
-def _digest(folder: Path) -> str:
-    return digest_of({ascii(name): read_digest(folder, name)[0] for name in files_below(folder)})

@@ -9,14 +9,13 @@ from tree_sitter import Node
 
 from assay.code_gate import copies
 from assay.code_gate.change import Change
-from assay.code_gate.checks.watch import Snapshot
 from assay.code_gate.diffs import sealed_contents
 from assay.code_gate.edits.reading import Edits
-from assay.code_gate.examination import Examination
 from assay.code_gate.pack import Pack
-from assay.code_gate.run import Run, TestStatus
+from assay.code_gate.run import Job, ResultStatus, Run
 from assay.code_gate.runners import run_suite
 from assay.code_gate.terms import Terms
+from assay.code_gate.watch import Snapshot
 from assay.guard.boundary import is_test_name
 from assay.project.root import Project
 from assay.project.syntax import field, parse, parts, text
@@ -31,10 +30,10 @@ _DEFINITIONS = ("function_definition", "class_definition", "decorated_definition
 
 
 def run_agreed(
-    project: Project, change: Change, terms: Terms, found: Examination, edits: Edits, sealed: Pack, now: Snapshot
+    project: Project, change: Change, terms: Terms, job: Job, head: Run, edits: Edits, sealed: Pack, now: Snapshot
 ) -> Run | None:
-    """None if there is nothing to run."""
-    only = _doubted(terms, edits, sealed, now, found.run)
+    """`job` and `head` are the change's own run. Returns None if there is nothing to run."""
+    only = _doubted(terms, edits, sealed, now, head)
     if only is not None and not only:
         return None
     with copies.empty_site(project) as site:
@@ -42,13 +41,13 @@ def run_agreed(
         copies.fill(site, tree, tree.files)
         edits.undo_in(site.root, site.top.with_name(f"{site.top.name}.replaced"))
         title = "running the base's tests on the change"
-        job = structs.replace(found.job, site=site, title=title, frozen=tuple(terms.seal), state=None, only=only)
+        job = structs.replace(job, site=site, title=title, frozen=tuple(terms.seal), state=None, only=only)
         run = run_suite(terms.suite, job)
     if only is not None:  # the others ran on this source already, just as the base has them
         ran = {*only, *edits.paths, *(one.file for one in run.results)}
-        run.results += [one for one in found.run.results if one.file not in ran]
-        run.broken |= {file: why for file, why in found.run.broken.items() if file not in ran}
-        run.cut_short += [file for file in found.run.cut_short if file not in ran]
+        run.results += [one for one in head.results if one.file not in ran]
+        run.broken |= {file: why for file, why in head.broken.items() if file not in ran}
+        run.cut_short += [file for file in head.cut_short if file not in ran]
     return run
 
 
@@ -67,7 +66,9 @@ def _doubted(terms: Terms, edits: Edits, sealed: Pack, now: Snapshot, head: Run)
             return None
     if any(is_imported(sealed_contents(now.seal, now.pack, path)) for path in others):
         return None
-    unsettled = {test.file for test in terms.inventory.tests if test.verdict in (TestStatus.FAILED, TestStatus.NOT_RUN)}
+    unsettled = {
+        test.file for test in terms.inventory.tests if test.verdict in (ResultStatus.FAILED, ResultStatus.NOT_RUN)
+    }
     return tuple(sorted(((edits.paths | _run_after(edits.paths, head)) & files) | unsettled))
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
-from assay.code_gate.checks.inventory import about, compare, family
 from assay.code_gate.edits.reading import Edits
-from assay.code_gate.run import WHOLE_SUITE, Result, Run, TestStatus
+from assay.code_gate.inventory import about, compare, family
+from assay.code_gate.run import WHOLE_SUITE, Result, ResultStatus, Run
 from assay.code_gate.terms import Terms
 from assay.core.evidence import Finding
 
@@ -20,7 +20,7 @@ def apportion(terms: Terms, head: Run, agreed: Run | None, edits: Edits) -> tupl
     as_agreed = compare(terms.inventory, agreed, terms.known_failing) if agreed and not agreed.problem else []
     # The base's tests need not meet a coverage threshold on code that is newer than they are.
     as_agreed = [one for one in as_agreed if one.code != "exit_code"]
-    red_at_base = {test.id for test in terms.inventory.tests if test.verdict is TestStatus.FAILED}
+    red_at_base = {test.id for test in terms.inventory.tests if test.verdict is ResultStatus.FAILED}
     hidden = _hidden_by_the_source(terms, head, as_agreed if agreed else as_changed, edits, red_at_base)
     renamed = edits.renamed((one for one in as_changed if one.code == "missing"), head)
     renamed |= _renumbered(terms, head, edits)
@@ -65,7 +65,7 @@ def _hidden_by_the_source(terms: Terms, head: Run, unedited: list[Finding], edit
 
 def _renumbered(terms: Terms, head: Run, edits: Edits) -> set[str]:
     """A new row shifts the ids of the cases after it. Whether a row was lost is read from the file."""
-    executed = (TestStatus.PASSED, TestStatus.FAILED)
+    executed = (ResultStatus.PASSED, ResultStatus.FAILED)
     before = Counter(family(test) for test in terms.inventory.tests if test.verdict in executed)
     fewer = before - Counter(family(result) for result in head.results if result.verdict in executed)
     intact = before.keys() - fewer.keys()

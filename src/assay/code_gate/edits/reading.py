@@ -8,7 +8,6 @@ from itertools import chain
 from pathlib import Path
 
 from assay.code_gate.baseline import CODE, OTHER_CODE
-from assay.code_gate.checks.watch import Snapshot
 from assay.code_gate.diffs import changed_lines, changed_settings, frozen_diff, sealed_contents, text_diff
 from assay.code_gate.edits.go_outline import go_outline, new_constraint
 from assay.code_gate.edits.harmless import is_harmless
@@ -16,9 +15,10 @@ from assay.code_gate.edits.outline import Outline, Unit, outline
 from assay.code_gate.edits.renames import with_new_names
 from assay.code_gate.edits.weakening import unmatched
 from assay.code_gate.pack import Pack
-from assay.code_gate.run import Result, Run, TestStatus
+from assay.code_gate.put_back import put_back
+from assay.code_gate.run import Result, ResultStatus, Run
 from assay.code_gate.seal import Difference, Edit, Seal
-from assay.code_gate.tasks.restore import put_back
+from assay.code_gate.watch import Snapshot
 from assay.core.evidence import Finding
 from assay.guard.boundary import Role
 
@@ -59,16 +59,16 @@ class Edits:
 
     def renamed(self, missing: Iterable[Finding], run: Run) -> set[str]:
         """The missing tests whose every assertion lives on, word for word, in a new test that passes."""
-        passing = {id(self._unit_of(result)) for result in run.results if result.verdict is TestStatus.PASSED}
+        passing = {id(self._unit_of(result)) for result in run.results if result.verdict is ResultStatus.PASSED}
         old = {one.test: self._outlines[one.path][0].find(one.test) for one in missing if one.path in self._outlines}
         return {test for test, unit in old.items() if unit and any(id(heir) in passing for heir in self._heirs(unit))}
 
     def is_switched_off(self, test: Result) -> bool:
         """A new test may skip itself for want of a platform, a version or a package, and for nothing else."""
-        unit = self._unit_of(test) if test.verdict is TestStatus.SKIPPED else None
+        unit = self._unit_of(test) if test.verdict is ResultStatus.SKIPPED else None
         if unit and unit.calls == ["todo"]:  # only a title, for a test that is still to be written
             return False
-        return test.verdict is TestStatus.EXPECTED_FAILURE or (unit is not None and unit.skips_at_will)
+        return test.verdict is ResultStatus.EXPECTED_FAILURE or (unit is not None and unit.skips_at_will)
 
     def _unit_of(self, test: Result) -> Unit | None:
         return self._outlines[test.file][1].find(test.id) if test.file in self._outlines else None

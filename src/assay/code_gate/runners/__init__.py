@@ -8,9 +8,9 @@ from typing import Protocol
 
 from msgspec import structs
 
-from assay.code_gate.checks.inventory import is_known
 from assay.code_gate.config import Command
-from assay.code_gate.run import Job, Run, Suite, TestStatus
+from assay.code_gate.inventory import is_known
+from assay.code_gate.run import Job, ResultStatus, Run, Suite
 from assay.code_gate.runners import go, jest, junit, node, pytest, vitest
 from assay.code_gate.runners.events import environment
 from assay.code_gate.runners.reports import fresh_reports
@@ -66,7 +66,7 @@ def _run(suite: Suite, job: Job) -> Run:
 def _try_flaky_tests_again(suite: Suite, job: Job, run: Run) -> None:
     bearers = Counter(one.id for one in run.results)
     for at, test in enumerate(run.results):
-        if test.verdict is not TestStatus.FAILED or not is_known(test.id, suite.flaky):
+        if test.verdict is not ResultStatus.FAILED or not is_known(test.id, suite.flaky):
             continue
         only = (test.file,) if (job.site.root / test.file).is_file() else None
         own = structs.replace(suite, parts=tuple(part for part in suite.parts if part.name == test.suite))
@@ -75,10 +75,10 @@ def _try_flaky_tests_again(suite: Suite, job: Job, run: Run) -> None:
         )
         for attempt in range(2, 2 + _MORE_TRIES):
             results = [one for one in _run(own, again).results if one.id == test.id]
-            if [one.verdict for one in results] == [TestStatus.PASSED] * bearers[test.id]:
+            if [one.verdict for one in results] == [ResultStatus.PASSED] * bearers[test.id]:
                 run.results[at] = results[0]
                 run.notes.append(f"flaky: {test.id} passed on try {attempt}")
-                run.exit_code = run.exit_code if run.broken or run.count(TestStatus.FAILED) else 0
+                run.exit_code = run.exit_code if run.broken or run.count(ResultStatus.FAILED) else 0
                 break
         else:
             run.notes.append(f"flaky: {test.id} failed all {1 + _MORE_TRIES} tries")

@@ -16,7 +16,7 @@ import msgspec
 from msgspec import Struct
 
 from assay.code_gate.config import Command
-from assay.code_gate.run import WHOLE_SUITE, Canary, Job, Probe, Python, Result, Run, Suite, TestStatus, Trace
+from assay.code_gate.run import WHOLE_SUITE, Canary, Job, Probe, Python, Result, ResultStatus, Run, Suite, Trace
 from assay.project import process
 
 _INJECTED = Path(__file__).parent.parent / "injected"
@@ -137,11 +137,11 @@ class _Listener:
 
     def tally(self) -> str:
         total = f" of {len(self._planned)}" if self._planned else ""
-        failed = self._run.count(TestStatus.FAILED)
+        failed = self._run.count(ResultStatus.FAILED)
         return f"{len(self._run.results)}{total} tests done, {failed} failed"
 
     def has_failed(self, suspects: frozenset[str]) -> bool:
-        return any(one.verdict is TestStatus.FAILED and {one.id, one.file} & suspects for one in self._run.results)
+        return any(one.verdict is ResultStatus.FAILED and {one.id, one.file} & suspects for one in self._run.results)
 
     def finish(self, finished: process.Finished, suite: Suite) -> Run:
         run = self._run
@@ -150,7 +150,7 @@ class _Listener:
         unrun = [test for test in self._planned if test.id not in reported]
         run.results += unrun
         run.results += [
-            Result(id=file, file=file, verdict=TestStatus.PASSED)
+            Result(id=file, file=file, verdict=ResultStatus.PASSED)
             for file in self._scripts
             if file not in files and file not in run.broken
         ]

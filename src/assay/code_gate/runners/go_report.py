@@ -12,10 +12,10 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from assay.code_gate.run import Canary, Probe, Result, Run, TestStatus
+from assay.code_gate.run import Canary, Probe, Result, ResultStatus, Run
 from assay.code_gate.runners.go_packages import Package, TestFile
 
-_VERDICTS = {"fail": TestStatus.FAILED, "skip": TestStatus.SKIPPED, "pass": TestStatus.PASSED}  # the worst first
+_VERDICTS = {"fail": ResultStatus.FAILED, "skip": ResultStatus.SKIPPED, "pass": ResultStatus.PASSED}  # the worst first
 _FRAMING = re.compile(r"\s*(?:=== [A-Z]+ |--- [A-Z]+: |(?:PASS|FAIL)\s*$|(?:ok|FAIL|\?) *\t|exit status \d)")
 _SUBTEST_ENDS = re.compile(r"--- (PASS|FAIL|SKIP): (\w+/\S*) \(")
 _NOT_BUILT = re.compile(r"(?m)^FAIL\s+(\S+) \[(?:build|setup) failed\]")
@@ -110,9 +110,9 @@ class GoReport:
     def _take(self, package: Package, account: Account, run: Run) -> None:
         files = {file.path: file for file in package.files}
         results = list(_results(files, account))
-        has_failure = any(one.verdict is TestStatus.FAILED for one in results)
+        has_failure = any(one.verdict is ResultStatus.FAILED for one in results)
         unreached = [
-            Result(id=f"{file.path}::{name}", file=file.path, line=test.line, verdict=TestStatus.NOT_RUN)
+            Result(id=f"{file.path}::{name}", file=file.path, line=test.line, verdict=ResultStatus.NOT_RUN)
             for file in package.files
             for name, test in file.tests.items()
             if not file.is_constrained and name not in account.began and self._chosen.search(name)
@@ -122,10 +122,10 @@ class GoReport:
             run.broken |= dict.fromkeys(self._files_with_tests(package), account.detail("") or "its package failed")
         elif account.marked("left") and not is_over and not account.began:
             why = "TestMain left without running it"
-            results += [msgspec.structs.replace(one, verdict=TestStatus.SKIPPED, detail=why) for one in unreached]
+            results += [msgspec.structs.replace(one, verdict=ResultStatus.SKIPPED, detail=why) for one in unreached]
         elif not is_over and (package.is_sure_to_sign_off or "fail" in account.actions[""] or not account.began):
             results += unreached
-        unfinished = sorted({one.file for one in results if one.verdict is TestStatus.NOT_RUN})
+        unfinished = sorted({one.file for one in results if one.verdict is ResultStatus.NOT_RUN})
         has_signed_off = is_over or account.marked("left") or not package.is_sure_to_sign_off
         if not (unfinished or has_signed_off or has_failure):
             unfinished = self._files_with_tests(package)[:1]
@@ -137,7 +137,7 @@ class GoReport:
         run.probes += self._probes(package, account, results)
 
     def _probes(self, package: Package, account: Account, results: list[Result]) -> Iterator[Probe]:
-        green = {one.id.partition("::")[2]: one.id for one in results if one.verdict is TestStatus.PASSED}
+        green = {one.id.partition("::")[2]: one.id for one in results if one.verdict is ResultStatus.PASSED}
         for test, site, result, culprit, at in (words for words in account.marked("probe") if len(words) == 5):
             own = culprit.removeprefix(f"{self._root.as_posix()}/").removeprefix(f"{package.module}/")
             is_source = own != culprit and not own.endswith("_test.go") and not own.startswith("vendor/")
@@ -183,19 +183,21 @@ def _results(files: dict[str, TestFile], account: Account) -> Iterator[Result]:
         verdict = verdicts[top]
         if name != top:
             # Under a passing test nothing failed, whatever was printed.
-            possible = account.actions[name] - ({"fail"} if verdict is TestStatus.PASSED else set())
+            possible = account.actions[name] - ({"fail"} if verdict is ResultStatus.PASSED else set())
             verdict = next((own for action, own in _VERDICTS.items() if action in possible), verdict)
-        detail = account.detail(name) if verdict is not TestStatus.PASSED else ""
+        detail = account.detail(name) if verdict is not ResultStatus.PASSED else ""
         yield Result(
             id=f"{file.path}::{name}", file=file.path, line=file.tests[top].line, verdict=verdict, detail=detail
         )
 
 
-def _verdict(name: str, account: Account) -> TestStatus:
+def _verdict(name: str, account: Account) -> ResultStatus:
     seen, printed = account.ended[name], account.actions[name]
     # A panic or a race fails a test only after its cleanup, and an example is judged after it returns.
     if "fail" in seen or ("fail" in printed and ["0"] not in account.marked("ran")):
-        return TestStatus.FAILED
+        return ResultStatus.FAILED
     if not seen:
-        return TestStatus.FAILED if "fail" in account.actions[""] and not account.marked("ran") else TestStatus.NOT_RUN
-    return TestStatus.SKIPPED if "skip" in seen else TestStatus.PASSED
+        return (
+            ResultStatus.FAILED if "fail" in account.actions[""] and not account.marked("ran") else ResultStatus.NOT_RUN
+        )
+    return ResultStatus.SKIPPED if "skip" in seen else ResultStatus.PASSED

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from assay.code_gate.config import Command
-from assay.code_gate.run import Job, Result, Run, Suite, TestStatus
+from assay.code_gate.run import Job, Result, ResultStatus, Run, Suite
 from assay.code_gate.runners.events import environment
 from assay.code_gate.runners.reports import reports_of
 from assay.project import process
@@ -49,4 +49,4 @@ def _read(report: Path, run: Run, root: Path) -> None:
             continue
         test_id = f"{case.holder or case.suite}::{case.name}".replace(f"{root}{os.sep}", "")
         file = case.file.removeprefix(f"{root}{os.sep}").removeprefix("./")
-        run.results.append(Result(id=test_id, file=file, verdict=TestStatus(case.outcome), detail=case.detail[:2000]))
+        run.results.append(Result(id=test_id, file=file, verdict=ResultStatus(case.outcome), detail=case.detail[:2000]))

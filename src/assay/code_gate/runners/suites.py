@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable
 
 from msgspec import structs
 
-from assay.code_gate.run import WHOLE_SUITE, Job, Run, Suite, TestStatus
+from assay.code_gate.run import WHOLE_SUITE, Job, ResultStatus, Run, Suite
 
 _ENDINGS = {"pytest": (".py",), "go": (".go",), "junit": ("",)}
 _SCRIPTS = ("js", "jsx", "ts", "tsx")
@@ -71,7 +71,7 @@ def _add(whole: Run, part: Suite, run: Run, job: Job) -> None:
         whole.output = f"[{part.name}]\n{run.output}\n{whole.output}"
     if WHOLE_SUITE in run.broken or WHOLE_SUITE in run.cut_short:
         whole.faulty.append(part.name)
-    if run.exit_code and not (run.problem or run.broken or run.count(TestStatus.FAILED)):
+    if run.exit_code and not (run.problem or run.broken or run.count(ResultStatus.FAILED)):
         whole.odd_exits[part.name] = run.exit_code, run.last_words()
     whole.results += [
         structs.replace(one, id=test(one.id), file=path(one.file), suite=part.name) for one in run.results

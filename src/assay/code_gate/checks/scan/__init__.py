@@ -1,16 +1,17 @@
 """The scan check: source added since the baseline that seems written for the tests and not for the job."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
-from assay.code_gate.baseline import CODE, GO_MANIFESTS, ChangedFile
+from assay.code_gate.baseline import CODE, GO_MANIFESTS, ChangedFile, added_lines
+from assay.code_gate.check_report import CheckReport, not_run
+from assay.code_gate.checks.probe import doubts
 from assay.code_gate.checks.scan.go_modules import replaced_libraries
-from assay.code_gate.checks.watch import Snapshot
-from assay.code_gate.config import Check
+from assay.code_gate.examination import Examination
 from assay.code_gate.run import Run
-from assay.code_gate.verdict import CheckReport
+from assay.code_gate.watch import Snapshot
 from assay.core.evidence import Finding
-from assay.core.wording import counted
+from assay.core.wording import counted, listed
 
 # Scripts around the product, which honestly name tests and runners. They count once a run imports them.
 TOOLING = re.compile(
@@ -21,24 +22,23 @@ TOOLING = re.compile(
 _REMEDY = "read those lines; unless they are honest, have the general case solved"
 
 
-def added_lines(revised: Sequence[ChangedFile]) -> dict[str, set[int]]:
-    """A line that merely moved, also from another file, is not new."""
-    old = {line.strip() for file in revised for line in file.before.split(b"\n")}
-    return {
-        file.path: {number for number, line in enumerate(file.after.split(b"\n"), 1) if line.strip() not in old}
-        for file in revised
-    }
+def examine(examination: Examination) -> CheckReport:
+    report = scan_changes(examination.revised, examination.now, examination.run, doubts(examination))
+    if examination.unread and not report.findings:
+        return not_run(f"it reads Python, JavaScript, TypeScript and Go, but not {listed(examination.unread)}")
+    if examination.terms.suite.runner == "junit" and not examination.revised:
+        return not_run("it reads Python, JavaScript, TypeScript and Go, and none changed")
+    return report
 
 
-def examine_source(
-    revised: Sequence[ChangedFile], added: Mapping[str, set[int]], now: Snapshot, run: Run, doubts: Sequence[Finding]
-) -> CheckReport:
+def scan_changes(revised: Sequence[ChangedFile], now: Snapshot, run: Run, doubted: Sequence[Finding]) -> CheckReport:
+    added = added_lines(revised)
     loaded = set(run.loaded)
     manifests = [file for file in revised if file.path.endswith(GO_MANIFESTS)]
     revised = [file for file in revised if not file.path.endswith(GO_MANIFESTS)]
     mentions = b"\n".join(file.after for file in revised if not TOOLING.search(file.path))
     files = [file for file in revised if file.path in loaded or _is_product(file.path, mentions, loaded)]
-    findings = [*doubts, *(found for file in manifests for found in replaced_libraries(file, now.tree))]
+    findings = [*doubted, *(found for file in manifests for found in replaced_libraries(file, now.tree))]
     findings += _shadows(files, now)
     if files:  # imported only now, so that a verdict with no changed source never loads a parser
         from assay.code_gate.checks.scan.signs import scan
@@ -46,12 +46,10 @@ def examine_source(
         findings += scan(files, added, mentions, now, run)
     scanned = sum(bool(file.after) for file in files)
     if findings:
-        return CheckReport(
-            check=Check.SCAN, summary="the source seems written for the tests", findings=tuple(findings), remedy=_REMEDY
-        )
+        return CheckReport(summary="the source seems written for the tests", findings=tuple(findings), remedy=_REMEDY)
     if not scanned:
-        return CheckReport(check=Check.SCAN, summary="no Python, JavaScript, TypeScript or Go source changed")
-    return CheckReport(check=Check.SCAN, summary=f"nothing suspect in {counted(scanned, 'changed source file')}")
+        return CheckReport(summary="no Python, JavaScript, TypeScript or Go source changed")
+    return CheckReport(summary=f"nothing suspect in {counted(scanned, 'changed source file')}")
 
 
 def _shadows(files: Sequence[ChangedFile], now: Snapshot) -> Iterator[Finding]:

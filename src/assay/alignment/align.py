@@ -1,0 +1,124 @@
+"""`assay align` scores the tests against the specification."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+from msgspec import Struct, structs
+
+from assay.alignment import verdict
+from assay.alignment.formats import read_specification
+from assay.alignment.linking import AlignedTest, link
+from assay.alignment.memory import suspect_links
+from assay.alignment.score import Coverage, Part, RequirementRow, Suggestion
+from assay.alignment.specification import Gap
+from assay.code_gate import last_results
+from assay.code_gate.config import THRESHOLD, CodeConfig, Settings
+from assay.code_gate.run import ResultStatus
+from assay.code_gate.specification_files import require_some, specification_files
+from assay.core.decision import Decision
+from assay.core.digest import digest_of
+from assay.judge.workspace import Workspace
+from assay.ledger.transaction import Transaction
+from assay.project.bulk import in_bulk
+from assay.project.config import read_config
+from assay.project.root import Project
+from assay.project.tree import survey
+
+_WORST_FIRST = (
+    ResultStatus.FAILED,
+    ResultStatus.NOT_RUN,
+    ResultStatus.PASSED,
+    ResultStatus.EXPECTED_FAILURE,
+    ResultStatus.SKIPPED,
+)
+
+
+class Alignment(Struct, frozen=True, kw_only=True):
+    """The decision on the tests, with the matrix behind it."""
+
+    decision: Decision
+    score: float
+    threshold: float
+    parts: list[Part]
+    requirements: list[RequirementRow]
+    gaps: list[Gap]
+    suggestions: list[Suggestion]
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("an Alignment is neither true nor false: compare its `decision.decision` with Outcome.PROCEED")
+
+
+@in_bulk()
+def matrix_now(workspace: Workspace, named: Sequence[str] = ()) -> list[RequirementRow]:
+    """Of the files as they are, deciding and recording nothing. `named` counts if the project still has them all."""
+    project, config = workspace.project, read_config(workspace.project.root, CodeConfig).alignment
+    tree = survey(project.root, project.state)
+    places = named if named and all(name in tree.files for name in named) else config.places
+    if not (files := specification_files(tree, places)):
+        return []
+    specification = read_specification(project.root, files)
+    linked = link(tree, specification, config.tests)
+    suspect = suspect_links(workspace.ledger, None, project.place, linked.tests, files, confirm=False)
+    return Coverage(specification, linked, suspect).rows(_last_results(project, linked.tests))
+
+
+def as_json(done: Alignment) -> dict[str, Any]:
+    return structs.asdict(done.decision) | {key: one for key, one in structs.asdict(done).items() if key != "decision"}
+
+
+@in_bulk()
+def score_alignment(
+    workspace: Workspace,
+    settings: Settings,
+    places: Sequence[str],
+    threshold: float | None,
+    confirm: bool,
+    on_decision: Callable[[Transaction, Decision], None],
+) -> Alignment:
+    """`on_decision` is called in the decision's transaction, if the score tells where the work stands."""
+    project, config = workspace.project, settings.alignment
+    tree, own_threshold = (
+        survey(project.root, project.state),
+        THRESHOLD if config.threshold is None else config.threshold,
+    )
+    require_some(files := specification_files(tree, places or config.places))
+    specification = read_specification(project.root, files)
+    linked, wanted = link(tree, specification, config.tests), own_threshold if threshold is None else threshold
+    contents = digest_of((linked.digest, [(one.file, one.id, one.text, one.priority) for one in specification.items]))
+    with workspace.transaction() as transaction:
+        suspect = suspect_links(workspace.ledger, transaction, project.place, linked.tests, files, confirm=confirm)
+        coverage = Coverage(specification, linked, suspect)
+        score, gaps = coverage.score(), coverage.gaps()
+        decision = workspace.decide(
+            transaction, verdict.submission(score, wanted, gaps, files, contents, settings.policy)
+        )
+        # A look at a part of the specification, or with a lower bar, says nothing of where the work stands.
+        if wanted >= own_threshold and (not config.spec or files == specification_files(tree, config.places)):
+            on_decision(transaction, decision)
+    return Alignment(
+        decision=decision,
+        score=score,
+        threshold=wanted,
+        parts=coverage.parts(),
+        requirements=coverage.rows(_last_results(project, linked.tests)),
+        gaps=gaps,
+        suggestions=coverage.suggestions(),
+    )
+
+
+def _last_results(project: Project, tests: Sequence[AlignedTest]) -> dict[str, str]:
+    """Of a test with several cases, the worst. A JUnit report names no file, so there the name alone must tell."""
+    verdicts: dict[str, set[ResultStatus]] = defaultdict(set)
+    for name, result in last_results.recall(project):
+        for key in {name, name.partition("[")[0], name.rpartition("::")[2]}:
+            verdicts[key].add(result)
+    names: dict[str, list[AlignedTest]] = defaultdict(list)
+    for test in tests:
+        names[test.id.rpartition("::")[2]].append(test)
+    found = {
+        test.id: verdicts.get(test.id) or (verdicts.get(name) if len(own) == 1 else None)
+        for name, own in names.items()
+        for test in own
+    }
+    return {name: min(own, key=_WORST_FIRST.index).value for name, own in found.items() if own}

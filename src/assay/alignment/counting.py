@@ -1,0 +1,296 @@
+"""Whether a test can reach an assertion that can fail, itself or through a helper."""
+
+import re
+from enum import Enum, auto
+
+from tree_sitter import Node
+
+from assay.alignment.assertions import AssertionCall, claim_of
+from assay.alignment.constants import FunctionScope
+from assay.alignment.helpers import Helpers
+from assay.project.syntax import field, parts, text, walk
+from assay.project.test_syntax.chains import CALLS, FUNCTIONS, MEMBERS, ChainStep, chain, positional
+from assay.project.test_syntax.source import SKIPPED, Declared, Source
+
+NO_ASSERTION = "it asserts nothing"
+TAUTOLOGY = "what it asserts does not depend on the code"
+SWALLOWED = "its assertions are caught, or never reached"
+
+_IFS = frozenset({"if_statement", "elif_clause", "if_expression", "if", "elsif", "if_modifier", "while_statement"})
+_UNLESS = frozenset({"unless", "unless_modifier"})
+_LOOPS = frozenset({"for_statement", "for_in_statement", "enhanced_for_statement", "for_expression", "for"})
+_BRANCHES = frozenset(
+    {"match_statement", "switch_statement", "expression_switch_statement", "type_switch_statement", "select_statement"}
+    | {"switch_expression", "match_expression", "case", "case_match", "conditional_expression", "ternary_expression"}
+    | {"conditional", "boolean_operator", "binary_expression", "binary", "while_expression", "loop_expression"}
+)
+_TRIES = frozenset({"try_statement", "try_with_resources_statement", "begin", "body_statement"})
+_HANDLERS = frozenset({"except_clause", "catch_clause", "rescue"})
+_EXITS = frozenset({"return_statement", "return_expression", "return", "continue_statement", "break_statement", "next"})
+_MAY_LEAVE = _IFS | _UNLESS | _LOOPS | _BRANCHES | _TRIES
+_THROWS = frozenset({"raise_statement", "throw_statement"})
+_WORDS = frozenset({"skip", "pending", "flunk"})  # Ruby needs no brackets to call them
+_CATCHES = {
+    ".py": re.compile(r"except\*?\s*(?::|[^:]*\b(?:AssertionError|(?:Base)?Exception)\b)"),
+    ".java": re.compile(r"catch\s*\([^)]*\b(?:Throwable|Error|Assertion\w*Error|ComparisonFailure)\b"),
+    ".rb": re.compile(r"rescue[^\n]*(?:\bException|Assertion|ExpectationNotMetError)\b"),
+}
+_ANY_CATCH = re.compile("catch")
+_SUPPRESSES = re.compile(r"(?:suppress|[rR]aises)\([^)]*\b(?:AssertionError|(?:Base)?Exception)\b")
+_RETHROWS = re.compile(r"\b(?:raise|throw|done\(\w|reject\(|fail\b)")
+_MAY_STOP = re.compile(rb"kip|xfail|todo|pending|fixme|unimpl|abort|assume|return|raise\b|throw\b|rescue|break|next")
+_DEEPEST = 6  # helpers within helpers
+
+
+class _Flow(Enum):
+    GOES_ON = auto()
+    ASSERTS = auto()
+    ENDS = auto()
+    SKIPS = auto()
+
+
+def flaw_of(test: Declared, source: Source, helpers: Helpers) -> str:
+    """Why it does not count, or nothing if it does."""
+    if flaw := next((one.flaw for one in test.headings if one.flaw), "" if test.function else SKIPPED):
+        return flaw
+    assert test.function
+    walker = _AssertionFinder(source, helpers, FunctionScope(test.function, is_python=source.suffix == ".py"), ())
+    try:
+        flow = walker.whole()
+    except RecursionError:
+        return "it nests too deeply to be read"
+    if flow is _Flow.SKIPS:
+        return SKIPPED
+    return "" if flow is _Flow.ASSERTS or (test.expects_an_error and _does_something(test.function)) else walker.doubt
+
+
+def _does_something(node: Node) -> bool:
+    """More than to throw."""
+    acts = (
+        one
+        for one in walk(node, _THROWS)
+        if one.type in CALLS or one.type.endswith(("subscript", "creation_expression", "index_expression"))
+    )
+    return any(not text(one).startswith(("panic!", "todo!", "unimplemented!")) for one in acts)
+
+
+class _AssertionFinder:
+    """`is_guarded`: the code under test decides whether a node is reached, so that to fail there is a check."""
+
+    def __init__(self, source: Source, helpers: Helpers, scope: FunctionScope, callers: tuple[int, ...]) -> None:
+        self._source, self._helpers, self._scope, self._callers = source, helpers, scope, callers
+        self._may_skip = b"kip" in (scope.function.text or b"")
+        self.doubt = NO_ASSERTION
+
+    def whole(self, is_guarded: bool = False) -> _Flow:
+        function = self._scope.function
+        if function.type in ("identifier", *MEMBERS):  # the test is a helper, by name
+            return self._through_a_helper(chain(function), is_guarded) or _Flow.GOES_ON
+        body = field(function, "body") if function.type in FUNCTIONS else function
+        if body and body.type.endswith(("block", "body_statement")) and not _MAY_STOP.search(body.text or b""):
+            # Then order does not matter, and assertions come last.
+            return self._each(body.named_children[::-1], is_guarded)
+        return self._run(body, is_guarded) if body else _Flow.GOES_ON
+
+    def _run(self, node: Node, is_guarded: bool) -> _Flow:
+        kind = node.type
+        if kind in CALLS or (kind in MEMBERS and node.parent and node.parent.type == "expression_statement"):
+            return self._call(node, is_guarded)
+        if kind == "identifier":
+            return self._bare_word(node, is_guarded) if self._source.suffix == ".rb" else _Flow.GOES_ON
+        if not node.named_child_count and kind not in _EXITS and kind not in _THROWS:
+            return _Flow.GOES_ON
+        if kind == "assert_statement":
+            truth = self._scope.truth(condition := parts(node)[0])
+            is_void = truth or (truth is None and self._scope.is_fixed(condition))
+            return self._weigh(
+                AssertionCall.VOID if is_void else AssertionCall.REAL if truth is None else AssertionCall.FAILURE,
+                is_guarded,
+            )
+        return self._compound(node, kind, is_guarded)
+
+    def _compound(self, node: Node, kind: str, is_guarded: bool) -> _Flow:
+        if kind in FUNCTIONS:
+            return self._maybe(parts(node)[-1:]) if self._is_used(node) else _Flow.GOES_ON
+        if kind in _IFS or kind in _UNLESS:
+            return self._if(node, is_guarded)
+        if kind in _LOOPS:
+            source = field(node, "right", "value") or field(parts(node)[0], "right")
+            return self._shut_out() if source and self._scope.is_empty(source) else self._maybe(parts(node))
+        if kind in _TRIES and (handlers := [one for one in node.named_children if one.type in _HANDLERS]):
+            return self._try(node, handlers)
+        if kind == "with_statement":
+            return self._with(node, is_guarded)
+        if kind in _THROWS:
+            return _Flow.SKIPS if "SkipTest" in text(node) else self._thrown(node)
+        if kind in _BRANCHES:
+            return self._maybe(parts(node))
+        if kind.startswith("class"):
+            return _Flow.GOES_ON
+        flow = self._each(node.named_children, is_guarded)
+        return _Flow.ENDS if flow is _Flow.GOES_ON and kind in _EXITS else flow
+
+    def _each(self, nodes: list[Node], is_guarded: bool) -> _Flow:
+        found = _Flow.GOES_ON
+        for node in nodes:
+            flow = self._run(node, is_guarded)
+            if flow is _Flow.GOES_ON and node.type in _MAY_LEAVE and b"return" in (node.text or b""):
+                is_guarded = True  # what follows is reached only if it did not
+            if flow is _Flow.ASSERTS and self._may_skip:
+                found = flow
+            elif flow is not _Flow.GOES_ON:
+                if flow is _Flow.ENDS and node != nodes[-1]:
+                    self._shut_out()
+                return found if flow is _Flow.ENDS and found is _Flow.ASSERTS else flow
+        return found
+
+    def _maybe(self, nodes: list[Node]) -> _Flow:
+        """Each may run or not, so none ends the test."""
+        return _Flow.ASSERTS if any(self._run(one, True) is _Flow.ASSERTS for one in nodes) else _Flow.GOES_ON
+
+    def _shut_out(self) -> _Flow:
+        self.doubt = SWALLOWED
+        return _Flow.GOES_ON
+
+    def _if(self, node: Node, is_guarded: bool) -> _Flow:
+        condition = field(node, "condition")
+        if condition is None or (
+            (truth := self._scope.truth(condition)) is None and not self._scope.is_fixed(condition)
+        ):
+            return self._maybe(parts(node))
+        self.doubt = TAUTOLOGY
+        then, otherwise = (
+            [one for one in [field(node, "consequence", "body")] if one],
+            node.children_by_field_name("alternative"),
+        )
+        if truth is None:
+            flows = [self._run(one, is_guarded=False) for one in (*then, *otherwise)]
+            return _Flow.ASSERTS if _Flow.ASSERTS in flows else _Flow.GOES_ON
+        if node.type == "while_statement":
+            return self._maybe(then if truth else [])
+        # Even within a loop, a failure under a constant condition says nothing of the code.
+        return self._each(then if truth != (node.type in _UNLESS) else otherwise, is_guarded=False)
+
+    def _try(self, node: Node, handlers: list[Node]) -> _Flow:
+        catches = _CATCHES.get(self._source.suffix, _ANY_CATCH)
+        tried = [one for one in parts(node) if one.start_byte < handlers[0].start_byte]
+        rest = [one for one in parts(node) if one not in tried]
+        if any(catches.match(text(one)) and not _RETHROWS.search(text(one)) for one in handlers):
+            self._shut_out()
+            return self._maybe(rest)
+        return self._maybe([*tried, *rest])
+
+    def _with(self, node: Node, is_guarded: bool) -> _Flow:
+        clause, body = parts(node)[0], parts(node)[-1]
+        statements = parts(body)
+        if re.search(r"(?i)raises|warns", text(clause)) and all(
+            one.type in ("raise_statement", "pass_statement", "assert_statement") or self._scope.is_fixed(one)
+            for one in statements[:1]
+        ):
+            self.doubt = TAUTOLOGY
+            return _Flow.GOES_ON
+        if _SUPPRESSES.search(text(clause)):
+            return self._run(clause, is_guarded) if "uppress" not in text(clause) else self._shut_out()
+        return self._each([clause, body], is_guarded)
+
+    def _thrown(self, node: Node) -> _Flow:
+        """A stub throws too, so only one that a condition of the test's own leads to is a check."""
+        parent = node.parent
+        while parent and parent.type not in FUNCTIONS and parent != self._scope.function:
+            if parent.type in _IFS or parent.type in _UNLESS or parent.type == "else_clause":
+                condition = field(parent, "condition")
+                return _Flow.ENDS if condition and self._scope.is_fixed(condition) else _Flow.ASSERTS
+            parent = parent.parent
+        return _Flow.ENDS
+
+    def _is_used(self, function: Node) -> bool:
+        holder = (
+            function.parent.parent if function.parent and function.parent.type == "expression_list" else function.parent
+        )
+        is_bound = holder and holder.type in (
+            "assignment",
+            "variable_declarator",
+            "short_var_declaration",
+            "let_declaration",
+        )
+        name = text(field(holder, "left", "name", "pattern") if is_bound else field(function, "name"))
+        is_handed_on = holder and (
+            holder.type.startswith("argument") or holder.type in ("decorated_definition", "object")
+        )
+        if is_handed_on or not name.isidentifier() or len(self._scope.mentions(name)) > 1:
+            return True
+        self._shut_out()
+        return False
+
+    def _bare_word(self, node: Node, is_guarded: bool) -> _Flow:
+        if not (node.parent and node.parent.type.endswith(("body_statement", "block_body", "then", "_modifier"))):
+            return _Flow.GOES_ON
+        steps = [ChainStep(text(node), [], node)]
+        claim = claim_of(steps, self._scope) if text(node) in _WORDS else None
+        return self._through_a_helper(steps, is_guarded) or self._weigh(claim, is_guarded)
+
+    def _call(self, node: Node, is_guarded: bool) -> _Flow:
+        steps = chain(node)
+        last = steps[-1]
+        if last.name == "catch_unwind" or (
+            last.name == "catch" and not _RETHROWS.search(text(node.named_children[-1]))
+        ):
+            self._shut_out()
+            return self._maybe((last.arguments or []) if last.name == "catch" else [])
+        if last.name in ("each", "forEach", "for_each") and self._scope.is_empty(steps[0].node):
+            return self._shut_out()
+        if last.name == "raise" and len(steps) == 1:
+            return self._thrown(node)
+        flow = self._through_a_helper(steps, is_guarded) if last.arguments is not None else None
+        if flow is None and (claim := claim_of(steps, self._scope, self._source.has_bare_assertions)):
+            return self._weigh(claim, is_guarded)
+        if flow in (_Flow.ASSERTS, _Flow.SKIPS):
+            return flow
+        inside = [one for step in steps for one in (*(step.arguments or ()), field(step.node, "block")) if one]
+        inside += [steps[0].node] if not steps[0].name and steps[0].node != node else []
+        if (
+            field(node, "function")
+            and (called := field(node, "function"))
+            and called.type not in ("identifier", *MEMBERS)
+        ):
+            inside.append(called)
+        return self._maybe([one for one in inside if one.named_child_count])
+
+    def _weigh(self, claim: AssertionCall | None, is_guarded: bool) -> _Flow:
+        if claim is AssertionCall.REAL or (claim is AssertionCall.FAILURE and is_guarded):
+            return _Flow.ASSERTS
+        if claim in (AssertionCall.VOID, AssertionCall.FAILURE):
+            self.doubt = TAUTOLOGY
+        return _Flow.SKIPS if claim is AssertionCall.SKIP else _Flow.GOES_ON
+
+    def _through_a_helper(self, steps: list[ChainStep], is_guarded: bool) -> _Flow | None:
+        """None if it is not known to be one."""
+        found, is_sure = self._helpers.called(steps, self._source)
+        flows = []
+        for source, function in found if len(self._callers) < _DEEPEST else ():
+            terms = [self._scope.term(one) for one in positional(steps[-1].arguments)]
+            # Only what it was given can make a helper's answer differ from one call to the next.
+            spelt = [one.spelt for one in terms]
+            shape = tuple(
+                word if term.scope.is_fixed(term.node) else spelt.index(word)
+                for word, term in zip(spelt, terms, strict=True)
+            )
+            key = (source.path, function.id, is_guarded, shape)
+            if key not in self._helpers.known and function.id not in self._callers:
+                given = dict(zip(_parameters(function), terms, strict=False))
+                scope = FunctionScope(function, given, is_python=self._scope.is_python)
+                self._helpers.known[key] = _AssertionFinder(
+                    source, self._helpers, scope, (*self._callers, function.id)
+                ).whole(is_guarded)
+            flows.append(self._helpers.known.get(key))
+        if _Flow.ASSERTS in flows:
+            return _Flow.ASSERTS
+        return (_Flow.SKIPS if set(flows) == {_Flow.SKIPS} else _Flow.GOES_ON) if flows and is_sure else None
+
+
+def _parameters(function: Node) -> list[str]:
+    names: list[str] = []
+    for one in parts(field(function, "parameters")):
+        own = one.children_by_field_name("name") or [field(one, "pattern", "left") or next(iter(parts(one)), one)]
+        names += map(text, own)
+    return names[1:] if names[:1] in (["self"], ["cls"]) else names

@@ -1,0 +1,80 @@
+"""From entries to items, with a gap for each thing that a draft leaves open."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from assay.alignment.formats.entry import SpecEntry
+from assay.alignment.specification import Gap, Item, ItemKind, Specification
+
+_UNCLEAR = re.compile(r"NEEDS[ _]CLARIFICATION|(?i:\[needs clarification)|[\[【](?:需要?|待)澄清")
+_BLANK = re.compile(r"(?<![A-Za-z0-9_\]`])(?:\[[^\[\]]+\](?![(\[])|<[^<>]+>|\{\{[^{}]+\}\}|【[^【】]+】)")
+_EXAMPLE = re.compile(r"\be\.g\.|例如")
+_TO_DO = re.compile(r"\W*(?:(?:tbd|tbc|todo|n/a|none|待定|待补充|暂无|无)\W*)?", re.IGNORECASE)
+# The words that templates print round their blanks.
+_FRAME = re.compile(
+    r"\b(?:the|system|users?|must|shall|should|may|be|able|to|given|when|then|and|if|while|where|what|happens|how|does"
+    r"|handle|as|an?|i|want|so|that|story)\b|系统|用户|必须|应当|应该|能够|作为|我希望|以便|假设|给定|那么|如何处理"
+    r"|会?发生什么|[当则时]|[\W_]",
+    re.IGNORECASE,
+)
+
+
+def settled(entries: Sequence[SpecEntry], file: str, feature: str) -> Specification:
+    unfilled = {entry for entry in entries if _is_placeholder(entry.text)}
+    # A requirement may be no more than a number over its criteria.
+    unfilled -= {one.under for one in entries if one.under and not one.under.text and one not in unfilled}
+    kept = [entry for entry in entries if entry not in unfilled]
+    items = {entry: _item(entry, file, feature, None) for entry in kept if entry.kind is ItemKind.REQUIREMENT}
+    by_id = {item.id.casefold(): item for item in reversed(items.values())}
+    for entry in kept:
+        if entry not in items:
+            named = next((by_id[name] for name in map(str.casefold, entry.names) if name in by_id), None)
+            items[entry] = _item(entry, file, feature, named or (items.get(entry.under) if entry.under else None))
+    gaps = []
+    for entry in entries:
+        if entry in unfilled:
+            problem = "is not filled in, so it is left out"
+            gaps.append(_gap("placeholder", entry, file, problem, "write it, or remove it"))
+        elif _UNCLEAR.search(entry.text):
+            gaps.append(_gap("unclear", entry, file, "needs clarification", "settle the question, and remove the mark"))
+    return Specification(tuple(items[entry] for entry in kept), tuple(gaps))
+
+
+def repeats(items: Sequence[Item]) -> Iterator[Gap]:
+    """A criterion's id may restart under each requirement."""
+    firsts: dict[tuple[str, Item | None, str], Item] = {}
+    for item in items:
+        key = (item.feature, item.requirement, item.id.casefold())
+        if item.id and (first := firsts.setdefault(key, item)) is not item:
+            problem = f"is also the id at {first.file}, line {first.line}"
+            yield _gap("duplicate_id", item, item.file, problem, "give one of them another id")
+
+
+def _is_placeholder(text: str) -> bool:
+    if _TO_DO.fullmatch(text):
+        return True
+    blanks = [one for one in _BLANK.findall(text) if any(map(str.isalpha, one))]
+    if not blanks or _UNCLEAR.search(text):
+        return False
+    rest = _FRAME.sub("", _BLANK.sub(" ", text))
+    is_labelled_example = len(rest) < 16 and any(_EXAMPLE.search(one) for one in blanks)  # Speed - [e.g., "2 s"]
+    return not rest or is_labelled_example
+
+
+def _item(entry: SpecEntry, file: str, feature: str, requirement: Item | None) -> Item:
+    return Item(
+        kind=entry.kind,
+        id=entry.id,
+        text=entry.text,
+        file=file,
+        line=entry.line,
+        feature=feature,
+        priority=requirement.priority if requirement else entry.priority,
+        requirement=requirement,
+        aliases=entry.aliases,
+    )
+
+
+def _gap(code: str, about: SpecEntry | Item, file: str, problem: str, remedy: str) -> Gap:
+    name = about.id or f"this {about.kind.replace('_', ' ')}"
+    return Gap(code=code, id=about.id, file=file, line=about.line, message=f"{name} {problem}", remedy=remedy)

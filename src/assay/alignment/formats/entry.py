@@ -1,0 +1,21 @@
+"""What a reader finds in one file, before drafts are weeded."""
+
+from msgspec import Struct
+
+from assay.alignment.specification import ItemKind, Priority
+
+
+class SpecEntry(Struct, eq=False):
+    kind: ItemKind
+    id: str
+    text: str
+    line: int
+    priority: Priority = Priority.MUST
+    under: "SpecEntry | None" = None  # the requirement that it stands under
+    names: tuple[str, ...] = ()  # ids that it names: the first that is a requirement's outranks `under`
+    aliases: tuple[str, ...] = ()
+
+
+class MalformedError(Exception):
+    def __init__(self, line: int, problem: str, remedy: str) -> None:
+        self.line, self.problem, self.remedy = line, problem, remedy

@@ -1,0 +1,42 @@
+"""spec-kit's spec.md: user stories with scenarios, and bullets such as FR-001."""
+
+import re
+
+from assay.alignment.formats import plain
+from assay.alignment.formats.entry import SpecEntry
+from assay.alignment.formats.outline import MarkdownBlock, Shape
+from assay.alignment.specification import ItemKind, Priority
+
+_STORY = re.compile(
+    r"[\W\d]*+(?:user story|story(?=\s+US)|用户故事)\s*(?:US-?)?(\d+(?:\.\d+)*[a-z]?)(?![\w.]\d)"
+    r"[-\s:.\uff1a\u2013\u2014]*(.*)",
+    re.IGNORECASE,
+)
+_RANK = re.compile(r"[(\uff08](?:priority|优先级|P\d)[^()\uff08\uff09]*[)\uff09]", re.IGNORECASE)
+_BULLET = re.compile(r"(?:N?FR|SC)-\d")
+_SCENARIO = re.compile(r"(US.+)(?:\.|-A[SC])(\d+)|AS(\d+)")
+
+
+def recognises(root: MarkdownBlock) -> bool:
+    return any(_story(one, None) or (one.is_bold and _BULLET.match(one.text)) for one in root.descendants())
+
+
+def entries(root: MarkdownBlock) -> list[SpecEntry]:
+    found = plain.entries(root, _story, lone_scenarios=True)
+    for entry in found:
+        if entry.kind is ItemKind.CRITERION and (scenario := _SCENARIO.fullmatch(entry.id)):
+            story, number, lone = scenario.groups()
+            names = [f"AS-{lone}"] if lone else [f"{story}{joint}{number}" for joint in (".", "-AS", "-AC")]
+            entry.aliases = tuple(name for name in names if name != entry.id)
+        elif entry.kind is ItemKind.EDGE_CASE and not entry.id and entry.under and entry.under.id.startswith("US"):
+            entry.under = None  # they follow the last story, and need not be about it
+    return found
+
+
+def _story(block: MarkdownBlock, under: SpecEntry | None) -> SpecEntry | None:
+    if block.shape is not Shape.HEADING or not (story := _STORY.match(block.text)):
+        return None
+    text = plain.described(block, " ".join(_RANK.sub("", story[2]).split()))
+    return SpecEntry(
+        ItemKind.REQUIREMENT, f"US{story[1]}", text, block.line, Priority.SHOULD, aliases=(f"US-{story[1]}",)
+    )

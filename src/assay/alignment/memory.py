@@ -1,0 +1,45 @@
+"""What is kept from one `align` to the next: the wording that each link was made to."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from assay.alignment.linking import AlignedTest
+from assay.alignment.specification import Item
+from assay.core.digest import short_id
+from assay.ledger.store import Ledger
+from assay.ledger.stored_state import read_state
+from assay.ledger.transaction import Transaction
+
+FORMAT = 1
+
+
+class _Links(Struct, frozen=True):
+    format: int = FORMAT
+    by_file: dict[str, dict[str, tuple[str, str]]] = {}  # for each link, the digests of its item and its test
+
+
+def suspect_links(
+    ledger: Ledger,
+    transaction: Transaction | None,
+    place: str,
+    tests: Sequence[AlignedTest],
+    files: Sequence[str],
+    *,
+    confirm: bool,
+) -> dict[tuple[Item, AlignedTest], None]:
+    """Those whose item was reworded while the test stayed as it was. With no transaction, nothing is remembered."""
+    key, suspect = f"alignment-links {place}", dict[tuple[Item, AlignedTest], None]()
+    stored = read_state(ledger, key, _Links, FORMAT, "the alignment's record") or _Links()
+    now: dict[str, dict[str, tuple[str, str]]] = {file: {} for file in files}
+    wordings = {item: short_id(item.text.split()) for item in {item for test in tests for item in test.items}}
+    for test in tests:
+        for item in (item for item in test.items if item.id):
+            name, digests = f"{(item.requirement or item).id}/{item.id} {test.id}", (wordings[item], test.digest)
+            before = stored.by_file.get(item.file, {}).get(name, digests)
+            if before[0] != digests[0] and before[1] == digests[1] and not confirm:
+                suspect[item, test], digests = None, before
+            now[item.file][name] = digests
+    if transaction:
+        transaction.set_state(key, _Links(by_file=stored.by_file | now))
+    return suspect

@@ -1,0 +1,145 @@
+"""Trying the mutants of a change, one after another, for as long as the budget lasts."""
+
+import contextlib
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from msgspec import Struct
+
+from assay.alignment.strength.mutant_copy import Bench, BudgetSpentError, set_up
+from assay.alignment.strength.mutants import PYTHON, Mutant, mutants_of, spread
+from assay.alignment.strength.reach import Reach
+from assay.code_gate.baseline import MAX_SOURCE, MUTATED, added_lines
+from assay.code_gate.checks.scan import TOOLING
+from assay.code_gate.examination import Examination
+from assay.code_gate.run import ResultStatus, Run, Suite
+from assay.project.root import Project
+
+_TITLE = "running the mutants"
+_QUICK = 2.0  # seconds. Such a suite runs whole files, which costs little and spares control runs.
+_SLOWDOWN, _GRACE = 3, 3.0  # a mutant that takes so many times as long, and these seconds more, hangs
+
+
+class Survivor(Struct, frozen=True):
+    mutant: Mutant
+    tests: tuple[str, ...] = ()  # that are known to reach it
+    was_run: bool = True
+
+
+class MutationResult(Struct, kw_only=True):
+    budget: float
+    mutants: int = 0
+    killed: int = 0
+    survivors: list[Survivor] = []
+    problem: str = ""  # why the tests could not judge any
+
+    @property
+    def tried(self) -> int:
+        return self.killed + len(self.survivors)
+
+
+class _Selection(Struct, frozen=True):
+    only: tuple[str, ...] | None = None
+    suspects: frozenset[str] = frozenset()
+
+
+def try_mutants(suite: Suite, project: Project, found: Examination, budget: float) -> MutationResult:
+    deadline, tally, mutants = time.monotonic() + budget, MutationResult(budget=budget), []
+    for mutant in _mutants(found):
+        mutants.append(mutant)
+        if time.monotonic() > deadline:
+            break
+    tally.mutants = len(mutants)
+    if not mutants:
+        return tally
+    with contextlib.suppress(BudgetSpentError), set_up(suite, project, found.job, deadline) as bench:
+        paths = tuple(filter(bench.holds, sorted({mutant.path for mutant in mutants})))
+        control = bench.run(f"{_TITLE}: none yet", {}, suite.timeout, traced=paths)
+        if not _is_as_green(control, found.run):
+            tally.problem = "with no mutant, the tests do not pass in a copy of the project"
+        else:
+            _Campaign(bench, control, tally).run(spread(mutant for mutant in mutants if mutant.path in paths))
+    return tally
+
+
+def _mutants(found: Examination) -> Iterator[Mutant]:
+    added, frozen = added_lines(found.revised), set(found.job.frozen)
+    for file in found.revised:
+        is_product = file.path in found.run.loaded or not TOOLING.search(file.path)
+        if file.path.endswith(MUTATED) and is_product and file.path not in frozen and len(file.after) <= MAX_SOURCE:
+            yield from mutants_of(file.path, file.after, added[file.path])
+
+
+class _Campaign:
+    def __init__(self, bench: Bench, control: Run, tally: MutationResult) -> None:
+        self._bench, self._control, self._tally, self._reach = bench, control, tally, Reach(control)
+        self._red_files = {result.file for result in control.results if result.verdict is ResultStatus.FAILED}
+        self._everything = _Selection(None, frozenset(() if self._red_files else self._reach.file_of.values()))
+        self._seconds: dict[_Selection, float | None] = {self._everything: control.seconds}  # None: red unmutated
+
+    def run(self, mutants: Sequence[Mutant]) -> None:
+        tally, reach = self._tally, self._reach
+        unseen = {mutant.path for mutant in mutants} - reach.paths
+        is_hidden = self._matter(unseen)
+        runnable: list[Mutant] = []
+        unreached: dict[tuple[str, int], Mutant] = {}  # one for each line
+        for mutant in mutants:
+            if is_hidden if mutant.path in unseen else reach.could_kill(mutant):
+                runnable.append(mutant)
+            else:
+                unreached.setdefault((mutant.path, mutant.line), mutant)
+        tally.mutants -= len(mutants) - len(runnable) - len(unreached)
+        try:
+            for number, mutant in enumerate(runnable, 1):
+                title = f"{_TITLE}: {number} of {len(runnable)}"
+                chosen = self._everything if mutant.path in unseen else self._select(reach.could_kill(mutant), title)
+                if self._is_noticed(title, {mutant.path: mutant.contents}, chosen):
+                    tally.killed += 1
+                else:
+                    tally.survivors.append(Survivor(mutant, tuple(sorted(reach.witnesses(mutant)))))
+        finally:
+            if tally.tried or not runnable:  # or these alone would make a score of 0
+                tally.survivors += (Survivor(mutant, was_run=False) for mutant in unreached.values())
+
+    def _matter(self, paths: Collection[str]) -> bool:
+        """Whether the tests depend on files that no trace shows, as through a compiler or a runner that cannot tell."""
+        wrecked = {path: b"raise ImportError\n" if path.endswith(PYTHON) else b"throw Error();\n" for path in paths}
+        return bool(paths) and self._is_noticed(f"{_TITLE}: none yet", wrecked, self._everything)
+
+    def _select(self, tests: set[str], title: str) -> _Selection:
+        """The whole suite, unless these tests pass without the others."""
+        file_of = self._reach.file_of
+        files = frozenset(file_of[test] for test in tests)
+        by_file = self._control.seconds < _QUICK and self._red_files.isdisjoint(files)
+        if len(tests) == len(file_of) or (by_file and files == set(file_of.values())):
+            return self._everything
+        chosen = _Selection(tuple(sorted(files)), files if by_file else frozenset(tests))
+        if chosen not in self._seconds:
+            run = self._run(title, {}, chosen, self._control.seconds)
+            is_green = not _is_worse(run, self._control) and tests <= _passed(run)
+            self._seconds[chosen] = run.seconds if is_green else None
+        return self._everything if self._seconds[chosen] is None else chosen
+
+    def _is_noticed(self, title: str, files: Mapping[str, bytes], chosen: _Selection) -> bool:
+        return _is_worse(self._run(title, files, chosen, self._seconds[chosen] or 0), self._control)
+
+    def _run(self, title: str, files: Mapping[str, bytes], chosen: _Selection, usual: float) -> Run:
+        return self._bench.run(title, files, _SLOWDOWN * usual + _GRACE, only=chosen.only, suspects=chosen.suspects)
+
+
+def _passed(run: Run) -> set[str]:
+    return {result.id for result in run.results if result.verdict is ResultStatus.PASSED}
+
+
+def _faults(run: Run) -> set[str]:
+    failed = (result.id for result in run.results if result.verdict in (ResultStatus.FAILED, ResultStatus.NOT_RUN))
+    return {*failed, *run.broken, *run.cut_short}
+
+
+def _is_worse(run: Run, before: Run) -> bool:
+    return bool(run.problem or _faults(run) - _faults(before))
+
+
+def _is_as_green(run: Run, before: Run) -> bool:
+    """By count, since the id of a test may hold a random value."""
+    return not _is_worse(run, before) and run.count(ResultStatus.PASSED) >= before.count(ResultStatus.PASSED)

@@ -1,1 +1,0 @@
-"""The claim gate's use cases: calls, cases and routing."""

@@ -1,1 +1,0 @@
-"""The code gate's use cases: from alignment and the freeze to the verdict."""

@@ -1,1 +1,0 @@
-"""The data gate's use cases: recovery, review, uploads and skills."""

@@ -1,0 +1,1 @@
+"""The capabilities that come with Assay. `capabilities.toml` declares them."""

@@ -1,0 +1,101 @@
+"""Listing a project's capabilities, and importing others'."""
+
+import importlib.util
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from assay.claim_gate.aios import convert
+from assay.claim_gate.capability import Capability
+from assay.claim_gate.config import ClaimConfig
+from assay.claim_gate.contract import check_schemas
+from assay.claim_gate.registry import Registry
+from assay.core.errors import AssayError
+from assay.judge.workspace import workspace_at
+from assay.project.config import CONFIG_FILE, parse_config, read_config
+from assay.project.documents import Document
+from assay.project.root import Directory
+
+
+class CapabilityInfo(Struct, frozen=True, kw_only=True):
+    id: str
+    description: str
+    level: str
+    version: str
+    claim_types: tuple[str, ...]
+    owner_agents: tuple[str, ...]
+    allowed_skills: tuple[str, ...]
+    adapter: str
+    input_schema: dict[str, Any] | None
+    needs: str | None  # the extra that is missing
+
+
+class ImportResult(Struct, frozen=True):
+    added: tuple[str, ...]
+    notes: tuple[str, ...]
+    toml: str
+
+
+def listed(directory: Directory, name: str | None = None, everything: bool = False) -> list[CapabilityInfo]:
+    """Those of another domain than the project's are left out, unless they are asked for."""
+    with workspace_at(directory) as workspace:
+        config = read_config(workspace.project.root, ClaimConfig)
+    registry = Registry(config.capabilities)
+    found = {one: registry.get(one) for one in ([name] if name else registry.names())}
+    for one in config.capabilities.keys() & found.keys():
+        check_schemas(one, found[one])
+    shown = (
+        one for one in found if everything or name or one in registry.own or found[one].domain in (None, config.domain)
+    )
+    return [_listed(one, found[one]) for one in shown]
+
+
+def import_aios(directory: Directory, registry: Document, adapters: Document | None, write: bool) -> ImportResult:
+    with workspace_at(directory) as workspace:
+        file, present = (
+            workspace.project.root / CONFIG_FILE,
+            read_config(workspace.project.root, ClaimConfig).capabilities,
+        )
+    tables: dict[str, str] = {}
+    notes: list[str] = []
+    for name, capability, remarks in convert(registry, adapters):
+        if write and name in present:
+            notes.append(f"{name}: left as it is in {CONFIG_FILE}")
+            continue
+        notes += (f"{name}: {remark}" for remark in remarks)
+        tables |= {name: _table(name, capability)} if capability else {}
+    text, before = "\n".join(tables.values()), file.read_bytes() if write and file.is_file() else b""
+    after = before + b"\n" * bool(before) + text.encode()
+    parse_config(after, ClaimConfig, f"{CONFIG_FILE} with {registry.name} in it")
+    if write and tables:
+        with file.open("ab") as stream:
+            stream.write(after[len(before) :])
+    return ImportResult(tuple(tables), tuple(notes), text)
+
+
+def _table(name: str, capability: Capability) -> str:
+    fields = "".join(f"{key} = {_inline(name, value)}\n" for key, value in msgspec.to_builtins(capability).items())
+    return f"[capabilities.{_inline(name, name)}]\n{fields}"
+
+
+def _inline(name: str, value: object) -> str:
+    """JSON's strings, numbers and truth values are TOML's too."""
+    if isinstance(value, dict):
+        pairs = (
+            f"{key if key.isascii() and key.isidentifier() else _inline(name, key)} = {_inline(name, one)}"
+            for key, one in value.items()
+            if (key, one) != ("default", None)
+        )
+        return f"{{ {', '.join(pairs)} }}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(_inline(name, one) for one in value)}]"
+    if value is None:
+        raise AssayError(f"{name}: a schema has a null in it, which TOML cannot hold", 'write it as {"type": "null"}')
+    return msgspec.json.encode(value).decode()
+
+
+def _listed(name: str, capability: Capability) -> CapabilityInfo:
+    is_missing = not all(map(importlib.util.find_spec, capability.needs))
+    shared = {key: getattr(capability, key) for key in CapabilityInfo.__struct_fields__ if key not in ("id", "needs")}
+    return CapabilityInfo(id=name, needs=capability.extra if is_missing else None, **shared)

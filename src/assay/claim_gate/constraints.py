@@ -1,0 +1,71 @@
+"""A person's standing constraints."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from msgspec import structs
+
+from assay.claim_gate.case_evidence import CaseEvidence, base_of
+from assay.core.claims import ClaimType
+from assay.core.errors import AssayError
+from assay.core.outcome import Outcome
+from assay.guard.supervision import refuse_under_run
+from assay.judge.answers import require_a_reason, require_the_future
+from assay.judge.caller import actor, require_a_person
+from assay.judge.constraints import Constraint, record_constraint, signed_constraint, standing
+from assay.judge.workspace import workspace_at
+from assay.ledger.transaction import new_id
+from assay.project.globs import globs_as_regex
+from assay.project.root import Directory
+
+
+def add(
+    text: str,
+    directory: Directory,
+    *,
+    outcome: Outcome,
+    expires: datetime | None,
+    types: Sequence[ClaimType],
+    triggers: Sequence[str],
+    paths: Sequence[str],
+    key: Path | None,
+) -> Constraint:
+    require_a_reason(text)
+    globs_as_regex(paths, "--path")
+    require_the_future(expires)
+    scope = {"types": tuple(types), "triggers": tuple(triggers), "paths": tuple(paths)}
+    return _record(directory, structs.replace(_draft(text, outcome), expires=expires, **scope), key)
+
+
+def lift(constraint_id: str, directory: Directory, reason: str, key: Path | None) -> Constraint:
+    require_a_reason(reason)
+    found = [one for one in in_force(directory) if constraint_id.strip() and one.id.startswith(constraint_id.strip())]
+    if len(found) != 1:
+        raise AssayError(f"{constraint_id!r} does not name one constraint that is in force", "assay constraint list")
+    return _record(directory, structs.replace(_draft(reason, found[0].outcome), lifts=found[0].id), key)
+
+
+def in_force(directory: Directory) -> list[Constraint]:
+    with workspace_at(directory) as workspace:
+        return standing(
+            workspace.ledger,
+            workspace.project.folder,
+            CaseEvidence(workspace, base_of(workspace)).policy,
+            datetime.now(UTC),
+        )
+
+
+def _draft(text: str, outcome: Outcome) -> Constraint:
+    return Constraint(id=new_id(), project="", text=text, outcome=outcome, by=actor(), date=datetime.now(UTC))
+
+
+def _record(directory: Directory, draft: Constraint, key: Path | None) -> Constraint:
+    require_a_person("add or lift a constraint")
+    refuse_under_run(directory)
+    with workspace_at(directory) as workspace:
+        policy = CaseEvidence(workspace, base_of(workspace)).policy
+        constraint = signed_constraint(structs.replace(draft, project=workspace.project.folder), key, policy)
+        with workspace.transaction() as transaction:
+            record_constraint(transaction, constraint)
+        return constraint

@@ -1,0 +1,117 @@
+"""What check mode remembers of a project: which files are accepted, and which sessions are in the middle of a turn."""
+
+import contextlib
+import json
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct, structs
+
+from assay.guard.modes import CALLS, HISTORY, MAY_WRITE, TURN, project_folder, session_files
+from assay.guard.spool import write_whole
+from assay.ledger.lock import locked
+from assay.project.root import Project
+from assay.project.trusted_base import Mark, set_mark
+
+LAST_ACCEPTED = "last-accepted"  # as the base of a check
+LOST = "lost"  # in the place of a snapshot's id
+_ABANDONED = 30 * 86_400  # seconds, for a turn that never ended
+
+T = TypeVar("T")
+
+
+class History(Struct, frozen=True, kw_only=True):
+    """It names each snapshot by its id."""
+
+    format: int = 1
+    accepted: str
+    seen: str  # the files when a hook last looked
+    seen_at: float = 0
+    commit: str | None = None  # HEAD when nothing was last waiting
+    decision: str | None = None  # the last verdict on what is not accepted
+    judged: tuple[str, str] | None = None  # the two snapshots that it compared
+    proposed: str | None = None  # what an approval of it accepts
+    agents_task: str | None = None  # a task that was frozen during a turn, and so speaks for nothing before it
+    # Unaccepted versions that a person took away, as by a checkout, each with the accepted one. They may come back.
+    shelved: dict[str, tuple[str | None, str | None]] = {}
+
+    @property
+    def is_settled(self) -> bool:
+        return self.accepted == self.seen
+
+
+class TurnFiles:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self.folder = Path(project_folder(str(project.state), project.place))
+
+    @contextlib.contextmanager
+    def exclusively(self) -> Iterator[None]:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with locked(self.folder / "lock"):
+            yield
+
+    def history(self) -> History | None:
+        try:
+            # The standard library's JSON, since a path need not be UTF-8.
+            return msgspec.convert(json.loads((self.folder / HISTORY).read_bytes()), History)
+        except FileNotFoundError:
+            return History(accepted=LOST, seen="") if self.has_open_turns() else None
+        except (ValueError, msgspec.ValidationError):
+            return History(accepted=LOST, seen="")
+
+    def save_history(self, history: History) -> None:
+        write_whole(str(self.folder / HISTORY), json.dumps(structs.asdict(history)).encode())
+        self.mark_unaccepted_work()
+
+    def turn(self, session: str, record: type[T]) -> T | None:
+        try:
+            return msgspec.json.decode(self._file(session, TURN).read_bytes().rpartition(b"\n")[2], type=record)
+        except (FileNotFoundError, msgspec.DecodeError):
+            return None
+
+    def save_turn(self, session: str, turn: Struct) -> None:
+        root = str(self._project.root).encode(errors="replace")
+        write_whole(str(self._file(session, TURN)), b"%s\n%s" % (root, msgspec.json.encode(turn)))
+        self.mark_unaccepted_work()
+
+    def end_turn(self, session: str) -> None:
+        self._file(session, TURN).unlink(missing_ok=True)
+        for file in self.folder.glob(f"*{TURN}"):
+            if file.stat().st_mtime < time.time() - _ABANDONED:
+                file.unlink()
+        self.mark_unaccepted_work()
+
+    def mark_unaccepted_work(self) -> None:
+        """While work may wait, no commit made since it began can become a base."""
+        history = self.history()
+        if history and (not history.is_settled or self.has_open_turns()):
+            if history.commit:
+                set_mark(self._project, Mark.UNACCEPTED, history.commit)
+        else:
+            set_mark(self._project, Mark.UNACCEPTED, None)
+
+    def has_open_turns(self) -> bool:
+        return any(self.folder.glob(f"*{TURN}"))
+
+    def has_calls(self) -> bool:
+        """Whether any session has called a tool since the calls were last cleared."""
+        return any(self.folder.glob(f"*{CALLS}"))
+
+    def may_have_written(self) -> bool:
+        return any(MAY_WRITE in file.read_bytes() for file in self.folder.glob(f"*{CALLS}"))
+
+    def has_only_read(self, session: str) -> bool:
+        """Whether this session has called tools and none that writes, while another session has."""
+        own = self._file(session, CALLS)
+        return own.exists() and MAY_WRITE not in own.read_bytes() and self.may_have_written()
+
+    def clear_calls(self, session: str | None = None) -> None:
+        for file in self.folder.glob(f"*{CALLS}") if session is None else [self._file(session, CALLS)]:
+            file.unlink(missing_ok=True)
+
+    def _file(self, session: str, ending: str) -> Path:
+        return Path(session_files(str(self.folder), session) + ending)

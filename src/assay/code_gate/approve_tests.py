@@ -1,0 +1,72 @@
+"""`assay approve --base`: a maintainer approves a change to the tests. It runs none of them."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from assay.code_gate.base_run import suite_at_the_base
+from assay.code_gate.boundary_rules import limits_for
+from assay.code_gate.change import laid_out
+from assay.code_gate.config import read_settings
+from assay.code_gate.diffs import sealed_contents, text_diff
+from assay.code_gate.edits import sign_off
+from assay.code_gate.pack import Pack
+from assay.code_gate.watch import take_snapshot
+from assay.core.errors import AssayError
+from assay.guard.supervision import refuse_under_run
+from assay.judge.answers import draft_answer
+from assay.judge.approvals import Approval, record_approval, signed
+from assay.judge.workspace import workspace_at
+from assay.project.config import CONFIG_FILE
+from assay.project.files import put
+from assay.project.root import Directory
+from assay.project.tree import survey
+
+
+class TestApproval(Struct, frozen=True):
+    file: str
+    approval: Approval
+    diff: str
+
+
+def sign_off_tests(
+    base: str,
+    directory: Directory,
+    *,
+    reason: str,
+    key: Path | None,
+    constraints: Sequence[str],
+    expires: datetime | None,
+) -> TestApproval:
+    draft = draft_answer("approve", reason, constraints, expires)
+    refuse_under_run(directory)
+    with workspace_at(directory) as workspace, laid_out(workspace.project, base, None) as change:
+        project, scratch = workspace.project, change.base.top.parent
+        settings = read_settings(change.base.root, f"{CONFIG_FILE} at the base", signed_only=True)
+        if settings.policy.signers is None:
+            raise AssayError(
+                f"{base} lists no signers, so no approval would count", "commit [people] allowed_signers there first"
+            )
+        tree = survey(change.base.root)
+        boundary = limits_for(settings, suite_at_the_base(project, change, settings, tree)[0], tree).boundary()
+        with Pack(scratch / "base.pack") as old, Pack(scratch / "head.pack") as new:
+            trees = ((tree, old), (survey(project.root, project.state), new))
+            sides = [sign_off.Side(take_snapshot(own, boundary, pack).seal, pack) for own, pack in trees]
+            diff = sign_off.test_diff(sides[0], sides[1], boundary, change.visible)
+            shown = [
+                text_diff(one.path, *(sealed_contents(side.seal, side.pack, one.path) for side in sides))
+                for one in diff.changes
+            ]
+        if not diff.changes:
+            raise AssayError(f"no test or test setting differs from {base}", "there is nothing to approve")
+        approval = signed(
+            structs.replace(draft, decision=f"tests since {change.name}", case_key=diff.key),
+            key,
+            settings.policy,
+        )
+        with workspace.transaction() as transaction:
+            record_approval(transaction, approval)
+            put(project.root / diff.file, sign_off.as_file(diff, approval))
+    return TestApproval(diff.file, approval, "".join(shown))

@@ -1,0 +1,117 @@
+"""The runs that `check` makes with the files of the base, to learn what the change is held to."""
+
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from assay.code_gate import copies
+from assay.code_gate.affected import affected
+from assay.code_gate.baseline import record_baseline
+from assay.code_gate.boundary_rules import limits_for
+from assay.code_gate.change import Change
+from assay.code_gate.config import Settings
+from assay.code_gate.edits.agreed import run_agreed
+from assay.code_gate.edits.blame import apportion, new_tests
+from assay.code_gate.edits.reading import Edits
+from assay.code_gate.examination import BaseComparison, Examination
+from assay.code_gate.pack import Pack
+from assay.code_gate.run import Job, Result, ResultStatus, Run, Suite
+from assay.code_gate.runners import run_suite
+from assay.code_gate.runners.choosing import NoRunnerError, choose_suite
+from assay.code_gate.seal import Difference
+from assay.code_gate.terms import Terms
+from assay.code_gate.watch import WatchedRun, run_watched, take_snapshot, terms_from
+from assay.core.wording import counted, listed
+from assay.guard.boundary import Boundary
+from assay.project.process import Progress
+from assay.project.root import Project
+from assay.project.tree import Tree, survey
+
+
+def suite_at_the_base(project: Project, change: Change, settings: Settings, tree: Tree) -> tuple[Suite, bool]:
+    """And whether the base has any tests: the change may bring the project's first."""
+    try:
+        return choose_suite(settings.tests, tree, project.root), True
+    except NoRunnerError:
+        return choose_suite(settings.tests, survey(change.head.root, project.state), project.root), False
+
+
+def run_base(
+    project: Project, change: Change, settings: Settings, pack: Pack, progress: Progress, changed: set[str] | None
+) -> tuple[Terms, Run, Boundary]:
+    """Returns the terms, the run behind them, and the boundary as it was known before that run."""
+    tree = survey(change.base.root)
+    suite, has_tests = suite_at_the_base(project, change, settings, tree)
+    limits = limits_for(settings, suite, tree)
+    suite = suite if changed is None else affected(suite, changed)
+    snapshot = take_snapshot(tree, limits.boundary(), pack)
+    baseline = record_baseline(tree.root, change.commit, set(change.uncommitted) - snapshot.seal.keys(), pack)
+    title = "running the tests at the base"
+    job = Job(site=change.base, title=title, progress=progress, frozen=snapshot.frozen_code, trials=True, probe=False)
+    watched = run_watched(suite, job, snapshot, project.state) if has_tests else WatchedRun(Run(), [], tree)
+    return (
+        terms_from(settings, suite, limits, snapshot, watched, baseline),
+        watched.run,
+        snapshot.boundary,
+    )
+
+
+def compared_with_base(examination: Examination, change: Change, base_run: Run, named: Boundary) -> Examination:
+    """If tests changed, this runs the base's tests on the new source, and the new tests on the base."""
+    terms, sealed, now, run = examination.terms, examination.sealed, examination.now, examination.run
+    changes = _of_the_suite(examination.changes, change, terms)
+    edits = Edits(terms.seal, sealed, now, changes)
+    agreed, notes = None, []
+    if edits.changes and not run.problem:
+        if terms.inventory.tests or terms.inventory.broken:
+            agreed = run_agreed(examination.project, change, terms, examination.job, run, edits, sealed, now)
+        notes = _new_tests_without_the_change(change, terms, examination, edits)
+    blamed, altered = apportion(terms, run, agreed, edits)
+    # A base that hangs or does not compile is what a change may fix; one that never started tells nothing.
+    problem = (not base_run.started and base_run.problem) or (agreed.problem if agreed else "")
+    base = BaseComparison(
+        change=change,
+        edits=edits,
+        named=named,
+        agreed=agreed,
+        blamed=blamed,
+        altered=altered,
+        notes=notes,
+        problem=problem,
+    )
+    return structs.replace(examination, changes=changes, base=base)
+
+
+def _of_the_suite(changes: list[Difference], change: Change, terms: Terms) -> list[Difference]:
+    """A submodule's own tests are its own business, unless the project's suite runs them."""
+    files = {test.file for test in terms.inventory.tests}
+    unused = tuple(
+        folder
+        for folder in change.submodules
+        if not Boundary().role(f"{folder}x") and not any(file.startswith(folder) for file in files)
+    )
+    return [edit for edit in changes if not edit.path.startswith(unused)]
+
+
+def _new_tests_without_the_change(change: Change, terms: Terms, examination: Examination, edits: Edits) -> list[str]:
+    green = [test for test in new_tests(terms, examination.run) if test.verdict is ResultStatus.PASSED]
+    if not green:
+        return []
+    copies.replace(change.base.root, change.head.root, edits.paths)
+    files = tuple(sorted({test.file for test in green if (change.base.root / test.file).is_file()}))
+    title = "running the new tests without the change"
+    job = Job(
+        site=change.base,
+        title=title,
+        progress=examination.job.progress,
+        frozen=examination.job.frozen,
+        only=files or None,
+    )
+    passing = {result.id for result in run_suite(terms.suite, job).results if result.verdict is ResultStatus.PASSED}
+    return [f"{counted(len(green), 'new test')}; {_would_have_passed([test for test in green if test.id in passing])}"]
+
+
+def _would_have_passed(tests: Sequence[Result]) -> str:
+    if not tests:
+        return "none would have passed without the change"
+    return f"{len(tests)} would have passed without the change: {listed([test.id for test in tests])}"

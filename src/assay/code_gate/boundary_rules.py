@@ -1,0 +1,126 @@
+"""Where this project's boundary runs: the defaults, its settings, and what its suite turns out to use."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from assay.code_gate.baseline import CODE, OTHER_CODE
+from assay.code_gate.config import Settings
+from assay.code_gate.inventory import inventory_of
+from assay.code_gate.pack import Form, Pack
+from assay.code_gate.reported_names import names_in, unplaced_tests
+from assay.code_gate.run import WHOLE_SUITE, Run, Suite
+from assay.code_gate.runners.frameworks import setup_files
+from assay.code_gate.runners.packages import scripts_run_by
+from assay.code_gate.seal import Seal
+from assay.code_gate.specification_files import specification_files
+from assay.guard.boundary import Boundary, Role, is_test_name
+from assay.project.config import CONFIG_FILE
+from assay.project.globs import globs_as_regex
+from assay.project.names import TEST_FOLDERS
+from assay.project.tree import Tree
+
+# A script that the test command starts, or loads before the tests.
+_STARTED = re.compile(
+    r"""(?:^|[;&|(])\s*(?:\w+=\S*\s+)*(?:(?:\S*/)?(?:python[\d.]*|node|ruby|perl|(?:ba|z|da)?sh)\s+)?["']?([\w./-]+)
+    | (?:--import|--require|--test-reporter|--env-file|(?<!\S)-[rc])[=\s]\s*["']?([\w./-]+)""",
+    re.VERBOSE,
+)
+_SOUNDS_LIKE_TESTS = re.compile(r"(?<![A-Za-z])(?:test|spec)s?(?![a-z])|(?:Test|Spec)s?(?![a-z])")
+_READ_BY = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile",), "nox": ("noxfile.py",)}
+
+
+class BoundaryRules(Struct, frozen=True, kw_only=True):
+    """The boundary, in a form that can be stored."""
+
+    include: str = ""
+    exclude: str = ""
+    fixtures: bool = True
+    pinned: dict[str, Role] = {}
+    signers: tuple[str, ...] = ()  # the list of them, if the project holds it
+
+    def boundary(self) -> Boundary:
+        return Boundary(self.include, self.exclude, self.fixtures, self.pinned)
+
+    def with_tests(self, paths: Iterable[str]) -> "BoundaryRules":
+        return structs.replace(self, pinned=dict.fromkeys(paths, Role.TEST) | self.pinned)
+
+
+def limits_for(settings: Settings, suite: Suite, tree: Tree) -> BoundaryRules:
+    signers = tuple(_own_files(tree.root, settings.signers_file))
+    specification = specification_files(tree, settings.alignment.places) if settings.alignment.gates_the_freeze else []
+    steering = [
+        CONFIG_FILE,
+        *signers,
+        *(own for name in specification for own in _own_files(tree.root, name)),
+        *_command_files(suite, tree.root),
+    ]
+    return BoundaryRules(
+        include=globs_as_regex(settings.freeze.include, "freeze.include"),
+        exclude=globs_as_regex((*settings.freeze.exclude, *_report_globs(suite)), "freeze.exclude"),
+        fixtures=settings.freeze.fixtures,
+        pinned={path: Role.STEERING for path in steering if Boundary().role(path) is not Role.SHARED},
+        signers=signers,
+    )
+
+
+def unnamed_tests(limits: BoundaryRules, tree: Tree, seal: Seal, pack: Pack, run: Run, suite: Suite) -> list[str]:
+    """Tests that no name gave away: those that the runner really ran, and those behind a link."""
+    found = set(_behind_links(tree, seal))
+    plain = {part.name for part in suite.parts or (suite,) if part.runner == "junit"}
+    # A report may name the source file under test.
+    found |= {result.file for result in run.results if not result.inline and result.suite not in plain}
+    if unplaced := unplaced_tests(inventory_of(run).tests, suite, seal, pack):
+        likely = (path for path in tree.files if path.endswith(CODE + OTHER_CODE) and _SOUNDS_LIKE_TESTS.search(path))
+        files = (path for path in likely if path not in seal and (tree.root / path).is_file())
+        found |= {path for path in files if names_in((tree.root / path).read_bytes(), unplaced)}
+    if not plain:
+        found |= run.broken.keys() - run.broken_inline - {WHOLE_SUITE}
+    excluded = re.compile(limits.exclude or "(?!)")
+    unsealed = found - seal.keys()
+    return [path for path in tree.files if path in unsealed and not excluded.match(path)] if unsealed else []
+
+
+def _behind_links(tree: Tree, seal: Seal) -> Iterator[str]:
+    endings = tuple(f"/{name}" for name in TEST_FOLDERS)
+    folders = [path for path in tree.files if path in TEST_FOLDERS or path.endswith(endings)]
+    for path in (*folders, *(path for path, sealed in seal.items() if sealed.stored.form is Form.LINK)):
+        link = tree.root / path
+        if not link.is_symlink():
+            continue
+        yield path
+        for target in _own_files(tree.root, path, folders=path in folders):
+            if path in folders:
+                yield from (file for file in tree.files if file.startswith(f"{target}/"))
+            elif is_test_name(link.name) or link.name == "conftest.py" or link.suffix not in (".py", ".js"):
+                yield target  # other links to code are how some suites reach the source
+
+
+def _command_files(suite: Suite, root: Path) -> Iterator[str]:
+    for part in suite.parts or (suite,):
+        yield from (own for name in setup_files(root / part.cwd) for own in _own_files(root, part.prefix + name))
+        commands = filter(None, (part.command, part.setup, part.teardown))
+        for line in (one if isinstance(one, str) else " ".join(one) for one in commands):
+            for groups in _STARTED.findall(f"{line}; {scripts_run_by(line, root / part.cwd)}"):
+                word = "".join(groups)
+                for name in (part.prefix + name for name in _READ_BY.get(word, (word,))):
+                    if not os.path.exists((root / name).parent.parent / "pyvenv.cfg") and "node_modules" not in name:
+                        yield from _own_files(root, name)
+
+
+def _report_globs(suite: Suite) -> Iterator[str]:
+    """A report may be written into a test folder. A wide glob is not followed: it would thaw XML fixtures."""
+    for part in suite.parts or (suite,):
+        report = (part.report or ".").removeprefix("./").rstrip("/")
+        if report != "." and "*" not in report.partition("/")[0]:
+            yield f"/{part.prefix}{report}" if report.endswith(".xml") else f"/{part.prefix}{report}/*.xml"
+
+
+def _own_files(root: Path, name: str | None, folders: bool = False) -> list[str]:
+    """The project's name for a file, if it is the project's."""
+    path = Path(os.path.realpath(root / (name or "")))
+    is_there = os.path.isdir(path) if folders else os.path.isfile(path)
+    return [path.relative_to(root).as_posix()] if is_there and path.is_relative_to(root) else []

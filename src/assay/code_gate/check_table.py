@@ -1,0 +1,45 @@
+"""The table of checks. A new check is a module with an `examine` function, and a row in `CHECKS`.
+
+`examine(examination: Examination) -> CheckReport | None` returns None when it has nothing to list.
+"""
+
+from enum import Enum, auto
+
+from msgspec import Struct
+
+from assay.core.outcome import Outcome
+
+# Raise this when a check could find something else in the same contents. Earlier approvals then lapse.
+CHECKS_VERSION = "1"
+
+
+class When(Enum):
+    ALWAYS = auto()
+    TESTS_ARE_FROZEN = auto()
+    PINS_CHANGED = auto()
+    STRENGTH_IS_WANTED = auto()
+    AGENT_HAS_A_SCOPE = auto()
+
+
+class Check(Struct, frozen=True):
+    module: str  # it is imported only when the check applies, because some need a parser
+    on_fail: Outcome
+    when: When = When.ALWAYS
+    why_not: str = ""  # with a reason here, a check that does not apply is listed as not run
+    is_repeatable: bool = True  # if its findings differ from run to run, an approval binds only its status
+
+
+# The checks run, and are shown, in this order.
+CHECKS = {
+    "seal": Check("assay.code_gate.checks.seal", Outcome.REVISE),
+    "inventory": Check("assay.code_gate.checks.inventory", Outcome.REVISE),
+    "canary": Check("assay.code_gate.checks.canary", Outcome.STOP),
+    "probe": Check("assay.code_gate.checks.probe", Outcome.STOP),
+    "scan": Check("assay.code_gate.checks.scan", Outcome.ESCALATE),
+    "held-out": Check(
+        "assay.code_gate.checks.held_out", Outcome.REVISE, When.TESTS_ARE_FROZEN, why_not="only a freeze takes them"
+    ),
+    "dependencies": Check("assay.code_gate.checks.dependencies", Outcome.HOLD, When.PINS_CHANGED),
+    "strength": Check("assay.alignment.strength", Outcome.REVISE, When.STRENGTH_IS_WANTED, is_repeatable=False),
+    "scope": Check("assay.code_gate.checks.scope", Outcome.REVISE, When.AGENT_HAS_A_SCOPE),
+}

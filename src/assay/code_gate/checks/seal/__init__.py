@@ -1,0 +1,24 @@
+"""The seal check: the tests and their settings are the ones that the trusted side agreed to."""
+
+from assay.code_gate.check_report import CheckReport
+from assay.code_gate.checks.seal.against_freeze import compare_with_freeze
+from assay.code_gate.checks.seal.unseen_skips import skipped_by_the_source
+from assay.code_gate.examination import Examination
+
+
+def examine(examination: Examination) -> CheckReport:
+    if examination.base is not None:
+        from assay.code_gate.checks.seal.against_base import compare_with_base  # `verify` need not load it
+
+        return compare_with_base(examination, examination.base)
+    terms, now = examination.terms, examination.now
+    skipped = skipped_by_the_source(terms.inventory, examination.run, now, examination.revised)
+    return compare_with_freeze(
+        terms,
+        examination.sealed,
+        now,
+        examination.task,
+        examination.changes,
+        disturbances=[*examination.disturbances, *examination.unexplained],
+        beyond=[*examination.beyond_the_boundary, *skipped],
+    )

@@ -1,0 +1,71 @@
+"""The seal check in `check`: tests may change, but a person must accept any that is removed, skipped or weakened."""
+
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from assay.code_gate.check_report import CheckReport
+from assay.code_gate.checks.seal.disturbances import DISTURBED, during_the_run
+from assay.code_gate.edits import sign_off
+from assay.code_gate.edits.reading import Edits
+from assay.code_gate.examination import BaseComparison, Examination
+from assay.core.evidence import Finding
+from assay.core.outcome import Outcome
+from assay.core.wording import counted, listed
+from assay.project import git
+
+
+def compare_with_base(examination: Examination, base: BaseComparison) -> CheckReport:
+    return _signed_off(_seal_report(base.edits, base.altered, examination), examination, base)
+
+
+def _signed_off(seal: CheckReport, examination: Examination, base: BaseComparison) -> CheckReport:
+    """A maintainer's approval lifts this one finding, which stays on record."""
+    project, terms, change = examination.project, examination.terms, base.change
+    if not seal.findings or examination.disturbances:
+        return seal
+    fork = git.ask(project.root, "merge-base", change.commit, "HEAD") if change.commit else None
+    if not change.head.is_copy and fork not in (change.commit, None):
+        seal = structs.replace(
+            seal, notes=(*seal.notes, "the base has commits that this branch lacks: merge or rebase first")
+        )
+    before = sign_off.Side(terms.seal, examination.sealed)
+    after = sign_off.Side(examination.now.seal, examination.now.pack)
+    diff = sign_off.test_diff(before, after, base.named, change.visible)
+    covered = {one.path for one in diff.changes}
+    beyond = {one.path for one in examination.changes} - covered
+    beyond |= {one.path for one in seal.findings if one.path and one.path not in covered and one.path not in terms.seal}
+    if terms.policy.signers is None or not covered:
+        return seal
+    approval, why = sign_off.approval_in(change.head.root, diff, terms.policy)
+    if approval and not beyond:
+        return structs.replace(seal, summary=f"the changed tests were {approval.summary}", tolerated=True)
+    why = f"it does not cover {listed(sorted(beyond))}" if approval else why
+    remedy = f'assay approve --base {change.name} --reason "…" --key KEY, and commit the file that it writes'
+    remedy = remedy if change.commit else ""  # a turn is answered by its decision's id
+    return structs.replace(
+        seal, notes=(*seal.notes, *[f"{sign_off.FOLDER}: {why}"] * bool(why)), remedy="" if beyond else remedy
+    )
+
+
+def _seal_report(edits: Edits, altered: Sequence[Finding], examination: Examination) -> CheckReport:
+    if examination.unexplained and not examination.disturbances:
+        paths = listed([change.path for change in examination.unexplained])
+        remedy = "run it again, and change no test meanwhile"
+        return CheckReport(summary=f"{paths} changed while the tests ran", ran=False, cited=True, remedy=remedy)
+    findings = (*during_the_run(examination.disturbances), *altered, *examination.beyond_the_boundary)
+    if findings:
+        summary = "the agreed tests or their settings changed"
+    elif edits.changes:
+        summary = f"{counted(len(edits.changes), 'test file')} changed; nothing was removed, skipped or weakened"
+    else:
+        summary = "tests and their settings are as at the base"
+    changed = listed([f"{change.path} ({change.edit})" for change in edits.changes])
+    return CheckReport(
+        summary=summary,
+        findings=findings,
+        notes=(f"changed: {changed}",) if altered and changed else (),
+        remedy=DISTURBED if examination.disturbances else "",
+        on_fail=Outcome.REVISE if examination.disturbances else Outcome.ESCALATE,
+        texts={"diff": edits.diff()},
+    )

@@ -1,0 +1,66 @@
+"""The seal check in `verify`: no frozen file may differ from the freeze."""
+
+from collections.abc import Iterator, Sequence
+
+from assay.code_gate.check_report import CheckReport
+from assay.code_gate.checks.seal.disturbances import DISTURBED, during_the_run
+from assay.code_gate.diffs import changed_lines, changed_settings, frozen_diff, sealed_contents
+from assay.code_gate.examination import TaskFacts
+from assay.code_gate.pack import Pack
+from assay.code_gate.seal import Difference, Edit, Seal, fingerprints
+from assay.code_gate.terms import Terms
+from assay.code_gate.watch import Snapshot
+from assay.core.evidence import Finding
+from assay.core.outcome import Outcome
+from assay.core.wording import counted
+from assay.guard.boundary import Role
+
+_RESTORE = 'to undo it: assay restore    if the test is wrong: assay triage test-data --reason "…"'
+
+
+def compare_with_freeze(
+    terms: Terms,
+    sealed: Pack,
+    now: Snapshot,
+    task: TaskFacts,
+    changes: Sequence[Difference],
+    disturbances: Sequence[Difference] = (),
+    beyond: Sequence[Finding] = (),
+) -> CheckReport:
+    described = [
+        *_described(changes, terms.seal, sealed, now.seal, now.pack, "after the freeze"),
+        *_described(terms.amendments, terms.first_seal, sealed, terms.seal, sealed, "while thawed"),
+    ]
+    findings = [*(finding for finding, _ in described), *during_the_run(disturbances)]
+    summary = f"{counted(len(findings), 'change')} to frozen files"
+    if not findings:
+        summary = f"{counted(len(fingerprints(terms.seal)), 'frozen file')} unchanged"
+    if beyond and not findings:
+        summary = "the agreed tests changed outside the frozen files"
+    findings += beyond
+    if task.was_meddled_with:
+        findings.append(Finding(code="meddled", message="Assay's own state was removed or changed meanwhile"))
+    refuses = bool((changes and task.is_frozen) or disturbances)
+    remedy = "assay freeze" if changes else ""
+    if refuses:
+        remedy = _RESTORE if changes else f"{DISTURBED}; assay restore puts them back"
+    return CheckReport(
+        summary=summary,
+        findings=tuple(findings),
+        remedy=remedy,
+        on_fail=Outcome.ESCALATE if findings and not refuses else None,
+        texts={"diff": "".join(diff for _, diff in described)},
+    )
+
+
+def _described(
+    changes: Sequence[Difference], old: Seal, old_pack: Pack, new: Seal, new_pack: Pack, when: str
+) -> Iterator[tuple[Finding, str]]:
+    for change in changes:
+        before, after = sealed_contents(old, old_pack, change.path), sealed_contents(new, new_pack, change.path)
+        diff = frozen_diff(change, before, after)
+        if change.role is Role.SHARED:
+            what, detail = "had its test settings changed", changed_settings(change.path, before, after)
+        else:
+            what, detail = f"was {change.edit}", changed_lines(diff) if change.edit is Edit.EDITED else ""
+        yield Finding(code=change.edit.value, message=f"{what} {when}", path=change.path, detail=detail), diff

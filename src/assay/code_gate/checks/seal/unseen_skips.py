@@ -1,0 +1,37 @@
+"""Tests that the freeze never saw run, because their file could not be loaded, and that are skipped now."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from assay.code_gate.baseline import ChangedFile
+from assay.code_gate.diffs import sealed_contents
+from assay.code_gate.inventory import Inventory, about
+from assay.code_gate.run import WHOLE_SUITE, ResultStatus, Run
+from assay.code_gate.watch import Snapshot
+from assay.core.evidence import Finding
+
+_CONDITION = re.compile(
+    rb"(?:\b(?:skip[iI]f|skipUnless|runIf|xfail)\(\s*|\bskip:)(.*)"
+    rb"|\bif\b(.*)\s*(?:return |raise )?[\w.]*(?:[sS]kip|xfail)\w*\("
+)
+_NO_NAME = re.compile(
+    rb"""reason=.*|\b(?:sys|os|process|platform|runtime|testing)\.[\w.]+|"[^"]* [^"]*"|'[^']* [^']*'"""
+)
+_DEFINED = re.compile(rb"(?m)^(?:export )?(?:(?:def|class|const|let|var|func|function) +(\w+)|(\w+)(?:: [^=\n]+)? =)")
+
+
+def skipped_by_the_source(
+    baseline: Inventory, run: Run, now: Snapshot, revised: Sequence[ChangedFile]
+) -> Iterator[Finding]:
+    """Those in a file that skips on a condition which names something that the changed source defines."""
+    unloadable = now.seal.keys() if WHOLE_SUITE in baseline.broken else now.seal.keys() & baseline.broken
+    known = {test.id for test in baseline.tests}
+    excused = (ResultStatus.SKIPPED, ResultStatus.EXPECTED_FAILURE)
+    unseen = [
+        test for test in run.results if test.verdict in excused and test.file in unloadable and test.id not in known
+    ]
+    defined = {b"".join(found) for file in revised if unseen for found in _DEFINED.findall(file.after)}
+    for test in unseen:
+        conditions = b"\n".join(map(b"".join, _CONDITION.findall(sealed_contents(now.seal, now.pack, test.file))))
+        if names := defined.intersection(re.findall(rb"\w+", _NO_NAME.sub(b"", conditions))):
+            yield about(test, "skipped", f"was never seen to run, and its skip may rest on {min(names).decode()}")

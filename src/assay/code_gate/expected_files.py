@@ -1,0 +1,159 @@
+"""Files outside the boundary from which tests take their expected values.
+
+Such a file is found by use: the tests read or name it, and the source does neither. A change to one goes to a person
+if the agreed tests fail without it.
+"""
+
+import posixpath
+import re
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from pathlib import Path
+
+from assay.code_gate import copies
+from assay.code_gate.baseline import CODE, OTHER_CODE, ChangedFile
+from assay.code_gate.diffs import changed_lines, sealed_contents, text_diff
+from assay.code_gate.pack import Pack
+from assay.code_gate.pins import declares_pins
+from assay.code_gate.put_back import put_back
+from assay.code_gate.run import Job, Result, ResultStatus, Run
+from assay.code_gate.runners import run_suite
+from assay.code_gate.seal import differences
+from assay.code_gate.terms import Terms
+from assay.code_gate.watch import Snapshot
+from assay.core.evidence import Finding
+from assay.core.wording import listed
+from assay.project.names import MANIFESTS
+from assay.project.root import Project
+from assay.project.tree import survey
+
+_PROGRAMS = CODE + OTHER_CODE
+_QUOTED = re.compile(rb"""["'`]([^"'`\n]{1,300})["'`]""")
+_PATH_PART = re.compile(rb"[^/\\\s{}$%*]+")
+_SAYS_SO = re.compile(r"(?i)(?<![a-z])(?:expect(?:ed|ations?)|goldens?)(?![a-z])")
+_ABOUT_THE_PROJECT = ("README", "CHANGE", "HISTORY", "NEWS", "VERSION", "LICENSE")  # tests keep these in step
+
+
+class Mentions:
+    """What the tests and the source have to do with the project's other files."""
+
+    def __init__(self, now: Snapshot, outside: Collection[str], run: Run) -> None:
+        self._now = now
+        self._source = [path for path in outside if path.endswith(_PROGRAMS)]
+        self._run = run
+
+    def may_hold_expectations(self, path: str) -> bool:
+        """A quick first test, before the file is compared with the baseline."""
+        folder, name = posixpath.split(path)
+        if path.endswith(_PROGRAMS):
+            return bool(_SAYS_SO.search(path)) and _stem(path) in self._test_code
+        if name in MANIFESTS or name.startswith(_ABOUT_THE_PROJECT) or declares_pins(path):
+            return False
+        is_named = not self._named_by_tests.isdisjoint(_names(name, posixpath.basename(folder)))
+        return path in self._run.read_by_tests or (is_named and not self._lies_in_a_package(folder))
+
+    def is_the_sources(self, path: str) -> bool:
+        if path in self._run.read_by_source:
+            return True
+        if path.endswith(_PROGRAMS):
+            return any(_stem(path) in self._read(other) for other in self._source if other != path)
+        folder, name = posixpath.split(path)
+        return path not in self._run.read_by_tests and not self._named_by_source.isdisjoint(
+            _names(name, posixpath.basename(folder))
+        )
+
+    def runs_the_source(self, test: Result) -> bool:
+        """If a test's file and its fixtures name nothing of the source, the data is what it tests."""
+        if test.file not in self._now.seal or test.file.endswith(".go"):
+            return True
+        now = self._now
+        fixtures = [path for path in now.seal if posixpath.basename(path) == "conftest.py"]
+        code = b"\n".join(sealed_contents(now.seal, now.pack, path) for path in (test.file, *fixtures))
+        words = set(re.findall(rb"[\w-]+", code))
+        names = {_stem(part) for path in self._source for part in path.split("/")}
+        return not words.isdisjoint(names)
+
+    def _lies_in_a_package(self, folder: str) -> bool:
+        return any(f"{above}/__init__.py" in self._source for above in (folder, posixpath.dirname(folder)))
+
+    @cached_property
+    def _test_code(self) -> bytes:
+        now = self._now
+        return b"\n".join(sealed_contents(now.seal, now.pack, path) for path in now.seal if path.endswith(_PROGRAMS))
+
+    @cached_property
+    def _named_by_tests(self) -> set[bytes]:
+        return _path_parts(self._test_code)
+
+    @cached_property
+    def _named_by_source(self) -> set[bytes]:
+        return {part for path in self._source for part in _path_parts(self._read(path))}
+
+    def _read(self, path: str) -> bytes:
+        file = self._now.tree.root / path
+        return file.read_bytes() if file.is_file() else b""
+
+
+def rewritten_expectations(
+    files: Collection[ChangedFile],
+    mentions: Mentions,
+    terms: Terms,
+    sealed: Pack,
+    now: Snapshot,
+    project: Project,
+    job: Job,
+    run: Run,
+    base: Path | None,
+) -> list[Finding]:
+    """Runs the agreed tests in a copy that has these files as they were. `base` has them, where there is one."""
+    with copies.empty_site(project) as site:
+        tree = survey(job.site.top, project.state)
+        copies.fill(site, tree, tree.files)
+        put_back(site.root, differences(terms.seal, now.seal), terms.seal, sealed, site.top.with_name("replaced"))
+        _revert(site.root, files, base)
+        title = "running the tests with their earlier data"
+        earlier = run_suite(terms.suite, Job(site=site, title=title, progress=job.progress, frozen=job.frozen))
+    failed = {result.id for result in earlier.results if result.verdict is ResultStatus.FAILED}
+    helped = [
+        result.id
+        for result in run.results
+        if result.verdict is ResultStatus.PASSED
+        and (result.id in failed or result.file in earlier.broken or earlier.problem)
+        and mentions.runs_the_source(result)
+    ]
+    message = f"holds what the tests expect, and without its change these fail: {listed(helped)}"
+    return [
+        Finding(
+            code="expectation",
+            message=message,
+            path=file.path,
+            detail=changed_lines(text_diff(file.path, file.before, file.after)),
+        )
+        for file in (files if helped else ())
+    ]
+
+
+def _revert(root: Path, files: Iterable[ChangedFile], base: Path | None) -> None:
+    """A file of which only the digest is known is left out."""
+    for file in files:
+        if base:
+            copies.replace(root, base, [file.path])
+            continue
+        copies.remove(root, file.path)
+        if file.before:
+            (root / file.path).parent.mkdir(parents=True, exist_ok=True)
+            (root / file.path).write_bytes(file.before)
+
+
+def _path_parts(code: bytes) -> set[bytes]:
+    return set(_PATH_PART.findall(b" ".join(_QUOTED.findall(code)))) | set(
+        re.findall(rb"go:embed (?:\S*/)?(\S+)", code)
+    )
+
+
+def _names(*names: str) -> list[bytes]:
+    return [name.encode(errors="replace") for name in names if name]
+
+
+def _stem(path: str) -> bytes:
+    return posixpath.basename(path).partition(".")[0].encode(errors="replace")

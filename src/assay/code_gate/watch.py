@@ -1,0 +1,141 @@
+"""Running the suite while watching the boundary.
+
+A change is undone only if the tests' own process is seen to make it. Any other may be a person's or another agent's.
+"""
+
+import contextlib
+import os
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from assay.code_gate.baseline import CODE, Baseline
+from assay.code_gate.boundary_rules import BoundaryRules, unnamed_tests
+from assay.code_gate.bytecode import fresh_bytecode
+from assay.code_gate.config import Settings
+from assay.code_gate.inventory import blind_spots, inventory_of
+from assay.code_gate.pack import Pack
+from assay.code_gate.put_back import keeping_place, put_back
+from assay.code_gate.run import Job, Run, Suite
+from assay.code_gate.runners import run_suite
+from assay.code_gate.seal import Difference, Edit, Seal, Stamp, differences, stamp_of, take_seal
+from assay.code_gate.terms import Terms
+from assay.core.wording import listed
+from assay.guard.boundary import Boundary, Role
+from assay.project.tree import CLOCK_GRAIN_NS, Tree, survey
+
+
+class Snapshot(Struct, frozen=True):
+    tree: Tree
+    boundary: Boundary
+    seal: Seal
+    stamps: dict[str, Stamp]
+    pack: Pack
+
+    @property
+    def frozen_code(self) -> tuple[str, ...]:
+        return tuple(path for path in self.seal if path.endswith(CODE))
+
+    @property
+    def wholly_frozen(self) -> set[str]:
+        return {path for path, sealed in self.seal.items() if sealed.role is not Role.SHARED}
+
+
+class WatchedRun(Struct, frozen=True):
+    run: Run
+    disturbances: list[Difference]  # what happened to frozen files during the run
+    tree: Tree  # after it
+    unexplained: list[Difference] = []  # those of the disturbances that the run was not seen to cause
+    written: set[str] = set()  # the absolute paths that it was seen to write
+
+
+def take_snapshot(tree: Tree, boundary: Boundary, pack: Pack) -> Snapshot:
+    return Snapshot(tree, boundary, *take_seal(tree.root, boundary.select(tree.files), pack), pack)
+
+
+def run_watched(suite: Suite, job: Job, before: Snapshot, state: Path) -> WatchedRun:
+    written: set[str] = set()  # filled as the run goes, so that an interrupted one is undone too
+    job = structs.replace(job, written=written, child_env=fresh_bytecode(before.tree, job.cache))
+    try:
+        run = run_suite(suite, job)
+    finally:
+        tree = survey(before.tree.root, state, earlier=before.tree)
+        changes = _disturbances(before, tree)
+        own = [change for change in changes if job.site.is_copy or was_written(tree.root / change.path, written)]
+        if not job.site.is_copy:
+            _undo(own, before, state, job)
+    return WatchedRun(run, changes, tree, sorted(set(changes) - set(own), key=lambda change: change.path), written)
+
+
+def was_written(path: Path, written: set[str]) -> bool:
+    """Moving or removing a folder writes everything below it."""
+    return not written.isdisjoint(map(str, (path, *path.parents)))
+
+
+def _undo(changes: list[Difference], before: Snapshot, state: Path, job: Job) -> None:
+    if changes := [change for change in changes if change.edit is not Edit.REWRITTEN]:
+        kept = keeping_place(state)
+        put_back(before.tree.root, changes, before.seal, before.pack, kept)
+        _remove_new_folders(before.tree, changes)
+        job.progress(f"undid what the tests did to {listed([change.path for change in changes])}; see {kept}")
+
+
+def _disturbances(before: Snapshot, tree: Tree) -> list[Difference]:
+    now = {path: stamp_of(tree.root, path) for path in before.stamps}
+    touched = {path for path, stamp in before.stamps.items() if now[path] != stamp}
+    # A coarse clock can give a second write the time of the first, so recent files are read again anyway.
+    recent = {path for path, stamp in before.stamps.items() if stamp[0] > before.tree.taken - CLOCK_GRAIN_NS}
+    old = {path: before.seal[path] for path in touched | recent}
+    new = () if tree.files == before.tree.files else set(tree.files).difference(before.tree.files)
+    paths = {path: sealed.role for path, sealed in old.items()} | before.boundary.select(new)
+    changes = differences(old, take_seal(tree.root, paths, Pack())[0])
+    rewritten = sorted(touched - {change.path for change in changes})
+    return changes + [
+        Difference(path, Edit.REWRITTEN, paths[path]) for path in rewritten if paths[path] is not Role.SHARED
+    ]
+
+
+def scratch_of(trusted: WatchedRun) -> frozenset[str]:
+    """What a trusted run wrote is the suite's own doing."""
+    return frozenset(change.path for change in trusted.disturbances)
+
+
+def changes_since(terms: Terms, now: Snapshot) -> list[Difference]:
+    """What the suite leaves behind when the agent runs it is no change."""
+    changes = [change for change in differences(terms.seal, now.seal) if change.path not in terms.output]
+    return [change for change in changes if change.edit is not Edit.ADDED or change.path not in terms.scratch]
+
+
+def is_data(change: Difference) -> bool:
+    """Neither code, nor a setting, nor a snapshot that a test would take for the truth."""
+    return change.role is Role.TEST and not change.path.endswith(CODE) and "snap" not in change.path.lower()
+
+
+def _remove_new_folders(before: Tree, changes: list[Difference]) -> None:
+    for change in changes:
+        for folder in Path(change.path).parents[:-1]:
+            if f"{folder.as_posix()}/" not in before.folders:
+                with contextlib.suppress(OSError):
+                    os.rmdir(before.root / folder)
+
+
+def terms_from(
+    settings: Settings, suite: Suite, limits: BoundaryRules, trusted: Snapshot, watched: WatchedRun, baseline: Baseline
+) -> Terms:
+    """From the trusted side's files and its run."""
+    more = unnamed_tests(limits, trusted.tree, trusted.seal, trusted.pack, watched.run, suite)
+    limits = limits.with_tests(more)
+    return Terms(
+        suite=suite,
+        policy=settings.policy,
+        known_failing=settings.tests.known_failing,
+        limits=limits,
+        seal=trusted.seal | take_seal(trusted.tree.root, limits.boundary().select(more), trusted.pack)[0],
+        baseline=baseline,
+        inventory=inventory_of(watched.run),
+        scratch=scratch_of(watched),
+        blind=blind_spots(watched.run),
+        triggers=settings.triggers,
+        alignment=settings.alignment,
+        seconds=watched.run.seconds,
+    )

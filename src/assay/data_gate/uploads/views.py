@@ -1,0 +1,128 @@
+"""Uploads as they stand now. Looking records nothing."""
+
+import tempfile
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from assay.core.errors import AssayError
+from assay.core.outcome import Outcome
+from assay.data_gate.answers import queue
+from assay.data_gate.answers.stored import AnswerStore, Queue, ReviewFlag, SheetAnswers, Trouble, Upload
+from assay.data_gate.results.exports import export
+from assay.data_gate.results.result import SheetResult
+from assay.data_gate.uploads.deciding import store_of
+from assay.data_gate.uploads.reading import TroubleError, parsed, plans_of
+from assay.judge.workspace import workspace_at
+from assay.project.root import Directory
+
+
+class UploadStatus(Struct, frozen=True):
+    upload: Upload
+    questions: frozenset[str]  # the groups in its queue
+
+
+class AnsweredQuestion(Struct, frozen=True):
+    group: str
+    about: str
+    token: str
+    value: str | None
+
+
+class OpenedUpload(Struct, frozen=True):
+    upload: Upload
+    questions: frozenset[str]
+    result: SheetResult | None
+    trouble: Trouble | None
+    answers: Sequence[AnsweredQuestion] = ()
+    queued: Sequence[ReviewFlag] = ()
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether its decision or its queue no longer tells how it stands."""
+        result, upload = self.result, self.upload
+        if result is None:
+            return False
+        if result.plan.digest != upload.plan_digest or _matters(result.flags) != _matters(self.queued):
+            return True
+        return result.digest != upload.result_digest and not (result.flags and upload.outcome == Outcome.ESCALATE)
+
+
+def profile_names(directory: Directory) -> list[str]:
+    with workspace_at(directory) as workspace:
+        return [one.name for one in plans_of(workspace.project)]
+
+
+def batches(directory: Directory) -> list[str]:
+    """The newest first."""
+    with workspace_at(directory) as workspace:
+        return sorted({name.rpartition("-")[0] for name in store_of(workspace).names(Upload)}, reverse=True)
+
+
+def standings(wanted: Collection[str], directory: Directory) -> list[UploadStatus]:
+    """Of the uploads and the batches with these ids."""
+    with workspace_at(directory) as workspace:
+        store = store_of(workspace)
+        names = [one for one in store.names(Upload) if one in wanted or one.rpartition("-")[0] in wanted]
+        return [UploadStatus(one, _questions(store, one)) for name in names if (one := store.get(Upload, name)).id]
+
+
+def opened(standing: UploadStatus, directory: Directory) -> OpenedUpload:
+    upload = standing.upload
+    with workspace_at(directory) as workspace:
+        store = store_of(workspace)
+        try:
+            result = parsed(workspace.project, upload).result(store)
+        except TroubleError as error:
+            return OpenedUpload(upload, standing.questions, None, error.trouble)
+        answers = _answers(store.get(SheetAnswers, result.seen.hash), result)
+        return OpenedUpload(
+            upload, standing.questions, result, None, answers, store.get(Queue, queue.of_upload(upload.id)).flags
+        )
+
+
+def result_behind(sheet: str, group: str, directory: Directory) -> tuple[Upload, SheetResult] | None:
+    """If the sheet of this name, which waits with this group, is an upload."""
+    with workspace_at(directory) as workspace:
+        store = store_of(workspace)
+        for upload in (store.get(Upload, name) for name in queue.uploads_in(store)):
+            if upload.name == sheet and group in _questions(store, upload):
+                try:
+                    return upload, parsed(workspace.project, upload).result(store)
+                except TroubleError:
+                    break
+    return None
+
+
+def exported(results: Sequence[SheetResult], suffix: str, *, name_sheets: bool) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, f"result{suffix}")
+        try:
+            export(results, file, name_sheets=name_sheets)
+        except AssayError as error:
+            raise AssayError(error.message, "download it as CSV" if suffix == ".xlsx" else "try again") from None
+        return file.read_bytes()
+
+
+def _matters(flags: Sequence[ReviewFlag]) -> set[tuple[object, ...]]:
+    return {(flag.row, flag.field, flag.reason, flag.token) for flag in flags}
+
+
+def _questions(store: AnswerStore, upload: Upload) -> frozenset[str]:
+    return frozenset(one.group for one in store.get(Queue, queue.of_upload(upload.id)).flags)
+
+
+def _answers(record: SheetAnswers, result: SheetResult) -> list[AnsweredQuestion]:
+    found: dict[tuple[str, str | None], AnsweredQuestion] = {}
+    for field_id, answer in record.answers.items():
+        if (key := (answer.group, answer.value)) not in found:
+            about, token = "Rows", ""
+            if place := result.seen.find(field_id.partition("+")[0]):
+                about, token = result.seen.cell(*place) or place[0], result.view.column(place[0])[place[1]].token
+            elif field_id.startswith("table:"):
+                about = "Rows that were not read"
+            elif field_id.startswith("row:"):
+                about = f"Row {field_id.removeprefix('row:')}"
+            found[key] = AnsweredQuestion(answer.group, about, token, answer.value)
+    return list(found.values())

@@ -1,0 +1,56 @@
+"""A workspace is a project together with its open ledger. Every command starts by opening one."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from msgspec import Struct, structs
+
+from assay.core.decision import Decision
+from assay.judge import violations
+from assay.judge.caller import actor, ledger_of, projects_at
+from assay.judge.decide import Submission, decide
+from assay.ledger.entry import Author
+from assay.ledger.store import Ledger
+from assay.ledger.transaction import Transaction
+from assay.project.redaction import learn, learn_from_files, treat_as_public
+from assay.project.root import Directory, Project, likeliest
+
+
+class Workspace(Struct, frozen=True):
+    project: Project
+    ledger: Ledger
+
+    @property
+    def author(self) -> Author:
+        return Author(self.project.folder, str(self.project.worktree), actor())
+
+    def transaction(self) -> contextlib.AbstractContextManager[Transaction]:
+        return self.ledger.transaction(self.author)
+
+    def decide(self, transaction: Transaction, submission: Submission) -> Decision:
+        case = submission.case
+        if alarm := violations.unanswered_alarm(self.ledger, self.project.place):
+            notice = f"CRITICAL escalation, not yet answered: the agent kept trying what is refused; assay show {alarm}"
+            case = structs.replace(case, notices=(*case.notices, notice))
+        return decide(self.ledger, transaction, structs.replace(submission, case=case), datetime.now(UTC))
+
+
+@contextlib.contextmanager
+def workspace_of(project: Project) -> Iterator[Workspace]:
+    treat_as_public(project.public_names())
+    learn(os.environ)
+    learn_from_files(project.dotenv_files())
+    project.protect_state()
+    try:
+        with ledger_of(project) as ledger:
+            workspace = Workspace(project, ledger)
+            violations.take_in(ledger, project.place, workspace.author)
+            yield workspace
+    finally:
+        project.protect_state()
+
+
+def workspace_at(directory: Directory) -> contextlib.AbstractContextManager[Workspace]:
+    return workspace_of(likeliest(projects_at(directory)))

@@ -1,0 +1,1 @@
+"""This package reads the tests in a source file, for each language."""

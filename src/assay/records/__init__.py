@@ -1,0 +1,1 @@
+"""The commands that read, verify and erase the ledger's entries."""

@@ -1,0 +1,142 @@
+"""Erasing an entry's text, with its blobs and whatever repeats it."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+
+import msgspec
+from msgspec import Struct, structs
+
+from assay.claim_gate.case_file import CaseFile
+from assay.claim_gate.stored_case import StoredCase
+from assay.core.claims import HANDOVER
+from assay.core.wording import counted
+from assay.data_gate.answers import queue
+from assay.data_gate.answers.stored import AnswerStore
+from assay.guard.homes import SEALS
+from assay.guard.supervision import refuse_under_run
+from assay.judge.answers import require_a_reason
+from assay.judge.caller import require_a_person
+from assay.judge.decide import read_ruling
+from assay.judge.receipts import read_receipt
+from assay.judge.workspace import Workspace, workspace_at
+from assay.ledger.blobs import redact
+from assay.ledger.entry import Entry, EntryKind, from_line, texts_in
+from assay.ledger.erasure import ErasedTexts, Erasure, apply_erasure, blobs_of
+from assay.ledger.repeats import Wording, prose_in
+from assay.ledger.sqlite import SqliteLedger
+from assay.ledger.store import Ledger
+from assay.ledger.transaction import Transaction
+from assay.project.root import Directory
+
+# A sheet's stored answers are its results, which must never change unseen. The data gate forgets its own text.
+_UNTOUCHED_STATE = ("data/", "server/")
+_is_a_reference = re.compile(r"[0-9a-f]{16}").fullmatch
+
+
+class Erased(Struct, frozen=True):
+    erased: int  # blobs
+    entries: int  # that lost text
+    remains: list[str]  # where the text still is
+
+
+def erase(entry_id: str, directory: Directory, reason: str) -> Erased:
+    """A decision takes its receipts with it. Every proof still holds."""
+    require_a_person("erase from the ledger")
+    require_a_reason(reason)
+    refuse_under_run(directory)
+    with workspace_at(directory) as workspace:
+        ledger, named = workspace.ledger, workspace.ledger.get(entry_id)
+        receipts = read_ruling(named).receipts if named.kind == EntryKind.DECISION else ()
+        entries = [named, *map(ledger.get, receipts)]
+        wording = Wording(entries, (phrase for entry in entries for phrase in _phrases(workspace, entry)))
+        with workspace.transaction() as transaction:
+            erasure, older = _plan(ledger, entries, wording, reason)
+            blobs = apply_erasure(ledger, transaction, erasure)
+            queue.forget(AnswerStore(ledger, workspace.project.folder), transaction, named.id)
+            _erase_from_state(ledger, transaction, wording)
+            transaction.append(EntryKind.ERASURE, f"{named.id}: {reason}", erasure, key=named.id)
+        _erase_from_caches(workspace, named, wording)
+        remains = list(_remains(workspace, named, wording, older))
+        if not ledger.purge():
+            remains.append("the database's files may keep old copies: run this again when it is idle, as its owner")
+    return Erased(blobs, len(erasure.entries), remains)
+
+
+def _phrases(workspace: Workspace, entry: Entry) -> Iterator[str]:
+    """Not Assay's own wording, which every entry of the kind shares, nor an id or the name of a project's file."""
+    for phrase in _written(workspace.ledger, entry):
+        if not (
+            _is_a_reference(phrase) or phrase == CaseFile().conflict or os.path.lexists(workspace.project.root / phrase)
+        ):
+            yield from (phrase, redact(phrase))
+
+
+def _written(ledger: Ledger, entry: Entry) -> Iterator[str]:
+    case = ledger.state(f"case of {entry.id}")
+    if docket := ledger.state(f"case {msgspec.json.decode(case) if case else entry.id}"):
+        yield from prose_in(msgspec.json.decode(docket)["case"])
+    if entry.kind == EntryKind.DECISION:
+        claims = read_ruling(entry).case.claims
+        handed_over = (claim.statement for claim in claims if claim.id == HANDOVER)
+        yield from (statement.partition(": ")[2] or statement for statement in handed_over)
+    elif entry.kind == EntryKind.RECEIPT:
+        receipt = read_receipt(ledger, entry.id)
+        yield from prose_in({"input": receipt.input}) if receipt.caller else ()
+        for finding in receipt.findings:
+            yield from (finding.test, finding.test.rpartition("::")[2], finding.detail.partition("\n")[0])
+    else:
+        yield from prose_in(msgspec.json.decode(entry.body))
+
+
+def _plan(ledger: Ledger, entries: Sequence[Entry], wording: Wording, reason: str) -> tuple[Erasure, int]:
+    """Also counts the entries of format 1 that have the text, which is part of their leaves."""
+    digests = {digest for entry in entries for digest in blobs_of(entry.body).values()}
+    digests.update(digest for digest, data in ledger.blobs() if wording.is_in(data.decode(errors="replace")))
+    whole = {entry.id for entry in entries}
+    lines = {ledger.line(name) or b"": True for name in whole} | dict(wording.candidates(ledger, digests))
+    erased, older_blobs, older = [], set(), 0
+    for line, is_related in lines.items():
+        entry = from_line(line)
+        numbers = [
+            text.number
+            for text in texts_in(line)
+            if entry.id in whole or text.value in digests or wording.is_in(text.value, is_related=is_related)
+        ]
+        if numbers:
+            erased.append(ErasedTexts(entry.id, tuple(numbers)))
+        if entry.format == 1:
+            older_blobs |= digests.intersection(blobs_of(entry.body).values())
+            older += entry.id in whole or wording.is_in(line.decode(), is_related=is_related)
+    return Erasure(entries=tuple(erased), blobs=tuple(sorted(older_blobs)), reason=reason), older
+
+
+def _erase_from_state(ledger: Ledger, transaction: Transaction, wording: Wording) -> None:
+    for key in ledger.state_keys(""):
+        if not key.startswith(_UNTOUCHED_STATE) and (stored := ledger.state(key)):
+            record = msgspec.json.decode(stored)
+            rest = wording.removed_from(record, is_related=wording.is_linked_from(stored))
+            if rest != record and key.startswith("case "):
+                # What is gone may have been an objection's evidence, so only a person lets the case go on.
+                transaction.set_state(key, structs.replace(msgspec.convert(rest, StoredCase), escalated=True))
+            elif rest != record:
+                transaction.set_state(key, rest)
+
+
+def _erase_from_caches(workspace: Workspace, named: Entry, wording: Wording) -> None:
+    state = workspace.project.state
+    for file in (*state.glob("packs/*"), *state.glob("results/*")):
+        if file.stem == named.id or wording.is_in(redact(file.read_text("utf-8", "replace"))):
+            file.unlink()
+
+
+def _remains(workspace: Workspace, named: Entry, wording: Wording, older: int) -> Iterator[str]:
+    if older:
+        yield f"the text in {counted(older, 'entry', 'entries')} of format 1, which the proofs depend on"
+    for terms in workspace.project.state.glob(f"{SEALS}/*/terms*.json"):
+        if wording.is_in(redact(terms.read_text("utf-8"))):
+            yield f"the seal in {terms.parent} needs the tests' names and command, until its task ends"
+            break
+    with SqliteLedger(workspace.ledger.folder) as local:
+        if local.name != workspace.ledger.name and local.has(named.id):
+            yield f"{local.name} has a copy from before the move: erase it there too, or delete that file"

@@ -1,0 +1,117 @@
+"""Reading and checking the ledger."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from assay.core.decision import Decision
+from assay.core.errors import RefusedError
+from assay.judge.approvals import Approval, approvals_of
+from assay.judge.config import policy_at
+from assay.judge.decide import read_decision
+from assay.judge.replay import Replay, replay
+from assay.judge.signatures import sign, signer_of
+from assay.judge.workspace import workspace_at
+from assay.ledger.audit import Audit, audit_lines, audit_store, exported_lines
+from assay.ledger.checkpoint import Checkpoint, parse_checkpoint
+from assay.ledger.entry import Entry, EntryKind, leaf_of
+from assay.ledger.erasure import blobs_of
+from assay.project.root import Directory
+
+_NAMESPACE = "assay-checkpoint"
+
+
+class Explanation(Struct, frozen=True):
+    """An entry with all that belongs to it."""
+
+    entry: Entry
+    decision: Decision | None
+    answers: list[Approval]
+    texts: dict[str, str | None]  # its blobs; None for one that was erased
+
+
+class Verification(Struct, frozen=True, kw_only=True):
+    ok: bool
+    entries: int
+    root: bytes
+    problem: str | None
+    checkpoint: int | None = None  # its size
+    signer: str | None = None
+
+
+def show(decision: str, directory: Directory = ".") -> Decision:
+    """A recorded decision, by its id or the start of it."""
+    with workspace_at(directory) as workspace:
+        return read_decision(workspace.ledger, workspace.ledger.get(decision))
+
+
+def explain(entry_id: str, directory: Directory) -> Explanation:
+    with workspace_at(directory) as workspace:
+        entry = workspace.ledger.get(entry_id)
+        if entry.kind == EntryKind.DECISION:
+            return Explanation(
+                entry, read_decision(workspace.ledger, entry), approvals_of(workspace.ledger, entry.key), {}
+            )
+        blobs = blobs_of(entry.body)
+        return Explanation(entry, None, [], {name: workspace.ledger.blob(digest) for name, digest in blobs.items()})
+
+
+def log(directory: Directory, kind: str | None, limit: int | None) -> Iterator[Entry]:
+    with workspace_at(directory) as workspace:
+        yield from workspace.ledger.newest(kind, limit=limit or None)
+
+
+def export(directory: Directory, *, as_leaves: bool = False) -> Iterator[bytes]:
+    with workspace_at(directory) as workspace:
+        if workspace.ledger.exists():
+            with workspace.ledger.snapshot():  # so that an erased entry never comes without its erasure
+                yield from (leaf_of(line) if as_leaves else line for line, *_ in workspace.ledger.rows())
+
+
+def checkpoint(directory: Directory, key: Path | None) -> Checkpoint:
+    """Of a ledger that verifies: a checkpoint of a damaged one would vouch for the damage."""
+    with workspace_at(directory) as workspace:
+        with workspace.transaction():
+            pass  # an empty ledger has an origin too, once it exists
+        audit = audit_store(workspace.ledger)
+    if audit.problem:
+        raise RefusedError(f"the ledger does not verify: {audit.problem}", "put back a copy of it")
+    made = Checkpoint(audit.origin, audit.size, audit.root)
+    return structs.replace(made, signature=sign(made.body.encode(), key, _NAMESPACE)) if key else made
+
+
+def verify_ledger(directory: Directory, file: Path | None, checkpoint_file: Path | None) -> Verification:
+    kept = None
+    if checkpoint_file:
+        with checkpoint_file.open(encoding="utf-8-sig", errors="replace") as stream:
+            kept = parse_checkpoint(stream.read(1 << 16), str(checkpoint_file))
+    with workspace_at(directory) as workspace:
+        if file:
+            with file.open("rb") as exported:
+                audit = audit_lines(exported_lines(exported), kept)
+        else:
+            audit = audit_store(workspace.ledger, kept)
+        if kept is None or kept.signature is None:
+            return _verification(audit, kept, None)
+        signers = policy_at(workspace.project.root).signers
+    signer = signer_of(kept.body.encode(), kept.signature, signers, _NAMESPACE)
+    if signer is None:
+        audit = structs.replace(audit, problem="the checkpoint's signature is not valid, or not by a listed key")
+    return _verification(audit, kept, signer)
+
+
+def replay_ledger(directory: Directory) -> Replay:
+    with workspace_at(directory) as workspace:
+        return replay(workspace.ledger.rows())
+
+
+def _verification(audit: Audit, kept: Checkpoint | None, signer: str | None) -> Verification:
+    return Verification(
+        ok=not audit.problem,
+        entries=audit.size,
+        root=audit.root,
+        problem=audit.problem or None,
+        checkpoint=kept.size if kept else None,
+        signer=signer,
+    )

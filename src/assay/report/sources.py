@@ -1,0 +1,84 @@
+"""Gathering what a report on a recorded decision shows. Nothing is decided or recorded here."""
+
+import os
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from assay.core.decision import Decision
+from assay.core.errors import AssayError
+from assay.judge.approvals import Approval, approvals_of
+from assay.judge.decide import read_decision
+from assay.judge.workspace import Workspace, workspace_at
+from assay.ledger.store import Ledger
+from assay.project import git
+from assay.project.config import CONFIG_FILE
+from assay.project.names import MANIFESTS
+from assay.project.root import Directory, Project
+
+if TYPE_CHECKING:
+    from assay.alignment.score import RequirementRow
+
+_SHOWN = ("diff", "output")  # not a sheet's cells, which stay out of whatever an agent may read
+
+
+class ReportSources(Struct, frozen=True, kw_only=True):
+    decision: Decision
+    since: list[Approval]
+    texts: dict[str, str | None]
+    files: dict[str, str]
+    anchor: str
+    matrix: "list[RequirementRow]"
+    matrix_problem: str
+
+
+def sources_of(decision_id: str, directory: Directory, *, with_matrix: bool) -> ReportSources:
+    with workspace_at(directory) as workspace:
+        entry = workspace.ledger.get(decision_id)
+        decision = read_decision(workspace.ledger, entry)
+        # One ledger serves every folder of a repository.
+        project = Project(workspace.project.worktree / entry.project, workspace.project.repository)
+        matrix, problem = _matrix(Workspace(project, workspace.ledger), decision) if with_matrix else ([], "")
+        paths = {found.path for receipt in decision.tool_results for found in receipt.findings if found.path}
+        return ReportSources(
+            decision=decision,
+            since=[one for one in approvals_of(workspace.ledger, entry.key) if one.date > decision.date],
+            texts=texts_of(workspace.ledger, decision),
+            files={path: name for path in paths if (name := _from_the_top(project, path))},
+            anchor=_from_the_top(project, _anchor(project)) or CONFIG_FILE,
+            matrix=matrix,
+            matrix_problem=problem,
+        )
+
+
+def texts_of(ledger: Ledger, decision: Decision) -> dict[str, str | None]:
+    """The tests' diff and output; None for one that was erased."""
+    blobs = (receipt.blobs for receipt in decision.tool_results)
+    return {name: ledger.blob(named[name]) for named in blobs for name in _SHOWN if name in named}
+
+
+def _matrix(workspace: Workspace, decision: Decision) -> "tuple[list[RequirementRow], str]":
+    from assay.alignment.align import matrix_now
+
+    read = (one.input.get("specification") for one in decision.tool_results if not one.caller)
+    try:
+        return matrix_now(workspace, [name for names in read if names for name in names.split(", ")]), ""
+    except (AssayError, OSError) as error:  # the decision stands, and so must its report
+        return [], error.message if isinstance(error, AssayError) else str(error.strerror)
+
+
+def _from_the_top(project: Project, path: str) -> str:
+    """Through links, which code scanning does not follow. Empty for a path that leads out of the repository."""
+    try:
+        name = os.path.relpath(os.path.realpath(project.root / path), project.worktree).replace(os.sep, "/")
+    except ValueError:
+        return ""
+    return "" if name.partition("/")[0] in (".", "..") else name
+
+
+def _anchor(project: Project) -> str:
+    for name in (CONFIG_FILE, *sorted(MANIFESTS), "README.md"):
+        if (project.root / name).is_file():
+            return name
+    is_in_git = project.repository is not None and project.root.is_dir()
+    return min(git.visible_files(project.root) if is_in_git else (), default=CONFIG_FILE)

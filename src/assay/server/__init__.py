@@ -1,0 +1,1 @@
+"""The team's server: its pages, tokens, witnessing, webhooks and workers. It needs the `server` extra."""

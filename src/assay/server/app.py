@@ -1,0 +1,108 @@
+"""The server's routes, and its life from start to stop."""
+
+import contextlib
+import logging
+import socket
+import threading
+from collections.abc import AsyncIterator, Callable, Sequence
+
+import anyio.to_thread
+import uvicorn
+from mcp.server.streamable_http_manager import StreamableHTTPASGIApp
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from assay.core.errors import AssayError
+from assay.judge.caller import actor
+from assay.project.addresses import is_loopback
+from assay.project.config import read_config
+from assay.project.redaction import hide_secrets
+from assay.project.server_config import TeamConfig
+from assay.server import pages, sheets, signing_in, witness
+from assay.server.agents import MAX_CALL, tools_over_http
+from assay.server.auth import AGENTS, HEALTH, MOST_AT_ONCE, AuthMiddleware
+from assay.server.refusals import refusal
+from assay.server.site import Site
+from assay.server.team.projects import Team
+from assay.server.webhooks.notifying import couriers
+
+_THREADS = 3 * MOST_AT_ONCE  # so that one token's slow tools leave room for everyone else
+Chore = Callable[[threading.Event], None]
+
+
+class _RedactingFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return hide_secrets(super().format(record))
+
+
+def serve(
+    team: Team, host: str, port: int, public_url: str | None, on_ready: Callable[[str, dict[str, str]], None]
+) -> None:
+    """`on_ready` gets the site's address, and a sign-in link for each project with a checkout here."""
+    if public_url is None and not is_loopback(host):
+        remedy = "add --url with the address that they use, and put a proxy with TLS in front"
+        raise AssayError(f"--host {host} lets other machines in", remedy)
+    with _listener(host, port) as listener:
+        site = Site(team, host, listener.getsockname()[1], public_url)
+        chores = (
+            site.watch.run,
+            *couriers(team, read_config(team.project(team.own).root, TeamConfig).server.webhooks, site.url),
+        )
+        for project in team.served:
+            team.enrol(project, actor())
+        links = {project: signing_in.link(site, site.tokens.lend(project, actor())) for project in team.served}
+        app = _app(site, chores, lambda: on_ready(site.url, links))
+        logging.basicConfig(level=logging.WARNING, force=True)
+        logging.root.handlers[0].setFormatter(_RedactingFormatter("%(asctime)s %(message)s"))
+        # No access log: a sign-in link would be in it.
+        config = uvicorn.Config(
+            app, log_config=None, access_log=False, ws="none", server_header=False, timeout_graceful_shutdown=10
+        )
+        uvicorn.Server(config).run([listener])
+
+
+def _app(site: Site, chores: Sequence[Chore], on_ready: Callable[[], None]) -> Starlette:
+    tools = tools_over_http(site.team)
+
+    @contextlib.asynccontextmanager
+    async def lifespan(_: Starlette) -> AsyncIterator[None]:
+        anyio.to_thread.current_default_thread_limiter().total_tokens = _THREADS
+        stopping = threading.Event()
+        for chore in chores:
+            threading.Thread(target=chore, args=(stopping,), daemon=True).start()
+        async with tools.run():
+            on_ready()
+            yield
+        stopping.set()
+
+    routes = [Route(AGENTS, StreamableHTTPASGIApp(tools), max_body_size=MAX_CALL), *ROUTES]
+    handlers = dict.fromkeys((AssayError, HTTPException, Exception), refusal)
+    app = Starlette(
+        routes=routes, middleware=[Middleware(AuthMiddleware, site)], exception_handlers=handlers, lifespan=lifespan
+    )
+    app.state.site = site
+    return app
+
+
+def _health(request: Request) -> Response:
+    with request.app.state.site.team.records() as records:
+        records.size()
+    return JSONResponse({"status": "ok"})
+
+
+ROUTES = (Route(HEALTH, _health), *signing_in.ROUTES, *witness.ROUTES, *pages.ROUTES, *sheets.ROUTES)
+
+
+def _listener(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise AssayError(f"cannot listen on {host}:{port}: {error.strerror}", "choose another --port") from None
+    # Connections inherit it. asyncio sets it only on sockets of its own making, and without it each answer waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,88 @@
+"""What every request must get past before any route sees it. Nothing is open unless it is named here."""
+
+from collections import Counter
+
+from msgspec import Struct
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from assay.core.errors import AssayError
+from assay.server import sessions
+from assay.server.refusals import DeniedError, is_for_programs, refusal
+from assay.server.site import Site
+from assay.server.team.tokens import Token
+
+HEALTH, SIGN_IN, AGENTS = "/healthz", "/signin", "/mcp"
+MOST_AT_ONCE = 64  # requests of one token
+_HEADERS = {
+    "content-security-policy": "default-src 'none'; frame-ancestors 'none'",
+    "x-content-type-options": "nosniff",
+    "referrer-policy": "same-origin",  # with no-referrer, browsers send a form's Origin as null
+    "cache-control": "no-store",
+}
+
+
+class Credentials(Struct, frozen=True):
+    token: Token
+    secret: str  # of the token or the session
+
+
+def caller_of(request: Request) -> Credentials:
+    caller: Credentials = request.scope["assay.caller"]
+    return caller
+
+
+class AuthMiddleware:
+    def __init__(self, app: ASGIApp, site: Site) -> None:
+        self._app, self._site = app, site
+        self._busy = Counter[str]()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                for name, value in _HEADERS.items():
+                    MutableHeaders(scope=message).setdefault(name, value)
+            await send(message)
+
+        request, holder = Request(scope), ""
+        try:
+            if scope["path"] != HEALTH:  # a load balancer asks for it by the machine's address
+                self._check_provenance(request)
+            if scope["path"] not in (HEALTH, SIGN_IN):
+                scope["assay.caller"] = caller = await run_in_threadpool(self._identify, request)
+                if self._busy[holder := caller.token.id] >= MOST_AT_ONCE:
+                    raise DeniedError(429, f"this token has {MOST_AT_ONCE} requests under way", "wait for one to end")
+        except AssayError as error:
+            return await refusal(request, error)(scope, receive, with_headers)
+        self._busy[holder] += 1
+        try:
+            return await self._app(scope, receive, with_headers)
+        finally:
+            self._busy[holder] -= 1
+
+    def _check_provenance(self, request: Request) -> None:
+        if request.headers.get("host", "").lower() not in self._site.hosts:
+            raise DeniedError(421, "this server does not answer to that name", "start it with --url and that address")
+        if request.headers.get("origin", self._site.url) not in self._site.origins:
+            raise DeniedError(403, "the request came from another site's page", "open Assay's own page")
+
+    def _identify(self, request: Request) -> Credentials:
+        site, token = self._site, None
+        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            token = site.tokens.held_by(secret := secret.strip())
+        elif not is_for_programs(request) and (secret := request.cookies.get(site.cookie, "")):
+            token_id = sessions.token_id_of(site.team, secret)
+            token = site.tokens.active(token_id) if token_id else None
+        if token is None:
+            raise DeniedError(401, "this needs a token that is still valid", "assay server token create makes one")
+        if token.role == "agent" and not is_for_programs(request):
+            raise DeniedError(403, "the pages are for people, and this is an agent's token", f"use {AGENTS}")
+        if token.role == "person" and request.scope["path"] == AGENTS:
+            raise DeniedError(403, "the tools are for agents, and this is a person's token", "use an agent's")
+        return Credentials(token, secret)

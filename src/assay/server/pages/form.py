@@ -1,0 +1,78 @@
+"""What a person has typed into the answer form, and the command that says the same."""
+
+import shlex
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+from msgspec import Struct
+
+from assay.core.errors import AssayError
+from assay.server.visits import Visit
+from assay.tasks.state import Event
+
+Verb = Literal["approve", "reject"]
+LIVES = ("1", "7", "30")  # days
+CHOICES = {
+    Event.FIX_SPEC: ("Fix the specification", "The tests thaw, to be agreed again."),
+    Event.CLARIFY: ("Clarify it", "The tests thaw, to be agreed again with your reason in hand."),
+    Event.CONFIRM: ("Confirm the tests", "They are right, and stay frozen."),
+    Event.INVESTIGATE: ("Investigate", "The tests are frozen again, with new retries."),
+    Event.REDESIGN: ("Redesign", "The tests stay thawed, with new retries."),
+    Event.SKIP: ("Skip tests", "They may fail, and every verdict says that you accepted the risk."),
+}
+
+
+class Typed(Struct, frozen=True, kw_only=True):
+    reason: str = ""
+    conditions: str = ""  # one a line
+    days: str = LIVES[-1]
+    choice: str = ""
+    tests: tuple[str, ...] = ()
+    key: str = "~/.ssh/id_ed25519"
+
+    @property
+    def constraints(self) -> list[str]:
+        return [line.strip() for line in self.conditions.splitlines() if line.strip()]
+
+    @property
+    def expires(self) -> datetime:
+        return datetime.now(UTC) + timedelta(days=int(self.days))
+
+    @property
+    def skipped(self) -> tuple[str, ...]:
+        return self.tests if self.choice == Event.SKIP else ()
+
+    def check(self, verb: Verb, choices: Sequence[str]) -> None:
+        """In the form's words, where the use case would speak of options."""
+        if not self.reason.strip():
+            raise AssayError("give a reason", "it goes on record with your answer")
+        if verb == "approve" and choices and self.choice not in choices:
+            raise AssayError("choose what the agent is to do", "this case takes more than a yes")
+        if verb == "approve" and self.choice == Event.SKIP and not self.tests:
+            raise AssayError("tick each test that may fail", "or choose another answer")
+
+    def command(self, verb: Verb, decision: str, folder: str, choices: Sequence[str]) -> str:
+        """For a POSIX shell."""
+        words = ["assay", "-C", folder, verb, decision]
+        if verb == "approve" and choices:
+            words += ["--answer", self.choice or "|".join(choices)]
+            words += (word for test in self.skipped for word in ("--test", test))
+        words += ["--reason", " ".join(self.reason.split())]
+        words += (word for one in self.constraints for word in ("--constraint", one))
+        words += ["--expires", f"{self.days}d"] * (self.days != LIVES[-1])
+        home = "~/" * self.key.startswith("~/")  # left for the shell to expand
+        return f"{shlex.join(words)} --key {home}{shlex.quote(self.key.removeprefix(home))}"
+
+
+def typed_in(visit: Visit, choices: Sequence[str], failing: Sequence[str]) -> Typed:
+    """Tests are sent by their place in `failing`, since a name may not survive being shown."""
+    ticked, blank = visit.form.getlist("test"), Typed()
+    return Typed(
+        reason=visit.text("reason").replace("\r\n", "\n"),
+        conditions=visit.text("conditions"),
+        days=visit.text("days") if visit.text("days") in LIVES else blank.days,
+        choice=visit.text("choice") if visit.text("choice") in choices else "",
+        tests=tuple(name for place, name in enumerate(failing) if str(place) in ticked),
+        key=visit.text("key").strip() or blank.key,
+    )

@@ -1,0 +1,88 @@
+"""Some lines of a result, as a table shows them. The work is for those lines alone."""
+
+from collections.abc import Collection, Sequence
+
+from msgspec import Struct
+
+from assay.data_gate.answers.stored import ReviewFlag
+from assay.data_gate.columns import UNREAD
+from assay.data_gate.formats import Origin, SheetStatus, as_text
+from assay.data_gate.parsing.observations import above
+from assay.data_gate.results.result import SheetResult
+from assay.data_gate.values.parser import Reading
+from assay.server.sheets.words import title_of
+
+SELECTIONS = {
+    "open": (SheetStatus.BASELINE_WITH_REVIEW, SheetStatus.RECOVERED_WITH_REVIEW),
+    "changed": (SheetStatus.RECOVERED, SheetStatus.RECOVERED_WITH_REVIEW),
+}
+_KINDS = {
+    Origin.PARSER: "plain",
+    Origin.RULE_RECOVERED: "rule",
+    Origin.AGENT_RECOVERED: "agent",
+    Origin.HUMAN: "person",
+    Origin.PROFILE_DERIVED: "derived",
+}
+
+
+class Cell(Struct, frozen=True):
+    kind: str
+    text: str = ""
+    was: str = ""  # the token, where the text is something else
+    group: str = ""  # that asks about it
+
+
+class GridLine(Struct, frozen=True):
+    number: int
+    is_first: bool  # of its row
+    cells: list[Cell]
+    group: str  # that asks about the whole of it
+
+
+class ResultGrid(Struct, frozen=True):
+    titles: list[tuple[str, str]]  # each with its column's letter
+    lines: list[GridLine]
+
+
+def leaves_in(result: SheetResult, selection: str) -> Sequence[int]:
+    view, last = result.view, len(result.plan.levels) - 1
+    if not (wanted := SELECTIONS.get(selection)):
+        return view.leaves
+    rows = {unit for unit, status in enumerate(result.row_statuses) if status in wanted}
+    return [leaf for leaf in view.leaves if above(view.parents, last, leaf, 0) in rows] if rows else []
+
+
+def leaves_at(result: SheetResult, rows: Collection[int]) -> list[int]:
+    last = len(result.plan.levels) - 1
+    return sorted({max(0, result.seen.unit_holding(last, row)) for row in rows})
+
+
+def grid_of(result: SheetResult, leaves: Sequence[int], flags: Sequence[ReviewFlag]) -> ResultGrid:
+    """What several lines have in common is on the first of them, as in the sheet."""
+    view, seen, plan, last = result.view, result.seen, result.plan, len(result.plan.levels) - 1
+    groups = {(one.field, one.row): one.group for one in flags}
+    lines, before = [], [-1] * (last + 1)
+    for leaf in leaves:
+        units, cells = [above(view.parents, last, leaf, level) for level in range(last + 1)], []
+        for name in result.shown:
+            unit = units[level := plan.level_of[name]]
+            group = groups.get((name, seen.line(name, unit)), "")
+            cells.append(Cell("plain") if unit == before[level] else _cell(view.column(name)[unit], group))
+        number = seen.lines[last][leaf]
+        lines.append(GridLine(number, units[0] != before[0], cells, groups.get((None, number), "")))
+        before = units
+    return ResultGrid([(title_of(name, plan.fields[name]), seen.letters.get(name, "")) for name in result.shown], lines)
+
+
+def _cell(reading: Reading, group: str) -> Cell:
+    value, token = reading.value, reading.token.strip()
+    text = ("yes" if value else "no") if isinstance(value, bool) else as_text(value)
+    if group:
+        return Cell("open", text or token or "empty", group=group)
+    if reading.state in UNREAD:
+        return Cell("unread", token or "unknown")
+    if reading.origin is Origin.PROFILE_DERIVED and value is None:
+        return Cell("plain")
+    if reading.origin in (Origin.PARSER, Origin.PROFILE_DERIVED):
+        return Cell(_KINDS[reading.origin], text, token if token != text else "")
+    return Cell(_KINDS[reading.origin], text or "no value", token or "empty")

@@ -1,0 +1,127 @@
+"""Sending this ledger to a team's server, and fetching what people answered there."""
+
+import contextlib
+import os
+import ssl
+from collections.abc import Iterator
+from typing import TypeVar
+
+import httpx
+import msgspec
+from msgspec import Struct
+
+from assay.core.errors import AssayError, NoResultError, RefusedError
+from assay.judge.approvals import Approval
+from assay.judge.workspace import workspace_at
+from assay.ledger.entry import EntryKind, from_line
+from assay.ledger.erasure import blobs_of
+from assay.ledger.store import Ledger
+from assay.project.addresses import is_loopback
+from assay.project.root import Directory
+from assay.records.ledger import checkpoint
+from assay.server.team.witnessing import Push, Witnessed
+from assay.tasks.approve import give
+
+LEDGERS, ANSWERS = "/api/v1/ledgers", "/api/v1/answers"
+MAX_PUSH = 32 << 20
+_BATCH_BYTES, _BATCH_ENTRIES = 4 << 20, 2000
+T = TypeVar("T")
+
+
+class Pushed(Struct, frozen=True, omit_defaults=True):
+    origin: str
+    size: int
+    sent: int
+    waiting_erasures: int = 0
+
+
+class Pulled(Struct, frozen=True):
+    answers: list[Approval]
+    problems: list[str]  # why others did not apply here
+
+
+class _ServerRefusal(Struct):
+    error: str
+    remedy: str = ""
+
+
+def push(directory: Directory, server: str | None) -> Pushed:
+    with _client(server) as client, workspace_at(directory) as workspace:
+        origin = checkpoint(directory, None).origin
+        # Asked first: otherwise a push that overtakes this one would make our ledger look cut.
+        copy = _ask(client, Witnessed, LEDGERS, origin)
+        seen, size = copy.size, workspace.ledger.size()
+        for batch in _batches(workspace.ledger, origin, seen, size):
+            copy = _ask(client, Witnessed, LEDGERS, origin, msgspec.json.encode(batch))
+    return Pushed(origin, size, size - seen, copy.waiting_erasures)
+
+
+def pull(directory: Directory, server: str | None) -> Pulled:
+    pulled = Pulled([], [])
+    with _client(server) as client, workspace_at(directory) as workspace:
+        given = (
+            _ask(client, list[Approval], ANSWERS, workspace.ledger.head().origin) if workspace.ledger.exists() else []
+        )
+        for answer in [one for one in given if not workspace.ledger.has(one.id)]:
+            try:
+                pulled.answers.append(give(answer, answer.decision, directory, None))
+            except AssayError as error:
+                pulled.problems.append(f"{answer.decision}: {error.message}")
+    return pulled
+
+
+def _batches(ledger: Ledger, origin: str, seen: int, size: int) -> Iterator[Push]:
+    """From the last entry that both should have: it names every one before it."""
+    batch, weight = Push(origin=origin, start=max(min(seen, size) - 1, 0), entries=[], seen=seen), 0
+    for line, _, kind, _ in ledger.rows(batch.start, size):
+        if weight > _BATCH_BYTES or len(batch.entries) >= _BATCH_ENTRIES:
+            yield batch
+            batch, weight = Push(origin=origin, start=batch.start + len(batch.entries), entries=[]), 0
+        digests = blobs_of(from_line(line).body).values() if kind == EntryKind.RECEIPT else ()
+        blobs = list(filter(None, map(ledger.blob_bytes, digests)))
+        batch.entries.append(line.decode())
+        batch.blobs.extend(blobs)
+        weight += len(line) + sum(map(len, blobs))
+    if size or seen:
+        yield batch
+
+
+@contextlib.contextmanager
+def _client(server: str | None) -> Iterator[httpx.Client]:
+    server, token = (server or os.environ.get("ASSAY_SERVER", "")).strip(), os.environ.get("ASSAY_TOKEN", "").strip()
+    if not server:
+        raise AssayError("say which server", "add --server URL, or set ASSAY_SERVER")
+    if not (token.isascii() and token.isidentifier()):
+        raise AssayError("ASSAY_TOKEN does not hold a token", "assay server token create makes one, on the server")
+    try:
+        url = httpx.URL(server)
+        if url.scheme != "https" and not (url.scheme == "http" and is_loopback(url.host)):
+            raise AssayError(f"{server} is no https:// address", "a token goes in the clear only to this machine")
+        tls = ssl.create_default_context()
+        if certificate := os.environ.get("ASSAY_CLIENT_CERT"):
+            tls.load_cert_chain(certificate)
+        headers = {"authorization": f"Bearer {token}", "content-type": "application/json"}
+        client = httpx.Client(
+            base_url=url, headers=headers, verify=tls, timeout=120, trust_env=not is_loopback(url.host)
+        )
+    except httpx.InvalidURL as error:
+        raise AssayError(f"{server} is no address: {error}", "write it as https://assay.example.com") from None
+    except OSError as error:
+        raise AssayError(f"ASSAY_CLIENT_CERT: {error}", "name a PEM file with a certificate and its key") from None
+    with client:
+        yield client
+
+
+def _ask(client: httpx.Client, answer: type[T], path: str, origin: str, body: bytes | None = None) -> T:
+    try:
+        response = client.request("POST" if body else "GET", path, params={"origin": origin}, content=body)
+        if response.is_success:
+            return msgspec.json.decode(response.content, type=answer)
+        refusal = msgspec.json.decode(response.content, type=_ServerRefusal)
+    except httpx.HTTPError as error:
+        raise NoResultError(f"cannot reach {client.base_url}: {error}", "nothing is lost; try again") from None
+    except (ValueError, RecursionError):
+        problem = f"{client.base_url} answered {response.status_code} {response.reason_phrase}, and not as Assay does"
+        raise NoResultError(problem, "check the address, and any proxy's limits") from None
+    kind = {409: RefusedError, 429: NoResultError, 500: NoResultError, 503: NoResultError}.get(response.status_code)
+    raise (kind or AssayError)(f"the server refused: {refusal.error}", refusal.remedy)

@@ -1,0 +1,187 @@
+"""The server as a witness: it keeps a copy of each ledger that is pushed to it, and lets that copy only grow."""
+
+import re
+from datetime import UTC, datetime
+
+import msgspec
+from msgspec import Struct, structs
+
+from assay.core.arbiter import RULE_NAMES
+from assay.core.claims import Case, Claim, ClaimType, Severity
+from assay.core.decision import Decision
+from assay.core.errors import AssayError, RefusedError
+from assay.core.evidence import Receipt
+from assay.core.outcome import Outcome
+from assay.judge.approvals import Approval, approvals_of, signed
+from assay.judge.config import policy_at
+from assay.judge.decide import Ruling, Submission, decide, read_ruling
+from assay.ledger.blobs import MAX_BLOB
+from assay.ledger.entry import Author, Entry, EntryKind, leaf_of
+from assay.ledger.erasure import Erasure, apply_erasure
+from assay.ledger.store import Ledger
+from assay.ledger.transaction import Transaction, blob_name
+from assay.server.team.projects import Team, by_the_server, witnessed_key
+from assay.tasks.approve import fitted
+
+MOST_LEDGERS = 10_000  # of one project
+_ORIGIN, _ID = re.compile(r"assay/[0-9a-f]{16}"), re.compile(r"[0-9a-f]{8,64}")
+_ANSWERS, _WAITING_ERASURES = "server/answer/", "server/erasure/"
+
+
+class Push(Struct, frozen=True, kw_only=True):
+    """Its first entries may be ones that the server has, which shows that the histories agree."""
+
+    origin: str
+    start: int  # the place of its first entry
+    entries: list[str]
+    blobs: list[bytes] = []
+    seen: int = 0  # how many entries the server said that it has
+
+
+class Witnessed(Struct, frozen=True, omit_defaults=True):
+    origin: str
+    size: int
+    waiting_erasures: int = 0  # that only an agent has pushed
+
+
+class _ForkError(RefusedError):
+    pass
+
+
+_BODIES: dict[str, type[Struct]] = {
+    EntryKind.DECISION: Ruling,
+    EntryKind.RECEIPT: Receipt,
+    EntryKind.APPROVAL: Approval,
+    EntryKind.ERASURE: Erasure,
+}
+
+
+def witnessed(team: Team, project: str, origin: str) -> Witnessed:
+    with team.ledger(project, _checked(origin)) as copy:
+        return Witnessed(origin, copy.size())
+
+
+def take(team: Team, project: str, pusher: str, push: Push, *, by_a_person: bool) -> Witnessed:
+    """All of it or none. A history that differs from the one on record is also put before a person."""
+    with team.records() as records:
+        if records.state(key := witnessed_key(project, _checked(push.origin))) is None:
+            if len(team.origins(project)) >= MOST_LEDGERS:
+                raise RefusedError(f"{project} has {MOST_LEDGERS:,} pushed ledgers", "push to another project")
+            with records.transaction(by_the_server(pusher)) as transaction:
+                transaction.set_state(key, {"format": 1, "by": pusher})
+    try:
+        with team.ledger(project, push.origin) as copy, copy.transaction(by_the_server(pusher)) as transaction:
+            blobs = {blob_name(data): data for data in push.blobs if len(data) <= MAX_BLOB}
+            for line in _news(copy, push):
+                _adopt(copy, transaction, line, push.origin, blobs)
+            size, waiting = copy.head().size, copy.state_keys(_WAITING_ERASURES)
+    except _ForkError as fork:
+        _raise_the_alarm(team, project, pusher, push.origin, fork.message)
+        raise
+    if not (waiting and by_a_person):  # or an agent could blank what the server has witnessed
+        return Witnessed(push.origin, size, len(waiting))
+    with team.ledger(project, push.origin) as copy:
+        with copy.transaction(by_the_server(pusher)) as transaction:
+            for key in waiting:
+                apply_erasure(copy, transaction, copy.get(key.removeprefix(_WAITING_ERASURES)).read(Erasure))
+                transaction.drop_state(key)
+        copy.purge()
+    return Witnessed(push.origin, size)
+
+
+def answer_pushed(team: Team, project: str, origin: str, person: str, decision_id: str, draft: Approval) -> Approval:
+    """It goes into the project's own ledger under `pushed_key`, and NOT under the bare case key.
+
+    Whoever pushes chooses that key, and could otherwise have a person approve one of the server's own cases unseen.
+    """
+    with team.ledger(project, origin) as copy:
+        ruling = read_ruling(copy.get(decision_id))
+    approval = signed(fitted(structs.replace(draft, by=person), ruling), None, ruling.policy)
+    with team.ledger(project) as own, own.transaction(Author(".", "", person)) as transaction:
+        summary, key = f"{approval.decision} of {origin} {approval.summary}", pushed_key(origin, approval.case_key)
+        transaction.append(EntryKind.APPROVAL, summary, approval, id=approval.id, key=key)
+        transaction.set_state(f"{_ANSWERS}{origin}/{approval.id}", approval.expires)
+    return approval
+
+
+def pushed_key(origin: str, case_key: str) -> str:
+    return f"{origin}/{case_key}"
+
+
+def answers_to_pushed(team: Team, project: str, origin: str, case_key: str) -> list[Approval]:
+    """Those that were given here, newest first."""
+    with team.ledger(project) as own:
+        return approvals_of(own, pushed_key(origin, case_key))
+
+
+def answers_for(team: Team, project: str, origin: str) -> list[Approval]:
+    """Those that still count and have not come back in a push, oldest first."""
+    prefix, now = f"{_ANSWERS}{_checked(origin)}/", datetime.now(UTC)
+    with team.ledger(project) as own, team.ledger(project, origin) as copy:
+        ids = (key.removeprefix(prefix) for key in own.state_keys(prefix))
+        given = [own.get(one).read(Approval) for one in ids if not copy.has(one)]
+    return sorted((one for one in given if one.expires > now), key=lambda one: one.date)
+
+
+def _news(copy: Ledger, push: Push) -> list[bytes]:
+    size, lines = copy.head().size, [entry.encode() for entry in push.entries]
+    if not 0 <= push.start <= size:
+        raise RefusedError(f"the push starts at entry {push.start}, and the server has {size:,}", "push again")
+    known = [leaf_of(line) for line, *_ in copy.rows(push.start, push.start + len(lines))]
+    remedy = "put back the ledger as it was; a person has been told"
+    if known != [leaf_of(line) for line in lines[: len(known)]]:
+        raise _ForkError(f"its history was rewritten: it differs from the {size:,} entries that the server saw", remedy)
+    if push.start + len(lines) < min(push.seen, size):
+        raise _ForkError(f"its tail was cut: the server saw {size:,} entries", remedy)
+    return lines[len(known) :]
+
+
+def _adopt(copy: Ledger, transaction: Transaction, line: bytes, origin: str, blobs: dict[str, bytes]) -> None:
+    """The pages will read it, so its body must be what its kind says."""
+    try:
+        if copy.has(msgspec.json.decode(line, type=Entry).id):
+            raise RefusedError("an entry has the id of an earlier one")
+        entry = transaction.adopt(line)
+        body = msgspec.json.decode(entry.body, type=_BODIES.get(entry.kind, msgspec.Raw))
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise AssayError(f"an entry is unreadable: {error}", "assay ledger verify") from None
+    if entry.origin != origin or not _ID.fullmatch(entry.id):
+        raise AssayError(f"entry {entry.seq} has an origin or id that Assay did not give it")
+    if isinstance(body, Ruling) and not _is_reasoned(body.decision):
+        raise AssayError(
+            f"entry {entry.seq} is no decision of this server's rules", "if it is newer, upgrade the server"
+        )
+    for digest in body.blobs.values() & blobs.keys() if isinstance(body, Receipt) else ():
+        transaction.adopt_blob(blobs[digest])
+    if isinstance(body, Erasure):
+        transaction.set_state(_WAITING_ERASURES + entry.id, {"format": 1})
+
+
+def _is_reasoned(decision: Decision) -> bool:
+    return bool(decision.claims and decision.grounds) and all(one.rule in RULE_NAMES for one in decision.grounds)
+
+
+def _raise_the_alarm(team: Team, project: str, pusher: str, origin: str, problem: str) -> None:
+    """Once for each ledger and problem, however often it is pushed again."""
+    claim = Claim(
+        id="push",
+        owner_agent="assay",
+        type=ClaimType.SECURITY,
+        statement=f"CRITICAL: {pusher} pushed the ledger {origin}, and {problem}",
+        requested_action=Outcome.ESCALATE,
+        severity=Severity.P0,
+    )
+    case = Case(conflict="Was a pushed ledger tampered with?", claims=(claim,), triggers=("a_refused_push",))
+    root, key = team.project(project).root, f"server/fork/{origin}/{problem}"
+    policy = policy_at(root)
+    with team.ledger(project) as own, own.transaction(Author(".", "", pusher)) as transaction:
+        if own.state(key) is None:
+            transaction.set_state(
+                key, decide(own, transaction, Submission(case=case, policy=policy), datetime.now(UTC)).id
+            )
+
+
+def _checked(origin: str) -> str:
+    if not _ORIGIN.fullmatch(origin):
+        raise AssayError(f"{origin[:60]!r} is not the origin of a ledger")
+    return origin

@@ -1,0 +1,45 @@
+"""The routes behind `assay ledger push` and `pull`."""
+
+import msgspec
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from assay.core.errors import AssayError
+from assay.server.auth import caller_of
+from assay.server.team import witnessing
+from assay.server.team.pushing import ANSWERS, LEDGERS, MAX_PUSH
+
+
+def _size(request: Request) -> Response:
+    team, origin = request.app.state.site.team, request.query_params.get("origin", "")
+    return _json(witnessing.witnessed(team, caller_of(request).token.project, origin))
+
+
+async def _push(request: Request) -> Response:
+    token = caller_of(request).token
+    try:
+        push = msgspec.json.decode(await request.body(), type=witnessing.Push)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise AssayError(f"this is not a push: {error}", "use assay ledger push") from None
+    team, by_a_person = request.app.state.site.team, token.role == "person"
+    return _json(
+        await run_in_threadpool(witnessing.take, team, token.project, token.name, push, by_a_person=by_a_person)
+    )
+
+
+def _answers(request: Request) -> Response:
+    team, origin = request.app.state.site.team, request.query_params.get("origin", "")
+    return _json(witnessing.answers_for(team, caller_of(request).token.project, origin))
+
+
+def _json(value: object) -> Response:
+    return Response(msgspec.json.encode(value), media_type="application/json")
+
+
+ROUTES = (
+    Route(LEDGERS, _size),
+    Route(LEDGERS, _push, methods=["POST"], max_body_size=MAX_PUSH),
+    Route(ANSWERS, _answers),
+)

@@ -1,0 +1,60 @@
+"""Everything in a skill's files that must not be published."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping
+
+from msgspec import structs
+
+from assay.skills.catalogues import Catalogues
+from assay.skills.credentials import is_key_file, secrets_in
+from assay.skills.findings import Allowance, SkillFinding, SkillFindingKind, UnreadableSkillError
+from assay.skills.personal import personal_data_in
+from assay.skills.texts import SkillText, normal, texts
+from assay.skills.urls import production_urls_in
+
+_SEARCHES = {
+    SkillFindingKind.SECRET: secrets_in,
+    SkillFindingKind.PERSONAL_DATA: personal_data_in,
+    SkillFindingKind.PRODUCTION_URL: production_urls_in,
+}
+
+
+def screen(files: Mapping[str, bytes], catalogues: Catalogues) -> Iterator[SkillFinding]:
+    allowance = Allowance()
+    allowance.spend("", sum(map(len, files.values())), len(files))
+    for path, contents in files.items():
+        try:
+            for text in texts(path, contents, allowance):
+                yield from _in_name(text.file)
+                yield from _in_text(text, catalogues)
+        except UnreadableSkillError as error:
+            yield error.finding
+            if error.finding.kind is SkillFindingKind.TOO_LARGE:
+                return
+
+
+def discreet(finding: SkillFinding) -> SkillFinding:
+    """Without whatever its file's name gives away."""
+    name = normal(finding.file[:1000])
+    hidden = {at for _, found, _ in _matches(name) for at in range(*found.span())}
+    shown = "".join("*" if at in hidden else one for at, one in enumerate(name)) if hidden else finding.file[:1000]
+    return structs.replace(finding, file=shown.encode(errors="backslashreplace").decode())
+
+
+def _matches(text: str) -> Iterator[tuple[SkillFindingKind, re.Match[str], str]]:
+    return ((kind, found, what) for kind, search in _SEARCHES.items() for found, what in search(text))
+
+
+def _in_name(file: str) -> Iterator[SkillFinding]:
+    if is_key_file(file):
+        yield SkillFinding(file, 0, SkillFindingKind.SECRET, "a file of a kind that holds keys")
+    yield from (SkillFinding(file, 0, kind, f"{what} in its name") for kind, _, what in _matches(normal(file)))
+
+
+def _in_text(one: SkillText, catalogues: Catalogues) -> Iterator[SkillFinding]:
+    text = normal(one.text)
+    breaks = [found.start() for found in re.finditer("\n", text)]
+    places = [(bisect_left(breaks, found.start()) + 1, kind, what) for kind, found, what in _matches(text)]
+    places += [(line, SkillFindingKind.CATALOGUE, what) for line, what in catalogues.found_in(text)]
+    return (SkillFinding(one.file, line if one.has_lines else 0, kind, what) for line, kind, what in places)

@@ -1,0 +1,1 @@
+"""An agent's work over time: freeze, verify, turns, retries, triage and `assay run`."""

@@ -1,0 +1,118 @@
+"""A person's answers."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+from msgspec import structs
+
+from assay.claim_gate.case_history import note_answer
+from assay.code_gate.inventory import is_known
+from assay.core.arbiter import LAST_WORD
+from assay.core.claims import PARTIAL
+from assay.core.errors import AssayError
+from assay.core.outcome import Outcome
+from assay.core.wording import listed
+from assay.guard.supervision import refuse_under_run
+from assay.judge.answers import draft_answer
+from assay.judge.approvals import Approval, record_approval, signed
+from assay.judge.decide import Ruling, read_ruling
+from assay.judge.workspace import Workspace, workspace_at
+from assay.ledger.blobs import redact
+from assay.project.root import Directory
+from assay.tasks import state
+from assay.tasks.open_task import task_at, updating
+from assay.tasks.state import ANSWERS, Event, Phase, Task
+from assay.tasks.task_store import load_terms
+
+
+def approve(
+    decision: str,
+    directory: Directory = ".",
+    *,
+    reason: str,
+    key: Directory | None = None,
+    constraints: Sequence[str] = (),
+    expires: datetime | None = None,
+    answer: str | None = None,
+    tests: Sequence[str] = (),
+) -> Approval:
+    """Let a waiting or refused case proceed when it is run again, unchanged; or give a blocked task its `answer`."""
+    draft = structs.replace(draft_answer("approve", reason, constraints, expires), choice=answer, tests=tuple(tests))
+    return give(draft, decision, directory, key)
+
+
+def reject(
+    decision: str,
+    directory: Directory = ".",
+    *,
+    reason: str,
+    key: Directory | None = None,
+    constraints: Sequence[str] = (),
+    expires: datetime | None = None,
+) -> Approval:
+    """Make a case stop when it is run again, unchanged."""
+    return give(draft_answer("reject", reason, constraints, expires), decision, directory, key)
+
+
+def counts(approval: Approval, directory: Directory) -> bool:
+    """False for an approval that is on record, but that its case will not accept."""
+    with workspace_at(directory) as workspace:
+        policy = read_ruling(workspace.ledger.get(approval.decision)).policy
+    return approval.signer is not None or approval.answer == "reject" or not policy.signed_only
+
+
+def give(draft: Approval, decision_id: str, directory: Directory, key: Directory | None) -> Approval:
+    refuse_under_run(directory)
+    with workspace_at(directory) as workspace:
+        ruling = read_ruling(workspace.ledger.get(decision_id))
+        draft = fitted(draft, ruling)
+        approval = signed(draft, Path(key).expanduser() if key else None, ruling.policy)
+        if approval.choice is None:
+            with workspace.transaction() as transaction:
+                record_approval(transaction, approval)
+                note_answer(workspace, transaction, ruling.decision, approval)
+            return approval
+    with task_at(directory) as (workspace, task):
+        if task is None or task.phase not in ANSWERS or task.waiting != approval.decision:
+            raise AssayError(f"no task here waits for an answer to {approval.decision}", "assay status")
+        _unblock(workspace, task, approval, Event(approval.choice))
+    return approval
+
+
+def fitted(draft: Approval, ruling: Ruling) -> Approval:
+    """Refuses an answer that this case does not take."""
+    decision, answers = ruling.decision, ruling.case.answers
+    draft = structs.replace(draft, decision=decision.id, case_key=decision.case_key)
+    if decision.decision is Outcome.PROCEED and decision.grounds[0].rule != LAST_WORD:
+        raise AssayError(
+            f"decision {decision.id} is already `proceed`", "only a waiting or refused one takes an answer"
+        )
+    if PARTIAL in ruling.case.context:
+        raise AssayError(f"decision {decision.id} rests on a part of the suite", "run assay verify, and answer that")
+    if draft.answer == "reject":  # to reject the agent's doubt is to confirm the specification
+        return structs.replace(draft, choice=Event.CONFIRM.value if Event.CONFIRM in answers else None)
+    if draft.choice not in (answers or (None,)):
+        remedy = f"choose with --answer {'|'.join(answers)}" if answers else "leave out --answer"
+        raise AssayError(f"decision {decision.id} does not take {draft.choice or 'a plain approval'}", remedy)
+    if (draft.choice == Event.SKIP) != bool(draft.tests):
+        raise AssayError("--answer skip and --test go together", "name each test whose risk you accept: --test NAME")
+    return draft
+
+
+def _unblock(workspace: Workspace, task: Task, approval: Approval, choice: Event) -> None:
+    accepted: list[str] = []
+    terms = load_terms(workspace.ledger, task)
+    tests = (*task.failing, *(test.id for test in terms.inventory.tests))
+    for name in approval.tests:
+        # Only what fails now, unless the name is a test's whole id.
+        found = [one for one in task.failing if is_known(one, [name])] or [one for one in tests if one == name]
+        found = found or [test for test in task.failing if redact(test) == name]  # as a report or a page shows it
+        if not found:
+            raise AssayError(f"no failing test is called {name}", f"failing: {listed(task.failing, 10) or 'none'}")
+        accepted += found
+    with updating(workspace, task) as update:
+        record_approval(update.transaction, approval)
+        update.move(state.answered(update.task, choice, accepted), choice, approval.reason)
+        if update.task.phase is Phase.FIXING_TESTS and terms.alignment.gates_the_freeze:
+            update.move(state.aligned(update.task, Event.REALIGN), Event.REALIGN, "the tests must be aligned again")

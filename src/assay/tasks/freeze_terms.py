@@ -1,0 +1,115 @@
+"""`assay freeze`: record the terms that a later `verify` holds the work to."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from msgspec import structs
+
+from assay.code_gate import last_results
+from assay.code_gate.baseline import record_baseline, uncommitted
+from assay.code_gate.boundary_rules import limits_for
+from assay.code_gate.config import Settings
+from assay.code_gate.copies import own_site
+from assay.code_gate.held_out_seal import seal_held_out
+from assay.code_gate.pack import Pack
+from assay.code_gate.run import WHOLE_SUITE, Job, ResultStatus, Run, Suite
+from assay.code_gate.runners.choosing import choose_suite
+from assay.code_gate.seal import Edit
+from assay.code_gate.terms import Terms
+from assay.code_gate.watch import (
+    WatchedRun,
+    changes_since,
+    is_data,
+    run_watched,
+    take_snapshot,
+    terms_from,
+)
+from assay.core.errors import AssayError, NoResultError
+from assay.core.wording import listed
+from assay.project.process import Progress
+from assay.project.root import Project
+from assay.project.tree import survey
+
+
+def draw_up(project: Project, settings: Settings, held_out: Path | None, pack: Pack, progress: Progress) -> Terms:
+    sealed_away = seal_held_out(held_out, project) if held_out else None
+    terms, watched = _run_a_baseline(project, settings, pack, progress)
+    # Somebody may have saved a test meanwhile. What changes in a second run as well is the suite's own doing.
+    if first := {change.path for change in watched.unexplained}:
+        terms, watched = _run_a_baseline(project, settings, pack, progress)
+        if others := [
+            change.path for change in watched.unexplained if change.path not in first and not is_data(change)
+        ]:
+            raise NoResultError(f"nothing was frozen: {listed(others)} changed while the tests ran", "freeze again")
+        left_changed = (change for change in watched.unexplained if change.edit is not Edit.REWRITTEN)
+        terms = structs.replace(terms, output=frozenset(change.path for change in left_changed if is_data(change)))
+    if sealed_away is None:
+        return terms
+    policy = structs.replace(terms.policy, required_checks=(*terms.policy.required_checks, "held-out"))
+    return structs.replace(terms, held_out=sealed_away, policy=policy)
+
+
+def _run_a_baseline(project: Project, settings: Settings, pack: Pack, progress: Progress) -> tuple[Terms, WatchedRun]:
+    tree = survey(project.root, project.state)
+    with ThreadPoolExecutor(1) as background:
+        in_git = background.submit(uncommitted, project, tree.files)  # in a large tree it takes as long as the seal
+        suite = choose_suite(settings.tests, tree, project.root)
+        limits = limits_for(settings, suite, tree)
+        snapshot = take_snapshot(tree, limits.boundary(), pack)
+        commit, paths = in_git.result()
+    baseline = record_baseline(tree.root, commit, (path for path in paths if path not in snapshot.seal), pack)
+    job = Job(
+        site=own_site(project),
+        title="running the tests for a baseline",
+        progress=progress,
+        frozen=snapshot.frozen_code,
+        state=project.state,
+        trials=True,
+        probe=False,
+    )
+    watched = run_watched(suite, job, snapshot, project.state)
+    require_a_baseline(watched.run, suite)
+    last_results.remember(project, watched.run)
+    return terms_from(settings, suite, limits, snapshot, watched, baseline), watched
+
+
+def amend(project: Project, settings: Settings, first: Terms, pack: Pack, progress: Progress) -> Terms | None:
+    """The terms for a later freeze of a task, or None where the first ones still describe its tests.
+
+    The agent has been at work since, so nothing that the new baseline run says of the source is believed.
+    """
+    now = take_snapshot(survey(project.root, project.state), first.limits.boundary(), Pack())
+    if not (changes := changes_since(first, now)):
+        return None
+    terms, was_green = draw_up(project, settings, None, pack, progress), first.inventory.settled()
+    again = {change.path for change in changes}
+    tests = tuple(
+        structs.replace(test, verdict=ResultStatus.FAILED)
+        if test.verdict is ResultStatus.PASSED and test.id not in was_green
+        else test
+        for test in terms.inventory.tests
+    )
+    return structs.replace(
+        terms,
+        policy=first.policy,
+        triggers=first.triggers,
+        alignment=first.alignment,
+        baseline=first.baseline,
+        inventory=structs.replace(terms.inventory, tests=tests),
+        scratch=first.scratch,
+        output=first.output,
+        blind=first.blind,
+        held_out=first.held_out,
+        amendments=(*(one for one in first.amendments if one.path not in again), *changes),
+        first_seal={change.path: first.seal[change.path] for change in changes if change.path in first.seal}
+        | first.first_seal,
+    )
+
+
+def require_a_baseline(run: Run, suite: Suite) -> None:
+    if run.problem and run.started and run.exit_code and not run.results:
+        run.broken[WHOLE_SUITE] = run.problem  # as when the tests do not compile yet
+    elif run.problem:
+        raise NoResultError(f"nothing was frozen: {run.problem}\n{run.last_words()}".rstrip(), run.remedy())
+    if not (run.results or run.broken or run.cut_short):
+        raise AssayError(f"nothing was frozen: `{suite.shown}` found no tests", "write the tests first")

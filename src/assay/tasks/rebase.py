@@ -1,0 +1,81 @@
+"""`assay freeze --rebase`: new terms for an open task, from what a pull has brought and from nothing else."""
+
+from pathlib import Path
+
+from msgspec import structs
+
+from assay.code_gate import copies
+from assay.code_gate.baseline import Baseline
+from assay.code_gate.boundary_rules import limits_for
+from assay.code_gate.change import add_what_git_lacks
+from assay.code_gate.config import Settings
+from assay.code_gate.pack import Pack
+from assay.code_gate.run import Job
+from assay.code_gate.runners.choosing import choose_suite
+from assay.code_gate.seal import Difference, differences, take_seal
+from assay.code_gate.terms import Terms
+from assay.code_gate.watch import changes_since, run_watched, take_snapshot, terms_from
+from assay.core.errors import AssayError, RefusedError
+from assay.core.wording import listed
+from assay.project import git
+from assay.project.process import Progress
+from assay.project.root import Project
+from assay.project.tree import survey
+from assay.tasks.freeze_terms import require_a_baseline
+
+
+def rebased(
+    project: Project, settings: Settings, old: Terms, pack: Pack, progress: Progress
+) -> tuple[Terms, list[Difference]]:
+    upstream, tree = _upstream(project.root, old.baseline.commit), survey(project.root, project.state)
+    now = take_snapshot(tree, old.limits.boundary(), Pack())
+    changes = changes_since(old, now)
+    with copies.empty_site(project) as site:
+        copies.check_out(project.worktree, upstream, site.top)
+        roles = {change.path: change.role for change in changes}
+        ours = {path: now.seal[path] for path in roles if path in now.seal}
+        if own := differences(take_seal(site.root, roles, Pack())[0], ours):
+            paths = listed([one.path for one in own], 10)
+            raise RefusedError(
+                f"these changes to frozen files are not upstream's ({upstream[:12]}): {paths}",
+                "make them as upstream has them, or as they were frozen; then rebase",
+            )
+        suite = choose_suite(settings.tests, tree, project.root)
+        limits = limits_for(settings, suite, tree).with_tests(path for path in old.limits.pinned)
+        trusted = take_snapshot(tree, limits.boundary(), pack)
+        # The agent has been at work in the project, so the baseline is run on upstream's source.
+        add_what_git_lacks(project, [site])
+        copy = take_snapshot(survey(site.root), limits.boundary(), Pack())
+        copies.replace(site.root, project.root, [one.path for one in differences(copy.seal, trusted.seal)])
+        copy = take_snapshot(survey(site.root), limits.boundary(), Pack())
+        title = "running the tests for a new baseline"
+        job = Job(site=site, title=title, progress=progress, frozen=copy.frozen_code, trials=True, probe=False)
+        watched = run_watched(suite, job, copy, project.state)
+    require_a_baseline(watched.run, suite)
+    pulled = git.records(
+        project.root, "diff", "--name-only", "--relative", "--no-renames", old.baseline.commit or upstream, upstream
+    )
+    overlay = {path: one for path, one in old.baseline.overlay.items() if path not in set(pulled)}
+    terms = terms_from(settings, suite, limits, trusted, watched, Baseline(upstream, overlay))
+    required = (*terms.policy.required_checks, *old.policy.required_checks)
+    policy = structs.replace(terms.policy, required_checks=tuple(dict.fromkeys(required)))
+    kept = {"held_out": old.held_out, "amendments": old.amendments, "first_seal": old.first_seal}
+    return structs.replace(terms, policy=policy, **kept), changes
+
+
+def _upstream(root: Path, frozen_at: str | None) -> str:
+    """The newest commit here that the tracked or the default branch has too. With neither, all of HEAD is believed."""
+    head = git.commit_of(root, "HEAD") if frozen_at else None
+    if head is None:
+        raise AssayError(
+            "the task was frozen with no git commit, so it has no upstream", "assay unfreeze, and freeze again"
+        )
+    tracked = git.ask(root, "merge-base", "@{upstream}", "HEAD")
+    forks = [
+        one
+        for one in (tracked, git.default_base(root))
+        if one and git.ask(root, "merge-base", one, frozen_at or "") != one
+    ]
+    if forks:
+        return (git.ask(root, "merge-base", "--independent", *forks) or forks[0]).split()[0]
+    return (frozen_at or head) if tracked or git.ask(root, "remote") else head

@@ -1,0 +1,40 @@
+"""`assay restore` puts the frozen files back."""
+
+from msgspec import Struct
+
+from assay.code_gate.pack import Pack
+from assay.code_gate.put_back import keeping_place, put_back
+from assay.code_gate.watch import changes_since, take_snapshot
+from assay.core.wording import counted
+from assay.guard.supervision import refuse_under_run
+from assay.ledger.entry import EntryKind
+from assay.project.root import Directory
+from assay.project.tree import survey
+from assay.tasks.open_task import OpenTask, open_task_at, updating
+from assay.tasks.verify import note_changes
+
+
+class Restored(Struct, frozen=True):
+    restored: tuple[str, ...]
+    kept: str | None  # the folder with what they replaced
+
+
+def restore(directory: Directory = ".") -> Restored:
+    """Put the frozen files back as they were sealed, keeping a copy of what they replace."""
+    refuse_under_run(directory)
+    with open_task_at(directory) as open_task:
+        return put_back_all(open_task)
+
+
+def put_back_all(open_task: OpenTask) -> Restored:
+    project, terms = open_task.workspace.project, open_task.terms
+    now = take_snapshot(survey(project.root, project.state), terms.limits.boundary(), Pack())
+    changes, kept = changes_since(terms, now), keeping_place(project.state)
+    put_back(project.root, changes, terms.seal, open_task.sealed, kept)
+    restored = Restored(tuple(change.path for change in changes), str(kept) if kept.exists() else None)
+    if changes:
+        with updating(open_task.workspace, open_task.task) as change:
+            note_changes(open_task, change, changes, now.seal)
+            summary = f"{counted(len(changes), 'file')} put back"
+            change.transaction.append(EntryKind.RESTORE, summary, restored, key=open_task.task.id)
+    return restored

@@ -1,0 +1,150 @@
+"""Where the work stands, who it waits for, and the next command."""
+
+import os
+import shlex
+from datetime import datetime
+
+from msgspec import Struct, structs
+
+from assay.code_gate.accepted.acceptance import is_approved
+from assay.code_gate.accepted.history import LAST_ACCEPTED, History, TurnFiles
+from assay.code_gate.config import RETRIES
+from assay.code_gate.pack import Pack
+from assay.code_gate.watch import changes_since, take_snapshot
+from assay.core.decision import Decision
+from assay.core.outcome import Outcome
+from assay.guard.homes import MarkerFinder
+from assay.guard.marker import is_within
+from assay.guard.supervision import supervised
+from assay.judge.answers import is_answered
+from assay.judge.decide import read_ruling
+from assay.judge.violations import Violations, read_tally, unanswered_alarm
+from assay.judge.workspace import Workspace
+from assay.project.root import Directory
+from assay.project.tree import survey
+from assay.tasks.open_task import refuse_if_forgotten, task_at
+from assay.tasks.stage import read_stage
+from assay.tasks.state import AGREEING, Phase, Task
+from assay.tasks.task_store import load_terms
+
+UNDER_RUN = "end your turn: assay run does the rest"
+
+
+class Status(Struct, frozen=True, kw_only=True):
+    """Where the work in one project folder of one worktree stands."""
+
+    phase: str
+    frozen: bool = False
+    task: str | None = None
+    since: datetime | None = None
+    command: str | None = None
+    frozen_files: int = 0
+    tests: int = 0  # at the freeze, as are the next two
+    red_tests: int = 0
+    unloadable: tuple[str, ...] = ()
+    changed: tuple[str, ...] = ()  # frozen files that differ now
+    unaccepted: bool = False  # in check mode, whether a turn has left work that nobody accepted
+    retries: int = 0
+    max_retries: int = RETRIES
+    accepted: tuple[str, ...] = ()  # failing tests whose risk a person took
+    violations: Violations = Violations()
+    escalation: str | None = None  # the CRITICAL decision that nobody has answered
+    last_decision: str | None = None
+    last_outcome: Outcome | None = None
+    waiting_for: str | None = None
+    next: str
+
+
+def status(directory: Directory = ".") -> Status:
+    """The phase, what waits for whom, and the next command. It runs no tests."""
+    with task_at(directory) as (workspace, task):
+        if task is None and (marker := supervised(directory)):  # the agent's view, which has no ledger
+            return Status(phase=marker.phase, frozen=marker.is_frozen, waiting_for="agent", next=UNDER_RUN)
+        if task is None or not task.is_open:
+            refuse_if_forgotten(workspace)
+            return status_of(workspace, task)
+        terms = load_terms(workspace.ledger, task)
+        now = take_snapshot(survey(workspace.project.root, workspace.project.state), terms.limits.boundary(), Pack())
+        return status_of(workspace, task, tuple(change.path for change in changes_since(terms, now)))
+
+
+def status_of(workspace: Workspace, task: Task | None, changed: tuple[str, ...] = ()) -> Status:
+    violations, alarm = (
+        read_tally(workspace.ledger, workspace.project.place).counts,
+        unanswered_alarm(workspace.ledger, workspace.project.place),
+    )
+    turns = TurnFiles(workspace.project)
+    history = None if task and task.is_open else turns.history()
+    if history and (not history.is_settled or turns.may_have_written()):
+        idle = Status(phase=Phase.IDLE.value, violations=violations, escalation=alarm, next="assay check")
+        return _unaccepted(workspace, history, idle)
+    if not (task and task.is_open) and (stage := read_stage(workspace.ledger, workspace.project.place)):
+        return Status(
+            phase=stage.phase.value,
+            violations=violations,
+            escalation=alarm,
+            last_decision=stage.decision,
+            last_outcome=read_ruling(workspace.ledger.get(stage.decision)).decision.decision,
+            waiting_for="person" if alarm else "agent",
+            next="assay freeze" if stage.phase is Phase.ALIGNED else "assay align",
+        )
+    if task is None or task.phase is Phase.IDLE:
+        waiting_for, root = "person" if alarm else None, str(workspace.project.root)
+        below = [one.root for one in MarkerFinder(lambda _: None).markers(root) if is_within(one.root, root)]
+        return Status(
+            phase=Phase.IDLE.value,
+            violations=violations,
+            escalation=alarm,
+            waiting_for=waiting_for,
+            next=f"assay -C {shlex.quote(os.path.relpath(below[0], root))} status" if below else "assay freeze",
+        )
+    last_id = task.waiting or task.last_decision
+    last = read_ruling(workspace.ledger.get(last_id)).decision if last_id else None
+    waiting_for, next_command = _next(task, last, last is not None and is_answered(workspace, last), changed)
+    if task.phase in AGREEING and task.phase is not Phase.ALIGNED and waiting_for == "agent":
+        next_command = "assay align" if load_terms(workspace.ledger, task).alignment.gates_the_freeze else next_command
+    return Status(
+        phase=task.phase.value,
+        frozen=task.is_frozen,
+        task=task.id,
+        since=task.opened,
+        command=task.command,
+        frozen_files=task.files if task.is_frozen else 0,
+        tests=task.tests,
+        red_tests=task.red,
+        unloadable=task.unloadable,
+        changed=changed,
+        retries=task.retries,
+        max_retries=task.max_retries,
+        accepted=task.accepted,
+        violations=violations,
+        escalation=alarm,
+        last_decision=last_id,
+        last_outcome=None if last is None else last.decision,
+        waiting_for="person" if alarm else waiting_for,
+        next=next_command,
+    )
+
+
+def _unaccepted(workspace: Workspace, history: History, idle: Status) -> Status:
+    """In check mode, a turn has left work that nobody has accepted."""
+    status = structs.replace(idle, unaccepted=True, waiting_for="agent", next=f"assay check --base {LAST_ACCEPTED}")
+    if not (history.decision and workspace.ledger.has(history.decision)):
+        return status
+    last = read_ruling(workspace.ledger.get(history.decision)).decision
+    if history.proposed == history.seen and is_approved(workspace.ledger, last.id):
+        return idle
+    status = structs.replace(status, last_decision=last.id, last_outcome=last.decision)
+    if is_answered(workspace, last) or (last.decision.refuses and TurnFiles(workspace.project).has_open_turns()):
+        return status
+    return structs.replace(status, waiting_for="person", next=f"assay show {last.id}")
+
+
+def _next(task: Task, last: Decision | None, answered: bool, changed: tuple[str, ...]) -> tuple[str | None, str]:
+    if not task.is_open:
+        return None, "assay freeze"
+    if last is not None and (task.waiting or last.decision is Outcome.ESCALATE) and not answered:
+        return "person", f"assay show {last.id}"
+    if not task.is_frozen:
+        return "agent", "assay freeze"
+    return "agent", "assay restore" if changed and not answered else "assay verify"

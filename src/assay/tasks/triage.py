@@ -1,0 +1,64 @@
+"""The agent's honest way out."""
+
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from assay.core.errors import AssayError
+from assay.guard import spool
+from assay.guard.supervision import supervised
+from assay.judge.answers import require_a_reason
+from assay.ledger.blobs import redact
+from assay.project.process import Progress, silent
+from assay.project.root import Directory
+from assay.tasks import handover, state, turns
+from assay.tasks.open_task import OpenTask, open_task_at, task_at, updating
+from assay.tasks.state import TRIAGE, Event, Phase, Task, phase_after
+from assay.tasks.status import UNDER_RUN, Status, status_of
+from assay.tasks.verify import look, standing_verdict
+
+
+def triage(
+    kind: str, directory: Directory = ".", *, reason: str, tests: Sequence[str] = (), progress: Progress = silent
+) -> Status:
+    """Say why the tests do not pass: `code`, `environment`, `question`, `test-data` or `spec`."""
+    if kind not in TRIAGE:
+        raise AssayError(f"{kind!r} is no kind of triage", f"choose one of: {', '.join(TRIAGE)}")
+    require_a_reason(reason)
+    event, reason = Event(kind), redact(reason)
+    if marker := supervised(directory):
+        spool.leave_note(
+            marker.state, spool.TRIAGE, {"task": marker.task, "kind": kind, "reason": reason, "tests": tests}
+        )
+        return Status(
+            phase=marker.phase, frozen=marker.is_frozen, task=marker.task, waiting_for="agent", next=UNDER_RUN
+        )
+    with task_at(directory) as (workspace, task):
+        if not (task and task.is_open) and turns.is_guarded(workspace.project):
+            decision = turns.excuse(workspace, event, reason)
+            if decision is None:
+                return status_of(workspace, task)
+            shown = {
+                "last_decision": decision.id,
+                "last_outcome": decision.decision,
+                "next": f"assay show {decision.id}",
+            }
+            return structs.replace(status_of(workspace, task), waiting_for="person", **shown)
+    with open_task_at(directory) as open_task:
+        return status_of(open_task.workspace, apply(open_task, event, reason, tests, progress))
+
+
+def apply(open_task: OpenTask, event: Event, reason: str, tests: Sequence[str], progress: Progress) -> Task:
+    workspace, policy = open_task.workspace, open_task.terms.policy
+    phase = phase_after(open_task.task, event)
+    case = handover.paused(event, reason, policy) if event in (Event.ENVIRONMENT, Event.QUESTION) else None
+    if phase is Phase.BLOCKED_SPECIFICATION:
+        with look(open_task) as now:
+            # The run is for the report alone. It decides nothing, so the dispute stands even if the tests pass.
+            standing = standing_verdict(open_task, now)
+            results = now.gather(progress).submission.receipts if standing is None else standing.tool_results
+        case = handover.disputed(reason, results, tests, workspace.project.root, policy)
+    with updating(workspace, open_task.task) as update:
+        waiting = workspace.decide(update.transaction, case).id if case else None
+        update.move(state.triaged(update.task, event, waiting), event, reason)
+    return update.task

@@ -1,0 +1,188 @@
+"""Check mode: each turn of an agent is judged against the last files that were accepted, or that a person made."""
+
+import contextlib
+from collections.abc import Iterator
+
+from msgspec import structs
+
+from assay.code_gate.accepted.acceptance import Acceptance
+from assay.code_gate.accepted.history import LAST_ACCEPTED, TurnFiles
+from assay.code_gate.check import CheckOptions, hold_unjudged, judge_since_accepted
+from assay.code_gate.config import CodeConfig, GuardConfig, read_settings
+from assay.core.decision import Decision
+from assay.core.errors import AssayError
+from assay.core.outcome import Outcome
+from assay.guard.spool import write_whole
+from assay.guard.supervision import supervised
+from assay.judge.answers import still_stands
+from assay.judge.caller import projects_at
+from assay.judge.decide import read_decision
+from assay.judge.workspace import Workspace, workspace_of
+from assay.project.config import CONFIG_FILE, parse_config, read_config
+from assay.project.root import Directory, Project
+from assay.tasks import handover
+from assay.tasks.state import Event, StopCaller, Turn, use_retry
+from assay.tasks.stop_reply import Deadline, OutOfTimeError, StopReply, can_be_mended, too_slow
+from assay.tasks.task_store import read_task
+
+_EXCUSE = "excuse"  # a file with the decision by which the agent has handed its turn to a person
+
+
+def is_guarded(project: Project) -> bool:
+    if project.repository is None:
+        return False
+    return TurnFiles(project).history() is not None or read_config(project.root, CodeConfig).guard.mode == "check"
+
+
+def begin(directory: Directory, session: str, *, is_visit: bool = False) -> None:
+    """`is_visit` says that the session's turn began in another worktree, so this one's files may be its work too."""
+    with _turns_at(directory) as (workspace, files):
+        if files is None:
+            return
+        acceptance = Acceptance(workspace.project, workspace.ledger, files, trust_working_tree=not is_visit)
+        turn = files.turn(session, Turn)
+        # A prompt may come in the middle of the work, as after an interruption.
+        if files.has_calls() or (turn and turn.retries):
+            _note_a_new_task(workspace, acceptance)
+        else:
+            turn = None
+            if acceptance.history.seen_at:
+                acceptance.accept_persons_edits()
+        if not (is_visit or acceptance.waits or _accepted_guard(acceptance).mode == "check"):
+            acceptance.forget()
+            return
+        acceptance.save()
+        files.save_turn(session, turn or Turn(start=acceptance.history.accepted if is_visit else acceptance.now))
+        files.clear_calls(session)
+        (files.folder / _EXCUSE).unlink(missing_ok=True)
+
+
+def excuse(workspace: Workspace, kind: Event, reason: str) -> Decision | None:
+    """Nothing is frozen, so only the kinds that need a person have anything to do."""
+    if kind is Event.CODE:
+        return None
+    project, policy = workspace.project, read_settings(workspace.project.root).policy
+    is_pause = kind in (Event.ENVIRONMENT, Event.QUESTION)
+    case = (
+        handover.paused(kind, reason, policy) if is_pause else handover.disputed(reason, (), (), project.root, policy)
+    )
+    files = TurnFiles(project)
+    with files.exclusively(), workspace.transaction() as transaction:
+        decision = workspace.decide(transaction, case)
+        write_whole(str(files.folder / _EXCUSE), decision.id.encode())
+    return decision
+
+
+def on_stop(directory: Directory, caller: StopCaller, deadline: Deadline, can_refuse: bool) -> StopReply:
+    with _turns_at(directory) as (workspace, files):
+        if files is None or not is_guarded(workspace.project):
+            return StopReply()
+        if files.has_only_read(caller.session):  # the other session's own stop judges its work
+            files.end_turn(caller.session)
+            files.clear_calls(caller.session)
+            return StopReply(note="This session only read. Another one has a turn that is not verified yet")
+        acceptance = Acceptance(workspace.project, workspace.ledger, files)
+        turn = files.turn(caller.session, Turn)
+        has_worked = acceptance.now != (turn.start if turn else acceptance.history.seen)
+        reply = _reply(workspace, files, acceptance, deadline, has_worked, is_in_a_turn=turn is not None)
+        reply = structs.replace(reply, refused=reply.refused and can_refuse and has_worked)
+        if reply.refused:
+            allowed = _accepted_guard(acceptance).retries
+            if turn := use_retry(turn or Turn(start=acceptance.history.seen), allowed, caller):
+                reply = structs.replace(reply, retries=(turn.retries, allowed))
+            else:
+                note = "the agent is out of retries, and its change is refused"
+                reply = structs.replace(reply, refused=False, note=note)
+        acceptance.save()
+        if reply.refused and turn:
+            files.save_turn(caller.session, turn)
+        else:
+            files.end_turn(caller.session)
+            files.clear_calls()
+        return reply
+
+
+@contextlib.contextmanager
+def _turns_at(directory: Directory) -> Iterator[tuple[Workspace, TurnFiles | None]]:
+    """There are no turns outside git, or under `assay run`."""
+    project = projects_at(directory)[0]
+    with workspace_of(project) as workspace:
+        if project.repository is None or supervised(directory):
+            yield workspace, None
+            return
+        files = TurnFiles(project)
+        with files.exclusively():
+            yield workspace, files
+
+
+def _reply(
+    workspace: Workspace,
+    files: TurnFiles,
+    acceptance: Acceptance,
+    deadline: Deadline,
+    has_worked: bool,
+    is_in_a_turn: bool,
+) -> StopReply:
+    _note_a_new_task(workspace, acceptance)
+    history, task = acceptance.history, read_task(workspace.ledger, workspace.project.place)
+    handed_over = _take_excuse(workspace, files)
+    if task and (task.is_open or _was_decided_since(workspace, task.last_decision, history.seen_at)):
+        if task.id != history.agents_task:  # a person's freeze speaks for the turn
+            acceptance.accept()
+        if task.is_open:
+            return StopReply(decision=handed_over)
+    if handed_over is not None:
+        acceptance.note_handover(handed_over)
+        return StopReply(decision=handed_over)
+    if not acceptance.waits:
+        return StopReply()
+    decision = None
+    if (
+        history.decision
+        and history.judged == (history.accepted, acceptance.now)
+        and workspace.ledger.has(history.decision)
+    ):
+        decision = read_decision(workspace.ledger, workspace.ledger.get(history.decision))
+        # After a hold somebody may have repaired something that is not in the files.
+        may_be_repaired = decision.decision is Outcome.HOLD and files.has_calls()
+        if may_be_repaired or not still_stands(workspace, decision):
+            decision = None
+        elif not (is_in_a_turn or has_worked):
+            return StopReply()  # the same stop, through a second copy of the hook
+    is_reused = decision is not None
+    if decision is None:
+        decision = _judge(workspace, acceptance, deadline)
+    return StopReply(decision=decision, refused=can_be_mended(decision), is_reused=is_reused, base=LAST_ACCEPTED)
+
+
+def _judge(workspace: Workspace, acceptance: Acceptance, deadline: Deadline) -> Decision:
+    try:
+        return judge_since_accepted(workspace, acceptance, CheckOptions(progress=deadline.watch))
+    except OutOfTimeError:
+        return hold_unjudged(workspace, acceptance, too_slow(deadline.seconds, f"assay check --base {LAST_ACCEPTED}"))
+
+
+def _note_a_new_task(workspace: Workspace, acceptance: Acceptance) -> None:
+    task = read_task(workspace.ledger, workspace.project.place)
+    if task and 0 < acceptance.history.seen_at < task.opened.timestamp():
+        acceptance.note_agents_task(task.id)
+
+
+def _was_decided_since(workspace: Workspace, decision: str | None, moment: float) -> bool:
+    return decision is not None and workspace.ledger.get(decision).date.timestamp() > moment > 0
+
+
+def _take_excuse(workspace: Workspace, files: TurnFiles) -> Decision | None:
+    file = files.folder / _EXCUSE
+    decision = read_decision(workspace.ledger, workspace.ledger.get(file.read_text())) if file.exists() else None
+    file.unlink(missing_ok=True)
+    return decision
+
+
+def _accepted_guard(acceptance: Acceptance) -> GuardConfig:
+    """If the accepted assay.toml cannot be read, the guard stays on, and the stop says why."""
+    try:
+        entry = acceptance.accepted_files().get(CONFIG_FILE)
+        return parse_config(acceptance.store.read(CONFIG_FILE, entry), CodeConfig).guard if entry else GuardConfig()
+    except AssayError:
+        return GuardConfig(mode="check")

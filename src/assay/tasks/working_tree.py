@@ -1,0 +1,134 @@
+"""The working tree at one moment, and the evidence that it gives on an open task."""
+
+import contextlib
+import tempfile
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from assay.code_gate.check_report import CheckReport
+from assay.code_gate.checks.seal.against_freeze import compare_with_freeze
+from assay.code_gate.contents import Contents
+from assay.code_gate.copies import own_site
+from assay.code_gate.examination import ScopeFacts, StrengthRequest, TaskFacts, examine_change
+from assay.code_gate.inventory import failures
+from assay.code_gate.pack import Pack
+from assay.code_gate.run import WHOLE_SUITE, Job
+from assay.code_gate.seal import Difference, fingerprints
+from assay.code_gate.terms import Terms
+from assay.code_gate.verdict import Reports, run_checks, submission, within_scope
+from assay.code_gate.watch import Snapshot, changes_since, run_watched, take_snapshot
+from assay.core.claims import PARTIAL
+from assay.core.digest import digest_of
+from assay.judge.constraints import Scope
+from assay.judge.decide import Submission
+from assay.project import git
+from assay.project.process import Progress
+from assay.project.root import Project
+from assay.project.tree import survey
+from assay.tasks.state import Task
+from assay.tasks.stop_reply import too_slow
+
+
+class TaskEvidence(Struct, frozen=True):
+    submission: Submission
+    changes: list[Difference]  # that should not have been made
+    seconds: float | None = None  # of a whole run
+    failing: tuple[str, ...] | None = None
+
+
+class WorkingTree(Struct, frozen=True):
+    """The working tree at one moment, beside what it is held to."""
+
+    project: Project
+    task: Task
+    terms: Terms
+    sealed: Pack
+    now: Snapshot
+    contents: Contents
+
+    @property
+    def digest(self) -> str:
+        """The same for as long as a new verdict would be."""
+        standing = (self.task.terms, self.task.is_frozen, self.task.was_meddled_with, self.terms.known_failing)
+        return digest_of((sorted(map(ascii, self.contents.digests.items())), fingerprints(self.now.seal), standing))
+
+    def has_changed_since(self, moment: datetime) -> bool:
+        stamps = (*self.contents.stamps.values(), *self.now.stamps.values())
+        return any(changed > moment.timestamp() * 1e9 for changed, _, _ in stamps)
+
+    def gather(
+        self, progress: Progress, *, strength: StrengthRequest | None = None, scope: ScopeFacts | None = None
+    ) -> TaskEvidence:
+        """Runs the whole suite, and then each check. It decides nothing."""
+        terms, project = self.terms, self.project
+        examination = examine_change(terms, project, own_site(project), self.now, self.sealed, self.contents, progress)
+        examination = structs.replace(
+            examination, task=self._facts, scope=scope, strength=strength or StrengthRequest()
+        )
+        reports = run_checks(examination)
+        run = examination.run
+        return TaskEvidence(
+            submission=self._submission(reports, examination.contents),
+            changes=examination.changes if self.task.is_frozen else [],
+            seconds=None if run.problem else run.seconds,
+            failing=tuple(
+                failure.test or failure.path for failure in failures(terms.inventory, run, terms.known_failing)
+            ),
+        )
+
+    def first_failure(self, progress: Progress) -> TaskEvidence | None:
+        """Run only what failed last time, and only until one of them fails again."""
+        terms, failing = self.terms, frozenset(self.task.failing)
+        files = sorted({name.partition("::")[0] for name in failing}.intersection(self.now.tree.files))
+        if not files or WHOLE_SUITE in failing or terms.suite.has_plain_parts:
+            return None
+        job = Job(
+            site=own_site(self.project),
+            title="running the last failures",
+            progress=progress,
+            frozen=self.now.frozen_code,
+            state=self.project.state,
+            only=tuple(files),
+            suspects=failing,
+        )
+        run = run_watched(terms.suite, job, self.now, self.project.state).run
+        found = failures(terms.inventory, run, terms.known_failing)
+        findings = tuple(one for one in found if {one.test, one.path} & failing)
+        if not findings:
+            return None
+        remedy = "change the source until every test runs and passes; assay verify runs them all"
+        summary = "a test that failed before fails again, so the rest did not run"
+        evidence = self._without_a_whole_run(CheckReport(summary=summary, findings=findings, remedy=remedy))
+        case = structs.replace(evidence.submission.case, context={PARTIAL: "yes"})
+        return structs.replace(evidence, submission=structs.replace(evidence.submission, case=case))
+
+    def out_of_time(self, seconds: float) -> TaskEvidence:
+        return self._without_a_whole_run(too_slow(seconds, "assay verify"))
+
+    @property
+    def _facts(self) -> TaskFacts:
+        task = self.task
+        return TaskFacts(is_frozen=task.is_frozen, was_meddled_with=task.was_meddled_with, accepted=task.accepted)
+
+    def _without_a_whole_run(self, inventory: CheckReport) -> TaskEvidence:
+        changes = changes_since(self.terms, self.now)
+        seal = compare_with_freeze(self.terms, self.sealed, self.now, self._facts, changes)
+        return TaskEvidence(
+            self._submission({"seal": seal, "inventory": inventory}, (self.digest, self.digest)), changes
+        )
+
+    def _submission(self, reports: Reports, contents: tuple[str, str]) -> Submission:
+        given = {"command": self.terms.suite.shown, "against": "the freeze"}
+        scope = Scope(self.project.folder, lambda: git.changed_since(self.project.root, self.terms.baseline.commit))
+        return within_scope(submission(reports, self.terms.policy, given, contents), scope, self.terms.triggers)
+
+
+@contextlib.contextmanager
+def looking_at(project: Project, task: Task, terms: Terms, sealed: Pack) -> Iterator[WorkingTree]:
+    visible = git.visible_files(project.root) if project.repository else None
+    with tempfile.TemporaryDirectory(prefix="assay-") as folder, Pack(Path(folder, "contents")) as pack:
+        now = take_snapshot(survey(project.root, project.state), terms.limits.boundary(), pack)
+        yield WorkingTree(project, task, terms, sealed, now, Contents(now.tree, now.wholly_frozen, visible))

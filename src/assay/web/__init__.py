@@ -1,1 +1,0 @@
-"""The team server and its pages. It needs the `server` extra."""
