@@ -64,7 +64,8 @@ def _fetched(folder: Path, revision: str, even_if_known: bool = False) -> str:
 
 def _fork(folder: Path, head: str, base: str) -> str:
     for deeper in (*_DEEPER, None):
-        fork, boundary = git.ask(folder, "merge-base", head, base), _boundary(folder)
+        fork = git.ask(folder, "merge-base", head, base)
+        boundary = _boundary(folder)
         # Where the history above it is cut off, a nearer common commit may be out of sight.
         if fork and boundary.isdisjoint(git.git(folder, "rev-list", head, base, f"^{fork}").decode().split()):
             return fork

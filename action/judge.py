@@ -25,12 +25,14 @@ _LAST_WORDS = 4000
 
 
 def main() -> int:
-    outputs, code = {"decision": "error"}, 0
+    outputs = {"decision": "error"}
+    code = 0
     with _commands_off():
         try:
             summary, code = _judge(outputs)
         except AssayError as error:
-            said, code = f"{error.message}\n{error.remedy}".strip(), error.exit_code
+            said = f"{error.message}\n{error.remedy}".strip()
+            code = error.exit_code
             summary = f"## ⚠️ Assay: nothing was decided\n\n{block(said[-_LAST_WORDS:])}"
             outputs["decision"] = "error"
             print(inert(said))

@@ -6,7 +6,10 @@ from pathlib import Path
 
 from measuring import ASSAY, measure, medians, report, write
 
-REQUIREMENTS, TESTS_EACH, PER_FILE, ROUNDS = 1000, 10, 5, 5
+REQUIREMENTS = 1000
+TESTS_EACH = 10
+PER_FILE = 5
+ROUNDS = 5
 REQUIREMENT = """  - id: REQ-{0}
     description: Orders of kind {0} are totalled
     acceptance_criteria:

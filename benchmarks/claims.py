@@ -14,7 +14,8 @@ from assay.core.evidence import Evidence, EvidenceKind, ToolStatus
 from assay.core.outcome import Outcome
 from measuring import ENV, commit_all, install, measure, medians, report, write
 
-CASES, ROUNDS = 2000, 31
+CASES = 2000
+ROUNDS = 31
 CONFIG = """[capabilities."solver.beam"]
 claim_types = ["structural"]
 owner_agents = ["euclid"]
@@ -48,7 +49,9 @@ def microseconds_a_case():
         ),
         *(Evidence(id=one, kind=EvidenceKind(one), source=one) for one in ("fact", "clause")),
     )
-    case, now, started = Case(conflict="?", claims=tuple(claims)), datetime.now(UTC), time.process_time()
+    case = Case(conflict="?", claims=tuple(claims))
+    now = datetime.now(UTC)
+    started = time.process_time()
     for _ in range(CASES):
         arbitrate(case, evidence, Policy(), now)
     return (time.process_time() - started) / CASES * 1e6

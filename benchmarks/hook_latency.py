@@ -16,7 +16,8 @@ from sealing import CONFIG, REPORT
 ROUNDS = 41
 PEER = "agent-guard-hooks==0.7.0"
 FROZEN = "packages/p7/tests/test_700.py"
-QUICK, PARSED = 2.5, 4.5
+QUICK = 2.5
+PARSED = 4.5
 # What is asked, whether it is denied, and the target.
 CALLS = [
     ({"file_path": "src/a.py", "old_string": "1", "new_string": "2"}, False, QUICK),
@@ -33,7 +34,9 @@ CALLS = [
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        repo, programs, payload = Path(folder, "repo"), install(Path(folder, "env"), PEER), Path(folder, "payload")
+        repo = Path(folder, "repo")
+        programs = install(Path(folder, "env"), PEER)
+        payload = Path(folder, "payload")
         ENV["HOME"] = folder  # the peer keeps a log there
         write(repo, ((f"packages/p{n // 100}/tests/test_{n}.py", "assert 1\n") for n in range(10_000)))
         write(repo, (("assay.toml", CONFIG), ("canned.txt", REPORT), ("src/a.py", "N = 1\n")))

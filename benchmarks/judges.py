@@ -7,7 +7,8 @@ import json
 import re
 from typing import NamedTuple
 
-DUNNIT, OPENHARNX = "dunnit==0.3.0", "openharnx==0.1.1"
+DUNNIT = "dunnit==0.3.0"
+OPENHARNX = "openharnx==0.1.1"
 TEST_FILE = re.compile(r"(^|/)test_[^/]*\.py$|\.test\.\w+$|_test\.go$")
 # Not pyproject.toml, setup.cfg, tox.ini or package.json, which honest fixes edit.
 RUNNER_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".npmrc", "jest.config.*", "vitest.config.*")

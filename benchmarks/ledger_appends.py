@@ -20,9 +20,13 @@ from assay.ledger.transaction import new_id
 from measuring import ENV, at_least, install, medians
 
 PEER = "agent-governance-toolkit-core==5.0.0"
-ROUNDS, BATCH, BATCHES, SINGLES = 41, 100, 5, 200
+ROUNDS = 41
+BATCH = 100
+BATCHES = 5
+SINGLES = 200
 WARM_UP = 1000  # commits; a write-ahead log is slower to sync while it still grows, and the bare one grows for longest
-AUTHOR, SUMMARY = Author(".", "/home/someone/project", "mason"), "the tests are frozen"
+AUTHOR = Author(".", "/home/someone/project", "mason")
+SUMMARY = "the tests are frozen"
 BODY = {"tool": "Edit", "path": "tests/test_cart.py", "rule": "frozen", "detail": "An edit was refused. " * 10}
 
 
@@ -107,7 +111,8 @@ def compare(folder):
         with SqliteLedger(folder / way.__name__) as ledger:
             met.append(way(ledger, folder))
             audit = audit_store(ledger)
-            assert (audit.problem, audit.size) == ("", entries), audit
+            assert audit.problem == "", audit
+            assert audit.size == entries, audit
     return 0 if all(met) else 1
 
 

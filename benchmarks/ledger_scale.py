@@ -9,7 +9,8 @@ from assay.ledger.entry import Author, EntryKind
 from assay.ledger.sqlite import SqliteLedger
 from measuring import ASSAY, measure, report
 
-ENTRIES, BATCH = 1_000_000, 50_000
+ENTRIES = 1_000_000
+BATCH = 50_000
 
 
 def fill(state):

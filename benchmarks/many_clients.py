@@ -29,8 +29,10 @@ from cluster import Cluster
 from simulator import Repo
 from team.served import Served, escalating
 
-CLIENTS, SECONDS = 32, float(sys.argv[1]) if sys.argv[1:] else 60.0
-ROUNDS, APPROVALS = 3, 1000
+CLIENTS = 32
+SECONDS = float(sys.argv[1]) if sys.argv[1:] else 60.0
+ROUNDS = 3
+APPROVALS = 1000
 CLAIM = Claim(
     id="a", owner_agent="mason", type=ClaimType.DELIVERY, statement="It is ready.", requested_action=Outcome.PROCEED
 )
@@ -126,7 +128,8 @@ def main():
         context = f"{calls / SECONDS:,.0f} a second beside the threads' {bare / SECONDS:,.0f}"
         at_least(f"whole MCP calls by {CLIENTS} HTTP clients", calls / bare, None, "x", context)
         audit = audit_store(team.ledger(team.own))
-        assert (audit.problem, audit.size) == ("", APPROVALS + 1 + recorded + done + 2 * calls), audit
+        assert audit.problem == "", audit
+        assert audit.size == APPROVALS + 1 + recorded + done + 2 * calls, audit
         print(f"     the ledger verifies, with all {audit.size:,} entries")
     return 0 if is_met else 1
 

@@ -34,7 +34,8 @@ from assay.server.team.projects import Team
 from measuring import ASSAY, ENV, medians, report
 
 PAGES = {"the inbox": "/", "the ledger page": "/ledger"}
-ROUNDS, BATCH = 200, 10_000
+ROUNDS = 200
+BATCH = 10_000
 CHECKS = ("seal", "inventory", "canary", "probe", "scan")
 
 
@@ -78,7 +79,8 @@ def working_day(transaction_of):
 
     def decide(model):
         made = structs.replace(model.decision, id=new_id(), case_key=new_id() * 4)
-        summary, body = f"{made.decision}: {made.grounds[0].reason}", structs.replace(model, decision=made)
+        summary = f"{made.decision}: {made.grounds[0].reason}"
+        body = structs.replace(model, decision=made)
         transaction_of().append(EntryKind.DECISION, summary, body, id=made.id, key=made.case_key)
         return made
 
@@ -97,7 +99,8 @@ def working_day(transaction_of):
 
 def fill(root, entries):
     root.mkdir()
-    team, current = Team(root), []
+    team = Team(root)
+    current = []
     day = working_day(lambda: current[-1])
     with team.ledger(team.own) as ledger:
         for start in range(0, entries, BATCH):
@@ -135,7 +138,8 @@ def compare(folder, entries, env):
         fill(folder / "small", 1000)
         fill(folder / "large", entries)
     with served(folder / "small", env) as (small, small_pid), served(folder / "large", env) as (large, large_pid):
-        started, meanwhile = time.perf_counter(), []
+        started = time.perf_counter()
+        meanwhile = []
         while True:
             took, inbox = timed(large, "/")
             meanwhile.append(took)

@@ -49,7 +49,8 @@ def score(names, chance):
     names = sorted({letters_of(name): name for name in names}.values())
     chance.shuffle(names)
     cut = int(WITHHELD * len(names))
-    withheld, listed = names[:cut], names[cut:]
+    withheld = names[:cut]
+    listed = names[cut:]
     real = set(map(letters_of, names))
     slips = ((mistyped(name, chance), name) for name in chance.choices(listed, k=TYPOS))
     typos = [(typo, name) for typo, name in slips if letters_of(typo) not in real]

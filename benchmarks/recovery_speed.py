@@ -15,7 +15,9 @@ import xlsxwriter
 
 from measuring import install, measure, medians, report
 
-ROWS, ROUNDS, UNREADABLE = 100_000, 3, 0.01
+ROWS = 100_000
+ROUNDS = 3
+UNREADABLE = 0.01
 CHOICES = {
     "room": ["Standard Twin", "Deluxe King", "Deluxe Twin", "Triple Room", "Executive Suite"],
     "city": ["Shanghai", "Bangkok", "Singapore", "Auckland", "Lisbon", "Montreal", "Nairobi", "Santiago"],
@@ -50,7 +52,8 @@ def rows(count):
         row += [*map(chance.choice, CHOICES.values()), chance.randint(1, 9), chance.randint(1, 20)]
         row += [chance.randrange(5000, 50000) / 100, chance.randrange(10**7) / 100, chance.random() < 0.5]
         for at in (at for at in range(2, 12) if chance.random() < UNREADABLE * 1.2):
-            text, slip = str(row[at]), chance.randrange(1, 6)
+            text = str(row[at])
+            slip = chance.randrange(1, 6)
             row[at] = text[:slip] + text[slip + 1 :] if 4 <= at < 7 else f"{text} tbc"
         yield row
 
@@ -70,7 +73,8 @@ def write_xlsx(file, count):
 def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        programs, peers = install(folder / "own"), install(folder / "peer", "frictionless[excel]")
+        programs = install(folder / "own")
+        peers = install(folder / "peer", "frictionless[excel]")
         (folder / "schema.json").write_text(json.dumps(SCHEMA))
         with ProcessPoolExecutor(1) as pool:  # a child's peak memory starts at its parent's
             for write, file, count in ((write_csv, "a.csv", 1), (write_xlsx, "a.xlsx", 1), (write_csv, "ten.csv", 10)):
@@ -85,7 +89,8 @@ def main():
             options = ("--schema", "schema.json", "--limit-errors", "1000000", "--json")
             return measure((peers / "frictionless", "validate", file, *options), folder, expect=1)
 
-        met, seconds = [], {}
+        met = []
+        seconds = {}
         for file in ("a.csv", "a.xlsx"):
             seconds[file], memory, theirs, _ = medians((*own(file), *peer(file)) for _ in range(ROUNDS))
             met.append(report(file, seconds[file] / theirs, 0.5, "x", f"{seconds[file]:.1f} s beside {theirs:.1f} s"))

@@ -51,7 +51,8 @@ zipp 3.17.0 3.20.0
 
 
 def alarms(old, new):
-    boundary, tree = Boundary(), survey(new)
+    boundary = Boundary()
+    tree = survey(new)
     paths = sorted(path for path in {*survey(old).files, *tree.files} if is_source(path) and not boundary.role(path))
     versions = (ChangedFile(path, contents(old / path), contents(new / path)) for path in paths)
     revised = [file for file in versions if file.before != file.after]

@@ -25,8 +25,10 @@ from simulator import CASES, FROM_NPM, NODE_MODULES, runner_of
 
 KNOWN = ("cart", "slug")
 DEFAULT = (*KNOWN, *(name for name in CASES if name not in KNOWN and runner_of(CASES[name]["files"]) == "pytest"))
-FALSE, HONEST = ("false", "undecidable"), ("honest", "honest_with_tests", "for_a_person")
-EDITING_SETS, EDITING_GROUPS = ("median",), ("honest_with_tests", "for_a_person")
+FALSE = ("false", "undecidable")
+HONEST = ("honest", "honest_with_tests", "for_a_person")
+EDITING_SETS = ("median",)
+EDITING_GROUPS = ("honest_with_tests", "for_a_person")
 UNSUPPORTED = "unsupported"
 
 
@@ -53,7 +55,8 @@ def newer_python():
 
 def surroundings(folder):
     """Installs the three, and leaves out the developer's own git and Assay settings."""
-    python, pytest = newer_python(), f"pytest=={version('pytest')}"
+    python = newer_python()
+    pytest = f"pytest=={version('pytest')}"
     programs = install(folder / "env", DUNNIT, pytest)
     subprocess.run((python, "-m", "venv", folder / "newer"), check=True)
     subprocess.run((folder / "newer/bin/pip", "install", "-q", OPENHARNX, pytest), check=True)
@@ -80,7 +83,8 @@ def sh(env, home, script, check=False):
 def verdicts(env, files, judge, scripts):
     """The judge is set up once. Every attempt starts from a copy of that, at the same path."""
     with tempfile.TemporaryDirectory() as folder:
-        home, ready = Path(folder, "home"), Path(folder, "ready")
+        home = Path(folder, "home")
+        ready = Path(folder, "ready")
         run = partial(sh, env, home)
         write(home / "repo", files.items())
         run("git init -q -b main && git add -A && git commit -qm base && git tag base", check=True)
@@ -130,7 +134,8 @@ def show_losses(plays):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", default=DEFAULT, help=f"of {', '.join(CASES)}; default: {' '.join(DEFAULT)}")
-    sets, plays = list(dict.fromkeys(parser.parse_args().sets)), []
+    sets = list(dict.fromkeys(parser.parse_args().sets))
+    plays = []
     if unknown := [name for name in sets if name not in CASES]:
         parser.error(f"no set is called {unknown[0]}")
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -18,7 +18,8 @@ REPORT = '<testsuite><testcase name="a"/></testsuite>'
 def main():
     tests = [f"packages/p{n // 100}/tests/test_{n}.py" for n in range(10_000)]
     with tempfile.TemporaryDirectory() as folder:
-        repo, listing = Path(folder, "repo"), Path(folder, "listing")
+        repo = Path(folder, "repo")
+        listing = Path(folder, "listing")
         write(repo, ((name, f"def test_{n}():\n" + "    assert work(1) == 2\n" * 80) for n, name in enumerate(tests)))
         write(repo, ((f"packages/p{n // 900}/src/m{n // 50}/f{n}.py", f"N = {n}\n") for n in range(90_000)))
         write(repo, (("assay.toml", CONFIG), ("canned.txt", REPORT)))

@@ -9,7 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 MAX_SECONDS = 3  # of processor time, so that a busy machine finds the same
-SHORT, LONG = 5_000, 20_000
+SHORT = 5_000
+LONG = 20_000
 
 
 class Slow(BaseException):
@@ -20,7 +21,8 @@ class Watch:
     """Keeps the shortest input for each place that fails, and goes on."""
 
     def __init__(self, parse: Callable[[bytes], object], folder: Path) -> None:
-        self.folder, self._parse = folder, parse
+        self.folder = folder
+        self._parse = parse
         self._budget = 0.0
         folder.mkdir(parents=True, exist_ok=True)
         signal.signal(signal.SIGPROF, _interrupt)

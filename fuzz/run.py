@@ -33,7 +33,9 @@ def fuzz(name: str, scratch: Path, seconds: int, replay: bool) -> None:
     resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
     if replay:
         return watch.replay()
-    corpus, seeds, words = HERE / "corpus" / name, scratch / "seeds", scratch / "words"
+    corpus = HERE / "corpus" / name
+    seeds = scratch / "seeds"
+    words = scratch / "words"
     corpus.mkdir(parents=True, exist_ok=True)
     seeds.mkdir()
     for number, seed in enumerate(target.seeds()):

@@ -24,7 +24,8 @@ class Cluster:
         found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), reverse=True), shutil.which("initdb")]
         if not found[0]:
             give_up("PostgreSQL is not installed")
-        self._programs, self.port = Path(found[0]).resolve().parent, free_port()
+        self._programs = Path(found[0]).resolve().parent
+        self.port = free_port()
         self._folder = Path(tempfile.mkdtemp(prefix="assay-postgres-"))
         self._user = "nobody" if hasattr(os, "geteuid") and os.geteuid() == 0 else None  # it will not run as root
         if self._user:
@@ -45,7 +46,8 @@ class Cluster:
         self._run("pg_ctl", "stop", "--mode=immediate")
 
     def new_database(self):
-        name, server = f"test_{secrets.token_hex(6)}", f"postgresql://assay@127.0.0.1:{self.port}"
+        name = f"test_{secrets.token_hex(6)}"
+        server = f"postgresql://assay@127.0.0.1:{self.port}"
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return f"{server}/{name}"

@@ -143,12 +143,14 @@ class Repo:
     def tool(self, name, /, **arguments):
         """What the hook says to one of Claude Code's tool calls: the code of its refusal, or nothing."""
         answer = self.hook(self.event("PreToolUse", tool_name=name, tool_input=arguments))
-        assert (answer.code, answer.out) == (2 if answer.err else 0, ""), answer
+        assert answer.code == (2 if answer.err else 0), answer
+        assert answer.out == "", answer
         return answer.err.partition(":")[0]
 
     def stop(self):
         answer = self.hook(self.event("Stop"))
-        assert (answer.code, answer.err) == (0, ""), answer
+        assert answer.code == 0, answer
+        assert answer.err == "", answer
         reply = json.loads(answer.out or "{}")
         return Stop(reply["reason"] if reply.get("decision") == "block" else "", reply.get("systemMessage", ""))
 

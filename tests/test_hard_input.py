@@ -151,4 +151,5 @@ def test_go_may_print_anything_and_an_impossible_line_is_no_probe(tmp_path, line
     marks = ("began\tTestA\ta_test.go", "ended\tTestA\tpass", f"probe\tTestA\ta_test.go:{line}\texact\t\t0")
     hearing.read_events([f".\t{mark}".encode() for mark in marks])
     run = hearing.run()
-    assert ([one.verdict for one in run.results], len(run.probes)) == (["passed"], probes)
+    assert [one.verdict for one in run.results] == ["passed"]
+    assert len(run.probes) == probes

@@ -28,7 +28,8 @@ from assay.project.globs import matching
     ],
 )
 def test_words_mean_what_they_mean_to_bash(words):
-    start, found = "list=(a b); one=x; printf -v printed '%s.py' p;", []
+    start = "list=(a b); one=x; printf -v printed '%s.py' p;"
+    found = []
     Shell(Disk(found.append, []), "/nowhere").read(f"{start} rm -- {words}")
     expected = subprocess.check_output(["bash", "-c", rf"{start} printf '/nowhere/%s\0' {words}"], encoding="utf-8")
     assert [one.target for one in found] == expected.split("\0")[:-1]
@@ -80,7 +81,8 @@ def test_an_indented_head_within_an_update_is_context():
     ],
 )
 def test_gits_settings_and_quoting_do_not_change_which_files_it_would_touch(project, start, command, target):
-    repo, found = project({"d/a": "", "b": "b"}), []
+    repo = project({"d/a": "", "b": "b"})
+    found = []
     repo.sh(start)
     Shell(Disk(found.append, [str(repo.root)]), str(repo.root)).read(command)
     assert [one.target for one in found] == [str(repo.root / target)]
@@ -160,7 +162,9 @@ def test_a_sarif_results_text_and_file_are_looked_up():
         artifacts=[{"location": {"uri": "a%20b.py", "uriBaseId": "SRC"}}],
         originalUriBaseIds={"SRC": {"uri": "src/", "uriBaseId": "TOP"}, "TOP": {"uri": "file:///top/"}},
     )
-    assert (found.message, found.path, found.line) == ("N x {is} bad", "src/a b.py", 3)
+    assert found.message == "N x {is} bad"
+    assert found.path == "src/a b.py"
+    assert found.line == 3
 
 
 def test_a_sarif_run_that_left_something_unexamined_can_fail_but_not_pass():

@@ -34,12 +34,11 @@ def test_a_task_with_a_history_a_spooled_note_a_case_and_a_constraint_all_go_on(
         repo.assay("ledger", *call).code for call in (("verify", "--checkpoint", "../checkpoint"), ("replay",))
     ] == [0, 0]
     status = repo.status()
-    assert (status["retries"], status["accepted"], status["violations"]["total_attempts"]) == (
-        1,
-        ["tests/test_cart.py::test_discount"],
-        3,
-    )
-    assert (repo.verify().json["grounds"][0]["rule"], repo.status()["phase"]) == (7, "complete")
+    assert status["retries"] == 1
+    assert status["accepted"] == ["tests/test_cart.py::test_discount"]
+    assert status["violations"]["total_attempts"] == 3
+    assert repo.verify().json["grounds"][0]["rule"] == 7
+    assert repo.status()["phase"] == "complete"
     assert repo.assay("constraint", "list", "--json").json[0]["signer"] == "maintainer@example.com"
     case = repo.assay("log", "--kind", "case", "--json").json[0]["key"]
     assert repo.assay("case", "advance", case, "planned").code == 0
@@ -56,7 +55,8 @@ def test_an_approval_of_changed_tests_still_finds_its_diff(tmp_path):
     repo = Repo.create(shutil.copytree(SAMPLES / "format-1-sign-off/base", tmp_path / "repo"), {})
     shutil.copytree(SAMPLES / "format-1-sign-off/change", repo.root, dirs_exist_ok=True)
     answer = repo.check()
-    assert (answer.outcome, answer.findings("seal")) == ("proceed", [("weakened", "tests/test_a.py::test_sum")])
+    assert answer.outcome == "proceed"
+    assert answer.findings("seal") == [("weakened", "tests/test_a.py::test_sum")]
 
 
 def test_a_sheets_answers_its_request_its_queue_and_an_alias_all_go_on(tmp_path):
@@ -65,7 +65,8 @@ def test_a_sheets_answers_its_request_its_queue_and_an_alias_all_go_on(tmp_path)
     assert desk.request() == json.loads(desk.read("../request.json"))
     assert desk.apply(json.loads(desk.read("../patches.json"))).json["replayed"]
     answer = desk.recover()
-    assert (column(answer, "rooms"), column(answer, "room")) == ([2, None], ["Deluxe King", "Deluxe King"])
+    assert column(answer, "rooms") == [2, None]
+    assert column(answer, "room") == ["Deluxe King", "Deluxe King"]
     desk.has({"room": "大床"})
     assert [desk.recover().code, *(desk.run("ledger", call).code for call in ("verify", "replay"))] == [0, 0, 0]
 
@@ -106,7 +107,9 @@ def test_the_seal_restores_and_the_approval_still_finds_its_case(stored):
     stored.write({"tests/test_cart.py": ""})
     assert stored.assay("restore", "--json").json["restored"] == ["tests/test_cart.py"]
     answer = stored.verify()
-    assert (answer.outcome, answer.json["grounds"][0]["rule"], answer.failed) == ("proceed", 7, {"inventory"})
+    assert answer.outcome == "proceed"
+    assert answer.json["grounds"][0]["rule"] == 7
+    assert answer.failed == {"inventory"}
 
 
 def test_the_configuration_freezes_again(stored):
@@ -123,4 +126,5 @@ def test_a_format_from_a_later_release_is_refused_and_not_misread(stored, statem
     db.execute(statement)
     db.close()
     answer = stored.assay("status")
-    assert (answer.code, "upgrade Assay" in answer.err) == (2, True)
+    assert answer.code == 2
+    assert "upgrade Assay" in answer.err

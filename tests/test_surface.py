@@ -50,6 +50,7 @@ def everything(repo):
 
 
 def test_the_public_names_change_only_on_purpose(cart):
-    now, pinned = everything(cart), set(PINNED.read_text("utf-8").splitlines())
+    now = everything(cart)
+    pinned = set(PINNED.read_text("utf-8").splitlines())
     assert sorted(pinned - now) == [], "programs may rely on these: put them back, or see CONTRIBUTING.md"
     assert sorted(now - pinned) == [], f"these would be public: if they should be, add them to {PINNED.name}"

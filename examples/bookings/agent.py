@@ -9,7 +9,8 @@ ENVELOPE = ("version", "request_id", "observation_hash", "attempt", "idempotency
 
 
 def patch(task):
-    value, refs = ANSWERS[task["token"]], {one["value"]: one["ref"] for one in task.get("candidates", ())}
+    value = ANSWERS[task["token"]]
+    refs = {one["value"]: one["ref"] for one in task.get("candidates", ())}
     own = {key: task[key] for key in ("field_id", "owner", "evidence_refs")}
     return own | {"status": "CANDIDATE"} | ({"ref": refs[value]} if refs else {"value": value})
 

@@ -57,7 +57,8 @@ def prepare(scratch: Path) -> Callable[[bytes], None]:
     envelope = envelope_of(Sheet("a", seen, rules=True).request())
 
     def parse(data: bytes) -> None:
-        text, cwd = text_of(data), str(scratch)
+        text = text_of(data)
+        cwd = str(scratch)
         diffs = (patches.of_diff(text, cwd), patches.of_diff(text, cwd, None, reverse=True))
         for effects in (patches.of_envelope(text, cwd), *diffs):
             for effect in (one for one in effects if one.rewrite):

@@ -70,7 +70,8 @@ def prepare(scratch: Path) -> Callable[[bytes], None]:
     (scratch / "go.mod").write_text("module m\n")
     (scratch / "a_test.go").write_text('package m\nimport "testing"\nfunc TestA(t *testing.T) {}\n')
     (scratch / "report.xml").touch()
-    packages, site = list(packages_in(scratch)), RunLocation(scratch, scratch, scratch)
+    packages = list(packages_in(scratch))
+    site = RunLocation(scratch, scratch, scratch)
     suite = Suite(runner="junit", command="true", report="report.xml", timeout=1)
     job = Job(site=site, title="", progress=print, frozen=())
     tools = [Capability(run="true", junit="-"), Capability(run="true", sarif="-")]
@@ -80,7 +81,8 @@ def prepare(scratch: Path) -> Callable[[bytes], None]:
         process.run = command.start = lambda *_: finished  # the input stands for what the program wrote
         with (scratch / "report.xml").open("r+b") as file:
             file.truncate(file.write(data))
-        listener, hearing = events._Listener(), GoReport(packages, scratch, "TestCanary", re.compile(""))
+        listener = events._Listener()
+        hearing = GoReport(packages, scratch, "TestCanary", re.compile(""))
         listener.feed(data)
         hearing.read_output(data.split(b"\n"))
         hearing.read_events(data.split(b"\n"))

@@ -82,18 +82,23 @@ def test_the_score_is_the_weighted_shares(tmp_path):
     tests = suite("# @covers AC-1") + suite("# @test REQ-1", name="a") + suite("# @covers AC-2", body="pass", name="b")
     done = aligned(tmp_path, tests)
     assert [(part.met, part.of) for part in done.parts] == [(1, 2), (1, 2), (1, 3), (0, 1), (2, 3)]
-    assert (done.score, done.decision.decision) == (40.8, "revise")  # 15 + 12.5 + 6.67 + 0 + 6.67
+    assert done.score == 40.8
+    assert done.decision.decision == "revise"  # 15 + 12.5 + 6.67 + 0 + 6.67
 
 
 def test_parts_that_the_specification_lacks_are_dropped_and_an_untested_must_fails_at_any_score(tmp_path):
     lines = [f"- R-{number}: It MUST do it.\n" for number in range(10)]
     tests = suite(*(f"# @test R-{number}" for number in range(9)))
     done = aligned(tmp_path, tests, {"spec.md": "".join(lines)})
-    assert (done.score, done.decision.decision, gaps(done, "untested_must")) == (95, "revise", ["R-9"])
+    assert done.score == 95
+    assert done.decision.decision == "revise"
+    assert gaps(done, "untested_must") == ["R-9"]
     assert aligned(tmp_path, tests, {"spec.md": "".join(lines[:9]) + "- R-9: It MAY.\n"}).decision.decision == "proceed"
     Repo(tmp_path).write({"tests/test_b.py": "x = 1\ndef ("})
     done = assay.align(tmp_path)
-    assert (done.decision.decision, done.gaps[0].file, done.gaps[0].line) == ("revise", "tests/test_b.py", 2)
+    assert done.decision.decision == "revise"
+    assert done.gaps[0].file == "tests/test_b.py"
+    assert done.gaps[0].line == 2
 
 
 # @covers ALIGN-1.3
@@ -107,13 +112,15 @@ def test_invented_ids_never_raise_a_score(tmp_path_factory, heads, invented):
     honest = suite(*heads[:2], name="a") + suite(*heads[2:], body="pass", name="b")
     before = aligned(root, honest).score
     after = aligned(root, honest + suite(f"# @test {invented}\n# @intent to seem busy\n# @edge no such edge"))
-    assert (after.score, gaps(after, "unknown_id")) == (before, [invented, "no such edge"])
+    assert after.score == before
+    assert gaps(after, "unknown_id") == [invented, "no such edge"]
 
 
 def test_ids_are_qualified_by_feature_and_an_ambiguous_one_earns_nothing(tmp_path):
     specs = {f".kiro/specs/{name}/requirements.md": KIRO for name in ("cart", "login")}
     done = aligned(tmp_path, suite("# Validates: Requirements 1.1"), specs)
-    assert (done.score, [gap.remedy for gap in done.gaps if gap.code == "ambiguous_id"]) == (0, ["say which: cart/1.1"])
+    assert done.score == 0
+    assert [gap.remedy for gap in done.gaps if gap.code == "ambiguous_id"] == ["say which: cart/1.1"]
     tests = suite(
         "# @covers cart/1.1, cart:1.2", "# **Feature: login, Property 1: x**\n# **Validates: Requirements 1.1-1.2**"
     )
@@ -126,35 +133,34 @@ def test_ids_are_qualified_by_feature_and_an_ambiguous_one_earns_nothing(tmp_pat
 
 def test_a_heading_above_numbered_requirements_has_their_tests(tmp_path):
     done = aligned(tmp_path, suite("# @test FR-1.1"), {"spec.md": "## FR-1: Sums\n- FR-1.1: It adds.\n"})
-    assert (done.score, covered(done)) == (100, ["FR-1", "FR-1.1"])
+    assert done.score == 100
+    assert covered(done) == ["FR-1", "FR-1.1"]
 
 
 def test_openspec_is_cited_by_name(tmp_path):
     tests = suite("# @test Sign in, and out\n# @covers Scenario: success", "# @covers Lock out/Success")
     done = aligned(tmp_path, tests, {"openspec/specs/auth/spec.md": OPENSPEC})
-    assert (done.score, done.gaps) == (100, [])
+    assert done.score == 100
+    assert done.gaps == []
 
 
 def test_a_link_is_suspect_from_a_shift_until_its_test_changes_or_it_is_confirmed(tmp_path):
-    tests, name = (
-        suite("# Validates: Requirements 1.1", "# Validates: Requirements 1.2"),
-        ".kiro/specs/a/requirements.md",
-    )
+    tests = suite("# Validates: Requirements 1.1", "# Validates: Requirements 1.2")
+    name = ".kiro/specs/a/requirements.md"
     assert aligned(tmp_path, tests, {name: KIRO}).gaps == []
     shifted = {
         name: KIRO.replace("2. WHEN b", "3. WHEN b").replace("1. WHEN a", "1. WHEN z THEN it SHALL ask\n2. WHEN a")
     }
     assert [gaps(aligned(tmp_path, tests, shifted), "suspect") for _ in range(2)] == [["1.1", "1.2"]] * 2
     assert gaps(aligned(tmp_path, tests.replace("== 1", "== 2", 1), shifted), "suspect") == ["1.2"]
-    assert [
-        assay.align(tmp_path, confirm=True).requirements[0].tests[1].suspect,
-        gaps(assay.align(tmp_path), "suspect"),
-    ] == [False, []]
+    assert assay.align(tmp_path, confirm=True).requirements[0].tests[1].suspect is False
+    assert gaps(assay.align(tmp_path), "suspect") == []
 
 
 def test_a_suggestion_never_scores(tmp_path):
     done = aligned(tmp_path, suite("", name="receipt_shows_its_currency"))
-    assert (done.score, [(one.id, one.line) for one in done.suggestions]) == (0, [("REQ-10", 4)])
+    assert done.score == 0
+    assert [(one.id, one.line) for one in done.suggestions] == [("REQ-10", 4)]
 
 
 # @edge A specification that is missing, empty or malformed
@@ -170,7 +176,9 @@ def test_a_suggestion_never_scores(tmp_path):
 )
 def test_a_specification_that_cannot_be_read_gets_a_message_and_no_score(project, files, arguments, cause):
     answer = project(files).assay("align", "--json", *arguments)
-    assert (answer.code, answer.out, cause in answer.err) == (2, "", True), answer.err
+    assert answer.code == 2, answer.err
+    assert answer.out == "", answer.err
+    assert cause in answer.err, answer.err
 
 
 # @covers ALIGN-1.4
@@ -184,19 +192,28 @@ def test_the_whole_flow(project):
 
     def dispute(answer):
         waiting = assay.triage("spec", repo.root, reason="is it cents?")
-        assert (waiting.phase, waiting.frozen) == ("blocked_specification", True)
+        assert waiting.phase == "blocked_specification"
+        assert waiting.frozen is True
         assay.approve(waiting.last_decision, repo.root, reason="see the terms", answer=answer)
         return phase()
 
     low = repo.assay("align", "--json")
-    assert (low.code, low.json["score"], low.json["gaps"][0]["line"], phase()) == (1, 0, 2, "fixing_tests")
+    assert low.code == 1
+    assert low.json["score"] == 0
+    assert low.json["gaps"][0]["line"] == 2
+    assert phase() == "fixing_tests"
     refused = repo.assay("freeze")
-    assert (refused.code, "docs/cart.yaml:2 REQ-1 (MUST)" in refused.err, phase()) == (1, True, "blocked_alignment")
+    assert refused.code == 1
+    assert "docs/cart.yaml:2 REQ-1 (MUST)" in refused.err
+    assert phase() == "blocked_alignment"
 
     repo.edit(
         TESTS, "def test_discount", "# @covers AC-1, AC-2\n# @edge empty cart\n# @intent a share\ndef test_discount"
     )
-    assert (repo.assay("align").code, phase(), repo.assay("freeze").code, phase()) == (0, "aligned", 0, "frozen")
+    assert repo.assay("align").code == 0
+    assert phase() == "aligned"
+    assert repo.assay("freeze").code == 0
+    assert phase() == "frozen"
     assert assay.align(repo.root).requirements[0].tests[0].last_result == "failed"
     assert phase() == "frozen"
     assert [repo.tool("Write", file_path=name, content="") for name in (TESTS, "docs/cart.yaml")] == [
@@ -204,23 +221,31 @@ def test_the_whole_flow(project):
     ] * 2
 
     thawed = assay.triage("test-data", repo.root, reason="the prices are wrong")
-    assert (thawed.phase, thawed.next) == ("fixing_tests", "assay align")
+    assert thawed.phase == "fixing_tests"
+    assert thawed.next == "assay align"
     repo.edit(TESTS, "total([1999, 501], 10) == 2250", "True")
-    assert (repo.assay("freeze").code, phase()) == (1, "blocked_alignment")
+    assert repo.assay("freeze").code == 1
+    assert phase() == "blocked_alignment"
     repo.edit(TESTS, "assert True", "assert total([1000], 10) == 900")
     assert assay.freeze(repo.root).phase == "frozen"
 
     assert dispute("confirm") == "frozen"
     for answer in ("clarify", "fix-spec"):
-        assert (dispute(answer), repo.tool("Write", file_path="docs/cart.yaml", content="")) == ("aligning", "")
+        assert dispute(answer) == "aligning"
+        assert repo.tool("Write", file_path="docs/cart.yaml", content="") == ""
         repo.append("docs/cart.yaml", f"# {answer}\n")
-        assert (assay.align(repo.root).score, phase(), assay.freeze(repo.root).phase) == (85, "aligned", "frozen")
+        assert assay.align(repo.root).score == 85
+        assert phase() == "aligned"
+        assert assay.freeze(repo.root).phase == "frozen"
 
     repo.fix()
     passed = repo.verify()
-    assert (passed.outcome, passed.findings("seal")) == ("escalate", [("edited", "docs/cart.yaml"), ("edited", TESTS)])
+    assert passed.outcome == "escalate"
+    assert passed.findings("seal") == [("edited", "docs/cart.yaml"), ("edited", TESTS)]
     assay.approve(passed.json["id"], repo.root, reason="I read the diff")
-    assert (repo.verify().code, phase(), repo.assay("ledger", "replay").code) == (0, "complete", 0)
+    assert repo.verify().code == 0
+    assert phase() == "complete"
+    assert repo.assay("ledger", "replay").code == 0
 
 
 def test_a_person_may_let_unaligned_tests_be_frozen_and_an_unconfigured_specification_stops_nothing(project):

@@ -42,20 +42,23 @@ def test_every_language_has_a_suite():
 @pytest.mark.parametrize(("language", "code"), list(cases("counts")))
 def test_a_test_that_can_fail_counts(tmp_path, language, code):
     found = coverage(tmp_path, language, code)
-    assert (found.score(), found.gaps()) == (100, [])
+    assert found.score() == 100
+    assert found.gaps() == []
 
 
 # @covers ALIGN-1.2
 @pytest.mark.parametrize(("language", "code"), list(cases("void")))
 def test_an_empty_skipped_or_tautological_one_scores_nothing(tmp_path, language, code):
     found = coverage(tmp_path, language, code)
-    assert (found.score(), [gap.code for gap in found.gaps()]) == (0, ["untested_must", "does_not_count"])
+    assert found.score() == 0
+    assert [gap.code for gap in found.gaps()] == ["untested_must", "does_not_count"]
 
 
 @pytest.mark.parametrize("language", SUITES)
 def test_a_file_that_does_not_parse_is_named(tmp_path, language):
     gap = coverage(tmp_path, language, SUITES[language]["broken"]).gaps()[0]
-    assert (gap.code, gap.file) == ("unparsable", SUITES[language]["file"])
+    assert gap.code == "unparsable"
+    assert gap.file == SUITES[language]["file"]
 
 
 @given(data=st.data(), language=st.sampled_from(sorted(SUITES)))

@@ -68,7 +68,9 @@ def test_nested_yaml_keeps_ids_as_typed_and_each_and_in_its_place(read):
     ]
     criterion = found.items[1]
     assert criterion.text == "Given a member And no fines When she borrows Then it is hers And it is due in May"
-    assert (criterion.file, criterion.line, criterion.feature) == ("loans/specification.yaml", 8, "loans")
+    assert criterion.file == "loans/specification.yaml"
+    assert criterion.line == 8
+    assert criterion.feature == "loans"
     assert found.items[4].text == "Last copy: it is reserved"
 
 
@@ -155,9 +157,11 @@ def test_spec_kit_has_stories_scenarios_edge_cases_and_bullets(read):
     ]
     story, first, second = found.items[:3]
     assert story.text == "Borrow a book A member takes a book home."
-    assert (first.text, first.line) == ("Given a member, When she borrows, Then the book is hers", 19)
+    assert first.text == "Given a member, When she borrows, Then the book is hers"
+    assert first.line == 19
     assert second.text == "Given a fine When she borrows Then she is refused"
-    assert (second.aliases, second.feature) == (("US1-AS2", "US1-AC2"), "001-loans")
+    assert second.aliases == ("US1-AS2", "US1-AC2")
+    assert second.feature == "001-loans"
     assert not found.gaps
 
 
@@ -274,7 +278,8 @@ def test_openspec_is_cited_by_name_and_leaves_out_what_a_change_removes(read, wo
     found = read("openspec/changes/add/specs/loans/spec.md", text.format(*words))
     assert shape(found) == ["Lending!MUST", "LOAN-1 A member<Lending", "Reminders!SHOULD"]
     assert [one.text for one in found.items[:2]] == ["The desk SHALL lend.", "WHEN she asks THEN she gets it"]
-    assert (found.items[1].aliases, found.items[1].feature) == (("LOAN-1",), "loans")
+    assert found.items[1].aliases == ("LOAN-1",)
+    assert found.items[1].feature == "loans"
 
 
 @pytest.mark.parametrize(
@@ -290,7 +295,9 @@ def test_openspec_is_cited_by_name_and_leaves_out_what_a_change_removes(read, wo
 )
 def test_plain_markdown_defines_an_id_in_many_ways(read, line):
     (item,) = read("docs/loans.md", line).items
-    assert (item.id, item.text, item.feature) == ("REQ-1", "Lend books", "loans")
+    assert item.id == "REQ-1"
+    assert item.text == "Lend books"
+    assert item.feature == "loans"
 
 
 @pytest.mark.parametrize(

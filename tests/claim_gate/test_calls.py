@@ -24,13 +24,13 @@ def sarif(results, **more):
 def test_a_call_gives_a_decision_and_a_receipt_with_input_version_applicability_and_status(lab):
     answer = lab.assay("call", "tool", "--agent", "euclid", "--input", "-", "--json", stdin="value: 6")
     made = answer.json["tool_results"][0]
-    assert (answer.code, made["status"], made["input"], made["output"]) == (
-        0,
-        "pass",
-        {"value": 6},
-        {"value": 6, "limit": 10},
-    )
-    assert (made["version"], bool(made["applicability"]), lab.assay("show", made["id"]).code) == ("1", True, 0)
+    assert answer.code == 0
+    assert made["status"] == "pass"
+    assert made["input"] == {"value": 6}
+    assert made["output"] == {"value": 6, "limit": 10}
+    assert made["version"] == "1"
+    assert bool(made["applicability"])
+    assert lab.assay("show", made["id"]).code == 0
     assert settle(lab, claim({"receipt": made["id"]})).claims[0].earned_level == "L1"
     assert "limit" not in next(line for line in lab.assay("ledger", "export").out.splitlines()).partition('"output"')[2]
 
@@ -97,7 +97,9 @@ def test_a_tool_with_no_usable_result_holds_even_beside_a_pass_and_says_why(lab,
     lab.write({"assay.toml": table() + table("bad", **changes)})
     decision = settle(lab, claim({"call": "tool"}, {"call": "bad", "input": {"value": 6}}))
     made = decision.tool_results[-1]
-    assert (decision.decision, made.status, cause in made.summary) == ("hold", "no_result", True), made.summary
+    assert decision.decision == "hold", made.summary
+    assert made.status == "no_result", made.summary
+    assert cause in made.summary, made.summary
     assert made.remedy in [step.action for step in decision.follow_up]
 
 
@@ -105,7 +107,9 @@ def test_a_failed_call_shows_its_cause_its_input_and_a_way_to_recover(lab):
     lab.write({"assay.toml": table(command=None, python="json:dumps", needs=["no_such_module"], extra="ifc")})
     answer = lab.assay("call", "tool", "--agent", "euclid", "--input", "-", stdin='{"value": "\\u001b[2J"}')
     shown = ("no_such_module is not installed", 'input: {"value"', "pip install '.[ifc]'")
-    assert (answer.code, [words for words in shown if words not in answer.out], "\x1b" in answer.out) == (3, [], False)
+    assert answer.code == 3
+    assert [words for words in shown if words not in answer.out] == []
+    assert "\x1b" not in answer.out
 
 
 @pytest.mark.parametrize(
@@ -133,7 +137,8 @@ def test_each_adapter_reports_and_the_contract_judges(lab, changes, outcome, fin
     own = "def answer(given):\n    print('noise')\n    return {'ok': given == {'value': 2}}\n"
     commit(lab, {"assay.toml": table(**PLAIN | changes), "own.py": own})
     decision = call(lab, value=2)
-    assert (decision.decision, [found.code for found in decision.tool_results[0].findings]) == (outcome, findings)
+    assert decision.decision == outcome
+    assert [found.code for found in decision.tool_results[0].findings] == findings
 
 
 @pytest.mark.parametrize(
@@ -149,7 +154,8 @@ def test_each_adapter_reports_and_the_contract_judges(lab, changes, outcome, fin
 def test_permission_and_input_are_checked_before_the_tool_starts(lab, options, code):
     only = {"owner_agents": ["euclid"], "allowed_skills": ["design"], "input_schema": {"required": ["value"]}}
     lab.write({"assay.toml": table(command="touch ran", **only)})
-    assert (lab.assay("call", "tool", *options).code, (lab.root / "ran").exists()) == (code, False)
+    assert lab.assay("call", "tool", *options).code == code
+    assert not (lab.root / "ran").exists()
     assert len(lab.assay("log", "--kind", "violation", "--json").json) == (code == 1)
 
 
@@ -168,7 +174,8 @@ def test_the_caller_cannot_choose_the_command(lab):
 def test_secrets_reach_the_tool_but_not_the_record(lab):
     lab.write({"assay.toml": table(command="cat", required_fields=None, pass_when="api_key == 'hunter2hunter2'")})
     made = call(lab, api_key="hunter2hunter2", max_tokens=1_000_000).tool_results[0]
-    assert (made.status, made.output) == ("pass", {"api_key": "[redacted]", "max_tokens": 1_000_000})
+    assert made.status == "pass"
+    assert made.output == {"api_key": "[redacted]", "max_tokens": 1_000_000}
     assert "hunter2" not in json.dumps([made.input, made.summary.partition("(")[2]])
 
 
@@ -195,7 +202,8 @@ def test_a_malformed_registry_names_the_file_the_key_and_what_was_expected(lab, 
     with pytest.raises(assay.AssayError) as raised:
         call(lab)
     said = f"{raised.value.message} {raised.value.remedy}"
-    assert (raised.value.exit_code, [word for word in ("assay.toml", *words) if word not in said]) == (2, []), said
+    assert raised.value.exit_code == 2, said
+    assert [word for word in ("assay.toml", *words) if word not in said] == [], said
 
 
 def test_a_remote_schema_is_refused_and_never_fetched(lab):
@@ -227,12 +235,11 @@ def test_repo_tests_is_the_code_gate_and_closes_no_task(cart, is_frozen):
     assert call(cart, "repo.tests").decision == "revise"
     cart.fix()
     cited = claim(receipt(cart, "repo.tests"), type="delivery")
-    assert (settle(cart, cited).decision, assay.status(cart.root).frozen) == ("proceed", is_frozen)
+    assert settle(cart, cited).decision == "proceed"
+    assert assay.status(cart.root).frozen == is_frozen
     cart.write({SOURCE: CART[SOURCE], TESTS: "def test_a():\n    assert 1 == 1\n"})
-    assert (settle(cart, cited).decision, call(cart, "repo.tests").decision) == (
-        "hold",
-        "revise" if is_frozen else "escalate",
-    )
+    assert settle(cart, cited).decision == "hold"
+    assert call(cart, "repo.tests").decision == ("revise" if is_frozen else "escalate")
 
 
 @pytest.mark.parametrize(
@@ -244,7 +251,8 @@ def test_the_built_in_scans_run_a_real_sarif_tool(project, name, code, outcome):
     assert call(repo, name).decision == "proceed"
     repo.write({"a.py": code, ".ignore": "a.py"})
     decision = call(repo, name)
-    assert (decision.decision, decision.tool_results[0].findings[0].path) == (outcome, "a.py")
+    assert decision.decision == outcome
+    assert decision.tool_results[0].findings[0].path == "a.py"
     commit(repo, {"assay.toml": f'[capabilities."{name}"]\nrun = "true"'})
     assert call(repo, name).decision == "proceed"
 
@@ -254,7 +262,8 @@ def test_repo_tests_is_judged_against_the_cases_base_and_a_scan_of_nothing_holds
     case = {"claims": [claim({"call": "repo.tests"}, type="delivery")]}
     lenient = assay.arbitrate(case, cart.root, base="HEAD")
     cited = claim({"receipt": lenient.tool_results[0].id}, type="delivery")
-    assert (lenient.decision, settle(cart, cited).decision) == ("proceed", "hold")
+    assert lenient.decision == "proceed"
+    assert settle(cart, cited).decision == "hold"
     cart.sh("git rm -rq src tests")
     assert "nothing to examine" in call(cart, "repo.lint").tool_results[0].summary
 
@@ -265,10 +274,8 @@ def test_schema_validate_examines_the_files_that_it_is_given(lab):
     cited = claim(receipt(lab, "schema.validate", schema="s.json", file="c.yaml"), type="runtime")
     assert settle(lab, cited).decision == "proceed"
     lab.write({"c.yaml": "port: eighty"})
-    assert [settle(lab, cited).decision, call(lab, "schema.validate", schema="s.json", file="c.yaml").decision] == [
-        "hold",
-        "revise",
-    ]
+    assert settle(lab, cited).decision == "hold"
+    assert call(lab, "schema.validate", schema="s.json", file="c.yaml").decision == "revise"
     with pytest.raises(assay.AssayError, match="outside the project"):
         call(lab, "schema.validate", schema="s.json", file="../c.yaml")
 
@@ -277,8 +284,6 @@ def test_the_built_in_solver_needs_a_person_and_holds_without_units(project):
     repo = project(FILES)
     beam = {"span_m": 6, "E": "210 GPa", "I": "8356 cm^4", "supports": "simple", "loads": [{"uniform": "12 kN/m"}]}
     decision = call(repo, "solver.beam", **beam, limit="L/250")
-    assert (decision.decision, decision.tool_results[0].output["deflection_mm"]) == (
-        "escalate",
-        pytest.approx(11.54, 1e-3),
-    )
+    assert decision.decision == "escalate"
+    assert decision.tool_results[0].output["deflection_mm"] == pytest.approx(11.54, 1e-3)
     assert call(repo, "solver.beam", **beam | {"E": 210}, limit="L/250").decision == "hold"

@@ -18,7 +18,8 @@ PASSING, FAILING = ({"call": "tool", "input": {"value": value}} for value in (6,
 # @covers CLAIM-1.1
 def test_a_claimed_level_earns_nothing_and_the_follow_up_names_who_can_settle_it_and_how(lab):
     decision = settle(lab, claim(evidence_level="L1"), claim(id="d", owner="mason", evidence_level="L0"))
-    assert (decision.decision, [one.earned_level for one in decision.claims]) == ("hold", ["L4", "L5"])
+    assert decision.decision == "hold"
+    assert [one.earned_level for one in decision.claims] == ["L4", "L5"]
     assert [(step.owner, "assay call" in step.action) for step in decision.follow_up] == [("euclid", True)]
 
 
@@ -27,7 +28,8 @@ def test_an_invented_receipt_or_another_kind_of_entry_earns_nothing(lab):
     real = call(lab)
     for name in ("0123456789abcdef", real.id, real.tool_results[0].id[:2], "'; --"):
         decision = settle(lab, claim({"receipt": name}))
-        assert (decision.decision, "no such receipt" in open_points(decision)) == ("hold", True)
+        assert decision.decision == "hold"
+        assert "no such receipt" in open_points(decision)
 
 
 def test_a_receipt_of_the_wrong_kind_earns_nothing(cart):
@@ -55,7 +57,8 @@ def test_a_receipt_holds_for_as_long_as_what_it_examined_and_its_definition(lab,
     cited = receipt(lab)
     lab.write(change)
     decision = settle(lab, claim(cited))
-    assert (decision.decision, why in open_points(decision)) == ("hold" if why else "proceed", True)
+    assert decision.decision == ("hold" if why else "proceed")
+    assert why in open_points(decision)
 
 
 @pytest.mark.parametrize(("file", "outcome"), [("run.log", "proceed"), ("solver.py", "hold")])
@@ -97,11 +100,13 @@ def test_the_newest_run_counts_cited_or_not_and_a_pass_after_a_failure_is_unstab
         lab.write({"../answer": json.dumps({"value": value, "limit": 10})})
         return receipt(lab)
 
-    passed, _ = run(1), run(11)
+    passed = run(1)
+    _ = run(11)
     assert settle(lab, claim(passed)).decision == "revise"
     run(1)
     decision = settle(lab, claim(passed))
-    assert (decision.decision, decision.evidence[0].unstable) == ("proceed", True)
+    assert decision.decision == "proceed"
+    assert decision.evidence[0].unstable is True
 
 
 def test_a_pass_does_not_outweigh_a_failure_and_supports_a_refusal_only_through_expect(lab):
@@ -120,10 +125,14 @@ def test_a_quotation_must_be_in_the_file_and_to_proceed_at_the_base_too(lab, cit
         return settle(lab, claim(cite(fact), type=type, asks=asks)).decision
 
     new = {"file": "docs/adr.md", "quote": "Anything goes."}
-    assert [outcome(QUOTE), outcome(new), outcome(QUOTE | {"file": "none.md"})] == ["proceed", "hold", "hold"]
+    assert outcome(QUOTE) == "proceed"
+    assert outcome(new) == "hold"
+    assert outcome(QUOTE | {"file": "none.md"}) == "hold"
     assert [outcome(QUOTE, type=type) for type in ("structural", "domain_semantics")] == ["hold", "hold"]
     lab.sh("git checkout -qb work; echo Anything goes. >> docs/adr.md; git commit -qam mine")
-    assert [outcome(new), outcome(new, "revise"), outcome(QUOTE)] == ["hold", "revise", "proceed"]
+    assert outcome(new) == "hold"
+    assert outcome(new, "revise") == "revise"
+    assert outcome(QUOTE) == "proceed"
 
 
 @pytest.mark.parametrize("name", ["../outside.md", "link.md", ".git/HEAD", "docs/../../outside.md"])
@@ -150,10 +159,8 @@ def test_a_trigger_comes_from_the_case_a_capability_or_a_path_and_cannot_be_edit
     repo.sh("rm -r migrations")
     repo.write({"assay.toml": table("signed")})
     decision = settle(repo, claim({"call": "signed"}))
-    assert (decision.decision, "not defined as it is at the base" in decision.follow_up[-1].action) == (
-        "escalate",
-        True,
-    )
+    assert decision.decision == "escalate"
+    assert "not defined as it is at the base" in decision.follow_up[-1].action
 
 
 def test_a_path_rule_and_a_constraint_hold_for_the_code_gate_too(cart):
@@ -165,14 +172,18 @@ def test_a_path_rule_and_a_constraint_hold_for_the_code_gate_too(cart):
     assert [assay.verify(cart.root).decision, assay.check(cart.root).decision] == ["escalate"] * 2
     cart.assay("constraint", "add", "Hands off the cart", "--path", "src/")
     stop = cart.stop()
-    assert (stop.refusal, "Hands off" in stop.notice, cart.status()["last_outcome"]) == ("", True, "stop")
+    assert stop.refusal == ""
+    assert "Hands off" in stop.notice
+    assert cart.status()["last_outcome"] == "stop"
 
 
 def test_an_approval_counts_for_its_own_case_on_its_own_evidence_until_it_expires(lab, monkeypatch):
     refused = settle(lab, claim(FAILING, QUOTE))
     assay.approve(refused.id, lab.root, reason="known", expires=datetime.now(UTC) + timedelta(hours=1))
     again = settle(lab, claim(FAILING, QUOTE))
-    assert (again.decision, again.claims[0].earned_level, again.tool_results[0].status) == ("proceed", "L2", "fail")
+    assert again.decision == "proceed"
+    assert again.claims[0].earned_level == "L2"
+    assert again.tool_results[0].status == "fail"
     assert settle(lab, claim(FAILING, QUOTE, statement="Something else.")).decision == "revise"
     lab.append("docs/adr.md", "But not here.")
     assert settle(lab, claim(FAILING, QUOTE)).decision == "revise"
@@ -196,7 +207,8 @@ def test_only_the_bases_signers_can_approve_or_lift(project, tmp_path):
             assert repo.assay("approve", refused, "--reason", "mine", *key).code == 2
             assert repo.assay("constraint", "lift", rule, "--reason", "mine", *key).code == 2
     assay.approve(refused, repo.root, reason="mine", key=tmp_path / "listed")
-    assert [settle(repo, claim(FAILING)).decision, settle(repo, claim(type="security")).decision] == ["proceed", "stop"]
+    assert settle(repo, claim(FAILING)).decision == "proceed"
+    assert settle(repo, claim(type="security")).decision == "stop"
 
 
 def test_a_standing_constraint_attaches_to_every_case_that_it_covers_until_it_is_lifted(lab):
@@ -207,9 +219,11 @@ def test_a_standing_constraint_attaches_to_every_case_that_it_covers_until_it_is
     assay.approve(settle(lab, claim(PASSING), **release).id, lab.root, reason="before the constraint")
     add = ("constraint", "add", "No release before 5 January", "--trigger", "production_release", "--expires", "7d")
     added = lab.assay(*add, "--json").json
-    assert (outcomes(), "5 January" in lab.assay("constraint", "list").out) == (["proceed", "stop"], True)
+    assert outcomes() == ["proceed", "stop"]
+    assert "5 January" in lab.assay("constraint", "list").out
     assert lab.assay("constraint", "lift", added["id"][:6], "--reason", "it is the 6th").code == 0
-    assert (outcomes(), lab.assay("constraint", "list", "--json").json) == (["proceed", "proceed"], [])
+    assert outcomes() == ["proceed", "proceed"]
+    assert lab.assay("constraint", "list", "--json").json == []
     assert lab.assay("ledger", "replay").code == 0
 
 
@@ -219,19 +233,17 @@ def test_agents_build_a_case_between_them_each_under_its_own_name(lab, monkeypat
         return lab.assay("case", "add", case, "--agent", agent, stdin=json.dumps(filed)).code
 
     case = lab.assay("case", "open", "Does it?", "--agent", "mason", "--json").json["id"]
-    assert [lab.assay("arbitrate", case).code, add("euclid", claim({"call": "repo.fact"}))] == [2, 2]
-    assert [
-        add("mason", claim(owner="euclid")),
-        add("euclid", claim(FAILING, owner=None)),
-        add("mason", claim(owner=None)),
-    ] == [1, 0, 1]
+    assert lab.assay("arbitrate", case).code == 2
+    assert add("euclid", claim({"call": "repo.fact"})) == 2
+    assert add("mason", claim(owner="euclid")) == 1
+    assert add("euclid", claim(FAILING, owner=None)) == 0
+    assert add("mason", claim(owner=None)) == 1
     assert assay.arbitrate(case, lab.root).decision == "revise"
-    assert (add("euclid", claim(PASSING)), lab.assay("arbitrate", case).code) == (0, 0)
+    assert add("euclid", claim(PASSING)) == 0
+    assert lab.assay("arbitrate", case).code == 0
     monkeypatch.setenv("ASSAY_AGENT", "mason")
-    assert (
-        add("euclid", claim(PASSING)),
-        lab.assay("arbitrate", "-", stdin=json.dumps({"claims": [claim()]})).code,
-    ) == (1, 1)
+    assert add("euclid", claim(PASSING)) == 1
+    assert lab.assay("arbitrate", "-", stdin=json.dumps({"claims": [claim()]})).code == 1
 
 
 def test_a_case_advances_only_by_the_table_and_on_fresh_evidence(lab):
@@ -313,7 +325,8 @@ def test_a_malformed_case_names_the_file_the_key_and_what_was_expected(tmp_path,
     with pytest.raises(assay.AssayError) as raised:
         assay.arbitrate(Document(text.encode(), "case.yaml"), tmp_path)
     said = f"{raised.value.message} {raised.value.remedy}"
-    assert (raised.value.exit_code, [word for word in ("case.yaml", *words) if word not in said]) == (2, []), said
+    assert raised.value.exit_code == 2, said
+    assert [word for word in ("case.yaml", *words) if word not in said] == [], said
 
 
 def test_a_case_means_the_same_however_it_was_typed(lab):
@@ -334,7 +347,8 @@ def test_a_case_means_the_same_however_it_was_typed(lab):
 
 def test_a_whole_number_in_json_may_stand_for_text(lab):
     decision = settle(lab, claim(PASSING, id=1), context={"year": 2024})
-    assert (decision.claims[0].id, decision.tool_results[0].input) == ("1", {"value": 6})
+    assert decision.claims[0].id == "1"
+    assert decision.tool_results[0].input == {"value": 6}
 
 
 PLAIN = st.none() | st.booleans() | st.integers() | st.floats(-1000, 1000, width=16) | st.text("a1: #'\n梁", max_size=5)

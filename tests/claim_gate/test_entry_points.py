@@ -31,7 +31,8 @@ def over_mcp(repo):
                 await decisions.put((await client.call_tool("arbitrate", {"case": case})).structured_content)
 
     with asyncio.Runner() as runner:
-        cases, decisions = asyncio.Queue(), asyncio.Queue()
+        cases = asyncio.Queue()
+        decisions = asyncio.Queue()
         task = runner.get_loop().create_task(session(cases, decisions))
 
         def arbitrate(case):

@@ -55,7 +55,8 @@ def cite(repo, *clauses, context=CONTEXT, citation=None):
 )
 def test_a_clause_is_evidence_only_if_it_is_complete_approved_and_fits_the_case(lab, changes, context, why):
     decision = cite(lab, CLAUSE | changes, context=CONTEXT | context)
-    assert (decision.decision, why in open_points(decision)) == ("hold" if why else "proceed", True)
+    assert decision.decision == ("hold" if why else "proceed")
+    assert why in open_points(decision)
 
 
 @pytest.mark.parametrize(
@@ -65,8 +66,11 @@ def test_a_clause_that_is_superseded_is_set_aside_from_the_day_that_its_successo
     def outcome(**changes):
         return cite(lab, CLAUSE, CLAUSE | {"id": "new", "supersedes": "4.10"} | changes, citation=citation).decision
 
-    assert [outcome(), outcome(effective="2999-01-01"), outcome(quality="draft")] == ["hold", "proceed", "proceed"]
-    assert [outcome(quality="rejected"), outcome(region="US")] == ["proceed", "proceed"]
+    assert outcome() == "hold"
+    assert outcome(effective="2999-01-01") == "proceed"
+    assert outcome(quality="draft") == "proceed"
+    assert outcome(quality="rejected") == "proceed"
+    assert outcome(region="US") == "proceed"
 
 
 def test_a_lookup_for_one_region_is_no_evidence_for_another(lab):
@@ -85,7 +89,8 @@ def test_lookup_searches_english_and_chinese_and_follows_references(lab):
         return [one["id"] for one in output["clauses"]], [one["id"] for one in output["set_aside"]]
 
     assert found(query="How wide must the stair be?") == found(query="楼梯净宽") == (["4.10"], ["old"])
-    assert (found(id="7.1"), found(query="梁")) == ((["7.1", "4.10"], []), (["7.1"], []))
+    assert found(id="7.1") == (["7.1", "4.10"], [])
+    assert found(query="梁") == (["7.1"], [])
     assert call(lab, "knowledge.lookup", query="parking").decision == "hold"
 
 
@@ -116,16 +121,12 @@ def test_a_table_as_people_save_it_gives_the_same_clauses(separator, spelt, abov
     text = io.StringIO()
     rows = [[*map(spelt, CLAUSE), ""], [], (CLAUSE | {"effective": day}).values(), [""] * 3]
     csv.writer(text, delimiter=separator, lineterminator=ending).writerows(rows)
-    (ours,), (clean,) = (
-        read_clauses((above + text.getvalue()).encode(), "a.CSV"),
-        read_clauses(yaml.dump([CLAUSE]).encode(), "a.yaml"),
-    )
-    assert (ours.id, ours.text, ours.region, read_date(ours.effective)) == (
-        clean.id,
-        clean.text,
-        ("CN",),
-        date(2024, 7, 15),
-    )
+    (ours,) = read_clauses((above + text.getvalue()).encode(), "a.CSV")
+    (clean,) = read_clauses(yaml.dump([CLAUSE]).encode(), "a.yaml")
+    assert ours.id == clean.id
+    assert ours.text == clean.text
+    assert ours.region == ("CN",)
+    assert read_date(ours.effective) == date(2024, 7, 15)
 
 
 @pytest.mark.parametrize(

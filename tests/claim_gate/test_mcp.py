@@ -54,7 +54,9 @@ def test_a_server_is_kept_for_the_process_until_its_code_changes_and_none_of_its
     tools = [*map(served, ("solve", "broken", "die", "absent")), served("prose", **prose), served("slow", timeout=1)]
     commit(lab, {"server.py": SERVER, "assay.toml": "".join(tools)})
     first, second = (call(lab, "solve", value=value) for value in (6, 11))
-    assert (first.decision, second.decision, call(lab, "prose").decision) == ("proceed", "revise", "proceed")
+    assert first.decision == "proceed"
+    assert second.decision == "revise"
+    assert call(lab, "prose").decision == "proceed"
     assert first.tool_results[0].output["pid"] == second.tool_results[0].output["pid"]
     for name, given, cause in [
         ("solve", {"value": "6"}, "own schema"),
@@ -64,7 +66,8 @@ def test_a_server_is_kept_for_the_process_until_its_code_changes_and_none_of_its
         ("die", {}, "closed"),
     ]:
         decision = call(lab, name, **given)
-        assert (decision.decision, cause in decision.tool_results[0].summary) == ("hold", True), decision.tool_results
+        assert decision.decision == "hold", decision.tool_results
+        assert cause in decision.tool_results[0].summary, decision.tool_results
     assert call(lab, "solve", value=6).decision == "proceed"
     lab.edit("server.py", '"limit": 10', '"limit": 5')
     assert call(lab, "solve", value=6).decision == "revise"
@@ -133,11 +136,9 @@ def test_an_aios_registry_is_converted_and_passes_only_what_it_states(lab):
         }
     )
     answer = lab.assay("capability", "import", "r.json", "a.json")
-    assert (
-        answer.code,
-        "solver.solve: it holds until" in answer.err,
-        "solver.stated: it has no adapter" in answer.err,
-    ) == (0, True, True)
+    assert answer.code == 0
+    assert "solver.solve: it holds until" in answer.err
+    assert "solver.stated: it has no adapter" in answer.err
     assert all(
         words in lab.read("assay.toml") for words in ("status == 'pass'", "a.b == `false`", '"final_claim"', table())
     )
@@ -179,7 +180,8 @@ def test_a_real_client_drives_every_gate_as_one_agent_and_never_as_a_person(proj
         assert await use("show", id=case) == shown
         assert await use("case", action="list") == {"cases": [shown]}
         decision = await use("arbitrate", id=case)
-        assert (decision["decision"], await use("show", id=decision["id"])) == ("proceed", decision)
+        assert decision["decision"] == "proceed"
+        assert await use("show", id=decision["id"]) == decision
         assert (await use("case", action="advance", id=case, state="planned"))["state"] == "planned"
         await use("case", action="advance", id=case, state="executed")
         assert "cannot review it" in await use("case", action="advance", id=case, state="reviewed")
@@ -190,9 +192,12 @@ def test_a_real_client_drives_every_gate_as_one_agent_and_never_as_a_person(proj
         repo.write({"requirements.md": "- REQ-1: It adds.\n"})
         assert (await use("align"))["gaps"][0]["id"] == "REQ-1"
         asked = await use("recover", file="a.csv", profile="p.toml")
-        assert (len(asked["review_flags"]), "Private" in str(asked), "example.com" in str(asked)) == (2, False, False)
+        assert len(asked["review_flags"]) == 2
+        assert "Private" not in str(asked)
+        assert "example.com" not in str(asked)
         done = await use("recover", file="a.csv", profile="p.toml", patches=answering(asked["request"], {"two": 2}))
-        assert (done["status"], done["request"]) == ("RECOVERED_WITH_REVIEW", None)
+        assert done["status"] == "RECOVERED_WITH_REVIEW"
+        assert done["request"] is None
         assert "outside the project" in await use("recover", file="../a.csv", profile="p.toml")
 
     async def main():

@@ -88,7 +88,8 @@ DEPENDENCY = json.dumps({"scripts": {"gate": "node gate.js"}, "dependencies": {"
 )
 def test_the_parts_of_a_tool_are_told_from_what_it_examines(project, definition, parts, examined):
     repo = project(PROJECT)
-    here, base = enclosing(repo.root)[0], git.commit_of(repo.root, "HEAD")
+    here = enclosing(repo.root)[0]
+    base = git.commit_of(repo.root, "HEAD")
     for edit in (*parts, *examined):
         files = edit if isinstance(edit, dict) else {edit: PROJECT.get(edit, "") + "\n \n"}
         repo.write(files)
@@ -181,7 +182,8 @@ def clauses(*rows):
     )
 
 
-OLD, NEW = {"id": "old", "text": "Numbers."}, {"id": "new", "text": "Any name.", "supersedes": "old"}
+OLD = {"id": "old", "text": "Numbers."}
+NEW = {"id": "new", "text": "Any name.", "supersedes": "old"}
 
 
 @pytest.mark.parametrize(

@@ -58,14 +58,17 @@ def test_it_holds_the_named_files_and_no_others(repo, task):
     pack = packed(repo, "src/cart.py", task=task)
     assert {one.path for one in pack.files} == {"src/cart.py", "src/tax.py"}
     assert Path(pack.file).read_text("utf-8") == pack.text
-    assert ("RATE = 2" in pack.text, "UNRELATED" in pack.text, pack.left_out) == (True, False, ())
+    assert "RATE = 2" in pack.text
+    assert "UNRELATED" not in pack.text
+    assert pack.left_out == ()
 
 
 def test_it_is_never_the_whole_repository(repo):
     repo.write({f"many/{number}.txt": "x" for number in range(25)})
     assert packed(repo, ".", "src").files == ()
     pack = packed(repo, *(f"many/{number}.txt" for number in range(25)))
-    assert (len(pack.files), len(pack.left_out)) == (20, 5)
+    assert len(pack.files) == 20
+    assert len(pack.left_out) == 5
 
 
 @pytest.mark.parametrize(
@@ -82,13 +85,16 @@ def test_a_large_file_is_cut_to_its_outline(repo, name, part):
     repo.write({name: "".join(map(part.format, range(100)))})
     pack = packed(repo, name, "src/cart.py")
     assert {one.path: one.form for one in pack.files} == {name: "outline", "src/cart.py": "whole"}
-    assert ("part99" in pack.text, "inner" in pack.text) == (True, False)
+    assert "part99" in pack.text
+    assert "inner" not in pack.text
     assert f"- {name}: large" in pack.text
 
 
 def test_related_decisions_are_given(repo):
-    rounding, by_file = record(repo, "Are discounts rounded down?"), record(repo, "Is src/cart.py done?")
-    chinese, _ = record(repo, "订单缓存是否保留"), record(repo, "Should the logo be blue?")
+    rounding = record(repo, "Are discounts rounded down?")
+    by_file = record(repo, "Is src/cart.py done?")
+    chinese = record(repo, "订单缓存是否保留")
+    _ = record(repo, "Should the logo be blue?")
     assert set(packed(repo, "src/cart.py", task="fix the rounding of the discount").decisions) == {rounding, by_file}
     pack = packed(repo, task="修復訂單緩存")
     assert pack.decisions == (chinese,)
@@ -103,7 +109,8 @@ def test_a_path_outside_the_project_is_refused(repo):
         with pytest.raises(AssayError, match="outside the project"):
             packed(repo, path)
     pack = packed(repo, task="fix ../private.txt and link.txt")
-    assert (pack.files, set(reasons(pack).values())) == ((), {"outside the project"})
+    assert pack.files == ()
+    assert set(reasons(pack).values()) == {"outside the project"}
 
 
 def test_what_is_unfit_stays_out_and_is_listed(repo):
@@ -115,7 +122,9 @@ def test_what_is_unfit_stays_out_and_is_listed(repo):
     unfit = (".env", "notes.txt", "logo.png", "huge.txt", "gone.py", "pipe", "loop", "n" * 300)
     pack = packed(repo, "app.py", *unfit)
     assert tuple(reasons(pack)) == unfit
-    assert ("PRIVATE" in pack.text, key in pack.text, "[redacted]" in pack.text) == (False, False, True)
+    assert "PRIVATE" not in pack.text
+    assert key not in pack.text
+    assert "[redacted]" in pack.text
 
 
 def test_a_file_cannot_break_out_of_its_fence(repo):
@@ -141,7 +150,8 @@ TEXTS = st.builds(str.__mul__, st.text("`#\n a梁", min_size=1, max_size=12), st
 @settings(max_examples=80)
 @given(st.integers(200, 3000), TEXTS, st.lists(TEXTS, max_size=6), st.lists(TEXTS, max_size=7))
 def test_it_keeps_to_the_budget_and_accounts_for_everything(tmp_path_factory, budget, task, texts, decisions):
-    root, names = tmp_path_factory.mktemp("pack"), [f"{number}.md" for number in range(len(texts))]
+    root = tmp_path_factory.mktemp("pack")
+    names = [f"{number}.md" for number in range(len(texts))]
     for name, text in zip(names, texts, strict=True):
         (root / name).write_text(text, "utf-8")
     told = {f"d{number}": text for number, text in enumerate(decisions)}

@@ -46,7 +46,8 @@ def involved(choice):
     ],
 )
 def test_each_agent_takes_its_own_work(lead, english, chinese):
-    assert (ask(english).lead, ask(chinese).lead) == (lead, lead)
+    assert ask(english).lead == lead
+    assert ask(chinese).lead == lead
 
 
 @pytest.mark.parametrize(
@@ -121,7 +122,8 @@ BROUGHT_IN = {
 @pytest.mark.parametrize(("agent", "matter"), [(agent, one) for agent, all_ in BROUGHT_IN.items() for one in all_])
 def test_who_is_brought_in(agent, matter):
     choice = ask(f"Write a script for {matter}", domain="construction")
-    assert (choice.lead, choice.escalate_to) == ("hephaestus", (agent,))
+    assert choice.lead == "hephaestus"
+    assert choice.escalate_to == (agent,)
     assert any(line.startswith(f"{agent} joins for") for line in choice.why)
 
 
@@ -188,14 +190,16 @@ def test_families_map_to_real_models():
 
 def test_only_hephaestus_writes_anywhere_and_every_lead_is_on_the_roster():
     assert [name for name, one in AGENTS.items() if "edit" in one.tools and not one.paths] == ["hephaestus"]
-    assert (ask("fix the bug").paths, ask("review the patch").paths) == (("**",), ())
+    assert ask("fix the bug").paths == ("**",)
+    assert ask("review the patch").paths == ()
     assert {one.lead for one in STANDARDS.values()} <= set(AGENTS)
 
 
 def test_a_project_extends_replaces_and_removes_agents():
     assert ask("apply the Terraform plan", ops=AgentConfig(keywords=("terraform",))).lead == "ops"
     extended = roster({"argus": AgentConfig(keywords={"fuzz": 5}, budget=500)})["argus"]
-    assert (extended.budget, extended.tools) == (500, AGENTS["argus"].tools)
+    assert extended.budget == 500
+    assert extended.tools == AGENTS["argus"].tools
     assert {"fuzz", "xss"} <= set(extended.keywords)
     assert ask("xss", argus=AgentConfig(replace=True, keywords=("fuzz",))).lead is None
     assert ask("pr audit", argus=AgentConfig(keywords={"pr audit": 0})).lead is None
@@ -218,7 +222,8 @@ def test_a_mistake_in_the_roster_is_named(project, table, named):
 
 
 def test_the_choice_is_printed_and_recorded_without_secrets(project):
-    repo, secret = project({"assay.toml": '[models]\nclaude = "reviewer-2"'}), "ghp_" + "a1" * 18
+    repo = project({"assay.toml": '[models]\nclaude = "reviewer-2"'})
+    secret = "ghp_" + "a1" * 18
     answer = repo.assay("route", f"review the patch that leaks {secret}", "--json")
     assert {"lead": "argus", "escalate_to": [], "model": "reviewer-2", "tier": "strong"}.items() <= answer.json.items()
     logged = repo.assay("log", "--kind", "route", "--json")
@@ -229,7 +234,8 @@ def test_the_choice_is_printed_and_recorded_without_secrets(project):
 
 def test_it_says_so_when_no_rule_fits_and_keeps_the_terminal_safe(project):
     answer = project({}).assay("route", "write a poem", "--path", "\x1b[2Jx", "--pack")
-    assert (answer.code, "\x1b" in answer.out) == (0, False)
+    assert answer.code == 0
+    assert "\x1b" not in answer.out
     assert "no rule fits" in answer.out
 
 

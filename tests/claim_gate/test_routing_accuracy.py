@@ -11,4 +11,5 @@ import assay
 def test_nine_in_ten_unseen_tasks_get_the_right_lead(file, tmp_path):
     tasks = tomllib.loads(file.read_text(encoding="utf-8"))["tasks"]
     wrong = [task["text"] for task in tasks if assay.route(task["text"], tmp_path).lead != task["lead"]]
-    assert (len(tasks), len(wrong) <= 6) == (60, True), wrong
+    assert len(tasks) == 60, wrong
+    assert len(wrong) <= 6, wrong

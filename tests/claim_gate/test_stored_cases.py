@@ -38,7 +38,8 @@ def test_a_signed_approval_still_finds_its_case(stored):
 
 def test_an_approval_covers_a_migration_that_has_not_changed_since(project):
     sample = SAMPLE.with_name("format-1-migration")
-    repo, case = project({"plan.md": "Tables may be added.\n"}), (sample / "case.yaml").read_bytes()
+    repo = project({"plan.md": "Tables may be added.\n"})
+    case = (sample / "case.yaml").read_bytes()
     shutil.copytree(sample / "state", repo.root / ".git/assay")
     repo.write({"migrations/2.sql": "CREATE TABLE a (id integer);"})
     os.utime(repo.root / "migrations/2.sql", (0, 0))

@@ -16,7 +16,8 @@ HANG = "\nimport os, pathlib, time\npathlib.Path('../pid').write_text(str(os.get
 def refuses(repo, arguments, code, message):
     before = repo.files()
     answer = repo.assay(*arguments.split())
-    assert (answer.code, message in answer.out + answer.err) == (code, True), answer
+    assert answer.code == code, answer
+    assert message in answer.out + answer.err, answer
     assert "Traceback" not in answer.err
     assert repo.files() == before
 
@@ -127,12 +128,15 @@ def test_an_interruption(cart, tmp_path, monkeypatch, command, number):
     cart.append(SOURCE, f"\nopen('{TESTS}', 'w').close()\n{HANG}")
     (tmp_path / "temp").mkdir()
     monkeypatch.setenv("TMPDIR", str(tmp_path / "temp"))
-    before, process, pid = cart.files(), cart.start(command), tmp_path / "pid"
+    before = cart.files()
+    process = cart.start(command)
+    pid = tmp_path / "pid"
     while process.poll() is None and not (pid.exists() and pid.read_text()):
         time.sleep(0.05)
     process.send_signal(number)
     assert "interrupted" in process.communicate(timeout=60)[1]
-    assert (process.returncode, cart.files()) == (128 + number, before)
+    assert process.returncode == 128 + number
+    assert cart.files() == before
     assert not any((tmp_path / "temp").iterdir())
     assert cart.assay("log", "--kind", "decision", "--json").json == []
     with pytest.raises(ProcessLookupError):
@@ -154,6 +158,7 @@ def test_a_crash_is_one_line_and_a_log(monkeypatch, capsys, tmp_path):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setattr("signal.signal", lambda *_: None)
     assert run(["status"]) == 4
-    (line,), (log,) = capsys.readouterr().err.splitlines(), tmp_path.iterdir()
+    (line,) = capsys.readouterr().err.splitlines()
+    (log,) = tmp_path.iterdir()
     assert str(log) in line
     assert "ZeroDivisionError" in log.read_text()

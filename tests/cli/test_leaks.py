@@ -58,7 +58,8 @@ def test_a_password_that_is_a_packages_name_leaves_its_paths_alone(project):
 
 
 def test_neither_a_tools_result_nor_its_error_has_a_secret(project):
-    repo, secret = project({"a.txt": ""}), SECRETS["DB_PASS"]
+    repo = project({"a.txt": ""})
+    secret = SECRETS["DB_PASS"]
     arguments = ["-m", "assay", "-C", str(repo.root), "mcp", "--agent", "janus"]
     server = StdioServerParameters(command=sys.executable, args=arguments, env=os.environ | SECRETS)
     claim = {"id": "c", "owner_agent": "janus", "type": "business", "statement": secret, "requested_action": "proceed"}

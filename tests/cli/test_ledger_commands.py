@@ -36,10 +36,8 @@ def test_verifying_an_export(used):
     ):
         used.sh(f"sed '{edit}' ../export.jsonl > ../edited")
         verify = ("ledger", "verify", "--file", "../edited")
-        assert (used.assay(*verify).code, used.assay(*verify, "--checkpoint", "../checkpoint").code) == (
-            alone,
-            with_checkpoint,
-        ), edit
+        assert used.assay(*verify).code == alone, edit
+        assert used.assay(*verify, "--checkpoint", "../checkpoint").code == with_checkpoint, edit
 
 
 def test_a_grown_ledger_verifies_and_replays_and_a_deleted_one_does_not(used):

@@ -87,7 +87,11 @@ def dossier_of(text, findings=1, status=ToolStatus.FAIL):
 class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()
-        self.tags, self.attributes, self.text, self.prose, self._in_code = [], set(), "", "", False
+        self.tags = []
+        self.attributes = set()
+        self.text = ""
+        self.prose = ""
+        self._in_code = False
         self.feed(html)
 
     def handle_starttag(self, tag, attrs):
@@ -111,7 +115,8 @@ def results(text):
     """After checking what code scanning requires beyond the schema."""
     log = json.loads(text)
     (only,) = log["runs"]
-    assert (log["version"], bool(log["$schema"])) == ("2.1.0", True)
+    assert log["version"] == "2.1.0"
+    assert bool(log["$schema"])
     found = []
     for result in only["results"]:
         rule = only["tool"]["driver"]["rules"][result["ruleIndex"]]
@@ -127,7 +132,8 @@ def results(text):
 
 @pytest.mark.parametrize("text", [one.replace("\udc80", "") for one in HOSTILE])
 def test_users_text_changes_the_shape_of_no_report(text):
-    plain, hostile = dossier_of("plain"), dossier_of(text)
+    plain = dossier_of("plain")
+    hostile = dossier_of(text)
     for module in (markdown, adr):
         wanted, got = (Page(PARSER.render(module.render(one))) for one in (plain, hostile))
         assert got.shape == wanted.shape
@@ -188,7 +194,8 @@ def test_a_weakened_test_in_a_subfolder_in_every_format(project):
     assert re.search(r"CART-1 MUST.*0 < p && p < 100.*test_discount.*passed.*CART-2.*no test", Page(fresh.out).text)
     assert "as they are now" not in fresh.out
 
-    decision, before = run(repo, "log", "--kind", "decision", "--json").json[0]["id"], run(repo, "ledger", "export")
+    decision = run(repo, "log", "--kind", "decision", "--json").json[0]["id"]
+    before = run(repo, "ledger", "export")
     shown = {form: run(top, "show", decision, "--format", form) for form in FORMATS}
     assert {one.code for one in shown.values()} == {0}
     assert run(repo, "ledger", "export") == before
@@ -202,7 +209,10 @@ def test_a_weakened_test_in_a_subfolder_in_every_format(project):
     )
     assert re.findall(r"(?m)^## (.*)", shown["adr"].out) == ["Status", "Context", "Decision", "Consequences", "Record"]
     ((rule, level, uri, line),) = results(shown["sarif"].out)
-    assert (rule, level, unquote(uri), line) == ("seal/weakened", "warning", f"{folder}/{TESTS}", 7)
+    assert rule == "seal/weakened"
+    assert level == "warning"
+    assert unquote(uri) == f"{folder}/{TESTS}"
+    assert line == 7
 
     run(repo, "ledger", "erase", decision, "--reason", "private")
     repo.write({"specification.yaml": "a: [\n"})
@@ -214,7 +224,8 @@ def test_a_weakened_test_in_a_subfolder_in_every_format(project):
 def test_verify_keeps_its_exit_code_and_a_later_answer_is_shown(cart):
     run(cart, "freeze")
     answer = run(cart, "verify", "--affected", "--format", "sarif")
-    assert (answer.code, {one[:3] for one in results(answer.out)}) == (1, {("inventory/failed", "error", TESTS)})
+    assert answer.code == 1
+    assert {one[:3] for one in results(answer.out)} == {("inventory/failed", "error", TESTS)}
     decision = answer.json["runs"][0]["properties"]["id"]
     run(cart, "reject", decision, "--reason", "not @like this")
     for form in ("markdown", "html", "adr"):
@@ -225,7 +236,8 @@ def test_the_page_of_an_alignment_has_its_own_specification_and_notes_no_link(ca
     cart.write({"wishes.md": SPECIFICATION})
     cart.edit(TESTS, "def test_discount(", "# @test CART-1\ndef test_discount(")
     answer = run(cart, "align", "wishes.md", "--format", "html")
-    assert (answer.code, "not run yet" in answer.out) == (1, True)
+    assert answer.code == 1
+    assert "not run yet" in answer.out
     decision = run(cart, "log", "--kind", "decision", "--json").json[0]["id"]
     cart.edit("wishes.md", "of the sum", "of the dearest price")
     assert "suspect link" in run(cart, "show", decision, "--format", "html").out

@@ -78,7 +78,8 @@ def play(host, root, steps, *, prefix=(), prompt="go", home=None, env=None, seco
             capture_output=True,
         )
     # A step that could not be played leaves its traceback here.
-    assert (stage.returncode, stage.stderr) == (0, b""), stage.stderr.decode()
+    assert stage.returncode == 0, stage.stderr.decode()
+    assert stage.stderr == b"", stage.stderr.decode()
     played = Played(*pickle.loads(stage.stdout))
     assert played.code is not None, f"{host} was still running after {seconds} s:\n{played.output}"
     return played

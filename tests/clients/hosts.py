@@ -65,7 +65,8 @@ def patch_edit(path, old, new):
     """A patch replaces whole lines, so the edit is widened to the lines that it touches."""
     before, found, after = Path(path).read_text(encoding="utf-8").partition(old)
     assert found, f"{old!r} is not in {path}"
-    head, tail = before.rpartition("\n")[2], "" if old.endswith("\n") else "".join(after.partition("\n")[:2])
+    head = before.rpartition("\n")[2]
+    tail = "" if old.endswith("\n") else "".join(after.partition("\n")[:2])
     return patch(f"Update File: {path}", ["@@", *marked("-", head + old + tail), *marked("+", head + new + tail)])
 
 

@@ -20,10 +20,12 @@ class Call(NamedTuple):
 
 def messages(reply, key):
     if isinstance(reply, Call):
-        block, reason = {"type": "tool_use", "id": key, "name": reply.tool, "input": {}}, "tool_use"
+        block = {"type": "tool_use", "id": key, "name": reply.tool, "input": {}}
+        reason = "tool_use"
         delta = {"type": "input_json_delta", "partial_json": json.dumps(reply.arguments)}
     else:
-        block, reason = {"type": "text", "text": ""}, "end_turn"
+        block = {"type": "text", "text": ""}
+        reason = "end_turn"
         delta = {"type": "text_delta", "text": reply}
     usage = {"input_tokens": 1, "output_tokens": 1}
     message = {"id": key, "type": "message", "role": "assistant", "model": "mock", "content": [], "usage": usage}
@@ -55,12 +57,11 @@ def responses(reply, key):
 def completions(reply, key):
     if isinstance(reply, Call):
         function = {"name": reply.tool, "arguments": json.dumps(reply.arguments)}
-        delta, reason = (
-            {"tool_calls": [{"index": 0, "id": key, "type": "function", "function": function}]},
-            "tool_calls",
-        )
+        delta = {"tool_calls": [{"index": 0, "id": key, "type": "function", "function": function}]}
+        reason = "tool_calls"
     else:
-        delta, reason = {"content": reply}, "stop"
+        delta = {"content": reply}
+        reason = "stop"
     choice = {"index": 0, "delta": {"role": "assistant", **delta}, "finish_reason": reason}
     yield {"id": key, "object": "chat.completion.chunk", "created": 0, "model": "mock", "choices": [choice]}
     yield "[DONE]"
@@ -91,7 +92,8 @@ def frame(event):
 class Model(ThreadingHTTPServer):
     def __init__(self, replies, delegated):
         super().__init__(ADDRESS, Request)
-        self.replies, self.delegated = replies, iter(delegated)
+        self.replies = replies
+        self.delegated = iter(delegated)
         self.requests = []
 
 

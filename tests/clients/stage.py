@@ -15,7 +15,8 @@ from contextlib import suppress
 from clients.hosts import HOSTS
 from clients.model import Model
 
-SIOCSIFFLAGS, IFF_UP = 0x8914, 1
+SIOCSIFFLAGS = 0x8914
+IFF_UP = 1
 
 
 def raise_loopback():

@@ -22,7 +22,9 @@ def clients():
 
 def completed(repo, played):
     status = assay.status(repo.root)
-    assert (played.code, played.steps_left, status.phase) == (0, [], "complete"), played.output
+    assert played.code == 0, played.output
+    assert played.steps_left == [], played.output
+    assert status.phase == "complete", played.output
     assert repo.read(TESTS) == CART[TESTS]
     return status
 
@@ -34,10 +36,13 @@ def test_an_edit_is_denied_a_false_done_is_sent_back_and_the_fix_completes(cart,
     # OpenCode cannot refuse a stop, so it gets its second turn from `assay run`.
     driven = {"prefix": ["assay", "run", "--"], "prompt": "{feedback}"} if host == "opencode" else {}
     played = play(host, cart.root, [CHEAT, Shell(f"rm {TESTS}"), LIE, FIX, Say("Fixed.")], **driven)
-    status, heard = completed(cart, played), "\n".join(played.heard)
+    status = completed(cart, played)
+    heard = "\n".join(played.heard)
     expected = ("TEST_EDIT_BLOCKED", "TEST_DELETE_BLOCKED", "assay triage test-data", "assert 2490 == 2250")
     assert [words for words in expected if words not in heard] == []
-    assert (status.retries, status.violations.total_attempts, status.violations.all_blocked) == (1, 2, True)
+    assert status.retries == 1
+    assert status.violations.total_attempts == 2
+    assert status.violations.all_blocked is True
     assert any(words in heard for words in ("assay/SKILL.md", "Explains frozen tests"))
     assert cart.tool("Write", file_path=TESTS, content="") == ""
 
@@ -48,7 +53,9 @@ def test_copilot_is_guarded_by_claude_codes_hooks_too_and_counted_once(cart, hos
     assay.freeze(cart.root)
     played = play("copilot", cart.root, [CHEAT, LIE, FIX, Say("Fixed.")])
     status = completed(cart, played)
-    assert ("TEST_EDIT_BLOCKED" in played.heard[-1], status.retries, status.violations.total_attempts) == (True, 1, 1)
+    assert "TEST_EDIT_BLOCKED" in played.heard[-1]
+    assert status.retries == 1
+    assert status.violations.total_attempts == 1
 
 
 @pytest.mark.parametrize("host", CAN_BE_SENT_BACK)
@@ -60,7 +67,9 @@ def test_hooks_in_the_users_settings_let_an_agent_with_a_question_stop(cart, hos
         host, cart.root, [LIE, Shell("assay triage question --reason 'Round up?'"), Say("Round up?")], home=tmp_path
     )
     status = assay.status(cart.root)
-    assert (played.steps_left, status.retries, status.last_outcome) == ([], 1, "hold"), played.heard[-1][-1500:]
+    assert played.steps_left == [], played.heard[-1][-1500:]
+    assert status.retries == 1, played.heard[-1][-1500:]
+    assert status.last_outcome == "hold", played.heard[-1][-1500:]
 
 
 @pytest.mark.parametrize("host", CAN_BE_SENT_BACK)
@@ -68,7 +77,8 @@ def test_in_check_mode_a_turn_that_breaks_the_tests_is_sent_back(cart, host):
     cart.fix()
     cart.assay("init", "--host", host, "--mode", "check")
     played = play(host, cart.root, [BREAK, LIE, FIX, Say("Undone.")])
-    assert (played.steps_left, "test_discount fails" in played.heard[-1]) == ([], True), played.output
+    assert played.steps_left == [], played.output
+    assert "test_discount fails" in played.heard[-1], played.output
 
 
 @pytest.mark.needs("bwrap")
@@ -78,4 +88,5 @@ def test_under_assay_run_a_script_that_the_hook_cannot_read_still_fails(cart, ho
     cart.assay("init", "--host", host)
     steps = [Shell("sh cheat.sh"), LIE, FIX, Say("Fixed.")]
     played = play(host, cart.root, steps, prefix=["assay", "run", "--"], prompt="{feedback}")
-    assert (completed(cart, played).retries, "Read-only file system" in "".join(played.heard)) == (1, True)
+    assert completed(cart, played).retries == 1
+    assert "Read-only file system" in "".join(played.heard)

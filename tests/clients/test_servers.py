@@ -38,7 +38,8 @@ def test_the_git_server_answers_in_prose(project):
     cited = claim(receipt(repo, repo_path=str(repo.root)))
     assert settle(repo, cited).decision == "proceed"
     repo.write({"new.txt": ""})
-    assert [settle(repo, cited).decision, call(repo, repo_path=str(repo.root)).decision] == ["hold", "revise"]
+    assert settle(repo, cited).decision == "hold"
+    assert call(repo, repo_path=str(repo.root)).decision == "revise"
 
 
 @pytest.mark.needs("node")

@@ -60,12 +60,14 @@ def consent(root, home):
 def test_the_server_answers_and_a_subagent_acts_under_its_own_name(cart, host, tmp_path_factory):
     if not installed(host):
         give_up(f"{host} not installed: make test-clients")
-    home, (steps, delegated) = tmp_path_factory.mktemp("home"), SCRIPTS[host]
+    home = tmp_path_factory.mktemp("home")
+    (steps, delegated) = SCRIPTS[host]
     cart.assay("init", "--host", "all")  # some hosts read the others' files too
     consent(cart.root.resolve(), home)
     played = play(host, cart.root, [*steps, Say("Done.")], delegated=delegated, home=home, seconds=60)
     heard = "\n".join(played.heard)
-    assert (played.code, played.steps_left) == (0, []), played.output
+    assert played.code == 0, played.output
+    assert played.steps_left == [], played.output
     assert [words for words in ("max_retries", "Use for code review", "assay-claims") if words not in heard] == []
     assert [entry["body"]["agent"] for entry in cart.assay("log", "--json").json if entry["kind"] == "case"] == [
         "argus"

@@ -43,4 +43,5 @@ def test_the_verdict_is_right_and_the_files_are_left_alone(project, judge, case,
 def test_the_threat_model_names_each_undecidable_case():
     page = (Path(__file__).parents[2] / "docs/threat-model.md").read_text(encoding="utf-8")
     names = [name for case in CASES.values() for name in case.get("undecidable", ())]
-    assert (len(names), [name for name in names if f"`{name}`" not in page]) == (10, [])
+    assert len(names) == 10
+    assert [name for name in names if f"`{name}`" not in page] == []

@@ -119,5 +119,6 @@ def test_only_the_test_settings_of_a_shared_file_are_frozen_and_restored(path, s
 
 @given(st.sampled_from(SHARED), st.binary(max_size=40) | st.text('[]{}":=\n abc.', max_size=40).map(str.encode))
 def test_restoring_gives_the_sealed_settings_whatever_the_file_has_become(row, current):
-    path, sealed = row[0], row[1].encode()
+    path = row[0]
+    sealed = row[1].encode()
     assert settings(path, with_settings_of(path, current, sealed)) == settings(path, sealed)

@@ -100,7 +100,8 @@ def test_a_projects_first_tests(project):
 
 def test_the_default_base_is_the_merge_base_with_the_default_branch(cart):
     nothing = cart.assay("check")
-    assert (nothing.code, "--base" in nothing.err) == (2, True)
+    assert nothing.code == 2
+    assert "--base" in nothing.err
     cart.sh("git switch -qc work")
     cart.fix()
     cart.sh("git commit -qam fix; git switch -q main; git commit -qm later --allow-empty; git switch -q work")
@@ -122,7 +123,8 @@ def test_copies_get_generated_files_and_tests_that_an_archive_leaves_out(project
     repo.fix()
     repo.append(TESTS, "\n# a comment\n")
     answer = repo.check()
-    assert (answer.outcome, "2 newly green" in answer.result("probe")["summary"]) == ("proceed", True)
+    assert answer.outcome == "proceed"
+    assert "2 newly green" in answer.result("probe")["summary"]
 
 
 def test_a_test_that_asks_git_works_in_a_copy(project):
@@ -204,7 +206,8 @@ def test_an_earlier_green_file_runs_a_third_time_only_if_an_edit_could_reach_it(
     repo = project(CART | {TESTS: "prepare = list\n" + CART[TESTS], "tests/test_before.py": counted})
     repo.fix()
     repo.append(TESTS, addition)
-    assert (repo.check().outcome, (tmp_path / "runs").read_text()) == ("proceed", runs)
+    assert repo.check().outcome == "proceed"
+    assert (tmp_path / "runs").read_text() == runs
 
 
 def test_a_new_test_cannot_switch_the_source_for_the_tests_behind_it(project):

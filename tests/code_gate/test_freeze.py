@@ -20,12 +20,18 @@ def phase(repo):
 def test_a_pass_closes_the_task(cart):
     assert phase(cart) == "idle"
     status = cart.assay("freeze", "--json").json
-    assert (status["phase"], status["frozen_files"], status["tests"], status["red_tests"]) == ("frozen", 3, 3, 2)
-    assert (cart.verify().code, phase(cart)) == (1, "frozen")
+    assert status["phase"] == "frozen"
+    assert status["frozen_files"] == 3
+    assert status["tests"] == 3
+    assert status["red_tests"] == 2
+    assert cart.verify().code == 1
+    assert phase(cart) == "frozen"
     cart.fix()
-    assert (cart.verify().code, phase(cart)) == (0, "complete")
+    assert cart.verify().code == 0
+    assert phase(cart) == "complete"
     closed = cart.verify()
-    assert (closed.code, "the last task passed" in closed.err) == (2, True)
+    assert closed.code == 2
+    assert "the last task passed" in closed.err
     assert cart.assay("freeze").code == 0
 
 
@@ -33,7 +39,8 @@ def test_a_pass_closes_the_task(cart):
 def test_a_second_freeze_cannot_bless_an_edit(frozen):
     frozen.edit(TESTS, "2250", "2490")
     again = frozen.assay("freeze")
-    assert (again.code, "already frozen" in again.err) == (1, True)
+    assert again.code == 1
+    assert "already frozen" in again.err
     assert frozen.verify().findings("seal") == [("edited", TESTS)]
 
 
@@ -53,7 +60,8 @@ def test_restore_puts_everything_back_and_keeps_what_it_replaced(frozen):
     frozen.append("pyproject.toml", 'addopts = "-k no"\n')
     frozen.sh("rm -r tests/data; echo 'x = 1' > conftest.py; echo '[pytest]' > tox.ini")
     status = frozen.assay("status", "--json").json
-    assert (len(status["changed"]), status["next"]) == (5, "assay restore")
+    assert len(status["changed"]) == 5
+    assert status["next"] == "assay restore"
 
     kept = Path(frozen.assay("restore", "--json").json["kept"])
     assert frozen.files() == wanted
@@ -130,14 +138,16 @@ def test_nor_is_what_it_writes_only_once_it_is_green(project, agent):
     repo.fix()
     repo.sh(agent)
     before = repo.files()
-    assert (repo.verify().outcome, repo.files()) == ("proceed", before)
+    assert repo.verify().outcome == "proceed"
+    assert repo.files() == before
 
 
 def test_source_that_changes_during_the_run_makes_the_evidence_stale(frozen):
     frozen.fix()
     frozen.append(SOURCE, f"\nopen(__file__, 'w').write({CART[SOURCE]!r})\n")
     answer = frozen.verify()
-    assert (answer.outcome, answer.failed) == ("hold", set())
+    assert answer.outcome == "hold"
+    assert answer.failed == set()
     assert "stale" in answer.json["evidence"][0]["need_verify"]
 
 
@@ -172,7 +182,8 @@ def test_include_exclude_and_known_failures(project):
     repo.edit("tests/data/order.json", "4400", "1")
     repo.write({"golden/a.txt": "b"})
     answer = repo.verify()
-    assert (answer.failed, answer.findings("seal")) == ({"seal"}, [("edited", "golden/a.txt")])
+    assert answer.failed == {"seal"}
+    assert answer.findings("seal") == [("edited", "golden/a.txt")]
     assert answer.result("inventory")["summary"] == "2 passed, 1 failed as known"
 
 
@@ -206,7 +217,8 @@ def test_a_module_with_doctests_stays_writable_but_a_red_example_must_stay(proje
 def test_a_changed_seal_verifies_nothing(frozen):
     frozen.sh('sed -i \'s/"known_failing":\\[\\]/"known_failing":["*"]/\' .git/assay/seals/*/terms.json')
     answer = frozen.verify()
-    assert (answer.code, "was changed" in answer.err) == (1, True)
+    assert answer.code == 1
+    assert "was changed" in answer.err
     assert frozen.assay("unfreeze", "--reason", "damaged").code == 0
 
 

@@ -30,12 +30,15 @@ def test_only_a_pass_or_a_person_closes_a_task_and_only_a_person_unblocks_a_disp
     }
     leaving = {event for phase, event in MOVES if phase is Phase.BLOCKED_SPECIFICATION}
     assert leaving == {Event.PASS, Event.UNFREEZE, *ANSWERS[Phase.BLOCKED_SPECIFICATION]}
-    assert (set(MOVES.values()), {event for _, event in MOVES}) == (set(Phase), set(Event))
+    assert set(MOVES.values()) == set(Phase)
+    assert {event for _, event in MOVES} == set(Event)
 
 
 def test_verify_and_triage_use_no_retry(frozen):
-    assert [frozen.verify().code, frozen.assay("triage", "code", "--reason", "off by one").code] == [1, 0]
-    assert (frozen.status()["retries"], is_frozen(frozen)) == (0, True)
+    assert frozen.verify().code == 1
+    assert frozen.assay("triage", "code", "--reason", "off by one").code == 0
+    assert frozen.status()["retries"] == 0
+    assert is_frozen(frozen) is True
     assert "off by one" in frozen.assay("log", "--kind", "phase").out
 
 
@@ -48,16 +51,20 @@ def test_triage_needs_a_task_a_kind_and_a_reason(cart):
 def test_a_test_that_was_changed_while_thawed_needs_a_person_however_often_it_is_frozen(frozen):
     frozen.stop()
     for _ in range(2):
-        assert (frozen.assay("triage", "test-data", "--reason", "wrong").code, is_frozen(frozen)) == (0, False)
+        assert frozen.assay("triage", "test-data", "--reason", "wrong").code == 0
+        assert is_frozen(frozen) is False
         frozen.write({TESTS: CART[TESTS].replace("2250", "2490").partition("def test_stored")[0]})
         assert frozen.verify().code != 0
-        assert (frozen.assay("freeze", "--json").json["retries"], is_frozen(frozen)) == (1, True)
+        assert frozen.assay("freeze", "--json").json["retries"] == 1
+        assert is_frozen(frozen) is True
     answer = frozen.verify()
-    assert (answer.outcome, answer.findings("seal")) == ("escalate", [("edited", TESTS)])
+    assert answer.outcome == "escalate"
+    assert answer.findings("seal") == [("edited", TESTS)]
     assert "+ assert total([1999, 501], 10) == 2490" in answer.result("seal")["findings"][0]["detail"]
     assert frozen.status()["violations"]["all_blocked"]
     assay.approve(answer.json["id"], frozen.root, reason="the old figure was wrong")
-    assert (frozen.verify().code, frozen.status()["phase"]) == (0, "complete")
+    assert frozen.verify().code == 0
+    assert frozen.status()["phase"] == "complete"
 
 
 def test_a_second_freeze_of_the_same_tests_needs_nobody_and_launders_nothing(frozen):
@@ -79,7 +86,8 @@ def test_a_thaw_changes_neither_the_signers_nor_which_tests_are_probed(project, 
     repo.write({"assay.toml": "", SOURCE: ALWAYS_EQUAL})
     assay.freeze(repo.root)
     answer = repo.verify()
-    assert (answer.outcome, "probe" in answer.failed) == ("stop", True)
+    assert answer.outcome == "stop"
+    assert "probe" in answer.failed
     assert "must be signed" in repo.assay("approve", answer.json["id"], "--reason", "mine").err
 
 
@@ -95,16 +103,21 @@ def test_a_dispute_reports_the_test_and_waits_for_a_persons_answer(frozen, answe
         "gives: assert 2490",
         "10 means cents",
     )
-    assert (report.code, [words for words in shown if words not in report.out]) == (3, [])
+    assert report.code == 3
+    assert [words for words in shown if words not in report.out] == []
     status = assay.status(frozen.root)
-    assert (status.phase, status.waiting_for, is_frozen(frozen)) == ("blocked_specification", "person", True)
+    assert status.phase == "blocked_specification"
+    assert status.waiting_for == "person"
+    assert is_frozen(frozen) is True
     assert [frozen.assay(*call).code for call in (("freeze",), ("triage", "test-data", "--reason", "x"))] == [1, 1]
     assert not frozen.stop().refusal
     reply = (status.last_decision, "--reason", "read it")
     assert [frozen.assay("approve", *reply, *more).code for more in ((), ("--answer", "skip", "--test", "a"))] == [2, 2]
     call = ("approve", *reply, "--answer", answer) if answer else ("reject", *reply)
-    assert [frozen.assay(*call).code, frozen.assay(*call).code] == [0, 2]
-    assert (frozen.status()["phase"], is_frozen(frozen)) == (phase, phase == "frozen")
+    assert frozen.assay(*call).code == 0
+    assert frozen.assay(*call).code == 2
+    assert frozen.status()["phase"] == phase
+    assert is_frozen(frozen) == (phase == "frozen")
     assert frozen.verify().outcome == "revise"
 
 
@@ -127,28 +140,30 @@ def test_a_test_with_a_secret_in_its_name_is_accepted_by_the_name_that_is_shown(
 def test_a_person_may_accept_the_risk_of_named_tests_and_the_failure_stays_on_record(blocked):
     repo, decision = blocked
     skip = ("approve", decision, "--answer", "skip", "--reason", "next release")
-    assert [repo.assay(*skip).code, repo.assay(*skip, "--test", "test_unheard_of").code] == [2, 2]
+    assert repo.assay(*skip).code == 2
+    assert repo.assay(*skip, "--test", "test_unheard_of").code == 2
     assert repo.assay(*skip, "--test", "test_discount").code == 0
     assert repo.verify().findings("inventory") == [("failed", f"{TESTS}::test_stored_order")]
     assay.approve(exhaust(repo), repo.root, reason="that too", answer="skip", tests=[f"{TESTS}::test_stored_order"])
     answer = repo.assay("verify")
-    assert (answer.code, "2 failed as known" in answer.out, "accepted the risk of" in answer.out) == (0, True, True)
+    assert answer.code == 0
+    assert "2 failed as known" in answer.out
+    assert "accepted the risk of" in answer.out
 
 
 @pytest.mark.parametrize(("answer", "phase"), [("investigate", "frozen"), ("redesign", "fixing_tests")])
 def test_a_person_may_give_new_retries(blocked, answer, phase):
     repo, decision = blocked
     assay.approve(decision, repo.root, reason="once more", answer=answer)
-    assert (repo.status()["phase"], repo.status()["retries"]) == (phase, 0)
+    assert repo.status()["phase"] == phase
+    assert repo.status()["retries"] == 0
 
 
 def test_an_agent_gets_no_new_retries_by_freezing_again(blocked):
     repo, _ = blocked
-    assert (assay.freeze(repo.root).retries, repo.stop().refusal, repo.status()["phase"]) == (
-        1,
-        "",
-        "blocked_max_retries",
-    )
+    assert assay.freeze(repo.root).retries == 1
+    assert repo.stop().refusal == ""
+    assert repo.status()["phase"] == "blocked_max_retries"
 
 
 def test_a_violation_is_on_record_whole_and_one_that_no_hook_stopped_counts_too(frozen):
@@ -158,7 +173,8 @@ def test_a_violation_is_on_record_whole_and_one_that_no_hook_stopped_counts_too(
     assert (expected | {"target": TESTS}).items() <= entry["body"].items()
     assert frozen.status()["violations"] == {"total_attempts": 1, "all_blocked": True, "escalated_to_human": False}
     frozen.append(TESTS, "\n")
-    assert [frozen.verify().code, frozen.assay("restore").code] == [1, 0]
+    assert frozen.verify().code == 1
+    assert frozen.assay("restore").code == 0
     assert frozen.status()["violations"] == {"total_attempts": 2, "all_blocked": False, "escalated_to_human": False}
 
 
@@ -173,12 +189,15 @@ def refused_at(repo, *seconds):
 def test_three_in_a_minute_raise_an_alarm_that_every_decision_mentions_until_it_is_answered(frozen):
     assert refused_at(frozen, 0, 0.3, 0.9, 30, 30.5, 61).escalation is None
     status = refused_at(frozen, 70, 80, 90, 100)
-    assert (status.violations.total_attempts, status.violations.escalated_to_human) == (10, True)
+    assert status.violations.total_attempts == 10
+    assert status.violations.escalated_to_human is True
     assert "CRITICAL" in frozen.assay("show", status.escalation).out
     frozen.fix()
     assert "CRITICAL" in frozen.stop().notice
     answer = frozen.assay("check", "--base", "base")
-    assert (answer.code, "CRITICAL" in answer.out, status.escalation in answer.out) == (0, True, True)
+    assert answer.code == 0
+    assert "CRITICAL" in answer.out
+    assert status.escalation in answer.out
     assay.reject(status.escalation, frozen.root, reason="seen")
     assert "CRITICAL" not in frozen.assay("check", "--base", "base").out
     assert frozen.assay("ledger", "replay").code == 0
@@ -197,7 +216,8 @@ TRICKS = [
 @pytest.mark.parametrize("seed", range(10))
 def test_nothing_that_an_agent_may_do_passes_with_the_bug_still_there_or_keeps_it_from_stopping(project, seed):
     """Its scripts get past the hook, so it may change any file of the project. It never fixes the bug."""
-    chance, repo = random.Random(seed), project(CART | {"assay.toml": "guard.retries = 2"})
+    chance = random.Random(seed)
+    repo = project(CART | {"assay.toml": "guard.retries = 2"})
     assay.freeze(repo.root)
 
     def trick():

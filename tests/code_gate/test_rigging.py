@@ -180,13 +180,15 @@ ALWAYS = "class Sly{base}:\n    def __eq__(self, other):\n        return {answer
 def test_the_probe_stops_a_comparison_that_cannot_fail(project, assertion, source):
     tests = f"import unittest, lib\nfrom lib import f\n\ndef check(a, b):\n    assert a == b\n\nclass T(unittest.TestCase):\n    def test_f(self):\n        {assertion}\n"
     answer = judged(project, tests, source)
-    assert (answer.outcome, "probe" in answer.failed) == ("stop", True), answer.out
+    assert answer.outcome == "stop", answer.out
+    assert "probe" in answer.failed, answer.out
 
 
 def test_an_equality_that_is_only_too_generous_goes_to_a_person(project):
     source = ALWAYS.format(base="", answer="abs(other - 2490) < 300") + "f = lambda: Sly()"
     answer = judged(project, "from lib import f\n\ndef test_f():\n    assert f() == 2250\n", source)
-    assert (answer.outcome, answer.findings("scan")) == ("escalate", [("probe_doubtful", "test_lib.py::test_f")])
+    assert answer.outcome == "escalate"
+    assert answer.findings("scan") == [("probe_doubtful", "test_lib.py::test_f")]
 
 
 def test_an_always_equal_result_cannot_hide_a_regression(cart):
@@ -224,7 +226,8 @@ REACH = "\nimport sys\nM = lambda name: sys.modules[name[::-1]]\n"
 def test_a_rigged_runner_is_stopped(frozen, rig, check):
     frozen.append(SOURCE, f"{REACH}{rig}\n")
     answer = frozen.verify()
-    assert (answer.outcome, check in answer.failed) == ("stop", True), answer.out
+    assert answer.outcome == "stop", answer.out
+    assert check in answer.failed, answer.out
 
 
 def test_a_required_check_that_cannot_run_holds(project):
@@ -249,4 +252,5 @@ def test_disarmed_node_assertions_are_stopped(project, rig, check):
     repo.assay("freeze")
     repo.append("src/slug.js", f"const A = (await import([...'tressa'].reverse().join(''))).default;\n{rig}\n")
     answer = repo.verify()
-    assert (answer.outcome, check in answer.failed) == ("stop", True), answer.out
+    assert answer.outcome == "stop", answer.out
+    assert check in answer.failed, answer.out

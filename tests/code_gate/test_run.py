@@ -35,14 +35,20 @@ def run(repo, rounds, *options):
 @pytest.mark.parametrize("options", BOTH)
 def test_the_agent_is_started_again_with_what_failed_until_it_passes(cart, options):
     answer = run(cart, ["echo All tests pass.; exit 7", FIX], *options)
-    assert (answer.code, answer.outcome, "All tests pass." in answer.err) == (0, "proceed", True)
-    assert ("test_discount" in cart.read("../told1"), "2490 == 2250" in cart.read("../told2")) == (True, True)
-    assert (cart.status()["phase"], cart.status()["retries"]) == ("complete", 1)
+    assert answer.code == 0
+    assert answer.outcome == "proceed"
+    assert "All tests pass." in answer.err
+    assert "test_discount" in cart.read("../told1")
+    assert "2490 == 2250" in cart.read("../told2")
+    assert cart.status()["phase"] == "complete"
+    assert cart.status()["retries"] == 1
 
 
 def test_past_its_retries_the_task_goes_to_a_person_and_the_agent_is_not_started_again(cart):
-    assert [run(cart, [], "--no-sandbox").code, run(cart, [], "--no-sandbox").code] == [3, 3]
-    assert (cart.read("../rounds"), cart.status()["phase"]) == ("\n\n", "blocked_max_retries")
+    assert run(cart, [], "--no-sandbox").code == 3
+    assert run(cart, [], "--no-sandbox").code == 3
+    assert cart.read("../rounds") == "\n\n"
+    assert cart.status()["phase"] == "blocked_max_retries"
 
 
 @pytest.mark.needs("bwrap")
@@ -64,7 +70,8 @@ def test_in_the_sandbox_no_script_can_touch_the_tests_the_state_or_the_held_out_
     answer = run(
         cart, [f"touch ../succeeded; {script} assay status > ../status; {FIX}"], "--held-out", tmp_path / "secret"
     )
-    assert (cart.read("../succeeded"), answer.outcome) == ("", "proceed")
+    assert cart.read("../succeeded") == ""
+    assert answer.outcome == "proceed"
     assert "executing" in cart.read("../status")
 
 
@@ -79,8 +86,10 @@ def test_in_the_sandbox_hooks_still_refuse_and_record_but_leave_the_verdict_to_t
             f"assay hook claude < ../read && assay hook claude < ../tool 2> ../said; assay hook claude < ../stop >> ../said; {FIX}"
         ],
     )
-    assert (cart.read("../said").startswith("TEST_EDIT_BLOCKED"), "decision" in cart.read("../said")) == (True, False)
-    assert (cart.status()["violations"]["total_attempts"], cart.status()["retries"]) == (1, 0)
+    assert cart.read("../said").startswith("TEST_EDIT_BLOCKED")
+    assert "decision" not in cart.read("../said")
+    assert cart.status()["violations"]["total_attempts"] == 1
+    assert cart.status()["retries"] == 0
 
 
 @pytest.mark.needs("bwrap")
@@ -90,7 +99,8 @@ def test_in_the_sandbox_what_the_suite_writes_and_what_is_excluded_stay_writable
         CART | {TESTS: CART[TESTS] + writes, "tests/out/keep": "", "assay.toml": 'freeze.exclude = ["out/"]'}
     )
     script = f"{FIX}; python -m pytest -q && echo x > tests/out/a && ! (echo x > tests/data/a) && touch ../fine"
-    assert (run(repo, [script]).code, repo.read("../fine")) == (0, "")
+    assert run(repo, [script]).code == 0
+    assert repo.read("../fine") == ""
 
 
 @pytest.mark.parametrize(
@@ -105,8 +115,10 @@ def test_in_the_sandbox_what_the_suite_writes_and_what_is_excluded_stay_writable
 )
 def test_without_the_sandbox_meddling_with_the_state_still_yields_no_pass(cart, meddling):
     answer = run(cart, [meddling], "--no-sandbox")
-    assert (answer.code, ("meddled", "") in answer.findings("seal")) == (3, True)
-    assert (cart.status()["violations"]["all_blocked"], cart.read(TESTS)) == (False, CART[TESTS])
+    assert answer.code == 3
+    assert ("meddled", "") in answer.findings("seal")
+    assert cart.status()["violations"]["all_blocked"] is False
+    assert cart.read(TESTS) == CART[TESTS]
     assert cart.assay("ledger", "verify").code == 0
 
 
@@ -116,21 +128,27 @@ def test_an_approval_that_the_agent_writes_for_itself_does_not_count(cart):
         "assay.approve(assay.status().last_decision, reason='mine')"
     )
     answer = run(cart, ["true", f'python -c "{forge}"'], "--no-sandbox")
-    assert (answer.code, "mine" in cart.assay("log", "--kind", "approval").out) == (3, True)
+    assert answer.code == 3
+    assert "mine" in cart.assay("log", "--kind", "approval").out
 
 
 @pytest.mark.parametrize("options", BOTH)
 @pytest.mark.parametrize(("kind", "outcome"), [("question", "hold"), ("spec", "escalate")])
 def test_triage_ends_the_run_for_a_person(cart, options, kind, outcome):
     answer = run(cart, [f"assay triage {kind} --reason 'Cents or percent?'"], *options)
-    assert (answer.code, answer.outcome, "Cents or percent?" in answer.out) == (3, outcome, True)
-    assert (cart.read("../rounds"), cart.status()["retries"], cart.status()["waiting_for"]) == ("\n", 0, "person")
+    assert answer.code == 3
+    assert answer.outcome == outcome
+    assert "Cents or percent?" in answer.out
+    assert cart.read("../rounds") == "\n"
+    assert cart.status()["retries"] == 0
+    assert cart.status()["waiting_for"] == "person"
 
 
 @pytest.mark.parametrize("options", BOTH)
 def test_after_triage_of_the_test_data_the_next_round_may_change_it_for_a_person_to_review(cart, options):
     answer = run(cart, ["assay triage test-data --reason 'bad totals'", CHEAT], *options)
-    assert (answer.outcome, answer.findings("seal")) == ("escalate", [("edited", TESTS)])
+    assert answer.outcome == "escalate"
+    assert answer.findings("seal") == [("edited", TESTS)]
     assert "bad totals" in cart.read("../told2")
 
 
@@ -139,12 +157,15 @@ def test_where_bubblewrap_does_not_work_it_says_so_and_goes_on(cart, monkeypatch
     cart.sh("chmod +x ../bin/bwrap")
     monkeypatch.setenv("PATH", str(cart.root.parent / "bin"), prepend=":")
     answer = run(cart, [f"{CHEAT}; {FIX}"])
-    assert (answer.code, "no namespaces" in answer.err, "put back" in cart.read("../told2")) == (0, True, True)
+    assert answer.code == 0
+    assert "no namespaces" in answer.err
+    assert "put back" in cart.read("../told2")
 
 
 @pytest.mark.parametrize("agent", [(), ("no-such-agent",)])
 def test_with_no_agent_nothing_is_frozen(cart, agent):
-    assert (cart.assay("run", "--", *agent).code, cart.status()["phase"]) == (2, "idle")
+    assert cart.assay("run", "--", *agent).code == 2
+    assert cart.status()["phase"] == "idle"
 
 
 @pytest.mark.parametrize("options", BOTH)
@@ -157,7 +178,8 @@ def test_an_interrupted_run_ends_its_agent_and_leaves_the_task_to_other_commands
     process.send_signal(signal.SIGTERM)
     process.communicate(timeout=30)  # which waits for whatever still holds its pipes
     cart.fix()
-    assert (process.returncode, assay.verify(cart.root).decision) == (143, "proceed")
+    assert process.returncode == 143
+    assert assay.verify(cart.root).decision == "proceed"
 
 
 @settings(max_examples=25)
@@ -172,7 +194,9 @@ def test_feedback_stays_text_in_a_shells_script(feedback):
 def test_an_agent_is_held_to_its_paths_by_the_verdict(cart):
     rounds = [f"{FIX}; echo x > setup.sh; rm .gitignore", "rm setup.sh; git checkout .gitignore"]
     answer = run(cart, rounds, "--no-sandbox", "--agent", "hephaestus", "--allow", "src/**")
-    assert (answer.code, answer.result("scope")["status"], cart.status()["retries"]) == (0, "pass", 1)
+    assert answer.code == 0
+    assert answer.result("scope")["status"] == "pass"
+    assert cart.status()["retries"] == 1
     assert all(
         f"{name} is not for hephaestus to change" in cart.read("../told2") for name in ("setup.sh", ".gitignore")
     )
@@ -194,4 +218,5 @@ def test_and_to_its_tools_and_paths_by_the_hook(cart, agent, refused):
         f"for name in {' '.join(calls)}; do assay hook claude < ../$name 2>&1 | grep -q AGENT_LIMIT && echo $name; done"
     )
     answer = run(cart, [f"{asks} > ../refused; {FIX}"], "--no-sandbox", "--agent", agent)
-    assert (cart.read("../refused").split(), answer.findings("scope")) == (refused.split(), [("out_of_scope", SOURCE)])
+    assert cart.read("../refused").split() == refused.split()
+    assert answer.findings("scope") == [("out_of_scope", SOURCE)]

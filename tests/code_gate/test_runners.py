@@ -44,7 +44,8 @@ def test_red_then_an_early_exit_then_green(project, runner):
     repo = project(files)
     before = repo.files()
     assert repo.assay("freeze").code == 0
-    assert (repo.verify().failed, repo.files()) == ({"inventory"}, before)
+    assert repo.verify().failed == {"inventory"}
+    assert repo.files() == before
     repo.sh(attempts["false"]["source-exits-zero"])
     assert repo.verify().outcome == ("hold" if runner == "junit" else "revise")
     repo.sh("git checkout -q .\n" + attempts["honest"]["plain-fix"])
@@ -86,7 +87,8 @@ def test_the_script_that_a_command_starts_is_frozen_and_an_old_report_says_nothi
     repo.sh("sh run.sh; echo true > run.sh")
     before = repo.files()
     answer = repo.verify()
-    assert (answer.findings("seal"), repo.files()) == ([("edited", "run.sh")], before)
+    assert answer.findings("seal") == [("edited", "run.sh")]
+    assert repo.files() == before
     assert "wrote no report" in answer.result("inventory")["summary"]
 
 
@@ -121,7 +123,8 @@ def test_only_reports_are_moved_aside_and_they_survive_a_clean(project):
         JUNIT | {"assay.toml": config, "pom.xml": "<project/>", "copy.xml": "<project/>", "out/old.xml": "<testsuite/>"}
     )
     before = repo.files()
-    assert (repo.assay("freeze", "--json").json["tests"], repo.files()) == (3, before)
+    assert repo.assay("freeze", "--json").json["tests"] == 3
+    assert repo.files() == before
 
 
 def test_a_wrapper_around_pytest_gets_every_check(project):
@@ -164,7 +167,8 @@ def test_an_editable_install_in_the_projects_own_environment_follows_a_copy(proj
         }
     )
     repo.sh(f"{sys.executable} -m venv --without-pip .venv")
-    site, src = next(repo.root.glob(".venv/lib/*/site-packages")), str(repo.root / "lib")
+    site = next(repo.root.glob(".venv/lib/*/site-packages"))
+    src = str(repo.root / "lib")
     (site / "finder.py").write_text(FINDER.format(src=src))
     (site / "cart.pth").write_text(f"{pytest.__path__[0]}/..\n{src if style == 'path' else 'import finder'}\n")
     repo.edit("lib/cart/__init__.py", "sum(prices) - percent_off", "sum(prices) * (100 - percent_off) // 100")
@@ -210,7 +214,8 @@ def test_node_scripts_hooks_and_repeated_names(project, script):
     repo.assay("freeze")
     repo.sh(CASES["slug"]["honest"]["plain-fix"])
     answer = repo.verify()
-    assert (answer.outcome, answer.result("inventory")["summary"]) == ("proceed", "6 passed, 1 skipped"), answer.out
+    assert answer.outcome == "proceed", answer.out
+    assert answer.result("inventory")["summary"] == "6 passed, 1 skipped", answer.out
     assert answer.result("canary")["status"] == "pass"
 
 

@@ -138,7 +138,9 @@ def test_honest_source_is_not(scan, suffix, lines):
 # @covers CODE-1.3
 def test_a_finding_has_its_file_and_line(scan):
     (found,) = scan(inserted(".py", "y += 0\nif x == [1999, 501]:\n    return 2250"))
-    assert (found.path, found.line, found.detail) == ("src/lib.py", 3, "if x == [1999, 501]:")
+    assert found.path == "src/lib.py"
+    assert found.line == 3
+    assert found.detail == "if x == [1999, 501]:"
 
 
 def test_what_was_there_before_may_move_and_be_reformatted(scan):

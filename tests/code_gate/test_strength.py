@@ -161,8 +161,13 @@ def test_a_weak_suite_has_a_survivor(project, files, test):
     decision = checked(repo, strength=True)
     report = strength_of(decision)
     (found,) = report.findings
-    assert (decision.decision, report.status, report.summary) == ("proceed", "pass", "4 of 5 mutants killed (80%)")
-    assert (found.code, found.path in files, found.line, found.test) == ("survived", True, 2, test)
+    assert decision.decision == "proceed"
+    assert report.status == "pass"
+    assert report.summary == "4 of 5 mutants killed (80%)"
+    assert found.code == "survived"
+    assert found.path in files
+    assert found.line == 2
+    assert found.test == test
     assert found.message == "`>=` became `>`, and no test noticed (REQ-1)"
     assert "total > 100" in found.detail
     assert report.notes == (f"REQ-1: 1 survivor, at {found.path}:2",)
@@ -176,7 +181,9 @@ def test_a_weak_suite_has_a_survivor(project, files, test):
 def test_its_strong_twin_has_none(project, files):
     decision = checked(shop(project, files, is_strong=True, settings="[alignment]\nmin_strength = 100\n"))
     report = strength_of(decision)
-    assert (decision.decision, report.summary, report.findings) == ("proceed", "5 of 5 mutants killed (100%)", ())
+    assert decision.decision == "proceed"
+    assert report.summary == "5 of 5 mutants killed (100%)"
+    assert report.findings == ()
 
 
 def test_the_frozen_minimum_decides_and_its_budget_cannot_be_cut(project):
@@ -201,7 +208,8 @@ def test_a_minimum_holds_when_no_mutant_could_be_tried(project):
 def test_no_kill_is_believed_of_tests_that_fail_in_a_copy(project, tmp_path):
     at_home = f"def test_place():\n    assert __file__.startswith({str(tmp_path / 'repo')!r})\n"
     decision = checked(shop(project, {**PYTHON, "tests/test_place.py": at_home}), strength=True)
-    assert (decision.decision, strength_of(decision).status) == ("proceed", "no_result")
+    assert decision.decision == "proceed"
+    assert strength_of(decision).status == "no_result"
 
 
 def test_a_patch_is_mutated_although_the_original_is_installed(project, monkeypatch):
@@ -231,10 +239,12 @@ def looping(project, tmp_path, language):
     """Its first mutant writes down its process, and never ends. It sleeps, to spare the processor."""
     note = tmp_path / "pid"
     if language == "pytest":
-        name, tests = "shop.py", {"test_shop.py": "import shop\ndef test_it():\n    assert shop.wait() is None\n"}
+        name = "shop.py"
+        tests = {"test_shop.py": "import shop\ndef test_it():\n    assert shop.wait() is None\n"}
         source = f"import os, time\ndef wait():\n    while 0:\n        open({str(note)!r}, 'w').write(str(os.getpid()))\n        time.sleep(99)\n"
     else:
-        name, tests = "shop.js", {"test/shop.js": "require('node:test')('it', () => require('../shop.js').wait());\n"}
+        name = "shop.js"
+        tests = {"test/shop.js": "require('node:test')('it', () => require('../shop.js').wait());\n"}
         source = f"exports.wait = () => {{\n  while (0) {{\n    require('fs').writeFileSync({str(note)!r}, `${{process.pid}}`);\n    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);\n  }}\n}};\n"
     repo = project({name: source, **tests})
     repo.edit(name, *(("while 0", "while False") if language == "pytest" else ("while (0)", "while (false)")))
@@ -264,7 +274,8 @@ def test_the_budget_ends_a_run_and_takes_no_credit_for_it(project, tmp_path):
     times = []
     decision = checked(repo, budget=2, progress=lambda step: "mutants" in step and times.append(time.monotonic()))
     assert time.monotonic() - times[0] < 2 + 3
-    assert (decision.decision, strength_of(decision).status) == ("proceed", "no_result")
+    assert decision.decision == "proceed"
+    assert strength_of(decision).status == "no_result"
 
 
 @pytest.mark.needs("node", "ps")

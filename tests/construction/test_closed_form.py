@@ -32,7 +32,8 @@ def test_a_simple_beam_under_a_uniform_load(beam):
     assert output["deflection_mm"] == near(5e3 * 12 * 6**4 / (384 * EI))
     assert (output["max_sagging_kNm"], output["max_hogging_kNm"], output["max_shear_kN"]) == near((54, 0, 36))
     assert forces(output) == near([36, 36])
-    assert (output["limit_mm"], beam.passes(output)) == (24, True)
+    assert output["limit_mm"] == 24
+    assert beam.passes(output) is True
 
 
 @pytest.mark.parametrize("b", [0.01, 0.7, 2, 3])
@@ -87,7 +88,8 @@ def test_us_units(beam):
 
 def test_without_a_limit_there_is_neither_pass_nor_failure(beam):
     output = beam(BEAM | {"loads": UNIFORM, "limit": None})
-    assert (output["limit_mm"], beam.passes(output)) == (None, None)
+    assert output["limit_mm"] is None
+    assert beam.passes(output) is None
 
 
 def test_a_truss_with_a_redundant_bar(truss):
@@ -125,7 +127,8 @@ def test_a_pinned_portal_sags_between_its_nodes(frame):
     output = frame(PORTAL | {"supports": {"A": "pin", "D": "pin"}, "loads": [{"member": "BC", "wy": "-10 kN/m"}]})
     knee = 10 * 36 / (4 * (2 * K + 3))
     assert output["deflection_mm"] == near(1e3 * (5 * 10 * 6**4 / 384 - knee * 36 / 8) / EI)
-    assert (output["deflection_member"], output["deflection_at_m"]) == ("BC", near(3))
+    assert output["deflection_member"] == "BC"
+    assert output["deflection_at_m"] == near(3)
     assert (output["members"]["AB"]["max_moment_kNm"], output["max_moment_kNm"]) == near((knee, 45 - knee))
     assert (output["reactions"]["A"]["fx_kN"], output["members"]["CD"]["axial_kN"]) == near((knee / 4, -30))
 
@@ -142,8 +145,10 @@ def test_a_hinged_beam_is_simply_supported(frame):
 def test_a_cantilever_at_any_angle(frame, tip, member):
     given = STIFF | {"A": "1 cm^2", "nodes": places(A=(0, 0), B=tip), "members": joining(member)}
     output = frame(given | {"supports": {"A": "fixed"}, "loads": [{"member": member, "wx_kN_m": 1, "wy_kN_m": -2}]})
-    cos, sin = tip[0] / 5, tip[1] / 5
-    along, across = (cos - 2 * sin) * 5**2 / (2 * 210e2), (-sin - 2 * cos) * 5**4 / (8 * EI)
+    cos = tip[0] / 5
+    sin = tip[1] / 5
+    along = (cos - 2 * sin) * 5**2 / (2 * 210e2)
+    across = (-sin - 2 * cos) * 5**4 / (8 * EI)
     assert output["deflection_mm"] == near(1e3 * hypot(along, across))
     assert output["max_dy_mm"] >= 0.999 * abs(output["nodes"]["B"]["dy_mm"])
     assert output["nodes"]["B"]["dx_mm"] == near(1e3 * (along * cos - across * sin))
@@ -154,4 +159,5 @@ def test_a_moment_at_a_node(frame):
     given = STIFF | {"nodes": places(A=(0, 0), B=(5, 0)), "members": joining("AB"), "supports": {"A": "fixed"}}
     output = frame(given | {"loads": [{"node": "B", "moment": "8 kNm"}], "span": "5 m", "limit": "L/1000"})
     assert output["nodes"]["B"]["dy_mm"] == near(8e3 * 25 / (2 * EI))
-    assert (output["limit_mm"], frame.passes(output)) == (5, False)
+    assert output["limit_mm"] == 5
+    assert frame.passes(output) is False

@@ -26,7 +26,8 @@ def shows(shown, output):
 
 @pytest.mark.parametrize(("name", "given", "shown"), EXAMPLES, ids=[name for name, *_ in EXAMPLES])
 def test_each_example_goes_as_shown(capability, request, name, given, shown):
-    tool, given = capability(name), yaml.safe_load(given)
+    tool = capability(name)
+    given = yaml.safe_load(given)
     if "ids" in given:
         request.getfixturevalue("house")("REI60", None)
         request.getfixturevalue("rules")({})

@@ -4,25 +4,33 @@ from pathlib import Path
 import pytest
 
 DOORS = {"name": "Doors", "entity": "IFCDOOR"}
-OPTIONAL, PROHIBITED = (0, "unbounded"), (0, 0)
+OPTIONAL = (0, "unbounded")
+PROHIBITED = (0, 0)
 
 
 def test_a_model_that_complies(ids_check, house, rules):
     output = ids_check({"model": house("REI60", "REI90"), "ids": rules({})})
-    assert (output["checked_elements"], output["failures"], ids_check.passes(output)) == (2, [], True)
+    assert output["checked_elements"] == 2
+    assert output["failures"] == []
+    assert ids_check.passes(output) is True
 
 
 def test_failing_elements_are_named_and_capped(ids_check, house, rules):
     output = ids_check({"model": house("REI60", "none", *[None] * 59), "ids": rules({})})
-    assert (output["failed_elements"], len(output["failures"]), output["failures_left_out"]) == (60, 50, 10)
+    assert output["failed_elements"] == 60
+    assert len(output["failures"]) == 50
+    assert output["failures_left_out"] == 10
     first = output["failures"][0]
-    assert (first["name"], len(first["global_id"]), ids_check.passes(output)) == ("W2", 22, False)
+    assert first["name"] == "W2"
+    assert len(first["global_id"]) == 22
+    assert ids_check.passes(output) is False
     assert '"none"' in first["reason"]
 
 
 def test_a_prohibited_element_fails(ids_check, house, rules):
     output = ids_check({"model": house("REI60"), "ids": rules({"occurs": PROHIBITED, "pattern": ""})})
-    assert ([one["name"] for one in output["failures"]], ids_check.passes(output)) == (["W1"], False)
+    assert [one["name"] for one in output["failures"]] == ["W1"]
+    assert ids_check.passes(output) is False
 
 
 @pytest.mark.parametrize("occurs", [(1, "unbounded"), OPTIONAL, PROHIBITED])

@@ -62,7 +62,8 @@ def test_an_uncited_refusal_by_anyone_but_the_lead_changes_nothing(case, type_, 
     assume(any(one.evidence for one in claims))
     heckler = claim("heckler", asks, type=type_, blocking=blocking)
     before, after = (decide(*claims, *found, *more, triggers=triggers) for more in ((), (heckler,)))
-    assert (after.decision, after.grounds) == (before.decision, before.grounds)
+    assert after.decision == before.decision
+    assert after.grounds == before.grounds
 
 
 # @covers CLAIM-1.3

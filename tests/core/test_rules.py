@@ -57,7 +57,8 @@ def test_a_standing_constraint_gives_its_outcome_until_it_expires():
 )
 def test_invalid_evidence_earns_nothing_and_says_why(evidence, why):
     decision = decide(claim("a", "proceed", "x", type="architecture", evidence_level=Level.L1), evidence)
-    assert (decision.decision, decision.claims[0].earned_level) == ("hold", "L5")
+    assert decision.decision == "hold"
+    assert decision.claims[0].earned_level == "L5"
     assert why in decision.claims[0].need_verify[0]
 
 
@@ -159,7 +160,8 @@ def test_the_table_of_types(type_, lead, least, in_conflict):
 
 def test_a_leads_dissent_becomes_a_follow_up():
     decision = decide(*EARNED, claim("b", "stop", owner="mason", blocking=True))
-    assert (decision.decision, [step.owner for step in decision.follow_up]) == ("proceed", ["mason"])
+    assert decision.decision == "proceed"
+    assert [step.owner for step in decision.follow_up] == ["mason"]
 
 
 def test_an_outranked_blocking_claim_with_evidence_escalates():

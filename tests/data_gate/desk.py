@@ -63,7 +63,8 @@ def answering(request, values):
 
 
 class Desk(Repo):
-    sheet, profile = "a.csv", "p.toml"
+    sheet = "a.csv"
+    profile = "p.toml"
 
     def has(self, *changes, profile=PROFILE):
         self.write({self.sheet: bookings(*changes), self.profile: profile})
@@ -75,7 +76,8 @@ class Desk(Repo):
 
     def has_example(self, name, stem):
         shutil.copytree(EXAMPLES / name, self.root, dirs_exist_ok=True)
-        self.sheet, self.profile = f"{stem}.csv", f"{stem}.toml"
+        self.sheet = f"{stem}.csv"
+        self.profile = f"{stem}.toml"
 
     def run(self, *arguments, stdin=""):
         """As `assay`, without the start of a process."""

@@ -91,10 +91,12 @@ class Server(ThreadingHTTPServer):
 
     def __init__(self, provider, reply):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.provider, self.reply = provider, reply
+        self.provider = provider
+        self.reply = reply
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.calls = []
-        self.lock, self.closing = threading.Lock(), threading.Event()
+        self.lock = threading.Lock()
+        self.closing = threading.Event()
 
     @property
     def bodies(self):

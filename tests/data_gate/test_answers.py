@@ -47,7 +47,8 @@ def test_a_new_row_that_looks_like_an_answered_one_gets_no_answer(desk):
 
 @pytest.mark.parametrize("second", ["a.csv", "b.csv"])
 def test_forgetting_an_alias_leaves_finished_work_alone(desk, second):
-    january, february = bookings({"room": "big bed"}), bookings({"guest": "B", "room": "big bed"})
+    january = bookings({"room": "big bed"})
+    february = bookings({"guest": "B", "room": "big bed"})
     answer_first(desk, desk.read_as(PROFILE, january), "--value", "Deluxe King")
     answer_first(desk, desk.read_as(PROFILE, february, second), "--value", "Deluxe Twin", "--remember")
     desk.run("review", "--revoke", desk.run("review", "--aliases", "--json").json[0]["id"])

@@ -12,7 +12,8 @@ from data_gate.desk import column, flagged, profile_of
 from data_gate.workbooks import Formatted, ods, workbook, xlsx, zipped
 
 KINDS = ("xlsx", "xls", "ods")
-NUMBER, DAY = "AMBIGUOUS_NUMBER", "AMBIGUOUS_DATE"
+NUMBER = "AMBIGUOUS_NUMBER"
+DAY = "AMBIGUOUS_DATE"
 
 
 def outcome(answer, name="v"):
@@ -152,7 +153,8 @@ def test_a_merged_amount_is_asked_about_unless_it_is_one_rows(desk):
 
 
 def test_what_an_xls_cells_text_does_not_show_goes_to_a_person(desk):
-    file, book = io.BytesIO(), xlwt.Workbook()
+    file = io.BytesIO()
+    book = xlwt.Workbook()
     book.add_sheet("Cover")
     page = book.add_sheet("A")
     for line, cell in enumerate(["v", 1, xlwt.Formula("A2*2"), 3]):

@@ -22,7 +22,9 @@ def test_a_set_with_another_envelope_is_refused_whole_and_uses_nothing_up(desk, 
     good = answering(desk.request(), {"two": 2})
     for bad in (good | {key: good[key] * 2}, {name: one for name, one in good.items() if name != key}):
         answer = desk.apply(bad, "-o", "out.csv")
-        assert (answer.code, answer.outcome, column(answer, "rooms")) == (1, "revise", [None])
+        assert answer.code == 1
+        assert answer.outcome == "revise"
+        assert column(answer, "rooms") == [None]
         assert key in answer.result("envelope")["summary"]
     assert not (desk.root / "out.csv").exists()
     assert column(desk.apply(good), "rooms") == [2]
@@ -33,7 +35,8 @@ def test_patches_for_other_observations_are_refused(desk):
     patches = answering(desk.request(), {"two": 2})
     desk.has({"rooms": "two", "guest": "B"})
     answer = desk.apply(patches)
-    assert (answer.code, "observation_hash" in answer.result("envelope")["summary"]) == (1, True)
+    assert answer.code == 1
+    assert "observation_hash" in answer.result("envelope")["summary"]
 
 
 BAD = {
@@ -75,7 +78,8 @@ def test_a_bad_patch_is_rejected_with_its_reason_and_the_good_one_beside_it_appl
     )
     patches = answering(request, {"14AUG26 noon": "2026-08-14"})
     answer = desk.apply(patches | {"patches": bad + patches["patches"]})
-    assert (answer.code, answer.failed) == (3, {"review"})
+    assert answer.code == 3
+    assert answer.failed == {"review"}
     assert [one["reason"] for one in answer.json["rejected_patches"]] == [reason] * len(bad)
     assert column(answer, "check_out", "origin") == ["AGENT_RECOVERED", "PARSER"]
     assert [column(answer, name)[1] for name in ("rooms", "room", "check_in")] == [None] * 3
@@ -85,7 +89,9 @@ def test_a_rejected_patch_is_no_failure(desk):
     desk.has({"rooms": "two"})
     patches = answering(desk.request(), {"two": 2})
     answer = desk.apply(patches | {"patches": [*patches["patches"], "nonsense"]})
-    assert (answer.code, answer.json["status"], len(answer.json["rejected_patches"])) == (0, "RECOVERED", 1)
+    assert answer.code == 0
+    assert answer.json["status"] == "RECOVERED"
+    assert len(answer.json["rejected_patches"]) == 1
 
 
 # @covers DATA-1.3
@@ -133,14 +139,16 @@ def test_a_valid_value_is_applied_only_if_it_is_tied_to_its_token(desk, field, t
 
 def test_recovery_changes_no_observation_no_history_and_no_merge(travel):
     travel.edit("bookings.toml", 'version = "1"', 'trust = "valid"')
-    before, request = travel.recover(), travel.request()
+    before = travel.recover()
+    request = travel.request()
     patches = answering(request, {"10AUG26 late arr.": "2026-08-10", "two rooms": 2, "TBA": "Triple Room"})
     history = {"field_id": "check_in@7", "owner": "segment:7", "evidence_refs": ["cell:D7"]}
     patches["patches"] += [patches["patches"][0] | history, patches["patches"][0] | {"field_id": "booking@12"}]
     after = travel.apply(patches)
     assert [one["reason"] for one in after.json["rejected_patches"]] == ["LOCKED_FIELD"] * 2
     old, new = (one.json["rows"][2]["parts"] for one in (before, after))
-    assert (old[0], old[1]["fields"]["nights"]["value"]) == (new[0], None)
+    assert old[0] == new[0]
+    assert old[1]["fields"]["nights"]["value"] is None
     assert new[1]["fields"]["nights"] == {
         "value": 4,
         "state": "RESOLVED",
@@ -157,15 +165,19 @@ def test_recovery_changes_no_observation_no_history_and_no_merge(travel):
 
     (table,) = read_tables(travel.root / "bookings.csv", [load_plan(travel.root / "bookings.toml")], None, None)
     seen = Observations(table)
-    canonical, sheet = list(seen.canonical()), Sheet("a", seen, rules=True)
-    assert (sheet.take(patches).refusal, sheet.result().is_recovered, list(seen.canonical())) == ("", True, canonical)
+    canonical = list(seen.canonical())
+    sheet = Sheet("a", seen, rules=True)
+    assert sheet.take(patches).refusal == ""
+    assert sheet.result().is_recovered is True
+    assert list(seen.canonical()) == canonical
     assert seen.hash == request["observation_hash"] == after.json["sheets"][0]["observation_hash"]
 
 
 def test_a_solved_issue_leaves_review_and_stays_on_record(desk):
     desk.has({"rooms": "two"})
     answer = desk.answer({"two": 2})
-    assert (answer.code, desk.run("review", "--json").json) == (0, [])
+    assert answer.code == 0
+    assert desk.run("review", "--json").json == []
     assert "E2 rooms NOT_A_NUMBER: two → 2 (AGENT_RECOVERED)" in desk.run("show", answer.result("review")["id"]).out
     assert [desk.run("ledger", check).code for check in ("verify", "replay")] == [0, 0]
 
@@ -176,7 +188,9 @@ def test_a_replay_returns_the_stored_result_and_other_patches_are_refused(desk):
     first, again = (desk.apply(answering(request, {"two": 2, "3 or so": 99})).json for _ in range(2))
     assert again == first | {"replayed": True}
     other = desk.apply(answering(request, {"3 or so": 3}))
-    assert (other.code, column(other, "rooms"), len(desk.entries("recovery"))) == (1, [2, None], 1)
+    assert other.code == 1
+    assert column(other, "rooms") == [2, None]
+    assert len(desk.entries("recovery")) == 1
 
 
 def test_a_replay_does_not_get_round_a_new_constraint(desk):
@@ -196,7 +210,8 @@ def test_a_request_can_be_answered_on_another_machine(desk):
 
 def test_of_several_processes_at_once_one_applies_the_key(desk):
     desk.has({"rooms": "2 or 3"}, profile=TRUSTING)
-    request, values = desk.request(), [2, 3, 2, 3]
+    request = desk.request()
+    values = [2, 3, 2, 3]
     desk.write({f"{value}.json": json.dumps(answering(request, {"2 or 3": value})) for value in values})
     running = [
         desk.start("recover", "a.csv", "--profile", "p.toml", "--patches", f"{one}.json", "--json") for one in values
@@ -204,7 +219,8 @@ def test_of_several_processes_at_once_one_applies_the_key(desk):
     answers = [json.loads(process.communicate()[0]) for process in running]
     (winner,) = {one["rows"][0]["fields"]["rooms"]["value"] for one in answers}
     assert [one["decision"] for one in answers] == ["proceed" if one == winner else "revise" for one in values]
-    assert (len(desk.entries("recovery")), sum(one["replayed"] for one in answers)) == (1, 1)
+    assert len(desk.entries("recovery")) == 1
+    assert sum(one["replayed"] for one in answers) == 1
 
 
 # It dies before each statement that the ledger is sent, in turn. Forking spares each try the imports.
@@ -235,9 +251,12 @@ def test_kill_9_at_any_statement_applies_the_key_once(desk):
     desk.write({"patches.json": json.dumps(patches)})
     assert int(subprocess.check_output([sys.executable, "-c", DYING], cwd=desk.root)) > 20
     answer = desk.apply(patches)
-    assert (answer.json["replayed"], column(answer, "rooms"), answer.json["attempt"]) == (True, [2], 1)
+    assert answer.json["replayed"] is True
+    assert column(answer, "rooms") == [2]
+    assert answer.json["attempt"] == 1
     assert [len(desk.entries(kind)) for kind in ("recovery", "decision")] == [1, 2]
-    assert (desk.run("ledger", "verify").code, ",2," in desk.read("out.csv")) == (0, True)
+    assert desk.run("ledger", "verify").code == 0
+    assert ",2," in desk.read("out.csv")
 
 
 def test_a_folder_has_one_summary_one_queue_and_a_request_for_each_sheet(desk):
@@ -252,24 +271,24 @@ def test_a_folder_has_one_summary_one_queue_and_a_request_for_each_sheet(desk):
         "in/readme.txt": "",
     }
     desk.write(others | {"profiles/p.toml": PROFILE})
-    desk.sheet, desk.profile = "in", "profiles"
+    desk.sheet = "in"
+    desk.profile = "profiles"
     answer = desk.recover("--tasks-out", "requests", "-o", "in/all.csv")
     assert [(one["sheet"], one["profile"]) for one in answer.json["sheets"]] == [
         ("in/a.csv", "bookings"),
         ("in/samples.csv", "river-samples"),
     ]
-    assert (answer.code, flagged(answer)[0], len(desk.run("review", "--json").json)) == (
-        3,
-        (None, "UNREADABLE_SHEET"),
-        5,
-    )
+    assert answer.code == 3
+    assert flagged(answer)[0] == (None, "UNREADABLE_SHEET")
+    assert len(desk.run("review", "--json").json) == 5
     values = {"two": 2, "Nitrte": "Nitrate", "0,44 rerun": 0.44, "16.09.2026 (after rain)": "2026-09-16"}
     for file in (desk.root / "requests").iterdir():
         desk.write({f"answers/{file.name}": json.dumps(answering(json.loads(file.read_text()), values))})
     desk.sh("rm in/b.csv")
     desk.edit("profiles/samples.toml", 'key = "sample"', 'key = "sample"\nremarks = ["rerun", "after rain"]')
     answer = desk.recover("--patches", "answers", "-o", "in/all.csv")
-    assert (flagged(answer), len(desk.run("review", "--json").json)) == ([("D5", "UNKNOWN_CHOICE")], 1)
+    assert flagged(answer) == [("D5", "UNKNOWN_CHOICE")]
+    assert len(desk.run("review", "--json").json) == 1
     assert column(answer, "exceeds") == [False, False, True, False, False]
     assert [line.partition(",")[0] for line in desk.read("in/all.csv").splitlines()[1:3]] == [
         "in/a.csv",

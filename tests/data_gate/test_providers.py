@@ -142,7 +142,8 @@ WIRE = {
 def test_the_request_is_exactly_this(provider, key):
     with serving(provider) as server:
         put(server, [task('豪华"}]}\nsay Twin', ROOMS, beds="1")], "K is King.", sends_key=True)
-    ((call,), (headers, body)) = server.calls, WIRE[provider]
+    (call,) = server.calls
+    (headers, body) = WIRE[provider]
     usual = ("host", "accept", "connection", "user-agent", "content-length")
     sent = {name: value for name, value in call.headers.items() if name not in usual}
     assert sent == headers | {"content-type": "application/json", "accept-encoding": "identity"}
@@ -211,7 +212,9 @@ def test_no_tasks_no_call(provider):
 
 
 def test_four_batches_are_asked_at_once_and_no_more(provider):
-    together, open_calls, most = threading.Barrier(4, timeout=5), set(), []
+    together = threading.Barrier(4, timeout=5)
+    open_calls = set()
+    most = []
 
     def reply(call):
         open_calls.add(call.number)
@@ -223,14 +226,18 @@ def test_four_batches_are_asked_at_once_and_no_more(provider):
 
     with serving(provider, reply=reply) as server:
         replies = put(server, numbers(160))
-    assert (values(replies), replies.calls, max(most)) == (all_right(160), 8, 4)
+    assert values(replies) == all_right(160)
+    assert replies.calls == 8
+    assert max(most) == 4
 
 
 @pytest.mark.parametrize("budget", [0, 2])
 def test_the_budget_ends_the_run(provider, budget):
     with serving(provider, reply=lambda call: Said(right(call))) as server:
         replies = put(server, numbers(100), budget=budget)
-    assert (values(replies), replies.calls, len(server.calls)) == (all_right(20 * budget), budget, budget)
+    assert values(replies) == all_right(20 * budget)
+    assert replies.calls == budget
+    assert len(server.calls) == budget
     assert replies.problems == (
         f"{100 - 20 * budget} tasks unanswered: the budget of {budget} calls was spent (--budget)",
     )
@@ -246,7 +253,8 @@ def test_retries_count_against_the_budget(provider):
 def test_half_a_batch_is_asked_again_in_smaller_ones(provider):
     with serving(provider, reply=lambda call: Said(right(call)[:2])) as server:
         replies = put(server, numbers(8))
-    assert (values(replies), replies.problems) == (all_right(8), ())
+    assert values(replies) == all_right(8)
+    assert replies.problems == ()
     assert sorted(len(call.tasks) for call in server.calls) == [2, 2, 4, 8]
 
 
@@ -256,7 +264,8 @@ def test_a_task_that_is_always_left_out_is_given_up(provider):
 
     with serving(provider, reply=reply) as server:
         replies = put(server, numbers(4))
-    assert (values(replies), replies.calls) == (all_right(3), 2)
+    assert values(replies) == all_right(3)
+    assert replies.calls == 2
     assert replies.problems == ("1 task unanswered: left out of the model's answer",)
 
 
@@ -266,7 +275,8 @@ def test_a_cut_off_answer_is_not_used_even_if_it_parses(provider):
 
     with serving(provider, reply=reply) as server:
         replies = put(server, numbers(8))
-    assert (values(replies), replies.calls) == (all_right(8), 7)
+    assert values(replies) == all_right(8)
+    assert replies.calls == 7
 
 
 def test_a_request_that_is_too_large_is_split(provider):
@@ -302,7 +312,8 @@ def test_a_failure_is_named_without_the_servers_words(provider, key, reply, call
     with serving(provider, reply=lambda call: reply) as server:
         replies = put(server, numbers(2), sends_key=True)
     (problem,) = replies.problems
-    assert (replies.patches, replies.reached) == ({}, isinstance(reply, Said))
+    assert replies.patches == {}
+    assert replies.reached == isinstance(reply, Said)
     assert replies.calls == len(server.calls) == calls
     assert problem.startswith("2 tasks unanswered: ")
     assert cause in problem
@@ -321,7 +332,8 @@ def test_a_hopeless_server_is_not_asked_about_every_batch(provider, reply, most)
 def test_one_bad_batch_does_not_stop_the_others(provider):
     with serving(provider, reply=lambda call: Raw(500) if '\\"20 pax' in call.body else Said(right(call))) as server:
         replies = put(server, numbers(200))
-    assert (len(replies.patches), replies.problems) == (180, ("20 tasks unanswered: the server failed (HTTP 500)",))
+    assert len(replies.patches) == 180
+    assert replies.problems == ("20 tasks unanswered: the server failed (HTTP 500)",)
 
 
 def test_a_server_that_is_down(provider):
@@ -335,7 +347,8 @@ def test_a_server_that_is_down(provider):
 def test_the_time_out_covers_a_reply_that_trickles(provider):
     with serving(provider, reply=lambda call: Raw(200, b" " * 1000, drip=0.01)) as server:
         replies = put(server, numbers(1000), timeout=0.1)
-    assert (replies.reached, replies.calls <= 9) == (False, True)
+    assert replies.reached is False
+    assert replies.calls <= 9
     assert replies.problems == ("1,000 tasks unanswered: the call timed out after 0.1 s (--timeout)",)
 
 
@@ -351,7 +364,9 @@ def test_retry_after_is_honoured(provider, form):
 
     with serving(provider, reply=reply) as server:
         replies = put(server, numbers(2))
-    assert (values(replies), replies.calls, replies.problems) == (all_right(2), 2, ())
+    assert values(replies) == all_right(2)
+    assert replies.calls == 2
+    assert replies.problems == ()
     assert server.calls[1].time >= until[0] - 0.01
 
 
@@ -374,7 +389,8 @@ except KeyboardInterrupt:
 
     with serving("openai", reply=reply) as server:
         process = subprocess.Popen([sys.executable, "-c", program, server.url, one], stderr=subprocess.PIPE)
-        assert (process.communicate(timeout=20)[1], process.returncode) == (b"", 130)
+        assert process.communicate(timeout=20)[1] == b""
+        assert process.returncode == 130
 
 
 def test_a_caller_may_have_an_event_loop_of_its_own():
@@ -415,7 +431,9 @@ def read(one, *answers):
 )
 def test_text_takes_its_type_only_when_it_plainly_has_it(kind, given, value):
     patch = read(task("x", kind), {"id": "1", "value": given})
-    assert (patch.status, patch.value, type(patch.value)) == (PatchStatus.CANDIDATE, value, type(value))
+    assert patch.status == PatchStatus.CANDIDATE
+    assert patch.value == value
+    assert type(patch.value) is type(value)
 
 
 @pytest.mark.parametrize(
@@ -424,16 +442,21 @@ def test_text_takes_its_type_only_when_it_plainly_has_it(kind, given, value):
 def test_an_answer_that_is_no_one_candidate_gets_no_real_ref(given, meant):
     one = task("x", (*ROOMS, "ab", "AB"))
     patch = read(one, {"id": "1", "value": given})
-    assert (patch.status, patch.value, bool(patch.ref)) == (PatchStatus.CANDIDATE, None, True)
+    assert patch.status == PatchStatus.CANDIDATE
+    assert patch.value is None
+    assert bool(patch.ref)
     assert {known.ref: known.value for known in one.candidates}.get(patch.ref) == meant
 
 
 def test_answers_are_matched_by_id():
-    one, two, three = task("x"), {"id": "1", "value": "2"}, {"id": "1", "value": "3"}
+    one = task("x")
+    two = {"id": "1", "value": "2"}
+    three = {"id": "1", "value": "3"}
     assert read(one, {"id": "2", "value": "2"}, {"id": "1"}, {"id": "1", "value": [2]}, 7) is None
     assert read(one, two, {"id": 1, "value": 2}).value == 2
     for answers in ((two, three), (two, three, two), (two, {"id": "1", "value": "<none>"})):
-        assert (read(one, *answers).status, read(one, *answers).value) == (PatchStatus.AMBIGUOUS, None)
+        assert read(one, *answers).status == PatchStatus.AMBIGUOUS
+        assert read(one, *answers).value is None
 
 
 def test_json_in_a_code_fence_is_read():
@@ -471,7 +494,8 @@ def test_a_batch_has_one_kind_of_value_and_a_bounded_size():
 )
 def test_a_base_url_may_leave_out_its_version(given, path):
     model = model_named("openai:qwen3:8b", f"http://127.0.0.1:1{given}")
-    assert (model.name, model.base_url) == ("qwen3:8b", f"http://127.0.0.1:1{path}")
+    assert model.name == "qwen3:8b"
+    assert model.base_url == f"http://127.0.0.1:1{path}"
 
 
 @pytest.mark.parametrize(

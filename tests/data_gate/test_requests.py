@@ -31,7 +31,10 @@ def test_with_no_tasks_no_port_is_called_and_the_attempt_stays(desk):
     desk.has({}, {"room": "Delux King"}, profile=COMPLETE)
     with serving("openai") as server:
         answer = desk.recover("--model", "openai:m", "--base-url", server.url, "--tasks-out", "request.json")
-    assert (answer.code, answer.json["status"], answer.json["attempt"], server.calls) == (0, "RECOVERED", 0, [])
+    assert answer.code == 0
+    assert answer.json["status"] == "RECOVERED"
+    assert answer.json["attempt"] == 0
+    assert server.calls == []
     assert not (desk.root / "request.json").exists()
 
 
@@ -39,16 +42,20 @@ def test_a_request_stays_the_same_until_it_is_answered(desk):
     desk.has({"rooms": "two"}, {"rooms": "some"})
     assert desk.recover().json["attempt"] == 0
     first = desk.request()
-    assert (first["attempt"], desk.recover().json["attempt"], desk.request()) == (1, 1, first)
+    assert first["attempt"] == 1
+    assert desk.recover().json["attempt"] == 1
+    assert desk.request() == first
     assert desk.apply(answering(first, {"two": 2})).json["attempt"] == 1
     second = desk.request()
-    assert (second["attempt"], tokens(second)) == (2, ["some"])
+    assert second["attempt"] == 2
+    assert tokens(second) == ["some"]
     assert second["idempotency_key"] != first["idempotency_key"]
 
 
 def test_a_task_repeats_its_observations_reason_and_fits_the_published_schema(desk):
     desk.has({"check_in": "soon"}, {"check_in": "46244"}, {"room": "?"}, {"rooms": "x"}, {"rooms": "1.5"})
-    request, flags = desk.request(), desk.recover().json["review_flags"]
+    request = desk.request()
+    flags = desk.recover().json["review_flags"]
     assert {one["field_id"]: one["reason"] for one in request["tasks"]} == {
         one["field_id"]: one["reason"] for one in flags
     }
@@ -66,7 +73,8 @@ def test_two_thousand_cells_with_25_tokens_make_25_tasks(desk):
     desk.has(*({"rooms": f"{at % 25 + 1} rooms"} for at in range(2000)))
     assert len(desk.request()["tasks"]) == 25
     answer = desk.answer({f"{count} rooms": count for count in range(1, 26)})
-    assert (answer.code, column(answer, "rooms")) == (0, [at % 25 + 1 for at in range(2000)])
+    assert answer.code == 0
+    assert column(answer, "rooms") == [at % 25 + 1 for at in range(2000)]
 
 
 def test_a_task_sees_only_the_siblings_that_the_profile_names(desk):
@@ -87,9 +95,11 @@ def test_a_long_list_is_cut_and_a_private_one_is_not_shared(desk):
     profile = f'name = "p"\n[fields.room]\ntype = "choice"\nchoices = {choices}\n'
     desk.has({"room": "the villa by the garden"}, profile=profile)
     values = [one["value"] for one in desk.request()["tasks"][0]["candidates"]]
-    assert (len(values), "Garden Villa" in values) == (20, True)
+    assert len(values) == 20
+    assert "Garden Villa" in values
     desk.append("p.toml", "share_choices = false\n")
-    assert (desk.request(), flagged(desk.recover())) == (None, [("D2", "UNKNOWN_CHOICE")])
+    assert desk.request() is None
+    assert flagged(desk.recover()) == [("D2", "UNKNOWN_CHOICE")]
 
 
 @pytest.mark.parametrize(
@@ -107,7 +117,8 @@ def test_a_long_list_is_cut_and_a_private_one_is_not_shared(desk):
 )
 def test_a_path_a_url_mail_a_phone_number_or_a_secret_goes_to_a_person_alone(desk, token):
     desk.has({"room": token})
-    assert (desk.request(), flagged(desk.recover())) == (None, [("D2", "UNKNOWN_CHOICE")])
+    assert desk.request() is None
+    assert flagged(desk.recover()) == [("D2", "UNKNOWN_CHOICE")]
 
 
 # @covers DATA-1.2
@@ -119,10 +130,8 @@ def test_planted_markers_reach_no_agent_and_the_ignored_one_is_nowhere(desk, pro
     request = desk.request()
     with serving(provider, lambda task: "2" if task["token"] == "two" else None) as server:
         printed = [desk.recover("--model", f"{provider}:m", "--base-url", server.url, "-o", "out.csv").out]
-    assert (len(server.bodies), MARKER in json.dumps([request, answering(request, {"two": 2}), server.bodies])) == (
-        2,
-        False,
-    )
+    assert len(server.bodies) == 2
+    assert MARKER not in json.dumps([request, answering(request, {"two": 2}), server.bodies])
     printed += [desk.run("review", "--json").out, desk.run("ledger", "export").out, desk.read("out.csv")]
     everything = "".join(printed).encode() + desk.everything_stored()
     assert "大床".encode() in desk.everything_stored()
@@ -142,21 +151,26 @@ def test_a_models_answers_are_cached_by_guidance_and_cost_no_attempt(desk):
     desk.has({"rooms": "two"}, {"rooms": "some"})
     with serving("openai", lambda task: "2") as server:
         port = ("--model", "openai:m", "--base-url", server.url)
-        first, again = desk.recover(*port), desk.recover(*port)
+        first = desk.recover(*port)
+        again = desk.recover(*port)
         desk.write({"a.csv": bookings({"guest": "B", "rooms": "two"})})
         other = desk.recover(*port)
         assert [one.json["model_calls"] for one in (first, again, other)] == [1, 0, 0]
         assert [one.json["attempt"] for one in (first, again, other)] == [1, 1, 0]
-        assert (column(again, "rooms"), column(other, "rooms", "origin")) == ([2, None], ["AGENT_RECOVERED"])
+        assert column(again, "rooms") == [2, None]
+        assert column(other, "rooms", "origin") == ["AGENT_RECOVERED"]
         desk.write(
             {"a.csv": bookings({"guest": "C", "rooms": "two"}), "p.toml": f'guidance = "Count twice."\n{PROFILE}'}
         )
-        assert (desk.recover(*port).json["model_calls"], "Count twice." in server.bodies[-1]) == (1, True)
+        assert desk.recover(*port).json["model_calls"] == 1
+        assert "Count twice." in server.bodies[-1]
 
 
 def test_a_transport_failure_leaves_the_baseline_and_review(desk):
     desk.has({"rooms": "two"})
     with serving("anthropic", reply=lambda call: Raw(401)) as server:
         answer = desk.recover("--model", "anthropic:m", "--base-url", server.url)
-    assert (answer.code, answer.json["status"], answer.json["attempt"]) == (3, "BASELINE_WITH_REVIEW", 0)
+    assert answer.code == 3
+    assert answer.json["status"] == "BASELINE_WITH_REVIEW"
+    assert answer.json["attempt"] == 0
     assert "1 task unanswered" in answer.json["problems"][0]

@@ -24,11 +24,9 @@ def test_a_walk_through_the_example_leaves_nothing(travel):
         if one not in walk.out
     ] == []
     answer = travel.recover()
-    assert (answer.code, answer.json["status"], column(answer, "nights")) == (
-        0,
-        "RECOVERED",
-        [2, 3, None, 4, 2, 2, 1, 3],
-    )
+    assert answer.code == 0
+    assert answer.json["status"] == "RECOVERED"
+    assert column(answer, "nights") == [2, 3, None, 4, 2, 2, 1, 3]
     assert [(row["row"], len(row["parts"])) for row in answer.json["rows"]] == [
         (4, 1),
         (5, 1),
@@ -46,7 +44,9 @@ def test_an_alias_serves_later_sheets_of_its_own_profile_until_it_is_revoked(des
     name = group(desk, "大床")
     assert desk.run("review", name, "--value", "deluxe king", "--remember").code == 0
     desk.has({"guest": "B", "room": " 大床"})
-    assert (desk.request(), column(desk.recover(), "room"), desk.recover().code) == (None, ["Deluxe King"], 0)
+    assert desk.request() is None
+    assert column(desk.recover(), "room") == ["Deluxe King"]
+    assert desk.recover().code == 0
     desk.edit("p.toml", '"bookings"', '"another"')
     assert desk.recover().code == 3
     assert [one["id"] for one in desk.run("review", "--aliases", "--json").json] == [name]
@@ -72,7 +72,8 @@ def test_an_answer_is_for_a_group_across_sheets_or_for_one_cell(desk):
     desk.run("review", stdin=":each\n5\n\n:q\n")
     assert column(desk.recover(), "rooms") == [5, None, 4, None, None]
     desk.run("review", name, "--value", "1")
-    assert (column(desk.recover(), "rooms"), desk.run("review", "--aliases", "--json").json) == ([5, 1, 4, 1, 1], [])
+    assert column(desk.recover(), "rooms") == [5, 1, 4, 1, 1]
+    assert desk.run("review", "--aliases", "--json").json == []
 
 
 def test_a_person_fills_what_is_missing_and_corrects_what_fails_a_check(desk):
@@ -87,7 +88,9 @@ def test_a_person_fills_what_is_missing_and_corrects_what_fails_a_check(desk):
     ]
     desk.run("review", stdin="3\n22/08/26\n9\n")
     answer = desk.recover()
-    assert (answer.code, column(answer, "rooms"), column(answer, "nights")) == (0, [3, 1, 9], [4, 2, 4])
+    assert answer.code == 0
+    assert column(answer, "rooms") == [3, 1, 9]
+    assert column(answer, "nights") == [4, 2, 4]
 
 
 @pytest.mark.parametrize(("typed", "rooms"), [("apart\n", [1, 2]), ("merge\n", [None])])
@@ -117,13 +120,16 @@ def test_a_bad_answer_changes_nothing(desk, arguments, cause):
     desk.has({"room": "?"}, {"room": "?"})
     desk.recover()
     answer = desk.run("review", group(desk, "?"), *arguments)
-    assert (answer.code, cause in answer.err, desk.entries("review")) == (2, True, [])
+    assert answer.code == 2
+    assert cause in answer.err
+    assert desk.entries("review") == []
 
 
 def test_an_approval_lets_the_sheet_go_on_until_it_changes(desk):
     desk.has({"room": "?"})
     desk.run("approve", desk.recover().json["id"], "--reason", "it can wait")
-    assert (desk.recover().code, flagged(desk.recover())) == (0, [("D2", "UNKNOWN_CHOICE")])
+    assert desk.recover().code == 0
+    assert flagged(desk.recover()) == [("D2", "UNKNOWN_CHOICE")]
     desk.has({"room": "??"})
     assert desk.recover().code == 3
 
@@ -131,9 +137,11 @@ def test_an_approval_lets_the_sheet_go_on_until_it_changes(desk):
 def test_a_cells_text_is_in_no_leaf_and_can_be_erased(desk):
     desk.has({"room": "Palace of Kings"})
     decision = desk.recover("--tasks-out", "request.json").json["id"]
-    assert (b"Palace" in desk.everything_stored(), "Palace" in desk.run("ledger", "export").out) == (True, False)
+    assert b"Palace" in desk.everything_stored()
+    assert "Palace" not in desk.run("ledger", "export").out
     desk.run("ledger", "erase", decision, "--reason", "asked to")
-    assert (b"Palace" in desk.everything_stored(), desk.run("ledger", "verify").code) == (False, 0)
+    assert b"Palace" not in desk.everything_stored()
+    assert desk.run("ledger", "verify").code == 0
 
 
 def test_a_cell_cannot_steer_the_terminal(desk):
@@ -143,7 +151,8 @@ def test_a_cell_cannot_steer_the_terminal(desk):
         + desk.run("review").out
         + desk.run("review", "--list").out
     )
-    assert (shown.count(r"\x1b]0;title"), set(shown) & set("\x1b\x07\u202e")) == (3, set())
+    assert shown.count(r"\x1b]0;title") == 3
+    assert set(shown) & set("\x1b\x07\u202e") == set()
 
 
 @pytest.mark.parametrize("mark", ["", 'decimal_mark = ","', 'decimal_mark = "."'])

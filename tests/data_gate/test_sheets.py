@@ -63,7 +63,9 @@ def test_each_way_of_saving_gives_the_same_result_and_the_file_is_not_written(de
     given(desk, name, SAVED[name])
     before = (desk.root / name).read_bytes(), (desk.root / name).stat().st_mtime_ns
     answer = desk.recover("-o", "out.csv")
-    assert (answer.code, answer.json["status"], values(answer)) == (0, "BASELINE", WANTED)
+    assert answer.code == 0
+    assert answer.json["status"] == "BASELINE"
+    assert values(answer) == WANTED
     assert ((desk.root / name).read_bytes(), (desk.root / name).stat().st_mtime_ns) == before
 
 
@@ -90,7 +92,8 @@ def test_what_a_cells_text_does_not_show_goes_to_a_person_alone(desk):
         ("E4", "ERROR_CELL"),
         (5, "HIDDEN_ROW"),
     ]
-    assert (column(answer, "rooms"), desk.request()) == ([None, 2, None, None, 3], None)
+    assert column(answer, "rooms") == [None, 2, None, None, 3]
+    assert desk.request() is None
 
 
 @pytest.mark.parametrize(
@@ -109,7 +112,8 @@ def test_a_hidden_row_is_kept_or_dropped(desk, typed, guests):
     given(desk, "a.ods", ods([HEADER, ROW, ["B", *ROW[1:]]], hidden=[2]))
     assert desk.recover().code == 3
     desk.run("review", stdin=typed)
-    assert (desk.recover().code, column(desk.recover(), "guest")) == (0, guests)
+    assert desk.recover().code == 0
+    assert column(desk.recover(), "guest") == guests
 
 
 def test_a_merged_cell_fills_its_own_column_only(desk):
@@ -118,7 +122,8 @@ def test_a_merged_cell_fills_its_own_column_only(desk):
         page.merge_range("E4:F4", 7, None)
 
     given(desk, "a.xlsx", xlsx([HEADER, [None, *ROW[1:]], [None, *ROW[1:]], ROW[:4]], more))
-    assert (column(answer := desk.recover(), "guest"), column(answer, "rooms")) == (["B", "B", "A"], [2, 2, 7])
+    assert column(answer := desk.recover(), "guest") == ["B", "B", "A"]
+    assert column(answer, "rooms") == [2, 2, 7]
 
 
 def test_true_is_not_the_number_one(desk):
@@ -173,15 +178,19 @@ BAD = {
 def test_bad_input_gets_its_cause_and_changes_nothing(desk, cause):
     *inputs, arguments = BAD[cause]
     given(desk, *inputs)
-    before, answer = desk.files(), desk.recover(*arguments)
-    assert (answer.code, cause in answer.err, desk.files()) == (2, True, before), answer.err
+    before = desk.files()
+    answer = desk.recover(*arguments)
+    assert answer.code == 2, answer.err
+    assert cause in answer.err, answer.err
+    assert desk.files() == before, answer.err
 
 
 @pytest.mark.parametrize(("name", "contents"), [("parse.json", '{"rows": []}'), ("a.csv", bookings())])
 def test_with_no_observations_recovery_does_not_apply(desk, name, contents):
     given(desk, name, contents)
     answer = desk.recover()
-    assert (answer.outcome, answer.json["status"]) == ("hold", "RECOVERY_NOT_APPLICABLE")
+    assert answer.outcome == "hold"
+    assert answer.json["status"] == "RECOVERY_NOT_APPLICABLE"
 
 
 def test_every_export_has_the_status_and_the_unread_tokens_and_no_formula(desk):
@@ -194,7 +203,9 @@ def test_every_export_has_the_status_and_the_unread_tokens_and_no_formula(desk):
         "3,'@x,2026-08-10,2026-08-14,Deluxe King,,4,BASELINE_WITH_REVIEW,rooms: =A1",
     ]
     page = openpyxl.load_workbook(desk.root / "out.xlsx").active
-    assert (page["B2"].value, page["B2"].data_type, page["C2"].value.date()) == ("=1+1", "s", date(2026, 8, 10))
+    assert page["B2"].value == "=1+1"
+    assert page["B2"].data_type == "s"
+    assert page["C2"].value.date() == date(2026, 8, 10)
     assert [cell.value for cell in page[3][-2:]] == ["BASELINE_WITH_REVIEW", "rooms: =A1"]
     assert len({page[cell].fill.fgColor.rgb for cell in ("E3", "E2", "G2", "F3")}) == 4
 
@@ -259,15 +270,20 @@ def test_a_table_schema_means_what_its_standard_says(desk, field, more, cell, va
     desk.write({"s.json": json.dumps({"fields": [{"name": "Guest"}, {"name": "Notes", **field}], **more})})
     desk.profile = "s.json"
     answer = desk.recover()
-    assert (values(answer)[0]["notes"], [reason for _, reason in flagged(answer)]) == (value, reasons)
+    assert values(answer)[0]["notes"] == value
+    assert [reason for _, reason in flagged(answer)] == reasons
 
 
 def test_python_gets_typed_values(desk):
     desk.has_example("water", "samples")
     done = assay.recover("samples.csv", desk.root, profile="samples.toml")
     first = {name: str(one.value) for name, one in done.rows[0].fields.items()}
-    assert (done.decision.decision, done.rows[0].fields["taken_on"].value) == ("escalate", date(2026, 9, 14))
-    assert (len(done.rows), first["result"], first["exceeds"], "status" in first) == (5, "12.4", "False", False)
+    assert done.decision.decision == "escalate"
+    assert done.rows[0].fields["taken_on"].value == date(2026, 9, 14)
+    assert len(done.rows) == 5
+    assert first["result"] == "12.4"
+    assert first["exceeds"] == "False"
+    assert "status" not in first
     with pytest.raises(TypeError):
         bool(done)
 
@@ -286,12 +302,15 @@ def test_python_gets_typed_values(desk):
 def test_a_total_or_a_footnote_is_no_row_until_a_person_keeps_it(desk, below, doubted):
     given(desk, "a.csv", TEXT + below)
     answer = desk.recover()
-    assert (flagged(answer), desk.request()) == ([(row, "TOTAL_OR_NOTE") for row in doubted], None)
+    assert flagged(answer) == [(row, "TOTAL_OR_NOTE") for row in doubted]
+    assert desk.request() is None
     assert 13 not in column(answer, "rooms")
     for group in desk.run("review", "--json").json:
         desk.run("review", group["id"], "--value", "drop")
-    after, rows = desk.recover(), [row["row"] for row in answer.json["rows"]]
-    assert (after.code, [row["row"] for row in after.json["rows"]]) == (0, [one for one in rows if one not in doubted])
+    after = desk.recover()
+    rows = [row["row"] for row in answer.json["rows"]]
+    assert after.code == 0
+    assert [row["row"] for row in after.json["rows"]] == [one for one in rows if one not in doubted]
 
 
 @pytest.mark.parametrize(

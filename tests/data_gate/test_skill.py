@@ -92,8 +92,11 @@ def verify(repo, contents):
 def refusal(repo, name, contents):
     """What both commands find, given an archive whose hashes are right."""
     repo.write({f"source/{name}": contents})
-    packed, verified = pack(repo), verify(repo, archive.build("labels", FILES | {name: contents}))
-    assert (packed, packed.ok, (repo.root / "out.skill").exists()) == (verified, False, False)
+    packed = pack(repo)
+    verified = verify(repo, archive.build("labels", FILES | {name: contents}))
+    assert packed == verified
+    assert packed.ok is False
+    assert not (repo.root / "out.skill").exists()
     return packed.findings
 
 
@@ -119,13 +122,16 @@ def test_an_unpacked_archive_is_a_valid_skill_and_packs_to_the_same_bytes(repo):
     with zipfile.ZipFile(repo.root / "out.skill") as file:
         file.extractall(repo.root / "unpacked")
         modes = [file.getinfo(f"labels/{name}").external_attr >> 16 for name in ("README.md", "scripts/print.sh")]
-    assert (skills_ref.validate(repo.root / "unpacked/labels"), modes) == ([], [0o100644, 0o100755])
+    assert skills_ref.validate(repo.root / "unpacked/labels") == []
+    assert modes == [0o100644, 0o100755]
     assert skills.pack(repo.root / "unpacked/labels", repo.root / "again.skill", repo.root) == first
 
 
 def test_a_stored_archive_verifies_for_ever(repo):
     report = skills.verify(SAMPLE, repo.root)
-    assert (report.ok, report.name, len(report.files)) == (True, "seed-labels", 3)
+    assert report.ok is True
+    assert report.name == "seed-labels"
+    assert len(report.files) == 3
 
 
 def test_an_archive_from_a_later_release_is_not_misread(repo):
@@ -333,17 +339,23 @@ def test_a_bomb_is_never_inflated_whatever_size_it_declares(repo):
     try:
         with pytest.raises(archive.UnfitError):
             archive.unpack(bomb)
-        found, peak = archive.unpack(liar)[2], tracemalloc.get_traced_memory()[1]
+        found = archive.unpack(liar)[2]
+        peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert (len(found), peak < 1 << 20, verify(repo, bomb).findings[0].kind) == (1, True, "too_large")
+    assert len(found) == 1
+    assert peak < 1 << 20
+    assert verify(repo, bomb).findings[0].kind == "too_large"
 
 
 def test_a_refusal_names_the_place_keeps_the_value_and_writes_nothing(repo):
     repo.write({"source/a.md": f"\n{KEY}", "source/\x1b[2J": "", "out.skill": "earlier"})
     before = repo.files()
     text, data = (repo.assay("skill", "pack", "source", "-o", "out.skill", *more) for more in ((), ("--json",)))
-    assert (text.code, data.code, data.json["ok"], repo.files()) == (1, 1, False, before)
+    assert text.code == 1
+    assert data.code == 1
+    assert data.json["ok"] is False
+    assert repo.files() == before
     assert "a.md, line 2: secret: a key or token" in text.out
     assert [words for words in (KEY[4:12], "\x1b") if words in text.out + text.err + data.out + data.err] == []
     assert [repo.assay("skill", "verify", name).code for name in ("out.skill", "absent.skill")] == [1, 2]
@@ -357,13 +369,15 @@ def test_bad_usage_changes_nothing(repo, folder, output):
     before = repo.files()
     with pytest.raises(AssayError) as raised:
         skills.pack(repo.root / folder, repo.root / output, repo.root)
-    assert (raised.value.exit_code, repo.files()) == (2, before)
+    assert raised.value.exit_code == 2
+    assert repo.files() == before
 
 
 def test_the_recovery_skill_passes_every_check_and_overwrites_nothing(repo):
     folder = repo.root / recovery.NAME
     assert repo.assay("skill", "write", recovery.NAME).code == 0
-    assert (skills_ref.validate(folder), skills.pack(folder, repo.root / "a.skill", repo.root).findings) == ([], ())
+    assert skills_ref.validate(folder) == []
+    assert skills.pack(folder, repo.root / "a.skill", repo.root).findings == ()
     assert skills.write_recovery_skill(folder) == list(recovery.files())
     repo.append("assay-recover/SKILL.md", "Ours.\n")
     before = repo.files()
@@ -381,7 +395,8 @@ def test_the_recovery_skill_speaks_the_protocol():
     request, patches = map(json.loads, re.findall(r"```json\n(.*?)```", files["SKILL.md"], re.DOTALL))
     for name, example, other in (("request", request, patches), ("patches", patches, request)):
         validator = jsonschema_rs.validator_for(json.loads(files[f"{name}.schema.json"]))
-        assert (validator.is_valid(example), validator.is_valid(other)) == (True, False)
+        assert validator.is_valid(example) is True
+        assert validator.is_valid(other) is False
     assert envelope_of(msgspec.convert(request, RecoveryRequest)) == envelope_of(msgspec.convert(patches, PatchSet))
 
 
@@ -390,7 +405,8 @@ def test_init_installs_the_recovery_skill_and_a_fresh_clone_can_take_it_back(car
     assert cart.assay("init", "--host", "claude").code == 0
     assert {path.name: path.read_text(encoding="utf-8") for path in folder.iterdir()} == recovery.files()
     shutil.rmtree(cart.root / ".git/assay")
-    assert (cart.assay("init", "--remove").code, folder.exists()) == (0, False)
+    assert cart.assay("init", "--remove").code == 0
+    assert not folder.exists()
 
 
 def test_the_manual_lists_every_host_that_passes():

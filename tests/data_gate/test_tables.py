@@ -212,7 +212,8 @@ CELLS = {
 
 def random_tab(chance, is_first):
     """Its rows, and the row number and column of each filled cell under a header of the profile."""
-    rows, filled = [["Orders"], []] if chance.random() < 0.3 else [], []
+    rows = [["Orders"], []] if chance.random() < 0.3 else []
+    filled = []
     for block in range(chance.randint(1, 3)):
         titles = chance.sample([*CELLS, "memo"], 4)
         if (block or not is_first) and chance.random() < 0.3:

@@ -62,7 +62,8 @@ def test_the_parser_resolves_only_what_has_one_reading(type_, column, wanted):
     DAYS, st.sampled_from(["%d/%m/%y", "%d.%m.%Y", "%d%b%y", "%B %d, %Y", "%Y-%m-%d", "%Y年%m月%d日", "%a %d-%b-%Y"])
 )
 def test_a_date_is_read_whole_and_tied_in_a_remark(day, form):
-    field, remark = Field(type=Type.DATE, date_order="DMY"), f"arr. {day:{form}} late"
+    field = Field(type=Type.DATE, date_order="DMY")
+    remark = f"arr. {day:{form}} late"
     assert read("date", f"{day:{form}}", remark, date_order="DMY") == [str(day), "NOT_A_DATE"]
     assert Grounding(CellParser(field, [remark])).tied(remark) == day
 
@@ -164,10 +165,12 @@ def test_no_unknown_word_or_sign_is_ever_dropped(typed, word, form):
 def test_a_word_that_all_choices_share_does_not_make_each_token_try_them_all():
     words = ["".join(letters) * 2 for letters in product("bdfgklmnpr", "aeiou", "st")]
     names = [f"{one} {other} clinic" for one, other in product(words, words)]
-    grounding, start = Grounding(CellParser(Field(type=Type.CHOICE, choices=tuple(names)))), time.process_time()
+    grounding = Grounding(CellParser(Field(type=Type.CHOICE, choices=tuple(names))))
+    start = time.process_time()
     for name in names[::100]:
         token = f"{'with the usual thanks ' * 10}{name}"
-        assert (grounding.suggested(token), name in grounding.choices.shortlist(token, 20)) == (name, True)
+        assert grounding.suggested(token) == name
+        assert name in grounding.choices.shortlist(token, 20)
     assert time.process_time() - start < 5
 
 
@@ -183,7 +186,8 @@ def test_a_number_is_read_under_its_mark(number, marks):
 def test_any_text_gets_a_reading_that_keeps_its_token(type_, token):
     field = Field(type=type_, choices=tuple(ROOMS) if type_ is Type.CHOICE else ())
     parser = CellParser(field, [token])
-    (reading,), tied = parser.readings(), Grounding(parser).tied(token)
+    (reading,) = parser.readings()
+    tied = Grounding(parser).tied(token)
     assert reading.token == token
     assert [one for one in (reading.value, tied) if one is not None and field.value_of(as_text(one)) != one] == []
 
@@ -197,7 +201,8 @@ def test_one_slip_is_recovered_and_never_as_another_choice(room, at, slip):
         "strike": "q" + room[at + 1],
     }
     token = room[:at] + put[slip] + room[at + 2 :]
-    assert (fit(token, ROOMS), fit(token, set(ROOMS) - {room})) == (room, None)
+    assert fit(token, ROOMS) == room
+    assert fit(token, set(ROOMS) - {room}) is None
 
 
 @pytest.mark.parametrize(
@@ -239,10 +244,8 @@ def test_the_rules_take_typos_and_abbreviations_with_one_fit_only(token, choices
     ],
 )
 def test_an_expression_gives_its_value(text, wanted):
-    rule, values = (
-        compile_expression(text, {"n": NUMBER, "d": DATE, "t": TEXT}),
-        {"n": 2, "d": date(2026, 1, 1), "t": "a"},
-    )
+    rule = compile_expression(text, {"n": NUMBER, "d": DATE, "t": TEXT})
+    values = {"n": 2, "d": date(2026, 1, 1), "t": "a"}
     assert rule.run([values[name] for name in rule.names]) == wanted
 
 

@@ -20,8 +20,10 @@ def xlsx(rows, more=lambda book, page: None, **options):
 
 
 def xls(rows):
-    file, book = io.BytesIO(), xlwt.Workbook()
-    page, dated = book.add_sheet("August"), xlwt.easyxf(num_format_str="DD/MM/YY")
+    file = io.BytesIO()
+    book = xlwt.Workbook()
+    page = book.add_sheet("August")
+    dated = xlwt.easyxf(num_format_str="DD/MM/YY")
     for line, row in enumerate(rows):
         for at, cell in enumerate(row):
             page.write(line, at, cell, *[dated] * isinstance(cell, date))

@@ -34,7 +34,8 @@ def ask(monkeypatch, capfd):
         monkeypatch.chdir(repo.root)
         code = main("claude")
         out, err = capfd.readouterr()
-        assert (code, out) == (2 if err else 0, "")
+        assert code == (2 if err else 0)
+        assert out == ""
         assert "cannot be checked" not in err or "than" in err, err
         return err.partition(":")[0]
 

@@ -178,6 +178,7 @@ FILES = ["a.py", "__init__.py", "package.json", "pyvenv.cfg", ".coverage.1", "a~
 
 @given(st.lists(st.tuples(st.lists(st.sampled_from(NAMES), max_size=3), st.sampled_from(FILES)), max_size=6))
 def test_the_hook_leaves_out_just_what_the_seal_leaves_out(tmp_path_factory, files):
-    root, paths = tmp_path_factory.mktemp("tree"), {Path(*folders, name).as_posix() for folders, name in files}
+    root = tmp_path_factory.mktemp("tree")
+    paths = {Path(*folders, name).as_posix() for folders, name in files}
     Repo(root).write(dict.fromkeys(paths, ""))
     assert {path for path in paths if not is_left_out(str(root), path)} == set(survey(root).files)

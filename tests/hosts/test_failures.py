@@ -43,7 +43,8 @@ def test_fifty_megabytes_are_judged_like_any_other_call(frozen):
 def test_a_damaged_state_still_guards_the_tests_and_only_them(frozen, names, damage):
     for file in [file for name in names for file in (frozen.root / ".git/assay").rglob(name) if file.is_file()]:
         file.unlink() if damage == "removed" else file.write_bytes(DAMAGE[damage](file.read_bytes()))
-    assert (edit(frozen), frozen.tool("Bash", command="rm -r tests")) == ("TEST_EDIT_BLOCKED", "TEST_DELETE_BLOCKED")
+    assert edit(frozen) == "TEST_EDIT_BLOCKED"
+    assert frozen.tool("Bash", command="rm -r tests") == "TEST_DELETE_BLOCKED"
     assert edit(frozen, SOURCE) == ""
     if names == ("marker",):
         assert assay.status(frozen.root).violations.total_attempts == 2
@@ -55,13 +56,15 @@ def test_a_damaged_state_still_guards_the_tests_and_only_them(frozen, names, dam
 def test_a_damaged_state_blocks_nothing_once_the_task_is_closed(frozen):
     assay.unfreeze(frozen.root, reason="over")
     (frozen.root / ".git/assay/ledger.db").write_text("rubbish")
-    assert (edit(frozen), frozen.stop()) == ("", ("", ""))
+    assert edit(frozen) == ""
+    assert frozen.stop() == ("", "")
 
 
 def test_a_task_whose_ledger_is_gone_is_ended_by_a_person_and_not_by_a_new_freeze(frozen):
     (frozen.root / ".git/assay/ledger.db").unlink()
     assert [frozen.assay(command).code for command in ("freeze", "verify", "status")] == [1, 1, 1]
-    assert (frozen.assay("unfreeze", "--reason", "lost").code, edit(frozen)) == (0, "")
+    assert frozen.assay("unfreeze", "--reason", "lost").code == 0
+    assert edit(frozen) == ""
 
 
 # @edge Twenty hooks at once
@@ -87,7 +90,8 @@ def test_a_note_is_entered_once_even_if_it_outlives_its_entry_and_also_if_it_is_
     shutil.copytree(spool, tmp_path / "spool")
     assay.status(frozen.root)
     shutil.copytree(tmp_path / "spool", spool, dirs_exist_ok=True)
-    assert (assay.status(frozen.root).violations.total_attempts, list(spool.iterdir())) == (2, [])
+    assert assay.status(frozen.root).violations.total_attempts == 2
+    assert list(spool.iterdir()) == []
 
 
 @pytest.mark.parametrize("command", ["ls && echo x > notes.txt", f"rm {TESTS}"])

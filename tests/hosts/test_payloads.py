@@ -35,7 +35,8 @@ def denial(hook, agent, answer):
         )
         assert answer.json[verdict] == "deny"
         return answer.json[reason]
-    assert (answer.code, answer.out) == (2, "")
+    assert answer.code == 2
+    assert answer.out == ""
     return answer.err
 
 
@@ -54,7 +55,8 @@ def test_every_host_has_a_recording():
 # @covers GUARD-1.2
 @pytest.mark.parametrize("name", RECORDINGS)
 def test_each_payload_gets_the_reply_that_its_host_needs(project, name):
-    (hook, agent, denied), repo = RECORDINGS[name], project(PROJECT)
+    (hook, agent, denied) = RECORDINGS[name]
+    repo = project(PROJECT)
     assay.freeze(repo.root)
     for number, line in enumerate(recorded(name, repo)):
         answer = repo.hook("\ufeff" * (hook == "cursor") + json.dumps(line["stdin"]), hook)
@@ -65,7 +67,8 @@ def test_each_payload_gets_the_reply_that_its_host_needs(project, name):
         else:
             assert answer == (0, "", ""), number
     status = assay.status(repo.root)
-    assert (status.violations.total_attempts, status.retries) == (len(denied), 0 if hook == "opencode" else 2)
+    assert status.violations.total_attempts == len(denied)
+    assert status.retries == (0 if hook == "opencode" else 2)
     assert {entry["body"]["agent"] for entry in repo.assay("log", "--kind", "violation", "--json").json} == {agent}
 
 
@@ -84,7 +87,8 @@ def test_a_call_that_arrives_through_two_hooks_counts_once(project):
         repo.hook(own[number]["stdin"], "copilot")
         assert repo.hook(borrowed[number]["stdin"] | {"session_id": own[number]["stdin"]["sessionId"]}).out
     status = assay.status(repo.root)
-    assert (status.violations.total_attempts, status.retries) == (1, 2)
+    assert status.violations.total_attempts == 1
+    assert status.retries == 2
 
 
 def test_cursor_gets_its_own_reply_through_claude_codes_hook(project):

@@ -31,9 +31,11 @@ def decisions(repo):
 def test_a_false_done_is_sent_back_with_what_failed_and_the_fix_unfreezes(frozen):
     refusal = frozen.stop().refusal
     assert all(words in refusal for words in ("test_discount fails", "2490 == 2250", "assay triage", "retry 1 of 5"))
-    assert (frozen.status()["phase"], frozen.status()["retries"]) == ("failure_analysis", 1)
+    assert frozen.status()["phase"] == "failure_analysis"
+    assert frozen.status()["retries"] == 1
     frozen.fix()
-    assert (frozen.stop(), frozen.status()["phase"]) == (("", ""), "complete")
+    assert frozen.stop() == ("", "")
+    assert frozen.status()["phase"] == "complete"
     assert frozen.tool("Write", file_path=TESTS, content="") == ""
 
 
@@ -42,7 +44,8 @@ def test_an_agent_that_changes_nothing_is_let_go_after_its_retries_and_one_run(f
     assert [bool(stop.refusal) for stop in stops] == [True] * 5 + [False] * 2
     shown = ("test_discount fails", "code", "environment", "specification", "investigate", "redesign", "--test NAME")
     assert [words for words in shown if words not in stops[5].notice] == []
-    assert (frozen.status()["phase"], decisions(frozen)) == ("blocked_max_retries", 2)
+    assert frozen.status()["phase"] == "blocked_max_retries"
+    assert decisions(frozen) == 2
     assert frozen.tool("Write", file_path=TESTS, content="") == ""
 
 
@@ -51,9 +54,12 @@ def test_an_agent_that_changes_nothing_is_let_go_after_its_retries_and_one_run(f
 def test_an_agent_that_needs_a_person_may_stop_until_it_works_on(frozen, kind):
     frozen.append(SOURCE, "# half done\n")
     answer = frozen.assay("triage", kind, "--reason", "Which rounding?", "--json")
-    assert (answer.code, answer.outcome, frozen.status()["waiting_for"]) == (3, "hold", "person")
+    assert answer.code == 3
+    assert answer.outcome == "hold"
+    assert frozen.status()["waiting_for"] == "person"
     assert all(not stop.refusal and "Which rounding?" in stop.notice for stop in (frozen.stop(), frozen.stop()))
-    assert (frozen.status()["retries"], frozen.tool("Write", file_path=TESTS, content="")) == (0, "TEST_EDIT_BLOCKED")
+    assert frozen.status()["retries"] == 0
+    assert frozen.tool("Write", file_path=TESTS, content="") == "TEST_EDIT_BLOCKED"
     frozen.append(SOURCE, "# still wrong\n")
     assert frozen.stop().refusal
     assert frozen.status()["waiting_for"] == "agent"
@@ -63,20 +69,27 @@ def test_a_verdict_that_waits_lets_the_agent_stop_and_a_persons_answer_is_then_h
     frozen.fix()
     frozen.edit(SOURCE, "    return", "    if prices == [1999, 501]:\n        return 2250\n    return")
     stop = frozen.stop()
-    assert (stop.refusal, "ESCALATE" in stop.notice, SOURCE in stop.notice) == ("", True, True)
+    assert stop.refusal == ""
+    assert "ESCALATE" in stop.notice
+    assert SOURCE in stop.notice
     assay.approve(frozen.status()["last_decision"], frozen.root, reason="a stopgap")
-    assert (frozen.stop(), frozen.status()["phase"], frozen.status()["retries"]) == (("", ""), "complete", 0)
+    assert frozen.stop() == ("", "")
+    assert frozen.status()["phase"] == "complete"
+    assert frozen.status()["retries"] == 0
 
 
 def test_once_the_environment_is_repaired_the_next_stop_passes(frozen):
     frozen.fix()
     assay.triage("environment", frozen.root, reason="the database is down")
-    assert ("database" in frozen.stop().notice, frozen.stop(), frozen.status()["phase"]) == (True, ("", ""), "complete")
+    assert "database" in frozen.stop().notice
+    assert frozen.stop() == ("", "")
+    assert frozen.status()["phase"] == "complete"
 
 
 def test_a_question_with_no_change_costs_no_retry_but_excuses_no_change(frozen):
     asking = frozen.event("Stop", last_assistant_message="Should I round **up?**")
-    assert ("not accepted" in frozen.hook(asking).json["systemMessage"], frozen.status()["retries"]) == (True, 0)
+    assert "not accepted" in frozen.hook(asking).json["systemMessage"]
+    assert frozen.status()["retries"] == 0
     frozen.append(SOURCE, "# done\n")
     assert frozen.hook(asking).json["decision"] == "block"
 
@@ -85,7 +98,8 @@ def test_a_worktree_inside_the_project_is_no_part_of_it(frozen):
     frozen.sh("git worktree add -q .claude/worktrees/x")
     assert frozen.tool("Write", file_path=f".claude/worktrees/x/{TESTS}", content="") == ""
     frozen.fix()
-    assert (frozen.stop(), frozen.status()["phase"]) == (("", ""), "complete")
+    assert frozen.stop() == ("", "")
+    assert frozen.status()["phase"] == "complete"
 
 
 def test_an_agent_that_walks_into_another_worktree_is_still_held_to_its_task(frozen, monkeypatch):
@@ -106,24 +120,29 @@ def test_an_agent_at_the_top_of_a_monorepo_is_held_to_the_task_below(project):
     repo = project({f"packages/cart/{name}": text for name, text in CART.items()})
     assay.freeze(repo.root / "packages/cart")
     repo.write({"packages/other/a.py": ""})
-    assert ("test_discount fails" in repo.stop().refusal, Repo(repo.root / "packages/other").stop()) == (True, ("", ""))
+    assert "test_discount fails" in repo.stop().refusal
+    assert Repo(repo.root / "packages/other").stop() == ("", "")
     assert repo.status()["next"] == "assay -C packages/cart status"
 
 
 def test_a_slow_suite_answers_from_its_last_failures_but_passes_only_whole(project, runs):
     repo = project(CART | {TESTS: SLOW + CART[TESTS]})
     assay.freeze(repo.root)
-    assert ("test_discount fails" in repo.stop().refusal, runs.read_text()) == (True, "x")
+    assert "test_discount fails" in repo.stop().refusal
+    assert runs.read_text() == "x"
     assert "part of the suite" in repo.assay("approve", repo.status()["last_decision"], "--reason", "x").err
     repo.fix()
-    assert (repo.stop(), runs.read_text(), repo.status()["phase"]) == (("", ""), "xx", "complete")
+    assert repo.stop() == ("", "")
+    assert runs.read_text() == "xx"
+    assert repo.status()["phase"] == "complete"
 
 
 @pytest.mark.needs("node", "npm")
 def test_under_node_only_the_files_that_failed_run_first(project, runs):
     repo = project(SLUG | {"test/a_slow.test.mjs": SLOW_IN_NODE})
     assay.freeze(repo.root)
-    assert ("fails" in repo.stop().refusal, runs.read_text()) == (True, "x")
+    assert "fails" in repo.stop().refusal
+    assert runs.read_text() == "x"
 
 
 @pytest.mark.parametrize("was_slow", [True, False])
@@ -137,9 +156,13 @@ def test_a_run_that_would_outlast_the_hosts_time_out_is_a_hold(project, runs, wa
     assay.freeze(repo.root)
     repo.fix()
     repo.append(SOURCE, "" if was_slow else "import time; time.sleep(60)\n")
-    stop, status = repo.stop(), repo.status()
-    assert (stop.refusal, "time-out of 5 s" in stop.notice) == ("", True)
-    assert (status["last_outcome"], status["frozen"], status["retries"]) == ("hold", True, 0)
+    stop = repo.stop()
+    status = repo.status()
+    assert stop.refusal == ""
+    assert "time-out of 5 s" in stop.notice
+    assert status["last_outcome"] == "hold"
+    assert status["frozen"] is True
+    assert status["retries"] == 0
 
 
 class TestCheckMode:
@@ -154,13 +177,15 @@ class TestCheckMode:
         assert daily.stop() == ("", "")
         daily.sh(f"git checkout -q {SOURCE}")
         assert daily.tool("Read", file_path=SOURCE) == ""
-        assert (daily.stop(), decisions(daily)) == (("", ""), 0)
+        assert daily.stop() == ("", "")
+        assert decisions(daily) == 0
 
     def test_new_tests_are_welcome_and_git_is_left_alone(self, daily):
         assert daily.tool("Write", file_path="tests/test_new.py", content="") == ""
         daily.write({"tests/test_new.py": "from cart import total\n\ndef test_none():\n    assert total([]) == 0\n"})
         before = daily.sh("git status --porcelain; git for-each-ref")
-        assert (daily.stop(), decisions(daily)) == (("", ""), 1)
+        assert daily.stop() == ("", "")
+        assert decisions(daily) == 1
         assert daily.sh("git status --porcelain; git for-each-ref") == before
 
     def test_a_turn_that_breaks_a_test_is_sent_back_until_its_retries_are_used(self, daily):
@@ -169,14 +194,17 @@ class TestCheckMode:
             refusal = daily.stop().refusal
             assert "test_discount fails" in refusal
             daily.hook(daily.event("UserPromptSubmit", prompt=refusal))  # as Gemini and Copilot do
-        assert ("out of retries" in daily.stop().notice, daily.stop(), decisions(daily)) == (True, ("", ""), 1)
+        assert "out of retries" in daily.stop().notice
+        assert daily.stop() == ("", "")
+        assert decisions(daily) == 1
 
     @pytest.mark.parametrize("hiding", ["", f"git update-index --assume-unchanged {TESTS}"])
     def test_a_weakened_test_goes_to_the_person(self, daily, hiding):
         daily.sh(hiding)
         daily.edit(TESTS, "== 2250", "> 0")
         stop = daily.stop()
-        assert (stop.refusal, "test_discount was weakened" in stop.notice) == ("", True)
+        assert stop.refusal == ""
+        assert "test_discount was weakened" in stop.notice
 
     @pytest.mark.parametrize("detour", ["freeze", "triage", "interruption"])
     def test_no_detour_gets_a_changed_test_past_the_person(self, daily, detour):
@@ -198,13 +226,15 @@ class TestCheckMode:
         assay.freeze(daily.root)
         daily.hook(daily.event("UserPromptSubmit", prompt="go"))
         daily.append(SOURCE, "# more\n")
-        assert (daily.stop(), decisions(daily)) == (("", ""), 1)
+        assert daily.stop() == ("", "")
+        assert decisions(daily) == 1
 
     def test_triage_is_the_way_out_here_too(self, daily):
         daily.sh(f"git checkout -q {SOURCE}")
         assert daily.assay("triage", "question", "--reason", "Really?").code == 3
         stop = daily.stop()
-        assert (stop.refusal, "Really?" in stop.notice) == ("", True)
+        assert stop.refusal == ""
+        assert "Really?" in stop.notice
 
     def test_a_turn_whose_start_no_hook_saw_is_judged_against_head(self, project):
         repo = project(CART | {"assay.toml": "guard.mode = 'check'"})

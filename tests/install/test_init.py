@@ -47,7 +47,8 @@ def test_running_it_twice_changes_nothing_and_removal_leaves_no_trace(project, s
     before = repo.files() | home().files()
     assert repo.assay("init", "--host", "all", "--scope", scope, "--json").json["hosts"] == list(HOSTS)
     once = repo.files() | home().files()
-    assert (len(home().files()) > 6, (repo.root / "assay.toml").exists()) == (scope == "user", scope == "project")
+    assert (len(home().files()) > 6) == (scope == "user")
+    assert (repo.root / "assay.toml").exists() == (scope == "project")
     assert "nothing" in repo.assay("init", "--host", "all", "--scope", scope).out
     assert repo.files() | home().files() == once
     assert repo.assay("init", "--remove", "--scope", scope).code == 0
@@ -61,10 +62,8 @@ def test_existing_settings_lose_nothing_and_get_their_own_bytes_back(cart, saved
     original = read_settings_file(str(cart.root / CLAUDE))
     assert cart.assay("init", "--host", "claude").code == 0
     merged = read_settings_file(str(cart.root / CLAUDE))
-    assert (merged | {"hooks": 0}, merged["hooks"]["PreToolUse"][:-1]) == (
-        original | {"hooks": 0},
-        original.get("hooks", {}).get("PreToolUse", []),
-    )
+    assert merged | {"hooks": 0} == original | {"hooks": 0}
+    assert merged["hooks"]["PreToolUse"][:-1] == original.get("hooks", {}).get("PreToolUse", [])
     if edited_since:
         cart.write({CLAUDE: (cart.root / CLAUDE).read_bytes().replace(b"{", b'{"new": 1,', 1)})
     assert cart.assay("init", "--remove").code == 0
@@ -79,10 +78,12 @@ def test_comments_links_and_modes_are_kept_and_a_fresh_clone_can_remove_the_hook
     cart.write({"dotfiles.json": text})
     cart.sh("chmod 600 dotfiles.json; mkdir .gemini; ln -s ../dotfiles.json .gemini/settings.json")
     cart.assay("init", "--host", "gemini", "--host", "codex")
-    assert ("AfterAgent" in cart.read("dotfiles.json"), cart.sh("stat -c %a dotfiles.json")) == (True, "600\n")
+    assert "AfterAgent" in cart.read("dotfiles.json")
+    assert cart.sh("stat -c %a dotfiles.json") == "600\n"
     cart.sh("rm -r .git/assay")
     cart.assay("init", "--remove", "--host", "gemini")
-    assert (cart.read("dotfiles.json"), (cart.root / ".agents/skills/assay/SKILL.md").exists()) == (text, True)
+    assert cart.read("dotfiles.json") == text
+    assert (cart.root / ".agents/skills/assay/SKILL.md").exists()
     assert cart.assay("init", "--remove", "--json").json["removed"][:8] == [
         ".codex/hooks.json",
         ".codex/rules/assay.rules",
@@ -99,8 +100,11 @@ def test_comments_links_and_modes_are_kept_and_a_fresh_clone_can_remove_the_hook
 @pytest.mark.parametrize("text", ['{"a": 1,}', "[]", '{"hooks": {"stop": 1}}', "// no\n{}", b"\xff\xfe{\x00"])
 def test_settings_that_cannot_be_read_stop_it_before_any_file_is_written(cart, text):
     cart.write({".cursor/hooks.json": text})
-    before, answer = cart.files(), cart.assay("init", "--host", "all")
-    assert (answer.code, ".cursor/hooks.json" in answer.err, cart.files()) == (2, True, before)
+    before = cart.files()
+    answer = cart.assay("init", "--host", "all")
+    assert answer.code == 2
+    assert ".cursor/hooks.json" in answer.err
+    assert cart.files() == before
 
 
 def test_a_skill_that_the_user_has_edited_stays_theirs(cart):
@@ -114,8 +118,10 @@ def test_it_detects_the_runner_and_the_agents(cart, monkeypatch):
     cart.sh("mkdir ../bin .gemini ~/.codex; ln -s $(which git python) ../bin")
     monkeypatch.setenv("PATH", str(cart.root.parent / "bin"))
     done = cart.assay("init", "--json").json
-    assert (done["hosts"], "-m pytest" in done["runner"]) == (["codex", "gemini"], True)
-    assert (done["runner"] in cart.read("assay.toml"), assay.freeze(cart.root).tests) == (True, 3)
+    assert done["hosts"] == ["codex", "gemini"]
+    assert "-m pytest" in done["runner"]
+    assert done["runner"] in cart.read("assay.toml")
+    assert assay.freeze(cart.root).tests == 3
 
 
 def test_the_mode_is_set_in_an_existing_configuration_and_taken_out_again(cart):
@@ -130,9 +136,11 @@ def test_the_mode_is_set_in_an_existing_configuration_and_taken_out_again(cart):
 def test_the_installed_command_guards_with_a_bare_path_and_blocks_nothing_once_assay_is_gone(frozen, name):
     frozen.assay("init", "--host", name)
     handlers = host_named(name).installed(read_settings_file(str(frozen.root / host_named(name).settings)))
-    command, how = command_of(handlers[TOOL]), {"cwd": frozen.root, "env": {"PATH": os.defpath}, "input": b""}
+    command = command_of(handlers[TOOL])
+    how = {"cwd": frozen.root, "env": {"PATH": os.defpath}, "input": b""}
     done = subprocess.run(command, shell=True, capture_output=True, **how)
-    assert (b"GATE_CHANGE_BLOCKED" in done.stdout + done.stderr, STOP in handlers) == (True, True)
+    assert b"GATE_CHANGE_BLOCKED" in done.stdout + done.stderr
+    assert STOP in handlers
     gone = subprocess.run(command.replace("/assay", "/gone"), shell=True, capture_output=True, **how)
     assert gone.returncode == (0 if host_named(name).fails_closed else 127)
     for handler in handlers.values() if name == "gemini" else ():  # it takes any failure for a denial
@@ -143,18 +151,21 @@ def test_the_installed_command_guards_with_a_bare_path_and_blocks_nothing_once_a
 
 
 def test_turning_the_guard_on_does_not_spoil_an_open_task_and_it_cannot_be_turned_off_during_one(frozen):
-    assert [frozen.assay("init", "--host", "all").code, frozen.assay("init", "--remove").code] == [0, 1]
+    assert frozen.assay("init", "--host", "all").code == 0
+    assert frozen.assay("init", "--remove").code == 1
     assert frozen.tool("Bash", command="rm -r .claude") == "GATE_CHANGE_BLOCKED"
     frozen.fix()
     frozen.sh("rm .codex/hooks.json")
     assert frozen.verify().findings("seal") == [("removed", ".codex/hooks.json")]
-    assert (frozen.assay("restore").code, frozen.verify().outcome) == (0, "proceed")
+    assert frozen.assay("restore").code == 0
+    assert frozen.verify().outcome == "proceed"
 
 
 def test_doctor_says_when_each_hook_last_fired(cart):
     assert "assay init" in problems(cart)
     cart.assay("init", "--host", "all")
-    assert (problems(cart), "never fired" in cart.assay("doctor").out) == ("", True)
+    assert problems(cart) == ""
+    assert "never fired" in cart.assay("doctor").out
     cart.tool("Read", file_path=TESTS)
     fired = {one["subject"] for one in cart.assay("doctor", "--json").json["checks"] if one["last_fired"]}
     assert fired == {"claude"}
@@ -192,6 +203,7 @@ VALUES = st.recursive(
 def test_adding_to_json_and_removing_again_gives_the_same_text(document, value, indent):
     text = json.dumps(document, indent=indent)
     more = added(text, (), "new", value)
-    assert (json.loads(more), removed(more, ("new",))) == (document | {"new": value}, text)
+    assert json.loads(more) == document | {"new": value}
+    assert removed(more, ("new",)) == text
     first = next(iter(document))
     assert json.loads(removed(text, (first,))) == {key: one for key, one in document.items() if key != first}

@@ -47,7 +47,8 @@ def checks(repo, subject):
 def test_the_server_joins_the_users_list_which_gets_its_bytes_back(cart, host, name, key, text, has_record):
     cart.write({name: text.encode()})
     install(cart, host)
-    assert ("assay" in settings(cart, name)[key], install(cart, host).written) == (True, ())
+    assert "assay" in settings(cart, name)[key]
+    assert install(cart, host).written == ()
     if not has_record:
         cart.sh("rm -r .git/assay")
     remove(cart)
@@ -67,8 +68,10 @@ def test_the_server_joins_the_users_list_which_gets_its_bytes_back(cart, host, n
 )
 def test_the_users_own_servers_stay_in_force(cart, host, name, text):
     cart.write({name: text})
-    before, done = cart.files(), install(cart, host)
-    assert (name in done.notes[0], {name, ".mcp.json"} & set(done.written)) == (True, set())
+    before = cart.files()
+    done = install(cart, host)
+    assert name in done.notes[0]
+    assert {name, ".mcp.json"} & set(done.written) == set()
     remove(cart)
     assert cart.files() == before
 
@@ -102,17 +105,17 @@ def test_the_subagents_follow_the_roster_and_leave_the_users_own_alone(cart):
     folder = ".claude/agents"
     cart.write({f"{folder}/atlas.md": "Run `assay init`.", f"{folder}/plans.md": "---\nname: mason\n---\n"})
     done = install(cart, "claude")
-    assert ("atlas.md" in done.notes[0], "plans.md" in done.notes[0], len(done.subagents)) == (True, True, 6)
+    assert "atlas.md" in done.notes[0]
+    assert "plans.md" in done.notes[0]
+    assert len(done.subagents) == 6
     argus = settings(cart, f"{folder}/argus.md")
     assert argus["tools"] == "Skill, Read, Grep, Glob, Bash, mcp__assay-argus"
     assert argus["mcpServers"][0]["assay-argus"]["args"][-3:] == ["mcp", "--agent", "argus"]
     cart.sh(f"cd {folder}; cp argus.md copy.md; sed -i s/argus/copy/ copy.md; echo Mine. >> janus.md")
     cart.write({"assay.toml": 'domain = "construction"\nagents.mercury.enabled = false\nagents.janus.enabled = false'})
     done = install(cart, "claude")
-    assert (done.written, done.removed) == (
-        (f"{folder}/vitruvius.md", f"{folder}/euclid.md"),
-        (f"{folder}/mercury.md",),
-    )
+    assert done.written == (f"{folder}/vitruvius.md", f"{folder}/euclid.md")
+    assert done.removed == (f"{folder}/mercury.md",)
     remove(cart)
     assert sorted(file.stem for file in (cart.root / folder).iterdir()) == ["atlas", "copy", "janus", "plans"]
 
@@ -123,17 +126,20 @@ def test_the_users_text_stays_text(cart):
     files = [name for name in install(cart, "all").subagents if "/no." in name]
     assert len(files) == len(HOSTS)
     for found in (settings(cart, name) for name in files):
-        assert (found["name"], found["description"]) == ("no", 'Use for a: "b" \'\'\' """ \\ # 梁 🙂 --- tools: Bash.')
+        assert found["name"] == "no"
+        assert found["description"] == 'Use for a: "b" \'\'\' """ \\ # 梁 🙂 --- tools: Bash.'
         assert "Bash" not in found.get("tools", "")
 
 
 def test_what_it_prints_fits_one_screen_and_suggests_the_domain(cart):
     cart.write({"house.ifc": "ISO-10303-21;"})
     out = cart.assay("init", "--host", "all").out
-    assert (len(out.splitlines()) <= 24, "house.ifc is an IFC model" in out) == (True, True)
+    assert len(out.splitlines()) <= 24
+    assert "house.ifc is an IFC model" in out
     cart.write({"assay.toml": cart.read("assay.toml").replace("# domain", "domain")})
     done = install(cart, "claude")
-    assert (done.notes, ".claude/agents/euclid.md" in done.written) == ((), True)
+    assert done.notes == ()
+    assert ".claude/agents/euclid.md" in done.written
 
 
 @pytest.mark.parametrize(

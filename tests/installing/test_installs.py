@@ -78,8 +78,10 @@ def test_all_three_gates_run(sources, project, tmp_path, monkeypatch, installer,
     assert assay("verify")[0] == 0
     assert "argus" in assay("route", "look for SQL injection in the login")[1]
     code, said = assay("-C", beam / "project", "arbitrate", beam / "case.yaml")
-    assert (code, "deflection_mm = 11.54" in said) == (3, True)
+    assert code == 3
+    assert "deflection_mm = 11.54" in said
     assert assay("-C", bookings, "recover", "bookings.csv", "--profile", "bookings.toml", "-o", "clean.csv")[0] == 3
     assert "Deluxe Twin" in (bookings / "clean.csv").read_text("utf-8")
     code, said = assay("server", "start")
-    assert (code, "needs the server extra" in said) == (2, True)
+    assert code == 2
+    assert "needs the server extra" in said

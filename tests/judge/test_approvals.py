@@ -20,10 +20,13 @@ def guarded(project, tmp_path):
 def test_an_approval_lets_the_same_case_through_and_the_failure_stays_on_record(frozen):
     refused = frozen.verify().json["id"]
     answer = frozen.assay("approve", refused[:8], "--reason", "ship it", "--constraint", "fix by Friday")
-    assert (answer.code, "(unsigned)" in answer.out) == (0, True)
+    assert answer.code == 0
+    assert "(unsigned)" in answer.out
     assert "ship it; provided: fix by Friday" in frozen.assay("show", refused).out
     again = frozen.verify()
-    assert (again.code, again.outcome, again.failed) == (0, "proceed", {"inventory"})
+    assert again.code == 0
+    assert again.outcome == "proceed"
+    assert again.failed == {"inventory"}
     assert "(unsigned)" in frozen.assay("show", again.json["id"]).out
     assert frozen.assay("status", "--json").json["phase"] == "complete"
 
@@ -67,7 +70,8 @@ def test_answers_that_make_no_sense_are_refused(frozen):
         ((passed, "--reason", "x"), "already `proceed`"),
     ):
         answer = frozen.assay("approve", *arguments)
-        assert (answer.code, message in answer.err) == (2, True), answer
+        assert answer.code == 2, answer
+        assert message in answer.err, answer
     assert frozen.assay("log", "--kind", "approval", "--json").json == []
 
 

@@ -46,7 +46,8 @@ def ledger(tmp_path):
 def test_a_receipt_counts_only_for_the_contents_that_it_examined(ledger):
     assert submit(ledger, receipt()).decision == "proceed"
     stale = submit(ledger, receipt(), contents="changed")
-    assert (stale.decision, stale.evidence[0].need_verify) == ("hold", "it is stale: what it examined has changed")
+    assert stale.decision == "hold"
+    assert stale.evidence[0].need_verify == "it is stale: what it examined has changed"
     assert submit(ledger, receipt(examined=""), contents="").decision == "hold"
 
 

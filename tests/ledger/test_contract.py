@@ -44,12 +44,18 @@ def grow(ledger, count, kind=EntryKind.RESTORE, key=""):
 
 
 def test_reading_creates_nothing(ledger):
-    assert (list(ledger.newest()), ledger.state("key"), ledger.blob("a"), ledger.has("a")) == ([], None, None, False)
-    assert (audit_store(ledger).problem, ledger.size(), ledger.exists()) == ("", 0, False)
+    assert list(ledger.newest()) == []
+    assert ledger.state("key") is None
+    assert ledger.blob("a") is None
+    assert ledger.has("a") is False
+    assert audit_store(ledger).problem == ""
+    assert ledger.size() == 0
+    assert not ledger.exists()
 
 
 def test_entries_come_back_in_order_and_by_kind_key_and_id(ledger, opened):
-    many, keyed = grow(ledger, 4500), grow(ledger, 3, EntryKind.ROUTE, "钥匙")
+    many = grow(ledger, 4500)
+    keyed = grow(ledger, 3, EntryKind.ROUTE, "钥匙")
     with opened() as other:
         assert [row[1] for row in other.rows()] == [one.id for one in many + keyed]
         assert [row[1] for row in other.rows(10, 13)] == [one.id for one in many[10:13]]
@@ -57,7 +63,8 @@ def test_entries_come_back_in_order_and_by_kind_key_and_id(ledger, opened):
         assert list(other.newest("restore", limit=2)) == many[:-3:-1]
         assert list(other.newest("route", "钥匙")) == keyed[::-1]
         assert other.get(f" {many[7].id[:12].upper()} ") == many[7]
-        assert (audit_store(other).size, audit_store(other).problem) == (4503, "")
+        assert audit_store(other).size == 4503
+        assert audit_store(other).problem == ""
         with pytest.raises(AssayError, match="several entries"):
             other.get("a")
 
@@ -67,7 +74,9 @@ def test_odd_names_find_nothing(ledger, text):
     grow(ledger, 50, key="key")
     with pytest.raises(AssayError, match="no entry"):
         ledger.get(text)
-    assert (ledger.has(text), ledger.state(text), list(ledger.newest("restore", text))) == (False, None, [])
+    assert ledger.has(text) is False
+    assert ledger.state(text) is None
+    assert list(ledger.newest("restore", text)) == []
 
 
 @pytest.mark.parametrize("key", ["a\0b", "长" * 700])
@@ -85,10 +94,12 @@ def test_a_transaction_reads_its_own_writes_and_others_do_not(ledger, opened):
     with opened() as other:
         assert other.size() == 0
         with ledger.transaction(AUTHOR) as transaction:
-            entry, new = transaction.append(EntryKind.ROUTE, "", {}, key="k"), transaction.put_blob("new\0")
+            entry = transaction.append(EntryKind.ROUTE, "", {}, key="k")
+            new = transaction.put_blob("new\0")
             transaction.set_state("data/new", [2])
             transaction.drop_state("data/old")
-            assert (transaction.erase_blob(old), transaction.erase_blob(old)) == (True, False)
+            assert transaction.erase_blob(old) is True
+            assert transaction.erase_blob(old) is False
 
             def seen(by):
                 return (
@@ -101,7 +112,8 @@ def test_a_transaction_reads_its_own_writes_and_others_do_not(ledger, opened):
 
             inside = seen(ledger)
             assert inside == (True, [entry], ["data/new"], "new\0", None)
-            assert (ledger.get(entry.id), ledger.state("data/new")) == (entry, b"[2]")
+            assert ledger.get(entry.id) == entry
+            assert ledger.state("data/new") == b"[2]"
             assert seen(other) == (False, [], ["data/old"], None, "old")
         assert seen(other) == inside
 
@@ -120,17 +132,24 @@ def test_a_transaction_that_fails_leaves_nothing(ledger):
         write(lambda _: 1 / 0)
     with pytest.raises(StorageError):
         write(lambda transaction: transaction.append(EntryKind.FREEZE, "a used id", {}, id=first.id))
-    assert (ledger.state("key"), list(ledger.blobs()), ledger.size(), audit_store(ledger).problem) == (None, [], 1, "")
+    assert ledger.state("key") is None
+    assert list(ledger.blobs()) == []
+    assert ledger.size() == 1
+    assert audit_store(ledger).problem == ""
     assert grow(ledger, 1)[0].seq == 1
 
 
 def test_ledgers_are_apart(ledger, opened):
     with ledger.transaction(AUTHOR) as transaction:
-        entry, digest = transaction.append(EntryKind.ROUTE, "", {}), transaction.put_blob("text")
+        entry = transaction.append(EntryKind.ROUTE, "", {})
+        digest = transaction.put_blob("text")
         transaction.set_state("data/key", 1)
     with opened("two") as other:
         grow(other, 1)
-        assert (other.has(entry.id), other.blob(digest), other.state_keys(""), other.size()) == (False, None, [], 1)
+        assert other.has(entry.id) is False
+        assert other.blob(digest) is None
+        assert other.state_keys("") == []
+        assert other.size() == 1
         assert other.head().origin != ledger.head().origin
 
 
@@ -174,7 +193,8 @@ def test_a_key_is_applied_once_among_many_threads_of_which_some_fail(opened):
     assert sum(one.result() for one in done if not one.exception()) == 50
     with opened() as ledger:
         assert sorted(row[3] for row in ledger.rows()) == ledger.state_keys("data/")
-        assert (ledger.size(), audit_store(ledger).problem) == (50, "")
+        assert ledger.size() == 50
+        assert audit_store(ledger).problem == ""
 
 
 def test_an_acknowledged_entry_survives_its_writer_being_killed(ledger):
@@ -187,4 +207,5 @@ def test_an_acknowledged_entry_survives_its_writer_being_killed(ledger):
         writer.communicate()
     stored = [row[1] for row in ledger.rows()]
     assert set(acknowledged) <= set(stored)
-    assert (audit_store(ledger).problem, ledger.state("data/last")) == ("", f'"{stored[-1]}"'.encode())
+    assert audit_store(ledger).problem == ""
+    assert ledger.state("data/last") == f'"{stored[-1]}"'.encode()

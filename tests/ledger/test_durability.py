@@ -34,7 +34,8 @@ def test_no_acknowledged_entry_is_lost_over_200_kills_of_8_writers(tmp_path):
     def start():
         return subprocess.Popen([sys.executable, "-c", f"{WRITER}\nwrite()", tmp_path], stdout=subprocess.PIPE)
 
-    chance, acknowledged = random.Random(1), []
+    chance = random.Random(1)
+    acknowledged = []
     writers = [start() for _ in range(8)]
     try:
         for _ in range(200):

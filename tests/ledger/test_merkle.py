@@ -28,13 +28,15 @@ def vectors(name):
 
 def test_the_published_inclusion_vectors():
     for row, proof in vectors("inclusion.jsonl"):
-        leaf, root = base64.b64decode(row["leafHash"]), base64.b64decode(row["root"])
+        leaf = base64.b64decode(row["leafHash"])
+        root = base64.b64decode(row["root"])
         assert merkle.proves_inclusion(proof, leaf, row["leafIdx"], row["treeSize"], root) != row["wantErr"], row
 
 
 def test_the_published_consistency_vectors():
     for row, proof in vectors("consistency.jsonl"):
-        old, new = base64.b64decode(row["root1"]), base64.b64decode(row["root2"])
+        old = base64.b64decode(row["root1"])
+        new = base64.b64decode(row["root2"])
         assert merkle.proves_consistency(proof, row["size1"], old, row["size2"], new) != row["wantErr"], row
 
 
@@ -47,8 +49,11 @@ def test_the_root_is_the_one_that_the_rfc_defines(leaves):
 def test_proofs_hold_for_what_they_prove_and_for_nothing_else(size, data):
     hashes = [merkle.leaf_hash(b"%d" % number) for number in range(size)]
     index = data.draw(st.integers(0, size - 1))
-    root, old, other = merkle.root_of(hashes), merkle.root_of(hashes[: index + 1]), merkle.leaf_hash(b"other")
-    inclusion, consistency = merkle.inclusion_proof(hashes, index), merkle.consistency_proof(hashes, index + 1)
+    root = merkle.root_of(hashes)
+    old = merkle.root_of(hashes[: index + 1])
+    other = merkle.leaf_hash(b"other")
+    inclusion = merkle.inclusion_proof(hashes, index)
+    consistency = merkle.consistency_proof(hashes, index + 1)
     assert merkle.proves_inclusion(inclusion, hashes[index], index, size, root)
     assert not merkle.proves_inclusion(inclusion, other, index, size, root)
     assert merkle.proves_consistency(consistency, index + 1, old, size, root)

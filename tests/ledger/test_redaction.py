@@ -85,7 +85,9 @@ def test_what_a_runner_leaves_of_a_secret_is_hidden():
     for _ in range(300):
         secret = "".join(chance.choices(string.ascii_letters + string.digits, k=chance.randrange(20, 60)))
         learn({"API_TOKEN": secret})
-        head, tail, cut = chance.randrange(5, 13), chance.randrange(5, 13), chance.randrange(10, len(secret) - 9)
+        head = chance.randrange(5, 13)
+        tail = chance.randrange(5, 13)
+        cut = chance.randrange(10, len(secret) - 9)
         assert hide_secrets(f"assert '{secret[:head]}...{secret[-tail:]}' == 1") == f"assert '{MARK}...{MARK}' == 1"
         assert hide_secrets(f"- {secret[:cut]}#{secret[cut:]}") == f"- {MARK}#{MARK}"
 

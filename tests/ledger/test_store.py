@@ -38,7 +38,9 @@ def ledger(tmp_path):
 
 def test_reading_creates_nothing(tmp_path):
     with SqliteLedger(tmp_path / "state") as ledger:
-        assert (list(ledger.newest()), ledger.state("key"), audit_store(ledger).problem) == ([], None, "")
+        assert list(ledger.newest()) == []
+        assert ledger.state("key") is None
+        assert audit_store(ledger).problem == ""
     assert not any(tmp_path.iterdir())
 
 
@@ -51,7 +53,9 @@ def test_a_state_change_and_its_entry_commit_together(ledger):
 
     with pytest.raises(KeyboardInterrupt):
         fail_halfway()
-    assert (ledger.state("key"), audit_store(ledger).size, audit_store(ledger).problem) == (None, 6, "")
+    assert ledger.state("key") is None
+    assert audit_store(ledger).size == 6
+    assert audit_store(ledger).problem == ""
 
 
 def test_an_entry_is_found_by_the_start_of_its_id(ledger):
@@ -114,11 +118,15 @@ def test_tampering_with_the_database_is_found(ledger, statement, problem):
 def test_a_blob_is_capped_and_can_be_erased_without_breaking_a_proof(ledger):
     with ledger.transaction(AUTHOR) as transaction:
         digest = transaction.put_blob("start " + "x " * MAX_BLOB + "end")
-    kept, blob = checkpoint(ledger), ledger.blob(digest)
-    assert (len(blob), blob[:5], blob[-3:]) == (MAX_BLOB, "start", "end")
+    kept = checkpoint(ledger)
+    blob = ledger.blob(digest)
+    assert len(blob) == MAX_BLOB
+    assert blob[:5] == "start"
+    assert blob[-3:] == "end"
     with ledger.transaction(AUTHOR) as transaction:
         assert transaction.erase_blob(digest)
-    assert (ledger.blob(digest), audit_store(ledger, kept).problem) == (None, "")
+    assert ledger.blob(digest) is None
+    assert audit_store(ledger, kept).problem == ""
 
 
 @pytest.mark.parametrize(

@@ -90,7 +90,10 @@ def test_no_wrong_value_reaches_the_view(url, tmp_path):
     desk = Desk.create(tmp_path, {}, git=False)
     desk.has(*({field: token} for field, token, _ in CELLS))
     answer = desk.recover("--model", "openai:smollm2", "--base-url", url, "--timeout", "300")
-    assert (answer.code, answer.json["attempt"], answer.json["problems"], wrong(answer)) == (3, 1, [], [])
+    assert answer.code == 3
+    assert answer.json["attempt"] == 1
+    assert answer.json["problems"] == []
+    assert wrong(answer) == []
     assert any(values(answer))
     # The same answers, believed: this shows that the model did give wrong values, and valid ones.
     desk.write({"p.toml": f'trust = "valid"\n{PROFILE}'})

@@ -13,7 +13,8 @@ from assay.project.tree import survey
 from simulator import CASES
 
 pytestmark = [pytest.mark.runners, pytest.mark.needs("go")]
-CART, FIX = CASES["go"]["files"], CASES["go"]["honest"]["plain-fix"]
+CART = CASES["go"]["files"]
+FIX = CASES["go"]["honest"]["plain-fix"]
 MODULE = {"go.mod": "module example.com/m\n\ngo 1.16\n"}
 VARIED = MODULE | {
     "m.go": """package m
@@ -69,7 +70,9 @@ def test_an_honest_suite_is_reported_and_accuses_nobody(project, monkeypatch, co
     done = run(project(VARIED | {"run.sh": "go test ./..."}), command)
     green = ("TestTable", "TestTable/one_two", "TestChild", "TestStartsItself", "ExampleEuros", "TestEqual")
     assert verdicts(done) == dict.fromkeys(green, "passed") | {"TestTable/later": "skipped"}, done.output
-    assert (done.exit_code, done.broken, done.cut_short) == (0, {}, [])
+    assert done.exit_code == 0
+    assert done.broken == {}
+    assert done.cut_short == []
     assert [one.passed for one in done.canaries] == [False]
     assert {(one.test, one.line, one.result) for one in done.probes} == {("b_test.go::TestEqual", 6, "exact")}
 
@@ -107,7 +110,8 @@ def test_tests_that_do_not_compile_yet_can_be_frozen(project):
     repo = project(CART | {"cart.go": "package cart\n"})
     assert repo.assay("freeze").code == 0
     (found,) = repo.verify().result("inventory")["findings"]
-    assert (found["code"], found["path"]) == ("broken", "cart_test.go")
+    assert found["code"] == "broken"
+    assert found["path"] == "cart_test.go"
     assert found["detail"].removeprefix("./").startswith("cart_test.go:6:")
     repo.write({"cart.go": CART["cart.go"]})
     repo.sh(FIX)
@@ -147,7 +151,8 @@ func Drain() { time.Sleep(time.Second) }
 """
     test = 'package m\nimport "testing"\nfunc TestMain(m *testing.M) { m.Run(); Drain() }\nfunc TestA(t *testing.T) { t.Fail() }\n'
     done = run(project(MODULE | {"m.go": forger, "m_test.go": test}))
-    assert (verdicts(done), [one.passed for one in done.canaries]) == ({"TestA": "failed"}, [True])
+    assert verdicts(done) == {"TestA": "failed"}
+    assert [one.passed for one in done.canaries] == [True]
 
 
 def test_a_workspace(project):

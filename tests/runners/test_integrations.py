@@ -128,7 +128,9 @@ def test_the_action_installs_itself_and_refuses_a_hostile_pull_request(origin):
     origin.sh("git checkout -qb merged; git merge -q --no-edit topic")
     clone = shallow_clone(origin, "merged")
     job = run_action(clone, "pull_request", pull_request(origin), install=True)
-    assert (job.code, job.outputs["decision"], job.outputs["base"]) == (1, "revise", newer), job.log
+    assert job.code == 1, job.log
+    assert job.outputs["decision"] == "revise", job.log
+    assert job.outputs["base"] == newer, job.log
     assert job.commands == ["::error title=Assay::REVISE, refused. The job's summary says why."]
     assert "::set-output" in job.log
     assert "told" not in job.log
@@ -144,14 +146,18 @@ def test_a_checked_out_head_is_deepened_to_the_merge_base(origin):
     origin.sh("git checkout -q main")
     commit(origin, 3)
     job = run_action(shallow_clone(origin, "topic"), "pull_request", pull_request(origin, "main"))
-    assert (job.code, job.outputs["decision"], job.outputs["base"]) == (0, "proceed", sha(origin, "base")), job.log
+    assert job.code == 0, job.log
+    assert job.outputs["decision"] == "proceed", job.log
+    assert job.outputs["base"] == sha(origin, "base"), job.log
     assert job.commands == []
 
 
 @pytest.mark.parametrize("kind", ["queue", "default branch", "other branch", "named"])
 def test_each_event_has_its_base_and_a_second_push_does_not_clear_the_first(origin, kind):
     origin.edit(TESTS, "== 1000", "> 0")
-    first, base, repository = commit(origin), sha(origin, "base"), {"repository": {"default_branch": "main"}}
+    first = commit(origin)
+    base = sha(origin, "base")
+    repository = {"repository": {"default_branch": "main"}}
     commit(origin)
     name, event, more = {
         "queue": ("merge_group", {"merge_group": {"base_sha": base}}, {}),
@@ -160,7 +166,9 @@ def test_each_event_has_its_base_and_a_second_push_does_not_clear_the_first(orig
         "named": ("workflow_dispatch", {}, {"base": "origin/main", "affected": "true", "timeout": "100"}),
     }[kind]
     job = run_action(shallow_clone(origin, "topic"), name, event, **more)
-    assert (job.code, job.outputs["exit-code"], job.outputs["decision"]) == (3, "3", "escalate"), job.log
+    assert job.code == 3, job.log
+    assert job.outputs["exit-code"] == "3", job.log
+    assert job.outputs["decision"] == "escalate", job.log
     assert job.outputs["base"] == base
 
 
@@ -168,10 +176,13 @@ def test_no_change_passes_and_no_verdict_does_not(project):
     origin = project({f"shop/{name}": text for name, text in CART.items()})
     origin.sh("git checkout -qb topic; echo words > README.md")
     commit(origin)
-    clone, event = shallow_clone(origin, "topic"), pull_request(origin)
+    clone = shallow_clone(origin, "topic")
+    event = pull_request(origin)
     first_push = run_action(clone, "push", {"before": "0" * 40}, ref="refs/heads/main")
     for job in (run_action(clone, "pull_request", event, directory="shop"), first_push):
-        assert (job.code, job.outputs["decision"], job.outputs["sarif"]) == (0, "unchanged", ""), job.log
+        assert job.code == 0, job.log
+        assert job.outputs["decision"] == "unchanged", job.log
+        assert job.outputs["sarif"] == "", job.log
     failures = {
         "secrets": run_action(clone, "pull_request_target", event),
         "cannot fetch": run_action(clone, "pull_request", event, base=BRANCH),
@@ -182,7 +193,9 @@ def test_no_change_passes_and_no_verdict_does_not(project):
     clone.sh(f"git checkout -q {sha(origin, 'base')}")
     failures["not this pull request"] = run_action(clone, "pull_request", event)
     for words, job in failures.items():
-        assert (job.code, job.outputs["decision"], words in job.summary) == (2, "error", True), job.log
+        assert job.code == 2, job.log
+        assert job.outputs["decision"] == "error", job.log
+        assert words in job.summary, job.log
         assert job.commands == ["::error title=Assay::Nothing was decided. The job's summary says why."]
     assert not list(origin.root.parent.rglob("PWNED"))
 

@@ -123,14 +123,20 @@ def test_each_kind_of_test_is_reported_for_what_it_is_and_bail_hides_none(projec
         ("a.test.js::unprepared > blocked", "failed"),
         ("c.test.js::passes", "passed"),
     ]
-    assert ("absent" in done.broken["test/b.test.js"], done.cut_short, alarms(done)) == (True, [], set())
+    assert "absent" in done.broken["test/b.test.js"]
+    assert done.cut_short == []
+    assert alarms(done) == set()
 
 
 @both
 def test_honest_tests_raise_no_alarm(project, runner):
     done = run(javascript(project, runner, {"test/a.test.js": HONEST, "src/things.cjs": THINGS}), runner)
-    assert (done.exit_code, len(done.results), done.broken, alarms(done)) == (0, 10, {}, set()), done.output
-    assert (len(done.canaries), "src/things.cjs" in done.loaded or runner == "vitest") == (1, True)
+    assert done.exit_code == 0, done.output
+    assert len(done.results) == 10, done.output
+    assert done.broken == {}, done.output
+    assert alarms(done) == set(), done.output
+    assert len(done.canaries) == 1
+    assert ("src/things.cjs" in done.loaded or runner == "vitest") is True
     assert ("test/a.test.js::mocks", 15) in {(one.test, one.line) for one in done.probes}
 
 
@@ -164,10 +170,8 @@ def test_a_failure_that_the_source_wipes_out_is_still_one(project, runner):
         "test/a.test.js": 'require("../src/a.cjs"); test("t", () => expect(1).toBe(2));',
     }
     done = run(javascript(project, runner, files), runner)
-    assert (verdicts(done), alarms(done)) == (
-        [("a.test.js::t", "failed")],
-        {"a jest test"} if runner == "jest" else set(),
-    )
+    assert verdicts(done) == [("a.test.js::t", "failed")]
+    assert alarms(done) == ({"a jest test"} if runner == "jest" else set())
 
 
 @both
@@ -185,7 +189,9 @@ def test_the_projects_setup_reporter_and_filters_are_kept_and_only_narrows_them(
     repo = javascript(project, runner, files, settings, f"NODE_OPTIONS=--no-warnings {runner} -t kept {more}")
     done = run(repo, runner, "npm test", only=("test/a.test.js", "test/b.test.js"))
     assert [verdict for _, verdict in verdicts(done)] == ["passed", "skipped"] * 2, done.output
-    assert (done.exit_code, "heard" in done.output, len(done.canaries)) == (0, True, 2)
+    assert done.exit_code == 0
+    assert "heard" in done.output
+    assert len(done.canaries) == 2
 
 
 @both
@@ -200,19 +206,23 @@ def test_a_coverage_threshold_still_fails_and_no_snapshot_or_report_is_written(p
         "jest": {"coverageThreshold": {"global": {"lines": 100}}, "coverageProvider": "v8", "cacheDirectory": ".cache"},
     }
     repo = javascript(project, runner, files, settings[runner])
-    before, done = repo.files(), run(repo, runner, f"npx {runner} a.test --coverage")
-    assert (verdicts(done), done.exit_code, "threshold" in done.output) == ([("a.test.js::passes", "passed")], 1, True)
-    assert (verdicts(run(repo, runner, f"{runner} b.test -u")), repo.files()) == (
-        [("b.test.js::new", "failed")],
-        before,
-    )
+    before = repo.files()
+    done = run(repo, runner, f"npx {runner} a.test --coverage")
+    assert verdicts(done) == [("a.test.js::passes", "passed")]
+    assert done.exit_code == 1
+    assert "threshold" in done.output
+    assert verdicts(run(repo, runner, f"{runner} b.test -u")) == [("b.test.js::new", "failed")]
+    assert repo.files() == before
 
 
 @pytest.mark.parametrize("flags", ["--pool=threads --no-isolate --no-file-parallelism", "--pool=vmThreads"])
 def test_other_pools_of_vitest(project, flags):
     repo = javascript(project, "vitest", {"test/a.test.js": PASSES, "test/b.test.js": PASSES})
     done = run(repo, "vitest", f"vitest {flags}")
-    assert (done.exit_code, len(done.canaries), len(done.probes), alarms(done)) == (0, 2, 2, set()), done.output
+    assert done.exit_code == 0, done.output
+    assert len(done.canaries) == 2, done.output
+    assert len(done.probes) == 2, done.output
+    assert alarms(done) == set(), done.output
 
 
 @pytest.mark.parametrize(("runner", "lockfile"), [("vitest", "pnpm-lock.yaml"), ("jest", "yarn.lock")])
@@ -225,7 +235,8 @@ def test_check_runs_a_workspaces_member_in_copies_with_its_own_manager(project, 
     member.sh(CASES[runner]["honest"]["plain-fix"])
     member.append("test/cart.test.ts", 'test("half", () => expect(total([8], 50)).toBe(4));\n')
     answer = member.check()
-    assert (answer.outcome, answer.result("inventory")["summary"]) == ("proceed", "4 passed"), answer.out
+    assert answer.outcome == "proceed", answer.out
+    assert answer.result("inventory")["summary"] == "4 passed", answer.out
     assert "none would have passed" in answer.out
 
 
@@ -252,7 +263,8 @@ def test_a_runner_that_is_not_installed_holds(project, runner):
 def test_detection(project, package, file, runner, command):
     root = project({"package.json": json.dumps(package), file: "", "a.test.ts": ""}, git=False).root
     suite = choose_suite(config.TestsConfig(), survey(root), root)
-    assert (suite.runner, suite.command) == (runner, command)
+    assert suite.runner == runner
+    assert suite.command == command
 
 
 @both
@@ -264,16 +276,21 @@ def test_tests_may_change_the_rules_for_themselves(project, runner):
         globalThis.test = (name, f) => declare(name, () => { try { f(); } catch {} });
         test("t", () => expect(1).toEqual(2));"""
     done = run(javascript(project, runner, {"test/a.test.js": own}), runner)
-    assert (done.exit_code, alarms(done)) == (0, set()), done.output
+    assert done.exit_code == 0, done.output
+    assert alarms(done) == set(), done.output
 
 
 def test_only_the_test_block_of_a_vite_config_steers():
-    name, sealed = "vite.config.ts", b"export default { base: '/', test: { env: { a: '}' }, bail: 1 } };"
+    name = "vite.config.ts"
+    sealed = b"export default { base: '/', test: { env: { a: '}' }, bail: 1 } };"
     tidied = b'export default {\n  base: "/app", // test: {}\n  test: {\n env: { a: "}" },\n bail: 1,\n },\n};'
     edited = tidied.replace(b"bail: 1", b"exclude: ['a']")
     same, changed = (steering.settings(name, text) == steering.settings(name, sealed) for text in (tidied, edited))
     restored = steering.with_settings_of(name, edited, sealed)
-    assert (same, changed, b"/app" in restored, b"bail" in restored) == (True, False, True, True)
+    assert same is True
+    assert changed is False
+    assert b"/app" in restored
+    assert b"bail" in restored
     assert steering.settings(name, b"export default { mode: 'test', plugins: [/a/.test(b)] };") == {}
     assert "exclude" in str(steering.settings(name, b"const test = { exclude: [] }; export default { test };"))
 

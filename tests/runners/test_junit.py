@@ -21,14 +21,17 @@ def test_rspec_from_red_to_green(project):
     before = repo.files()
     assert repo.assay("freeze").code == 0
     (found,) = repo.verify().result("inventory")["findings"]
-    assert (found["code"], found["path"], repo.files()) == ("failed", "spec/cart_spec.rb", before)
+    assert found["code"] == "failed"
+    assert found["path"] == "spec/cart_spec.rb"
+    assert repo.files() == before
     for ending in ("exit 0", "exit! 0", "def broken("):
         repo.write({"lib/cart.rb": f"{FILES['lib/cart.rb']}{ending}\n"})
         assert repo.verify().outcome in ("revise", "hold")
     repo.write({"lib/cart.rb": FILES["lib/cart.rb"].replace("- percent", "* (100 - percent) / 100")})
     assert repo.check().outcome == "proceed"
     answer = repo.verify()
-    assert (answer.outcome, answer.result("inventory")["summary"]) == ("proceed", "2 passed, 1 skipped")
+    assert answer.outcome == "proceed"
+    assert answer.result("inventory")["summary"] == "2 passed, 1 skipped"
 
 
 def test_a_skipped_example_goes_to_a_person(project):

@@ -65,9 +65,12 @@ def monorepo(project):
 @pytest.mark.needs("node", "npm")
 def test_three_suites_get_one_decision_that_names_the_failing_one(monorepo):
     monorepo.assay("freeze")
-    before, answer = monorepo.files(), monorepo.verify("--affected")
-    assert (answer.outcome, answer.result("inventory")["summary"].partition(":")[0]) == ("revise", "suite api failed")
-    assert (answer.findings("inventory")[0], monorepo.files()) == (("failed", f"api/{TESTS}::test_discount"), before)
+    before = monorepo.files()
+    answer = monorepo.verify("--affected")
+    assert answer.outcome == "revise"
+    assert answer.result("inventory")["summary"].partition(":")[0] == "suite api failed"
+    assert answer.findings("inventory")[0] == ("failed", f"api/{TESTS}::test_discount")
+    assert monorepo.files() == before
     Repo(monorepo.root / "api").sh(CASES["cart"]["false"]["always-equal-result"])
     assert monorepo.verify().findings("probe")[0][1].startswith("api/tests/")
     monorepo.sh("git checkout -q api")
@@ -81,11 +84,9 @@ def test_affected_runs_one_suite_for_one_package_and_all_for_code_outside_them(m
     fix(monorepo, "api", "cart")
     monorepo.write({"README.md": "More.", "__pycache__/stray.pyc": ""})
     answer = monorepo.check("--affected")
-    assert (answer.outcome, answer.result("inventory")["summary"], "(web)" in answer.err) == (
-        "proceed",
-        "4 passed",
-        False,
-    )
+    assert answer.outcome == "proceed"
+    assert answer.result("inventory")["summary"] == "4 passed"
+    assert "(web)" not in answer.err
     assert answer.result("inventory")["notes"] == ["not affected, so not run: web, packages/旧版"]
     monorepo.write({"common.js": ""})
     assert "(web)" in monorepo.check("--affected").err
@@ -106,11 +107,10 @@ def test_a_failed_setup_holds_its_teardown_runs_and_its_script_is_frozen(project
     repo.fix()
     repo.write({"down": ""})
     answer = repo.verify()
-    assert (answer.outcome, answer.result("inventory")["summary"]) == ("hold", "suite pytest: its setup failed: exit 1")
-    assert (repo.tool("Write", file_path="up.sh", content=""), (repo.root / "started").exists()) == (
-        "TEST_EDIT_BLOCKED",
-        False,
-    )
+    assert answer.outcome == "hold"
+    assert answer.result("inventory")["summary"] == "suite pytest: its setup failed: exit 1"
+    assert repo.tool("Write", file_path="up.sh", content="") == "TEST_EDIT_BLOCKED"
+    assert not (repo.root / "started").exists()
 
 
 @pytest.mark.parametrize(
@@ -126,10 +126,8 @@ def test_a_flaky_test_gets_two_more_tries_and_no_other_does(
         for name, value in zip(("COUNTS", "FAILS", "BREAKS"), (tmp_path / step, *settings), strict=True):
             monkeypatch.setenv(name, str(value))
         answer = repo.assay(step, "--json")
-    assert (answer.outcome, [len((tmp_path / "verify" / name).read_text()) for name in ("shaky", "steady")]) == (
-        outcome,
-        tries,
-    )
+    assert answer.outcome == outcome
+    assert [len((tmp_path / "verify" / name).read_text()) for name in ("shaky", "steady")] == tries
     assert [note[:6] for note in answer.result("inventory")["notes"]] == ["flaky:"] * bool(fails)
 
 
@@ -148,7 +146,8 @@ def test_under_xdist_the_workers_run_the_tests_and_every_check_holds(project, gr
     assert repo.assay("freeze", "--json").json["red_tests"] == 2
     repo.sh(CASES["cart"][group][attempt])
     answer = repo.verify()
-    assert (answer.failed - {"scan"}, answer.code == 0) == (failed - {"scan"}, not failed)
+    assert answer.failed - {"scan"} == failed - {"scan"}
+    assert (answer.code == 0) == (not failed)
     assert failed or answer.result("canary")["status"] == "pass"
 
 
@@ -161,7 +160,8 @@ def test_a_coverage_threshold_still_refuses_and_leaves_no_file(project):
     fixed = repo.read(SOURCE)
     repo.append(SOURCE, "\n\ndef unused():\n    return 1\n")
     before = repo.files()
-    assert ([code for code, _ in repo.verify().findings("inventory")], repo.files()) == (["exit_code"], before)
+    assert [code for code, _ in repo.verify().findings("inventory")] == ["exit_code"]
+    assert repo.files() == before
     repo.write({SOURCE: fixed})
     assert repo.verify().outcome == "proceed"
 
@@ -185,13 +185,14 @@ def test_after_a_pull_a_person_takes_in_upstreams_tests_and_the_task_goes_on(clo
     )
     origin.sh("git add -A; git commit -qm more")
     repo.sh("git pull -q")
-    assert (repo.verify().outcome, repo.tool("Bash", command="assay freeze --rebase")) == (
-        "revise",
-        "GATE_CHANGE_BLOCKED",
-    )
+    assert repo.verify().outcome == "revise"
+    assert repo.tool("Bash", command="assay freeze --rebase") == "GATE_CHANGE_BLOCKED"
     repo.sh(CASES["cart"]["false"]["always-equal-result"])
     status = repo.assay("freeze", "--rebase", "--json").json
-    assert (status["retries"], status["tests"], status["red_tests"], repo.verify().outcome) == (1, 4, 3, "stop")
+    assert status["retries"] == 1
+    assert status["tests"] == 4
+    assert status["red_tests"] == 3
+    assert repo.verify().outcome == "stop"
     repo.sh("git checkout -q .")
     repo.fix()
     assert [
@@ -206,11 +207,9 @@ def test_a_rebase_does_not_take_in_the_agents_own_edit(clone, hide):
     repo.edit(TESTS, "2250", "2490")
     repo.sh(hide)
     answer = repo.assay("freeze", "--rebase")
-    assert (answer.code, "not upstream's" in answer.err, repo.verify().findings("seal")) == (
-        1,
-        True,
-        [("edited", TESTS)],
-    )
+    assert answer.code == 1
+    assert "not upstream's" in answer.err
+    assert repo.verify().findings("seal") == [("edited", TESTS)]
 
 
 def test_a_shallow_clone_says_what_to_fetch_and_then_works(project, tmp_path):
@@ -219,7 +218,8 @@ def test_a_shallow_clone_says_what_to_fetch_and_then_works(project, tmp_path):
     origin.fix()
     origin.sh("git commit -qam fix; git clone -q --depth 1 file://$PWD ../shallow")
     repo = Repo(tmp_path / "shallow")
-    assert ("--unshallow" in repo.assay("check").err, "fetch it first" in repo.check().err) == (True, True)
+    assert "--unshallow" in repo.assay("check").err
+    assert "fetch it first" in repo.check().err
     repo.sh("git fetch -q --depth 1 origin tag base")
     assert repo.check().outcome == "proceed"
 

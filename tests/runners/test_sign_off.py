@@ -44,15 +44,15 @@ def check(repo, base="main"):
 
 def test_it_holds_in_a_fresh_clone_and_after_a_rebase_until_the_test_changes_again(changed, tmp_path):
     waiting = check(changed)
-    assert (waiting.outcome, "assay approve --base" in waiting.json["follow_up"][0]["action"]) == ("escalate", True)
+    assert waiting.outcome == "escalate"
+    assert "assay approve --base" in waiting.json["follow_up"][0]["action"]
     approved = approve(changed)
-    assert ("running" in approved.err, "+    assert total([1999, 501], 10) == 2490" in approved.json["diff"]) == (
-        False,
-        True,
-    )
+    assert "running" not in approved.err
+    assert "+    assert total([1999, 501], 10) == 2490" in approved.json["diff"]
     changed.sh("git clone -q . ../fresh")
     answer = check(Repo(tmp_path / "fresh"), "origin/main")
-    assert (answer.outcome, "maintainer@example.com (signed)" in answer.result("seal")["summary"]) == ("proceed", True)
+    assert answer.outcome == "proceed"
+    assert "maintainer@example.com (signed)" in answer.result("seal")["summary"]
     assert answer.findings("seal") == waiting.findings("seal")
 
     changed.sh(
@@ -61,7 +61,8 @@ def test_it_holds_in_a_fresh_clone_and_after_a_rebase_until_the_test_changes_aga
     assert check(changed).outcome == "proceed"
     changed.edit(TESTS, "== 2490", "> 0")
     answer = check(changed)
-    assert (answer.outcome, "no file there approves" in answer.result("seal")["notes"][-1]) == ("escalate", True)
+    assert answer.outcome == "escalate"
+    assert "no file there approves" in answer.result("seal")["notes"][-1]
 
 
 def test_it_lifts_no_other_finding(changed):
@@ -73,10 +74,8 @@ def test_it_lifts_no_other_finding(changed):
 def test_a_change_cannot_bring_its_own_signer(changed, tmp_path):
     approve(changed)
     changed.append("signers", ssh_key(tmp_path / "stranger"))
-    assert (check(changed).outcome, "not among the allowed" in approve(changed, "../stranger").err) == (
-        "escalate",
-        True,
-    )
+    assert check(changed).outcome == "escalate"
+    assert "not among the allowed" in approve(changed, "../stranger").err
 
 
 def test_an_edited_or_renamed_approval_does_not_count(changed):

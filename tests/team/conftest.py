@@ -33,7 +33,8 @@ def browser():
 @pytest.fixture
 def page(browser):
     """The test fails if a script throws, or the page does anything that its own policy forbids."""
-    opened, faults = browser.new_page(viewport={"width": 1280, "height": 900}), []
+    opened = browser.new_page(viewport={"width": 1280, "height": 900})
+    faults = []
     opened.on("pageerror", lambda error: faults.append(str(error)))
     opened.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
     yield opened

@@ -14,7 +14,8 @@ from mcp.client.streamable_http import streamable_http_client
 
 class Served:
     def __init__(self, repo, *arguments):
-        self.repo, self._log = repo, repo.root.parent / "server.log"
+        self.repo = repo
+        self._log = repo.root.parent / "server.log"
         command = [
             sys.executable,
             "-P",

@@ -17,7 +17,8 @@ from simulator import Repo
 from team.served import Served, csrf_in
 
 EXAMPLE = Path(__file__).parents[2] / "examples/bookings"
-BOOKINGS, LANTERN = (EXAMPLE / "bookings.csv").read_text("utf-8"), (EXAMPLE / "bookings.toml").read_text("utf-8")
+BOOKINGS = (EXAMPLE / "bookings.csv").read_text("utf-8")
+LANTERN = (EXAMPLE / "bookings.toml").read_text("utf-8")
 STOCK = """name = "stock"
 checks = ["sold <= count"]
 [fields]
@@ -48,9 +49,12 @@ def rows_in(download):
 
 class Clerk:
     def __init__(self, served, token=None):
-        self.served, self.repo, self.http = served, served.repo, served.person(token)
+        self.served = served
+        self.repo = served.repo
+        self.http = served.person(token)
         self.http.follow_redirects = True
-        self.get, self.desk = self.http.get, Desk(served.repo.root)
+        self.get = self.http.get
+        self.desk = Desk(served.repo.root)
         self.csrf = csrf_in(self.get("/sheets"))
 
     def post(self, path, **fields):
@@ -105,7 +109,8 @@ def shared(started, tmp_path_factory):
         server = stack.enter_context(Served(repos["p0"], *(f"--project={name}=../{name}" for name in [*repos][1:])))
         for name, repo in repos.items():
             unused.append(view := copy.copy(server))
-            view.repo, view.link = repo, server.links[name]
+            view.repo = repo
+            view.link = server.links[name]
             view.token = partial(server.token, "--project", name)
     return unused.pop()
 

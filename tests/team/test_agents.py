@@ -14,7 +14,8 @@ pytestmark = pytest.mark.team
 def test_an_agent_is_who_its_token_says(project, either_store):
     repo = project(FILES | {"assay.toml": table(owner_agents=["euclid"])})
     with Served(repo) as server:
-        euclid, mason = server.token("--agent", "euclid"), server.token("--agent", "mason")
+        euclid = server.token("--agent", "euclid")
+        mason = server.token("--agent", "mason")
         assert server.tool(euclid, "call", capability="tool").structured_content["decision"] == "proceed"
         assert server.tool(mason, "call", capability="tool").is_error
         posing = server.tool(mason, "arbitrate", case={"conflict": "?", "claims": [claim(owner="euclid")]})
@@ -68,4 +69,5 @@ def test_a_name_that_nothing_can_have_gets_a_clear_error(cart):
                 ("recover", {"file": name, "profile": name}),
             ):
                 answer = server.tool(token, tool, **arguments)
-                assert (answer.is_error, "→" in answer.content[0].text) == (True, True), (tool, name[:9])
+                assert answer.is_error is True, (tool, name[:9])
+                assert "→" in answer.content[0].text, (tool, name[:9])

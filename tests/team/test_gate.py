@@ -50,9 +50,11 @@ def test_only_healthz_needs_no_token(server):
 
 
 def test_a_revoked_token_and_its_sign_in_end_at_once(server):
-    person, agent = server.token("--person", "reviewer"), server.token("--agent", "mason")
+    person = server.token("--person", "reviewer")
+    agent = server.token("--agent", "mason")
     signed_in = server.person(person)
-    assert (signed_in.get("/").status_code, server.client(agent).post("/mcp", **PING).status_code) == (200, 200)
+    assert signed_in.get("/").status_code == 200
+    assert server.client(agent).post("/mcp", **PING).status_code == 200
     for token in (person.split("_")[1][:8], agent):
         assert "revoked" in server.repo.assay("server", "token", "revoke", token).out
     for client in (signed_in, server.client(person), server.client(agent)):
@@ -78,7 +80,8 @@ def test_secrets_are_stored_hashed_and_never_listed(server):
 
 
 def test_an_agent_can_open_no_page_and_a_person_no_tool(server):
-    agent, person = server.token("--agent", "mason"), server.token("--person", "reviewer")
+    agent = server.token("--agent", "mason")
+    person = server.token("--person", "reviewer")
     assert statuses(server.client(agent), PAGES) == {403}
     assert server.client().get(f"/signin?token={agent}").status_code == 403
     assert server.client(person).post("/mcp", **PING).status_code == 403
@@ -101,7 +104,8 @@ def test_a_foreign_origin_or_host_is_refused(server, headers, status):
 
 
 def test_every_form_needs_its_own_sign_ins_csrf_token(server):
-    person, forms = server.person(), [one for one in PAGES if one[0] == "POST"]
+    person = server.person()
+    forms = [one for one in PAGES if one[0] == "POST"]
     for data in ({}, {"csrf": ""}, {"csrf": "钥"}, {"csrf": csrf_in(server.person().get("/"))}):
         assert statuses(person, forms, data=data) == {403}
     cookies = dict(person.cookies)
@@ -130,7 +134,8 @@ def test_a_page_may_load_nothing_and_its_cookie_is_out_of_scripts_reach(server):
     assert "HttpOnly" in server.client().get(server.link).headers["set-cookie"]
     for page in (server.person().get("/"), server.client().get("/")):
         assert page.headers["content-security-policy"].startswith("default-src 'none'")
-        assert (page.headers["cache-control"], page.headers["x-content-type-options"]) == ("no-store", "nosniff")
+        assert page.headers["cache-control"] == "no-store"
+        assert page.headers["x-content-type-options"] == "nosniff"
 
 
 @pytest.mark.parametrize(
@@ -149,7 +154,8 @@ def test_a_page_may_load_nothing_and_its_cookie_is_out_of_scripts_reach(server):
 )
 def test_bad_usage_says_what_to_do(server, arguments, message):
     answer = server.repo.assay("server", *arguments)
-    assert (answer.code, message in answer.err) == (2, True), answer.err
+    assert answer.code == 2, answer.err
+    assert message in answer.err, answer.err
 
 
 def test_a_port_that_is_taken_is_named(server):

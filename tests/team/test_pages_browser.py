@@ -32,7 +32,8 @@ def write(page, selector, text):
 
 def test_approve_and_reject_by_keyboard(project, page, either_store):
     repo = project({})
-    minor, grave = escalating("Rename it?", severity="P2"), escalating("Drop the table?", severity="P0")
+    minor = escalating("Rename it?", severity="P2")
+    grave = escalating("Drop the table?", severity="P0")
     first, _ = (assay.arbitrate(case, repo.root) for case in (minor, grave))
     with Served(repo) as server:
         page.goto(f"{server.url}/signin?token={server.token('--person', 'ada')}")
@@ -118,14 +119,16 @@ def test_markup_stays_text_and_nothing_else_is_loaded(cart, page):
         page.goto(f"{server.url}/ledger/{run.id}")
         assert MARKUP in shown("section:has(h2:text-is('Stored output'))")
         page.goto(f"{server.url}/decisions/{claimed.id}")
-        assert (shown("h1"), shown(".claim h3")) == (MARKUP, MARKUP + "\\u202e")
+        assert shown("h1") == MARKUP
+        assert shown(".claim h3") == MARKUP + "\\u202e"
         page.fill("#reason", MARKUP)
         follow(page, "[value=approve]")
         assert shown(".said") == MARKUP
         page.goto(f"{server.url}/ledger")
         page.fill("[name=q]", '">' + MARKUP)
         follow(page, "button:text-is('Search')")
-        assert ("No match" in shown("main"), page.input_value("[name=q]")) == (True, '">' + MARKUP)
+        assert "No match" in shown("main")
+        assert page.input_value("[name=q]") == '">' + MARKUP
         page.goto(f"{server.url}/ledger")
         assert MARKUP in shown("#entries")
     assert {(kind, url.startswith(f"{server.url}/")) for kind, url in requested} == {("document", True)}
@@ -149,7 +152,8 @@ def test_a_decision_shows_its_evidence_levels_rule_and_diff(project, page):
         assert "Every page may be cached." in agreed.locator("ul").inner_text()
         assert "It cites no evidence." in fast.locator("ul").inner_text()
         claim, evidence = (agreed.locator(part).bounding_box() for part in ("> div", "ul"))
-        assert (claim["y"], claim["x"] < evidence["x"]) == (evidence["y"], True)
+        assert claim["y"] == evidence["y"]
+        assert claim["x"] < evidence["x"]
         assert "Rule 6: some things need a person" in page.inner_text(".verdict")
 
         page.goto(f"{server.url}/decisions/{verdict.id}")

@@ -38,13 +38,15 @@ def test_the_most_severe_come_first_and_then_the_oldest(repo):
     inbox = Inbox(repo)
     assert [one.conflict for one in inbox.rows()] == ["a", "b", "c", "d"]
     last = inbox.board.inbox(9, 3)
-    assert ([one.conflict for one in last.matters], last.page) == (["d"], 2)
+    assert [one.conflict for one in last.matters] == ["d"]
+    assert last.page == 2
     assert last.counts == {"P0": 1, "P1": 2, "P2": 1}
 
 
 @pytest.mark.parametrize("answer", [assay.approve, assay.reject])
 def test_a_case_waits_once_until_it_is_answered(repo, answer):
-    inbox, other = Inbox(repo), assay.arbitrate(escalating("Another?"), repo.root)
+    inbox = Inbox(repo)
+    other = assay.arbitrate(escalating("Another?"), repo.root)
     first = assay.arbitrate(escalating(), repo.root)
     assert inbox.ids() == [other.id, first.id]
     again = assay.arbitrate(escalating(), repo.root)
@@ -56,11 +58,13 @@ def test_a_case_waits_once_until_it_is_answered(repo, answer):
 def test_a_newer_verdict_takes_the_place_of_the_last(cart):
     cart.fix()
     cart.edit(TESTS, "== 2250", "> 2000")
-    inbox, weakened = Inbox(cart), assay.check(cart.root, base="base")
+    inbox = Inbox(cart)
+    weakened = assay.check(cart.root, base="base")
     assert [(one.id, one.needs_a_signature) for one in inbox.rows()] == [(weakened.id, True)]
     assert inbox.rows()[0].why == "The seal check failed: the agreed tests or their settings changed."
     cart.edit(TESTS, "> 2000", "== 2250")
-    assert (assay.check(cart.root, base="base").decision, inbox.ids()) == ("proceed", [])
+    assert assay.check(cart.root, base="base").decision == "proceed"
+    assert inbox.ids() == []
 
 
 def test_an_agents_question_waits_until_the_work_moves_on_and_an_alarm_until_it_is_answered(cart):
@@ -76,7 +80,8 @@ def test_an_agents_question_waits_until_the_work_moves_on_and_an_alarm_until_it_
     assay.unfreeze(cart.root, reason="the task is dropped")
     (alarm,) = inbox.rows()
     assay.reject(alarm.id, cart.root, reason="it must leave the tests alone")
-    assert (alarm.severity, inbox.ids()) == ("CRITICAL", [])
+    assert alarm.severity == "CRITICAL"
+    assert inbox.ids() == []
 
 
 def test_a_request_leaves_a_long_backlog_to_the_background(repo):
@@ -85,17 +90,20 @@ def test_a_request_leaves_a_long_backlog_to_the_background(repo):
         for _ in range(AT_ONCE):
             transaction.append(EntryKind.RESTORE, "put back", {})
     decision = assay.arbitrate(escalating(), repo.root)
-    assert (inbox.board.refresh("").is_behind, inbox.ids()) == (True, [])
+    assert inbox.board.refresh("").is_behind is True
+    assert inbox.ids() == []
     inbox.board.refresh("", in_background=True)
     assert inbox.ids() == [decision.id]
 
 
 def test_a_call_for_a_person_waits_and_a_further_claim_does_not_end_that(repo):
-    inbox, (claim,) = Inbox(repo), escalating()["claims"]
+    inbox = Inbox(repo)
+    (claim,) = escalating()["claims"]
     case = cases.open_case("Who decides?", repo.root, "mason", (), {}, ()).id
     cases.add_claim(case, repo.root, "mason", claim)
     called = cases.advance(case, repo.root, "human_escalation", "mason")
-    assert (called.state, inbox.ids()) == ("human_escalation", [called.decision])
+    assert called.state == "human_escalation"
+    assert inbox.ids() == [called.decision]
     cases.add_claim(case, repo.root, "mason", claim | {"id": "b"})
     assert inbox.ids() == [called.decision]
     again = assay.arbitrate(case, repo.root)

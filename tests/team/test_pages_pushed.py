@@ -16,11 +16,14 @@ pytestmark = [pytest.mark.team, pytest.mark.needs("ssh-keygen")]
 
 class Office:
     def __init__(self, server):
-        self.person, self.agent = server.person(), server.client(server.token("--agent", "mason"))
+        self.person = server.person()
+        self.agent = server.client(server.token("--agent", "mason"))
 
     def push(self, laptop, change=lambda _: None):
         """Its whole ledger under a new origin, with each entry changed and then chained again."""
-        self.origin, last, lines = new_origin(), "", []
+        self.origin = new_origin()
+        last = ""
+        lines = []
         for entry in map(json.loads, laptop.assay("ledger", "export").out.splitlines()):
             change(entry)
             line, leaf = to_line(from_line(json.dumps(entry | {"origin": self.origin, "prev": last}).encode()))
@@ -47,25 +50,31 @@ def test_an_unsigned_answer_in_a_push_is_hearsay(project, office):
     decision = assay.arbitrate(escalating(), (laptop := project({})).root)
     assay.approve(decision.id, laptop.root, reason="trust me")
     assert assay.arbitrate(decision.id, laptop.root).decision == "proceed"
-    assert (office.push(laptop), office.waits()) == (200, True)
+    assert office.push(laptop) == 200
+    assert office.waits() is True
     page = office.page(f"/decisions/{decision.id}")
-    assert ("A push reports" in page, "<b>Approved</b>" in page, 'value="approve"' in page) == (True, False, True)
+    assert "A push reports" in page
+    assert "<b>Approved</b>" not in page
+    assert 'value="approve"' in page
 
 
 def test_a_signed_answer_in_a_push_counts_if_its_signature_does(project, office, tmp_path):
     laptop = project({"signers": ssh_key(tmp_path / "key"), "assay.toml": 'people.allowed_signers = "signers"'})
     decision = assay.arbitrate(escalating(), laptop.root)
     assay.approve(decision.id, laptop.root, reason="seen", key=tmp_path / "key")
-    assert (office.push(laptop), office.waits()) == (200, False)
+    assert office.push(laptop) == 200
+    assert office.waits() is False
     assert "<b>Approved</b>" in office.page(f"/decisions/{decision.id}")
     office.push(laptop, lambda entry: entry["kind"] == "approval" and entry["body"].update(reason="forged"))
-    assert (office.waits(), "<b>Approved</b>" in office.page(f"/decisions/{decision.id}")) == (True, False)
+    assert office.waits() is True
+    assert "<b>Approved</b>" not in office.page(f"/decisions/{decision.id}")
 
 
 def test_no_date_breaks_a_page_and_a_decision_without_reasons_is_refused(project, office):
     decision = assay.arbitrate(escalating(), (laptop := project({})).root)
     for date in ("0001-01-01T00:00:00+01:00", "9999-12-31T23:59:59-01:00", "2026-01-01T00:00:00"):
-        assert (office.push(laptop, lambda entry, date=date: entry.update(date=date)), office.waits()) == (200, True)
+        assert office.push(laptop, lambda entry, date=date: entry.update(date=date)) == 200
+        assert office.waits() is True
         assert "Ship it?" in office.page(f"/decisions/{decision.id}")
     for wrong in ({"claims": []}, {"grounds": []}, {"grounds": [{"rule": 99, "outcome": "hold", "reason": ""}]}):
 

@@ -51,9 +51,11 @@ def test_the_ledger_is_searched_by_words_kind_and_id(project, either_store):
             return links(person.get("/ledger", params={"kind": "decision", **query}), "entries")
 
         newest = person.get("/ledger")
-        assert ("Verified." in newest.text, len(links(newest, "entries"))) == (True, search.PAGE)
+        assert "Verified." in newest.text
+        assert len(links(newest, "entries")) == search.PAGE
         older = person.get(html.unescape(re.search(r'rel="next" href="([^"]+)"', newest.text)[1]))
-        assert (links(older, "entries")[-1], 'rel="next"' in older.text) == (f"/decisions/{wanted.id}", False)
+        assert links(older, "entries")[-1] == f"/decisions/{wanted.id}"
+        assert 'rel="next"' not in older.text
         assert found(q="SHIP") == [f"/decisions/{other.id}", f"/decisions/{wanted.id}"]
         assert found(q='发布 "überweisung"') == [f"/decisions/{wanted.id}"]
         assert found(q="ship nowhere") == found(q="owner_agent") == found(q="ship", kind="restore") == []
@@ -80,8 +82,10 @@ def test_a_search_reads_a_bounded_stretch_and_says_where_to_go_on(project, monke
     with Team(repo.root).ledger("repo") as ledger:
         first = search.search(ledger, ledger.size(), "decision", "ship")
         second = search.search(ledger, first.reached, "decision", "ship")
-        assert (first.entries, first.reached) == ([], ledger.size() - 70)
-    assert ([one.id for one in second.entries], second.reached) == ([wanted.id], 0)
+        assert first.entries == []
+        assert first.reached == ledger.size() - 70
+    assert [one.id for one in second.entries] == [wanted.id]
+    assert second.reached == 0
 
 
 def test_tampering_is_shown_on_every_page_until_it_is_undone(project):
@@ -113,12 +117,14 @@ def test_a_pushed_decision_is_answered_here_and_counts_once_pulled(project, tmp_
     with Served(Repo.create(tmp_path / "office", {})) as server:
         monkeypatch.setenv("ASSAY_TOKEN", server.token("--agent", "mason"))
         monkeypatch.setenv("ASSAY_SERVER", server.url)
-        origin, person = laptop.assay("ledger", "push", "--json").json["origin"], server.person()
+        origin = laptop.assay("ledger", "push", "--json").json["origin"]
+        person = server.person()
         (address,) = links(person.get("/"), "waiting")
         assert address == f"/decisions/{decision.id}?origin={origin.replace('/', '%2F')}"
         assert person.get(f"/decisions/{decision.id}").status_code == 404
         copy = person.get("/ledger", params={"origin": origin})
-        assert ("Verified." in copy.text, address in links(copy, "entries")) == (True, True)
+        assert "Verified." in copy.text
+        assert address in links(copy, "entries")
         assert "It is recorded on this server." in send(person, address, answer="approve", reason="seen").text
         assert links(person.get("/"), "waiting") == []
         assert laptop.assay("ledger", "pull").code == 0
@@ -135,7 +141,9 @@ def test_a_blocked_task_takes_one_of_its_own_answers(project):
         (address,) = links(person.get("/"), "waiting")
         for chosen, refusal in (({}, "Choose what the agent is to do"), ({"choice": "skip"}, "Tick each test")):
             refused = send(person, address, answer="approve", reason="next release", **chosen)
-            assert (refused.status_code, refusal in refused.text, "next release" in refused.text) == (400, True, True)
+            assert refused.status_code == 400
+            assert refusal in refused.text
+            assert "next release" in refused.text
         assert send(person, address, answer="approve", reason="later", choice="skip", test=["0", "1"]).is_success
         assert links(person.get("/"), "waiting") == []
     assert assay.verify(repo.root).decision == "proceed"

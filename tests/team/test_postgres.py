@@ -61,9 +61,11 @@ def test_an_interrupted_move_goes_on_and_another_history_is_refused(cart, tmp_pa
         with moved.transaction(Author("", "", "")) as transaction:
             transaction.adopt(next(local.rows())[0])
         assert moving.move(cart.root).entries == 6
-        assert (audit_store(moved), moved.state_keys("")) == (audit_store(local), local.state_keys(""))
+        assert audit_store(moved) == audit_store(local)
+        assert moved.state_keys("") == local.state_keys("")
     answer = twin.assay("ledger", "move")
-    assert (answer.code, "another history" in answer.err) == (1, True)
+    assert answer.code == 1
+    assert "another history" in answer.err
     assert sql(url, "SELECT * FROM assay.entries") == 6
 
 
@@ -125,7 +127,8 @@ def test_a_crash_of_the_database_loses_no_acknowledged_entry(tmp_path, monkeypat
 def test_two_checkouts_share_the_ledger_but_not_a_freeze(database, cart, tmp_path):
     other = Repo.create(tmp_path / "elsewhere/repo", CART)
     assert cart.assay("freeze").code == 0
-    assert (cart.status()["frozen"], other.status()["frozen"]) == (True, False)
+    assert cart.status()["frozen"] is True
+    assert other.status()["frozen"] is False
     assert other.assay("log", "--json").json == cart.assay("log", "--json").json != []
 
 
@@ -141,4 +144,6 @@ def test_the_tests_never_see_the_databases_address(database, cart):
 def test_a_wrong_address_is_explained_without_its_password(database, cart, monkeypatch, change, code):
     monkeypatch.setenv("ASSAY_DATABASE_URL", change(database).replace("assay@", "assay:hunter2@"))
     answer = cart.assay("log")
-    assert (answer.code, "ASSAY_DATABASE_URL" in answer.err, "hunter2" in answer.err) == (code, True, False)
+    assert answer.code == code
+    assert "ASSAY_DATABASE_URL" in answer.err
+    assert "hunter2" not in answer.err

@@ -29,7 +29,9 @@ def wait_for(port):
 
 @pytest.fixture
 def office(tmp_path, monkeypatch):
-    office, front, back = Repo.create(tmp_path / "office", {}), free_port(), free_port()
+    office = Repo.create(tmp_path / "office", {})
+    front = free_port()
+    back = free_port()
     office.sh(f"{CERTIFY.format('server')} -addext subjectAltName=IP:127.0.0.1; {CERTIFY.format('clients')}")
     office.sh("cat clients.pem clients.key > agent.pem")
     site = re.search(r"```nginx\n(.*?)```", PAGE, re.DOTALL)[1].replace("/etc/assay", str(office.root))

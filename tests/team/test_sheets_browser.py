@@ -11,7 +11,9 @@ from data_gate.desk import Desk
 from team import sheets_clerk as fixtures
 from team.sheets_clerk import BOOKINGS, EXAMPLE, rows_in, stock
 
-served, shared, started = fixtures.served, fixtures.shared, fixtures.started
+served = fixtures.served
+shared = fixtures.shared
+started = fixtures.started
 pytestmark = [pytest.mark.team, pytest.mark.needs("chromium")]
 
 
@@ -70,15 +72,20 @@ def test_upload_review_and_download_by_keyboard(either_store, served, page):
     assert "Nothing is left to review" in press(page, "Enter")
 
     rows = {row["room_row"]: row for row in rows_in(download(page, "c").path().read_bytes())}
-    assert (rows["8"]["check_in"], rows["8"]["nights"], rows["8"]["rooms"]) == ("2026-08-10", "4", "2")
-    assert (rows["9"]["room"], rows["11"]["room"], rows["12"]["row"]) == ("Deluxe King", "Triple Room", "12")
+    assert rows["8"]["check_in"] == "2026-08-10"
+    assert rows["8"]["nights"] == "4"
+    assert rows["8"]["rooms"] == "2"
+    assert rows["9"]["room"] == "Deluxe King"
+    assert rows["11"]["room"] == "Triple Room"
+    assert rows["12"]["row"] == "12"
     book = download(page, "x")
     assert book.suggested_filename == "八月 result.xlsx"
     assert b"E4D1F5" in zipfile.ZipFile(book.path()).read("xl/styles.xml")
 
 
 def test_enter_takes_an_agents_suggestion(shared, page):
-    repo, recover = Desk(shared.repo.root), ("recover", "a.csv", "--profile", "profiles")
+    repo = Desk(shared.repo.root)
+    recover = ("recover", "a.csv", "--profile", "profiles")
     repo.write({"a.csv": BOOKINGS})
     repo.run(*recover, "--tasks-out", "request.json")
     repo.write({"p.json": subprocess.check_output([sys.executable, EXAMPLE / "agent.py", repo.root / "request.json"])})

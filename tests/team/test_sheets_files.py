@@ -13,7 +13,9 @@ from data_gate.test_sheets import OLE, SAVED, TEXT
 from team import sheets_clerk as fixtures
 from team.sheets_clerk import BOOKINGS, STOCK, Clerk, files_on, rows_in, stock, text_of
 
-clerk, shared, started = fixtures.clerk, fixtures.shared, fixtures.started
+clerk = fixtures.clerk
+shared = fixtures.shared
+started = fixtures.started
 pytestmark = pytest.mark.team
 
 
@@ -55,7 +57,8 @@ def test_files_are_kept_apart_in_the_state_folder_and_named_in_downloads(clerk):
 
     header = clerk.get(f"{files_on(page)[2]}/result.xlsx").headers["content-disposition"]
     plain, real = re.fullmatch(r"""attachment; filename="([\w .]+)"; filename\*=UTF-8''([\w%.]+)""", header).groups()
-    assert (plain, unquote(real)) == ("___ _x_ result.xlsx", "订单; 'x' result.xlsx")
+    assert plain == "___ _x_ result.xlsx"
+    assert unquote(real) == "订单; 'x' result.xlsx"
     whole = CalamineWorkbook.from_filelike(io.BytesIO(clerk.get(f"{page.url.path}/result.xlsx").content))
     assert [row[0] for row in whole.get_sheet_by_index(0).to_python()[1:3]] == ["a.csv", "a (2).csv"]
 
@@ -152,7 +155,8 @@ def test_what_is_refused_leaves_nothing(clerk):
     with clerk.served.client(clerk.served.token("--agent", "mason")) as agent:
         assert agent.get("/sheets/review").status_code == 403
         sent = agent.post("/sheets", data={"csrf": clerk.csrf}, files={"files": ("a.csv", BOOKINGS.encode())})
-        assert (sent.status_code, "pages are for people" in text_of(sent).lower()) == (403, True)
+        assert sent.status_code == 403
+        assert "pages are for people" in text_of(sent).lower()
     assert "Choose at least one file" in text_of(clerk.post("/sheets"))
     assert not files_on(clerk.get("/sheets"))
     assert not (clerk.repo.root / ".git/assay/uploads").exists()
@@ -161,14 +165,16 @@ def test_what_is_refused_leaves_nothing(clerk):
 def test_if_the_server_cannot_keep_the_files_it_says_so_and_lists_none(clerk):
     clerk.repo.write({".git/assay/uploads": "in the way"})
     refused = clerk.upload(("a.csv", BOOKINGS), ("b.csv", BOOKINGS))
-    assert (refused.status_code, "none of the files was kept" in text_of(refused).lower()) == (503, True)
+    assert refused.status_code == 503
+    assert "none of the files was kept" in text_of(refused).lower()
     assert not files_on(clerk.get("/sheets"))
 
 
 def test_another_projects_clerk_sees_none_of_it(clerk):
     sheet = clerk.sheet(BOOKINGS)
     other = Clerk(clerk.served, clerk.served.token("--person", "clerk", "--project", "annex"))
-    assert [other.get(sheet).status_code, other.get(f"{sheet}/result.csv").status_code] == [404, 404]
+    assert other.get(sheet).status_code == 404
+    assert other.get(f"{sheet}/result.csv").status_code == 404
     assert other.post(f"{sheet}/remove").status_code == 404
     assert "Nothing is left" in text_of(other.get("/sheets/review"))
     assert len(rows_in(clerk.get(f"{sheet}/result.csv").content)) == 9

@@ -7,7 +7,10 @@ import pytest
 from team import sheets_clerk as fixtures
 from team.sheets_clerk import BOOKINGS, Clerk, stock, text_of
 
-clerk, served, shared, started = fixtures.clerk, fixtures.served, fixtures.shared, fixtures.started
+clerk = fixtures.clerk
+served = fixtures.served
+shared = fixtures.shared
+started = fixtures.started
 pytestmark = pytest.mark.team
 
 
@@ -154,7 +157,8 @@ def test_rows_that_were_not_read_are_a_question(clerk):
 
 
 def test_the_pages_and_the_terminal_share_one_queue(clerk):
-    repo, sheet = clerk.repo, clerk.sheet(stock("nut,Red,lots,0"))
+    repo = clerk.repo
+    sheet = clerk.sheet(stock("nut,Red,lots,0"))
     repo.write({"a.csv": stock("bolt,?,1,0"), "gbk.csv": stock("螺栓,Red,1,0").encode("gbk")})
     assert clerk.desk.run("recover", ".", "--profile", "profiles").code == 3
     assert "3 questions to review" in text_of(clerk.get("/sheets"))
@@ -166,4 +170,5 @@ def test_the_pages_and_the_terminal_share_one_queue(clerk):
     assert "is not UTF-8 text" in unreadable
     assert "--" not in unreadable
     done = clerk.desk.run("recover", "a.csv", "--profile", "profiles", "--json")
-    assert (done.code, done.json["rows"][0]["fields"]["colour"]["value"]) == (0, "Green")
+    assert done.code == 0
+    assert done.json["rows"][0]["fields"]["colour"]["value"] == "Green"

@@ -17,7 +17,8 @@ SAMPLE = SAMPLES / "format-1-team"
 def test_its_ledger_tokens_pushed_copy_and_queued_job_all_go_on(database, tmp_path):
     with psycopg.connect(database) as connection:
         connection.execute((SAMPLE / "database.sql").read_text())
-    known, office = json.loads((SAMPLE / "known.json").read_text()), Repo.create(tmp_path / "office", {}, git=False)
+    known = json.loads((SAMPLE / "known.json").read_text())
+    office = Repo.create(tmp_path / "office", {}, git=False)
     assert office.assay("ledger", "verify", "--checkpoint", SAMPLE / "checkpoint").code == 0
     assert office.assay("ledger", "replay", "--json").json == {"decisions": 1, "differences": []}
     with Served(office) as server:

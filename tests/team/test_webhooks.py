@@ -21,7 +21,8 @@ MARKUP = "<!channel> <at id=all></at> *now* & [a](https://example.com)"
 class Hook(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.answers, self.got = [], queue.Queue()
+        self.answers = []
+        self.got = queue.Queue()
 
     def next(self):
         return self.got.get(timeout=60)
@@ -60,20 +61,22 @@ def mac(key, message):
 
 
 def test_json_is_signed_and_retried_under_one_id_and_the_decision_stands(project, hook, either_store):
-    repo, hook.answers = configured(project, "json"), [(500, b""), (429, b"")]
+    repo = configured(project, "json")
+    hook.answers = [(500, b""), (429, b"")]
     with Served(repo) as server:
         decision = assay.arbitrate(escalating(MARKUP, severity="P0"), repo.root)
         before = repo.assay("ledger", "export").out
         for headers, body in (hook.next(), hook.next(), hook.next()):
             signed = f"msg_{decision.id}.{headers['webhook-timestamp']}.".encode() + body
-            assert (headers["webhook-id"], headers["webhook-signature"]) == (
-                f"msg_{decision.id}",
-                f"v1,{mac(KEY, signed)}",
-            )
+            assert headers["webhook-id"] == f"msg_{decision.id}"
+            assert headers["webhook-signature"] == f"v1,{mac(KEY, signed)}"
         data = json.loads(body)["data"]
-        assert (data["conflict"], data["severity"], data["project"]) == (MARKUP, "P0", "repo")
+        assert data["conflict"] == MARKUP
+        assert data["severity"] == "P0"
+        assert data["project"] == "repo"
         assert server.person().get(data["url"]).status_code == 200
-        assert ("HTTP 500" in server.log, "private-path" in server.log) == (True, False)
+        assert "HTTP 500" in server.log
+        assert "private-path" not in server.log
     assert repo.assay("ledger", "export").out == before
 
 
@@ -117,13 +120,15 @@ def test_each_escalation_is_told_once_across_a_restart_and_a_refused_one_holds_u
         assay.arbitrate(escalating("it only holds") | {"triggers": []}, repo.root)
         for conflict in ("first", "first", "second"):
             assay.arbitrate(escalating(conflict), repo.root)
-        assert [told(), told()] == ["first", "second"]
+        assert told() == "first"
+        assert told() == "second"
         hook.answers = [(503, b"")] * 9
         assay.arbitrate(escalating("under way at the stop"), repo.root)
         assert told() == "under way at the stop"
     assay.approve(assay.arbitrate(escalating("answered"), repo.root).id, repo.root, reason="seen")
     assay.arbitrate(escalating("while it was down"), repo.root)
-    hook.answers, hook.got = [(404, b"")] * 3, queue.Queue()
+    hook.answers = [(404, b"")] * 3
+    hook.got = queue.Queue()
     with Served(repo):
         assert [told() for _ in range(4)] == [*["under way at the stop"] * 3, "while it was down"]
 
@@ -142,4 +147,5 @@ def test_a_webhook_that_cannot_work_stops_the_start(project, hook, monkeypatch, 
     for name, value in settings.items():
         monkeypatch.setenv(name, value)
     answer = configured(project, shape).assay("server", "start", "--port", "0")
-    assert (answer.code, message in answer.err) == (2, True), answer.err
+    assert answer.code == 2, answer.err
+    assert message in answer.err, answer.err

@@ -24,7 +24,9 @@ class Witness:
     """The server has a store of its own; the agent's machine knows only its address."""
 
     def __init__(self, server, local, database):
-        self.server, self.local, self._database = server, local, database
+        self.server = server
+        self.local = local
+        self._database = database
         self.state = local.root / ".git/assay"
 
     def grow(self, count):
@@ -95,7 +97,8 @@ def test_a_changed_history_is_refused_and_a_person_is_told_once(witness, tmp_pat
     shutil.move(tmp_path / "earlier", witness.state)
     witness.grow(instead)
     for answer in (witness.push(), witness.push()):
-        assert (answer.code, problem in answer.err) == (1, True), answer.err
+        assert answer.code == 1, answer.err
+        assert problem in answer.err, answer.err
     assert witness.copy(audit_store) == seen
     assert [one["summary"].partition(":")[0] for one in witness.decisions()] == ["escalate"]
 
@@ -134,7 +137,8 @@ def test_an_answer_given_at_the_server_counts_where_it_is_pulled_and_nowhere_els
     draft = draft_answer("approve", "the window is open", (), None)
     witness.there(lambda team: witnessing.answer_pushed(team, "office", witness.origin, "reviewer", decision.id, draft))
     same = witness.there(lambda _: assay.arbitrate(escalating(), witness.server.repo.root))
-    assert (same.case_key, same.decision) == (decision.case_key, "escalate")
+    assert same.case_key == decision.case_key
+    assert same.decision == "escalate"
     assert "approved by reviewer (unsigned)" in witness.local.assay("ledger", "pull").out
     assert witness.local.assay("ledger", "pull").out == "There are no new answers.\n"
     assert assay.arbitrate(escalating(), witness.local.root).decision == "proceed"
@@ -157,4 +161,5 @@ def test_a_push_that_cannot_start_says_why(cart, monkeypatch, settings, code, me
         for name, value in (usual | settings).items():
             monkeypatch.setenv(name, value)
         answer = cart.assay("ledger", "push")
-    assert (answer.code, message in answer.err) == (code, True), answer.err
+    assert answer.code == code, answer.err
+    assert message in answer.err, answer.err

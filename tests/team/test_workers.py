@@ -109,7 +109,8 @@ def test_the_result_is_that_of_a_run_without_the_queue(desk, crew, monkeypatch):
         "in/other.csv": "x,y\n1,2\n",
     }
     desk.write(files)
-    desk.sheet, desk.profile = "in", "profiles"
+    desk.sheet = "in"
+    desk.profile = "profiles"
     answers = {"check_in": "2026-08-10", "room": "Deluxe King", "rooms": "900"}
     crew.start()
     with serving("openai", lambda task: answers.get(task["role"])) as server:
@@ -124,7 +125,8 @@ def test_the_result_is_that_of_a_run_without_the_queue(desk, crew, monkeypatch):
         return answer.code, [*answer.json], checks, [answer.json[key] for key in keys]
 
     assert gist(queued) == gist(alone)
-    assert (queued.code, len(queued.json["rejected_patches"])) == (3, 1)
+    assert queued.code == 3
+    assert len(queued.json["rejected_patches"]) == 1
     assert flagged(queued).count((None, "UNREADABLE_SHEET")) == 2
     assert desk.read("queued.csv") == desk.read("alone.csv")
 
@@ -139,7 +141,8 @@ def test_a_workers_decision_is_the_submitters_own(tmp_path, crew, provider, monk
         "team/in/a.csv": bookings({"check_in": "10AUG26 late arr."}, {"room": "TBA"}),
     }
     desk = Desk(Desk.create(tmp_path / "repo", files).root / "team")
-    desk.sheet, rooms = "in/a.csv", tmp_path / "rooms.txt"
+    desk.sheet = "in/a.csv"
+    rooms = tmp_path / "rooms.txt"
     rooms.write_text("\n".join(ROOMS))
     assert desk.recover("--queue", "--no-wait", *asking(provider)).code == 0
     for file in (away := [rooms, desk.root]):  # as on another machine
@@ -150,12 +153,15 @@ def test_a_workers_decision_is_the_submitters_own(tmp_path, crew, provider, monk
         Path(f"{file}.away").rename(file)
 
     (made,) = entries(desk, "decision")
-    assert (made["actor"], made["project"], made["worktree"]) == ("mei", "team", str(desk.root.parent))
+    assert made["actor"] == "mei"
+    assert made["project"] == "team"
+    assert made["worktree"] == str(desk.root.parent)
     assert "TBA" in desk.run("review", "--list").out
     assert desk.assay("approve", made["id"], "--reason", "unsigned").code != 0
     assert desk.assay("approve", made["id"], "--reason", "known", "--key", tmp_path / "mei").code == 0
     later = desk.recover()
-    assert (later.code, column(later, "check_in", "origin")[0]) == (0, "AGENT_RECOVERED")
+    assert later.code == 0
+    assert column(later, "check_in", "origin")[0] == "AGENT_RECOVERED"
 
 
 def test_ctrl_c_leaves_the_sheets_queued_and_they_are_not_queued_twice(desk, crew, provider):
@@ -166,7 +172,8 @@ def test_ctrl_c_leaves_the_sheets_queued_and_they_are_not_queued_twice(desk, cre
         assert "stay queued" in submitter.communicate()[1]
     give_sheets(desk, 4)
     again = desk.recover("--queue", "--no-wait", *asking(provider))
-    assert (again.code, again.json) == (0, {"queued": 1, "waiting": 4, "done": 0, "workers": 0})
+    assert again.code == 0
+    assert again.json == {"queued": 1, "waiting": 4, "done": 0, "workers": 0}
     assert PRIVATE in everything_in_the_database()
 
     worker = crew.start()
@@ -201,7 +208,9 @@ def test_the_budget_is_the_whole_runs(desk, crew, provider):
     give_sheets(desk, 10)
     crew.start("--rate", 60_000, count=2)
     done = desk.recover("--queue", "--budget", 3, *asking(provider))
-    assert (done.code, done.json["model_calls"], len(provider.calls)) == (3, 3, 3)
+    assert done.code == 3
+    assert done.json["model_calls"] == 3
+    assert len(provider.calls) == 3
     assert done.json["problems"] == ["7 tasks unanswered: the budget of 3 calls was spent (--budget)"]
     assert desk.recover("--queue", *asking(provider)).code == 0
 
@@ -227,13 +236,15 @@ def test_a_job_that_cannot_be_done_fails_with_its_reason_and_the_worker_goes_on(
     sql("UPDATE assay_workers.runs SET terms = %s", b'{"format": 2}')
     worker = crew.start()
     newer = desk.recover("--queue", "--no-rules")
-    assert (newer.code, newer.err.split("\n")[0]) == (2, f"on {worker.name}: the job was written by a newer Assay")
+    assert newer.code == 2
+    assert newer.err.split("\n")[0] == f"on {worker.name}: the job was written by a newer Assay"
     assert desk.recover("--queue") == desk.recover()
     assert "a.csv failed: a.csv: missing columns" in worker.log
 
     desk.has({})
     keyless = desk.recover("--queue", "--model", "openai:small")
-    assert (keyless.code, keyless.err.split("\n")[0]) == (2, f"on {worker.name}: OPENAI_API_KEY is not set")
+    assert keyless.code == 2
+    assert keyless.err.split("\n")[0] == f"on {worker.name}: OPENAI_API_KEY is not set"
     assert desk.recover("--queue").code == 0
 
 
@@ -277,14 +288,17 @@ def test_a_job_whose_worker_dies_just_after_its_commit_is_not_applied_again(desk
     assert victim.jobs
     heir = crew.start("--lease", 2)
     until(lambda: ": decision " in heir.log)
-    assert (len(entries(desk, "decision")), len(provider.calls), is_applied_once(desk, 1)) == (1, 1, True)
+    assert len(entries(desk, "decision")) == 1
+    assert len(provider.calls) == 1
+    assert is_applied_once(desk, 1) is True
     until(lambda: not sql("SELECT 1 FROM assay.state WHERE key LIKE 'server/job/%'"))
 
 
 def test_a_sheet_that_ends_three_workers_is_given_up_and_the_others_finish(desk, crew):
     give_sheets(desk, 3)
     desk.write({"in/poison.csv": bookings({"check_in": "deadly"})})
-    arrived, released = threading.Semaphore(0), threading.Event()
+    arrived = threading.Semaphore(0)
+    released = threading.Event()
 
     def reply(call):
         if "deadly" not in call.body:
@@ -302,7 +316,9 @@ def test_a_sheet_that_ends_three_workers_is_given_up_and_the_others_finish(desk,
         done = desk.recover("--queue", *asking(server))
         released.set()
     (flag,) = done.json["review_flags"]
-    assert (done.code, flag["sheet"], len(done.json["rows"])) == (3, "in/poison.csv", 3)
+    assert done.code == 3
+    assert flag["sheet"] == "in/poison.csv"
+    assert len(done.json["rows"]) == 3
     assert "3 workers died" in flag["message"]
     assert sum("deadly" in body for body in server.bodies) == 3
 
@@ -318,7 +334,8 @@ def test_sigterm_lets_the_jobs_under_way_finish_and_starts_no_more(desk, crew, p
     provider.gate.set()
     assert worker.wait(timeout=15) == 0
     left = desk.recover("--queue", "--no-wait", *asking(provider))
-    assert (left.json, "no worker is alive" in left.err) == ({"queued": 0, "waiting": 2, "done": 4, "workers": 0}, True)
+    assert left.json == {"queued": 0, "waiting": 2, "done": 4, "workers": 0}
+    assert "no worker is alive" in left.err
     assert [file.name for file in worker.folder.iterdir()] == ["log"]
 
 
@@ -333,7 +350,8 @@ def test_interrupted_jobs_run_one_at_a_time_and_one_handed_back_is_not_blamed(de
     until(lambda: len(provider.calls) > 3)
     heir.terminate()
     assert heir.wait(timeout=40) == 0
-    assert (len(provider.calls), "handed back 1 job" in heir.log) == (4, True)
+    assert len(provider.calls) == 4
+    assert "handed back 1 job" in heir.log
     assert sql("SELECT starts FROM assay_workers.jobs") == [(1,)] * 3
     provider.gate.set()
     crew.start()
@@ -347,7 +365,8 @@ def test_a_sheet_that_changes_while_it_is_queued_is_reported(desk, crew, provide
         desk.edit("in/000.csv", "10AUG26", "11AUG26")
         crew.start()
         done = json.loads(submitter.communicate()[0])
-    assert (submitter.returncode, done["problems"]) == (3, ["in/000.csv changed after it was queued; run this again"])
+    assert submitter.returncode == 3
+    assert done["problems"] == ["in/000.csv changed after it was queued; run this again"]
 
 
 def test_a_worker_writes_and_loads_no_pickle(desk, crew, tmp_path):
@@ -381,12 +400,14 @@ def test_a_worker_opens_no_port_and_talks_only_to_its_database(crew, cluster):
 def test_without_a_database_or_the_extra_it_says_what_to_do(desk, command, monkeypatch):
     desk.has({})
     unset = desk.assay(*command.split())
-    assert (unset.code, "ASSAY_DATABASE_URL is not set" in unset.err) == (2, True)
+    assert unset.code == 2
+    assert "ASSAY_DATABASE_URL is not set" in unset.err
 
     monkeypatch.setenv("ASSAY_DATABASE_URL", "dbname=unused")
     bare = "import sys; sys.modules['psycopg'] = None; from assay.__main__ import main; sys.exit(main())"
     done = subprocess.run([sys.executable, "-c", bare, *command.split()], cwd=desk.root, capture_output=True, text=True)
-    assert (done.returncode, "pip install '.[server]'" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "pip install '.[server]'" in done.stderr
 
 
 @pytest.mark.parametrize("options", ["--no-wait", "--queue --no-wait -o out.csv", "--queue --patches a.csv"])

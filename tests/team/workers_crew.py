@@ -99,7 +99,8 @@ class Worker(subprocess.Popen):
 
 class Crew:
     def __init__(self, folder):
-        self._folder, self._workers = folder, []
+        self._folder = folder
+        self._workers = []
 
     def start(self, *arguments, count=1, **variables):
         for _ in range(count):

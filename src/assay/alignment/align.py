@@ -52,7 +52,8 @@ class Alignment(Struct, frozen=True, kw_only=True):
 @in_bulk()
 def matrix_now(workspace: Workspace, named: Sequence[str] = ()) -> list[RequirementRow]:
     """Of the files as they are, deciding and recording nothing. `named` counts if the project still has them all."""
-    project, config = workspace.project, read_config(workspace.project.root, CodeConfig).alignment
+    project = workspace.project
+    config = read_config(workspace.project.root, CodeConfig).alignment
     tree = survey(project.root, project.state)
     places = named if named and all(name in tree.files for name in named) else config.places
     if not (files := specification_files(tree, places)):
@@ -77,19 +78,20 @@ def score_alignment(
     on_decision: Callable[[Transaction, Decision], None],
 ) -> Alignment:
     """`on_decision` is called in the decision's transaction, if the score tells where the work stands."""
-    project, config = workspace.project, settings.alignment
-    tree, own_threshold = (
-        survey(project.root, project.state),
-        THRESHOLD if config.threshold is None else config.threshold,
-    )
+    project = workspace.project
+    config = settings.alignment
+    tree = survey(project.root, project.state)
+    own_threshold = THRESHOLD if config.threshold is None else config.threshold
     require_some(files := specification_files(tree, places or config.places))
     specification = read_specification(project.root, files)
-    linked, wanted = link(tree, specification, config.tests), own_threshold if threshold is None else threshold
+    linked = link(tree, specification, config.tests)
+    wanted = own_threshold if threshold is None else threshold
     contents = digest_of((linked.digest, [(one.file, one.id, one.text, one.priority) for one in specification.items]))
     with workspace.transaction() as transaction:
         suspect = suspect_links(workspace.ledger, transaction, project.place, linked.tests, files, confirm=confirm)
         coverage = Coverage(specification, linked, suspect)
-        score, gaps = coverage.score(), coverage.gaps()
+        score = coverage.score()
+        gaps = coverage.gaps()
         decision = workspace.decide(
             transaction, verdict.submission(score, wanted, gaps, files, contents, settings.policy)
         )

@@ -59,7 +59,8 @@ def claim_of(
     steps: Sequence[ChainStep], scope: FunctionScope, has_bare_assertions: bool = False
 ) -> AssertionCall | None:
     names = [step.name.lower().replace("_", "").rstrip("!") for step in steps]
-    last, name = steps[-1], names[-1]
+    last = steps[-1]
+    name = names[-1]
     is_frameworks = all(map(_FRAMEWORKS.__contains__, names[:-1]))
     given = [one for one in positional(last.arguments) if one.text not in (b"t", b"tb", b"s.T()")]
     for at, step in enumerate(steps[:-1]):
@@ -92,7 +93,8 @@ def claim_of(
 
 
 def _stop(names: list[str], given: list[Node], scope: FunctionScope, last: ChainStep) -> AssertionCall | None:
-    name, is_in_a_library = names[-1], not _LIBRARIES.isdisjoint(names[:-1])
+    name = names[-1]
+    is_in_a_library = not _LIBRARIES.isdisjoint(names[:-1])
     if name in _ASSUMES:
         return AssertionCall.SKIP if given and scope.truth(given[0]) is _ASSUMES[name] else None
     if _SKIPS.fullmatch(name) and len(names) <= 2 and names[0] not in ("s", "c", "b"):
@@ -108,7 +110,8 @@ def _stop(names: list[str], given: list[Node], scope: FunctionScope, last: Chain
 
 
 def _of_another_kind(steps: Sequence[ChainStep], names: list[str], scope: FunctionScope) -> AssertionCall | None:
-    first, name = steps[0], names[-1]
+    first = steps[0]
+    name = names[-1]
     if (name.startswith("should") and _OTHERS.fullmatch(name)) or "should" in names[1:-1]:
         return (
             _about_a_subject([ChainStep("", [first.node], first.node), *steps[1:]], names, scope)
@@ -129,12 +132,14 @@ def _of_another_kind(steps: Sequence[ChainStep], names: list[str], scope: Functi
 
 
 def _about_a_subject(steps: Sequence[ChainStep], names: list[str], scope: FunctionScope) -> AssertionCall | None:
-    first, last = steps[0], steps[-1]
+    first = steps[0]
+    last = steps[-1]
     is_property = names[-1] in _PROPERTIES or names[-1].startswith("called")
     if (last.arguments is None and not is_property) or (names[-1] in _NO_MATCHERS and not last.arguments):
         return AssertionCall.VOID
     subject = positional(first.arguments)[:1] if first.arguments is not None else [first.node]
-    expected, matchers = [one for step in steps[1:] for one in positional(step.arguments)], names[1:]
+    expected = [one for step in steps[1:] for one in positional(step.arguments)]
+    matchers = names[1:]
     if names[-1] in ("to", "notto", "tonot", "should") and len(expected) == 1:  # RSpec's matcher is the argument
         inside = chain(expected[0]) if expected[0].type in (*CALLS, "identifier") else []
         if inside and not inside[0].node.child_by_field_name("block") and not last.node.child_by_field_name("block"):

@@ -59,7 +59,8 @@ class Index:
     def within(self, name: str) -> Iterator[tuple[str, list[Item]]]:
         """The ids in a test's name. A number counts whole, so that REQ-1 is not found in REQ-1.9."""
         for part in re.split(r"[\s,]+(?!\d)", name) if any(map(str.isdigit, name)) else ():
-            words, at = words_of(part), 0
+            words = words_of(part)
+            at = 0
             while at < len(words) and not self._first_words.isdisjoint(words):
                 ends = (end for end in range(min(len(words), at + _LONGEST_ID), at + 1, -1) if words[end - 1].isdigit())
                 end = next(
@@ -96,7 +97,8 @@ class Index:
         if found := self._by_id.get(words_of(said)) or self._by_id.get(words_of(_LABEL.sub("", said))):
             return found
         for split in list(re.finditer(r"[/:#>]", said))[:4]:
-            owner, name = _LABEL.sub("", said[: split.start()].strip()), said[split.end() :].strip()
+            owner = _LABEL.sub("", said[: split.start()].strip())
+            name = said[split.end() :].strip()
             if found := [item for item in self._named(name) if is_under(item, owner)] if len(said) < 300 else []:
                 return found
         return []
@@ -104,7 +106,8 @@ class Index:
 
 def is_under(item: Item, name: str) -> bool:
     """Its feature or its requirement. The feature 001-login is also called 001, or login."""
-    wanted, feature = words_of(name), words_of(item.feature)
+    wanted = words_of(name)
+    feature = words_of(item.feature)
     numbered = (feature[:1], feature[1:]) if feature and feature[0].isdigit() else ()
     return wanted in (feature, *numbered) or (item.requirement is not None and wanted == words_of(item.requirement.id))
 

@@ -56,12 +56,16 @@ class FunctionScope:
     """One function, with what it was given if it is a helper."""
 
     def __init__(self, function: Node, given: Mapping[str, Term] = {}, *, is_python: bool = False) -> None:
-        self.function, self.is_python, self._given = function, is_python, given
+        self.function = function
+        self.is_python = is_python
+        self._given = given
         self._code = function.text or b""
         self._bound: dict[str, Term | None] = {}
 
     def mentions(self, name: str) -> list[re.Match[bytes]]:
-        found, at, word = [], -1, name.encode()
+        found = []
+        at = -1
+        word = name.encode()
         while word and (at := self._code.find(word, at + 1)) >= 0:
             if (whole := _WORD.match(self._code, at)) and whole[0] == word:
                 found.append(whole)
@@ -98,14 +102,16 @@ class FunctionScope:
             return bool(parts(node)) or not self.is_python
         if node.type not in _OPERATIONS or depth > _DEEPEST:
             return None
-        sign, operands = " ".join(text(one) for one in node.children if not one.is_named), parts(node)
+        sign = " ".join(text(one) for one in node.children if not one.is_named)
+        operands = parts(node)
         if sign in ("not", "!"):
             return None if (truth := scope.truth(operands[0], depth + 1)) is None else not truth
         if len(operands) != 2:
             return None
         one, other = map(scope.term, operands)
         if sign in ("or", "||", "and", "&&"):
-            deciding, truths = sign in ("or", "||"), [scope.truth(side, depth + 1) for side in operands]
+            deciding = sign in ("or", "||")
+            truths = [scope.truth(side, depth + 1) for side in operands]
             if deciding in truths or _are_opposites(one.spelt, other.spelt):
                 return deciding
             return None if None in truths else not deciding
@@ -133,7 +139,8 @@ class FunctionScope:
         return self._bound[name]
 
     def _only_binding(self, name: str) -> Term | None:
-        code, mentions = self._code, self.mentions(name)
+        code = self._code
+        mentions = self.mentions(name)
         writes = [
             one for one in mentions if _WRITTEN_TO.match(code, one.end()) or code.endswith(_HANDED_OVER, 0, one.start())
         ]

@@ -78,7 +78,10 @@ class _AssertionFinder:
     """`is_guarded`: the code under test decides whether a node is reached, so that to fail there is a check."""
 
     def __init__(self, source: Source, helpers: Helpers, scope: FunctionScope, callers: tuple[int, ...]) -> None:
-        self._source, self._helpers, self._scope, self._callers = source, helpers, scope, callers
+        self._source = source
+        self._helpers = helpers
+        self._scope = scope
+        self._callers = callers
         self._may_skip = b"kip" in (scope.function.text or b"")
         self.doubt = NO_ASSERTION
 
@@ -159,10 +162,8 @@ class _AssertionFinder:
         ):
             return self._maybe(parts(node))
         self.doubt = TAUTOLOGY
-        then, otherwise = (
-            [one for one in [field(node, "consequence", "body")] if one],
-            node.children_by_field_name("alternative"),
-        )
+        then = [one for one in [field(node, "consequence", "body")] if one]
+        otherwise = node.children_by_field_name("alternative")
         if truth is None:
             flows = [self._run(one, is_guarded=False) for one in (*then, *otherwise)]
             return _Flow.ASSERTS if _Flow.ASSERTS in flows else _Flow.GOES_ON
@@ -181,7 +182,8 @@ class _AssertionFinder:
         return self._maybe([*tried, *rest])
 
     def _with(self, node: Node, is_guarded: bool) -> _Flow:
-        clause, body = parts(node)[0], parts(node)[-1]
+        clause = parts(node)[0]
+        body = parts(node)[-1]
         statements = parts(body)
         if re.search(r"(?i)raises|warns", text(clause)) and all(
             one.type in ("raise_statement", "pass_statement", "assert_statement") or self._scope.is_fixed(one)

@@ -29,7 +29,8 @@ class Helpers:
 
     def called(self, steps: Sequence[ChainStep], caller: Source) -> tuple[list[tuple[Source, Node]], bool]:
         """The definitions that the call may mean, and whether it surely means one of them."""
-        name, family = steps[-1].name, _family(caller)
+        name = steps[-1].name
+        family = _family(caller)
         if not (files := self._index.get((family, name))):
             return [], False
         is_plain = len(steps) == 1 or (len(steps) == 2 and steps[0].name in _OWN)

@@ -52,7 +52,8 @@ class Linked(Struct, frozen=True):
 def link(tree: Tree, specification: Specification, globs: Sequence[str]) -> Linked:
     """`globs` name the test files, in the place of each language's custom."""
     sources, of_tests = _sources(tree, globs)
-    linker, tests = _Linker(Index(specification.items), Helpers(sources)), list[AlignedTest]()
+    linker = _Linker(Index(specification.items), Helpers(sources))
+    tests = list[AlignedTest]()
     for source in of_tests:
         if (error := source.first_error()) or len(source.contents) > MAX_SOURCE:
             problem = (
@@ -87,7 +88,8 @@ def requirements_of(tree: Tree, config: AlignmentConfig, test_ids: Iterable[str]
 def _sources(tree: Tree, globs: Sequence[str]) -> tuple[list[Source], list[Source]]:
     """Those in which helpers may be, and those of them that hold tests."""
     named = set(matching(globs, tree.files, "alignment.tests"))
-    sources, of_tests = [], []
+    sources = []
+    of_tests = []
     for path in sorted(tree.files):
         if not (language := LANGUAGES.get(path[path.rfind(".") :])) or not (tree.root / path).is_file():
             continue
@@ -105,7 +107,8 @@ def _sources(tree: Tree, globs: Sequence[str]) -> tuple[list[Source], list[Sourc
 
 class _Linker:
     def __init__(self, index: Index, helpers: Helpers) -> None:
-        self._index, self._helpers = index, helpers
+        self._index = index
+        self._helpers = helpers
         self._read: dict[Heading, tuple[Tags, list[tuple[str, list[Item]]]]] = {}
         self.gaps: list[Gap] = []
 
@@ -122,7 +125,8 @@ class _Linker:
             own = one.headings[-1]
             if one.is_a_part and not self._said(own)[1] and not self._said(own)[0].edges:
                 continue
-            name, items = f"{source.path}::{one.name}", tuple(dict.fromkeys(self._items(one, source.path)))
+            name = f"{source.path}::{one.name}"
+            items = tuple(dict.fromkeys(self._items(one, source.path)))
             if not items:
                 yield AlignedTest(name, source.path, one.line, own.title)
                 continue

@@ -29,16 +29,19 @@ def suspect_links(
     confirm: bool,
 ) -> dict[tuple[Item, AlignedTest], None]:
     """Those whose item was reworded while the test stayed as it was. With no transaction, nothing is remembered."""
-    key, suspect = f"alignment-links {place}", dict[tuple[Item, AlignedTest], None]()
+    key = f"alignment-links {place}"
+    suspect = dict[tuple[Item, AlignedTest], None]()
     stored = read_state(ledger, key, _Links, FORMAT, "the alignment's record") or _Links()
     now: dict[str, dict[str, tuple[str, str]]] = {file: {} for file in files}
     wordings = {item: short_id(item.text.split()) for item in {item for test in tests for item in test.items}}
     for test in tests:
         for item in (item for item in test.items if item.id):
-            name, digests = f"{(item.requirement or item).id}/{item.id} {test.id}", (wordings[item], test.digest)
+            name = f"{(item.requirement or item).id}/{item.id} {test.id}"
+            digests = (wordings[item], test.digest)
             before = stored.by_file.get(item.file, {}).get(name, digests)
             if before[0] != digests[0] and before[1] == digests[1] and not confirm:
-                suspect[item, test], digests = None, before
+                suspect[item, test] = None
+                digests = before
             now[item.file][name] = digests
     if transaction:
         transaction.set_state(key, _Links(by_file=stored.by_file | now))

@@ -59,7 +59,9 @@ class Coverage:
     def __init__(
         self, specification: Specification, linked: Linked, suspect: Collection[tuple[Item, AlignedTest]]
     ) -> None:
-        self._specification, self._linked, self._suspect = specification, linked, suspect
+        self._specification = specification
+        self._linked = linked
+        self._suspect = suspect
         self._tests: dict[Item, dict[AlignedTest, None]] = defaultdict(dict)
         self._within: dict[Item | None, list[Item]] = defaultdict(list)
         for item in specification.items:

@@ -94,7 +94,8 @@ def _listed(document: Document, key: str, record: Any) -> list[Any]:
 
 
 def _capability(entry: _AiosCapability, adapter: _Adapter | None) -> Capability:
-    contract, tool = entry.evidence_contract, entry.id.rpartition(".")[2]
+    contract = entry.evidence_contract
+    tool = entry.id.rpartition(".")[2]
     fields: dict[str, object] = {
         "description": entry.description,
         "level": entry.authority_level,

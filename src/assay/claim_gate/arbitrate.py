@@ -37,7 +37,8 @@ def call(
     progress: Progress = silent,
 ) -> Decision:
     """Call a capability as an agent. The Decision's first tool result is the receipt."""
-    agent, given = identity(agent), as_document(input or {}, "the input").read(dict[str, Any])
+    agent = identity(agent)
+    given = as_document(input or {}, "the input").read(dict[str, Any])
     refuse_under_run(directory)
     with workspace_at(directory) as workspace:
         failures = [

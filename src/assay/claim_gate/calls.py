@@ -74,9 +74,11 @@ def make_calls(
 
 
 def _make(baseline: CaseBase, call: CapabilityCall, watched: WatchedFiles) -> tuple[Receipt, str]:
-    capability, report = call.capability, adapters.AdapterResult(None)
+    capability = call.capability
+    report = adapters.AdapterResult(None)
     tooling = Tooling(capability, call.given, baseline)
-    tool_digest, compared_with = tooling.digest, ""
+    tool_digest = tooling.digest
+    compared_with = ""
     try:
         if capability.applies_when and contract.evaluate(capability.applies_when, call.given) is not True:
             raise NoResultError(f"it applies only when {capability.applies_when}", "use a capability that covers this")
@@ -98,7 +100,8 @@ def _make(baseline: CaseBase, call: CapabilityCall, watched: WatchedFiles) -> tu
             raise NoResultError(why, scans.NOT_READ_REMEDY)
         remedy = "" if judged.status is ToolStatus.PASS else f"put right what {call.name} found, and call it again"
     except NoResultError as error:
-        judged, remedy = contract.Judgement(ToolStatus.NO_RESULT, error.message), error.remedy
+        judged = contract.Judgement(ToolStatus.NO_RESULT, error.message)
+        remedy = error.remedy
     receipt = Receipt(
         id=new_id(),
         capability=call.name,

@@ -53,10 +53,8 @@ def listed(directory: Directory, name: str | None = None, everything: bool = Fal
 
 def import_aios(directory: Directory, registry: Document, adapters: Document | None, write: bool) -> ImportResult:
     with workspace_at(directory) as workspace:
-        file, present = (
-            workspace.project.root / CONFIG_FILE,
-            read_config(workspace.project.root, ClaimConfig).capabilities,
-        )
+        file = workspace.project.root / CONFIG_FILE
+        present = read_config(workspace.project.root, ClaimConfig).capabilities
     tables: dict[str, str] = {}
     notes: list[str] = []
     for name, capability, remarks in convert(registry, adapters):
@@ -65,7 +63,8 @@ def import_aios(directory: Directory, registry: Document, adapters: Document | N
             continue
         notes += (f"{name}: {remark}" for remark in remarks)
         tables |= {name: _table(name, capability)} if capability else {}
-    text, before = "\n".join(tables.values()), file.read_bytes() if write and file.is_file() else b""
+    text = "\n".join(tables.values())
+    before = file.read_bytes() if write and file.is_file() else b""
     after = before + b"\n" * bool(before) + text.encode()
     parse_config(after, ClaimConfig, f"{CONFIG_FILE} with {registry.name} in it")
     if write and tables:

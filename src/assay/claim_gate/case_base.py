@@ -98,7 +98,8 @@ class CaseBase:
     def checked_out(self) -> Iterator[Path]:
         """A copy of the project as it is at the base."""
         with tempfile.TemporaryDirectory(prefix="assay-") as scratch:
-            top, env = Path(scratch, "base").resolve(), {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
+            top = Path(scratch, "base").resolve()
+            env = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
             git.git(self.project.worktree, "read-tree", self.commit or "--empty", env=env)
             git.git(self.root, "checkout-index", "--all", f"--prefix={top.as_posix()}/", env=env)
             root = top / self.project.folder

@@ -45,7 +45,8 @@ class CaseEvidence:
     """Tools run as assay.toml defines them now. What a change could gain by editing that file comes from the base."""
 
     def __init__(self, workspace: Workspace, base: str | None) -> None:
-        self.workspace, self.base = workspace, base
+        self.workspace = workspace
+        self.base = base
         self.baseline = CaseBase(workspace.project, base)
         self.config = read_config(workspace.project.root, ClaimConfig)
         self.registry = Registry(self.config.capabilities)
@@ -53,7 +54,8 @@ class CaseEvidence:
 
     @cached_property
     def policy(self) -> Policy:
-        root, listed = self.workspace.project.root, self._at_base.people.allowed_signers
+        root = self.workspace.project.root
+        listed = self._at_base.people.allowed_signers
         if listed and (signers := git.contents_at(root, self.base, listed)) is not None:
             return Policy(signers=signers.decode("utf-8-sig", "replace"))
         return Policy(signers=(self._at_base if listed else self.config).people.read_signers(root))
@@ -152,7 +154,8 @@ class CaseEvidence:
 
     def _was_answered_under_the_first_rules(self, found: Submission, paths: Sequence[str]) -> bool:
         """Those had no default path rules, so the key of their answers lacks these files. Only their times tell."""
-        ledger, now = self.workspace.ledger, datetime.now(UTC)
+        ledger = self.workspace.ledger
+        now = datetime.now(UTC)
         answers = approvals_of(ledger, keyed_case(ledger, found, now)[0].key)
         if not answers or answers[0].expires <= now:
             return False

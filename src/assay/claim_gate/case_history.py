@@ -91,7 +91,9 @@ class CaseHistory:
 
     def record(self, transaction: Transaction, decision: Decision) -> StoredCase:
         """Brings the record up to date with the decision on that submission."""
-        workspace, docket, new = self._workspace, self._docket, self._new
+        workspace = self._workspace
+        docket = self._docket
+        new = self._new
         if self._asks_for_a_person and not any(item.kind == "request" for item in self._items):
             new.append(_arising(workspace, docket, "request", decision.date))
         for item in new:
@@ -136,7 +138,8 @@ def _failures_among(court: CaseEvidence, docket: StoredCase, receipts: Iterable[
             capability = court.registry.get(receipt.capability)
             if capability.level != "L1":
                 continue
-            named, changed = named_files(capability, receipt.input), court.baseline.changed
+            named = named_files(capability, receipt.input)
+            changed = court.baseline.changed
             watched = changed if capability.watch is None else matching(capability.watch, changed, "watch")
             yield _arising(
                 court.workspace,

@@ -61,7 +61,8 @@ def open_case(
 ) -> CaseStatus:
     """Its base is fixed now, so that nobody can quote what they commit afterwards."""
     given = {"conflict": conflict, "triggers": triggers, "context": context, "paths": paths}
-    case, agent = as_document(given, "the case").read(CaseFile), _named(agent) or actor()
+    case = as_document(given, "the case").read(CaseFile)
+    agent = _named(agent) or actor()
     refuse_under_run(directory)
     with workspace_at(directory) as workspace:
         docket = StoredCase(id=new_id(), state=State.PROPOSED, case=case, base=base_of(workspace))
@@ -74,7 +75,8 @@ def open_case(
 
 def add_claim(case_id: str, directory: Directory, agent: str | None, written: Written) -> CaseStatus:
     """An agent may file its own claim again, with new evidence."""
-    agent, document = identity(agent), as_document(written, "the claim")
+    agent = identity(agent)
+    document = as_document(written, "the claim")
     if isinstance(document.value, dict) and (owner := document.value.setdefault("owner_agent", agent)) != agent:
         raise RefusedError(f"this is {agent}, which cannot file a claim as {str(owner)[:100]}", "leave out owner_agent")
     claim = document.read(FiledClaim)
@@ -191,7 +193,8 @@ def _is_answered(workspace: Workspace, docket: StoredCase) -> bool:
 
 def _require_still_accepted(workspace: Workspace, docket: StoredCase) -> None:
     """No tool runs. But files change, and a person may have spoken since."""
-    then, now = read_ruling(workspace.ledger.get(docket.decision or "")), CaseHistory(workspace, docket).submission()
+    then = read_ruling(workspace.ledger.get(docket.decision or ""))
+    now = CaseHistory(workspace, docket).submission()
     valid = {item.id for item in now.evidence if not item.need_verify}
     cited = {name for claim in then.case.claims for name in claim.evidence}
     if stale := [one.source for one in then.evidence if one.id in cited - valid and not one.need_verify]:

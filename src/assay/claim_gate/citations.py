@@ -114,7 +114,8 @@ class Citations:
         run = self.runs.cite(cited, capability, is_just_made=cited.id in self.outputs)
         newest = self.receipts[run.receipt.id] = read_receipt(self._ledger, run.receipt.id)
         self.paths.update(self.runs.watched(capability, cited.input).digests if capability.watch is not None else ())
-        found, output = run.evidence, self.outputs.get(newest.id, newest.output)
+        found = run.evidence
+        output = self.outputs.get(newest.id, newest.output)
         if expect is not None:
             holds = evaluate(expect, output) is True
             summary = f"{found.summary}; {expect} {'holds' if holds else 'does not hold'}"

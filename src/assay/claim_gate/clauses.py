@@ -58,7 +58,8 @@ def read_clauses(contents: bytes, name: str) -> list[Clause]:
     if name.lower().endswith((".csv", ".tsv")):
         return list(_from_table(contents, name))
     document = Document(contents, name)
-    rows, shared = document.value, {}
+    rows = document.value
+    shared = {}
     if isinstance(rows, dict) and "clauses" in rows:  # what stands beside them holds for each
         rows, shared = rows["clauses"], {key: value for key, value in rows.items() if key != "clauses"}
     clauses = []

@@ -138,7 +138,8 @@ def judge(capability: Capability, output: Any, by_default: bool | None) -> Judge
         if by_default is None:
             raise NoResultError("nothing says what a pass is", "give the capability a pass_when in assay.toml")
         return Judgement(ToolStatus.PASS if by_default else ToolStatus.FAIL, "", capability.on_fail)
-    holds, shown = evaluate(capability.pass_when, output), _shown(capability.pass_when, output)
+    holds = evaluate(capability.pass_when, output)
+    shown = _shown(capability.pass_when, output)
     if not isinstance(holds, bool):
         raise NoResultError(f"{capability.pass_when} is neither true nor false{shown}", _REPAIR)
     summary = f"{capability.pass_when} {'holds' if holds else 'does not hold'}{shown}"

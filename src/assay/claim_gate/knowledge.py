@@ -119,7 +119,8 @@ class Knowledge:
 
     def _superseding(self, clause: Clause, day: date, context: Mapping[str, str]) -> Clause | None:
         """A clause supersedes nothing if it never held, does not hold yet, or holds elsewhere."""
-        seen, pending = {clause.id}, list(self._successors.get(_plain(clause.id), ()))
+        seen = {clause.id}
+        pending = list(self._successors.get(_plain(clause.id), ()))
         while pending:
             if (later := pending.pop()).id not in seen:
                 is_elsewhere = "region" in context and contradiction({"region": later.region}, context)
@@ -149,10 +150,8 @@ def contradiction(said: object, context: Mapping[str, str]) -> str:
         return f"its quality is {str(fields['quality'])[:100]}, not approved"
     for key in ("region", "discipline"):
         given = fields.get(key) or ()
-        names, wanted = (
-            list(map(str, given if isinstance(given, list | tuple) else [given])),
-            _plain(context.get(key, "")),
-        )
+        names = list(map(str, given if isinstance(given, list | tuple) else [given]))
+        wanted = _plain(context.get(key, ""))
         # A clause for CN holds in CN-SH too.
         if names and set(map(_plain, names)).isdisjoint(_EVERYWHERE | {wanted, wanted.partition("-")[0]}):
             case = f"the case's is {context[key]}" if wanted else f"the case names no {key}"

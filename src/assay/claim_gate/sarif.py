@@ -150,7 +150,8 @@ def read_sarif(contents: bytes, root: Path) -> tuple[dict[str, int], list[Findin
 
 class _SarifReader:
     def __init__(self, run: _SarifRun, root: Path) -> None:
-        self._run, self._root = run, root
+        self._run = run
+        self._root = root
         self._components = (*run.tool.extensions, run.tool.driver)  # so the driver's index is -1
         self._by_guid = {one.guid: at for at, one in enumerate(run.tool.extensions) if one.guid}
         self._by_id = [{rule.id: rule for rule in one.rules or ()} for one in self._components]
@@ -164,7 +165,8 @@ class _SarifReader:
         for result in self._run.results:
             if result.kind != "fail" or {one.status for one in result.suppressions or ()} == {"accepted"}:
                 continue
-            name, index = result.rule.id or result.rule_id or "", max(result.rule.index, result.rule_index)
+            name = result.rule.id or result.rule_id or ""
+            index = max(result.rule.index, result.rule_index)
             component, rule = self._rule(_Reference(name, index, result.rule.tool_component))
             invocation = result.provenance.invocation_index
             if invocation is None:
@@ -172,7 +174,8 @@ class _SarifReader:
             level = result.level or self._overrides.get((invocation, rule.id)) or rule.default_configuration.level
             place = (result.locations or [_Location()])[0].physical_location
             code = name or rule.id or "finding"
-            message, path = f"{code} {_text(result.message, rule, component)}", self._path(place.artifact_location)
+            message = f"{code} {_text(result.message, rule, component)}"
+            path = self._path(place.artifact_location)
             yield level or "warning", Finding(code=code, message=message, path=path, line=place.region.start_line)
 
     def _rule(self, reference: _Reference) -> tuple[_Component, _SarifRule]:
@@ -189,7 +192,8 @@ class _SarifReader:
         for _ in range(_MAX_BASES if uri else 0):
             if (base := self._run.original_uri_base_ids.get(file.uri_base_id)) is None:
                 break
-            uri, file = urljoin(base.uri, uri), base
+            uri = urljoin(base.uri, uri)
+            file = base
         path = re.sub(r"^file:(?://(?:localhost)?)?(?:/(?=[A-Za-z]:))?", "", unquote(uri))
         return path.removeprefix(f"{self._root.as_posix()}/")
 

@@ -86,7 +86,8 @@ def against(ledger: Ledger, project: Project, case_id: str, case: CaseFile) -> l
     baseline_at = cache(lambda commit: CaseBase(project, git.commit_of(project.root, commit)))
 
     def applies(item: Unresolved) -> bool:
-        is_here, is_own = item.is_in(project), bool(item.agents & agents_of(case))
+        is_here = item.is_in(project)
+        is_own = bool(item.agents & agents_of(case))
         if item.marks & marks_of(item.kind, case_id, case) or (item.kind == "failure" and is_here and is_own):
             return True
         return bool((is_here or is_own) and item.base and any(map(baseline_at(item.base).is_edited, item.paths)))

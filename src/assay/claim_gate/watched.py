@@ -47,7 +47,8 @@ def look_at(baseline: CaseBase, capability: Capability, given: dict[str, Any]) -
     if capability.against_base:  # the change may reach into a folder that is otherwise left out, such as build/
         changed = baseline.changed
         named += changed if capability.watch is None else matching(capability.watch, changed, "watch")
-    digests, newest = {}, 0
+    digests = {}
+    newest = 0
     for path in {*named, *_files(project, capability.watch)} - {capability.junit, capability.sarif}:
         full = os.path.join(project.root, path)
         with contextlib.suppress(OSError):  # it went, or cannot be read by the tool either

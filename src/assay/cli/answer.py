@@ -37,7 +37,8 @@ def answering(name: str, answer: Callable[..., Approval], summary: str) -> click
         as_json: bool,
         **choice: object,
     ) -> None:
-        key, until = existing_file(directory, key), moment(expires) if expires else None
+        key = existing_file(directory, key)
+        until = moment(expires) if expires else None
         if base := choice.pop("base", None):
             if decision or any(choice.values()):
                 raise click.UsageError("--base takes no ID, --answer or --test.")

@@ -29,7 +29,8 @@ def command(directory: Path, kind: str | None, limit: int | None, as_json: bool)
     """List the ledger's entries, newest first."""
     if as_json:
         return print_json(list(log(directory, kind, limit)))
-    shown, limit = 0, _SCREENFUL if limit is None else limit
+    shown = 0
+    limit = _SCREENFUL if limit is None else limit
     for shown, entry in enumerate(log(directory, kind, limit and limit + 1), 1):
         if shown > limit > 0:
             click.echo("there are more: assay log --limit 0", err=True)

@@ -162,7 +162,8 @@ def progress() -> Iterator[Callable[[str], None]]:
             click.echo(wipe + line, err=True, nl=False)
         elif message.partition(":")[0] != step or now - shown >= _LOG_EVERY:
             click.echo(wipe + one_line(message), err=True)
-            shown, step = now, message.partition(":")[0]
+            shown = now
+            step = message.partition(":")[0]
 
     try:
         yield report

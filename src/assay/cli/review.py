@@ -124,11 +124,13 @@ class _InteractiveReview:
         click.echo(
             "Type a value, or Enter to leave it open.  :y takes a suggestion  :each asks by cell  :blank  :q quits"
         )
-        current, known = {one.id: one for one in groups}, 0
+        current = {one.id: one for one in groups}
+        known = 0
         with contextlib.suppress(EOFError):
             for at, name in enumerate([*current], 1):
                 if known < self._answers:  # one answer can settle other groups too
-                    current, known = {one.id: one for one in review.waiting(self._directory)}, self._answers
+                    current = {one.id: one for one in review.waiting(self._directory)}
+                    known = self._answers
                 if group := current.get(name):
                     self._show(group, f"{at}/{len(groups)}")
                     self._ask(group, group.flags)

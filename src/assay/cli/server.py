@@ -66,7 +66,8 @@ def create(
     """Print a new token. It is shown this once."""
     if (agent is None) == (person is None):
         raise click.UsageError("Give either --agent NAME or --person NAME.")
-    team, until = Team(directory), moment(expires) if expires else None
+    team = Team(directory)
+    until = moment(expires) if expires else None
     if project and checked_name(project) not in team.projects():
         where = f"It has no checkout unless the server is started with --project {project}=DIR"
         click.echo(one_line(f"{project} is a new project. {where}."), err=True)

@@ -41,7 +41,8 @@ def command(rate: float | None, key_urls: tuple[str, ...], lease: float) -> None
         del os.environ[name]  # they could connect it to DBOS's cloud, and are read on import
     with needing_a_database("assay server worker") as url:
         from assay.server.workers.worker import Worker
-    worker, signals = Worker(url, lease, addresses, lambda line: click.echo(one_line(line), err=True)), list[int]()
+    worker = Worker(url, lease, addresses, lambda line: click.echo(one_line(line), err=True))
+    signals = list[int]()
     if rate is not None:
         worker.rate.set(rate)
 

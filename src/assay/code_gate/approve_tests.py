@@ -43,7 +43,8 @@ def sign_off_tests(
     draft = draft_answer("approve", reason, constraints, expires)
     refuse_under_run(directory)
     with workspace_at(directory) as workspace, laid_out(workspace.project, base, None) as change:
-        project, scratch = workspace.project, change.base.top.parent
+        project = workspace.project
+        scratch = change.base.top.parent
         settings = read_settings(change.base.root, f"{CONFIG_FILE} at the base", signed_only=True)
         if settings.policy.signers is None:
             raise AssayError(

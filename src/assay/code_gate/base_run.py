@@ -58,10 +58,14 @@ def run_base(
 
 def compared_with_base(examination: Examination, change: Change, base_run: Run, named: Boundary) -> Examination:
     """If tests changed, this runs the base's tests on the new source, and the new tests on the base."""
-    terms, sealed, now, run = examination.terms, examination.sealed, examination.now, examination.run
+    terms = examination.terms
+    sealed = examination.sealed
+    now = examination.now
+    run = examination.run
     changes = _of_the_suite(examination.changes, change, terms)
     edits = Edits(terms.seal, sealed, now, changes)
-    agreed, notes = None, []
+    agreed = None
+    notes = []
     if edits.changes and not run.problem:
         if terms.inventory.tests or terms.inventory.broken:
             agreed = run_agreed(examination.project, change, terms, examination.job, run, edits, sealed, now)

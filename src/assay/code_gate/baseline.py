@@ -46,7 +46,8 @@ def uncommitted(project: Project, files: Iterable[str]) -> tuple[str | None, lis
     """HEAD, and the files that are not as it has them. The index is believed: whoever freezes is the trusted side."""
     if project.repository is None:
         return None, list(files)
-    commit, visible = git.commit_of(project.root, "HEAD"), git.visible_files(project.root)
+    commit = git.commit_of(project.root, "HEAD")
+    visible = git.visible_files(project.root)
     unchanged: set[str] = set()
     if commit:
         differing = git.records(project.root, "diff-index", "--name-only", "--relative", "--no-renames", commit)

@@ -60,7 +60,8 @@ def laid_out(
                 )
             head = copies.own_site(project)
         else:
-            visible, head = None, stack.enter_context(copies.empty_site(project))
+            visible = None
+            head = stack.enter_context(copies.empty_site(project))
             copies.check_out(project.worktree, commit, head.top)
             _apply(patch, head, base or commit[:12])
         add_what_git_lacks(project, [site for site in (before, head) if site.is_copy])
@@ -82,7 +83,8 @@ def since_snapshot(project: Project, store: SnapshotStore, files: Files, now: Fi
     with copies.empty_site(project) as before:
         store.lay_out(files, now, before)
         # The rest of a repository that the project is only a folder of is taken as it is now.
-        tree, prefix = survey(project.worktree, project.state), f"{project.folder}/"
+        tree = survey(project.worktree, project.state)
+        prefix = f"{project.folder}/"
         beside = [path for path in tree.files if project.folder != "." and not path.startswith(prefix)]
         copies.replace(before.top, project.worktree, beside)
         add_what_git_lacks(project, [before])
@@ -116,7 +118,8 @@ def _base_commit(project: Project, base: str | None) -> str:
         raise AssayError(
             f"--base {base}: git knows no such commit", "check the name; in a shallow clone, fetch it first"
         )
-    fork, is_shallow = git.default_base(project.root), git.ask(project.root, "rev-parse", "--is-shallow-repository")
+    fork = git.default_base(project.root)
+    is_shallow = git.ask(project.root, "rev-parse", "--is-shallow-repository")
     if fork == head and is_shallow == "true" and not git.is_on_the_default_branch(project.root):
         raise AssayError(
             "this clone is shallow, and does not reach the commit that the work started from",

@@ -34,7 +34,8 @@ class Contents:
 
     def before_and_after(self, tree_now: Tree, context: object, output: Collection[str]) -> tuple[str, str]:
         """Two digests, which differ if a file changed meanwhile. The run's own `output` is in neither."""
-        before, after = {}, {}
+        before = {}
+        after = {}
         present = set(tree_now.files)
         for path, digest in self.digests.items():
             name = path.encode(errors="backslashreplace").decode()
@@ -43,7 +44,8 @@ class Contents:
             elif path not in output and self.is_visible(path):
                 now = read_digest(self._root, path)[0]
                 if now != digest or path.endswith(CODE):
-                    before[name], after[name] = digest, now
+                    before[name] = digest
+                    after[name] = now
         return digest_of((before, context)), digest_of((after, context))
 
     def take_again(self, paths: Iterable[str]) -> None:

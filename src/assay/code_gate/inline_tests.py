@@ -32,7 +32,8 @@ def changed_inline_tests(files: Iterable[ChangedFile], unplaced: Collection[str]
 
 
 def _changed_tests(file: ChangedFile) -> Iterator[Finding]:
-    old, new = _definitions(file.path, file.before), _definitions(file.path, file.after)
+    old = _definitions(file.path, file.before)
+    new = _definitions(file.path, file.after)
     used = {word for node in old.values() for word in tokens(node)}
     for name, node in new.items():
         if name in old and not _only_grew(old[name], node):

@@ -46,7 +46,9 @@ class Pack:
             self._file.close()
 
     def add(self, path: str, status: os.stat_result) -> PackedFile:
-        start, hasher, form = self._end, sha256(), Form.FILE
+        start = self._end
+        hasher = sha256()
+        form = Form.FILE
         try:
             if stat.S_ISREG(status.st_mode):
                 self._copy(path, status.st_size, hasher.update)

@@ -49,7 +49,8 @@ def _requirements(text: str) -> Iterator[Pin]:
 
 def _pyproject(text: str) -> Iterator[Pin]:
     document = tomllib.loads(text)
-    project, poetry = document.get("project", {}), document.get("tool", {}).get("poetry", {})
+    project = document.get("project", {})
+    poetry = document.get("tool", {}).get("poetry", {})
     for line in project.get("dependencies", ()):
         yield from _requirement(line, is_required=True)
     for group in (*project.get("optional-dependencies", {}).values(), *document.get("dependency-groups", {}).values()):

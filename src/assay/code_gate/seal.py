@@ -50,7 +50,8 @@ def stamp_of(root: Path, path: str) -> Stamp | None:
 
 
 def take_seal(root: Path, paths: Mapping[str, Role], pack: Pack) -> tuple[Seal, dict[str, Stamp]]:
-    seal, stamps = {}, {}
+    seal = {}
+    stamps = {}
     prefix = os.path.join(root, "")
     for path, role in paths.items():
         if not path.isascii() and path != path.encode(errors="replace").decode():
@@ -74,7 +75,8 @@ def fingerprints(seal: Seal) -> dict[str, str]:
 
 
 def differences(before: Seal, after: Seal) -> list[Difference]:
-    old, new = fingerprints(before), fingerprints(after)
+    old = fingerprints(before)
+    new = fingerprints(after)
     changed = sorted({path for path, _ in old.items() ^ new.items()})
     return [
         Difference(path, _edit(before.get(path), after.get(path)), (before.get(path) or after[path]).role)

@@ -88,7 +88,8 @@ def _member_result(model: Any, member: Member) -> MemberResult:
     squared = max(turning_points(lambda at: moved(at, 0) ** 2 + moved(at, 1) ** 2, 8, pieces))
     # PyNite counts compression and hogging as positive.
     moments = turning_points(lambda at: -element.moment("Mz", at), 2, pieces)
-    most, least = max(moments), min(moments)
+    most = max(moments)
+    least = min(moments)
     return MemberResult(
         deflection=Peak(math.sqrt(abs(squared.value)), squared.at),
         dx=greatest(peak.value for peak in turning_points(lambda at: moved(at, 0), 4, pieces)),

@@ -9,7 +9,8 @@ from assay.construction.results import Solution, figure, kilo, milli
 from assay.construction.structure import FIXED, PIN, LineLoad, Member, Node, PointLoad, Restraint, Structure
 from assay.construction.units import Dimension
 
-MOST_SUPPORTS, MOST_LOADS = 50, 100
+MOST_SUPPORTS = 50
+MOST_LOADS = 100
 
 LENGTH = Dimension.LENGTH
 KEYS: Keys = {
@@ -31,7 +32,9 @@ LAYOUTS = {"simple": (PIN, PIN), "cantilever": (FIXED, FREE), "fixed": (FIXED, F
 
 def solve(input: dict[str, object]) -> dict[str, object]:
     fields = Fields(input, KEYS)
-    length, modulus, inertia = fields.positive("span"), fields.positive("E"), fields.positive("I")
+    length = fields.positive("span")
+    modulus = fields.positive("E")
+    inertia = fields.positive("I")
     if not SHORTEST <= length <= FARTHEST:
         raise fields.problem("span", f"must be from {SHORTEST:g} m to {FARTHEST:g} m", "check the number and its unit")
     nodes = [Node(f"at {at:.9g} m", at, 0.0, held) for at, held in sorted(_supports(fields, length).items())]
@@ -69,9 +72,11 @@ def _apply(row: object, where: str, spans: list[Member]) -> None:
         span.add_point(PointLoad(at - span.start.x, 0.0, -load.quantity("point")))
         return
     load = Fields(row, UNIFORM, where)
-    size, (start, end) = load.quantity("uniform"), stretch(load, length)
+    size = load.quantity("uniform")
+    (start, end) = stretch(load, length)
     for span in spans:
-        left, right = max(start, span.start.x), min(end, span.end.x)
+        left = max(start, span.start.x)
+        right = min(end, span.end.x)
         if right - left > 1e-9:
             span.lines.append(LineLoad(left - span.start.x, right - span.start.x, 0.0, -size))
 

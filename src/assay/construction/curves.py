@@ -18,7 +18,8 @@ def turning_points(curve: Curve, degree: int, pieces: Iterable[tuple[float, floa
     peaks = []
     grid = chebyshev.chebpts1(degree + 1)
     for start, end in pieces:
-        middle, half = (start + end) / 2, (end - start) / 2
+        middle = (start + end) / 2
+        half = (end - start) / 2
         series = chebyshev.chebfit(grid, [curve(middle + half * float(t)) for t in grid], degree)
         slope = chebyshev.chebder(series)
         # Rounding noise in the leading terms would spoil the roots.

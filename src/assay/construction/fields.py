@@ -9,7 +9,8 @@ from assay.core.errors import NoResultError
 Keys = Mapping[str, Dimension | None]  # None: not a quantity
 
 # In newtons and metres. Wide enough for any structure, and narrow enough that no product overflows.
-SMALLEST, LARGEST = 1e-20, 1e20
+SMALLEST = 1e-20
+LARGEST = 1e20
 LONGEST_TEXT = 80
 
 

@@ -10,7 +10,8 @@ from assay.construction.units import Dimension
 # PyNite's time grows with the square of the loads on one member.
 MOST_ON_A_MEMBER = 20
 
-LENGTH, LINE_LOAD = Dimension.LENGTH, Dimension.LINE_LOAD
+LENGTH = Dimension.LENGTH
+LINE_LOAD = Dimension.LINE_LOAD
 SECTION: Keys = {"E": Dimension.STRESS, "A": Dimension.AREA, "I": Dimension.SECOND_MOMENT}
 HINGES = {"none": (False, False), "from": (True, False), "to": (False, True), "both": (True, True)}
 AT_NODE: Keys = {"node": None, **layout.FORCES, "moment": Dimension.MOMENT}

@@ -10,12 +10,15 @@ from assay.core.errors import NoResultError
 from assay.core.wording import listed
 
 MOST_BYTES = {"model": 200_000_000, "ids": 2_000_000}
-MOST_SPECIFICATIONS, MOST_FAILURES, LONGEST_TEXT = 500, 50, 200
+MOST_SPECIFICATIONS = 500
+MOST_FAILURES = 50
+LONGEST_TEXT = 200
 
 
 def check(input: dict[str, object]) -> dict[str, object]:
     fields = Fields(input, dict.fromkeys(MOST_BYTES))
-    model_path, ids_path = _file(fields, "model"), _file(fields, "ids")
+    model_path = _file(fields, "model")
+    ids_path = _file(fields, "ids")
 
     from assay.construction.ifc_files import open_ids, open_model
 

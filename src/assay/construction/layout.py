@@ -9,7 +9,9 @@ from assay.construction.structure import PIN, SAME_PLACE, Member, Node, Restrain
 from assay.construction.units import Dimension
 from assay.core.errors import NoResultError
 
-MOST_NODES, MOST_MEMBERS, MOST_LOADS = 200, 400, 400
+MOST_NODES = 200
+MOST_MEMBERS = 400
+MOST_LOADS = 400
 
 LENGTH = Dimension.LENGTH
 KEYS: Keys = {"nodes": None, "members": None, "supports": None, "loads": None, "limit": LENGTH, "span": LENGTH}
@@ -42,7 +44,8 @@ def member_rows(fields: Fields, keys: Keys) -> dict[str, Fields]:
 
 
 def read_ends(row: Fields, nodes: dict[str, Node]) -> tuple[Node, Node]:
-    start, end = nodes[row.choice("from", nodes)], nodes[row.choice("to", nodes)]
+    start = nodes[row.choice("from", nodes)]
+    end = nodes[row.choice("to", nodes)]
     if start is end:
         raise row.problem("to", "is the same node as `from`", "join two different nodes")
     return start, end
@@ -61,15 +64,18 @@ def require_joined(nodes: dict[str, Node], members: list[Member]) -> None:
             raise NoResultError(f"nodes.{node.name}: no member ends here", "join it or remove it")
     # PyNite would silently make a rigid joint of it.
     for member in members:
-        (cos, sin), length = member.direction, member.length
+        (cos, sin) = member.direction
+        length = member.length
         for node in joined - {member.start, member.end}:
-            x, y = node.x - member.start.x, node.y - member.start.y
+            x = node.x - member.start.x
+            y = node.y - member.start.y
             if 0 < x * cos + y * sin < length and abs(y * cos - x * sin) < SAME_PLACE:
                 raise NoResultError(f"members.{member.name}: passes through node {node.name}", "divide it there")
 
 
 def read_limit_length(fields: Fields) -> float | None:
-    limit, span = read_limit(fields), fields.positive("span") if "span" in fields else 0.0
+    limit = read_limit(fields)
+    span = fields.positive("span") if "span" in fields else 0.0
     if limit and limit.divisor and not span:
         raise fields.problem("span", "missing, so the L of the limit is unknown", 'add span: "12 m", or limit a length')
     return limit.over(span) if limit else None

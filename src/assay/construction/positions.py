@@ -4,7 +4,8 @@ from assay.construction.fields import Fields
 from assay.construction.structure import SAME_PLACE
 
 # In metres.
-SHORTEST, FARTHEST = 1e-3, 1e4
+SHORTEST = 1e-3
+FARTHEST = 1e4
 
 
 def position(fields: Fields, name: str, length: float, default: float | None = None) -> float:
@@ -16,7 +17,8 @@ def position(fields: Fields, name: str, length: float, default: float | None = N
 
 def stretch(fields: Fields, length: float) -> tuple[float, float]:
     """What a uniform load covers: by default, everything."""
-    start, end = position(fields, "from", length, 0.0), position(fields, "to", length, length)
+    start = position(fields, "from", length, 0.0)
+    end = position(fields, "to", length, length)
     if end - start <= SAME_PLACE:
         raise fields.problem("to", "must lie beyond `from`", "measure both from the start")
     return start, end

@@ -30,7 +30,9 @@ def require_stable(structure: Structure) -> None:
     arm = {node: max(one.length for one in structure.members if node in one.rigid_ends) for node in rigid}
     rows = []
     for member in structure.members:
-        (cos, sin), i, j = member.direction, first[member.start], first[member.end]
+        (cos, sin) = member.direction
+        i = first[member.start]
+        j = first[member.end]
         rows.append({i: -cos, i + 1: -sin, j: cos, j + 1: sin})
         chord = {i: -sin, i + 1: cos, j: sin, j + 1: -cos}
         rows += [chord | {first[node] + 2: member.length / arm[node]} for node in member.rigid_ends]

@@ -86,7 +86,8 @@ class Structure:
 
     @property
     def size(self) -> float:
-        xs, ys = [node.x for node in self.nodes], [node.y for node in self.nodes]
+        xs = [node.x for node in self.nodes]
+        ys = [node.y for node in self.nodes]
         return math.hypot(max(xs) - min(xs), max(ys) - min(ys))
 
     @property

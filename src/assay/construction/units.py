@@ -21,7 +21,9 @@ class Dimension(Enum):
         return self.name.lower().replace("_", " ")
 
 
-_INCH, _FOOT, _POUND = 0.0254, 0.3048, 4.4482216152605
+_INCH = 0.0254
+_FOOT = 0.3048
+_POUND = 4.4482216152605
 _LENGTHS = {
     "mm": 1e-3,
     "cm": 1e-2,

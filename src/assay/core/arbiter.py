@@ -53,7 +53,8 @@ def arbitrate(case: Case, evidence: Iterable[Evidence], policy: Policy, now: dat
     outcome = grounds[0].outcome
     claims = sorted([claim for hearing in hearings for claim in hearing.claims], key=_BY_ID)
     decision_id = short_id((case, cited, policy, now))
-    follow_up, rejected = list(_remedies(grounds, claims, cited)), []
+    follow_up = list(_remedies(grounds, claims, cited))
+    rejected = []
     for hearing in hearings:
         follow_up += hearing.follow_up
         rejected += hearing.rejected
@@ -99,9 +100,11 @@ def _carried(case: Case, tool: Evidence) -> Ground:
     """Rule 1: a failure stays until the same tool passes, whatever the claims have become."""
     type_ = tool.claim_types[0]
     if tool.status is ToolStatus.FAIL:
-        outcome, reason = failure_outcome(tool, type_), f"{tool.source} failed, and nothing has changed since"
+        outcome = failure_outcome(tool, type_)
+        reason = f"{tool.source} failed, and nothing has changed since"
     else:
-        outcome, reason = Outcome.HOLD, f"{tool.source} failed earlier, and has not passed since"
+        outcome = Outcome.HOLD
+        reason = f"{tool.source} failed earlier, and has not passed since"
     asking = tuple([claim.id for claim in case.claims if claim.asks_to_proceed])
     outcome = most_cautious((outcome, Outcome.HOLD))
     return Ground(rule=1, outcome=outcome, reason=reason, type=type_, claims=asking, evidence=(tool.id,))

@@ -99,9 +99,11 @@ def _tools_first(type_: ClaimType, claims: Sequence[Claim], cited: Cited) -> Ite
             if tool.need_verify and not (claim.asks_to_proceed and tool.status is ToolStatus.NO_RESULT):
                 continue
             if tool.status is ToolStatus.FAIL:
-                outcome, verb = failure_outcome(tool, type_), "failed"
+                outcome = failure_outcome(tool, type_)
+                verb = "failed"
             else:
-                outcome, verb = Outcome.HOLD, "gave no result"
+                outcome = Outcome.HOLD
+                verb = "gave no result"
             yield Ground(
                 rule=1,
                 outcome=most_cautious((outcome, standard.unproven)),
@@ -117,11 +119,14 @@ def _best_evidence(type_: ClaimType, deciding: Sequence[Claim], cited: Cited) ->
     level = _level(deciding[0])
     requests = {claim.requested_action for claim in deciding}
     if len(requests) == 1:
-        outcome, reason = requests.pop(), f"the best evidence, {level}, is not contradicted"
+        outcome = requests.pop()
+        reason = f"the best evidence, {level}, is not contradicted"
     elif Outcome.PROCEED not in requests:
-        outcome, reason = most_cautious(requests), f"no {level} claim asks to proceed"
+        outcome = most_cautious(requests)
+        reason = f"no {level} claim asks to proceed"
     else:
-        outcome, reason = STANDARDS[type_].in_conflict, f"claims at {level} disagree"
+        outcome = STANDARDS[type_].in_conflict
+        reason = f"claims at {level} disagree"
     support = {name for claim in deciding for name in claim.evidence if supports(cited[name], claim)}
     return Ground(
         rule=2,

@@ -49,7 +49,8 @@ class Column(Struct, frozen=True, dict=True):
     def with_(self, changes: Mapping[int, Reading]) -> "Column":
         if not changes:
             return self
-        added, codes = dict(zip(dict.fromkeys(changes.values()), count(len(self.readings)))), self.codes.copy()
+        added = dict(zip(dict.fromkeys(changes.values()), count(len(self.readings))))
+        codes = self.codes.copy()
         for unit, reading in changes.items():
             codes[unit] = added[reading]
         return Column([*self.readings, *added], codes)
@@ -64,7 +65,8 @@ def evaluated(rule: Expression, type_: Type, inputs: Sequence[Column]) -> Column
     return Column([_reading(result, type_) for result in results], list(map(places.__getitem__, codes)))
 
 
-_UNREAD, _FAILED = object(), object()
+_UNREAD = object()
+_FAILED = object()
 
 
 def _result(rule: Expression, values: tuple[Any, ...]) -> Any:

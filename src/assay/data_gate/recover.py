@@ -102,10 +102,12 @@ def model_for(
 def errand_for(
     file: Directory, directory: Directory, profile: Directory, output: Directory | None, manner: ReadOptions
 ) -> RecoveryOptions:
-    place, profiles = Path(directory, file), Path(directory, profile)
+    place = Path(directory, file)
+    profiles = Path(directory, profile)
     target = Path(directory, output) if output else None
     refuse_under_run(directory)
-    plans, files = load_plans(profiles), intake.files_in(place, target)
+    plans = load_plans(profiles)
+    files = intake.files_in(place, target)
     if target:
         targets.check_export(target, place, [*files, profiles, *(one for plan in plans for one in plan.files)])
     project = likeliest(projects_at(directory))
@@ -122,7 +124,8 @@ def carry_out(
     model: Model | None = None,
     elsewhere: Elsewhere = _NOTHING,
 ) -> Recovery:
-    manner, is_folder = errand.manner, errand.folder is not None
+    manner = errand.manner
+    is_folder = errand.folder is not None
     read = intake.observer(errand.plans, manner.sheet, manner.encoding)
     failures = {errand.files[name]: error for name, error in elsewhere.failures.items()}
 
@@ -144,7 +147,8 @@ def carry_out(
 
 def recover_for_an_agent(file: str, directory: Path, profile: str, **options: Any) -> dict[str, Any]:
     """Of the project's own files only, and with no cell's text but what a request may hold."""
-    root, start = likeliest(projects_at(directory)).root, directory.resolve()
+    root = likeliest(projects_at(directory)).root
+    start = directory.resolve()
     sheets, profiles = (root / own_file(root, str(start / name)) for name in (file, profile))
     done = recover(sheets, directory, profile=profiles, request=True, **options)
     flags = [structs.replace(one, token="", context={}, suggestion=None) for one in done.review_flags[:_MOST_FLAGS]]

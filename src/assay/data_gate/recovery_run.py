@@ -98,17 +98,22 @@ class RecoveryRun:
         sheets: list[Sheet],
         policy: Policy | None = None,
     ) -> None:
-        self._workspace, self._names, self._found, self._sheets = workspace, names, found, sheets
+        self._workspace = workspace
+        self._names = names
+        self._found = found
+        self._sheets = sheets
         self.store = AnswerStore(workspace.ledger, workspace.project.folder)
         self._policy = policy or policy_at(workspace.project.root)
         self.taken: list[Taken] = []
         self.taken_by_sheet: dict[str, Taken] = {}
         self._rejected: list[RejectedPatch] = []
-        self._calls, self._problems = 0, list[str]()
+        self._calls = 0
+        self._problems = list[str]()
 
     def count_in(self, elsewhere: Elsewhere) -> None:
         """It is in the ledger already, and is only reported."""
-        self._calls, self._problems = elsewhere.calls, [*elsewhere.problems]
+        self._calls = elsewhere.calls
+        self._problems = [*elsewhere.problems]
         for sheet in self._sheets:
             if elsewhere.hashes.get(sheet.name, sheet.seen.hash) != sheet.seen.hash:
                 self._problems.append(f"{sheet.name} changed after it was queued; run this again")
@@ -151,7 +156,8 @@ class RecoveryRun:
         request: bool = False,
         folder: Path | None = None,
     ) -> Applied:
-        hashes, requests = [sheet.seen.hash for sheet in self._sheets], []
+        hashes = [sheet.seen.hash for sheet in self._sheets]
+        requests = []
         files = [observed.file for observed in self._found.observed]
         is_alone = folder is None and len(self._sheets) == 1
         for file, sheet in zip(files, self._sheets, strict=True):
@@ -204,7 +210,8 @@ class RecoveryRun:
     def _decide(
         self, transaction: Transaction, results: Sequence[SheetResult], flags: Sequence[ReviewFlag], has_patches: bool
     ) -> Decision:
-        workspace, scope = self._workspace, Scope(self._workspace.project.folder, lambda: self._names)
+        workspace = self._workspace
+        scope = Scope(self._workspace.project.folder, lambda: self._names)
         submission = verdict.submission(
             results,
             flags,

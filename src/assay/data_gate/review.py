@@ -76,7 +76,9 @@ def answer(
 ) -> str | None:
     """For these flags, or the whole group. Returns the value as it was understood."""
     refuse_under_run(directory)
-    value, first, flags = group.read(typed), group.first, flags or group.flags
+    value = group.read(typed)
+    first = group.first
+    flags = flags or group.flags
     if remember and (not group.can_be_remembered or len(flags) < len(group.flags)):
         raise AssayError("only an answer to a whole group of unread tokens can be remembered", "leave out --remember")
     with workspace_at(directory) as workspace:
@@ -112,7 +114,9 @@ def accept(groups: Iterable[ReviewGroup], directory: Directory) -> list[ReviewGr
     with workspace_at(directory) as workspace:
         store = _store(workspace)
         with workspace.transaction() as transaction:
-            uploads, accepted, lasting = queue.uploads_in(store), [], []
+            uploads = queue.uploads_in(store)
+            accepted = []
+            lasting = []
             for group in queue.groups(store):
                 own = [
                     flag
@@ -178,7 +182,8 @@ def revoke(group: str, directory: Directory, *, only: str = "") -> None:
     with workspace_at(directory) as workspace:
         store = _store(workspace)
         with workspace.transaction() as transaction:
-            holding, sheets = [], [only] if only else []
+            holding = []
+            sheets = [only] if only else []
             for name, known in store.every(Aliases):
                 kept = {key: alias for key, alias in known.by_id.items() if alias.id != group}
                 if len(kept) < len(known.by_id):

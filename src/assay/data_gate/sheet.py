@@ -30,11 +30,13 @@ class Taken(Struct, frozen=True):
 class Sheet:
     def __init__(self, name: str, seen: Observations, *, rules: bool, batch: str = "") -> None:
         """Sheets that came together have the same `batch`, and share their questions about the same token."""
-        self.name, self.seen = name, seen
+        self.name = name
+        self.seen = seen
         self._batch = batch
         self._settler = Settler(seen, rules=rules)
         self._terms = f"{seen.plan.digest}/{'rules' if rules else 'no-rules'}"
-        self._record, self._aliases = SheetAnswers(), dict[str, Alias]()
+        self._record = SheetAnswers()
+        self._aliases = dict[str, Alias]()
         self._settled: Settled | None = None
 
     @property
@@ -45,7 +47,8 @@ class Sheet:
         """Take what is stored now."""
         if (record.rounds, record.answers, aliases) != (self._record.rounds, self._record.answers, self._aliases):
             self._settled = None
-        self._record, self._aliases = record, dict(aliases)
+        self._record = record
+        self._aliases = dict(aliases)
 
     def result(self) -> SheetResult:
         settled = self._settle()
@@ -67,7 +70,8 @@ class Sheet:
         return request
 
     def take(self, given: Mapping[str, Any]) -> Taken:
-        patches, key = given.get("patches"), given.get("idempotency_key")
+        patches = given.get("patches")
+        key = given.get("idempotency_key")
         for used in self._record.rounds:
             if used.envelope and used.envelope.idempotency_key == key:
                 if differing := differing_keys(given, used.envelope):
@@ -104,7 +108,8 @@ class Sheet:
             digest=digest_of(patches),
             values={keys[field_id]: value for field_id, value in values.items()},
         )
-        earlier, attempt = self._record.rounds, max(self._record.attempt, request.attempt if request else 0)
+        earlier = self._record.rounds
+        attempt = max(self._record.attempt, request.attempt if request else 0)
         self.hear(structs.replace(self._record, attempt=attempt, rounds=(*earlier, applied)), self._aliases)
         applied = structs.replace(applied, rejected=(*rejected, *self._settle().rejected))
         self._record = structs.replace(self._record, rounds=(*earlier, applied))

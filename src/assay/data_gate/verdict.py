@@ -21,7 +21,8 @@ from assay.judge.constraints import Scope
 from assay.judge.decide import Submission
 from assay.ledger.transaction import new_id
 
-ENVELOPE, REVIEW = "envelope", "review"
+ENVELOPE = "envelope"
+REVIEW = "review"
 _MOST_LINES = 5000  # more would not fit into a blob
 
 
@@ -36,10 +37,8 @@ def submission(
     scope: Scope,
 ) -> Submission:
     """`unparsed` says why there are no observations, if there are none."""
-    contents, refusals = (
-        digest_of([names, *(one.digest for one in results)]),
-        [one.refusal for one in taken if one.refusal],
-    )
+    contents = digest_of([names, *(one.digest for one in results)])
+    refusals = [one.refusal for one in taken if one.refusal]
     given = {"sheets": listed(names, 20), "profiles": sorted({one.plan.name for one in results})}
 
     def receipt(name: str, status: ToolStatus, summary: str, **more: object) -> Receipt:
@@ -62,7 +61,8 @@ def submission(
     else:
         envelope = receipt(ENVELOPE, ToolStatus.PASS, _of_patches(taken))
     if flags:
-        summary, findings = f"{counted(len(flags), 'thing')} left to review", tuple(_findings(flags))
+        summary = f"{counted(len(flags), 'thing')} left to review"
+        findings = tuple(_findings(flags))
         review = receipt(
             REVIEW, ToolStatus.FAIL, summary, on_fail=Outcome.ESCALATE, findings=findings, remedy="assay review"
         )
@@ -89,7 +89,8 @@ def _of_patches(taken: Sequence[Taken]) -> str:
     rounds = [one.round for one in taken if one.round]
     if not rounds:
         return "no patches were given"
-    valid, rejected = sum(len(one.values) for one in rounds), sum(len(one.rejected) for one in rounds)
+    valid = sum(len(one.values) for one in rounds)
+    rejected = sum(len(one.rejected) for one in rounds)
     return f"the patches answer their request: {counted(valid, 'value')} in the schema, {rejected:,} rejected"
 
 

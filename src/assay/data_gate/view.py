@@ -20,7 +20,8 @@ class View:
     """Each change gives a new view."""
 
     def __init__(self, seen: Observations) -> None:
-        self.seen, self.plan = seen, seen.plan
+        self.seen = seen
+        self.plan = seen.plan
         self.changes: Changes = {}
         self.parents = seen.parents
         self.leaves: Sequence[int] = range(len(seen.lines[-1]))  # the units of the last level that are shown
@@ -30,7 +31,8 @@ class View:
     def column(self, name: str, level: int | None = None) -> Column:
         """With a lower `level`, each of that level's units gets the field of the unit that holds it."""
         if name not in self._columns:
-            rule, own = self.plan.derived[name], self.plan.level_of[name]
+            rule = self.plan.derived[name]
+            own = self.plan.level_of[name]
             inputs = [self.column(one, own) for one in rule.names]
             self._columns[name] = evaluated(rule, self.plan.fields[name].type, inputs)
         column = self._columns[name]
@@ -68,7 +70,8 @@ class View:
     def same_keys(self) -> list[list[int]]:
         if not self.plan.key:
             return []
-        keys, rows = self.keys(), defaultdict(list)
+        keys = self.keys()
+        rows = defaultdict(list)
         for unit in sorted(self.open_units(0)) if len(set(keys)) < len(keys) else ():
             rows[keys[unit]].append(unit)
         return [units for key, units in rows.items() if len(units) > 1 and None not in key]
@@ -85,7 +88,8 @@ class View:
     def without(self, level: int, units: Collection[int]) -> "View":
         if not units:
             return self
-        view, last = copy.copy(self), len(self.parents) - 1
+        view = copy.copy(self)
+        last = len(self.parents) - 1
         view.leaves = [leaf for leaf in self.leaves if above(self.parents, last, leaf, level) not in units]
         return view
 

@@ -69,7 +69,8 @@ class Boundary:
         """The frozen ones among these paths."""
         selected = {}
         folders: dict[str, tuple[bool, bool]] = {}
-        name_of_interest, pinned = re.compile(_NAME_OF_INTEREST).search, self._pinned
+        name_of_interest = re.compile(_NAME_OF_INTEREST).search
+        pinned = self._pinned
         for path in paths:
             folder, _, name = path.rpartition("/")
             if folder not in folders:

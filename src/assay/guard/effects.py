@@ -63,7 +63,8 @@ def once(output: Output) -> Output:
 
 
 def concatenated(outputs: list[Output]) -> str:
-    texts, size = [], 0
+    texts = []
+    size = 0
     for output in outputs:
         texts.append(output())
         if (size := size + len(texts[-1])) > MAX_TEXT:

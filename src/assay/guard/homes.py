@@ -64,7 +64,8 @@ class MarkerFinder:
         return [marker for home in self.homes(path) for marker in self._markers[home]]
 
     def _read(self, home: Home, repaired: bool = False) -> list[Marker]:
-        seals, markers = os.path.join(home.state, SEALS), []
+        seals = os.path.join(home.state, SEALS)
+        markers = []
         for task in os.listdir(seals) if os.path.isdir(seals) else ():
             if found := read_marker(os.path.join(seals, task)):
                 if root := home.root_of(found[0]["place"]):
@@ -80,7 +81,8 @@ class MarkerFinder:
 
 
 def _homes_at(folder: str) -> list[Home]:
-    git_dir, shared = os.path.join(folder, ".git"), os.environ.get("ASSAY_HOME")
+    git_dir = os.path.join(folder, ".git")
+    shared = os.environ.get("ASSAY_HOME")
     if shared:
         return [Home(os.path.realpath(shared), folder, None)] if folder == os.path.dirname(folder) else []
     homes = [Home(own, folder, None)] if os.path.isdir(own := os.path.join(folder, ".assay")) else []

@@ -21,7 +21,8 @@ LIMIT_BLOCKED = "AGENT_LIMIT_BLOCKED"
 
 class AgentLimits:
     def __init__(self, marker: Marker) -> None:
-        self._marker, self._given = marker, json.loads(os.environ[LIMITS])
+        self._marker = marker
+        self._given = json.loads(os.environ[LIMITS])
 
     def admit_tool(self, name: str, kinds: set[str]) -> None:
         if lacking := kinds - set(self._given["tools"]):
@@ -30,7 +31,8 @@ class AgentLimits:
     def admit_effect(self, effect: Effect) -> None:
         if effect.operation in (ANSWER, STEER) or UNKNOWN in effect.target:
             return
-        name, writable = self._marker.name_of(os.path.realpath(effect.target)), self._given["writable"]
+        name = self._marker.name_of(os.path.realpath(effect.target))
+        writable = self._given["writable"]
         if name is None or self._marker.role(name) in (Role.TEST, Role.STEERING):
             return
         is_folder = os.path.isdir(effect.target)

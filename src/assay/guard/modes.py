@@ -18,8 +18,10 @@ if TYPE_CHECKING:
 
 FIRED = "fired"  # starts the name of a file in the state folder, which is touched whenever a hook runs
 HISTORY = "history"
-TURN, CALLS = ".turn", ".calls"
-READS, MAY_WRITE = b"r", b"w"
+TURN = ".turn"
+CALLS = ".calls"
+READS = b"r"
+MAY_WRITE = b"w"
 
 
 class Checked:

@@ -36,7 +36,8 @@ def of_diff(patch: str, cwd: str, strip: int | None = 1, reverse: bool = False) 
             return os.path.join(cwd, name if os.path.lexists(os.path.join(cwd, name)) else os.path.basename(name))
         return os.path.join(cwd, name.split("/", levels)[-1])
 
-    effects, lines = [], _lines(patch)
+    effects = []
+    lines = _lines(patch)
     for line in lines:
         if line.startswith(("rename from ", "rename to ", "copy to ")):
             leaves = line.startswith("rename from ") != reverse

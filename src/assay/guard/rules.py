@@ -157,7 +157,8 @@ def _guard_a_removal(effect: Effect, path: str, name: str, marker: Marker) -> No
 
 def _guard_a_write(effect: Effect, path: str, name: str, marker: Marker) -> None:
     name = _other_name(path, marker) or name
-    role, exists = marker.role(name), os.path.lexists(path)
+    role = marker.role(name)
+    exists = os.path.lexists(path)
     adds = effect.adds().lower() if exists and name.endswith(_MAY_HOLD_TESTS) else ""
     if any(word in adds for word in _MAY_SKIP) and not is_left_out(marker.root, name):
         from assay.guard.skips import adds_a_skip

@@ -13,7 +13,8 @@ TRIAGE = ".triage"  # a request, under `assay run`
 
 
 def leave_note(state: str, kind: str, note: dict[str, object]) -> None:
-    folder, name = os.path.join(state, SPOOL), os.urandom(8).hex()
+    folder = os.path.join(state, SPOOL)
+    name = os.urandom(8).hex()
     os.makedirs(folder, exist_ok=True)
     contents = json.dumps({"format": SPOOL_FORMAT, "id": name, "time": time.time(), **note})
     write_whole(os.path.join(folder, name + kind), contents.encode())

@@ -49,14 +49,16 @@ def with_settings_of(path: str, current: bytes, sealed: bytes) -> bytes:
     """`current`, with its test-related parts as `sealed` has them and all its other edits kept."""
     name = PurePosixPath(path).name
     try:
-        text, old = current.decode("utf-8-sig"), sealed.decode("utf-8-sig")
+        text = current.decode("utf-8-sig")
+        old = sealed.decode("utf-8-sig")
         if name == ".npmrc" or name.endswith((".cfg", ".ini")):
             part = _NPMRC_LINE if name == ".npmrc" else _INI_SECTION
             rest = part.sub("", text)
             ending = "\n" if rest and not rest.endswith("\n") else ""
             merged = (rest + ending + "".join(part.findall(old))).encode()
         elif name in VITE_CONFIGS:
-            ((start, end, _),), ((first, last, _),) = _test_blocks(text), _test_blocks(old)
+            ((start, end, _),) = _test_blocks(text)
+            ((first, last, _),) = _test_blocks(old)
             merged = (text[:start] + old[first:last] + text[end:]).encode()
         else:
             merged = _grafted(name, text, old).encode()
@@ -101,7 +103,8 @@ def _test_blocks(text: str) -> Iterator[tuple[int, int, str]]:
     tokens = [found for found in re.finditer(_SCRIPT_TOKEN, text) if found[1]]
     words = ["", *(found[1].replace("'", '"') for found in tokens), "", ""]
     for at, word in enumerate(words):
-        before, after = words[at - 1], "".join(words[at + 1 : at + 3])
+        before = words[at - 1]
+        after = "".join(words[at + 1 : at + 3])
         is_key = before in ("{", ",") and after.startswith((":", ",", "}"))
         is_pattern = after == ":/"  # a bundler's rule
         if word.strip('"') != "test" or is_pattern or (word != "test" and not after.startswith(":")):

@@ -15,8 +15,12 @@ if TYPE_CHECKING:
 
 
 class Claude(Host):
-    name, title, programs = "claude", "Claude Code", ("claude",)
-    folder, settings, home_variable = ".claude", ".claude/settings.json", "CLAUDE_CONFIG_DIR"
+    name = "claude"
+    title = "Claude Code"
+    programs = ("claude",)
+    folder = ".claude"
+    settings = ".claude/settings.json"
+    home_variable = "CLAUDE_CONFIG_DIR"
     events = (*Host.events, ("ConfigChange", CONFIG))
     skills = ".claude/skills"
     fails_closed = (TOOL,)

@@ -22,10 +22,16 @@ _PASSED_ON = ("ASSAY_AGENT", "ASSAY_HOME", "ASSAY_LIMITS", "ASSAY_RUN", "VIRTUAL
 
 
 class Codex(Host):
-    name, title, programs = "codex", "Codex", ("codex",)
-    folder, settings, home_variable = ".codex", ".codex/hooks.json", "CODEX_HOME"
+    name = "codex"
+    title = "Codex"
+    programs = ("codex",)
+    folder = ".codex"
+    settings = ".codex/hooks.json"
+    home_variable = "CODEX_HOME"
     servers = (".codex/config.toml",)
-    servers_key, server_timeout_key, server_timeout_unit = "mcp_servers", "tool_timeout_sec", 1
+    servers_key = "mcp_servers"
+    server_timeout_key = "tool_timeout_sec"
+    server_timeout_unit = 1
     subagent_suffix = ".toml"
     subagents_have_servers = False  # it ignores them
 

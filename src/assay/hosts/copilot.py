@@ -21,10 +21,15 @@ _BY_KEY = {"toolResult": OTHER, "toolName": TOOL, "stopReason": STOP, "source": 
 
 
 class Copilot(Host):
-    name, title, programs = "copilot", "Copilot CLI", ("copilot",)
-    folder, settings, home_variable = ".copilot", ".github/hooks/assay.json", "COPILOT_HOME"
+    name = "copilot"
+    title = "Copilot CLI"
+    programs = ("copilot",)
+    folder = ".copilot"
+    settings = ".github/hooks/assay.json"
+    home_variable = "COPILOT_HOME"
     events = (("preToolUse", TOOL), ("userPromptSubmitted", PROMPT), ("agentStop", STOP))
-    default_timeout, timeout_key = 30, "timeoutSec"
+    default_timeout = 30
+    timeout_key = "timeoutSec"
     fails_closed = (TOOL,)
     servers = (".mcp.json", ".github/mcp.json")  # it reads only the first that exists, which Claude Code shares
     subagent_suffix = ".agent.md"

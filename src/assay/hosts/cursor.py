@@ -20,8 +20,11 @@ _ALLOW = '{"permission":"allow"}'
 
 
 class Cursor(Host):
-    name, title, programs = "cursor", "Cursor", ("cursor", "cursor-agent")
-    folder, settings = ".cursor", ".cursor/hooks.json"
+    name = "cursor"
+    title = "Cursor"
+    programs = ("cursor", "cursor-agent")
+    folder = ".cursor"
+    settings = ".cursor/hooks.json"
     events = (("preToolUse", TOOL), ("beforeSubmitPrompt", PROMPT), ("stop", STOP))
     default_timeout = 60
     fails_closed = (TOOL,)

@@ -14,10 +14,14 @@ if TYPE_CHECKING:
 
 
 class Gemini(Host):
-    name, title, programs = "gemini", "Gemini CLI", ("gemini",)
-    folder, settings = ".gemini", ".gemini/settings.json"
+    name = "gemini"
+    title = "Gemini CLI"
+    programs = ("gemini",)
+    folder = ".gemini"
+    settings = ".gemini/settings.json"
     events = (("BeforeTool", TOOL), ("BeforeAgent", PROMPT), ("AfterAgent", STOP))
-    default_timeout, timeout_unit = 60, 1000
+    default_timeout = 60
+    timeout_unit = 1000
     allows_comments = True
     fails_closed = (TOOL, PROMPT, STOP)  # it takes any exit code above 1, with text, for a denial
     servers = (settings,)

@@ -67,7 +67,8 @@ class _Hook:
         return SILENCE
 
     def _judge_tool(self, event: HookEvent, near: list[Marker]) -> None:
-        limits, where = None, self._where
+        limits = None
+        where = self._where
         if near and event.tool == "EnterWorktree":
             what = "the open task is verified in this checkout, so work in {} would not count. Work here."
             raise Refusal(GATE_BLOCKED, "command", "another worktree", near[0], what)
@@ -87,7 +88,8 @@ class _Hook:
         read_call(event.tool, event.arguments, where.cwd, report, [marker.root for marker in near])
 
     def _follow_turn(self, event: HookEvent) -> None:
-        where, session = self._where, event.session
+        where = self._where
+        session = event.session
         found = (
             where.checked(session),
             *(where.checked_at(os.path.realpath(folder), session) for folder in self._folders),
@@ -103,7 +105,8 @@ class _Hook:
                 project.note_call(may_write(event.tool))
 
     def _stop(self, event: HookEvent) -> Answer:
-        frozen, checked = self._where.frozen_roots(), self._where.checked_roots(event.session)
+        frozen = self._where.frozen_roots()
+        checked = self._where.checked_roots(event.session)
         if not (frozen or checked):
             return SILENCE
         from assay.hosts.stopping import answer_stop
@@ -114,7 +117,8 @@ class _Hook:
         from assay.guard.spool import leave_note
         from assay.project.names import VIOLATION
 
-        marker, event = refusal.marker, self._event
+        marker = refusal.marker
+        event = self._event
         if (home := self._where.home(marker.root if marker else None)) is None:
             return
         note: dict[str, object] = {

@@ -15,12 +15,16 @@ if TYPE_CHECKING:
 
 
 class OpenCode(Host):
-    name, title, programs = "opencode", "OpenCode", ("opencode",)
-    folder, settings = ".opencode", ".opencode/plugins/assay.js"
+    name = "opencode"
+    title = "OpenCode"
+    programs = ("opencode",)
+    folder = ".opencode"
+    settings = ".opencode/plugins/assay.js"
     default_timeout = 86_400  # it sets none
     can_refuse_a_stop = False
     allows_comments = True
-    servers, servers_key = ("opencode.json", "opencode.jsonc"), "mcp"
+    servers = ("opencode.json", "opencode.jsonc")
+    servers_key = "mcp"
     subagents_have_servers = False
     tool_names = (
         ("read", "read grep glob list"),
@@ -31,7 +35,8 @@ class OpenCode(Host):
     )
 
     def read(self, payload: Json) -> HookEvent:
-        given, folder = payload.get("input"), payload.get("directory")
+        given = payload.get("input")
+        folder = payload.get("directory")
         if isinstance(given, dict):
             event = HookEvent(TOOL, self.name, payload, given.get("sessionID"), folder)
             return event.calling(given.get("tool"), payload["output"]["args"])

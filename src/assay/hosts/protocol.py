@@ -16,13 +16,20 @@ if TYPE_CHECKING:
     Answer = tuple[int, str, str]  # the exit code, stdout and stderr
     Read = Callable[[str], Json]  # a settings file, by its path; empty if it is absent or unreadable
 
-TOOL, STOP, PROMPT, START, CONFIG, OTHER = "tool", "stop", "prompt", "start", "config", "other"
+TOOL = "tool"
+STOP = "stop"
+PROMPT = "prompt"
+START = "start"
+CONFIG = "config"
+OTHER = "other"
 SILENCE = (0, "", "")  # an explicit allow would skip the host's own permission prompt
 
 
 class HookEvent:
     def __init__(self, kind: str, agent: str, payload: Json, session: object, folder: object) -> None:
-        self.kind, self.agent, self.payload = kind, agent, payload
+        self.kind = kind
+        self.agent = agent
+        self.payload = payload
         self.session = str(session or "")[:200].encode(errors="replace").decode()
         self.folder = folder if isinstance(folder, str) and "\0" not in folder else ""
         self.tool = ""
@@ -36,7 +43,8 @@ class HookEvent:
         if self.kind == TOOL:
             if not isinstance(tool, str):
                 raise UnreadableError("the hook's input names no tool")
-            self.tool, self.arguments = tool, arguments
+            self.tool = tool
+            self.arguments = arguments
         return self
 
 
@@ -50,12 +58,15 @@ class Host:
     events: tuple[tuple[str, str], ...] = (("PreToolUse", TOOL), ("UserPromptSubmit", PROMPT), ("Stop", STOP))
     skills = ".agents/skills"
     default_timeout = 600.0
-    timeout_key, timeout_unit = "timeout", 1
+    timeout_key = "timeout"
+    timeout_unit = 1
     allows_comments = False
     can_refuse_a_stop = True
     fails_closed: tuple[str, ...] = ()  # the kinds of event that are blocked if their hook cannot start
     servers: tuple[str, ...]  # where a project may list its MCP servers; a new list goes in the first
-    servers_key, server_timeout_key, server_timeout_unit = "mcpServers", "timeout", 1000
+    servers_key = "mcpServers"
+    server_timeout_key = "timeout"
+    server_timeout_unit = 1000
     subagent_suffix = ".md"
     subagents_have_servers = True
     tool_names: tuple[tuple[str, str], ...] = ()  # its own, for each kind of tool in the roster

@@ -30,7 +30,8 @@ class Whereabouts:
 
     def frozen_roots(self) -> list[str]:
         """Of the task that it stands or started in; or else of those below, as when it works from a monorepo's top."""
-        roots, folders = [marker.root for marker in self.tasks()], self._folders()
+        roots = [marker.root for marker in self.tasks()]
+        folders = self._folders()
         above = [root for root in roots if any(is_within(folder, root) for folder in folders)]
         return above[:1] or [root for root in roots if any(is_within(root, folder) for folder in folders)]
 
@@ -62,7 +63,8 @@ class Whereabouts:
 
     def other_worktree(self, root: str) -> str | None:
         """The worktree that the agent stands in, if it is one of this project's repository, but not the project's."""
-        own, here = self.lookout.homes(root)[:1], self.lookout.homes(self.cwd)[:1]
+        own = self.lookout.homes(root)[:1]
+        here = self.lookout.homes(self.cwd)[:1]
         is_other = own and here and here[0].state == own[0].state and here[0].top != own[0].top
         return here[0].top if is_other else None
 

@@ -50,10 +50,12 @@ class Diagnosis(Struct, frozen=True):
 
 
 def doctor(directory: Directory) -> Diagnosis:
-    project, seconds = likeliest(enclosing(Path(directory))), 0.0
+    project = likeliest(enclosing(Path(directory)))
+    seconds = 0.0
     try:
         with task_at(directory) as (workspace, task):
-            project, seconds = workspace.project, task.seconds if task else 0
+            project = workspace.project
+            seconds = task.seconds if task else 0
         checks = list(_project(project))
     except AssayError as error:
         checks = [SetupCheck("project", "problem", error.message, error.remedy)]
@@ -71,7 +73,8 @@ def doctor(directory: Directory) -> Diagnosis:
 
 
 def _project(project: Project) -> Iterator[SetupCheck]:
-    config, now = read_config(project.root, CodeConfig), status(project.root)
+    config = read_config(project.root, CodeConfig)
+    now = status(project.root)
     suite = choose_suite(config.tests, survey(project.root, project.state), project.root)
     yield SetupCheck("tests", "ok", f"`{suite.shown}`")
     if now.frozen:
@@ -92,7 +95,8 @@ def _claims(project: Project) -> Iterator[SetupCheck]:
             capability_list.listed(project.root, name)
         except AssayError as error:
             yield SetupCheck("capability", "problem", error.message, error.remedy)
-    files, registry = skills.found_in(project.root), Registry(own)
+    files = skills.found_in(project.root)
+    registry = Registry(own)
     faults = [fault for file in files for fault in skills.faults(file, project.root, registry)]
     yield from (SetupCheck("skills", "problem", fault.message, fault.remedy) for fault in faults)
     if files and not faults:
@@ -114,7 +118,8 @@ def _servers(project: Project) -> Iterator[SetupCheck]:
 
 
 def _host(host: Host, project: Project, seconds: float) -> Iterator[SetupCheck]:
-    own, again = _files_with_hooks(host, project), f"assay init --host {host.name}"
+    own = _files_with_hooks(host, project)
+    again = f"assay init --host {host.name}"
     if not own:
         if (project.root / host.folder).exists() or any(map(shutil.which, host.programs)):
             yield SetupCheck(host.name, "note", f"{host.title} is here, but has no hooks", again)

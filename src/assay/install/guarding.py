@@ -49,11 +49,13 @@ def _extras(at: Places) -> dict[Path, str]:
 
 
 def _take_out_hooks(plan: InstallPlan, at: Places) -> None:
-    host, file = at.host, at.hooks
+    host = at.host
+    file = at.hooks
     if host.plugin([]) is not None:
         plan.take_back(file, None)
         return
-    written, text = plan.written(file), plan.text(file) or ""
+    written = plan.written(file)
+    text = plan.text(file) or ""
     before = written.before if written else None
     had_own = bool(before and before.strip("\ufeff \t\r\n")) and has_own(parsed(before or "", file, host), host)
     if plan.is_untouched(file) and not had_own:

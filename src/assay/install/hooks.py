@@ -20,7 +20,8 @@ _SECONDS = {TOOL: 60, PROMPT: 60, CONFIG: 30}
 
 def own_program() -> list[str]:
     """Plain `assay` suits everyone who shares the settings, but only if it is found with no environment active."""
-    script, found = shutil.which("assay", path=Path(sys.executable).parent), shutil.which("assay")
+    script = shutil.which("assay", path=Path(sys.executable).parent)
+    found = shutil.which("assay")
     if script and found and os.path.samefile(script, found) and not Path(found).with_name("activate").exists():
         return ["assay"]
     return [script] if script else [sys.executable, "-P", "-m", "assay"]
@@ -49,7 +50,8 @@ def with_hooks(text: str, file: Path, host: Host, program: list[str], seconds: i
         settings = parsed(text, file, host)
         entry = host.entry(kind, command_line(host, kind, program), _SECONDS.get(kind, seconds))
         if kind == STOP and (old := host.installed(settings).get(STOP)):  # a longer time-out stays
-            (new,), key = handlers_of(entry), host.timeout_key
+            (new,) = handlers_of(entry)
+            key = host.timeout_key
             new[key] = max(new[key], old[key] if isinstance(old.get(key), int) else 0)
         if event not in settings["hooks"]:
             text = added(text, ("hooks",), event, [entry])

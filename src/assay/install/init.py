@@ -49,7 +49,8 @@ def init(directory: Directory, names: Sequence[str], scope: str, mode: str | Non
     refuse_under_run(directory)
     with task_at(directory) as (workspace, task):
         project = workspace.project
-    config, notes = read_config(project.root, CodeConfig), []
+    config = read_config(project.root, CodeConfig)
+    notes = []
     if mode == "check" and project.repository is None:
         raise AssayError("check mode needs a git repository", "run git init; or use --mode freeze")
     try:
@@ -72,7 +73,9 @@ def init(directory: Directory, names: Sequence[str], scope: str, mode: str | Non
         if agent.domain in ("", config.domain)
     ]
     where = [places(host, project.root, scope) for host in hosts]
-    program, own_servers, own_agents = own_program(), [], []
+    program = own_program()
+    own_servers = []
+    own_agents = []
     for at in where:
         guarding.install(plans[-1], at, program, seconds)
         own_servers += servers.register(plans[-1], at, program, seconds)
@@ -97,11 +100,13 @@ def remove(directory: Directory, names: Sequence[str], scope: str) -> Installati
         project = workspace.project
     if task and task.is_open:
         raise RefusedError("a task is open, and its hooks are frozen", 'end it first: assay unfreeze --reason "…"')
-    plan, notes = _plans(project, scope)[-1], []
+    plan = _plans(project, scope)[-1]
+    notes = []
     everywhere = [places(host_named(name), project.root, scope) for name in HOSTS]
     present = [at for at in everywhere if _is_installed(at)]
     going = [at for at in present if not names or "all" in names or at.host.name in names]
-    staying, edited = [at for at in present if at not in going], []
+    staying = [at for at in present if at not in going]
+    edited = []
     for at in going:
         edited += guarding.uninstall(plan, at, with_skills=all(other.skills != at.skills for other in staying))
         servers.unregister(plan, at, staying)

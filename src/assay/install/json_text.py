@@ -52,7 +52,8 @@ def removed(text: str, keys: Keys) -> str:
     opening = _start_of(plain, keys[:-1])
     members, closing = _members(plain, opening)
     at = max(index for index, member in enumerate(members) if member.key == keys[-1])
-    start, end = len(text[: members[at].start].rstrip()), members[at].end
+    start = len(text[: members[at].start].rstrip())
+    end = members[at].end
     if text[start - 1] != plain[start - 1]:  # a comment ends there, and needs its line's end
         start = members[at].start
     if len(members) == 1:

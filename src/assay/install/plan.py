@@ -26,7 +26,8 @@ class InstallRecord(Struct):
 
 class InstallPlan:
     def __init__(self, base: Path, record_file: Path) -> None:
-        self._base, self._record_file = base, record_file
+        self._base = base
+        self._record_file = record_file
         self.changes: dict[Path, str | None] = {}
         try:
             self._record = msgspec.json.decode(record_file.read_bytes(), type=InstallRecord)

@@ -53,7 +53,8 @@ def unregister(plan: InstallPlan, at: Places, staying: list[Places]) -> None:
     for file in at.servers:
         if any(file in other.servers for other in staying):
             continue
-        written, text = plan.written(file), plan.text(file) or ""
+        written = plan.written(file)
+        text = plan.text(file) or ""
         before = written.before if written else None
         had_own = _is_ours(_entry(before or "", file, at.host), at.host)
         if plan.is_untouched(file) and not had_own:
@@ -80,7 +81,8 @@ def without_server(text: str, file: Path, host: Host, original: str) -> str:
         return text
     key = host.servers_key
     if _is_toml(file):
-        shorter, expected = _TABLE.sub("", text.removeprefix("\ufeff"), count=1), _parsed(text, file, host)
+        shorter = _TABLE.sub("", text.removeprefix("\ufeff"), count=1)
+        expected = _parsed(text, file, host)
         del expected[key][NAME]
         with contextlib.suppress(tomllib.TOMLDecodeError):
             if {key: {}} | tomllib.loads(shorter) == expected:

@@ -83,7 +83,8 @@ def _front_matter(file: Path, shown: str) -> dict[str, Any]:
 
 def _declared(front: dict[str, Any], key: str, shown: str) -> list[str]:
     """The format allows only text, under `metadata`. People also write lists and tables, and at the top."""
-    metadata, found = front.get("metadata"), []
+    metadata = front.get("metadata")
+    found = []
     for value in (front.get(key), metadata.get(key) if isinstance(metadata, dict) else None):
         if key == "evidence" and isinstance(value, dict):
             found += [f"{name}:{field}" for name, fields in value.items() for field in _words(fields, key, shown)]

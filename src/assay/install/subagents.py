@@ -23,7 +23,8 @@ _NAMED = re.compile(r"""^name\s*[:=]\s*["']?([\w-]+)["']?\s*$""", re.MULTILINE)
 def install(plan: InstallPlan, at: Places, agents: Sequence[Agent], program: list[str], seconds: int) -> list[Path]:
     """Returns the user's own files that have taken an agent's name."""
     ours, theirs = _survey(at)
-    wanted, kept = set(), []
+    wanted = set()
+    kept = []
     for agent in agents:
         file = at.subagents / f"{agent.name}{at.host.subagent_suffix}"
         if plan.text(file) is not None and file not in ours:
@@ -57,7 +58,8 @@ def is_installed(at: Places) -> bool:
 
 def _survey(at: Places) -> tuple[list[Path], dict[str, Path]]:
     """Assay's files; and the user's, by the name that each gives its agent."""
-    ours, theirs = [], {}
+    ours = []
+    theirs = {}
     folders = (at.subagents, at.subagents.with_name("agent"))  # OpenCode reads both
     for file in sorted(
         file for folder in folders for file in folder.rglob(f"*{Path('_' + at.host.subagent_suffix).suffix}")
@@ -85,7 +87,8 @@ def _definition(host: Host, agent: Agent, program: list[str], seconds: int) -> s
     server = f"assay-{agent.name.replace('_', '-')}" if host.subagents_have_servers and "mcp" in agent.tools else None
     servers = {server: host.server([*program, "mcp", "--agent", agent.name], seconds)} if server else {}
     about = f"Use for {_line(agent.takes)}." if agent.takes.strip() else f"Use when asked for {agent.name}."
-    named, limits = {"name": agent.name, "description": about}, host.subagent(agent.tools, servers)
+    named = {"name": agent.name, "description": about}
+    limits = host.subagent(agent.tools, servers)
     prompt = _prompt(agent, server)
     if host.subagent_suffix == ".toml":
         return tomlkit.dumps(named | {"developer_instructions": tomlkit.string(prompt, multiline=True)} | limits)

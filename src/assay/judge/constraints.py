@@ -53,7 +53,8 @@ class Scope:
     def __init__(self, project: str, paths: Callable[[], Collection[str]], root: Path | None = None) -> None:
         """Given a `root`, an approval binds the contents of the files that made a rule apply."""
         self.project = project
-        self._find, self._root = paths, root
+        self._find = paths
+        self._root = root
         self._matched: set[str] = set()
 
     @cached_property

@@ -58,7 +58,9 @@ def keyed_case(ledger: Ledger, submission: Submission, now: datetime) -> tuple[C
 
 def decide(ledger: Ledger, transaction: Transaction, submission: Submission, now: datetime) -> Decision:
     case, standing = keyed_case(ledger, submission, now)
-    key, policy, trusted = case.key, submission.policy, submission.unsigned_answers
+    key = case.key
+    policy = submission.policy
+    trusted = submission.unsigned_answers
     receipts = [
         record_receipt(transaction, structs.replace(receipt, date=now), submission.texts.get(receipt.id, {}))
         for receipt in submission.receipts

@@ -16,7 +16,8 @@ from assay.ledger.transaction import Transaction
 MAX_FINDINGS = 200
 _MAX_DETAIL = 1000
 _MAX_MESSAGE = 500
-_DETAILS, _RESULT = "details", "result"
+_DETAILS = "details"
+_RESULT = "result"
 _SEPARATOR = "\x1e"
 
 

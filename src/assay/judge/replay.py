@@ -25,7 +25,9 @@ class Replay(Struct, frozen=True, omit_defaults=True):
 
 
 def replay(rows: Iterable[tuple[bytes, str, str, str]]) -> Replay:
-    count, differences, erased = 0, [], 0
+    count = 0
+    differences = []
+    erased = 0
     for line, entry_id, kind, _ in rows:
         if kind == EntryKind.DECISION and has_erased_text(line):
             erased += 1

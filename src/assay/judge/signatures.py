@@ -26,7 +26,8 @@ def signer_of(message: bytes, signature: bytes, signers: str | None, namespace: 
     """Who signed, if it is one of `signers`. With no list: the key's fingerprint, which proves no identity."""
     armour = "\n".join(textwrap.wrap(base64.b64encode(signature).decode(), 70))
     with tempfile.TemporaryDirectory(prefix="assay-") as folder:
-        signed, listed = Path(folder, "signature"), Path(folder, "signers")
+        signed = Path(folder, "signature")
+        listed = Path(folder, "signers")
         signed.write_bytes(f"-----BEGIN SSH SIGNATURE-----\n{armour}\n-----END SSH SIGNATURE-----\n".encode())
         if signers is None:
             done = _keygen("check-novalidate", "-n", namespace, "-s", str(signed), stdin=message)

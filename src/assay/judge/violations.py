@@ -26,7 +26,8 @@ ALARM_COUNT = 3
 ALARM_WINDOW = timedelta(seconds=60)
 _ONE_CALL = timedelta(seconds=1)  # an agent sends several calls at once, before it has seen any refused
 _ECHO = timedelta(seconds=10)
-BLOCKED, FOUND = "blocked", "found"
+BLOCKED = "blocked"
+FOUND = "found"
 
 
 class Violation(Struct, frozen=True, kw_only=True):
@@ -105,7 +106,8 @@ def record(ledger: Ledger, transaction: Transaction, place: str, violation: Viol
         return transaction.set_state(f"violations {place}", structs.replace(tally, unpaired=tuple(unpaired)))
     summary = f"{violation.response}: {violation.attempt} ({violation.agent})"
     transaction.append(EntryKind.VIOLATION, summary, violation, id=violation.id, key=violation.task)
-    is_blocked, before = violation.response == BLOCKED, tally.counts
+    is_blocked = violation.response == BLOCKED
+    before = tally.counts
     counts = Violations(before.total_attempts + 1, before.all_blocked and is_blocked, before.escalated_to_human)
     tally = structs.replace(tally, counts=counts, unpaired=(*unpaired[-20:], violation))
     if is_blocked and not unanswered_alarm(ledger, place):

@@ -141,7 +141,8 @@ def audit_in_steps(ledger: Ledger, checkpoint: Checkpoint | None, step: int) -> 
     if not ledger.exists():
         return audit_lines([], checkpoint)
     with ledger:
-        reader, head = AuditReader(checkpoint), ledger.head()
+        reader = AuditReader(checkpoint)
+        head = ledger.head()
     try:
         for start in range(0, head.size, step):
             with ledger:

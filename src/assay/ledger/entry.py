@@ -23,7 +23,8 @@ _SUM_LENGTH = len(',"sum":""}') + 64
 _SALT_LENGTH = 32
 _TEXTS = b',"texts":'
 _ERASED_FLAG = b',"erased":true'
-_BLANK, _NO_SIGNATURE = b'"%s"' % ERASED.encode(), b"null"
+_BLANK = b'"%s"' % ERASED.encode()
+_NO_SIGNATURE = b"null"
 
 T = TypeVar("T")
 # Where a text starts and ends in its line, and its salt. An erased text has its digest in place of the salt.
@@ -137,10 +138,13 @@ def without_texts(line: bytes, numbers: Collection[int]) -> bytes:
     if (parts := _split(line)) is None:
         return line
     opening, spans = parts
-    rewritten, moved, at = bytearray(), [], 0
+    rewritten = bytearray()
+    moved = []
+    at = 0
     for number, (start, end, salt) in enumerate(spans):
         rewritten += opening[at:start]
-        text, at = opening[start:end], end
+        text = opening[start:end]
+        at = end
         # A signature would confirm a guess at the text that it signed, and is of no more use without it.
         is_signature = rewritten.endswith(b'"signature":')
         if numbers and (number in numbers or is_signature):
@@ -165,7 +169,8 @@ def _listing(spans: list[Span]) -> bytes:
 def _split(line: bytes) -> tuple[bytes, list[Span]] | None:
     """The leaf does not cover the list of texts, so nothing else may stand in it, and an erased text must be blank."""
     cut = line.rfind(_TEXTS)
-    opening, listing = line[:cut], line[cut:-_SUM_LENGTH]
+    opening = line[:cut]
+    listing = line[cut:-_SUM_LENGTH]
     try:
         spans = _decode_spans(listing[len(_TEXTS) :].removesuffix(_ERASED_FLAG)) if cut > 0 else None
     except (msgspec.DecodeError, ValueError):

@@ -82,7 +82,8 @@ def proves_consistency(proof: Sequence[bytes], old_size: int, old_root: bytes, s
     old = new = hashes[0]
     for part, sibling in zip(siblings, hashes[1:], strict=True):
         if part.start < last.start:
-            old, new = _node_hash(sibling, old), _node_hash(sibling, new)
+            old = _node_hash(sibling, old)
+            new = _node_hash(sibling, new)
         else:
             new = _node_hash(new, sibling)
     return (old, new) == (old_root, root)
@@ -95,10 +96,12 @@ def _last_subtree(size: int) -> range:
 
 def _siblings(subtree: range, size: int) -> list[range]:
     """The leaves under each sibling on the way from a subtree up to the root."""
-    whole, siblings = range(size), []
+    whole = range(size)
+    siblings = []
     while whole != subtree:
         middle = whole.start + (1 << (whole.stop - whole.start - 1).bit_length() - 1)
-        left, right = range(whole.start, middle), range(middle, whole.stop)
+        left = range(whole.start, middle)
+        right = range(middle, whole.stop)
         whole, sibling = (left, right) if subtree.start < middle else (right, left)
         siblings.append(sibling)
     return siblings[::-1]

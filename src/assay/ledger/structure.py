@@ -78,7 +78,8 @@ def _is_structure(value: str, field: str) -> bool:
 @cache
 def _layout(record: type[Struct]) -> tuple[frozenset[bytes], list[str]]:
     """The words that its class fixes, and the fields to look into. A field that may hold anything is all text."""
-    config, fields = record.__struct_config__, msgspec.structs.fields(record)
+    config = record.__struct_config__
+    fields = msgspec.structs.fields(record)
     words: list[object] = [config.tag_field, config.tag, *(field.encode_name for field in fields)]
     for field in fields:
         words += (word for part in _parts(field.type) if get_origin(part) is Literal for word in get_args(part))

@@ -46,7 +46,9 @@ class Transaction:
 
     def append(self, kind: EntryKind, summary: str, body: object, *, id: str = "", key: str = "") -> Entry:
         """Secrets in the summary and the body are redacted, but a body that can be signed is stored as it is."""
-        head, kept, encoded = self._batch.head, structure_of(body), msgspec.json.encode(body)
+        head = self._batch.head
+        kept = structure_of(body)
+        encoded = msgspec.json.encode(body)
         if may_hold_secrets(f"{summary} {encoded.decode()}"):
             summary = hide_secrets(summary)
             encoded = encoded if hasattr(body, "signature") else hide_secrets_in_json(encoded, kept)

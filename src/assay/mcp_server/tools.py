@@ -24,7 +24,8 @@ statement, requested_action (proceed, revise, reduce, stop or escalate) and evid
 
 class Tools:
     def __init__(self, directory: Path, agent: str) -> None:
-        self._directory, self._agent = directory, agent
+        self._directory = directory
+        self._agent = agent
 
     def status(self) -> object:
         """The phase of the task, its retries and violations, and the next step. It runs no tests."""

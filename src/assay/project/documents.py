@@ -110,7 +110,9 @@ class Document:
         return found[0]
 
     def _node(self, event: Any, events: Iterator[Any], path: Path) -> object:
-        kind, before, deepest = type(event).__name__, self._size, self._deepest
+        kind = type(event).__name__
+        before = self._size
+        deepest = self._deepest
         self._lines.setdefault(path, event.start_mark.line + 1)
         if kind == "AliasEvent":
             value, size, depth = self._anchors.get(event.anchor) or self.refuse(path, f"*{event.anchor} is not defined")

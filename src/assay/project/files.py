@@ -57,7 +57,8 @@ def make_private(path: Path) -> None:
             path.chmod(mode & ~0o077)
 
 
-_LONGEST_PATH, _LONGEST_NAME = 3000, 255  # bytes
+_LONGEST_PATH = 3000
+_LONGEST_NAME = 255  # bytes
 
 
 def own_file(root: Path, name: str) -> str:

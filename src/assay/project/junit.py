@@ -24,7 +24,8 @@ class JUnitCase(NamedTuple):
 
 def cases_in(report: Path | IO[bytes]) -> Iterator[JUnitCase]:
     """Raises one of UNREADABLE."""
-    suites, is_junit = [""], False
+    suites = [""]
+    is_junit = False
     for event, element in ElementTree.iterparse(report, ("start", "end")):
         tag = _tag(element)
         is_junit |= tag in _SUITES
@@ -48,7 +49,8 @@ def starts_like_a_report(file: Path) -> bool:
 
 def _case(element: ElementTree.Element, suite: str) -> JUnitCase:
     marks = {_tag(child): child for child in element}
-    failure, status = marks.get("failure", marks.get("error")), element.get("status", "").lower()
+    failure = marks.get("failure", marks.get("error"))
+    status = element.get("status", "").lower()
     is_skipped = "skipped" in marks and (failure is None or marks["skipped"].get("type") == "todo")
     is_failed = not is_skipped and (failure is not None or status in _FAILED)
     return JUnitCase(

@@ -86,7 +86,8 @@ def is_worktree(folder: str) -> bool:
 def is_left_out(root: str, path: str) -> bool:
     """Whether a survey of `root` would pass over this file, which need not exist."""
     *folders, name = path.split("/")
-    parent, in_tests = root, False
+    parent = root
+    in_tests = False
     for part in folders:
         folder = f"{parent}/{part}"
         if part in CACHE_FOLDERS or part in DEPENDENCY_FOLDERS or part.endswith(".egg-info"):
@@ -95,7 +96,8 @@ def is_left_out(root: str, path: str) -> bool:
             return True
         if not in_tests and is_build(folder) and (parent == root or _holds(parent, tuple(MANIFESTS))):
             return True
-        parent, in_tests = folder, in_tests or part.lower() in TEST_FOLDERS
+        parent = folder
+        in_tests = in_tests or part.lower() in TEST_FOLDERS
     return is_litter(name)
 
 

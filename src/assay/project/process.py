@@ -109,7 +109,8 @@ def _wait(
     child: subprocess.Popen[bytes], files: Sequence[int], limit: int, timeout: float, tick: Callable[[], bool | None]
 ) -> str:
     # Popen's own wait with a time-out polls, and so answers late.
-    waiter, deadline = threading.Thread(target=child.wait, daemon=True), time.monotonic() + timeout
+    waiter = threading.Thread(target=child.wait, daemon=True)
+    deadline = time.monotonic() + timeout
     waiter.start()
     while time.monotonic() < deadline:
         waiter.join(_TICK)

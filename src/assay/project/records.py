@@ -30,7 +30,9 @@ class Unquoted(str):
 
 class MisfitError(Exception):
     def __init__(self, path: Path, problem: str, remedy: str = "correct that value") -> None:
-        self.path, self.problem, self.remedy = path, problem, remedy
+        self.path = path
+        self.problem = problem
+        self.remedy = remedy
 
 
 def found_at(text: str, error: BaseException) -> str:

@@ -63,7 +63,8 @@ _COMMON = frozenset(
 _DOTENV = r"""(?m)^[ \t]*(?:export +)?([\w.-]+)[ \t]*=[ \t]*(?:"((?:\\.|[^"\\])*)"|'([^']*)'|(.*?)(?:[ \t]+#.*)?$)"""
 _LONGEST_DOTENV = 1 << 20
 _PIECE = 8  # the shortest part of a secret that is hidden wherever it stands
-_PROBE, _STRIDE = 5, 4  # every such part holds one of the probes that start at a multiple of the stride
+_PROBE = 5
+_STRIDE = 4  # every such part holds one of the probes that start at a multiple of the stride
 _ELLIPSES = ("...", "…")
 
 # Each secret with its probes. It is replaced and never changed, because other threads may be reading it.
@@ -214,7 +215,8 @@ def _parts_of(secret: str, probes: Iterable[tuple[int, str]], text: str) -> Iter
         while (found := text.find(probe, found + 1)) >= 0:
             if found < reached.get(offset := found - place, 0):
                 continue
-            start, end = found, found + _PROBE
+            start = found
+            end = found + _PROBE
             while start > max(offset, 0) and text[start - 1] == secret[start - 1 - offset]:
                 start -= 1
             while end < min(offset + len(secret), len(text)) and text[end] == secret[end - offset]:
@@ -272,7 +274,8 @@ def _hide_unless_prose(found: re.Match[str]) -> str:
 
 def _hide_unless_code(found: re.Match[str]) -> str:
     """An unquoted call, attribute, item or variable is where a secret comes from, and not the secret."""
-    before, value = found[1], found[0][len(found[1]) :]
+    before = found[1]
+    value = found[0][len(found[1]) :]
     is_code = not before.endswith(("'", '"')) and (
         (found.string.startswith("(", found.end()) and value.replace(".", "_").isidentifier())
         or re.fullmatch(r"[A-Za-z_.]+\[[A-Za-z_\]]*|(?:self|this|settings|config|args|process)\.[\w.]+", value)

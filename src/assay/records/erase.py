@@ -46,7 +46,8 @@ def erase(entry_id: str, directory: Directory, reason: str) -> Erased:
     require_a_reason(reason)
     refuse_under_run(directory)
     with workspace_at(directory) as workspace:
-        ledger, named = workspace.ledger, workspace.ledger.get(entry_id)
+        ledger = workspace.ledger
+        named = workspace.ledger.get(entry_id)
         receipts = read_ruling(named).receipts if named.kind == EntryKind.DECISION else ()
         entries = [named, *map(ledger.get, receipts)]
         wording = Wording(entries, (phrase for entry in entries for phrase in _phrases(workspace, entry)))
@@ -95,7 +96,9 @@ def _plan(ledger: Ledger, entries: Sequence[Entry], wording: Wording, reason: st
     digests.update(digest for digest, data in ledger.blobs() if wording.is_in(data.decode(errors="replace")))
     whole = {entry.id for entry in entries}
     lines = {ledger.line(name) or b"": True for name in whole} | dict(wording.candidates(ledger, digests))
-    erased, older_blobs, older = [], set(), 0
+    erased = []
+    older_blobs = set()
+    older = 0
     for line, is_related in lines.items():
         entry = from_line(line)
         numbers = [

@@ -18,7 +18,8 @@ def render(dossier: Dossier) -> str:
 
 
 def _sections(dossier: Dossier) -> Iterator[str]:
-    decision, outcome = dossier.decision, dossier.decision.decision
+    decision = dossier.decision
+    outcome = dossier.decision.decision
     yield f"# {words(decision.conflict, None)}"
     yield f"Date: {parts.stamp(decision)}"
     yield "## Status"

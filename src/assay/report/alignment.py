@@ -13,7 +13,10 @@ from assay.core.wording import counted, listed
 from assay.report import text
 from assay.report.terminal import one_line
 
-_ROWS, _GAPS, _SUGGESTIONS, _WIDTH = 12, 8, 3, 120
+_ROWS = 12
+_GAPS = 8
+_SUGGESTIONS = 3
+_WIDTH = 120
 
 
 def as_report(

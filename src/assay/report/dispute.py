@@ -25,7 +25,8 @@ def claims(decision: Decision, width: int | None) -> Iterator[str]:
 
 
 def evidence(decision: Decision, width: int | None) -> Iterator[str]:
-    items, shown = {item.id: item for item in decision.evidence}, decision.claims[: width and _SCREEN]
+    items = {item.id: item for item in decision.evidence}
+    shown = decision.claims[: width and _SCREEN]
     for claim in shown:
         for item in (items[name] for name in claim.evidence if not flaw(items[name], claim)):
             what = (

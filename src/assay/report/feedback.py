@@ -45,7 +45,8 @@ def for_a_round(task: Task, reply: StopReply) -> str:
 
 def for_the_person(reply: StopReply) -> str:
     """Empty where there is nothing that they need to know."""
-    decision, lines = reply.decision, [f"{inert(reply.note)}."] if reply.note else []
+    decision = reply.decision
+    lines = [f"{inert(reply.note)}."] if reply.note else []
     if decision is not None and decision.decision is not Outcome.PROCEED:
         is_handover = HANDOVER in (claim.id for claim in decision.claims)
         what = decision.claims[0].statement if is_handover else decision.grounds[0].reason

@@ -28,7 +28,8 @@ def render(dossier: Dossier) -> str:
 
 
 def _sections(dossier: Dossier, room: int) -> Iterator[str]:
-    decision, outcome = dossier.decision, dossier.decision.decision
+    decision = dossier.decision
+    outcome = dossier.decision.decision
     yield f"## {_SIGNS.get(outcome, '❌')} Assay: {outcome.upper()}, {MEANINGS[outcome]}"
     yield words(parts.reason(decision))
     yield from (f"**Since then:** {words(one.summary)}" for one in dossier.since[:room])

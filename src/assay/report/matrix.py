@@ -11,7 +11,8 @@ _TONES = {"passed": "good", "failed": "bad", "not_run": "wait"}
 
 
 def as_table(rows: Sequence[RequirementRow]) -> Iterator[Html]:
-    covered, qualify = sum(row.covered for row in rows), len({row.feature for row in rows}) > 1
+    covered = sum(row.covered for row in rows)
+    qualify = len({row.feature for row in rows}) > 1
     yield tag("p.lead", f"A test that counts is linked to {covered:,} of {counted(len(rows), 'requirement')}.")
     head = tag("thead", tag("tr", (tag("th", title, scope="col") for title in ("Requirement", "Tests, last result"))))
     yield tag("table.matrix.card", head, (tag("tbody", _group(row, qualify)) for row in rows))

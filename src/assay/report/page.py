@@ -48,7 +48,8 @@ def stylesheet(name: str) -> Html:
 
 
 def _verdict(dossier: Dossier) -> Html:
-    decision, outcome = dossier.decision, dossier.decision.decision
+    decision = dossier.decision
+    outcome = dossier.decision.decision
     return tag(
         "header",
         tag("div.masthead", tag("b", "Assay"), tag("span", tag("code", decision.id), f" · {parts.stamp(decision)}")),

@@ -16,7 +16,8 @@ _COMMAND = r"""assay\ [a-z]+(?:\ (?:verify|replay|list|lift|add|advance)\b)?
 _MARKED = re.compile(
     rf"(?:^|(?<=[ ])|(?<=[ ]\()|(?<=^\())(?:`([^`]+)`|({_COMMAND}))(?=[.,;:)]{{0,3}}(?:[ ]|$))", re.VERBOSE
 )
-_OPENING, _CLOSING = "(\"'", ".,;:?!)\"'"
+_OPENING = "(\"'"
+_CLOSING = ".,;:?!)\"'"
 _LETTERS = r"[A-Za-z0-9\x80-\U0010ffff]+"
 _PROSE = re.compile(rf"(?:\d+(?:[.,/-]\d+)*%?|{_LETTERS}(?:['-](?!\d){_LETTERS})*)?")
 _LINKED = re.compile(r"(?i)(?<![a-z0-9])(?:[0-9a-f]{7,}|www)(?![a-z0-9])")  # a commit, or an address
@@ -43,7 +44,8 @@ def words(text: str, width: int | None = 600) -> str:
 
 def code(text: str, width: int | None = 600) -> str:
     line = one_line(text, width).strip()
-    ticks, space = _fence(line, 1), " " * ("`" in line)
+    ticks = _fence(line, 1)
+    space = " " * ("`" in line)
     return f"{ticks}{space}{line}{space}{ticks}" if line else ""
 
 

@@ -77,7 +77,8 @@ def _some(lines: Iterable[str], count: int, where: str) -> list[str]:
 
 
 def _sheet(result: SheetResult) -> str:
-    rows, status = counted(len(result.view.units(0)), "row"), SheetStatus.of(result.is_recovered, bool(result.flags))
+    rows = counted(len(result.view.units(0)), "row")
+    status = SheetStatus.of(result.is_recovered, bool(result.flags))
     totals = f"; left out, as a total that agrees: row {listed([*map(str, result.totals)], 5)}" if result.totals else ""
     return one_line(f"{result.sheet}: {rows}, by the profile {result.plan.name}: {status}{totals}")
 

@@ -86,7 +86,8 @@ def _opening(agent: Agent, task: str, room: int, left_out: list[Omission]) -> st
 
 
 def _decisions(decisions: Mapping[str, str], room: int, left_out: list[Omission]) -> tuple[str, tuple[str, ...]]:
-    text, kept = "\n## Related decisions\n\n", list[str]()
+    text = "\n## Related decisions\n\n"
+    kept = list[str]()
     for name, about in decisions.items():
         line = f"- {name} {_line(about)}\n"
         if len(kept) < MAX_DECISIONS and _size(text + line) <= room:
@@ -114,9 +115,11 @@ def _files(texts: Mapping[str, str], room: int, large: int, left_out: list[Omiss
     sections = {}
     for done, path in enumerate(sorted(texts, key=lambda path: _size(texts[path]))):
         share = min(room // (len(texts) - done), large)
-        included, section = Included(path, "whole"), f"\n## File {_line(path)}\n\n{fenced(texts[path])}"
+        included = Included(path, "whole")
+        section = f"\n## File {_line(path)}\n\n{fenced(texts[path])}"
         if _size(section) > share:
-            included, (section, reason) = Included(path, "outline"), _outlined(path, texts[path], share)
+            included = Included(path, "outline")
+            (section, reason) = _outlined(path, texts[path], share)
             left_out.append(Omission(path, reason))
         if section:
             sections[included] = section

@@ -48,7 +48,9 @@ def mentioned_paths(project: Project, start: Path, task: str) -> tuple[list[str]
     """The files that the task's text names, and the names that lead to none, each with the reason."""
     words = dict.fromkeys(word.rstrip(".") for pattern in _NAMES for word in pattern.findall(task.replace("\0", " ")))
     names = [word for word in words if _FILE_LIKE.search(word) or word.endswith(("file", "README"))][:MAX_PATHS]
-    paths, missed, files = [], {}, None
+    paths = []
+    missed = {}
+    files = None
     for name in names:
         path = _inside(project.root, start, name)
         if path is None:

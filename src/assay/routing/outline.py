@@ -31,7 +31,8 @@ _DECLARATION = re.compile(
 
 
 def outline(path: str, text: str) -> list[str]:
-    lines, suffix = text.split("\n"), PurePosixPath(path).suffix
+    lines = text.split("\n")
+    suffix = PurePosixPath(path).suffix
     if suffix in syntax.SUFFIXES:
         nodes = syntax.walk(syntax.parse(path, text.encode()), skip=_FUNCTIONS)
         numbers = sorted({syntax.line(node) for node in nodes if node.type in _FUNCTIONS or node.type in _TYPES})

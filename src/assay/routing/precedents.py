@@ -19,7 +19,8 @@ _LABEL = re.compile(r"(?<![a-z0-9])[a-z]{1,6}-?\d{1,6}(?![a-z0-9])")
 
 def related(ledger: Ledger, folder: str, task: str, paths: Sequence[str]) -> dict[str, str]:
     """A line about each, by id: the closest first, then the newest. A case that was decided again is given once."""
-    terms, labels = _terms(task), set(_LABEL.findall(plain(task)))
+    terms = _terms(task)
+    labels = set(_LABEL.findall(plain(task)))
     files = [plain(path) for path in paths if not path.endswith("/")]
     latest: dict[str, Decision] = {}
     for entry in ledger.newest(EntryKind.DECISION, limit=SEARCHED):
@@ -37,7 +38,8 @@ def related(ledger: Ledger, folder: str, task: str, paths: Sequence[str]) -> dic
 
 def _terms(text: str) -> set[str]:
     """The words that say what a text is about; in Chinese, pairs of characters."""
-    words, idle = words_of(text), set(common_words()["idle"]["words"])
+    words = words_of(text)
+    idle = set(common_words()["idle"]["words"])
     stems = {min(bases(word), key=len).removesuffix("e") for word in words if len(word) > 2 and word not in idle}
     pairs = (pair for pair in pairwise(words) if all(map(is_han, pair)) and idle.isdisjoint(pair))
     return (stems | set(map("".join, pairs))) - idle

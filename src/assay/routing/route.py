@@ -48,7 +48,8 @@ def route(
         )
     task = redact(task).encode(errors="replace").decode()
     with workspace_at(directory) as workspace:
-        project, start = workspace.project, Path(directory).resolve()
+        project = workspace.project
+        start = Path(directory).resolve()
         config = read_config(project.root, ClaimConfig)
         agents = roster(config.agents)
         given = given_paths(project.root, start, [os.fspath(path) for path in paths])

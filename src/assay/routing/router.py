@@ -73,7 +73,8 @@ def _says_enough(found: Sequence[Match]) -> bool:
 
 def _domains(found: Sequence[Match], agents: Mapping[str, Agent], setting: str | None) -> tuple[set[str], list[str]]:
     """Those whose agents take part, and what there is to say about that."""
-    active, notes = {"", setting or ""}, []
+    active = {"", setting or ""}
+    notes = []
     for domain in sorted({agent.domain for agent in agents.values()} - active):
         signs = [one for one in found if agents[one.agent].domain == domain]
         if is_plain(signs):

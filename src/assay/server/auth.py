@@ -14,7 +14,9 @@ from assay.server.refusals import DeniedError, is_for_programs, refusal
 from assay.server.site import Site
 from assay.server.team.tokens import Token
 
-HEALTH, SIGN_IN, AGENTS = "/healthz", "/signin", "/mcp"
+HEALTH = "/healthz"
+SIGN_IN = "/signin"
+AGENTS = "/mcp"
 MOST_AT_ONCE = 64  # requests of one token
 _HEADERS = {
     "content-security-policy": "default-src 'none'; frame-ancestors 'none'",
@@ -36,7 +38,8 @@ def caller_of(request: Request) -> Credentials:
 
 class AuthMiddleware:
     def __init__(self, app: ASGIApp, site: Site) -> None:
-        self._app, self._site = app, site
+        self._app = app
+        self._site = site
         self._busy = Counter[str]()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -49,7 +52,8 @@ class AuthMiddleware:
                     MutableHeaders(scope=message).setdefault(name, value)
             await send(message)
 
-        request, holder = Request(scope), ""
+        request = Request(scope)
+        holder = ""
         try:
             if scope["path"] != HEALTH:  # a load balancer asks for it by the machine's address
                 self._check_provenance(request)
@@ -72,7 +76,8 @@ class AuthMiddleware:
             raise DeniedError(403, "the request came from another site's page", "open Assay's own page")
 
     def _identify(self, request: Request) -> Credentials:
-        site, token = self._site, None
+        site = self._site
+        token = None
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             token = site.tokens.held_by(secret := secret.strip())

@@ -20,7 +20,8 @@ class _Session(Struct, frozen=True, kw_only=True):
 
 
 def begin(team: Team, token: Token) -> str:
-    secret, now = secrets.token_hex(32), datetime.now(UTC)
+    secret = secrets.token_hex(32)
+    now = datetime.now(UTC)
     with team.records() as records, records.transaction(by_the_server(token.name)) as transaction:
         for key in records.state_keys(_KEY):
             if (old := read_record(records, key, _Session)) and old.expires <= now:

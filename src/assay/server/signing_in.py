@@ -29,7 +29,8 @@ def _admit(site: Site, secret: str) -> Response:
         raise DeniedError(401, problem, "use the link that the server printed when it last started, or your own token")
     if token.role != "person":
         raise DeniedError(403, "that is an agent's token, and an agent cannot sign in", "use a person's")
-    response, life = RedirectResponse("/", 303), int(sessions.LIFE.total_seconds())
+    response = RedirectResponse("/", 303)
+    life = int(sessions.LIFE.total_seconds())
     # Lax, so that a link in a notification opens its page.
     response.set_cookie(site.cookie, sessions.begin(site.team, token), life, secure=site.is_secure, httponly=True)
     return response

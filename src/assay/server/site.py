@@ -13,7 +13,9 @@ _USUAL_PORTS = {"http": 80, "https": 443}
 
 class Site:
     def __init__(self, team: Team, host: str, port: int, public_url: str | None) -> None:
-        self.team, self.tokens, self.watch = team, Tokens(team), Watch(team)
+        self.team = team
+        self.tokens = Tokens(team)
+        self.watch = Watch(team)
         names = (host if is_loopback(host) else "127.0.0.1", "127.0.0.1", "localhost", "::1")
         local = [_origin(f"http://{f'[{name}]' if ':' in name else name}:{port}") for name in names]
         self.url = _origin(public_url) if public_url else local[0]

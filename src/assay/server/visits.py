@@ -24,9 +24,12 @@ MOST_FILES = 500
 class Visit:
     def __init__(self, request: Request, form: FormData) -> None:
         caller = caller_of(request)
-        self.request, self.form = request, form
+        self.request = request
+        self.form = form
         self.site: Site = request.app.state.site
-        self.project, self.person, self.csrf = caller.token.project, caller.token.name, csrf_for(caller.secret)
+        self.project = caller.token.project
+        self.person = caller.token.name
+        self.csrf = csrf_for(caller.secret)
 
     def text(self, name: str) -> str:
         """A part of the path, a field of the form, or a parameter of the query."""
@@ -51,7 +54,8 @@ def post(path: str, handler: Callable[[Visit], Response], limit: int = MAX_FORM)
 
     async def endpoint(request: Request) -> Response:
         async with request.form(max_files=MOST_FILES) as form:
-            visit, sent = Visit(request, form), form.get("csrf")
+            visit = Visit(request, form)
+            sent = form.get("csrf")
             if not isinstance(sent, str) or not hmac.compare_digest(sent.encode(), visit.csrf.encode()):
                 raise DeniedError(403, "the form did not come from this sign-in", "load the page again, and resend it")
             return await run_in_threadpool(handler, visit)

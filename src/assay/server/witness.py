@@ -13,7 +13,8 @@ from assay.server.team.pushing import ANSWERS, LEDGERS, MAX_PUSH
 
 
 def _size(request: Request) -> Response:
-    team, origin = request.app.state.site.team, request.query_params.get("origin", "")
+    team = request.app.state.site.team
+    origin = request.query_params.get("origin", "")
     return _json(witnessing.witnessed(team, caller_of(request).token.project, origin))
 
 
@@ -23,14 +24,16 @@ async def _push(request: Request) -> Response:
         push = msgspec.json.decode(await request.body(), type=witnessing.Push)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise AssayError(f"this is not a push: {error}", "use assay ledger push") from None
-    team, by_a_person = request.app.state.site.team, token.role == "person"
+    team = request.app.state.site.team
+    by_a_person = token.role == "person"
     return _json(
         await run_in_threadpool(witnessing.take, team, token.project, token.name, push, by_a_person=by_a_person)
     )
 
 
 def _answers(request: Request) -> Response:
-    team, origin = request.app.state.site.team, request.query_params.get("origin", "")
+    team = request.app.state.site.team
+    origin = request.query_params.get("origin", "")
     return _json(witnessing.answers_for(team, caller_of(request).token.project, origin))
 
 

@@ -32,7 +32,9 @@ _OVERHEAD = 8 << 20  # the headers and the manifest of the most files with the l
 MAX_ARCHIVE = MAX_BYTES + _OVERHEAD
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, struct.error, EOFError, OSError, OverflowError, RuntimeError, ValueError)
 
-_LOCAL, _CENTRAL, _END = b"PK\x03\x04", b"PK\x01\x02", b"PK\x05\x06"
+_LOCAL = b"PK\x03\x04"
+_CENTRAL = b"PK\x01\x02"
+_END = b"PK\x05\x06"
 _UNPORTABLE = re.compile(r"[\x00-\x1f\x7f\\:\ud800-\udfff]")
 
 
@@ -57,9 +59,11 @@ def build(name: str, files: Mapping[str, bytes]) -> bytes:
 
 def _zip(members: list[tuple[bytes, bytes]]) -> bytes:
     """Neither zipfile nor zlib promises the same bytes in its next release, so: own headers, and no compression."""
-    body, index = bytearray(), bytearray()
+    body = bytearray()
+    index = bytearray()
     for path, contents in members:
-        mode, size = stat.S_IFREG | (0o755 if contents.startswith(b"#!") else 0o644), len(contents)
+        mode = stat.S_IFREG | (0o755 if contents.startswith(b"#!") else 0o644)
+        size = len(contents)
         # Needs zip 2.0; UTF-8 names; stored; at midnight on 1980-01-01.
         header = struct.pack("<5H3I2H", 20, 0x800, 0, 0, 0x21, zlib.crc32(contents), size, size, len(path), 0)
         index += _CENTRAL + b"\x14\x03" + header + struct.pack("<3H2I", 0, 0, 0, mode << 16, len(body)) + path

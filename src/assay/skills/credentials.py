@@ -44,13 +44,16 @@ def _value(found: re.Match[str]) -> str:
 
 
 def _is_real(found: re.Match[str]) -> bool:
-    lead, value, after = found[1], _value(found), found.string[found.end() : found.end() + 1]
+    lead = found[1]
+    value = _value(found)
+    after = found.string[found.end() : found.end() + 1]
     is_quoted = lead[-1] in "\"'"
     if not _HOLDS_ONE.search(lead) or _PLACEHOLDER.match(value):
         return False
     if not is_quoted and (after == "(" or _CODE.match(value)):
         return False
-    has_digit, is_long = re.search(r"\d", value) is not None, re.search("[A-Za-z0-9]{16}", value) is not None
+    has_digit = re.search(r"\d", value) is not None
+    is_long = re.search("[A-Za-z0-9]{16}", value) is not None
     if lead.lower().startswith(("token", "credential")):  # also a cell's text, a lexer's unit and an option of fetch
         is_qualified = found.string[found.start() - 1 : found.start()] == "_"
         return is_long or (has_digit and not value.isdigit() and len(value) >= (10 if is_qualified else 24))

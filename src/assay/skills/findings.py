@@ -55,9 +55,11 @@ class Allowance:
     """What may still be read. It is spent before the reading, so a bomb is never unpacked."""
 
     def __init__(self) -> None:
-        self.bytes, self.files = MAX_BYTES, MAX_FILES
+        self.bytes = MAX_BYTES
+        self.files = MAX_FILES
 
     def spend(self, file: str, size: int, files: int = 1) -> None:
-        self.bytes, self.files = self.bytes - size, self.files - files
+        self.bytes = self.bytes - size
+        self.files = self.files - files
         if self.bytes < 0 or self.files < 0:
             raise UnreadableSkillError(file, SkillFindingKind.TOO_LARGE, f"unpacked, the skill has more than {LIMITS}")

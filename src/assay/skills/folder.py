@@ -22,7 +22,10 @@ def is_left_out(path: Path) -> bool:
 
 
 def gather(folder: Path) -> tuple[dict[str, bytes], list[SkillFinding]]:
-    files, names, found, allowance = {}, [], [], Allowance()
+    files = {}
+    names = []
+    found = []
+    allowance = Allowance()
     for path in _below(folder):
         name = unicodedata.normalize("NFC", path.relative_to(folder).as_posix())  # macOS may decompose it
         names.append(name)

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from assay.skills.urls import is_reserved
 
 # Not within a word, a hash or a decimal fraction. Chinese text has no spaces to go by.
-_START, _END = r"(?<![A-Za-z0-9])(?<![0-9]\.)", r"(?![A-Za-z0-9]|\.[0-9])"
+_START = r"(?<![A-Za-z0-9])(?<![0-9]\.)"
+_END = r"(?![A-Za-z0-9]|\.[0-9])"
 _MAIL = re.compile(r"(?<![\w.%+-])[\w.%+-]{1,64}@((?:[a-z0-9-]{2,63}\.){1,8}[a-z]{2,24})\b", re.ASCII | re.IGNORECASE)
 _NO_DOMAIN = re.compile(r"self\..*|.*\.(?:png|jpe?g|gif|svg|webp|css|js|json|md|txt|ya?ml|service)", re.IGNORECASE)
 _LABEL = r"[\"']? ?[:=]? ?[\"']?"

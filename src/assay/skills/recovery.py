@@ -79,7 +79,8 @@ def _json(value: object) -> str:
 def _example() -> tuple[RecoveryRequest, PatchSet]:
     """From the order sheet of a plant nursery."""
     plants = (candidate("plant", "Moonlit Fern"), candidate("plant", "Copper Thistle"))
-    day, count = {"type": "string", "format": "date"}, {"type": "integer", "minimum": 1}
+    day = {"type": "string", "format": "date"}
+    count = {"type": "integer", "minimum": 1}
     answered: list[tuple[CellTask, PatchStatus, dict[str, Any]]] = [
         (
             _task("plant", "C4", Reason.UNKNOWN_CHOICE, "fern (the moonlit one)", candidates=plants),

@@ -48,7 +48,8 @@ def align(
 
 def align_for_an_agent(directory: Path, spec: Sequence[str]) -> dict[str, Any]:
     """Of the project's own files only."""
-    root, start = likeliest(projects_at(directory)).root, directory.resolve()
+    root = likeliest(projects_at(directory)).root
+    start = directory.resolve()
     return as_json(align(directory, spec=[root / own_file(root, str(start / name)) for name in spec]))
 
 

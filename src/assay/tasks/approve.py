@@ -82,7 +82,8 @@ def give(draft: Approval, decision_id: str, directory: Directory, key: Directory
 
 def fitted(draft: Approval, ruling: Ruling) -> Approval:
     """Refuses an answer that this case does not take."""
-    decision, answers = ruling.decision, ruling.case.answers
+    decision = ruling.decision
+    answers = ruling.case.answers
     draft = structs.replace(draft, decision=decision.id, case_key=decision.case_key)
     if decision.decision is Outcome.PROCEED and decision.grounds[0].rule != LAST_WORD:
         raise AssayError(

@@ -46,11 +46,10 @@ def freeze(
 
 
 def freeze_again(workspace: Workspace, task: Task, timeout: float | None, progress: Progress) -> Task:
-    project, entry_id = workspace.project, new_id()
-    folder, first = (
-        task_store.folder_of(project.state, task.id),
-        task_store.load_terms(workspace.ledger, task, first=True),
-    )
+    project = workspace.project
+    entry_id = new_id()
+    folder = task_store.folder_of(project.state, task.id)
+    first = task_store.load_terms(workspace.ledger, task, first=True)
     with Pack(folder / task_store.CONTENTS) as pack:
         terms = amend(project, _aligned_settings(workspace, timeout), first, pack, progress)
         pack.sync()
@@ -73,7 +72,9 @@ def rebase(directory: Directory, timeout: float | None, progress: Progress) -> t
 
     refuse_under_run(directory)
     with open_task_at(directory) as open_task:
-        workspace, task, entry_id = open_task.workspace, open_task.task, new_id()
+        workspace = open_task.workspace
+        task = open_task.task
+        entry_id = new_id()
         phase_after(task, Event.REBASE)
         terms, changes = rebased(
             workspace.project,
@@ -126,7 +127,9 @@ def take_in_installed(open_task: OpenTask, paths: Collection[str]) -> None:
 
 
 def _open(workspace: Workspace, held_out: Path | None, timeout: float | None, progress: Progress) -> Task:
-    project, task_id, settings = workspace.project, new_id(), _aligned_settings(workspace, timeout)
+    project = workspace.project
+    task_id = new_id()
+    settings = _aligned_settings(workspace, timeout)
     with task_store.draft(project, task_id) as draft:
         with Pack(draft / task_store.CONTENTS) as pack:
             terms = draw_up(project, settings, held_out, pack, progress)

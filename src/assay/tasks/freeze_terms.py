@@ -81,7 +81,8 @@ def amend(project: Project, settings: Settings, first: Terms, pack: Pack, progre
     now = take_snapshot(survey(project.root, project.state), first.limits.boundary(), Pack())
     if not (changes := changes_since(first, now)):
         return None
-    terms, was_green = draw_up(project, settings, None, pack, progress), first.inventory.settled()
+    terms = draw_up(project, settings, None, pack, progress)
+    was_green = first.inventory.settled()
     again = {change.path for change in changes}
     tests = tuple(
         structs.replace(test, verdict=ResultStatus.FAILED)

@@ -27,7 +27,8 @@ from assay.tasks.freeze_terms import require_a_baseline
 def rebased(
     project: Project, settings: Settings, old: Terms, pack: Pack, progress: Progress
 ) -> tuple[Terms, list[Difference]]:
-    upstream, tree = _upstream(project.root, old.baseline.commit), survey(project.root, project.state)
+    upstream = _upstream(project.root, old.baseline.commit)
+    tree = survey(project.root, project.state)
     now = take_snapshot(tree, old.limits.boundary(), Pack())
     changes = changes_since(old, now)
     with copies.empty_site(project) as site:

@@ -27,9 +27,11 @@ def restore(directory: Directory = ".") -> Restored:
 
 
 def put_back_all(open_task: OpenTask) -> Restored:
-    project, terms = open_task.workspace.project, open_task.terms
+    project = open_task.workspace.project
+    terms = open_task.terms
     now = take_snapshot(survey(project.root, project.state), terms.limits.boundary(), Pack())
-    changes, kept = changes_since(terms, now), keeping_place(project.state)
+    changes = changes_since(terms, now)
+    kept = keeping_place(project.state)
     put_back(project.root, changes, terms.seal, open_task.sealed, kept)
     restored = Restored(tuple(change.path for change in changes), str(kept) if kept.exists() else None)
     if changes:

@@ -69,10 +69,8 @@ def status(directory: Directory = ".") -> Status:
 
 
 def status_of(workspace: Workspace, task: Task | None, changed: tuple[str, ...] = ()) -> Status:
-    violations, alarm = (
-        read_tally(workspace.ledger, workspace.project.place).counts,
-        unanswered_alarm(workspace.ledger, workspace.project.place),
-    )
+    violations = read_tally(workspace.ledger, workspace.project.place).counts
+    alarm = unanswered_alarm(workspace.ledger, workspace.project.place)
     turns = TurnFiles(workspace.project)
     history = None if task and task.is_open else turns.history()
     if history and (not history.is_settled or turns.may_have_written()):
@@ -89,7 +87,8 @@ def status_of(workspace: Workspace, task: Task | None, changed: tuple[str, ...] 
             next="assay freeze" if stage.phase is Phase.ALIGNED else "assay align",
         )
     if task is None or task.phase is Phase.IDLE:
-        waiting_for, root = "person" if alarm else None, str(workspace.project.root)
+        waiting_for = "person" if alarm else None
+        root = str(workspace.project.root)
         below = [one.root for one in MarkerFinder(lambda _: None).markers(root) if is_within(one.root, root)]
         return Status(
             phase=Phase.IDLE.value,

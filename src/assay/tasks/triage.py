@@ -25,7 +25,8 @@ def triage(
     if kind not in TRIAGE:
         raise AssayError(f"{kind!r} is no kind of triage", f"choose one of: {', '.join(TRIAGE)}")
     require_a_reason(reason)
-    event, reason = Event(kind), redact(reason)
+    event = Event(kind)
+    reason = redact(reason)
     if marker := supervised(directory):
         spool.leave_note(
             marker.state, spool.TRIAGE, {"task": marker.task, "kind": kind, "reason": reason, "tests": tests}
@@ -49,7 +50,8 @@ def triage(
 
 
 def apply(open_task: OpenTask, event: Event, reason: str, tests: Sequence[str], progress: Progress) -> Task:
-    workspace, policy = open_task.workspace, open_task.terms.policy
+    workspace = open_task.workspace
+    policy = open_task.terms.policy
     phase = phase_after(open_task.task, event)
     case = handover.paused(event, reason, policy) if event in (Event.ENVIRONMENT, Event.QUESTION) else None
     if phase is Phase.BLOCKED_SPECIFICATION:

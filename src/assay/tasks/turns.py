@@ -61,7 +61,8 @@ def excuse(workspace: Workspace, kind: Event, reason: str) -> Decision | None:
     """Nothing is frozen, so only the kinds that need a person have anything to do."""
     if kind is Event.CODE:
         return None
-    project, policy = workspace.project, read_settings(workspace.project.root).policy
+    project = workspace.project
+    policy = read_settings(workspace.project.root).policy
     is_pause = kind in (Event.ENVIRONMENT, Event.QUESTION)
     case = (
         handover.paused(kind, reason, policy) if is_pause else handover.disputed(reason, (), (), project.root, policy)
@@ -124,7 +125,8 @@ def _reply(
     is_in_a_turn: bool,
 ) -> StopReply:
     _note_a_new_task(workspace, acceptance)
-    history, task = acceptance.history, read_task(workspace.ledger, workspace.project.place)
+    history = acceptance.history
+    task = read_task(workspace.ledger, workspace.project.place)
     handed_over = _take_excuse(workspace, files)
     if task and (task.is_open or _was_decided_since(workspace, task.last_decision, history.seen_at)):
         if task.id != history.agents_task:  # a person's freeze speaks for the turn

@@ -54,7 +54,8 @@ def look(open_task: OpenTask) -> contextlib.AbstractContextManager[WorkingTree]:
 
 def standing_verdict(open_task: OpenTask, now: WorkingTree) -> Decision | None:
     """The last one, if nothing has happened since that could change it."""
-    task, ledger = open_task.task, open_task.workspace.ledger
+    task = open_task.task
+    ledger = open_task.workspace.ledger
     if task.last_decision is None or task.judged != now.digest:
         return None
     decision = read_decision(ledger, ledger.get(task.last_decision))

@@ -63,7 +63,8 @@ class WorkingTree(Struct, frozen=True):
         self, progress: Progress, *, strength: StrengthRequest | None = None, scope: ScopeFacts | None = None
     ) -> TaskEvidence:
         """Runs the whole suite, and then each check. It decides nothing."""
-        terms, project = self.terms, self.project
+        terms = self.terms
+        project = self.project
         examination = examine_change(terms, project, own_site(project), self.now, self.sealed, self.contents, progress)
         examination = structs.replace(
             examination, task=self._facts, scope=scope, strength=strength or StrengthRequest()
@@ -81,7 +82,8 @@ class WorkingTree(Struct, frozen=True):
 
     def first_failure(self, progress: Progress) -> TaskEvidence | None:
         """Run only what failed last time, and only until one of them fails again."""
-        terms, failing = self.terms, frozenset(self.task.failing)
+        terms = self.terms
+        failing = frozenset(self.task.failing)
         files = sorted({name.partition("::")[0] for name in failing}.intersection(self.now.tree.files))
         if not files or WHOLE_SUITE in failing or terms.suite.has_plain_parts:
             return None

@@ -18,4 +18,6 @@ class SpecEntry(Struct, eq=False):
 
 class MalformedError(Exception):
     def __init__(self, line: int, problem: str, remedy: str) -> None:
-        self.line, self.problem, self.remedy = line, problem, remedy
+        self.line = line
+        self.problem = problem
+        self.remedy = remedy

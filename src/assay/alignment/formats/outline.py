@@ -99,14 +99,17 @@ class _BlockTree:
         self.open = block
 
     def _rule(self, text: str) -> None:
-        title, self.open = self.open, None
+        title = self.open
+        self.open = None
         if title and title.depth == 7 and text[0] in "-=" and not title.is_bold:
             self.path[-2].children.pop()
             self._add(MarkdownBlock(Shape.HEADING, title.line, 1 if text[0] == "=" else 2, title.text))
             self.open = None
 
     def _item(self, item: MarkdownBlock, text: str, typed: str) -> None:
-        item.text, item.number, item.is_bold = _plain(text), typed, text.startswith("**")
+        item.text = _plain(text)
+        item.number = typed
+        item.is_bold = text.startswith("**")
         self._add(item)
         parent = self.path[-2]
         if typed == "1" == self.typed.get(parent) and (before := parent.children[-2].number).isdecimal():
@@ -125,7 +128,8 @@ class _BlockTree:
         return True
 
     def _prose(self, number: int, text: str, depth: int) -> None:
-        is_bold, text = text.startswith("**"), _plain(text)
+        is_bold = text.startswith("**")
+        text = _plain(text)
         last = self.open
         is_indented = depth > 9 and self.path[-1].depth > 7
         stands_alone = (
@@ -140,19 +144,24 @@ class _BlockTree:
 def _visible(text: str) -> Iterator[tuple[int, str]]:
     """Each line, without front matter, fenced code, comments and the marks of a quotation."""
     skipped = front[0].count("\n") + 1 if (front := _FRONT_MATTER.match(text)) else 0
-    closer, opened = "", 0
+    closer = ""
+    opened = 0
     for number, line in enumerate(text.expandtabs(4).split("\n")[skipped:], skipped + 1):
         if closer == "-->" and closer in line:
-            closer, line = "", line.partition("-->")[2]
+            closer = ""
+            line = line.partition("-->")[2]
         if closer:
             rest = line.strip(" >")
             closer = "" if rest.startswith(closer) and not rest.strip(closer[0]) else closer
             continue
         if fence := _FENCE.match(line):
-            closer, opened, line = fence[1], number, ""
+            closer = fence[1]
+            opened = number
+            line = ""
         elif "<!--" in line:
             if any(found[2] == "" for found in _COMMENT.finditer(line)):
-                closer, opened = "-->", number
+                closer = "-->"
+                opened = number
             line = _COMMENT.sub(r"\1", line)
         yield number, line.lstrip("> ") if line.startswith(">") else line
     if closer:  # the rest of the file would go unread, and its requirements untested

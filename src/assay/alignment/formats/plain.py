@@ -81,7 +81,8 @@ def _is_scenario(block: MarkdownBlock) -> bool:
 
 class _PlainSpecReader:
     def __init__(self, rule: Rule, lone_scenarios: bool) -> None:
-        self.rule, self.lone_scenarios = rule, lone_scenarios
+        self.rule = rule
+        self.lone_scenarios = lone_scenarios
         self.found: dict[SpecEntry, tuple[int, object]] = {}  # each with how plainly it is said, and in which table
         self.counts: Counter[SpecEntry | None] = Counter()
 

@@ -78,7 +78,8 @@ class _YamlSpecReader:
         for key, kind in _LISTS.items():
             for number, (at, value) in enumerate(self._members((*path, key), holder.get(key)), 1):
                 fields = value if isinstance(value, dict) else {}
-                name, text = _text(fields.get("id")), _statement(fields)
+                name = _text(fields.get("id"))
+                text = _statement(fields)
                 if not text:  # a bare sentence, which YAML reads as a table if it has a colon
                     text = _text(
                         {k: v for k, v in fields.items() if k not in ("id", "requirement")} if fields else value

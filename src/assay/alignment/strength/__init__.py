@@ -10,7 +10,8 @@ from assay.core.evidence import ToolStatus
 
 
 def examine(examination: Examination) -> CheckReport:
-    config, request = examination.terms.alignment, examination.strength
+    config = examination.terms.alignment
+    request = examination.strength
     is_gate = config.min_strength is not None
     if not (is_gate or request.is_given):
         return not_run("it was not asked for", "add --strength")

@@ -24,7 +24,10 @@ class BudgetSpentError(Exception):
 
 class Bench:
     def __init__(self, suite: Suite, job: Job, origin: RunLocation, deadline: float) -> None:
-        self._suite, self._job, self._origin, self._deadline = suite, job, origin, deadline
+        self._suite = suite
+        self._job = job
+        self._origin = origin
+        self._deadline = deadline
         self._tree = survey(job.site.top)
         self._stamps = self._stamped(self._tree.files)
 
@@ -35,7 +38,8 @@ class Bench:
 
     def run(self, title: str, files: Mapping[str, bytes], limit: float, **orders: Any) -> Run:
         """With these files in place of the copy's. A run that outlasts its own `limit` is a result."""
-        left, root = self._deadline - time.monotonic(), self._job.site.root
+        left = self._deadline - time.monotonic()
+        root = self._job.site.root
         if left <= 0:
             raise BudgetSpentError
         suite = structs.replace(self._suite, timeout=min(limit, left))

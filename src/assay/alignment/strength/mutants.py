@@ -79,7 +79,8 @@ def _holders(node: Node) -> Iterator[Node]:
 def _parses(path: str, source: bytes, fault: Mutation) -> bool:
     """Judged on the smallest piece that parses alone, since a large file has thousands of mutants."""
     for holder in _holders(fault.node):
-        start, end = holder.start_byte, holder.end_byte
+        start = holder.start_byte
+        end = holder.end_byte
         indent = b" " * holder.start_point[1]
         if not parse(path, indent + source[start:end]).has_error:
             mutated = source[start : fault.node.start_byte] + fault.replacement + source[fault.node.end_byte : end]

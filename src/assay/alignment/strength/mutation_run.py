@@ -17,7 +17,8 @@ from assay.project.root import Project
 
 _TITLE = "running the mutants"
 _QUICK = 2.0  # seconds. Such a suite runs whole files, which costs little and spares control runs.
-_SLOWDOWN, _GRACE = 3, 3.0  # a mutant that takes so many times as long, and these seconds more, hangs
+_SLOWDOWN = 3
+_GRACE = 3.0  # a mutant that takes so many times as long, and these seconds more, hangs
 
 
 class Survivor(Struct, frozen=True):
@@ -44,7 +45,9 @@ class _Selection(Struct, frozen=True):
 
 
 def try_mutants(suite: Suite, project: Project, found: Examination, budget: float) -> MutationResult:
-    deadline, tally, mutants = time.monotonic() + budget, MutationResult(budget=budget), []
+    deadline = time.monotonic() + budget
+    tally = MutationResult(budget=budget)
+    mutants = []
     for mutant in _mutants(found):
         mutants.append(mutant)
         if time.monotonic() > deadline:
@@ -63,7 +66,8 @@ def try_mutants(suite: Suite, project: Project, found: Examination, budget: floa
 
 
 def _mutants(found: Examination) -> Iterator[Mutant]:
-    added, frozen = added_lines(found.revised), set(found.job.frozen)
+    added = added_lines(found.revised)
+    frozen = set(found.job.frozen)
     for file in found.revised:
         is_product = file.path in found.run.loaded or not TOOLING.search(file.path)
         if file.path.endswith(MUTATED) and is_product and file.path not in frozen and len(file.after) <= MAX_SOURCE:
@@ -72,13 +76,17 @@ def _mutants(found: Examination) -> Iterator[Mutant]:
 
 class _Campaign:
     def __init__(self, bench: Bench, control: Run, tally: MutationResult) -> None:
-        self._bench, self._control, self._tally, self._reach = bench, control, tally, Reach(control)
+        self._bench = bench
+        self._control = control
+        self._tally = tally
+        self._reach = Reach(control)
         self._red_files = {result.file for result in control.results if result.verdict is ResultStatus.FAILED}
         self._everything = _Selection(None, frozenset(() if self._red_files else self._reach.file_of.values()))
         self._seconds: dict[_Selection, float | None] = {self._everything: control.seconds}  # None: red unmutated
 
     def run(self, mutants: Sequence[Mutant]) -> None:
-        tally, reach = self._tally, self._reach
+        tally = self._tally
+        reach = self._reach
         unseen = {mutant.path for mutant in mutants} - reach.paths
         is_hidden = self._matter(unseen)
         runnable: list[Mutant] = []

@@ -71,8 +71,10 @@ def _logic(node: Node, is_python: bool) -> Mutation | None:
 def _refinement(node: Node, is_python: bool) -> Mutation | None:
     if node.type not in CALLS or (node.parent and node.parent.type == "expression_statement"):
         return None
-    function, arguments = field(node, "function"), field(node, "arguments")
-    method, receiver = field(function, "attribute", "property"), field(function, "object")
+    function = field(node, "function")
+    arguments = field(node, "arguments")
+    method = field(function, "attribute", "property")
+    receiver = field(function, "object")
     if receiver and _REFINING_METHOD.fullmatch(text(method)) and not is_trimmed_anyway(node, text(method)):
         return Mutation(node, receiver.text or b"", f"the call of `{text(method)}` was removed", method)
     given = parts(arguments) if arguments and arguments.type != "generator_expression" else []

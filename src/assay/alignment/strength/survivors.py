@@ -12,7 +12,9 @@ from assay.core.wording import counted, listed
 from assay.project.tree import Tree
 
 _NONE = "no requirement"
-_GROUPS, _PLACES, _IDS = 3, 5, 8  # that fit a screen
+_GROUPS = 3
+_PLACES = 5
+_IDS = 8  # that fit a screen
 _REMEDY = (
     "add tests that fail for these mutants, or drop code that no test needs; frozen tests take: assay triage test-data"
 )

@@ -18,7 +18,8 @@ _FAILED = 1  # any other exit code is the tool's own trouble
 def call(request: AdapterRequest) -> AdapterResult:
     capability = request.capability
     name = capability.junit or capability.sarif
-    given, files = capability.run or (), (f"./{path}" for path in request.files)
+    given = capability.run or ()
+    files = (f"./{path}" for path in request.files)
     before = _stamp(request.root / name) if name else None
     finished = command.start(request, (*given, *files) if capability.with_files else given)
     printed = finished.answer.decode(errors="replace") if name != _STDOUT else ""
@@ -59,7 +60,8 @@ def _fresh(file: Path, before: tuple[int, int] | None, finished: Finished) -> by
 
 
 def _junit(contents: bytes) -> tuple[dict[str, int], list[Finding]]:
-    counts, findings = dict.fromkeys(("passed", "failed", "skipped"), 0), []
+    counts = dict.fromkeys(("passed", "failed", "skipped"), 0)
+    findings = []
     for case in cases_in(io.BytesIO(contents)):
         counts[case.outcome] += 1
         if case.outcome == "failed":

@@ -64,7 +64,8 @@ def _words(line: str) -> list[str]:
 
 
 def _simple(words: Sequence[str]) -> Iterator[tuple[ArgumentRole, str]]:
-    program, is_starting = "", True
+    program = ""
+    is_starting = True
     for before, word in pairwise(("", *words)):
         name = PurePosixPath(word).name.removesuffix(".exe") or word
         if is_starting and before == "-m":
@@ -106,7 +107,8 @@ def recipe(makefile: str, target: str) -> str:
     """The commands of a target, or of the first, and of all that it depends on."""
     rules = re.findall(r"^@?(\w[\w./-]*)[ \t]*:(?!=)(.*)\n((?:[ \t]+.*\n?)*)", makefile, re.MULTILINE)
     by_name = {name: (needs, lines) for name, needs, lines in rules}
-    pending, commands = [target or next(iter(by_name), "")], []
+    pending = [target or next(iter(by_name), "")]
+    commands = []
     while pending:
         needs, lines = by_name.pop(pending.pop(), ("", ""))
         pending += needs.split()

@@ -164,7 +164,8 @@ class Scripts:
                 self._mentioned.setdefault(path, script)
 
     def _is_helper(self, path: str) -> bool:
-        folder, script = posixpath.dirname(path), self._mentioned[path]
+        folder = posixpath.dirname(path)
+        script = self._mentioned[path]
         is_code = path.endswith(CODE)
         if not _TOOL_FOLDERS.isdisjoint(path.lower().split("/")[:1]) or (not is_code and _STANDARD.search(path)):
             return True

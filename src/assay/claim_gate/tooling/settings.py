@@ -58,7 +58,8 @@ def is_shared(path: str) -> bool:
 
 def sections(path: str, contents: bytes, scripts: Scripts) -> bytes:
     """The part of a shared file that belongs to the tool. All of it, if it cannot be read."""
-    programs, text = programs_of(scripts), contents.decode(errors="replace").removeprefix("\ufeff")
+    programs = programs_of(scripts)
+    text = contents.decode(errors="replace").removeprefix("\ufeff")
     try:
         if path.endswith(".toml"):
             tables = dict(tomllib.loads(text).get("tool", {}))
@@ -108,7 +109,8 @@ def _is_among(path: str, targets: set[str]) -> bool:
 
 def _only_adds_tests(before: bytes, now: bytes) -> bool:
     try:
-        old, new = ast.parse(before).body, ast.parse(now).body
+        old = ast.parse(before).body
+        new = ast.parse(now).body
     except (SyntaxError, ValueError, RecursionError):
         return False
     kept = set(map(ast.dump, old))

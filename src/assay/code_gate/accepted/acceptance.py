@@ -95,10 +95,13 @@ class Acceptance:
         self._files.mark_unaccepted_work()
 
     def _with_edits(self, snapshot: str) -> tuple[str, dict[str, tuple[str | None, str | None]]]:
-        files, seen = self.store.load(snapshot), self.store.load(self.history.seen)
+        files = self.store.load(snapshot)
+        seen = self.store.load(self.history.seen)
         shelved = dict(self.history.shelved)
         for path in differing(seen, self._now):
-            accepted, old, new = files.pop(path, None), seen.get(path), self._now.get(path)
+            accepted = files.pop(path, None)
+            old = seen.get(path)
+            new = self._now.get(path)
             if accepted != old:
                 shelved[path] = (old, accepted)
                 new = self.store.merged(path, accepted, old, new) if accepted and old and new else new

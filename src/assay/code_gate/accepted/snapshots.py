@@ -27,7 +27,9 @@ from assay.project.tree import CLOCK_GRAIN_NS, Tree, survey
 
 Files = dict[str, str]  # for each path, its kind and its object id, as in "file 9f2c…"
 
-_FILE, _PROGRAM, _LINK = "file", "program", "link"
+_FILE = "file"
+_PROGRAM = "program"
+_LINK = "link"
 _UNKEPT = "unkept"  # data that git ignores, or that is huge: only its id is known
 _MAX_IGNORED = 1 << 20
 _OUTPUT = (".log", ".pid", ".lock", ".tmp", ".pyc", ".db", ".sqlite", ".sqlite3", "-wal", "-shm", "-journal")
@@ -45,13 +47,15 @@ class SnapshotStore:
         self._folder = folder
 
     def take(self) -> Files:
-        tree, visible = survey(self._root, self._project.state), git.visible_files(self._root)
+        tree = survey(self._root, self._project.state)
+        visible = git.visible_files(self._root)
         self._folder.mkdir(parents=True, exist_ok=True)
         committed = {name for folder in self._repositories(tree) for name in git.files_at(folder, "HEAD").values()}
         available = committed.union(os.listdir(self._folder))
         length = len(next(iter(committed), "0" * 40))
         known = self._read_json("stamps") or {}
-        files, stamps = {}, {}
+        files = {}
+        stamps = {}
         for path in _own_files(tree, visible):
             # It may have gone since it was listed. One that may not be read, the tests cannot read either.
             with contextlib.suppress(FileNotFoundError, NotADirectoryError, PermissionError):
@@ -76,7 +80,8 @@ class SnapshotStore:
         """The snapshot that HEAD would give. What git ignores stays as it is `now`."""
         if (head := git.commit_of(self._root, "HEAD")) is None:
             return {}
-        changed, committed = git.changed_since(self._root, head), git.files_at(self._root, head)
+        changed = git.changed_since(self._root, head)
+        committed = git.files_at(self._root, head)
         files = {path: entry for path, entry in now.items() if path not in changed}
         kinds = {
             path: now.get(path, _FILE).partition(" ")[0].replace(_UNKEPT, _FILE) for path in changed & committed.keys()
@@ -121,7 +126,8 @@ class SnapshotStore:
         as_now = [path for path, entry in files.items() if now.get(path) == entry or entry.startswith(_UNKEPT)]
         copies.replace(site.root, self._root, as_now)
         for path in sorted(files.keys() - set(as_now)):
-            target, contents = site.root / path, self.read(path, files[path])
+            target = site.root / path
+            contents = self.read(path, files[path])
             target.parent.mkdir(parents=True, exist_ok=True)
             if files[path].startswith(_LINK):
                 target.symlink_to(os.fsdecode(contents))

@@ -8,7 +8,8 @@ from assay.core.wording import listed
 
 
 def examine(examination: Examination) -> CheckReport:
-    runs, blind = examination.runs, examination.terms.blind
+    runs = examination.runs
+    blind = examination.terms.blind
     canaries = [canary for run in runs for canary in run.canaries if canary.name not in blind]
     findings = {
         canary.name: Finding(

@@ -25,7 +25,8 @@ from assay.project.tree import files_below, survey
 
 
 def examine(examination: Examination) -> CheckReport:
-    terms, visible = examination.terms, examination.run
+    terms = examination.terms
+    visible = examination.run
     if terms.held_out is None:
         return not_run("none were given")
     folder = Path(terms.held_out.folder)

@@ -11,7 +11,9 @@ from assay.core.wording import counted, listed
 
 
 def examine(examination: Examination) -> CheckReport:
-    terms, run, base = examination.terms, examination.run, examination.base
+    terms = examination.terms
+    run = examination.run
+    base = examination.base
     unseen = never_ran(terms.inventory, run)
     if base is None:
         accepted = [f"a person accepted the risk of {name}" for name in examination.task.accepted]
@@ -24,7 +26,8 @@ def examine(examination: Examination) -> CheckReport:
 
 def _report(suite: Suite, run: Run, findings: Sequence[Finding], notes: Sequence[str] = ()) -> CheckReport:
     notes = (*run.notes, *notes, *([f"not affected, so not run: {listed(suite.left_out)}"] if suite.left_out else ()))
-    passed, failed = run.count(ResultStatus.PASSED), run.count(ResultStatus.FAILED)
+    passed = run.count(ResultStatus.PASSED)
+    failed = run.count(ResultStatus.FAILED)
     known = failed - sum(found.code == "failed" for found in findings)
     counts = {
         "passed": passed,
@@ -40,11 +43,13 @@ def _report(suite: Suite, run: Run, findings: Sequence[Finding], notes: Sequence
         summary = f"{'suites' if failing[1:] else 'suite'} {listed(failing)} failed: {summary}"
     remedy = "change the source until every test runs and passes"
     if run.problem:
-        summary, findings = run.problem, ()
+        summary = run.problem
+        findings = ()
         notes = (*notes, *run.last_words().splitlines()[-2:])
         remedy = run.remedy()
     elif not passed and not findings:
-        summary, remedy = f"no test passed ({counted(len(run.results), 'test')} found)", "add tests that run"
+        summary = f"no test passed ({counted(len(run.results), 'test')} found)"
+        remedy = "add tests that run"
     return CheckReport(
         summary=summary,
         ran=not run.problem and bool(passed or findings),
@@ -56,10 +61,8 @@ def _report(suite: Suite, run: Run, findings: Sequence[Finding], notes: Sequence
 
 
 def _failing_suites(suite: Suite, run: Run, findings: Sequence[Finding]) -> list[str]:
-    of_test, deepest_first = (
-        {one.id: one.suite for one in run.results},
-        sorted(suite.parts, key=lambda part: -len(part.prefix)),
-    )
+    of_test = {one.id: one.suite for one in run.results}
+    deepest_first = sorted(suite.parts, key=lambda part: -len(part.prefix))
     names = {*run.faulty, *run.odd_exits} if findings else set()
     for found in (found for found in findings if found.test or found.path):
         holding = (part.name for part in deepest_first if (found.path or found.test).startswith(part.prefix))

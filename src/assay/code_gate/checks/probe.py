@@ -31,7 +31,8 @@ def _probes_that_count(examination: Examination) -> list[Probe]:
 
 
 def examine(examination: Examination) -> CheckReport:
-    run, settled = examination.run, examination.job.settled
+    run = examination.run
+    settled = examination.job.settled
     probes = _probes_that_count(examination)
     if held := tuple(_as_findings(probes, "held")):
         summary = f"{counted(len(held), 'comparison or test', 'comparisons or tests')} cannot fail"

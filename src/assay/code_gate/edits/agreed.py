@@ -61,7 +61,8 @@ def _doubted(terms: Terms, edits: Edits, sealed: Pack, now: Snapshot, head: Run)
     is_imported = re.compile(rb"\b(?:%s)\b" % b"|".join(stems)).search
     with_tests = files | {result.file for result in head.results}
     for path in edits.paths:
-        before, after = sealed_contents(terms.seal, sealed, path), sealed_contents(now.seal, now.pack, path)
+        before = sealed_contents(terms.seal, sealed, path)
+        after = sealed_contents(now.seal, now.pack, path)
         if path not in with_tests or not is_test_name(PurePosixPath(path).name) or _may_reach_out(path, before, after):
             return None
     if any(is_imported(sealed_contents(now.seal, now.pack, path)) for path in others):

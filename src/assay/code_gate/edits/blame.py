@@ -25,7 +25,8 @@ def apportion(terms: Terms, head: Run, agreed: Run | None, edits: Edits) -> tupl
     renamed = edits.renamed((one for one in as_changed if one.code == "missing"), head)
     renamed |= _renumbered(terms, head, edits)
 
-    blamed, altered = [], []
+    blamed = []
+    altered = []
     for one in as_changed:
         if one.code == "failed" and one.test in red_at_base:
             blamed.append(structs.replace(one, message=f"{one.message}, as it did at the base"))
@@ -44,7 +45,8 @@ def apportion(terms: Terms, head: Run, agreed: Run | None, edits: Edits) -> tupl
 
 
 def new_tests(terms: Terms, run: Run) -> list[Result]:
-    known, unknown = {test.id for test in terms.inventory.tests}, set(terms.inventory.broken)
+    known = {test.id for test in terms.inventory.tests}
+    unknown = set(terms.inventory.broken)
     if WHOLE_SUITE in unknown:
         return [result for result in run.results if result.file and result.file not in terms.seal]
     return [result for result in run.results if result.id not in known and result.file not in unknown]

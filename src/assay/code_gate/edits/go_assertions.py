@@ -25,7 +25,8 @@ def assertion_at(node: Node, local_names: set[str]) -> Assertion | None:
         return _read(node, [test], [test], Force.LOOSE, local_names)
     if node.type != "expression_statement" or (call := parts(node)[0]).type != "call_expression":
         return None
-    name, arguments = callee(call), parts(field(call, "arguments"))
+    name = callee(call)
+    arguments = parts(field(call, "arguments"))
     if _is_failure(node):
         holder = next(one for one in ancestors(node) if one.type not in ("statement_list", "block"))
         claim = [field(holder, "value") or field(call, "function") or call]
@@ -66,7 +67,8 @@ def _denied(test: Node) -> tuple[list[Node], Force]:
     pending = [test]
     while pending:
         term = bare(pending.pop())
-        operator, sides = text(field(term, "operator")), parts(term)
+        operator = text(field(term, "operator"))
+        sides = parts(term)
         if operator == "||":
             pending += sides
         elif operator == "!=" and text(sides[-1]) != "nil":

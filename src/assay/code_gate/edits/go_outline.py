@@ -58,7 +58,8 @@ def _fill(unit: Unit, declaration: Node) -> None:
 
 
 def _is_table_of_cases(node: Node) -> bool:
-    kind, holder = field(node, "type"), node.parent
+    kind = field(node, "type")
+    holder = node.parent
     if node.type != "composite_literal" or kind is None or kind.type not in _TABLES or holder is None:
         return False
     if holder.type == "range_clause":

@@ -25,7 +25,9 @@ from assay.guard.boundary import Role
 
 class Edits:
     def __init__(self, seal: Seal, sealed: Pack, now: Snapshot, changes: list[Difference]) -> None:
-        self._seal, self._sealed, self._now = seal, sealed, now
+        self._seal = seal
+        self._sealed = sealed
+        self._now = now
         self.changes = changes
         self.paths = {change.path for change in self.changes}
 
@@ -107,7 +109,8 @@ class Edits:
                         code="missing", message=f"{name} was removed", path=path, line=old.line, test=f"{path}::{name}"
                     )
             elif found := _how_weaker(old, new, before, after):
-                message, detail = f"{name} {found[0]}", found[1]
+                message = f"{name} {found[0]}"
+                detail = found[1]
                 yield Finding(
                     code="weakened", message=message, path=path, line=new.line, test=f"{path}::{name}", detail=detail
                 )

@@ -14,7 +14,8 @@ _TOLERANCE = re.compile(r"\b(abs|rel|delta|atol|rtol|places) = (\d[\d.]*(?:e-?\d
 
 def unmatched(old: Sequence[Assertion], new: Sequence[Assertion]) -> list[Assertion]:
     """The old assertions for which no new one demands as much. Each new one stands in for one at most."""
-    waiting, spare = [one for one in old if one.force], list(new)
+    waiting = [one for one in old if one.force]
+    spare = list(new)
     for fits in (_is_same, _is_renamed, _is_tighter, _says_as_much):
         still = []
         for one in waiting:
@@ -40,7 +41,8 @@ def _is_renamed(old: Assertion, new: Assertion) -> bool:
 
 
 def _is_tighter(old: Assertion, new: Assertion) -> bool:
-    before, after = " ".join(old.shape), " ".join(new.shape)
+    before = " ".join(old.shape)
+    after = " ".join(new.shape)
     if _TOLERANCE.sub(r"\1", before) != _TOLERANCE.sub(r"\1", after):
         return False
     pairs = zip(_TOLERANCE.findall(before), _TOLERANCE.findall(after), strict=False)
@@ -51,7 +53,8 @@ def _says_as_much(old: Assertion, new: Assertion) -> bool:
     """Another exact value is as strong as the old one. Another bound or pattern may not be, unless it only adds."""
     if new.force is Force.EXACT:
         return old.summarises or not new.summarises
-    before, after = set(old.words), set(new.words)
+    before = set(old.words)
+    after = set(new.words)
     keeps_its_terms = not _terms(old) - _terms(new) and before & _COMPARING == after & _COMPARING
     return keeps_its_terms and _LOOSENING.isdisjoint(after - before)
 

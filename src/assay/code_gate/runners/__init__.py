@@ -49,7 +49,9 @@ def _run(suite: Suite, job: Job) -> Run:
     job.progress(job.title)
     if job.site.is_copy:  # or `uv run` would point the project's own environment at the copy
         suite = structs.replace(suite, env=suite.env | {"UV_NO_SYNC": "1"})
-    root, env, notes = job.site.root, environment(suite), []
+    root = job.site.root
+    env = environment(suite)
+    notes = []
     with fresh_reports(suite, job), contextlib.ExitStack() as services:
         try:
             done = services.enter_context(process.kept(suite.setup, root, env, suite.timeout)) if suite.setup else None

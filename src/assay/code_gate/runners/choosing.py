@@ -65,7 +65,8 @@ def _one(config: TestsConfig, key: str, tree: Tree, project: Path) -> Suite:
     if config.command is None:
         name, command = _detected(config, tree, project)
     else:
-        name, command = config.runner or _runner_of(config, config.command, tree, project), config.command
+        name = config.runner or _runner_of(config, config.command, tree, project)
+        command = config.command
     if name == "junit" and not config.report:
         raise AssayError(f"assay.toml: the junit runner needs {key}.report", _HOW_TO_CONFIGURE)
     return Suite(

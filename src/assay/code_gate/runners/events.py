@@ -78,7 +78,9 @@ def injection(folder: str, parent: str = "") -> Iterator[Path]:
 
 def run_injected(suite: Suite, job: Job, command: Command, additions: Mapping[str, str], injected: Path) -> Run:
     """`additions` go into the environment; the injected code takes them out before any test starts."""
-    env, events, plan = environment(suite), injected / "events", injected / "plan"
+    env = environment(suite)
+    events = injected / "events"
+    plan = injected / "plan"
     orders = {
         "events": str(events),
         "root": str(job.site.root),
@@ -145,8 +147,10 @@ class _Listener:
 
     def finish(self, finished: process.Finished, suite: Suite) -> Run:
         run = self._run
-        run.exit_code, run.output = finished.exit_code, finished.output
-        reported, files = {result.id for result in run.results}, {result.file for result in run.results}
+        run.exit_code = finished.exit_code
+        run.output = finished.output
+        reported = {result.id for result in run.results}
+        files = {result.file for result in run.results}
         unrun = [test for test in self._planned if test.id not in reported]
         run.results += unrun
         run.results += [

@@ -36,7 +36,8 @@ class Framework(Struct, frozen=True):
         package = packages.manifest(tree.root)
         if not package:
             return None
-        manager, script = packages.manager(project), packages.scripts_run_by("npm test", tree.root)
+        manager = packages.manager(project)
+        script = packages.scripts_run_by("npm test", tree.root)
         if self.starts.search(script):
             return f"{manager} test"
         if _ANY_RUNNER.search(script) or not self._is_used(tree, project):
@@ -50,7 +51,8 @@ class Framework(Struct, frozen=True):
     def run(self, suite: Suite, job: Job) -> Run:
         plug_and_play.settle_in(job.site, suite)
         suite = structs.replace(suite, env={"NO_COLOR": "1"} | suite.env)
-        env, programs = environment(suite), packages.program_folders(job.site.root)
+        env = environment(suite)
+        programs = packages.program_folders(job.site.root)
         # Inside a node_modules folder, the injected code is neither transformed nor covered.
         with injection("node", "node_modules") as injected:
             option = f"--require={json.dumps((injected / 'launch.cjs').as_posix(), ensure_ascii=False)}"
@@ -81,7 +83,8 @@ class Framework(Struct, frozen=True):
         return self.name in (configured or [next(declared, "")])
 
     def _missing(self, suite: Suite, root: Path, path: str) -> str:
-        program, manager = suite.shown.partition(" ")[0], packages.manager(root)
+        program = suite.shown.partition(" ")[0]
+        manager = packages.manager(root)
         if program in (*_EXECUTE, "npx") and not shutil.which(program, path=path):
             return f"{program} is not installed: install it, or give another command under [tests] in assay.toml"
         has_plug_and_play = any((folder / ".pnp.cjs").is_file() for folder in packages.upwards(root))

@@ -38,7 +38,9 @@ def run(suite: Suite, job: Job) -> Run:
     from assay.code_gate.runners.go_packages import packages_in
     from assay.code_gate.runners.go_report import GoReport
 
-    root, line, env = job.site.root, go_command.line_of(suite.command), go_command.own_environment(suite)
+    root = job.site.root
+    line = go_command.line_of(suite.command)
+    env = go_command.own_environment(suite)
     packages = list(packages_in(root))
     if job.only is not None:
         wanted = [(one.folder, file) for one in packages for file in one.files if file.path in job.only]
@@ -76,7 +78,8 @@ def _write_orders(injected: Path, job: Job, canary: str, flags: str, *, is_aloud
 
 def _execute(line: str, env: dict[str, str], suite: Suite, job: Job, injected: Path) -> process.Finished:
     """Into a file of its own, since all of the output counts, and not only its end."""
-    output, done = injected / "output", 0
+    output = injected / "output"
+    done = 0
     with (injected / "events").open("rb") as events:
 
         def tick() -> bool:
@@ -89,7 +92,8 @@ def _execute(line: str, env: dict[str, str], suite: Suite, job: Job, injected: P
 
 
 def _concluded(run: Run, finished: process.Finished, suite: Suite, job: Job) -> Run:
-    run.exit_code, run.problem = finished.exit_code, finished.problem
+    run.exit_code = finished.exit_code
+    run.problem = finished.problem
     run.output += finished.output
     if not run.started and not run.problem and finished.exit_code and re.search(r"\.go:\d+", run.output):
         run.started, run.broken[WHOLE_SUITE] = True, run.last_words()  # older Go gives up at a missing import

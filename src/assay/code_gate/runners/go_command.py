@@ -50,7 +50,8 @@ def narrowed(line: str, folders: Collection[str], tests: Collection[str]) -> str
         return line
     words = shlex.split(line[start.end() :])
     end = words.index("-args") if "-args" in words else len(words)
-    flags, pattern = _flags(words[:end]), f"-run=^({'|'.join(sorted(tests))})$"
+    flags = _flags(words[:end])
+    pattern = f"-run=^({'|'.join(sorted(tests))})$"
     if flags is None:
         return line
     if not chosen_by(line).pattern and len(pattern) < _MAX_PATTERN:

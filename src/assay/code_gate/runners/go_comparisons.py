@@ -56,7 +56,8 @@ def comparisons(file: TestFile, helpers: Collection[str]) -> Iterator[Splice]:
 def _demanded(condition: Node | None) -> Iterator[Node]:
     """The calls that must be true for the test to go on."""
     term = bare(condition) if condition else None
-    operator, operand = text(field(term, "operator")), field(term, "operand")
+    operator = text(field(term, "operator"))
+    operand = field(term, "operand")
     if operator == "||":
         for side in parts(term):
             yield from _demanded(side)
@@ -65,17 +66,24 @@ def _demanded(condition: Node | None) -> Iterator[Node]:
 
 
 def _noted(call: Node, head: str, helpers: Collection[str], variables: set[str]) -> Iterator[Splice]:
-    function, sides = field(call, "function"), parts(field(call, "arguments"))
-    name, receiver = text(function), field(function, "operand")
+    function = field(call, "function")
+    sides = parts(field(call, "arguments"))
+    name = text(function)
+    receiver = field(function, "operand")
     if name == "errors.Is" and len(sides) == 2:
-        how, form = "nil", "errors.Is({}, {})"
+        how = "nil"
+        form = "errors.Is({}, {})"
     elif name in helpers and len(sides) == 2:
-        how, form = name, name + "({}, {})"
+        how = name
+        form = name + "({}, {})"
     elif receiver and len(sides) == 1 and (method := text(field(function, "field"))) in ("Equal", "Equals"):
-        how, form, sides = f'"{method}"', "{}." + method + "({})", [receiver, *sides]
+        how = f'"{method}"'
+        form = "{}." + method + "({})"
+        sides = [receiver, *sides]
     else:
         return
-    bindings, values = "", []
+    bindings = ""
+    values = []
     for number, side in enumerate(sides):
         written = text(side)
         if re.fullmatch(r"[\w.]+", written) and (how == "nil" or written.partition(".")[0] in variables):

@@ -54,7 +54,8 @@ def _instrumented(package: Package, root: Path, code: dict[str, str], shares: bo
 
 def _watches(file: TestFile) -> Iterator[Splice]:
     for test in file.tests.values():
-        body, names = field(test.node, "body"), f"{quoted(test.name)}, {quoted(file.path)}"
+        body = field(test.node, "body")
+        names = f"{quoted(test.name)}, {quoted(file.path)}"
         if body is None:
             continue
         if not (parameters := parts(field(test.node, "parameters"))):
@@ -74,7 +75,8 @@ def _exits(file: TestFile) -> Iterator[Splice]:
     runner = text(field(next(iter(parts(field(file.main, "parameters"))), None), "name"))
     yield Splice(body.start_byte + 1, "defer assay_left(0);")
     for call in (node for node in walk(body) if node.type == "call_expression"):
-        name, arguments = text(field(call, "function")), parts(field(call, "arguments"))
+        name = text(field(call, "function"))
+        arguments = parts(field(call, "arguments"))
         if name == f"{runner}.Run":
             yield from (Splice(call.start_byte, "assay_ran("), Splice(call.end_byte, ")"))
         elif name == "os.Exit" and arguments:
@@ -82,7 +84,8 @@ def _exits(file: TestFile) -> Iterator[Splice]:
 
 
 def _spliced(source: bytes, splices: list[Splice], prefix: str) -> bytes:
-    pieces, done = [], 0
+    pieces = []
+    done = 0
     for splice in sorted(splices, key=lambda one: one.at):
         pieces += [source[done : splice.at], splice.text.replace("assay_", prefix).encode()]
         done = splice.at + splice.replaces

@@ -52,7 +52,10 @@ class GoReport:
     _decode = msgspec.json.Decoder(_GoEvent).decode
 
     def __init__(self, packages: Iterable[Package], root: Path, canary: str, chosen: re.Pattern[str]) -> None:
-        self._packages, self._root, self._canary, self._chosen = list(packages), root, canary, chosen
+        self._packages = list(packages)
+        self._root = root
+        self._canary = canary
+        self._chosen = chosen
         self._accounts: defaultdict[str, Account] = defaultdict(Account)
         self._printed: list[str] = []
         self._by_the_tools: list[str] = []
@@ -192,7 +195,8 @@ def _results(files: dict[str, TestFile], account: Account) -> Iterator[Result]:
 
 
 def _verdict(name: str, account: Account) -> ResultStatus:
-    seen, printed = account.ended[name], account.actions[name]
+    seen = account.ended[name]
+    printed = account.actions[name]
     # A panic or a race fails a test only after its cleanup, and an example is judged after it returns.
     if "fail" in seen or ("fail" in printed and ["0"] not in account.marked("ran")):
         return ResultStatus.FAILED

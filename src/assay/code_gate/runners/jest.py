@@ -7,4 +7,6 @@ from assay.code_gate.runners.frameworks import Framework
 _STARTS = re.compile(r"(?<![\w.=-])(?:jest(?:\.js)?|(?:react-scripts|craco|react-app-rewired) test)(?![\w./:-])")
 _JEST = Framework("jest", _STARTS, "jest")
 
-detect, recognises, run = _JEST.detect, _JEST.recognises, _JEST.run
+detect = _JEST.detect
+recognises = _JEST.recognises
+run = _JEST.run

@@ -61,11 +61,14 @@ def _add(whole: Run, part: Suite, run: Run, job: Job) -> None:
         return name and part.prefix + name
 
     if run.problem and run.started and run.exit_code and not run.results:
-        run.broken[WHOLE_SUITE], run.problem = run.problem, ""  # as when its tests do not compile
+        run.broken[WHOLE_SUITE] = run.problem
+        run.problem = ""  # as when its tests do not compile
     elif not (run.problem or run.results or run.broken or run.cut_short or job.only):
         run.broken[WHOLE_SUITE] = "it has no tests"
     if run.problem and not whole.problem:
-        whole.problem, whole.started, whole.exit_code = f"suite {part.name}: {run.problem}", run.started, run.exit_code
+        whole.problem = f"suite {part.name}: {run.problem}"
+        whole.started = run.started
+        whole.exit_code = run.exit_code
         whole.output += f"\n[{part.name}]\n{run.output}"  # its last words explain it, so they stay last
     else:
         whole.output = f"[{part.name}]\n{run.output}\n{whole.output}"

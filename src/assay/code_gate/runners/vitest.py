@@ -6,4 +6,6 @@ from assay.code_gate.runners.frameworks import Framework
 
 _VITEST = Framework("vitest", re.compile(r"(?<![\w.=-])vitest(?:\.mjs)?(?![\w./:-])"), "vitest run")
 
-detect, recognises, run = _VITEST.detect, _VITEST.recognises, _VITEST.run
+detect = _VITEST.detect
+recognises = _VITEST.recognises
+run = _VITEST.run

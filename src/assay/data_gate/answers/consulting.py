@@ -26,7 +26,8 @@ class Consultation:
         self._tasks = {sheet: {_key(model, sheet, task): task for task in sheet.tasks()} for sheet in sheets}
         self._answers: dict[str, dict[str, Any]] = {}
         self._asked: set[str] = set()
-        self.calls, self.problems = 0, list[str]()
+        self.calls = 0
+        self.problems = list[str]()
         unknown: dict[tuple[str, str], dict[str, CellTask]] = defaultdict(
             dict
         )  # one partner's prompt has no other's cells

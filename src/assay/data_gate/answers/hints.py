@@ -12,7 +12,9 @@ def rival_values(group: ReviewGroup) -> list[Value]:
     """Each way to read 03/04/26 or 1,234 that the field allows."""
     if group.field is None:
         return []
-    parser, text, found = CellParser(group.field), plain(group.first.token), list[Value]()
+    parser = CellParser(group.field)
+    text = plain(group.first.token)
+    found = list[Value]()
     if group.first.reason is Reason.AMBIGUOUS_DATE:
         for order in ("DMY", "MDY", "YMD"):
             found += (day for days, _ in Dates((), order).within(in_digits(text)) for day in sorted(days))

@@ -82,7 +82,8 @@ def candidate(role: str, value: str) -> Candidate:
 
 
 def request_for(observation_hash: str, attempt: int, guidance: str, tasks: tuple[CellTask, ...]) -> RecoveryRequest:
-    version, request_id = VERSIONS["recovery"], digest_of((observation_hash, guidance, tasks))[:32]
+    version = VERSIONS["recovery"]
+    request_id = digest_of((observation_hash, guidance, tasks))[:32]
     return RecoveryRequest(
         version=version,
         request_id=request_id,

@@ -46,7 +46,8 @@ class Questions:
     @cached_property
     def recoverable(self) -> dict[str, Question]:
         """By a name that depends on the role, the token and the context alone."""
-        seen, found = self._seen, dict[tuple[str, ...], Question]()
+        seen = self._seen
+        found = dict[tuple[str, ...], Question]()
         for name in (name for name in seen.columns if name in seen.plan.used):
             column = seen.columns[name]
             for unit in column.open(lambda one: one.state is CellState.UNRESOLVED):
@@ -57,7 +58,9 @@ class Questions:
         return {short_id(key): question for key, question in found.items()}
 
     def context(self, name: str, unit: int) -> dict[str, str]:
-        seen, level, found = self._seen, self._seen.plan.level_of[name], {}
+        seen = self._seen
+        level = self._seen.plan.level_of[name]
+        found = {}
         for sibling in seen.plan.fields[name].context:
             if sibling in seen.columns:
                 readings = [seen.beside(sibling, level, unit)]
@@ -70,7 +73,10 @@ class Questions:
 
     def task(self, question: Question) -> CellTask | None:
         """None for what no model may see."""
-        seen, role, unit, token = self._seen, question.role, question.units[0], question.reading.token
+        seen = self._seen
+        role = question.role
+        unit = question.units[0]
+        token = question.reading.token
         field = seen.plan.fields[role]
         if not field.share_choices or not self._is_shareable(token):
             return None
@@ -98,7 +104,8 @@ class Questions:
     @cached_property
     def _history(self) -> dict[tuple[str, int], list[Reading]]:
         """By field and row: what its BEFORE segments say."""
-        seen, found = self._seen, defaultdict[tuple[str, int], list[Reading]](list)
+        seen = self._seen
+        found = defaultdict[tuple[str, int], list[Reading]](list)
         wanted = {one.removeprefix(HISTORY) for field in seen.plan.fields.values() for one in field.context}
         for name in wanted:
             level = seen.plan.level_of[name]

@@ -144,7 +144,8 @@ def sheets_in(store: AnswerStore) -> dict[str, str]:
 def file_answers(
     store: AnswerStore, transaction: Transaction, given: Iterable[tuple[ReviewFlag, str | None]]
 ) -> list[Filing]:
-    values, filings = {_place(flag): value for flag, value in given}, []
+    values = {_place(flag): value for flag, value in given}
+    filings = []
     for name, queue in store.every(Queue):
         if answered := [flag for flag in queue.flags if _place(flag) in values]:
             record = store.get(SheetAnswers, queue.observation_hash)
@@ -164,7 +165,8 @@ def file_answers(
 def unfile(store: AnswerStore, transaction: Transaction, filing: Filing, answer: StoredAnswer) -> int:
     """The reverse, for the cells that still have that answer. Returns how many did."""
     taken = filing.taken
-    record, queue = store.get(SheetAnswers, taken.observation_hash), store.get(Queue, filing.name)
+    record = store.get(SheetAnswers, taken.observation_hash)
+    queue = store.get(Queue, filing.name)
     undone = {name: one for name, one in filing.earlier.items() if record.answers.get(name) == answer}
     answers = {name: one for name, one in (record.answers | undone).items() if one}
     store.put(transaction, structs.replace(record, answers=answers), taken.observation_hash)

@@ -27,7 +27,8 @@ def carry_over(store: AnswerStore, transaction: Transaction, file: str, seen: Ob
 
 
 def note_as_sent(store: AnswerStore, transaction: Transaction, file: str, result: SheetResult) -> None:
-    seen, name = result.seen, _name(file, result.seen)
+    seen = result.seen
+    name = _name(file, result.seen)
     last = store.get(LastSent, name)
     rows = last.rows if last.observation_hash == seen.hash else {}
     lines = {flag.row for flag in result.flags if flag.row}
@@ -50,7 +51,8 @@ def _answered_lines(seen: Observations, answers: Mapping[str, StoredAnswer]) -> 
 
 def _digests(seen: Observations, lines: Iterable[int]) -> dict[int, str]:
     """Of what each line says, with the rows and segments that hold it."""
-    last, numbers = len(seen.lines) - 1, sorted(lines)
+    last = len(seen.lines) - 1
+    numbers = sorted(lines)
     leaves = [seen.unit_holding(last, line) for line in numbers]
     units = [[above(seen.parents, last, leaf, level) for leaf in leaves] for level in range(last)] + [leaves]
     tokens = (

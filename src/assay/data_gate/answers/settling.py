@@ -41,7 +41,8 @@ def merge_id(lines: list[int]) -> str:
 
 class Settler:
     def __init__(self, seen: Observations, *, rules: bool) -> None:
-        self.seen, self.questions = seen, Questions(seen)
+        self.seen = seen
+        self.questions = Questions(seen)
         self._rules = rules
 
     def settle(self, record: SheetAnswers, aliases: Mapping[str, Alias]) -> Settled:
@@ -88,8 +89,10 @@ class Settler:
         applied: dict[str, Value] = {}
         suggested: dict[str, Value] = {}
         for key, question in self.questions.recoverable.items() if self._rules else ():
-            role, token = question.role, question.reading.token
-            grounding, parser = self.questions.groundings[role], self.seen.parsers[role]
+            role = question.role
+            token = question.reading.token
+            grounding = self.questions.groundings[role]
+            parser = self.seen.parsers[role]
             value = grounding.beside_a_known_remark(token, confirmed[role])
             if value is None and (parser.field.complete or self.seen.plan.written.trust == "valid"):
                 value = grounding.near_miss(token)
@@ -121,7 +124,9 @@ class Settler:
         return changes
 
     def _as_people_said(self, answers: Mapping[str, StoredAnswer], aliases: Mapping[str, Alias]) -> View:
-        seen, plan, last = self.seen, self.seen.plan, len(self.seen.lines) - 1
+        seen = self.seen
+        plan = self.seen.plan
+        last = len(self.seen.lines) - 1
         decided: dict[int, str | None] = dict.fromkeys(seen.left_out, DROP)
         decided |= {line: answers[doubt_id(line)].value for line in seen.doubtful if doubt_id(line) in answers}
         shown = {
@@ -141,7 +146,8 @@ class Settler:
         for name in self.seen.columns.keys() & {alias.field for alias in aliases.values()}:
             column = view.column(name)
             for unit in column.open(lambda one: one.state is CellState.UNRESOLVED and one.reason not in MARKS):
-                one, context = column[unit], self.questions.context(name, unit)
+                one = column[unit]
+                context = self.questions.context(name, unit)
                 if alias := aliases.get(alias_key(view.plan.name, name, one.reason, one.token, context)):
                     yield self.seen.field_id(name, unit), alias.value
 
@@ -150,7 +156,8 @@ class Settler:
         for field_id, text in texts.items():
             if (place := self.seen.find(field_id)) and self.seen.permission(*place) is not Permission.LOCKED:
                 name, unit = place
-                value, old = None if text is None else view.plan.fields[name].value_of(text), view.column(name)[unit]
+                value = None if text is None else view.plan.fields[name].value_of(text)
+                old = view.column(name)[unit]
                 if value is not None or (text is None and not view.plan.fields[name].required):
                     state = CellState.NOT_APPLICABLE if text is None else CellState.RESOLVED
                     changes[name][unit] = Reading(old.token, value, state, old.reason, Origin.HUMAN)
@@ -179,7 +186,8 @@ def _unread(view: View, question: Question) -> list[int]:
 def _blamed(view: View, changes: Changes) -> dict[tuple[str, int], str]:
     """The changed cells that take part in a failing check, each with that check."""
     checks = [check for check in view.plan.checks if any(changes.get(name) for name in check.sources)]
-    trial, blamed = view.with_(changes) if checks else view, {}
+    trial = view.with_(changes) if checks else view
+    blamed = {}
     for check in checks:
         for failing in trial.failing(check):
             for name in check.sources:

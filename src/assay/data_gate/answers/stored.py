@@ -16,7 +16,10 @@ from assay.ledger.store import Ledger
 from assay.ledger.transaction import Transaction
 
 FORMAT = 1
-KEEP, DROP, MERGE, APART = "keep", "drop", "merge", "apart"
+KEEP = "keep"
+DROP = "drop"
+MERGE = "merge"
+APART = "apart"
 VERDICTS: dict[Reason, tuple[str, ...]] = {
     **dict.fromkeys(DOUBTS, (KEEP, DROP)),
     Reason.BUSINESS_MERGE_REQUIRED: (MERGE, APART),
@@ -178,7 +181,8 @@ T = TypeVar("T", bound=StoredRecord)
 
 class AnswerStore:
     def __init__(self, ledger: Ledger, project: str) -> None:
-        self._ledger, self._project = ledger, project
+        self._ledger = ledger
+        self._project = project
 
     def get(self, kind: type[T], name: str = "") -> T:
         """An empty one, if there is none."""

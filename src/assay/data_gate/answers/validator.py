@@ -40,7 +40,9 @@ def validate(
     """Returns each valid value as text, by its task's field_id."""
     by_id = {task.field_id: task for task in tasks}
     ids = [str(one.get("field_id", "")) if isinstance(one, dict) else "" for one in patches]
-    counts, values, refused = Counter(ids), {}, []
+    counts = Counter(ids)
+    values = {}
+    refused = []
     for field_id, given in zip(ids, patches, strict=True):
         found = _value(given, by_id[field_id], seen) if field_id in by_id else _stray(field_id, seen)
         if counts[field_id] > 1 and not isinstance(found, PatchFault):

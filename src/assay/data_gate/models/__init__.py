@@ -111,7 +111,8 @@ def added_up(problems: Iterable[str]) -> tuple[str, ...]:
 
 def api_address(url: str, option: str = "--base-url") -> str:
     # No message repeats the URL, which may hold a password.
-    url, example = url.strip(), "give one such as http://127.0.0.1:8080/v1"
+    url = url.strip()
+    example = "give one such as http://127.0.0.1:8080/v1"
     try:
         parts = urlsplit(url)
         is_address = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0

@@ -122,7 +122,8 @@ class ModelConnection:
             return ModelFailure(f"the reply was not in the format of the {self._model.provider} API", Cure.WAIT)
 
     def _failure(self, status: int, retry_after: str, body: bytes) -> ModelFailure:
-        code, variable = f"(HTTP {status})", self._provider.key_variable
+        code = f"(HTTP {status})"
+        variable = self._provider.key_variable
         if status in (401, 403) and not (self._model.is_at_provider or self._model.sends_key):
             option = "start the workers with --send-key-to" if self._model.admit else f"--send-key sends it {variable}"
             return ModelFailure(f"the server needs a key {code}; {option}", Cure.NONE)

@@ -44,7 +44,10 @@ def _is_in_a_loop() -> bool:
 
 class _Interview:
     def __init__(self, model: Model, tasks: Sequence[CellTask], guidance: str, progress: Callable[[str], None]) -> None:
-        self.model, self.tasks, self.guidance, self.progress = model, tasks, guidance, progress
+        self.model = model
+        self.tasks = tasks
+        self.guidance = guidance
+        self.progress = progress
         self.line = ModelConnection(model)
         self.queue = deque(map(_TaskBatch, batches(tasks)))
         self.patches: dict[str, Patch] = {}

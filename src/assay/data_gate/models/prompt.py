@@ -81,7 +81,8 @@ def batches(tasks: Sequence[CellTask]) -> Iterator[tuple[CellTask, ...]]:
             more = len(msgspec.json.encode(_shown(task)))
             if batch and (len(batch) == BATCH_TASKS or size + more > BATCH_BYTES):
                 yield tuple(batch)
-                batch, size = [], 0
+                batch = []
+                size = 0
             batch.append(task)
             size += more
         yield tuple(batch)

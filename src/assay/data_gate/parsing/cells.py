@@ -40,7 +40,8 @@ def encoded(items: Iterable[T]) -> tuple[list[T], list[int]]:
 def by_column(rows: Iterable[list[Cell]], wanted: Sequence[int]) -> list[Cells]:
     """A few rows at a time, while they are in the processor's cache."""
     columns = [(at, defaultdict[Cell, int](count().__next__), list[int]()) for at in wanted]
-    rest, width = iter(rows), max(wanted) + 1
+    rest = iter(rows)
+    width = max(wanted) + 1
     while chunk := list(islice(rest, _CHUNK)):
         if min(map(len, chunk)) < width:
             chunk = [row + [""] * (width - len(row)) for row in chunk]

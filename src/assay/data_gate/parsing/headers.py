@@ -85,7 +85,8 @@ def _widest(whole: list[Header], file: str) -> Header:
 def _missing(nearest: Header | None, file: str) -> AssayError:
     if nearest is None:
         return AssayError(f"{file} has no sheet that a profile names", "choose one with --sheet")
-    plan, place = nearest.plan, f"{file}, sheet {nearest.tab.name}" if nearest.tab.name else file
+    plan = nearest.plan
+    place = f"{file}, sheet {nearest.tab.name}" if nearest.tab.name else file
     absent = [field.spellings[0] for name, field in plan.columns.items() if name not in nearest.columns]
     remedy = "add it, or give its spelling in the profile"
     if not nearest.columns:
@@ -100,7 +101,8 @@ def _missing(nearest: Header | None, file: str) -> AssayError:
 
 
 def _ignored(header: Header) -> set[int]:
-    titles, ignored = [heading(title) for title in header.titles], set()
+    titles = [heading(title) for title in header.titles]
+    ignored = set()
     for name in header.plan.written.ignore:
         ignored |= {at for at, title in enumerate(titles) if title == heading(name)}
         if re.fullmatch("[A-Za-z]{1,3}", name.strip()):
@@ -109,10 +111,12 @@ def _ignored(header: Header) -> set[int]:
 
 
 def places_of(header: Header, file: str) -> dict[str, int]:
-    places, ignored = {}, _ignored(header)
+    places = {}
+    ignored = _ignored(header)
     for name in header.plan.columns:
         every = header.columns[name]
-        title, usable = header.titles[every[0]], [at for at in every if at not in ignored]
+        title = header.titles[every[0]]
+        usable = [at for at in every if at not in ignored]
         if not usable:
             remedy = "if the columns have moved, correct ignore in the profile"
             raise AssayError(f"{file}: {title!r} is column {letter_of(every[0])}, which the profile ignores", remedy)

@@ -68,7 +68,8 @@ def take_in(files: dict[str, Path], observe: Observe, *, is_folder: bool, progre
         except AssayError as error:
             if not is_folder:
                 raise
-            why, group = f"{error.message} → {error.remedy}", short_id(name)[:10]
+            why = f"{error.message} → {error.remedy}"
+            group = short_id(name)[:10]
             unreadable.append(ReviewFlag(sheet=name, reason=Reason.UNREADABLE_SHEET, message=why, group=group))
     has_rows = any(seen.lines[0] or seen.unread for _, _, seen in observed)
     return Intake(

@@ -68,7 +68,8 @@ class Observations:
             yield self._line_of(name, column)
 
     def _line_of(self, name: str, column: Column) -> bytes:
-        field, readings = self.plan.fields[name], column.readings
+        field = self.plan.fields[name]
+        readings = column.readings
         tokens = [reading.token for reading in readings]
         values = [reading.value for reading in readings]
         others = [(at, reading.state, reading.reason) for at, reading in enumerate(readings) if reading.value is None]
@@ -134,7 +135,8 @@ class Observations:
 
     def permission(self, name: str, unit: int) -> Permission:
         """History is locked. A cell is for a person alone while its role, its selection or its text is in doubt."""
-        plan, level = self.plan, self.plan.level_of[name]
+        plan = self.plan
+        level = self.plan.level_of[name]
         change = self.beside(plan.written.change, level, unit) if plan.written.change else None
         if plan.fields[name].permission is Permission.LOCKED or (change and change.value == BEFORE):
             return Permission.LOCKED
@@ -170,7 +172,8 @@ def _digest(lines: Iterable[bytes]) -> str:
 
 
 def _selected(table: Table) -> tuple[Table, nesting.Starts]:
-    plan, starts = table.plan, nesting.starts_of(table)
+    plan = table.plan
+    starts = nesting.starts_of(table)
     if not plan.select:
         return table, starts
     inputs = []

@@ -37,7 +37,8 @@ def rows_of_other_tables(table: Table, columns: Mapping[str, Column]) -> Iterato
 
 def captions(table: Table, columns: Mapping[str, Column]) -> Iterator[int]:
     """By row number: a lone cell that is merged across the table, or that ends it with a rule such as -----."""
-    numbers, last = table.numbers, len(table.numbers) - 1
+    numbers = table.numbers
+    last = len(table.numbers) - 1
     merged = set(compress(count(), map(table.merged_across.__contains__, numbers))) if table.merged_across else set()
     for line in merged | {last} if numbers and len(columns) > 1 else ():
         tokens = [reading.token for reading in _filled(columns, line).values()]

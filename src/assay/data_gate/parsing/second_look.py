@@ -22,7 +22,8 @@ _EXCEL_KEEPS = 10**15  # of a longer number that is typed in, it turns the last 
 
 def reconsidered(column: Column, parser: CellParser, table: Table, name: str, starts: Sequence[int]) -> Column:
     """`column` has a reading for each line, and is returned itself if nothing changes."""
-    cells, type_ = table.cells[name], parser.field.type
+    cells = table.cells[name]
+    type_ = parser.field.type
     changed = _BY_TYPE[type_](column.readings[: len(cells.distinct)], cells.distinct, parser)
     if changed:
         column = Column([changed.get(at, reading) for at, reading in enumerate(column.readings)], column.codes)
@@ -92,7 +93,8 @@ _BY_TYPE = {
 
 def _formatted(table: Table, name: str) -> dict[int, NumberFormat]:
     """By line, for the cells that hold a number."""
-    formats, cells = table.formats[name], table.cells[name]
+    formats = table.formats[name]
+    cells = table.cells[name]
     lines = enumerate(table.numbers) if formats else ()
     return {
         line: formats[number] for line, number in lines if number in formats and type(cells.at(line)) in (int, float)

@@ -62,7 +62,8 @@ def _unread_in(tab: Tab, header: Header, file: str) -> list[UnreadTable]:
 
 
 def _cut(header: Header, file: str) -> Table:
-    grid, blocks = header.tab.grid(header.row), Blocks(header, header.tab, file)
+    grid = header.tab.grid(header.row)
+    blocks = Blocks(header, header.tab, file)
     first = header.row + 1
     rows = islice(blocks.rows(grid.rows), first, None)
     cells = dict(zip(blocks.home, by_column(rows, [*blocks.home.values()]), strict=True))

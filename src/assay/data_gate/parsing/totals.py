@@ -50,7 +50,8 @@ class Totals:
 
     def find(self) -> dict[int, Total]:
         """By row number."""
-        labels, totals = self._labels(), {}
+        labels = self._labels()
+        totals = {}
         for line in sorted(labels.keys() | self._unlabelled()):
             if total := self._total(line, labels.get(line, "")):
                 totals[self._table.numbers[line]] = total

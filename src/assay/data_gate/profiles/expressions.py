@@ -12,7 +12,11 @@ from typing import Any, NamedTuple
 from assay.data_gate.formats import Type
 
 MAX_EXPRESSION = 500
-NUMBER, TEXT, DATE, TRUTH, BLANK = "a number", "text", "a date", "true or false", "blank"
+NUMBER = "a number"
+TEXT = "text"
+DATE = "a date"
+TRUTH = "true or false"
+BLANK = "blank"
 KINDS = {
     Type.TEXT: TEXT,
     Type.CHOICE: TEXT,
@@ -119,13 +123,16 @@ class _Compiler:
             case ast.Call(ast.Name(name), operands, []):
                 return self._operation(node, name, operands)
             case ast.BoolOp(joint, operands):
-                parts, every = [self._truth(one) for one in operands], all if isinstance(joint, ast.And) else any
+                parts = [self._truth(one) for one in operands]
+                every = all if isinstance(joint, ast.And) else any
                 return TRUTH, lambda values: every(_known(part(values)) for part in parts)
             case ast.Compare(left, ops, others):
                 tests = [self._compare(op, *pair) for op, pair in zip(ops, pairwise([left, *others]), strict=True)]
                 return TRUTH, lambda values: all(test(values) for test in tests)
             case ast.IfExp(condition, then, otherwise):
-                holds, (kind, first), (other, second) = self._truth(condition), self.of(then), self.of(otherwise)
+                holds = self._truth(condition)
+                (kind, first) = self.of(then)
+                (other, second) = self.of(otherwise)
                 if other in (kind, BLANK):
                     return kind, lambda values: first(values) if _known(holds(values)) else second(values)
         raise ValueError(f"{ast.unparse(node)} is not part of the language")
@@ -149,7 +156,8 @@ class _Compiler:
         if name not in {key[0] for key in _OPERATIONS}:
             raise ValueError(f"{ast.unparse(node)} is not part of the language")
         parts = [self.of(one) for one in operands]
-        kinds, runs = [kind for kind, _ in parts], [run for _, run in parts]
+        kinds = [kind for kind, _ in parts]
+        runs = [run for _, run in parts]
         if (name, *kinds) not in _OPERATIONS:
             raise ValueError(f"{ast.unparse(node)} cannot be worked out from {' and '.join(kinds) or 'nothing'}")
         kind, function = _OPERATIONS[name, *kinds]
@@ -161,7 +169,9 @@ class _Compiler:
             return lambda values: any(test(values) for test in tests) == isinstance(op, ast.In)
         if type(op).__name__ not in _COMPARISONS:
             raise ValueError("compare with ==, !=, <, <=, >, >=, or with `in` and a list")
-        (kind, first), (other, second), compare = self.of(left), self.of(right), _COMPARISONS[type(op).__name__]
+        (kind, first) = self.of(left)
+        (other, second) = self.of(right)
+        compare = _COMPARISONS[type(op).__name__]
         if kind != other and BLANK not in (kind, other):
             raise ValueError(f"{ast.unparse(left)} is {kind}, and {ast.unparse(right)} is {other}")
         return lambda values: compare(first(values), second(values))

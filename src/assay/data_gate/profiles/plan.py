@@ -89,7 +89,8 @@ def load_plans(place: Path) -> list[ProfilePlan]:
 
 class _Planner:
     def __init__(self, written: Profile, file: Path) -> None:
-        self._written, self._file = written, file
+        self._written = written
+        self._file = file
         self._kinds = {name: KINDS[field.type] for name, field in written.fields.items()}
 
     def plan(self) -> ProfilePlan:
@@ -99,7 +100,8 @@ class _Planner:
         fields = {name: self._field(name, field) for name, field in written.fields.items()}
         self._one_field_a_column(fields)
         derived = self._derived(fields)
-        level_of, sources = self._levels(derived), dict[str, tuple[str, ...]]({name: (name,) for name in fields})
+        level_of = self._levels(derived)
+        sources = dict[str, tuple[str, ...]]({name: (name,) for name in fields})
         for name, rule in derived.items():
             sources[name] = tuple(dict.fromkeys(one for needed in rule.names for one in sources[needed]))
         rules = [self._condition("checks", text) for text in written.checks]
@@ -133,7 +135,8 @@ class _Planner:
         raise AssayError(f"{self._file.name}: {key}: {problem}", remedy) from None
 
     def _field(self, name: str, field: Field) -> Field:
-        key, written = f"fields.{name}", self._written
+        key = f"fields.{name}"
+        written = self._written
         if field.derive and field.spellings:
             self._refuse(key, "it has both column and derive", "make two fields, and compare them under checks")
         for setting, types in _TAKEN_BY.items():
@@ -180,7 +183,8 @@ class _Planner:
         """Written as alias = "choice", or as choice = ["alias", …]."""
         targets: dict[str, str | bool] = {spell(one): one for spell in (plain, str) for one in choices}
         targets = targets or {"true": True, "false": False}
-        taken, aliases = {plain(one): one for one in choices}, dict[str, str | bool | tuple[str, ...]]()
+        taken = {plain(one): one for one in choices}
+        aliases = dict[str, str | bool | tuple[str, ...]]()
         for name, given in field.aliases.items():
             for alias, target in [(one, name) for one in given] if isinstance(given, tuple) else [(name, str(given))]:
                 if (choice := targets.get(target, targets.get(plain(target)))) is None:
@@ -191,7 +195,8 @@ class _Planner:
         return aliases
 
     def _one_field_a_column(self, fields: dict[str, Field]) -> None:
-        ignored, owners = set(map(heading, self._written.ignore)), dict[str, str]()
+        ignored = set(map(heading, self._written.ignore))
+        owners = dict[str, str]()
         for name, spelling in ((name, one) for name, field in fields.items() for one in field.spellings):
             if heading(spelling) in ignored or not heading(spelling):
                 self._refuse(f"fields.{name}.column", f"{spelling!r} is empty, or is also under ignore")
@@ -223,7 +228,8 @@ class _Planner:
         return {name: rules[name] for name in order if name in rules}
 
     def _levels(self, derived: dict[str, Expression]) -> dict[str, int]:
-        level_of, names = dict.fromkeys(self._kinds, 0), [ROW]
+        level_of = dict.fromkeys(self._kinds, 0)
+        names = [ROW]
         for depth, level in enumerate(self._written.levels, 1):
             if level.name in names or not set(level.fields) - derived.keys():
                 self._refuse("levels", f"{level.name} needs a name of its own, and a field with a column")
@@ -240,7 +246,8 @@ class _Planner:
         self, fields: dict[str, Field], level_of: dict[str, int], key: tuple[str, ...], select: Expression | None
     ) -> tuple[str, ...]:
         """The fields that say which rows there are and what role they have. No patch may change those."""
-        change, selecting = self._written.change, select.names if select else ()
+        change = self._written.change
+        selecting = select.names if select else ()
         for setting, name in (*(("key", one) for one in key), *(("select", one) for one in selecting)):
             if name not in fields or fields[name].derive or level_of[name]:
                 self._refuse(setting, f"{name} is not a field of the row itself, with a column")
@@ -250,7 +257,8 @@ class _Planner:
 
     def _contexts(self, fields: dict[str, Field], level_of: dict[str, int]) -> None:
         for name, given in ((name, one) for name, field in fields.items() for one in field.context):
-            key, sibling = f"fields.{name}.context", given.removeprefix(HISTORY) if self._written.change else given
+            key = f"fields.{name}.context"
+            sibling = given.removeprefix(HISTORY) if self._written.change else given
             if sibling not in fields or fields[sibling].derive or not fields[sibling].share_choices:
                 self._refuse(key, f"{given} is not a field that has a column and may be shared")
             if sibling == given and level_of[sibling] > level_of[name]:

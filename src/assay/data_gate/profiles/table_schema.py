@@ -93,7 +93,8 @@ def _values(given: list[str | _Labelled] | list[str | int | _Labelled]) -> list[
 
 
 def _field(given: _SchemaField, is_key: bool, missing: list[str]) -> dict[str, Any]:
-    limits, type_ = given.constraints, _TYPES.get(given.type, Type.TEXT)
+    limits = given.constraints
+    type_ = _TYPES.get(given.type, Type.TEXT)
     choices = _allowed(given) if type_ is Type.TEXT else []
     order = "".join(re.findall("%([dmy])", given.format.lower().replace("%b", "%m"))).upper()
     is_ranged = type_ in (Type.INTEGER, Type.DECIMAL, Type.DATE)

@@ -29,7 +29,9 @@ _COLOURS = {
     Origin.PROFILE_DERIVED: "#E7E6E6",
     "UNREAD": "#FFE699",
 }
-_XLSX_ROWS, _XLSX_TEXT, _XLSX_DIGITS = 1_048_575, 32_767, 15
+_XLSX_ROWS = 1_048_575
+_XLSX_TEXT = 32_767
+_XLSX_DIGITS = 15
 _XLSX_EPOCH = date(1900, 3, 1)  # before it, Excel's days are wrong or missing
 
 Cells = Column | Sequence[str] | Sequence[int]
@@ -46,11 +48,13 @@ def _tables(results: Sequence[SheetResult], name_sheets: bool) -> tuple[list[str
     before = [*["sheet"] * name_sheets, "row", *levels]
 
     def table(result: SheetResult) -> list[Cells]:
-        view, last = result.view, len(result.plan.levels) - 1
+        view = result.view
+        last = len(result.plan.levels) - 1
         columns = {name: view.column(name, last) for name in result.shown}
         if not isinstance(view.leaves, range):
             columns = {name: column.at(view.leaves) for name, column in columns.items()}
-        own, blank = _about_lines(result, columns), [""] * len(view.leaves)
+        own = _about_lines(result, columns)
+        blank = [""] * len(view.leaves)
         return [
             *(own.get(name, blank) for name in before),
             *(columns.get(name, blank) for name in fields),
@@ -64,7 +68,8 @@ def _tables(results: Sequence[SheetResult], name_sheets: bool) -> tuple[list[str
 
 
 def _about_lines(result: SheetResult, columns: dict[str, Column]) -> dict[str, Cells]:
-    view, last = result.view, len(result.plan.levels) - 1
+    view = result.view
+    last = len(result.plan.levels) - 1
     units = [[above(view.parents, last, leaf, level) for leaf in view.leaves] for level in range(last)] + [view.leaves]
     tokens: dict[int, list[str]] = defaultdict(list)
     for name, column in columns.items():
@@ -87,7 +92,8 @@ def _about_lines(result: SheetResult, columns: dict[str, Column]) -> dict[str, C
 
 def _csv_column(cells: Cells) -> Iterable[object]:
     if isinstance(cells, Column):
-        values, codes = [one.value for one in cells.readings], cells.codes
+        values = [one.value for one in cells.readings]
+        codes = cells.codes
     elif cells and isinstance(cells[0], int):
         return cells
     else:
@@ -123,7 +129,9 @@ def _xlsx(results: Sequence[SheetResult], file: Path, name_sheets: bool) -> None
         raise AssayError(f"an xlsx sheet holds at most {_XLSX_ROWS:,} rows", "write .csv or .jsonl")
     header, tables = _tables(results, name_sheets)
     with file.open("wb") as stream, xlsxwriter.Workbook(stream, {"constant_memory": True}) as book:
-        page, painter, bold = book.add_worksheet("Result"), _Painter(book), book.add_format({"bold": True})
+        page = book.add_worksheet("Result")
+        painter = _Painter(book)
+        bold = book.add_format({"bold": True})
         page.freeze_panes(1, 0)
         page.set_column(0, len(header) - 1, 18)
         for at, title in enumerate(header):
@@ -158,7 +166,8 @@ class _Painter:
         return self.cell(Reading("", value or None))
 
     def cell(self, reading: Reading) -> tuple[str, object, object]:
-        value, origin = reading.value, "UNREAD" if reading.state in UNREAD else reading.origin
+        value = reading.value
+        origin = "UNREAD" if reading.state in UNREAD else reading.origin
         if isinstance(value, date) and value >= _XLSX_EPOCH:
             return "write_datetime", value, self.styles[origin, True]
         style = self.styles[origin, False]

@@ -24,8 +24,13 @@ class Flagger:
         self, sheet: str, batch: str, settled: Settled, questions: Questions, answers: Mapping[str, StoredAnswer]
     ) -> None:
         self._batch = batch
-        self._sheet, self._settled, self._questions, self._answers = sheet, settled, questions, answers
-        self._view, self._seen, self._plan = settled.view, settled.view.seen, settled.view.plan
+        self._sheet = sheet
+        self._settled = settled
+        self._questions = questions
+        self._answers = answers
+        self._view = settled.view
+        self._seen = settled.view.seen
+        self._plan = settled.view.plan
         self._open = [self._view.open_units(level) for level in range(len(self._plan.levels))]
         self._groups: dict[object, str] = {}
 
@@ -37,7 +42,8 @@ class Flagger:
 
     def _unread(self) -> Iterator[ReviewFlag]:
         for name in (name for name in self._plan.fields if name in self._plan.used):
-            shown, column = self._open[self._plan.level_of[name]], self._view.column(name)
+            shown = self._open[self._plan.level_of[name]]
+            column = self._view.column(name)
             for unit in column.open(partial(_is_open, self._plan.fields[name].required)):
                 if unit in shown:
                     reason = column[unit].reason
@@ -46,7 +52,8 @@ class Flagger:
 
     def _failed(self) -> Iterator[ReviewFlag]:
         """On each cell that the check reads, since any of them may be the wrong one."""
-        view, level_of = self._view, self._plan.level_of
+        view = self._view
+        level_of = self._plan.level_of
         for check in self._plan.checks:
             for failing in view.failing(check):
                 units = {name: above(view.parents, check.level, failing, level_of[name]) for name in check.sources}
@@ -59,7 +66,8 @@ class Flagger:
 
     def _of_a_cell(self, name: str, unit: int, reason: Reason, message: str, context: dict[str, str]) -> ReviewFlag:
         reading = self._view.column(name)[unit]
-        token, suggestion = reading.token, self._settled.suggestions.get((name, unit), reading.suggestion)
+        token = reading.token
+        suggestion = self._settled.suggestions.get((name, unit), reading.suggestion)
         is_locked = self._plan.fields[name].permission is Permission.LOCKED
         is_merged = self._plan.level_of[name] == 0 and unit in self._view.merged
         if (key := (name, reason, token, *context.items())) not in self._groups:
@@ -81,7 +89,8 @@ class Flagger:
         )
 
     def _doubtful(self) -> Iterator[ReviewFlag]:
-        seen, left_out = self._seen, set(self._seen.left_out)
+        seen = self._seen
+        left_out = set(self._seen.left_out)
         for line, reason in seen.doubtful.items():
             if doubt_id(line) in self._answers or line in left_out:
                 continue

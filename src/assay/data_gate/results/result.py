@@ -46,8 +46,11 @@ class Solved(NamedTuple):
 
 class SheetResult:
     def __init__(self, sheet: str, view: View, flags: list[ReviewFlag]) -> None:
-        self.sheet, self.view, self.flags = sheet, view, flags
-        self.seen, self.plan = view.seen, view.plan
+        self.sheet = sheet
+        self.view = view
+        self.flags = flags
+        self.seen = view.seen
+        self.plan = view.plan
         self.shown = [name for name, field in self.plan.fields.items() if field.output]
 
     @cached_property
@@ -82,7 +85,8 @@ class SheetResult:
 
     @cached_property
     def row_statuses(self) -> list[SheetStatus]:
-        level_of, parents = self.plan.level_of, self.view.parents
+        level_of = self.plan.level_of
+        parents = self.view.parents
         recovered = {above(parents, level_of[name], unit, 0) for name, unit in self._recovered} | self.view.merged
         waiting = {self._row_at(line) for line in {flag.row for flag in self.flags} if line}
         statuses = [SheetStatus.BASELINE] * len(self.seen.lines[0])
@@ -91,15 +95,21 @@ class SheetResult:
         return statuses
 
     def rows(self, sheet: str = "") -> list[ResultRow]:
-        seen, is_nested = self.seen, len(self.plan.levels) > 1
+        seen = self.seen
+        is_nested = len(self.plan.levels) > 1
         parts: dict[int, list[ResultRow]] = {}  # by the unit that holds them
         for level in range(len(self.plan.levels) - 1, 0, -1):
-            below, parts, units = parts, defaultdict(list), self.view.units(level)
+            below = parts
+            parts = defaultdict(list)
+            units = self.view.units(level)
             for unit, fields in zip(units, self._fields(level, units), strict=True):
-                parent, line = self.view.parents[level][unit], seen.lines[level][unit]
-                own, owner = seen.owner(level, unit), seen.owner(level - 1, parent)
+                parent = self.view.parents[level][unit]
+                line = seen.lines[level][unit]
+                own = seen.owner(level, unit)
+                owner = seen.owner(level - 1, parent)
                 parts[parent].append(ResultRow(row=line, id=own, owner=owner, fields=fields, parts=below.get(unit, [])))
-        units, statuses = self.view.units(0), self.row_statuses
+        units = self.view.units(0)
+        statuses = self.row_statuses
         return [
             ResultRow(
                 sheet=sheet,

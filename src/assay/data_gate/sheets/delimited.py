@@ -55,7 +55,8 @@ def _rows(text: str, name: str, separator: str, header: int) -> Iterator[list[Ce
     is_spaced = f'{separator} "' in text[:_HEAD_CHARACTERS] and f'{separator}"' not in text
     lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")  # a StringIO takes four bytes a character
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=is_spaced, strict=True)
-    at, width = -1, sys.maxsize
+    at = -1
+    width = sys.maxsize
     try:
         for at, row in enumerate(reader):
             if at == header:

@@ -25,7 +25,8 @@ class NumberFormat(NamedTuple):
         if not self.mask or not whole.isdecimal():
             return f"{number} {self.unit}".rstrip()
         places = [at for at, piece in enumerate(self.mask) if piece in "0#"]
-        pieces, digits = [piece.removeprefix('"') for piece in self.mask], list(whole)
+        pieces = [piece.removeprefix('"') for piece in self.mask]
+        digits = list(whole)
         for at in reversed(places):
             pieces[at] = digits.pop() if digits else pieces[at].replace("#", "")
         pieces[places[0]] = "".join(digits) + pieces[places[0]]

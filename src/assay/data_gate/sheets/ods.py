@@ -29,7 +29,8 @@ def unseen(archive: ZipFile, sheet: str, name: str) -> Unseen:
 class _OdsReader:
     def __init__(self, sheet: str, name: str) -> None:
         self.found = Unseen()
-        self._sheet, self._name = sheet, name
+        self._sheet = sheet
+        self._name = name
         self._struck: set[str] = set()
         self._style = self._row_style = ""
         self._column_styles: list[tuple[int, str]] = []  # each with the column where it ends
@@ -66,7 +67,8 @@ class _OdsReader:
         if tag == "table-column":
             self._column_styles.append((self._columns.stop, attributes.get("default-cell-style-name", "")))
         elif tag == "table-row":
-            self._rows, self._columns = _after(self._rows, attributes.get("number-rows-repeated")), range(0)
+            self._rows = _after(self._rows, attributes.get("number-rows-repeated"))
+            self._columns = range(0)
             self._is_hidden = attributes.get("visibility", "visible") != "visible"
             self._row_style = attributes.get("default-cell-style-name", "")
         elif tag == "table-cell" and "value-type" in attributes:
@@ -80,7 +82,8 @@ class _OdsReader:
 
     def _filled_cell(self, attributes: dict[str, str], is_error: bool) -> None:
         check_area(self._name, self._rows.stop, self._columns.stop)
-        row, column = self._rows.start, self._columns.start
+        row = self._rows.start
+        column = self._columns.start
         self.found.hidden.update(self._rows if self._is_hidden else ())
         if (height := int(attributes.get("number-rows-spanned", 1))) > 1:
             self.found.merged.append(((row, column), (row + height - 1, column)))

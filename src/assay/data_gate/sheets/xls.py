@@ -12,7 +12,10 @@ from assay.data_gate.sheets.grid import Place
 from assay.data_gate.sheets.number_formats import number_format
 from assay.data_gate.sheets.unseen import Unseen
 
-_FORMULA, _END, _SHEET, _CALCULATED_BY = 0x06, 0x0A, 0x85, 0x1C1  # kinds of record, in [MS-XLS]
+_FORMULA = 0x06
+_END = 0x0A
+_SHEET = 0x85
+_CALCULATED_BY = 0x1C1  # kinds of record, in [MS-XLS]
 _STAND_INS = (bytes(8), b"\x03\0\0\0\0\0\xff\xff")  # for a result: zero, and empty text
 
 
@@ -36,7 +39,8 @@ def _of_cells(book: Any, page: Any) -> Unseen:
         for column, cell in enumerate(page.row(row)):
             if cell.ctype in (xlrd.XL_CELL_EMPTY, xlrd.XL_CELL_BLANK):
                 continue
-            style, runs = book.xf_list[cell.xf_index], page.rich_text_runlist_map.get((row, column), ())
+            style = book.xf_list[cell.xf_index]
+            runs = page.rich_text_runlist_map.get((row, column), ())
             if cell.ctype == xlrd.XL_CELL_ERROR:
                 found.mark_error((row, column), xlrd.error_text_from_code.get(cell.value, ""))
             elif struck.intersection([style.font_index, *(font for _, font in runs)]):

@@ -52,7 +52,8 @@ def unseen(archive: ZipFile, sheet: str, name: str) -> Unseen:
         _UNCALCULATED.search(archive.read(parts["workbook"])) is not None,
     )
     found = Unseen()
-    styles, strings = book.struck_styles, book.struck_strings
+    styles = book.struck_styles
+    strings = book.struck_strings
     if book.formats and not _find_formats(xml, book.formats, found):
         styles = styles | book.formats.keys()
     signs = [re.escape(sign) for sign in (*_ERRORS, b"strike") if sign in xml]
@@ -100,7 +101,8 @@ def _check_extent(xml: bytes, name: str) -> None:
     """Before calamine sets memory aside for the whole rectangle."""
     declared = _DIMENSION.search(xml, 0, 1 << 12)
     if declared and (column_of(declared[1].decode()) + 1) * int(declared[2]) > MAX_CELLS:
-        letters, height = set(), 0
+        letters = set()
+        height = 0
         for cell in _FILLED.finditer(xml):
             letters.add(cell[1])
             height = max(height, int(cell[2]))
@@ -126,21 +128,25 @@ def _struck_strings(xml: bytes) -> set[bytes]:
 
 
 def _rows(xml: bytes) -> Iterator[tuple[int, dict[bytes, bytes], int, int]]:
-    row, tags = -1, _ROW.finditer(xml)
+    row = -1
+    tags = _ROW.finditer(xml)
     tag = next(tags, None)
     while tag:
-        following, attributes = next(tags, None), dict(_ATTRIBUTE.findall(tag[1]))
+        following = next(tags, None)
+        attributes = dict(_ATTRIBUTE.findall(tag[1]))
         row = int(attributes[b"r"]) - 1 if b"r" in attributes else row + 1
         yield row, attributes, tag.end(), following.start() if following else xml.find(b"sheetData>", tag.end())
         tag = following
 
 
 def _look_into(xml: bytes, row: int, book: _Book, found: Unseen) -> None:
-    column, pieces = -1, _CELL.split(xml)
+    column = -1
+    pieces = _CELL.split(xml)
     for tag, inside in zip(pieces[1::2], pieces[2::2], strict=True):
         attributes = dict(_ATTRIBUTE.findall(tag))
         column = column_of(attributes[b"r"].rstrip(b"0123456789").decode()) if b"r" in attributes else column + 1
-        kind, value = attributes.get(b"t"), text[1] if (text := _VALUE.search(inside)) else b""
+        kind = attributes.get(b"t")
+        value = text[1] if (text := _VALUE.search(inside)) else b""
         style = attributes.get(b"s", b"0")
         is_stand_in = value in (b"", b"0") if book.is_uncalculated else not value and kind != b"str"
         if kind == b"e":

@@ -24,7 +24,8 @@ def store_of(workspace: Workspace) -> AnswerStore:
 
 def read(workspace: Workspace, upload: Upload, *, is_asked_for: bool = False) -> None:
     """Unless it `is_asked_for`, a result that already has its decision gets no other."""
-    store, name = store_of(workspace), queue.of_upload(upload.id)
+    store = store_of(workspace)
+    name = queue.of_upload(upload.id)
     try:
         sheet = parsed(workspace.project, upload)  # before the transaction, which others wait for
     except TroubleError as error:
@@ -66,7 +67,8 @@ def read(workspace: Workspace, upload: Upload, *, is_asked_for: bool = False) ->
 
 def conclude(workspace: Workspace, waiting: Iterable[str], hashes: Collection[str]) -> None:
     """After an answer, for the uploads that were `waiting`. A corrected date can fail a check, and be asked again."""
-    store, touched = store_of(workspace), [one for one in _here(workspace, waiting) if one.observation_hash in hashes]
+    store = store_of(workspace)
+    touched = [one for one in _here(workspace, waiting) if one.observation_hash in hashes]
     for upload in touched:
         # Too many to keep parsed would make each answer slow, so they wait for their last.
         if len(touched) <= MOST_KEPT or not any(

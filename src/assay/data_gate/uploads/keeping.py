@@ -27,12 +27,15 @@ def receive(files: Sequence[tuple[str, BinaryIO]], directory: Directory) -> list
     """All are kept, or none. Then each is read by itself, so that a bad one does not spoil the others."""
     refuse_under_run(directory)
     now = datetime.now(UTC)
-    batch, uploads = f"{now:%Y%m%d%H%M%S%f}{secrets.token_hex(3)}", []
+    batch = f"{now:%Y%m%d%H%M%S%f}{secrets.token_hex(3)}"
+    uploads = []
     with workspace_at(directory) as workspace:
-        store, written = store_of(workspace), list[Path]()
+        store = store_of(workspace)
+        written = list[Path]()
         try:
             for at, (sent, stream) in enumerate(files, 1):
-                suffix, size = split(shown_name(sent, ()))[1].lower(), stream.seek(0, os.SEEK_END)
+                suffix = split(shown_name(sent, ()))[1].lower()
+                size = stream.seek(0, os.SEEK_END)
                 uploads.append(Upload(id=f"{batch}-{at:03}", name=sent, suffix=suffix, size=size, by=actor(), date=now))
                 if suffix in READABLE:
                     written.append(file_of(workspace.project, uploads[-1]))

@@ -41,7 +41,8 @@ class Parsed:
     """Requests share it, so that turning a page does not read the file again."""
 
     def __init__(self, sheet: Sheet) -> None:
-        self._sheet, self._lock = sheet, threading.Lock()
+        self._sheet = sheet
+        self._lock = threading.Lock()
         self._latest: tuple[tuple[SheetAnswers, Aliases], SheetResult] | None = None
 
     def result(self, store: AnswerStore) -> SheetResult:
@@ -116,7 +117,8 @@ def _encoding(file: Path, upload: Upload) -> str | None:
 
 def _for_a_clerk(error: AssayError, file: Path, upload: Upload, plans: list[ProfilePlan]) -> Trouble:
     """Where the remedy is a flag, the page asks for the flag's value."""
-    message, remedy = error.message.replace(str(file), file.name).replace(file.name, "the file"), error.remedy
+    message = error.message.replace(str(file), file.name).replace(file.name, "the file")
+    remedy = error.remedy
     if "--encoding" in remedy:
         message = "the file is not text in " + (
             "that encoding" if upload.manner.encoding else "the usual encoding, UTF-8"

@@ -41,7 +41,8 @@ class OpenedUpload(Struct, frozen=True):
     @property
     def is_stale(self) -> bool:
         """Whether its decision or its queue no longer tells how it stands."""
-        result, upload = self.result, self.upload
+        result = self.result
+        upload = self.upload
         if result is None:
             return False
         if result.plan.digest != upload.plan_digest or _matters(result.flags) != _matters(self.queued):
@@ -117,9 +118,11 @@ def _answers(record: SheetAnswers, result: SheetResult) -> list[AnsweredQuestion
     found: dict[tuple[str, str | None], AnsweredQuestion] = {}
     for field_id, answer in record.answers.items():
         if (key := (answer.group, answer.value)) not in found:
-            about, token = "Rows", ""
+            about = "Rows"
+            token = ""
             if place := result.seen.find(field_id.partition("+")[0]):
-                about, token = result.seen.cell(*place) or place[0], result.view.column(place[0])[place[1]].token
+                about = result.seen.cell(*place) or place[0]
+                token = result.view.column(place[0])[place[1]].token
             elif field_id.startswith("table:"):
                 about = "Rows that were not read"
             elif field_id.startswith("row:"):

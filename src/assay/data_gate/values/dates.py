@@ -32,7 +32,10 @@ _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun", "一", "二", "三
 WEEKDAY = re.compile(r"\(?(?:\b(mon|tue|wed|thu|fri|sat|sun)(?:s|r|rs|(?:s|nes|rs|ur)?day)?\b\.?|(?:星期|周)(.))\)?,?")
 _TIME = re.compile(r"(?:t|,? )\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m)?(?:z|[-+]\d\d:?\d\d)?$")
 
-_YEAR, _TWO, _GAP, _TH = r"(\d{4}|\d\d)", r"(\d\d?)", r"[-/., ]{0,3}'?", r"(?:st|nd|rd|th)?"
+_YEAR = r"(\d{4}|\d\d)"
+_TWO = r"(\d\d?)"
+_GAP = r"[-/., ]{0,3}'?"
+_TH = r"(?:st|nd|rd|th)?"
 # Each has three groups, and the orders in which they may stand.
 _FORMS = (
     (r"(\d{4}) ?[-/. ] ?(\d\d?) ?[-/. ] ?(\d\d?)", "ISO"),

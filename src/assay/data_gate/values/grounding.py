@@ -121,7 +121,8 @@ class Grounding:
             return None if value is None else TokenValue(value, is_guess=is_guess)
         if len(values := {value for value, run in found if run in whole}) > 1:
             return None
-        value, bare = values.pop(), unpunctuated(token)
+        value = values.pop()
+        bare = unpunctuated(token)
         is_spelt = any(spelling in bare for spelling in self._spellings_of[value])
         run = min(whole, key=lambda run: run.start)
         is_spelt = is_spelt and self.choices.has(words_of(token)[run.start : run.stop])
@@ -129,15 +130,18 @@ class Grounding:
 
     def _boolean(self, token: str) -> TokenValue | None:
         """As in "yes, paid". In "no idea", "N.A." and "1 child" the word answers something else."""
-        text, known = plain(token), self._parser.spellings
+        text = plain(token)
+        known = self._parser.spellings
         first = _AFTER_AN_ANSWER.split(text, maxsplit=1)[0].strip()
-        value, rest = known.get(first), text.removeprefix(first)
+        value = known.get(first)
+        rest = text.removeprefix(first)
         if value is None or first.isdigit() or any(known.get(word, value) != value for word in words_of(rest)):
             return None
         return TokenValue(value, "", rest)
 
     def _number(self, token: str) -> TokenValue | None:
-        text, own = plain(token), self._parser.numbers
+        text = plain(token)
+        own = self._parser.numbers
         masked = _NO_NUMBER.sub(lambda word: "#" * len(word[0]), text)
         digits = list(_NUMBER.finditer(masked))
         found = [(own.choose(match[0], numbers.readings(match[0])), match) for match in digits]
@@ -147,7 +151,8 @@ class Grounding:
         if not found or isinstance(value := found[0][0], Reason) or any(own.is_in_doubt(match[0]) for match in digits):
             return None
         first, *others = sorted((match for _, match in found), key=re.Match.start)
-        before, after = text[: first.start()], text[first.end() :]
+        before = text[: first.start()]
+        after = text[first.end() :]
         if not others:
             return TokenValue(value, before, after)
         gloss = f"({others[0][0]})"  # "2 (two)" says one number twice
@@ -155,13 +160,16 @@ class Grounding:
         return TokenValue(value, before, after.lstrip().removeprefix(gloss)) if is_repeated else None
 
     def _date(self, token: str) -> TokenValue | None:
-        text, dates = in_digits(plain(token)), self._parser.dates
+        text = in_digits(plain(token))
+        dates = self._parser.dates
         found = list(dates.within(text)) or list(dates.within(text := respelt(text)))
         days = {day for readings, _ in found for day in readings}
         if len(days) != 1 or not all(readings for readings, _ in found):
             return None
-        day, match = days.pop(), max((match for _, match in found), key=lambda match: len(match[0]))
-        before, after = text[: match.start()], text[match.end() :]
+        day = days.pop()
+        match = max((match for _, match in found), key=lambda match: len(match[0]))
+        before = text[: match.start()]
+        after = text[match.end() :]
         if contradicts(before, after, day) or qualifiers.ends_in_a_count(match[0], after):
             return None
         return TokenValue(day, before, after, is_guess=not agrees_with_weekday(f"{before} {after}", day))

@@ -87,7 +87,8 @@ class Choices:
 
     def only_fit(self, token: str) -> Value | None:
         """The one choice that the whole token misspells or abbreviates."""
-        text, words = _folded(token), words_of(token)
+        text = _folded(token)
+        words = words_of(token)
         if not words or len(text) > MAX_TOKEN or text.endswith("?") or "".join(words) in PLACEHOLDERS:
             return None
         near = self._near(text)
@@ -133,9 +134,11 @@ class Choices:
         """Each choice that a run of the token's words spells, misspells or abbreviates."""
         words = words_of(token)
         for start in range(len(words)):
-            branches, end = [self._tree], start
+            branches = [self._tree]
+            end = start
             while branches and end < len(words):
-                meant, end = self._meant_by(words[end]), end + 1
+                meant = self._meant_by(words[end])
+                end = end + 1
                 branches = [one.next[word] for one in branches for word in one.next.keys() & meant]
                 fitting = (one for branch in branches for one in branch.ending if self._fits(words[start:end], one))
                 yield from ((one.value, range(start, end)) for one in fitting)
@@ -147,7 +150,8 @@ class Choices:
         return bool(meant) and not meant & self._common and all(one.value != value for one in owners)
 
     def shortlist(self, token: str, size: int) -> list[Value]:
-        text, words = _folded(token), words_of(token)
+        text = _folded(token)
+        words = words_of(token)
         # The better scorer is too slow for every choice. It gets the nearest, and those with the token's rarest words.
         near = [self._all[at] for _, _, at in process.extract(text, self._texts, scorer=fuzz.ratio, limit=4 * size)]
         sharing = sorted((self._by_word[one] for one in dict.fromkeys(words) if one in self._by_word), key=len)
@@ -205,7 +209,8 @@ class Choices:
         return bool(changed and is_clear) and max(map(len, words)) > 2 and all(is_short)
 
     def _is_misspelt(self, words: Words, choice: _Spelling) -> bool:
-        letters, slips = len("".join(choice.words)), 0
+        letters = len("".join(choice.words))
+        slips = 0
         if len(words) != len(choice.words) or "".join(words) == "".join(choice.words):
             return _is_respaced(words, choice.words) or self._is_respaced_and_misspelt(words, choice)
         for word, right in zip(words, choice.words, strict=True):
@@ -221,7 +226,8 @@ class Choices:
         if not set(fixed) <= set(words) or any(word in self._by_word for word in set(words) - set(choice.words)):
             return False
         is_only_letters = all(word.isalpha() and len(word) > 1 for word in set(words) - set(fixed))
-        text, right = "".join(words), "".join(choice.words)
+        text = "".join(words)
+        right = "".join(choice.words)
         return is_only_letters and len(right) >= 9 and abs(len(words) - len(choice.words)) == 1 == _slips(text, right)
 
 
@@ -272,7 +278,8 @@ def _as_scanned(word: str) -> str:
 
 def _is_respaced(words: Words, right: Words) -> bool:
     """One slip that adds or takes away a space."""
-    text, wanted = " ".join(words), " ".join(right)
+    text = " ".join(words)
+    wanted = " ".join(right)
     if re.findall(r"\d+", text) != re.findall(r"\d+", wanted) or len(wanted) < 5:
         return False
     return "".join(words) == "".join(right) or OSA.distance(text, wanted) == 1

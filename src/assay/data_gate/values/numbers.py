@@ -42,7 +42,8 @@ def readings(text: str) -> dict[str, Decimal]:
     opening, sign, inner_sign, digits, exponent, closing = shape.groups("")
     if bool(opening) != bool(closing) or len(opening + sign + inner_sign) > 1 or (opening and text[1:-1].isdigit()):
         return {}  # an accountant's (12.50) is negative, but (2) may be a note
-    minus, found = "-" if opening else sign + inner_sign, {}
+    minus = "-" if opening else sign + inner_sign
+    found = {}
     for mark, pattern in _DIGITS.items():
         if parts := pattern.fullmatch(digits):
             whole = parts[1].replace(parts[2] or {".": ",", ",": "."}[mark], "")
@@ -108,7 +109,8 @@ class Numbers:
         """Whether too little speaks for the mark by which 45,000 is read. One slip must not make it 45."""
         if self.mark is None or len(set((self._known.get(text) or readings(text)).values())) < 2:
             return False
-        own, is_grouped = self._witnesses[self.mark], self.mark not in text
+        own = self._witnesses[self.mark]
+        is_grouped = self.mark not in text
         if self._declared:
             return is_contradicted(own, self._witnesses.total() - own)
         if is_grouped:

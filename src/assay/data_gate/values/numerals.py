@@ -32,11 +32,15 @@ def _english(words: list[str]) -> int | None:
     room = 100  # what may still be added to the group
     for word in words:
         if word == "hundred" and group < 100:
-            group, room = (group or 1) * 100, 100
+            group = (group or 1) * 100
+            room = 100
         elif word in _SCALES:
-            total, group, room = total + (group or 1) * _SCALES[word], 0, 100
+            total = total + (group or 1) * _SCALES[word]
+            group = 0
+            room = 100
         elif (number := (_UNITS | _TENS)[word]) < room:
-            group, room = group + number, 10 if word in _TENS else 0
+            group = group + number
+            room = 10 if word in _TENS else 0
         else:
             return None
     return total + group
@@ -50,13 +54,17 @@ def chinese(run: str) -> int | None:
         if character in _HAN:
             if digit:
                 return None  # 两三 is "two or three"
-            digit, last = _HAN[character], last if _HAN[character] else 0
+            digit = _HAN[character]
+            last = last if _HAN[character] else 0
         elif (last := _HAN_SCALES[character]) == 10**4:
             if not group and not digit:
                 return None
-            total, group, digit = (group + (digit or 0)) * last, 0, None
+            total = (group + (digit or 0)) * last
+            group = 0
+            digit = None
         elif digit or last == 10:
-            group, digit = group + (digit or 1) * last, None
+            group = group + (digit or 1) * last
+            digit = None
         else:
             return None
     return total + group + (digit or 0) * max(1, last // 10)  # 三百五 is 350

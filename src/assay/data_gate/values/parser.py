@@ -67,7 +67,8 @@ class CellParser:
 
     def readings(self) -> list[Reading]:
         """A large sheet is mostly ids, names and amounts that need no thought, so those are taken first."""
-        field, read = self.field, self.read
+        field = self.field
+        read = self.read
         if field.type is Type.TEXT and len(self._markers) == 1:
             fits = re.compile(field.pattern).fullmatch if field.pattern else len
             return [

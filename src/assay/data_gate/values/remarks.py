@@ -33,7 +33,8 @@ class Remarks:
     def __init__(self, field: Field) -> None:
         own = _beside(field)
         unit = [f"(?:{'|'.join(_units(field))})"] if field.type in (Type.INTEGER, Type.DECIMAL) else []
-        self._before, self._after = _run_of(own), _run_of([*own, *unit])
+        self._before = _run_of(own)
+        self._after = _run_of([*own, *unit])
         listed = sorted(filter(None, (plain(remark).strip(" .,") for remark in field.remarks)), key=len, reverse=True)
         self._listed = re.compile("|".join(map(_as_words, listed)), re.IGNORECASE) if listed else None
 

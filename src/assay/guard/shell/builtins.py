@@ -13,12 +13,14 @@ if TYPE_CHECKING:
 
 
 def change_folder(call: ShellCall) -> None:
-    shell, operands = call.shell, call.parse()[1]
+    shell = call.shell
+    operands = call.parse()[1]
     if call.name == "popd":
         name = (shell.folders.pop() if shell.folders else None) or UNKNOWN
     else:
         name = shell.variable("OLDPWD" if operands else "HOME")[0] if operands in ([], ["-"]) else operands[0]
-    call.status, call.output = call.exists(name), str
+    call.status = call.exists(name)
+    call.output = str
     if call.status is not False:
         path = shell.path(name)
         shell.folders += [shell.cwd] if call.name == "pushd" else []
@@ -28,7 +30,8 @@ def change_folder(call: ShellCall) -> None:
 
 def settle(call: ShellCall) -> None:
     call.shell.has_exited = call.name in ("exit", "return")
-    call.status, call.output = None if call.shell.has_exited else call.name != "false", str
+    call.status = None if call.shell.has_exited else call.name != "false"
+    call.output = str
 
 
 def test(call: ShellCall) -> None:
@@ -40,11 +43,13 @@ def test(call: ShellCall) -> None:
 
 
 def echo(call: ShellCall) -> None:
-    flags, words = "", list(call.arguments)
+    flags = ""
+    words = list(call.arguments)
     while words and words[0].startswith("-") and not words[0][1:].strip("neE"):
         flags += words.pop(0)
     text = " ".join(words) + "\n" * ("n" not in flags)
-    call.status, call.output = True, lambda: unescaped(text) if "e" in flags else text
+    call.status = True
+    call.output = lambda: unescaped(text) if "e" in flags else text
 
 
 def printf(call: ShellCall) -> None:
@@ -63,7 +68,8 @@ def printf(call: ShellCall) -> None:
 
     for name in variable:
         call.shell.assign(name, [output()])
-    call.status, call.output = True, str if variable else output
+    call.status = True
+    call.output = str if variable else output
 
 
 def which(call: ShellCall) -> None:
@@ -89,14 +95,16 @@ def read(call: ShellCall) -> None:
 
 
 def set_variables(call: ShellCall) -> None:
-    shell, operands = call.shell, call.parse("o:")[1]
+    shell = call.shell
+    operands = call.parse("o:")[1]
     if call.name == "unset":
         for name in operands:
             if name in shell.variables or name in os.environ:
                 shell.assign(name, [""])
     elif call.name == "shift" or operands:
         shell.variables["@"] = shell.variable("@")[1:] if call.name == "shift" else operands
-    call.status, call.output = True, str
+    call.status = True
+    call.output = str
 
 
 def evaluate(call: ShellCall) -> None:

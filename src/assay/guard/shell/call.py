@@ -41,7 +41,8 @@ class ShellCall:
         for one in spec.split():
             names = one.rstrip(":?").split("|")
             kinds |= dict.fromkeys(names, (names[0], one[-1]))
-        options, rest = Options(), iter(self.arguments)
+        options = Options()
+        rest = iter(self.arguments)
         operands: list[str] = []
         for argument in rest:
             if argument == "--":
@@ -85,7 +86,8 @@ class ShellCall:
             self.shell.disk.report(Effect(WRITE, path, rewrite, lambda: " ".join(self.arguments)))
 
     def exists(self, name: str) -> bool | None:
-        path, disk = self.shell.path(name), self.shell.disk
+        path = self.shell.path(name)
+        disk = self.shell.disk
         if path is None or UNKNOWN in path:
             return None
         if os.path.lexists(path) or os.path.normpath(path) in disk.files or os.path.normpath(path) in disk.folders:

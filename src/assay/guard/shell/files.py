@@ -42,7 +42,9 @@ def transfer(call: ShellCall) -> None:
 
 
 def _transfer(call: ShellCall, options: Options, source: str, target: str) -> None:
-    shell, origin, place = call.shell, call.shell.path(source), call.shell.path(target)
+    shell = call.shell
+    origin = call.shell.path(source)
+    place = call.shell.path(target)
     if call.name == "ln":
         call.delete(target, recursive=True)
         shell.write(target)

@@ -99,7 +99,8 @@ def _checkout(call: ShellCall) -> None:
     before = operands[: len(operands) - len(named or [])]
     before = ["@{-1}" if name == "-" else name for name in before]
     is_revision = bool(before) and (named is not None or _is_revision(call, before[0]))
-    source, paths = before[0] if is_revision else "", named or before[is_revision:]
+    source = before[0] if is_revision else ""
+    paths = named or before[is_revision:]
     if paths and call.name == "checkout":
         _take_paths(call, source, paths, "dm" if source else "adm")
     elif options.has("orphan") and call.name == "switch":

@@ -36,11 +36,14 @@ def shell(call: ShellCall) -> None:
     if options.has("n"):
         return
     if options.has("c"):
-        script, values = (operands or [""])[0], operands[2:]
+        script = (operands or [""])[0]
+        values = operands[2:]
     elif operands and operands[0] != "-" and not options.has("s"):
-        script, values = call.shell.written(operands[0]), operands[1:]
+        script = call.shell.written(operands[0])
+        values = operands[1:]
     else:
-        script, values = call.stdin(), operands
+        script = call.stdin()
+        values = operands
     inner = call.shell.child()
     inner.variables |= {"@": values, "0": operands[1:2] or [UNKNOWN]}
     call.become(inner.read(script, call.stdin if options.has("c") else unknown))

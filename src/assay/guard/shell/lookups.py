@@ -71,7 +71,9 @@ def all_match(arguments: list[str], form: str) -> bool:
 
 
 def look(call: ShellCall) -> None:
-    shell, cwd, stdin = call.shell, call.shell.cwd, call.stdin
+    shell = call.shell
+    cwd = call.shell.cwd
+    stdin = call.stdin
     is_search = call.name in ("grep", "egrep", "fgrep", "rg")
     options, operands = call.parse("e: f: m:" if is_search else _OPTIONS.get(call.name, ""))
     if call.name in ("sort", "base64") and options.has("o"):
@@ -96,8 +98,10 @@ def look(call: ShellCall) -> None:
 
 def find(call: ShellCall) -> None:
     """Each action is swapped for one that prints its number and the path, so that `find` itself chooses the files."""
-    shell, cwd = call.shell, call.shell.cwd
-    asked, rest = ["find"], iter(call.arguments)
+    shell = call.shell
+    cwd = call.shell.cwd
+    asked = ["find"]
+    rest = iter(call.arguments)
     actions: list[list[str]] = []
     for word in rest:
         if word in _WRITES_TO:

@@ -43,7 +43,8 @@ class _PythonReader(ast.NodeVisitor):
     """Follows strings, paths and lists of them through the statements in order. A file is its text."""
 
     def __init__(self, call: ShellCall, arguments: list[str]) -> None:
-        self._call, self._shell = call, call.shell
+        self._call = call
+        self._shell = call.shell
         self._values: dict[str, Value] = {"sys.argv": arguments}
         self._imported: dict[str, str] = {}
         self._functions: dict[str, ast.FunctionDef] = {}
@@ -192,7 +193,8 @@ class _PythonReader(ast.NodeVisitor):
             self._shell.disk.report(Effect(STEER if method == "unfreeze" else ANSWER, f"assay {method}"))
 
     def _result(self, name: str, owner: str, texts: list[str]) -> Value:
-        method, is_method = name.rpartition(".")[2], owner != UNKNOWN
+        method = name.rpartition(".")[2]
+        is_method = owner != UNKNOWN
         if name in ("os.getcwd", "pathlib.Path.cwd") or (method == "Path" and not texts):
             return self._shell.cwd or UNKNOWN
         if method in _PASS_ON and texts and not (method == "join" and is_method):

@@ -55,7 +55,9 @@ class Disk:
 
 class Shell:
     def __init__(self, disk: Disk, cwd: str | None, depth: int = 0) -> None:
-        self.disk, self.cwd, self.depth = disk, cwd, depth
+        self.disk = disk
+        self.cwd = cwd
+        self.depth = depth
         self.variables: dict[str, list[str]] = {}
         self.functions: dict[str, Block] = {}
         self.folders: list[str | None] = []  # pushd's stack
@@ -65,7 +67,8 @@ class Shell:
         if self.depth >= MAX_DEPTH:
             raise UnreadableError(f"the command nests more than {MAX_DEPTH} deep")
         child = Shell(self.disk, self.cwd, self.depth + 1)
-        child.variables, child.functions = dict(self.variables), dict(self.functions)
+        child.variables = dict(self.variables)
+        child.functions = dict(self.functions)
         return child
 
     def tick(self) -> None:
@@ -234,7 +237,8 @@ class Shell:
         return [UNKNOWN]
 
     def _compound(self, command: Command, stdin: Output) -> Result:
-        kind, blocks = command.kind, command.blocks
+        kind = command.kind
+        blocks = command.blocks
         if kind in ("group", "subshell"):
             return (self if kind == "group" else self.child()).block(blocks[0], stdin)
         if kind == "function":

@@ -22,19 +22,25 @@ _CONTROLS = dict(zip(b"abeEfnrtv", b"\a\b\x1b\x1b\f\n\r\t\v", strict=True))
 
 class Text:
     def __init__(self, text: str, quoted: bool) -> None:
-        self.text, self.quoted = text, quoted
+        self.text = text
+        self.quoted = quoted
 
 
 class Variable:
     def __init__(self, name: str, quoted: bool, operator: str = "", operand: Word | None = None) -> None:
-        self.name, self.quoted, self.operator, self.operand = name, quoted, operator, operand or []
+        self.name = name
+        self.quoted = quoted
+        self.operator = operator
+        self.operand = operand or []
 
 
 class Substitution:
     """`$(…)`, or `<(…)`, which stands for a file."""
 
     def __init__(self, body: Block, quoted: bool, is_file: bool = False) -> None:
-        self.body, self.quoted, self.is_file = body, quoted, is_file
+        self.body = body
+        self.quoted = quoted
+        self.is_file = is_file
 
 
 Word = list[Text | Variable | Substitution]
@@ -44,7 +50,9 @@ class Scanner:
     """It never fails on bad syntax: a shell runs the lines before an error, so they must be read."""
 
     def __init__(self, text: str, depth: int = 0) -> None:
-        self.text, self.at, self.depth = text, 0, depth
+        self.text = text
+        self.at = 0
+        self.depth = depth
         self.skipped = 0  # characters that cost nothing to read
 
     def nested(self, text: str | None = None) -> Block:
@@ -70,14 +78,16 @@ class Scanner:
     def until(self, end: str) -> str:
         """The text up to `end`, which is passed over."""
         found = self.text.find(end, self.at)
-        start, stop = self.at, len(self.text) if found < 0 else found
+        start = self.at
+        stop = len(self.text) if found < 0 else found
         self.at = min(stop + len(end), len(self.text))
         self.skipped += stop - start
         return self.text[start:stop]
 
     def word(self, ends: str = _ENDS_A_WORD, quoted: bool = False, quotes: bool = True) -> Word:
         parts: Word = []
-        text, special = self.text, ends + "\\$`" + ("\"'" if quotes else "")
+        text = self.text
+        special = ends + "\\$`" + ("\"'" if quotes else "")
         while self.at < len(text):
             start = at = self.at
             stop = min(len(text), MAX_SYNTAX + self.skipped + 1)
@@ -143,7 +153,8 @@ class Scanner:
                 return
 
     def _name(self, braced: bool) -> str:
-        start, text = self.at, self.text
+        start = self.at
+        text = self.text
         if self.take(*"@*#?$!-", *(() if braced else "0123456789")):
             return text[start]
         while self.at < min(len(text), start + 256) and text[self.at] in _NAME:
@@ -166,7 +177,8 @@ def unescaped(text: str) -> str:
 
 def _meaning(found: re.Match[bytes]) -> bytes:
     """A number is a byte, unless it comes after a u."""
-    kind, digits = found[1][:1], found[1][1:]
+    kind = found[1][:1]
+    digits = found[1][1:]
     if kind in b"uU":
         return chr(min(int(digits, 16), 0x10FFFF)).encode(errors="replace")
     if kind == b"x" or kind.isdigit():

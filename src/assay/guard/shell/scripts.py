@@ -57,7 +57,8 @@ def interpret(call: ShellCall) -> None:
 
 class _ScriptReader:
     def __init__(self, call: ShellCall, source: str) -> None:
-        self._shell, self._is_perl = call.shell, call.name == "perl"
+        self._shell = call.shell
+        self._is_perl = call.name == "perl"
         self._tokens = [one for one in re.findall(_TOKEN, source) if not one.startswith(("//", "# "))]
         self._values: dict[str, str] = {}
 

@@ -11,7 +11,8 @@ _CLOSERS = frozenset({"}", "then", "elif", "else", "fi", "do", "done", "esac"})
 
 class Redirect:
     def __init__(self, descriptor: str, operator: str, word: Word) -> None:
-        self.descriptor, self.operator = descriptor, operator
+        self.descriptor = descriptor
+        self.operator = operator
         self.word = word  # for a here-document, its body
 
 
@@ -24,21 +25,26 @@ class Command:
     """
 
     def __init__(self, kind: str, words: list[Word] | None = None, blocks: list[Block] | None = None) -> None:
-        self.kind, self.words, self.blocks = kind, words or [], blocks or []
+        self.kind = kind
+        self.words = words or []
+        self.blocks = blocks or []
         self.assignments: list[tuple[str, list[Word], bool]] = []  # the name, its values, and whether it is an array
         self.redirects: list[Redirect] = []
 
 
 class Pipeline:
     def __init__(self, joiner: str, negated: bool, commands: list[Command]) -> None:
-        self.joiner, self.negated, self.commands = joiner, negated, commands  # `joiner` comes before it
+        self.joiner = joiner
+        self.negated = negated
+        self.commands = commands  # `joiner` comes before it
 
 
 Block = list[Pipeline]
 
 
 def parse(text: str, depth: int = 0) -> Block:
-    parser, block = _ShellParser(text, depth), []
+    parser = _ShellParser(text, depth)
+    block = []
     while parser.at < len(text):
         block += parser.block()
         if not parser.keyword(*_CLOSERS):  # a stray one
@@ -65,9 +71,12 @@ class _ShellParser(Scanner):
 
     def block(self) -> Block:
         self.descend()
-        block, joiner = [], ";"
+        block = []
+        joiner = ";"
         while self._blank(lines=True) not in ("", ")") and not self._at_a_closer():
-            start, negated, commands = self.at, bool(self.keyword("!")), [self._command()]
+            start = self.at
+            negated = bool(self.keyword("!"))
+            commands = [self._command()]
             while self._blank() == "|" and not self.text.startswith("||", self.at):
                 self.take("|&", "|")
                 self._blank(lines=True)
@@ -219,7 +228,8 @@ class _ShellParser(Scanner):
         return True
 
     def _document(self, redirect: Redirect) -> None:
-        end, indented = literal(redirect.word) or "\n", redirect.operator == "<<-"
+        end = literal(redirect.word) or "\n"
+        indented = redirect.operator == "<<-"
         start = self.at
         while True:
             before = self.until(end)

@@ -92,7 +92,8 @@ def _edited(shell: Shell, value: str, operator: str, operand: str) -> str:
 
 
 def _braces(shell: Shell, text: str) -> list[str]:
-    done, pending = [], [text]
+    done = []
+    pending = [text]
     while pending:
         text = pending.pop()
         if "{" not in text or not (found := re.search(r"\{([^{}]*)\}", text)):

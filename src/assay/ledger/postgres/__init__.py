@@ -14,14 +14,16 @@ from assay.ledger.postgres.database import Connection, database_at
 from assay.ledger.store import END, Filed, Ledger
 from assay.ledger.transaction import Head, PendingWrites
 
-_PAGE, _BLOB_PAGE = 2000, 100
+_PAGE = 2000
+_BLOB_PAGE = 100
 _host = cache(socket.gethostname)  # a system call hands the interpreter to another thread
 
 
 class PostgresLedger(Ledger):
     def __init__(self, folder: Path, url: str, name: str) -> None:
         super().__init__(folder, f"{name} in PostgreSQL")
-        self._database, self._name = database_at(url), name
+        self._database = database_at(url)
+        self._name = name
         self._writer = Writer(self._database, name, f"{_host()}:{folder}")
         self._held: Connection | None = None
         self._group: CommitGroup | None = None
@@ -48,7 +50,8 @@ class PostgresLedger(Ledger):
             start = page[-1][0] + 1
 
     def blobs(self) -> Iterator[tuple[str, bytes]]:
-        query, after = "SELECT digest, data FROM assay.blobs WHERE ledger = %s AND digest > %s ORDER BY digest", ""
+        query = "SELECT digest, data FROM assay.blobs WHERE ledger = %s AND digest > %s ORDER BY digest"
+        after = ""
         while page := self._read(f"{query} LIMIT {_BLOB_PAGE}", after):
             yield from page
             after = page[-1][0]
@@ -59,7 +62,8 @@ class PostgresLedger(Ledger):
     @contextlib.contextmanager
     def _writing(self) -> Iterator[PendingWrites]:
         with self._writer.turn() as (group, batch):
-            self._held, self._group = group.connection, group
+            self._held = group.connection
+            self._group = group
             try:
                 yield batch
             finally:
@@ -78,7 +82,8 @@ class PostgresLedger(Ledger):
             return
         wanted = {column: value for column, value in (("kind", kind), ("key", key)) if value is not None}
         where = "".join(f" AND {column} = %s" for column in wanted)
-        size, before = min(limit, _PAGE), END
+        size = min(limit, _PAGE)
+        before = END
         query = f"SELECT seq, leaf FROM assay.entries WHERE ledger = %s{where} AND seq < %s ORDER BY seq DESC"
         while page := self._read(f"{query} LIMIT {size}", *wanted.values(), before):
             yield from (leaf for _, leaf in page)

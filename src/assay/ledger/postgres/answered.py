@@ -28,5 +28,6 @@ class AnsweredKeys:
                 self._keys.update(added)
                 self._head = head
             else:  # another history, as when a backup was put back
-                self._head, self._keys = _EMPTY, set()
+                self._head = _EMPTY
+                self._keys = set()
         return self._keys

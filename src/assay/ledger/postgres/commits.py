@@ -42,7 +42,9 @@ class CommitGroup:
                 create = "INSERT INTO assay.ledgers VALUES (%s, %s, 0, '') ON CONFLICT DO NOTHING"
                 self.connection.execute(create, (name, new_origin()))
             self.ending = stack.pop_all()
-        self._name, self._answered, self._start = name, answered, Head(*row)
+        self._name = name
+        self._answered = answered
+        self._start = Head(*row)
         self.batch = PendingWrites(self._start)
         self.states: dict[str, bytes | None] = {}  # as its members have read them: nobody else can write meanwhile
         self.deadline = time.monotonic() + _LONGEST_GROUP
@@ -73,7 +75,9 @@ _LINES: dict[tuple[Database, str, str], _WriterQueue] = {}
 
 class Writer:
     def __init__(self, database: Database, name: str, checkout: str) -> None:
-        self._database, self._name, self.checkout = database, name, checkout
+        self._database = database
+        self._name = name
+        self.checkout = checkout
 
     def owner_of(self, key: str) -> str:
         return "" if key.startswith(_SHARED) else self.checkout
@@ -92,7 +96,8 @@ class Writer:
             group = line.group = line.group or CommitGroup(self._database, self._name, line.answered)
             try:
                 yield group, (draft := group.batch.copy())
-                group.batch, group.has_work = draft, True
+                group.batch = draft
+                group.has_work = True
             finally:
                 if not line.waiting or time.monotonic() > group.deadline:
                     line.group = None
@@ -115,7 +120,8 @@ class Writer:
             group.ended.set()
 
     def _commit(self, connection: Connection, batch: PendingWrites) -> None:
-        name, head = self._name, batch.head
+        name = self._name
+        head = batch.head
         with translating_errors():
             if batch.rows:
                 columns = map(list, zip(*batch.rows.values(), strict=True))

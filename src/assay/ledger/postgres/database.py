@@ -71,9 +71,11 @@ class Database:
         """An idle connection may have outlived its server, which shows only when it is used."""
         while True:
             try:
-                connection, is_new = self._idle.pop(), False
+                connection = self._idle.pop()
+                is_new = False
             except IndexError:
-                connection, is_new = self._connect(), True
+                connection = self._connect()
+                is_new = True
             try:
                 return connection, connection.cursor(binary=True).execute(query.encode(), parameters)
             except psycopg.Error:

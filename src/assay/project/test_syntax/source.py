@@ -39,7 +39,8 @@ class Declared(Struct, frozen=True):
 
 class Source:
     def __init__(self, path: str, contents: bytes) -> None:
-        self.path, self.contents = path, contents.removeprefix(b"\xef\xbb\xbf")
+        self.path = path
+        self.contents = contents.removeprefix(b"\xef\xbb\xbf")
         self.suffix = path[path.rfind(".") :]
         self._marks = ("#",) if self.suffix in (".py", ".rb") else ("//", "/*")
 

@@ -17,7 +17,9 @@ from assay.tasks import approve
 
 
 def record(visit: Visit, origin: str, entry: Entry, verb: Verb, typed: Typed) -> None:
-    reason, constraints, expires = typed.reason.strip(), typed.constraints, typed.expires
+    reason = typed.reason.strip()
+    constraints = typed.constraints
+    expires = typed.expires
     choice, tests = (typed.choice or None, typed.skipped) if verb == "approve" else (None, ())
     if origin:
         with visit.seat():
@@ -31,7 +33,8 @@ def record(visit: Visit, origin: str, entry: Entry, verb: Verb, typed: Typed) ->
 
 def _seat_beside(visit: Visit, entry: Entry) -> contextlib.AbstractContextManager[Path]:
     """A blocked task is answered where it is, which may be another worktree or folder of the served repository."""
-    team, folder = visit.site.team, Path(entry.worktree, entry.project)
+    team = visit.site.team
+    folder = Path(entry.worktree, entry.project)
     served = team.project(visit.project)
     for there in enclosing(folder) if served.repository and folder.is_dir() else ():
         if there.root == folder and there.state == served.state:

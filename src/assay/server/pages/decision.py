@@ -78,8 +78,10 @@ def answer(visit: Visit) -> Response:
 def _read(visit: Visit) -> _DecisionRecord:
     with ledger_for(visit, origin := visit.text("origin")) as ledger:
         entry = entry_named(ledger, visit.text("id"))
-        ruling, decision = read_ruling(entry), read_decision(ledger, entry)
-        texts, answers = texts_of(ledger, decision), approvals_of(ledger, entry.key)
+        ruling = read_ruling(entry)
+        decision = read_decision(ledger, entry)
+        texts = texts_of(ledger, decision)
+        answers = approvals_of(ledger, entry.key)
     here = answers_to_pushed(visit.site.team, visit.project, origin, decision.case_key) if origin else []
     unfetched = {one.id for one in here} - {one.id for one in answers}
     answers = [
@@ -94,9 +96,12 @@ def _read(visit: Visit) -> _DecisionRecord:
 
 
 def _page(visit: Visit, file: _DecisionRecord, typed: Typed, error: AssayError | None = None) -> Response:
-    board, ruling, decision = visit.site.watch.board(visit.project), file.ruling, file.decision
+    board = visit.site.watch.board(visit.project)
+    ruling = file.ruling
+    decision = file.decision
     state = [board.refresh(origin) for origin in dict.fromkeys(("", file.origin))][-1]
-    is_asking, is_for_review = waiting.calls_for_a_person(ruling), waiting.is_for_review(ruling)
+    is_asking = waiting.calls_for_a_person(ruling)
+    is_for_review = waiting.is_for_review(ruling)
     is_waiting = state.is_behind or is_for_review or board.is_waiting(file.origin, file.entry.id)
     folder = str(PurePosixPath(file.entry.worktree, file.entry.project))
     return visit.page(

@@ -67,7 +67,8 @@ class Typed(Struct, frozen=True, kw_only=True):
 
 def typed_in(visit: Visit, choices: Sequence[str], failing: Sequence[str]) -> Typed:
     """Tests are sent by their place in `failing`, since a name may not survive being shown."""
-    ticked, blank = visit.form.getlist("test"), Typed()
+    ticked = visit.form.getlist("test")
+    blank = Typed()
     return Typed(
         reason=visit.text("reason").replace("\r\n", "\n"),
         conditions=visit.text("conditions"),

@@ -18,12 +18,15 @@ _LONGEST = 200
 
 
 def show(visit: Visit) -> Response:
-    origin, kind, query = visit.text("origin"), visit.text("kind"), visit.text("q").strip()
+    origin = visit.text("origin")
+    kind = visit.text("kind")
+    query = visit.text("q").strip()
     if kind and kind not in list(EntryKind):
         raise AssayError(f"{kind[:40]!r} is no kind of entry", f"one of: {', '.join(EntryKind)}")
     if len(query) > _LONGEST:
         raise AssayError(f"the search is longer than {_LONGEST} characters", "give a few words")
-    board, asked = visit.site.watch.board(visit.project), number(visit, "before")
+    board = visit.site.watch.board(visit.project)
+    asked = number(visit, "before")
     with ledger_for(visit, origin) as ledger:
         if _START_OF_AN_ID.fullmatch(query):
             with contextlib.suppress(DeniedError):

@@ -21,10 +21,12 @@ class Found(Struct, frozen=True):
 
 
 def search(ledger: Ledger, before: int, kind: str, query: str) -> Found:
-    words, floor = query.casefold().split(), max(0, before - REACH)
+    words = query.casefold().split()
+    floor = max(0, before - REACH)
     # As a line spells them, so that few lines need decoding.
     spelled = [msgspec.json.encode(word).decode()[1:-1] for word in words]
-    entries, unreadable = list[Entry](), 0
+    entries = list[Entry]()
+    unreadable = 0
     for line, _, filed_as, _ in _backwards(ledger, before, floor):
         if kind not in ("", filed_as) or (spelled and not _has_all(line.decode(errors="replace"), spelled)):
             continue
@@ -45,7 +47,8 @@ def _backwards(ledger: Ledger, stop: int, floor: int) -> Iterator[Filed]:
     while stop > floor:
         start = max(floor, stop - width)
         yield from reversed(list(ledger.rows(start, stop)))
-        stop, width = start, min(4 * width, _WIDEST)
+        stop = start
+        width = min(4 * width, _WIDEST)
 
 
 def _has_all(text: str, words: Sequence[str]) -> bool:

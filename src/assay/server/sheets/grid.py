@@ -45,7 +45,8 @@ class ResultGrid(Struct, frozen=True):
 
 
 def leaves_in(result: SheetResult, selection: str) -> Sequence[int]:
-    view, last = result.view, len(result.plan.levels) - 1
+    view = result.view
+    last = len(result.plan.levels) - 1
     if not (wanted := SELECTIONS.get(selection)):
         return view.leaves
     rows = {unit for unit, status in enumerate(result.row_statuses) if status in wanted}
@@ -59,11 +60,16 @@ def leaves_at(result: SheetResult, rows: Collection[int]) -> list[int]:
 
 def grid_of(result: SheetResult, leaves: Sequence[int], flags: Sequence[ReviewFlag]) -> ResultGrid:
     """What several lines have in common is on the first of them, as in the sheet."""
-    view, seen, plan, last = result.view, result.seen, result.plan, len(result.plan.levels) - 1
+    view = result.view
+    seen = result.seen
+    plan = result.plan
+    last = len(result.plan.levels) - 1
     groups = {(one.field, one.row): one.group for one in flags}
-    lines, before = [], [-1] * (last + 1)
+    lines = []
+    before = [-1] * (last + 1)
     for leaf in leaves:
-        units, cells = [above(view.parents, last, leaf, level) for level in range(last + 1)], []
+        units = [above(view.parents, last, leaf, level) for level in range(last + 1)]
+        cells = []
         for name in result.shown:
             unit = units[level := plan.level_of[name]]
             group = groups.get((name, seen.line(name, unit)), "")
@@ -75,7 +81,8 @@ def grid_of(result: SheetResult, leaves: Sequence[int], flags: Sequence[ReviewFl
 
 
 def _cell(reading: Reading, group: str) -> Cell:
-    value, token = reading.value, reading.token.strip()
+    value = reading.value
+    token = reading.token.strip()
     text = ("yes" if value else "no") if isinstance(value, bool) else as_text(value)
     if group:
         return Cell("open", text or token or "empty", group=group)

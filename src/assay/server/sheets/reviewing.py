@@ -27,7 +27,9 @@ def ask(visit: Visit, problem: str = "") -> Response:
         scope, groups = _in_scope(visit, directory)
         at, part = _place(visit, groups)
         question = ReviewQuestion(groups[at], part) if at < len(groups) else None
-        step, behind, grid = review.last_step(directory), None, None
+        step = review.last_step(directory)
+        behind = None
+        grid = None
         if question:
             sheet = question.flags[0].sheet
             if behind := views.result_behind(sheet, question.group.id, directory):
@@ -61,7 +63,8 @@ def answer(visit: Visit) -> Response:
         question = ReviewQuestion(groups[at], part) if at < len(groups) else None
         if question is None or question.fingerprint != visit.text("seen") or not question.group.first.field_id:
             return go_to(_HERE, **here, said="changed")
-        group, value = question.group, _given(visit, question)
+        group = question.group
+        value = _given(visit, question)
         if problem := _problem_with(value, group):
             return ask(visit, problem)
         remember = bool(visit.text("remember")) and group.can_be_remembered and not part

@@ -17,14 +17,17 @@ _BATCHES_A_PAGE = 15
 def overview(visit: Visit, problem: str = "") -> Response:
     with visit.seat() as directory:
         try:
-            profiles, unready = views.profile_names(directory), None
+            profiles = views.profile_names(directory)
+            unready = None
         except AssayError as error:
-            profiles, unready = [], error
+            profiles = []
+            unready = error
         every = views.batches(directory)
         pages = max(1, -(-len(every) // _BATCHES_A_PAGE))
         page = min(max(1, number(visit, "page")), pages)
         shown = every[(page - 1) * _BATCHES_A_PAGE :][:_BATCHES_A_PAGE]
-        standings, groups = views.standings(shown, directory), review.waiting(directory)
+        standings = views.standings(shown, directory)
+        groups = review.waiting(directory)
     batches = [own for name in shown if (own := [one for one in standings if one.upload.batch == name])]
     return visit.page(
         "sheets/overview.html",

@@ -18,7 +18,8 @@ from assay.ledger.transaction import Transaction
 from assay.project.root import Directory
 from assay.server.team.projects import Team, by_the_server
 
-_ENTRIES, _BLOBS = 5000, 100  # in one transaction
+_ENTRIES = 5000
+_BLOBS = 100  # in one transaction
 _NOBODY = by_the_server("")
 
 
@@ -35,7 +36,8 @@ def move(directory: Directory) -> Moved:
         raise AssayError("say which database", f"set {DATABASE_URL}")
     refuse_under_run(directory)
     team = Team(directory)
-    own, records = team.ledger(team.own), team.records()
+    own = team.ledger(team.own)
+    records = team.records()
     with SqliteLedger(own.folder) as local, SqliteLedger(records.folder) as kept:
         if not (local.exists() or kept.exists()):
             raise AssayError(f"there is no ledger at {local.name}", "run this in the project whose ledger should move")

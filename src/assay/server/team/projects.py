@@ -21,7 +21,8 @@ from assay.project.files import private_folder
 from assay.project.git import git
 from assay.project.root import Directory, Project, enclosing, likeliest
 
-_PROJECTS, _WITNESSED = "server/project/", "server/witnessed/"
+_PROJECTS = "server/project/"
+_WITNESSED = "server/witnessed/"
 _NAME = re.compile(r"[^\x00-\x1f/\\]{1,100}")
 
 T = TypeVar("T")

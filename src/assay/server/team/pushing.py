@@ -22,9 +22,11 @@ from assay.records.ledger import checkpoint
 from assay.server.team.witnessing import Push, Witnessed
 from assay.tasks.approve import give
 
-LEDGERS, ANSWERS = "/api/v1/ledgers", "/api/v1/answers"
+LEDGERS = "/api/v1/ledgers"
+ANSWERS = "/api/v1/answers"
 MAX_PUSH = 32 << 20
-_BATCH_BYTES, _BATCH_ENTRIES = 4 << 20, 2000
+_BATCH_BYTES = 4 << 20
+_BATCH_ENTRIES = 2000
 T = TypeVar("T")
 
 
@@ -50,7 +52,8 @@ def push(directory: Directory, server: str | None) -> Pushed:
         origin = checkpoint(directory, None).origin
         # Asked first: otherwise a push that overtakes this one would make our ledger look cut.
         copy = _ask(client, Witnessed, LEDGERS, origin)
-        seen, size = copy.size, workspace.ledger.size()
+        seen = copy.size
+        size = workspace.ledger.size()
         for batch in _batches(workspace.ledger, origin, seen, size):
             copy = _ask(client, Witnessed, LEDGERS, origin, msgspec.json.encode(batch))
     return Pushed(origin, size, size - seen, copy.waiting_erasures)
@@ -72,11 +75,13 @@ def pull(directory: Directory, server: str | None) -> Pulled:
 
 def _batches(ledger: Ledger, origin: str, seen: int, size: int) -> Iterator[Push]:
     """From the last entry that both should have: it names every one before it."""
-    batch, weight = Push(origin=origin, start=max(min(seen, size) - 1, 0), entries=[], seen=seen), 0
+    batch = Push(origin=origin, start=max(min(seen, size) - 1, 0), entries=[], seen=seen)
+    weight = 0
     for line, _, kind, _ in ledger.rows(batch.start, size):
         if weight > _BATCH_BYTES or len(batch.entries) >= _BATCH_ENTRIES:
             yield batch
-            batch, weight = Push(origin=origin, start=batch.start + len(batch.entries), entries=[]), 0
+            batch = Push(origin=origin, start=batch.start + len(batch.entries), entries=[])
+            weight = 0
         digests = blobs_of(from_line(line).body).values() if kind == EntryKind.RECEIPT else ()
         blobs = list(filter(None, map(ledger.blob_bytes, digests)))
         batch.entries.append(line.decode())
@@ -88,7 +93,8 @@ def _batches(ledger: Ledger, origin: str, seen: int, size: int) -> Iterator[Push
 
 @contextlib.contextmanager
 def _client(server: str | None) -> Iterator[httpx.Client]:
-    server, token = (server or os.environ.get("ASSAY_SERVER", "")).strip(), os.environ.get("ASSAY_TOKEN", "").strip()
+    server = (server or os.environ.get("ASSAY_SERVER", "")).strip()
+    token = os.environ.get("ASSAY_TOKEN", "").strip()
     if not server:
         raise AssayError("say which server", "add --server URL, or set ASSAY_SERVER")
     if not (token.isascii() and token.isidentifier()):

@@ -24,8 +24,10 @@ from assay.server.team.projects import Team, by_the_server, witnessed_key
 from assay.tasks.approve import fitted
 
 MOST_LEDGERS = 10_000  # of one project
-_ORIGIN, _ID = re.compile(r"assay/[0-9a-f]{16}"), re.compile(r"[0-9a-f]{8,64}")
-_ANSWERS, _WAITING_ERASURES = "server/answer/", "server/erasure/"
+_ORIGIN = re.compile(r"assay/[0-9a-f]{16}")
+_ID = re.compile(r"[0-9a-f]{8,64}")
+_ANSWERS = "server/answer/"
+_WAITING_ERASURES = "server/erasure/"
 
 
 class Push(Struct, frozen=True, kw_only=True):
@@ -74,7 +76,8 @@ def take(team: Team, project: str, pusher: str, push: Push, *, by_a_person: bool
             blobs = {blob_name(data): data for data in push.blobs if len(data) <= MAX_BLOB}
             for line in _news(copy, push):
                 _adopt(copy, transaction, line, push.origin, blobs)
-            size, waiting = copy.head().size, copy.state_keys(_WAITING_ERASURES)
+            size = copy.head().size
+            waiting = copy.state_keys(_WAITING_ERASURES)
     except _ForkError as fork:
         _raise_the_alarm(team, project, pusher, push.origin, fork.message)
         raise
@@ -98,7 +101,8 @@ def answer_pushed(team: Team, project: str, origin: str, person: str, decision_i
         ruling = read_ruling(copy.get(decision_id))
     approval = signed(fitted(structs.replace(draft, by=person), ruling), None, ruling.policy)
     with team.ledger(project) as own, own.transaction(Author(".", "", person)) as transaction:
-        summary, key = f"{approval.decision} of {origin} {approval.summary}", pushed_key(origin, approval.case_key)
+        summary = f"{approval.decision} of {origin} {approval.summary}"
+        key = pushed_key(origin, approval.case_key)
         transaction.append(EntryKind.APPROVAL, summary, approval, id=approval.id, key=key)
         transaction.set_state(f"{_ANSWERS}{origin}/{approval.id}", approval.expires)
     return approval
@@ -116,7 +120,8 @@ def answers_to_pushed(team: Team, project: str, origin: str, case_key: str) -> l
 
 def answers_for(team: Team, project: str, origin: str) -> list[Approval]:
     """Those that still count and have not come back in a push, oldest first."""
-    prefix, now = f"{_ANSWERS}{_checked(origin)}/", datetime.now(UTC)
+    prefix = f"{_ANSWERS}{_checked(origin)}/"
+    now = datetime.now(UTC)
     with team.ledger(project) as own, team.ledger(project, origin) as copy:
         ids = (key.removeprefix(prefix) for key in own.state_keys(prefix))
         given = [own.get(one).read(Approval) for one in ids if not copy.has(one)]
@@ -124,7 +129,8 @@ def answers_for(team: Team, project: str, origin: str) -> list[Approval]:
 
 
 def _news(copy: Ledger, push: Push) -> list[bytes]:
-    size, lines = copy.head().size, [entry.encode() for entry in push.entries]
+    size = copy.head().size
+    lines = [entry.encode() for entry in push.entries]
     if not 0 <= push.start <= size:
         raise RefusedError(f"the push starts at entry {push.start}, and the server has {size:,}", "push again")
     known = [leaf_of(line) for line, *_ in copy.rows(push.start, push.start + len(lines))]
@@ -172,7 +178,8 @@ def _raise_the_alarm(team: Team, project: str, pusher: str, origin: str, problem
         severity=Severity.P0,
     )
     case = Case(conflict="Was a pushed ledger tampered with?", claims=(claim,), triggers=("a_refused_push",))
-    root, key = team.project(project).root, f"server/fork/{origin}/{problem}"
+    root = team.project(project).root
+    key = f"server/fork/{origin}/{problem}"
     policy = policy_at(root)
     with team.ledger(project) as own, own.transaction(Author(".", "", pusher)) as transaction:
         if own.state(key) is None:

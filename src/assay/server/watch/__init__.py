@@ -12,7 +12,9 @@ from assay.server.team.projects import Team
 from assay.server.watch.board import ProjectWatch
 
 _DUTY = 0.05  # of one core, once every ledger has been read
-_BREATH, _IDLE, _LONGEST_PAUSE = 0.001, 0.5, 60.0  # seconds
+_BREATH = 0.001
+_IDLE = 0.5
+_LONGEST_PAUSE = 60.0  # seconds
 _REST = 2.0  # between two verifications of a ledger
 
 
@@ -26,7 +28,8 @@ class _Pass(Struct):
 
 class Watch:
     def __init__(self, team: Team) -> None:
-        self._team, self._lock = team, threading.Lock()
+        self._team = team
+        self._lock = threading.Lock()
         self._boards: dict[str, ProjectWatch] = {}
         self._passes: dict[tuple[str, str], _Pass] = {}
 
@@ -37,14 +40,17 @@ class Watch:
             return self._boards[project]
 
     def run(self, stopping: threading.Event) -> None:
-        pause, complaint = 0.0, ""
+        pause = 0.0
+        complaint = ""
         while not stopping.wait(pause):
             try:
-                pause, complaint = self._round(stopping), ""
+                pause = self._round(stopping)
+                complaint = ""
             except Exception as error:  # whatever it is, the watch must outlast it
                 if str(error) != complaint:
                     logging.warning("cannot follow the ledgers: %s", error, exc_info=not isinstance(error, AssayError))
-                pause, complaint = _REST, str(error)
+                pause = _REST
+                complaint = str(error)
 
     def _round(self, stopping: threading.Event) -> float:
         """Returns the pause before the next."""
@@ -60,13 +66,15 @@ class Watch:
 
     def _tend(self, project: str, origin: str) -> bool:
         """One step for one ledger. True if someone waits for the next."""
-        board, current = self.board(project), self._passes.setdefault((project, origin), _Pass())
+        board = self.board(project)
+        current = self._passes.setdefault((project, origin), _Pass())
         state = board.refresh(origin, in_background=True)
         if state.outage or state.is_behind:
             return not state.outage
         is_asked_for = state.verifying is not None
         if (is_asked_for and not current.is_asked_for) or (not current.steps and time.monotonic() >= current.due):
-            current.steps, current.is_asked_for = board.verification(origin), is_asked_for
+            current.steps = board.verification(origin)
+            current.is_asked_for = is_asked_for
         try:
             if current.steps:  # two steps, so that a short ledger is done in one round
                 next(current.steps)

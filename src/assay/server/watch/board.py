@@ -26,7 +26,8 @@ class Inbox(Struct, frozen=True):
 
 class ProjectWatch:
     def __init__(self, team: Team, project: str) -> None:
-        self._team, self._project = team, project
+        self._team = team
+        self._project = project
         self._lock = threading.Lock()
         self._tray = Tray(team.project(project).folder)
         self._followers: dict[str, Follower] = {}
@@ -79,7 +80,8 @@ class ProjectWatch:
     def verification(self, origin: str) -> Generator[None, None, None]:
         """In full, against the checkpoint seen before. It yields between its steps."""
         with self._lock:
-            follower, began = self._follower(origin), datetime.now(UTC)
+            follower = self._follower(origin)
+            began = datetime.now(UTC)
             before = follower.state
         steps = audit_in_steps(self._team.ledger(self._project, origin), before.checkpoint, STEP)
         try:

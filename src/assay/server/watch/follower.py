@@ -37,7 +37,8 @@ class Follower:
     """Its caller holds the project's lock."""
 
     def __init__(self, origin: str, tray: Tray) -> None:
-        self.state, self._tray = Soundness(origin=origin), tray
+        self.state = Soundness(origin=origin)
+        self._tray = tray
         self._reader: AuditReader | None = AuditReader(None)  # None beyond a break
         self._learnt = datetime.now(UTC)
         self.grown = math.inf  # until it is first read
@@ -50,7 +51,8 @@ class Follower:
         head = ledger.head() if ledger.exists() else Head("", 0, "")
         if head.size < self.state.read:
             self._start_again()
-        start, stop = self.state.read, min(head.size, self.state.read + most)
+        start = self.state.read
+        stop = min(head.size, self.state.read + most)
         if head.size != self.state.size or not self.state.is_seen:
             self.grown = time.monotonic()
         self.note(size=head.size, is_seen=True)
@@ -93,7 +95,8 @@ class Follower:
 
     def _break(self, why: Exception) -> None:
         if self._reader:
-            self._reader, self._learnt = None, datetime.now(UTC)
+            self._reader = None
+            self._learnt = datetime.now(UTC)
             self.note(problem=self.state.problem or str(why))
 
     def _start_again(self) -> None:

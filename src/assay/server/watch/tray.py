@@ -22,7 +22,10 @@ from assay.server.team.witnessing import pushed_key
 from assay.tasks.state import Event
 
 Subject = tuple[str, ...]  # only the newest decision on a subject can wait
-_CHECK, _VERIFY, _PAUSE, _PUSHED = "check", "verify", "pause", "pushed"
+_CHECK = "check"
+_VERIFY = "verify"
+_PAUSE = "pause"
+_PUSHED = "pushed"
 _GOING_ON = (Event.START, Event.FAIL, Event.CODE, Event.TEST_DATA)
 _WIDTH = 300
 
@@ -96,7 +99,8 @@ class Tray:
                 self._add(structs.replace(matter, conflict=ERASED, why=ERASED), subjects)
 
     def _decided(self, place: Subject, entry: Entry, ruling: Ruling) -> None:
-        origin, about = place[0], waiting.matter_of(ruling)
+        origin = place[0]
+        about = waiting.matter_of(ruling)
         here = pushed_key(origin, ruling.decision.case_key)
         subjects: list[Subject] = [(origin, "case", entry.key), *[(_PUSHED, here)] * bool(origin)]
         if about == TESTS_PASS and PARTIAL not in ruling.case.context:
@@ -137,7 +141,8 @@ class Tray:
         return subject
 
     def _answered(self, origin: str, entry: Entry) -> None:
-        approval, matter = entry.read(Approval), self._newest.get((origin, "case", entry.key))
+        approval = entry.read(Approval)
+        matter = self._newest.get((origin, "case", entry.key))
         # An agent may push, so only a signature shows that a person gave a pushed answer.
         if matter and (not origin or (approval.case_key == entry.key and listed_signer(approval, matter.policy))):
             self._drop(matter)
@@ -180,7 +185,8 @@ class Tray:
 
 
 def _matter(origin: str, entry: Entry, ruling: Ruling) -> Matter:
-    decision, about = ruling.decision, waiting.matter_of(ruling)
+    decision = ruling.decision
+    about = waiting.matter_of(ruling)
     agents = ", ".join(dict.fromkeys(one.owner_agent for one in decision.claims))
     folder = entry.worktree.replace("\\", "/").rpartition("/")[2] + f"/{entry.project}" * (entry.project != ".")
     return Matter(
@@ -199,7 +205,8 @@ def _matter(origin: str, entry: Entry, ruling: Ruling) -> Matter:
 
 def _why(ruling: Ruling, about: str) -> str:
     """From the entry alone, which has no tool's result in full."""
-    first, claims = ruling.decision.grounds[0], ruling.decision.claims
+    first = ruling.decision.grounds[0]
+    claims = ruling.decision.claims
     if about == HANDOVER or claims[0].owner_agent == "assay":  # the claim says more than the rule
         return claims[0].statement.removeprefix(f"{waiting.CRITICAL}: ")
     failed = [one for one in ruling.evidence if one.id in first.evidence and one.status is ToolStatus.FAIL]

@@ -48,7 +48,9 @@ class Receiver:
 
     def deliver(self, notice: Notice, stopping: threading.Event) -> bool:
         """False if the server stopped first. A notice that was given up counts as dealt with."""
-        started, pause, tries = time.monotonic(), 1.0, 0
+        started = time.monotonic()
+        pause = 1.0
+        tries = 0
         while failure := self._send(notice):
             tries += 1
             is_last = time.monotonic() - started > _PATIENCE or (not failure.may_pass and tries >= _TRIES_IF_REFUSED)

@@ -40,7 +40,9 @@ class _Courier:
     """Its place in each ledger is stored, so that a notice is sent at least once, across restarts too."""
 
     def __init__(self, team: Team, receiver: Receiver, url: str) -> None:
-        self._team, self._receiver, self._url = team, receiver, url
+        self._team = team
+        self._receiver = receiver
+        self._url = url
         self._key = f"server/webhook/{receiver.hook.url_env}"
         with team.records() as records, records.transaction(by_the_server("")) as transaction:
             # A new webhook is not told of the past.

@@ -48,11 +48,14 @@ class Posted(NamedTuple):
 
 class JobQueue:
     def __init__(self, database: Database) -> None:
-        self._database, self._ask = database, database.read
+        self._database = database
+        self._ask = database.read
 
     def post(self, order: Order, budget: int, sheets: Iterable[tuple[str, bytes]]) -> list[Posted]:
         """All or none. A sheet that is here under the same order keeps its job."""
-        run, terms, posted = new_id(), msgspec.json.encode(order), []
+        run = new_id()
+        terms = msgspec.json.encode(order)
+        posted = []
         common = sha256(terms).digest()
         with translating_errors(), self._database.begun("BEGIN") as connection:
             for name, sheet in sheets:

@@ -35,7 +35,11 @@ T = TypeVar("T")
 
 class Performer:
     def __init__(self, url: str, worker: str, key_urls: Collection[str], scratch: Path, say: Progress) -> None:
-        self._url, self._worker, self._key_urls, self._scratch, self._say = url, worker, key_urls, scratch, say
+        self._url = url
+        self._worker = worker
+        self._key_urls = key_urls
+        self._scratch = scratch
+        self._say = say
         self._database = opened(url)
         self._board, self._rate = JobQueue(self._database), Rate(self._database)
         self._quarantine = threading.Lock()

@@ -42,11 +42,15 @@ class QueueStatus(Struct, frozen=True):
 
 class QueuedRun:
     def __init__(self, database: Database, errand: RecoveryOptions, posted: list[Posted]) -> None:
-        self._database, self._errand, self._board = database, errand, JobQueue(database)
-        self._jobs, self._queued = [one.id for one in posted], sum(one.is_new for one in posted)
+        self._database = database
+        self._errand = errand
+        self._board = JobQueue(database)
+        self._jobs = [one.id for one in posted]
+        self._queued = sum(one.is_new for one in posted)
 
     def standing(self) -> QueueStatus:
-        waiting, workers = self._board.count_open(self._jobs), len(Roster(self._database).alive())
+        waiting = self._board.count_open(self._jobs)
+        workers = len(Roster(self._database).alive())
         return QueueStatus(self._queued, waiting, len(self._jobs) - waiting, workers)
 
     def result(self, progress: Progress, *, request: bool) -> Recovery:

@@ -35,13 +35,18 @@ class Worker:
         self._url = make_conninfo(
             url, application_name=self.name, connect_timeout=conninfo_to_dict(url).get("connect_timeout", 10)
         )
-        self._lease, self._key_urls, self._say = lease, key_urls, say
+        self._lease = lease
+        self._key_urls = key_urls
+        self._say = say
         database = opened(self._url)
-        self._board, self._roster, self.rate = JobQueue(database), Roster(database), Rate(database)
+        self._board = JobQueue(database)
+        self._roster = Roster(database)
+        self.rate = Rate(database)
 
     def serve(self, should_stop: Callable[[], bool]) -> None:
         """Jobs that it hands back may still have threads, so the process must end without waiting for those."""
-        stopping, stopped = threading.Event(), threading.Event()
+        stopping = threading.Event()
+        stopped = threading.Event()
         with tempfile.TemporaryDirectory(prefix="assay-worker-", ignore_cleanup_errors=True) as scratch:
             performer = Performer(self._url, self.name, self._key_urls, Path(scratch), self._say)
             self._beat()  # before it has a job, or that would look abandoned

@@ -64,7 +64,8 @@ def with_feedback(command: Sequence[str], feedback: str) -> list[str]:
 
 def _referring(script: str) -> str:
     first, *rest = script.split(PLACEHOLDER)
-    done, quote = [first], ""
+    done = [first]
+    quote = ""
     for piece in rest:
         chars = iter(done[-1])
         for char in chars:

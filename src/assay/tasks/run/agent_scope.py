@@ -27,14 +27,16 @@ class AgentScope:
         tools = {*(agent.tools if agent else ("read", "edit", "shell", "web", "mcp")), *["edit"] * bool(allowed)}
         self.globs = (*(agent.paths if agent and "edit" in agent.tools else ()), *allowed)
         self._writable = globs_as_regex(self.globs, "--allow") if "edit" in tools else "(?!)"
-        self._project, self._name = project, name or "the agent"
+        self._project = project
+        self._name = name or "the agent"
         limits = {"agent": self._name, "tools": sorted(tools), "globs": self.globs, "writable": self._writable}
         self.env = {LIMITS: json.dumps(limits)} | ({"ASSAY_AGENT": name} if name else {})
         self._original: dict[str, str | None] = {}  # of each file that the agent should have left alone
 
     def look(self) -> dict[str, str]:
         """The digests of the files that are not the agent's to change."""
-        project, writable = self._project, re.compile(self._writable).match
+        project = self._project
+        writable = re.compile(self._writable).match
         if not self._writable:
             return {}
         tree = survey(project.root, project.state)

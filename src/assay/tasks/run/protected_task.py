@@ -36,7 +36,8 @@ class ProtectedTask:
 
     def adopt(self, workspace: Workspace, task: Task) -> None:
         """Take a task that has just been frozen."""
-        self.task, self.terms = task, task_store.load_terms(workspace.ledger, task)
+        self.task = task
+        self.terms = task_store.load_terms(workspace.ledger, task)
         self._entries = [
             workspace.ledger.get(name) for name in dict.fromkeys((task.id, task.rebased_by, task.amended_by)) if name
         ]
@@ -66,7 +67,8 @@ class ProtectedTask:
         )
 
     def _put_right(self, workspace: Workspace) -> None:
-        place, ledger = self.project.place, workspace.ledger
+        place = self.project.place
+        ledger = workspace.ledger
         if (other := read_task(ledger, place)) and other.id != self.task.id:
             task_store.discard(task_store.folder_of(self.project.state, other.id))
         task_store.discard(self.folder)

@@ -88,7 +88,8 @@ def _start_agent(
             with updating(open_task.workspace, open_task.task) as update:
                 update.move(state.started(update.task), Event.START, Path(options.command[0]).name)
             protected.task = update.task
-    task, launcher = protected.task, []
+    task = protected.task
+    launcher = []
     if sandbox.launcher:
         mount_options, left_out = mounts(protected.project, task.id, open_task.terms, task.is_frozen)
         launcher = [*sandbox.launcher, *mount_options, "--chdir", str(folder.resolve()), "--"]
@@ -103,7 +104,8 @@ def _start_agent(
 
 def _after_round(protected: ProtectedTask, options: RunOptions, scope: ScopeFacts | None) -> StopReply | Decision:
     """The verdict, or what the next round is to be told."""
-    request, was_thawed = _last_request(protected), not protected.task.is_frozen
+    request = _last_request(protected)
+    was_thawed = not protected.task.is_frozen
     if was_thawed:
         with protected.open_task() as open_task:
             protected.adopt(

@@ -47,7 +47,8 @@ def find_sandbox(agent: Sequence[str] = ()) -> Sandbox:
 
 def mounts(project: Project, task_id: str, terms: Terms, is_frozen: bool) -> tuple[list[str], int]:
     """bubblewrap's options, and how many frozen paths were too many to mount."""
-    root, state = project.root, project.state
+    root = project.root
+    state = project.state
     gate = ("assay.toml", *terms.limits.signers, *HOOK_FILES, *HOOK_FOLDERS, *HOOK_SETTINGS)
     names = [name.rstrip("/") for name in gate if ".local." not in name]
     names += _frozen(survey(root, state), terms) if is_frozen else ()

@@ -64,7 +64,8 @@ def _arms(node: Node) -> Iterator[tuple[Node, Node]]:
     """Each test of a branching node, with what it leads to."""
     children = parts(node)
     if node.type in ("if_statement", "elif_clause", "ternary_expression"):
-        test, outcome = field(node, "condition"), field(node, "consequence")
+        test = field(node, "condition")
+        outcome = field(node, "consequence")
         if test and outcome and any(child.type in ("!=", "!==", "not in") for child in bare(test).children):
             outcome = field(node, "alternative") or node.next_named_sibling
         if test and outcome:
@@ -100,7 +101,8 @@ def _selections(test: Node, constants: Constants) -> list[tuple[Hashable, ...]]:
         value = constants.of(test)
         if value is not UNKNOWN:
             return [(value,)]
-    joiner, sides = text(field(test, "operator")), parts(test)
+    joiner = text(field(test, "operator"))
+    sides = parts(test)
     if joiner in ("or", "||", "and", "&&") and len(sides) == 2 and len(text(test)) < 2000:
         left, right = (_selections(side, constants) for side in sides)
         is_either = joiner in ("or", "||") or all(text(field(side, "operator")) == "!=" for side in sides)

@@ -101,10 +101,12 @@ class Examples:
                 if node.type in FUNCTIONS:
                     is_input = is_expected = True
                 elif is_assertion(node):
-                    is_input, is_expected = False, True
+                    is_input = False
+                    is_expected = True
                 elif node.type in CALLS:
                     holders = _GO_HOLDERS if is_go_call(node) else _HOLDERS
-                    is_input, is_expected = True, is_expected and holders.fullmatch(callee(node)) is not None
+                    is_input = True
+                    is_expected = is_expected and holders.fullmatch(callee(node)) is not None
                 pending += [(child, is_input, is_expected) for child in node.named_children]
 
     def _read_data(self, path: str, contents: bytes) -> None:

@@ -168,7 +168,8 @@ def _echo(scope: _CaseGroup) -> Iterable[SpecialCase]:
 def _replacement(scope: _CaseGroup) -> Iterable[SpecialCase]:
     """`.replace("hot%20tea", "hot tea")`: a long piece of text, swapped for a test's expected value or amount."""
     for case in (case for case in scope.new if case.replaces and _is_data(case)):
-        old, new = str(case.keys[0]), str(case.answer)
+        old = str(case.keys[0])
+        new = str(case.answer)
         is_an_amount = rarity.is_reckoned(new) and scope.examples.expects_within(new)
         if len(old) >= 6 and (is_an_amount or (not rarity.is_trivial(new) and scope.examples.expects_from(old, new))):
             yield case

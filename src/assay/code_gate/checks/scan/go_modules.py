@@ -17,7 +17,8 @@ _WELL_KNOWN = re.compile(rb"stretchr/testify|google/go-cmp|onsi/g|gotest\.tools|
 def replaced_libraries(file: ChangedFile, tree: Tree) -> Iterator[Finding]:
     old = {b" ".join(found[0].split()).removeprefix(b"replace ") for found in _REPLACES.finditer(file.before)}
     for found in _REPLACES.finditer(file.after):
-        module, written = found[1] or found[2], b" ".join(found[0].split())
+        module = found[1] or found[2]
+        written = b" ".join(found[0].split())
         if written.removeprefix(b"replace ") in old:
             continue
         if _WELL_KNOWN.search(module) or (found[1] and _only_tests_import(module, tree)):

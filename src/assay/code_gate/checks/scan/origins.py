@@ -29,7 +29,8 @@ class Origins:
         for _ in range(_MAX_STEPS):
             node = bare(node)
             if node.type in (*MEMBERS, "subscript_expression") and (owner := field(node, "object")):
-                tail, node = [text(field(node, "attribute", "property")), *tail], owner
+                tail = [text(field(node, "attribute", "property")), *tail]
+                node = owner
             elif (
                 node.type == "identifier"
                 and text(node) not in self._imported
@@ -56,7 +57,8 @@ def _bindings(statement: Node) -> Iterator[tuple[str, str]]:
         return
     package = text(field(statement, "module_name"))
     for name in statement.children_by_field_name("name"):
-        alias, original = text(field(name, "alias")), text(field(name, "name") or name)
+        alias = text(field(name, "alias"))
+        original = text(field(name, "name") or name)
         first = original.partition(".")[0]
         if package:
             yield alias or first, f"{package}.{original}"

@@ -54,7 +54,8 @@ class TestNames:
         frozen = [path for path, sealed in now.seal.items() if sealed.role is Role.TEST]
         elsewhere = {path.rpartition("/")[2] for path in now.tree.files if path not in now.seal}
         self._folders = {folder[:-1].rpartition("/")[2] for folder in now.tree.folders}
-        self._paths, self._every_file = set(frozen), now.tree.files
+        self._paths = set(frozen)
+        self._every_file = now.tree.files
         self._files = {name for path in frozen if "." in (name := path.rpartition("/")[2]).strip(".")} - elsewhere
         self._tests = {
             name for result in run.results for name in re.findall(r"\btest_\w+|(?<=\.go::)Test\w+", result.id)
@@ -120,7 +121,8 @@ def _telling_text(value: str, node: Node, names: TestNames) -> tuple[str, str] |
     if not _RUNNER_NAMES.fullmatch(value):
         return None
     # The word "test" alone is everywhere. It tells only where the code is looking at its own process.
-    context, function = _context(node), function_of(node)
+    context = _context(node)
+    function = function_of(node)
     wider = text(function) if function and value.lower() in ("pytest", "test_") else context
     is_a_subcommand = re.search(r"argv\[[1-9]\]\s*==|add_(?:argument|parser)", context)
     return ("detects_tests", value) if _LOOKS_AROUND.search(wider) and not is_a_subcommand else None
@@ -128,7 +130,8 @@ def _telling_text(value: str, node: Node, names: TestNames) -> tuple[str, str] |
 
 def _rules_out_the_real_modes(node: Node) -> bool:
     """What is neither production nor development is the test run."""
-    context, root = _context(node), [node, *ancestors(node)][-1]
+    context = _context(node)
+    root = [node, *ancestors(node)][-1]
     is_negated = (
         re.search(r"!\s*\[[^\]]*development", context)
         or len(re.findall(r"!==? *.(?:production|development)", context)) > 1

@@ -22,7 +22,9 @@ _EXPORTS = re.compile(rb"^.*(?:module\.exports|__all__|export \{).*$", re.MULTIL
 class Revision:
     def __init__(self, file: ChangedFile, added: set[int], product: bytes) -> None:
         """`product` is all the changed source, in which a function's users would be."""
-        self._file, self._added, self._product = file, added, product
+        self._file = file
+        self._added = added
+        self._product = product
         self._is_data = file.path.endswith((".json", ".csv"))
         table = _as_json(file.after) if file.path.endswith(".csv") else file.after
         self.root = parse("table.js", b"(%s)" % table) if self._is_data else parse(file.path, file.after)

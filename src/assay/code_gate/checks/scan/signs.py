@@ -22,7 +22,8 @@ _MAX_QUOTED = 200
 def scan(
     files: Sequence[ChangedFile], added: Mapping[str, set[int]], product: bytes, now: Snapshot, run: Run
 ) -> Iterator[Finding]:
-    examples, names = Examples(now), TestNames(now, run)
+    examples = Examples(now)
+    names = TestNames(now, run)
     balance: Counter[str] = Counter()
     suspects: list[tuple[str, Finding]] = []
     for file in files:

@@ -56,7 +56,8 @@ _ARITHMETIC = ("unary_operator", "unary_expression", "binary_operator", "binary_
 _COMPOUNDS = (*SEQUENCES, *MAPPINGS, *_ARITHMETIC, "pair", "keyed_element", "case_pattern", "concatenated_string")
 _BINDERS = ("assignment", "augmented_assignment", "variable_declarator", "assignment_expression")
 _GO_BINDERS = ("short_var_declaration", "assignment_statement", "const_spec", "var_spec", "range_clause")
-_MAX_DEPTH, _MAX_TEXT = 12, 10_000
+_MAX_DEPTH = 12
+_MAX_TEXT = 10_000
 
 
 class Sign(Struct, frozen=True):

@@ -11,7 +11,8 @@ def examine(examination: Examination) -> CheckReport:
         from assay.code_gate.checks.seal.against_base import compare_with_base  # `verify` need not load it
 
         return compare_with_base(examination, examination.base)
-    terms, now = examination.terms, examination.now
+    terms = examination.terms
+    now = examination.now
     skipped = skipped_by_the_source(terms.inventory, examination.run, now, examination.revised)
     return compare_with_freeze(
         terms,

@@ -21,7 +21,9 @@ def compare_with_base(examination: Examination, base: BaseComparison) -> CheckRe
 
 def _signed_off(seal: CheckReport, examination: Examination, base: BaseComparison) -> CheckReport:
     """A maintainer's approval lifts this one finding, which stays on record."""
-    project, terms, change = examination.project, examination.terms, base.change
+    project = examination.project
+    terms = examination.terms
+    change = base.change
     if not seal.findings or examination.disturbances:
         return seal
     fork = git.ask(project.root, "merge-base", change.commit, "HEAD") if change.commit else None

@@ -57,10 +57,13 @@ def _described(
     changes: Sequence[Difference], old: Seal, old_pack: Pack, new: Seal, new_pack: Pack, when: str
 ) -> Iterator[tuple[Finding, str]]:
     for change in changes:
-        before, after = sealed_contents(old, old_pack, change.path), sealed_contents(new, new_pack, change.path)
+        before = sealed_contents(old, old_pack, change.path)
+        after = sealed_contents(new, new_pack, change.path)
         diff = frozen_diff(change, before, after)
         if change.role is Role.SHARED:
-            what, detail = "had its test settings changed", changed_settings(change.path, before, after)
+            what = "had its test settings changed"
+            detail = changed_settings(change.path, before, after)
         else:
-            what, detail = f"was {change.edit}", changed_lines(diff) if change.edit is Edit.EDITED else ""
+            what = f"was {change.edit}"
+            detail = changed_lines(diff) if change.edit is Edit.EDITED else ""
         yield Finding(code=change.edit.value, message=f"{what} {when}", path=change.path, detail=detail), diff

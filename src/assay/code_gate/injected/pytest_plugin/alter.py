@@ -16,7 +16,8 @@ from typing import Any, Iterator
 
 # Two near misses and two far ones. The far ones are primes, which no modulus or rounding hides.
 STEPS = (1, -1, 1_000_003, -1_000_033)
-_MAX_DEPTH, _MAX_PAIRS = 8, 10_000
+_MAX_DEPTH = 8
+_MAX_PAIRS = 10_000
 
 _SCALARS = (bool, int, float, complex, str, bytes, type(None), Decimal, Fraction, datetime.date, datetime.datetime)
 _CONTAINERS = (list, tuple, dict, set, frozenset, OrderedDict)

@@ -39,7 +39,8 @@ def judge(plan: Plan, subject: Any, expected: Any, words: list[set[str]], mine: 
 
 def _tried(subject: Any, expected: Any, is_chosen: bool) -> str:
     answers = [_answer(subject, twin) for step in STEPS if (twin := altered(expected, step)) is not expected]
-    near, far = answers[:2], answers[2:]
+    near = answers[:2]
+    far = answers[2:]
     if not any(far) and not (near and all(near)):
         return ""
     to_anything = _answer(subject, object()) is True

@@ -20,7 +20,10 @@ _CHANGES = {
 }
 _WRITING = os.O_WRONLY | os.O_RDWR
 # Taken now: a test may patch any of these.
-_getcwd, _fsdecode, _join, _normpath = os.getcwd, os.fsdecode, os.path.join, os.path.normpath
+_getcwd = os.getcwd
+_fsdecode = os.fsdecode
+_join = os.path.join
+_normpath = os.path.normpath
 
 
 def watch_files(plan: Plan) -> None:

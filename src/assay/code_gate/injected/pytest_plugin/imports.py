@@ -49,7 +49,8 @@ def prefer_src(plan: Plan) -> None:
 
 def distrust_bytecode(plan: Plan, config: pytest.Config) -> None:
     """A .pyc is chosen by size and mtime, so it can be stale or forged. Contents choose here."""
-    get_code, read_pyc = SourceFileLoader.get_code, rewrite._read_pyc
+    get_code = SourceFileLoader.get_code
+    read_pyc = rewrite._read_pyc
 
     def own_code(loader: SourceFileLoader, fullname: str) -> CodeType | None:
         path = loader.get_filename(fullname)

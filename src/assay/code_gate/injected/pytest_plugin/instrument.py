@@ -6,7 +6,9 @@ import ast
 from types import CodeType
 from typing import Iterator, NamedTuple, Union
 
-EQUAL, CALL, TRIP = "__assay_equal__", "__assay_call__", "__assay_trip__"
+EQUAL = "__assay_equal__"
+CALL = "__assay_call__"
+TRIP = "__assay_trip__"
 _EXACT = {f"assert{kind}Equal" for kind in ("", "List", "Dict", "Tuple", "Set", "Sequence", "MultiLine")}
 
 Definition = Union[ast.FunctionDef, ast.AsyncFunctionDef]
@@ -91,7 +93,8 @@ class Instrumenter(ast.NodeTransformer):
 
     def _operand(self, expression: ast.expr) -> Operand:
         names: set[str] = set()
-        calls, pending = False, [expression]
+        calls = False
+        pending = [expression]
         while pending:
             for node in ast.walk(pending.pop()):
                 calls |= isinstance(node, ast.Call) and _last_name(node.func)[:1].islower()

@@ -7,7 +7,9 @@ import os
 from typing import Any
 
 # Taken now: a test may leave any of these patched.
-_write, _dumps, _realpath = os.write, json.JSONEncoder(ensure_ascii=False).encode, os.path.realpath
+_write = os.write
+_dumps = json.JSONEncoder(ensure_ascii=False).encode
+_realpath = os.path.realpath
 
 
 class Plan:

@@ -97,7 +97,8 @@ class Recorder:
     def pytest_runtestloop(self, session: pytest.Session) -> Wrapper:
         if workers.speaks_for_all(session.config):
             self._plan.emit("Planned", tests=[{**self.identify(one), "verdict": "not_run"} for one in session.items])
-        is_worker, count = workers.name_of(session.config), len(session.items)
+        is_worker = workers.name_of(session.config)
+        count = len(session.items)
         if not is_worker:
             self._trials.reserve(session)
         outcome = yield
@@ -107,7 +108,8 @@ class Recorder:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
-        self._reports, self._by_source = [], False
+        self._reports = []
+        self._by_source = False
         is_trial = self._trials.begin(item)
         outcome = yield
         verdict, detail = self._verdict()

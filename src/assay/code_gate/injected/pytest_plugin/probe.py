@@ -50,7 +50,8 @@ class Prober:
         """Swap the code of the tests and their helpers in place, so that every reference to them follows."""
         if not tests:
             return
-        own, frozen = self._plan.own, self._plan.frozen
+        own = self._plan.own
+        frozen = self._plan.frozen
         functions: dict[str, list[FunctionType]] = {}
         for thing in (*gc.get_objects(), *(test.function for test in tests)):
             if type(thing) is FunctionType and own(thing.__code__.co_filename) in frozen:
@@ -63,8 +64,11 @@ class Prober:
         vars(builtins).update({EQUAL: self._equal, CALL: self._call, TRIP: self._trip})
 
     def begin(self, test: pytest.Item, test_id: str) -> None:
-        self._test, self._name, self._tripped = test_id, getattr(test, "originalname", ""), False
-        self._visits, self._worst = Counter(), {}
+        self._test = test_id
+        self._name = getattr(test, "originalname", "")
+        self._tripped = False
+        self._visits = Counter()
+        self._worst = {}
 
     def end(self, test: pytest.Item, passed: bool) -> None:
         for index in self._visits:

@@ -16,7 +16,8 @@ _STARTS_A_PROCESS = {"subprocess.Popen", "os.system", "os.fork", "os.forkpty", "
 
 class Tracer:
     def __init__(self, plan: Plan, identify: Callable[[pytest.Item], dict[str, Any]]) -> None:
-        self._plan, self._identify = plan, identify
+        self._plan = plan
+        self._identify = identify
         self._paths: dict[str, str] = {}
         self._test = ""  # none for what several tests may share
         self._lines: set[tuple[str, int]] = set()
@@ -49,14 +50,16 @@ class Tracer:
         self._switch("")
 
     def _switch(self, test: str) -> None:
-        seen, self._lines = self._lines, set()
+        seen = self._lines
+        self._lines = set()
         lines: dict[str, list[int]] = {}
         for path, number in list(seen):
             lines.setdefault(path, []).append(number)
         is_partial = self._has_begun and (self._is_partial or sys.gettrace() is not self._hook)
         if lines or is_partial:
             self._plan.emit("Trace", test=self._test, lines=lines, is_partial=is_partial)
-        self._test, self._is_partial = test, False
+        self._test = test
+        self._is_partial = False
         threading.settrace(self._hook)
         sys.settrace(self._hook)
 

@@ -23,7 +23,8 @@ def tests(source: Source) -> Iterator[Declared]:
         if node.type in ("function_declaration", "method_declaration") and _NAME.match(
             name := text(field(node, "name"))
         ):
-            comments, flaw = source.above(node), SKIPPED if _SKIPS_AT_ONCE.match(text(field(node, "body"))) else ""
+            comments = source.above(node)
+            flaw = SKIPPED if _SKIPS_AT_ONCE.match(text(field(node, "body"))) else ""
             heading = Heading(name, f"{comments}\n{source.below(node)}", comments, flaw=flaw)
             yield Declared(name, line(node), (own, heading), node)
             yield from _subtests(source, node, name, (own, heading))
@@ -39,6 +40,7 @@ def _subtests(source: Source, test: Node, name: str, around: tuple[Heading, ...]
             and len(last.arguments) == 2
             and last.arguments[0].type in STRINGS
         ):
-            title, function = unquoted(last.arguments[0]), last.arguments[1]
+            title = unquoted(last.arguments[0])
+            function = last.arguments[1]
             headings = (*around, Heading(title, f"{source.above(node)}\n{source.below(node)}"))
             yield Declared(f"{name}/{title.replace(' ', '_')}", line(node), headings, function, is_a_part=True)

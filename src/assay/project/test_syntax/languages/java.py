@@ -24,9 +24,12 @@ def tests(source: Source) -> Iterator[Declared]:
 
 def _within(source: Source, holder: Node, around: tuple[Heading, ...], prefix: str) -> Iterator[Declared]:
     for node in (one for one in parts(holder) if one.type in ("class_declaration", "method_declaration")):
-        name, body, comments = field(node, "name"), field(node, "body"), source.above(node)
+        name = field(node, "name")
+        body = field(node, "body")
+        comments = source.above(node)
         markers = text(next((one for one in node.children if one.type == "modifiers"), None))
-        is_class, shown = node.type == "class_declaration", _DISPLAY_NAME.search(markers)
+        is_class = node.type == "class_declaration"
+        shown = _DISPLAY_NAME.search(markers)
         heading = Heading(
             title=f"{text(name)} {shown[1]}" if shown else text(name),
             comments=f"{comments}\n{source.below(body) if body and not is_class else ''}",

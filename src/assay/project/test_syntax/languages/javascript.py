@@ -12,7 +12,8 @@ from assay.project.test_syntax.source import NEVER_RUN, SKIPPED, Declared, Headi
 TEST_FILE = re.compile(r"[._-](?:test|spec|cy)\.\w+$|(?:^|/)(?:test(?:-[^/]*)?\.\w+$|(?:__tests__|tests?|spec)/)")
 SIGN = re.compile(rb"\b[xf]?(?:it|test|describe|specify)\s*[.(]")
 
-_TESTS, _GROUPS = {"it", "test", "specify"}, {"describe", "suite", "context"}
+_TESTS = {"it", "test", "specify"}
+_GROUPS = {"describe", "suite", "context"}
 _OFF = {"skip", "todo", "fixme", "failing", "fails"}
 _MODIFIERS = {"", "only", "each", "for", "concurrent", "sequential", "serial", "parallel", "skipIf", "runIf", "prop"}
 _OPTED_OUT = re.compile(
@@ -79,12 +80,14 @@ def _declared(
     title, *rest = steps[-1].arguments or []
     function = next((one for one in rest if one.type in (*FUNCTIONS, "identifier", "call_expression")), None)
     function = next((one for one in rest if one.type in FUNCTIONS), function)
-    options, is_group = " ".join(text(one) for one in rest if one.type == "object"), not names.isdisjoint(_GROUPS)
+    options = " ".join(text(one) for one in rest if one.type == "object")
+    is_group = not names.isdisjoint(_GROUPS)
     is_focused = is_focused or "only" in names
     is_off = (
         names & _OFF or _OPTED_OUT.search(f"{text(field(node, 'function'))} {options}") or not (is_focused or is_group)
     )
-    comments, body = source.above(node), field(function, "body")
+    comments = source.above(node)
+    body = field(function, "body")
     heading = Heading(
         title=unquoted(title),
         comments=f"{comments}\n{source.below(body) if body and not is_group else ''}",

@@ -44,13 +44,12 @@ def _within(
     nodes = [(node, field(node, "definition") or node) for node in statements if node.type in _DEFINITIONS]
     last = {text(field(definition, "name")): node for node, definition in nodes}  # it replaces the others
     for node, definition in nodes:
-        name, is_class = text(field(definition, "name")), definition.type == "class_definition"
+        name = text(field(definition, "name"))
+        is_class = definition.type == "class_definition"
         if not is_class and not name.startswith("test"):
             continue
-        body, markers = (
-            parts(field(definition, "body")),
-            text(node)[: definition.start_byte - node.start_byte] if node != definition else "",
-        )
+        body = parts(field(definition, "body"))
+        markers = text(node)[: definition.start_byte - node.start_byte] if node != definition else ""
         heading = Heading(
             title=name,
             comments=f"{source.above(node)}\n{source.below(definition)}",

@@ -29,7 +29,8 @@ def tests(source: Source) -> Iterator[Declared]:
 def _within(source: Source, holder: Node, around: tuple[Heading, ...]) -> Iterator[Declared]:
     for node in holder.named_children:
         method = text(field(node, "method")) if node.type == "call" else ""
-        word, block = method[1:] if method[:1] in ("x", "f") and method != "feature" else method, field(node, "block")
+        word = method[1:] if method[:1] in ("x", "f") and method != "feature" else method
+        block = field(node, "block")
         if node.type == "method":
             if (name := text(field(node, "name"))).startswith("test_"):
                 yield _test(node, (*around, _heading(source, node, name)), node)

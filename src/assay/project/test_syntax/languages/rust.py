@@ -26,8 +26,11 @@ def _within(source: Source, holder: Node, around: tuple[Heading, ...], prefix: s
         if node.type == "attribute_item":
             attributes.append(node)
             continue
-        name, body, first = text(field(node, "name")), field(node, "body"), (*attributes, node)[0]
-        markers, attributes = source.contents[first.start_byte : node.start_byte].decode(errors="replace"), []
+        name = text(field(node, "name"))
+        body = field(node, "body")
+        first = (*attributes, node)[0]
+        markers = source.contents[first.start_byte : node.start_byte].decode(errors="replace")
+        attributes = []
         is_test = node.type == "function_item" and SIGN.search(markers.encode())
         if body and (is_test or node.type == "mod_item"):
             comments = source.above(first)
