@@ -6,7 +6,7 @@ import time
 import pytest
 
 from assay.claim_gate.contract import evaluate, require_expression
-from assay.code_gate.run import Suite
+from assay.code_gate.run import Job, RunLocation, Suite
 from assay.code_gate.runners import events
 from assay.code_gate.runners.go_packages import packages_in
 from assay.code_gate.runners.go_report import GoReport
@@ -17,7 +17,7 @@ from assay.guard.effects import UNKNOWN, UnreadableError
 from assay.guard.shell.reader import Disk, Shell
 from assay.guard.skips import adds_a_skip
 from assay.project.documents import Document
-from assay.project.process import Finished
+from assay.project.process import Finished, silent
 
 BIG = "v=aaaaaaaa; for i in {1..19}; do v=$v$v; done; "
 
@@ -135,8 +135,9 @@ def test_a_number_that_python_reads_as_infinity_is_refused_in_a_profile():
 DEEP = b'{"a": ' + b"[" * 100_000
 
 
-def test_an_event_that_nests_too_deep_leaves_the_run_without_a_result():
-    listener = events._Listener()
+def test_an_event_that_nests_too_deep_leaves_the_run_without_a_result(tmp_path):
+    site = RunLocation(tmp_path, tmp_path, tmp_path)
+    listener = events._Listener(Job(site=site, title="", progress=silent, frozen=()))
     listener.feed(b'{"type": "Entered", "file": "a"}\n{"runs": ' + b'[{"tool": ' * 50_000 + b"\n")
     assert "unreadable" in listener.finish(Finished(0, ""), Suite(runner="pytest", command="true", timeout=1)).problem
 

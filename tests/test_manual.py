@@ -80,7 +80,7 @@ def test_the_manual_has_every_key_of_a_profile_and_every_reason():
 
 
 def test_the_bookings_demo_recovers_the_typos():
-    assert "nothing was guessed" in subprocess.check_output(
+    assert "its typos were recovered" in subprocess.check_output(
         [sys.executable, ROOT / "examples/bookings/demo.py"], text=True
     )
 

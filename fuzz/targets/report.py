@@ -81,7 +81,7 @@ def prepare(scratch: Path) -> Callable[[bytes], None]:
         process.run = command.start = lambda *_: finished  # the input stands for what the program wrote
         with (scratch / "report.xml").open("r+b") as file:
             file.truncate(file.write(data))
-        listener = events._Listener()
+        listener = events._Listener(job)
         hearing = GoReport(packages, scratch, "TestCanary", re.compile(""))
         listener.feed(data)
         hearing.read_output(data.split(b"\n"))

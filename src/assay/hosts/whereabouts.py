@@ -92,9 +92,9 @@ def _own_folder() -> str:
 
 
 def _repair(home: Home) -> None:
-    from assay.tasks.open_task import repair
+    from assay.tasks.open_task import repair_markers
 
     try:
-        repair(home.state)
+        repair_markers(home.state)
     except Exception:
         return  # the lookout falls back on the default boundary

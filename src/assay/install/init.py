@@ -27,7 +27,7 @@ from assay.project.config import CONFIG_FILE, read_config
 from assay.project.root import Directory, Project
 from assay.project.tree import survey
 from assay.routing.route import suggested_domain
-from assay.tasks.freeze import take_in_installed
+from assay.tasks.freeze import seal_installed
 from assay.tasks.open_task import open_task_at, task_at
 from assay.tasks.status import status
 
@@ -91,7 +91,7 @@ def init(directory: Directory, names: Sequence[str], scope: str, mode: str | Non
             file.relative_to(project.root).as_posix() for file in plans[0].changes if file.is_relative_to(project.root)
         )
         with open_task_at(directory) as held:
-            take_in_installed(held, [path for path in paths if path not in edited])
+            seal_installed(held, [path for path in paths if path not in edited])
     return _summary(project, where, plans, read_config(project.root, CodeConfig).guard.mode, command, notes)
 
 

@@ -36,30 +36,32 @@ def align(
     if threshold is not None and not 0 <= threshold <= 100:
         raise AssayError(f"--threshold {threshold:g} is not a score", "give one from 0 to 100")
     refuse_under_run(directory)
-    named = [os.path.abspath(Path(directory, one)) for one in ([spec] if isinstance(spec, str | os.PathLike) else spec)]
+    named = [
+        os.path.abspath(Path(directory, path)) for path in ([spec] if isinstance(spec, str | os.PathLike) else spec)
+    ]
     with task_at(directory) as (workspace, _):
         root = workspace.project.root
         places = [
-            os.path.relpath(one, root) if Path(one).is_relative_to(root) else one
-            for one in map(os.path.realpath, named)
+            os.path.relpath(path, root) if Path(path).is_relative_to(root) else path
+            for path in map(os.path.realpath, named)
         ]
         return _align(workspace, read_settings(root), Event.FALL_SHORT, places, threshold, confirm)
 
 
 def align_for_an_agent(directory: Path, spec: Sequence[str]) -> dict[str, Any]:
-    """Of the project's own files only."""
+    """An agent may name only the project's own files."""
     root = likeliest(projects_at(directory)).root
     start = directory.resolve()
     return as_json(align(directory, spec=[root / own_file(root, str(start / name)) for name in spec]))
 
 
 def require_alignment(workspace: Workspace, settings: Settings) -> None:
-    done = _align(workspace, settings, Event.BLOCK, (), None, False)
-    if done.decision.decision is not Outcome.PROCEED:
-        gaps = "".join(f"\n  {gap.file}:{gap.line} {gap.message}" for gap in done.gaps[:_GAPS_SHOWN])
+    alignment = _align(workspace, settings, Event.BLOCK, (), None, False)
+    if alignment.decision.decision is not Outcome.PROCEED:
+        gaps = "".join(f"\n  {gap.file}:{gap.line} {gap.message}" for gap in alignment.gaps[:_GAPS_SHOWN])
         raise RefusedError(
-            f"nothing was frozen: the tests are not aligned: {done.decision.tool_results[0].summary}{gaps}",
-            f"assay align lists every gap; or a person lets it go with assay approve {done.decision.id}",
+            f"nothing was frozen: the tests are not aligned: {alignment.decision.tool_results[0].summary}{gaps}",
+            f"assay align lists every gap; or a person lets it go with assay approve {alignment.decision.id}",
         )
 
 
@@ -83,5 +85,5 @@ def _align(
             save_task(transaction, place, update.task)
 
     alignment = score_alignment(workspace, settings, places, threshold, confirm, move)
-    task_store.publish(workspace.ledger)
+    task_store.sync_markers(workspace.ledger)
     return alignment

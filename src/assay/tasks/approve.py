@@ -1,4 +1,4 @@
-"""A person's answers."""
+"""`assay approve` and `assay reject` record a person's answer to a decision of any gate."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -56,7 +56,7 @@ def reject(
 
 
 def counts(approval: Approval, directory: Directory) -> bool:
-    """False for an approval that is on record, but that its case will not accept."""
+    """Returns False for an approval that is on record, but that its case will not accept."""
     with workspace_at(directory) as workspace:
         policy = read_ruling(workspace.ledger.get(approval.decision)).policy
     return approval.signer is not None or approval.answer == "reject" or not policy.signed_only
@@ -107,11 +107,11 @@ def _unblock(workspace: Workspace, task: Task, approval: Approval, choice: Event
     tests = (*task.failing, *(test.id for test in terms.inventory.tests))
     for name in approval.tests:
         # Only what fails now, unless the name is a test's whole id.
-        found = [one for one in task.failing if is_known(one, [name])] or [one for one in tests if one == name]
-        found = found or [test for test in task.failing if redact(test) == name]  # as a report or a page shows it
-        if not found:
+        matches = [test for test in task.failing if is_known(test, [name])] or [test for test in tests if test == name]
+        matches = matches or [test for test in task.failing if redact(test) == name]  # as a report or a page shows it
+        if not matches:
             raise AssayError(f"no failing test is called {name}", f"failing: {listed(task.failing, 10) or 'none'}")
-        accepted += found
+        accepted += matches
     with updating(workspace, task) as update:
         record_approval(update.transaction, approval)
         update.move(state.answered(update.task, choice, accepted), choice, approval.reason)

@@ -1,4 +1,4 @@
-"""Opening a task, freezing it again, and ending it without a pass."""
+"""`assay freeze` opens a task or seals it again, and `assay unfreeze` ends it without a pass."""
 
 from collections.abc import Collection
 from datetime import UTC, datetime
@@ -18,8 +18,8 @@ from assay.ledger.transaction import new_id
 from assay.project.process import Progress, silent
 from assay.project.root import Directory
 from assay.tasks import state, task_store
-from assay.tasks.freeze_terms import amend, draw_up
-from assay.tasks.open_task import OpenTask, forgotten, open_task_at, refuse_if_forgotten, task_at, updating
+from assay.tasks.freeze_terms import amended_terms, record_terms
+from assay.tasks.open_task import OpenTask, lost_seals, open_task_at, refuse_if_lost, task_at, updating
 from assay.tasks.stage import save_stage
 from assay.tasks.state import Event, Task, nothing_frozen, phase_after
 from assay.tasks.status import Status, status_of
@@ -38,7 +38,7 @@ def freeze(
     with task_at(directory) as (workspace, task):
         phase_after(task, Event.FREEZE)
         if task is None or not task.is_open:
-            refuse_if_forgotten(workspace)
+            refuse_if_lost(workspace)
             return status_of(workspace, _open(workspace, Path(held_out) if held_out else None, timeout, progress))
         if held_out:
             raise AssayError("a task keeps the held-out tests of its first freeze", "leave out --held-out")
@@ -51,7 +51,7 @@ def freeze_again(workspace: Workspace, task: Task, timeout: float | None, progre
     folder = task_store.folder_of(project.state, task.id)
     first = task_store.load_terms(workspace.ledger, task, first=True)
     with Pack(folder / task_store.CONTENTS) as pack:
-        terms = amend(project, _aligned_settings(workspace, timeout), first, pack, progress)
+        terms = amended_terms(project, _aligned_settings(workspace, timeout), first, pack, progress)
         pack.sync()
     digest = (
         task_store.store_terms(folder, terms, entry_id)
@@ -67,8 +67,8 @@ def freeze_again(workspace: Workspace, task: Task, timeout: float | None, progre
 
 
 def rebase(directory: Directory, timeout: float | None, progress: Progress) -> tuple[Status, list[str]]:
-    """Take in what a pull did to the frozen files, which are returned. This is a person's command."""
-    from assay.tasks.rebase import rebased
+    """Accept what a pull did to the frozen files, and return their paths. This is a person's command."""
+    from assay.tasks.rebase_terms import rebased_terms
 
     refuse_under_run(directory)
     with open_task_at(directory) as open_task:
@@ -76,22 +76,21 @@ def rebase(directory: Directory, timeout: float | None, progress: Progress) -> t
         task = open_task.task
         entry_id = new_id()
         phase_after(task, Event.REBASE)
-        terms, changes = rebased(
+        terms, changes = rebased_terms(
             workspace.project,
             with_timeout(read_settings(workspace.project.root), timeout),
             open_task.terms,
             open_task.sealed,
             progress,
         )
+        paths = [change.path for change in changes]
         open_task.sealed.sync()
         digest = task_store.store_terms(task_store.folder_of(workspace.project.state, task.id), terms, entry_id)
         with updating(workspace, task) as update:
             update.task = state.rebased(update.task, terms, digest, entry_id)
-            summary = (
-                f"{_summary(update.task)}; rebased, taking in {listed([one.path for one in changes]) or 'no test'}"
-            )
+            summary = f"{_summary(update.task)}; rebased, taking in {listed(paths) or 'no test'}"
             update.transaction.append(EntryKind.FREEZE, summary, update.task, id=entry_id, key=task.id)
-        return status_of(workspace, update.task), [one.path for one in changes]
+        return status_of(workspace, update.task), paths
 
 
 def unfreeze(directory: Directory = ".", *, reason: str) -> Status:
@@ -104,7 +103,7 @@ def unfreeze(directory: Directory = ".", *, reason: str) -> Status:
                 update.task = state.unfrozen(update.task)
                 update.transaction.append(EntryKind.UNFREEZE, reason, {"task": task.id, "reason": reason}, key=task.id)
             return status_of(workspace, update.task)
-        if not (lost := forgotten(workspace)):
+        if not (lost := lost_seals(workspace)):
             raise nothing_frozen(task)
         with workspace.transaction() as transaction:
             for folder in lost:
@@ -113,11 +112,9 @@ def unfreeze(directory: Directory = ".", *, reason: str) -> Status:
         return status_of(workspace, None)
 
 
-def take_in_installed(open_task: OpenTask, paths: Collection[str]) -> None:
+def seal_installed(open_task: OpenTask, paths: Collection[str]) -> None:
     """Seal what `assay init` has just written, so that turning the guard on does not spoil an open task."""
-    installed, _ = take_seal(
-        open_task.workspace.project.root, open_task.terms.limits.boundary().select(paths), open_task.sealed
-    )
+    installed, _ = take_seal(open_task.project.root, open_task.terms.limits.boundary().select(paths), open_task.sealed)
     open_task.sealed.sync()
     if installed:
         with updating(open_task.workspace, open_task.task) as update:
@@ -132,7 +129,7 @@ def _open(workspace: Workspace, held_out: Path | None, timeout: float | None, pr
     settings = _aligned_settings(workspace, timeout)
     with task_store.draft(project, task_id) as draft:
         with Pack(draft / task_store.CONTENTS) as pack:
-            terms = draw_up(project, settings, held_out, pack, progress)
+            terms = record_terms(project, settings, held_out, pack, progress)
             pack.sync()
         task = state.opened(
             task_id, datetime.now(UTC), terms, task_store.store_terms(draft, terms), settings.guard.retries

@@ -1,4 +1,4 @@
-"""`assay freeze`: record the terms that a later `verify` holds the work to."""
+"""A freeze runs the suite, and records the terms that a later `verify` holds the work to."""
 
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -31,7 +31,7 @@ from assay.project.root import Project
 from assay.project.tree import survey
 
 
-def draw_up(project: Project, settings: Settings, held_out: Path | None, pack: Pack, progress: Progress) -> Terms:
+def record_terms(project: Project, settings: Settings, held_out: Path | None, pack: Pack, progress: Progress) -> Terms:
     sealed_away = seal_held_out(held_out, project) if held_out else None
     terms, watched = _run_a_baseline(project, settings, pack, progress)
     # Somebody may have saved a test meanwhile. What changes in a second run as well is the suite's own doing.
@@ -73,15 +73,15 @@ def _run_a_baseline(project: Project, settings: Settings, pack: Pack, progress: 
     return terms_from(settings, suite, limits, snapshot, watched, baseline), watched
 
 
-def amend(project: Project, settings: Settings, first: Terms, pack: Pack, progress: Progress) -> Terms | None:
-    """The terms for a later freeze of a task, or None where the first ones still describe its tests.
+def amended_terms(project: Project, settings: Settings, first: Terms, pack: Pack, progress: Progress) -> Terms | None:
+    """Returns the terms for a later freeze, or None if the first ones still describe its tests.
 
     The agent has been at work since, so nothing that the new baseline run says of the source is believed.
     """
     now = take_snapshot(survey(project.root, project.state), first.limits.boundary(), Pack())
     if not (changes := changes_since(first, now)):
         return None
-    terms = draw_up(project, settings, None, pack, progress)
+    terms = record_terms(project, settings, None, pack, progress)
     was_green = first.inventory.settled()
     again = {change.path for change in changes}
     tests = tuple(
@@ -101,7 +101,7 @@ def amend(project: Project, settings: Settings, first: Terms, pack: Pack, progre
         output=first.output,
         blind=first.blind,
         held_out=first.held_out,
-        amendments=(*(one for one in first.amendments if one.path not in again), *changes),
+        amendments=(*(change for change in first.amendments if change.path not in again), *changes),
         first_seal={change.path: first.seal[change.path] for change in changes if change.path in first.seal}
         | first.first_seal,
     )

@@ -41,7 +41,7 @@ def disputed(reason: str, results: Sequence[Receipt], tests: Sequence[str], root
 
 def exhausted(task: Task, verdict: Decision, root: Path, policy: Policy) -> Submission:
     reports = _reports(verdict.tool_results, (), root)
-    details = " ".join(found.detail for report in reports for found in report.findings)
+    details = " ".join(finding.detail for report in reports for finding in report.findings)
     causes = ["the code is still wrong", "the environment lacks something", "the specification cannot be met"]
     if _SURROUNDINGS.search(details):
         causes.insert(0, causes.pop(1))
@@ -60,25 +60,27 @@ def exhausted(task: Task, verdict: Decision, root: Path, policy: Policy) -> Subm
 
 
 def _reports(results: Sequence[Receipt], tests: Sequence[str], root: Path) -> list[Receipt]:
-    """What a run found, with each failing test's expectation beside what the code does."""
+    """Returns what a run found, with each failing test's expectation beside what the code does."""
     reports = []
     for result in results:
         if result.status is ToolStatus.FAIL or result.capability == "inventory":
-            chosen = [found for found in result.findings if any(name in found.test for name in tests)]
-            findings = tuple(_explained(found, root) for found in chosen or result.findings)
+            chosen = [finding for finding in result.findings if any(name in finding.test for name in tests)]
+            findings = tuple(_explained(finding, root) for finding in chosen or result.findings)
             reports.append(structs.replace(result, id=new_id(), examined="", findings=findings, blobs={}))
     return reports
 
 
-def _explained(found: Finding, root: Path) -> Finding:
+def _explained(finding: Finding, root: Path) -> Finding:
     from assay.code_gate.edits.outline import outline
     from assay.project.syntax import SUFFIXES
 
-    if found.code != "failed":
-        return found
-    source = text_of(str(root / found.path)) if found.path.endswith(SUFFIXES) else None
-    file = outline(found.path, source.encode()) if source else None
-    unit = file.find(found.test) if file else None
-    expected = "; ".join(" ".join(one.text.split()) for one in file.assertions_of(unit)) if file and unit else ""
-    does = " ".join(found.detail.split())
-    return structs.replace(found, detail=f"it expects: {expected[:450] or '(see the test)'}\nthe code gives: {does}")
+    if finding.code != "failed":
+        return finding
+    source = text_of(str(root / finding.path)) if finding.path.endswith(SUFFIXES) else None
+    file = outline(finding.path, source.encode()) if source else None
+    unit = file.find(finding.test) if file else None
+    expected = (
+        "; ".join(" ".join(assertion.text.split()) for assertion in file.assertions_of(unit)) if file and unit else ""
+    )
+    does = " ".join(finding.detail.split())
+    return structs.replace(finding, detail=f"it expects: {expected[:450] or '(see the test)'}\nthe code gives: {does}")

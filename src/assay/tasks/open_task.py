@@ -1,4 +1,4 @@
-"""Finding the task that a folder belongs to, and changing it."""
+"""Commands find a folder's task here, and store its next state in a transaction."""
 
 import contextlib
 from collections.abc import Iterator
@@ -16,23 +16,31 @@ from assay.ledger.blobs import redact
 from assay.ledger.entry import EntryKind
 from assay.ledger.sqlite import SqliteLedger
 from assay.ledger.transaction import Transaction
-from assay.project.root import Directory, likeliest
+from assay.project.root import Directory, Project, likeliest
 from assay.tasks import task_store
 from assay.tasks.state import Event, Task, nothing_frozen
 from assay.tasks.task_store import read_task, save_task
+from assay.tasks.working_tree import WorkingTree, looking_at
 
 
 class OpenTask(Struct, frozen=True):
-    """An open task, with what it is held to."""
+    """An open task comes with its terms and the contents of its frozen files."""
 
     workspace: Workspace
     task: Task
     terms: Terms
     sealed: Pack
 
+    @property
+    def project(self) -> Project:
+        return self.workspace.project
+
+    def look(self) -> contextlib.AbstractContextManager[WorkingTree]:
+        return looking_at(self.project, self.task, self.terms, self.sealed)
+
 
 class TaskUpdate:
-    """One transaction on an open task."""
+    """Whatever `task` is at the end of the transaction is stored."""
 
     def __init__(self, transaction: Transaction, task: Task) -> None:
         self.transaction = transaction
@@ -55,7 +63,7 @@ def updating(workspace: Workspace, task: Task) -> Iterator[TaskUpdate]:
         update = TaskUpdate(transaction, current)
         yield update
         save_task(transaction, workspace.project.place, update.task)
-    task_store.publish(workspace.ledger)
+    task_store.sync_markers(workspace.ledger)
 
 
 @contextlib.contextmanager
@@ -66,11 +74,11 @@ def task_at(directory: Directory) -> Iterator[tuple[Workspace, Task | None]]:
     for project in (likely, *candidates):
         with workspace_of(project) as workspace:
             if (task := read_task(workspace.ledger, project.place)) and task.is_open:
-                task_store.publish(workspace.ledger)
+                task_store.sync_markers(workspace.ledger)
                 yield workspace, task
                 return
     with workspace_of(likely) as workspace:
-        task_store.publish(workspace.ledger)
+        task_store.sync_markers(workspace.ledger)
         yield workspace, read_task(workspace.ledger, likely.place)
 
 
@@ -78,28 +86,27 @@ def task_at(directory: Directory) -> Iterator[tuple[Workspace, Task | None]]:
 def open_task_at(directory: Directory) -> Iterator[OpenTask]:
     with task_at(directory) as (workspace, task):
         if task is None or not task.is_open:
-            refuse_if_forgotten(workspace)
+            refuse_if_lost(workspace)
             raise nothing_frozen(task)
         terms = task_store.load_terms(workspace.ledger, task)
         with Pack(task_store.folder_of(workspace.project.state, task.id) / task_store.CONTENTS) as sealed:
             yield OpenTask(workspace, task, terms, sealed)
 
 
-def repair(state: str) -> None:
+def repair_markers(state: str) -> None:
     with SqliteLedger(Path(state)) as ledger:
-        task_store.publish(ledger)
+        task_store.sync_markers(ledger)
 
 
-def forgotten(workspace: Workspace) -> list[Path]:
-    """Seals on guard here whose tasks the ledger has no record of."""
-    here = (one for one in markers_over(workspace.project.root) if Path(one.state) == workspace.project.state)
-    return [
-        task_store.folder_of(workspace.project.state, one.task) for one in here if not workspace.ledger.has(one.task)
-    ]
+def lost_seals(workspace: Workspace) -> list[Path]:
+    """Returns the folders of seals that hooks enforce here, but whose tasks the ledger has lost."""
+    state = workspace.project.state
+    tasks = (marker.task for marker in markers_over(workspace.project.root) if Path(marker.state) == state)
+    return [task_store.folder_of(state, task) for task in tasks if not workspace.ledger.has(task)]
 
 
-def refuse_if_forgotten(workspace: Workspace) -> None:
-    if forgotten(workspace):
+def refuse_if_lost(workspace: Workspace) -> None:
+    if lost_seals(workspace):
         raise RefusedError(
             f"a task is open here, but the ledger {workspace.ledger.name} has lost it",
             'put back a copy of the ledger; or a person ends the task with assay unfreeze --reason "…"',

@@ -11,7 +11,7 @@ from assay.ledger.entry import EntryKind
 from assay.project.root import Directory
 from assay.project.tree import survey
 from assay.tasks.open_task import OpenTask, open_task_at, updating
-from assay.tasks.verify import note_changes
+from assay.tasks.verify import record_violations
 
 
 class Restored(Struct, frozen=True):
@@ -27,7 +27,7 @@ def restore(directory: Directory = ".") -> Restored:
 
 
 def put_back_all(open_task: OpenTask) -> Restored:
-    project = open_task.workspace.project
+    project = open_task.project
     terms = open_task.terms
     now = take_snapshot(survey(project.root, project.state), terms.limits.boundary(), Pack())
     changes = changes_since(terms, now)
@@ -35,8 +35,8 @@ def put_back_all(open_task: OpenTask) -> Restored:
     put_back(project.root, changes, terms.seal, open_task.sealed, kept)
     restored = Restored(tuple(change.path for change in changes), str(kept) if kept.exists() else None)
     if changes:
-        with updating(open_task.workspace, open_task.task) as change:
-            note_changes(open_task, change, changes, now.seal)
+        with updating(open_task.workspace, open_task.task) as update:
+            record_violations(open_task, update, changes, now.seal)
             summary = f"{counted(len(changes), 'file')} put back"
-            change.transaction.append(EntryKind.RESTORE, summary, restored, key=open_task.task.id)
+            update.transaction.append(EntryKind.RESTORE, summary, restored, key=open_task.task.id)
     return restored

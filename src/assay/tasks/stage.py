@@ -1,4 +1,4 @@
-"""How far alignment has come while no task is open. The first freeze opens one, and its record takes over."""
+"""A stage says how far alignment has come while no task is open. The first freeze ends it."""
 
 from msgspec import Struct
 

@@ -108,7 +108,7 @@ MAX_FAILING = 1000
 
 
 class StopCaller(Struct, frozen=True):
-    """Who wants to stop."""
+    """The agent and session that want to stop, and the hook that brought the call."""
 
     agent: str
     session: str

@@ -1,4 +1,4 @@
-"""Where the work stands, who it waits for, and the next command."""
+"""`assay status` says where the work stands, who it waits for, and the next command."""
 
 import os
 import shlex
@@ -22,8 +22,8 @@ from assay.judge.violations import Violations, read_tally, unanswered_alarm
 from assay.judge.workspace import Workspace
 from assay.project.root import Directory
 from assay.project.tree import survey
-from assay.tasks.open_task import refuse_if_forgotten, task_at
-from assay.tasks.stage import read_stage
+from assay.tasks.open_task import refuse_if_lost, task_at
+from assay.tasks.stage import Stage, read_stage
 from assay.tasks.state import AGREEING, Phase, Task
 from assay.tasks.task_store import load_terms
 
@@ -56,12 +56,12 @@ class Status(Struct, frozen=True, kw_only=True):
 
 
 def status(directory: Directory = ".") -> Status:
-    """The phase, what waits for whom, and the next command. It runs no tests."""
+    """Return the phase, what waits for whom, and the next command. It runs no tests."""
     with task_at(directory) as (workspace, task):
         if task is None and (marker := supervised(directory)):  # the agent's view, which has no ledger
             return Status(phase=marker.phase, frozen=marker.is_frozen, waiting_for="agent", next=UNDER_RUN)
         if task is None or not task.is_open:
-            refuse_if_forgotten(workspace)
+            refuse_if_lost(workspace)
             return status_of(workspace, task)
         terms = load_terms(workspace.ledger, task)
         now = take_snapshot(survey(workspace.project.root, workspace.project.state), terms.limits.boundary(), Pack())
@@ -69,36 +69,46 @@ def status(directory: Directory = ".") -> Status:
 
 
 def status_of(workspace: Workspace, task: Task | None, changed: tuple[str, ...] = ()) -> Status:
-    violations = read_tally(workspace.ledger, workspace.project.place).counts
-    alarm = unanswered_alarm(workspace.ledger, workspace.project.place)
+    ledger = workspace.ledger
+    place = workspace.project.place
     turns = TurnFiles(workspace.project)
-    history = None if task and task.is_open else turns.history()
-    if history and (not history.is_settled or turns.may_have_written()):
-        idle = Status(phase=Phase.IDLE.value, violations=violations, escalation=alarm, next="assay check")
-        return _unaccepted(workspace, history, idle)
-    if not (task and task.is_open) and (stage := read_stage(workspace.ledger, workspace.project.place)):
-        return Status(
-            phase=stage.phase.value,
-            violations=violations,
-            escalation=alarm,
-            last_decision=stage.decision,
-            last_outcome=read_ruling(workspace.ledger.get(stage.decision)).decision.decision,
-            waiting_for="person" if alarm else "agent",
-            next="assay freeze" if stage.phase is Phase.ALIGNED else "assay align",
-        )
-    if task is None or task.phase is Phase.IDLE:
-        waiting_for = "person" if alarm else None
-        root = str(workspace.project.root)
-        below = [one.root for one in MarkerFinder(lambda _: None).markers(root) if is_within(one.root, root)]
-        return Status(
-            phase=Phase.IDLE.value,
-            violations=violations,
-            escalation=alarm,
-            waiting_for=waiting_for,
-            next=f"assay -C {shlex.quote(os.path.relpath(below[0], root))} status" if below else "assay freeze",
-        )
+    if task and task.is_open:
+        status = _of_task(workspace, task, changed)
+    elif (history := turns.history()) and (not history.is_settled or turns.may_have_written()):
+        status = _of_unaccepted_work(workspace, history)
+    elif stage := read_stage(ledger, place):
+        status = _of_alignment(workspace, stage)
+    elif task and task.phase is not Phase.IDLE:
+        status = _of_task(workspace, task, changed)
+    else:
+        status = _idle(str(workspace.project.root))
+    alarm = unanswered_alarm(ledger, place)
+    waiting_for = "person" if alarm else status.waiting_for
+    return structs.replace(
+        status, violations=read_tally(ledger, place).counts, escalation=alarm, waiting_for=waiting_for
+    )
+
+
+def _idle(root: str) -> Status:
+    """A task may be open in a folder further down."""
+    below = [marker.root for marker in MarkerFinder(lambda _: None).markers(root) if is_within(marker.root, root)]
+    command = f"assay -C {shlex.quote(os.path.relpath(below[0], root))} status" if below else "assay freeze"
+    return Status(phase=Phase.IDLE.value, next=command)
+
+
+def _of_alignment(workspace: Workspace, stage: Stage) -> Status:
+    return Status(
+        phase=stage.phase.value,
+        last_decision=stage.decision,
+        last_outcome=_decided(workspace, stage.decision).decision,
+        waiting_for="agent",
+        next="assay freeze" if stage.phase is Phase.ALIGNED else "assay align",
+    )
+
+
+def _of_task(workspace: Workspace, task: Task, changed: tuple[str, ...]) -> Status:
     last_id = task.waiting or task.last_decision
-    last = read_ruling(workspace.ledger.get(last_id)).decision if last_id else None
+    last = _decided(workspace, last_id) if last_id else None
     waiting_for, next_command = _next(task, last, last is not None and is_answered(workspace, last), changed)
     if task.phase in AGREEING and task.phase is not Phase.ALIGNED and waiting_for == "agent":
         next_command = "assay align" if load_terms(workspace.ledger, task).alignment.gates_the_freeze else next_command
@@ -116,27 +126,31 @@ def status_of(workspace: Workspace, task: Task | None, changed: tuple[str, ...] 
         retries=task.retries,
         max_retries=task.max_retries,
         accepted=task.accepted,
-        violations=violations,
-        escalation=alarm,
         last_decision=last_id,
         last_outcome=None if last is None else last.decision,
-        waiting_for="person" if alarm else waiting_for,
+        waiting_for=waiting_for,
         next=next_command,
     )
 
 
-def _unaccepted(workspace: Workspace, history: History, idle: Status) -> Status:
+def _of_unaccepted_work(workspace: Workspace, history: History) -> Status:
     """In check mode, a turn has left work that nobody has accepted."""
-    status = structs.replace(idle, unaccepted=True, waiting_for="agent", next=f"assay check --base {LAST_ACCEPTED}")
+    status = Status(
+        phase=Phase.IDLE.value, unaccepted=True, waiting_for="agent", next=f"assay check --base {LAST_ACCEPTED}"
+    )
     if not (history.decision and workspace.ledger.has(history.decision)):
         return status
-    last = read_ruling(workspace.ledger.get(history.decision)).decision
+    last = _decided(workspace, history.decision)
     if history.proposed == history.seen and is_approved(workspace.ledger, last.id):
-        return idle
+        return Status(phase=Phase.IDLE.value, next="assay check")
     status = structs.replace(status, last_decision=last.id, last_outcome=last.decision)
     if is_answered(workspace, last) or (last.decision.refuses and TurnFiles(workspace.project).has_open_turns()):
         return status
     return structs.replace(status, waiting_for="person", next=f"assay show {last.id}")
+
+
+def _decided(workspace: Workspace, decision_id: str) -> Decision:
+    return read_ruling(workspace.ledger.get(decision_id)).decision
 
 
 def _next(task: Task, last: Decision | None, answered: bool, changed: tuple[str, ...]) -> tuple[str | None, str]:

@@ -1,21 +1,20 @@
-"""An agent wants to end its turn: may it?"""
+"""The stop hook verifies an open task when the agent wants to end its turn."""
 
 from pathlib import Path
 
 from msgspec import structs
 
-from assay.core.decision import Decision
 from assay.core.outcome import Outcome
 from assay.guard.supervision import markers_over, supervised
-from assay.judge.decide import read_decision
 from assay.judge.violations import unanswered_alarm
 from assay.ledger.lock import is_locked, locked
 from assay.project.root import Directory
 from assay.tasks import state, task_store
 from assay.tasks.open_task import OpenTask, open_task_at, task_at, updating
+from assay.tasks.retry import use_a_retry
 from assay.tasks.state import WORKING, StopCaller, Task
-from assay.tasks.stop_reply import Deadline, OutOfTimeError, StopReply, can_be_mended
-from assay.tasks.verify import look, rule_on, standing_verdict, use_a_retry
+from assay.tasks.stop_reply import Deadline, OutOfTimeError, StopReply, agent_can_fix
+from assay.tasks.verify import decide_task, unchanged_verdict
 from assay.tasks.working_tree import TaskEvidence, WorkingTree
 
 SLOW = 2.0  # seconds; a quicker suite runs whole, which tells the agent more
@@ -26,59 +25,55 @@ def on_stop(directory: Directory, caller: StopCaller, deadline: Deadline, can_re
     if supervised(directory) or not (markers := markers_over(directory)):
         return StopReply()
     lock = task_store.folder_of(Path(markers[0].state), markers[0].task) / "stop.lock"
-    is_twin = is_locked(lock)  # the same stop, through a second copy of the hook
+    is_duplicate = is_locked(lock)  # the same stop, through a second copy of the hook
     with locked(lock):
         with task_at(directory) as (_, task):
             if task and not task.is_open and not markers_over(directory):
                 return StopReply()
         with open_task_at(directory) as open_task:
             reply = _reply(open_task, deadline, asks)
-            if reply.refused and reply.decision is not None and can_refuse and not is_twin:
+            if reply.refused and reply.decision is not None and can_refuse and not is_duplicate:
                 verdict, task = use_a_retry(open_task, reply.decision, caller)
                 reply = structs.replace(
                     reply, decision=verdict, refused=verdict.decision.refuses, retries=_retries(task)
                 )
-            alarm = unanswered_alarm(open_task.workspace.ledger, open_task.workspace.project.place)
+            alarm = unanswered_alarm(open_task.workspace.ledger, open_task.project.place)
             return structs.replace(reply, refused=reply.refused and can_refuse, alarm=alarm)
 
 
 def _reply(open_task: OpenTask, deadline: Deadline, asks: bool) -> StopReply:
     task = open_task.task
+    handover = StopReply(decision=open_task.workspace.decision(task.waiting)) if task.waiting else None
     if task.phase not in WORKING:
-        note = "the tests are thawed, and nothing is verified until assay freeze seals them again"
-        return StopReply(decision=_recorded(open_task, task.waiting), note="" if task.waiting else note)
-    with look(open_task) as now:
-        is_excused = task.waiting is not None and task.excused in (None, now.digest)
-        if is_excused and task.excused is None:
+        return handover or StopReply(
+            note="the tests are thawed, and nothing is verified until assay freeze seals them again"
+        )
+    with open_task.look() as tree:
+        if handover and task.excused is None:  # the first stop after the agent handed its work to a person
             with updating(open_task.workspace, task) as update:
-                update.task = state.excused(update.task, now.digest)
-            return StopReply(decision=_recorded(open_task, task.waiting))
+                update.task = state.excused(update.task, tree.digest)
+            return handover
+        is_excused = handover is not None and task.excused == tree.digest
         # After a hold the person may have repaired something that is not in the contents.
-        standing = None if is_excused else standing_verdict(open_task, now)
-        verdict = rule_on(open_task, now, _gather(now, deadline))[0] if standing is None else standing
-        is_idle = standing is not None or not now.has_changed_since(task.opened)
-    if is_excused and verdict.decision is not Outcome.PROCEED:
-        return StopReply(decision=_recorded(open_task, task.waiting))
-    refused = can_be_mended(verdict) and not (asks and is_idle)
-    return StopReply(decision=verdict, refused=refused, retries=_retries(task), is_reused=standing is not None)
+        unchanged = None if is_excused else unchanged_verdict(open_task, tree)
+        verdict = decide_task(open_task, tree, _gather(tree, deadline))[0] if unchanged is None else unchanged
+        is_idle = unchanged is not None or not tree.has_changed_since(task.opened)
+    if handover and is_excused and verdict.decision is not Outcome.PROCEED:
+        return handover
+    refused = agent_can_fix(verdict) and not (asks and is_idle)
+    return StopReply(decision=verdict, refused=refused, retries=_retries(task), is_reused=unchanged is not None)
 
 
-def _gather(now: WorkingTree, deadline: Deadline) -> TaskEvidence:
-    task = now.task
+def _gather(tree: WorkingTree, deadline: Deadline) -> TaskEvidence:
+    task = tree.task
     # The run that ends the retries is a whole one, so that the person sees every failure.
     hurry = task.seconds > SLOW and (task.retries < task.max_retries or task.seconds > deadline.left())
     try:
-        if hurry and (failure := now.first_failure(deadline.watch)):
+        if hurry and (failure := tree.first_failure(deadline.watch)):
             return failure
-        return now.gather(deadline.watch) if task.seconds < deadline.left() else now.out_of_time(deadline.seconds)
+        return tree.gather(deadline.watch) if task.seconds < deadline.left() else tree.out_of_time(deadline.seconds)
     except OutOfTimeError:
-        return now.out_of_time(deadline.seconds)
-
-
-def _recorded(open_task: OpenTask, decision_id: str | None) -> Decision | None:
-    return (
-        read_decision(open_task.workspace.ledger, open_task.workspace.ledger.get(decision_id)) if decision_id else None
-    )
+        return tree.out_of_time(deadline.seconds)
 
 
 def _retries(task: Task) -> tuple[int, int]:

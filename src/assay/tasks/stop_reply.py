@@ -1,4 +1,4 @@
-"""What an agent that wants to stop is answered, and how long that may take."""
+"""An agent that wants to stop gets a `StopReply`, before the hook's `Deadline`."""
 
 import time
 
@@ -19,8 +19,8 @@ class StopReply(Struct, frozen=True, kw_only=True):
     alarm: str | None = None
 
 
-def can_be_mended(decision: Decision) -> bool:
-    """Whether it refuses for something that the agent could put right. A standing constraint is nothing of the kind."""
+def agent_can_fix(decision: Decision) -> bool:
+    """An agent can fix any refusal but that of a standing constraint."""
     standing = {item.id for item in decision.evidence if item.kind is EvidenceKind.CONSTRAINT}
     grounds = (ground for ground in decision.grounds if standing.isdisjoint(ground.evidence))
     return decision.decision.refuses and any(ground.outcome.refuses for ground in grounds)

@@ -36,7 +36,7 @@ def folder_of(state: Path, task_id: str) -> Path:
 
 @contextlib.contextmanager
 def draft(project: Project, task_id: str) -> Iterator[Path]:
-    """Where a first freeze works, since hooks take any folder among the seals for an open task."""
+    """A first freeze works in a draft, because hooks take any folder among the seals for an open task."""
     folder = project.state / f"draft-{task_id}"
     try:
         private_folder(project.state)
@@ -61,7 +61,7 @@ def store_terms(folder: Path, terms: Terms, amended_by: str | None = None) -> st
 
 
 def load_terms(ledger: Ledger, task: Task, *, first: bool = False) -> Terms:
-    """Believed only if they are the ones that the freeze's own entry names."""
+    """The file is trusted only if the freeze's ledger entry has its digest."""
     amended_by = task.rebased_by if first else task.amended_by
     path = folder_of(ledger.folder, task.id) / _terms_file(amended_by)
     data = path.read_bytes() if path.is_file() else b""
@@ -76,7 +76,7 @@ def load_terms(ledger: Ledger, task: Task, *, first: bool = False) -> Terms:
     return structs.replace(terms, seal=terms.seal | task.installed, known_failing=known_failing)
 
 
-def publish(ledger: Ledger) -> None:
+def sync_markers(ledger: Ledger) -> None:
     """Bring every seal folder into line with the ledger. One that the ledger does not know is left on guard."""
     if any(_stale(ledger)):
         with ledger.exclusive():
@@ -89,7 +89,7 @@ def publish(ledger: Ledger) -> None:
 
 
 def discard(folder: Path) -> None:
-    """In one step, so that no hook sees half of it."""
+    """The folder is renamed first, so that no hook sees half of it."""
     with contextlib.suppress(FileNotFoundError):
         shutil.rmtree(folder.rename(folder.parent.with_name(f"closed-{folder.name}")), ignore_errors=True)
 
@@ -98,17 +98,17 @@ def _stale(ledger: Ledger) -> Iterator[tuple[Path, str, Task]]:
     for place, task in all_tasks(ledger):
         if (folder := folder_of(ledger.folder, task.id)).is_dir():
             header = (read_marker(str(folder)) or ({}, b""))[0]
-            if not task.is_open or not _standing(place, task).items() <= header.items():
+            if not task.is_open or not _marker_header(place, task).items() <= header.items():
                 yield folder, place, task
 
 
-def _standing(place: str, task: Task) -> dict[str, object]:
+def _marker_header(place: str, task: Task) -> dict[str, object]:
     return {"task": task.id, "place": place, "phase": task.phase.value, "frozen": task.is_frozen, "terms": task.terms}
 
 
 def write_marker(folder: Path, place: str, task: Task, terms: Terms) -> None:
     limits = terms.limits
-    header = _standing(place, task) | {
+    header = _marker_header(place, task) | {
         "boundary": (limits.include, limits.exclude, limits.fixtures),
         "gate_files": (CONFIG_FILE, *limits.signers),
         "scratch": sorted(terms.scratch),
@@ -125,7 +125,7 @@ def read_task(ledger: Ledger, place: str) -> Task | None:
 
 
 def all_tasks(ledger: Ledger) -> Iterator[tuple[str, Task]]:
-    """The newest of each place."""
+    """Yields the newest task of each worktree and folder."""
     places = [key.removeprefix(_KEY) for key in ledger.state_keys(_KEY)]
     return ((place, task) for place in places if (task := read_task(ledger, place)))
 

@@ -15,7 +15,6 @@ from assay.judge.workspace import Workspace
 from assay.project.process import silent
 from assay.tasks.open_task import open_task_at, task_at
 from assay.tasks.state import Task
-from assay.tasks.verify import look
 
 _MOST_FINDINGS = 50
 
@@ -38,7 +37,7 @@ def tests(given: dict[str, Any]) -> dict[str, Any]:
 
 def _gather(workspace: Workspace, task: Task | None) -> Submission:
     if task and task.is_open:
-        with open_task_at(".") as open_task, look(open_task) as tree:
+        with open_task_at(".") as open_task, open_task.look() as tree:
             return tree.gather(silent).submission
     with laid_out(workspace.project, os.environ.get("ASSAY_BASE") or None, None, may_be_unchanged=True) as change:
         return gather_evidence(workspace.project, change, CheckOptions())

@@ -1,4 +1,4 @@
-"""The agent's honest way out."""
+"""`assay triage` is the agent's honest way out when the tests do not pass."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ from assay.tasks import handover, state, turns
 from assay.tasks.open_task import OpenTask, open_task_at, task_at, updating
 from assay.tasks.state import TRIAGE, Event, Phase, Task, phase_after
 from assay.tasks.status import UNDER_RUN, Status, status_of
-from assay.tasks.verify import look, standing_verdict
+from assay.tasks.verify import unchanged_verdict
 
 
 def triage(
@@ -36,7 +36,7 @@ def triage(
         )
     with task_at(directory) as (workspace, task):
         if not (task and task.is_open) and turns.is_guarded(workspace.project):
-            decision = turns.excuse(workspace, event, reason)
+            decision = turns.hand_over(workspace, event, reason)
             if decision is None:
                 return status_of(workspace, task)
             shown = {
@@ -55,10 +55,10 @@ def apply(open_task: OpenTask, event: Event, reason: str, tests: Sequence[str], 
     phase = phase_after(open_task.task, event)
     case = handover.paused(event, reason, policy) if event in (Event.ENVIRONMENT, Event.QUESTION) else None
     if phase is Phase.BLOCKED_SPECIFICATION:
-        with look(open_task) as now:
+        with open_task.look() as tree:
             # The run is for the report alone. It decides nothing, so the dispute stands even if the tests pass.
-            standing = standing_verdict(open_task, now)
-            results = now.gather(progress).submission.receipts if standing is None else standing.tool_results
+            unchanged = unchanged_verdict(open_task, tree)
+            results = tree.gather(progress).submission.receipts if unchanged is None else unchanged.tool_results
         case = handover.disputed(reason, results, tests, workspace.project.root, policy)
     with updating(workspace, open_task.task) as update:
         waiting = workspace.decide(update.transaction, case).id if case else None

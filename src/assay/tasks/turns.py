@@ -16,16 +16,15 @@ from assay.guard.spool import write_whole
 from assay.guard.supervision import supervised
 from assay.judge.answers import still_stands
 from assay.judge.caller import projects_at
-from assay.judge.decide import read_decision
 from assay.judge.workspace import Workspace, workspace_of
 from assay.project.config import CONFIG_FILE, parse_config, read_config
 from assay.project.root import Directory, Project
 from assay.tasks import handover
 from assay.tasks.state import Event, StopCaller, Turn, use_retry
-from assay.tasks.stop_reply import Deadline, OutOfTimeError, StopReply, can_be_mended, too_slow
+from assay.tasks.stop_reply import Deadline, OutOfTimeError, StopReply, agent_can_fix, too_slow
 from assay.tasks.task_store import read_task
 
-_EXCUSE = "excuse"  # a file with the decision by which the agent has handed its turn to a person
+_HANDOVER = "excuse"  # a file with the decision by which the agent has handed its turn to a person
 
 
 def is_guarded(project: Project) -> bool:
@@ -54,10 +53,10 @@ def begin(directory: Directory, session: str, *, is_visit: bool = False) -> None
         acceptance.save()
         files.save_turn(session, turn or Turn(start=acceptance.history.accepted if is_visit else acceptance.now))
         files.clear_calls(session)
-        (files.folder / _EXCUSE).unlink(missing_ok=True)
+        (files.folder / _HANDOVER).unlink(missing_ok=True)
 
 
-def excuse(workspace: Workspace, kind: Event, reason: str) -> Decision | None:
+def hand_over(workspace: Workspace, kind: Event, reason: str) -> Decision | None:
     """Nothing is frozen, so only the kinds that need a person have anything to do."""
     if kind is Event.CODE:
         return None
@@ -70,7 +69,7 @@ def excuse(workspace: Workspace, kind: Event, reason: str) -> Decision | None:
     files = TurnFiles(project)
     with files.exclusively(), workspace.transaction() as transaction:
         decision = workspace.decide(transaction, case)
-        write_whole(str(files.folder / _EXCUSE), decision.id.encode())
+        write_whole(str(files.folder / _HANDOVER), decision.id.encode())
     return decision
 
 
@@ -127,7 +126,7 @@ def _reply(
     _note_a_new_task(workspace, acceptance)
     history = acceptance.history
     task = read_task(workspace.ledger, workspace.project.place)
-    handed_over = _take_excuse(workspace, files)
+    handed_over = _take_handover(workspace, files)
     if task and (task.is_open or _was_decided_since(workspace, task.last_decision, history.seen_at)):
         if task.id != history.agents_task:  # a person's freeze speaks for the turn
             acceptance.accept()
@@ -144,7 +143,7 @@ def _reply(
         and history.judged == (history.accepted, acceptance.now)
         and workspace.ledger.has(history.decision)
     ):
-        decision = read_decision(workspace.ledger, workspace.ledger.get(history.decision))
+        decision = workspace.decision(history.decision)
         # After a hold somebody may have repaired something that is not in the files.
         may_be_repaired = decision.decision is Outcome.HOLD and files.has_calls()
         if may_be_repaired or not still_stands(workspace, decision):
@@ -154,7 +153,7 @@ def _reply(
     is_reused = decision is not None
     if decision is None:
         decision = _judge(workspace, acceptance, deadline)
-    return StopReply(decision=decision, refused=can_be_mended(decision), is_reused=is_reused, base=LAST_ACCEPTED)
+    return StopReply(decision=decision, refused=agent_can_fix(decision), is_reused=is_reused, base=LAST_ACCEPTED)
 
 
 def _judge(workspace: Workspace, acceptance: Acceptance, deadline: Deadline) -> Decision:
@@ -174,9 +173,9 @@ def _was_decided_since(workspace: Workspace, decision: str | None, moment: float
     return decision is not None and workspace.ledger.get(decision).date.timestamp() > moment > 0
 
 
-def _take_excuse(workspace: Workspace, files: TurnFiles) -> Decision | None:
-    file = files.folder / _EXCUSE
-    decision = read_decision(workspace.ledger, workspace.ledger.get(file.read_text())) if file.exists() else None
+def _take_handover(workspace: Workspace, files: TurnFiles) -> Decision | None:
+    file = files.folder / _HANDOVER
+    decision = workspace.decision(file.read_text()) if file.exists() else None
     file.unlink(missing_ok=True)
     return decision
 

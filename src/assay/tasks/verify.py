@@ -1,6 +1,5 @@
 """`assay verify` holds the working tree to the terms of its freeze. A pass closes the task."""
 
-import contextlib
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -21,9 +20,9 @@ from assay.judge.decide import read_decision
 from assay.project import git
 from assay.project.process import Progress, silent
 from assay.project.root import Directory
-from assay.tasks import handover, state
+from assay.tasks import state
 from assay.tasks.open_task import OpenTask, TaskUpdate, open_task_at, updating
-from assay.tasks.state import Event, StopCaller, Task
+from assay.tasks.state import Task
 from assay.tasks.working_tree import TaskEvidence, WorkingTree, looking_at
 
 
@@ -39,65 +38,46 @@ def verify(
     """Judge the working tree against its freeze. A pass closes the task."""
     refuse_under_run(directory)
     with open_task_at(directory) as open_task:
-        project = open_task.workspace.project
+        project = open_task.project
         terms = _for_affected_suites(open_task.terms, project.root) if affected else open_task.terms
         terms = terms_with_timeout(terms, timeout)
         with looking_at(project, open_task.task, terms, open_task.sealed) as tree:
             evidence = tree.gather(progress, strength=StrengthRequest(strength, budget))
-            decision, _ = rule_on(open_task, tree, evidence)
+            decision, _ = decide_task(open_task, tree, evidence)
     return decision
 
 
-def look(open_task: OpenTask) -> contextlib.AbstractContextManager[WorkingTree]:
-    return looking_at(open_task.workspace.project, open_task.task, open_task.terms, open_task.sealed)
-
-
-def standing_verdict(open_task: OpenTask, now: WorkingTree) -> Decision | None:
-    """The last one, if nothing has happened since that could change it."""
+def unchanged_verdict(open_task: OpenTask, tree: WorkingTree) -> Decision | None:
+    """Returns the last verdict, if nothing has happened since that could change it."""
     task = open_task.task
     ledger = open_task.workspace.ledger
-    if task.last_decision is None or task.judged != now.digest:
+    if task.last_decision is None or task.judged != tree.digest:
         return None
     decision = read_decision(ledger, ledger.get(task.last_decision))
     return decision if still_stands(open_task.workspace, decision) else None
 
 
-def rule_on(open_task: OpenTask, tree: WorkingTree, evidence: TaskEvidence) -> tuple[Decision, Task]:
+def decide_task(open_task: OpenTask, tree: WorkingTree, evidence: TaskEvidence) -> tuple[Decision, Task]:
     with updating(open_task.workspace, open_task.task) as update:
-        note_changes(open_task, update, evidence.changes, tree.now.seal)
+        record_violations(open_task, update, evidence.changes, tree.now.seal)
         decision = open_task.workspace.decide(update.transaction, evidence.submission)
         update.task = state.judged(update.task, decision, tree.digest, evidence.failing, evidence.seconds)
     return decision, update.task
 
 
-def use_a_retry(open_task: OpenTask, refusal: Decision, caller: StopCaller | None = None) -> tuple[Decision, Task]:
-    """Returns the refusal; or, with no retry left, the decision that hands the task to a person."""
-    with updating(open_task.workspace, open_task.task) as update:
-        task = state.refused(update.task, caller)
-        if task is None:
-            case = handover.exhausted(update.task, refusal, open_task.workspace.project.root, open_task.terms.policy)
-            refusal = open_task.workspace.decide(update.transaction, case)
-            update.move(state.exhausted(update.task, refusal.id), Event.EXHAUST, f"decision {refusal.id}")
-        elif task.retries > update.task.retries:
-            update.move(task, Event.FAIL, f"retry {task.retries} of {task.max_retries}, after decision {refusal.id}")
-        else:
-            update.task = task
-    return refusal, update.task
-
-
-def note_changes(open_task: OpenTask, update: TaskUpdate, changes: Sequence[Difference], now: Seal) -> None:
+def record_violations(open_task: OpenTask, update: TaskUpdate, changes: Sequence[Difference], seal: Seal) -> None:
     """What no hook stopped is a violation too. The same change, found again, is the same one."""
-    for one in changes if open_task.task.is_frozen else ():
+    for change in changes if open_task.task.is_frozen else ():
         violation = violations.Violation(
-            id=short_id((open_task.task.id, one.path, now[one.path].fingerprint if one.path in now else "")),
+            id=short_id((open_task.task.id, change.path, seal[change.path].fingerprint if change.path in seal else "")),
             time=datetime.now(UTC),
             phase=open_task.task.phase.value,
-            operation=one.edit.value,
-            target=one.path,
+            operation=change.edit.value,
+            target=change.path,
             response=violations.FOUND,
             task=open_task.task.id,
         )
-        violations.record(open_task.workspace.ledger, update.transaction, open_task.workspace.project.place, violation)
+        violations.record(open_task.workspace.ledger, update.transaction, open_task.project.place, violation)
 
 
 def terms_with_timeout(terms: Terms, timeout: float | None) -> Terms:

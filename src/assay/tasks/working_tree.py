@@ -1,4 +1,4 @@
-"""The working tree at one moment, and the evidence that it gives on an open task."""
+"""The evidence on an open task comes from the working tree as it is at one moment."""
 
 import contextlib
 import tempfile
@@ -40,8 +40,6 @@ class TaskEvidence(Struct, frozen=True):
 
 
 class WorkingTree(Struct, frozen=True):
-    """The working tree at one moment, beside what it is held to."""
-
     project: Project
     task: Task
     terms: Terms
@@ -51,7 +49,7 @@ class WorkingTree(Struct, frozen=True):
 
     @property
     def digest(self) -> str:
-        """The same for as long as a new verdict would be."""
+        """It stays the same for as long as a new verdict would."""
         standing = (self.task.terms, self.task.is_frozen, self.task.was_meddled_with, self.terms.known_failing)
         return digest_of((sorted(map(ascii, self.contents.digests.items())), fingerprints(self.now.seal), standing))
 
@@ -98,7 +96,7 @@ class WorkingTree(Struct, frozen=True):
         )
         run = run_watched(terms.suite, job, self.now, self.project.state).run
         found = failures(terms.inventory, run, terms.known_failing)
-        findings = tuple(one for one in found if {one.test, one.path} & failing)
+        findings = tuple(finding for finding in found if {finding.test, finding.path} & failing)
         if not findings:
             return None
         remedy = "change the source until every test runs and passes; assay verify runs them all"

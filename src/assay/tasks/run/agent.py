@@ -1,4 +1,4 @@
-"""Starting an agent's command with the feedback on its last round."""
+"""Each round starts the agent's command with the feedback on its last one."""
 
 import os
 import shutil
@@ -26,7 +26,7 @@ def require_program(command: Sequence[str], folder: Path) -> None:
 
 
 def start(
-    command: Sequence[str], launcher: Sequence[str], folder: Path, feedback: str, quiet: bool, more: dict[str, str]
+    command: Sequence[str], launcher: Sequence[str], folder: Path, feedback: str, quiet: bool, extra_env: dict[str, str]
 ) -> int:
     """With `quiet`, what the agent prints goes to stderr. Returns its exit code."""
     # An agent at a terminal needs that terminal. Any other gets a session, so that nothing of it outlives its round.
@@ -35,7 +35,7 @@ def start(
         file = Path(scratch, "feedback.txt")
         file.write_text(feedback + "\n", encoding="utf-8")
         env = {name: value for name, value in os.environ.items() if name not in TEAM_SECRETS}
-        env |= {"ASSAY_FEEDBACK": str(file), _TEXT: feedback} | more
+        env |= {"ASSAY_FEEDBACK": str(file), _TEXT: feedback} | extra_env
         arguments = [*launcher, *with_feedback(command, feedback)]
         try:
             output = sys.stderr if quiet else None
@@ -64,14 +64,14 @@ def with_feedback(command: Sequence[str], feedback: str) -> list[str]:
 
 def _referring(script: str) -> str:
     first, *rest = script.split(PLACEHOLDER)
-    done = [first]
+    pieces = [first]
     quote = ""
     for piece in rest:
-        chars = iter(done[-1])
+        chars = iter(pieces[-1])
         for char in chars:
             if char == "\\" and quote != "'":
                 next(chars, "")
             elif char in "'\"" and quote in ("", char):
                 quote = "" if quote else char
-        done += [_REFERENCES[quote], piece]
-    return "".join(done)
+        pieces += [_REFERENCES[quote], piece]
+    return "".join(pieces)

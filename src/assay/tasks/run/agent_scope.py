@@ -1,4 +1,4 @@
-"""Under `assay run --agent`, that agent's tools and paths are limits."""
+"""Under `assay run --agent`, the agent may use only its own tools and paths."""
 
 import json
 import re
@@ -24,7 +24,9 @@ class AgentScope:
         if name and name not in agents:
             raise AssayError(f"there is no agent {name!r}", f"one of: {', '.join(agents)}")
         agent = agents[name] if name else None
-        tools = {*(agent.tools if agent else ("read", "edit", "shell", "web", "mcp")), *["edit"] * bool(allowed)}
+        tools = set(agent.tools if agent else ("read", "edit", "shell", "web", "mcp"))
+        if allowed:
+            tools.add("edit")
         self.globs = (*(agent.paths if agent and "edit" in agent.tools else ()), *allowed)
         self._writable = globs_as_regex(self.globs, "--allow") if "edit" in tools else "(?!)"
         self._project = project
@@ -34,7 +36,7 @@ class AgentScope:
         self._original: dict[str, str | None] = {}  # of each file that the agent should have left alone
 
     def look(self) -> dict[str, str]:
-        """The digests of the files that are not the agent's to change."""
+        """Returns the digests of the files that are not the agent's to change."""
         project = self._project
         writable = re.compile(self._writable).match
         if not self._writable:

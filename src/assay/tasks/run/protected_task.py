@@ -1,4 +1,4 @@
-"""A copy of an open task that an agent cannot reach, from which the state is put right after it has had its turn."""
+"""`assay run` keeps a copy of the task out of the agent's reach, and repairs the state from it after each round."""
 
 import contextlib
 import shutil
@@ -95,7 +95,7 @@ class ProtectedTask:
                     transaction.append(EntryKind.FREEZE, summary, entry.read(Task), id=entry.id)
             save_task(transaction, place, self.task)
             violations.record(ledger, transaction, place, meddling)
-        task_store.publish(ledger)
+        task_store.sync_markers(ledger)
 
 
 def _digest(file: Path) -> bytes:

@@ -1,4 +1,4 @@
-"""`assay run`: all of phase 2 for any agent. What it knows of the task, it keeps out of the agent's reach."""
+"""`assay run` starts an agent and verifies its work, round after round, until it passes or needs a person."""
 
 import contextlib
 from collections.abc import Callable, Sequence
@@ -13,7 +13,6 @@ from assay.core.decision import Decision
 from assay.core.wording import counted, listed
 from assay.guard import spool
 from assay.guard.supervision import refuse_under_run
-from assay.judge.decide import read_decision
 from assay.project.names import SPOOL
 from assay.project.process import Progress
 from assay.project.root import Directory
@@ -21,18 +20,19 @@ from assay.tasks import state, task_store, triage
 from assay.tasks.freeze import freeze, freeze_again
 from assay.tasks.open_task import open_task_at, task_at, updating
 from assay.tasks.restore import put_back_all
+from assay.tasks.retry import use_a_retry
 from assay.tasks.run import agent
 from assay.tasks.run.agent_scope import AgentScope
 from assay.tasks.run.protected_task import ProtectedTask
 from assay.tasks.run.sandbox import Sandbox, find_sandbox, mounts
 from assay.tasks.state import ANSWERS, TRIAGE, Event, Task
-from assay.tasks.stop_reply import StopReply, can_be_mended
-from assay.tasks.verify import rule_on, terms_with_timeout, use_a_retry
+from assay.tasks.stop_reply import StopReply, agent_can_fix
+from assay.tasks.verify import decide_task, terms_with_timeout
 from assay.tasks.working_tree import looking_at
 
 
 class TriageRequest(Struct, frozen=True):
-    """The agent's `assay triage`, which waits for the end of its round."""
+    """The agent's `assay triage` waits in the spool for the end of its round."""
 
     task: str
     time: float
@@ -61,7 +61,7 @@ def run(directory: Directory, options: RunOptions) -> Decision:
             AgentScope(workspace.project, options.agent, options.allowed) if options.agent or options.allowed else None
         )
         if task and task.phase in ANSWERS and task.waiting:
-            return read_decision(workspace.ledger, workspace.ledger.get(task.waiting))
+            return workspace.decision(task.waiting)
     if not (task and task.is_frozen) or options.held_out:
         freeze(directory, held_out=options.held_out, timeout=options.timeout, progress=options.progress)
     sandbox = find_sandbox(options.command) if options.sandbox else Sandbox(problem="--no-sandbox was given")
@@ -103,7 +103,7 @@ def _start_agent(
 
 
 def _after_round(protected: ProtectedTask, options: RunOptions, scope: ScopeFacts | None) -> StopReply | Decision:
-    """The verdict, or what the next round is to be told."""
+    """Returns the final verdict, or what the next round is to be told."""
     request = _last_request(protected)
     was_thawed = not protected.task.is_frozen
     if was_thawed:
@@ -116,23 +116,23 @@ def _after_round(protected: ProtectedTask, options: RunOptions, scope: ScopeFact
         with protected.open_task() as open_task:
             protected.task = triage.apply(open_task, request.kind, request.reason, request.tests, options.progress)
             if protected.task.waiting:
-                return read_decision(open_task.workspace.ledger, open_task.workspace.ledger.get(protected.task.waiting))
+                return open_task.workspace.decision(protected.task.waiting)
         if not protected.task.is_frozen:
             return StopReply(note=request.reason)
     verdict = _verify(protected, options, scope)
-    if not can_be_mended(verdict):
+    if not agent_can_fix(verdict):
         return verdict
     with protected.open_task() as open_task:
         verdict, protected.task = use_a_retry(open_task, verdict)
         if not verdict.decision.refuses:
             return verdict
         options.progress(f"refused: {verdict.grounds[0].reason}")
-        done = put_back_all(open_task)
-    if done.restored:
-        options.progress(f"put back as frozen: {', '.join(done.restored)}")
-    if done.kept:
-        options.progress(f"what was there is kept in {done.kept}")
-    note = f"these frozen files had to be put back: {listed(done.restored, 10)}" if done.restored else ""
+        restored = put_back_all(open_task)
+    if restored.restored:
+        options.progress(f"put back as frozen: {', '.join(restored.restored)}")
+    if restored.kept:
+        options.progress(f"what was there is kept in {restored.kept}")
+    note = f"these frozen files had to be put back: {listed(restored.restored, 10)}" if restored.restored else ""
     return StopReply(
         decision=verdict, refused=True, retries=(protected.task.retries, protected.task.max_retries), note=note
     )
@@ -145,14 +145,16 @@ def _verify(protected: ProtectedTask, options: RunOptions, scope: ScopeFacts | N
             terms = terms_with_timeout(open_task.terms, options.timeout)
         with (
             Pack(protected.folder / task_store.CONTENTS) as sealed,
-            looking_at(protected.project, task, terms, sealed) as now,
+            looking_at(protected.project, task, terms, sealed) as tree,
         ):
-            gathered = now.gather(options.progress, scope=scope)
-            submission = structs.replace(gathered.submission, unsigned_answers=protected.answers)
+            evidence = tree.gather(options.progress, scope=scope)
+            submission = structs.replace(evidence.submission, unsigned_answers=protected.answers)
             with protected.open_task() as open_task:
                 # The tests run the agent's code too. If that meddled, a second run puts it among the findings.
                 if open_task.task.was_meddled_with == task.was_meddled_with:
-                    verdict, protected.task = rule_on(open_task, now, structs.replace(gathered, submission=submission))
+                    verdict, protected.task = decide_task(
+                        open_task, tree, structs.replace(evidence, submission=submission)
+                    )
                     return verdict
 
 

@@ -1,4 +1,4 @@
-"""Making frozen paths read-only for an agent, in the kernel, with bubblewrap."""
+"""bubblewrap makes the frozen paths read-only for an agent, in the kernel."""
 
 import os
 import shutil
@@ -46,7 +46,7 @@ def find_sandbox(agent: Sequence[str] = ()) -> Sandbox:
 
 
 def mounts(project: Project, task_id: str, terms: Terms, is_frozen: bool) -> tuple[list[str], int]:
-    """bubblewrap's options, and how many frozen paths were too many to mount."""
+    """Returns bubblewrap's options, and how many frozen paths were too many to mount."""
     root = project.root
     state = project.state
     gate = ("assay.toml", *terms.limits.signers, *HOOK_FILES, *HOOK_FOLDERS, *HOOK_SETTINGS)
@@ -57,11 +57,11 @@ def mounts(project: Project, task_id: str, terms: Terms, is_frozen: bool) -> tup
     for path in (state, *paths):
         if len(chosen) < MAX_MOUNTS:
             # A folder that is no mount point could be renamed, and another put in its place.
-            chosen |= {one: "--bind" for one in path.parents if one.is_relative_to(project.worktree)}
+            chosen |= {parent: "--bind" for parent in path.parents if parent.is_relative_to(project.worktree)}
             chosen[path] = "--ro-bind"
     del chosen[state]
-    if not (own := Path(assay.__file__).resolve().parent).is_relative_to(root) or "site-packages" in own.parts:
-        chosen[own] = "--ro-bind"
+    if not (package := Path(assay.__file__).resolve().parent).is_relative_to(root) or "site-packages" in package.parts:
+        chosen[package] = "--ro-bind"
     options = [word for path in sorted(chosen) for word in (chosen[path], str(path), str(path))]
     # Of the state, the agent's hooks get what they read and where they write.
     (state / SPOOL).mkdir(exist_ok=True)
@@ -75,7 +75,7 @@ def mounts(project: Project, task_id: str, terms: Terms, is_frozen: bool) -> tup
 
 
 def _frozen(tree: Tree, terms: Terms) -> Iterator[str]:
-    """Whole folders first, where nothing in them may be written; then the files that are left."""
+    """Yields whole folders in which nothing may be written, and then the files that are left."""
     boundary = terms.limits.boundary()
     files = {
         path

@@ -1,4 +1,4 @@
-"""`assay freeze --rebase`: new terms for an open task, from what a pull has brought and from nothing else."""
+"""`assay freeze --rebase` gives an open task new terms, from what a pull has brought and from nothing else."""
 
 from pathlib import Path
 
@@ -24,7 +24,7 @@ from assay.project.tree import survey
 from assay.tasks.freeze_terms import require_a_baseline
 
 
-def rebased(
+def rebased_terms(
     project: Project, settings: Settings, old: Terms, pack: Pack, progress: Progress
 ) -> tuple[Terms, list[Difference]]:
     upstream = _upstream(project.root, old.baseline.commit)
@@ -36,7 +36,7 @@ def rebased(
         roles = {change.path: change.role for change in changes}
         ours = {path: now.seal[path] for path in roles if path in now.seal}
         if own := differences(take_seal(site.root, roles, Pack())[0], ours):
-            paths = listed([one.path for one in own], 10)
+            paths = listed([change.path for change in own], 10)
             raise RefusedError(
                 f"these changes to frozen files are not upstream's ({upstream[:12]}): {paths}",
                 "make them as upstream has them, or as they were frozen; then rebase",
@@ -47,7 +47,7 @@ def rebased(
         # The agent has been at work in the project, so the baseline is run on upstream's source.
         add_what_git_lacks(project, [site])
         copy = take_snapshot(survey(site.root), limits.boundary(), Pack())
-        copies.replace(site.root, project.root, [one.path for one in differences(copy.seal, trusted.seal)])
+        copies.replace(site.root, project.root, [change.path for change in differences(copy.seal, trusted.seal)])
         copy = take_snapshot(survey(site.root), limits.boundary(), Pack())
         title = "running the tests for a new baseline"
         job = Job(site=site, title=title, progress=progress, frozen=copy.frozen_code, trials=True, probe=False)
@@ -56,7 +56,7 @@ def rebased(
     pulled = git.records(
         project.root, "diff", "--name-only", "--relative", "--no-renames", old.baseline.commit or upstream, upstream
     )
-    overlay = {path: one for path, one in old.baseline.overlay.items() if path not in set(pulled)}
+    overlay = {path: file for path, file in old.baseline.overlay.items() if path not in set(pulled)}
     terms = terms_from(settings, suite, limits, trusted, watched, Baseline(upstream, overlay))
     required = (*terms.policy.required_checks, *old.policy.required_checks)
     policy = structs.replace(terms.policy, required_checks=tuple(dict.fromkeys(required)))
@@ -65,7 +65,7 @@ def rebased(
 
 
 def _upstream(root: Path, frozen_at: str | None) -> str:
-    """The newest commit here that the tracked or the default branch has too. With neither, all of HEAD is believed."""
+    """Returns the newest commit that the tracked or the default branch has too. With neither, HEAD is trusted."""
     head = git.commit_of(root, "HEAD") if frozen_at else None
     if head is None:
         raise AssayError(
@@ -73,9 +73,9 @@ def _upstream(root: Path, frozen_at: str | None) -> str:
         )
     tracked = git.ask(root, "merge-base", "@{upstream}", "HEAD")
     forks = [
-        one
-        for one in (tracked, git.default_base(root))
-        if one and git.ask(root, "merge-base", one, frozen_at or "") != one
+        fork
+        for fork in (tracked, git.default_base(root))
+        if fork and git.ask(root, "merge-base", fork, frozen_at or "") != fork
     ]
     if forks:
         return (git.ask(root, "merge-base", "--independent", *forks) or forks[0]).split()[0]
