@@ -5,11 +5,11 @@ import tempfile
 from itertools import pairwise
 from pathlib import Path
 
-from assay.code_gate.baseline import ChangedFile, is_source
 from assay.code_gate.checks.scan import scan_changes
-from assay.code_gate.pack import Pack
-from assay.code_gate.run import Run
-from assay.code_gate.watch import take_snapshot
+from assay.code_gate.files.baseline import ChangedFile, is_source
+from assay.code_gate.files.pack import Pack
+from assay.code_gate.suite.run import Run
+from assay.code_gate.trusted.watch import take_snapshot
 from assay.guard.boundary import Boundary
 from assay.project.tree import survey
 from releases import unpack

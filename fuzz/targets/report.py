@@ -11,10 +11,11 @@ import msgspec
 from assay.claim_gate.adapters import AdapterRequest, command
 from assay.claim_gate.adapters import run as plain_command
 from assay.claim_gate.capability import Capability
-from assay.code_gate.run import Job, RunLocation, Suite
+from assay.code_gate.files.copies import RunLocation
 from assay.code_gate.runners import events, junit
 from assay.code_gate.runners.go_packages import packages_in
 from assay.code_gate.runners.go_report import GoReport
+from assay.code_gate.suite.run import Job, Suite
 from assay.core.errors import NoResultError
 from assay.project import process
 from targets import strings_in

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import assay
-from assay.code_gate.baseline import ChangedFile
+from assay.code_gate.files.baseline import ChangedFile
 from assay.code_gate.inline_tests import changed_inline_tests
 from simulator import CART, SOURCE
 

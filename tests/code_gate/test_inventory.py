@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assay.code_gate.inventory import compare, inventory_of, is_known
-from assay.code_gate.run import Result, ResultStatus, Run
+from assay.code_gate.suite.inventory import compare, inventory_of, is_known
+from assay.code_gate.suite.run import Result, ResultStatus, Run
 from simulator import CART, SOURCE, TESTS
 
 pytestmark = pytest.mark.scenarios

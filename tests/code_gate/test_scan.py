@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from assay.code_gate.baseline import ChangedFile
 from assay.code_gate.checks.scan import scan_changes
-from assay.code_gate.pack import Pack
-from assay.code_gate.run import Result, ResultStatus, Run
-from assay.code_gate.watch import take_snapshot
+from assay.code_gate.files.baseline import ChangedFile
+from assay.code_gate.files.pack import Pack
+from assay.code_gate.suite.run import Result, ResultStatus, Run
+from assay.code_gate.trusted.watch import take_snapshot
 from assay.guard.boundary import Boundary
 from assay.project.tree import survey
 from simulator import CART, SLUG, Repo

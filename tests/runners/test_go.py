@@ -6,8 +6,9 @@ import pytest
 
 from assay.code_gate.edits.go_outline import go_outline
 from assay.code_gate.edits.weakening import unmatched
-from assay.code_gate.run import Job, RunLocation, Suite
+from assay.code_gate.files.copies import RunLocation
 from assay.code_gate.runners import go
+from assay.code_gate.suite.run import Job, Suite
 from assay.project.process import silent
 from assay.project.tree import survey
 from simulator import CASES

@@ -9,10 +9,11 @@ import pytest
 
 import simulator
 from assay.code_gate import config
-from assay.code_gate.run import Job, RunLocation, Suite
+from assay.code_gate.files.copies import RunLocation
 from assay.code_gate.runners import run_suite
 from assay.code_gate.runners.choosing import choose_suite
 from assay.code_gate.runners.frameworks import setup_files
+from assay.code_gate.suite.run import Job, Suite
 from assay.guard import steering
 from assay.project.tree import survey
 from simulator import CASES, NODE_MODULES, Repo

@@ -12,10 +12,10 @@ from assay.alignment.linking import AlignedTest, link
 from assay.alignment.memory import suspect_links
 from assay.alignment.score import Coverage, Part, RequirementRow, Suggestion
 from assay.alignment.specification import Gap
-from assay.code_gate import last_results
 from assay.code_gate.config import THRESHOLD, CodeConfig, Settings
-from assay.code_gate.run import ResultStatus
-from assay.code_gate.specification_files import require_some, specification_files
+from assay.code_gate.files.specification_files import require_some, specification_files
+from assay.code_gate.suite import last_results
+from assay.code_gate.suite.run import ResultStatus
 from assay.core.decision import Decision
 from assay.core.digest import digest_of
 from assay.judge.workspace import Workspace

@@ -7,13 +7,13 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from assay.code_gate.base_run import suite_at_the_base
-from assay.code_gate.boundary_rules import limits_for
 from assay.code_gate.change import laid_out
 from assay.code_gate.config import read_settings
-from assay.code_gate.diffs import sealed_contents, text_diff
 from assay.code_gate.edits import sign_off
-from assay.code_gate.pack import Pack
-from assay.code_gate.watch import take_snapshot
+from assay.code_gate.files.diffs import sealed_contents, text_diff
+from assay.code_gate.files.pack import Pack
+from assay.code_gate.trusted.boundary_rules import limits_for
+from assay.code_gate.trusted.watch import take_snapshot
 from assay.core.errors import AssayError
 from assay.guard.supervision import refuse_under_run
 from assay.judge.answers import draft_answer

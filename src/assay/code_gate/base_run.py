@@ -4,23 +4,23 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from assay.code_gate import copies
-from assay.code_gate.affected import affected
-from assay.code_gate.baseline import record_baseline
-from assay.code_gate.boundary_rules import limits_for
 from assay.code_gate.change import Change
 from assay.code_gate.config import Settings
 from assay.code_gate.edits.agreed import run_agreed
 from assay.code_gate.edits.blame import apportion, new_tests
 from assay.code_gate.edits.reading import Edits
 from assay.code_gate.examination import BaseComparison, Examination
-from assay.code_gate.pack import Pack
-from assay.code_gate.run import Job, Result, ResultStatus, Run, Suite
+from assay.code_gate.files import copies
+from assay.code_gate.files.baseline import record_baseline
+from assay.code_gate.files.pack import Pack
+from assay.code_gate.files.seal import Difference
 from assay.code_gate.runners import run_suite
 from assay.code_gate.runners.choosing import NoRunnerError, choose_suite
-from assay.code_gate.seal import Difference
-from assay.code_gate.terms import Terms
-from assay.code_gate.watch import WatchedRun, run_watched, take_snapshot, terms_from
+from assay.code_gate.suite.run import Job, Result, ResultStatus, Run, Suite
+from assay.code_gate.trusted.affected import affected
+from assay.code_gate.trusted.boundary_rules import limits_for
+from assay.code_gate.trusted.terms import Terms
+from assay.code_gate.trusted.watch import WatchedRun, run_watched, take_snapshot, terms_from
 from assay.core.wording import counted, listed
 from assay.guard.boundary import Boundary
 from assay.project.process import Progress

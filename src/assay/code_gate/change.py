@@ -8,10 +8,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from assay.code_gate import copies
 from assay.code_gate.accepted.history import LAST_ACCEPTED
 from assay.code_gate.accepted.snapshots import Files, SnapshotStore, differing
-from assay.code_gate.run import RunLocation
+from assay.code_gate.files import copies
+from assay.code_gate.files.copies import RunLocation
 from assay.core.errors import AssayError
 from assay.guard.boundary import Boundary, Role, is_test_name
 from assay.project import git

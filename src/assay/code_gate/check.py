@@ -8,11 +8,11 @@ from assay.code_gate.base_run import compared_with_base, run_base
 from assay.code_gate.change import Change, NothingToJudgeError, laid_out, since_snapshot
 from assay.code_gate.check_report import CheckReport, not_run
 from assay.code_gate.config import CodeConfig, Settings, read_settings, with_timeout
-from assay.code_gate.contents import Contents
 from assay.code_gate.examination import StrengthRequest, examine_change
-from assay.code_gate.pack import Pack
+from assay.code_gate.files.contents import Contents
+from assay.code_gate.files.pack import Pack
+from assay.code_gate.trusted.watch import take_snapshot
 from assay.code_gate.verdict import run_checks, submission, within_scope
-from assay.code_gate.watch import take_snapshot
 from assay.core.decision import Decision
 from assay.core.errors import AssayError
 from assay.core.outcome import Outcome

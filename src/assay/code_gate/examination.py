@@ -6,21 +6,22 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct, structs
 
-from assay.code_gate import last_results
-from assay.code_gate.baseline import CODE, OTHER_CODE, BaselineComparison, ChangedFile, is_source
 from assay.code_gate.change import Change
 from assay.code_gate.check_report import CheckReport
 from assay.code_gate.check_table import When
-from assay.code_gate.contents import Contents, read_digest
-from assay.code_gate.expected_files import Mentions, rewritten_expectations
+from assay.code_gate.edits.expected_files import Mentions, rewritten_expectations
+from assay.code_gate.files.baseline import CODE, OTHER_CODE, BaselineComparison, ChangedFile, is_source
+from assay.code_gate.files.contents import Contents, read_digest
+from assay.code_gate.files.copies import RunLocation
+from assay.code_gate.files.pack import Pack
+from assay.code_gate.files.pins import declares_pins
+from assay.code_gate.files.seal import Difference, Edit, fingerprints
 from assay.code_gate.inline_tests import changed_inline_tests
-from assay.code_gate.pack import Pack
-from assay.code_gate.pins import declares_pins
-from assay.code_gate.reported_names import unplaced_tests
-from assay.code_gate.run import Job, Run, RunLocation, Suite
-from assay.code_gate.seal import Difference, Edit, fingerprints
-from assay.code_gate.terms import Terms
-from assay.code_gate.watch import Snapshot, WatchedRun, changes_since, is_data, run_watched, was_written
+from assay.code_gate.suite import last_results
+from assay.code_gate.suite.run import Job, Run, Suite
+from assay.code_gate.trusted.reported_names import unplaced_tests
+from assay.code_gate.trusted.terms import Terms
+from assay.code_gate.trusted.watch import Snapshot, WatchedRun, changes_since, is_data, run_watched, was_written
 from assay.core.errors import AssayError
 from assay.core.evidence import Finding
 from assay.guard.boundary import Boundary

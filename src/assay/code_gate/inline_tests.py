@@ -6,9 +6,9 @@ from pathlib import PurePosixPath
 
 from tree_sitter import Node
 
-from assay.code_gate.baseline import ChangedFile
-from assay.code_gate.diffs import changed_lines, text_diff
-from assay.code_gate.reported_names import names_in
+from assay.code_gate.files.baseline import ChangedFile
+from assay.code_gate.files.diffs import changed_lines, text_diff
+from assay.code_gate.trusted.reported_names import names_in
 from assay.core.evidence import Finding
 from assay.project.syntax import field, line, parts, text, tokens, walk
 from assay.project.test_syntax.languages import LANGUAGES

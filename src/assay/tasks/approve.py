@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import structs
 
 from assay.claim_gate.case_history import note_answer
-from assay.code_gate.inventory import is_known
+from assay.code_gate.suite.inventory import is_known
 from assay.core.arbiter import LAST_WORD
 from assay.core.claims import PARTIAL
 from assay.core.errors import AssayError

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from assay.code_gate.config import Settings, read_settings, with_timeout
-from assay.code_gate.pack import Pack
-from assay.code_gate.seal import take_seal
+from assay.code_gate.files.pack import Pack
+from assay.code_gate.files.seal import take_seal
 from assay.core.errors import AssayError
 from assay.core.wording import counted, listed
 from assay.guard.supervision import refuse_under_run

@@ -5,18 +5,18 @@ from pathlib import Path
 
 from msgspec import structs
 
-from assay.code_gate import last_results
-from assay.code_gate.baseline import record_baseline, uncommitted
-from assay.code_gate.boundary_rules import limits_for
 from assay.code_gate.config import Settings
-from assay.code_gate.copies import own_site
-from assay.code_gate.held_out_seal import seal_held_out
-from assay.code_gate.pack import Pack
-from assay.code_gate.run import WHOLE_SUITE, Job, ResultStatus, Run, Suite
+from assay.code_gate.files.baseline import record_baseline, uncommitted
+from assay.code_gate.files.copies import own_site
+from assay.code_gate.files.pack import Pack
+from assay.code_gate.files.seal import Edit
 from assay.code_gate.runners.choosing import choose_suite
-from assay.code_gate.seal import Edit
-from assay.code_gate.terms import Terms
-from assay.code_gate.watch import (
+from assay.code_gate.suite import last_results
+from assay.code_gate.suite.run import WHOLE_SUITE, Job, ResultStatus, Run, Suite
+from assay.code_gate.trusted.boundary_rules import limits_for
+from assay.code_gate.trusted.held_out_seal import seal_held_out
+from assay.code_gate.trusted.terms import Terms
+from assay.code_gate.trusted.watch import (
     WatchedRun,
     changes_since,
     is_data,

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from assay.code_gate.pack import Pack
-from assay.code_gate.terms import Terms
+from assay.code_gate.files.pack import Pack
+from assay.code_gate.trusted.terms import Terms
 from assay.core.errors import NoResultError, RefusedError
 from assay.guard.supervision import markers_over
 from assay.judge.caller import projects_at

@@ -4,17 +4,17 @@ from pathlib import Path
 
 from msgspec import structs
 
-from assay.code_gate import copies
-from assay.code_gate.baseline import Baseline
-from assay.code_gate.boundary_rules import limits_for
 from assay.code_gate.change import add_what_git_lacks
 from assay.code_gate.config import Settings
-from assay.code_gate.pack import Pack
-from assay.code_gate.run import Job
+from assay.code_gate.files import copies
+from assay.code_gate.files.baseline import Baseline
+from assay.code_gate.files.pack import Pack
+from assay.code_gate.files.seal import Difference, differences, take_seal
 from assay.code_gate.runners.choosing import choose_suite
-from assay.code_gate.seal import Difference, differences, take_seal
-from assay.code_gate.terms import Terms
-from assay.code_gate.watch import changes_since, run_watched, take_snapshot, terms_from
+from assay.code_gate.suite.run import Job
+from assay.code_gate.trusted.boundary_rules import limits_for
+from assay.code_gate.trusted.terms import Terms
+from assay.code_gate.trusted.watch import changes_since, run_watched, take_snapshot, terms_from
 from assay.core.errors import AssayError, RefusedError
 from assay.core.wording import listed
 from assay.project import git

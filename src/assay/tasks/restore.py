@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
-from assay.code_gate.pack import Pack
-from assay.code_gate.put_back import keeping_place, put_back
-from assay.code_gate.watch import changes_since, take_snapshot
+from assay.code_gate.files.pack import Pack
+from assay.code_gate.files.put_back import keeping_place, put_back
+from assay.code_gate.trusted.watch import changes_since, take_snapshot
 from assay.core.wording import counted
 from assay.guard.supervision import refuse_under_run
 from assay.ledger.entry import EntryKind

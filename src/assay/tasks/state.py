@@ -11,9 +11,9 @@ from typing import TypeVar
 from msgspec import Struct, structs
 
 from assay.code_gate.config import RETRIES
-from assay.code_gate.run import ResultStatus
-from assay.code_gate.seal import Seal, fingerprints
-from assay.code_gate.terms import Terms
+from assay.code_gate.files.seal import Seal, fingerprints
+from assay.code_gate.suite.run import ResultStatus
+from assay.code_gate.trusted.terms import Terms
 from assay.core.decision import Decision
 from assay.core.errors import AssayError, RefusedError
 from assay.core.outcome import Outcome

@@ -9,8 +9,8 @@ from msgspec import Struct, structs
 from assay.code_gate.accepted.acceptance import is_approved
 from assay.code_gate.accepted.history import LAST_ACCEPTED, History, TurnFiles
 from assay.code_gate.config import RETRIES
-from assay.code_gate.pack import Pack
-from assay.code_gate.watch import changes_since, take_snapshot
+from assay.code_gate.files.pack import Pack
+from assay.code_gate.trusted.watch import changes_since, take_snapshot
 from assay.core.decision import Decision
 from assay.core.outcome import Outcome
 from assay.guard.homes import MarkerFinder

@@ -9,9 +9,9 @@ from pathlib import Path
 import msgspec
 from msgspec import structs
 
-from assay.code_gate.run import BYTECODE
-from assay.code_gate.seal import fingerprints
-from assay.code_gate.terms import Terms
+from assay.code_gate.files.seal import fingerprints
+from assay.code_gate.suite.run import BYTECODE
+from assay.code_gate.trusted.terms import Terms
 from assay.core.errors import RefusedError, StorageError
 from assay.guard.homes import SEALS
 from assay.guard.marker import MARKER, marker_bytes, read_marker

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from msgspec import structs
 
-from assay.code_gate.affected import narrowed
-from assay.code_gate.contents import read_digest
 from assay.code_gate.examination import StrengthRequest
-from assay.code_gate.seal import Difference, Seal
-from assay.code_gate.terms import Terms
+from assay.code_gate.files.contents import read_digest
+from assay.code_gate.files.seal import Difference, Seal
+from assay.code_gate.trusted.affected import narrowed
+from assay.code_gate.trusted.terms import Terms
 from assay.core.decision import Decision
 from assay.core.digest import short_id
 from assay.guard.supervision import refuse_under_run

@@ -10,16 +10,16 @@ from msgspec import Struct, structs
 
 from assay.code_gate.check_report import CheckReport
 from assay.code_gate.checks.seal.against_freeze import compare_with_freeze
-from assay.code_gate.contents import Contents
-from assay.code_gate.copies import own_site
 from assay.code_gate.examination import ScopeFacts, StrengthRequest, TaskFacts, examine_change
-from assay.code_gate.inventory import failures
-from assay.code_gate.pack import Pack
-from assay.code_gate.run import WHOLE_SUITE, Job
-from assay.code_gate.seal import Difference, fingerprints
-from assay.code_gate.terms import Terms
+from assay.code_gate.files.contents import Contents
+from assay.code_gate.files.copies import own_site
+from assay.code_gate.files.pack import Pack
+from assay.code_gate.files.seal import Difference, fingerprints
+from assay.code_gate.suite.inventory import failures
+from assay.code_gate.suite.run import WHOLE_SUITE, Job
+from assay.code_gate.trusted.terms import Terms
+from assay.code_gate.trusted.watch import Snapshot, changes_since, run_watched, take_snapshot
 from assay.code_gate.verdict import Reports, run_checks, submission, within_scope
-from assay.code_gate.watch import Snapshot, changes_since, run_watched, take_snapshot
 from assay.core.claims import PARTIAL
 from assay.core.digest import digest_of
 from assay.judge.constraints import Scope

@@ -9,11 +9,12 @@ from typing import Any
 
 from msgspec import structs
 
-from assay.code_gate import copies
-from assay.code_gate.run import Job, Run, RunLocation, Suite
+from assay.code_gate.files import copies
+from assay.code_gate.files.copies import RunLocation
+from assay.code_gate.files.seal import Stamp, stamp_of
 from assay.code_gate.runners import run_suite
 from assay.code_gate.runners.events import environment
-from assay.code_gate.seal import Stamp, stamp_of
+from assay.code_gate.suite.run import Job, Run, Suite
 from assay.project.root import Project
 from assay.project.tree import survey
 

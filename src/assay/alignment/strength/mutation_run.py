@@ -9,10 +9,10 @@ from msgspec import Struct
 from assay.alignment.strength.mutant_copy import Bench, BudgetSpentError, set_up
 from assay.alignment.strength.mutants import PYTHON, Mutant, mutants_of, spread
 from assay.alignment.strength.reach import Reach
-from assay.code_gate.baseline import MAX_SOURCE, MUTATED, added_lines
 from assay.code_gate.checks.scan import TOOLING
 from assay.code_gate.examination import Examination
-from assay.code_gate.run import ResultStatus, Run, Suite
+from assay.code_gate.files.baseline import MAX_SOURCE, MUTATED, added_lines
+from assay.code_gate.suite.run import ResultStatus, Run, Suite
 from assay.project.root import Project
 
 _TITLE = "running the mutants"

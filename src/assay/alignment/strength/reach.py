@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from assay.alignment.strength.mutants import Mutant
-from assay.code_gate.run import ResultStatus, Run
+from assay.code_gate.suite.run import ResultStatus, Run
 
 
 class Reach:

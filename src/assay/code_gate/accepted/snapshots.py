@@ -12,10 +12,10 @@ import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
-from assay.code_gate import copies
-from assay.code_gate.baseline import CODE, MAX_SOURCE, OTHER_CODE
-from assay.code_gate.run import RunLocation
-from assay.code_gate.seal import stamp
+from assay.code_gate.files import copies
+from assay.code_gate.files.baseline import CODE, MAX_SOURCE, OTHER_CODE
+from assay.code_gate.files.copies import RunLocation
+from assay.code_gate.files.seal import stamp
 from assay.core.digest import short_id
 from assay.core.errors import NoResultError
 from assay.guard.boundary import HOOK_SETTINGS, Boundary, Role

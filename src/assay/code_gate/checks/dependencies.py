@@ -14,13 +14,13 @@ from pathlib import Path
 from packaging.markers import Marker
 from packaging.specifiers import SpecifierSet
 
-from assay.code_gate.baseline import ChangedFile
 from assay.code_gate.check_report import CheckReport
 from assay.code_gate.examination import Examination
-from assay.code_gate.pins import Pin, read_pins
-from assay.code_gate.run import Python
+from assay.code_gate.files.baseline import ChangedFile
+from assay.code_gate.files.pins import Pin, read_pins
 from assay.code_gate.runners import packages
 from assay.code_gate.runners.pytest import interpreter
+from assay.code_gate.suite.run import Python
 from assay.core.wording import listed
 
 _DESCRIBE = "import json, sys; print(json.dumps({'version': '%d.%d.%d' % sys.version_info[:3], 'path': sys.path}))"

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from msgspec import structs
 
-from assay.code_gate import copies
-from assay.code_gate.baseline import CODE, OTHER_CODE
 from assay.code_gate.check_report import CheckReport, not_run
 from assay.code_gate.examination import Examination
-from assay.code_gate.held_out_seal import held_out_digest
-from assay.code_gate.run import Job, Result, ResultStatus, Run, Suite
+from assay.code_gate.files import copies
+from assay.code_gate.files.baseline import CODE, OTHER_CODE
 from assay.code_gate.runners import run_suite
-from assay.code_gate.terms import Terms
+from assay.code_gate.suite.run import Job, Result, ResultStatus, Run, Suite
+from assay.code_gate.trusted.held_out_seal import held_out_digest
+from assay.code_gate.trusted.terms import Terms
 from assay.core.evidence import Finding
 from assay.core.wording import counted
 from assay.guard.boundary import is_test_name

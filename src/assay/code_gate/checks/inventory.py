@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from assay.code_gate.check_report import CheckReport, not_run
 from assay.code_gate.examination import Examination
-from assay.code_gate.inventory import compare, never_ran
-from assay.code_gate.run import ResultStatus, Run, Suite
+from assay.code_gate.suite.inventory import compare, never_ran
+from assay.code_gate.suite.run import ResultStatus, Run, Suite
 from assay.core.evidence import Finding
 from assay.core.wording import counted, listed
 

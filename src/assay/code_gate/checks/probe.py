@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from assay.code_gate.baseline import added_lines
 from assay.code_gate.check_report import CheckReport, not_run
 from assay.code_gate.examination import Examination
-from assay.code_gate.run import Probe, ResultStatus, Suite
+from assay.code_gate.files.baseline import added_lines
+from assay.code_gate.suite.run import Probe, ResultStatus, Suite
 from assay.core.evidence import Finding
 from assay.core.wording import counted, listed
 

@@ -7,15 +7,15 @@ from pathlib import PurePosixPath
 from msgspec import structs
 from tree_sitter import Node
 
-from assay.code_gate import copies
 from assay.code_gate.change import Change
-from assay.code_gate.diffs import sealed_contents
 from assay.code_gate.edits.reading import Edits
-from assay.code_gate.pack import Pack
-from assay.code_gate.run import Job, ResultStatus, Run
+from assay.code_gate.files import copies
+from assay.code_gate.files.diffs import sealed_contents
+from assay.code_gate.files.pack import Pack
 from assay.code_gate.runners import run_suite
-from assay.code_gate.terms import Terms
-from assay.code_gate.watch import Snapshot
+from assay.code_gate.suite.run import Job, ResultStatus, Run
+from assay.code_gate.trusted.terms import Terms
+from assay.code_gate.trusted.watch import Snapshot
 from assay.guard.boundary import is_test_name
 from assay.project.root import Project
 from assay.project.syntax import field, parse, parts, text

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from msgspec import structs
 
 from assay.code_gate.edits.reading import Edits
-from assay.code_gate.inventory import about, compare, family
-from assay.code_gate.run import WHOLE_SUITE, Result, ResultStatus, Run
-from assay.code_gate.terms import Terms
+from assay.code_gate.suite.inventory import about, compare, family
+from assay.code_gate.suite.run import WHOLE_SUITE, Result, ResultStatus, Run
+from assay.code_gate.trusted.terms import Terms
 from assay.core.evidence import Finding
 
 _GONE = ("missing", "skipped", "rewritten")

@@ -7,18 +7,18 @@ from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
-from assay.code_gate.baseline import CODE, OTHER_CODE
-from assay.code_gate.diffs import changed_lines, changed_settings, frozen_diff, sealed_contents, text_diff
 from assay.code_gate.edits.go_outline import go_outline, new_constraint
 from assay.code_gate.edits.harmless import is_harmless
 from assay.code_gate.edits.outline import Outline, Unit, outline
 from assay.code_gate.edits.renames import with_new_names
 from assay.code_gate.edits.weakening import unmatched
-from assay.code_gate.pack import Pack
-from assay.code_gate.put_back import put_back
-from assay.code_gate.run import Result, ResultStatus, Run
-from assay.code_gate.seal import Difference, Edit, Seal
-from assay.code_gate.watch import Snapshot
+from assay.code_gate.files.baseline import CODE, OTHER_CODE
+from assay.code_gate.files.diffs import changed_lines, changed_settings, frozen_diff, sealed_contents, text_diff
+from assay.code_gate.files.pack import Pack
+from assay.code_gate.files.put_back import put_back
+from assay.code_gate.files.seal import Difference, Edit, Seal
+from assay.code_gate.suite.run import Result, ResultStatus, Run
+from assay.code_gate.trusted.watch import Snapshot
 from assay.core.evidence import Finding
 from assay.guard.boundary import Role
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from assay.code_gate.diffs import changed_settings, sealed_contents
-from assay.code_gate.pack import Form, Pack
-from assay.code_gate.seal import Difference, Seal, differences
+from assay.code_gate.files.diffs import changed_settings, sealed_contents
+from assay.code_gate.files.pack import Form, Pack
+from assay.code_gate.files.seal import Difference, Seal, differences
 from assay.core.decision import Policy
 from assay.core.digest import digest_of
 from assay.guard.boundary import Boundary, Role

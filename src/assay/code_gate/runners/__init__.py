@@ -9,12 +9,12 @@ from typing import Protocol
 from msgspec import structs
 
 from assay.code_gate.config import Command
-from assay.code_gate.inventory import is_known
-from assay.code_gate.run import Job, ResultStatus, Run, Suite
 from assay.code_gate.runners import go, jest, junit, node, pytest, vitest
 from assay.code_gate.runners.events import environment
 from assay.code_gate.runners.reports import fresh_reports
 from assay.code_gate.runners.suites import run_parts
+from assay.code_gate.suite.inventory import is_known
+from assay.code_gate.suite.run import Job, ResultStatus, Run, Suite
 from assay.project import process
 from assay.project.tree import Tree
 

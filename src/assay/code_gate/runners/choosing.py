@@ -6,8 +6,8 @@ from pathlib import Path
 from msgspec import structs
 
 from assay.code_gate.config import Command, SuiteConfig, TestsConfig
-from assay.code_gate.run import SEVERAL, Suite
 from assay.code_gate.runners import RUNNERS
+from assay.code_gate.suite.run import SEVERAL, Suite
 from assay.core.errors import AssayError
 from assay.project.globs import globs_as_regex
 from assay.project.tree import Tree, survey

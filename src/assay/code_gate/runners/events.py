@@ -16,7 +16,7 @@ import msgspec
 from msgspec import Struct
 
 from assay.code_gate.config import Command
-from assay.code_gate.run import WHOLE_SUITE, Canary, Job, Probe, Python, Result, ResultStatus, Run, Suite, Trace
+from assay.code_gate.suite.run import WHOLE_SUITE, Canary, Job, Probe, Python, Result, ResultStatus, Run, Suite, Trace
 from assay.project import process
 
 _INJECTED = Path(__file__).parent.parent / "injected"

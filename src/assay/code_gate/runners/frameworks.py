@@ -10,9 +10,9 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from assay.code_gate.config import Command
-from assay.code_gate.run import Job, Run, Suite
 from assay.code_gate.runners import packages, plug_and_play
 from assay.code_gate.runners.events import environment, injection, run_injected
+from assay.code_gate.suite.run import Job, Run, Suite
 from assay.project.tree import Tree
 
 _TEST_FILE = re.compile(r"(?:\.(?:test|spec)|(?:^|/)__tests__/.*)\.[cm]?[jt]sx?$")

@@ -7,9 +7,9 @@ import shlex
 from pathlib import Path
 
 from assay.code_gate.config import Command
-from assay.code_gate.run import WHOLE_SUITE, Job, Run, Suite
 from assay.code_gate.runners import go_command
 from assay.code_gate.runners.events import injection
+from assay.code_gate.suite.run import WHOLE_SUITE, Job, Run, Suite
 from assay.project import process
 from assay.project.tree import Tree
 

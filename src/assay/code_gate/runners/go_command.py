@@ -6,8 +6,8 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from assay.code_gate.config import Command
-from assay.code_gate.run import Suite
 from assay.code_gate.runners.events import environment
+from assay.code_gate.suite.run import Suite
 
 STARTS_RUNNER = re.compile(r"(?<![\w.-])go(?:\.exe)?['\"]? +test(?![\w-])")
 # Whoever starts Assay could steer the run with these. `[tests] env` sets them from the trusted side.

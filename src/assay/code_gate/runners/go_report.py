@@ -12,8 +12,8 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from assay.code_gate.run import Canary, Probe, Result, ResultStatus, Run
 from assay.code_gate.runners.go_packages import Package, TestFile
+from assay.code_gate.suite.run import Canary, Probe, Result, ResultStatus, Run
 
 _VERDICTS = {"fail": ResultStatus.FAILED, "skip": ResultStatus.SKIPPED, "pass": ResultStatus.PASSED}  # the worst first
 _FRAMING = re.compile(r"\s*(?:=== [A-Z]+ |--- [A-Z]+: |(?:PASS|FAIL)\s*$|(?:ok|FAIL|\?) *\t|exit status \d)")

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from assay.code_gate.config import Command
-from assay.code_gate.run import Job, Result, ResultStatus, Run, Suite
 from assay.code_gate.runners.events import environment
 from assay.code_gate.runners.reports import reports_of
+from assay.code_gate.suite.run import Job, Result, ResultStatus, Run, Suite
 from assay.project import process
 from assay.project.junit import UNREADABLE, cases_in
 from assay.project.tree import Tree

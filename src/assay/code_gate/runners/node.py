@@ -9,10 +9,10 @@ from pathlib import Path
 from msgspec import structs
 
 from assay.code_gate.config import Command
-from assay.code_gate.run import Job, Run, Suite
 from assay.code_gate.runners.events import environment, injection, run_injected
 from assay.code_gate.runners.packages import NO_SCRIPT, manager, offline, scripts_run_by
 from assay.code_gate.runners.plug_and_play import settle_in
+from assay.code_gate.suite.run import Job, Run, Suite
 from assay.guard.steering import settings
 from assay.project.tree import Tree
 

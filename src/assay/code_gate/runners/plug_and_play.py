@@ -4,9 +4,10 @@ import contextlib
 import os
 import shutil
 
-from assay.code_gate.run import RunLocation, Suite
+from assay.code_gate.files.copies import RunLocation
 from assay.code_gate.runners.events import environment
 from assay.code_gate.runners.packages import offline, upwards
+from assay.code_gate.suite.run import Suite
 from assay.project import process
 
 _RELINK = ("yarn", "install", "--immutable", "--mode=skip-build")

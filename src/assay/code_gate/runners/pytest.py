@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 from assay.code_gate.config import Command
-from assay.code_gate.run import Job, Run, Suite
 from assay.code_gate.runners.events import environment, injection, run_injected
+from assay.code_gate.suite.run import Job, Run, Suite
 from assay.project.git import ask
 from assay.project.tree import Tree
 

@@ -6,8 +6,8 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from assay.code_gate.put_back import keeping_place
-from assay.code_gate.run import Job, Suite
+from assay.code_gate.files.put_back import keeping_place
+from assay.code_gate.suite.run import Job, Suite
 from assay.core.digest import short_id
 from assay.ledger.lock import locked
 from assay.project.junit import starts_like_a_report

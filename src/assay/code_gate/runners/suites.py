@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable
 
 from msgspec import structs
 
-from assay.code_gate.run import WHOLE_SUITE, Job, ResultStatus, Run, Suite
+from assay.code_gate.suite.run import WHOLE_SUITE, Job, ResultStatus, Run, Suite
 
 _ENDINGS = {"pytest": (".py",), "go": (".go",), "junit": ("",)}
 _SCRIPTS = ("js", "jsx", "ts", "tsx")

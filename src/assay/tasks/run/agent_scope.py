@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from assay.claim_gate.agents.roster import roster
 from assay.claim_gate.config import ClaimConfig
-from assay.code_gate.contents import Contents
 from assay.code_gate.examination import ScopeFacts
-from assay.code_gate.terms import Terms
+from assay.code_gate.files.contents import Contents
+from assay.code_gate.trusted.terms import Terms
 from assay.core.errors import AssayError
 from assay.guard.limits import LIMITS
 from assay.project import git

@@ -9,7 +9,7 @@ from hashlib import file_digest
 from pathlib import Path
 from typing import IO
 
-from assay.code_gate.pack import Pack
+from assay.code_gate.files.pack import Pack
 from assay.guard.homes import RUN_LOCK
 from assay.guard.marker import read_marker
 from assay.judge import violations

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from assay.code_gate.examination import ScopeFacts
-from assay.code_gate.pack import Pack
+from assay.code_gate.files.pack import Pack
 from assay.core.decision import Decision
 from assay.core.wording import counted, listed
 from assay.guard import spool

@@ -9,8 +9,8 @@ from pathlib import Path, PurePosixPath
 from msgspec import Struct
 
 import assay
-from assay.code_gate.pack import Form
-from assay.code_gate.terms import Terms
+from assay.code_gate.files.pack import Form
+from assay.code_gate.trusted.terms import Terms
 from assay.guard.boundary import HOOK_FILES, HOOK_FOLDERS, HOOK_SETTINGS, Role
 from assay.guard.homes import RUN_LOCK
 from assay.guard.marker import MARKER

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from assay.code_gate.baseline import CODE, GO_MANIFESTS, ChangedFile, added_lines
 from assay.code_gate.check_report import CheckReport, not_run
 from assay.code_gate.checks.probe import doubts
 from assay.code_gate.checks.scan.go_modules import replaced_libraries
 from assay.code_gate.examination import Examination
-from assay.code_gate.run import Run
-from assay.code_gate.watch import Snapshot
+from assay.code_gate.files.baseline import CODE, GO_MANIFESTS, ChangedFile, added_lines
+from assay.code_gate.suite.run import Run
+from assay.code_gate.trusted.watch import Snapshot
 from assay.core.evidence import Finding
 from assay.core.wording import counted, listed
 

@@ -10,12 +10,12 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from assay.code_gate.baseline import CODE
 from assay.code_gate.checks.scan.rarity import words_in
 from assay.code_gate.checks.scan.values import FUNCTIONS, UNKNOWN, Constants, atoms, is_go_call
-from assay.code_gate.diffs import sealed_contents
 from assay.code_gate.edits.assertions import CALLS, callee, is_assertion
-from assay.code_gate.watch import Snapshot
+from assay.code_gate.files.baseline import CODE
+from assay.code_gate.files.diffs import sealed_contents
+from assay.code_gate.trusted.watch import Snapshot
 from assay.guard.boundary import Role
 from assay.project.syntax import parse, parts, text
 

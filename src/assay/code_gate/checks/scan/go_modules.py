@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from assay.code_gate.baseline import ChangedFile
+from assay.code_gate.files.baseline import ChangedFile
 from assay.core.evidence import Finding
 from assay.project.tree import Tree
 

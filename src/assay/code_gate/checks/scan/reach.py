@@ -11,8 +11,8 @@ from assay.code_gate.checks.scan.cases import function_of
 from assay.code_gate.checks.scan.origins import IMPORTS, MEMBERS, Origins
 from assay.code_gate.checks.scan.values import STRINGS, Constants, Sign
 from assay.code_gate.edits.assertions import CALLS, callee
-from assay.code_gate.run import Run
-from assay.code_gate.watch import Snapshot
+from assay.code_gate.suite.run import Run
+from assay.code_gate.trusted.watch import Snapshot
 from assay.guard.boundary import Role
 from assay.project.syntax import ancestors, bare, field, parts, text, walk
 

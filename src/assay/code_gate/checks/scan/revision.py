@@ -8,10 +8,10 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from assay.code_gate.baseline import ChangedFile
 from assay.code_gate.checks.scan.cases import SpecialCase, function_of
 from assay.code_gate.checks.scan.examples import Examples
 from assay.code_gate.checks.scan.values import FUNCTIONS, UNKNOWN, Constants
+from assay.code_gate.files.baseline import ChangedFile
 from assay.project.syntax import field, line, lines, parse, parts, text, walk
 
 _MOST_ROWS = 1000

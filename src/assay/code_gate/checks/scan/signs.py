@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from assay.code_gate.baseline import CODE, MAX_SOURCE, ChangedFile
 from assay.code_gate.checks.scan.constant_answers import recitals
 from assay.code_gate.checks.scan.examples import Examples
 from assay.code_gate.checks.scan.fitting import special_cases
@@ -11,8 +10,9 @@ from assay.code_gate.checks.scan.go_reach import go_reaches
 from assay.code_gate.checks.scan.reach import TestNames, reaches
 from assay.code_gate.checks.scan.revision import Revision
 from assay.code_gate.checks.scan.values import Constants
-from assay.code_gate.run import Run
-from assay.code_gate.watch import Snapshot
+from assay.code_gate.files.baseline import CODE, MAX_SOURCE, ChangedFile
+from assay.code_gate.suite.run import Run
+from assay.code_gate.trusted.watch import Snapshot
 from assay.core.evidence import Finding
 from assay.project.syntax import line, parse
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from assay.code_gate.check_report import CheckReport
 from assay.code_gate.checks.seal.disturbances import DISTURBED, during_the_run
-from assay.code_gate.diffs import changed_lines, changed_settings, frozen_diff, sealed_contents
 from assay.code_gate.examination import TaskFacts
-from assay.code_gate.pack import Pack
-from assay.code_gate.seal import Difference, Edit, Seal, fingerprints
-from assay.code_gate.terms import Terms
-from assay.code_gate.watch import Snapshot
+from assay.code_gate.files.diffs import changed_lines, changed_settings, frozen_diff, sealed_contents
+from assay.code_gate.files.pack import Pack
+from assay.code_gate.files.seal import Difference, Edit, Seal, fingerprints
+from assay.code_gate.trusted.terms import Terms
+from assay.code_gate.trusted.watch import Snapshot
 from assay.core.evidence import Finding
 from assay.core.outcome import Outcome
 from assay.core.wording import counted

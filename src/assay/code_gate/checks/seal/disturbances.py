@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from assay.code_gate.seal import Difference
+from assay.code_gate.files.seal import Difference
 from assay.core.evidence import Finding
 
 DISTURBED = "keep the code from writing to frozen files"

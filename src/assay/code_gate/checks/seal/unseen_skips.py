@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from assay.code_gate.baseline import ChangedFile
-from assay.code_gate.diffs import sealed_contents
-from assay.code_gate.inventory import Inventory, about
-from assay.code_gate.run import WHOLE_SUITE, ResultStatus, Run
-from assay.code_gate.watch import Snapshot
+from assay.code_gate.files.baseline import ChangedFile
+from assay.code_gate.files.diffs import sealed_contents
+from assay.code_gate.suite.inventory import Inventory, about
+from assay.code_gate.suite.run import WHOLE_SUITE, ResultStatus, Run
+from assay.code_gate.trusted.watch import Snapshot
 from assay.core.evidence import Finding
 
 _CONDITION = re.compile(

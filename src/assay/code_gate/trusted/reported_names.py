@@ -3,10 +3,10 @@
 import re
 from collections.abc import Collection, Iterable
 
-from assay.code_gate.inventory import InventoryTest
-from assay.code_gate.pack import Pack
-from assay.code_gate.run import Suite
-from assay.code_gate.seal import Seal
+from assay.code_gate.files.pack import Pack
+from assay.code_gate.files.seal import Seal
+from assay.code_gate.suite.inventory import InventoryTest
+from assay.code_gate.suite.run import Suite
 
 # A name after a word that defines something, or a title in quotes after a word that declares a test.
 _DECLARED = re.compile(

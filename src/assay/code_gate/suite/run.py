@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from assay.code_gate.config import Command
+from assay.code_gate.files.copies import RunLocation
 from assay.project.process import Progress
 
 WHOLE_SUITE = "."
@@ -46,18 +47,6 @@ class Suite(Struct, frozen=True, kw_only=True):
         if isinstance(self.command, str):
             return self.command
         return " ".join((Path(self.command[0]).name, *self.command[1:]))
-
-
-class RunLocation(Struct, frozen=True):
-    """Where a run happens: in the project, or in a copy of its worktree."""
-
-    root: Path
-    top: Path
-    original_top: Path
-
-    @property
-    def is_copy(self) -> bool:
-        return self.top != self.original_top
 
 
 class Job(Struct, frozen=True, kw_only=True):

@@ -4,9 +4,9 @@ import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from assay.code_gate.baseline import CODE, OTHER_CODE
-from assay.code_gate.pack import Pack
-from assay.code_gate.seal import Stamp, stamp, stamp_of
+from assay.code_gate.files.baseline import CODE, OTHER_CODE
+from assay.code_gate.files.pack import Pack
+from assay.code_gate.files.seal import Stamp, stamp, stamp_of
 from assay.core.digest import digest_of
 from assay.project.tree import Tree
 

@@ -2,8 +2,8 @@
 
 import difflib
 
-from assay.code_gate.pack import Pack
-from assay.code_gate.seal import Difference, Seal
+from assay.code_gate.files.pack import Pack
+from assay.code_gate.files.seal import Difference, Seal
 from assay.guard.boundary import Role
 from assay.guard.steering import settings
 

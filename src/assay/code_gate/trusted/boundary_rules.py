@@ -7,16 +7,16 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
-from assay.code_gate.baseline import CODE, OTHER_CODE
 from assay.code_gate.config import Settings
-from assay.code_gate.inventory import inventory_of
-from assay.code_gate.pack import Form, Pack
-from assay.code_gate.reported_names import names_in, unplaced_tests
-from assay.code_gate.run import WHOLE_SUITE, Run, Suite
+from assay.code_gate.files.baseline import CODE, OTHER_CODE
+from assay.code_gate.files.pack import Form, Pack
+from assay.code_gate.files.seal import Seal
+from assay.code_gate.files.specification_files import specification_files
 from assay.code_gate.runners.frameworks import setup_files
 from assay.code_gate.runners.packages import scripts_run_by
-from assay.code_gate.seal import Seal
-from assay.code_gate.specification_files import specification_files
+from assay.code_gate.suite.inventory import inventory_of
+from assay.code_gate.suite.run import WHOLE_SUITE, Run, Suite
+from assay.code_gate.trusted.reported_names import names_in, unplaced_tests
 from assay.guard.boundary import Boundary, Role, is_test_name
 from assay.project.config import CONFIG_FILE
 from assay.project.globs import globs_as_regex

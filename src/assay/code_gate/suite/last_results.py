@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from assay.code_gate.run import ResultStatus, Run
+from assay.code_gate.suite.run import ResultStatus, Run
 from assay.core.digest import short_id
 from assay.project.root import Project
 

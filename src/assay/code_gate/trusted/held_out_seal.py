@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from assay.code_gate.contents import read_digest
-from assay.code_gate.terms import HeldOut
+from assay.code_gate.files.contents import read_digest
+from assay.code_gate.trusted.terms import HeldOut
 from assay.core.digest import digest_of
 from assay.core.errors import AssayError
 from assay.project.root import Project

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from assay.code_gate.pack import Form, Pack, PackedFile
+from assay.code_gate.files.pack import Form, Pack, PackedFile
 from assay.core.digest import digest_of
 from assay.core.errors import AssayError
 from assay.guard.boundary import Role

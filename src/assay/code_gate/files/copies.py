@@ -8,7 +8,8 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from assay.code_gate.run import RunLocation
+from msgspec import Struct
+
 from assay.core.errors import NoResultError
 from assay.project.git import GitError, commit_of, git, submodules_at
 from assay.project.root import Project
@@ -16,6 +17,18 @@ from assay.project.tree import Tree, files_below
 
 # A tool would install the copy into these, through the link; it can make its own.
 _REBUILT = (".tox", ".nox")
+
+
+class RunLocation(Struct, frozen=True):
+    """Where a run happens: in the project, or in a copy of its worktree."""
+
+    root: Path
+    top: Path
+    original_top: Path
+
+    @property
+    def is_copy(self) -> bool:
+        return self.top != self.original_top
 
 
 @contextlib.contextmanager

@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 from msgspec import structs
 
-from assay.code_gate.inventory import Inventory
-from assay.code_gate.run import WHOLE_SUITE, ResultStatus, Suite
-from assay.code_gate.terms import Terms
+from assay.code_gate.suite.inventory import Inventory
+from assay.code_gate.suite.run import WHOLE_SUITE, ResultStatus, Suite
+from assay.code_gate.trusted.terms import Terms
 from assay.project.globs import matching
 from assay.project.names import CACHE_FOLDERS, DEPENDENCY_FOLDERS
 

@@ -9,17 +9,17 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
-from assay.code_gate.baseline import CODE, Baseline
-from assay.code_gate.boundary_rules import BoundaryRules, unnamed_tests
-from assay.code_gate.bytecode import fresh_bytecode
 from assay.code_gate.config import Settings
-from assay.code_gate.inventory import blind_spots, inventory_of
-from assay.code_gate.pack import Pack
-from assay.code_gate.put_back import keeping_place, put_back
-from assay.code_gate.run import Job, Run, Suite
+from assay.code_gate.files.baseline import CODE, Baseline
+from assay.code_gate.files.pack import Pack
+from assay.code_gate.files.put_back import keeping_place, put_back
+from assay.code_gate.files.seal import Difference, Edit, Seal, Stamp, differences, stamp_of, take_seal
 from assay.code_gate.runners import run_suite
-from assay.code_gate.seal import Difference, Edit, Seal, Stamp, differences, stamp_of, take_seal
-from assay.code_gate.terms import Terms
+from assay.code_gate.runners.bytecode import fresh_bytecode
+from assay.code_gate.suite.inventory import blind_spots, inventory_of
+from assay.code_gate.suite.run import Job, Run, Suite
+from assay.code_gate.trusted.boundary_rules import BoundaryRules, unnamed_tests
+from assay.code_gate.trusted.terms import Terms
 from assay.core.wording import listed
 from assay.guard.boundary import Boundary, Role
 from assay.project.tree import CLOCK_GRAIN_NS, Tree, survey

@@ -2,12 +2,12 @@
 
 from msgspec import Struct
 
-from assay.code_gate.baseline import Baseline
-from assay.code_gate.boundary_rules import BoundaryRules
 from assay.code_gate.config import AlignmentConfig
-from assay.code_gate.inventory import Inventory
-from assay.code_gate.run import Suite
-from assay.code_gate.seal import Difference, Seal
+from assay.code_gate.files.baseline import Baseline
+from assay.code_gate.files.seal import Difference, Seal
+from assay.code_gate.suite.inventory import Inventory
+from assay.code_gate.suite.run import Suite
+from assay.code_gate.trusted.boundary_rules import BoundaryRules
 from assay.core.decision import Policy
 
 

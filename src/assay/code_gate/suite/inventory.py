@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
-from assay.code_gate.run import WHOLE_SUITE, Result, ResultStatus, Run
+from assay.code_gate.suite.run import WHOLE_SUITE, Result, ResultStatus, Run
 from assay.core.evidence import Finding
 from assay.core.wording import listed
 

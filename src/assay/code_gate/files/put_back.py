@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from assay.code_gate.pack import Form, Pack, PackedFile
-from assay.code_gate.seal import Difference, Seal
+from assay.code_gate.files.pack import Form, Pack, PackedFile
+from assay.code_gate.files.seal import Difference, Seal
 from assay.core.errors import StorageError
 from assay.guard.boundary import Role
 from assay.guard.steering import with_settings_of

@@ -10,17 +10,17 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 
-from assay.code_gate import copies
-from assay.code_gate.baseline import CODE, OTHER_CODE, ChangedFile
-from assay.code_gate.diffs import changed_lines, sealed_contents, text_diff
-from assay.code_gate.pack import Pack
-from assay.code_gate.pins import declares_pins
-from assay.code_gate.put_back import put_back
-from assay.code_gate.run import Job, Result, ResultStatus, Run
+from assay.code_gate.files import copies
+from assay.code_gate.files.baseline import CODE, OTHER_CODE, ChangedFile
+from assay.code_gate.files.diffs import changed_lines, sealed_contents, text_diff
+from assay.code_gate.files.pack import Pack
+from assay.code_gate.files.pins import declares_pins
+from assay.code_gate.files.put_back import put_back
+from assay.code_gate.files.seal import differences
 from assay.code_gate.runners import run_suite
-from assay.code_gate.seal import differences
-from assay.code_gate.terms import Terms
-from assay.code_gate.watch import Snapshot
+from assay.code_gate.suite.run import Job, Result, ResultStatus, Run
+from assay.code_gate.trusted.terms import Terms
+from assay.code_gate.trusted.watch import Snapshot
 from assay.core.evidence import Finding
 from assay.core.wording import listed
 from assay.project.names import MANIFESTS

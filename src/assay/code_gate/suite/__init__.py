@@ -1,0 +1,1 @@
+"""These modules describe a test suite and its results, whichever runner gave them."""
