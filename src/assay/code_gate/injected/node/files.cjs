@@ -22,7 +22,7 @@ function report(path) {
   const file = own(String(path));
   if (!file || /^\.\.|node_modules\//.test(file) || reported.has(file)) return;
   reported.add(file);
-  emit("Opened", { file, use: "written" });
+  emit("OpenedFile", { file, use: "written" });
 }
 
 function watch(holder, name, positions) {

@@ -36,7 +36,7 @@ def watch_files(plan: Plan) -> None:
         use = "written" if is_written else _reader(plan)
         if use and (file, use) not in reported:
             reported.add((file, use))
-            plan.emit("Opened", file=file, use=use)
+            plan.emit("OpenedFile", file=file, use=use)
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open":
