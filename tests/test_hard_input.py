@@ -6,10 +6,11 @@ import time
 import pytest
 
 from assay.claim_gate.contract import evaluate, require_expression
+from assay.code_gate.files.copies import RunLocation
 from assay.code_gate.runners import events
 from assay.code_gate.runners.go_packages import packages_in
 from assay.code_gate.runners.go_report import GoReport
-from assay.code_gate.suite.run import Suite
+from assay.code_gate.suite.run import Job, Suite
 from assay.core.errors import AssayError
 from assay.data_gate.profiles.expressions import NUMBER, compile_expression
 from assay.guard import patches
