@@ -13,9 +13,9 @@ import pytest
 import assay
 from assay.claim_gate.case_file import CaseFile
 from assay.core.claims import STANDARDS
-from assay.data_gate.formats import PatchFault, Reason
 from assay.data_gate.profiles.plan import load_plan
 from assay.data_gate.profiles.profile import Field, Profile
+from assay.data_gate.vocabulary import PatchFault, Reason
 from assay.project.config import parse_config, whole_config
 from assay.project.documents import Document
 from assay.tasks.state import MOVES, OPEN, SEALED, Phase

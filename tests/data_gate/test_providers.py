@@ -15,9 +15,9 @@ import pytest
 
 from assay.core.errors import AssayError
 from assay.data_gate.answers.protocol import CellTask, Mode, Patch, PatchStatus, candidate
-from assay.data_gate.formats import Reason
-from assay.data_gate.models import PROVIDERS, Replies, ask, interview, model_named
+from assay.data_gate.models import PROVIDERS, Replies, ask, model_named, scheduler
 from assay.data_gate.models.prompt import INSTRUCTIONS, batches, patches_in, prompt_for
+from assay.data_gate.vocabulary import Reason
 from data_gate.providers import Raw, Said, serving
 
 KEY = "key-for-a-test"
@@ -64,7 +64,7 @@ def put(server, tasks, guidance="", **limits):
 
 @pytest.fixture(autouse=True)
 def no_keys_and_short_waits(monkeypatch):
-    monkeypatch.setattr(interview, "FIRST_WAIT", 0.005)
+    monkeypatch.setattr(scheduler, "FIRST_WAIT", 0.005)
     # Loading the system's certificates would take longer than any of these calls.
     monkeypatch.setattr("ssl.SSLContext.load_verify_locations", lambda *_, **__: None)
     for row in PROVIDERS.values():
@@ -374,10 +374,11 @@ def test_retry_after_is_honoured(provider, form):
 def test_ctrl_c_ends_a_call_at_once():
     program = """
 import signal, sys, msgspec
-from assay.data_gate.models import Task, ask, model_named
+from assay.data_gate.answers.protocol import CellTask
+from assay.data_gate.models import ask, model_named
 signal.signal(signal.SIGINT, signal.default_int_handler)
 try:
-    ask(model_named("openai:small", sys.argv[1]), [msgspec.json.decode(sys.argv[2], type=Task)], "", str)
+    ask(model_named("openai:small", sys.argv[1]), [msgspec.json.decode(sys.argv[2], type=CellTask)], "", str)
 except KeyboardInterrupt:
     sys.exit(130)
 """

@@ -23,7 +23,7 @@ import xlsxwriter
 
 from assay.core.errors import AssayError
 from assay.data_gate.answers.protocol import Mode, PatchSet, PatchStatus, RecoveryRequest, envelope_of
-from assay.data_gate.formats import VERSIONS, PatchFault
+from assay.data_gate.vocabulary import VERSIONS, PatchFault
 from assay.skills import archive, recovery
 from assay.skills import pack as skills
 from assay.skills.findings import MAX_BYTES, MAX_FILES

@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given, seed
 from hypothesis import strategies as st
 
-from assay.data_gate.formats import Type, as_text
+from assay.data_gate.answers.grounding import Grounding
 from assay.data_gate.profiles.expressions import DATE, NUMBER, TEXT, compile_expression
 from assay.data_gate.profiles.profile import Field
-from assay.data_gate.values.grounding import Grounding
-from assay.data_gate.values.likeness import Choices
 from assay.data_gate.values.parser import CellParser
+from assay.data_gate.values.similarity import Choices
+from assay.data_gate.vocabulary import Type, as_text
 from data_gate.desk import ROOMS
 
 DAYS = st.dates(date(1970, 1, 1), date(2035, 12, 31))

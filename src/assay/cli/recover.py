@@ -146,7 +146,7 @@ def _awaited(submission: "QueuedRun", request: bool) -> "Recovery":
 
 
 def _draft(file: Path, output: Path | None, as_json: bool, sheet: str | None, encoding: str | None) -> int:
-    from assay.data_gate.profiles.drafting import drafted
+    from assay.data_gate.profiles.draft import drafted
     from assay.data_gate.profiles.plan import SCHEMAS
     from assay.data_gate.profiles.table_schema import imported
     from assay.project.documents import contents_of

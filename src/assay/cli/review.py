@@ -12,8 +12,8 @@ from assay.core.wording import counted, listed
 from assay.report.terminal import one_line
 
 if TYPE_CHECKING:
-    from assay.data_gate.answers.queue import ReviewGroup
     from assay.data_gate.answers.stored import ReviewFlag
+    from assay.data_gate.review_queue import ReviewGroup
 
 _AGAIN = "Run assay recover again for the result."
 

@@ -10,9 +10,9 @@ from msgspec import Struct, structs
 
 from assay.core.digest import digest_of
 from assay.core.errors import AssayError
-from assay.data_gate.answers.consulting import Consultation
+from assay.data_gate import intake
 from assay.data_gate.models import Model, model_named
-from assay.data_gate.parsing import intake
+from assay.data_gate.models.consultation import Consultation
 from assay.data_gate.parsing.observations import Observations
 from assay.data_gate.profiles.plan import ProfilePlan, load_plans
 from assay.data_gate.recovery_run import Elsewhere, PatchSet, Recovery, RecoveryRun

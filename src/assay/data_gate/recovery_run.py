@@ -12,17 +12,15 @@ from assay.core.decision import Decision, Policy
 from assay.core.digest import digest_of
 from assay.core.errors import AssayError
 from assay.core.wording import counted
-from assay.data_gate import verdict
-from assay.data_gate.answers import queue, resending
-from assay.data_gate.answers.consulting import Consultation
+from assay.data_gate import intake, resent_sheets, review_queue, verdict
 from assay.data_gate.answers.protocol import RecoveryRequest
 from assay.data_gate.answers.stored import Aliases, AnswerStore, PatchDecision, Queue, ReviewFlag, SheetAnswers
 from assay.data_gate.answers.validator import RejectedPatch
-from assay.data_gate.formats import SheetStatus
-from assay.data_gate.parsing import intake
+from assay.data_gate.models.consultation import Consultation
 from assay.data_gate.results.result import ResultRow, SheetResult
 from assay.data_gate.results.shared_keys import with_shared_keys
 from assay.data_gate.sheet import Sheet, Taken
+from assay.data_gate.vocabulary import SheetStatus
 from assay.judge.answers import still_stands
 from assay.judge.config import policy_at
 from assay.judge.constraints import Scope
@@ -161,7 +159,7 @@ class RecoveryRun:
         files = [observed.file for observed in self._found.observed]
         is_alone = folder is None and len(self._sheets) == 1
         for file, sheet in zip(files, self._sheets, strict=True):
-            resending.carry_over(self.store, transaction, file, sheet.seen)
+            resent_sheets.carry_over(self.store, transaction, file, sheet.seen)
             before = self._hear(sheet)
             own = [patches for patches in sets if is_alone or patches.get("observation_hash") == sheet.seen.hash]
             for taken in filter(None, [*map(sheet.take, own), consultation.hand_to(sheet) if consultation else None]):
@@ -239,10 +237,10 @@ class RecoveryRun:
         decision: Decision,
         folder: Path | None,
     ) -> None:
-        queue.post(self.store, transaction, results, self._found.unreadable, decision.id)
+        review_queue.post(self.store, transaction, results, self._found.unreadable, decision.id)
         for name, result in results:
-            resending.note_as_sent(self.store, transaction, name, result)
-        for name, sheet in queue.sheets_in(self.store).items() if folder else ():
+            resent_sheets.note_as_sent(self.store, transaction, name, result)
+        for name, sheet in review_queue.sheets_in(self.store).items() if folder else ():
             file = self._workspace.project.root / sheet
             if folder and file.parent == folder.resolve() and not file.exists():
                 self.store.put(transaction, Queue(), name)

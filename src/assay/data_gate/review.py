@@ -7,12 +7,12 @@ from msgspec import Struct, structs
 from assay.core.digest import short_id
 from assay.core.errors import AssayError
 from assay.core.wording import counted
-from assay.data_gate.answers import queue
-from assay.data_gate.answers.queue import ReviewGroup
-from assay.data_gate.answers.settling import alias_key
-from assay.data_gate.answers.sharing import names_a_value
+from assay.data_gate import review_queue
+from assay.data_gate.answers.resolver import alias_key
+from assay.data_gate.answers.scope import names_a_value
 from assay.data_gate.answers.stored import Alias, Aliases, AnswerStore, ReviewFlag, StoredAnswer, UndoStep
-from assay.data_gate.uploads import deciding
+from assay.data_gate.review_queue import ReviewGroup
+from assay.data_gate.uploads import decisions
 from assay.guard.supervision import refuse_under_run
 from assay.judge.caller import actor
 from assay.judge.workspace import Workspace, workspace_at
@@ -45,7 +45,7 @@ def review(directory: Directory = ".", *, accept_suggestions: bool = False) -> R
 
 def waiting(directory: Directory) -> list[ReviewGroup]:
     with workspace_at(directory) as workspace:
-        return queue.groups(_store(workspace))
+        return review_queue.groups(_store(workspace))
 
 
 def group_named(name: str, directory: Directory) -> ReviewGroup:
@@ -84,8 +84,8 @@ def answer(
     with workspace_at(directory) as workspace:
         store = _store(workspace)
         with workspace.transaction() as transaction:
-            uploads = queue.uploads_in(store)
-            if not (filings := tuple(queue.file_answers(store, transaction, ((flag, value) for flag in flags)))):
+            uploads = review_queue.uploads_in(store)
+            if not (filings := tuple(review_queue.file_answers(store, transaction, ((flag, value) for flag in flags)))):
                 raise SettledError(f"{group.id} was settled meanwhile", _LISTING)
             alias = _remember(store, transaction, [(group, value)])[0] if remember else None
             summary = f"{group.id}: {group.profile}, {first.field or 'rows'}: {counted(len(flags), 'answer')}"
@@ -103,7 +103,7 @@ def answer(
                 store.put(transaction, step, f"{short_id(actor())}/{entry.seq:012}")
                 for name in _own_steps(store)[:-MOST_STEPS]:
                     store.put(transaction, UndoStep(), name)
-        deciding.conclude(workspace, uploads, hashes)
+        decisions.conclude(workspace, uploads, hashes)
     return value
 
 
@@ -114,10 +114,10 @@ def accept(groups: Iterable[ReviewGroup], directory: Directory) -> list[ReviewGr
     with workspace_at(directory) as workspace:
         store = _store(workspace)
         with workspace.transaction() as transaction:
-            uploads = queue.uploads_in(store)
+            uploads = review_queue.uploads_in(store)
             accepted = []
             lasting = []
-            for group in queue.groups(store):
+            for group in review_queue.groups(store):
                 own = [
                     flag
                     for flag in group.suggested
@@ -129,14 +129,14 @@ def accept(groups: Iterable[ReviewGroup], directory: Directory) -> list[ReviewGr
             if not accepted:
                 return []
             flags = [flag for group in accepted for flag in group.flags]
-            filings = queue.file_answers(store, transaction, ((flag, flag.suggestion) for flag in flags))
+            filings = review_queue.file_answers(store, transaction, ((flag, flag.suggestion) for flag in flags))
             _remember(store, transaction, lasting)
             hashes = [filing.taken.observation_hash for filing in filings]
             lines = "\n".join(f"{group.id} {group.first.token} → {group.suggestion}" for group in accepted)
             body = {"observations": hashes, "alias": bool(lasting), "blobs": {"answer": transaction.put_blob(lines)}}
             summary = f"{counted(len(accepted), 'suggestion')} accepted, for {counted(len(flags), 'cell')}"
             transaction.append(EntryKind.REVIEW, summary, body)
-        deciding.conclude(workspace, uploads, hashes)
+        decisions.conclude(workspace, uploads, hashes)
     return accepted
 
 
@@ -158,7 +158,8 @@ def undo(name: str, directory: Directory) -> UndoStep:
             step = store.get(UndoStep, name)
             store.put(transaction, UndoStep(), name)
             count = sum(
-                queue.unfile(store, transaction, one, StoredAnswer(step.value, step.group)) for one in step.filings
+                review_queue.unfile(store, transaction, one, StoredAnswer(step.value, step.group))
+                for one in step.filings
             )
             if alias := step.alias:
                 kept = {key: one for key, one in store.get(Aliases, alias.profile).by_id.items() if one != alias}
@@ -166,7 +167,7 @@ def undo(name: str, directory: Directory) -> UndoStep:
             body = {"revoked": count, "alias": bool(alias)}
             transaction.append(EntryKind.REVIEW, f"{step.group}: undone", body, key=step.group)
         hashes = [one.taken.observation_hash for one in step.filings]
-        deciding.reopen(workspace, hashes, profiles=[alias.profile] if alias else ())
+        decisions.reopen(workspace, hashes, profiles=[alias.profile] if alias else ())
     return step
 
 
@@ -191,12 +192,12 @@ def revoke(group: str, directory: Directory, *, only: str = "") -> None:
                     holding.append(name)
             if holding and not only:
                 sheets = _remembered_in(workspace, group)
-            if not (counts := queue.withdraw(store, transaction, group, sheets)) and not holding:
+            if not (counts := review_queue.withdraw(store, transaction, group, sheets)) and not holding:
                 remedy = "assay review --aliases, or assay log --kind review"
                 raise SettledError(f"no answer or alias has the id {group!r}", remedy)
             body = {"revoked": sum(counts.values()), "alias": bool(holding)}
             transaction.append(EntryKind.REVIEW, f"{group}: revoked", body, key=group)
-        deciding.reopen(workspace, counts, profiles=holding)
+        decisions.reopen(workspace, counts, profiles=holding)
 
 
 class _Answering(Struct):

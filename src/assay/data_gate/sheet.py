@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 from assay.core.digest import digest_of
 from assay.core.errors import AssayError
 from assay.data_gate.answers.protocol import CellTask, Envelope, RecoveryRequest, envelope_of, request_for
-from assay.data_gate.answers.settling import Settled, Settler
+from assay.data_gate.answers.resolver import Settled, Settler
 from assay.data_gate.answers.stored import Alias, Round, SheetAnswers
 from assay.data_gate.answers.validator import differing_keys, validate
 from assay.data_gate.parsing.observations import Observations

@@ -14,9 +14,9 @@ from assay.core.evidence import Finding, Receipt, ToolStatus
 from assay.core.outcome import Outcome
 from assay.core.wording import counted, listed
 from assay.data_gate.answers.stored import ReviewFlag
-from assay.data_gate.formats import REASONS, VERSIONS, Reason, as_text
 from assay.data_gate.results.result import SheetResult
 from assay.data_gate.sheet import Taken
+from assay.data_gate.vocabulary import REASONS, VERSIONS, Reason, as_text
 from assay.judge.constraints import Scope
 from assay.judge.decide import Submission
 from assay.ledger.transaction import new_id

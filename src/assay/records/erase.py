@@ -11,7 +11,7 @@ from assay.claim_gate.case_file import CaseFile
 from assay.claim_gate.stored_case import StoredCase
 from assay.core.claims import HANDOVER
 from assay.core.wording import counted
-from assay.data_gate.answers import queue
+from assay.data_gate import review_queue
 from assay.data_gate.answers.stored import AnswerStore
 from assay.guard.homes import SEALS
 from assay.guard.supervision import refuse_under_run
@@ -54,7 +54,7 @@ def erase(entry_id: str, directory: Directory, reason: str) -> Erased:
         with workspace.transaction() as transaction:
             erasure, older = _plan(ledger, entries, wording, reason)
             blobs = apply_erasure(ledger, transaction, erasure)
-            queue.forget(AnswerStore(ledger, workspace.project.folder), transaction, named.id)
+            review_queue.forget(AnswerStore(ledger, workspace.project.folder), transaction, named.id)
             _erase_from_state(ledger, transaction, wording)
             transaction.append(EntryKind.ERASURE, f"{named.id}: {reason}", erasure, key=named.id)
         _erase_from_caches(workspace, named, wording)

@@ -10,8 +10,8 @@ from assay.core.decision import Decision
 from assay.core.wording import counted, listed
 from assay.data_gate.answers.stored import ReviewFlag
 from assay.data_gate.answers.validator import RejectedPatch
-from assay.data_gate.formats import Origin, SheetStatus, as_text
 from assay.data_gate.results.result import SheetResult
+from assay.data_gate.vocabulary import Origin, SheetStatus, as_text
 from assay.report import text
 from assay.report.terminal import one_line
 

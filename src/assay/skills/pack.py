@@ -16,7 +16,7 @@ from assay.skills.catalogues import Catalogues
 from assay.skills.findings import SkillFinding, SkillFindingKind, UnreadableSkillError
 from assay.skills.folder import SUFFIX, gather, is_left_out
 from assay.skills.front_matter import ENTRY_FILES, skill_name
-from assay.skills.screening import discreet, screen
+from assay.skills.scan import discreet, screen
 
 
 class SkillReport(Struct, frozen=True, kw_only=True):

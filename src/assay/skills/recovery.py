@@ -21,7 +21,7 @@ from assay.data_gate.answers.protocol import (
     request_for,
     schemas,
 )
-from assay.data_gate.formats import FAULTS, REASONS, VERSIONS, Reason
+from assay.data_gate.vocabulary import FAULTS, REASONS, VERSIONS, Reason
 
 NAME = "assay-recover"
 # `init` knows its own files by its name in them.

@@ -1,11 +1,11 @@
 """What a group's token may mean, by the token alone. These are offered to a person, and never applied."""
 
-from assay.data_gate.answers.queue import ReviewGroup
-from assay.data_gate.formats import Reason, Value
+from assay.data_gate.review_queue import ReviewGroup
 from assay.data_gate.spelling import plain
 from assay.data_gate.values import numbers
 from assay.data_gate.values.dates import Dates, in_digits
 from assay.data_gate.values.parser import CellParser
+from assay.data_gate.vocabulary import Reason, Value
 
 
 def rival_values(group: ReviewGroup) -> list[Value]:

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from assay.core.digest import digest_of
-from assay.data_gate.formats import VERSIONS, Reason, Scalar
+from assay.data_gate.vocabulary import VERSIONS, Reason, Scalar
 
 
 class Mode(StrEnum):

@@ -9,13 +9,13 @@ from typing import Any
 from msgspec import Struct
 
 from assay.core.digest import short_id
+from assay.data_gate.answers.grounding import Grounding
 from assay.data_gate.answers.protocol import CellTask, Mode, candidate
-from assay.data_gate.formats import CellState, Permission, Type, as_text
 from assay.data_gate.parsing.observations import Observations, above
 from assay.data_gate.profiles.plan import BEFORE, HISTORY
 from assay.data_gate.profiles.profile import Field
-from assay.data_gate.values.grounding import Grounding
 from assay.data_gate.values.parser import Reading
+from assay.data_gate.vocabulary import CellState, Permission, Type, as_text
 from assay.ledger.blobs import redact
 
 MAX_SHARED = 300  # characters of a token; a longer one is a letter, not a value

@@ -10,10 +10,10 @@ import msgspec
 from msgspec import Struct
 
 from assay.data_gate.answers.protocol import CellTask, Envelope, Mode, Patch, PatchStatus, envelope_of
-from assay.data_gate.formats import FAULTS, PatchFault, Permission, Scalar, Type, as_text
 from assay.data_gate.parsing.observations import Observations
 from assay.data_gate.profiles.profile import Field
 from assay.data_gate.values.numbers import MAX_DIGITS, tidy
+from assay.data_gate.vocabulary import FAULTS, PatchFault, Permission, Scalar, Type, as_text
 
 MAX_TEXT = 10_000
 

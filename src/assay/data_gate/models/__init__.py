@@ -95,7 +95,7 @@ def ask(model: Model, tasks: Sequence[CellTask], guidance: str, progress: Callab
     """What the model says about these tasks. A failure of the network or the provider is a problem, not an error."""
     if not tasks:
         return Replies({}, 0, False, ())
-    from assay.data_gate.models.interview import interview
+    from assay.data_gate.models.scheduler import interview
 
     return interview(model, tasks, guidance, progress)
 

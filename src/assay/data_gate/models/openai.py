@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from assay.data_gate.models.exchange import MOST_TOKENS, Completion, Stop
+from assay.data_gate.models.connection import MOST_TOKENS, Completion, Stop
 from assay.data_gate.models.prompt import Prompt
 
 PATH = "/chat/completions"

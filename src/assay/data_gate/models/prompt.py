@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from assay.data_gate.answers.protocol import Candidate, CellTask, Patch, PatchStatus
-from assay.data_gate.formats import Scalar
+from assay.data_gate.vocabulary import Scalar
 
 BATCH_TASKS = 20
 BATCH_BYTES = 12_000

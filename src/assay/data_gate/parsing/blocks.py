@@ -5,12 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 
 from assay.core.wording import counted, listed
-from assay.data_gate.formats import Reason, Type
-from assay.data_gate.parsing.cells import is_blank
 from assay.data_gate.parsing.headers import Header, columns_in, fields_by_heading, places_of
-from assay.data_gate.sheets.grid import Cell, Tab, token_of
+from assay.data_gate.readers.grid import Cell, Tab, is_blank, token_of
 from assay.data_gate.spelling import heading
 from assay.data_gate.values.parser import CellParser
+from assay.data_gate.vocabulary import Reason, Type
 
 _MOST_TRIED = 10  # rows of a tab, for data that has no header
 _VALUE = re.compile(r"[-+(€$£¥]?\d")

@@ -6,7 +6,7 @@ from itertools import compress, count, islice
 from operator import itemgetter
 from typing import NamedTuple, TypeVar
 
-from assay.data_gate.sheets.grid import Cell, token_of
+from assay.data_gate.readers.grid import Cell, token_of
 
 _CHUNK = 200
 
@@ -24,10 +24,6 @@ class Cells(NamedTuple):
         """Nothing of the other lines stays."""
         used, codes = encoded(list(compress(self.codes, kept)))
         return Cells(list(map(self.distinct.__getitem__, used)), codes)
-
-
-def is_blank(cell: Cell) -> bool:
-    return isinstance(cell, str) and not cell.strip()
 
 
 def encoded(items: Iterable[T]) -> tuple[list[T], list[int]]:

@@ -2,14 +2,13 @@
 
 import difflib
 import re
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from assay.core.errors import AssayError
 from assay.core.wording import listed
 from assay.data_gate.profiles.plan import ProfilePlan
-from assay.data_gate.sheets.grid import HEAD, Rows, Tab, token_of
+from assay.data_gate.readers.grid import HEAD, Tab, titles_in
 from assay.data_gate.spelling import column_of, heading, letter_of
 
 
@@ -38,12 +37,6 @@ def headers_in(tabs: Sequence[Tab], plans: Sequence[ProfilePlan], file: str, *, 
         )
     names = dict.fromkeys(header.tab.name for header in whole)
     return [_widest([header for header in whole if header.tab.name == name], file) for name in names]
-
-
-def titles_in(rows: Rows) -> Iterator[tuple[int, list[str]]]:
-    """The rows that could be the header."""
-    filled = ((at, row) for at, row in enumerate(rows) if row.count("") < len(row))
-    return ((at, [token_of(cell).strip() for cell in row]) for at, row in islice(filled, HEAD))
 
 
 def fields_by_heading(plan: ProfilePlan) -> dict[str, str]:

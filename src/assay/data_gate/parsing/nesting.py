@@ -7,7 +7,7 @@ from itertools import accumulate, compress, pairwise
 from msgspec import structs
 
 from assay.data_gate.parsing.table import Table
-from assay.data_gate.sheets.grid import token_of
+from assay.data_gate.readers.grid import token_of
 from assay.data_gate.spelling import plain
 
 Starts = list[Sequence[int]]  # for each level, the line on which each of its units starts

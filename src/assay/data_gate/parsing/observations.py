@@ -8,16 +8,16 @@ from operator import itemgetter
 
 import msgspec
 
-from assay.data_gate.columns import UNREAD, Column, evaluated
-from assay.data_gate.formats import MARKS, VERSIONS, CellState, Permission, Reason, Type
 from assay.data_gate.parsing import nesting
 from assay.data_gate.parsing.cells import encoded
+from assay.data_gate.parsing.columns import UNREAD, Column, evaluated
 from assay.data_gate.parsing.other_tables import captions, rows_of_other_tables
 from assay.data_gate.parsing.second_look import reconsidered
 from assay.data_gate.parsing.table import Table
 from assay.data_gate.parsing.totals import Totals
 from assay.data_gate.profiles.plan import BEFORE
 from assay.data_gate.values.parser import CellParser, Reading
+from assay.data_gate.vocabulary import MARKS, VERSIONS, CellState, Permission, Reason, Type
 
 
 class Observations:

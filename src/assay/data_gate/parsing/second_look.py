@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import date, datetime
 
-from assay.data_gate.columns import Column
-from assay.data_gate.formats import MARKS, CellState, Reason, Type
+from assay.data_gate.parsing.columns import Column
 from assay.data_gate.parsing.table import Table
-from assay.data_gate.sheets.grid import EXACT_BELOW, Cell
-from assay.data_gate.sheets.number_formats import NumberFormat
+from assay.data_gate.readers.grid import EXACT_BELOW, Cell
+from assay.data_gate.readers.number_formats import NumberFormat
 from assay.data_gate.spelling import plain
 from assay.data_gate.values.numbers import currency_in
 from assay.data_gate.values.parser import CellParser, Reading
+from assay.data_gate.vocabulary import MARKS, CellState, Reason, Type
 
 NUMBERS = (Type.INTEGER, Type.DECIMAL)
 _SHORTENED = re.compile(r"\d(?:[.,]\d+)?[Ee]\+(?:1[1-9]|[2-9]\d)")

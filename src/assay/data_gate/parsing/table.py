@@ -10,16 +10,16 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from assay.core.errors import AssayError
-from assay.data_gate.formats import Reason
 from assay.data_gate.parsing.blocks import Blocks, UnreadTable
-from assay.data_gate.parsing.cells import Cells, by_column, is_blank
+from assay.data_gate.parsing.cells import Cells, by_column
 from assay.data_gate.parsing.footers import footers
 from assay.data_gate.parsing.headers import Header, headers_in
 from assay.data_gate.profiles.plan import ProfilePlan
-from assay.data_gate.sheets import tabs_of
-from assay.data_gate.sheets.grid import Grid, Place, Tab
-from assay.data_gate.sheets.number_formats import NumberFormat
+from assay.data_gate.readers import tabs_of
+from assay.data_gate.readers.grid import Grid, Place, Tab, is_blank
+from assay.data_gate.readers.number_formats import NumberFormat
 from assay.data_gate.spelling import letter_of
+from assay.data_gate.vocabulary import Reason
 
 Layouts = list[tuple[int, dict[str, int]]]  # each field's column, below the header in that row
 

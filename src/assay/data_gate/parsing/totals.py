@@ -6,11 +6,11 @@ from decimal import Decimal
 from itertools import accumulate
 from typing import NamedTuple
 
-from assay.data_gate.columns import Column
-from assay.data_gate.formats import CellState, Type, as_text
+from assay.data_gate.parsing.columns import Column
 from assay.data_gate.parsing.second_look import NUMBERS
 from assay.data_gate.parsing.table import Table
 from assay.data_gate.values.numbers import tidy
+from assay.data_gate.vocabulary import CellState, Type, as_text
 
 _OTHER_SUMMARY = re.compile(
     r"\s*(?:average|(?:carried|brought) forward|übertrag|durchschnitt|平均值?)\W*", re.IGNORECASE

@@ -9,7 +9,7 @@ from decimal import ROUND_HALF_UP, Decimal
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from assay.data_gate.formats import Type
+from assay.data_gate.vocabulary import Type
 
 MAX_EXPRESSION = 500
 NUMBER = "a number"

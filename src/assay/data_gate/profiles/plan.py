@@ -11,10 +11,10 @@ from msgspec import Struct, structs
 
 from assay.core.digest import digest_of
 from assay.core.errors import AssayError
-from assay.data_gate.formats import Permission, Type
 from assay.data_gate.profiles.expressions import KINDS, TRUTH, Expression, compile_expression
 from assay.data_gate.profiles.profile import Field, Profile
 from assay.data_gate.spelling import heading, plain
+from assay.data_gate.vocabulary import Permission, Type
 from assay.project.config import parse_config
 from assay.project.documents import as_text, contents_of
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
-from assay.data_gate.formats import Permission, Type, Value
+from assay.data_gate.vocabulary import Permission, Type, Value
 
 DateOrder = Literal["DMY", "MDY", "YMD"]
 DecimalMark = Literal[".", ","]

@@ -9,10 +9,10 @@ from msgspec import Struct
 
 from assay.core.digest import digest_of
 from assay.data_gate.answers.stored import ReviewFlag
-from assay.data_gate.formats import VERSIONS, CellState, Origin, SheetStatus, Value, as_text
+from assay.data_gate.answers.view import View
 from assay.data_gate.parsing.observations import above
 from assay.data_gate.values.parser import Reading
-from assay.data_gate.view import View
+from assay.data_gate.vocabulary import VERSIONS, CellState, Origin, SheetStatus, Value, as_text
 
 
 class FieldView(Struct, frozen=True, gc=False):

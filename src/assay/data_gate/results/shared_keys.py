@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from assay.core.digest import short_id
 from assay.core.wording import listed
 from assay.data_gate.answers.stored import DROP, ReviewFlag, StoredAnswer
-from assay.data_gate.formats import REASONS, Reason
 from assay.data_gate.results.result import SheetResult
+from assay.data_gate.vocabulary import REASONS, Reason
 
 _REASON = Reason.KEY_IN_OTHER_SHEET
 

@@ -7,9 +7,9 @@ import msgspec
 
 from assay.core.errors import AssayError
 from assay.data_gate.answers.protocol import RecoveryRequest
+from assay.data_gate.readers import SUFFIXES
 from assay.data_gate.results.exports import WRITERS, export
 from assay.data_gate.results.result import SheetResult
-from assay.data_gate.sheets import SUFFIXES
 from assay.project.files import check_writable, put
 
 

@@ -8,12 +8,12 @@ from msgspec import Struct
 
 from assay.core.errors import AssayError
 from assay.core.outcome import Outcome
-from assay.data_gate.answers import queue
+from assay.data_gate import review_queue
 from assay.data_gate.answers.stored import AnswerStore, Queue, ReviewFlag, SheetAnswers, Trouble, Upload
 from assay.data_gate.results.exports import export
 from assay.data_gate.results.result import SheetResult
-from assay.data_gate.uploads.deciding import store_of
-from assay.data_gate.uploads.reading import TroubleError, parsed, plans_of
+from assay.data_gate.uploads.decisions import store_of
+from assay.data_gate.uploads.parse import TroubleError, parsed, plans_of
 from assay.judge.workspace import workspace_at
 from assay.project.root import Directory
 
@@ -79,7 +79,7 @@ def opened(standing: UploadStatus, directory: Directory) -> OpenedUpload:
             return OpenedUpload(upload, standing.questions, None, error.trouble)
         answers = _answers(store.get(SheetAnswers, result.seen.hash), result)
         return OpenedUpload(
-            upload, standing.questions, result, None, answers, store.get(Queue, queue.of_upload(upload.id)).flags
+            upload, standing.questions, result, None, answers, store.get(Queue, review_queue.of_upload(upload.id)).flags
         )
 
 
@@ -87,7 +87,7 @@ def result_behind(sheet: str, group: str, directory: Directory) -> tuple[Upload,
     """If the sheet of this name, which waits with this group, is an upload."""
     with workspace_at(directory) as workspace:
         store = store_of(workspace)
-        for upload in (store.get(Upload, name) for name in queue.uploads_in(store)):
+        for upload in (store.get(Upload, name) for name in review_queue.uploads_in(store)):
             if upload.name == sheet and group in _questions(store, upload):
                 try:
                     return upload, parsed(workspace.project, upload).result(store)
@@ -111,7 +111,7 @@ def _matters(flags: Sequence[ReviewFlag]) -> set[tuple[object, ...]]:
 
 
 def _questions(store: AnswerStore, upload: Upload) -> frozenset[str]:
-    return frozenset(one.group for one in store.get(Queue, queue.of_upload(upload.id)).flags)
+    return frozenset(one.group for one in store.get(Queue, review_queue.of_upload(upload.id)).flags)
 
 
 def _answers(record: SheetAnswers, result: SheetResult) -> list[AnsweredQuestion]:

@@ -8,9 +8,9 @@ from functools import cached_property
 
 from rapidfuzz.distance import OSA
 
-from assay.data_gate.formats import Reason
 from assay.data_gate.values.numbers import is_contradicted
 from assay.data_gate.values.numerals import CHINESE, chinese
+from assay.data_gate.vocabulary import Reason
 
 _NAMES = (
     "january jan januar janvier enero",

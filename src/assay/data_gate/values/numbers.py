@@ -7,8 +7,8 @@ from decimal import Context, Decimal
 from functools import cached_property
 from itertools import filterfalse
 
-from assay.data_gate.formats import Reason
 from assay.data_gate.spelling import plain
+from assay.data_gate.vocabulary import Reason
 
 MAX_DIGITS = 38
 _EXACT = Context(prec=MAX_DIGITS)

@@ -7,12 +7,12 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from assay.data_gate.formats import CellState, Origin, Reason, Type, Value
 from assay.data_gate.profiles.profile import Field
-from assay.data_gate.sheets.grid import Cell, token_of
+from assay.data_gate.readers.grid import Cell, token_of
 from assay.data_gate.spelling import PLACEHOLDERS, plain, unpunctuated
 from assay.data_gate.values.dates import Dates
 from assay.data_gate.values.numbers import Numbers, tidy
+from assay.data_gate.vocabulary import CellState, Origin, Reason, Type, Value
 
 _YES = "yes y true 1 是 是的 有 ✓ ✔ √ ja wahr oui vrai sí verdadero"
 _NO = "no n false 0 否 不是 无 没有 ✗ ✘ nein falsch non faux falso"

@@ -5,8 +5,8 @@ No such list is complete, so nothing is applied on its strength: see remarks.py.
 
 import re
 
-from assay.data_gate.formats import Type
 from assay.data_gate.values.dates import MONTH
+from assay.data_gate.vocabulary import Type
 
 _UNSURE = re.compile(
     r"[?\uff1f~]|\b(?:tb[acd]|maybe|approx\w*|about|around|circa|ca|roughly|or so)\b|约|左右", re.IGNORECASE

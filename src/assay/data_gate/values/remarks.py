@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from assay.data_gate.formats import Type
 from assay.data_gate.profiles.profile import Field
 from assay.data_gate.spelling import plain
 from assay.data_gate.values.dates import WEEKDAY
+from assay.data_gate.vocabulary import Type
 
 LISTED = "\ue000"  # stands in a token for one of the profile's remarks
 

@@ -7,8 +7,8 @@ from starlette.responses import Response
 
 from assay.data_gate import review
 from assay.data_gate.answers.stored import UploadOptions
-from assay.data_gate.uploads import keeping, views
-from assay.data_gate.uploads.reading import ENCODINGS
+from assay.data_gate.uploads import storage, views
+from assay.data_gate.uploads.parse import ENCODINGS
 from assay.server.refusals import DeniedError
 from assay.server.sheets.addresses import address, go_to, named, number
 from assay.server.sheets.grid import SELECTIONS, grid_of, leaves_in
@@ -53,7 +53,7 @@ def read_again(visit: Visit) -> Response:
         raise DeniedError(400, "that is not among the choices", "go back, and choose from the list")
     with visit.seat() as directory:
         upload = named(visit, directory)[0].upload
-        keeping.read_again(upload, structs.replace(upload.manner, **chosen), directory)
+        storage.read_again(upload, structs.replace(upload.manner, **chosen), directory)
     return go_to(f"/sheets/files/{upload.id}")
 
 

@@ -8,9 +8,9 @@ from msgspec import Struct
 from assay.core.digest import short_id
 from assay.core.wording import listed
 from assay.data_gate.answers import hints
-from assay.data_gate.answers.queue import ReviewGroup
 from assay.data_gate.answers.stored import VERDICTS, ReviewFlag
-from assay.data_gate.formats import Type, as_text
+from assay.data_gate.review_queue import ReviewGroup
+from assay.data_gate.vocabulary import Type, as_text
 from assay.server.sheets import words
 
 _DIGITS = 9

@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from assay.core.errors import AssayError
 from assay.data_gate import review
-from assay.data_gate.answers.queue import ReviewGroup
+from assay.data_gate.review_queue import ReviewGroup
 from assay.data_gate.uploads import views
 from assay.data_gate.uploads.views import UploadStatus
 from assay.server.sheets import words

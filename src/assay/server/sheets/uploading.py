@@ -5,8 +5,8 @@ from starlette.responses import Response
 
 from assay.core.errors import AssayError
 from assay.data_gate import review
-from assay.data_gate.uploads import keeping, views
-from assay.data_gate.uploads.reading import READABLE
+from assay.data_gate.uploads import storage, views
+from assay.data_gate.uploads.parse import READABLE
 from assay.server.sheets.addresses import go_to, named, number
 from assay.server.visits import MOST_FILES, Visit
 
@@ -55,7 +55,7 @@ def receive(visit: Visit) -> Response:
             views.profile_names(directory)
         except AssayError:
             return overview(visit, "Nothing was uploaded.")
-        first, *others = keeping.receive(files, directory)
+        first, *others = storage.receive(files, directory)
     return go_to(f"/sheets/uploads/{first.batch}" if others else f"/sheets/files/{first.id}")
 
 
@@ -68,5 +68,5 @@ def batch(visit: Visit) -> Response:
 
 def remove(visit: Visit) -> Response:
     with visit.seat() as directory:
-        keeping.remove([one.upload for one in named(visit, directory)], directory)
+        storage.remove([one.upload for one in named(visit, directory)], directory)
     return go_to("/sheets")

@@ -3,8 +3,8 @@
 from datetime import date
 
 from assay.data_gate.answers.stored import APART, DROP, KEEP, MERGE, ReviewFlag
-from assay.data_gate.formats import Reason, Type, Value, as_text
 from assay.data_gate.profiles.profile import Field
+from assay.data_gate.vocabulary import Reason, Type, Value, as_text
 
 VERDICTS = {KEEP: "Keep it", DROP: "Drop it", MERGE: "Merge them into one", APART: "Leave them apart"}
 QUESTIONS = {

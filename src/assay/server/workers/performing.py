@@ -11,9 +11,9 @@ from typing import TypeVar
 from msgspec import structs
 
 from assay.core.errors import AssayError, StorageError
-from assay.data_gate.answers.consulting import Consultation
+from assay.data_gate import intake
 from assay.data_gate.models import Model, model_named
-from assay.data_gate.parsing import intake
+from assay.data_gate.models.consultation import Consultation
 from assay.data_gate.recovery_run import RecoveryRun
 from assay.judge.caller import Caller, acting_as, ledger_name
 from assay.judge.workspace import Workspace

@@ -11,12 +11,12 @@ from typing import BinaryIO
 from msgspec import structs
 
 from assay.core.errors import StorageError
-from assay.data_gate.answers import queue
+from assay.data_gate import review_queue
 from assay.data_gate.answers.stored import Upload, UploadOptions
-from assay.data_gate.uploads import deciding
-from assay.data_gate.uploads.deciding import store_of
+from assay.data_gate.uploads import decisions
+from assay.data_gate.uploads.decisions import store_of
 from assay.data_gate.uploads.names import shown_name, split
-from assay.data_gate.uploads.reading import READABLE, file_of
+from assay.data_gate.uploads.parse import READABLE, file_of
 from assay.guard.supervision import refuse_under_run
 from assay.judge.caller import actor
 from assay.judge.workspace import workspace_at
@@ -41,7 +41,7 @@ def receive(files: Sequence[tuple[str, BinaryIO]], directory: Directory) -> list
                     written.append(file_of(workspace.project, uploads[-1]))
                     _keep(stream, written[-1])
             with workspace.transaction() as transaction:
-                taken = {one.name for _, one in store.every(Upload)} | {*queue.sheets_in(store).values()}
+                taken = {one.name for _, one in store.every(Upload)} | {*review_queue.sheets_in(store).values()}
                 for at, upload in enumerate(uploads):
                     uploads[at] = structs.replace(upload, name=shown_name(upload.name, taken))
                     taken.add(uploads[at].name)
@@ -51,14 +51,14 @@ def receive(files: Sequence[tuple[str, BinaryIO]], directory: Directory) -> list
                 file.unlink()
             raise
         for upload in uploads:
-            deciding.read(workspace, upload, is_asked_for=True)
+            decisions.read(workspace, upload, is_asked_for=True)
     return uploads
 
 
 def read_again(upload: Upload, manner: UploadOptions, directory: Directory) -> None:
     refuse_under_run(directory)
     with workspace_at(directory) as workspace:
-        deciding.read(workspace, structs.replace(upload, manner=manner), is_asked_for=True)
+        decisions.read(workspace, structs.replace(upload, manner=manner), is_asked_for=True)
 
 
 def remove(uploads: Sequence[Upload], directory: Directory) -> None:
@@ -68,7 +68,7 @@ def remove(uploads: Sequence[Upload], directory: Directory) -> None:
         store = store_of(workspace)
         with workspace.transaction() as transaction:
             for upload in uploads:
-                deciding.close(workspace, transaction, store.get(Upload, upload.id), "the upload was removed")
+                decisions.close(workspace, transaction, store.get(Upload, upload.id), "the upload was removed")
                 store.put(transaction, Upload(), upload.id)
         for upload in uploads:
             file_of(workspace.project, upload).unlink(missing_ok=True)

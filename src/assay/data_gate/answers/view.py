@@ -6,12 +6,12 @@ from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import structs
 
-from assay.data_gate.columns import Column, evaluated
-from assay.data_gate.formats import CellState, Origin, Reason, Type, as_text
+from assay.data_gate.parsing.columns import Column, evaluated
 from assay.data_gate.parsing.observations import Observations, above, agreed
 from assay.data_gate.profiles.plan import BEFORE, RowCheck
 from assay.data_gate.spelling import plain
 from assay.data_gate.values.parser import Reading
+from assay.data_gate.vocabulary import CellState, Origin, Reason, Type, as_text
 
 Changes = Mapping[str, Mapping[int, Reading]]  # by field and unit
 

@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
-from assay.data_gate.formats import CellState, Origin, Reason, Type
 from assay.data_gate.parsing.cells import encoded
 from assay.data_gate.profiles.expressions import Expression
 from assay.data_gate.values.numbers import MAX_DIGITS, tidy
 from assay.data_gate.values.parser import Reading
+from assay.data_gate.vocabulary import CellState, Origin, Reason, Type
 
 UNREAD = (CellState.UNRESOLVED, CellState.CONFLICT)
 MAX_DERIVED_TEXT = 32_767

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
-from assay.data_gate.formats import Reason
-from assay.data_gate.sheets.grid import MAX_CELLS, check_area
-from assay.data_gate.sheets.number_formats import BUILT_IN, NumberFormat, number_format
-from assay.data_gate.sheets.unseen import Unseen
+from assay.data_gate.readers.grid import MAX_CELLS, check_area
+from assay.data_gate.readers.marks import Unseen
+from assay.data_gate.readers.number_formats import BUILT_IN, NumberFormat, number_format
 from assay.data_gate.spelling import column_of
+from assay.data_gate.vocabulary import Reason
 
 _OFF = ("0", "false")
 _ROW = re.compile(rb"<(?:\w+:)?row(?=[\s/>])([^<>]*)>")

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from xml.parsers import expat
 from zipfile import ZipFile
 
-from assay.data_gate.formats import Reason
-from assay.data_gate.sheets.grid import Place, check_area
-from assay.data_gate.sheets.number_formats import NumberFormat, number_format
-from assay.data_gate.sheets.unseen import Unseen
+from assay.data_gate.readers.grid import Place, check_area
+from assay.data_gate.readers.marks import Unseen
+from assay.data_gate.readers.number_formats import NumberFormat, number_format
+from assay.data_gate.vocabulary import Reason
 
 # For a part of a cell's text, LibreOffice may write the type alone.
 _LINE_THROUGH = ("text-line-through-style", "text-line-through-type")

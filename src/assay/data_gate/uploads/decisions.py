@@ -6,12 +6,11 @@ from msgspec import structs
 
 from assay.core.decision import Decision
 from assay.core.outcome import Outcome
-from assay.data_gate import verdict
-from assay.data_gate.answers import queue, resending
+from assay.data_gate import resent_sheets, review_queue, verdict
 from assay.data_gate.answers.stored import AnswerStore, Queue, Upload
 from assay.data_gate.results.result import SheetResult
 from assay.data_gate.uploads.names import unnumbered
-from assay.data_gate.uploads.reading import MOST_KEPT, TroubleError, file_of, parsed
+from assay.data_gate.uploads.parse import MOST_KEPT, TroubleError, file_of, parsed
 from assay.judge.config import policy_at
 from assay.judge.constraints import Scope
 from assay.judge.workspace import Workspace
@@ -25,7 +24,7 @@ def store_of(workspace: Workspace) -> AnswerStore:
 def read(workspace: Workspace, upload: Upload, *, is_asked_for: bool = False) -> None:
     """Unless it `is_asked_for`, a result that already has its decision gets no other."""
     store = store_of(workspace)
-    name = queue.of_upload(upload.id)
+    name = review_queue.of_upload(upload.id)
     try:
         sheet = parsed(workspace.project, upload)  # before the transaction, which others wait for
     except TroubleError as error:
@@ -40,12 +39,12 @@ def read(workspace: Workspace, upload: Upload, *, is_asked_for: bool = False) ->
         if not (now := store.get(Upload, upload.id)).id:  # removed meanwhile
             return
         if is_new := not now.observation_hash:
-            resending.carry_over(store, transaction, unnumbered(now.name), seen)
+            resent_sheets.carry_over(store, transaction, unnumbered(now.name), seen)
         result = sheet.result(store)
         if is_new:
-            resending.note_as_sent(store, transaction, unnumbered(now.name), result)
+            resent_sheets.note_as_sent(store, transaction, unnumbered(now.name), result)
         if now.observation_hash not in ("", result.seen.hash):
-            queue.clear(store, transaction, name)
+            review_queue.clear(store, transaction, name)
         is_still_waiting = now.outcome == Outcome.ESCALATE and result.flags and now.plan_digest == result.plan.digest
         if is_asked_for or (result.digest != now.result_digest and not is_still_waiting):
             decision = _decide(workspace, transaction, now.name, result, "")
@@ -62,7 +61,7 @@ def read(workspace: Workspace, upload: Upload, *, is_asked_for: bool = False) ->
                 rows=len(result.view.units(0)),
             )
             store.put(transaction, now, upload.id)
-        store.put(transaction, queue.left_by(result, now.decision), name)
+        store.put(transaction, review_queue.left_by(result, now.decision), name)
 
 
 def conclude(workspace: Workspace, waiting: Iterable[str], hashes: Collection[str]) -> None:
@@ -72,7 +71,7 @@ def conclude(workspace: Workspace, waiting: Iterable[str], hashes: Collection[st
     for upload in touched:
         # Too many to keep parsed would make each answer slow, so they wait for their last.
         if len(touched) <= MOST_KEPT or not any(
-            one.field_id for one in store.get(Queue, queue.of_upload(upload.id)).flags
+            one.field_id for one in store.get(Queue, review_queue.of_upload(upload.id)).flags
         ):
             read(workspace, upload)
 
@@ -86,7 +85,7 @@ def reopen(workspace: Workspace, hashes: Collection[str], profiles: Collection[s
 
 def close(workspace: Workspace, transaction: Transaction, upload: Upload, why: str) -> None:
     """Nobody can answer for it any more, so nothing may go on waiting."""
-    queue.clear(store_of(workspace), transaction, queue.of_upload(upload.id))
+    review_queue.clear(store_of(workspace), transaction, review_queue.of_upload(upload.id))
     if upload.outcome == Outcome.ESCALATE:
         _decide(workspace, transaction, upload.name, None, why)
 

@@ -8,10 +8,10 @@ from assay.data_gate.answers.stored import Aliases, AnswerStore, SheetAnswers, T
 from assay.data_gate.parsing.observations import Observations
 from assay.data_gate.parsing.table import read_tables
 from assay.data_gate.profiles.plan import ProfilePlan, load_plans
+from assay.data_gate.readers import SUFFIXES, tabs_of
+from assay.data_gate.readers.grid import UTF16_MARKS
 from assay.data_gate.results.result import SheetResult
 from assay.data_gate.sheet import Sheet
-from assay.data_gate.sheets import SUFFIXES, tabs_of
-from assay.data_gate.sheets.grid import UTF16_MARKS
 from assay.project.bulk import in_bulk
 from assay.project.config import read_config
 from assay.project.root import Project

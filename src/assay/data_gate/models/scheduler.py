@@ -11,7 +11,7 @@ from msgspec import Struct
 from assay.core.wording import counted
 from assay.data_gate.answers.protocol import CellTask, Patch
 from assay.data_gate.models import UNANSWERED, Model, Replies
-from assay.data_gate.models.exchange import Completion, Cure, ModelConnection, ModelFailure, Stop
+from assay.data_gate.models.connection import Completion, Cure, ModelConnection, ModelFailure, Stop
 from assay.data_gate.models.prompt import batches, patches_in, prompt_for
 
 AT_ONCE = 4

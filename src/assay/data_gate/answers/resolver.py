@@ -6,16 +6,16 @@ from collections.abc import Iterator, Mapping
 from msgspec import Struct
 
 from assay.core.digest import short_id
+from assay.data_gate.answers.grounding import Remark
 from assay.data_gate.answers.questions import Question, Questions
 from assay.data_gate.answers.stored import DROP, MERGE, Alias, SheetAnswers, StoredAnswer
 from assay.data_gate.answers.validator import RejectedPatch, rejected
-from assay.data_gate.columns import evaluated
-from assay.data_gate.formats import MARKS, CellState, Origin, PatchFault, Permission, Reason, Type, Value, as_text
+from assay.data_gate.answers.view import Changes, View
+from assay.data_gate.parsing.columns import evaluated
 from assay.data_gate.parsing.observations import Observations, above
 from assay.data_gate.spelling import plain
-from assay.data_gate.values.grounding import Remark
 from assay.data_gate.values.parser import Reading
-from assay.data_gate.view import Changes, View
+from assay.data_gate.vocabulary import MARKS, CellState, Origin, PatchFault, Permission, Reason, Type, Value, as_text
 
 AFTER_MERGE = "+merged"  # ends the id of a field that a merge has given a new question
 

@@ -14,9 +14,9 @@ from python_calamine import CalamineError, CalamineWorkbook, PasswordError, Shee
 
 from assay.core.errors import AssayError
 from assay.core.wording import listed
-from assay.data_gate.sheets import ods, xlsx
-from assay.data_gate.sheets.grid import Grid, Rows, Tab, check_area
-from assay.data_gate.sheets.unseen import Unseen
+from assay.data_gate.readers import ods, xlsx
+from assay.data_gate.readers.grid import Grid, Rows, Tab, check_area
+from assay.data_gate.readers.marks import Unseen
 from assay.data_gate.spelling import heading
 
 MAX_UNPACKED = 2 << 30
@@ -61,7 +61,7 @@ def _unseen(contents: bytes, archive: zipfile.ZipFile | None, name: str, sheet: 
     if archive:
         read = ods.unseen if "content.xml" in archive.namelist() else xlsx.unseen
         return read(archive, sheet, name)
-    from assay.data_gate.sheets import xls
+    from assay.data_gate.readers import xls
 
     return xls.unseen(contents, sheet)
 

@@ -1,16 +1,17 @@
 """What every reader gives."""
 
 import codecs
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from itertools import islice
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from assay.core.errors import AssayError
-from assay.data_gate.formats import Reason
-from assay.data_gate.sheets.number_formats import NumberFormat
+from assay.data_gate.readers.number_formats import NumberFormat
+from assay.data_gate.vocabulary import Reason
 
 MAX_FILE = 512 << 20
 MAX_CELLS = 30_000_000
@@ -62,3 +63,13 @@ def check_area(name: str, height: int, width: int) -> None:
             f"{name} spans {height:,} rows by {width:,} columns, and the limit is {MAX_CELLS:,} cells",
             "split it, or delete stray cells far from the table",
         )
+
+
+def is_blank(cell: Cell) -> bool:
+    return isinstance(cell, str) and not cell.strip()
+
+
+def titles_in(rows: Rows) -> Iterator[tuple[int, list[str]]]:
+    """The rows that could be the header."""
+    filled = ((at, row) for at, row in enumerate(rows) if row.count("") < len(row))
+    return ((at, [token_of(cell).strip() for cell in row]) for at, row in islice(filled, HEAD))

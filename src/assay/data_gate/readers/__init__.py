@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from assay.core.errors import AssayError
-from assay.data_gate.sheets.grid import MAX_FILE, UTF16_MARKS, Tab
+from assay.data_gate.readers.grid import MAX_FILE, UTF16_MARKS, Tab
 from assay.project.documents import contents_of
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -29,9 +29,9 @@ def tabs_of(file: Path, sheet: str | None, encoding: str | None) -> list[Tab]:
         raise AssayError(f"{file.name} is a web page (HTML) or XML, whatever its name says", remedy)
     is_text = b"\0" not in start or start.startswith(UTF16_MARKS) or encoding
     if start.startswith(_WORKBOOK_STARTS) or (file.suffix.lower() in WORKBOOKS and not is_text):
-        from assay.data_gate.sheets import workbook
+        from assay.data_gate.readers import workbook
 
         return workbook.tabs(contents, file.name, sheet)
-    from assay.data_gate.sheets import delimited
+    from assay.data_gate.readers import delimited
 
     return delimited.tabs(contents, file.name, encoding)

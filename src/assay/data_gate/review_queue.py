@@ -6,7 +6,7 @@ from msgspec import Struct, structs
 
 from assay.core.errors import AssayError
 from assay.core.wording import listed
-from assay.data_gate.answers.sharing import ABOUT_THE_CELL
+from assay.data_gate.answers.scope import ABOUT_THE_CELL
 from assay.data_gate.answers.stored import (
     VERDICTS,
     AnswerStore,
@@ -17,10 +17,10 @@ from assay.data_gate.answers.stored import (
     StoredAnswer,
     UndoStep,
 )
-from assay.data_gate.formats import REASONS, Reason, Type, as_text
 from assay.data_gate.profiles.profile import Field
 from assay.data_gate.results.result import SheetResult
 from assay.data_gate.values.parser import CellParser
+from assay.data_gate.vocabulary import REASONS, Reason, Type, as_text
 from assay.ledger.transaction import Transaction
 
 _UPLOAD = "//upload/"  # no file's name starts so, and a run on a file of the same name leaves an upload's queue alone

@@ -11,15 +11,13 @@ from typing import Any
 import tomlkit
 
 from assay.core.errors import AssayError
-from assay.data_gate.formats import CellState, Reason, Type
-from assay.data_gate.parsing.cells import is_blank
-from assay.data_gate.parsing.headers import titles_in
 from assay.data_gate.profiles.profile import Field
-from assay.data_gate.sheets import tabs_of
-from assay.data_gate.sheets.grid import Cell, Grid, token_of
+from assay.data_gate.readers import tabs_of
+from assay.data_gate.readers.grid import Cell, Grid, is_blank, titles_in, token_of
 from assay.data_gate.spelling import PRIVATE_HEADING, heading, letter_of, plain
-from assay.data_gate.values.likeness import Choices
 from assay.data_gate.values.parser import CellParser
+from assay.data_gate.values.similarity import Choices
+from assay.data_gate.vocabulary import CellState, Reason, Type
 
 _SAMPLE = 5000
 _ENOUGH = 0.6  # of a column's cells must be of a type

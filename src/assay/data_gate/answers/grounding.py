@@ -5,14 +5,14 @@ from collections.abc import Callable, Container
 from functools import cached_property
 from typing import NamedTuple
 
-from assay.data_gate.formats import Reason, Type, Value
 from assay.data_gate.spelling import plain, unpunctuated
 from assay.data_gate.values import numbers, qualifiers
 from assay.data_gate.values.dates import agrees_with_weekday, contradicts, in_digits, respelt
-from assay.data_gate.values.likeness import MAX_TOKEN, Choices, around, words_of
 from assay.data_gate.values.numerals import spelt_numbers
 from assay.data_gate.values.parser import CellParser
 from assay.data_gate.values.remarks import LISTED, Remarks
+from assay.data_gate.values.similarity import MAX_TOKEN, Choices, around, words_of
+from assay.data_gate.vocabulary import Reason, Type, Value
 
 _NUMBER = re.compile(r"(?:(?<![\w.,)])-)?(?:(?<![\w.])\.)?\d+(?:[.,']\d+| \d{3}(?!\d))*", re.ASCII)
 _NO_NUMBER = re.compile(r"(?<![a-z])[ck]?m[23²³](?!\d)|一[共起定般]|[统唯]一")

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from rapidfuzz import fuzz, process
 from rapidfuzz.distance import OSA
 
-from assay.data_gate.formats import Value
 from assay.data_gate.spelling import PLACEHOLDERS, plain
+from assay.data_gate.vocabulary import Value
 
 MAX_TOKEN = 1000
 _NEAREST = 12

@@ -4,8 +4,8 @@ from collections import defaultdict
 
 from msgspec import Struct, field
 
-from assay.data_gate.formats import Reason
-from assay.data_gate.sheets.grid import Formats, Place
+from assay.data_gate.readers.grid import Formats, Place
+from assay.data_gate.vocabulary import Reason
 
 
 class Unseen(Struct, frozen=True):

@@ -7,10 +7,10 @@ from typing import Any
 
 import xlrd  # type: ignore[import-untyped]
 
-from assay.data_gate.formats import Reason
-from assay.data_gate.sheets.grid import Place
-from assay.data_gate.sheets.number_formats import number_format
-from assay.data_gate.sheets.unseen import Unseen
+from assay.data_gate.readers.grid import Place
+from assay.data_gate.readers.marks import Unseen
+from assay.data_gate.readers.number_formats import number_format
+from assay.data_gate.vocabulary import Reason
 
 _FORMULA = 0x06
 _END = 0x0A

@@ -1,11 +1,11 @@
 """Whether an answer is about a token, wherever it stands, or about one cell."""
 
 from assay.data_gate.answers.stored import VERDICTS
-from assay.data_gate.formats import MARKS, Reason, Type
 from assay.data_gate.profiles.profile import Field
 from assay.data_gate.spelling import PLACEHOLDERS, plain
-from assay.data_gate.values.likeness import words_of
 from assay.data_gate.values.numerals import spelt_numbers
+from assay.data_gate.values.similarity import words_of
+from assay.data_gate.vocabulary import MARKS, Reason, Type
 
 # Nothing about the token alone says what these cells should hold.
 ABOUT_THE_CELL = {*MARKS, *VERDICTS, Reason.EMPTY, Reason.CONFLICTING_VALUES, Reason.OUT_OF_RANGE, Reason.CHECK_FAILED}

@@ -9,12 +9,12 @@ from msgspec import Struct
 from assay.core.digest import short_id
 from assay.core.errors import AssayError
 from assay.data_gate.answers.stored import ReviewFlag
-from assay.data_gate.formats import Reason
 from assay.data_gate.parsing.observations import Observations
 from assay.data_gate.parsing.table import read_tables
 from assay.data_gate.profiles.plan import ProfilePlan
+from assay.data_gate.readers import SUFFIXES
 from assay.data_gate.results.exports import is_an_export
-from assay.data_gate.sheets import SUFFIXES
+from assay.data_gate.vocabulary import Reason
 from assay.project.process import Progress
 
 _STORED_PARSES = (".json", ".jsonl")

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from msgspec import structs
 
 from assay.core.digest import short_id
-from assay.data_gate.answers.settling import AFTER_MERGE, doubt_id, merge_id
+from assay.data_gate.answers.resolver import AFTER_MERGE, doubt_id, merge_id
 from assay.data_gate.answers.stored import AnswerStore, LastSent, SheetAnswers, StoredAnswer
+from assay.data_gate.answers.view import View
 from assay.data_gate.parsing.observations import Observations, above
 from assay.data_gate.results.result import SheetResult
-from assay.data_gate.view import View
 from assay.ledger.transaction import Transaction
 
 
