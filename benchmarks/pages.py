@@ -27,7 +27,7 @@ from assay.core.evidence import Evidence, EvidenceKind, Receipt, ToolStatus
 from assay.core.outcome import Outcome
 from assay.judge.answers import draft_answer
 from assay.judge.approvals import record_approval
-from assay.judge.decide import Ruling
+from assay.judge.decide import StoredDecision
 from assay.ledger.entry import Author, EntryKind
 from assay.ledger.transaction import new_id
 from assay.server.team.projects import Team
@@ -55,7 +55,7 @@ def receipt(check):
 def ruling(claim, evidence=(), triggers=()):
     case = Case(conflict="May the release go out?", claims=(claim,), triggers=triggers)
     decision = arbitrate(case, evidence, Policy(), datetime.now(UTC))
-    return Ruling(case=case, evidence=evidence, policy=Policy(), receipts=(), decision=decision)
+    return StoredDecision(case=case, evidence=evidence, policy=Policy(), receipts=(), decision=decision)
 
 
 def working_day(transaction_of):

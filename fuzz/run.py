@@ -19,7 +19,7 @@ TARGETS = {
     "patch": ("assay.guard.patches", "assay.data_gate", "assay.project.documents"),
     "report": ("assay.code_gate.runners", "assay.claim_gate"),
     "specification": ("assay.alignment", "assay.project.documents", "assay.project.records"),
-    "expression": ("assay.data_gate.profiles.expressions", "assay.claim_gate.contract", "jmespath"),
+    "expression": ("assay.data_gate.profiles.expressions", "assay.claim_gate.capabilities.contract", "jmespath"),
 }
 MAX_MEMORY = 1 << 30
 MAX_INPUT = 2048

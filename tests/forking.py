@@ -33,7 +33,7 @@ _PRELOADED = (
 )
 _NOT_PRELOADED = (
     "assay.code_gate.injected",
-    "assay.claim_gate.adapters.mcp",
+    "assay.claim_gate.capabilities.adapters.mcp",
     "assay.cli.server",
     "assay.cli.worker",
     "assay.cli.run",  # importing it replaces the function of that name

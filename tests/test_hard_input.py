@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from assay.claim_gate.contract import evaluate, require_expression
+from assay.claim_gate.capabilities.contract import evaluate, require_expression
 from assay.code_gate.files.copies import RunLocation
 from assay.code_gate.runners import events
 from assay.code_gate.runners.go_packages import packages_in

@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 from assay.alignment.formats import read_specification
-from assay.claim_gate.contract import require_expression
-from assay.claim_gate.sarif import read_sarif
+from assay.claim_gate.capabilities.contract import require_expression
+from assay.claim_gate.capabilities.sarif import read_sarif
 from assay.core.errors import AssayError
 from assay.guard import patches
 from assay.guard.shell.reader import Disk, Shell

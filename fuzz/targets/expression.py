@@ -7,8 +7,8 @@ from datetime import date
 from decimal import Decimal
 from pathlib import Path
 
-from assay.claim_gate.capability import Capability
-from assay.claim_gate.contract import judge, require_expression
+from assay.claim_gate.capabilities.capability import Capability
+from assay.claim_gate.capabilities.contract import judge, require_expression
 from assay.core.errors import NoResultError
 from assay.data_gate.parsing.columns import _reading, _result
 from assay.data_gate.profiles.expressions import DATE, KINDS, NUMBER, TEXT, TRUTH, compile_expression

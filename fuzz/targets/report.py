@@ -8,9 +8,9 @@ from pathlib import Path
 
 import msgspec
 
-from assay.claim_gate.adapters import AdapterRequest, command
-from assay.claim_gate.adapters import run as plain_command
-from assay.claim_gate.capability import Capability
+from assay.claim_gate.capabilities.adapters import AdapterRequest, command
+from assay.claim_gate.capabilities.adapters import run as plain_command
+from assay.claim_gate.capabilities.capability import Capability
 from assay.code_gate.files.copies import RunLocation
 from assay.code_gate.runners import events, junit
 from assay.code_gate.runners.go_packages import packages_in

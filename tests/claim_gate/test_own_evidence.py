@@ -6,9 +6,9 @@ import pytest
 import yaml
 
 import assay
-from assay.claim_gate.capability import Capability
-from assay.claim_gate.case_base import CaseBase
-from assay.claim_gate.tooling import Tooling
+from assay.claim_gate.baseline import CaseBaseline
+from assay.claim_gate.capabilities.capability import Capability
+from assay.claim_gate.capabilities.tooling import Tooling
 from assay.project import git
 from assay.project.root import enclosing
 from claim_gate.probes import FIXED, LEAKY, QUOTE, RIGGED, probe_table, probed
@@ -93,7 +93,7 @@ def test_the_parts_of_a_tool_are_told_from_what_it_examines(project, definition,
     for edit in (*parts, *examined):
         files = edit if isinstance(edit, dict) else {edit: PROJECT.get(edit, "") + "\n \n"}
         repo.write(files)
-        edited = Tooling(Capability(**definition), {}, CaseBase(here, base)).edited
+        edited = Tooling(Capability(**definition), {}, CaseBaseline(here, base)).edited
         assert edited == (list(files) if edit in parts else []), edit
         repo.sh("git checkout -q . && git clean -fdq")
 

@@ -10,7 +10,7 @@ from assay.core.decision import Policy
 from assay.core.evidence import Finding, Receipt, ToolStatus
 from assay.core.outcome import Outcome
 from assay.judge.case_key import case_key
-from assay.judge.decide import Ruling, Submission, decide, read_decision
+from assay.judge.decide import StoredDecision, Submission, decide, read_decision
 from assay.judge.receipts import MAX_FINDINGS, weigh
 from assay.judge.replay import replay
 from assay.ledger.entry import Author, EntryKind
@@ -103,7 +103,7 @@ def test_the_case_key_covers_the_policy():
 def test_replay_tells_a_changed_rule_from_a_changed_record(ledger):
     honest = submit(ledger, receipt("fail"))
     assert replay(ledger.rows()).differences == ()
-    ruling = ledger.get(honest.id).read(Ruling)
+    ruling = ledger.get(honest.id).read(StoredDecision)
     with ledger.transaction(AUTHOR) as transaction:
         for name, rules in (("forged", arbiter.RULES_VERSION), ("older", arbiter.RULES_VERSION - 1)):
             decision = structs.replace(ruling.decision, decision=Outcome.PROCEED, rules=rules)

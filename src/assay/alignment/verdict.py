@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from assay.alignment.score import FATAL
 from assay.alignment.specification import Gap
-from assay.core.claims import TESTS_COVER, Case, ClaimType, delivered
+from assay.core.claims import TESTS_COVER, Case, ClaimType, delivery_claim
 from assay.core.decision import Policy
 from assay.core.evidence import Finding, Receipt, ToolStatus
 from assay.core.outcome import Outcome
@@ -38,6 +38,6 @@ def submission(
         ),
         remedy="close the gaps, and run assay align again" if fails else "",
     )
-    claim = delivered(TESTS_COVER, "The tests cover the specification.", (receipt.id,))
+    claim = delivery_claim(TESTS_COVER, "The tests cover the specification.", (receipt.id,))
     case = Case(conflict="Are the tests worth freezing?", claims=(claim,))
     return Submission(case=case, receipts=(receipt,), contents=contents, policy=policy)

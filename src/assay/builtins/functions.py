@@ -5,10 +5,10 @@ from typing import Any
 
 import msgspec
 
+from assay.claim_gate.capabilities.schemas import misfits
 from assay.claim_gate.config import ClaimConfig
 from assay.claim_gate.facts import quoted
 from assay.claim_gate.knowledge import Knowledge
-from assay.claim_gate.schemas import misfits
 from assay.core.errors import NoResultError
 from assay.judge.workspace import workspace_at
 from assay.project.config import read_config

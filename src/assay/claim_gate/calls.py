@@ -6,11 +6,11 @@ from typing import Any
 import msgspec
 from msgspec import Struct, structs
 
-from assay.claim_gate import adapters, contract, scans
-from assay.claim_gate.capability import DECLARED, Capability
-from assay.claim_gate.case_base import CaseBase
-from assay.claim_gate.tooling import Tooling
-from assay.claim_gate.watched import WatchedFiles, look_at
+from assay.claim_gate.baseline import CaseBaseline
+from assay.claim_gate.capabilities import adapters, contract, scans
+from assay.claim_gate.capabilities.capability import DECLARED, Capability
+from assay.claim_gate.capabilities.tooling import Tooling
+from assay.claim_gate.capabilities.watched import WatchedFiles, look_at
 from assay.core.digest import digest_of
 from assay.core.errors import AssayError, NoResultError
 from assay.core.evidence import Receipt, ToolStatus
@@ -49,7 +49,7 @@ class CapabilityCall(Struct, frozen=True):
 
 
 def make_calls(
-    baseline: CaseBase, calls: Sequence[CapabilityCall], progress: Progress, on_failure: Callable[[Receipt], None]
+    baseline: CaseBaseline, calls: Sequence[CapabilityCall], progress: Progress, on_failure: Callable[[Receipt], None]
 ) -> list[tuple[Receipt, str]]:
     """Whatever a tool does, there is a receipt. Each comes with what the tool printed besides its result.
 
@@ -73,7 +73,7 @@ def make_calls(
     return made
 
 
-def _make(baseline: CaseBase, call: CapabilityCall, watched: WatchedFiles) -> tuple[Receipt, str]:
+def _make(baseline: CaseBaseline, call: CapabilityCall, watched: WatchedFiles) -> tuple[Receipt, str]:
     capability = call.capability
     report = adapters.AdapterResult(None)
     tooling = Tooling(capability, call.given, baseline)

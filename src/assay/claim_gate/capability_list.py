@@ -6,11 +6,11 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from assay.claim_gate.aios import convert
-from assay.claim_gate.capability import Capability
+from assay.claim_gate.capabilities.aios import convert
+from assay.claim_gate.capabilities.capability import Capability
+from assay.claim_gate.capabilities.contract import check_schemas
+from assay.claim_gate.capabilities.registry import Registry
 from assay.claim_gate.config import ClaimConfig
-from assay.claim_gate.contract import check_schemas
-from assay.claim_gate.registry import Registry
 from assay.core.errors import AssayError
 from assay.judge.workspace import workspace_at
 from assay.project.config import CONFIG_FILE, parse_config, read_config

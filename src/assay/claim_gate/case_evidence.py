@@ -11,11 +11,11 @@ from msgspec import structs
 
 from assay.claim_gate import calls
 from assay.claim_gate import triggers as default_triggers
-from assay.claim_gate.case_base import CaseBase
+from assay.claim_gate.baseline import CaseBaseline
+from assay.claim_gate.capabilities.registry import Registry, UnknownCapabilityError
 from assay.claim_gate.case_file import CaseFile, Citation, FiledClaim
 from assay.claim_gate.citations import LOOKUP, Citations, Sources
 from assay.claim_gate.config import ClaimConfig
-from assay.claim_gate.registry import Registry, UnknownCapabilityError
 from assay.core.claims import Case
 from assay.core.decision import Policy
 from assay.core.digest import digest_of
@@ -24,7 +24,7 @@ from assay.core.evidence import Receipt, ToolStatus
 from assay.judge.approvals import approvals_of
 from assay.judge.caller import fixed_agent, require_a_person
 from assay.judge.constraints import Scope
-from assay.judge.decide import Submission, keyed_case, read_ruling
+from assay.judge.decide import Submission, keyed_case, read_stored_decision
 from assay.judge.receipts import record_receipt
 from assay.judge.violations import BLOCKED, Violation
 from assay.judge.workspace import Workspace
@@ -47,7 +47,7 @@ class CaseEvidence:
     def __init__(self, workspace: Workspace, base: str | None) -> None:
         self.workspace = workspace
         self.base = base
-        self.baseline = CaseBase(workspace.project, base)
+        self.baseline = CaseBaseline(workspace.project, base)
         self.config = read_config(workspace.project.root, ClaimConfig)
         self.registry = Registry(self.config.capabilities)
         self._outputs: dict[str, Any] = {}
@@ -159,7 +159,7 @@ class CaseEvidence:
         answers = approvals_of(ledger, keyed_case(ledger, found, now)[0].key)
         if not answers or answers[0].expires <= now:
             return False
-        decision = read_ruling(ledger.get(answers[0].decision)).decision
+        decision = read_stored_decision(ledger.get(answers[0].decision)).decision
         files = [self.baseline.root / path for path in paths]
         is_as_it_was = all(file.is_file() and file.stat().st_mtime <= decision.date.timestamp() for file in files)
         return decision.rules == 1 and is_as_it_was

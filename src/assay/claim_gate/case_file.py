@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from assay.claim_gate.contract import require_expression
+from assay.claim_gate.capabilities.contract import require_expression
 from assay.core.claims import Claim, ClaimType, Level, Severity, Trigger
 from assay.core.outcome import Outcome
 from assay.project.dates import read_date

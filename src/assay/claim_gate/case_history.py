@@ -21,7 +21,7 @@ from assay.core.errors import AssayError
 from assay.core.evidence import Evidence, EvidenceKind, Receipt, ToolStatus
 from assay.core.outcome import Outcome
 from assay.judge.approvals import Approval, answers_to, approvals_of
-from assay.judge.decide import Submission, read_ruling
+from assay.judge.decide import Submission, read_stored_decision
 from assay.judge.workspace import Workspace
 from assay.ledger.entry import EntryKind
 from assay.ledger.transaction import Transaction
@@ -174,7 +174,10 @@ def _with_failures(docket: StoredCase, found: Iterable[Unresolved]) -> StoredCas
 
 def _migrated(workspace: Workspace, docket: StoredCase) -> StoredCase:
     """A case that was last decided by the first rules has its failures and its rejection only in the ledger."""
-    if docket.decision is None or (ruling := read_ruling(workspace.ledger.get(docket.decision))).decision.rules > 1:
+    if (
+        docket.decision is None
+        or (ruling := read_stored_decision(workspace.ledger.get(docket.decision))).decision.rules > 1
+    ):
         return docket
     with workspace.transaction() as transaction:
         for approval in approvals_of(workspace.ledger, ruling.case.key)[:1]:

@@ -17,7 +17,7 @@ from assay.core.lifecycle import State
 from assay.core.outcome import Outcome
 from assay.guard.supervision import refuse_under_run
 from assay.judge.caller import actor, fixed_agent
-from assay.judge.decide import read_ruling
+from assay.judge.decide import read_stored_decision
 from assay.judge.workspace import Workspace, workspace_at
 from assay.ledger.blobs import redact, redact_values
 from assay.ledger.entry import EntryKind
@@ -193,7 +193,7 @@ def _is_answered(workspace: Workspace, docket: StoredCase) -> bool:
 
 def _require_still_accepted(workspace: Workspace, docket: StoredCase) -> None:
     """No tool runs. But files change, and a person may have spoken since."""
-    then = read_ruling(workspace.ledger.get(docket.decision or ""))
+    then = read_stored_decision(workspace.ledger.get(docket.decision or ""))
     now = CaseHistory(workspace, docket).submission()
     valid = {item.id for item in now.evidence if not item.need_verify}
     cited = {name for claim in then.case.claims for name in claim.evidence}

@@ -6,19 +6,19 @@ from typing import Any
 
 from msgspec import Struct, structs
 
+from assay.claim_gate.baseline import CaseBaseline
 from assay.claim_gate.calls import refusal
-from assay.claim_gate.capability import Capability, KnowledgeConfig
-from assay.claim_gate.case_base import CaseBase
+from assay.claim_gate.capabilities.capability import Capability, KnowledgeConfig
+from assay.claim_gate.capabilities.contract import evaluate
+from assay.claim_gate.capabilities.registry import Registry, UnknownCapabilityError
 from assay.claim_gate.case_file import Citation, FiledClaim
-from assay.claim_gate.contract import evaluate
 from assay.claim_gate.facts import quoted
 from assay.claim_gate.knowledge import Knowledge, contradiction
-from assay.claim_gate.registry import Registry, UnknownCapabilityError
 from assay.claim_gate.runs import CitedRuns, named_files
 from assay.core.digest import digest_of, short_id
 from assay.core.errors import AssayError
 from assay.core.evidence import Evidence, EvidenceKind, Receipt, ToolStatus
-from assay.judge.case_key import substance
+from assay.judge.case_key import result_digest
 from assay.judge.receipts import read_receipt
 from assay.ledger.entry import EntryKind
 from assay.ledger.store import Ledger
@@ -39,7 +39,7 @@ class Citations:
     """The evidence of one case."""
 
     def __init__(
-        self, baseline: CaseBase, ledger: Ledger, sources: Sources, trusted: Sources, context: Mapping[str, str]
+        self, baseline: CaseBaseline, ledger: Ledger, sources: Sources, trusted: Sources, context: Mapping[str, str]
     ) -> None:
         self._baseline = baseline
         self._ledger = ledger
@@ -122,7 +122,7 @@ class Citations:
             found = structs.replace(found, id=f"{found.id}:{short_id(expect)[:6]}", expect=holds, summary=summary)
         if capability.level != "L1" and found.status is not ToolStatus.NO_RESULT and not found.need_verify:
             found = self._below_l1(found, claim, newest, capability, output)
-        meaning = (substance(newest), found.need_verify, expect, found.expect, found.at_base, *run.unwatched)
+        meaning = (result_digest(newest), found.need_verify, expect, found.expect, found.at_base, *run.unwatched)
         self.meanings[found.id] = digest_of(meaning)
         return _by_what_it_examined(found, capability, newest) if self.is_a_case else found
 

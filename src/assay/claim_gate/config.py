@@ -3,7 +3,7 @@
 from msgspec import field
 
 from assay.claim_gate.agents.roster import AgentConfig, ModelConfig
-from assay.claim_gate.capability import Capability, KnowledgeConfig
+from assay.claim_gate.capabilities.capability import Capability, KnowledgeConfig
 from assay.judge.config import SharedConfig
 
 

@@ -13,7 +13,7 @@ from assay.core.outcome import Outcome
 from assay.guard.supervision import refuse_under_run
 from assay.judge.answers import require_a_reason, require_the_future
 from assay.judge.caller import actor, require_a_person
-from assay.judge.constraints import Constraint, record_constraint, signed_constraint, standing
+from assay.judge.constraints import Constraint, constraints_in_force, record_constraint, sign_constraint
 from assay.judge.workspace import workspace_at
 from assay.ledger.transaction import new_id
 from assay.project.globs import globs_as_regex
@@ -48,7 +48,7 @@ def lift(constraint_id: str, directory: Directory, reason: str, key: Path | None
 
 def in_force(directory: Directory) -> list[Constraint]:
     with workspace_at(directory) as workspace:
-        return standing(
+        return constraints_in_force(
             workspace.ledger,
             workspace.project.folder,
             CaseEvidence(workspace, base_of(workspace)).policy,
@@ -65,7 +65,7 @@ def _record(directory: Directory, draft: Constraint, key: Path | None) -> Constr
     refuse_under_run(directory)
     with workspace_at(directory) as workspace:
         policy = CaseEvidence(workspace, base_of(workspace)).policy
-        constraint = signed_constraint(structs.replace(draft, project=workspace.project.folder), key, policy)
+        constraint = sign_constraint(structs.replace(draft, project=workspace.project.folder), key, policy)
         with workspace.transaction() as transaction:
             record_constraint(transaction, constraint)
         return constraint

@@ -11,8 +11,8 @@ from typing import Self
 
 import msgspec
 
-from assay.claim_gate.capability import KnowledgeConfig
-from assay.claim_gate.case_base import CaseBase
+from assay.claim_gate.baseline import CaseBaseline
+from assay.claim_gate.capabilities.capability import KnowledgeConfig
 from assay.claim_gate.clauses import Clause, read_clauses
 from assay.core.digest import short_id
 from assay.core.errors import AssayError
@@ -51,7 +51,7 @@ class Knowledge:
             (name, clause) for name in names for clause in read_clauses((project.root / name).read_bytes(), name)
         )
 
-    def at_base(self, baseline: CaseBase, config: KnowledgeConfig) -> Self:
+    def at_base(self, baseline: CaseBaseline, config: KnowledgeConfig) -> Self:
         """The clauses on the trusted side, whose `config` this is. A file that could not be read there has none."""
         if not baseline.has_history:
             return self

@@ -6,13 +6,13 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from assay.claim_gate import scans
-from assay.claim_gate.capability import Capability
-from assay.claim_gate.case_base import CaseBase
-from assay.claim_gate.registry import Registry, UnknownCapabilityError
-from assay.claim_gate.tooling import Tooling
+from assay.claim_gate.baseline import CaseBaseline
+from assay.claim_gate.capabilities import scans
+from assay.claim_gate.capabilities.capability import Capability
+from assay.claim_gate.capabilities.registry import Registry, UnknownCapabilityError
+from assay.claim_gate.capabilities.tooling import Tooling
+from assay.claim_gate.capabilities.watched import WatchedFiles, look_at
 from assay.claim_gate.unresolved import Unresolved
-from assay.claim_gate.watched import WatchedFiles, look_at
 from assay.core.claims import ClaimType
 from assay.core.digest import digest_of
 from assay.core.errors import AssayError
@@ -31,7 +31,7 @@ class CitedRun(Struct, frozen=True):
 
 
 class CitedRuns:
-    def __init__(self, baseline: CaseBase, ledger: Ledger, registry: Registry, trusted: Registry) -> None:
+    def __init__(self, baseline: CaseBaseline, ledger: Ledger, registry: Registry, trusted: Registry) -> None:
         self._baseline = baseline
         self._ledger = ledger
         self._registry = registry

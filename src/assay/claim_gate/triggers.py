@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection, Iterator
 
-from assay.claim_gate.capability import CONSTRUCTION
-from assay.claim_gate.case_base import CaseBase
+from assay.claim_gate.baseline import CaseBaseline
+from assay.claim_gate.capabilities.capability import CONSTRUCTION
 from assay.claim_gate.case_file import CaseFile
 from assay.core.claims import ClaimType, Trigger
 
@@ -39,7 +39,7 @@ _BY_TYPE = {
 }
 
 
-def by_path(paths: Collection[str], baseline: CaseBase) -> dict[Trigger, list[str]]:
+def by_path(paths: Collection[str], baseline: CaseBaseline) -> dict[Trigger, list[str]]:
     """The migrations among these files, and the workflows that release or deploy, now or at the base."""
     return {
         Trigger.PRODUCTION_DATA_MIGRATION: [
@@ -62,7 +62,7 @@ def by_verdict(case: CaseFile, domains: Collection[str | None]) -> Iterator[Trig
             yield from verdicts
 
 
-def _releases(path: str, baseline: CaseBase) -> bool:
+def _releases(path: str, baseline: CaseBaseline) -> bool:
     versions = (read(path) for read in (baseline.now, baseline.before))
     return bool(_RELEASE_NAME.search(path.rpartition("/")[2])) or any(map(_RELEASE_STEP.search, versions))
 

@@ -13,7 +13,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct, structs
 
-from assay.claim_gate.case_base import CaseBase
+from assay.claim_gate.baseline import CaseBaseline
 from assay.claim_gate.case_file import CaseFile
 from assay.core.claims import ClaimType
 from assay.core.digest import short_id
@@ -83,7 +83,7 @@ def on_record(ledger: Ledger, project: Project) -> Iterator[Unresolved]:
 
 def against(ledger: Ledger, project: Project, case_id: str, case: CaseFile) -> list[Unresolved]:
     """Those on the same matter, an agent's own failures here, and those on a change that is still there."""
-    baseline_at = cache(lambda commit: CaseBase(project, git.commit_of(project.root, commit)))
+    baseline_at = cache(lambda commit: CaseBaseline(project, git.commit_of(project.root, commit)))
 
     def applies(item: Unresolved) -> bool:
         is_here = item.is_in(project)

@@ -17,7 +17,7 @@ from assay.code_gate.trusted.watch import take_snapshot
 from assay.core.errors import AssayError
 from assay.guard.supervision import refuse_under_run
 from assay.judge.answers import draft_answer
-from assay.judge.approvals import Approval, record_approval, signed
+from assay.judge.approvals import Approval, record_approval, sign_approval
 from assay.judge.workspace import workspace_at
 from assay.project.config import CONFIG_FILE
 from assay.project.files import put
@@ -62,7 +62,7 @@ def sign_off_tests(
             ]
         if not diff.changes:
             raise AssayError(f"no test or test setting differs from {base}", "there is nothing to approve")
-        approval = signed(
+        approval = sign_approval(
             structs.replace(draft, decision=f"tests since {change.name}", case_key=diff.key),
             key,
             settings.policy,

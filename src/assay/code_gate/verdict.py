@@ -8,7 +8,7 @@ from msgspec import structs
 from assay.code_gate.check_report import CheckReport, not_run
 from assay.code_gate.check_table import CHECKS, CHECKS_VERSION
 from assay.code_gate.examination import Examination
-from assay.core.claims import TESTS_PASS, Case, ClaimType, Level, delivered
+from assay.core.claims import TESTS_PASS, Case, ClaimType, Level, delivery_claim
 from assay.core.decision import Policy
 from assay.core.evidence import Receipt, ToolStatus
 from assay.judge.constraints import Scope
@@ -41,7 +41,7 @@ def submission(reports: Reports, policy: Policy, given: dict[str, str], contents
         for name, report in reports.items()
         if name in required or (report.ran if report.cited is None else report.cited)
     ]
-    claim = delivered(TESTS_PASS, "The tests pass.", tuple(receipt.id for receipt in cited), Level.L1)
+    claim = delivery_claim(TESTS_PASS, "The tests pass.", tuple(receipt.id for receipt in cited), Level.L1)
     varying = [receipt for receipt in cited if not CHECKS[receipt.capability].is_repeatable]
     return Submission(
         case=Case(conflict="Do the tests really pass?", claims=(claim,)),

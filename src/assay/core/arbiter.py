@@ -10,10 +10,10 @@ from assay.core.claims import STANDARDS, Case, Claim, ClaimType
 from assay.core.decision import PERSON, Decision, FollowUp, Ground, Policy
 from assay.core.digest import short_id
 from assay.core.errors import AssayError
-from assay.core.evidence import Evidence, EvidenceKind, ToolStatus, fault, flaw
-from assay.core.hearing import Cited, Hearing, failure_outcome, hear
+from assay.core.evidence import Evidence, EvidenceKind, ToolStatus, why_irrelevant, why_unsound
 from assay.core.lifecycle import state_after
 from assay.core.outcome import Outcome, most_cautious
+from assay.core.type_rules import Cited, TypeResult, decide_type, failure_outcome
 
 # Raise this whenever the same inputs could get another outcome: replay tells rules apart by it.
 RULES_VERSION = 2
@@ -39,7 +39,7 @@ def arbitrate(case: Case, evidence: Iterable[Evidence], policy: Policy, now: dat
     by_type: dict[ClaimType, list[Claim]] = {}
     for claim in case.claims:
         by_type.setdefault(claim.type, []).append(claim)
-    hearings = [hear(type_, by_type[type_], cited) for type_ in STANDARDS if type_ in by_type]
+    hearings = [decide_type(type_, by_type[type_], cited) for type_ in STANDARDS if type_ in by_type]
 
     grounds = [ground for hearing in _counting(hearings) for ground in hearing.grounds]
     spoken = [item for item in cited.values() if item.kind in _PEOPLES and not item.need_verify]
@@ -78,7 +78,7 @@ def arbitrate(case: Case, evidence: Iterable[Evidence], policy: Policy, now: dat
     )
 
 
-def _counting(hearings: Sequence[Hearing]) -> list[Hearing]:
+def _counting(hearings: Sequence[TypeResult]) -> list[TypeResult]:
     """Rule 5: a claim without evidence blocks nothing."""
 
     def counts(claim: Claim) -> bool:
@@ -166,7 +166,9 @@ def _index(case: Case, evidence: Sequence[Evidence]) -> Cited:
 
 def _with_open_points(claim: Claim, cited: Cited) -> Claim:
     items = map(cited.__getitem__, claim.evidence)
-    flaws = [f"{item.source}: {why}" for item in items if (why := flaw(item, claim) or fault(item, claim))]
+    flaws = [
+        f"{item.source}: {why}" for item in items if (why := why_irrelevant(item, claim) or why_unsound(item, claim))
+    ]
     return structs.replace(claim, need_verify=(*claim.need_verify, *sorted(flaws))) if flaws else claim
 
 

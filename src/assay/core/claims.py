@@ -98,7 +98,7 @@ class Claim(Struct, frozen=True, kw_only=True):
         return self.owner_agent == STANDARDS[self.type].lead
 
 
-def delivered(name: str, statement: str, evidence: tuple[str, ...], level: Level | None = None) -> Claim:
+def delivery_claim(name: str, statement: str, evidence: tuple[str, ...], level: Level | None = None) -> Claim:
     """What a gate puts in an agent's mouth: that its work is done, on the evidence which the gate gathered."""
     return Claim(
         id=name,

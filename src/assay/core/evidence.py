@@ -99,7 +99,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
     expires: datetime | None = None
 
 
-def flaw(evidence: Evidence, claim: Claim) -> str:
+def why_irrelevant(evidence: Evidence, claim: Claim) -> str:
     """Why this evidence says nothing about this claim, or "" if it does."""
     if evidence.need_verify:
         return evidence.need_verify
@@ -114,16 +114,16 @@ def flaw(evidence: Evidence, claim: Claim) -> str:
     return "the quoted text is not there at the base revision" if not evidence.at_base and claim.asks_to_proceed else ""
 
 
-def fault(evidence: Evidence, claim: Claim) -> str:
+def why_unsound(evidence: Evidence, claim: Claim) -> str:
     """Why a claim to proceed cannot stand on this citation, or "" if it can. A true but useless one does no harm."""
     if not claim.asks_to_proceed:
         return ""
     if evidence.need_verify or evidence.unaccepted:
-        return flaw(evidence, claim)
+        return why_irrelevant(evidence, claim)
     return "its `expect` does not hold" if evidence.expect is False else ""
 
 
 def supports(evidence: Evidence, claim: Claim) -> bool:
-    if flaw(evidence, claim) or evidence.status is not ToolStatus.PASS or evidence.expect is False:
+    if why_irrelevant(evidence, claim) or evidence.status is not ToolStatus.PASS or evidence.expect is False:
         return False
     return evidence.kind is not EvidenceKind.TOOL or claim.asks_to_proceed or evidence.expect is True

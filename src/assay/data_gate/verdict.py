@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from assay.core.claims import SHEET_IS_READ, Case, ClaimType, delivered
+from assay.core.claims import SHEET_IS_READ, Case, ClaimType, delivery_claim
 from assay.core.decision import Policy
 from assay.core.digest import digest_of
 from assay.core.evidence import Finding, Receipt, ToolStatus
@@ -70,7 +70,7 @@ def submission(
         review = receipt(REVIEW, ToolStatus.NO_RESULT, unparsed, remedy="give a sheet that has rows for the profile")
     else:
         review = receipt(REVIEW, ToolStatus.PASS, "nothing is left to review")
-    claim = delivered(SHEET_IS_READ, "Every value is read, or recovered and checked.", (envelope.id, review.id))
+    claim = delivery_claim(SHEET_IS_READ, "Every value is read, or recovered and checked.", (envelope.id, review.id))
     open_ = (f"{one.sheet} {one.cell or one.row or ''} {one.reason}: {one.token}" for one in flags)
     texts = {
         name: "\n".join(islice(lines, _MOST_LINES)) for name, lines in (("solved", _solved(results)), ("open", open_))

@@ -14,8 +14,8 @@ from typing import Literal
 from msgspec import Struct
 
 from assay.claim_gate import capability_list
+from assay.claim_gate.capabilities.registry import Registry
 from assay.claim_gate.config import ClaimConfig
-from assay.claim_gate.registry import Registry
 from assay.code_gate.config import CodeConfig
 from assay.code_gate.runners.choosing import choose_suite
 from assay.core.errors import AssayError

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from assay.claim_gate.registry import Registry, UnknownCapabilityError
+from assay.claim_gate.capabilities.registry import Registry, UnknownCapabilityError
 from assay.core.errors import AssayError
 from assay.guard.effects import text_of
 from assay.hosts import HOSTS, host_named

@@ -44,7 +44,7 @@ class Approval(Struct, frozen=True, kw_only=True):
         return f"{verb} by {who}{chosen}: {self.reason}" + "".join(f"; provided: {c}" for c in self.constraints)
 
 
-def signed(approval: Approval, key: Path | None, policy: Policy) -> Approval:
+def sign_approval(approval: Approval, key: Path | None, policy: Policy) -> Approval:
     """Sign it, refusing at once an answer that the case's signers would not let count."""
     conditions = tuple(map(hide_secrets, approval.constraints))
     approval = structs.replace(approval, reason=hide_secrets(approval.reason), constraints=conditions)

@@ -12,7 +12,7 @@ def case_key(
     case: Case, receipts: Iterable[Receipt], policy: Policy, more: Iterable[str] = (), meanings: Mapping[str, str] = {}
 ) -> str:
     """Stored approvals name this digest, so its fields are spelt out: a new field must not change it."""
-    results = {receipt.id: substance(receipt) for receipt in receipts} | dict(meanings)
+    results = {receipt.id: result_digest(receipt) for receipt in receipts} | dict(meanings)
     claims = [
         (
             (claim.id, claim.owner_agent, claim.type, claim.statement, claim.requested_action),
@@ -26,7 +26,7 @@ def case_key(
     return digest_of((*parts, *sorted(more)))
 
 
-def substance(receipt: Receipt) -> str:
+def result_digest(receipt: Receipt) -> str:
     """Without ids, times and quoted output, which differ from run to run."""
     findings = sorted((found.code, found.path, found.line, found.test) for found in receipt.findings)
     return digest_of(

@@ -87,7 +87,7 @@ def record_constraint(transaction: Transaction, constraint: Constraint) -> None:
     transaction.append(EntryKind.CONSTRAINT, summary, constraint, id=constraint.id, key=constraint.project)
 
 
-def signed_constraint(constraint: Constraint, key: Path | None, policy: Policy) -> Constraint:
+def sign_constraint(constraint: Constraint, key: Path | None, policy: Policy) -> Constraint:
     constraint = structs.replace(constraint, text=hide_secrets(constraint.text))
     if key is not None:
         constraint = structs.replace(constraint, signature=sign(_statement(constraint), key, _NAMESPACE))
@@ -97,7 +97,7 @@ def signed_constraint(constraint: Constraint, key: Path | None, policy: Policy) 
     return constraint
 
 
-def standing(ledger: Ledger, project: str, policy: Policy, now: datetime) -> list[Constraint]:
+def constraints_in_force(ledger: Ledger, project: str, policy: Policy, now: datetime) -> list[Constraint]:
     """Those in force, oldest first."""
     recorded = [_checked(entry.read(Constraint), policy) for entry in ledger.newest(EntryKind.CONSTRAINT, project)]
     lifted = {one.lifts for one in recorded if one.signer or policy.signers is None}
@@ -112,7 +112,7 @@ def constraints_on(
         return
     types = {claim.type for claim in case.claims}
     triggers = {*case.triggers, *(trigger for item in evidence for trigger in item.triggers)}
-    for one in standing(ledger, scope.project, policy, now):
+    for one in constraints_in_force(ledger, scope.project, policy, now):
         covers = not (one.types or one.triggers or one.paths) or types & set(one.types) or triggers & set(one.triggers)
         if covers or ERASED in one.paths or scope.touches(one.paths, "a constraint's path"):
             yield Evidence(

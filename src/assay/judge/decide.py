@@ -36,7 +36,7 @@ class Submission(Struct, frozen=True, kw_only=True):
     answers_since: datetime | None = None  # an approval of an older decision did not know what stands against the case
 
 
-class Ruling(Struct, frozen=True, kw_only=True):
+class StoredDecision(Struct, frozen=True, kw_only=True):
     """The body of a decision's entry: all that the arbiter was given, and what it answered."""
 
     case: Case
@@ -76,19 +76,19 @@ def decide(ledger: Ledger, transaction: Transaction, submission: Submission, now
     receipts += submission.earlier
     decision = arbitrate(case, evidence, policy, now)
     ids = tuple(receipt.id for receipt in receipts)
-    ruling = Ruling(case=case, evidence=evidence, policy=policy, receipts=ids, decision=decision)
+    ruling = StoredDecision(case=case, evidence=evidence, policy=policy, receipts=ids, decision=decision)
     summary = f"{decision.decision}: {decision.grounds[0].reason}"
     transaction.append(EntryKind.DECISION, summary, ruling, id=decision.id, key=case.key)
     return structs.replace(decision, tool_results=tuple(receipts))
 
 
-def read_ruling(entry: Entry) -> Ruling:
+def read_stored_decision(entry: Entry) -> StoredDecision:
     if entry.kind != EntryKind.DECISION:
         raise AssayError(f"{entry.id} is a {entry.kind}, not a decision", "assay log --kind decision")
-    return entry.read(Ruling)
+    return entry.read(StoredDecision)
 
 
 def read_decision(ledger: Ledger, entry: Entry) -> Decision:
-    ruling = read_ruling(entry)
+    ruling = read_stored_decision(entry)
     receipts = tuple(read_receipt(ledger, name) for name in ruling.receipts)
     return structs.replace(ruling.decision, tool_results=receipts)

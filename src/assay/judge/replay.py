@@ -8,7 +8,7 @@ from msgspec import Struct
 from assay.core.arbiter import arbitrate
 from assay.core.decision import Decision
 from assay.core.errors import AssayError
-from assay.judge.decide import Ruling
+from assay.judge.decide import StoredDecision
 from assay.ledger.entry import EntryKind, from_line, has_erased_text, is_intact
 
 
@@ -40,7 +40,7 @@ def replay(rows: Iterable[tuple[bytes, str, str, str]]) -> Replay:
 
 def _replayed(line: bytes, entry_id: str) -> ReplayDifference | None:
     try:
-        ruling = from_line(line).read(Ruling)
+        ruling = from_line(line).read(StoredDecision)
         then = ruling.decision
         now = arbitrate(ruling.case, ruling.evidence, ruling.policy, then.date)
     except AssayError as error:

@@ -66,22 +66,22 @@ class ViolationRecord(Struct, frozen=True, kw_only=True):
     alarm: str | None = None  # the decision
 
 
-def read_tally(ledger: Ledger, place: str) -> ViolationRecord:
+def read_violations(ledger: Ledger, place: str) -> ViolationRecord:
     stored = ledger.state(f"violations {place}")
     return msgspec.json.decode(stored, type=ViolationRecord) if stored else ViolationRecord()
 
 
-def start_afresh(ledger: Ledger, transaction: Transaction, place: str) -> None:
+def reset_counts(ledger: Ledger, transaction: Transaction, place: str) -> None:
     """For a new task. An alarm outlasts its task."""
     transaction.set_state(f"violations {place}", ViolationRecord(alarm=unanswered_alarm(ledger, place)))
 
 
 def unanswered_alarm(ledger: Ledger, place: str) -> str | None:
-    alarm = read_tally(ledger, place).alarm
+    alarm = read_violations(ledger, place).alarm
     return alarm if alarm and not approvals_of(ledger, ledger.get(alarm).key) else None
 
 
-def take_in(ledger: Ledger, place: str, author: Author) -> None:
+def import_spool(ledger: Ledger, place: str, author: Author) -> None:
     """A note is deleted only after its entry is durable, and its id keeps it from being entered twice."""
     state = ledger.folder
     paths = list((state / SPOOL).glob(f"*{VIOLATION}")) if os.access(state, os.W_OK) else []
@@ -91,15 +91,15 @@ def take_in(ledger: Ledger, place: str, author: Author) -> None:
         elsewhere = Author(there.rpartition(":")[2], some[0].worktree, author.actor)
         with ledger.transaction(author if there == place else elsewhere) as transaction:
             for violation in some:
-                record(ledger, transaction, there, violation)
+                record_violation(ledger, transaction, there, violation)
     for path in paths:
         path.unlink(missing_ok=True)
 
 
-def record(ledger: Ledger, transaction: Transaction, place: str, violation: Violation) -> None:
+def record_violation(ledger: Ledger, transaction: Transaction, place: str, violation: Violation) -> None:
     if ledger.has(violation.id):
         return None
-    tally = read_tally(ledger, place)
+    tally = read_violations(ledger, place)
     unpaired = [one for one in tally.unpaired if abs(violation.time - one.time) < _ECHO]
     if twin := next((one for one in unpaired if _is_echo(violation, one)), None):
         unpaired.remove(twin)

@@ -49,7 +49,7 @@ def workspace_of(project: Project) -> Iterator[Workspace]:
     try:
         with ledger_of(project) as ledger:
             workspace = Workspace(project, ledger)
-            violations.take_in(ledger, project.place, workspace.author)
+            violations.import_spool(ledger, project.place, workspace.author)
             yield workspace
     finally:
         project.protect_state()

@@ -17,7 +17,7 @@ from assay.guard.homes import SEALS
 from assay.guard.supervision import refuse_under_run
 from assay.judge.answers import require_a_reason
 from assay.judge.caller import require_a_person
-from assay.judge.decide import read_ruling
+from assay.judge.decide import read_stored_decision
 from assay.judge.receipts import read_receipt
 from assay.judge.workspace import Workspace, workspace_at
 from assay.ledger.blobs import redact
@@ -48,7 +48,7 @@ def erase(entry_id: str, directory: Directory, reason: str) -> Erased:
     with workspace_at(directory) as workspace:
         ledger = workspace.ledger
         named = workspace.ledger.get(entry_id)
-        receipts = read_ruling(named).receipts if named.kind == EntryKind.DECISION else ()
+        receipts = read_stored_decision(named).receipts if named.kind == EntryKind.DECISION else ()
         entries = [named, *map(ledger.get, receipts)]
         wording = Wording(entries, (phrase for entry in entries for phrase in _phrases(workspace, entry)))
         with workspace.transaction() as transaction:
@@ -78,7 +78,7 @@ def _written(ledger: Ledger, entry: Entry) -> Iterator[str]:
     if docket := ledger.state(f"case {msgspec.json.decode(case) if case else entry.id}"):
         yield from prose_in(msgspec.json.decode(docket)["case"])
     if entry.kind == EntryKind.DECISION:
-        claims = read_ruling(entry).case.claims
+        claims = read_stored_decision(entry).case.claims
         handed_over = (claim.statement for claim in claims if claim.id == HANDOVER)
         yield from (statement.partition(": ")[2] or statement for statement in handed_over)
     elif entry.kind == EntryKind.RECEIPT:

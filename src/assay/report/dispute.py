@@ -7,7 +7,7 @@ from click import style
 
 from assay.core.claims import Claim, Level
 from assay.core.decision import Decision
-from assay.core.evidence import LEVELS, EvidenceKind, Receipt, ToolStatus, flaw
+from assay.core.evidence import LEVELS, EvidenceKind, Receipt, ToolStatus, why_irrelevant
 from assay.report.terminal import one_line
 
 _OPINIONS = {Level.L4: "judgement", Level.L5: "hypothesis"}
@@ -28,7 +28,7 @@ def evidence(decision: Decision, width: int | None) -> Iterator[str]:
     items = {item.id: item for item in decision.evidence}
     shown = decision.claims[: width and _SCREEN]
     for claim in shown:
-        for item in (items[name] for name in claim.evidence if not flaw(items[name], claim)):
+        for item in (items[name] for name in claim.evidence if not why_irrelevant(items[name], claim)):
             what = (
                 f"{item.source} {item.status.replace('_', ' ')}"
                 if item.kind is EvidenceKind.TOOL

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from assay.core.claims import Claim, Level
 from assay.core.decision import PERSON, Decision, Ground
-from assay.core.evidence import LEVELS, EvidenceKind, Finding, Receipt, ToolStatus, flaw
+from assay.core.evidence import LEVELS, EvidenceKind, Finding, Receipt, ToolStatus, why_irrelevant
 from assay.judge.approvals import Approval
 from assay.report.phrasing import did, why
 
@@ -112,7 +112,7 @@ def asked(claim: Claim) -> str:
 
 def support(decision: Decision, claim: Claim) -> Iterator[tuple[str, str]]:
     """Facts, judgements, assumptions and open points stay apart."""
-    for item in (one for one in decision.evidence if one.id in claim.evidence and not flaw(one, claim)):
+    for item in (one for one in decision.evidence if one.id in claim.evidence and not why_irrelevant(one, claim)):
         what = STATUSES[item.status] if item.kind is EvidenceKind.TOOL else item.summary
         expected = "" if item.expect is None else f"; {item.summary.rpartition('; ')[2]}"
         yield "Fact", f"{item.source}: {what}{expected} ({LEVELS[item.kind]})"

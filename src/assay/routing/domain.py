@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from assay.claim_gate.agents.matching import BETWEEN, construction_phrases
-from assay.claim_gate.capability import CONSTRUCTION
+from assay.claim_gate.capabilities.capability import CONSTRUCTION
 from assay.core.wording import listed
 from assay.project.tree import survey
 

@@ -8,7 +8,7 @@ from assay.claim_gate.agents.actions import common_words
 from assay.claim_gate.agents.task_text import bases, is_han, plain, words_of
 from assay.core.decision import Decision
 from assay.judge.approvals import approvals_of
-from assay.judge.decide import read_ruling
+from assay.judge.decide import read_stored_decision
 from assay.ledger.entry import EntryKind
 from assay.ledger.store import Ledger
 
@@ -25,7 +25,7 @@ def related(ledger: Ledger, folder: str, task: str, paths: Sequence[str]) -> dic
     latest: dict[str, Decision] = {}
     for entry in ledger.newest(EntryKind.DECISION, limit=SEARCHED):
         if entry.project == folder and entry.key not in latest:
-            latest[entry.key] = read_ruling(entry).decision
+            latest[entry.key] = read_stored_decision(entry).decision
     ranked = []
     for decision in latest.values():
         about = " ; ".join((decision.conflict, *(claim.statement for claim in decision.claims)))

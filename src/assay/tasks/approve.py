@@ -15,8 +15,8 @@ from assay.core.outcome import Outcome
 from assay.core.wording import listed
 from assay.guard.supervision import refuse_under_run
 from assay.judge.answers import draft_answer
-from assay.judge.approvals import Approval, record_approval, signed
-from assay.judge.decide import Ruling, read_ruling
+from assay.judge.approvals import Approval, record_approval, sign_approval
+from assay.judge.decide import StoredDecision, read_stored_decision
 from assay.judge.workspace import Workspace, workspace_at
 from assay.ledger.blobs import redact
 from assay.project.root import Directory
@@ -58,16 +58,16 @@ def reject(
 def counts(approval: Approval, directory: Directory) -> bool:
     """Returns False for an approval that is on record, but that its case will not accept."""
     with workspace_at(directory) as workspace:
-        policy = read_ruling(workspace.ledger.get(approval.decision)).policy
+        policy = read_stored_decision(workspace.ledger.get(approval.decision)).policy
     return approval.signer is not None or approval.answer == "reject" or not policy.signed_only
 
 
 def give(draft: Approval, decision_id: str, directory: Directory, key: Directory | None) -> Approval:
     refuse_under_run(directory)
     with workspace_at(directory) as workspace:
-        ruling = read_ruling(workspace.ledger.get(decision_id))
+        ruling = read_stored_decision(workspace.ledger.get(decision_id))
         draft = fitted(draft, ruling)
-        approval = signed(draft, Path(key).expanduser() if key else None, ruling.policy)
+        approval = sign_approval(draft, Path(key).expanduser() if key else None, ruling.policy)
         if approval.choice is None:
             with workspace.transaction() as transaction:
                 record_approval(transaction, approval)
@@ -80,7 +80,7 @@ def give(draft: Approval, decision_id: str, directory: Directory, key: Directory
     return approval
 
 
-def fitted(draft: Approval, ruling: Ruling) -> Approval:
+def fitted(draft: Approval, ruling: StoredDecision) -> Approval:
     """Refuses an answer that this case does not take."""
     decision = ruling.decision
     answers = ruling.case.answers

@@ -140,7 +140,7 @@ def _open(workspace: Workspace, held_out: Path | None, timeout: float | None, pr
             transaction.append(EntryKind.FREEZE, _summary(task), task, id=task_id)
             save_task(transaction, project.place, task)
             save_stage(transaction, project.place, None)
-            violations.start_afresh(workspace.ledger, transaction, project.place)
+            violations.reset_counts(workspace.ledger, transaction, project.place)
             task_store.write_marker(draft, project.place, task, terms)
             task_store.folder_of(project.state, task_id).parent.mkdir(exist_ok=True)
             draft.rename(task_store.folder_of(project.state, task_id))

@@ -17,8 +17,8 @@ from assay.guard.homes import MarkerFinder
 from assay.guard.marker import is_within
 from assay.guard.supervision import supervised
 from assay.judge.answers import is_answered
-from assay.judge.decide import read_ruling
-from assay.judge.violations import Violations, read_tally, unanswered_alarm
+from assay.judge.decide import read_stored_decision
+from assay.judge.violations import Violations, read_violations, unanswered_alarm
 from assay.judge.workspace import Workspace
 from assay.project.root import Directory
 from assay.project.tree import survey
@@ -85,7 +85,7 @@ def status_of(workspace: Workspace, task: Task | None, changed: tuple[str, ...] 
     alarm = unanswered_alarm(ledger, place)
     waiting_for = "person" if alarm else status.waiting_for
     return structs.replace(
-        status, violations=read_tally(ledger, place).counts, escalation=alarm, waiting_for=waiting_for
+        status, violations=read_violations(ledger, place).counts, escalation=alarm, waiting_for=waiting_for
     )
 
 
@@ -150,7 +150,7 @@ def _of_unaccepted_work(workspace: Workspace, history: History) -> Status:
 
 
 def _decided(workspace: Workspace, decision_id: str) -> Decision:
-    return read_ruling(workspace.ledger.get(decision_id)).decision
+    return read_stored_decision(workspace.ledger.get(decision_id)).decision
 
 
 def _next(task: Task, last: Decision | None, answered: bool, changed: tuple[str, ...]) -> tuple[str | None, str]:

@@ -77,7 +77,7 @@ def record_violations(open_task: OpenTask, update: TaskUpdate, changes: Sequence
             response=violations.FOUND,
             task=open_task.task.id,
         )
-        violations.record(open_task.workspace.ledger, update.transaction, open_task.project.place, violation)
+        violations.record_violation(open_task.workspace.ledger, update.transaction, open_task.project.place, violation)
 
 
 def terms_with_timeout(terms: Terms, timeout: float | None) -> Terms:

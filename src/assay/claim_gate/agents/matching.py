@@ -9,7 +9,7 @@ from pathspec import GitIgnoreSpec
 from assay.claim_gate.agents.actions import RequestedActions
 from assay.claim_gate.agents.roster import Agent, roster
 from assay.claim_gate.agents.task_text import Span
-from assay.claim_gate.capability import CONSTRUCTION
+from assay.claim_gate.capabilities.capability import CONSTRUCTION
 from assay.core.errors import AssayError
 from assay.project.config import CONFIG_FILE
 

@@ -17,7 +17,7 @@ from assay.core.decision import Decision
 from assay.core.evidence import EvidenceKind
 from assay.core.outcome import Outcome
 from assay.judge.approvals import answers_to
-from assay.judge.decide import read_ruling
+from assay.judge.decide import read_stored_decision
 from assay.ledger.store import Ledger
 from assay.project import git
 from assay.project.root import Project
@@ -118,7 +118,7 @@ class Acceptance:
 def is_approved(ledger: Ledger, decision: str) -> bool:
     if not ledger.has(decision):
         return False
-    ruling = read_ruling(ledger.get(decision))
+    ruling = read_stored_decision(ledger.get(decision))
     if not (answers := list(answers_to(ledger, ruling.case.key, ruling.policy))):
         return False
     evidence = (*(item for item in ruling.evidence if item.kind is not EvidenceKind.ANSWER), *answers)

@@ -11,7 +11,7 @@ from assay.core.decision import PERSON, Decision
 from assay.core.errors import AssayError
 from assay.core.outcome import Outcome
 from assay.judge.approvals import Approval, approvals_of, listed_signer
-from assay.judge.decide import Ruling, read_decision, read_ruling
+from assay.judge.decide import StoredDecision, read_decision, read_stored_decision
 from assay.ledger.entry import Entry
 from assay.report import dossier, page
 from assay.report.phrasing import MEANINGS
@@ -36,7 +36,7 @@ class _DecisionRecord(Struct, frozen=True):
 
     origin: str
     entry: Entry
-    ruling: Ruling
+    ruling: StoredDecision
     decision: Decision  # with its tools' results
     texts: dict[str, str | None]
     answers: list[Approval]  # to its case, the newest first
@@ -78,7 +78,7 @@ def answer(visit: Visit) -> Response:
 def _read(visit: Visit) -> _DecisionRecord:
     with ledger_for(visit, origin := visit.text("origin")) as ledger:
         entry = entry_named(ledger, visit.text("id"))
-        ruling = read_ruling(entry)
+        ruling = read_stored_decision(entry)
         decision = read_decision(ledger, entry)
         texts = texts_of(ledger, decision)
         answers = approvals_of(ledger, entry.key)

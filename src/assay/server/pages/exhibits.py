@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from assay.core.claims import Claim
 from assay.core.decision import Decision
-from assay.core.evidence import LEVELS, Evidence, EvidenceKind, ToolStatus, flaw
+from assay.core.evidence import LEVELS, Evidence, EvidenceKind, ToolStatus, why_irrelevant
 from assay.report.dossier import STATUSES
 from assay.report.page import STATUS_TONES
 
@@ -44,7 +44,7 @@ def _pleading(decision: Decision, claim: Claim) -> Pleading:
 
 def _exhibit(item: Evidence, claim: Claim) -> Exhibit:
     summary = item.summary + "; unstable: it failed before on the same contents" * item.unstable
-    if why := flaw(item, claim):
+    if why := why_irrelevant(item, claim):
         return Exhibit(item.source, "", "does not count", "wait", "" if summary == why else summary, why)
     if item.kind is not EvidenceKind.TOOL:
         return Exhibit(item.source, LEVELS[item.kind], "checked", "good", summary)

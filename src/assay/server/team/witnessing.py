@@ -12,9 +12,9 @@ from assay.core.decision import Decision
 from assay.core.errors import AssayError, RefusedError
 from assay.core.evidence import Receipt
 from assay.core.outcome import Outcome
-from assay.judge.approvals import Approval, approvals_of, signed
+from assay.judge.approvals import Approval, approvals_of, sign_approval
 from assay.judge.config import policy_at
-from assay.judge.decide import Ruling, Submission, decide, read_ruling
+from assay.judge.decide import StoredDecision, Submission, decide, read_stored_decision
 from assay.ledger.blobs import MAX_BLOB
 from assay.ledger.entry import Author, Entry, EntryKind, leaf_of
 from assay.ledger.erasure import Erasure, apply_erasure
@@ -51,7 +51,7 @@ class _ForkError(RefusedError):
 
 
 _BODIES: dict[str, type[Struct]] = {
-    EntryKind.DECISION: Ruling,
+    EntryKind.DECISION: StoredDecision,
     EntryKind.RECEIPT: Receipt,
     EntryKind.APPROVAL: Approval,
     EntryKind.ERASURE: Erasure,
@@ -98,8 +98,8 @@ def answer_pushed(team: Team, project: str, origin: str, person: str, decision_i
     Whoever pushes chooses that key, and could otherwise have a person approve one of the server's own cases unseen.
     """
     with team.ledger(project, origin) as copy:
-        ruling = read_ruling(copy.get(decision_id))
-    approval = signed(fitted(structs.replace(draft, by=person), ruling), None, ruling.policy)
+        ruling = read_stored_decision(copy.get(decision_id))
+    approval = sign_approval(fitted(structs.replace(draft, by=person), ruling), None, ruling.policy)
     with team.ledger(project) as own, own.transaction(Author(".", "", person)) as transaction:
         summary = f"{approval.decision} of {origin} {approval.summary}"
         key = pushed_key(origin, approval.case_key)
@@ -153,7 +153,7 @@ def _adopt(copy: Ledger, transaction: Transaction, line: bytes, origin: str, blo
         raise AssayError(f"an entry is unreadable: {error}", "assay ledger verify") from None
     if entry.origin != origin or not _ID.fullmatch(entry.id):
         raise AssayError(f"entry {entry.seq} has an origin or id that Assay did not give it")
-    if isinstance(body, Ruling) and not _is_reasoned(body.decision):
+    if isinstance(body, StoredDecision) and not _is_reasoned(body.decision):
         raise AssayError(
             f"entry {entry.seq} is no decision of this server's rules", "if it is newer, upgrade the server"
         )

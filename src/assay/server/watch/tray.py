@@ -12,7 +12,7 @@ from assay.core.decision import Policy
 from assay.core.evidence import ToolStatus
 from assay.core.outcome import Outcome
 from assay.judge.approvals import Approval, listed_signer
-from assay.judge.decide import Ruling
+from assay.judge.decide import StoredDecision
 from assay.ledger.entry import ERASED, Entry, EntryKind
 from assay.ledger.erasure import Erasure
 from assay.report.dossier import reason
@@ -77,7 +77,7 @@ class Tray:
         place = (origin, entry.worktree, entry.project)
         match entry.kind:
             case EntryKind.DECISION:
-                self._decided(place, entry, entry.read(Ruling))
+                self._decided(place, entry, entry.read(StoredDecision))
             case EntryKind.APPROVAL:
                 self._answered(origin, entry)
             case EntryKind.CASE if decision := entry.read(_Mention).decision:
@@ -98,7 +98,7 @@ class Tray:
                 matter, subjects = found
                 self._add(structs.replace(matter, conflict=ERASED, why=ERASED), subjects)
 
-    def _decided(self, place: Subject, entry: Entry, ruling: Ruling) -> None:
+    def _decided(self, place: Subject, entry: Entry, ruling: StoredDecision) -> None:
         origin = place[0]
         about = waiting.matter_of(ruling)
         here = pushed_key(origin, ruling.decision.case_key)
@@ -129,7 +129,7 @@ class Tray:
             if matter := self.find(origin, decision):
                 self._file(matter, subject)
 
-    def _judged(self, place: Subject, entry: Entry, ruling: Ruling) -> Subject:
+    def _judged(self, place: Subject, entry: Entry, ruling: StoredDecision) -> Subject:
         """`check` and `verify` hold the work to different terms, so neither speaks for the other."""
         subject = (*place, _CHECK if ruling.policy.signed_only else _VERIFY)
         has_passed = ruling.decision.decision is Outcome.PROCEED
@@ -184,7 +184,7 @@ class Tray:
             del self._newest[subject]
 
 
-def _matter(origin: str, entry: Entry, ruling: Ruling) -> Matter:
+def _matter(origin: str, entry: Entry, ruling: StoredDecision) -> Matter:
     decision = ruling.decision
     about = waiting.matter_of(ruling)
     agents = ", ".join(dict.fromkeys(one.owner_agent for one in decision.claims))
@@ -203,7 +203,7 @@ def _matter(origin: str, entry: Entry, ruling: Ruling) -> Matter:
     )
 
 
-def _why(ruling: Ruling, about: str) -> str:
+def _why(ruling: StoredDecision, about: str) -> str:
     """From the entry alone, which has no tool's result in full."""
     first = ruling.decision.grounds[0]
     claims = ruling.decision.claims

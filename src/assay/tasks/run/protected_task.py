@@ -94,7 +94,7 @@ class ProtectedTask:
                     summary = f"{entry.summary} (entered again)"
                     transaction.append(EntryKind.FREEZE, summary, entry.read(Task), id=entry.id)
             save_task(transaction, place, self.task)
-            violations.record(ledger, transaction, place, meddling)
+            violations.record_violation(ledger, transaction, place, meddling)
         task_store.sync_markers(ledger)
 
 

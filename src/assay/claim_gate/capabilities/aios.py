@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from assay.claim_gate.capability import BlockingRule, Capability, McpTool
-from assay.claim_gate.schemas import require_local
+from assay.claim_gate.capabilities.capability import BlockingRule, Capability, McpTool
+from assay.claim_gate.capabilities.schemas import require_local
 from assay.core.claims import STANDARDS, ClaimType, Trigger
 from assay.project.documents import Document
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import msgspec
 
-from assay.claim_gate.capability import DECLARED, Capability
-from assay.claim_gate.contract import check_definition
+from assay.claim_gate.capabilities.capability import DECLARED, Capability
+from assay.claim_gate.capabilities.contract import check_definition
 from assay.core.errors import AssayError
 
 _SHIPPED = ("builtins/capabilities.toml", "construction/capabilities.toml")
@@ -53,6 +53,6 @@ def _adjusted(shipped: Capability | None, own: Capability | None) -> Capability 
 
 @cache
 def _shipped() -> dict[str, Capability]:
-    files = (Path(__file__).parent.parent / name for name in _SHIPPED)
+    files = (Path(__file__).parents[2] / name for name in _SHIPPED)
     tables = {key: one for file in files for key, one in tomllib.loads(file.read_text("utf-8"))["capabilities"].items()}
     return msgspec.convert(tables, dict[str, Capability])

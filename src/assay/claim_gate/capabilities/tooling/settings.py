@@ -7,9 +7,9 @@ import posixpath
 import re
 import tomllib
 
-from assay.claim_gate.capability import Capability
-from assay.claim_gate.case_base import CaseBase
-from assay.claim_gate.tooling.scripts import Scripts
+from assay.claim_gate.baseline import CaseBaseline
+from assay.claim_gate.capabilities.capability import Capability
+from assay.claim_gate.capabilities.tooling.scripts import Scripts
 from assay.project.names import TEST_FOLDERS
 from assay.project.tree import survey
 
@@ -26,7 +26,7 @@ def programs_of(scripts: Scripts) -> set[str]:
     return {name.removesuffix("-lint") for name in scripts.programs} | (_KNOWN & quoted)
 
 
-def files_of(capability: Capability, scripts: Scripts, baseline: CaseBase) -> set[str]:
+def files_of(capability: Capability, scripts: Scripts, baseline: CaseBaseline) -> set[str]:
     """By the usual names: .NAME, .NAMErc, .NAMEignore, NAME.toml, NAME.config.js and so on, in any folder."""
     programs = programs_of(scripts)
     if "--isolated" in scripts.arguments or not (capability.run or programs & _KNOWN):
@@ -90,7 +90,7 @@ def can_read(scripts: Scripts, path: str) -> bool:
     return _is_among(path, scripts.targets)
 
 
-def edited_tests(capability: Capability, scripts: Scripts, baseline: CaseBase) -> set[str]:
+def edited_tests(capability: Capability, scripts: Scripts, baseline: CaseBaseline) -> set[str]:
     """A test runner's verdict is only as good as its tests. A change may add some, and must keep the others."""
     is_a_subcommand = {"go", "test"} <= scripts.programs or {"test", "--test"}.intersection(scripts.arguments)
     if not (capability.junit or programs_of(scripts) & _TEST_RUNNERS or is_a_subcommand):

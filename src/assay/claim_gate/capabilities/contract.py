@@ -11,8 +11,8 @@ from jmespath.functions import Functions
 from jmespath.visitor import TreeInterpreter
 from msgspec import Struct
 
-from assay.claim_gate.capability import Capability
-from assay.claim_gate.schemas import misfits, require_local
+from assay.claim_gate.capabilities.capability import Capability
+from assay.claim_gate.capabilities.schemas import misfits, require_local
 from assay.core.errors import AssayError, NoResultError
 from assay.core.evidence import ToolStatus
 from assay.core.outcome import Outcome, most_cautious

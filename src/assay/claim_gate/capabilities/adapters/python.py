@@ -6,7 +6,7 @@ import os
 import sys
 from importlib import import_module
 
-from assay.claim_gate.adapters import AdapterRequest, AdapterResult, command
+from assay.claim_gate.capabilities.adapters import AdapterRequest, AdapterResult, command
 from assay.core.errors import AssayError, NoResultError
 from assay.project.extras import how_to_install
 

@@ -16,7 +16,7 @@ from assay.project.root import Project
 _CASE_KEYS = {"conflict", "triggers", "context", "claims", "paths"}
 
 
-class CaseBase:
+class CaseBaseline:
     """Outside git there is no history, so no file counts as edited. Before the first commit, every file does."""
 
     def __init__(self, project: Project, commit: str | None) -> None:

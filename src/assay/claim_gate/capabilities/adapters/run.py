@@ -3,8 +3,8 @@
 import io
 from pathlib import Path
 
-from assay.claim_gate.adapters import AdapterRequest, AdapterResult, command
-from assay.claim_gate.sarif import read_sarif
+from assay.claim_gate.capabilities.adapters import AdapterRequest, AdapterResult, command
+from assay.claim_gate.capabilities.sarif import read_sarif
 from assay.core.errors import NoResultError
 from assay.core.evidence import Finding
 from assay.core.wording import counted

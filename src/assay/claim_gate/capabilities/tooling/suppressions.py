@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from itertools import pairwise
 
-from assay.claim_gate.capability import Capability
-from assay.claim_gate.case_base import CaseBase
-from assay.claim_gate.tooling.scripts import Scripts
-from assay.claim_gate.tooling.settings import programs_of
+from assay.claim_gate.baseline import CaseBaseline
+from assay.claim_gate.capabilities.capability import Capability
+from assay.claim_gate.capabilities.tooling.scripts import Scripts
+from assay.claim_gate.capabilities.tooling.settings import programs_of
 from assay.project.globs import matching
 
 PROSE = (".md", ".rst", ".txt", ".adoc")
@@ -38,7 +38,7 @@ _OWN_MARKER = re.compile(
 _LONGEST_LINE = 2000
 
 
-def added(capability: Capability, scripts: Scripts, baseline: CaseBase) -> set[str]:
+def added(capability: Capability, scripts: Scripts, baseline: CaseBaseline) -> set[str]:
     """The files in which the change silences this tool. A comment that only moved, with its line, is not new."""
     if not (pattern := "|".join(_markers(capability, scripts))):
         return set()

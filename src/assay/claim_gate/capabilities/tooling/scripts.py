@@ -16,10 +16,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
-from assay.claim_gate.capability import Capability
-from assay.claim_gate.case_base import CaseBase
-from assay.claim_gate.tooling.commands import ArgumentRole, read_command, recipe
-from assay.claim_gate.watched import CODE
+from assay.claim_gate.baseline import CaseBaseline
+from assay.claim_gate.capabilities.capability import Capability
+from assay.claim_gate.capabilities.tooling.commands import ArgumentRole, read_command, recipe
+from assay.claim_gate.capabilities.watched import CODE
 from assay.core.errors import AssayError
 from assay.project.files import own_file
 from assay.project.globs import matching
@@ -43,7 +43,7 @@ _START_UP = frozenset({*sys.stdlib_module_names, "sitecustomize", "usercustomize
 
 
 class Scripts:
-    def __init__(self, capability: Capability, given: Mapping[str, Any], baseline: CaseBase) -> None:
+    def __init__(self, capability: Capability, given: Mapping[str, Any], baseline: CaseBaseline) -> None:
         self._capability = capability
         self._baseline = baseline
         self._folders = [".", "src", *capability.env.get("PYTHONPATH", "").split(os.pathsep)]  # where names are found

@@ -11,7 +11,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from assay.claim_gate.capability import DECLARED, Capability
+from assay.claim_gate.capabilities.capability import DECLARED, Capability
 from assay.core.errors import NoResultError
 from assay.core.evidence import Finding
 from assay.project.process import own_environment

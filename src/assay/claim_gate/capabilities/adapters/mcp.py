@@ -19,9 +19,9 @@ from mcp import Client, StdioServerParameters, stdio_client
 from mcp.client.oauth import BearerAuth
 from mcp.types import CallToolResult, TextContent, Tool
 
-from assay.claim_gate.adapters import AdapterRequest, AdapterResult
-from assay.claim_gate.capability import Capability, McpTool
-from assay.claim_gate.schemas import misfits
+from assay.claim_gate.capabilities.adapters import AdapterRequest, AdapterResult
+from assay.claim_gate.capabilities.capability import Capability, McpTool
+from assay.claim_gate.capabilities.schemas import misfits
 from assay.core.errors import NoResultError
 
 _MAX_PAGES = 1000

@@ -6,7 +6,7 @@ from msgspec import Struct, structs
 
 from assay.core.claims import STANDARDS, Claim, ClaimType, Level
 from assay.core.decision import FollowUp, Ground, Rejection
-from assay.core.evidence import LEVELS, Evidence, EvidenceKind, ToolStatus, fault, supports
+from assay.core.evidence import LEVELS, Evidence, EvidenceKind, ToolStatus, supports, why_unsound
 from assay.core.outcome import Outcome, most_cautious
 
 Cited = Mapping[str, Evidence]
@@ -19,7 +19,7 @@ _WAYS = {
 }
 
 
-class Hearing(Struct, frozen=True, gc=False):
+class TypeResult(Struct, frozen=True, gc=False):
     claims: list[Claim]  # each with its earned level
     grounds: list[Ground]
     rejected: list[Rejection]
@@ -31,7 +31,7 @@ class Hearing(Struct, frozen=True, gc=False):
         return most_cautious(ground.outcome for ground in self.grounds)
 
 
-def hear(type_: ClaimType, claims: Sequence[Claim], cited: Cited) -> Hearing:
+def decide_type(type_: ClaimType, claims: Sequence[Claim], cited: Cited) -> TypeResult:
     ranked = [structs.replace(claim, earned_level=_earned(claim, cited)) for claim in claims]
     unsound = {claim.id: why for claim in ranked if (why := _first_fault(claim, cited))}
     sound = [claim for claim in ranked if claim.id not in unsound] if unsound else ranked
@@ -63,7 +63,7 @@ def hear(type_: ClaimType, claims: Sequence[Claim], cited: Cited) -> Hearing:
     ]
     if unproven and not tools:
         follow_up += _ways_to_settle(type_, ranked, cited)
-    return Hearing(ranked, grounds, rejected, follow_up)
+    return TypeResult(ranked, grounds, rejected, follow_up)
 
 
 def _level(claim: Claim) -> Level:
@@ -78,7 +78,7 @@ def _earned(claim: Claim, cited: Cited) -> Level:
 def _first_fault(claim: Claim, cited: Cited) -> str:
     """A claim that asks to proceed stands on all its citations."""
     for name in claim.evidence:
-        if why := fault(cited[name], claim):
+        if why := why_unsound(cited[name], claim):
             return f"{cited[name].source}: {why}"
     return ""
 
@@ -164,7 +164,7 @@ def _unproven(type_: ClaimType, deciding: Sequence[Claim]) -> Ground | None:
 def _undecided(unproven: Ground, unsound: Sequence[Claim], cited: Cited) -> Ground:
     """Rule 3, naming the citation in the way. Evidence that lacks only a person's acceptance goes to a person."""
     for claim in unsound:
-        faulty = [cited[name] for name in claim.evidence if fault(cited[name], claim)]
+        faulty = [cited[name] for name in claim.evidence if why_unsound(cited[name], claim)]
         if all(item.unaccepted and not item.need_verify and item.expect is not False for item in faulty):
             reason = f"the change wrote its own evidence: {', '.join(sorted({item.source for item in faulty}))}"
             return structs.replace(unproven, outcome=Outcome.ESCALATE, reason=reason, claims=(claim.id,))

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from msgspec import structs
 
-from assay.claim_gate import adapters
-from assay.claim_gate.capability import Capability
-from assay.claim_gate.case_base import CaseBase
-from assay.claim_gate.tooling import Tooling
-from assay.claim_gate.tooling.suppressions import PROSE
-from assay.claim_gate.watched import CODE
+from assay.claim_gate.baseline import CaseBaseline
+from assay.claim_gate.capabilities import adapters
+from assay.claim_gate.capabilities.capability import Capability
+from assay.claim_gate.capabilities.tooling import Tooling
+from assay.claim_gate.capabilities.tooling.suppressions import PROSE
+from assay.claim_gate.capabilities.watched import CODE
 from assay.core.claims import ClaimType
 from assay.core.errors import NoResultError
 from assay.core.evidence import Finding
@@ -30,7 +30,7 @@ _LONGEST_STATEMENT = 50  # lines
 NOT_READ_REMEDY = "cite a scanner that reads those files, or ask a person"
 
 
-def unread(capability: Capability, tooling: Tooling, baseline: CaseBase, examined: Collection[str]) -> str:
+def unread(capability: Capability, tooling: Tooling, baseline: CaseBaseline, examined: Collection[str]) -> str:
     """Why a pass would say nothing about the change, or "" if it would.
 
     A security scan must read all the code that changed. Any scanner must read some of the change.
@@ -49,7 +49,7 @@ def unread(capability: Capability, tooling: Tooling, baseline: CaseBase, examine
 
 
 def without_old_findings(
-    report: adapters.AdapterResult, request: adapters.AdapterRequest, baseline: CaseBase
+    report: adapters.AdapterResult, request: adapters.AdapterRequest, baseline: CaseBaseline
 ) -> adapters.AdapterResult:
     """Runs the scanner on the base too. With no change to judge, or no result there, every finding stands."""
     capability = request.capability
@@ -116,5 +116,5 @@ def _is_inert(path: str) -> bool:
     return path.endswith(_INERT) and "requirements" not in path
 
 
-def _is_code(path: str, baseline: CaseBase) -> bool:
+def _is_code(path: str, baseline: CaseBaseline) -> bool:
     return path.endswith(CODE) or bool(_PROGRAM.search(path)) or baseline.now(path).startswith(b"#!")

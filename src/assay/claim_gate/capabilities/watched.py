@@ -8,8 +8,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from assay.claim_gate.capability import Capability
-from assay.claim_gate.case_base import CaseBase, is_case_file
+from assay.claim_gate.baseline import CaseBaseline, is_case_file
+from assay.claim_gate.capabilities.capability import Capability
 from assay.core.digest import digest_of
 from assay.project import git
 from assay.project.files import own_file
@@ -41,7 +41,7 @@ class WatchedFiles(Struct, frozen=True):
         return WatchedFiles(digests, self.newest, self.base), tuple(sorted(written - saved))
 
 
-def look_at(baseline: CaseBase, capability: Capability, given: dict[str, Any]) -> WatchedFiles:
+def look_at(baseline: CaseBaseline, capability: Capability, given: dict[str, Any]) -> WatchedFiles:
     project = baseline.project
     named = [own_file(project.root, name) for key in capability.watch_input if isinstance(name := given.get(key), str)]
     if capability.against_base:  # the change may reach into a folder that is otherwise left out, such as build/

@@ -2,8 +2,8 @@
 
 import msgspec
 
-from assay.claim_gate.adapters import AdapterRequest, AdapterResult
-from assay.claim_gate.capability import Command
+from assay.claim_gate.capabilities.adapters import AdapterRequest, AdapterResult
+from assay.claim_gate.capabilities.capability import Command
 from assay.core.errors import NoResultError
 from assay.project import process
 

@@ -6,18 +6,18 @@ from functools import cached_property
 from hashlib import sha256
 from typing import Any
 
-from assay.claim_gate.capability import Capability
-from assay.claim_gate.case_base import CaseBase
-from assay.claim_gate.tooling import settings, suppressions
-from assay.claim_gate.tooling.scripts import Scripts
-from assay.claim_gate.watched import WatchedFiles
+from assay.claim_gate.baseline import CaseBaseline
+from assay.claim_gate.capabilities.capability import Capability
+from assay.claim_gate.capabilities.tooling import settings, suppressions
+from assay.claim_gate.capabilities.tooling.scripts import Scripts
+from assay.claim_gate.capabilities.watched import WatchedFiles
 from assay.core.digest import digest_of
 
 
 class Tooling:
     """The scripts and settings of one capability, for one input."""
 
-    def __init__(self, capability: Capability, given: Mapping[str, Any], baseline: CaseBase) -> None:
+    def __init__(self, capability: Capability, given: Mapping[str, Any], baseline: CaseBaseline) -> None:
         self._capability = capability
         self._baseline = baseline
         self._scripts = Scripts(capability, given, baseline)
