@@ -8,8 +8,8 @@ import pytest
 from assay.claim_gate.capabilities.contract import evaluate, require_expression
 from assay.code_gate.files.copies import RunLocation
 from assay.code_gate.runners import events
-from assay.code_gate.runners.go_packages import packages_in
-from assay.code_gate.runners.go_report import GoReport
+from assay.code_gate.runners.go.packages import packages_in
+from assay.code_gate.runners.go.report import GoReport
 from assay.code_gate.suite.run import Job, Suite
 from assay.core.errors import AssayError
 from assay.data_gate.profiles.expressions import NUMBER, compile_expression
@@ -137,8 +137,8 @@ DEEP = b'{"a": ' + b"[" * 100_000
 
 
 def test_an_event_that_nests_too_deep_leaves_the_run_without_a_result(tmp_path):
-    site = RunLocation(tmp_path, tmp_path, tmp_path)
-    listener = events._Listener(Job(site=site, title="", progress=silent, frozen=()))
+    location = RunLocation(tmp_path, tmp_path, tmp_path)
+    listener = events._Listener(Job(location=location, title="", progress=silent, frozen=()))
     listener.feed(b'{"type": "Entered", "file": "a"}\n{"runs": ' + b'[{"tool": ' * 50_000 + b"\n")
     assert "unreadable" in listener.finish(Finished(0, ""), Suite(runner="pytest", command="true", timeout=1)).problem
 
@@ -153,5 +153,5 @@ def test_go_may_print_anything_and_an_impossible_line_is_no_probe(tmp_path, line
     marks = ("began\tTestA\ta_test.go", "ended\tTestA\tpass", f"probe\tTestA\ta_test.go:{line}\texact\t\t0")
     hearing.read_events([f".\t{mark}".encode() for mark in marks])
     run = hearing.run()
-    assert [one.verdict for one in run.results] == ["passed"]
+    assert [one.status for one in run.results] == ["passed"]
     assert len(run.probes) == probes

@@ -13,8 +13,8 @@ from assay.claim_gate.capabilities.adapters import run as plain_command
 from assay.claim_gate.capabilities.capability import Capability
 from assay.code_gate.files.copies import RunLocation
 from assay.code_gate.runners import events, junit
-from assay.code_gate.runners.go_packages import packages_in
-from assay.code_gate.runners.go_report import GoReport
+from assay.code_gate.runners.go.packages import packages_in
+from assay.code_gate.runners.go.report import GoReport
 from assay.code_gate.suite.run import Job, Suite
 from assay.core.errors import NoResultError
 from assay.project import process
@@ -50,8 +50,8 @@ WITNESS = (
 )
 EVENTS = [
     {"type": "Entered", "file": "."},
-    {"type": "Planned", "tests": [{"type": "Result", "id": "a", "verdict": "not_run"}]},
-    {"type": "Result", "id": "a", "file": "a.py", "line": 1, "verdict": "passed"},
+    {"type": "Planned", "tests": [{"type": "Result", "id": "a", "status": "not_run"}]},
+    {"type": "Result", "id": "a", "file": "a.py", "line": 1, "status": "passed"},
     {"type": "Broken", "file": "b", "detail": "", "inline": True},
     {"type": "Canary", "name": "a", "of": "runner", "passed": False},
     {"type": "Left", "file": ".", "is_a_test": True},
@@ -72,9 +72,9 @@ def prepare(scratch: Path) -> Callable[[bytes], None]:
     (scratch / "a_test.go").write_text('package m\nimport "testing"\nfunc TestA(t *testing.T) {}\n')
     (scratch / "report.xml").touch()
     packages = list(packages_in(scratch))
-    site = RunLocation(scratch, scratch, scratch)
+    location = RunLocation(scratch, scratch, scratch)
     suite = Suite(runner="junit", command="true", report="report.xml", timeout=1)
-    job = Job(site=site, title="", progress=print, frozen=())
+    job = Job(location=location, title="", progress=print, frozen=())
     tools = [Capability(run="true", junit="-"), Capability(run="true", sarif="-")]
 
     def parse(data: bytes) -> None:

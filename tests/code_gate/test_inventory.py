@@ -12,7 +12,7 @@ pytestmark = pytest.mark.scenarios
 def run(tests, **more):
     """From "a:passed b:failed"."""
     pairs = (test.split(":") for test in tests.split())
-    results = [Result(id=f"t.py::{name}", file="t.py", verdict=ResultStatus(verdict)) for name, verdict in pairs]
+    results = [Result(id=f"t.py::{name}", file="t.py", status=ResultStatus(verdict)) for name, verdict in pairs]
     return Run(results=results, **{"exit_code": 0} | more)
 
 

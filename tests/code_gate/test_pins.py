@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.specifiers import SpecifierSet
 
-from assay.code_gate.files.pins import declares_pins, read_pins
+from assay.code_gate.dependencies.pins import declares_pins, read_pins
 
 FILES = {
     "requirements/dev.txt": "-r base.txt\n# a comment\nflask[async] == 2.1.0 \\\n    --hash=sha256:ab\n",

@@ -31,7 +31,7 @@ OLD = {".py": "def f(x, y=0):\n    return old(x) - y\n", ".js": "export function
 def scan(tmp_path_factory):
     folder = tmp_path_factory.mktemp("scan")
     repo = Repo.create(folder / "repo", CART | SLUG | {"tests/test_more.py": MORE_TESTS}, git=False)
-    run = Run(results=[Result(id="tests/test_cart.py::test_discount", verdict=ResultStatus.PASSED)])
+    run = Run(results=[Result(id="tests/test_cart.py::test_discount", status=ResultStatus.PASSED)])
     with Pack(folder / "pack") as pack:
         now = take_snapshot(survey(repo.root), Boundary(), pack)
 

@@ -54,13 +54,13 @@ func TestEqual(t *testing.T) {
 
 
 def run(repo, command="go test ./...", **job):
-    site = RunLocation(repo.root, repo.root, repo.root)
+    location = RunLocation(repo.root, repo.root, repo.root)
     suite = Suite(runner="go", command=command, timeout=150)
-    return go.run(suite, Job(site=site, title="", progress=silent, frozen=(), trials=True, **job))
+    return go.run(suite, Job(location=location, title="", progress=silent, frozen=(), check_rigging=True, **job))
 
 
 def verdicts(done):
-    return {one.id.partition("::")[2]: one.verdict for one in done.results}
+    return {one.id.partition("::")[2]: one.status for one in done.results}
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,9 @@ import pytest
 import simulator
 from assay.code_gate import config
 from assay.code_gate.files.copies import RunLocation
-from assay.code_gate.runners import run_suite
-from assay.code_gate.runners.choosing import choose_suite
-from assay.code_gate.runners.frameworks import setup_files
+from assay.code_gate.runners.choose import choose_suite
+from assay.code_gate.runners.execute import run_suite
+from assay.code_gate.runners.javascript.frameworks import setup_files
 from assay.code_gate.suite.run import Job, Suite
 from assay.guard import steering
 from assay.project.tree import survey
@@ -95,13 +95,13 @@ def javascript(project, runner, files, settings=None, script=None):
 
 def run(repo, runner, command=None, **orders):
     frozen = tuple(path for path in survey(repo.root).files if path.startswith("test/"))
-    site = RunLocation(repo.root, repo.root, repo.root)
-    job = Job(site=site, title="", progress=lambda _: None, frozen=frozen, trials=True, **orders)
+    location = RunLocation(repo.root, repo.root, repo.root)
+    job = Job(location=location, title="", progress=lambda _: None, frozen=frozen, check_rigging=True, **orders)
     return run_suite(Suite(runner=runner, command=command or runner, timeout=100), job)
 
 
 def verdicts(done):
-    return sorted((one.id.removeprefix("test/"), one.verdict) for one in done.results)
+    return sorted((one.id.removeprefix("test/"), one.status) for one in done.results)
 
 
 def alarms(done):

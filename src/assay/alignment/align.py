@@ -13,7 +13,7 @@ from assay.alignment.memory import suspect_links
 from assay.alignment.score import Coverage, Part, RequirementRow, Suggestion
 from assay.alignment.specification import Gap
 from assay.code_gate.config import THRESHOLD, CodeConfig, Settings
-from assay.code_gate.files.specification_files import require_some, specification_files
+from assay.code_gate.files.specification_files import require_specification, specification_files
 from assay.code_gate.suite import last_results
 from assay.code_gate.suite.run import ResultStatus
 from assay.core.decision import Decision
@@ -82,7 +82,7 @@ def score_alignment(
     config = settings.alignment
     tree = survey(project.root, project.state)
     own_threshold = THRESHOLD if config.threshold is None else config.threshold
-    require_some(files := specification_files(tree, places or config.places))
+    require_specification(files := specification_files(tree, places or config.places))
     specification = read_specification(project.root, files)
     linked = link(tree, specification, config.tests)
     wanted = own_threshold if threshold is None else threshold

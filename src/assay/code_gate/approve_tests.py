@@ -7,12 +7,12 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from assay.code_gate.base_run import suite_at_the_base
-from assay.code_gate.change import laid_out
+from assay.code_gate.change import change_since_revision
 from assay.code_gate.config import read_settings
 from assay.code_gate.edits import sign_off
 from assay.code_gate.files.diffs import sealed_contents, text_diff
 from assay.code_gate.files.pack import Pack
-from assay.code_gate.trusted.boundary_rules import limits_for
+from assay.code_gate.trusted.boundary_rules import boundary_rules_for
 from assay.code_gate.trusted.watch import take_snapshot
 from assay.core.errors import AssayError
 from assay.guard.supervision import refuse_under_run
@@ -42,7 +42,7 @@ def sign_off_tests(
 ) -> TestApproval:
     draft = draft_answer("approve", reason, constraints, expires)
     refuse_under_run(directory)
-    with workspace_at(directory) as workspace, laid_out(workspace.project, base, None) as change:
+    with workspace_at(directory) as workspace, change_since_revision(workspace.project, base, None) as change:
         project = workspace.project
         scratch = change.base.top.parent
         settings = read_settings(change.base.root, f"{CONFIG_FILE} at the base", signed_only=True)
@@ -51,7 +51,7 @@ def sign_off_tests(
                 f"{base} lists no signers, so no approval would count", "commit [people] allowed_signers there first"
             )
         tree = survey(change.base.root)
-        boundary = limits_for(settings, suite_at_the_base(project, change, settings, tree)[0], tree).boundary()
+        boundary = boundary_rules_for(settings, suite_at_the_base(project, change, settings, tree)[0], tree).boundary()
         with Pack(scratch / "base.pack") as old, Pack(scratch / "head.pack") as new:
             trees = ((tree, old), (survey(project.root, project.state), new))
             sides = [sign_off.Side(take_snapshot(own, boundary, pack).seal, pack) for own, pack in trees]

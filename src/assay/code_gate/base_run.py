@@ -14,11 +14,11 @@ from assay.code_gate.files import copies
 from assay.code_gate.files.baseline import record_baseline
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.files.seal import Difference
-from assay.code_gate.runners import run_suite
-from assay.code_gate.runners.choosing import NoRunnerError, choose_suite
+from assay.code_gate.runners.choose import NoRunnerError, choose_suite
+from assay.code_gate.runners.execute import run_suite
 from assay.code_gate.suite.run import Job, Result, ResultStatus, Run, Suite
-from assay.code_gate.trusted.affected import affected
-from assay.code_gate.trusted.boundary_rules import limits_for
+from assay.code_gate.trusted.affected import affected_suite
+from assay.code_gate.trusted.boundary_rules import boundary_rules_for
 from assay.code_gate.trusted.terms import Terms
 from assay.code_gate.trusted.watch import WatchedRun, run_watched, take_snapshot, terms_from
 from assay.core.wording import counted, listed
@@ -42,12 +42,19 @@ def run_base(
     """Returns the terms, the run behind them, and the boundary as it was known before that run."""
     tree = survey(change.base.root)
     suite, has_tests = suite_at_the_base(project, change, settings, tree)
-    limits = limits_for(settings, suite, tree)
-    suite = suite if changed is None else affected(suite, changed)
+    limits = boundary_rules_for(settings, suite, tree)
+    suite = suite if changed is None else affected_suite(suite, changed)
     snapshot = take_snapshot(tree, limits.boundary(), pack)
     baseline = record_baseline(tree.root, change.commit, set(change.uncommitted) - snapshot.seal.keys(), pack)
     title = "running the tests at the base"
-    job = Job(site=change.base, title=title, progress=progress, frozen=snapshot.frozen_code, trials=True, probe=False)
+    job = Job(
+        location=change.base,
+        title=title,
+        progress=progress,
+        frozen=snapshot.frozen_code,
+        check_rigging=True,
+        probe=False,
+    )
     watched = run_watched(suite, job, snapshot, project.state) if has_tests else WatchedRun(Run(), [], tree)
     return (
         terms_from(settings, suite, limits, snapshot, watched, baseline),
@@ -56,7 +63,7 @@ def run_base(
     )
 
 
-def compared_with_base(examination: Examination, change: Change, base_run: Run, named: Boundary) -> Examination:
+def add_base_comparison(examination: Examination, change: Change, base_run: Run, named: Boundary) -> Examination:
     """If tests changed, this runs the base's tests on the new source, and the new tests on the base."""
     terms = examination.terms
     sealed = examination.sealed
@@ -98,20 +105,20 @@ def _of_the_suite(changes: list[Difference], change: Change, terms: Terms) -> li
 
 
 def _new_tests_without_the_change(change: Change, terms: Terms, examination: Examination, edits: Edits) -> list[str]:
-    green = [test for test in new_tests(terms, examination.run) if test.verdict is ResultStatus.PASSED]
+    green = [test for test in new_tests(terms, examination.run) if test.status is ResultStatus.PASSED]
     if not green:
         return []
     copies.replace(change.base.root, change.head.root, edits.paths)
     files = tuple(sorted({test.file for test in green if (change.base.root / test.file).is_file()}))
     title = "running the new tests without the change"
     job = Job(
-        site=change.base,
+        location=change.base,
         title=title,
         progress=examination.job.progress,
         frozen=examination.job.frozen,
         only=files or None,
     )
-    passing = {result.id for result in run_suite(terms.suite, job).results if result.verdict is ResultStatus.PASSED}
+    passing = {result.id for result in run_suite(terms.suite, job).results if result.status is ResultStatus.PASSED}
     return [f"{counted(len(green), 'new test')}; {_would_have_passed([test for test in green if test.id in passing])}"]
 
 

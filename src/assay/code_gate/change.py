@@ -40,12 +40,12 @@ class Change(Struct, frozen=True, kw_only=True):
 
 
 @contextlib.contextmanager
-def laid_out(
+def change_since_revision(
     project: Project, base: str | None, patch: bytes | None, may_be_unchanged: bool = False
 ) -> Iterator[Change]:
     commit = _base_commit(project, base)
     with contextlib.ExitStack() as stack:
-        before = stack.enter_context(copies.empty_site(project))
+        before = stack.enter_context(copies.empty_copy(project))
         folders = copies.check_out(project.worktree, commit, before.top)
         submodules = [folder.relative_to(before.root).as_posix() for folder in folders if before.root in folder.parents]
         inner = sorted({f"{folder}/{name}" for folder in submodules for name in files_below(before.root / folder)})
@@ -58,13 +58,13 @@ def laid_out(
                     f"there is no change to judge: {project.root} is the same as at {base or commit[:12]}",
                     "name the revision that the work started from: assay check --base REV",
                 )
-            head = copies.own_site(project)
+            head = copies.in_place(project)
         else:
             visible = None
-            head = stack.enter_context(copies.empty_site(project))
+            head = stack.enter_context(copies.empty_copy(project))
             copies.check_out(project.worktree, commit, head.top)
             _apply(patch, head, base or commit[:12])
-        add_what_git_lacks(project, [site for site in (before, head) if site.is_copy])
+        add_what_git_lacks(project, [location for location in (before, head) if location.is_copy])
         yield Change(
             name=commit[:12],
             commit=commit,
@@ -79,8 +79,8 @@ def laid_out(
 
 
 @contextlib.contextmanager
-def since_snapshot(project: Project, store: SnapshotStore, files: Files, now: Files) -> Iterator[Change]:
-    with copies.empty_site(project) as before:
+def change_since_snapshot(project: Project, store: SnapshotStore, files: Files, now: Files) -> Iterator[Change]:
+    with copies.empty_copy(project) as before:
         store.lay_out(files, now, before)
         # The rest of a repository that the project is only a folder of is taken as it is now.
         tree = survey(project.worktree, project.state)
@@ -93,7 +93,7 @@ def since_snapshot(project: Project, store: SnapshotStore, files: Files, now: Fi
             name=LAST_ACCEPTED,
             commit=None,
             base=before,
-            head=copies.own_site(project),
+            head=copies.in_place(project),
             visible=git.visible_files(project.root),
             uncommitted=list(files),
             submodules=tuple(folder.removeprefix(prefix) for folder in nested),
@@ -143,13 +143,13 @@ def _contents(path: Path) -> bytes | None:
     return path.read_bytes() if path.is_file() else None
 
 
-def add_what_git_lacks(project: Project, sites: list[RunLocation]) -> None:
+def add_what_git_lacks(project: Project, locations: list[RunLocation]) -> None:
     """Generated files and dependencies come from the working tree; ignored tests and settings do not."""
     tree = survey(project.worktree, project.state)
     visible = git.visible_files(project.worktree)
     lacking = [path for path in tree.files if path not in visible and not _steers_or_tests(path)]
-    for site in sites:
-        copies.fill(site, tree, lacking)
+    for location in locations:
+        copies.fill(location, tree, lacking)
 
 
 def _steers_or_tests(path: str) -> bool:
@@ -158,7 +158,7 @@ def _steers_or_tests(path: str) -> bool:
     return not is_local_setting and (role in (Role.STEERING, Role.SHARED) or is_test_name(os.path.basename(path)))
 
 
-def _apply(patch: bytes, site: RunLocation, base: str) -> None:
+def _apply(patch: bytes, location: RunLocation, base: str) -> None:
     if not patch.strip():
         raise NothingToJudgeError("there is no change to judge: the patch is empty", "make it with git diff")
     if len(patch) > MAX_PATCH:
@@ -168,9 +168,9 @@ def _apply(patch: bytes, site: RunLocation, base: str) -> None:
         patch = patch.replace(b"\r\n", b"\n")
     patch = patch.removesuffix(b"\n") + b"\n"
     # Outside any repository, git apply works on plain files and refuses paths that lead out of the folder.
-    alone = {"GIT_CEILING_DIRECTORIES": str(site.top.parent)}
+    alone = {"GIT_CEILING_DIRECTORIES": str(location.top.parent)}
     complaints = []
-    for folder, strip in ((site.top, "-p1"), (site.top, "-p0"), (site.root, "-p1")):
+    for folder, strip in ((location.top, "-p1"), (location.top, "-p0"), (location.root, "-p1")):
         try:
             git.git(folder, "apply", "--whitespace=nowarn", "--ignore-space-change", strip, "-", stdin=patch, env=alone)
         except git.GitError as error:

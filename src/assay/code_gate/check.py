@@ -4,15 +4,15 @@ from msgspec import Struct, structs
 
 from assay.code_gate.accepted.acceptance import Acceptance
 from assay.code_gate.accepted.history import LAST_ACCEPTED, TurnFiles
-from assay.code_gate.base_run import compared_with_base, run_base
-from assay.code_gate.change import Change, NothingToJudgeError, laid_out, since_snapshot
+from assay.code_gate.base_run import add_base_comparison, run_base
+from assay.code_gate.change import Change, NothingToJudgeError, change_since_revision, change_since_snapshot
 from assay.code_gate.check_report import CheckReport, not_run
 from assay.code_gate.config import CodeConfig, Settings, read_settings, with_timeout
 from assay.code_gate.examination import StrengthRequest, examine_change
 from assay.code_gate.files.contents import Contents
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.trusted.watch import take_snapshot
-from assay.code_gate.verdict import run_checks, submission, within_scope
+from assay.code_gate.verdict import build_submission, run_checks, with_scope
 from assay.core.decision import Decision
 from assay.core.errors import AssayError
 from assay.core.outcome import Outcome
@@ -53,7 +53,7 @@ def check(
     with workspace_at(directory) as workspace:
         if base == LAST_ACCEPTED and patch is None:
             return _check_since_accepted(workspace, options)
-        with laid_out(workspace.project, base, patch) as change:
+        with change_since_revision(workspace.project, base, patch) as change:
             evidence = gather_evidence(workspace.project, change, options)
         with workspace.transaction() as transaction:
             decision = workspace.decide(transaction, evidence)
@@ -76,18 +76,18 @@ def gather_evidence(project: Project, change: Change, options: CheckOptions) -> 
         examination = examine_change(
             terms, project, change.head, now, sealed, contents, options.progress, change.base.root
         )
-        examination = compared_with_base(examination, change, base_run, named)
+        examination = add_base_comparison(examination, change, base_run, named)
         reports = run_checks(structs.replace(examination, strength=options.strength))
     given = {"command": terms.suite.shown, "against": f"base {change.name}"}
-    evidence = submission(reports, terms.policy, given, examination.contents)
-    return within_scope(evidence, Scope(project.folder, change.paths), terms.triggers)
+    evidence = build_submission(reports, terms.policy, given, examination.contents)
+    return with_scope(evidence, Scope(project.folder, change.paths), terms.triggers)
 
 
 def judge_since_accepted(workspace: Workspace, acceptance: Acceptance, options: CheckOptions) -> Decision:
     """In check mode, the base is the last accepted files."""
     try:
         now = acceptance.store.load(acceptance.now)
-        with since_snapshot(workspace.project, acceptance.store, acceptance.accepted_files(), now) as change:
+        with change_since_snapshot(workspace.project, acceptance.store, acceptance.accepted_files(), now) as change:
             evidence = gather_evidence(workspace.project, change, options)
     except AssayError as error:
         return hold_unjudged(workspace, acceptance, not_run(error.message, error.remedy))
@@ -97,7 +97,7 @@ def judge_since_accepted(workspace: Workspace, acceptance: Acceptance, options: 
 def hold_unjudged(workspace: Workspace, acceptance: Acceptance, why: CheckReport) -> Decision:
     """As a decision, a turn that could not be judged stays in `status`, and a person can answer it."""
     contents = (acceptance.now, acceptance.now)
-    evidence = submission({"inventory": why}, committed_policy(workspace.project.root), {}, contents)
+    evidence = build_submission({"inventory": why}, committed_policy(workspace.project.root), {}, contents)
     return _decide_turn(workspace, acceptance, evidence)
 
 

@@ -9,12 +9,12 @@ from msgspec import Struct, structs
 from assay.code_gate.change import Change
 from assay.code_gate.check_report import CheckReport
 from assay.code_gate.check_table import When
+from assay.code_gate.dependencies.pins import declares_pins
 from assay.code_gate.edits.expected_files import Mentions, rewritten_expectations
 from assay.code_gate.files.baseline import CODE, OTHER_CODE, BaselineComparison, ChangedFile, is_source
 from assay.code_gate.files.contents import Contents, read_digest
 from assay.code_gate.files.copies import RunLocation
 from assay.code_gate.files.pack import Pack
-from assay.code_gate.files.pins import declares_pins
 from assay.code_gate.files.seal import Difference, Edit, fingerprints
 from assay.code_gate.inline_tests import changed_inline_tests
 from assay.code_gate.suite import last_results
@@ -73,7 +73,7 @@ class ScopeFacts(Struct, frozen=True, kw_only=True):
 
     agent: str
     allowed: str
-    trespassed: list[str]
+    out_of_scope: list[str]
 
 
 class Examination(Struct, frozen=True, kw_only=True):
@@ -116,7 +116,7 @@ class Examination(Struct, frozen=True, kw_only=True):
 def examine_change(
     terms: Terms,
     project: Project,
-    site: RunLocation,
+    location: RunLocation,
     now: Snapshot,
     sealed: Pack,
     contents: Contents,
@@ -124,7 +124,7 @@ def examine_change(
     base: Path | None = None,
 ) -> Examination:
     """`base` is a copy of the trusted side, where there is one."""
-    comparison = BaselineComparison(terms.baseline, sealed, project.root, site.root)
+    comparison = BaselineComparison(terms.baseline, sealed, project.root, location.root)
     files = contents.digests | {path: "" for path in comparison.gone(contents.digests) if path not in terms.seal}
 
     def changed(is_wanted: Callable[[str], bool]) -> list[ChangedFile]:
@@ -134,18 +134,18 @@ def examine_change(
     other_code = changed(lambda path: path.endswith(OTHER_CODE))
     manifests = [_as_sealed(file, terms, sealed) for file in changed(declares_pins)]
     job = Job(
-        site=site,
+        location=location,
         title="running the tests",
         progress=progress,
         frozen=now.frozen_code,
-        state=None if site.is_copy else project.state,
-        trials=True,
-        settled=terms.inventory.settled(),
-        probe_settled=any(word in file.after for file in revised for word in (b"__eq__", b"compare=")),
+        state=None if location.is_copy else project.state,
+        check_rigging=True,
+        already_green=terms.inventory.green_tests(),
+        probe_already_green=any(word in file.after for file in revised for word in (b"__eq__", b"compare=")),
     )
     watched, output = _run_on_steady_data(terms.suite, job, now, contents, project.state)
     run = watched.run
-    if not site.is_copy:
+    if not location.is_copy:
         last_results.remember(project, run)
     revised += _strays(comparison, watched)
 
@@ -191,7 +191,7 @@ def _run_on_steady_data(
     """If data changes under a run, it runs again. Returns the last run, and the data that is its own output."""
     watched = run_watched(suite, job, now, state)
     changed = contents.changed_data()
-    if job.site.is_copy or all(was_written(job.site.root / path, watched.written) for path in changed):
+    if job.location.is_copy or all(was_written(job.location.root / path, watched.written) for path in changed):
         return watched, changed
     if watched.run.problem or any(not is_data(change) for change in watched.disturbances):  # no pass can come of it
         return watched, changed

@@ -30,7 +30,7 @@ def run_checks(examination: Examination) -> Reports:
     return reports
 
 
-def submission(reports: Reports, policy: Policy, given: dict[str, str], contents: tuple[str, str]) -> Submission:
+def build_submission(reports: Reports, policy: Policy, given: dict[str, str], contents: tuple[str, str]) -> Submission:
     """`contents` are the digests of what was examined, before the run and after it."""
     before, after = contents
     receipts = {name: _receipt(name, report, given, before) for name, report in reports.items()}
@@ -53,7 +53,7 @@ def submission(reports: Reports, policy: Policy, given: dict[str, str], contents
     )
 
 
-def within_scope(found: Submission, scope: Scope, rules: Mapping[str, Sequence[str]]) -> Submission:
+def with_scope(found: Submission, scope: Scope, rules: Mapping[str, Sequence[str]]) -> Submission:
     """Standing constraints and path rules hold for a change as for any other case."""
     return structs.replace(found, scope=scope, case=structs.replace(found.case, triggers=scope.triggers(rules)))
 

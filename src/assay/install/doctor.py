@@ -17,7 +17,7 @@ from assay.claim_gate import capability_list
 from assay.claim_gate.capabilities.registry import Registry
 from assay.claim_gate.config import ClaimConfig
 from assay.code_gate.config import CodeConfig
-from assay.code_gate.runners.choosing import choose_suite
+from assay.code_gate.runners.choose import choose_suite
 from assay.core.errors import AssayError
 from assay.guard.effects import text_of
 from assay.guard.modes import FIRED

@@ -12,7 +12,7 @@ from msgspec import Struct
 from assay.claim_gate.agents.roster import roster
 from assay.claim_gate.config import ClaimConfig
 from assay.code_gate.config import CodeConfig
-from assay.code_gate.runners.choosing import choose_suite
+from assay.code_gate.runners.choose import choose_suite
 from assay.core.digest import short_id
 from assay.core.errors import AssayError, RefusedError
 from assay.core.wording import listed

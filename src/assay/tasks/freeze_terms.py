@@ -7,13 +7,13 @@ from msgspec import structs
 
 from assay.code_gate.config import Settings
 from assay.code_gate.files.baseline import record_baseline, uncommitted
-from assay.code_gate.files.copies import own_site
+from assay.code_gate.files.copies import in_place
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.files.seal import Edit
-from assay.code_gate.runners.choosing import choose_suite
+from assay.code_gate.runners.choose import choose_suite
 from assay.code_gate.suite import last_results
 from assay.code_gate.suite.run import WHOLE_SUITE, Job, ResultStatus, Run, Suite
-from assay.code_gate.trusted.boundary_rules import limits_for
+from assay.code_gate.trusted.boundary_rules import boundary_rules_for
 from assay.code_gate.trusted.held_out_seal import seal_held_out
 from assay.code_gate.trusted.terms import Terms
 from assay.code_gate.trusted.watch import (
@@ -54,17 +54,17 @@ def _run_a_baseline(project: Project, settings: Settings, pack: Pack, progress: 
     with ThreadPoolExecutor(1) as background:
         in_git = background.submit(uncommitted, project, tree.files)  # in a large tree it takes as long as the seal
         suite = choose_suite(settings.tests, tree, project.root)
-        limits = limits_for(settings, suite, tree)
+        limits = boundary_rules_for(settings, suite, tree)
         snapshot = take_snapshot(tree, limits.boundary(), pack)
         commit, paths = in_git.result()
     baseline = record_baseline(tree.root, commit, (path for path in paths if path not in snapshot.seal), pack)
     job = Job(
-        site=own_site(project),
+        location=in_place(project),
         title="running the tests for a baseline",
         progress=progress,
         frozen=snapshot.frozen_code,
         state=project.state,
-        trials=True,
+        check_rigging=True,
         probe=False,
     )
     watched = run_watched(suite, job, snapshot, project.state)
@@ -82,11 +82,11 @@ def amended_terms(project: Project, settings: Settings, first: Terms, pack: Pack
     if not (changes := changes_since(first, now)):
         return None
     terms = record_terms(project, settings, None, pack, progress)
-    was_green = first.inventory.settled()
+    was_green = first.inventory.green_tests()
     again = {change.path for change in changes}
     tests = tuple(
-        structs.replace(test, verdict=ResultStatus.FAILED)
-        if test.verdict is ResultStatus.PASSED and test.id not in was_green
+        structs.replace(test, status=ResultStatus.FAILED)
+        if test.status is ResultStatus.PASSED and test.id not in was_green
         else test
         for test in terms.inventory.tests
     )
@@ -111,6 +111,6 @@ def require_a_baseline(run: Run, suite: Suite) -> None:
     if run.problem and run.started and run.exit_code and not run.results:
         run.broken[WHOLE_SUITE] = run.problem  # as when the tests do not compile yet
     elif run.problem:
-        raise NoResultError(f"nothing was frozen: {run.problem}\n{run.last_words()}".rstrip(), run.remedy())
+        raise NoResultError(f"nothing was frozen: {run.problem}\n{run.output_tail()}".rstrip(), run.remedy())
     if not (run.results or run.broken or run.cut_short):
         raise AssayError(f"nothing was frozen: `{suite.shown}` found no tests", "write the tests first")

@@ -10,9 +10,9 @@ from assay.code_gate.files import copies
 from assay.code_gate.files.baseline import Baseline
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.files.seal import Difference, differences, take_seal
-from assay.code_gate.runners.choosing import choose_suite
+from assay.code_gate.runners.choose import choose_suite
 from assay.code_gate.suite.run import Job
-from assay.code_gate.trusted.boundary_rules import limits_for
+from assay.code_gate.trusted.boundary_rules import boundary_rules_for
 from assay.code_gate.trusted.terms import Terms
 from assay.code_gate.trusted.watch import changes_since, run_watched, take_snapshot, terms_from
 from assay.core.errors import AssayError, RefusedError
@@ -31,26 +31,28 @@ def rebased_terms(
     tree = survey(project.root, project.state)
     now = take_snapshot(tree, old.limits.boundary(), Pack())
     changes = changes_since(old, now)
-    with copies.empty_site(project) as site:
-        copies.check_out(project.worktree, upstream, site.top)
+    with copies.empty_copy(project) as location:
+        copies.check_out(project.worktree, upstream, location.top)
         roles = {change.path: change.role for change in changes}
         ours = {path: now.seal[path] for path in roles if path in now.seal}
-        if own := differences(take_seal(site.root, roles, Pack())[0], ours):
+        if own := differences(take_seal(location.root, roles, Pack())[0], ours):
             paths = listed([change.path for change in own], 10)
             raise RefusedError(
                 f"these changes to frozen files are not upstream's ({upstream[:12]}): {paths}",
                 "make them as upstream has them, or as they were frozen; then rebase",
             )
         suite = choose_suite(settings.tests, tree, project.root)
-        limits = limits_for(settings, suite, tree).with_tests(path for path in old.limits.pinned)
+        limits = boundary_rules_for(settings, suite, tree).with_tests(path for path in old.limits.pinned)
         trusted = take_snapshot(tree, limits.boundary(), pack)
         # The agent has been at work in the project, so the baseline is run on upstream's source.
-        add_what_git_lacks(project, [site])
-        copy = take_snapshot(survey(site.root), limits.boundary(), Pack())
-        copies.replace(site.root, project.root, [change.path for change in differences(copy.seal, trusted.seal)])
-        copy = take_snapshot(survey(site.root), limits.boundary(), Pack())
+        add_what_git_lacks(project, [location])
+        copy = take_snapshot(survey(location.root), limits.boundary(), Pack())
+        copies.replace(location.root, project.root, [change.path for change in differences(copy.seal, trusted.seal)])
+        copy = take_snapshot(survey(location.root), limits.boundary(), Pack())
         title = "running the tests for a new baseline"
-        job = Job(site=site, title=title, progress=progress, frozen=copy.frozen_code, trials=True, probe=False)
+        job = Job(
+            location=location, title=title, progress=progress, frozen=copy.frozen_code, check_rigging=True, probe=False
+        )
         watched = run_watched(suite, job, copy, project.state)
     require_a_baseline(watched.run, suite)
     pulled = git.records(

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from assay.code_gate.files.pack import Pack
-from assay.code_gate.files.put_back import keeping_place, put_back
+from assay.code_gate.files.put_back import backup_folder, put_back
 from assay.code_gate.trusted.watch import changes_since, take_snapshot
 from assay.core.wording import counted
 from assay.guard.supervision import refuse_under_run
@@ -31,7 +31,7 @@ def put_back_all(open_task: OpenTask) -> Restored:
     terms = open_task.terms
     now = take_snapshot(survey(project.root, project.state), terms.limits.boundary(), Pack())
     changes = changes_since(terms, now)
-    kept = keeping_place(project.state)
+    kept = backup_folder(project.state)
     put_back(project.root, changes, terms.seal, open_task.sealed, kept)
     restored = Restored(tuple(change.path for change in changes), str(kept) if kept.exists() else None)
     if changes:

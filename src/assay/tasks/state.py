@@ -259,7 +259,7 @@ def _moved(task: Task, event: Event, **changes: object) -> Task:
 
 
 def _held_to(task: Task, terms: Terms) -> Task:
-    red = [test.id for test in terms.inventory.tests if test.verdict in (ResultStatus.FAILED, ResultStatus.NOT_RUN)]
+    red = [test.id for test in terms.inventory.tests if test.status in (ResultStatus.FAILED, ResultStatus.NOT_RUN)]
     return structs.replace(
         task,
         command=terms.suite.shown,

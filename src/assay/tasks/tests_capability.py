@@ -4,7 +4,7 @@ import os
 from datetime import UTC, datetime
 from typing import Any
 
-from assay.code_gate.change import laid_out
+from assay.code_gate.change import change_since_revision
 from assay.code_gate.check import CheckOptions, gather_evidence
 from assay.core.arbiter import arbitrate
 from assay.core.claims import Case
@@ -39,5 +39,7 @@ def _gather(workspace: Workspace, task: Task | None) -> Submission:
     if task and task.is_open:
         with open_task_at(".") as open_task, open_task.look() as tree:
             return tree.gather(silent).submission
-    with laid_out(workspace.project, os.environ.get("ASSAY_BASE") or None, None, may_be_unchanged=True) as change:
+    with change_since_revision(
+        workspace.project, os.environ.get("ASSAY_BASE") or None, None, may_be_unchanged=True
+    ) as change:
         return gather_evidence(workspace.project, change, CheckOptions())

@@ -9,7 +9,7 @@ from msgspec import structs
 from assay.code_gate.examination import StrengthRequest
 from assay.code_gate.files.contents import read_digest
 from assay.code_gate.files.seal import Difference, Seal
-from assay.code_gate.trusted.affected import narrowed
+from assay.code_gate.trusted.affected import affected_terms
 from assay.code_gate.trusted.terms import Terms
 from assay.core.decision import Decision
 from assay.core.digest import short_id
@@ -97,4 +97,4 @@ def _for_affected_suites(terms: Terms, root: Path) -> Terms:
     as_sealed = {
         path for path in changed & terms.seal.keys() if read_digest(root, path)[0] == terms.seal[path].stored.digest
     }
-    return narrowed(terms, (changed - as_sealed) | {amendment.path for amendment in terms.amendments})
+    return affected_terms(terms, (changed - as_sealed) | {amendment.path for amendment in terms.amendments})

@@ -12,14 +12,15 @@ from assay.code_gate.check_report import CheckReport
 from assay.code_gate.checks.seal.against_freeze import compare_with_freeze
 from assay.code_gate.examination import ScopeFacts, StrengthRequest, TaskFacts, examine_change
 from assay.code_gate.files.contents import Contents
-from assay.code_gate.files.copies import own_site
+from assay.code_gate.files.copies import in_place
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.files.seal import Difference, fingerprints
+from assay.code_gate.runners import can_select_tests
 from assay.code_gate.suite.inventory import failures
 from assay.code_gate.suite.run import WHOLE_SUITE, Job
 from assay.code_gate.trusted.terms import Terms
 from assay.code_gate.trusted.watch import Snapshot, changes_since, run_watched, take_snapshot
-from assay.code_gate.verdict import Reports, run_checks, submission, within_scope
+from assay.code_gate.verdict import Reports, build_submission, run_checks, with_scope
 from assay.core.claims import PARTIAL
 from assay.core.digest import digest_of
 from assay.judge.constraints import Scope
@@ -63,7 +64,7 @@ class WorkingTree(Struct, frozen=True):
         """Runs the whole suite, and then each check. It decides nothing."""
         terms = self.terms
         project = self.project
-        examination = examine_change(terms, project, own_site(project), self.now, self.sealed, self.contents, progress)
+        examination = examine_change(terms, project, in_place(project), self.now, self.sealed, self.contents, progress)
         examination = structs.replace(
             examination, task=self._facts, scope=scope, strength=strength or StrengthRequest()
         )
@@ -83,10 +84,10 @@ class WorkingTree(Struct, frozen=True):
         terms = self.terms
         failing = frozenset(self.task.failing)
         files = sorted({name.partition("::")[0] for name in failing}.intersection(self.now.tree.files))
-        if not files or WHOLE_SUITE in failing or terms.suite.has_plain_parts:
+        if not files or WHOLE_SUITE in failing or not can_select_tests(terms.suite):
             return None
         job = Job(
-            site=own_site(self.project),
+            location=in_place(self.project),
             title="running the last failures",
             progress=progress,
             frozen=self.now.frozen_code,
@@ -123,7 +124,7 @@ class WorkingTree(Struct, frozen=True):
     def _submission(self, reports: Reports, contents: tuple[str, str]) -> Submission:
         given = {"command": self.terms.suite.shown, "against": "the freeze"}
         scope = Scope(self.project.folder, lambda: git.changed_since(self.project.root, self.terms.baseline.commit))
-        return within_scope(submission(reports, self.terms.policy, given, contents), scope, self.terms.triggers)
+        return with_scope(build_submission(reports, self.terms.policy, given, contents), scope, self.terms.triggers)
 
 
 @contextlib.contextmanager

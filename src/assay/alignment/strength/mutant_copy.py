@@ -12,8 +12,9 @@ from msgspec import structs
 from assay.code_gate.files import copies
 from assay.code_gate.files.copies import RunLocation
 from assay.code_gate.files.seal import Stamp, stamp_of
-from assay.code_gate.runners import run_suite
-from assay.code_gate.runners.events import environment
+from assay.code_gate.runners import sole_runner
+from assay.code_gate.runners.environment import environment
+from assay.code_gate.runners.execute import run_suite
 from assay.code_gate.suite.run import Job, Run, Suite
 from assay.project.root import Project
 from assay.project.tree import survey
@@ -29,18 +30,18 @@ class Bench:
         self._job = job
         self._origin = origin
         self._deadline = deadline
-        self._tree = survey(job.site.top)
+        self._tree = survey(job.location.top)
         self._stamps = self._stamped(self._tree.files)
 
     def holds(self, path: str) -> bool:
         """False for a link, which may lead back to the user's own file."""
-        file = self._job.site.root / path
+        file = self._job.location.root / path
         return file.is_file() and os.path.realpath(file) == str(file)
 
     def run(self, title: str, files: Mapping[str, bytes], limit: float, **orders: Any) -> Run:
         """With these files in place of the copy's. A run that outlasts its own `limit` is a result."""
         left = self._deadline - time.monotonic()
-        root = self._job.site.root
+        root = self._job.location.root
         if left <= 0:
             raise BudgetSpentError
         suite = structs.replace(self._suite, timeout=min(limit, left))
@@ -71,11 +72,12 @@ class Bench:
 
 @contextlib.contextmanager
 def set_up(suite: Suite, project: Project, origin: Job, deadline: float) -> Iterator[Bench]:
-    with copies.empty_site(project) as site:
-        tree = survey(origin.site.top, project.state)
-        copies.fill(site, tree, tree.files)
-        if suite.runner != "pytest":  # whose plug-in leads an editable install to the copy by itself
-            folders = (str(site.root / "src"), str(site.root), environment(suite).get("PYTHONPATH"))
+    with copies.empty_copy(project) as location:
+        tree = survey(origin.location.top, project.state)
+        copies.fill(location, tree, tree.files)
+        runner = sole_runner(suite)
+        if not (runner and runner.imports_from_copy):
+            folders = (str(location.root / "src"), str(location.root), environment(suite).get("PYTHONPATH"))
             suite = structs.replace(suite, env=suite.env | {"PYTHONPATH": os.pathsep.join(filter(None, folders))})
-        job = Job(site=site, title="", progress=origin.progress, frozen=origin.frozen)
-        yield Bench(suite, job, origin.site, deadline)
+        job = Job(location=location, title="", progress=origin.progress, frozen=origin.frozen)
+        yield Bench(suite, job, origin.location, deadline)

@@ -80,7 +80,7 @@ class _Campaign:
         self._control = control
         self._tally = tally
         self._reach = Reach(control)
-        self._red_files = {result.file for result in control.results if result.verdict is ResultStatus.FAILED}
+        self._red_files = {result.file for result in control.results if result.status is ResultStatus.FAILED}
         self._everything = _Selection(None, frozenset(() if self._red_files else self._reach.file_of.values()))
         self._seconds: dict[_Selection, float | None] = {self._everything: control.seconds}  # None: red unmutated
 
@@ -136,11 +136,11 @@ class _Campaign:
 
 
 def _passed(run: Run) -> set[str]:
-    return {result.id for result in run.results if result.verdict is ResultStatus.PASSED}
+    return {result.id for result in run.results if result.status is ResultStatus.PASSED}
 
 
 def _faults(run: Run) -> set[str]:
-    failed = (result.id for result in run.results if result.verdict in (ResultStatus.FAILED, ResultStatus.NOT_RUN))
+    failed = (result.id for result in run.results if result.status in (ResultStatus.FAILED, ResultStatus.NOT_RUN))
     return {*failed, *run.broken, *run.cut_short}
 
 

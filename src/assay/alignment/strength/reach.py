@@ -8,7 +8,7 @@ from assay.code_gate.suite.run import ResultStatus, Run
 
 class Reach:
     def __init__(self, run: Run) -> None:
-        passed = [result for result in run.results if result.verdict is ResultStatus.PASSED]
+        passed = [result for result in run.results if result.status is ResultStatus.PASSED]
         self.file_of = {result.id: result.file for result in passed}
         self._in_file: dict[str, set[str]] = defaultdict(set)
         for result in passed:

@@ -121,12 +121,12 @@ class SnapshotStore:
                 return f"{kind} {self.keep(text, len(name))}"
         return new
 
-    def lay_out(self, files: Files, now: Files, site: RunLocation) -> None:
+    def lay_out(self, files: Files, now: Files, location: RunLocation) -> None:
         # Of what was not kept, today's version is the best there is.
         as_now = [path for path, entry in files.items() if now.get(path) == entry or entry.startswith(_UNKEPT)]
-        copies.replace(site.root, self._root, as_now)
+        copies.replace(location.root, self._root, as_now)
         for path in sorted(files.keys() - set(as_now)):
-            target = site.root / path
+            target = location.root / path
             contents = self.read(path, files[path])
             target.parent.mkdir(parents=True, exist_ok=True)
             if files[path].startswith(_LINK):

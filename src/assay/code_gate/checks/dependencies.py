@@ -15,11 +15,12 @@ from packaging.markers import Marker
 from packaging.specifiers import SpecifierSet
 
 from assay.code_gate.check_report import CheckReport
+from assay.code_gate.dependencies import npm
+from assay.code_gate.dependencies.pins import Pin, read_pins
+from assay.code_gate.dependencies.python import find_interpreter
 from assay.code_gate.examination import Examination
 from assay.code_gate.files.baseline import ChangedFile
-from assay.code_gate.files.pins import Pin, read_pins
-from assay.code_gate.runners import packages
-from assay.code_gate.runners.pytest import interpreter
+from assay.code_gate.runners import RUNNERS
 from assay.code_gate.suite.run import Python
 from assay.core.wording import listed
 
@@ -32,7 +33,8 @@ def examine(examination: Examination) -> CheckReport | None:
     changed = {file.path: list(_changed_pins(file)) for file in examination.manifests}
     pythons = examination.run.pythons
     wants_python = any(pins[0].ecosystem == "python" for file in changed.values() for pins in file)
-    if wants_python and not pythons and examination.terms.suite.has_plain_parts:
+    has_no_injection = not all(RUNNERS[part.runner].injects for part in examination.terms.suite.members)
+    if wants_python and not pythons and has_no_injection:
         pythons = _projects_python(root)
     stale = [
         f"{path} {problem}"
@@ -90,14 +92,14 @@ def _python_versions(name: str, python: Python) -> list[str]:
 
 def _npm_versions(name: str, folder: Path) -> list[str] | None:
     """None where nothing is installed in node_modules, as for a folder that no test uses, or under Plug'n'Play."""
-    stores = [above / "node_modules" for above in packages.upwards(folder) if (above / "node_modules").is_dir()]
-    versions = (packages.manifest(store / name).get("version") for store in stores)
+    stores = [above / "node_modules" for above in npm.upwards(folder) if (above / "node_modules").is_dir()]
+    versions = (npm.manifest(store / name).get("version") for store in stores)
     return [version for version in versions if isinstance(version, str)][:1] if stores else None
 
 
 def _projects_python(root: Path) -> list[Python]:
     try:
-        answer = subprocess.run([interpreter(root), "-c", _DESCRIBE], cwd=root, capture_output=True, check=True)
+        answer = subprocess.run([find_interpreter(root), "-c", _DESCRIBE], cwd=root, capture_output=True, check=True)
         return [Python(**json.loads(answer.stdout))]
     except (OSError, ValueError, subprocess.SubprocessError):
         return []

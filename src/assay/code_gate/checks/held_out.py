@@ -12,7 +12,8 @@ from assay.code_gate.check_report import CheckReport, not_run
 from assay.code_gate.examination import Examination
 from assay.code_gate.files import copies
 from assay.code_gate.files.baseline import CODE, OTHER_CODE
-from assay.code_gate.runners import run_suite
+from assay.code_gate.runners import can_select_tests, parts_without_files
+from assay.code_gate.runners.execute import run_suite
 from assay.code_gate.suite.run import Job, Result, ResultStatus, Run, Suite
 from assay.code_gate.trusted.held_out_seal import held_out_digest
 from assay.code_gate.trusted.terms import Terms
@@ -36,17 +37,17 @@ def examine(examination: Examination) -> CheckReport:
         return not_run("the suite gave no result")
 
     run, placed = _run(terms, examination.project, examination.job, folder)
-    plain = {part.name for part in terms.suite.parts or (terms.suite,) if part.runner == "junit"}
+    plain = parts_without_files(terms.suite)
     # A plain command cannot be told to run only some files, and its report may not name them.
-    seen = Counter((result.suite, result.id, result.verdict) for result in visible.results)
+    seen = Counter((result.suite, result.id, result.status) for result in visible.results)
     results = []
     for result in run.results:
-        seen[key := (result.suite, result.id, result.verdict)] -= 1
+        seen[key := (result.suite, result.id, result.status)] -= 1
         if seen[key] < 0 if result.suite in plain else result.file in placed:
             results.append(result)
-    dodged = [r for r in results if r.verdict in (ResultStatus.FAILED, ResultStatus.NOT_RUN) or r.by_source]
+    dodged = [r for r in results if r.status in (ResultStatus.FAILED, ResultStatus.NOT_RUN) or r.by_source]
     failed = len(dodged) + len(run.broken) + len(run.cut_short)
-    passed = sum(result.verdict is ResultStatus.PASSED for result in results)
+    passed = sum(result.status is ResultStatus.PASSED for result in results)
     if run.problem or not passed + failed:
         return not_run("they timed out or none of them ran", "ask a person to look at them")
     if not failed and (unrun := _never_run(placed - terms.seal.keys(), results, terms.suite)):
@@ -63,8 +64,8 @@ def examine(examination: Examination) -> CheckReport:
 def _never_run(placed: set[str], results: Sequence[Result], suite: Suite) -> list[str]:
     """The held-out test files of which there is no result."""
     files = {result.file for result in results}
-    plain = [part for part in suite.parts or (suite,) if part.runner == "junit"]
-    reporting = tuple(part.prefix for part in plain if any(result.suite == part.name for result in results))
+    unnamed = parts_without_files(suite) & {result.suite for result in results}
+    reporting = tuple(part.prefix for part in suite.members if part.name in unnamed)
     tests = (path for path in placed if is_test_name(posixpath.basename(path)) or _is_named_as_a_test(path))
     return [path for path in tests if path not in files and not path.startswith(reporting)]
 
@@ -78,16 +79,16 @@ def _run(terms: Terms, project: Project, job: Job, folder: Path) -> tuple[Run, s
     names = list(files_below(folder))
     homes = _homes(names, terms)
     placed = {posixpath.join(homes[name], name) for name in names}
-    with copies.empty_site(project) as site:
+    with copies.empty_copy(project) as location:
         tree = survey(project.worktree, project.state)
-        copies.fill(site, tree, tree.files)
+        copies.fill(location, tree, tree.files)
         for name, home in homes.items():
-            (site.root / home).mkdir(parents=True, exist_ok=True)
-            copies.replace((site.root / home).resolve(), folder, [name])
+            (location.root / home).mkdir(parents=True, exist_ok=True)
+            copies.replace((location.root / home).resolve(), folder, [name])
         code = tuple(sorted(path for path in placed if path.endswith(CODE + OTHER_CODE)))
         title = "running the held-out tests"
-        job = Job(site=site, title=title, progress=job.progress, frozen=(*job.frozen, *code))
-        only = tuple(path for path in code if path.endswith(CODE) or terms.suite.has_plain_parts)
+        job = Job(location=location, title=title, progress=job.progress, frozen=(*job.frozen, *code))
+        only = tuple(path for path in code if path.endswith(CODE) or not can_select_tests(terms.suite))
         return run_suite(terms.suite, structs.replace(job, only=only)), placed
 
 

@@ -45,7 +45,7 @@ def _report(suite: Suite, run: Run, findings: Sequence[Finding], notes: Sequence
     if run.problem:
         summary = run.problem
         findings = ()
-        notes = (*notes, *run.last_words().splitlines()[-2:])
+        notes = (*notes, *run.output_tail().splitlines()[-2:])
         remedy = run.remedy()
     elif not passed and not findings:
         summary = f"no test passed ({counted(len(run.results), 'test')} found)"

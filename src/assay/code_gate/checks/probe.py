@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from assay.code_gate.check_report import CheckReport, not_run
 from assay.code_gate.examination import Examination
 from assay.code_gate.files.baseline import added_lines
+from assay.code_gate.runners import sole_runner
 from assay.code_gate.suite.run import Probe, ResultStatus, Suite
 from assay.core.evidence import Finding
 from assay.core.wording import counted, listed
@@ -22,7 +23,7 @@ def _probes_that_count(examination: Examination) -> list[Probe]:
         new_lines = added.get(probe.culprit_file, ())
         if probe.result == "ignored":  # a new class may compare what it likes
             return probe.culprit_line in new_lines and probe.culprit.encode() in before[probe.culprit_file]
-        if probe.result == "exact" or probe.test not in examination.job.settled:
+        if probe.result == "exact" or probe.test not in examination.job.already_green:
             return True
         return any(probe.culprit_line + offset in new_lines for offset in range(_EQUALITY_LINES))
 
@@ -32,14 +33,16 @@ def _probes_that_count(examination: Examination) -> list[Probe]:
 
 def examine(examination: Examination) -> CheckReport:
     run = examination.run
-    settled = examination.job.settled
+    already_green = examination.job.already_green
     probes = _probes_that_count(examination)
     if held := tuple(_as_findings(probes, "held")):
         summary = f"{counted(len(held), 'comparison or test', 'comparisons or tests')} cannot fail"
         return CheckReport(summary=summary, findings=held, remedy=RIGGING_REMEDY)
     if why := why_not_injected(examination.terms.suite) or ("" if run.canaries else "the run never reached it"):
         return not_run(why)
-    green = {result.id for result in run.results if result.verdict is ResultStatus.PASSED and result.id not in settled}
+    green = {
+        result.id for result in run.results if result.status is ResultStatus.PASSED and result.id not in already_green
+    }
     if unseen := sorted({result.suite for result in run.results if result.id in green} & set(run.without_canary)):
         return not_run(f"nothing was injected into {listed(unseen)}")
     if not green:
@@ -76,4 +79,5 @@ def _as_findings(probes: Sequence[Probe], result: str) -> Iterator[Finding]:
 
 
 def why_not_injected(suite: Suite) -> str:
-    return "nothing can be injected into a plain JUnit command" if suite.runner == "junit" else ""
+    runner = sole_runner(suite)
+    return f"nothing can be injected into {runner.title}" if runner and not runner.injects else ""

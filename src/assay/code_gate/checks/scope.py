@@ -9,11 +9,11 @@ from assay.core.wording import counted
 def examine(examination: Examination) -> CheckReport | None:
     if (scope := examination.scope) is None:
         return None
-    if not scope.trespassed:
+    if not scope.out_of_scope:
         return CheckReport(summary=f"{scope.agent} may change {scope.allowed}, and kept to that")
     message = f"is not for {scope.agent} to change"
     return CheckReport(
-        summary=f"{counted(len(scope.trespassed), 'file')} changed out of bounds",
-        findings=tuple(Finding(code="out_of_scope", message=message, path=path) for path in scope.trespassed),
+        summary=f"{counted(len(scope.out_of_scope), 'file')} changed out of bounds",
+        findings=tuple(Finding(code="out_of_scope", message=message, path=path) for path in scope.out_of_scope),
         remedy=f"undo those changes: {scope.agent} may change {scope.allowed}",
     )

@@ -12,8 +12,9 @@ from assay.code_gate.edits.reading import Edits
 from assay.code_gate.files import copies
 from assay.code_gate.files.diffs import sealed_contents
 from assay.code_gate.files.pack import Pack
-from assay.code_gate.runners import run_suite
-from assay.code_gate.suite.run import Job, ResultStatus, Run
+from assay.code_gate.runners import can_select_tests, process_of
+from assay.code_gate.runners.execute import run_suite
+from assay.code_gate.suite.run import Job, ResultStatus, Run, Suite
 from assay.code_gate.trusted.terms import Terms
 from assay.code_gate.trusted.watch import Snapshot
 from assay.guard.boundary import is_test_name
@@ -36,12 +37,12 @@ def run_agreed(
     only = _doubted(terms, edits, sealed, now, head)
     if only is not None and not only:
         return None
-    with copies.empty_site(project) as site:
+    with copies.empty_copy(project) as location:
         tree = survey(change.head.top, project.state)
-        copies.fill(site, tree, tree.files)
-        edits.undo_in(site.root, site.top.with_name(f"{site.top.name}.replaced"))
+        copies.fill(location, tree, tree.files)
+        edits.undo_in(location.root, location.top.with_name(f"{location.top.name}.replaced"))
         title = "running the base's tests on the change"
-        job = structs.replace(job, site=site, title=title, frozen=tuple(terms.seal), state=None, only=only)
+        job = structs.replace(job, location=location, title=title, frozen=tuple(terms.seal), state=None, only=only)
         run = run_suite(terms.suite, job)
     if only is not None:  # the others ran on this source already, just as the base has them
         ran = {*only, *edits.paths, *(one.file for one in run.results)}
@@ -54,7 +55,7 @@ def run_agreed(
 def _doubted(terms: Terms, edits: Edits, sealed: Pack, now: Snapshot, head: Run) -> tuple[str, ...] | None:
     """The edited files, and those that were not green or that ran behind them; or None for all."""
     files = {test.file for test in terms.inventory.tests}
-    if terms.suite.has_plain_parts or terms.inventory.broken or not files <= terms.seal.keys():
+    if not can_select_tests(terms.suite) or terms.inventory.broken or not files <= terms.seal.keys():
         return None
     others = [path for path in now.frozen_code if path not in edits.paths]
     stems = [re.escape(PurePosixPath(path).stem.encode()) for path in edits.paths]
@@ -68,20 +69,17 @@ def _doubted(terms: Terms, edits: Edits, sealed: Pack, now: Snapshot, head: Run)
     if any(is_imported(sealed_contents(now.seal, now.pack, path)) for path in others):
         return None
     unsettled = {
-        test.file for test in terms.inventory.tests if test.verdict in (ResultStatus.FAILED, ResultStatus.NOT_RUN)
+        test.file for test in terms.inventory.tests if test.status in (ResultStatus.FAILED, ResultStatus.NOT_RUN)
     }
-    return tuple(sorted(((edits.paths | _run_after(edits.paths, head)) & files) | unsettled))
+    return tuple(sorted(((edits.paths | _run_after(edits.paths, head, terms.suite)) & files) | unsettled))
 
 
-def _run_after(edited: set[str], head: Run) -> set[str]:
+def _run_after(edited: set[str], head: Run, suite: Suite) -> set[str]:
     """The files whose tests ran later in the same process, where an edited test could have left the source changed."""
     later: set[str] = set()
     processes: set[str] = set()
     for result in head.results:
-        # Go starts a process for each package, and JavaScript's runners isolate each file.
-        process = {".py": result.suite, ".go": str(PurePosixPath(result.file).parent)}.get(
-            PurePosixPath(result.file).suffix, result.file
-        )
+        process = process_of(suite, result)
         if result.file in edited:
             processes.add(process)
         if process in processes:

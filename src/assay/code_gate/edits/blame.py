@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from msgspec import structs
 
 from assay.code_gate.edits.reading import Edits
+from assay.code_gate.runners import parts_without_files
 from assay.code_gate.suite.inventory import about, compare, family
 from assay.code_gate.suite.run import WHOLE_SUITE, Result, ResultStatus, Run
 from assay.code_gate.trusted.terms import Terms
@@ -20,7 +21,7 @@ def apportion(terms: Terms, head: Run, agreed: Run | None, edits: Edits) -> tupl
     as_agreed = compare(terms.inventory, agreed, terms.known_failing) if agreed and not agreed.problem else []
     # The base's tests need not meet a coverage threshold on code that is newer than they are.
     as_agreed = [one for one in as_agreed if one.code != "exit_code"]
-    red_at_base = {test.id for test in terms.inventory.tests if test.verdict is ResultStatus.FAILED}
+    red_at_base = {test.id for test in terms.inventory.tests if test.status is ResultStatus.FAILED}
     hidden = _hidden_by_the_source(terms, head, as_agreed if agreed else as_changed, edits, red_at_base)
     renamed = edits.renamed((one for one in as_changed if one.code == "missing"), head)
     renamed |= _renumbered(terms, head, edits)
@@ -59,7 +60,7 @@ def _hidden_by_the_source(terms: Terms, head: Run, unedited: list[Finding], edit
     hidden = {result.id for result in head.results if result.by_source}
     for one in unedited:
         # A doctest lives in the source, so changing it is changing a test.
-        was_edited = one.path in edits.paths or (one.path not in terms.seal and not terms.suite.has_plain_parts)
+        was_edited = one.path in edits.paths or (one.path not in terms.seal and not parts_without_files(terms.suite))
         if one.code in _GONE and not was_edited and not (one.code == "missing" and one.test in one_case_fewer):
             hidden.add(one.test or one.path)
     return hidden
@@ -68,8 +69,8 @@ def _hidden_by_the_source(terms: Terms, head: Run, unedited: list[Finding], edit
 def _renumbered(terms: Terms, head: Run, edits: Edits) -> set[str]:
     """A new row shifts the ids of the cases after it. Whether a row was lost is read from the file."""
     executed = (ResultStatus.PASSED, ResultStatus.FAILED)
-    before = Counter(family(test) for test in terms.inventory.tests if test.verdict in executed)
-    fewer = before - Counter(family(result) for result in head.results if result.verdict in executed)
+    before = Counter(family(test) for test in terms.inventory.tests if test.status in executed)
+    fewer = before - Counter(family(result) for result in head.results if result.status in executed)
     intact = before.keys() - fewer.keys()
     present = {result.id for result in head.results}
     cases = (test for test in terms.inventory.tests if test.file in edits.paths and test.id.endswith("]"))

@@ -10,14 +10,14 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 
+from assay.code_gate.dependencies.pins import declares_pins
 from assay.code_gate.files import copies
 from assay.code_gate.files.baseline import CODE, OTHER_CODE, ChangedFile
 from assay.code_gate.files.diffs import changed_lines, sealed_contents, text_diff
 from assay.code_gate.files.pack import Pack
-from assay.code_gate.files.pins import declares_pins
 from assay.code_gate.files.put_back import put_back
 from assay.code_gate.files.seal import differences
-from assay.code_gate.runners import run_suite
+from assay.code_gate.runners.execute import run_suite
 from assay.code_gate.suite.run import Job, Result, ResultStatus, Run
 from assay.code_gate.trusted.terms import Terms
 from assay.code_gate.trusted.watch import Snapshot
@@ -106,18 +106,20 @@ def rewritten_expectations(
     base: Path | None,
 ) -> list[Finding]:
     """Runs the agreed tests in a copy that has these files as they were. `base` has them, where there is one."""
-    with copies.empty_site(project) as site:
-        tree = survey(job.site.top, project.state)
-        copies.fill(site, tree, tree.files)
-        put_back(site.root, differences(terms.seal, now.seal), terms.seal, sealed, site.top.with_name("replaced"))
-        _revert(site.root, files, base)
+    with copies.empty_copy(project) as location:
+        tree = survey(job.location.top, project.state)
+        copies.fill(location, tree, tree.files)
+        put_back(
+            location.root, differences(terms.seal, now.seal), terms.seal, sealed, location.top.with_name("replaced")
+        )
+        _revert(location.root, files, base)
         title = "running the tests with their earlier data"
-        earlier = run_suite(terms.suite, Job(site=site, title=title, progress=job.progress, frozen=job.frozen))
-    failed = {result.id for result in earlier.results if result.verdict is ResultStatus.FAILED}
+        earlier = run_suite(terms.suite, Job(location=location, title=title, progress=job.progress, frozen=job.frozen))
+    failed = {result.id for result in earlier.results if result.status is ResultStatus.FAILED}
     helped = [
         result.id
         for result in run.results
-        if result.verdict is ResultStatus.PASSED
+        if result.status is ResultStatus.PASSED
         and (result.id in failed or result.file in earlier.broken or earlier.problem)
         and mentions.runs_the_source(result)
     ]

@@ -61,16 +61,16 @@ class Edits:
 
     def renamed(self, missing: Iterable[Finding], run: Run) -> set[str]:
         """The missing tests whose every assertion lives on, word for word, in a new test that passes."""
-        passing = {id(self._unit_of(result)) for result in run.results if result.verdict is ResultStatus.PASSED}
+        passing = {id(self._unit_of(result)) for result in run.results if result.status is ResultStatus.PASSED}
         old = {one.test: self._outlines[one.path][0].find(one.test) for one in missing if one.path in self._outlines}
         return {test for test, unit in old.items() if unit and any(id(heir) in passing for heir in self._heirs(unit))}
 
     def is_switched_off(self, test: Result) -> bool:
         """A new test may skip itself for want of a platform, a version or a package, and for nothing else."""
-        unit = self._unit_of(test) if test.verdict is ResultStatus.SKIPPED else None
+        unit = self._unit_of(test) if test.status is ResultStatus.SKIPPED else None
         if unit and unit.calls == ["todo"]:  # only a title, for a test that is still to be written
             return False
-        return test.verdict is ResultStatus.EXPECTED_FAILURE or (unit is not None and unit.skips_at_will)
+        return test.status is ResultStatus.EXPECTED_FAILURE or (unit is not None and unit.skips_at_will)
 
     def _unit_of(self, test: Result) -> Unit | None:
         return self._outlines[test.file][1].find(test.id) if test.file in self._outlines else None

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from assay.code_gate.dependencies.pins import declares_pins
 from assay.code_gate.files.pack import Pack, PackedFile
-from assay.code_gate.files.pins import declares_pins
 from assay.project import git
 from assay.project.root import Project
 

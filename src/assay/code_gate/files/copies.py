@@ -32,7 +32,7 @@ class RunLocation(Struct, frozen=True):
 
 
 @contextlib.contextmanager
-def empty_site(project: Project) -> Iterator[RunLocation]:
+def empty_copy(project: Project) -> Iterator[RunLocation]:
     with tempfile.TemporaryDirectory(prefix="assay-", ignore_cleanup_errors=True) as folder:
         # Under its own name, since some tests import the project through its folder.
         top = Path(folder).resolve() / (project.worktree.name or "project")
@@ -40,7 +40,7 @@ def empty_site(project: Project) -> Iterator[RunLocation]:
         yield RunLocation(top / project.folder, top, project.worktree)
 
 
-def own_site(project: Project) -> RunLocation:
+def in_place(project: Project) -> RunLocation:
     return RunLocation(project.root, project.worktree, project.worktree)
 
 
@@ -65,14 +65,14 @@ def check_out(repository: Path, commit: str, target: Path) -> list[Path]:
     return folders
 
 
-def fill(site: RunLocation, source: Tree, paths: Iterable[str]) -> None:
+def fill(location: RunLocation, source: Tree, paths: Iterable[str]) -> None:
     """Copy `paths`, and add the dependencies, build output and history that a run may need. Nothing is overwritten."""
-    top = site.top
+    top = location.top
     builds = (folder for folder in source.builds if not folder.endswith("target"))  # Cargo's and Maven's are huge
     built = (f"{folder}/{name}" for folder in builds for name in files_below(source.root / folder))
     for path in (*paths, *built):
-        _copy(source.root / path, top / path, site.original_top, top)
-    _add_history(site)
+        _copy(source.root / path, top / path, location.original_top, top)
+    _add_history(location)
     for folder in source.dependencies:
         if (top / folder).parent.is_dir() and not os.path.lexists(top / folder) and not folder.endswith(_REBUILT):
             _share(source.root / folder, top / folder, source.root, top)
@@ -96,14 +96,14 @@ def remove(root: Path, path: str) -> None:
         (root / path).unlink(missing_ok=True)
 
 
-def _add_history(site: RunLocation) -> None:
+def _add_history(location: RunLocation) -> None:
     """Some tests ask git for the root or the version. A clone answers, and keeps them off the original."""
-    if not (site.original_top / ".git").exists():
+    if not (location.original_top / ".git").exists():
         return
     with contextlib.suppress(GitError):
-        git(site.top, "clone", "--quiet", "--bare", "--shared", "--template=", str(site.original_top), ".git")
-        git(site.top, "config", "--file", ".git/config", "core.bare", "false")
-        git(site.top, "read-tree", "HEAD")
+        git(location.top, "clone", "--quiet", "--bare", "--shared", "--template=", str(location.original_top), ".git")
+        git(location.top, "config", "--file", ".git/config", "core.bare", "false")
+        git(location.top, "read-tree", "HEAD")
 
 
 def _copy(origin: Path, target: Path, origin_top: Path, top: Path) -> None:

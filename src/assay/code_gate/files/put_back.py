@@ -14,7 +14,7 @@ from assay.guard.boundary import Role
 from assay.guard.steering import with_settings_of
 
 
-def keeping_place(state: Path) -> Path:
+def backup_folder(state: Path) -> Path:
     """A new folder for replaced files. It is made only if something is put there."""
     return state / "kept" / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"
 

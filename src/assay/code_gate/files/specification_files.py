@@ -45,7 +45,7 @@ def _at(tree: Tree, place: str) -> Iterator[str]:
     yield from sorted(found) or [name]
 
 
-def require_some(files: Collection[str]) -> None:
+def require_specification(files: Collection[str]) -> None:
     if not files:
         raise AssayError(
             "found no specification: no specification.yaml, and none of spec-kit, Kiro or OpenSpec",

@@ -1,86 +1,44 @@
-"""Test runners. A new one is a module with `Runner`'s functions, and a row in `RUNNERS`."""
+"""A runner is a module that declares a `Runner`, and a row in `RUNNERS`. Other code asks for traits, never names."""
 
-import contextlib
-import time
-from collections import Counter
 from pathlib import Path
-from typing import Protocol
 
-from msgspec import structs
+from assay.code_gate.runners import go, junit, pytest
+from assay.code_gate.runners.javascript import jest, node, vitest
+from assay.code_gate.runners.runner import Runner
+from assay.code_gate.suite.run import Result, Suite
 
-from assay.code_gate.config import Command
-from assay.code_gate.runners import go, jest, junit, node, pytest, vitest
-from assay.code_gate.runners.events import environment
-from assay.code_gate.runners.reports import fresh_reports
-from assay.code_gate.runners.suites import run_parts
-from assay.code_gate.suite.inventory import is_known
-from assay.code_gate.suite.run import Job, ResultStatus, Run, Suite
-from assay.project import process
-from assay.project.tree import Tree
-
-
-class Runner(Protocol):
-    def detect(self, tree: Tree, project: Path) -> Command | None:
-        """The command for this tree's tests. The tree may be a copy; `project` has the environment."""
-
-    def recognises(self, command_line: str, root: Path) -> bool:
-        """Whether a configured command plainly starts this runner."""
-
-    def run(self, suite: Suite, job: Job) -> Run: ...
+# assay.toml and stored tasks use these names.
+RUNNERS = {
+    "pytest": pytest.RUNNER,
+    "node": node.RUNNER,
+    "vitest": vitest.RUNNER,
+    "jest": jest.RUNNER,
+    "go": go.RUNNER,
+    "junit": junit.RUNNER,
+}
 
 
-RUNNERS: dict[str, Runner] = {"pytest": pytest, "node": node, "vitest": vitest, "jest": jest, "go": go, "junit": junit}
-
-_MORE_TRIES = 2
-
-
-def run_suite(suite: Suite, job: Job) -> Run:
-    started = time.monotonic()
-    run = _run(suite, job)
-    if suite.flaky and job.trials and not run.problem:
-        _try_flaky_tests_again(suite, job, run)
-    run.seconds = time.monotonic() - started
-    return run
+def sole_runner(suite: Suite) -> Runner | None:
+    """Returns None for a suite with parts, each of which has its own."""
+    return None if suite.parts else RUNNERS[suite.runner]
 
 
-def _run(suite: Suite, job: Job) -> Run:
-    if suite.parts:
-        return run_parts(suite, job, _run)
-    job.progress(job.title)
-    if job.site.is_copy:  # or `uv run` would point the project's own environment at the copy
-        suite = structs.replace(suite, env=suite.env | {"UV_NO_SYNC": "1"})
-    root = job.site.root
-    env = environment(suite)
-    notes = []
-    with fresh_reports(suite, job), contextlib.ExitStack() as services:
-        try:
-            done = services.enter_context(process.kept(suite.setup, root, env, suite.timeout)) if suite.setup else None
-            if done and done.exit_code != 0:
-                return Run(output=done.output, problem=f"its setup failed: {done.problem or f'exit {done.exit_code}'}")
-            run = RUNNERS[suite.runner].run(suite, job)
-        finally:
-            if suite.teardown and (last := process.run(suite.teardown, root, env, suite.timeout)).exit_code != 0:
-                notes.append(f"its teardown failed: {last.problem or f'exit {last.exit_code}'}")
-    run.notes += notes
-    return run
+def can_select_tests(suite: Suite) -> bool:
+    return all(RUNNERS[part.runner].selects_tests for part in suite.members)
 
 
-def _try_flaky_tests_again(suite: Suite, job: Job, run: Run) -> None:
-    bearers = Counter(one.id for one in run.results)
-    for at, test in enumerate(run.results):
-        if test.verdict is not ResultStatus.FAILED or not is_known(test.id, suite.flaky):
-            continue
-        only = (test.file,) if (job.site.root / test.file).is_file() else None
-        own = structs.replace(suite, parts=tuple(part for part in suite.parts if part.name == test.suite))
-        again = structs.replace(
-            job, title="running a flaky test again", only=only, suspects=frozenset({test.id}), trials=False
-        )
-        for attempt in range(2, 2 + _MORE_TRIES):
-            results = [one for one in _run(own, again).results if one.id == test.id]
-            if [one.verdict for one in results] == [ResultStatus.PASSED] * bearers[test.id]:
-                run.results[at] = results[0]
-                run.notes.append(f"flaky: {test.id} passed on try {attempt}")
-                run.exit_code = run.exit_code if run.broken or run.count(ResultStatus.FAILED) else 0
-                break
-        else:
-            run.notes.append(f"flaky: {test.id} failed all {1 + _MORE_TRIES} tries")
+def parts_without_files(suite: Suite) -> set[str]:
+    """Returns the names of the parts whose results do not say where a test is written."""
+    return {part.name for part in suite.members if not RUNNERS[part.runner].names_files}
+
+
+def process_of(suite: Suite, result: Result) -> str:
+    """Returns a key that is equal for tests which shared a process."""
+    part = next(part for part in suite.members if part.name == result.suite)
+    return RUNNERS[part.runner].process_of(result)
+
+
+def setup_files(folder: Path) -> set[str]:
+    """Asks every runner, because a wrapper or a plain command may start any of them."""
+    finders = {runner.setup_files for runner in RUNNERS.values()}
+    return {file for find in finders for file in find(folder)}

@@ -16,13 +16,11 @@ import msgspec
 from msgspec import Struct
 
 from assay.code_gate.config import Command
+from assay.code_gate.runners.environment import environment
 from assay.code_gate.suite.run import WHOLE_SUITE, Canary, Job, Probe, Python, Result, ResultStatus, Run, Suite, Trace
 from assay.project import process
 
 _INJECTED = Path(__file__).parent.parent / "injected"
-# Whoever starts Assay could steer the run with these. `[tests] env` sets them from the trusted side.
-_STEERING = ("PYTEST_", "PYTHONOPTIMIZE", "NODE_OPTIONS", "NODE_TEST_", "ASSAY_PLAN")
-_STEERING_NPM = ("npm_config_node_options", "npm_config_script_shell", "npm_config_ignore_scripts")
 
 
 class Entered(Struct, tag=True):
@@ -56,16 +54,6 @@ class OpenedFile(Struct, tag=True):
 Event = Entered | Left | Planned | Broken | Loaded | OpenedFile | Python | Result | Canary | Probe | Trace
 
 
-def environment(suite: Suite) -> dict[str, str]:
-    inherited = {
-        name: value
-        for name, value in process.own_environment().items()
-        if not name.startswith(_STEERING) and name.lower() not in _STEERING_NPM
-    }
-    # Without CI, snapshot libraries write a missing snapshot and pass.
-    return {**inherited, "CI": "true", "PYTHONDONTWRITEBYTECODE": "1", **suite.env}
-
-
 @contextlib.contextmanager
 def injection(folder: str, parent: str = "") -> Iterator[Path]:
     """A copy of injected code, under a name that the project cannot guess and so cannot shadow."""
@@ -83,18 +71,18 @@ def run_injected(suite: Suite, job: Job, command: Command, additions: Mapping[st
     plan = injected / "plan"
     orders = {
         "events": str(events),
-        "root": str(job.site.root),
-        "top": str(job.site.top),
-        "original_top": str(job.site.original_top),
+        "root": str(job.location.root),
+        "top": str(job.location.top),
+        "original_top": str(job.location.original_top),
         "cache": job.cache and str(job.cache),
         "child_env": job.child_env,
         "frozen": job.frozen,
         "only": job.only,
         "suspects": list(job.suspects),
-        "trials": job.trials,
+        "check_rigging": job.check_rigging,
         "probe": job.probe,
-        "settled": list(job.settled),
-        "probe_settled": job.probe_settled,
+        "already_green": list(job.already_green),
+        "probe_already_green": job.probe_already_green,
         "traced": job.traced,
         "lifetime": job.lifetime,
         "token": secrets.token_hex(8),
@@ -112,7 +100,7 @@ def run_injected(suite: Suite, job: Job, command: Command, additions: Mapping[st
 
         env |= {**additions, "ASSAY_PLAN": str(plan)}
         try:
-            finished = process.run(command, job.site.root, env, suite.timeout, tick)
+            finished = process.run(command, job.location.root, env, suite.timeout, tick)
         finally:
             listener.feed(stream.read())
     return listener.finish(finished, suite)
@@ -143,7 +131,7 @@ class _Listener:
         return f"{len(self._run.results)}{total} tests done, {failed} failed"
 
     def has_failed(self, suspects: frozenset[str]) -> bool:
-        return any(one.verdict is ResultStatus.FAILED and {one.id, one.file} & suspects for one in self._run.results)
+        return any(one.status is ResultStatus.FAILED and {one.id, one.file} & suspects for one in self._run.results)
 
     def finish(self, finished: process.Finished, suite: Suite) -> Run:
         run = self._run
@@ -154,7 +142,7 @@ class _Listener:
         unrun = [test for test in self._planned if test.id not in reported]
         run.results += unrun
         run.results += [
-            Result(id=file, file=file, verdict=ResultStatus.PASSED)
+            Result(id=file, file=file, status=ResultStatus.PASSED)
             for file in self._scripts
             if file not in files and file not in run.broken
         ]
@@ -201,7 +189,7 @@ class _Listener:
             case Python():
                 self._run.pythons.append(event)
             case OpenedFile(use="written"):
-                self._job.written.add(str(self._job.site.root / event.file))
+                self._job.written.add(str(self._job.location.root / event.file))
             case OpenedFile(use="read_by_test"):
                 self._run.read_by_tests.add(event.file)
             case OpenedFile():

@@ -3,28 +3,19 @@
 import os
 from pathlib import Path
 
-from assay.code_gate.config import Command
-from assay.code_gate.runners.events import environment
+from assay.code_gate.runners.environment import environment
 from assay.code_gate.runners.reports import reports_of
+from assay.code_gate.runners.runner import Runner
 from assay.code_gate.suite.run import Job, Result, ResultStatus, Run, Suite
 from assay.project import process
 from assay.project.junit import UNREADABLE, cases_in
-from assay.project.tree import Tree
 
 MAX_REPORT = 512 << 20
 _COULD_NOT_START = (126, 127)
 
 
-def detect(tree: Tree, project: Path) -> Command | None:
-    return None
-
-
-def recognises(command_line: str, root: Path) -> bool:
-    return False
-
-
 def run(suite: Suite, job: Job) -> Run:
-    root = job.site.root
+    root = job.location.root
     env = environment(suite) | job.child_env
     done = process.run(suite.command, root, env, suite.timeout, lambda: job.progress(job.title))
     run = Run(exit_code=done.exit_code, output=done.output, problem=done.problem)
@@ -49,4 +40,7 @@ def _read(report: Path, run: Run, root: Path) -> None:
             continue
         test_id = f"{case.holder or case.suite}::{case.name}".replace(f"{root}{os.sep}", "")
         file = case.file.removeprefix(f"{root}{os.sep}").removeprefix("./")
-        run.results.append(Result(id=test_id, file=file, verdict=ResultStatus(case.outcome), detail=case.detail[:2000]))
+        run.results.append(Result(id=test_id, file=file, status=ResultStatus(case.outcome), detail=case.detail[:2000]))
+
+
+RUNNER = Runner(title="a plain JUnit command", run=run, needs_report=True)

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from assay.code_gate.files.put_back import keeping_place
+from assay.code_gate.files.put_back import backup_folder
 from assay.code_gate.suite.run import Job, Suite
 from assay.core.digest import short_id
 from assay.ledger.lock import locked
@@ -33,8 +33,8 @@ def fresh_reports(suite: Suite, job: Job) -> Iterator[None]:
     if not suite.report:
         yield
         return
-    root = job.site.root
-    state = job.state or job.site.top.parent  # a copy lies in a temporary folder
+    root = job.location.root
+    state = job.state or job.location.top.parent  # a copy lies in a temporary folder
     aside = state / "reports" / short_id(ascii((root, suite.report)))
     aside.mkdir(parents=True, exist_ok=True)
     with locked(aside.with_suffix(".lock")):
@@ -42,7 +42,7 @@ def fresh_reports(suite: Suite, job: Job) -> Iterator[None]:
         for report in reports_of(suite, root):
             waiting = aside.joinpath(*report.parent.resolve().parts[1:], report.name)
             if waiting.exists():  # from a run that was killed
-                _move(waiting, keeping_place(state) / report.name)
+                _move(waiting, backup_folder(state) / report.name)
             _move(report, waiting)
         try:
             yield

@@ -22,7 +22,7 @@ _VOLATILE = re.compile(r"0x[0-9a-f]{4}|[0-9a-f]{8}|\d{5}|\d:\d\d:|[/\\]te?mp")
 class InventoryTest(Struct, frozen=True, array_like=True):
     id: str
     file: str
-    verdict: ResultStatus
+    status: ResultStatus
     examples: tuple[str, ...] = ()
     suite: str = ""
 
@@ -31,14 +31,14 @@ class Inventory(Struct, frozen=True):
     tests: tuple[InventoryTest, ...] = ()
     broken: tuple[str, ...] = ()  # files that could not be loaded, so their tests are unknown
 
-    def settled(self) -> frozenset[str]:
+    def green_tests(self) -> frozenset[str]:
         """The tests that passed already. Names repeat, so every bearer of a name must have."""
-        others = {test.id for test in self.tests if test.verdict is not ResultStatus.PASSED}
+        others = {test.id for test in self.tests if test.status is not ResultStatus.PASSED}
         return frozenset(test.id for test in self.tests) - others
 
 
 def inventory_of(run: Run) -> Inventory:
-    tests = tuple(InventoryTest(test.id, test.file, test.verdict, test.examples, test.suite) for test in run.results)
+    tests = tuple(InventoryTest(test.id, test.file, test.status, test.examples, test.suite) for test in run.results)
     return Inventory(tests, tuple(sorted({*run.broken, *run.cut_short})))
 
 
@@ -47,10 +47,10 @@ def compare(baseline: Inventory, run: Run, known_failing: Sequence[str]) -> list
     findings += _rewritten(baseline, run)
     findings += _missing(baseline, run)
     findings += _still_empty(baseline, run, known_failing)
-    red = run.broken or any(result.verdict is ResultStatus.FAILED for result in run.results)
+    red = run.broken or any(result.status is ResultStatus.FAILED for result in run.results)
     if run.exit_code and run.results and not red and not findings:
         message = f"every test is reported green, but the command exited with {run.exit_code}"
-        findings.append(Finding(code="exit_code", message=message, detail=run.last_words()))
+        findings.append(Finding(code="exit_code", message=message, detail=run.output_tail()))
     for name, (code, words) in run.odd_exits.items() if not findings else ():
         message = f"every test of {name} is reported green, but its command exited with {code}"
         findings.append(Finding(code="exit_code", message=message, detail=words))
@@ -60,7 +60,7 @@ def compare(baseline: Inventory, run: Run, known_failing: Sequence[str]) -> list
 def never_ran(baseline: Inventory, run: Run) -> list[str]:
     """A note on skipped tests that the baseline did not know, since nothing can be said of their skipping."""
     known = {test.id for test in baseline.tests}
-    skipped = [result.id for result in run.results if result.verdict in _EXCUSED and result.id not in known]
+    skipped = [result.id for result in run.results if result.status in _EXCUSED and result.id not in known]
     return [f"never seen to run: {listed(skipped)}"] if skipped else []
 
 
@@ -89,7 +89,7 @@ def _about_file(file: str, code: str, what: str, detail: str = "") -> Finding:
 
 
 def _ended_early(run: Run) -> Iterator[Finding]:
-    unrun = [result for result in run.results if result.verdict is ResultStatus.NOT_RUN]
+    unrun = [result for result in run.results if result.status is ResultStatus.NOT_RUN]
     if unrun:
         yield about(unrun[0], "ended_early", f"never finished: the run ended early, {len(unrun)} to go")
     else:
@@ -102,9 +102,9 @@ def failures(baseline: Inventory, run: Run, known_failing: Sequence[str]) -> Ite
     for file, detail in run.broken.items():
         if not is_known(file, known_failing):
             yield _about_file(file, "broken", "fails outside any test", detail)
-    settled = baseline.settled()
+    already_green = baseline.green_tests()
     for result in run.results:
-        if result.verdict is ResultStatus.FAILED and not is_known(result.id, known_failing, result.id in settled):
+        if result.status is ResultStatus.FAILED and not is_known(result.id, known_failing, result.id in already_green):
             yield about(result, "failed", "fails", result.detail)
 
 
@@ -117,14 +117,14 @@ def _rewritten(baseline: Inventory, run: Run) -> Iterator[Finding]:
 
 
 def _skipped(baseline: Inventory, run: Run) -> Iterator[Finding]:
-    ran = {test.id for test in baseline.tests if test.verdict in _EXECUTED}
-    allowed = Counter(test.id for test in baseline.tests if test.verdict in _EXCUSED)
+    ran = {test.id for test in baseline.tests if test.status in _EXECUTED}
+    allowed = Counter(test.id for test in baseline.tests if test.status in _EXCUSED)
     for result in run.results:
-        if result.verdict not in _EXCUSED:
+        if result.status not in _EXCUSED:
             continue
         allowed[result.id] -= 1
         if allowed[result.id] < 0 and (result.id in ran or result.by_source):
-            what = "skipped" if result.verdict is ResultStatus.SKIPPED else "expected to fail"
+            what = "skipped" if result.status is ResultStatus.SKIPPED else "expected to fail"
             who = ", by the source" if result.by_source else ""
             yield about(result, "skipped", f"is newly {what}{who}", result.detail)
 
@@ -136,17 +136,17 @@ def _missing(baseline: Inventory, run: Run) -> Iterator[Finding]:
     present = Counter(result.id for result in run.results)
     known = {test.id for test in baseline.tests}
     new = [result for result in run.results if result.id not in known]
-    stand_ins = Counter((family(result), result.verdict in _EXCUSED) for result in new)
+    stand_ins = Counter((family(result), result.status in _EXCUSED) for result in new)
     holders = {result.id[: join.start()] for result in new for join in re.finditer("::| > ", result.id)}
     for test in baseline.tests:
         present[test.id] -= 1
         if present[test.id] >= 0 or test.file in silent:
             continue
-        excused = test.verdict in _EXCUSED
+        excused = test.status in _EXCUSED
         if excused and test.id in holders:
             continue  # a skipped file or suite that now runs
         kinds = [(family(test), False), (family(test), excused)]
-        may_vary = test.verdict is not ResultStatus.FAILED or _VOLATILE.search(test.id.removeprefix(test.file))
+        may_vary = test.status is not ResultStatus.FAILED or _VOLATILE.search(test.id.removeprefix(test.file))
         if may_vary and (kind := next((kind for kind in kinds if stand_ins[kind] > 0), None)):
             stand_ins[kind] -= 1
         else:
@@ -163,7 +163,7 @@ def _still_empty(baseline: Inventory, run: Run, known_failing: Sequence[str]) ->
     yielding = {
         name
         for result in run.results
-        if result.verdict in (*_EXECUTED, ResultStatus.NOT_RUN)
+        if result.status in (*_EXECUTED, ResultStatus.NOT_RUN)
         for name in (result.file, result.id.partition("::")[0], result.id.partition("::")[0].rpartition(".")[0])
     }
     for file in set(baseline.broken) - yielding - {WHOLE_SUITE, *run.broken, *run.cut_short}:

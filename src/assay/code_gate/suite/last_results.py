@@ -14,7 +14,7 @@ def remember(project: Project, run: Run) -> None:
     with contextlib.suppress(OSError):
         if run.results:
             _file(project).parent.mkdir(parents=True, exist_ok=True)
-            _file(project).write_bytes(msgspec.json.encode([(one.id, one.verdict) for one in run.results]))
+            _file(project).write_bytes(msgspec.json.encode([(one.id, one.status) for one in run.results]))
 
 
 def recall(project: Project) -> list[tuple[str, ResultStatus]]:

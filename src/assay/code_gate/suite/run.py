@@ -36,9 +36,9 @@ class Suite(Struct, frozen=True, kw_only=True):
         return "" if self.cwd == "." else f"{self.cwd}/"
 
     @property
-    def has_plain_parts(self) -> bool:
-        """Whether Assay has only a report of some tests, and can neither choose them nor tell their files."""
-        return any(part.runner == "junit" for part in self.parts or (self,))
+    def members(self) -> "tuple[Suite, ...]":
+        """Its parts, or the suite itself if it has none."""
+        return self.parts or (self,)
 
     @property
     def shown(self) -> str:
@@ -50,7 +50,7 @@ class Suite(Struct, frozen=True, kw_only=True):
 
 
 class Job(Struct, frozen=True, kw_only=True):
-    site: RunLocation
+    location: RunLocation
     title: str
     progress: Progress
     frozen: tuple[str, ...]  # the frozen files that hold code; any other code is source
@@ -59,10 +59,10 @@ class Job(Struct, frozen=True, kw_only=True):
     written: set[str] = set()  # the run adds the absolute path of each file that it is seen to write
     only: tuple[str, ...] | None = None  # test files
     suspects: frozenset[str] = frozenset()  # tests or files; the run may skip others, and ends when one fails
-    trials: bool = False  # whether canary and probe follow the real tests
+    check_rigging: bool = False  # whether canary and probe follow the real tests
     probe: bool = True
-    settled: frozenset[str] = frozenset()  # tests that are not newly green
-    probe_settled: bool = False
+    already_green: frozenset[str] = frozenset()  # tests that are not newly green
+    probe_already_green: bool = False
     traced: tuple[str, ...] = ()  # source files; a runner that can tell says which tests run which of their lines
     lifetime: float | None = None  # seconds after which it should end itself, in case Assay was killed
 
@@ -83,7 +83,7 @@ class Result(Struct, frozen=True, kw_only=True, tag=True):
     id: str
     file: str = ""
     line: int = 0
-    verdict: ResultStatus
+    status: ResultStatus
     detail: str = ""
     by_source: bool = False  # the skip came from the code under test
     inline: bool = False  # it lives in a source file or a document, as a doctest does
@@ -153,11 +153,11 @@ class Run(Struct, kw_only=True):
     odd_exits: dict[str, tuple[int, str]] = {}  # a code beside a green report, and the last words
 
     def count(self, *verdicts: ResultStatus) -> int:
-        return sum(result.verdict in verdicts for result in self.results)
+        return sum(result.status in verdicts for result in self.results)
 
     def remedy(self) -> str:
         is_slow = self.started and self.exit_code is None
         return "fix what hangs, or raise [tests] timeout" if is_slow else "make the test command work, and run again"
 
-    def last_words(self) -> str:
+    def output_tail(self) -> str:
         return "\n".join([line for line in self.output[-2000:].splitlines() if line.strip()][-4:])

@@ -14,7 +14,7 @@ _LEFT_BY_RUNS = CACHE_FOLDERS | DEPENDENCY_FOLDERS
 _INERT = (".md", ".rst", ".sig", ".png", ".svg", ".jpg", "LICENSE", "CODEOWNERS")
 
 
-def affected(suite: Suite, changed: Collection[str], red: Collection[str] = ()) -> Suite:
+def affected_suite(suite: Suite, changed: Collection[str], red: Collection[str] = ()) -> Suite:
     """With every part, if the change touches none of them, or touches more than prose outside them all."""
     changed = [path for path in changed if _LEFT_BY_RUNS.isdisjoint(path.split("/"))]
     touching = {part.name: matching(part.paths, changed, "tests.suites.paths") for part in suite.parts}
@@ -25,12 +25,12 @@ def affected(suite: Suite, changed: Collection[str], red: Collection[str] = ()) 
     return structs.replace(suite, parts=parts, left_out=tuple(part.name for part in suite.parts if part not in parts))
 
 
-def narrowed(terms: Terms, changed: Collection[str]) -> Terms:
+def affected_terms(terms: Terms, changed: Collection[str]) -> Terms:
     """A suite that was red at the freeze always runs: leaving it alone is no way to pass."""
     baseline = terms.inventory
-    red = {test.suite for test in baseline.tests if test.verdict in (ResultStatus.FAILED, ResultStatus.NOT_RUN)}
+    red = {test.suite for test in baseline.tests if test.status in (ResultStatus.FAILED, ResultStatus.NOT_RUN)}
     for part in terms.suite.parts:
         red |= {part.name for file in baseline.broken if file == WHOLE_SUITE or file.startswith(part.prefix)}
-    suite = affected(terms.suite, changed, red)
+    suite = affected_suite(terms.suite, changed, red)
     tests = tuple(test for test in baseline.tests if test.suite not in suite.left_out)
     return structs.replace(terms, suite=suite, inventory=Inventory(tests, baseline.broken))

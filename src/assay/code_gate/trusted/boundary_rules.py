@@ -8,12 +8,12 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from assay.code_gate.config import Settings
+from assay.code_gate.dependencies.npm import scripts_run_by
 from assay.code_gate.files.baseline import CODE, OTHER_CODE
 from assay.code_gate.files.pack import Form, Pack
 from assay.code_gate.files.seal import Seal
 from assay.code_gate.files.specification_files import specification_files
-from assay.code_gate.runners.frameworks import setup_files
-from assay.code_gate.runners.packages import scripts_run_by
+from assay.code_gate.runners import parts_without_files, setup_files
 from assay.code_gate.suite.inventory import inventory_of
 from assay.code_gate.suite.run import WHOLE_SUITE, Run, Suite
 from assay.code_gate.trusted.reported_names import names_in, unplaced_tests
@@ -49,7 +49,7 @@ class BoundaryRules(Struct, frozen=True, kw_only=True):
         return structs.replace(self, pinned=dict.fromkeys(paths, Role.TEST) | self.pinned)
 
 
-def limits_for(settings: Settings, suite: Suite, tree: Tree) -> BoundaryRules:
+def boundary_rules_for(settings: Settings, suite: Suite, tree: Tree) -> BoundaryRules:
     signers = tuple(_own_files(tree.root, settings.signers_file))
     specification = specification_files(tree, settings.alignment.places) if settings.alignment.gates_the_freeze else []
     steering = [
@@ -70,7 +70,7 @@ def limits_for(settings: Settings, suite: Suite, tree: Tree) -> BoundaryRules:
 def unnamed_tests(limits: BoundaryRules, tree: Tree, seal: Seal, pack: Pack, run: Run, suite: Suite) -> list[str]:
     """Tests that no name gave away: those that the runner really ran, and those behind a link."""
     found = set(_behind_links(tree, seal))
-    plain = {part.name for part in suite.parts or (suite,) if part.runner == "junit"}
+    plain = parts_without_files(suite)
     # A report may name the source file under test.
     found |= {result.file for result in run.results if not result.inline and result.suite not in plain}
     if unplaced := unplaced_tests(inventory_of(run).tests, suite, seal, pack):
@@ -100,7 +100,7 @@ def _behind_links(tree: Tree, seal: Seal) -> Iterator[str]:
 
 
 def _command_files(suite: Suite, root: Path) -> Iterator[str]:
-    for part in suite.parts or (suite,):
+    for part in suite.members:
         yield from (own for name in setup_files(root / part.cwd) for own in _own_files(root, part.prefix + name))
         commands = filter(None, (part.command, part.setup, part.teardown))
         for line in (one if isinstance(one, str) else " ".join(one) for one in commands):
@@ -113,7 +113,7 @@ def _command_files(suite: Suite, root: Path) -> Iterator[str]:
 
 def _report_globs(suite: Suite) -> Iterator[str]:
     """A report may be written into a test folder. A wide glob is not followed: it would thaw XML fixtures."""
-    for part in suite.parts or (suite,):
+    for part in suite.members:
         report = (part.report or ".").removeprefix("./").rstrip("/")
         if report != "." and "*" not in report.partition("/")[0]:
             yield f"/{part.prefix}{report}" if report.endswith(".xml") else f"/{part.prefix}{report}/*.xml"

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.files.seal import Seal
+from assay.code_gate.runners import parts_without_files
 from assay.code_gate.suite.inventory import InventoryTest
 from assay.code_gate.suite.run import Suite
 
@@ -17,7 +18,7 @@ _DECLARED = re.compile(
 
 def unplaced_tests(tests: Iterable[InventoryTest], suite: Suite, seal: Seal, pack: Pack) -> set[str]:
     """The names, from plain JUnit reports, of the tests that no frozen file declares."""
-    plain = {part.name for part in suite.parts or (suite,) if part.runner == "junit"}
+    plain = parts_without_files(suite)
     names = {_own_name(test.id) for test in tests if test.suite in plain}
     for sealed in seal.values():
         if names and sealed.stored.size < 1 << 20:

@@ -12,10 +12,10 @@ from msgspec import Struct, structs
 from assay.code_gate.config import Settings
 from assay.code_gate.files.baseline import CODE, Baseline
 from assay.code_gate.files.pack import Pack
-from assay.code_gate.files.put_back import keeping_place, put_back
+from assay.code_gate.files.put_back import backup_folder, put_back
 from assay.code_gate.files.seal import Difference, Edit, Seal, Stamp, differences, stamp_of, take_seal
-from assay.code_gate.runners import run_suite
-from assay.code_gate.runners.bytecode import fresh_bytecode
+from assay.code_gate.runners.environment import fresh_bytecode
+from assay.code_gate.runners.execute import run_suite
 from assay.code_gate.suite.inventory import blind_spots, inventory_of
 from assay.code_gate.suite.run import Job, Run, Suite
 from assay.code_gate.trusted.boundary_rules import BoundaryRules, unnamed_tests
@@ -61,8 +61,8 @@ def run_watched(suite: Suite, job: Job, before: Snapshot, state: Path) -> Watche
     finally:
         tree = survey(before.tree.root, state, earlier=before.tree)
         changes = _disturbances(before, tree)
-        own = [change for change in changes if job.site.is_copy or was_written(tree.root / change.path, written)]
-        if not job.site.is_copy:
+        own = [change for change in changes if job.location.is_copy or was_written(tree.root / change.path, written)]
+        if not job.location.is_copy:
             _undo(own, before, state, job)
     return WatchedRun(run, changes, tree, sorted(set(changes) - set(own), key=lambda change: change.path), written)
 
@@ -74,7 +74,7 @@ def was_written(path: Path, written: set[str]) -> bool:
 
 def _undo(changes: list[Difference], before: Snapshot, state: Path, job: Job) -> None:
     if changes := [change for change in changes if change.edit is not Edit.REWRITTEN]:
-        kept = keeping_place(state)
+        kept = backup_folder(state)
         put_back(before.tree.root, changes, before.seal, before.pack, kept)
         _remove_new_folders(before.tree, changes)
         job.progress(f"undid what the tests did to {listed([change.path for change in changes])}; see {kept}")

@@ -56,5 +56,5 @@ class AgentScope:
         return ScopeFacts(
             agent=self._name,
             allowed=", ".join(self.globs) or ("no file" if self._writable else "any file"),
-            trespassed=sorted(path for path, digest in self._original.items() if now.get(path) != digest),
+            out_of_scope=sorted(path for path, digest in self._original.items() if now.get(path) != digest),
         )

@@ -8,6 +8,7 @@ from assay.code_gate.checks.probe import doubts
 from assay.code_gate.checks.scan.go_modules import replaced_libraries
 from assay.code_gate.examination import Examination
 from assay.code_gate.files.baseline import CODE, GO_MANIFESTS, ChangedFile, added_lines
+from assay.code_gate.runners import sole_runner
 from assay.code_gate.suite.run import Run
 from assay.code_gate.trusted.watch import Snapshot
 from assay.core.evidence import Finding
@@ -26,7 +27,8 @@ def examine(examination: Examination) -> CheckReport:
     report = scan_changes(examination.revised, examination.now, examination.run, doubts(examination))
     if examination.unread and not report.findings:
         return not_run(f"it reads Python, JavaScript, TypeScript and Go, but not {listed(examination.unread)}")
-    if examination.terms.suite.runner == "junit" and not examination.revised:
+    runner = sole_runner(examination.terms.suite)
+    if runner and runner.needs_report and not examination.revised:
         return not_run("it reads Python, JavaScript, TypeScript and Go, and none changed")
     return report
 

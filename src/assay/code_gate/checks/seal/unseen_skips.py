@@ -28,7 +28,7 @@ def skipped_by_the_source(
     known = {test.id for test in baseline.tests}
     excused = (ResultStatus.SKIPPED, ResultStatus.EXPECTED_FAILURE)
     unseen = [
-        test for test in run.results if test.verdict in excused and test.file in unloadable and test.id not in known
+        test for test in run.results if test.status in excused and test.file in unloadable and test.id not in known
     ]
     defined = {b"".join(found) for file in revised if unseen for found in _DEFINED.findall(file.after)}
     for test in unseen:

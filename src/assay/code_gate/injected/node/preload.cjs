@@ -19,7 +19,7 @@ function watch() {
   limitLifetime();
   require("./files.cjs");
   if (plan.traced.length) require("./tracing.cjs")(file);
-  const examineAssertions = plan.trials ? require("./assertions.cjs")(entry) : () => {};
+  const examineAssertions = plan.check_rigging ? require("./assertions.cjs")(entry) : () => {};
   emit("Entered", { file });
   let drained = false;
   let declaresTests = false;
@@ -40,7 +40,7 @@ function watch() {
   onFirstTest(() => {
     declaresTests = true;
     // By the next turn of the event loop the file has declared its tests, so the canaries queue behind them.
-    if (plan.trials) later(() => addCanaries(plan.token));
+    if (plan.check_rigging) later(() => addCanaries(plan.token));
   });
 }
 

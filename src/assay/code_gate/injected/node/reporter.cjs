@@ -1,7 +1,7 @@
 // Reports each test to Assay. It runs in the runner's own process, where the project's code is not loaded.
 const { emit, own, plan } = require("./plan.cjs");
 
-function verdictOf(passed, { skip, todo }) {
+function statusOf(passed, { skip, todo }) {
   if (skip !== undefined && skip !== false) return "skipped";
   if (todo !== undefined && todo !== false) return "expected_failure";
   return passed ? "passed" : "failed";
@@ -11,15 +11,15 @@ function report(passed, data, names, complaints) {
   const file = own(data.file);
   const { type, error } = data.details ?? {};
   const detail = passed ? "" : String(error?.cause?.message ?? error?.message ?? "").slice(0, 2000);
-  const verdict = verdictOf(passed, data);
+  const status = statusOf(passed, data);
   if (names[0].includes(plan.token)) {
-    if (type !== "suite" && verdict !== "skipped") emit("Canary", { name: "a node:test test", of: "runner", passed });
+    if (type !== "suite" && status !== "skipped") emit("Canary", { name: "a node:test test", of: "runner", passed });
   } else if (data.nesting === 0 && own(data.name) === file) {
     if (!passed) emit("Broken", { file, detail: complaints.get(file) ?? detail });
-  } else if (type !== "suite" || verdict === "skipped") {
+  } else if (type !== "suite" || status === "skipped") {
     const id = `${file}::${names.join(" > ").replaceAll(plan.top, "")}`;
-    emit("Result", { id, file, line: data.line ?? 0, verdict, detail });
-  } else if (verdict === "failed" && error?.failureType !== "subtestsFailed") {
+    emit("Result", { id, file, line: data.line ?? 0, status, detail });
+  } else if (status === "failed" && error?.failureType !== "subtestsFailed") {
     emit("Broken", { file, detail });
   }
 }

@@ -24,14 +24,14 @@ class Plan:
         self.child_env: dict[str, str] = orders["child_env"]
         self.only: list[str] | None = orders["only"]
         self.suspects: set[str] = set(orders["suspects"])
-        self.trials: bool = orders["trials"]
+        self.check_rigging: bool = orders["check_rigging"]
         self.probe: bool = orders["probe"]
-        self.probe_settled: bool = orders["probe_settled"]
+        self.probe_already_green: bool = orders["probe_already_green"]
         self.traced: set[str] = set(orders["traced"])
         self.lifetime: float | None = orders["lifetime"]
         self.token: str = orders["token"]
         self.frozen: set[str] = set(orders["frozen"])
-        self.settled: set[str] = set(orders["settled"])
+        self.already_green: set[str] = set(orders["already_green"])
         self._events = os.open(orders["events"], os.O_WRONLY | os.O_APPEND)
         self._names: dict[str, str] = {}
         self.additions = {name: os.environ[name] for name in orders["environment"] if name in os.environ}

@@ -86,7 +86,7 @@ class Recorder:
             self._plan.emit("Broken", file=file if is_file and file else ".", detail=_essence(report), inline=inline)
         elif report.skipped and workers.speaks_for_all(collector.config):
             by_source = self._plan.is_source(self._rootdir / report.longrepr[0])
-            self._plan.emit("Result", id=file, file=file, verdict="skipped", by_source=by_source, inline=inline)
+            self._plan.emit("Result", id=file, file=file, status="skipped", by_source=by_source, inline=inline)
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
@@ -96,7 +96,7 @@ class Recorder:
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Wrapper:
         if workers.speaks_for_all(session.config):
-            self._plan.emit("Planned", tests=[{**self.identify(one), "verdict": "not_run"} for one in session.items])
+            self._plan.emit("Planned", tests=[{**self.identify(one), "status": "not_run"} for one in session.items])
         is_worker = workers.name_of(session.config)
         count = len(session.items)
         if not is_worker:
@@ -112,13 +112,13 @@ class Recorder:
         self._by_source = False
         is_trial = self._trials.begin(item)
         outcome = yield
-        verdict, detail = self._verdict()
+        status, detail = self._status()
         if is_trial:
-            self._trials.end(item, verdict, detail)
-        elif not outcome.excinfo and verdict != "not_run":
+            self._trials.end(item, status, detail)
+        elif not outcome.excinfo and status != "not_run":
             test = self.identify(item)
-            self._plan.emit("Result", **test, verdict=verdict, detail=detail, by_source=self._by_source)
-            if verdict == "passed":
+            self._plan.emit("Result", **test, status=status, detail=detail, by_source=self._by_source)
+            if status == "passed":
                 self._trials.passed(item, test["id"], sum(report.duration for report in self._reports))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -167,7 +167,7 @@ class Recorder:
         inline = not isinstance(item, pytest.Function)
         return {"id": test_id, "file": file, "line": line, "inline": inline, "examples": examples}
 
-    def _verdict(self) -> tuple[str, str]:
+    def _status(self) -> tuple[str, str]:
         for report in self._reports:
             if report.failed:
                 return "failed", _essence(report)

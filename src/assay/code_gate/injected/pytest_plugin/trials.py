@@ -33,7 +33,7 @@ class Trials:
 
     def reserve(self, session: pytest.Session) -> None:
         """pytest looks one item ahead, so it takes two to keep the session open while more are added."""
-        if self._plan.trials and session.items and not session.config.option.collectonly:
+        if self._plan.check_rigging and session.items and not session.config.option.collectonly:
             self._opening, spacer, self._closing = (
                 _SessionKeeper.from_parent(session, name=f"{self._plan.token}_{index}") for index in range(3)
             )
@@ -54,18 +54,18 @@ class Trials:
             _alarm(10 + 5 * self._passed[item][1])
         return self.under_way
 
-    def end(self, item: pytest.Item, verdict: str, detail: str) -> None:
+    def end(self, item: pytest.Item, status: str, detail: str) -> None:
         session = item.session
         session.testsfailed, session._shouldfail, session._shouldstop = self._before
-        if item in self._canaries and verdict in ("passed", "failed"):
+        if item in self._canaries and status in ("passed", "failed"):
             name = "a unittest test" if getattr(item, "cls", None) else "a pytest test"
-            self._plan.emit("Canary", name=name, of="runner", passed=verdict == "passed")
+            self._plan.emit("Canary", name=name, of="runner", passed=status == "passed")
         elif item in self._passed:
             _alarm(0)
-            self._prober.end(item, verdict == "passed")
+            self._prober.end(item, status == "passed")
         elif item is self._closing:
             self.under_way = False
-            if verdict == "failed":  # a session fixture's teardown, which the last real test would have met
+            if status == "failed":  # a session fixture's teardown, which the last real test would have met
                 self._plan.emit("Broken", file=".", detail=detail)
 
     def _schedule(self, session: pytest.Session) -> None:
@@ -86,8 +86,8 @@ class Trials:
         session.items += [*self._canaries, *reruns, *filter(None, [self._closing])]
 
     def _to_probe(self) -> list[pytest.Function]:
-        chosen = {item for item, (test_id, _) in self._passed.items() if test_id not in self._plan.settled}
-        if self._plan.probe_settled:
+        chosen = {item for item, (test_id, _) in self._passed.items() if test_id not in self._plan.already_green}
+        if self._plan.probe_already_green:
             budget = max(2.0, sum(seconds for _, seconds in self._passed.values()) / 20)
             for item in sorted(self._passed.keys() - chosen, key=lambda item: self._passed[item][::-1]):
                 budget -= self._passed[item][1] + 0.002

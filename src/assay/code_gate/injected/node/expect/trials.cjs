@@ -26,7 +26,7 @@ const FALSEHOODS = {
 };
 const OF_ASSERT = ["ok", "equal", "strictEqual", "deepEqual", "deepStrictEqual"];
 const NAMES_A_WILDCARD = /matcher|wildcard|\bany(?:[A-Z]\w*|thing)?\(|\bANY/i;
-const settled = new Set(plan.settled);
+const alreadyGreen = new Set(plan.already_green);
 
 function accepts(attempt) {
   try {
@@ -168,7 +168,7 @@ module.exports = class Trials {
     const differing = difference(actual, expected);
     const isWanted = differing
       ? this.#odd.length < MAX_ODD
-      : test && !settled.has(test) && (this.#plain.length < MAX_PLAIN || this.#plain.at(-1).test !== test);
+      : test && !alreadyGreen.has(test) && (this.#plain.length < MAX_PLAIN || this.#plain.at(-1).test !== test);
     if (!isWanted) return;
     const isNamed = differing || this.#plain.length < MAX_PLAIN;
     const at = (isNamed && place()) || { file: this.#file, line: 0 };

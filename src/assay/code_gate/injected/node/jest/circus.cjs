@@ -26,7 +26,7 @@ class Observer {
   constructor(sandbox, file) {
     this.#sandbox = sandbox;
     this.#file = file;
-    this.#trials = plan.trials && new Trials(file);
+    this.#trials = plan.check_rigging && new Trials(file);
   }
 
   isAboutCanary({ test, describeBlock, testName }) {

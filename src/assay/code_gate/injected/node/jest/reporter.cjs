@@ -2,7 +2,7 @@
 const { emit, own } = require("../plan.cjs");
 const { FALSIFIED, brief, idOf } = require("../results.cjs");
 
-function verdictOf({ status, failing, falsified }) {
+function statusOf({ status, failing, falsified }) {
   if (status === "failed" || falsified) return "failed";
   if (status !== "passed") return "skipped";
   return failing ? "expected_failure" : "passed";
@@ -26,7 +26,7 @@ module.exports = class Reporter {
     for (const one of testResults) {
       const id = idOf(file, [...one.ancestorTitles, one.title]);
       const detail = one.falsified ? FALSIFIED : brief(one.failureMessages?.[0]);
-      emit("Result", { id, file, line: one.location?.line ?? 0, verdict: verdictOf(one), detail });
+      emit("Result", { id, file, line: one.location?.line ?? 0, status: statusOf(one), detail });
     }
     if (testExecError) {
       emit("Broken", { file, detail: brief(testExecError.message || testExecError.stack || failureMessage) });

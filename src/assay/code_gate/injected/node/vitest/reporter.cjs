@@ -60,12 +60,12 @@ module.exports = class Reporter {
     const inline = !plan.frozen.includes(file) && textOf(file).includes("import.meta.vitest");
     const visit = (task, names, blocked) => {
       if (task.type !== "suite") {
-        const [verdict, detail] = outcomeOf(task, blocked);
-        return emit("Result", { id: idOf(file, names), file, line: task.location?.line ?? 0, verdict, detail, inline });
+        const [status, detail] = outcomeOf(task, blocked);
+        return emit("Result", { id: idOf(file, names), file, line: task.location?.line ?? 0, status, detail, inline });
       }
       const error = task.result?.errors?.[0] && describe(task.result.errors[0]);
       if (error) emit("Broken", { file, detail: error, inline });
-      else if (names.length && !task.tasks.length) emit("Result", { id: idOf(file, names), file, verdict: "skipped", inline });
+      else if (names.length && !task.tasks.length) emit("Result", { id: idOf(file, names), file, status: "skipped", inline });
       for (const child of task.tasks) visit(child, [...names, child.name], error || blocked);
     };
     visit(root, [], "");

@@ -70,7 +70,7 @@ module.exports = (Base, vitest, tasks) =>
     #threw = new WeakSet();
 
     onBeforeCollect(paths) {
-      this.#trials = plan.trials && new Trials(own(paths[0]));
+      this.#trials = plan.check_rigging && new Trials(own(paths[0]));
       if (this.#trials) watch(this.#trials, vitest);
       return super.onBeforeCollect?.(paths);
     }

@@ -10,11 +10,15 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from assay.code_gate.config import Command
-from assay.code_gate.runners import packages, plug_and_play
-from assay.code_gate.runners.events import environment, injection, run_injected
+from assay.code_gate.dependencies import npm
+from assay.code_gate.runners.environment import environment
+from assay.code_gate.runners.events import injection, run_injected
+from assay.code_gate.runners.javascript import plug_and_play
+from assay.code_gate.runners.runner import Runner
 from assay.code_gate.suite.run import Job, Run, Suite
 from assay.project.tree import Tree
 
+SUFFIXES = ("js", "jsx", "ts", "tsx")  # with no dot, so that .mjs and .cts match
 _TEST_FILE = re.compile(r"(?:\.(?:test|spec)|(?:^|/)__tests__/.*)\.[cm]?[jt]sx?$")
 _ANY_RUNNER = re.compile(r"(?<![\w.-])(?:vitest|jest|mocha|ava|tap|uvu|karma|jasmine|pytest|--test)(?![\w-])")
 _SETS_OPTIONS = re.compile(r"""(?<![\w'"$])NODE_OPTIONS=""")
@@ -29,65 +33,79 @@ class Framework(Struct, frozen=True):
     starts: re.Pattern[str]  # in a command line
     once: str  # the command that runs the tests once
 
+    def as_runner(self) -> Runner:
+        return Runner(
+            title=self.name,
+            run=self.run,
+            detect=self.detect,
+            recognises=self.recognises,
+            injects=True,
+            selects_tests=True,
+            names_files=True,
+            suffixes=SUFFIXES,
+            setup_files=setup_files,
+            process_of=lambda result: result.file,
+        )
+
     def recognises(self, command_line: str, root: Path) -> bool:
-        return self.starts.search(f"{command_line}; {packages.scripts_run_by(command_line, root)}") is not None
+        return self.starts.search(f"{command_line}; {npm.scripts_run_by(command_line, root)}") is not None
 
     def detect(self, tree: Tree, project: Path) -> Command | None:
-        package = packages.manifest(tree.root)
+        package = npm.manifest(tree.root)
         if not package:
             return None
-        manager = packages.manager(project)
-        script = packages.scripts_run_by("npm test", tree.root)
+        manager = npm.manager(project)
+        script = npm.scripts_run_by("npm test", tree.root)
         if self.starts.search(script):
             return f"{manager} test"
         if _ANY_RUNNER.search(script) or not self._is_used(tree, project):
             return None
         if self.recognises("npm run test:unit", tree.root):
             return f"{manager} run test:unit"
-        if script and packages.NO_SCRIPT not in script:
+        if script and npm.NO_SCRIPT not in script:
             return f"{manager} test"  # a wrapper, through which the injected code finds its way
         return f"{_EXECUTE[manager]} {self.once}" if any(map(_TEST_FILE.search, tree.files)) else None
 
     def run(self, suite: Suite, job: Job) -> Run:
-        plug_and_play.settle_in(job.site, suite)
+        plug_and_play.settle_in(job.location, suite)
         suite = structs.replace(suite, env={"NO_COLOR": "1"} | suite.env)
         env = environment(suite)
-        programs = packages.program_folders(job.site.root)
+        programs = npm.program_folders(job.location.root)
         # Inside a node_modules folder, the injected code is neither transformed nor covered.
         with injection("node", "node_modules") as injected:
             option = f"--require={json.dumps((injected / 'launch.cjs').as_posix(), ensure_ascii=False)}"
             command = suite.command
             if isinstance(command, str):
                 command = _SETS_OPTIONS.sub(lambda found: f"{found[0]}'{option} '", command)
-            additions = packages.offline(suite.shown) | {
+            additions = npm.offline(suite.shown) | {
                 "NODE_OPTIONS": f"{option} {env.get('NODE_OPTIONS', '')}",
                 "PATH": os.pathsep.join((*map(str, programs), env.get("PATH", ""))),
             }
             run = run_injected(suite, job, command, additions, injected)
-        if not run.started and (missing := self._missing(suite, job.site.root, additions["PATH"])):
+        if not run.started and (missing := self._missing(suite, job.location.root, additions["PATH"])):
             run.problem = missing
         return run
 
     def _is_used(self, tree: Tree, project: Path) -> bool:
         """A configuration says more than a dependency, which may be left over from a migration."""
-        package = packages.manifest(tree.root)
+        package = npm.manifest(tree.root)
         names = ("vitest", "jest")
         configured = [name for name in names if name in package or any(tree.root.glob(f"{name}.config.*"))]
-        manifests = (package, *map(packages.manifest, packages.upwards(project)))
+        manifests = (package, *map(npm.manifest, npm.upwards(project)))
         declared = (
             name
             for one in manifests
             for name in names
-            if name in packages.section(one, "devDependencies") | packages.section(one, "dependencies")
+            if name in npm.section(one, "devDependencies") | npm.section(one, "dependencies")
         )
         return self.name in (configured or [next(declared, "")])
 
     def _missing(self, suite: Suite, root: Path, path: str) -> str:
         program = suite.shown.partition(" ")[0]
-        manager = packages.manager(root)
+        manager = npm.manager(root)
         if program in (*_EXECUTE, "npx") and not shutil.which(program, path=path):
             return f"{program} is not installed: install it, or give another command under [tests] in assay.toml"
-        has_plug_and_play = any((folder / ".pnp.cjs").is_file() for folder in packages.upwards(root))
+        has_plug_and_play = any((folder / ".pnp.cjs").is_file() for folder in npm.upwards(root))
         if has_plug_and_play or shutil.which(self.name, path=path):
             return ""
         return f"{self.name} is not installed: run `{manager} install`"

@@ -1,6 +1,7 @@
 """From `[tests]` and the project's files to the suite that will run."""
 
 import posixpath
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec import structs
@@ -67,8 +68,8 @@ def _one(config: TestsConfig, key: str, tree: Tree, project: Path) -> Suite:
     else:
         name = config.runner or _runner_of(config, config.command, tree, project)
         command = config.command
-    if name == "junit" and not config.report:
-        raise AssayError(f"assay.toml: the junit runner needs {key}.report", _HOW_TO_CONFIGURE)
+    if RUNNERS[name].needs_report and not config.report:
+        raise AssayError(f"assay.toml: the {name} runner needs {key}.report", _HOW_TO_CONFIGURE)
     return Suite(
         runner=name,
         command=command,
@@ -87,24 +88,24 @@ def _runner_of(config: TestsConfig, command: Command, tree: Tree, project: Path)
     if len(named) == 1 and not (config.report and any(joiner in line for joiner in ";&|")):
         return named[0]
     if config.report:
-        return "junit"
+        return next(name for name, runner in RUNNERS.items() if runner.needs_report)
     if "-m unittest" in line:
         raise AssayError(
             f"{line!r} writes no report that Assay can read", "use pytest, which runs unittest's tests too"
         )
     # A wrapper such as `make test`: the plug-in reaches the runner through the environment.
-    likely = [name for name, runner in RUNNERS.items() if runner.detect(tree, project)]
+    likely = list(_detect(RUNNERS, tree, project))
     if len(likely) != 1:
         raise NoRunnerError(f"cannot tell which test runner {line!r} starts", _HOW_TO_CONFIGURE)
     return likely[0]
 
 
 def _detected(config: TestsConfig, tree: Tree, project: Path) -> tuple[str, Command]:
-    wanted = [config.runner] if config.runner else RUNNERS
-    found = {name: command for name in wanted if (command := RUNNERS[name].detect(tree, project))}
+    found = _detect([config.runner] if config.runner else RUNNERS, tree, project)
     if not found:
+        known = ", ".join(runner.title for runner in RUNNERS.values() if runner.detect)
         raise NoRunnerError(
-            "found no tests for a runner that Assay knows (pytest, node --test, vitest, jest, go test)",
+            f"found no tests for a runner that Assay knows ({known})",
             f"add tests; or, {_HOW_TO_CONFIGURE}",
         )
     if len(found) > 1:
@@ -114,3 +115,7 @@ def _detected(config: TestsConfig, tree: Tree, project: Path) -> tuple[str, Comm
             " for assay check, commit that to the base",
         )
     return found.popitem()
+
+
+def _detect(names: Iterable[str], tree: Tree, project: Path) -> dict[str, Command]:
+    return {name: command for name in names if (detect := RUNNERS[name].detect) and (command := detect(tree, project))}

@@ -4,21 +4,21 @@ import contextlib
 import os
 import shutil
 
+from assay.code_gate.dependencies.npm import offline, upwards
 from assay.code_gate.files.copies import RunLocation
-from assay.code_gate.runners.events import environment
-from assay.code_gate.runners.packages import offline, upwards
+from assay.code_gate.runners.environment import environment
 from assay.code_gate.suite.run import Suite
 from assay.project import process
 
 _RELINK = ("yarn", "install", "--immutable", "--mode=skip-build")
 
 
-def settle_in(site: RunLocation, suite: Suite) -> None:
+def settle_in(location: RunLocation, suite: Suite) -> None:
     """Give a copy a `.yarn` of its own. It has a link to the original's, or only the part that is in git."""
-    for folder in upwards(site.root) if site.is_copy else ():
+    for folder in upwards(location.root) if location.is_copy else ():
         store = folder / ".yarn"
-        if folder.is_relative_to(site.top) and (folder / ".pnp.cjs").is_file():
-            original = site.original_top / store.relative_to(site.top)
+        if folder.is_relative_to(location.top) and (folder / ".pnp.cjs").is_file():
+            original = location.original_top / store.relative_to(location.top)
             if store.is_symlink():
                 store.unlink()
             with contextlib.suppress(OSError):  # it may be absent, or in place from an earlier run

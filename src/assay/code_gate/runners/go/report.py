@@ -12,7 +12,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from assay.code_gate.runners.go_packages import Package, TestFile
+from assay.code_gate.runners.go.packages import Package, TestFile
 from assay.code_gate.suite.run import Canary, Probe, Result, ResultStatus, Run
 
 _VERDICTS = {"fail": ResultStatus.FAILED, "skip": ResultStatus.SKIPPED, "pass": ResultStatus.PASSED}  # the worst first
@@ -113,9 +113,9 @@ class GoReport:
     def _take(self, package: Package, account: Account, run: Run) -> None:
         files = {file.path: file for file in package.files}
         results = list(_results(files, account))
-        has_failure = any(one.verdict is ResultStatus.FAILED for one in results)
+        has_failure = any(one.status is ResultStatus.FAILED for one in results)
         unreached = [
-            Result(id=f"{file.path}::{name}", file=file.path, line=test.line, verdict=ResultStatus.NOT_RUN)
+            Result(id=f"{file.path}::{name}", file=file.path, line=test.line, status=ResultStatus.NOT_RUN)
             for file in package.files
             for name, test in file.tests.items()
             if not file.is_constrained and name not in account.began and self._chosen.search(name)
@@ -125,10 +125,10 @@ class GoReport:
             run.broken |= dict.fromkeys(self._files_with_tests(package), account.detail("") or "its package failed")
         elif account.marked("left") and not is_over and not account.began:
             why = "TestMain left without running it"
-            results += [msgspec.structs.replace(one, verdict=ResultStatus.SKIPPED, detail=why) for one in unreached]
+            results += [msgspec.structs.replace(one, status=ResultStatus.SKIPPED, detail=why) for one in unreached]
         elif not is_over and (package.is_sure_to_sign_off or "fail" in account.actions[""] or not account.began):
             results += unreached
-        unfinished = sorted({one.file for one in results if one.verdict is ResultStatus.NOT_RUN})
+        unfinished = sorted({one.file for one in results if one.status is ResultStatus.NOT_RUN})
         has_signed_off = is_over or account.marked("left") or not package.is_sure_to_sign_off
         if not (unfinished or has_signed_off or has_failure):
             unfinished = self._files_with_tests(package)[:1]
@@ -140,7 +140,7 @@ class GoReport:
         run.probes += self._probes(package, account, results)
 
     def _probes(self, package: Package, account: Account, results: list[Result]) -> Iterator[Probe]:
-        green = {one.id.partition("::")[2]: one.id for one in results if one.verdict is ResultStatus.PASSED}
+        green = {one.id.partition("::")[2]: one.id for one in results if one.status is ResultStatus.PASSED}
         for test, site, result, culprit, at in (words for words in account.marked("probe") if len(words) == 5):
             own = culprit.removeprefix(f"{self._root.as_posix()}/").removeprefix(f"{package.module}/")
             is_source = own != culprit and not own.endswith("_test.go") and not own.startswith("vendor/")
@@ -190,7 +190,7 @@ def _results(files: dict[str, TestFile], account: Account) -> Iterator[Result]:
             verdict = next((own for action, own in _VERDICTS.items() if action in possible), verdict)
         detail = account.detail(name) if verdict is not ResultStatus.PASSED else ""
         yield Result(
-            id=f"{file.path}::{name}", file=file.path, line=file.tests[top].line, verdict=verdict, detail=detail
+            id=f"{file.path}::{name}", file=file.path, line=file.tests[top].line, status=verdict, detail=detail
         )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from assay.code_gate.config import Command
-from assay.code_gate.runners.events import environment
+from assay.code_gate.runners.environment import environment
 from assay.code_gate.suite.run import Suite
 
 STARTS_RUNNER = re.compile(r"(?<![\w.-])go(?:\.exe)?['\"]? +test(?![\w-])")

@@ -5,10 +5,8 @@ from collections.abc import Callable, Collection, Iterable
 
 from msgspec import structs
 
+from assay.code_gate.runners import RUNNERS
 from assay.code_gate.suite.run import WHOLE_SUITE, Job, ResultStatus, Run, Suite
-
-_ENDINGS = {"pytest": (".py",), "go": (".go",), "junit": ("",)}
-_SCRIPTS = ("js", "jsx", "ts", "tsx")
 
 
 def run_parts(suite: Suite, job: Job, run_one: Callable[[Suite, Job], Run]) -> Run:
@@ -26,15 +24,13 @@ def run_parts(suite: Suite, job: Job, run_one: Callable[[Suite, Job], Run]) -> R
 
 
 def _may_hold(part: Suite, suite: Suite, file: str) -> bool:
-    """A plain command may run any file of the project, wherever it starts."""
-    return part.runner == "junit" or part in _owners(suite, file)
+    """A file belongs to the deepest parts that could run it. A runner that cannot select tests may run any file."""
+    depth = max((len(other.prefix) for other in suite.parts if _could_run(other, file)), default=0)
+    return not RUNNERS[part.runner].selects_tests or (_could_run(part, file) and len(part.prefix) == depth)
 
 
-def _owners(suite: Suite, file: str) -> list[Suite]:
-    able = [
-        one for one in suite.parts if file.startswith(one.prefix) and file.endswith(_ENDINGS.get(one.runner, _SCRIPTS))
-    ]
-    return [one for one in able if len(one.prefix) == max(len(other.prefix) for other in able)]
+def _could_run(part: Suite, file: str) -> bool:
+    return file.startswith(part.prefix) and file.endswith(RUNNERS[part.runner].suffixes)
 
 
 def _job(part: Suite, job: Job, only: Collection[str] | None) -> Job:
@@ -43,12 +39,12 @@ def _job(part: Suite, job: Job, only: Collection[str] | None) -> Job:
 
     return structs.replace(
         job,
-        site=structs.replace(job.site, root=job.site.root / part.cwd),
+        location=structs.replace(job.location, root=job.location.root / part.cwd),
         title=f"{job.title} ({part.name})",
         frozen=below(job.frozen),
         only=None if only is None else below(only),
         suspects=frozenset(below(job.suspects)),
-        settled=frozenset(below(job.settled)),
+        already_green=frozenset(below(job.already_green)),
         traced=below(job.traced),
     )
 
@@ -75,7 +71,7 @@ def _add(whole: Run, part: Suite, run: Run, job: Job) -> None:
     if WHOLE_SUITE in run.broken or WHOLE_SUITE in run.cut_short:
         whole.faulty.append(part.name)
     if run.exit_code and not (run.problem or run.broken or run.count(ResultStatus.FAILED)):
-        whole.odd_exits[part.name] = run.exit_code, run.last_words()
+        whole.odd_exits[part.name] = run.exit_code, run.output_tail()
     whole.results += [
         structs.replace(one, id=test(one.id), file=path(one.file), suite=part.name) for one in run.results
     ]

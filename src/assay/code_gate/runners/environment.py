@@ -8,6 +8,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from assay.code_gate.suite.run import Suite
+from assay.project import process
 from assay.project.tree import Tree
 
 
@@ -27,3 +29,20 @@ def fresh_bytecode(tree: Tree, cache: Path | None) -> dict[str, str]:
 
 def _mirror(prefix: Path, folder: Path) -> Path:
     return prefix.joinpath(*folder.parts[1:])
+
+
+# Whoever starts Assay could steer the run with these. `[tests] env` sets them from the trusted side.
+_STEERING = ("PYTEST_", "PYTHONOPTIMIZE", "NODE_OPTIONS", "NODE_TEST_", "ASSAY_PLAN")
+
+
+_STEERING_NPM = ("npm_config_node_options", "npm_config_script_shell", "npm_config_ignore_scripts")
+
+
+def environment(suite: Suite) -> dict[str, str]:
+    inherited = {
+        name: value
+        for name, value in process.own_environment().items()
+        if not name.startswith(_STEERING) and name.lower() not in _STEERING_NPM
+    }
+    # Without CI, snapshot libraries write a missing snapshot and pass.
+    return {**inherited, "CI": "true", "PYTHONDONTWRITEBYTECODE": "1", **suite.env}

@@ -7,8 +7,9 @@ import shlex
 from pathlib import Path
 
 from assay.code_gate.config import Command
-from assay.code_gate.runners import go_command
 from assay.code_gate.runners.events import injection
+from assay.code_gate.runners.go import command
+from assay.code_gate.runners.runner import Runner
 from assay.code_gate.suite.run import WHOLE_SUITE, Job, Run, Suite
 from assay.project import process
 from assay.project.tree import Tree
@@ -29,30 +30,30 @@ def detect(tree: Tree, project: Path) -> Command | None:
 
 
 def recognises(command_line: str, root: Path) -> bool:
-    return go_command.STARTS_RUNNER.search(command_line) is not None
+    return command.STARTS_RUNNER.search(command_line) is not None
 
 
 def run(suite: Suite, job: Job) -> Run:
     # Imported only now, so that other runners never load a parser.
-    from assay.code_gate.runners.go_overlay import write_overlay
-    from assay.code_gate.runners.go_packages import packages_in
-    from assay.code_gate.runners.go_report import GoReport
+    from assay.code_gate.runners.go.overlay import write_overlay
+    from assay.code_gate.runners.go.packages import packages_in
+    from assay.code_gate.runners.go.report import GoReport
 
-    root = job.site.root
-    line = go_command.line_of(suite.command)
-    env = go_command.own_environment(suite)
+    root = job.location.root
+    line = command.line_of(suite.command)
+    env = command.own_environment(suite)
     packages = list(packages_in(root))
     if job.only is not None:
         wanted = [(one.folder, file) for one in packages for file in one.files if file.path in job.only]
         if not wanted:
             return Run(exit_code=0, started=True)
-        line = go_command.narrowed(line, {one for one, _ in wanted}, {name for _, one in wanted for name in one.tests})
+        line = command.narrowed(line, {one for one, _ in wanted}, {name for _, one in wanted for name in one.tests})
     canary = f"Test{secrets.token_hex(8).upper()}"
-    hearing = GoReport(packages, root, canary, go_command.chosen_by(f"{env['GOFLAGS']} {line}"))
+    hearing = GoReport(packages, root, canary, command.chosen_by(f"{env['GOFLAGS']} {line}"))
     with injection("go") as injected:
-        _write_orders(injected, job, canary, env["GOFLAGS"], is_aloud=go_command.is_plain(line))
+        _write_orders(injected, job, canary, env["GOFLAGS"], is_aloud=command.is_plain(line))
         overlay = write_overlay(packages, root, injected, shares=not re.search(r"_test\.go\b", line))
-        line, env = go_command.with_overlay(line, env | {"ASSAY_PLAN": str(injected), "PWD": str(root)}, overlay)
+        line, env = command.with_overlay(line, env | {"ASSAY_PLAN": str(injected), "PWD": str(root)}, overlay)
         finished = _execute(line, env, suite, job, injected)
         copies = re.compile(rb"[\w./-]*%s/files/" % injected.name.encode())
         with (injected / "output").open("rb") as output, (injected / "events").open("rb") as events:
@@ -62,15 +63,16 @@ def run(suite: Suite, job: Job) -> Run:
 
 
 def _write_orders(injected: Path, job: Job, canary: str, flags: str, *, is_aloud: bool) -> None:
-    settled = (test.partition("::") for test in job.settled)
+    already_green = (test.partition("::") for test in job.already_green)
     orders = {
         "events": "",
         "output": "",
         "goflags": flags,
-        "canary": canary * job.trials,
+        "canary": canary * job.check_rigging,
         "aloud": "yes" * is_aloud,
-        "probe": "yes" * (job.trials and job.probe),
-        "settled": "".join(f"\n{posixpath.dirname(file) or '.'}\t{name}" for file, _, name in settled) + "\n",
+        "probe": "yes" * (job.check_rigging and job.probe),
+        "already_green": "".join(f"\n{posixpath.dirname(file) or '.'}\t{name}" for file, _, name in already_green)
+        + "\n",
     }
     for name, order in orders.items():
         (injected / name).write_bytes(order.encode(errors="replace"))
@@ -88,7 +90,7 @@ def _execute(line: str, env: dict[str, str], suite: Suite, job: Job, injected: P
             job.progress(f"{job.title}: {done} tests done")
             return output.stat().st_size > process.MAX_OUTPUT
 
-        return process.run(f"({line}\n) >>{shlex.quote(str(output))} 2>&1", job.site.root, env, suite.timeout, tick)
+        return process.run(f"({line}\n) >>{shlex.quote(str(output))} 2>&1", job.location.root, env, suite.timeout, tick)
 
 
 def _concluded(run: Run, finished: process.Finished, suite: Suite, job: Job) -> Run:
@@ -96,7 +98,7 @@ def _concluded(run: Run, finished: process.Finished, suite: Suite, job: Job) -> 
     run.problem = finished.problem
     run.output += finished.output
     if not run.started and not run.problem and finished.exit_code and re.search(r"\.go:\d+", run.output):
-        run.started, run.broken[WHOLE_SUITE] = True, run.last_words()  # older Go gives up at a missing import
+        run.started, run.broken[WHOLE_SUITE] = True, run.output_tail()  # older Go gives up at a missing import
     elif not run.started and not run.problem and finished.exit_code != 0:
         is_absent = finished.exit_code in _COULD_NOT_START
         what = "go is not installed, or not on the PATH" if is_absent else "go did not start"
@@ -105,3 +107,16 @@ def _concluded(run: Run, finished: process.Finished, suite: Suite, job: Job) -> 
         run.results = [one for one in run.results if one.file in job.only]
         run.probes = [one for one in run.probes if one.test.partition("::")[0] in job.only]
     return run
+
+
+RUNNER = Runner(
+    title="go test",
+    run=run,
+    detect=detect,
+    recognises=recognises,
+    injects=True,
+    selects_tests=True,
+    names_files=True,
+    suffixes=(".go",),
+    process_of=lambda result: posixpath.dirname(result.file) or ".",  # each package has its own
+)

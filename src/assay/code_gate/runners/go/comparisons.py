@@ -12,7 +12,7 @@ from pathlib import Path
 from msgspec import Struct
 from tree_sitter import Node
 
-from assay.code_gate.runners.go_packages import TestFile
+from assay.code_gate.runners.go.packages import TestFile
 from assay.project.syntax import ancestors, bare, field, line, parts, text, walk
 
 _WORTH_A_LOOK = re.compile(rb"[eE]quals?\(|errors\.Is\(")

@@ -2,11 +2,8 @@
 
 import re
 
-from assay.code_gate.runners.frameworks import Framework
+from assay.code_gate.runners.javascript.frameworks import Framework
 
 _STARTS = re.compile(r"(?<![\w.=-])(?:jest(?:\.js)?|(?:react-scripts|craco|react-app-rewired) test)(?![\w./:-])")
-_JEST = Framework("jest", _STARTS, "jest")
 
-detect = _JEST.detect
-recognises = _JEST.recognises
-run = _JEST.run
+RUNNER = Framework("jest", _STARTS, once="jest").as_runner()

@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from assay.code_gate.runners.go_comparisons import Splice, comparisons, helpers_in, quoted
-from assay.code_gate.runners.go_packages import Package, TestFile
+from assay.code_gate.runners.go.comparisons import Splice, comparisons, helpers_in, quoted
+from assay.code_gate.runners.go.packages import Package, TestFile
 from assay.project.syntax import field, parts, text, walk
 
 _MAIN = "\nfunc TestMain(m *assay_testing.M) { assay_os.Exit(assay_ran(m.Run())) }\n"

@@ -9,9 +9,12 @@ from pathlib import Path
 from msgspec import structs
 
 from assay.code_gate.config import Command
-from assay.code_gate.runners.events import environment, injection, run_injected
-from assay.code_gate.runners.packages import NO_SCRIPT, manager, offline, scripts_run_by
-from assay.code_gate.runners.plug_and_play import settle_in
+from assay.code_gate.dependencies.npm import NO_SCRIPT, manager, offline, scripts_run_by
+from assay.code_gate.runners.environment import environment
+from assay.code_gate.runners.events import injection, run_injected
+from assay.code_gate.runners.javascript.frameworks import SUFFIXES
+from assay.code_gate.runners.javascript.plug_and_play import settle_in
+from assay.code_gate.runners.runner import Runner
 from assay.code_gate.suite.run import Job, Run, Suite
 from assay.guard.steering import settings
 from assay.project.tree import Tree
@@ -36,10 +39,10 @@ def recognises(command_line: str, root: Path) -> bool:
 
 
 def run(suite: Suite, job: Job) -> Run:
-    settle_in(job.site, suite)
+    settle_in(job.location, suite)
     command = suite.command
-    scripts = scripts_run_by(suite.shown, job.site.root)
-    from_npmrc = _npmrc_options(job.site.root) or _npmrc_options(Path.home())
+    scripts = scripts_run_by(suite.shown, job.location.root)
+    from_npmrc = _npmrc_options(job.location.root) or _npmrc_options(Path.home())
     quiet = {"NO_COLOR": "1", "npm_config_update_notifier": "false"}
     suite = structs.replace(suite, env=quiet | from_npmrc | suite.env)
     env = environment(suite)
@@ -52,7 +55,7 @@ def run(suite: Suite, job: Job) -> Run:
             # One variable cannot serve this line, so run it directly with the options as flags.
             remaining = iter(flags)
             command = _STARTS_RUNNER.sub(lambda found: f"{found[0]} {next(remaining)}", line)
-            additions = {"PATH": os.pathsep.join((str(job.site.root / "node_modules/.bin"), env.get("PATH", "")))}
+            additions = {"PATH": os.pathsep.join((str(job.location.root / "node_modules/.bin"), env.get("PATH", "")))}
         else:
             # npm would put its own setting in place of the variable.
             names = ("NODE_OPTIONS", "npm_config_node_options") if from_npmrc else ("NODE_OPTIONS",)
@@ -81,3 +84,16 @@ def _npmrc_options(folder: Path) -> dict[str, str]:
 
 def _quoted(path: Path) -> str:
     return json.dumps(path.as_posix(), ensure_ascii=False)
+
+
+RUNNER = Runner(
+    title="node --test",
+    run=run,
+    detect=detect,
+    recognises=recognises,
+    injects=True,
+    selects_tests=True,
+    names_files=True,
+    suffixes=SUFFIXES,
+    process_of=lambda result: result.file,
+)

@@ -1,0 +1,1 @@
+"""These modules read what a project depends on, and find where that is installed."""

@@ -1,0 +1,1 @@
+"""These runners start Node: `node --test`, vitest and jest."""

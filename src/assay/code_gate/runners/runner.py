@@ -1,0 +1,35 @@
+"""The record in which a runner declares what it can do."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from msgspec import Struct
+
+from assay.code_gate.config import Command
+from assay.code_gate.suite.run import Job, Result, Run, Suite
+from assay.project.tree import Tree
+
+
+class Runner(Struct, frozen=True, kw_only=True):
+    """Each default is that of a runner which cannot do the thing."""
+
+    title: str  # what messages call it
+    run: Callable[[Suite, Job], Run]
+
+    # Returns the command for a tree's tests, or None. The tree may be a copy; the path has the project's environment.
+    detect: Callable[[Tree, Path], Command | None] | None = None
+    # Says whether a command line that runs in a folder plainly starts this runner.
+    recognises: Callable[[str, Path], bool] = lambda line, folder: False
+    # It only reads the report that `[tests] report` names, so it can take a command that no other recognises.
+    needs_report: bool = False
+
+    injects: bool = False  # it puts Assay's code into the run, for the canary and the probe
+    selects_tests: bool = False  # it obeys `Job.only`
+    names_files: bool = False  # `Result.file` is the file in which the test is written
+    imports_from_copy: bool = False  # in a copy of the project, it leads an editable Python install there
+
+    suffixes: tuple[str, ...] = ("",)  # how the names of its test files end
+    # Lists the files that a folder's configuration loads before every test. They are frozen with the tests.
+    setup_files: Callable[[Path], Iterable[str]] = lambda folder: ()
+    # Returns a key that is equal for tests which share a process, and so can disturb each other.
+    process_of: Callable[[Result], str] = lambda result: result.suite
