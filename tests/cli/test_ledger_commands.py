@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from assay.ledger.merkle import leaf_hash, root_of
+from assay.ledger.merkle import Frontier, leaf_hash
 from simulator import SOURCE, ssh_key
 
 
@@ -21,7 +21,10 @@ def test_the_export_has_the_entries_and_the_leaves_of_the_checkpoints_tree(used)
     assert all({"format", "origin", "project", "worktree", "actor"} <= entry.keys() for entry in entries)
     assert entries[-1]["body"]["decision"]["rules"] == 2
     leaves = used.assay("ledger", "export", "--leaves").out.splitlines()
-    root = base64.b64encode(root_of([leaf_hash(leaf.encode()) for leaf in leaves])).decode()
+    tree = Frontier()
+    for leaf in leaves:
+        tree.add(leaf_hash(leaf.encode()))
+    root = base64.b64encode(tree.root()).decode()
     assert used.read("../checkpoint") == f"{entries[0]['origin']}\n8\n{root}\n"
 
 
