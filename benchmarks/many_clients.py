@@ -21,7 +21,7 @@ from assay.judge.decide import Submission
 from assay.judge.workspace import Workspace
 from assay.ledger.audit import audit_store
 from assay.ledger.entry import Author, EntryKind
-from assay.server.team.projects import Team
+from assay.server.team import Team
 from measuring import at_least
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))

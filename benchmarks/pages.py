@@ -30,7 +30,7 @@ from assay.judge.approvals import record_approval
 from assay.judge.decide import StoredDecision
 from assay.ledger.entry import Author, EntryKind
 from assay.ledger.transaction import new_id
-from assay.server.team.projects import Team
+from assay.server.team import Team
 from measuring import ASSAY, ENV, medians, report
 
 PAGES = {"the inbox": "/", "the ledger page": "/ledger"}

@@ -18,7 +18,7 @@ TARGETS = {
     "shell": ("assay.guard",),
     "patch": ("assay.guard.patches", "assay.data_gate", "assay.project.documents"),
     "report": ("assay.code_gate.runners", "assay.claim_gate"),
-    "specification": ("assay.alignment", "assay.project.documents", "assay.project.records"),
+    "specification": ("assay.alignment", "assay.project.documents", "assay.project.conform"),
     "expression": ("assay.data_gate.profiles.expressions", "assay.claim_gate.capabilities.contract", "jmespath"),
 }
 MAX_MEMORY = 1 << 30

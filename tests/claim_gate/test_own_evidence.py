@@ -10,7 +10,7 @@ from assay.claim_gate.baseline import CaseBaseline
 from assay.claim_gate.capabilities.capability import Capability
 from assay.claim_gate.capabilities.tooling import Tooling
 from assay.project import git
-from assay.project.root import enclosing
+from assay.project.root import enclosing_projects
 from claim_gate.probes import FIXED, LEAKY, QUOTE, RIGGED, probe_table, probed
 from disputes import call, claim, commit, open_points, receipt, settle
 
@@ -88,7 +88,7 @@ DEPENDENCY = json.dumps({"scripts": {"gate": "node gate.js"}, "dependencies": {"
 )
 def test_the_parts_of_a_tool_are_told_from_what_it_examines(project, definition, parts, examined):
     repo = project(PROJECT)
-    here = enclosing(repo.root)[0]
+    here = enclosing_projects(repo.root)[0]
     base = git.commit_of(repo.root, "HEAD")
     for edit in (*parts, *examined):
         files = edit if isinstance(edit, dict) else {edit: PROJECT.get(edit, "") + "\n \n"}

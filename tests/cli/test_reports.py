@@ -22,7 +22,7 @@ from assay.core.errors import AssayError
 from assay.core.evidence import Evidence, EvidenceKind, Finding, Receipt, ToolStatus
 from assay.core.outcome import Outcome
 from assay.report import adr, markdown, page, sarif
-from assay.report.dossier import Dossier
+from assay.report.load import Report
 from assay.report.quoting import cell, words
 from simulator import CART, TESTS, Answer, Repo
 
@@ -52,7 +52,7 @@ def run(repo, *arguments):
     return Answer(done.return_value or 0, done.stdout, done.stderr)
 
 
-def dossier_of(text, findings=1, status=ToolStatus.FAIL):
+def report_of(text, findings=1, status=ToolStatus.FAIL):
     """A decision with `text` wherever a user's own can stand."""
     found = Finding(code=text, message=text, path=text, line=3, test=text, detail=text)
     shared = {"claim_types": (ClaimType.DELIVERY,), "status": status, "summary": text}
@@ -81,7 +81,7 @@ def dossier_of(text, findings=1, status=ToolStatus.FAIL):
     case = Case(conflict=text, claims=(claim,), key="k")
     decision = arbitrate(case, [evidence], Policy(), datetime(2027, 1, 5, tzinfo=UTC))
     decision = structs.replace(decision, tool_results=(receipt,), follow_up=(FollowUp(text, text),), owner=text)
-    return Dossier(decision=decision, texts={"diff": text, "output": text}, files={text: text}, anchor="assay.toml")
+    return Report(decision=decision, texts={"diff": text, "output": text}, files={text: text}, anchor="assay.toml")
 
 
 class Page(HTMLParser):
@@ -132,8 +132,8 @@ def results(text):
 
 @pytest.mark.parametrize("text", [one.replace("\udc80", "") for one in HOSTILE])
 def test_users_text_changes_the_shape_of_no_report(text):
-    plain = dossier_of("plain")
-    hostile = dossier_of(text)
+    plain = report_of("plain")
+    hostile = report_of(text)
     for module in (markdown, adr):
         wanted, got = (Page(PARSER.render(module.render(one))) for one in (plain, hostile))
         assert got.shape == wanted.shape
@@ -165,19 +165,19 @@ def test_prose_stays_prose_and_a_command_can_be_copied():
 
 @pytest.mark.parametrize("text", ["word " * 200, "`" * 1000, "中\n" * 500, "1. " * 2000])
 def test_a_huge_decision_fits_a_comment_and_says_what_it_left_out(text):
-    dossier = structs.replace(dossier_of(text, findings=200), texts={"diff": "+ line\n" * 50_000})
-    written = markdown.render(dossier)
+    report = structs.replace(report_of(text, findings=200), texts={"diff": "+ line\n" * 50_000})
+    written = markdown.render(report)
     assert len(written.encode()) <= markdown.LIMIT
     shown = Page(PARSER.render(written))
     assert re.search(r"and \d+ more.*Cut here, before [\d,]+ more lines.*Next step", shown.prose, re.DOTALL)
-    assert "which `assay show` lists" not in adr.render(dossier)
+    assert "which `assay show` lists" not in adr.render(report)
 
 
 def test_sarif_is_never_empty_for_what_was_not_accepted():
-    assert results(sarif.render(dossier_of("x", 0, ToolStatus.NO_RESULT))) == [
+    assert results(sarif.render(report_of("x", 0, ToolStatus.NO_RESULT))) == [
         ("decision/hold", "warning", "assay.toml", 1)
     ]
-    outside = structs.replace(dossier_of("x"), files={})
+    outside = structs.replace(report_of("x"), files={})
     assert results(sarif.render(outside)) == [("x/x", "error", "assay.toml", 1)]
 
 

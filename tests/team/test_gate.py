@@ -5,15 +5,16 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from assay.server import pages, sheets, signing_in, witness
-from assay.server.team.projects import Team
-from assay.server.team.tokens import Tokens
+from assay.server import pages, sheets, sign_in
+from assay.server.team import Team
+from assay.server.tokens import Tokens
+from assay.server.witness import routes as witness_routes
 from simulator import CART, Repo
 from team.served import Served, csrf_in
 
 pytestmark = pytest.mark.team
 ROUTES = [
-    route for module in (pages, sheets, signing_in, witness) for route in module.ROUTES if route.path != "/signin"
+    route for module in (pages, sheets, sign_in, witness_routes) for route in module.ROUTES if route.path != "/signin"
 ]
 EVERYWHERE = [
     (

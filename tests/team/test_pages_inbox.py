@@ -7,20 +7,20 @@ import pytest
 import assay
 from assay.claim_gate import cases
 from assay.ledger.entry import Author, EntryKind
-from assay.server.team.projects import Team
-from assay.server.watch.board import AT_ONCE, ProjectWatch
+from assay.server.team import Team
+from assay.server.watch.project import AT_ONCE, ProjectWatch
 from simulator import TESTS
 from team.served import escalating
 
 
-class Inbox:
+class WatchedInbox:
     def __init__(self, repo):
         self.team = Team(repo.root)
-        self.board = ProjectWatch(self.team, self.team.own)
+        self.watch = ProjectWatch(self.team, self.team.own)
 
     def rows(self):
-        self.board.refresh_all()
-        return self.board.inbox(1, 100).matters
+        self.watch.refresh_all()
+        return self.watch.inbox_page(1, 100).items
 
     def ids(self):
         return [one.id for one in self.rows()]
@@ -35,33 +35,33 @@ def test_the_most_severe_come_first_and_then_the_oldest(repo):
     for conflict, severity in (("d", "P2"), ("b", "P1"), ("a", "P0"), ("c", "P1")):
         assay.arbitrate(escalating(conflict, severity=severity), repo.root)
     assay.arbitrate(escalating("it only holds") | {"triggers": []}, repo.root)
-    inbox = Inbox(repo)
-    assert [one.conflict for one in inbox.rows()] == ["a", "b", "c", "d"]
-    last = inbox.board.inbox(9, 3)
-    assert [one.conflict for one in last.matters] == ["d"]
+    inbox = WatchedInbox(repo)
+    assert [one.text.conflict for one in inbox.rows()] == ["a", "b", "c", "d"]
+    last = inbox.watch.inbox_page(9, 3)
+    assert [one.text.conflict for one in last.items] == ["d"]
     assert last.page == 2
     assert last.counts == {"P0": 1, "P1": 2, "P2": 1}
 
 
 @pytest.mark.parametrize("answer", [assay.approve, assay.reject])
 def test_a_case_waits_once_until_it_is_answered(repo, answer):
-    inbox = Inbox(repo)
+    inbox = WatchedInbox(repo)
     other = assay.arbitrate(escalating("Another?"), repo.root)
     first = assay.arbitrate(escalating(), repo.root)
     assert inbox.ids() == [other.id, first.id]
     again = assay.arbitrate(escalating(), repo.root)
     assert inbox.ids() == [other.id, again.id]
     answer(first.id, repo.root, reason="seen")
-    assert inbox.ids() == Inbox(repo).ids() == [other.id]
+    assert inbox.ids() == WatchedInbox(repo).ids() == [other.id]
 
 
 def test_a_newer_verdict_takes_the_place_of_the_last(cart):
     cart.fix()
     cart.edit(TESTS, "== 2250", "> 2000")
-    inbox = Inbox(cart)
+    inbox = WatchedInbox(cart)
     weakened = assay.check(cart.root, base="base")
     assert [(one.id, one.needs_a_signature) for one in inbox.rows()] == [(weakened.id, True)]
-    assert inbox.rows()[0].why == "The seal check failed: the agreed tests or their settings changed."
+    assert inbox.rows()[0].text.why == "The seal check failed: the agreed tests or their settings changed."
     cart.edit(TESTS, "> 2000", "== 2250")
     assert assay.check(cart.root, base="base").decision == "proceed"
     assert inbox.ids() == []
@@ -69,9 +69,9 @@ def test_a_newer_verdict_takes_the_place_of_the_last(cart):
 
 def test_an_agents_question_waits_until_the_work_moves_on_and_an_alarm_until_it_is_answered(cart):
     assay.freeze(cart.root)
-    inbox = Inbox(cart)
+    inbox = WatchedInbox(cart)
     assay.triage("question", cart.root, reason="Which rounding?")
-    assert ["Which rounding?" in one.why for one in inbox.rows()] == [True]
+    assert ["Which rounding?" in one.text.why for one in inbox.rows()] == [True]
     for _ in range(3):
         assert cart.tool("Write", file_path=TESTS, content="")
         time.sleep(1)  # or they count as one call
@@ -85,19 +85,19 @@ def test_an_agents_question_waits_until_the_work_moves_on_and_an_alarm_until_it_
 
 
 def test_a_request_leaves_a_long_backlog_to_the_background(repo):
-    inbox = Inbox(repo)
+    inbox = WatchedInbox(repo)
     with inbox.team.ledger(inbox.team.own) as ledger, ledger.transaction(Author(".", "", "agent")) as transaction:
         for _ in range(AT_ONCE):
             transaction.append(EntryKind.RESTORE, "put back", {})
     decision = assay.arbitrate(escalating(), repo.root)
-    assert inbox.board.refresh("").is_behind is True
+    assert inbox.watch.refresh("").is_behind is True
     assert inbox.ids() == []
-    inbox.board.refresh("", in_background=True)
+    inbox.watch.refresh("", in_background=True)
     assert inbox.ids() == [decision.id]
 
 
 def test_a_call_for_a_person_waits_and_a_further_claim_does_not_end_that(repo):
-    inbox = Inbox(repo)
+    inbox = WatchedInbox(repo)
     (claim,) = escalating()["claims"]
     case = cases.open_case("Who decides?", repo.root, "mason", (), {}, ()).id
     cases.add_claim(case, repo.root, "mason", claim)

@@ -11,7 +11,7 @@ import pytest
 import assay
 from assay.ledger.entry import Author, EntryKind
 from assay.server.pages import search
-from assay.server.team.projects import Team
+from assay.server.team import Team
 from simulator import CART, Repo
 from team.served import Served, csrf_in, escalating
 

@@ -12,7 +12,7 @@ from assay.ledger.entry import Author, EntryKind
 from assay.ledger.postgres import migrations
 from assay.ledger.sqlite import SqliteLedger
 from assay.ledger.stores import open_ledger
-from assay.server.team import moving
+from assay.server import move
 from cluster import Cluster
 from simulator import CART, Repo
 from team.served import Served, escalating
@@ -60,7 +60,7 @@ def test_an_interrupted_move_goes_on_and_another_history_is_refused(cart, tmp_pa
     with SqliteLedger(cart.root / ".git/assay") as local, open_ledger(local.folder, "project/repo") as moved:
         with moved.transaction(Author("", "", "")) as transaction:
             transaction.adopt(next(local.rows())[0])
-        assert moving.move(cart.root).entries == 6
+        assert move.move_to_postgres(cart.root).entries == 6
         assert audit_store(moved) == audit_store(local)
         assert moved.state_keys("") == local.state_keys("")
     answer = twin.assay("ledger", "move")

@@ -7,7 +7,7 @@ import xlsxwriter
 from python_calamine import CalamineWorkbook
 
 from assay.data_gate.uploads.names import shown_name
-from assay.server.sheets.uploading import MAX_UPLOAD
+from assay.server.sheets.upload import MAX_UPLOAD
 from data_gate.desk import PROFILE
 from data_gate.test_sheets import OLE, SAVED, TEXT
 from team import sheets_clerk as fixtures

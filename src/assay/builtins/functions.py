@@ -13,7 +13,7 @@ from assay.core.errors import NoResultError
 from assay.judge.workspace import workspace_at
 from assay.project.config import read_config
 from assay.project.documents import MAX_DOCUMENT, Document
-from assay.project.files import own_file
+from assay.project.files import relative_name
 
 _MOST = 10
 
@@ -52,7 +52,7 @@ def lookup(given: dict[str, Any]) -> dict[str, Any]:
 
 def _load(name: str) -> Any:
     try:
-        with Path(own_file(Path.cwd(), name)).open("rb") as file:
+        with Path(relative_name(Path.cwd(), name)).open("rb") as file:
             return Document(file.read(MAX_DOCUMENT + 1), name).plain()
     except OSError as error:
         raise NoResultError(f"cannot read {name}: {error.strerror}", "name a file of the project") from None

@@ -15,7 +15,7 @@ from assay.core.digest import digest_of
 from assay.core.errors import AssayError, NoResultError
 from assay.core.evidence import Receipt, ToolStatus
 from assay.ledger.transaction import new_id
-from assay.project.files import own_file
+from assay.project.files import relative_name
 from assay.project.globs import matching
 from assay.project.process import Progress
 from assay.project.root import Project
@@ -38,7 +38,7 @@ def check_input(project: Project, name: str, capability: Capability, given: dict
     contract.check_input(name, capability, given)
     for key in (*capability.watch_input, *capability.tool_input):
         if isinstance(file := given.get(key), str):
-            own_file(project.root, file)  # which refuses one outside the project
+            relative_name(project.root, file)  # which refuses one outside the project
 
 
 class CapabilityCall(Struct, frozen=True):

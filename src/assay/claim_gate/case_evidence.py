@@ -32,9 +32,9 @@ from assay.ledger.entry import EntryKind
 from assay.ledger.transaction import new_id
 from assay.project import git
 from assay.project.config import CONFIG_FILE, read_config
-from assay.project.files import own_file
+from assay.project.conform import MismatchError, conform
+from assay.project.files import relative_name
 from assay.project.process import Progress
-from assay.project.records import MisfitError, conform
 from assay.project.trusted_base import trusted_base
 
 _TRUSTED = ("people", "triggers", "capabilities", "knowledge", "domain")
@@ -68,7 +68,7 @@ class CaseEvidence:
         tables: dict[str, Any] = {}
         with contextlib.suppress(ValueError):  # a slip there, since corrected, must not block every case
             for key, table in tomllib.loads(contents.decode("utf-8-sig")).items():
-                with contextlib.suppress(MisfitError):
+                with contextlib.suppress(MismatchError):
                     tables |= {key: getattr(conform({key: table}, ClaimConfig), key)} if key in _TRUSTED else {}
         return ClaimConfig(**tables)
 
@@ -118,7 +118,7 @@ class CaseEvidence:
     def submission(self, case: CaseFile, cited: Citations) -> Submission:
         project = self.workspace.project
         claims = tuple(claim.citing(tuple(cited.of(claim, one) for one in claim.evidence)) for claim in case.claims)
-        named = {own_file(project.root, path) for path in case.paths}
+        named = {relative_name(project.root, path) for path in case.paths}
         scope = Scope(project.folder, lambda: named | cited.paths | self._changed, project.root)
         triggers = {*case.triggers, *scope.triggers(self.config.triggers), *scope.triggers(self._at_base.triggers)}
         domains = {self.config.domain, self._at_base.domain}
@@ -173,7 +173,7 @@ class CaseEvidence:
     ) -> calls.CapabilityCall | None:
         try:
             if citation.file:
-                own_file(self.workspace.project.root, citation.file)
+                relative_name(self.workspace.project.root, citation.file)
             if not citation.call or self.may_call(citation.call, claim.owner_agent, citation.skill):
                 return None
             capability = self.registry.get(citation.call)

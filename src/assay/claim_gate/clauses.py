@@ -9,9 +9,9 @@ from typing import Any
 from msgspec import Struct
 
 from assay.core.errors import AssayError
+from assay.project.conform import MismatchError, Unquoted, conform, dotted
 from assay.project.dates import read_date
 from assay.project.documents import Document, as_text
-from assay.project.records import MisfitError, Unquoted, conform, spelt
 
 _LISTS = ("region", "discipline", "supersedes", "references")
 _OTHER_NAMES = {
@@ -66,7 +66,7 @@ def read_clauses(contents: bytes, name: str) -> list[Clause]:
     for at, row in enumerate(rows if isinstance(rows, list) else [rows]):
         try:
             clauses.append(_clause(shared, row) if isinstance(row, dict) else conform(row, Clause))
-        except MisfitError as error:
+        except MismatchError as error:
             path = ("clauses", at) if isinstance(document.value, dict) and rows is not document.value else (at,)
             document.refuse((*path, *error.path), error.problem, error.remedy)
     return clauses
@@ -99,11 +99,11 @@ def _from_table(contents: bytes, name: str) -> Iterator[Clause]:
             header = next((row for row in rows if {"id", "text"} <= set(map(_name, row))), None)
             for row in rows if header else ():
                 if any(cell.strip() for cell in row[len(header or ()) :]):
-                    raise MisfitError((), "the row has more cells than the header", "quote text that has a separator")
+                    raise MismatchError((), "the row has more cells than the header", "quote text that has a separator")
                 if cells := {key: cell.strip() for key, cell in zip(header or (), row, strict=False) if cell.strip()}:
                     yield _clause(cells)
-        except MisfitError as error:
-            problem = ": ".join(filter(None, (spelt(error.path), error.problem)))
+        except MismatchError as error:
+            problem = ": ".join(filter(None, (dotted(error.path), error.problem)))
             raise AssayError(f"{name}, line {rows.line_num}: {problem}", error.remedy) from None
         except csv.Error as error:
             raise AssayError(f"{name}, line {rows.line_num}: {error}", "correct it there") from None

@@ -8,14 +8,14 @@ from pathlib import Path
 from assay.core.digest import short_id
 from assay.core.evidence import Evidence, EvidenceKind
 from assay.ledger.blobs import redact
-from assay.project.files import own_file
+from assay.project.files import relative_name
 
 MAX_FILE = 64 << 20
 
 
 def quoted(root: Path, name: str, quote: str, before: Callable[[str], bytes] = lambda _: b"") -> Evidence:
     """Line breaks and runs of spaces count as one space. `before` reads a file as it is at the base."""
-    path = own_file(root, name)
+    path = relative_name(root, name)
     is_there = os.path.isfile(root / path) and os.access(root / path, os.R_OK)
     contents = (root / path).read_bytes() if is_there and (root / path).stat().st_size <= MAX_FILE else None
     wanted = " ".join(quote.split())

@@ -18,7 +18,7 @@ from assay.core.digest import short_id
 from assay.core.errors import AssayError
 from assay.core.evidence import Evidence, EvidenceKind
 from assay.project.dates import read_date
-from assay.project.files import own_file
+from assay.project.files import relative_name
 from assay.project.globs import matching
 from assay.project.root import Project
 from assay.project.tree import survey
@@ -136,7 +136,7 @@ class Knowledge:
 
 def _clause_files(project: Project, config: KnowledgeConfig) -> list[str]:
     files = matching(config.paths, survey(project.root, project.state).files, "knowledge.paths")
-    return sorted(own_file(project.root, name) for name in files if name.lower().endswith(_SUFFIXES))
+    return sorted(relative_name(project.root, name) for name in files if name.lower().endswith(_SUFFIXES))
 
 
 def contradiction(said: object, context: Mapping[str, str]) -> str:

@@ -101,9 +101,9 @@ def erase(directory: Path, entry_id: str, reason: str, as_json: bool) -> None:
 @click.pass_obj
 def push(directory: Path, server: str | None, as_json: bool) -> None:
     """Send the new entries to a server, which refuses a changed history."""
-    from assay.server.team import pushing
+    from assay.server.witness import client
 
-    done = pushing.push(directory, server)
+    done = client.push(directory, server)
     if as_json:
         print_json(done)
     else:
@@ -119,9 +119,9 @@ def push(directory: Path, server: str | None, as_json: bool) -> None:
 @click.pass_obj
 def pull(directory: Path, server: str | None, as_json: bool) -> None:
     """Fetch what people answered to pushed decisions."""
-    from assay.server.team import pushing
+    from assay.server.witness import client
 
-    done = pushing.pull(directory, server)
+    done = client.pull(directory, server)
     if as_json:
         print_json(done)
     else:
@@ -134,9 +134,9 @@ def pull(directory: Path, server: str | None, as_json: bool) -> None:
 @click.pass_obj
 def move(directory: Path, as_json: bool) -> None:
     """Copy the local ledger into PostgreSQL, and verify it there."""
-    from assay.server.team import moving
+    from assay.server.move import move_to_postgres
 
-    done = moving.move(directory)
+    done = move_to_postgres(directory)
     if as_json:
         print_json(done)
     else:

@@ -96,23 +96,12 @@ def print_report(
     matrix: "Sequence[RequirementRow] | None" = None,
 ) -> int:
     """Of a recorded decision, whose exit code it returns. `is_fresh`: the project's files are still those judged."""
-    from assay.report.dossier import Dossier
-    from assay.report.sources import sources_of
+    from assay.report.load import load_report
 
-    papers = sources_of(decision, directory, with_matrix=form == "html" and matrix is None)
-    dossier = Dossier(
-        decision=papers.decision,
-        since=papers.since,
-        texts=papers.texts,
-        files=papers.files,
-        anchor=papers.anchor,
-        matrix=papers.matrix if matrix is None else matrix,
-        matrix_problem=papers.matrix_problem,
-        is_fresh=is_fresh,
-    )
+    report = load_report(decision, directory, is_fresh=is_fresh, matrix=matrix if form == "html" else ())
     # As bytes: a report is UTF-8, whatever the terminal's encoding is.
-    click.echo(import_module(f"assay.report.{FORMATS[form]}").render(dossier).encode(errors="replace"))
-    return papers.decision.decision.exit_code
+    click.echo(import_module(f"assay.report.{FORMATS[form]}").render(report).encode(errors="replace"))
+    return report.decision.decision.exit_code
 
 
 def existing_file(directory: Path, name: Path | None) -> Path | None:

@@ -10,7 +10,7 @@ from assay.report.terminal import inert, one_line
 
 if TYPE_CHECKING:
     from assay.data_gate.recovery_run import Recovery
-    from assay.server.workers.submitting import QueuedRun
+    from assay.server.workers.submit import QueuedRun
 
 _PATH = click.Path(path_type=Path)
 
@@ -117,21 +117,21 @@ def _submitted(sheets: Path, directory: Path, options: dict[str, Any]) -> "Queue
     from assay.server.workers import needing_a_database
 
     with needing_a_database("--queue") as url:
-        from assay.server.workers.submitting import submit
+        from assay.server.workers.submit import submit
     with progress() as report:
         return submit(url, sheets, directory, progress=report, **options)
 
 
 def _leave_queued(submission: "QueuedRun", as_json: bool) -> int:
-    from assay.server.workers.submitting import NO_WORKER
+    from assay.server.workers.submit import NO_WORKER
 
-    standing = submission.standing()
-    if standing.waiting and not standing.workers:
+    status = submission.status()
+    if status.waiting and not status.workers:
         click.echo(NO_WORKER, err=True)
     if as_json:
-        print_json(standing)
+        print_json(status)
     else:
-        click.echo(f"Queued {counted(standing.queued, 'sheet')}: {standing}. For the result, leave out --no-wait.")
+        click.echo(f"Queued {counted(status.queued, 'sheet')}: {status}. For the result, leave out --no-wait.")
     return 0
 
 

@@ -106,9 +106,11 @@ def _say(value: object, lines: Sequence[str], as_json: bool) -> None:
 
 
 def _list(groups: "Sequence[ReviewGroup]") -> None:
-    from assay.report.recovery import matter
+    from assay.report.recovery import describe_group
 
-    click.echo("\n".join(f"{one.id}  {matter(one.flags, False)}" for one in groups) or "Nothing is left to review.")
+    click.echo(
+        "\n".join(f"{one.id}  {describe_group(one.flags, False)}" for one in groups) or "Nothing is left to review."
+    )
 
 
 class _InteractiveReview:
@@ -140,9 +142,11 @@ class _InteractiveReview:
         )
 
     def _show(self, group: "ReviewGroup", count: str) -> None:
-        from assay.report.recovery import matter
+        from assay.report.recovery import describe_group
 
-        click.echo(f"\n{click.style(count, bold=True)}  {one_line(group.profile)}  {matter(group.flags, False, None)}")
+        click.echo(
+            f"\n{click.style(count, bold=True)}  {one_line(group.profile)}  {describe_group(group.flags, False, None)}"
+        )
         if group.first.context:
             click.echo(
                 one_line(f"  beside it: {'; '.join(f'{key} {one}' for key, one in group.first.context.items())}")

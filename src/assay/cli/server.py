@@ -10,8 +10,8 @@ from assay.cli.output import json_option, moment, print_json
 from assay.core.errors import AssayError
 from assay.project.extras import needing
 from assay.report.terminal import one_line
-from assay.server.team.projects import Team, checked_name
-from assay.server.team.tokens import Token, Tokens
+from assay.server.team import Team, checked_name
+from assay.server.tokens import Token, Tokens
 
 
 @click.group("server", epilog="Example: assay server start")
@@ -113,5 +113,5 @@ command.add_command(worker.command)
 def _line(one: Token) -> str:
     until = f", until {one.expires:%Y-%m-%d}" if one.expires else ""
     return one_line(
-        f"{one.id}  {one.standing:7}  {one.role} {one.name} of {one.project}, since {one.created:%Y-%m-%d}{until}"
+        f"{one.id}  {one.status:7}  {one.role} {one.name} of {one.project}, since {one.created:%Y-%m-%d}{until}"
     )

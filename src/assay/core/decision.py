@@ -5,7 +5,7 @@ from typing import NoReturn
 
 from msgspec import Struct
 
-from assay.core.claims import Claim, ClaimType
+from assay.core.claims import CHECKED, HANDOVER, Claim, ClaimType
 from assay.core.evidence import Evidence, Receipt
 from assay.core.lifecycle import State
 from assay.core.outcome import Outcome
@@ -60,3 +60,8 @@ class Decision(Struct, frozen=True, kw_only=True):
 
     def __bool__(self) -> NoReturn:
         raise TypeError("a Decision is neither true nor false: compare its `decision` with Outcome.PROCEED")
+
+
+def is_a_dispute(decision: Decision) -> bool:
+    """Returns True if agents made its claims, and False if Assay made the one claim itself."""
+    return decision.claims[0].id not in (*CHECKED, HANDOVER) or len(decision.claims) > 1

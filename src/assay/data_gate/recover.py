@@ -24,9 +24,9 @@ from assay.judge.caller import projects_at
 from assay.judge.workspace import workspace_of
 from assay.project.bulk import in_bulk
 from assay.project.documents import Document, contents_of
-from assay.project.files import own_file
+from assay.project.files import relative_name
 from assay.project.process import Progress, silent
-from assay.project.root import Directory, Project, likeliest
+from assay.project.root import Directory, Project, choose_project
 
 _MOST_FLAGS = 100  # for an agent, whose context is small
 _NOTHING = Elsewhere()
@@ -110,7 +110,7 @@ def errand_for(
     files = intake.files_in(place, target)
     if target:
         targets.check_export(target, place, [*files, profiles, *(one for plan in plans for one in plan.files)])
-    project = likeliest(projects_at(directory))
+    project = choose_project(projects_at(directory))
     names = {_name_of(one, project.root): one for one in files}
     return RecoveryOptions(project, names, place if place.is_dir() else None, plans, manner, target)
 
@@ -147,9 +147,9 @@ def carry_out(
 
 def recover_for_an_agent(file: str, directory: Path, profile: str, **options: Any) -> dict[str, Any]:
     """Of the project's own files only, and with no cell's text but what a request may hold."""
-    root = likeliest(projects_at(directory)).root
+    root = choose_project(projects_at(directory)).root
     start = directory.resolve()
-    sheets, profiles = (root / own_file(root, str(start / name)) for name in (file, profile))
+    sheets, profiles = (root / relative_name(root, str(start / name)) for name in (file, profile))
     done = recover(sheets, directory, profile=profiles, request=True, **options)
     flags = [structs.replace(one, token="", context={}, suggestion=None) for one in done.review_flags[:_MOST_FLAGS]]
     return as_json(done) | {"review_flags": flags, "request": next(iter(done.requests), None)}

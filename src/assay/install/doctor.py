@@ -29,7 +29,7 @@ from assay.install.hooks import parsed
 from assay.install.places import places
 from assay.project import process
 from assay.project.config import read_config
-from assay.project.root import Directory, Project, enclosing, likeliest
+from assay.project.root import Directory, Project, choose_project, enclosing_projects
 from assay.project.tree import survey
 from assay.tasks.open_task import task_at
 from assay.tasks.run.sandbox import find_sandbox
@@ -50,7 +50,7 @@ class Diagnosis(Struct, frozen=True):
 
 
 def doctor(directory: Directory) -> Diagnosis:
-    project = likeliest(enclosing(Path(directory)))
+    project = choose_project(enclosing_projects(Path(directory)))
     seconds = 0.0
     try:
         with task_at(directory) as (workspace, task):

@@ -12,7 +12,7 @@ from msgspec import Struct
 from assay.core.errors import RefusedError
 from assay.ledger.store import Ledger
 from assay.ledger.stores import open_ledger
-from assay.project.root import Project, enclosing
+from assay.project.root import Project, enclosing_projects
 
 
 class Caller(Struct, frozen=True):
@@ -36,7 +36,7 @@ def acting_as(seat: Caller) -> Iterator[Path]:
 
 
 def projects_at(directory: str | os.PathLike[str]) -> list[Project]:
-    return [seat.project] if (seat := _CALLER.get()) else enclosing(Path(directory))
+    return [seat.project] if (seat := _CALLER.get()) else enclosing_projects(Path(directory))
 
 
 def ledger_of(project: Project) -> Ledger:

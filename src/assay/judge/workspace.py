@@ -15,7 +15,7 @@ from assay.ledger.entry import Author
 from assay.ledger.store import Ledger
 from assay.ledger.transaction import Transaction
 from assay.project.redaction import learn, learn_from_files, treat_as_public
-from assay.project.root import Directory, Project, likeliest
+from assay.project.root import Directory, Project, choose_project
 
 
 class Workspace(Struct, frozen=True):
@@ -56,4 +56,4 @@ def workspace_of(project: Project) -> Iterator[Workspace]:
 
 
 def workspace_at(directory: Directory) -> contextlib.AbstractContextManager[Workspace]:
-    return workspace_of(likeliest(projects_at(directory)))
+    return workspace_of(choose_project(projects_at(directory)))

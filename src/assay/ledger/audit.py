@@ -11,7 +11,7 @@ from assay.ledger.checkpoint import Checkpoint
 from assay.ledger.entry import Entry, EntryKind, from_line, is_intact, leaf_of
 from assay.ledger.erasure import Erasure
 from assay.ledger.merkle import Frontier, leaf_hash
-from assay.ledger.store import Filed, Ledger
+from assay.ledger.store import Ledger, StoredRow
 from assay.ledger.transaction import Head, blob_name
 
 MAX_LINE = 64 << 20
@@ -26,7 +26,7 @@ class Audit(Struct, frozen=True):
     problem: str = ""
 
 
-class BrokenError(Exception):
+class AuditError(Exception):
     """The entries are not those that were written."""
 
 
@@ -47,11 +47,11 @@ class AuditReader:
         except StorageError:
             entry = None
         if entry is None:
-            raise BrokenError(f"entry {place} was edited: it does not match its checksum")
+            raise AuditError(f"entry {place} was edited: it does not match its checksum")
         if entry.seq != place:
-            raise BrokenError(f"entry {place} was removed or reordered: entry {entry.seq} stands in its place")
+            raise AuditError(f"entry {place} was removed or reordered: entry {entry.seq} stands in its place")
         if entry.prev != self.last:
-            raise BrokenError(f"entry {place} does not follow the one before it: one of them was rewritten")
+            raise AuditError(f"entry {place} does not follow the one before it: one of them was rewritten")
         self.origin = self.origin or entry.origin
         self._note_erasures(entry)
         hashed = leaf_hash(leaf_of(line))
@@ -61,16 +61,16 @@ class AuditReader:
             self._compare(self._checkpoint)
         return entry
 
-    def take_filed(self, row: Filed) -> Entry:
+    def take_filed(self, row: StoredRow) -> Entry:
         entry = self.take(row[0])
         if tuple(row[1:]) != (entry.id, entry.kind, entry.key):
-            raise BrokenError(f"entry {entry.seq} was edited: it is filed under another name")
+            raise AuditError(f"entry {entry.seq} was edited: it is filed under another name")
         return entry
 
     def meet(self, head: Head) -> None:
         """All that `head` counts has been taken."""
         if (head.size, head.last) != (self.tree.size, self.last):
-            raise BrokenError(f"the tail was cut or rewritten: {head.size} entries were written")
+            raise AuditError(f"the tail was cut or rewritten: {head.size} entries were written")
         self.origin = self.origin or head.origin
 
     def finish(self) -> None:
@@ -80,7 +80,7 @@ class AuditReader:
     def require_erasures(self) -> None:
         """Of a whole ledger, read at one moment."""
         for place in self._unexplained.values():
-            raise BrokenError(f"entry {place} was edited: its text is gone, and no erasure of it is on record")
+            raise AuditError(f"entry {place} was edited: its text is gone, and no erasure of it is on record")
 
     def audit(self, problem: str = "") -> Audit:
         return Audit(self.origin, self.tree.size, self.tree.root(), problem)
@@ -95,11 +95,11 @@ class AuditReader:
 
     def _compare(self, checkpoint: Checkpoint) -> None:
         if self.origin and checkpoint.origin != self.origin:
-            raise BrokenError(f"the checkpoint is of {checkpoint.origin}, and this ledger is {self.origin}")
+            raise AuditError(f"the checkpoint is of {checkpoint.origin}, and this ledger is {self.origin}")
         if checkpoint.size > self.tree.size:
-            raise BrokenError(f"the tail was cut: the checkpoint has {checkpoint.size} entries")
+            raise AuditError(f"the tail was cut: the checkpoint has {checkpoint.size} entries")
         if checkpoint.root != (self.tree if checkpoint.size else Frontier()).root():
-            raise BrokenError(f"the first {checkpoint.size} entries are not those of the checkpoint")
+            raise AuditError(f"the first {checkpoint.size} entries are not those of the checkpoint")
 
 
 def audit_lines(lines: Iterable[bytes], checkpoint: Checkpoint | None = None) -> Audit:
@@ -109,7 +109,7 @@ def audit_lines(lines: Iterable[bytes], checkpoint: Checkpoint | None = None) ->
             reader.take(line)
         reader.finish()
         reader.require_erasures()
-    except BrokenError as broken:
+    except AuditError as broken:
         return reader.audit(str(broken))
     return reader.audit()
 
@@ -128,7 +128,7 @@ def audit_store(ledger: Ledger, checkpoint: Checkpoint | None = None) -> Audit:
             _check_blobs(ledger)
         reader.finish()
         reader.require_erasures()
-    except (BrokenError, StorageError) as broken:
+    except (AuditError, StorageError) as broken:
         return reader.audit(str(broken))
     return reader.audit()
 
@@ -152,10 +152,10 @@ def audit_in_steps(ledger: Ledger, checkpoint: Checkpoint | None, step: int) -> 
         reader.meet(head)
         with ledger:
             if next(ledger.rows(head.size), None) and ledger.head() == head:
-                raise BrokenError(f"entries were slipped in after the {head.size} that were written")
+                raise AuditError(f"entries were slipped in after the {head.size} that were written")
             _check_blobs(ledger)
         reader.finish()
-    except BrokenError as broken:
+    except AuditError as broken:
         return reader.audit(str(broken))
     return reader.audit()
 
@@ -163,7 +163,7 @@ def audit_in_steps(ledger: Ledger, checkpoint: Checkpoint | None, step: int) -> 
 def _check_blobs(ledger: Ledger) -> None:
     for digest, data in ledger.blobs():
         if blob_name(data) != digest:
-            raise BrokenError(f"blob {digest[:12]} was edited: it does not match its digest")
+            raise AuditError(f"blob {digest[:12]} was edited: it does not match its digest")
 
 
 def exported_lines(export: BinaryIO) -> Iterator[bytes]:

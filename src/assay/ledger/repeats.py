@@ -16,7 +16,7 @@ _DISTINCTIVE = 12
 _ONE_COMMAND = timedelta(seconds=1)
 
 
-class Wording:
+class PhraseFinder:
     """What people, agents and tests wrote in some entries."""
 
     def __init__(self, entries: Sequence[Entry], phrases: Iterable[str]) -> None:

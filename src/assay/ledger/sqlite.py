@@ -9,7 +9,7 @@ from typing import Any
 
 from assay.core.errors import AssayError, StorageError
 from assay.ledger.lock import Lock
-from assay.ledger.store import END, Filed, Ledger
+from assay.ledger.store import END, Ledger, StoredRow
 from assay.ledger.transaction import Head, PendingWrites, new_origin
 from assay.project.files import make_private, private_folder
 
@@ -47,7 +47,7 @@ class SqliteLedger(Ledger):
             db.execute("BEGIN")
             yield
 
-    def rows(self, start: int = 0, stop: int = END) -> Iterator[Filed]:
+    def rows(self, start: int = 0, stop: int = END) -> Iterator[StoredRow]:
         query = f"SELECT {_LEAF}, id, kind, key FROM entries WHERE seq >= ? AND seq < ? ORDER BY seq"
         return self._rows(query, start or -END, stop)  # so that an audit sees an entry that was put before the first
 

@@ -15,7 +15,7 @@ from assay.ledger.entry import Author, Entry, from_line
 from assay.ledger.transaction import Head, PendingWrites, Transaction, blob_name
 
 END = 1 << 62
-Filed = tuple[bytes, str, str, str]  # a line, with the id, kind and key that it is filed under
+StoredRow = tuple[bytes, str, str, str]  # a line, with the id, kind and key that it is filed under
 _NOTHING = PendingWrites(Head("", 0, ""))
 
 
@@ -102,7 +102,7 @@ class Ledger(ABC):
         """Reads inside see one moment, whatever is appended meanwhile."""
 
     @abstractmethod
-    def rows(self, start: int = 0, stop: int = END) -> Iterator[Filed]:
+    def rows(self, start: int = 0, stop: int = END) -> Iterator[StoredRow]:
         """The durable lines in order, by their place in the ledger."""
 
     @abstractmethod

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from assay.core.errors import AssayError
-from assay.project.records import MisfitError, Path, conform, found_at, spelt
+from assay.project.conform import KeyPath, MismatchError, conform, dotted, found_at
 
 CONFIG_FILE = "assay.toml"
 CONFIG_FORMAT = 1
@@ -42,13 +42,13 @@ def parse_config(contents: bytes, record: type[T], name: str = CONFIG_FILE) -> T
         raise AssayError(f"{name} is not UTF-8 text", "save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise AssayError(f"{name} is not valid TOML: {error}{found_at(text, error)}", "correct it there") from None
-    except MisfitError as error:
-        key = spelt(error.path)
+    except MismatchError as error:
+        key = dotted(error.path)
         what = f"unknown key {key}" if error.problem == "unknown key" else f"{key}: {error.problem}".removeprefix(": ")
         raise AssayError(f"{_place(name, text, error.path)}: {what}", error.remedy) from None
 
 
-def _place(name: str, text: str, path: Path) -> str:
+def _place(name: str, text: str, path: KeyPath) -> str:
     start = None
     for key in (re.escape(step) for step in path if isinstance(step, str)):
         if found := re.compile(rf"^[^#\n]*?(?<![\w-]){key}[\"']?[ \t]*[=\].]", re.MULTILINE).search(text, start or 0):

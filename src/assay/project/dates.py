@@ -1,9 +1,9 @@
-"""Dates as people write them."""
+"""Reading dates that people or other machines wrote."""
 
 import contextlib
 import re
 import unicodedata
-from datetime import date
+from datetime import MAXYEAR, MINYEAR, UTC, date, datetime
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
@@ -25,3 +25,8 @@ def read_date(written: str) -> date:
         problem = f"could be {' or '.join(sorted(map(str, readings)))}" if readings else "is no date with a full year"
         raise ValueError(f"{written[:60]!r} {problem}; write it as 2027-01-05")
     return readings.pop()
+
+
+def in_utc(moment: datetime) -> datetime:
+    """A pushed entry may leave out its time zone, or have one that takes it off the calendar."""
+    return moment.astimezone(UTC) if moment.tzinfo and MINYEAR < moment.year < MAXYEAR else moment.replace(tzinfo=UTC)

@@ -11,7 +11,7 @@ from typing import Any, NoReturn, TypeVar
 import msgspec
 
 from assay.core.errors import AssayError
-from assay.project.records import MisfitError, Path, Unquoted, conform, found_at, spelt
+from assay.project.conform import KeyPath, MismatchError, Unquoted, conform, dotted, found_at
 
 MAX_DOCUMENT = 16 << 20
 MAX_VALUES = 1_000_000  # with aliases expanded
@@ -27,7 +27,7 @@ class Document:
         """In YAML, a `repeatable` key may come again: it is then kept in its place, with a number after a space."""
         self.name = name
         self._repeatable = repeatable
-        self._lines: dict[Path, int] = {}
+        self._lines: dict[KeyPath, int] = {}
         self._anchors: dict[str, tuple[object, int, int]] = {}  # each with its size and depth
         self._size = self._deepest = 0
         text = as_text(contents, name)
@@ -48,7 +48,7 @@ class Document:
     def read(self, record: type[T]) -> T:
         try:
             return conform(self.value, record)
-        except MisfitError as error:
+        except MismatchError as error:
             self.refuse(error.path, error.problem, error.remedy)
         except msgspec.ValidationError as error:
             self.refuse((), str(error))
@@ -56,13 +56,13 @@ class Document:
     def plain(self) -> Any:
         return self.read(Any)
 
-    def line(self, path: Path) -> int | None:
+    def line(self, path: KeyPath) -> int | None:
         return next((self._lines[path[:end]] for end in range(len(path), 0, -1) if path[:end] in self._lines), None)
 
-    def refuse(self, path: Path, problem: str, remedy: str = "correct that value") -> NoReturn:
+    def refuse(self, path: KeyPath, problem: str, remedy: str = "correct that value") -> NoReturn:
         line = self.line(path)
         place = f"{self.name}, line {line}" if line else self.name
-        raise AssayError(": ".join(filter(None, (place, spelt(path), problem))), remedy) from None
+        raise AssayError(": ".join(filter(None, (place, dotted(path), problem))), remedy) from None
 
     def _past(self, limit: str) -> NoReturn:
         raise AssayError(f"{self.name} {limit}", "make it simpler") from None
@@ -109,7 +109,7 @@ class Document:
             raise AssayError(f"{self.name} has {len(found) or 'no'} documents in it", "it must have one")
         return found[0]
 
-    def _node(self, event: Any, events: Iterator[Any], path: Path) -> object:
+    def _node(self, event: Any, events: Iterator[Any], path: KeyPath) -> object:
         kind = type(event).__name__
         before = self._size
         deepest = self._deepest
@@ -133,7 +133,7 @@ class Document:
         self._deepest = max(self._deepest, deepest)
         return value
 
-    def _mapping(self, events: Iterator[Any], path: Path) -> dict[str, object]:
+    def _mapping(self, events: Iterator[Any], path: KeyPath) -> dict[str, object]:
         own: dict[str, object] = {}
         merged: dict[str, object] = {}
         for event in _until_the_end(events):

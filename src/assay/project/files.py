@@ -61,7 +61,7 @@ _LONGEST_PATH = 3000
 _LONGEST_NAME = 255  # bytes
 
 
-def own_file(root: Path, name: str) -> str:
+def relative_name(root: Path, name: str) -> str:
     """The project's name for a file, which need not exist."""
     written = name.replace("\\", "/").encode(errors="replace")
     if b"\0" in written or len(written) > _LONGEST_PATH or max(map(len, written.split(b"/"))) > _LONGEST_NAME:

@@ -59,12 +59,12 @@ def run(
 
     A `question` goes to its stdin, and then its stdout is kept whole, as its answer.
     """
-    with kept(command, cwd, env, timeout, tick, question, ends_at_once=True) as finished:
+    with run_keeping_children(command, cwd, env, timeout, tick, question, ends_at_once=True) as finished:
         return finished
 
 
 @contextlib.contextmanager
-def kept(
+def run_keeping_children(
     command: str | Sequence[str],
     cwd: Path,
     env: Mapping[str, str],

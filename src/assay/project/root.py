@@ -72,7 +72,7 @@ class Project(Struct, frozen=True):
         return [self.name, *(path.stem for pattern in ("*", "src/*") for path in self.root.glob(pattern))]
 
 
-def enclosing(start: Path) -> list[Project]:
+def enclosing_projects(start: Path) -> list[Project]:
     """Every folder that could be the project, from `start` upwards."""
     start = start.resolve()
     if not start.is_dir():
@@ -84,7 +84,7 @@ def enclosing(start: Path) -> list[Project]:
     return [Project(folder, repository) for folder in folders]
 
 
-def likeliest(candidates: list[Project]) -> Project:
+def choose_project(candidates: list[Project]) -> Project:
     """The nearest with an assay.toml, else with a manifest, else the worktree's top or the start."""
     in_git = candidates[0].repository is not None
     for marks in ({CONFIG_FILE}, MANIFESTS if in_git else {*MANIFESTS, ".assay"}):

@@ -23,7 +23,7 @@ from assay.judge.workspace import Workspace, workspace_at
 from assay.ledger.blobs import redact
 from assay.ledger.entry import Entry, EntryKind, from_line, texts_in
 from assay.ledger.erasure import ErasedTexts, Erasure, apply_erasure, blobs_of
-from assay.ledger.repeats import Wording, prose_in
+from assay.ledger.repeats import PhraseFinder, prose_in
 from assay.ledger.sqlite import SqliteLedger
 from assay.ledger.store import Ledger
 from assay.ledger.transaction import Transaction
@@ -50,7 +50,7 @@ def erase(entry_id: str, directory: Directory, reason: str) -> Erased:
         named = workspace.ledger.get(entry_id)
         receipts = read_stored_decision(named).receipts if named.kind == EntryKind.DECISION else ()
         entries = [named, *map(ledger.get, receipts)]
-        wording = Wording(entries, (phrase for entry in entries for phrase in _phrases(workspace, entry)))
+        wording = PhraseFinder(entries, (phrase for entry in entries for phrase in _phrases(workspace, entry)))
         with workspace.transaction() as transaction:
             erasure, older = _plan(ledger, entries, wording, reason)
             blobs = apply_erasure(ledger, transaction, erasure)
@@ -90,7 +90,7 @@ def _written(ledger: Ledger, entry: Entry) -> Iterator[str]:
         yield from prose_in(msgspec.json.decode(entry.body))
 
 
-def _plan(ledger: Ledger, entries: Sequence[Entry], wording: Wording, reason: str) -> tuple[Erasure, int]:
+def _plan(ledger: Ledger, entries: Sequence[Entry], wording: PhraseFinder, reason: str) -> tuple[Erasure, int]:
     """Also counts the entries of format 1 that have the text, which is part of their leaves."""
     digests = {digest for entry in entries for digest in blobs_of(entry.body).values()}
     digests.update(digest for digest, data in ledger.blobs() if wording.is_in(data.decode(errors="replace")))
@@ -114,7 +114,7 @@ def _plan(ledger: Ledger, entries: Sequence[Entry], wording: Wording, reason: st
     return Erasure(entries=tuple(erased), blobs=tuple(sorted(older_blobs)), reason=reason), older
 
 
-def _erase_from_state(ledger: Ledger, transaction: Transaction, wording: Wording) -> None:
+def _erase_from_state(ledger: Ledger, transaction: Transaction, wording: PhraseFinder) -> None:
     for key in ledger.state_keys(""):
         if not key.startswith(_UNTOUCHED_STATE) and (stored := ledger.state(key)):
             record = msgspec.json.decode(stored)
@@ -126,14 +126,14 @@ def _erase_from_state(ledger: Ledger, transaction: Transaction, wording: Wording
                 transaction.set_state(key, rest)
 
 
-def _erase_from_caches(workspace: Workspace, named: Entry, wording: Wording) -> None:
+def _erase_from_caches(workspace: Workspace, named: Entry, wording: PhraseFinder) -> None:
     state = workspace.project.state
     for file in (*state.glob("packs/*"), *state.glob("results/*")):
         if file.stem == named.id or wording.is_in(redact(file.read_text("utf-8", "replace"))):
             file.unlink()
 
 
-def _remains(workspace: Workspace, named: Entry, wording: Wording, older: int) -> Iterator[str]:
+def _remains(workspace: Workspace, named: Entry, wording: PhraseFinder, older: int) -> Iterator[str]:
     if older:
         yield f"the text in {counted(older, 'entry', 'entries')} of format 1, which the proofs depend on"
     for terms in workspace.project.state.glob(f"{SEALS}/*/terms*.json"):

@@ -4,27 +4,26 @@ from collections.abc import Iterator
 
 from assay.core.arbiter import RULE_NAMES
 from assay.core.outcome import Outcome
-from assay.report import dossier as parts
-from assay.report import markdown
-from assay.report.dossier import Dossier
+from assay.report import markdown, parts
+from assay.report.load import Report
 from assay.report.phrasing import MEANINGS
 from assay.report.quoting import code, words
 
 _ROOM = 10_000  # a file has no comment's limit
 
 
-def render(dossier: Dossier) -> str:
-    return "\n\n".join(filter(None, _sections(dossier)))
+def render(report: Report) -> str:
+    return "\n\n".join(filter(None, _sections(report)))
 
 
-def _sections(dossier: Dossier) -> Iterator[str]:
-    decision = dossier.decision
-    outcome = dossier.decision.decision
+def _sections(report: Report) -> Iterator[str]:
+    decision = report.decision
+    outcome = report.decision.decision
     yield f"# {words(decision.conflict, None)}"
     yield f"Date: {parts.stamp(decision)}"
     yield "## Status"
     yield "Accepted" if outcome is Outcome.PROCEED else "Rejected" if outcome.refuses else "Proposed"
-    yield from (f"Since then, on {one.date:%Y-%m-%d}: {words(one.summary, None)}" for one in dossier.since)
+    yield from (f"Since then, on {one.date:%Y-%m-%d}: {words(one.summary, None)}" for one in report.later_answers)
     yield from ("## Context", "### Claims", markdown.claims(decision, _ROOM))
     yield "### Evidence"
     yield markdown.checks(decision, _ROOM) or "No tool was called."

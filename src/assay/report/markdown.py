@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from assay.core.decision import Decision
+from assay.core.decision import Decision, is_a_dispute
 from assay.core.evidence import Finding, Receipt, ToolStatus
 from assay.core.outcome import Outcome
 from assay.core.wording import counted
-from assay.report import dossier as parts
-from assay.report.dossier import Dossier
-from assay.report.phrasing import MEANINGS, is_a_dispute, place
+from assay.report import parts
+from assay.report.load import Report
+from assay.report.phrasing import MEANINGS, place
 from assay.report.quoting import block, cell, code, words
 
 LIMIT = 60_000  # bytes; GitHub takes 65,536 characters in a comment
@@ -19,20 +19,20 @@ _SIGNS = {Outcome.PROCEED: "✅", Outcome.HOLD: "⏸️", Outcome.ESCALATE: "✋
 _MARKS = {ToolStatus.PASS: "✅", ToolStatus.FAIL: "❌", ToolStatus.NO_RESULT: "\N{HEAVY MINUS SIGN}"}
 
 
-def render(dossier: Dossier) -> str:
+def render(report: Report) -> str:
     for room in _ROOMS:
-        text = "\n\n".join(filter(None, _sections(dossier, room)))
+        text = "\n\n".join(filter(None, _sections(report, room)))
         if len(text.encode(errors="replace")) <= LIMIT:
             break
     return text
 
 
-def _sections(dossier: Dossier, room: int) -> Iterator[str]:
-    decision = dossier.decision
-    outcome = dossier.decision.decision
+def _sections(report: Report, room: int) -> Iterator[str]:
+    decision = report.decision
+    outcome = report.decision.decision
     yield f"## {_SIGNS.get(outcome, '❌')} Assay: {outcome.upper()}, {MEANINGS[outcome]}"
     yield words(parts.reason(decision))
-    yield from (f"**Since then:** {words(one.summary)}" for one in dossier.since[:room])
+    yield from (f"**Since then:** {words(one.summary)}" for one in report.later_answers[:room])
     if is_a_dispute(decision):
         yield from ("### Claims", words(decision.conflict), claims(decision, room))
     if found := findings(decision, room):
@@ -40,8 +40,8 @@ def _sections(dossier: Dossier, room: int) -> Iterator[str]:
         yield "\n\n".join(found[:_OPEN])
         if rest := found[_OPEN:]:
             yield _folded(counted(len(parts.findings(decision)) - min(room, _OPEN), "more finding"), "\n\n".join(rest))
-    if "diff" in dossier.texts:
-        yield _diff(dossier.texts["diff"], room * _TEXT_PER_ITEM)
+    if "diff" in report.texts:
+        yield _diff(report.texts["diff"], room * _TEXT_PER_ITEM)
     if decision.follow_up:
         yield from ("### Next step", steps(decision, room))
     yield "### Checks" if decision.tool_results else "### Evidence" * bool(parts.evidence(decision))

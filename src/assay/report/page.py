@@ -5,13 +5,12 @@ from importlib.resources import files
 
 from assay.core.arbiter import RULE_NAMES
 from assay.core.claims import Claim
-from assay.core.decision import Decision
+from assay.core.decision import Decision, is_a_dispute
 from assay.core.evidence import Finding, Receipt, ToolStatus
 from assay.core.wording import counted
-from assay.report import dossier as parts
-from assay.report import matrix
-from assay.report.dossier import Dossier
-from assay.report.phrasing import MEANINGS, is_a_dispute, place
+from assay.report import matrix, parts
+from assay.report.load import Report
+from assay.report.phrasing import MEANINGS, place
 from assay.report.tags import Content, Html, prose, tag
 
 _HEAD = """<meta charset="utf-8">
@@ -25,21 +24,21 @@ _LINES = {"--- ": "file", "+++ ": "file", "@@": "hunk", "-": "gone", "+": "new"}
 TEXTS = {"diff": "How the tests changed", "output": "What the tests printed"}
 
 
-def render(dossier: Dossier) -> str:
-    decision = dossier.decision
+def render(report: Report) -> str:
+    decision = report.decision
     style = [stylesheet("look.css"), stylesheet("page.css")]
     title = tag("title", f"{decision.decision.upper()}: {decision.conflict[:100]} · Assay")
     sections = {
         "Next step": _steps(decision),
         "Claims": [_claim(decision, one) for one in decision.claims if is_a_dispute(decision)],
         "Findings": findings(decision),
-        "Checks": [*checks(decision), *_texts(dossier)],
-        "Requirements": [*_requirements(dossier)],
+        "Checks": [*checks(decision), *_texts(report)],
+        "Requirements": [*_requirements(report)],
         "Grounds": [grounds(decision)],
     }
     body = (tag("section", tag("h2", name), content) for name, content in sections.items() if content)
     footer = tag("footer", "Case key ", tag("code", decision.case_key), f" · rules version {decision.rules}")
-    page = tag("body", _verdict(dossier), tag("main", body), footer)
+    page = tag("body", _verdict(report), tag("main", body), footer)
     return "<!doctype html>\n" + tag("html", tag("head", Html(_HEAD), title, tag("style", style)), page, lang="en")
 
 
@@ -47,9 +46,9 @@ def stylesheet(name: str) -> Html:
     return Html(files("assay.report").joinpath(name).read_text(encoding="utf-8"))
 
 
-def _verdict(dossier: Dossier) -> Html:
-    decision = dossier.decision
-    outcome = dossier.decision.decision
+def _verdict(report: Report) -> Html:
+    decision = report.decision
+    outcome = report.decision.decision
     return tag(
         "header",
         tag("div.masthead", tag("b", "Assay"), tag("span", tag("code", decision.id), f" · {parts.stamp(decision)}")),
@@ -58,7 +57,7 @@ def _verdict(dossier: Dossier) -> Html:
             tag("p.question", decision.conflict),
             tag("h1", outcome.upper(), " ", tag("span", MEANINGS[outcome])),
             tag("p", prose(parts.reason(decision))),
-            (tag("p.since", tag("b", "Since then: "), one.summary) for one in dossier.since),
+            (tag("p.since", tag("b", "Since then: "), one.summary) for one in report.later_answers),
         ),
     )
 
@@ -112,18 +111,18 @@ def checks(decision: Decision) -> Iterator[Html]:
     yield tag("table.checks.card", tag("tbody", rows)) if rows else tag("p.lead", "No tool was called.")
 
 
-def _texts(dossier: Dossier) -> Iterator[Html]:
-    for name, text in dossier.texts.items():
+def _texts(report: Report) -> Iterator[Html]:
+    for name, text in report.texts.items():
         body = tag("p.quiet", "It was erased from the record.") if text is None else listing(text, name == "diff")
         yield tag("details.card", tag("summary", TEXTS[name]), body)
 
 
-def _requirements(dossier: Dossier) -> Iterator[Html]:
-    if dossier.matrix_problem:
-        yield tag("p.lead", f"The matrix cannot be shown: {dossier.matrix_problem}")
-    elif dossier.matrix:
-        yield from matrix.as_table(dossier.matrix)
-        if not dossier.is_fresh:
+def _requirements(report: Report) -> Iterator[Html]:
+    if report.matrix_problem:
+        yield tag("p.lead", f"The matrix cannot be shown: {report.matrix_problem}")
+    elif report.matrix:
+        yield from matrix.as_table(report.matrix)
+        if not report.is_fresh:
             yield tag(
                 "p.quiet",
                 "This matrix is of the files as they are now, with each test's last result here. "

@@ -18,11 +18,6 @@ MEANINGS = {
 _WIDTH = 140
 
 
-def is_a_dispute(decision: Decision) -> bool:
-    """Agents made its claims, and not Assay itself."""
-    return decision.claims[0].id not in (*CHECKED, HANDOVER) or len(decision.claims) > 1
-
-
 def why(decision: Decision) -> str:
     first = decision.grounds[0]
     reasons = [

@@ -40,7 +40,9 @@ def as_report(
             "--json",
         ),
         "Model": [*map(one_line, problems)],
-        "To review": _some((matter(own, is_one) for own in groups.values()), len(groups), "assay review --list"),
+        "To review": _some(
+            (describe_group(own, is_one) for own in groups.values()), len(groups), "assay review --list"
+        ),
     }
     if suggested := sum(any(flag.suggestion for flag in own) for own in groups.values()):
         advice = f"{counted(suggested, 'suggestion')}: read assay review --list, then --accept-suggestions"
@@ -51,7 +53,7 @@ def as_report(
     )
 
 
-def matter(flags: Sequence[ReviewFlag], is_one_sheet: bool, width: int | None = _WIDTH) -> str:
+def describe_group(flags: Sequence[ReviewFlag], is_one_sheet: bool, width: int | None = _WIDTH) -> str:
     first = flags[0]
     if first.row is None:
         return one_line(first.message)

@@ -10,8 +10,8 @@ import msgspec
 from assay import __version__
 from assay.core.evidence import Finding, ToolStatus
 from assay.core.outcome import Outcome
-from assay.report import dossier as parts
-from assay.report.dossier import Dossier
+from assay.report import parts
+from assay.report.load import Report
 from assay.report.phrasing import MEANINGS, place
 from assay.report.terminal import inert, one_line
 
@@ -34,22 +34,22 @@ _ABOUT = {
 }
 
 
-def render(dossier: Dossier) -> str:
-    decision = dossier.decision
-    found = list(_found(dossier))[:_MOST]
+def render(report: Report) -> str:
+    decision = report.decision
+    found = list(_found(report))[:_MOST]
     rules = {_rule_id(check, one): check for check, one, _ in found}
     positions = {name: at for at, name in enumerate(rules)}
     run = {
         "tool": {"driver": {"name": "Assay", "version": __version__, "rules": [_rule(*one) for one in rules.items()]}},
-        "results": [_result(dossier, *one) | {"ruleIndex": positions[_rule_id(*one[:2])]} for one in found],
+        "results": [_result(report, *one) | {"ruleIndex": positions[_rule_id(*one[:2])]} for one in found],
         "properties": {"id": decision.id, "decision": decision.decision, "date": decision.date},
     }
     return msgspec.json.format(msgspec.json.encode({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})).decode()
 
 
-def _found(dossier: Dossier) -> Iterator[tuple[str, Finding, str]]:
+def _found(report: Report) -> Iterator[tuple[str, Finding, str]]:
     """Whatever is not accepted has a result that says so: an empty list reads as a pass."""
-    decision = dossier.decision
+    decision = report.decision
     level = _LEVELS[decision.decision.exit_code]
     failed = [one for one in decision.tool_results if one.status is ToolStatus.FAIL]
     if decision.decision is not Outcome.PROCEED and not any(one.findings for one in failed):
@@ -77,12 +77,12 @@ def _rule(name: str, check: str) -> dict[str, Any]:
     }
 
 
-def _result(dossier: Dossier, check: str, found: Finding, level: str) -> dict[str, Any]:
-    file = dossier.files.get(found.path)
+def _result(report: Report, check: str, found: Finding, level: str) -> dict[str, Any]:
+    file = report.files.get(found.path)
     # A message such as "was edited" has its file for a subject.
     headline = one_line(f"{place(found)} {found.message}".strip(), _TEXT) or _ABOUT.get(check, _OTHER)[0]
     location = {
-        "artifactLocation": {"uri": quote(file or dossier.anchor, errors="surrogateescape"), "uriBaseId": "%SRCROOT%"},
+        "artifactLocation": {"uri": quote(file or report.anchor, errors="surrogateescape"), "uriBaseId": "%SRCROOT%"},
         "region": {"startLine": max(1, found.line) if file else 1},
     }
     return {

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from click import style
 
 from assay.core.arbiter import RULE_NAMES
-from assay.core.decision import PERSON, Decision
+from assay.core.decision import PERSON, Decision, is_a_dispute
 from assay.core.evidence import EvidenceKind, Finding, Receipt, ToolStatus
 from assay.core.outcome import Outcome
 from assay.report import dispute
-from assay.report.phrasing import MEANINGS, did, is_a_dispute, place, why
+from assay.report.phrasing import MEANINGS, did, place, why
 from assay.report.terminal import one_line
 
 _COLOURS = {Outcome.PROCEED: "green", Outcome.HOLD: "yellow", Outcome.ESCALATE: "yellow"}

@@ -22,13 +22,14 @@ from assay.project.addresses import is_loopback
 from assay.project.config import read_config
 from assay.project.redaction import hide_secrets
 from assay.project.server_config import TeamConfig
-from assay.server import pages, sheets, signing_in, witness
-from assay.server.agents import MAX_CALL, tools_over_http
+from assay.server import pages, sheets, sign_in
 from assay.server.auth import AGENTS, HEALTH, MOST_AT_ONCE, AuthMiddleware
-from assay.server.refusals import refusal
+from assay.server.errors import refusal
+from assay.server.mcp_http import MAX_CALL, tools_over_http
 from assay.server.site import Site
-from assay.server.team.projects import Team
-from assay.server.webhooks.notifying import couriers
+from assay.server.team import Team
+from assay.server.webhooks.notifier import couriers
+from assay.server.witness import routes as witness_routes
 
 _THREADS = 3 * MOST_AT_ONCE  # so that one token's slow tools leave room for everyone else
 Chore = Callable[[threading.Event], None]
@@ -54,7 +55,7 @@ def serve(
         )
         for project in team.served:
             team.enrol(project, actor())
-        links = {project: signing_in.link(site, site.tokens.lend(project, actor())) for project in team.served}
+        links = {project: sign_in.link(site, site.tokens.lend(project, actor())) for project in team.served}
         app = _app(site, chores, lambda: on_ready(site.url, links))
         logging.basicConfig(level=logging.WARNING, force=True)
         logging.root.handlers[0].setFormatter(_RedactingFormatter("%(asctime)s %(message)s"))
@@ -94,7 +95,7 @@ def _health(request: Request) -> Response:
     return JSONResponse({"status": "ok"})
 
 
-ROUTES = (Route(HEALTH, _health), *signing_in.ROUTES, *witness.ROUTES, *pages.ROUTES, *sheets.ROUTES)
+ROUTES = (Route(HEALTH, _health), *sign_in.ROUTES, *witness_routes.ROUTES, *pages.ROUTES, *sheets.ROUTES)
 
 
 def _listener(host: str, port: int) -> socket.socket:

@@ -10,9 +10,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from assay.core.errors import AssayError
 from assay.server import sessions
-from assay.server.refusals import DeniedError, is_for_programs, refusal
+from assay.server.errors import DeniedError, is_for_programs, refusal
 from assay.server.site import Site
-from assay.server.team.tokens import Token
+from assay.server.tokens import Token
 
 HEALTH = "/healthz"
 SIGN_IN = "/signin"

@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 from msgspec import Struct
 
-from assay.server.team.projects import Team, by_the_server, read_record
-from assay.server.team.tokens import Token, hashed
+from assay.server.team import Team, by_the_server, read_record
+from assay.server.tokens import Token, hashed
 
 LIFE = timedelta(days=14)
 _KEY = "server/session/"

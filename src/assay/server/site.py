@@ -4,8 +4,8 @@ from urllib.parse import urlsplit
 
 from assay.core.errors import AssayError
 from assay.project.addresses import is_loopback
-from assay.server.team.projects import Team
-from assay.server.team.tokens import Tokens
+from assay.server.team import Team
+from assay.server.tokens import Tokens
 from assay.server.watch import Watch
 
 _USUAL_PORTS = {"http": 80, "https": 443}

@@ -10,7 +10,7 @@ from msgspec import Struct
 from assay.core.errors import AssayError
 from assay.project.documents import contents_of
 from assay.project.files import put
-from assay.project.root import enclosing, likeliest
+from assay.project.root import choose_project, enclosing_projects
 from assay.skills import archive, recovery
 from assay.skills.catalogues import Catalogues
 from assay.skills.findings import SkillFinding, SkillFindingKind, UnreadableSkillError
@@ -80,7 +80,7 @@ def write_recovery_skill(folder: Path) -> list[str]:
 
 
 def _catalogues(*places: Path) -> Catalogues:
-    roots = dict.fromkeys(likeliest(enclosing(place)).worktree for place in places)
+    roots = dict.fromkeys(choose_project(enclosing_projects(place)).worktree for place in places)
     return Catalogues(root for root in roots if roots.keys().isdisjoint(root.parents))
 
 

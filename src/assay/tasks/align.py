@@ -14,8 +14,8 @@ from assay.guard.supervision import refuse_under_run
 from assay.judge.caller import projects_at
 from assay.judge.workspace import Workspace
 from assay.ledger.transaction import Transaction
-from assay.project.files import own_file
-from assay.project.root import Directory, likeliest
+from assay.project.files import relative_name
+from assay.project.root import Directory, choose_project
 from assay.tasks import state, task_store
 from assay.tasks.open_task import TaskUpdate, task_at
 from assay.tasks.stage import Stage, save_stage
@@ -50,9 +50,9 @@ def align(
 
 def align_for_an_agent(directory: Path, spec: Sequence[str]) -> dict[str, Any]:
     """An agent may name only the project's own files."""
-    root = likeliest(projects_at(directory)).root
+    root = choose_project(projects_at(directory)).root
     start = directory.resolve()
-    return as_json(align(directory, spec=[root / own_file(root, str(start / name)) for name in spec]))
+    return as_json(align(directory, spec=[root / relative_name(root, str(start / name)) for name in spec]))
 
 
 def require_alignment(workspace: Workspace, settings: Settings) -> None:

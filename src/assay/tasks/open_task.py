@@ -16,7 +16,7 @@ from assay.ledger.blobs import redact
 from assay.ledger.entry import EntryKind
 from assay.ledger.sqlite import SqliteLedger
 from assay.ledger.transaction import Transaction
-from assay.project.root import Directory, Project, likeliest
+from assay.project.root import Directory, Project, choose_project
 from assay.tasks import task_store
 from assay.tasks.state import Event, Task, nothing_frozen
 from assay.tasks.task_store import read_task, save_task
@@ -70,7 +70,7 @@ def updating(workspace: Workspace, task: Task) -> Iterator[TaskUpdate]:
 def task_at(directory: Directory) -> Iterator[tuple[Workspace, Task | None]]:
     """An open task above the directory wins, so that a new manifest in a subfolder leads nowhere else."""
     candidates = projects_at(directory)
-    likely = likeliest(candidates)
+    likely = choose_project(candidates)
     for project in (likely, *candidates):
         with workspace_of(project) as workspace:
             if (task := read_task(workspace.ledger, project.place)) and task.is_open:

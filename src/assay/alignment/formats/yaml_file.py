@@ -9,8 +9,8 @@ from assay.alignment.formats.entry import MalformedError, SpecEntry
 from assay.alignment.formats.ids import leading_id
 from assay.alignment.specification import ItemKind
 from assay.core.errors import AssayError
+from assay.project.conform import KeyPath, Unquoted
 from assay.project.documents import Document
-from assay.project.records import Path, Unquoted
 
 EXPECTED = "list the requirements under `requirements:`, each with an `id` and a `description`"
 
@@ -38,7 +38,7 @@ class _YamlSpecReader:
     def entries(self) -> Iterator[SpecEntry]:
         top = self.document.value if isinstance(self.document.value, dict) else {}
         # `specification` may hold everything, or only a name and a version.
-        places: list[tuple[Path, Any]] = [((), top)]
+        places: list[tuple[KeyPath, Any]] = [((), top)]
         if isinstance(top.get("specification"), dict):
             places.insert(0, (("specification",), top["specification"]))
         for path, place in places:
@@ -48,7 +48,7 @@ class _YamlSpecReader:
         for path, place in places:
             yield from self._parts(path, place, None)
 
-    def _members(self, path: Path, value: object) -> Iterator[tuple[Path, Any]]:
+    def _members(self, path: KeyPath, value: object) -> Iterator[tuple[KeyPath, Any]]:
         """Of a list, of a table of lists such as `functional:`, or of a table keyed by id."""
         if isinstance(value, list):
             yield from (((*path, at), one) for at, one in enumerate(value))
@@ -63,7 +63,7 @@ class _YamlSpecReader:
         elif _text(value):
             raise self._malformed(path, f"`{path[-1]}` is not a list", "start each entry with `- `")
 
-    def _requirement(self, path: Path, value: object) -> SpecEntry:
+    def _requirement(self, path: KeyPath, value: object) -> SpecEntry:
         if not isinstance(value, dict) or not isinstance(value.get("id"), str) or not (name := _text(value["id"])):
             raise self._malformed(path, "this requirement has no id", EXPECTED)
         word = _text(value.get("priority")) or "MUST"
@@ -74,7 +74,7 @@ class _YamlSpecReader:
         text = _statement(value) or _text(value.get("requirement"))
         return SpecEntry(ItemKind.REQUIREMENT, name, text, self._line(path), priority)
 
-    def _parts(self, path: Path, holder: dict[str, Any], under: SpecEntry | None) -> Iterator[SpecEntry]:
+    def _parts(self, path: KeyPath, holder: dict[str, Any], under: SpecEntry | None) -> Iterator[SpecEntry]:
         for key, kind in _LISTS.items():
             for number, (at, value) in enumerate(self._members((*path, key), holder.get(key)), 1):
                 fields = value if isinstance(value, dict) else {}
@@ -91,17 +91,17 @@ class _YamlSpecReader:
                 names = () if under else self._named((*at, "requirement"), fields.get("requirement"))
                 yield SpecEntry(kind, name, text, self._line(at), under=under, names=names)
 
-    def _named(self, path: Path, value: object) -> tuple[str, ...]:
+    def _named(self, path: KeyPath, value: object) -> tuple[str, ...]:
         text = _text(value)
         names = [text] if text.casefold() in self.known else re.findall(r"[^\s,;\uff0c、]+", text)
         if unknown := next((name for name in names if name.casefold() not in self.known), None):
             raise self._malformed(path, f"no requirement has the id {unknown[:50]}", "name one from `requirements:`")
         return tuple(names)
 
-    def _line(self, path: Path) -> int:
+    def _line(self, path: KeyPath) -> int:
         return self.document.line(path) or 1
 
-    def _malformed(self, path: Path, problem: str, remedy: str) -> MalformedError:
+    def _malformed(self, path: KeyPath, problem: str, remedy: str) -> MalformedError:
         return MalformedError(self._line(path), problem, remedy)
 
 

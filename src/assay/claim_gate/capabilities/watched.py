@@ -12,7 +12,7 @@ from assay.claim_gate.baseline import CaseBaseline, is_case_file
 from assay.claim_gate.capabilities.capability import Capability
 from assay.core.digest import digest_of
 from assay.project import git
-from assay.project.files import own_file
+from assay.project.files import relative_name
 from assay.project.globs import matching
 from assay.project.root import Project
 from assay.project.tree import files_below, survey
@@ -43,7 +43,9 @@ class WatchedFiles(Struct, frozen=True):
 
 def look_at(baseline: CaseBaseline, capability: Capability, given: dict[str, Any]) -> WatchedFiles:
     project = baseline.project
-    named = [own_file(project.root, name) for key in capability.watch_input if isinstance(name := given.get(key), str)]
+    named = [
+        relative_name(project.root, name) for key in capability.watch_input if isinstance(name := given.get(key), str)
+    ]
     if capability.against_base:  # the change may reach into a folder that is otherwise left out, such as build/
         changed = baseline.changed
         named += changed if capability.watch is None else matching(capability.watch, changed, "watch")

@@ -37,7 +37,11 @@ def _run(suite: Suite, job: Job) -> Run:
     notes = []
     with fresh_reports(suite, job), contextlib.ExitStack() as services:
         try:
-            done = services.enter_context(process.kept(suite.setup, root, env, suite.timeout)) if suite.setup else None
+            done = (
+                services.enter_context(process.run_keeping_children(suite.setup, root, env, suite.timeout))
+                if suite.setup
+                else None
+            )
             if done and done.exit_code != 0:
                 return Run(output=done.output, problem=f"its setup failed: {done.problem or f'exit {done.exit_code}'}")
             run = RUNNERS[suite.runner].run(suite, job)

@@ -11,7 +11,7 @@ from assay.core.errors import StorageError
 from assay.ledger.entry import EntryKind
 from assay.ledger.postgres.commits import CommitGroup, Writer
 from assay.ledger.postgres.database import Connection, database_at
-from assay.ledger.store import END, Filed, Ledger
+from assay.ledger.store import END, Ledger, StoredRow
 from assay.ledger.transaction import Head, PendingWrites
 
 _PAGE = 2000
@@ -42,7 +42,7 @@ class PostgresLedger(Ledger):
             finally:
                 self._held = None
 
-    def rows(self, start: int = 0, stop: int = END) -> Iterator[Filed]:
+    def rows(self, start: int = 0, stop: int = END) -> Iterator[StoredRow]:
         query = "SELECT seq, leaf, id, kind, key FROM assay.entries WHERE ledger = %s AND seq >= %s AND seq < %s"
         start = start or -END  # so that an audit sees an entry that was put before the first
         while page := self._read(f"{query} ORDER BY seq LIMIT {_PAGE}", start, stop):

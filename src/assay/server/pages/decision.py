@@ -13,20 +13,20 @@ from assay.core.outcome import Outcome
 from assay.judge.approvals import Approval, approvals_of, listed_signer
 from assay.judge.decide import StoredDecision, read_decision, read_stored_decision
 from assay.ledger.entry import Entry
-from assay.report import dossier, page
+from assay.project.dates import in_utc
+from assay.report import page, parts
+from assay.report.load import texts_of
 from assay.report.phrasing import MEANINGS
-from assay.report.sources import texts_of
 from assay.report.tags import Html, joined
-from assay.server import waiting
-from assay.server.pages.answering import record
-from assay.server.pages.asking import entry_named, ledger_for
-from assay.server.pages.exhibits import pleadings
+from assay.server.errors import status_of
+from assay.server.page_request import Visit
+from assay.server.pages.answer import record
+from assay.server.pages.claims import pleadings
 from assay.server.pages.form import CHOICES, LIVES, Typed, Verb, typed_in
-from assay.server.pages.wording import address
-from assay.server.refusals import status_of
-from assay.server.team.witnessing import answers_to_pushed
-from assay.server.visits import Visit
-from assay.server.waiting import in_utc
+from assay.server.pages.formats import address
+from assay.server.pages.lookup import entry_named, ledger_for
+from assay.server.witness.copies import answers_to_pushed
+from assay.tasks import waiting
 
 _VERBS: dict[str, Verb] = {"approve": "approve", "reject": "reject"}
 
@@ -100,8 +100,8 @@ def _page(visit: Visit, file: _DecisionRecord, typed: Typed, error: AssayError |
     ruling = file.ruling
     decision = file.decision
     state = [board.refresh(origin) for origin in dict.fromkeys(("", file.origin))][-1]
-    is_asking = waiting.calls_for_a_person(ruling)
-    is_for_review = waiting.is_for_review(ruling)
+    is_asking = waiting.needs_a_person(ruling)
+    is_for_review = waiting.needs_only_review(ruling)
     is_waiting = state.is_behind or is_for_review or board.is_waiting(file.origin, file.entry.id)
     folder = str(PurePosixPath(file.entry.worktree, file.entry.project))
     return visit.page(
@@ -112,10 +112,10 @@ def _page(visit: Visit, file: _DecisionRecord, typed: Typed, error: AssayError |
         state=state,
         meaning=MEANINGS[Outcome.ESCALATE if is_asking else decision.decision],
         severity=waiting.severity_of(ruling) if is_asking else "",
-        about=waiting.matter_of(ruling),
-        reason=dossier.reason(decision),
+        about=waiting.topic_of(ruling),
+        reason=parts.reason(decision),
         rule_names=RULE_NAMES,
-        worth=dossier.WORTH,
+        worth=parts.WORTH,
         pleadings=pleadings(decision),
         findings=Html(joined(page.findings(decision))),
         checks=Html(joined(page.checks(decision))),
@@ -141,5 +141,5 @@ def _page(visit: Visit, file: _DecisionRecord, typed: Typed, error: AssayError |
 def _steps(decision: Decision) -> list[tuple[str, str]]:
     """Without those that say how to answer, which the form does."""
     told = ("assay approve", "assay reject", "fix-spec and", "investigate freezes", "skip --test")
-    steps = zip(decision.follow_up, dossier.steps(decision), strict=True)
+    steps = zip(decision.follow_up, parts.steps(decision), strict=True)
     return [shown for step, shown in steps if not (step.owner == PERSON and step.action.startswith(told))]

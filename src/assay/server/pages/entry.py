@@ -8,8 +8,8 @@ from assay.ledger.entry import EntryKind, leaf_of
 from assay.ledger.merkle import leaf_hash
 from assay.records.ledger import explain
 from assay.report.page import listing
-from assay.server.pages.asking import entry_named, ledger_for
-from assay.server.visits import Visit
+from assay.server.page_request import Visit
+from assay.server.pages.lookup import entry_named, ledger_for
 
 
 def show(visit: Visit) -> Response:

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from assay.core.errors import AssayError
-from assay.server.visits import Visit
+from assay.server.page_request import Visit
 from assay.tasks.state import Event
 
 Verb = Literal["approve", "reject"]

@@ -3,9 +3,9 @@
 from starlette.responses import Response
 
 from assay.data_gate import review
-from assay.server.pages.asking import number
-from assay.server.visits import Visit
-from assay.server.waiting import SEVERITIES
+from assay.server.page_request import Visit
+from assay.server.pages.lookup import number
+from assay.tasks.waiting import SEVERITIES
 
 PAGE = 25
 
@@ -16,7 +16,7 @@ def show(visit: Visit) -> Response:
         groups = review.waiting(directory)
     board = visit.site.watch.board(visit.project)
     states = board.refresh_all()
-    inbox = board.inbox(number(visit, "page") or 1, PAGE)
+    inbox = board.inbox_page(number(visit, "page") or 1, PAGE)
     return visit.page(
         "inbox.html",
         inbox=inbox,

@@ -7,11 +7,11 @@ from starlette.responses import RedirectResponse, Response
 
 from assay.core.errors import AssayError
 from assay.ledger.entry import EntryKind
-from assay.server.pages.asking import entry_named, ledger_for, number
+from assay.server.errors import DeniedError
+from assay.server.page_request import Visit
+from assay.server.pages.formats import address, address_of
+from assay.server.pages.lookup import entry_named, ledger_for, number
 from assay.server.pages.search import PAGE, search
-from assay.server.pages.wording import address, address_of
-from assay.server.refusals import DeniedError
-from assay.server.visits import Visit
 
 _START_OF_AN_ID = re.compile("(?![0-9]{1,7}$)[0-9a-fA-F]{4,}")  # but not a year, or an amount
 _LONGEST = 200

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from assay.core.errors import AssayError
 from assay.ledger.entry import Entry, from_line
-from assay.ledger.store import Filed, Ledger
+from assay.ledger.store import Ledger, StoredRow
 
 PAGE = 50
 REACH = 20_000  # entries that one request looks at
@@ -42,7 +42,7 @@ def search(ledger: Ledger, before: int, kind: str, query: str) -> Found:
     return Found(entries, unreadable, floor)
 
 
-def _backwards(ledger: Ledger, stop: int, floor: int) -> Iterator[Filed]:
+def _backwards(ledger: Ledger, stop: int, floor: int) -> Iterator[StoredRow]:
     width = PAGE
     while stop > floor:
         start = max(floor, stop - width)

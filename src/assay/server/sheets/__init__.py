@@ -1,26 +1,24 @@
 """Sheets, for a clerk who never opens a terminal."""
 
-from starlette.routing import Route
+from assay.server.page_request import get, post
+from assay.server.sheets import download, file, review_pages, upload
 
-from assay.server.sheets import downloading, one_sheet, reviewing, uploading
-from assay.server.visits import get, post
-
-ROUTES: tuple[Route, ...] = (
-    get("/sheets", uploading.overview),
-    post("/sheets", uploading.receive, uploading.MAX_UPLOAD),
-    get("/sheets/uploads/{id}", uploading.batch),
-    get("/sheets/uploads/{id}/result.{kind}", downloading.download),
-    post("/sheets/uploads/{id}/remove", uploading.remove),
-    get("/sheets/files/{id}", one_sheet.show),
-    get("/sheets/files/{id}/result.{kind}", downloading.download),
-    post("/sheets/files/{id}/read", one_sheet.read_again),
-    post("/sheets/files/{id}/take-back", one_sheet.take_back),
-    post("/sheets/files/{id}/remove", uploading.remove),
-    get("/sheets/review", reviewing.ask),
-    post("/sheets/review", reviewing.answer),
-    post("/sheets/review/undo", reviewing.undo),
-    get("/sheets/suggestions", reviewing.suggestions),
-    post("/sheets/suggestions", reviewing.accept),
-    get("/sheets/remembered", reviewing.remembered),
-    post("/sheets/remembered", reviewing.forget),
+ROUTES = (
+    get("/sheets", upload.overview),
+    post("/sheets", upload.receive, upload.MAX_UPLOAD),
+    get("/sheets/uploads/{id}", upload.batch),
+    get("/sheets/uploads/{id}/result.{kind}", download.download),
+    post("/sheets/uploads/{id}/remove", upload.remove),
+    get("/sheets/files/{id}", file.show),
+    get("/sheets/files/{id}/result.{kind}", download.download),
+    post("/sheets/files/{id}/read", file.read_again),
+    post("/sheets/files/{id}/take-back", file.take_back),
+    post("/sheets/files/{id}/remove", upload.remove),
+    get("/sheets/review", review_pages.ask),
+    post("/sheets/review", review_pages.answer),
+    post("/sheets/review/undo", review_pages.undo),
+    get("/sheets/suggestions", review_pages.suggestions),
+    post("/sheets/suggestions", review_pages.accept),
+    get("/sheets/remembered", review_pages.remembered),
+    post("/sheets/remembered", review_pages.forget),
 )

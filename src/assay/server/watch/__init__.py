@@ -8,8 +8,8 @@ from collections.abc import Generator
 from msgspec import Struct
 
 from assay.core.errors import AssayError
-from assay.server.team.projects import Team
-from assay.server.watch.board import ProjectWatch
+from assay.server.team import Team
+from assay.server.watch.project import ProjectWatch
 
 _DUTY = 0.05  # of one core, once every ledger has been read
 _BREATH = 0.001

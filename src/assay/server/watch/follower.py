@@ -8,12 +8,12 @@ from datetime import UTC, datetime
 from msgspec import Struct, structs
 
 from assay.core.errors import AssayError
-from assay.ledger.audit import Audit, AuditReader, BrokenError
+from assay.ledger.audit import Audit, AuditError, AuditReader
 from assay.ledger.checkpoint import Checkpoint
 from assay.ledger.entry import Entry, from_line
-from assay.ledger.store import Filed, Ledger
+from assay.ledger.store import Ledger, StoredRow
 from assay.ledger.transaction import Head
-from assay.server.watch.tray import Tray
+from assay.tasks.inbox import Inbox
 
 
 class Soundness(Struct, frozen=True, kw_only=True):
@@ -36,9 +36,9 @@ class Soundness(Struct, frozen=True, kw_only=True):
 class Follower:
     """Its caller holds the project's lock."""
 
-    def __init__(self, origin: str, tray: Tray) -> None:
+    def __init__(self, origin: str, inbox: Inbox) -> None:
         self.state = Soundness(origin=origin)
-        self._tray = tray
+        self._inbox = inbox
         self._reader: AuditReader | None = AuditReader(None)  # None beyond a break
         self._learnt = datetime.now(UTC)
         self.grown = math.inf  # until it is first read
@@ -62,7 +62,7 @@ class Follower:
         for row in list(ledger.rows(start, stop)) if start < stop else ():
             # An entry that cannot be understood must not hide those after it.
             with contextlib.suppress(AssayError, LookupError, ValueError):
-                self._tray.take(self.state.origin, self._entry(row))
+                self._inbox.read(self.state.origin, self._entry(row))
         self.note(read=stop)
         if self._reader and stop == head.size:
             self._finish(self._reader, head)
@@ -76,10 +76,10 @@ class Follower:
         self._learnt = began
         self.note(problem=audit.problem, verified=began, unverified="")
 
-    def _entry(self, row: Filed) -> Entry:
+    def _entry(self, row: StoredRow) -> Entry:
         try:
             return self._reader.take_filed(row) if self._reader else from_line(row[0])
-        except (BrokenError, AssayError) as broken:
+        except (AuditError, AssayError) as broken:
             self._break(broken)
             return from_line(row[0])
 
@@ -87,7 +87,7 @@ class Follower:
         try:
             reader.meet(head)
             reader.finish()
-        except BrokenError as broken:
+        except AuditError as broken:
             return self._break(broken)
         if head.size and not self.state.problem:
             self.note(checkpoint=Checkpoint(reader.origin, head.size, reader.tree.root()))
@@ -100,6 +100,6 @@ class Follower:
             self.note(problem=self.state.problem or str(why))
 
     def _start_again(self) -> None:
-        self._tray.forget(self.state.origin)
+        self._inbox.forget(self.state.origin)
         self._reader = AuditReader(self.state.checkpoint)
         self.note(read=0)

@@ -15,13 +15,13 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from assay.core.errors import AssayError, StorageError
 from assay.core.wording import counted, listed
 from assay.project.process import Progress
-from assay.server.workers.board import JobQueue
-from assay.server.workers.durable import Durable
-from assay.server.workers.orders import failed
-from assay.server.workers.performing import Performer
-from assay.server.workers.rate import Rate
-from assay.server.workers.roster import Roster
+from assay.server.workers.heartbeats import Roster
+from assay.server.workers.job import Performer
+from assay.server.workers.messages import failed
+from assay.server.workers.queue import JobQueue
+from assay.server.workers.rate_limit import Rate
 from assay.server.workers.tables import opened
+from assay.server.workers.workflows import Durable
 
 GRACE = 20  # seconds; container hosts commonly wait 30 before they kill
 _PAGE = 100

@@ -21,7 +21,7 @@ from assay.claim_gate.capabilities.capability import Capability
 from assay.claim_gate.capabilities.tooling.commands import ArgumentRole, read_command, recipe
 from assay.claim_gate.capabilities.watched import CODE
 from assay.core.errors import AssayError
-from assay.project.files import own_file
+from assay.project.files import relative_name
 from assay.project.globs import matching
 from assay.project.names import CACHE_FOLDERS, DEPENDENCY_FOLDERS, TEST_FOLDERS
 from assay.project.tree import files_below, survey
@@ -63,7 +63,7 @@ class Scripts:
             for path in helpers:
                 self._add(path)
         named = (given.get(key) for key in capability.tool_input)
-        self.files.update(own_file(baseline.root, name) for name in named if isinstance(name, str))
+        self.files.update(relative_name(baseline.root, name) for name in named if isinstance(name, str))
         if globs := (*capability.tool_files, *(capability.watch or () if capability.level == "L3" else ())):
             present = survey(baseline.root, baseline.project.state).files
             self.files.update(matching(globs, {*present, *baseline.files}, "tool_files"))
@@ -114,7 +114,7 @@ class Scripts:
             return
         self.files.add(path)
         with contextlib.suppress(AssayError):  # a link is only as good as what it leads to
-            self._add(own_file(self._baseline.root, path))
+            self._add(relative_name(self._baseline.root, path))
         contents = self._baseline.now(path)
         if len(contents) > _MAX_SCRIPT or not (path.endswith(CODE) or contents.startswith(b"#!")):
             return

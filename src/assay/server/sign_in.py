@@ -7,9 +7,9 @@ from starlette.routing import Route
 
 from assay.server import sessions
 from assay.server.auth import SIGN_IN, caller_of
-from assay.server.refusals import DeniedError
+from assay.server.errors import DeniedError
+from assay.server.page_request import Visit, post
 from assay.server.site import Site
-from assay.server.visits import Visit, post
 
 
 def link(site: Site, secret: str) -> str:

@@ -19,7 +19,7 @@ from assay.ledger.store import Ledger
 from assay.project.addresses import is_loopback
 from assay.project.root import Directory
 from assay.records.ledger import checkpoint
-from assay.server.team.witnessing import Push, Witnessed
+from assay.server.witness.copies import Push, Witnessed
 from assay.tasks.approve import give
 
 LEDGERS = "/api/v1/ledgers"

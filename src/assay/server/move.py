@@ -16,7 +16,7 @@ from assay.ledger.store import Ledger
 from assay.ledger.stores import DATABASE_URL, database_url
 from assay.ledger.transaction import Transaction
 from assay.project.root import Directory
-from assay.server.team.projects import Team, by_the_server
+from assay.server.team import Team, by_the_server
 
 _ENTRIES = 5000
 _BLOBS = 100  # in one transaction
@@ -30,7 +30,7 @@ class Moved(Struct, frozen=True):
     others: int  # ledgers that a server here kept for other projects, or as a witness
 
 
-def move(directory: Directory) -> Moved:
+def move_to_postgres(directory: Directory) -> Moved:
     """It can be interrupted and run again. The files stay as they are."""
     if database_url() is None:
         raise AssayError("say which database", f"set {DATABASE_URL}")

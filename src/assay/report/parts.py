@@ -1,20 +1,14 @@
 """A decision with what belongs to it, and the parts that its reports are made of."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from datetime import UTC
-from typing import TYPE_CHECKING
 
 import msgspec
-from msgspec import Struct
 
 from assay.core.claims import Claim, Level
 from assay.core.decision import PERSON, Decision, Ground
 from assay.core.evidence import LEVELS, EvidenceKind, Finding, Receipt, ToolStatus, why_irrelevant
-from assay.judge.approvals import Approval
 from assay.report.phrasing import did, why
-
-if TYPE_CHECKING:
-    from assay.alignment.score import RequirementRow
 
 STATUSES = {ToolStatus.PASS: "passed", ToolStatus.FAIL: "failed", ToolStatus.NO_RESULT: "no result"}
 _ORDER = (ToolStatus.FAIL, ToolStatus.NO_RESULT, ToolStatus.PASS)
@@ -29,17 +23,6 @@ WORTH = {
     Level.L5: "a hypothesis",
 }
 _OPINIONS = {Level.L4: "Judgement", Level.L5: "Hypothesis"}
-
-
-class Dossier(Struct, frozen=True, kw_only=True):
-    decision: Decision
-    since: Sequence[Approval] = ()  # people's answers after it was made
-    texts: Mapping[str, str | None] = {}  # "diff" and "output"; None for one that was erased
-    files: Mapping[str, str] = {}  # each finding's path from the repository's top, if it is within
-    anchor: str  # the file that stands for the project as a whole
-    matrix: "Sequence[RequirementRow]" = ()
-    matrix_problem: str = ""
-    is_fresh: bool = True  # the files behind the matrix are those that were judged
 
 
 def reason(decision: Decision) -> str:

@@ -13,12 +13,13 @@ from assay.judge.approvals import approvals_of
 from assay.ledger.blobs import redact
 from assay.ledger.entry import Entry, EntryKind, from_line
 from assay.ledger.store import Ledger
+from assay.project.dates import in_utc
 from assay.project.server_config import Webhook
 from assay.report.terminal import one_line
-from assay.server.team.projects import Team, by_the_server, read_record
-from assay.server.waiting import escalation_in, in_utc, severity_of
+from assay.server.team import Team, by_the_server, read_record
 from assay.server.webhooks.delivery import Receiver
 from assay.server.webhooks.messages import Notice
+from assay.tasks.waiting import escalation_in, severity_of
 
 _EVERY = 1.0  # seconds, at the least
 _WINDOW = 5000

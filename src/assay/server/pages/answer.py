@@ -9,10 +9,10 @@ from msgspec import structs
 from assay.judge.answers import draft_answer
 from assay.judge.caller import Caller, acting_as
 from assay.ledger.entry import Entry
-from assay.project.root import enclosing
+from assay.project.root import enclosing_projects
+from assay.server.page_request import Visit
 from assay.server.pages.form import Typed, Verb
-from assay.server.team.witnessing import answer_pushed
-from assay.server.visits import Visit
+from assay.server.witness.copies import answer_pushed
 from assay.tasks import approve
 
 
@@ -36,7 +36,7 @@ def _seat_beside(visit: Visit, entry: Entry) -> contextlib.AbstractContextManage
     team = visit.site.team
     folder = Path(entry.worktree, entry.project)
     served = team.project(visit.project)
-    for there in enclosing(folder) if served.repository and folder.is_dir() else ():
+    for there in enclosing_projects(folder) if served.repository and folder.is_dir() else ():
         if there.root == folder and there.state == served.state:
             return acting_as(Caller(there, partial(team.ledger, visit.project), visit.person, is_agent=False))
     return visit.seat()

@@ -14,7 +14,7 @@ from assay.judge.answers import require_the_future
 from assay.judge.caller import actor
 from assay.ledger.entry import EntryKind
 from assay.ledger.transaction import new_id
-from assay.server.team.projects import Team, by_the_server, checked_name, read_record
+from assay.server.team import Team, by_the_server, checked_name, read_record
 
 _KEY = "server/token/"
 _SECRET = re.compile(r"assay_([0-9a-f]{16})_[0-9a-f]{64}")
@@ -31,7 +31,7 @@ class Token(Struct, frozen=True, kw_only=True):
     revoked: datetime | None = None
 
     @property
-    def standing(self) -> Literal["active", "expired", "revoked"]:
+    def status(self) -> Literal["active", "expired", "revoked"]:
         if self.revoked:
             return "revoked"
         return "expired" if self.expires and self.expires <= datetime.now(UTC) else "active"
@@ -88,11 +88,11 @@ class Tokens:
         """Read from the store each time, so that a revocation counts at once."""
         kept = self._kept(whole[1]) if (whole := _SECRET.fullmatch(secret)) else None
         is_right = kept and hmac.compare_digest(kept.digest, hashed(secret))
-        return kept.token if kept and is_right and kept.token.standing == "active" else None
+        return kept.token if kept and is_right and kept.token.status == "active" else None
 
     def active(self, token_id: str) -> Token | None:
         kept = self._kept(token_id)
-        return kept.token if kept and kept.token.standing == "active" else None
+        return kept.token if kept and kept.token.status == "active" else None
 
     def _kept(self, token_id: str) -> _Kept | None:
         with self._team.records() as records:

@@ -20,10 +20,10 @@ from assay.judge.workspace import Workspace
 from assay.ledger.postgres import PostgresLedger
 from assay.project.process import Progress, silent
 from assay.project.root import Project, Repository
-from assay.server.workers.board import JobQueue, QueuedJob
-from assay.server.workers.orders import JobOutcome, Order, decoded, failed
+from assay.server.workers.messages import JobOutcome, Order, decoded, failed
 from assay.server.workers.profiles import unpacked
-from assay.server.workers.rate import Rate
+from assay.server.workers.queue import JobQueue, QueuedJob
+from assay.server.workers.rate_limit import Rate
 from assay.server.workers.tables import opened, patiently
 
 MOST_STARTS = 3

@@ -20,8 +20,9 @@ from assay.ledger.entry import Author, Entry, EntryKind, leaf_of
 from assay.ledger.erasure import Erasure, apply_erasure
 from assay.ledger.store import Ledger
 from assay.ledger.transaction import Transaction, blob_name
-from assay.server.team.projects import Team, by_the_server, witnessed_key
+from assay.server.team import Team, by_the_server, witnessed_key
 from assay.tasks.approve import fitted
+from assay.tasks.waiting import pushed_key
 
 MOST_LEDGERS = 10_000  # of one project
 _ORIGIN = re.compile(r"assay/[0-9a-f]{16}")
@@ -106,10 +107,6 @@ def answer_pushed(team: Team, project: str, origin: str, person: str, decision_i
         transaction.append(EntryKind.APPROVAL, summary, approval, id=approval.id, key=key)
         transaction.set_state(f"{_ANSWERS}{origin}/{approval.id}", approval.expires)
     return approval
-
-
-def pushed_key(origin: str, case_key: str) -> str:
-    return f"{origin}/{case_key}"
 
 
 def answers_to_pushed(team: Team, project: str, origin: str, case_key: str) -> list[Approval]:

@@ -9,10 +9,10 @@ from assay.data_gate import review
 from assay.data_gate.answers.stored import UploadOptions
 from assay.data_gate.uploads import storage, views
 from assay.data_gate.uploads.parse import ENCODINGS
-from assay.server.refusals import DeniedError
-from assay.server.sheets.addresses import address, go_to, named, number
+from assay.server.errors import DeniedError
+from assay.server.page_request import Visit
 from assay.server.sheets.grid import SELECTIONS, grid_of, leaves_in
-from assay.server.visits import Visit
+from assay.server.sheets.lookup import address, go_to, named, number
 
 LINES_A_PAGE = 100
 _MOST_ANSWERS = 200

@@ -17,10 +17,10 @@ from assay.judge.config import policy_at
 from assay.ledger.postgres.database import Database
 from assay.project.documents import contents_of
 from assay.project.process import Progress
-from assay.server.workers.board import JobQueue, Posted
-from assay.server.workers.orders import Order
+from assay.server.workers.heartbeats import Roster
+from assay.server.workers.messages import Order
 from assay.server.workers.profiles import packed
-from assay.server.workers.roster import Roster
+from assay.server.workers.queue import JobQueue, Posted
 from assay.server.workers.tables import opened, patiently
 
 NO_WORKER = "no worker is alive: the sheets wait until one is started, with assay server worker"
@@ -48,7 +48,7 @@ class QueuedRun:
         self._jobs = [one.id for one in posted]
         self._queued = sum(one.is_new for one in posted)
 
-    def standing(self) -> QueueStatus:
+    def status(self) -> QueueStatus:
         waiting = self._board.count_open(self._jobs)
         workers = len(Roster(self._database).alive())
         return QueueStatus(self._queued, waiting, len(self._jobs) - waiting, workers)
@@ -56,8 +56,8 @@ class QueuedRun:
     def result(self, progress: Progress, *, request: bool) -> Recovery:
         """Waits. The answers are then in the ledger, so a run here that calls no model finds them."""
         database = self._database
-        while (standing := patiently(database, self.standing, progress)).waiting:
-            progress(f"running: {standing}" if standing.workers else NO_WORKER)
+        while (status := patiently(database, self.status, progress)).waiting:
+            progress(f"running: {status}" if status.workers else NO_WORKER)
             time.sleep(_POLL)
         try:
             done = patiently(

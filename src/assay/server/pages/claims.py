@@ -5,8 +5,8 @@ from msgspec import Struct
 from assay.core.claims import Claim
 from assay.core.decision import Decision
 from assay.core.evidence import LEVELS, Evidence, EvidenceKind, ToolStatus, why_irrelevant
-from assay.report.dossier import STATUSES
 from assay.report.page import STATUS_TONES
+from assay.report.parts import STATUSES
 
 _ORDER = ("bad", "wait", "none", "good")
 

@@ -1,6 +1,7 @@
 """Gathering what a report on a recorded decision shows. Nothing is decided or recorded here."""
 
 import os
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -22,32 +23,42 @@ if TYPE_CHECKING:
 _SHOWN = ("diff", "output")  # not a sheet's cells, which stay out of whatever an agent may read
 
 
-class ReportSources(Struct, frozen=True, kw_only=True):
+class Report(Struct, frozen=True, kw_only=True):
+    """A decision with all that its Markdown, HTML, ADR and SARIF forms show."""
+
     decision: Decision
-    since: list[Approval]
-    texts: dict[str, str | None]
-    files: dict[str, str]
-    anchor: str
-    matrix: "list[RequirementRow]"
-    matrix_problem: str
+    later_answers: Sequence[Approval] = ()
+    texts: Mapping[str, str | None] = {}  # "diff" and "output"; None for one that was erased
+    files: Mapping[str, str] = {}  # each finding's path from the repository's top, if it is within
+    anchor: str  # the file that stands for the project as a whole
+    matrix: "Sequence[RequirementRow]" = ()
+    matrix_problem: str = ""
+    is_fresh: bool = True  # the files behind the matrix are those that were judged
 
 
-def sources_of(decision_id: str, directory: Directory, *, with_matrix: bool) -> ReportSources:
+def load_report(
+    decision_id: str, directory: Directory, *, is_fresh: bool, matrix: "Sequence[RequirementRow] | None"
+) -> Report:
+    """If `matrix` is None, it is worked out from the files as they are now."""
     with workspace_at(directory) as workspace:
         entry = workspace.ledger.get(decision_id)
         decision = read_decision(workspace.ledger, entry)
         # One ledger serves every folder of a repository.
         project = Project(workspace.project.worktree / entry.project, workspace.project.repository)
-        matrix, problem = _matrix(Workspace(project, workspace.ledger), decision) if with_matrix else ([], "")
-        paths = {found.path for receipt in decision.tool_results for found in receipt.findings if found.path}
-        return ReportSources(
+        problem = ""
+        if matrix is None:
+            matrix, problem = _matrix(Workspace(project, workspace.ledger), decision)
+        paths = {finding.path for receipt in decision.tool_results for finding in receipt.findings if finding.path}
+        answers = approvals_of(workspace.ledger, entry.key)
+        return Report(
             decision=decision,
-            since=[one for one in approvals_of(workspace.ledger, entry.key) if one.date > decision.date],
+            later_answers=[answer for answer in answers if answer.date > decision.date],
             texts=texts_of(workspace.ledger, decision),
             files={path: name for path in paths if (name := _from_the_top(project, path))},
             anchor=_from_the_top(project, _anchor(project)) or CONFIG_FILE,
             matrix=matrix,
             matrix_problem=problem,
+            is_fresh=is_fresh,
         )
 
 

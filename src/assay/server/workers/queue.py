@@ -8,7 +8,7 @@ import msgspec
 
 from assay.ledger.postgres.database import Database, translating_errors
 from assay.ledger.transaction import new_id
-from assay.server.workers.orders import JobOutcome, Order, decoded
+from assay.server.workers.messages import JobOutcome, Order, decoded
 
 KEPT_DAYS = 7  # for an outcome that nobody fetches
 

@@ -8,33 +8,31 @@ from starlette.routing import Route
 
 from assay.core.errors import AssayError
 from assay.server.auth import caller_of
-from assay.server.team import witnessing
-from assay.server.team.pushing import ANSWERS, LEDGERS, MAX_PUSH
+from assay.server.witness import copies
+from assay.server.witness.client import ANSWERS, LEDGERS, MAX_PUSH
 
 
 def _size(request: Request) -> Response:
     team = request.app.state.site.team
     origin = request.query_params.get("origin", "")
-    return _json(witnessing.witnessed(team, caller_of(request).token.project, origin))
+    return _json(copies.witnessed(team, caller_of(request).token.project, origin))
 
 
 async def _push(request: Request) -> Response:
     token = caller_of(request).token
     try:
-        push = msgspec.json.decode(await request.body(), type=witnessing.Push)
+        push = msgspec.json.decode(await request.body(), type=copies.Push)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise AssayError(f"this is not a push: {error}", "use assay ledger push") from None
     team = request.app.state.site.team
     by_a_person = token.role == "person"
-    return _json(
-        await run_in_threadpool(witnessing.take, team, token.project, token.name, push, by_a_person=by_a_person)
-    )
+    return _json(await run_in_threadpool(copies.take, team, token.project, token.name, push, by_a_person=by_a_person))
 
 
 def _answers(request: Request) -> Response:
     team = request.app.state.site.team
     origin = request.query_params.get("origin", "")
-    return _json(witnessing.answers_for(team, caller_of(request).token.project, origin))
+    return _json(copies.answers_for(team, caller_of(request).token.project, origin))
 
 
 def _json(value: object) -> Response:

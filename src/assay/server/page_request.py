@@ -12,7 +12,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from assay.server.auth import caller_of
-from assay.server.refusals import DeniedError
+from assay.server.errors import DeniedError
 from assay.server.rendering import html
 from assay.server.sessions import csrf_for
 from assay.server.site import Site

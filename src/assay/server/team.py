@@ -19,7 +19,7 @@ from assay.ledger.store import Ledger
 from assay.ledger.stores import open_ledger
 from assay.project.files import private_folder
 from assay.project.git import git
-from assay.project.root import Directory, Project, enclosing, likeliest
+from assay.project.root import Directory, Project, choose_project, enclosing_projects
 
 _PROJECTS = "server/project/"
 _WITNESSED = "server/witnessed/"
@@ -32,13 +32,13 @@ class Team:
     """The project at `directory`, others with a checkout here, and any that only a token or a job names."""
 
     def __init__(self, directory: Directory, checkouts: Mapping[str, Directory] = {}) -> None:
-        home = likeliest(enclosing(Path(directory)))
+        home = choose_project(enclosing_projects(Path(directory)))
         self.own = checked_name(name_of(home))
         self._folder = home.state / "server"
         self._checkouts = {self.own: home}
         home.protect_state()
         for name, place in checkouts.items():
-            project = likeliest(enclosing(Path(directory, place)))
+            project = choose_project(enclosing_projects(Path(directory, place)))
             for other, known in self._checkouts.items():
                 if name == other or project.state == known.state:
                     remedy = "give each its own name and repository, and leave ASSAY_HOME unset"

@@ -10,11 +10,11 @@ from assay.data_gate import review
 from assay.data_gate.review_queue import ReviewGroup
 from assay.data_gate.uploads import views
 from assay.data_gate.uploads.views import UploadStatus
+from assay.server.page_request import Visit
 from assay.server.sheets import words
-from assay.server.sheets.addresses import address, go_to, number
 from assay.server.sheets.grid import grid_of, leaves_at
+from assay.server.sheets.lookup import address, go_to, number
 from assay.server.sheets.question import ReviewQuestion
-from assay.server.visits import Visit
 
 _HERE = "/sheets/review"
 _MOST_LINES = 6

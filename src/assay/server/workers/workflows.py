@@ -9,7 +9,7 @@ import psycopg
 import sqlalchemy
 from dbos import DBOS, DBOSPortableJSONSerializer, SetWorkflowID, WorkflowStatus
 
-from assay.server.workers.orders import FORMAT
+from assay.server.workers.messages import FORMAT
 
 AT_ONCE = 4  # jobs on one worker
 _QUEUE = "recover"

@@ -7,8 +7,8 @@ from assay.core.errors import AssayError
 from assay.data_gate import review
 from assay.data_gate.uploads import storage, views
 from assay.data_gate.uploads.parse import READABLE
-from assay.server.sheets.addresses import go_to, named, number
-from assay.server.visits import MOST_FILES, Visit
+from assay.server.page_request import MOST_FILES, Visit
+from assay.server.sheets.lookup import go_to, named, number
 
 MAX_UPLOAD = 100 << 20
 _BATCHES_A_PAGE = 15

@@ -7,9 +7,9 @@ from starlette.responses import Response
 
 from assay.data_gate.uploads import views
 from assay.data_gate.uploads.names import split
-from assay.server.refusals import DeniedError
-from assay.server.sheets.addresses import named
-from assay.server.visits import Visit
+from assay.server.errors import DeniedError
+from assay.server.page_request import Visit
+from assay.server.sheets.lookup import named
 
 _TYPES = {"xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", "csv": "text/csv; charset=utf-8"}
 

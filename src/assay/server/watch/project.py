@@ -9,17 +9,18 @@ from msgspec import Struct
 
 from assay.core.errors import AssayError
 from assay.ledger.audit import audit_in_steps
-from assay.server.team.projects import Team
+from assay.report.inbox import describe
+from assay.server.team import Team
 from assay.server.watch.follower import Follower, Soundness
-from assay.server.watch.tray import Matter, Tray
+from assay.tasks.inbox import Inbox, InboxItem
 
 STEP = 500  # entries that the background reads before it lets a request in
 AT_ONCE = 5000  # and that a request reads itself
 _LIVELY = 20  # pushed ledgers that a request looks at; CI may push a new one on every run
 
 
-class Inbox(Struct, frozen=True):
-    matters: list[Matter]  # one page of them
+class InboxPage(Struct, frozen=True):
+    items: list[InboxItem]
     page: int
     counts: dict[str, int]  # of all, by severity
 
@@ -29,7 +30,7 @@ class ProjectWatch:
         self._team = team
         self._project = project
         self._lock = threading.Lock()
-        self._tray = Tray(team.project(project).folder)
+        self._inbox = Inbox(team.project(project).folder, describe)
         self._followers: dict[str, Follower] = {}
 
     def origins(self) -> list[str]:
@@ -57,15 +58,15 @@ class ProjectWatch:
             self.refresh(follower.state.origin)
         return [self.refresh(own), *(one.state for one in followers)]
 
-    def inbox(self, page: int, length: int) -> Inbox:
+    def inbox_page(self, page: int, length: int) -> InboxPage:
         with self._lock:
-            ranked = self._tray.ranked
-            page = max(1, min(page, -(-len(ranked) // length)))
-            return Inbox(ranked[(page - 1) * length : page * length], page, +self._tray.counts)
+            items = self._inbox.items
+            page = max(1, min(page, -(-len(items) // length)))
+            return InboxPage(items[(page - 1) * length : page * length], page, +self._inbox.counts)
 
     def is_waiting(self, origin: str, decision: str) -> bool:
         with self._lock:
-            return self._tray.find(origin, decision) is not None
+            return self._inbox.find(origin, decision) is not None
 
     def verify(self, origin: str) -> None:
         """At once; or for a long ledger, in the background with no pauses."""
@@ -103,5 +104,5 @@ class ProjectWatch:
 
     def _follower(self, origin: str) -> Follower:
         if origin not in self._followers:
-            self._followers[origin] = Follower(origin, self._tray)
+            self._followers[origin] = Follower(origin, self._inbox)
         return self._followers[origin]

@@ -9,8 +9,8 @@ from msgspec import Struct
 from assay.core.outcome import Outcome
 from assay.core.wording import counted
 from assay.ledger.entry import Entry, EntryKind
+from assay.project.dates import in_utc
 from assay.report.page import TONES
-from assay.server.waiting import in_utc
 
 _UNITS = ((86_400, "day"), (3600, "hour"), (60, "minute"))
 _OUTCOME_TONES = {one.value: TONES[one.exit_code] for one in Outcome}

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from assay.mcp_server.server import build
 from assay.mcp_server.tools import Tools
 from assay.server.auth import caller_of
-from assay.server.team.projects import Team
+from assay.server.team import Team
 
 MAX_CALL = 4 << 20
 

@@ -8,8 +8,8 @@ from assay.core.errors import AssayError
 from assay.judge.workspace import workspace_at
 from assay.ledger.entry import Entry
 from assay.ledger.store import Ledger
-from assay.server.refusals import DeniedError
-from assay.server.visits import Visit
+from assay.server.errors import DeniedError
+from assay.server.page_request import Visit
 
 _ID = re.compile(r"[0-9a-zA-Z][\w.-]{0,199}", re.ASCII)
 

@@ -7,8 +7,8 @@ from starlette.responses import RedirectResponse
 
 from assay.data_gate.uploads import views
 from assay.data_gate.uploads.views import UploadStatus
-from assay.server.refusals import DeniedError
-from assay.server.visits import Visit
+from assay.server.errors import DeniedError
+from assay.server.page_request import Visit
 
 
 def named(visit: Visit, directory: Path) -> list[UploadStatus]:
