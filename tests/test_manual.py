@@ -24,7 +24,7 @@ from surface import COMMANDS
 
 ROOT = Path(__file__).parent.parent
 EXAMPLE = ROOT / "examples/cart"
-PAGES = {page.name: page for page in (*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md")))}
+PAGES = {page.name: page for page in (*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md")))}
 
 
 def blocks(page, language):
@@ -59,7 +59,7 @@ def test_each_session_goes_as_shown(example, page):
 @pytest.mark.parametrize("page", pages_with("python"))
 def test_each_program_runs(example, page):
     (program,) = blocks(page, "python")
-    wanted = {"reference.md": "test_discount fails", "data-gate.md": "D5 Nitrte"}[page]
+    wanted = {"commands.md": "test_discount fails", "data-gate.md": "D5 Nitrte"}[page]
     assert wanted in subprocess.check_output([sys.executable, "-c", program], cwd=example.root, text=True)
 
 
@@ -121,7 +121,7 @@ def test_the_files_that_the_architecture_names_exist():
 
 
 def test_the_reference_has_every_command_option_and_function():
-    reference = PAGES["reference.md"].read_text(encoding="utf-8")
+    reference = PAGES["commands.md"].read_text(encoding="utf-8")
     for name, command in ((name, one) for name, one in COMMANDS.items() if not isinstance(one, click.Group)):
         row = re.search(rf"^\| `{name.removeprefix('assay ')}` \|(.*)\|$", reference, re.MULTILINE)[1]
         options = {option for one in command.params for option in one.opts if option.startswith("--")}

@@ -277,7 +277,7 @@ def test_any_text_gets_a_consistent_answer(task):
 
 
 def test_the_table_of_agents_is_the_real_one():
-    page = (Path(__file__).parents[2] / "docs/routing.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/guides/routing.md").read_text("utf-8")
     for one in AGENTS.values():
         cells = (one.name, one.takes, one.must_not, ", ".join(one.families), ", ".join(one.tools), f"{one.budget:,}")
         assert f"| {' | '.join(cells)} |" in page

@@ -15,7 +15,9 @@ import assay
 from surface import COMMANDS
 
 ROOT = Path(__file__).parents[2]
-SHELLS = dict(re.findall(r"^\| (bash|zsh|fish)\b.*? \| `(.*)` \|$", (ROOT / "docs/reference.md").read_text(), re.M))
+SHELLS = dict(
+    re.findall(r"^\| (bash|zsh|fish)\b.*? \| `(.*)` \|$", (ROOT / "docs/reference/commands.md").read_text(), re.M)
+)
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -66,7 +68,7 @@ def validator(name):
 
 def written(name):
     """All that the examples and the manual have of this kind."""
-    texts = {page.name: page.read_text("utf-8") for page in ROOT.glob("docs/*.md")}
+    texts = {page.name: page.read_text("utf-8") for page in ROOT.glob("docs/**/*.md")}
     if name == "case":
         cases = [file.read_text("utf-8") for file in ROOT.glob("examples/*/case*.yaml")]
         return [yaml.safe_load(one) for one in (*cases, re.search(r"(?s)```yaml\n(.*?)```", texts["claims.md"])[1])]

@@ -12,7 +12,7 @@ import yaml
 
 from assay.construction.units import recognise
 
-MANUAL = (Path(__file__).parents[2] / "docs/construction.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/reference/construction.md").read_text(encoding="utf-8")
 EXAMPLES = re.findall(r"^## `(\S+)`\n\n```yaml\n(.*?)```\n\n```json\n(.*?)```", MANUAL, re.MULTILINE | re.DOTALL)
 
 

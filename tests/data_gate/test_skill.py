@@ -410,5 +410,5 @@ def test_init_installs_the_recovery_skill_and_a_fresh_clone_can_take_it_back(car
 
 
 def test_the_manual_lists_every_host_that_passes():
-    page = (ROOT / "docs/skills.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/guides/skills.md").read_text(encoding="utf-8")
     assert [place for place in PUBLIC if f"`{place}`" not in page] == []

@@ -14,7 +14,7 @@ from simulator import Repo
 from team.served import Served
 
 pytestmark = [pytest.mark.team, pytest.mark.needs("nginx", "openssl")]
-PAGE = (Path(__file__).parents[2] / "docs/team.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/guides/team.md").read_text(encoding="utf-8")
 CERTIFY = "openssl req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN={0} -keyout {0}.key -out {0}.pem 2>/dev/null"
 BUFFERS = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
 

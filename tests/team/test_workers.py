@@ -418,7 +418,7 @@ def test_options_that_do_not_go_together_are_refused(desk, database, options):
 
 
 def test_the_page_about_workers_goes_as_shown(desk, crew, monkeypatch):
-    page = (EXAMPLES.parent / "docs/workers.md").read_text(encoding="utf-8")
+    page = (EXAMPLES.parent / "docs/guides/workers.md").read_text(encoding="utf-8")
     first, second = re.findall(r"^```sh\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
     monkeypatch.setenv("EXAMPLES", str(EXAMPLES))
     crew.start(*shlex.split(first.removeprefix("assay server worker")))
