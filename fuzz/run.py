@@ -16,7 +16,7 @@ HERE = Path(__file__).resolve().parent
 # A module of targets/, and the code whose coverage guides it.
 TARGETS = {
     "shell": ("assay.guard",),
-    "patch": ("assay.guard.patches", "assay.data_gate", "assay.project.documents"),
+    "patch": ("assay.guard.shell.patches", "assay.data_gate", "assay.project.documents"),
     "report": ("assay.code_gate.runners", "assay.claim_gate"),
     "specification": ("assay.alignment", "assay.project.documents", "assay.project.conform"),
     "expression": ("assay.data_gate.profiles.expressions", "assay.claim_gate.capabilities.contract", "jmespath"),

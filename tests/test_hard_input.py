@@ -13,9 +13,10 @@ from assay.code_gate.runners.go.report import GoReport
 from assay.code_gate.suite.run import Job, Suite
 from assay.core.errors import AssayError
 from assay.data_gate.profiles.expressions import NUMBER, compile_expression
-from assay.guard import patches
 from assay.guard.effects import UNKNOWN, UnreadableError
-from assay.guard.shell.reader import Disk, Shell
+from assay.guard.shell import patches
+from assay.guard.shell.reader import ShellReader
+from assay.guard.shell.state import Disk
 from assay.guard.skips import adds_a_skip
 from assay.project.documents import Document
 from assay.project.process import Finished, silent
@@ -29,7 +30,7 @@ def short(value):
 
 def effects_of(command):
     found = []
-    Shell(Disk(found.append, []), "/nowhere").read(command)
+    ShellReader(Disk(found.append, []), "/nowhere").read(command)
     return found
 
 
@@ -80,7 +81,7 @@ def test_the_reader_gets_past_an_odd_command(command, soon):
 def test_the_time_limit_holds_between_the_writes_of_one_command(command):
     disk = Disk(lambda _: setattr(disk, "deadline", 0), [])
     with pytest.raises(UnreadableError, match="takes more than"):
-        Shell(disk, "/nowhere").read(command)
+        ShellReader(disk, "/nowhere").read(command)
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,9 @@ from assay.alignment.formats import read_specification
 from assay.claim_gate.capabilities.contract import require_expression
 from assay.claim_gate.capabilities.sarif import read_sarif
 from assay.core.errors import AssayError
-from assay.guard import patches
-from assay.guard.shell.reader import Disk, Shell
+from assay.guard.shell import patches
+from assay.guard.shell.reader import ShellReader
+from assay.guard.shell.state import Disk
 from assay.project import git
 from assay.project.documents import Document
 from assay.project.globs import matching
@@ -30,7 +31,7 @@ from assay.project.globs import matching
 def test_words_mean_what_they_mean_to_bash(words):
     start = "list=(a b); one=x; printf -v printed '%s.py' p;"
     found = []
-    Shell(Disk(found.append, []), "/nowhere").read(f"{start} rm -- {words}")
+    ShellReader(Disk(found.append, []), "/nowhere").read(f"{start} rm -- {words}")
     expected = subprocess.check_output(["bash", "-c", rf"{start} printf '/nowhere/%s\0' {words}"], encoding="utf-8")
     assert [one.target for one in found] == expected.split("\0")[:-1]
 
@@ -84,7 +85,7 @@ def test_gits_settings_and_quoting_do_not_change_which_files_it_would_touch(proj
     repo = project({"d/a": "", "b": "b"})
     found = []
     repo.sh(start)
-    Shell(Disk(found.append, [str(repo.root)]), str(repo.root)).read(command)
+    ShellReader(Disk(found.append, [str(repo.root)]), str(repo.root)).read(command)
     assert [one.target for one in found] == [str(repo.root / target)]
 
 

@@ -15,7 +15,7 @@ from assay.data_gate.parsing.observations import Observations
 from assay.data_gate.parsing.table import read_tables
 from assay.data_gate.profiles.plan import load_plan
 from assay.data_gate.sheet import Sheet
-from assay.guard import patches
+from assay.guard.shell import patches
 from assay.project.documents import Document
 from targets import ROOT, strings_in, text_of
 

@@ -11,8 +11,9 @@ import assay
 from assay.guard.effects import UNKNOWN, Effect, UnreadableError
 from assay.guard.homes import MarkerFinder
 from assay.guard.rules import Refusal, enforce
-from assay.guard.shell import lookups, reader
-from assay.guard.shell.reader import Disk, Shell
+from assay.guard.shell import lookups, state
+from assay.guard.shell.reader import ShellReader
+from assay.guard.shell.state import Disk
 from targets import ROOT, text_of
 
 SIGNS = "$( ${ $(( )) [[ ]] <<E <<-E <<< >> >& &> <( >( && || ;; $' {1..3} {a,b} [@] :- ## %% // \\x \\u \\0 %s %d"
@@ -47,7 +48,7 @@ def prepare(scratch: Path) -> Callable[[bytes], None]:
     assert near[0].is_frozen
     # The one function that starts programs. What it returns is parsed too.
     lookups.printed = lambda shell, cwd, command, *_, **__: (UNKNOWN, "tests/test_cart.py\n", "")[len(command) % 3]
-    reader.MAX_SECONDS = 1  # so a slow input is one that the reader fails to give up on
+    state.MAX_SECONDS = 1  # so a slow input is one that the reader fails to give up on
     sys.addaudithook(_confined_to(str(scratch)))
 
     def parse(data: bytes) -> None:
@@ -58,7 +59,7 @@ def prepare(scratch: Path) -> Callable[[bytes], None]:
                 enforce(effect, lookout, near, bool)
 
         with contextlib.suppress(UnreadableError):
-            Shell(Disk(report, [str(root)]), str(root)).read(text_of(data))
+            ShellReader(Disk(report, [str(root)]), str(root)).read(text_of(data))
 
     return parse
 

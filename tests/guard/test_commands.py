@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 import assay
 from assay.guard.effects import UnreadableError
-from assay.guard.shell.reader import Disk, Shell
-from assay.guard.shell.syntax import parse
+from assay.guard.shell.parser import parse
+from assay.guard.shell.reader import ShellReader
+from assay.guard.shell.state import Disk
 from assay.guard.shell.words import fields
 from simulator import CART, SOURCE, TESTS
 
@@ -99,7 +100,7 @@ def test_files_that_double_at_each_step_are_not_worked_out(frozen, ask):
 @given(st.lists(st.sampled_from([*SYNTAX, *(f"{word} " for word in WORDS.split())]), max_size=25))
 def test_no_text_crashes_the_reader(pieces):
     effects = []
-    Shell(Disk(effects.append, []), "/nowhere").read("".join(pieces))
+    ShellReader(Disk(effects.append, []), "/nowhere").read("".join(pieces))
     assert all(effect.target.startswith("/") for effect in effects)
 
 
@@ -111,7 +112,7 @@ def test_words_expand_as_bash_expands_them(lines):
     lines = [f"show {''.join(pieces)}".replace("$va", "${v}a").replace("$ea", "${e}a") for pieces in lines]
     lines = [line.replace("$v{", "${v}{").replace("$e{", "${e}{") for line in lines]
     script = "v='1 2'; e=; show() { for a; do printf '<%s>' \"$a\"; done; echo; }\n" + "\n".join(lines)
-    shell = Shell(Disk(print, []), "/nowhere")
+    shell = ShellReader(Disk(print, []), "/nowhere")
     shell.read("v='1 2'; e=")
     ours = [[one for word in parse(line)[0].commands[0].words[1:] for one in fields(shell, word)] for line in lines]
     expected = subprocess.check_output(["bash", "-c", script], text=True).splitlines()
@@ -125,14 +126,14 @@ def test_words_expand_as_bash_expands_them(lines):
 )
 def test_a_command_past_a_limit_is_refused(command):
     with pytest.raises(UnreadableError):
-        Shell(Disk(print, []), "/nowhere").read(command)
+        ShellReader(Disk(print, []), "/nowhere").read(command)
 
 
 def test_a_command_that_takes_too_long_to_read_is_refused():
     disk = Disk(print, [])
     disk.deadline = time.monotonic()
     with pytest.raises(UnreadableError, match="takes more than"):
-        Shell(disk, "/nowhere").read("for a in {1..99}; do for b in {1..99}; do :; done; done")
+        ShellReader(disk, "/nowhere").read("for a in {1..99}; do for b in {1..99}; do :; done; done")
 
 
 def test_a_huge_here_document_is_within_the_limits(frozen, ask):

@@ -80,9 +80,10 @@ def _kind(tool: str) -> tuple[str, set[str]]:
 
 
 def _read_shell(line: str | list[object], cwd: str, report: Callable[[Effect], None], roots: list[str]) -> None:
-    from assay.guard.shell.reader import Disk, Shell
+    from assay.guard.shell.reader import ShellReader
+    from assay.guard.shell.state import Disk
 
-    shell = Shell(Disk(report, roots), os.path.normpath(cwd))
+    shell = ShellReader(Disk(report, roots), os.path.normpath(cwd))
     if isinstance(line, str):
         shell.read(line)
     else:
@@ -92,7 +93,7 @@ def _read_shell(line: str | list[object], cwd: str, report: Callable[[Effect], N
 def _of_files(kind: str, words: set[str], given: Json, cwd: str) -> Iterator[Effect]:
     patch = next((one for key in _PATCHES if isinstance(one := given.get(key), str) and "\n" in one), "")
     if _ENVELOPE in patch or (patch and "patch" in words):
-        from assay.guard import patches
+        from assay.guard.shell import patches
 
         yield from patches.of_envelope(patch, cwd) if _ENVELOPE in patch else patches.of_diff(patch, cwd)
     if kind == "other" and not words.isdisjoint(("directory", "dir", "folder")):

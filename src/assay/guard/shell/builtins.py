@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from assay.guard.effects import UNKNOWN, concatenated, known
-from assay.guard.shell.scanner import unescaped
+from assay.guard.shell.syntax import unescaped
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from assay.guard.effects import DELETE, UNKNOWN, WRITE, Effect, unknown
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from assay.guard.effects import Output, Rewrite
-    from assay.guard.shell.reader import Result, Shell
+    from assay.guard.shell.state import Result, Shell
 
 
 class Options(dict[str, list[str]]):

@@ -88,7 +88,7 @@ def reformat(call: ShellCall) -> None:
 
 
 def patch(call: ShellCall) -> None:
-    from assay.guard import patches
+    from assay.guard.shell import patches
 
     options, operands = call.parse("p|strip: i|input: d|directory: o|output: R|reverse F: r: B: z: dry-run|check|C")
     inner = call.shell.child()

@@ -151,7 +151,7 @@ def _untracked(call: ShellCall, paths: list[str], ignored_too: bool, *more: str)
 
 
 def _clean(call: ShellCall) -> None:
-    from assay.guard.patches import unquoted
+    from assay.guard.shell.patches import unquoted
 
     options, paths = call.parse("e|exclude: n|dry-run")
     if options.has("n"):
@@ -176,7 +176,7 @@ def _move(call: ShellCall) -> None:
 
 
 def _apply(call: ShellCall) -> None:
-    from assay.guard.patches import of_diff
+    from assay.guard.shell.patches import of_diff
 
     options, names = call.parse("p: directory: R|reverse exclude: include:")
     if options.has("check", "stat", "numstat", "summary", "cached", "exclude", "include") and not options.has("apply"):

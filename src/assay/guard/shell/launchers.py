@@ -6,7 +6,7 @@ import os
 
 from assay.guard.effects import ANSWER, STEER, UNKNOWN, Effect, concatenated, known, unknown
 from assay.guard.shell.call import ShellCall
-from assay.guard.shell.scanner import is_name
+from assay.guard.shell.syntax import is_name
 
 ANSWERS = ("approve", "reject", "constraint")
 STEERING = ("unfreeze", "init", "hook", "review", "server")

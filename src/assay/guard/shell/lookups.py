@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from assay.guard.effects import Output
     from assay.guard.shell.call import ShellCall
-    from assay.guard.shell.reader import Shell
+    from assay.guard.shell.state import Shell
 
 _SECONDS = 3
 _SEPARATOR = "\x1f"

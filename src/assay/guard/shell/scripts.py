@@ -8,7 +8,7 @@ import re
 
 from assay.guard.effects import UNKNOWN, known
 from assay.guard.shell.call import ShellCall
-from assay.guard.shell.scanner import unescaped
+from assay.guard.shell.syntax import unescaped
 from assay.guard.shell.words import matching
 
 MAX_SOURCE = 1 << 20

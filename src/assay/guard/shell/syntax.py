@@ -1,12 +1,38 @@
-"""The shell's grammar, as far as it decides which commands run and with what."""
+"""The syntax tree of a shell command, and the spelling of names and escapes."""
 
 from __future__ import annotations
 
-from assay.guard.shell.scanner import Scanner, Text, Word, is_name
+import re
 
-_REDIRECTS = ("<<<", "<<-", "&>>", "<<", ">>", ">|", ">&", "<&", "<>", "&>", "<", ">")
 DECLARERS = ("export", "local", "declare", "readonly", "typeset")
-_CLOSERS = frozenset({"}", "then", "elif", "else", "fi", "do", "done", "esac"})
+_ESCAPE = rb"\\([0-7]{1,3}|x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{1,4}|U[0-9a-fA-F]{1,8}|[abeEfnrtv\\'\"?])"
+_CONTROLS = dict(zip(b"abeEfnrtv", b"\a\b\x1b\x1b\f\n\r\t\v", strict=True))
+
+
+class Text:
+    def __init__(self, text: str, quoted: bool) -> None:
+        self.text = text
+        self.quoted = quoted
+
+
+class Variable:
+    def __init__(self, name: str, quoted: bool, operator: str = "", operand: Word | None = None) -> None:
+        self.name = name
+        self.quoted = quoted
+        self.operator = operator
+        self.operand = operand or []
+
+
+class Substitution:
+    """`$(…)`, or `<(…)`, which stands for a file."""
+
+    def __init__(self, body: Block, quoted: bool, is_file: bool = False) -> None:
+        self.body = body
+        self.quoted = quoted
+        self.is_file = is_file
+
+
+Word = list[Text | Variable | Substitution]
 
 
 class Redirect:
@@ -42,204 +68,27 @@ class Pipeline:
 Block = list[Pipeline]
 
 
-def parse(text: str, depth: int = 0) -> Block:
-    parser = _ShellParser(text, depth)
-    block = []
-    while parser.at < len(text):
-        block += parser.block()
-        if not parser.keyword(*_CLOSERS):  # a stray one
-            parser.at += 1
-        parser.within_limit()
-    return block
-
-
 def literal(word: Word) -> str:
     return "".join(part.text for part in word if isinstance(part, Text))
 
 
-class _ShellParser(Scanner):
-    def __init__(self, text: str, depth: int) -> None:
-        super().__init__(text, depth)
-        self._documents: list[Redirect] = []  # those whose bodies start on the next line
+def unescaped(text: str) -> str:
+    """With the backslash escapes of `$'…'` and `printf` worked out."""
+    if "\\" not in text:
+        return text
+    return re.sub(_ESCAPE, _meaning, text.encode(errors="replace")).decode(errors="replace")
 
-    def nested(self, text: str | None = None) -> Block:
-        if text is not None:
-            return parse(text, self.depth + 1)
-        block = self.block()
-        self.take(")")
-        return block
 
-    def block(self) -> Block:
-        self.descend()
-        block = []
-        joiner = ";"
-        while self._blank(lines=True) not in ("", ")") and not self._at_a_closer():
-            start = self.at
-            negated = bool(self.keyword("!"))
-            commands = [self._command()]
-            while self._blank() == "|" and not self.text.startswith("||", self.at):
-                self.take("|&", "|")
-                self._blank(lines=True)
-                commands.append(self._command())
-            block.append(Pipeline(joiner, negated, commands))
-            joiner = "" if self._at_a_closer() else self.take("&&", "||", ";", "&")
-            self.at += self.at == start
-            self.within_limit()
-        self.depth -= 1
-        return block
+def _meaning(found: re.Match[bytes]) -> bytes:
+    """A number is a byte, unless it comes after a u."""
+    kind = found[1][:1]
+    digits = found[1][1:]
+    if kind in b"uU":
+        return chr(min(int(digits, 16), 0x10FFFF)).encode(errors="replace")
+    if kind == b"x" or kind.isdigit():
+        return bytes([int(digits, 16) if kind == b"x" else int(found[1], 8) & 0xFF])
+    return bytes([_CONTROLS.get(kind[0], kind[0])])
 
-    def keyword(self, *options: str) -> str:
-        self._blank()
-        word = self._next_word()
-        return self.take(word) if word in options else ""
 
-    def _next_word(self) -> str:
-        ahead = self.text[self.at : self.at + 9]
-        return ahead[: next((at for at, char in enumerate(ahead) if char in " \t\n;&|()<>"), None)]
-
-    def _at_a_closer(self) -> bool:
-        return self.text.startswith((";;", ";&"), self.at) or self._next_word() in _CLOSERS
-
-    def _blank(self, lines: bool = False) -> str:
-        """Passes over spaces and comments, and returns the character after them."""
-        while True:
-            char = self.text[self.at : self.at + 1]
-            if char == "#":
-                self.until("\n")
-                self.at -= self.text[self.at - 1] == "\n"
-            elif char in (" ", "\t") or (char == "\n" and lines):
-                self.at += 1
-                while char == "\n" and self._documents:
-                    self._document(self._documents.pop(0))
-            elif not self.take("\\\n"):
-                return char
-            self.within_limit()
-
-    def _command(self) -> Command:
-        while self.keyword("time"):
-            self.keyword("-p")
-        if self.text.startswith("((", self.at):
-            self.skip_parentheses()
-            command = Command("case")
-        elif self.take("("):
-            command = Command("subshell", blocks=[self.nested()])
-        elif word := self.keyword("{", "if", "while", "until", "for", "select", "case", "function", "[["):
-            self.descend()
-            command = self._compound(word)
-            self.depth -= 1
-        else:
-            return self._simple()
-        while self._redirect(command):
-            pass
-        return command
-
-    def _compound(self, word: str) -> Command:
-        if word == "{":
-            return Command("group", blocks=[self._closed("}")])
-        if word == "if":
-            blocks = [self._closed("then"), self.block()]
-            while self.keyword("elif"):
-                blocks += [self._closed("then"), self.block()]
-            blocks += [self.block()] if self.keyword("else") else []
-            self.keyword("fi")
-            return Command("if", blocks=blocks)
-        if word in ("while", "until"):
-            return Command("while", blocks=[self._closed("do"), self._closed("done")])
-        if word == "[[":
-            words: list[Word] = [[Text("[", True)]]
-            while self._blank(lines=True) and not self.keyword("]]"):
-                words.append(self.word() or [Text(self.take(self.text[self.at]), True)])
-            return Command("simple", words)
-        if self._blank() == "(":
-            self.skip_parentheses()
-        name = self.word()
-        return self._function(name) if word == "function" else self._case(name) if word == "case" else self._for(name)
-
-    def _closed(self, closer: str) -> Block:
-        block = self.block()
-        self.keyword(closer)
-        return block
-
-    def _for(self, name: Word) -> Command:
-        self._blank(lines=True)
-        values = self._words() if self.keyword("in") else [Scanner('"$@"').word()]
-        self.take(";")
-        self._blank(lines=True)
-        self.keyword("do")
-        return Command("for", [name, *values], [self._closed("done")])
-
-    def _case(self, subject: Word) -> Command:
-        command = Command("case", [subject])
-        self._blank(lines=True)
-        self.keyword("in")
-        while self._blank(lines=True) and not self.keyword("esac"):
-            self.until(")")
-            command.blocks.append(self.block())
-            self.take(";;&", ";;", ";&")
-        return command
-
-    def _function(self, name: Word) -> Command:
-        if self._blank() == "(":
-            self.until(")")
-        self._blank(lines=True)
-        self.descend()
-        body = [Pipeline(";", False, [self._command()])]
-        self.depth -= 1
-        return Command("function", [name], [body])
-
-    def _words(self, lines: bool = False) -> list[Word]:
-        words = []
-        while self._blank(lines) and (word := self.word()):
-            words.append(word)
-        return words
-
-    def _simple(self) -> Command:
-        command = Command("simple")
-        while True:
-            if self._redirect(command):
-                continue
-            if not (word := self.word()):
-                return command
-            first = word[0].text if isinstance(word[0], Text) and not word[0].quoted else ""
-            name, equals, value = first.partition("=")
-            declares = len(command.words) == 1 and literal(command.words[0]) in DECLARERS
-            if equals and is_name(name.removesuffix("+")) and (declares or not command.words):
-                if is_array := bool(not value and self.take("(")):
-                    values = self._words(lines=True)
-                    self.take(")")
-                command.assignments.append((name, values if is_array else [[Text(value, False), *word[1:]]], is_array))
-            elif not command.words and self._blank() == "(":
-                return self._function(word)
-            else:
-                command.words.append(word)
-
-    def _redirect(self, command: Command) -> bool:
-        self._blank()
-        start = self.at
-        descriptor = self.take(*"0123456789")
-        operator = "" if self.text.startswith(("<(", ">("), self.at) else self.take(*_REDIRECTS)
-        if not operator:
-            self.at = start
-            return False
-        self._blank()
-        command.redirects.append(Redirect(descriptor, operator, self.word()))
-        if operator in ("<<", "<<-"):
-            self._documents.append(command.redirects[-1])
-        return True
-
-    def _document(self, redirect: Redirect) -> None:
-        end = literal(redirect.word) or "\n"
-        indented = redirect.operator == "<<-"
-        start = self.at
-        while True:
-            before = self.until(end)
-            line_start = self.at - len(end) - (len(before) - len(before.rstrip("\t")) if indented else 0)
-            is_alone = self.text[line_start - 1] == "\n" and self.text[self.at : self.at + 1] in ("", "\n")
-            if is_alone or self.at >= len(self.text):
-                break
-            self.within_limit()
-        body = self.text[start : line_start if is_alone else len(self.text)]
-        self.take("\n")
-        body = "\n".join(line.lstrip("\t") for line in body.split("\n")) if indented else body
-        is_plain = any(part.quoted for part in redirect.word) or not any(char in body for char in "$`\\")
-        redirect.word = [Text(body, True)] if is_plain else _ShellParser(body, self.depth).word("", True, quotes=False)
+def is_name(text: str) -> bool:
+    return text.isascii() and text.isidentifier()

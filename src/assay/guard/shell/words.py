@@ -6,11 +6,11 @@ import os
 import re
 
 from assay.guard.effects import UNKNOWN, UnreadableError
-from assay.guard.shell.scanner import Substitution, Text, Variable, Word
+from assay.guard.shell.syntax import Substitution, Text, Variable, Word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from assay.guard.shell.reader import Shell
+    from assay.guard.shell.state import Shell
 
 MAX_FIELDS = 100_000
 _MAX_PATTERN = 1024  # matching takes quadratic time

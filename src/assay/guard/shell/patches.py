@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 
 from assay.guard.effects import DELETE, MOVE, WRITE, Effect, known, replacing, writing
-from assay.guard.shell.scanner import unescaped
+from assay.guard.shell.syntax import unescaped
 
 _HEADS = ("*** Add File:", "*** Update File:", "*** Delete File:")
 _GIT = "diff --git "
