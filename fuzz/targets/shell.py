@@ -9,11 +9,11 @@ from pathlib import Path
 
 import assay
 from assay.guard.effects import UNKNOWN, Effect, UnreadableError
-from assay.guard.homes import MarkerFinder
 from assay.guard.rules import Refusal, enforce
 from assay.guard.shell import lookups, state
 from assay.guard.shell.reader import ShellReader
 from assay.guard.shell.state import Disk
+from assay.guard.state_folders import MarkerFinder
 from targets import ROOT, text_of
 
 SIGNS = "$( ${ $(( )) [[ ]] <<E <<-E <<< >> >& &> <( >( && || ;; $' {1..3} {a,b} [@] :- ## %% // \\x \\u \\0 %s %d"

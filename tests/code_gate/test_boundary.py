@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from pathspec import GitIgnoreSpec
 
 from assay.guard.boundary import Boundary
-from assay.guard.steering import settings, with_settings_of
+from assay.guard.shared_files import settings, with_settings_of
 from assay.project.globs import globs_as_regex
 from assay.project.tree import survey
 from simulator import Repo

@@ -11,7 +11,7 @@ import assay
 from assay.hosts import HOSTS, host_named
 from assay.hosts.protocol import STOP, TOOL, command_of
 from assay.hosts.settings import read_settings_file, stop_timeout
-from assay.install.json_text import added, removed
+from assay.install.json_text import add_member, remove_member
 from simulator import CART, TESTS, Repo
 
 pytestmark = pytest.mark.scenarios
@@ -202,8 +202,8 @@ VALUES = st.recursive(
 @given(st.dictionaries(st.text("ab", max_size=2), VALUES, min_size=1), VALUES, st.sampled_from([None, 0, 2, "\t"]))
 def test_adding_to_json_and_removing_again_gives_the_same_text(document, value, indent):
     text = json.dumps(document, indent=indent)
-    more = added(text, (), "new", value)
+    more = add_member(text, (), "new", value)
     assert json.loads(more) == document | {"new": value}
-    assert removed(more, ("new",)) == text
+    assert remove_member(more, ("new",)) == text
     first = next(iter(document))
-    assert json.loads(removed(text, (first,))) == {key: one for key, one in document.items() if key != first}
+    assert json.loads(remove_member(text, (first,))) == {key: one for key, one in document.items() if key != first}

@@ -10,7 +10,7 @@ from assay.core.errors import AssayError
 from assay.hosts import HOSTS
 from assay.install import init
 from assay.install.doctor import doctor
-from assay.install.json_text import strict
+from assay.install.json_text import to_strict_json
 
 OTHER = '"other": {"command": "x"}'
 LISTS = [
@@ -35,7 +35,7 @@ def settings(repo, name):
     text = repo.read(name)
     if name.endswith(".md"):
         return yaml.safe_load(text.split("---")[1])
-    return tomllib.loads(text) if name.endswith(".toml") else json.loads(strict(text))
+    return tomllib.loads(text) if name.endswith(".toml") else json.loads(to_strict_json(text))
 
 
 def checks(repo, subject):

@@ -14,7 +14,7 @@ from assay.code_gate.runners.choose import choose_suite
 from assay.code_gate.runners.execute import run_suite
 from assay.code_gate.runners.javascript.frameworks import setup_files
 from assay.code_gate.suite.run import Job, Suite
-from assay.guard import steering
+from assay.guard import shared_files
 from assay.project.tree import survey
 from simulator import CASES, NODE_MODULES, Repo
 
@@ -286,14 +286,16 @@ def test_only_the_test_block_of_a_vite_config_steers():
     sealed = b"export default { base: '/', test: { env: { a: '}' }, bail: 1 } };"
     tidied = b'export default {\n  base: "/app", // test: {}\n  test: {\n env: { a: "}" },\n bail: 1,\n },\n};'
     edited = tidied.replace(b"bail: 1", b"exclude: ['a']")
-    same, changed = (steering.settings(name, text) == steering.settings(name, sealed) for text in (tidied, edited))
-    restored = steering.with_settings_of(name, edited, sealed)
+    same, changed = (
+        shared_files.settings(name, text) == shared_files.settings(name, sealed) for text in (tidied, edited)
+    )
+    restored = shared_files.with_settings_of(name, edited, sealed)
     assert same is True
     assert changed is False
     assert b"/app" in restored
     assert b"bail" in restored
-    assert steering.settings(name, b"export default { mode: 'test', plugins: [/a/.test(b)] };") == {}
-    assert "exclude" in str(steering.settings(name, b"const test = { exclude: [] }; export default { test };"))
+    assert shared_files.settings(name, b"export default { mode: 'test', plugins: [/a/.test(b)] };") == {}
+    assert "exclude" in str(shared_files.settings(name, b"const test = { exclude: [] }; export default { test };"))
 
 
 def test_setup_files_are_found_by_name(project):

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from assay import __version__
-from assay.cli.failures import guarded
+from assay.cli.failures import report_failures
 
 GROUPS = {
     "Code": ("check", "align", "freeze", "verify", "triage", "restore", "unfreeze", "run"),
@@ -53,4 +53,4 @@ def assay(ctx: click.Context, directory: Path) -> None:
 
 
 def run(arguments: Sequence[str]) -> int:
-    return guarded(lambda: assay.main(arguments, "assay", standalone_mode=False))
+    return report_failures(lambda: assay.main(arguments, "assay", standalone_mode=False))

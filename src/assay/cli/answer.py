@@ -7,7 +7,7 @@ from typing import Any
 import click
 from msgspec import structs
 
-from assay.cli.output import existing_file, json_option, key_option, moment, print_json, reason_option
+from assay.cli.output import existing_file, json_option, key_option, parse_expiry, print_json, reason_option
 from assay.cli.status import print_status
 from assay.judge.approvals import Approval
 from assay.report.terminal import inert, one_line
@@ -15,7 +15,7 @@ from assay.tasks.approve import counts
 from assay.tasks.status import status
 
 
-def answering(name: str, answer: Callable[..., Approval], summary: str) -> click.Command:
+def answer_command(name: str, answer: Callable[..., Approval], summary: str) -> click.Command:
     @click.command(
         name, help=summary, epilog=f'Example: assay {name} 3f9c --reason "I read the diff" --key ~/.ssh/id_ed25519'
     )
@@ -38,7 +38,7 @@ def answering(name: str, answer: Callable[..., Approval], summary: str) -> click
         **choice: object,
     ) -> None:
         key = existing_file(directory, key)
-        until = moment(expires) if expires else None
+        until = parse_expiry(expires) if expires else None
         if base := choice.pop("base", None):
             if decision or any(choice.values()):
                 raise click.UsageError("--base takes no ID, --answer or --test.")

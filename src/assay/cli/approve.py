@@ -1,12 +1,12 @@
 import click
 
-from assay.cli.answer import answering
+from assay.cli.answer import answer_command
 from assay.tasks.approve import approve
 from assay.tasks.state import ANSWERS
 
 _ANSWERS = click.Choice([answer.value for answers in ANSWERS.values() for answer in answers], case_sensitive=False)
 
-command = answering("approve", approve, "Let a waiting or refused case proceed (a person's command).")
+command = answer_command("approve", approve, "Let a waiting or refused case proceed (a person's command).")
 command.params[2:2] = [
     click.Option(["--answer"], type=_ANSWERS, help="For a blocked task: one of the answers that its decision names."),
     click.Option(["--test", "tests"], metavar="NAME", multiple=True, help="For skip: a test whose risk you accept."),

@@ -6,12 +6,12 @@ import click
 from assay.claim_gate.arbitrate import arbitrate
 from assay.cli.output import (
     FILE_NAME,
-    document,
     format_option,
     json_option,
     print_decision,
     print_report,
     progress,
+    read_document,
     require_one_format,
 )
 
@@ -30,5 +30,5 @@ def command(directory: Path, case: str, base: str | None, form: str, as_json: bo
     require_one_format(form, as_json)
     is_id = re.fullmatch(r"[0-9a-f]{4,16}", case) and not (directory / case).exists()
     with progress() as report:
-        decision = arbitrate(case if is_id else document(directory, case), directory, base=base, progress=report)
+        decision = arbitrate(case if is_id else read_document(directory, case), directory, base=base, progress=report)
     return print_decision(decision, as_json) if form == "text" else print_report(directory, decision.id, form)

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from assay.claim_gate.arbitrate import call
-from assay.cli.output import FILE_NAME, agent_option, document, json_option, print_decision, progress
+from assay.cli.output import FILE_NAME, agent_option, json_option, print_decision, progress, read_document
 
 
 @click.command("call", epilog="Example: assay call solver.beam --agent euclid --input beam.yaml")
@@ -17,7 +17,7 @@ def command(
     directory: Path, capability: str, agent: str | None, skill: str | None, file: str | None, as_json: bool
 ) -> int:
     """Call a capability, and get a receipt that a claim can cite."""
-    given = document(directory, file) if file else None
+    given = read_document(directory, file) if file else None
     with progress() as report:
         decision = call(capability, directory, agent=agent or "", input=given, skill=skill, progress=report)
     return print_decision(decision, as_json)

@@ -4,7 +4,7 @@ import click
 import msgspec
 
 from assay.claim_gate import capability_list
-from assay.cli.output import FILE_NAME, document, json_option, print_json
+from assay.cli.output import FILE_NAME, json_option, print_json, read_document
 from assay.core.wording import counted
 from assay.project.extras import how_to_install
 from assay.report.terminal import inert, one_line
@@ -45,8 +45,8 @@ def list_capabilities(directory: Path, name: str | None, everything: bool, as_js
 @click.pass_obj
 def import_capabilities(directory: Path, registry: str, adapters: str | None, only_print: bool, as_json: bool) -> None:
     """Add the capabilities of an ArchSight AIOS registry to assay.toml."""
-    served = document(directory, adapters) if adapters else None
-    done = capability_list.import_aios(directory, document(directory, registry), served, write=not only_print)
+    served = read_document(directory, adapters) if adapters else None
+    done = capability_list.import_aios(directory, read_document(directory, registry), served, write=not only_print)
     if as_json:
         return print_json(done)
     added = f"{counted(len(done.added), 'capability', 'capabilities')} added to assay.toml: {', '.join(done.added)}"

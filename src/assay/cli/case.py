@@ -5,7 +5,7 @@ import msgspec
 
 from assay.claim_gate import cases
 from assay.claim_gate.case_file import FiledClaim
-from assay.cli.output import FILE_NAME, agent_option, document, json_option, print_json, trigger_option
+from assay.cli.output import FILE_NAME, agent_option, json_option, print_json, read_document, trigger_option
 from assay.core.errors import AssayError
 from assay.core.lifecycle import State
 from assay.report.terminal import one_line
@@ -50,7 +50,7 @@ def open_case(
 @click.pass_obj
 def add(directory: Path, case: str, file: str, agent: str | None, as_json: bool) -> None:
     """File a claim, from a YAML or JSON file or stdin. Its owner is the caller."""
-    _print(cases.add_claim(case, directory, agent, document(directory, file)), as_json)
+    _print(cases.add_claim(case, directory, agent, read_document(directory, file)), as_json)
 
 
 @command.command(epilog="Example: assay case advance 3f9c planned")

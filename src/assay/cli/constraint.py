@@ -3,7 +3,15 @@ from pathlib import Path
 import click
 
 from assay.claim_gate import constraints
-from assay.cli.output import existing_file, json_option, key_option, moment, print_json, reason_option, trigger_option
+from assay.cli.output import (
+    existing_file,
+    json_option,
+    key_option,
+    parse_expiry,
+    print_json,
+    reason_option,
+    trigger_option,
+)
 from assay.core.claims import ClaimType
 from assay.core.outcome import Outcome
 from assay.judge.constraints import Constraint
@@ -55,7 +63,7 @@ def add(
         text,
         directory,
         outcome=Outcome(outcome),
-        expires=moment(expires) if expires else None,
+        expires=parse_expiry(expires) if expires else None,
         types=list(map(ClaimType, types)),
         triggers=triggers,
         paths=paths,

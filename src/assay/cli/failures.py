@@ -17,7 +17,7 @@ from assay.report.terminal import inert
 _SIGNALLED = 128
 
 
-def guarded(action: Callable[[], int | None]) -> int:
+def report_failures(action: Callable[[], int | None]) -> int:
     learn(os.environ)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -114,7 +114,7 @@ def existing_file(directory: Path, name: Path | None) -> Path | None:
     raise AssayError(f"{name} does not exist", "check the name")
 
 
-def document(directory: Path, name: str) -> Document:
+def read_document(directory: Path, name: str) -> Document:
     if name == "-":
         return Document(sys.stdin.buffer.read(MAX_DOCUMENT + 1), "stdin")
     try:
@@ -124,7 +124,7 @@ def document(directory: Path, name: str) -> Document:
         raise AssayError(f"cannot read {name[:200]}: {error.strerror}", "name a YAML or JSON file") from None
 
 
-def moment(written: str) -> datetime:
+def parse_expiry(written: str) -> datetime:
     try:
         if span := re.fullmatch(r"(\d+) ?([smhdw])", written.strip().lower()):
             return datetime.now(UTC) + timedelta(**{_UNITS[span[2]]: int(span[1])})

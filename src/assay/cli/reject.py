@@ -1,4 +1,4 @@
-from assay.cli.answer import answering
+from assay.cli.answer import answer_command
 from assay.tasks.approve import reject
 
-command = answering("reject", reject, "Stop a waiting or refused case (a person's command).")
+command = answer_command("reject", reject, "Stop a waiting or refused case (a person's command).")

@@ -6,7 +6,7 @@ from msgspec import structs
 
 from assay.cli import worker
 from assay.cli.failures import until_interrupted
-from assay.cli.output import json_option, moment, print_json
+from assay.cli.output import json_option, parse_expiry, print_json
 from assay.core.errors import AssayError
 from assay.project.extras import needing
 from assay.report.terminal import one_line
@@ -67,7 +67,7 @@ def create(
     if (agent is None) == (person is None):
         raise click.UsageError("Give either --agent NAME or --person NAME.")
     team = Team(directory)
-    until = moment(expires) if expires else None
+    until = parse_expiry(expires) if expires else None
     if project and checked_name(project) not in team.projects():
         where = f"It has no checkout unless the server is started with --project {project}=DIR"
         click.echo(one_line(f"{project} is a new project. {where}."), err=True)

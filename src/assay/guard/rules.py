@@ -14,8 +14,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from assay.guard.homes import MarkerFinder
-    from assay.guard.modes import Checked
+    from assay.guard.check_mode import CheckModeProject
+    from assay.guard.state_folders import MarkerFinder
 
 EDIT_BLOCKED = "TEST_EDIT_BLOCKED"
 WRITE_BLOCKED = "TEST_WRITE_BLOCKED"
@@ -39,7 +39,7 @@ _WHAT = {
     SKIP_BLOCKED: "this would skip a test in {}, or expect it to fail. Every test must run and pass.",
     GATE_BLOCKED: "{} belongs to the gate, which only a person may change.",
 }
-OWN_WORDS = "[Assay]"  # by which a refusal is known when a host sends it back as a prompt
+MESSAGE_PREFIX = "[Assay]"  # by which a refusal is known when a host sends it back as a prompt
 WAY_OUT = (
     'If a test or its data is wrong: assay triage test-data --reason "…"; if the specification is: assay triage spec.\n'
     'If you need a person: assay triage question --reason "…" (or: environment), and end your turn.'
@@ -63,7 +63,9 @@ class Refusal(Exception):  # noqa: N818 - it is an answer, and is raised only to
         return f"{first}\n{allowed}\n{WAY_OUT}"
 
 
-def enforce(effect: Effect, lookout: MarkerFinder, near: list[Marker], checked: Callable[[], Checked | None]) -> None:
+def enforce(
+    effect: Effect, lookout: MarkerFinder, near: list[Marker], checked: Callable[[], CheckModeProject | None]
+) -> None:
     """Raises a `Refusal`. `near` are the open tasks where the agent works; `checked` finds check mode."""
     if effect.operation in (ANSWER, STEER):
         there = effect.folder and UNKNOWN not in effect.folder and lookout.markers(os.path.realpath(effect.folder))
@@ -111,7 +113,7 @@ def _is_the_hooks_program(effect: Effect, path: str, near: list[Marker]) -> bool
     return path in programs
 
 
-def _guard_check_mode(effect: Effect, path: str, project: Checked) -> None:
+def _guard_check_mode(effect: Effect, path: str, project: CheckModeProject) -> None:
     """A stop judges an edit of assay.toml, but not its own absence, or the loss of what it compares with."""
     removes = effect.operation in (DELETE, MOVE)
     if is_within(path, project.state) or (removes and is_within(project.state, path)):
@@ -166,7 +168,7 @@ def _guard_a_write(effect: Effect, path: str, name: str, marker: Marker) -> None
         if adds_a_skip(name, *_versions(effect, path)):
             raise Refusal(SKIP_BLOCKED, "skip", name, marker)
     if role is Role.SHARED:
-        from assay.guard.steering import settings
+        from assay.guard.shared_files import settings
 
         old, new = _versions(effect, path)
         if new is not None and (settings(name, old.encode()) if old else {}) != settings(

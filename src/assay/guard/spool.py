@@ -17,10 +17,10 @@ def leave_note(state: str, kind: str, note: dict[str, object]) -> None:
     name = os.urandom(8).hex()
     os.makedirs(folder, exist_ok=True)
     contents = json.dumps({"format": SPOOL_FORMAT, "id": name, "time": time.time(), **note})
-    write_whole(os.path.join(folder, name + kind), contents.encode())
+    write_atomically(os.path.join(folder, name + kind), contents.encode())
 
 
-def write_whole(path: str, contents: bytes) -> None:
+def write_atomically(path: str, contents: bytes) -> None:
     """Durably, and so that no reader sees a part of it."""
     draft = f"{path}.{os.getpid()}.draft"
     with open(draft, "wb") as file:

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from assay.core.errors import NoResultError
-from assay.guard.homes import RUN_LOCK, SEALS, MarkerFinder
 from assay.guard.marker import Marker, is_within
+from assay.guard.state_folders import RUN_LOCK, SEALS, MarkerFinder
 from assay.ledger.lock import is_locked
 from assay.project.root import Directory
 

@@ -6,14 +6,14 @@ import json
 import os
 import sys
 
+from assay.guard.check_mode import open_turns
 from assay.guard.effects import UNKNOWN, WRITE, Effect, UnreadableError
 from assay.guard.marker import Marker
-from assay.guard.modes import open_turns
-from assay.guard.rules import GATE_BLOCKED, OWN_WORDS, Refusal, enforce
+from assay.guard.rules import GATE_BLOCKED, MESSAGE_PREFIX, Refusal, enforce
 from assay.hosts import host_named
+from assay.hosts.location import AgentLocation
 from assay.hosts.protocol import CONFIG, PROMPT, SILENCE, START, STOP, TOOL, HookEvent, Host
 from assay.hosts.tools import kinds_of, may_write, read_call
-from assay.hosts.whereabouts import Whereabouts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def main(name: str) -> int:
 class _Hook:
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._where = Whereabouts()
+        self._where = AgentLocation()
         self._event: HookEvent | None = None
         self._folders: set[str] = set()  # that the tool call would write in
 
@@ -94,7 +94,7 @@ class _Hook:
             where.checked(session),
             *(where.checked_at(os.path.realpath(folder), session) for folder in self._folders),
         )
-        is_new = event.kind == PROMPT and OWN_WORDS not in str(event.payload.get("prompt"))
+        is_new = event.kind == PROMPT and MESSAGE_PREFIX not in str(event.payload.get("prompt"))
         for project in {project.root: project for project in found if project}.values():
             if is_new or not project.is_open:
                 from assay.tasks import turns
@@ -109,7 +109,7 @@ class _Hook:
         checked = self._where.checked_roots(event.session)
         if not (frozen or checked):
             return SILENCE
-        from assay.hosts.stopping import answer_stop
+        from assay.hosts.stop import answer_stop
 
         return answer_stop(self._host, event, frozen, checked, self._where)
 
@@ -145,7 +145,9 @@ class _Hook:
         except Exception:
             is_open = True  # the state is there, and cannot be read
         if event and event.kind == STOP:
-            reason = f"{OWN_WORDS} Nothing was verified: {what}. {getattr(error, 'remedy', '') or 'Run assay doctor.'}"
+            reason = (
+                f"{MESSAGE_PREFIX} Nothing was verified: {what}. {getattr(error, 'remedy', '') or 'Run assay doctor.'}"
+            )
             # Once, so that the agent tells the person. More often would be a loop.
             again = is_open and event.is_first_stop and self._host.can_refuse_a_stop
             return (

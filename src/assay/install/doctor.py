@@ -19,14 +19,14 @@ from assay.claim_gate.config import ClaimConfig
 from assay.code_gate.config import CodeConfig
 from assay.code_gate.runners.choose import choose_suite
 from assay.core.errors import AssayError
+from assay.guard.check_mode import FIRED
 from assay.guard.effects import text_of
-from assay.guard.modes import FIRED
 from assay.hosts import HOSTS, host_named
 from assay.hosts.protocol import STOP, TOOL, Host, command_of, handlers_of
 from assay.hosts.settings import read_settings_file, settings_files, stop_timeout
 from assay.install import servers, skills
-from assay.install.hooks import parsed
-from assay.install.places import places
+from assay.install.hook_settings import parsed
+from assay.install.paths import host_paths
 from assay.project import process
 from assay.project.config import read_config
 from assay.project.root import Directory, Project, choose_project, enclosing_projects
@@ -108,7 +108,7 @@ def _servers(project: Project) -> Iterator[SetupCheck]:
     served = [
         host.name
         for host in hosts
-        if any(servers.is_registered(places(host, project.root, scope)) for scope in ("project", "user"))
+        if any(servers.is_registered(host_paths(host, project.root, scope)) for scope in ("project", "user"))
     ]
     if served:
         yield SetupCheck("mcp", "ok", f"the server is registered with {', '.join(served)}")

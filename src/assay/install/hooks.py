@@ -1,105 +1,68 @@
-"""Assay's hooks in a coding agent's settings."""
+"""Installing a coding agent's hooks, and the skills that explain them."""
 
-import json
-import math
-import os
-import shlex
-import shutil
-import subprocess
-import sys
 from pathlib import Path
-from typing import Any
 
 from assay.core.errors import AssayError
-from assay.hosts.protocol import CONFIG, PROMPT, STOP, TOOL, Host, handlers_of
-from assay.hosts.settings import without_comments
-from assay.install.json_text import added, removed
+from assay.hosts.settings import read_settings_file
+from assay.install import servers, skills
+from assay.install.hook_settings import has_own, parsed, with_hooks, without_hooks
+from assay.install.paths import HostPaths
+from assay.install.plan import InstallPlan
 
-_SECONDS = {TOOL: 60, PROMPT: 60, CONFIG: 30}
-
-
-def own_program() -> list[str]:
-    """Plain `assay` suits everyone who shares the settings, but only if it is found with no environment active."""
-    script = shutil.which("assay", path=Path(sys.executable).parent)
-    found = shutil.which("assay")
-    if script and found and os.path.samefile(script, found) and not Path(found).with_name("activate").exists():
-        return ["assay"]
-    return [script] if script else [sys.executable, "-P", "-m", "assay"]
+_OURS = "`assay init`"  # in the first lines of each file that is Assay's alone
 
 
-def stop_seconds(measured: float, limit: float) -> int:
-    """Long enough for a run that takes all its time, or for a suite that grows to three times what was measured."""
-    return 60 * math.ceil(max(limit, 3 * measured) / 60 + 1)
+def is_installed(at: HostPaths) -> bool:
+    if at.host.plugin([]) is not None:
+        return at.hooks.is_file() and _OURS.encode() in at.hooks.read_bytes()
+    return has_own(read_settings_file(str(at.hooks)), at.host)
 
 
-def command_line(host: Host, kind: str, program: list[str]) -> str:
-    if sys.platform == "win32":
-        return subprocess.list2cmdline([*(Path(word).as_posix() for word in program), "hook", host.name])
-    line = shlex.join([*program, "hook", host.name])
-    # The other hooks may fail where Assay is missing: that blocks nothing, and the person sees it.
-    return host.unless_missing(shlex.quote(program[0])) + line if kind in host.fails_closed else line
+def install(plan: InstallPlan, at: HostPaths, program: list[str], seconds: int) -> None:
+    whole = skills.shipped(at.skills) | _extras(at)
+    if (plugin := at.host.plugin(program)) is not None:
+        whole[at.hooks] = plugin
+    else:
+        plan.write(at.hooks, with_hooks(plan.text(at.hooks) or "", at.hooks, at.host, program, seconds))
+    for path, text in whole.items():
+        if _OURS not in (plan.text(path) or _OURS):
+            raise AssayError(f"{path} is there already, and is not Assay's", "rename it; nothing was changed")
+        if not plan.was_edited(path):
+            plan.write(path, text)
 
 
-def with_hooks(text: str, file: Path, host: Host, program: list[str], seconds: int) -> str:
-    text = text if text.strip("\ufeff \t\r\n") else "{}\n"
-    skeleton: dict[str, object] = {**host.skeleton(), "hooks": {}}
-    for key, value in skeleton.items():
-        if key not in parsed(text, file, host):
-            text = added(text, (), key, value)
-    for event, kind in host.events:
-        settings = parsed(text, file, host)
-        entry = host.entry(kind, command_line(host, kind, program), _SECONDS.get(kind, seconds))
-        if kind == STOP and (old := host.installed(settings).get(STOP)):  # a longer time-out stays
-            (new,) = handlers_of(entry)
-            key = host.timeout_key
-            new[key] = max(new[key], old[key] if isinstance(old.get(key), int) else 0)
-        if event not in settings["hooks"]:
-            text = added(text, ("hooks",), event, [entry])
-        elif entry not in settings["hooks"][event]:
-            text = added(_without_own(text, settings, host, event), ("hooks", event), None, entry)
-    return text
+def uninstall(plan: InstallPlan, at: HostPaths, with_skills: bool) -> list[Path]:
+    """Returns the files that stay, because someone has edited them."""
+    if is_installed(at):
+        _take_out_hooks(plan, at)
+    whole = [*_extras(at), *(skills.shipped(at.skills) if with_skills else ())]
+    edited = [path for path in whole if plan.was_edited(path)]
+    for path in whole:
+        text = plan.text(path)
+        is_ours = path not in edited and _OURS in (text or "")
+        plan.take_back(path, None if is_ours else text)
+    return edited
 
 
-def without_hooks(text: str, file: Path, host: Host, original: str) -> str:
-    """What is left empty goes too, unless the `original` had it."""
-    before = parsed(original, file, host) if original.strip("\ufeff \t\r\n") else {}
-    for event in host.installed(parsed(text, file, host)) and parsed(text, file, host)["hooks"]:
-        shorter = _without_own(text, parsed(text, file, host), host, event)
-        is_emptied = shorter != text and not parsed(shorter, file, host)["hooks"][event]
-        text = (
-            removed(shorter, ("hooks", event)) if is_emptied and before.get("hooks", {}).get(event) != [] else shorter
-        )
-    if parsed(text, file, host).get("hooks") == {} != before.get("hooks"):
-        text = removed(text, ("hooks",))
-    return text
+def _extras(at: HostPaths) -> dict[Path, str]:
+    return {at.hooks.parent / name: text for name, text in at.host.extras().items()}
 
 
-def has_own(settings: dict[str, Any], host: Host) -> bool:
-    hooks = settings.get("hooks")
-    lists = [entries for entries in hooks.values() if isinstance(entries, list)] if isinstance(hooks, dict) else []
-    return any(host.owns(handler) for entries in lists for entry in entries for handler in handlers_of(entry))
-
-
-def parsed(text: str, file: Path, host: Host) -> dict[str, Any]:
-    try:
-        settings = json.loads((without_comments(text) if host.allows_comments else text).removeprefix("\ufeff"))
-    except (ValueError, RecursionError) as error:
-        raise AssayError(
-            f"{file} is not valid JSON: {error}", f"correct it; {host.title} cannot read it either"
-        ) from None
-    hooks = settings.get("hooks", {}) if isinstance(settings, dict) else None
-    if not isinstance(hooks, dict) or not all(isinstance(hooks.get(event, []), list) for event, _ in host.events):
-        raise AssayError(f"{file} does not have the shape of {host.title}'s settings", 'correct its "hooks"')
-    return dict(settings)
-
-
-def _without_own(text: str, settings: dict[str, Any], host: Host, event: str) -> str:
-    entries = settings["hooks"][event]
-    for at, entry in reversed(list(enumerate(entries if isinstance(entries, list) else []))):
-        own = [index for index, handler in enumerate(handlers_of(entry)) if host.owns(handler)]
-        if own and len(own) == len(handlers_of(entry)):
-            text = removed(text, ("hooks", event, at))
-        else:
-            for index in reversed(own):
-                text = removed(text, ("hooks", event, at, "hooks", index))
-    return text
+def _take_out_hooks(plan: InstallPlan, at: HostPaths) -> None:
+    host = at.host
+    file = at.hooks
+    if host.plugin([]) is not None:
+        plan.take_back(file, None)
+        return
+    written = plan.written(file)
+    text = plan.text(file) or ""
+    before = written.before if written else None
+    had_own = bool(before and before.strip("\ufeff \t\r\n")) and has_own(parsed(before or "", file, host), host)
+    if plan.is_untouched(file) and not had_own:
+        plan.take_back(file, before)
+        return
+    text = without_hooks(text, file, host, before or "")
+    if file in at.servers:
+        text = servers.without_server(text, file, host, before or "")
+    is_bare = parsed(text, file, host) in ({}, host.skeleton()) and "/" not in text
+    plan.take_back(file, None if is_bare and (before is None or had_own) else text)

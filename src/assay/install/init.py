@@ -19,9 +19,9 @@ from assay.core.wording import listed
 from assay.guard.supervision import refuse_under_run
 from assay.hosts import HOSTS, host_named
 from assay.hosts.protocol import Host
-from assay.install import guarding, servers, subagents
-from assay.install.hooks import own_program, stop_seconds
-from assay.install.places import Places, places
+from assay.install import hooks, servers, subagents
+from assay.install.hook_settings import own_program, stop_seconds
+from assay.install.paths import HostPaths, host_paths
 from assay.install.plan import InstallPlan
 from assay.project.config import CONFIG_FILE, read_config
 from assay.project.root import Directory, Project
@@ -72,12 +72,12 @@ def init(directory: Directory, names: Sequence[str], scope: str, mode: str | Non
         for agent in roster(read_config(project.root, ClaimConfig).agents).values()
         if agent.domain in ("", config.domain)
     ]
-    where = [places(host, project.root, scope) for host in hosts]
+    where = [host_paths(host, project.root, scope) for host in hosts]
     program = own_program()
     own_servers = []
     own_agents = []
     for at in where:
-        guarding.install(plans[-1], at, program, seconds)
+        hooks.install(plans[-1], at, program, seconds)
         own_servers += servers.register(plans[-1], at, program, seconds)
         own_agents += subagents.install(plans[-1], at, agents, program, seconds)
     notes += _kept(project, "`assay mcp` was not added, so as to leave your own servers as they are in", own_servers)
@@ -102,13 +102,13 @@ def remove(directory: Directory, names: Sequence[str], scope: str) -> Installati
         raise RefusedError("a task is open, and its hooks are frozen", 'end it first: assay unfreeze --reason "…"')
     plan = _plans(project, scope)[-1]
     notes = []
-    everywhere = [places(host_named(name), project.root, scope) for name in HOSTS]
+    everywhere = [host_paths(host_named(name), project.root, scope) for name in HOSTS]
     present = [at for at in everywhere if _is_installed(at)]
     going = [at for at in present if not names or "all" in names or at.host.name in names]
     staying = [at for at in present if at not in going]
     edited = []
     for at in going:
-        edited += guarding.uninstall(plan, at, with_skills=all(other.skills != at.skills for other in staying))
+        edited += hooks.uninstall(plan, at, with_skills=all(other.skills != at.skills for other in staying))
         servers.unregister(plan, at, staying)
         edited += subagents.uninstall(plan, at)
     notes += _kept(project, "what has been edited since stays:", edited)
@@ -122,8 +122,8 @@ def remove(directory: Directory, names: Sequence[str], scope: str) -> Installati
     return _summary(project, going, [plan], None, None, notes)
 
 
-def _is_installed(at: Places) -> bool:
-    return guarding.is_installed(at) or subagents.is_installed(at)
+def _is_installed(at: HostPaths) -> bool:
+    return hooks.is_installed(at) or subagents.is_installed(at)
 
 
 def _detected(project: Project) -> list[Host]:
@@ -171,7 +171,7 @@ def _kept(project: Project, why: str, files: list[Path]) -> list[str]:
 
 def _summary(
     project: Project,
-    where: list[Places],
+    where: list[HostPaths],
     plans: list[InstallPlan],
     mode: str | None,
     runner: str | None,

@@ -21,14 +21,14 @@ class _JsonMember(NamedTuple):
     end: int
 
 
-def strict(text: str) -> str:
+def to_strict_json(text: str) -> str:
     """With comments and trailing commas blanked, so that everything else keeps its place."""
     return _STRING_OR_LAST_COMMA.sub(lambda one: one[1] or " ", without_comments(text))
 
 
-def added(text: str, keys: Keys, key: str | None, value: object) -> str:
+def add_member(text: str, keys: Keys, key: str | None, value: object) -> str:
     """With a last member in the object at `keys`; or, with no `key`, a last item in the array there."""
-    plain = strict(text)
+    plain = to_strict_json(text)
     opening = _start_of(plain, keys)
     members, closing = _members(plain, opening)
     newline = "\r\n" if "\r\n" in text else "\n"
@@ -47,8 +47,8 @@ def added(text: str, keys: Keys, key: str | None, value: object) -> str:
     return text[: opening + 1] + written + rest + text[closing:]
 
 
-def removed(text: str, keys: Keys) -> str:
-    plain = strict(text)
+def remove_member(text: str, keys: Keys) -> str:
+    plain = to_strict_json(text)
     opening = _start_of(plain, keys[:-1])
     members, closing = _members(plain, opening)
     at = max(index for index, member in enumerate(members) if member.key == keys[-1])

@@ -13,8 +13,8 @@ from assay.core.errors import AssayError
 from assay.guard.effects import text_of
 from assay.hosts.protocol import Host
 from assay.hosts.settings import without_comments
-from assay.install.json_text import added, removed, strict
-from assay.install.places import Places
+from assay.install.json_text import add_member, remove_member, to_strict_json
+from assay.install.paths import HostPaths
 from assay.install.plan import InstallPlan
 
 NAME = "assay"
@@ -23,7 +23,7 @@ _BLANK = "\ufeff \t\r\n"
 _TABLE = re.compile(rf"(?:^\r?\n)?^\[mcp_servers\.{NAME}\]\r?\n(?:\w+ = .*\n?)+", re.MULTILINE)
 
 
-def register(plan: InstallPlan, at: Places, program: list[str], seconds: int) -> list[Path]:
+def register(plan: InstallPlan, at: HostPaths, program: list[str], seconds: int) -> list[Path]:
     """Returns the user's file if it stood in the way: it has the name, or adding the server would harm its list."""
     host = at.host
     present = [file for file in at.servers if plan.text(file) is not None]
@@ -49,7 +49,7 @@ def register(plan: InstallPlan, at: Places, program: list[str], seconds: int) ->
     return []
 
 
-def unregister(plan: InstallPlan, at: Places, staying: list[Places]) -> None:
+def unregister(plan: InstallPlan, at: HostPaths, staying: list[HostPaths]) -> None:
     for file in at.servers:
         if any(file in other.servers for other in staying):
             continue
@@ -67,7 +67,7 @@ def unregister(plan: InstallPlan, at: Places, staying: list[Places]) -> None:
             plan.take_back(file, plan.text(file))
 
 
-def is_registered(at: Places) -> bool:
+def is_registered(at: HostPaths) -> bool:
     for file in at.servers:
         with contextlib.suppress(AssayError):
             if _entry(text_of(str(file)) or "", file, at.host) is not None:
@@ -88,8 +88,10 @@ def without_server(text: str, file: Path, host: Host, original: str) -> str:
             if {key: {}} | tomllib.loads(shorter) == expected:
                 return "\ufeff" * text.startswith("\ufeff") + shorter
         return text  # someone has laid it out anew, so it is theirs
-    text = removed(text, (key, NAME))
-    return text if _parsed(text, file, host)[key] or key in _parsed(original, file, host) else removed(text, (key,))
+    text = remove_member(text, (key, NAME))
+    return (
+        text if _parsed(text, file, host)[key] or key in _parsed(original, file, host) else remove_member(text, (key,))
+    )
 
 
 def _with_server(text: str, file: Path, host: Host, entry: dict[str, Any]) -> str | None:
@@ -105,10 +107,10 @@ def _with_server(text: str, file: Path, host: Host, entry: dict[str, Any]) -> st
     text = text if text.strip(_BLANK) else json.dumps(host.servers_skeleton(), indent=2) + "\n"
     settings = _parsed(text, file, host)
     if key in settings:
-        return added(text, (key,), NAME, entry)
+        return add_member(text, (key,), NAME, entry)
     # Copilot also takes servers at the top of its file, and the key would hide them.
     is_bare_list = any(isinstance(one, dict) and {"command", "url"} & one.keys() for one in settings.values())
-    return None if is_bare_list and file.name.endswith("mcp.json") else added(text, (), key, {NAME: entry})
+    return None if is_bare_list and file.name.endswith("mcp.json") else add_member(text, (), key, {NAME: entry})
 
 
 def _entry(text: str, file: Path, host: Host) -> object:
@@ -141,7 +143,11 @@ def _parsed(text: str, file: Path, host: Host) -> dict[str, Any]:
         return {}
     text = text.removeprefix("\ufeff")
     try:
-        settings = tomllib.loads(text) if _is_toml(file) else json.loads(strict(text) if host.allows_comments else text)
+        settings = (
+            tomllib.loads(text)
+            if _is_toml(file)
+            else json.loads(to_strict_json(text) if host.allows_comments else text)
+        )
     except (ValueError, RecursionError) as error:
         kind = "TOML" if _is_toml(file) else "JSON"
         raise AssayError(f"{file} is not valid {kind}: {error}", "correct it; nothing was changed") from None

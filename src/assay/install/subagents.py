@@ -11,7 +11,7 @@ import tomlkit
 from assay.claim_gate.agents.roster import Agent
 from assay.guard.effects import text_of
 from assay.hosts.protocol import Host
-from assay.install.places import Places
+from assay.install.paths import HostPaths
 from assay.install.plan import InstallPlan
 
 # The digest tells Assay's file from an edited one or a renamed copy, also in a clone that has no record of it.
@@ -20,7 +20,7 @@ _STAMPED = re.compile(r"^# Written by `assay init` .* (\w+)\n", re.MULTILINE)
 _NAMED = re.compile(r"""^name\s*[:=]\s*["']?([\w-]+)["']?\s*$""", re.MULTILINE)
 
 
-def install(plan: InstallPlan, at: Places, agents: Sequence[Agent], program: list[str], seconds: int) -> list[Path]:
+def install(plan: InstallPlan, at: HostPaths, agents: Sequence[Agent], program: list[str], seconds: int) -> list[Path]:
     """Returns the user's own files that have taken an agent's name."""
     ours, theirs = _survey(at)
     wanted = set()
@@ -42,7 +42,7 @@ def install(plan: InstallPlan, at: Places, agents: Sequence[Agent], program: lis
     return kept
 
 
-def uninstall(plan: InstallPlan, at: Places) -> list[Path]:
+def uninstall(plan: InstallPlan, at: HostPaths) -> list[Path]:
     """Returns the files that stay, because someone has edited them."""
     for file in _survey(at)[0]:
         plan.take_back(file, None)
@@ -52,11 +52,11 @@ def uninstall(plan: InstallPlan, at: Places) -> list[Path]:
     return [file for file in rest if file.exists()]
 
 
-def is_installed(at: Places) -> bool:
+def is_installed(at: HostPaths) -> bool:
     return bool(_survey(at)[0])
 
 
-def _survey(at: Places) -> tuple[list[Path], dict[str, Path]]:
+def _survey(at: HostPaths) -> tuple[list[Path], dict[str, Path]]:
     """Assay's files; and the user's, by the name that each gives its agent."""
     ours = []
     theirs = {}

@@ -13,7 +13,7 @@ from assay.core.claims import HANDOVER
 from assay.core.wording import counted
 from assay.data_gate import review_queue
 from assay.data_gate.answers.stored import AnswerStore
-from assay.guard.homes import SEALS
+from assay.guard.state_folders import SEALS
 from assay.guard.supervision import refuse_under_run
 from assay.judge.answers import require_a_reason
 from assay.judge.caller import require_a_person

@@ -7,7 +7,7 @@ from assay.core.decision import PERSON, Decision
 from assay.core.evidence import ToolStatus
 from assay.core.outcome import Outcome
 from assay.core.wording import listed
-from assay.guard.rules import OWN_WORDS, WAY_OUT
+from assay.guard.rules import MESSAGE_PREFIX, WAY_OUT
 from assay.report.terminal import inert, one_line
 from assay.tasks.state import Task
 from assay.tasks.stop_reply import StopReply
@@ -18,7 +18,7 @@ _WIDTH = 300
 
 
 def for_the_agent(reply: StopReply, under_run: bool = False) -> str:
-    lines = [f"{OWN_WORDS} The work is not done yet."]
+    lines = [f"{MESSAGE_PREFIX} The work is not done yet."]
     if reply.decision is not None:
         lines += _failures(reply.decision, _FINDINGS)
         steps = (step.action for step in reply.decision.follow_up if step.owner != PERSON)
@@ -33,14 +33,14 @@ def for_a_round(task: Task, reply: StopReply) -> str:
     """Under `assay run`, where the agent may start each round with no memory."""
     if not task.is_frozen:
         return (
-            f"{OWN_WORDS} The tests are thawed, because you said: {one_line(reply.note)}\n"
+            f"{MESSAGE_PREFIX} The tests are thawed, because you said: {one_line(reply.note)}\n"
             "Correct them and the code, and end your turn. A person will review every change to the tests."
         )
     goal = f"Change the source until `{one_line(task.command)}` passes, and end your turn. The tests are frozen."
     if reply.refused:
         return f"{for_the_agent(reply, under_run=True)}\n{goal}"
     failing = [f"Failing now: {one_line(listed(task.failing, _FINDINGS), 4000)}"] if task.failing else []
-    return "\n".join((f"{OWN_WORDS} {goal}", *failing, WAY_OUT))
+    return "\n".join((f"{MESSAGE_PREFIX} {goal}", *failing, WAY_OUT))
 
 
 def for_the_person(reply: StopReply) -> str:
@@ -55,7 +55,7 @@ def for_the_person(reply: StopReply) -> str:
         lines.append(f"in full: assay show {decision.id}")
     if reply.alarm and not any(reply.alarm in line for line in lines):
         lines.append(f"CRITICAL: the agent kept trying what is refused: assay show {reply.alarm}")
-    return f"{OWN_WORDS} " + "\n".join(lines) if lines else ""
+    return f"{MESSAGE_PREFIX} " + "\n".join(lines) if lines else ""
 
 
 def _failures(decision: Decision, most: int) -> Iterator[str]:

@@ -13,8 +13,8 @@ from assay.code_gate.files.pack import Pack
 from assay.code_gate.trusted.watch import changes_since, take_snapshot
 from assay.core.decision import Decision
 from assay.core.outcome import Outcome
-from assay.guard.homes import MarkerFinder
 from assay.guard.marker import is_within
+from assay.guard.state_folders import MarkerFinder
 from assay.guard.supervision import supervised
 from assay.judge.answers import is_answered
 from assay.judge.decide import read_stored_decision

@@ -13,9 +13,9 @@ from assay.code_gate.files.seal import fingerprints
 from assay.code_gate.suite.run import BYTECODE
 from assay.code_gate.trusted.terms import Terms
 from assay.core.errors import RefusedError, StorageError
-from assay.guard.homes import SEALS
 from assay.guard.marker import MARKER, marker_bytes, read_marker
-from assay.guard.spool import write_whole
+from assay.guard.spool import write_atomically
+from assay.guard.state_folders import SEALS
 from assay.ledger.entry import EntryKind
 from assay.ledger.sqlite import SqliteLedger
 from assay.ledger.store import Ledger
@@ -56,7 +56,7 @@ def draft(project: Project, task_id: str) -> Iterator[Path]:
 
 def store_terms(folder: Path, terms: Terms, amended_by: str | None = None) -> str:
     data = msgspec.json.encode(terms)
-    write_whole(str(folder / _terms_file(amended_by)), data)
+    write_atomically(str(folder / _terms_file(amended_by)), data)
     return sha256(data).hexdigest()
 
 
@@ -113,7 +113,7 @@ def write_marker(folder: Path, place: str, task: Task, terms: Terms) -> None:
         "gate_files": (CONFIG_FILE, *limits.signers),
         "scratch": sorted(terms.scratch),
     }
-    write_whole(str(folder / MARKER), marker_bytes(header, dict(sorted(fingerprints(terms.seal).items()))))
+    write_atomically(str(folder / MARKER), marker_bytes(header, dict(sorted(fingerprints(terms.seal).items()))))
 
 
 def _terms_file(amended_by: str | None) -> str:

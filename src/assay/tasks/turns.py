@@ -12,7 +12,7 @@ from assay.code_gate.config import CodeConfig, GuardConfig, read_settings
 from assay.core.decision import Decision
 from assay.core.errors import AssayError
 from assay.core.outcome import Outcome
-from assay.guard.spool import write_whole
+from assay.guard.spool import write_atomically
 from assay.guard.supervision import supervised
 from assay.judge.answers import still_stands
 from assay.judge.caller import projects_at
@@ -69,7 +69,7 @@ def hand_over(workspace: Workspace, kind: Event, reason: str) -> Decision | None
     files = TurnFiles(project)
     with files.exclusively(), workspace.transaction() as transaction:
         decision = workspace.decide(transaction, case)
-        write_whole(str(files.folder / _HANDOVER), decision.id.encode())
+        write_atomically(str(files.folder / _HANDOVER), decision.id.encode())
     return decision
 
 

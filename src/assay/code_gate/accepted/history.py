@@ -10,8 +10,8 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct, structs
 
-from assay.guard.modes import CALLS, HISTORY, MAY_WRITE, TURN, project_folder, session_files
-from assay.guard.spool import write_whole
+from assay.guard.check_mode import CALLS, HISTORY, MAY_WRITE, TURN, project_folder, session_files
+from assay.guard.spool import write_atomically
 from assay.ledger.lock import locked
 from assay.project.root import Project
 from assay.project.trusted_base import Mark, set_mark
@@ -64,7 +64,7 @@ class TurnFiles:
             return History(accepted=LOST, seen="")
 
     def save_history(self, history: History) -> None:
-        write_whole(str(self.folder / HISTORY), json.dumps(structs.asdict(history)).encode())
+        write_atomically(str(self.folder / HISTORY), json.dumps(structs.asdict(history)).encode())
         self.mark_unaccepted_work()
 
     def turn(self, session: str, record: type[T]) -> T | None:
@@ -75,7 +75,7 @@ class TurnFiles:
 
     def save_turn(self, session: str, turn: Struct) -> None:
         root = str(self._project.root).encode(errors="replace")
-        write_whole(str(self._file(session, TURN)), b"%s\n%s" % (root, msgspec.json.encode(turn)))
+        write_atomically(str(self._file(session, TURN)), b"%s\n%s" % (root, msgspec.json.encode(turn)))
         self.mark_unaccepted_work()
 
     def end_turn(self, session: str) -> None:

@@ -19,7 +19,7 @@ from assay.code_gate.files.seal import stamp
 from assay.core.digest import short_id
 from assay.core.errors import NoResultError
 from assay.guard.boundary import HOOK_SETTINGS, Boundary, Role
-from assay.guard.steering import settings, with_settings_of
+from assay.guard.shared_files import settings, with_settings_of
 from assay.project import git
 from assay.project.names import CACHE_FOLDERS, is_litter
 from assay.project.root import Project

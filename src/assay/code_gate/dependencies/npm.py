@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from assay.guard.steering import scripts_reached
+from assay.guard.shared_files import scripts_reached
 
 NO_SCRIPT = "no test specified"  # what `npm init` writes
 _OFFLINE = {

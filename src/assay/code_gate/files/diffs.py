@@ -5,7 +5,7 @@ import difflib
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.files.seal import Difference, Seal
 from assay.guard.boundary import Role
-from assay.guard.steering import settings
+from assay.guard.shared_files import settings
 
 MAX_COMPARED = 2 << 20
 _MAX_DIFF_LINES = 5000

@@ -11,7 +11,7 @@ from assay.code_gate.files.pack import Form, Pack, PackedFile
 from assay.code_gate.files.seal import Difference, Seal
 from assay.core.errors import StorageError
 from assay.guard.boundary import Role
-from assay.guard.steering import with_settings_of
+from assay.guard.shared_files import with_settings_of
 
 
 def backup_folder(state: Path) -> Path:

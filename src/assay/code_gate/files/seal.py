@@ -11,7 +11,7 @@ from assay.code_gate.files.pack import Form, Pack, PackedFile
 from assay.core.digest import digest_of
 from assay.core.errors import AssayError
 from assay.guard.boundary import Role
-from assay.guard.steering import settings
+from assay.guard.shared_files import settings
 
 
 class Sealed(Struct, frozen=True, array_like=True, gc=False):

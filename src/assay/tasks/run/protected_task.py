@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import IO
 
 from assay.code_gate.files.pack import Pack
-from assay.guard.homes import RUN_LOCK
 from assay.guard.marker import read_marker
+from assay.guard.state_folders import RUN_LOCK
 from assay.judge import violations
 from assay.judge.workspace import Workspace, workspace_of
 from assay.ledger.entry import EntryKind

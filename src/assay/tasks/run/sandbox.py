@@ -12,8 +12,8 @@ import assay
 from assay.code_gate.files.pack import Form
 from assay.code_gate.trusted.terms import Terms
 from assay.guard.boundary import HOOK_FILES, HOOK_FOLDERS, HOOK_SETTINGS, Role
-from assay.guard.homes import RUN_LOCK
 from assay.guard.marker import MARKER
+from assay.guard.state_folders import RUN_LOCK
 from assay.project.names import SPOOL
 from assay.project.root import Project
 from assay.project.tree import Tree, survey

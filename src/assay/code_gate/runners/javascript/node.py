@@ -16,7 +16,7 @@ from assay.code_gate.runners.javascript.frameworks import SUFFIXES
 from assay.code_gate.runners.javascript.plug_and_play import settle_in
 from assay.code_gate.runners.runner import Runner
 from assay.code_gate.suite.run import Job, Run, Suite
-from assay.guard.steering import settings
+from assay.guard.shared_files import settings
 from assay.project.tree import Tree
 
 _STARTS_RUNNER = re.compile(r"\b(?:node|tsx)(?:\.exe)?\s(?:[^&|;]*\s)?--test(?![\w-])")

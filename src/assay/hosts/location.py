@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 
-from assay.guard.homes import Home, MarkerFinder
+from assay.guard.check_mode import FIRED, CheckModeProject, check_mode_project_above, open_turns
 from assay.guard.marker import Marker, is_within
-from assay.guard.modes import FIRED, Checked, checked_above, open_turns
+from assay.guard.state_folders import MarkerFinder, StateFolder
 
 
-class Whereabouts:
+class AgentLocation:
     """An agent may have left its project, so the folder that it was started in counts too."""
 
     def __init__(self) -> None:
@@ -17,7 +17,7 @@ class Whereabouts:
         start = os.environ.get("CLAUDE_PROJECT_DIR") or os.environ.get("GEMINI_PROJECT_DIR")
         self._start = [os.path.realpath(start)] if start else []
         self._own = _own_folder()
-        self._checked: dict[str, Checked | None] = {}
+        self._checked: dict[str, CheckModeProject | None] = {}
         self.cwd = (*self._start, self._own)[0]
 
     def stand_in(self, folder: str) -> None:
@@ -35,23 +35,23 @@ class Whereabouts:
         above = [root for root in roots if any(is_within(folder, root) for folder in folders)]
         return above[:1] or [root for root in roots if any(is_within(root, folder) for folder in folders)]
 
-    def checked(self, session: str) -> Checked | None:
+    def checked(self, session: str) -> CheckModeProject | None:
         """The project in check mode that the agent stands or started in."""
         if session not in self._checked:
             found = (self.checked_at(folder, session) for folder in (self.cwd, *self._start))
             self._checked[session] = next(filter(None, found), None)
         return self._checked[session]
 
-    def checked_at(self, folder: str, session: str) -> Checked | None:
+    def checked_at(self, folder: str, session: str) -> CheckModeProject | None:
         """A turn that is guarded in one worktree is guarded in the repository's others too."""
         for home in self.lookout.homes(folder):
-            if found := checked_above(folder, home, session):
+            if found := check_mode_project_above(folder, home, session):
                 return found
             for root in open_turns(home.state, session):
                 tops = [other.top for other in self.lookout.homes(root) if other.state == home.state]
                 twin = os.path.normpath(os.path.join(home.top, os.path.relpath(root, tops[0]))) if tops else root
                 if twin != root and os.path.isdir(twin):
-                    return Checked(twin, home.state, home.place_of(twin), session)
+                    return CheckModeProject(twin, home.state, home.place_of(twin), session)
         return None
 
     def checked_roots(self, session: str) -> list[str]:
@@ -68,7 +68,7 @@ class Whereabouts:
         is_other = own and here and here[0].state == own[0].state and here[0].top != own[0].top
         return here[0].top if is_other else None
 
-    def home(self, folder: str | None = None) -> Home | None:
+    def home(self, folder: str | None = None) -> StateFolder | None:
         """The nearest whose state exists: a hook creates none."""
         return next((home for home in self.lookout.homes(folder or self.cwd) if os.path.isdir(home.state)), None)
 
@@ -91,7 +91,7 @@ def _own_folder() -> str:
         return os.sep
 
 
-def _repair(home: Home) -> None:
+def _repair(home: StateFolder) -> None:
     from assay.tasks.open_task import repair_markers
 
     try:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from assay.core.wording import counted
 from assay.guard.marker import is_within
-from assay.guard.rules import OWN_WORDS
+from assay.guard.rules import MESSAGE_PREFIX
+from assay.hosts.location import AgentLocation
 from assay.hosts.protocol import SILENCE, HookEvent, Host
 from assay.hosts.settings import stop_timeout
-from assay.hosts.whereabouts import Whereabouts
 from assay.report.feedback import for_the_agent, for_the_person
 from assay.report.terminal import one_line
 from assay.tasks import stop, turns
@@ -19,13 +19,13 @@ from assay.tasks.stop_reply import Deadline, StopReply
 
 
 def answer_stop(
-    host: Host, event: HookEvent, frozen: list[str], checked: list[str], where: Whereabouts
+    host: Host, event: HookEvent, frozen: list[str], checked: list[str], where: AgentLocation
 ) -> tuple[int, str, str]:
     """`frozen` are the roots of open tasks, and `checked` are those of projects in check mode."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the run is cleaned up when the host gives up
     if waiting := _running_subagents(event):
         return host.tell(
-            f"{OWN_WORDS} Not verified yet: the agent is waiting for {counted(waiting, 'subagent')}.", event
+            f"{MESSAGE_PREFIX} Not verified yet: the agent is waiting for {counted(waiting, 'subagent')}.", event
         )
     for root in frozen:
         if worktree := where.other_worktree(root):
@@ -51,7 +51,8 @@ def _running_subagents(event: HookEvent) -> int:
 def _in_another_worktree(host: Host, event: HookEvent, root: str, worktree: str) -> tuple[int, str, str]:
     """Neither a pass nor a failure of the task's own checkout would be about the agent's work."""
     reason = (
-        f"{OWN_WORDS} Nothing was verified: the task is frozen in {root}, and the agent is in the worktree {worktree}."
+        f"{MESSAGE_PREFIX} Nothing was verified: the task is frozen in {root},"
+        f" and the agent is in the worktree {worktree}."
     )
     if event.is_first_stop and host.can_refuse_a_stop:
         return host.send_back(f"{reason}\nBring your change there, and run Assay's commands in {root}.", event)

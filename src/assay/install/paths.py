@@ -7,7 +7,7 @@ from msgspec import Struct
 from assay.hosts.protocol import Host
 
 
-class Places(Struct, frozen=True):
+class HostPaths(Struct, frozen=True):
     host: Host
     hooks: Path
     skills: Path
@@ -15,10 +15,10 @@ class Places(Struct, frozen=True):
     servers: tuple[Path, ...]  # a new list goes in the first
 
 
-def places(host: Host, root: Path, scope: str) -> Places:
+def host_paths(host: Host, root: Path, scope: str) -> HostPaths:
     if scope == "user":
         servers = tuple(map(Path, host.user_servers()))
         agents = Path(host.user_folder(), "agents")
-        return Places(host, Path(host.user_settings()), Path(host.user_skills()), agents, servers)
+        return HostPaths(host, Path(host.user_settings()), Path(host.user_skills()), agents, servers)
     servers = tuple(root / name for name in host.servers)
-    return Places(host, root / host.settings, root / host.skills, root / host.subagents(), servers)
+    return HostPaths(host, root / host.settings, root / host.skills, root / host.subagents(), servers)

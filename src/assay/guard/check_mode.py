@@ -14,7 +14,7 @@ from assay.guard.marker import is_within
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from assay.guard.homes import Home
+    from assay.guard.state_folders import StateFolder
 
 FIRED = "fired"  # starts the name of a file in the state folder, which is touched whenever a hook runs
 HISTORY = "history"
@@ -24,7 +24,7 @@ READS = b"r"
 MAY_WRITE = b"w"
 
 
-class Checked:
+class CheckModeProject:
     """A project in check mode, as one session sees it."""
 
     def __init__(self, root: str, state: str, place: str, session: str) -> None:
@@ -41,12 +41,12 @@ class Checked:
             file.write(MAY_WRITE if may_write else READS)
 
 
-def checked_above(folder: str, home: Home, session: str) -> Checked | None:
+def check_mode_project_above(folder: str, home: StateFolder, session: str) -> CheckModeProject | None:
     """A project with a history stays in check mode, whatever an agent does to its assay.toml."""
     while is_within(folder, home.top):
         place = home.place_of(folder)
         if os.path.exists(os.path.join(project_folder(home.state, place), HISTORY)) or _asks_for_it(folder):
-            return Checked(folder, home.state, place, session)
+            return CheckModeProject(folder, home.state, place, session)
         if folder == (folder := os.path.dirname(folder)):
             break
     return None

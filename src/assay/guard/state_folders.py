@@ -14,7 +14,7 @@ SEALS = "seals"
 RUN_LOCK = "run.lock"  # in a seal's folder, held by `assay run`
 
 
-class Home:
+class StateFolder:
     """A state folder, as one worktree sees it."""
 
     def __init__(self, state: str, top: str, worktree: str | None) -> None:
@@ -39,12 +39,12 @@ class Home:
 class MarkerFinder:
     """Finds the open tasks above a path, and remembers them. `repair` is asked to make lost markers again."""
 
-    def __init__(self, repair: Callable[[Home], None]) -> None:
+    def __init__(self, repair: Callable[[StateFolder], None]) -> None:
         self._repair = repair
-        self._homes: dict[str, list[Home]] = {}
-        self._markers: dict[Home, list[Marker]] = {}
+        self._homes: dict[str, list[StateFolder]] = {}
+        self._markers: dict[StateFolder, list[Marker]] = {}
 
-    def homes(self, path: str) -> list[Home]:
+    def homes(self, path: str) -> list[StateFolder]:
         """Nearest first. The search goes on past a repository: a `git init` in a subfolder must hide nothing."""
         missing = []
         while path not in self._homes:
@@ -63,7 +63,7 @@ class MarkerFinder:
                 self._markers[home] = self._read(home)
         return [marker for home in self.homes(path) for marker in self._markers[home]]
 
-    def _read(self, home: Home, repaired: bool = False) -> list[Marker]:
+    def _read(self, home: StateFolder, repaired: bool = False) -> list[Marker]:
         seals = os.path.join(home.state, SEALS)
         markers = []
         for task in os.listdir(seals) if os.path.isdir(seals) else ():
@@ -80,16 +80,18 @@ class MarkerFinder:
         return markers
 
 
-def _homes_at(folder: str) -> list[Home]:
+def _homes_at(folder: str) -> list[StateFolder]:
     git_dir = os.path.join(folder, ".git")
     shared = os.environ.get("ASSAY_HOME")
     if shared:
-        return [Home(os.path.realpath(shared), folder, None)] if folder == os.path.dirname(folder) else []
-    homes = [Home(own, folder, None)] if os.path.isdir(own := os.path.join(folder, ".assay")) else []
+        return [StateFolder(os.path.realpath(shared), folder, None)] if folder == os.path.dirname(folder) else []
+    homes = [StateFolder(own, folder, None)] if os.path.isdir(own := os.path.join(folder, ".assay")) else []
     if os.path.exists(git_dir):
         git_dir = os.path.realpath(os.path.join(folder, _first_line(git_dir).removeprefix("gitdir: ") or ".git"))
         common = os.path.realpath(os.path.join(git_dir, _first_line(os.path.join(git_dir, "commondir"))))
-        homes.append(Home(os.path.join(common, "assay"), folder, os.path.relpath(git_dir, common).replace(os.sep, "/")))
+        homes.append(
+            StateFolder(os.path.join(common, "assay"), folder, os.path.relpath(git_dir, common).replace(os.sep, "/"))
+        )
     return homes
 
 

@@ -1,0 +1,107 @@
+"""Assay's hooks in a coding agent's settings."""
+
+import json
+import math
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from assay.core.errors import AssayError
+from assay.hosts.protocol import CONFIG, PROMPT, STOP, TOOL, Host, handlers_of
+from assay.hosts.settings import without_comments
+from assay.install.json_text import add_member, remove_member
+
+_SECONDS = {TOOL: 60, PROMPT: 60, CONFIG: 30}
+
+
+def own_program() -> list[str]:
+    """Plain `assay` suits everyone who shares the settings, but only if it is found with no environment active."""
+    script = shutil.which("assay", path=Path(sys.executable).parent)
+    found = shutil.which("assay")
+    if script and found and os.path.samefile(script, found) and not Path(found).with_name("activate").exists():
+        return ["assay"]
+    return [script] if script else [sys.executable, "-P", "-m", "assay"]
+
+
+def stop_seconds(measured: float, limit: float) -> int:
+    """Long enough for a run that takes all its time, or for a suite that grows to three times what was measured."""
+    return 60 * math.ceil(max(limit, 3 * measured) / 60 + 1)
+
+
+def command_line(host: Host, kind: str, program: list[str]) -> str:
+    if sys.platform == "win32":
+        return subprocess.list2cmdline([*(Path(word).as_posix() for word in program), "hook", host.name])
+    line = shlex.join([*program, "hook", host.name])
+    # The other hooks may fail where Assay is missing: that blocks nothing, and the person sees it.
+    return host.unless_missing(shlex.quote(program[0])) + line if kind in host.fails_closed else line
+
+
+def with_hooks(text: str, file: Path, host: Host, program: list[str], seconds: int) -> str:
+    text = text if text.strip("\ufeff \t\r\n") else "{}\n"
+    skeleton: dict[str, object] = {**host.skeleton(), "hooks": {}}
+    for key, value in skeleton.items():
+        if key not in parsed(text, file, host):
+            text = add_member(text, (), key, value)
+    for event, kind in host.events:
+        settings = parsed(text, file, host)
+        entry = host.entry(kind, command_line(host, kind, program), _SECONDS.get(kind, seconds))
+        if kind == STOP and (old := host.installed(settings).get(STOP)):  # a longer time-out stays
+            (new,) = handlers_of(entry)
+            key = host.timeout_key
+            new[key] = max(new[key], old[key] if isinstance(old.get(key), int) else 0)
+        if event not in settings["hooks"]:
+            text = add_member(text, ("hooks",), event, [entry])
+        elif entry not in settings["hooks"][event]:
+            text = add_member(_without_own(text, settings, host, event), ("hooks", event), None, entry)
+    return text
+
+
+def without_hooks(text: str, file: Path, host: Host, original: str) -> str:
+    """What is left empty goes too, unless the `original` had it."""
+    before = parsed(original, file, host) if original.strip("\ufeff \t\r\n") else {}
+    for event in host.installed(parsed(text, file, host)) and parsed(text, file, host)["hooks"]:
+        shorter = _without_own(text, parsed(text, file, host), host, event)
+        is_emptied = shorter != text and not parsed(shorter, file, host)["hooks"][event]
+        text = (
+            remove_member(shorter, ("hooks", event))
+            if is_emptied and before.get("hooks", {}).get(event) != []
+            else shorter
+        )
+    if parsed(text, file, host).get("hooks") == {} != before.get("hooks"):
+        text = remove_member(text, ("hooks",))
+    return text
+
+
+def has_own(settings: dict[str, Any], host: Host) -> bool:
+    hooks = settings.get("hooks")
+    lists = [entries for entries in hooks.values() if isinstance(entries, list)] if isinstance(hooks, dict) else []
+    return any(host.owns(handler) for entries in lists for entry in entries for handler in handlers_of(entry))
+
+
+def parsed(text: str, file: Path, host: Host) -> dict[str, Any]:
+    try:
+        settings = json.loads((without_comments(text) if host.allows_comments else text).removeprefix("\ufeff"))
+    except (ValueError, RecursionError) as error:
+        raise AssayError(
+            f"{file} is not valid JSON: {error}", f"correct it; {host.title} cannot read it either"
+        ) from None
+    hooks = settings.get("hooks", {}) if isinstance(settings, dict) else None
+    if not isinstance(hooks, dict) or not all(isinstance(hooks.get(event, []), list) for event, _ in host.events):
+        raise AssayError(f"{file} does not have the shape of {host.title}'s settings", 'correct its "hooks"')
+    return dict(settings)
+
+
+def _without_own(text: str, settings: dict[str, Any], host: Host, event: str) -> str:
+    entries = settings["hooks"][event]
+    for at, entry in reversed(list(enumerate(entries if isinstance(entries, list) else []))):
+        own = [index for index, handler in enumerate(handlers_of(entry)) if host.owns(handler)]
+        if own and len(own) == len(handlers_of(entry)):
+            text = remove_member(text, ("hooks", event, at))
+        else:
+            for index in reversed(own):
+                text = remove_member(text, ("hooks", event, at, "hooks", index))
+    return text
