@@ -6,7 +6,8 @@ The names in `__all__` are the whole public API. They load on first use, so impo
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from assay.alignment.align import Alignment
-    from assay.claim_gate.arbitrate import arbitrate, call
+    from assay.claim_gate.arbitrate import arbitrate
+    from assay.claim_gate.call import call
     from assay.code_gate.check import check
     from assay.core.decision import Decision
     from assay.core.errors import AssayError
@@ -58,7 +59,8 @@ __all__ = [
 ]
 _HOMES = {
     "alignment.align": ("Alignment",),
-    "claim_gate.arbitrate": ("arbitrate", "call"),
+    "claim_gate.arbitrate": ("arbitrate",),
+    "claim_gate.call": ("call",),
     "code_gate.check": ("check",),
     "core.decision": ("Decision",),
     "core.errors": ("AssayError",),

@@ -1,17 +1,12 @@
-"""Calling a capability, and settling a case."""
+"""`assay arbitrate` decides a case by its evidence."""
 
-from collections.abc import Mapping
-from typing import Any
-
-import msgspec
-from msgspec import structs
-
-from assay.claim_gate import calls, unresolved
-from assay.claim_gate.case_evidence import CaseEvidence, base_of, identity
-from assay.claim_gate.case_file import CaseFile, Citation, FiledClaim
-from assay.claim_gate.case_history import CaseHistory
+from assay.claim_gate.carry_over import PreparedCase, add_unresolved, inherit_unresolved, update_unresolved
+from assay.claim_gate.case_calls import make_calls
+from assay.claim_gate.case_file import DocumentSource, read_case
+from assay.claim_gate.case_project import CaseProject, base_of
+from assay.claim_gate.citations import Citations
 from assay.claim_gate.stored_case import StoredCase, read_stored_case, save_stored_case
-from assay.core.claims import STANDARDS
+from assay.claim_gate.submission import build_submission
 from assay.core.decision import Decision
 from assay.core.errors import AssayError, RefusedError
 from assay.core.lifecycle import State
@@ -19,111 +14,54 @@ from assay.guard.supervision import refuse_under_run
 from assay.judge.workspace import Workspace, workspace_at
 from assay.ledger.blobs import redact_values
 from assay.ledger.transaction import new_id
-from assay.project.documents import Document
 from assay.project.process import Progress, silent
 from assay.project.root import Directory
 
-_CONTEXT = ("region", "discipline")
-Written = Mapping[str, Any] | bytes | Document  # a table of plain values, or YAML or JSON text
-
-
-def call(
-    capability: str,
-    directory: Directory = ".",
-    *,
-    agent: str,
-    input: Written | None = None,
-    skill: str | None = None,
-    progress: Progress = silent,
-) -> Decision:
-    """Call a capability as an agent. The Decision's first tool result is the receipt."""
-    agent = identity(agent)
-    given = as_document(input or {}, "the input").read(dict[str, Any])
-    refuse_under_run(directory)
-    with workspace_at(directory) as workspace:
-        failures = [
-            item
-            for item in unresolved.on_record(workspace.ledger, workspace.project)
-            if item.capability == capability and item.is_in(workspace.project)
-        ]
-        court = CaseEvidence(workspace, unresolved.base_for(failures, workspace.project, base_of(workspace)))
-        if why := court.may_call(capability, agent, skill):
-            raise RefusedError(why, "the refusal is on record; ask an agent that may, or a person")
-        wanted = court.registry.get(capability)
-        calls.check_input(workspace.project, capability, wanted, given)
-        (receipt,) = court.call([calls.CapabilityCall(capability, wanted, given, agent)], progress)
-        claim = FiledClaim(
-            id="call",
-            owner_agent=agent,
-            type=min(wanted.claim_types, key=lambda type_: STANDARDS[type_].least_level < wanted.level),
-            statement=f"{capability} passes.",
-            requested_action="proceed",
-            evidence=(Citation(receipt=receipt.id),),
-        )
-        context = {key: given[key] for key in _CONTEXT if isinstance(given.get(key), str)}
-        case = CaseFile(conflict=f"Does {capability} pass?", claims=(claim,))
-        case = structs.replace(case, context=context) if wanted.level == "L3" else case
-        cited = court.citations(case)
-        cited.is_a_case = False
-        submission = court.submission(case, cited)
-        answered = [failure.id for failure in failures if cited.runs.is_answered(failure)]
-        with workspace.transaction() as transaction:
-            decision = workspace.decide(transaction, submission)
-            unresolved.close(workspace.ledger, transaction, answered, receipt.date or decision.date)
-        return decision
-
 
 def arbitrate(
-    case: Written | str, directory: Directory = ".", *, base: str | None = None, progress: Progress = silent
+    case: DocumentSource | str, directory: Directory = ".", *, base: str | None = None, progress: Progress = silent
 ) -> Decision:
-    """Settle a case: a new one, or one on record, by its id."""
-    filed = None if isinstance(case, str) else read_case(as_document(case, "the case"))
+    """Decides a new case, or a stored one if `case` is its id."""
+    new_case = None if isinstance(case, str) else read_case(case)
     refuse_under_run(directory)
     with workspace_at(directory) as workspace:
-        if filed is not None:
-            docket = StoredCase(id=new_id(), state=State.PROPOSED, case=filed, base=base_of(workspace, base))
-            return decide_docket(workspace, docket, progress, is_new=True)[0]
-        docket = read_stored_case(workspace.ledger, str(case))
-        if docket.state is State.COMPLETED:
-            raise RefusedError(f"case {docket.id} is completed", "open a new one")
-        if not docket.case.claims:
-            raise AssayError(f"case {docket.id} has no claims", f"assay case add {docket.id} CLAIM --agent NAME")
-        if base and base_of(workspace, base) != docket.base:
-            raise RefusedError(f"case {docket.id} keeps the base that it was opened on", "leave out --base")
-        return decide_docket(workspace, docket, progress)[0]
+        if new_case:
+            stored = StoredCase(id=new_id(), state=State.PROPOSED, case=new_case, base=base_of(workspace, base))
+        else:
+            stored = _read_open_case(workspace, str(case), base)
+        # This comes before the calls, because an inherited failure brings its own base.
+        stored, inherited = inherit_unresolved(workspace, stored)
+        project = CaseProject(workspace, stored.base)
+
+        stored, receipts = make_calls(project, stored, progress)
+        citations = Citations(project, stored.with_receipts, receipts)
+        submission = build_submission(citations)
+        prepared = add_unresolved(submission, citations, stored, inherited)
+        decision, _ = decide_and_record(workspace, prepared, is_new=new_case is not None)
+    return decision
 
 
-def decide_docket(
-    workspace: Workspace, docket: StoredCase, progress: Progress, *, is_new: bool = False, again: bool = False
+def decide_and_record(
+    workspace: Workspace, prepared: PreparedCase, *, is_new: bool = False
 ) -> tuple[Decision, StoredCase]:
-    """With `again` no tool runs: the receipts of the last time are weighed as they stand now."""
-    history = CaseHistory(workspace, docket)
-    if not (again and docket.decided):
-        history.make_calls(progress)
-    submission = history.submission()
+    """Commits the decision, the case's new state and what is still unresolved, all together."""
+    stored = prepared.stored
     with workspace.transaction() as transaction:
-        if not is_new and read_stored_case(workspace.ledger, docket.id).case != docket.case:
-            raise RefusedError(f"a claim was added to case {docket.id} meanwhile", f"assay arbitrate {docket.id}")
-        decision = workspace.decide(transaction, submission)
-        docket = history.record(transaction, decision)
-        body = {"state": docket.state, "decision": decision.id}
-        save_stored_case(transaction, docket, f"{docket.state}: {redact_values(docket.case.conflict)}", body, is_new)
-    return decision, docket
+        if not is_new and read_stored_case(workspace.ledger, stored.id).case != stored.case:
+            raise RefusedError(f"a claim was added to case {stored.id} meanwhile", f"assay arbitrate {stored.id}")
+        decision = workspace.decide(transaction, prepared.submission)
+        stored = update_unresolved(workspace, transaction, prepared, decision)
+        body = {"state": stored.state, "decision": decision.id}
+        save_stored_case(transaction, stored, f"{stored.state}: {redact_values(stored.case.conflict)}", body, is_new)
+    return decision, stored
 
 
-def read_case(document: Document) -> CaseFile:
-    case = document.read(CaseFile)
-    if not case.claims:
-        document.refuse(("claims",), "expected at least one claim")
-    for claim in case.claims:
-        identity(claim.owner_agent)
-    return case
-
-
-def as_document(written: Written, name: str) -> Document:
-    if isinstance(written, Document):
-        return written
-    try:
-        return Document(written if isinstance(written, bytes) else msgspec.json.encode(dict(written)), name)
-    except (TypeError, RecursionError) as error:
-        raise AssayError(f"{name} is not made of plain values: {error}", "use what JSON can hold") from None
+def _read_open_case(workspace: Workspace, case_id: str, base: str | None) -> StoredCase:
+    stored = read_stored_case(workspace.ledger, case_id)
+    if stored.state is State.COMPLETED:
+        raise RefusedError(f"case {stored.id} is completed", "open a new one")
+    if not stored.case.claims:
+        raise AssayError(f"case {stored.id} has no claims", f"assay case add {stored.id} CLAIM --agent NAME")
+    if base and base_of(workspace, base) != stored.base:
+        raise RefusedError(f"case {stored.id} keeps the base that it was opened on", "leave out --base")
+    return stored

@@ -1,19 +1,26 @@
-"""A case as agents write it."""
+"""Reads a case in the form that agents write it."""
 
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+import msgspec
+from msgspec import Meta, Struct, structs
 
 from assay.claim_gate.capabilities.contract import require_expression
 from assay.core.claims import Claim, ClaimType, Level, Severity, Trigger
+from assay.core.errors import AssayError
 from assay.core.outcome import Outcome
+from assay.judge.caller import calling_agent
 from assay.project.dates import read_date
+from assay.project.documents import Document
 from assay.project.redaction import hide_by_pattern
 
 MAX_CLAIMS = 1000
 Name = Annotated[str, Meta(min_length=1, max_length=200)]
 Text = Annotated[str, Meta(min_length=1, max_length=10_000)]
+
+DocumentSource = Mapping[str, Any] | bytes | Document  # a table of plain values, or YAML or JSON text
 
 _GOES_WITH = {"call": ("input", "skill", "expect"), "receipt": ("expect",), "file": ("quote",), "clause": ()}
 
@@ -57,32 +64,56 @@ class FiledClaim(Struct, frozen=True, kw_only=True):
     def asks_for_a_person(self) -> bool:
         return self.requested_action in ("escalate", "human_escalation")
 
-    def citing(self, evidence: tuple[str, ...]) -> Claim:
-        return Claim(
-            id=self.id,
-            owner_agent=self.owner_agent,
-            type=self.type,
-            statement=hide_by_pattern(self.statement),  # the case key must not depend on the environment
-            requested_action=Outcome.ESCALATE if self.asks_for_a_person else Outcome(self.requested_action),
-            evidence=evidence,
-            evidence_level=self.evidence_level,
-            assumptions=self.assumptions,
-            need_verify=self.need_verify,
-            blocking=self.blocking,
-            severity=self.severity,
-        )
+    @property
+    def asks_to_proceed(self) -> bool:
+        return self.requested_action == "proceed"
+
+    def as_claim(self, evidence_ids: tuple[str, ...]) -> Claim:
+        fields = structs.asdict(self)
+        fields["statement"] = hide_by_pattern(self.statement)  # the case key must not depend on the environment
+        fields["requested_action"] = Outcome.ESCALATE if self.asks_for_a_person else Outcome(self.requested_action)
+        fields["evidence"] = evidence_ids
+        return Claim(**fields)
 
 
 class CaseFile(Struct, frozen=True, kw_only=True):
     conflict: Text = "Which claim stands?"
     triggers: tuple[Trigger, ...] = ()
     context: dict[str, str] = {}
-    paths: tuple[Text, ...] = ()  # that it is about, besides those that it cites and those that have changed
+    paths: tuple[Text, ...] = ()  # files that it is about, besides the cited and the changed ones
     claims: Annotated[tuple[FiledClaim, ...], Meta(max_length=MAX_CLAIMS)] = ()
 
     def __post_init__(self) -> None:
         ids = sorted(claim.id for claim in self.claims)
-        if twice := next((one for one, following in pairwise(ids) if one == following), None):
-            raise ValueError(f"claims: two have the id {twice}; expected each to have its own")
+        if repeated := next((first for first, second in pairwise(ids) if first == second), None):
+            raise ValueError(f"claims: two have the id {repeated}; expected each to have its own")
         for written in (value for key, value in self.context.items() if key.lower() == "date"):
             read_date(written)
+
+    @property
+    def lowercase_context(self) -> dict[str, str]:
+        return {key.lower(): value for key, value in self.context.items()}
+
+    @property
+    def proposers(self) -> frozenset[str]:
+        """The agents that ask to proceed, with their names in lower case."""
+        return frozenset(claim.owner_agent.casefold() for claim in self.claims if claim.asks_to_proceed)
+
+
+def read_case(source: DocumentSource) -> CaseFile:
+    document = as_document(source, "the case")
+    case = document.read(CaseFile)
+    if not case.claims:
+        document.refuse(("claims",), "expected at least one claim")
+    for claim in case.claims:
+        calling_agent(claim.owner_agent)  # raises if the caller is another agent
+    return case
+
+
+def as_document(source: DocumentSource, name: str) -> Document:
+    if isinstance(source, Document):
+        return source
+    try:
+        return Document(source if isinstance(source, bytes) else msgspec.json.encode(dict(source)), name)
+    except (TypeError, RecursionError) as error:
+        raise AssayError(f"{name} is not made of plain values: {error}", "use what JSON can hold") from None

@@ -1,4 +1,4 @@
-"""A case that agents build between them, and its later moves."""
+"""`assay case` opens a case, adds the agents' claims to it, and moves it through its later states."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,17 +6,20 @@ from typing import Any
 from msgspec import Struct, structs
 
 from assay.claim_gate import unresolved
-from assay.claim_gate.arbitrate import Written, as_document, decide_docket
-from assay.claim_gate.case_evidence import CaseEvidence, base_of, identity
-from assay.claim_gate.case_file import MAX_CLAIMS, CaseFile, FiledClaim
-from assay.claim_gate.case_history import CaseHistory, failures_cited
+from assay.claim_gate.arbitrate import decide_and_record
+from assay.claim_gate.carry_over import PreparedCase, add_unresolved, inherit_unresolved, recorded_failures
+from assay.claim_gate.case_calls import make_calls, plan_calls
+from assay.claim_gate.case_file import MAX_CLAIMS, CaseFile, DocumentSource, FiledClaim, as_document
+from assay.claim_gate.case_project import CaseProject, base_of
+from assay.claim_gate.citations import Citations
 from assay.claim_gate.stored_case import StoredCase, read_stored_case, save_stored_case
+from assay.claim_gate.submission import build_submission
 from assay.core import lifecycle
 from assay.core.errors import AssayError, RefusedError
 from assay.core.lifecycle import State
 from assay.core.outcome import Outcome
 from assay.guard.supervision import refuse_under_run
-from assay.judge.caller import actor, fixed_agent
+from assay.judge.caller import actor, calling_agent, fixed_agent
 from assay.judge.decide import read_stored_decision
 from assay.judge.workspace import Workspace, workspace_at
 from assay.ledger.blobs import redact, redact_values
@@ -26,7 +29,7 @@ from assay.project.process import silent
 from assay.project.root import Directory
 
 LISTED = 20
-_ON_EVIDENCE = (State.PLANNED, State.EXECUTED, State.REVIEWED, State.COMPLETED)
+_NEEDS_FRESH_EVIDENCE = (State.PLANNED, State.EXECUTED, State.REVIEWED, State.COMPLETED)
 _TAKES_CLAIMS = (
     State.PROPOSED,
     State.EVIDENCE_REQUIRED,
@@ -48,7 +51,7 @@ class CaseStatus(Struct, frozen=True, kw_only=True):
     context: dict[str, str]
     paths: tuple[str, ...]
     base: str | None
-    replaced: FiledClaim | None = None  # the caller's earlier claim, whose place the one just filed has taken
+    replaced: FiledClaim | None = None  # the caller's earlier claim, which the new one replaced
 
 
 def open_case(
@@ -59,146 +62,155 @@ def open_case(
     context: Mapping[str, str],
     paths: Sequence[str],
 ) -> CaseStatus:
-    """Its base is fixed now, so that nobody can quote what they commit afterwards."""
+    """Fixes the case's base now, so that nobody can quote what they commit afterwards."""
     given = {"conflict": conflict, "triggers": triggers, "context": context, "paths": paths}
     case = as_document(given, "the case").read(CaseFile)
-    agent = _named(agent) or actor()
+    agent = _agent_or_none(agent) or actor()
     refuse_under_run(directory)
     with workspace_at(directory) as workspace:
-        docket = StoredCase(id=new_id(), state=State.PROPOSED, case=case, base=base_of(workspace))
+        stored = StoredCase(id=new_id(), state=State.PROPOSED, case=case, base=base_of(workspace))
         with workspace.transaction() as transaction:
             save_stored_case(
-                transaction, docket, f"opened by {agent}: {redact(conflict)}", {"agent": agent}, is_new=True
+                transaction, stored, f"opened by {agent}: {redact(conflict)}", {"agent": agent}, is_new=True
             )
-    return _standing(docket)
+    return _status_of(stored)
 
 
-def add_claim(case_id: str, directory: Directory, agent: str | None, written: Written) -> CaseStatus:
+def add_claim(case_id: str, directory: Directory, agent: str | None, source: DocumentSource) -> CaseStatus:
     """An agent may file its own claim again, with new evidence."""
-    agent = identity(agent)
-    document = as_document(written, "the claim")
+    agent = calling_agent(agent)
+    document = as_document(source, "the claim")
     if isinstance(document.value, dict) and (owner := document.value.setdefault("owner_agent", agent)) != agent:
         raise RefusedError(f"this is {agent}, which cannot file a claim as {str(owner)[:100]}", "leave out owner_agent")
     claim = document.read(FiledClaim)
     refuse_under_run(directory)
     with workspace_at(directory) as workspace:
-        docket = read_stored_case(workspace.ledger, case_id)
-        court = CaseEvidence(workspace, docket.base)
-        court.calls_of(claim, {})  # or one agent's slip would keep the case from being heard
-        failures = failures_cited(court, _with_claim(docket, claim), claim)
+        stored = read_stored_case(workspace.ledger, case_id)
+        project = CaseProject(workspace, stored.base)
+        plan_calls(project, claim, {})  # raises now, or one agent's bad input would block the whole case
+        # A failure is on the case from when a claim cites it, whether or not that claim is ever decided.
+        receipt_ids = [citation.receipt for citation in claim.evidence if citation.receipt]
+        failures = recorded_failures(project, _with_claim(stored, claim), receipt_ids)
         with workspace.transaction() as transaction:
             before = read_stored_case(workspace.ledger, case_id)
-            docket = _with_claim(before, claim)
-            for failure in failures:
-                unresolved.keep(workspace.ledger, transaction, failure)
+            stored = _with_claim(before, claim)
+            unresolved.save(workspace.ledger, transaction, failures)
             save_stored_case(
-                transaction, docket, f"{agent} filed {claim.id}: {redact(claim.statement)}", claim.citing(())
+                transaction, stored, f"{agent} filed {claim.id}: {redact(claim.statement)}", claim.as_claim(())
             )
     replaced = next((_redacted(earlier) for earlier in before.case.claims if earlier.id == claim.id), None)
-    return structs.replace(_standing(docket), replaced=replaced)
+    return structs.replace(_status_of(stored), replaced=replaced)
 
 
-def _with_claim(docket: StoredCase, claim: FiledClaim) -> StoredCase:
+def _with_claim(stored: StoredCase, claim: FiledClaim) -> StoredCase:
     others = tuple(
-        other for other in docket.case.claims if (other.id, other.owner_agent) != (claim.id, claim.owner_agent)
+        other for other in stored.case.claims if (other.id, other.owner_agent) != (claim.id, claim.owner_agent)
     )
-    if docket.state not in _TAKES_CLAIMS:
-        remedy = "open a new one" if docket.state is State.COMPLETED else f"to reopen it: assay arbitrate {docket.id}"
-        raise RefusedError(f"case {docket.id} is {docket.state}, and takes no more claims", remedy)
+    if stored.state not in _TAKES_CLAIMS:
+        remedy = "open a new one" if stored.state is State.COMPLETED else f"to reopen it: assay arbitrate {stored.id}"
+        raise RefusedError(f"case {stored.id} is {stored.state}, and takes no more claims", remedy)
     if any(other.id == claim.id for other in others) or len(others) >= MAX_CLAIMS:
         raise RefusedError(f"another agent has the id {claim.id}, or the case is full", "choose another id")
-    case = structs.replace(docket.case, claims=(*others, claim))
-    return structs.replace(docket, case=case, state=State.EVIDENCE_REQUIRED, decided=None)
+    case = structs.replace(stored.case, claims=(*others, claim))
+    return structs.replace(stored, case=case, state=State.EVIDENCE_REQUIRED, decided=None)
 
 
 def advance(case_id: str, directory: Directory, to: str, agent: str | None) -> CaseStatus:
-    state = _state(to)
-    agent = _named(agent)
+    state = _parse_state(to)
+    agent = _agent_or_none(agent)
     refuse_under_run(directory)
     with workspace_at(directory) as workspace:
-        docket = read_stored_case(workspace.ledger, case_id)
-        if docket.state is State.HUMAN_ESCALATION and docket.decided and _is_answered(workspace, docket):
-            _, docket = decide_docket(workspace, docket, silent, again=True)
-            if docket.state is state:
-                return _standing(docket)
-        lifecycle.advance(docket.state, state)
-        if docket.state in (State.EVIDENCE_REQUIRED, State.HUMAN_ESCALATION) and state is not State.HUMAN_ESCALATION:
-            raise RefusedError(f"only a decision moves a case on from {docket.state}", f"assay arbitrate {docket.id}")
+        stored = read_stored_case(workspace.ledger, case_id)
+        if stored.state is State.HUMAN_ESCALATION and stored.decided and _is_answered(workspace, stored):
+            _, stored = decide_and_record(workspace, _prepare_again(workspace, stored))
+            if stored.state is state:
+                return _status_of(stored)
+        lifecycle.advance(stored.state, state)
+        if stored.state in (State.EVIDENCE_REQUIRED, State.HUMAN_ESCALATION) and state is not State.HUMAN_ESCALATION:
+            raise RefusedError(f"only a decision moves a case on from {stored.state}", f"assay arbitrate {stored.id}")
         if state is State.REVIEWED and agent:
-            _require_another_agent(docket, agent)
-        if state in _ON_EVIDENCE:
-            _require_still_accepted(workspace, docket)
-        before = docket.state
-        if state is State.HUMAN_ESCALATION and docket.case.claims:  # so that the person has a decision to answer
-            _, docket = decide_docket(workspace, structs.replace(docket, escalated=True), silent, again=True)
+            _require_another_agent(stored, agent)
+        if state in _NEEDS_FRESH_EVIDENCE:
+            _require_still_accepted(workspace, stored)
+        before = stored.state
+        if state is State.HUMAN_ESCALATION and stored.case.claims:  # so that the person has a decision to answer
+            prepared = _prepare_again(workspace, structs.replace(stored, escalated=True))
+            _, stored = decide_and_record(workspace, prepared)
         with workspace.transaction() as transaction:
-            if read_stored_case(workspace.ledger, docket.id) != docket:
-                raise RefusedError(f"case {docket.id} has changed meanwhile", "try again")
+            if read_stored_case(workspace.ledger, stored.id) != stored:
+                raise RefusedError(f"case {stored.id} has changed meanwhile", "try again")
             body: dict[str, Any] = {"from": before, "state": state, "agent": agent or actor()}
-            escalated = docket.escalated or state is State.HUMAN_ESCALATION
-            docket = structs.replace(docket, state=state, escalated=escalated)
+            escalated = stored.escalated or state is State.HUMAN_ESCALATION
+            stored = structs.replace(stored, state=state, escalated=escalated)
             if state is State.EXECUTED and agent:
-                docket = structs.replace(docket, executed_by=(*docket.executed_by, agent))
-            save_stored_case(transaction, docket, f"{state}, by {agent or actor()}", body)
-    return _standing(docket)
+                stored = structs.replace(stored, executed_by=(*stored.executed_by, agent))
+            save_stored_case(transaction, stored, f"{state}, by {agent or actor()}", body)
+    return _status_of(stored)
 
 
 def show_case(case_id: str, directory: Directory) -> CaseStatus:
-    """Nothing is decided or changed."""
     with workspace_at(directory) as workspace:
-        return _standing(read_stored_case(workspace.ledger, case_id))
+        return _status_of(read_stored_case(workspace.ledger, case_id))
 
 
 def list_cases(directory: Directory, state: str | None = None, limit: int = LISTED) -> list[CaseStatus]:
-    """The project's cases, the last to change first. A limit of 0 lists them all."""
-    wanted = _state(state) if state else None
-    found: list[CaseStatus] = []
+    """Returns the project's cases, the most recently changed first. A limit of 0 lists them all."""
+    wanted = _parse_state(state) if state else None
+    statuses: list[CaseStatus] = []
     seen = set()
     with workspace_at(directory) as workspace:
         for entry in workspace.ledger.newest(EntryKind.CASE):
             if entry.key in seen or entry.project != workspace.project.folder:
                 continue
             seen.add(entry.key)
-            if wanted in (None, (docket := read_stored_case(workspace.ledger, entry.key)).state):
-                found.append(_standing(docket))
-                if len(found) == limit:
+            if wanted in (None, (stored := read_stored_case(workspace.ledger, entry.key)).state):
+                statuses.append(_status_of(stored))
+                if len(statuses) == limit:
                     break
-    return found
+    return statuses
 
 
-def _named(agent: str | None) -> str | None:
-    """None for a person, who gives no agent's name."""
-    return identity(agent) if agent or fixed_agent() else None
+def _prepare_again(workspace: Workspace, stored: StoredCase) -> PreparedCase:
+    """Weighs the receipts of the last decision as they stand now. Tools run only for a case that has none yet."""
+    stored, inherited = inherit_unresolved(workspace, stored)
+    project = CaseProject(workspace, stored.base)
+    stored, receipts = (stored, []) if stored.decided else make_calls(project, stored, silent)
+    citations = Citations(project, stored.with_receipts, receipts)
+    return add_unresolved(build_submission(citations), citations, stored, inherited)
 
 
-def _state(name: str) -> State:
+def _agent_or_none(agent: str | None) -> str | None:
+    """Returns None for a person, who gives no agent's name."""
+    return calling_agent(agent) if agent or fixed_agent() else None
+
+
+def _parse_state(name: str) -> State:
     if name not in list(State):
         raise AssayError(f"{name!r} is no state of a case", f"one of: {', '.join(State)}")
     return State(name)
 
 
-def _require_another_agent(docket: StoredCase, reviewer: str) -> None:
+def _require_another_agent(stored: StoredCase, reviewer: str) -> None:
     """Where no agent put its name to the work, its authors are those who asked to proceed."""
-    asking = [claim.owner_agent for claim in docket.case.claims if claim.requested_action == "proceed"]
-    if reviewer.casefold() in map(str.casefold, docket.executed_by or asking):
+    if reviewer.casefold() in map(str.casefold, stored.executed_by or stored.case.proposers):
         raise RefusedError(
             f"{reviewer} is an author of this change, and cannot review it",
-            f"another agent, or a person, runs: assay case advance {docket.id} reviewed",
+            f"another agent, or a person, runs: assay case advance {stored.id} reviewed",
         )
 
 
-def _is_answered(workspace: Workspace, docket: StoredCase) -> bool:
-    return any(workspace.ledger.newest("approval", workspace.ledger.get(docket.decision or "").key))
+def _is_answered(workspace: Workspace, stored: StoredCase) -> bool:
+    return any(workspace.ledger.newest(EntryKind.APPROVAL, workspace.ledger.get(stored.decision or "").key))
 
 
-def _require_still_accepted(workspace: Workspace, docket: StoredCase) -> None:
-    """No tool runs. But files change, and a person may have spoken since."""
-    then = read_stored_decision(workspace.ledger.get(docket.decision or ""))
-    now = CaseHistory(workspace, docket).submission()
+def _require_still_accepted(workspace: Workspace, stored: StoredCase) -> None:
+    """Decides the case again without running a tool, since files may have changed or a person may have answered."""
+    then = read_stored_decision(workspace.ledger.get(stored.decision or ""))
+    now = _prepare_again(workspace, stored).submission
     valid = {item.id for item in now.evidence if not item.need_verify}
     cited = {name for claim in then.case.claims for name in claim.evidence}
-    if stale := [one.source for one in then.evidence if one.id in cited - valid and not one.need_verify]:
-        raise RefusedError(f"the evidence has gone stale: {', '.join(stale)}", f"assay arbitrate {docket.id}")
+    if stale := [item.source for item in then.evidence if item.id in cited - valid and not item.need_verify]:
+        raise RefusedError(f"the evidence has gone stale: {', '.join(stale)}", f"assay arbitrate {stored.id}")
     with workspace.transaction() as transaction:
         decision = workspace.decide(transaction, now)
     if decision.decision is not Outcome.PROCEED:
@@ -206,23 +218,23 @@ def _require_still_accepted(workspace: Workspace, docket: StoredCase) -> None:
         raise RefusedError(why, f"assay show {decision.id}")
 
 
-def _standing(docket: StoredCase) -> CaseStatus:
-    case = docket.case
+def _status_of(stored: StoredCase) -> CaseStatus:
+    case = stored.case
     return CaseStatus(
-        id=docket.id,
+        id=stored.id,
         conflict=redact(case.conflict),
-        state=docket.state,
+        state=stored.state,
         claims=tuple(map(_redacted, case.claims)),
-        decision=docket.decision,
+        decision=stored.decision,
         triggers=case.triggers,
         context=case.context,
         paths=case.paths,
-        base=docket.base,
+        base=stored.base,
     )
 
 
 def _redacted(claim: FiledClaim) -> FiledClaim:
-    """Other agents read it, and a tool's input may hold a secret."""
+    """Other agents read the claim, and a tool's input may hold a secret."""
     evidence = tuple(
         structs.replace(cited, input=redact_values(cited.input), quote=cited.quote and redact(cited.quote))
         for cited in claim.evidence

@@ -1,4 +1,4 @@
-"""A person's standing constraints."""
+"""`assay constraint` adds, lifts and lists a person's standing constraints."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from assay.claim_gate.case_evidence import CaseEvidence, base_of
+from assay.claim_gate.case_project import CaseProject, base_of
 from assay.core.claims import ClaimType
 from assay.core.errors import AssayError
 from assay.core.outcome import Outcome
@@ -40,20 +40,17 @@ def add(
 
 def lift(constraint_id: str, directory: Directory, reason: str, key: Path | None) -> Constraint:
     require_a_reason(reason)
-    found = [one for one in in_force(directory) if constraint_id.strip() and one.id.startswith(constraint_id.strip())]
-    if len(found) != 1:
+    prefix = constraint_id.strip()
+    matches = [constraint for constraint in in_force(directory) if prefix and constraint.id.startswith(prefix)]
+    if len(matches) != 1:
         raise AssayError(f"{constraint_id!r} does not name one constraint that is in force", "assay constraint list")
-    return _record(directory, structs.replace(_draft(reason, found[0].outcome), lifts=found[0].id), key)
+    return _record(directory, structs.replace(_draft(reason, matches[0].outcome), lifts=matches[0].id), key)
 
 
 def in_force(directory: Directory) -> list[Constraint]:
     with workspace_at(directory) as workspace:
-        return constraints_in_force(
-            workspace.ledger,
-            workspace.project.folder,
-            CaseEvidence(workspace, base_of(workspace)).policy,
-            datetime.now(UTC),
-        )
+        policy = CaseProject(workspace, base_of(workspace)).policy
+        return constraints_in_force(workspace.ledger, workspace.project.folder, policy, datetime.now(UTC))
 
 
 def _draft(text: str, outcome: Outcome) -> Constraint:
@@ -64,7 +61,7 @@ def _record(directory: Directory, draft: Constraint, key: Path | None) -> Constr
     require_a_person("add or lift a constraint")
     refuse_under_run(directory)
     with workspace_at(directory) as workspace:
-        policy = CaseEvidence(workspace, base_of(workspace)).policy
+        policy = CaseProject(workspace, base_of(workspace)).policy
         constraint = sign_constraint(structs.replace(draft, project=workspace.project.folder), key, policy)
         with workspace.transaction() as transaction:
             record_constraint(transaction, constraint)

@@ -1,4 +1,4 @@
-"""A case on record: its claims, and where it stands in the lifecycle."""
+"""A stored case holds its claims, its state in the lifecycle, and what has stood against it."""
 
 import msgspec
 from msgspec import Struct
@@ -11,45 +11,53 @@ from assay.ledger.entry import EntryKind
 from assay.ledger.store import Ledger
 from assay.ledger.transaction import Transaction
 
-DOCKET_FORMAT = 1
+CASE_FORMAT = 1
 
 
 class StoredCase(Struct, frozen=True, kw_only=True):
-    format: int = DOCKET_FORMAT
+    format: int = CASE_FORMAT
     id: str
     state: State
     case: CaseFile
-    base: str | None = None  # the commit that facts must have been in
+    base: str | None = None  # the commit that the change is judged against
     decision: str | None = None
     escalated: bool = False  # an agent called for a person, so only a person lets it go on
-    decided: CaseFile | None = None  # with a receipt in place of each call
+    decided: CaseFile | None = None  # the case at its last decision, with a receipt in place of each call
     changed: frozenset[str] = frozenset()  # the files of the change, at that decision
     unresolved: tuple[str, ...] = ()  # the ids of what stood against it then
-    failures: tuple[Unresolved, ...] = ()  # all that it ever had: each needs a pass whenever it is decided
+    failures: tuple[Unresolved, ...] = ()  # every failure it has had; each decision needs a pass for each
     waited_for: frozenset[str] = frozenset()  # the triggers that its claims have brought
     executed_by: tuple[str, ...] = ()  # the agents that carried out the work
 
+    @property
+    def with_receipts(self) -> CaseFile:
+        return self.decided or self.case
+
+    @property
+    def asks_for_a_person(self) -> bool:
+        return self.escalated or any(claim.asks_for_a_person for claim in self.case.claims)
+
 
 def read_stored_case(ledger: Ledger, name: str) -> StoredCase:
-    """By its own id, or by that of a decision on it."""
+    """`name` is the id of the case, or of a decision on it."""
     entry = ledger.get(name)
     alias = ledger.state(f"case of {entry.id}")
-    if (stored := ledger.state(f"case {msgspec.json.decode(alias) if alias else entry.id}")) is None:
+    if (data := ledger.state(f"case {msgspec.json.decode(alias) if alias else entry.id}")) is None:
         raise AssayError(f"{entry.id} is no case, nor a decision on one", "assay case list")
-    if msgspec.json.decode(stored)["format"] > DOCKET_FORMAT:
+    if msgspec.json.decode(data)["format"] > CASE_FORMAT:
         raise AssayError(f"case {entry.id} was made by a newer Assay", "upgrade Assay")
-    return msgspec.json.decode(stored, type=StoredCase)
+    return msgspec.json.decode(data, type=StoredCase)
 
 
-def docket_of(ledger: Ledger, decision_id: str) -> StoredCase | None:
-    """None for a decision on no case, such as the code gate's."""
+def case_of_decision(ledger: Ledger, decision_id: str) -> StoredCase | None:
+    """Returns None for a decision that has no stored case, such as the code gate's."""
     return read_stored_case(ledger, decision_id) if ledger.state(f"case of {decision_id}") else None
 
 
 def save_stored_case(
-    transaction: Transaction, docket: StoredCase, summary: str, body: object, is_new: bool = False
+    transaction: Transaction, stored: StoredCase, summary: str, body: object, is_new: bool = False
 ) -> None:
-    transaction.append(EntryKind.CASE, summary, body, id=docket.id if is_new else "", key=docket.id)
-    transaction.set_state(f"case {docket.id}", docket)
-    if docket.decision:
-        transaction.set_state(f"case of {docket.decision}", docket.id)
+    transaction.append(EntryKind.CASE, summary, body, id=stored.id if is_new else "", key=stored.id)
+    transaction.set_state(f"case {stored.id}", stored)
+    if stored.decision:
+        transaction.set_state(f"case of {stored.decision}", stored.id)

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from assay.claim_gate.arbitrate import call
+from assay.claim_gate.call import call
 from assay.cli.output import FILE_NAME, agent_option, json_option, print_decision, progress, read_document
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from assay.core.errors import RefusedError
+from assay.core.errors import AssayError, RefusedError
 from assay.ledger.store import Ledger
 from assay.ledger.stores import open_ledger
 from assay.project.root import Project, enclosing_projects
@@ -73,3 +73,16 @@ def require_a_person(action: str) -> None:
         raise RefusedError(
             f"only a person may {action}, and this is the agent {agent}", "tell a person what waits, and end your turn"
         )
+
+
+def calling_agent(agent: str | None) -> str:
+    """Returns the name of the agent that is calling. A fixed name cannot be overridden."""
+    fixed = fixed_agent()
+    if fixed and agent and agent != fixed:
+        raise RefusedError(
+            f"this is {fixed}, which cannot act as {agent}",
+            "each agent files its own claims: assay case open, then case add",
+        )
+    if not (name := (fixed or agent or "").strip()):
+        raise AssayError("say which agent this is", "add --agent NAME")
+    return name

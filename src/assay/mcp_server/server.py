@@ -15,8 +15,8 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from assay import __version__
-from assay.claim_gate.case_evidence import identity
 from assay.core.errors import AssayError
+from assay.judge.caller import calling_agent
 from assay.mcp_server.tools import READ_ONLY, Tools
 from assay.project.redaction import hide_secrets, hide_secrets_in_json
 
@@ -30,7 +30,7 @@ ToolsFor = Callable[[Context[Any, Any]], contextlib.AbstractContextManager[Tools
 
 
 def serve(directory: Path, agent: str | None) -> None:
-    name = identity(agent or os.environ.get("ASSAY_AGENT") or "agent")
+    name = calling_agent(agent or os.environ.get("ASSAY_AGENT") or "agent")
     os.environ |= {"ASSAY_AGENT": name, "ASSAY_ACTOR": name}
     build(lambda _: contextlib.nullcontext(Tools(directory, name)), name).run()
 

@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from assay.claim_gate import capability_list, cases
-from assay.claim_gate.arbitrate import arbitrate, call
+from assay.claim_gate.arbitrate import arbitrate
+from assay.claim_gate.call import call
 from assay.code_gate.check import check
 from assay.core.errors import AssayError
 from assay.data_gate.recover import recover_for_an_agent

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from assay.claim_gate.case_history import note_answer
+from assay.claim_gate.carry_over import record_answer
 from assay.code_gate.suite.inventory import is_known
 from assay.core.arbiter import LAST_WORD
 from assay.core.claims import PARTIAL
@@ -71,7 +71,7 @@ def give(draft: Approval, decision_id: str, directory: Directory, key: Directory
         if approval.choice is None:
             with workspace.transaction() as transaction:
                 record_approval(transaction, approval)
-                note_answer(workspace, transaction, ruling.decision, approval)
+                record_answer(workspace, transaction, ruling.decision, approval)
             return approval
     with task_at(directory) as (workspace, task):
         if task is None or task.phase not in ANSWERS or task.waiting != approval.decision:

@@ -1,5 +1,6 @@
-"""A capability: a source of evidence that agents may call, as `[capabilities."ID"]` describes it."""
+"""A capability is a source of evidence that agents may call. `[capabilities."ID"]` in assay.toml defines one."""
 
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, structs
@@ -7,17 +8,21 @@ from msgspec import Meta, Struct, structs
 from assay.core.claims import ClaimType
 from assay.core.digest import digest_of
 from assay.core.outcome import Outcome
+from assay.project.globs import matching
 
 Command = str | tuple[str, ...]  # a shell line, or a program and its arguments
 ADAPTERS = ("command", "python", "run", "mcp")
 DECLARED = "declared-interface"
 CONSTRUCTION = "construction"  # a domain
+# The built-in functions whose results are weighed again for the case that cites them.
+REPO_FACT = "assay.builtins.repo_fact:find_quote"
+KNOWLEDGE_LOOKUP = "assay.builtins.knowledge_lookup:lookup"
 # Stored receipts and approvals know the built-in functions by these names, which are part of a capability's digest.
 _STORED_NAMES = {
     "assay.tasks.tests_capability:tests": "assay.api.built_in:tests",
-    "assay.builtins.functions:fact": "assay.api.built_in:fact",
-    "assay.builtins.functions:validate": "assay.api.built_in:validate",
-    "assay.builtins.functions:lookup": "assay.api.built_in:lookup",
+    REPO_FACT: "assay.api.built_in:fact",
+    "assay.builtins.schema_validate:validate": "assay.api.built_in:validate",
+    KNOWLEDGE_LOOKUP: "assay.api.built_in:lookup",
 }
 
 
@@ -50,8 +55,8 @@ class Capability(Struct, frozen=True, kw_only=True, omit_defaults=True):
     version: str = "1"
     claim_types: tuple[ClaimType, ...] = ()
     domain: str | None = None
-    owner_agents: tuple[str, ...] = ()  # empty: any, as for the next
-    allowed_skills: tuple[str, ...] = ()
+    owner_agents: tuple[str, ...] = ()  # empty means any agent
+    allowed_skills: tuple[str, ...] = ()  # empty means any skill, or none
     # The adapter
     command: Command | None = None
     python: str | None = None
@@ -61,10 +66,10 @@ class Capability(Struct, frozen=True, kw_only=True, omit_defaults=True):
     mcp: McpTool | None = None
     env: dict[str, str] = {}
     timeout: Annotated[float, Meta(gt=0)] = 120
-    extra: str | None = None  # Assay's own, which brings the modules that it needs
+    extra: str | None = None  # the extra of Assay that installs the modules in `needs`
     needs: tuple[str, ...] = ()
     # What it examines
-    watch: tuple[str, ...] | None = None  # None: the whole project
+    watch: tuple[str, ...] | None = None  # None means the whole project
     watch_input: tuple[str, ...] = ()
     watch_base: bool = False
     with_files: tuple[str, ...] = ()  # globs; the watched files that match are added to `run`
@@ -104,20 +109,15 @@ class Capability(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def triggers(self) -> tuple[str, ...]:
-        given = self.human_escalation
-        return (
-            ("engineering_sign_off",) * given
-            if isinstance(given, bool)
-            else (given,)
-            if isinstance(given, str)
-            else given
-        )
+        if isinstance(self.human_escalation, bool):
+            return ("engineering_sign_off",) if self.human_escalation else ()
+        return (self.human_escalation,) if isinstance(self.human_escalation, str) else self.human_escalation
 
     @property
     def digest(self) -> str:
-        """Defaults are left out of it, so that a new key in a later release voids no receipt.
+        """The digest leaves out defaults, so that a new key in a later release voids no receipt.
 
-        So are the keys that only say how far to trust a run: stored receipts and approvals name this digest.
+        It also leaves out the keys that only say how far to trust a run. Stored receipts and approvals name it.
         """
         python = _STORED_NAMES.get(self.python or "", self.python)
         return digest_of(
@@ -126,3 +126,18 @@ class Capability(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def is_defined_like(self, other: "Capability") -> bool:
         return structs.replace(self, description=other.description) == other
+
+    def why_refused(self, name: str, agent: str, skill: str | None) -> str:
+        """Returns why this agent may not call the capability, or "" if it may."""
+        if self.owner_agents and agent not in self.owner_agents:
+            return f"{agent} may not call {name}, which is for {', '.join(self.owner_agents)}"
+        if self.allowed_skills and skill not in self.allowed_skills:
+            return f"{name} may be called only from one of these skills: {', '.join(self.allowed_skills)}"
+        return ""
+
+    def named_files(self, given: Mapping[str, Any]) -> dict[str, str]:
+        """Returns the items of an input that name files."""
+        return {key: name for key in (*self.watch_input, *self.tool_input) if isinstance(name := given.get(key), str)}
+
+    def watched_among(self, paths: Collection[str]) -> Collection[str]:
+        return paths if self.watch is None else matching(self.watch, paths, "watch")

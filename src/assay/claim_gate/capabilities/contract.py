@@ -103,7 +103,7 @@ def check_schemas(name: str, capability: Capability) -> None:
                 misfits(schema, None)
 
 
-def check_input(name: str, capability: Capability, given: dict[str, Any]) -> None:
+def check_input_schema(name: str, capability: Capability, given: dict[str, Any]) -> None:
     check_schemas(name, capability)
     if capability.input_schema and (found := list(misfits(capability.input_schema, given, 3))):
         raise AssayError(

@@ -41,14 +41,13 @@ class WatchedFiles(Struct, frozen=True):
         return WatchedFiles(digests, self.newest, self.base), tuple(sorted(written - saved))
 
 
-def look_at(baseline: CaseBaseline, capability: Capability, given: dict[str, Any]) -> WatchedFiles:
+def snapshot_watched(baseline: CaseBaseline, capability: Capability, given: dict[str, Any]) -> WatchedFiles:
     project = baseline.project
     named = [
         relative_name(project.root, name) for key in capability.watch_input if isinstance(name := given.get(key), str)
     ]
     if capability.against_base:  # the change may reach into a folder that is otherwise left out, such as build/
-        changed = baseline.changed
-        named += changed if capability.watch is None else matching(capability.watch, changed, "watch")
+        named += capability.watched_among(baseline.changed)
     digests = {}
     newest = 0
     for path in {*named, *_files(project, capability.watch)} - {capability.junit, capability.sarif}:

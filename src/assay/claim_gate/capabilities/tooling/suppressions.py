@@ -8,7 +8,6 @@ from assay.claim_gate.baseline import CaseBaseline
 from assay.claim_gate.capabilities.capability import Capability
 from assay.claim_gate.capabilities.tooling.scripts import Scripts
 from assay.claim_gate.capabilities.tooling.settings import programs_of
-from assay.project.globs import matching
 
 PROSE = (".md", ".rst", ".txt", ".adoc")
 # Each scanner's comments, and the option with which it disregards them.
@@ -43,9 +42,8 @@ def added(capability: Capability, scripts: Scripts, baseline: CaseBaseline) -> s
     if not (pattern := "|".join(_markers(capability, scripts))):
         return set()
     marker = re.compile(pattern, re.IGNORECASE)
-    paths = sorted(path for path in baseline.changed if not path.endswith(PROSE) and path != "assay.toml")
-    if capability.watch is not None:
-        paths = matching(capability.watch, paths, "watch")
+    changed = sorted(path for path in baseline.changed if not path.endswith(PROSE) and path != "assay.toml")
+    paths = capability.watched_among(changed)
     now = {path: _marked(baseline.now(path), marker) for path in paths}
     if not any(now.values()):
         return set()

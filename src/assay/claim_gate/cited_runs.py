@@ -1,4 +1,4 @@
-"""What a recorded run of a tool is worth now: whether it is fresh, and whether the change wrote the tool."""
+"""Weighs a recorded run of a tool: is it fresh, did the change write the tool, and does it answer a failure?"""
 
 from collections.abc import Mapping
 from hashlib import sha256
@@ -6,12 +6,12 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from assay.claim_gate.baseline import CaseBaseline
 from assay.claim_gate.capabilities import scans
 from assay.claim_gate.capabilities.capability import Capability
-from assay.claim_gate.capabilities.registry import Registry, UnknownCapabilityError
+from assay.claim_gate.capabilities.registry import UnknownCapabilityError
 from assay.claim_gate.capabilities.tooling import Tooling
-from assay.claim_gate.capabilities.watched import WatchedFiles, look_at
+from assay.claim_gate.capabilities.watched import WatchedFiles, snapshot_watched
+from assay.claim_gate.case_project import CaseProject
 from assay.claim_gate.unresolved import Unresolved
 from assay.core.claims import ClaimType
 from assay.core.digest import digest_of
@@ -19,36 +19,34 @@ from assay.core.errors import AssayError
 from assay.core.evidence import Evidence, EvidenceKind, Receipt, ToolStatus
 from assay.core.wording import listed
 from assay.judge.receipts import runs_of, same_runs, weigh
-from assay.ledger.store import Ledger
 from assay.project import git
 
 
 class CitedRun(Struct, frozen=True):
-    receipt: Receipt  # the newest on the same input and contents
+    receipt: Receipt  # the newest run on the same input and contents
     evidence: Evidence
     edits: str = ""  # what the change did to the tool
     unwatched: tuple[str, ...] = ()  # those edits by digest, where the receipt does not bind them
 
 
 class CitedRuns:
-    def __init__(self, baseline: CaseBaseline, ledger: Ledger, registry: Registry, trusted: Registry) -> None:
-        self._baseline = baseline
-        self._ledger = ledger
-        self._registry = registry
-        self._trusted = trusted
+    def __init__(self, project: CaseProject) -> None:
+        self._project = project
+        self._baseline = project.baseline
+        self._ledger = project.workspace.ledger
         self._seen: dict[str, tuple[WatchedFiles, Tooling]] = {}
         self.cited: list[CitedRun] = []
 
     def cite(self, receipt: Receipt, capability: Capability, *, is_just_made: bool) -> CitedRun:
-        # What has only just failed, counts whatever has happened to the files since.
+        # A run that has only just failed counts, whatever has happened to the files since.
         self.cited.append(self._weigh(receipt, capability, is_just_made and receipt.status is not ToolStatus.PASS))
         return self.cited[-1]
 
     def watched(self, capability: Capability, given: Mapping[str, Any]) -> WatchedFiles:
-        return self._look(capability, given)[0]
+        return self._inspect(capability, given)[0]
 
     def is_answered(self, failure: Unresolved) -> bool:
-        """Whether the tool that failed has passed on today's contents, and is still the same tool."""
+        """Returns whether the tool that failed has passed on today's contents, and is still the same tool."""
         if self._is_cited(failure):
             return False
         runs = [run for run in self.cited if run.receipt.capability == failure.capability]
@@ -57,19 +55,19 @@ class CitedRuns:
         return any(self._answers(run, failure) for run in (*runs, self._latest(failure)) if run)
 
     def carried(self, failure: Unresolved) -> Evidence | None:
-        """An unanswered failure as evidence, unless a claim cites it already."""
+        """Returns an unanswered failure as evidence, or None if a claim cites it already."""
         if self._is_cited(failure):
             return None
         latest = self._latest(failure)
-        stands = latest.evidence if latest and _is_fresh(latest, ToolStatus.FAIL) else None
+        failing = latest.evidence if latest and _is_fresh(latest, ToolStatus.FAIL) else None
         where = f" (assay show {failure.receipt})" if failure.receipt and self._ledger.has(failure.receipt) else ""
         return Evidence(
             id=failure.id,
             kind=EvidenceKind.TOOL,
             source=failure.capability,
-            summary=stands.summary if stands else "it has not passed since",
-            status=ToolStatus.FAIL if stands else ToolStatus.NO_RESULT,
-            outcome=stands.outcome if stands else None,
+            summary=failing.summary if failing else "it has not passed since",
+            status=ToolStatus.FAIL if failing else ToolStatus.NO_RESULT,
+            outcome=failing.outcome if failing else None,
             remedy=f"fix what {failure.capability} found in case {failure.case}, and cite it again, unedited and"
             f" on the same input{where}; or ask a person to approve this decision",
             carried=True,
@@ -78,7 +76,8 @@ class CitedRuns:
 
     def _is_cited(self, failure: Unresolved) -> bool:
         return any(
-            (run.receipt.capability, run.receipt.given) == (failure.capability, failure.given)
+            run.receipt.capability == failure.capability
+            and run.receipt.given == failure.given
             and _is_fresh(run, ToolStatus.FAIL)
             for run in self.cited
         )
@@ -91,75 +90,73 @@ class CitedRuns:
 
     def _input_is_the_design(self, failure: Unresolved, receipt: Receipt) -> bool:
         """A solver is given the design, so another input is the fix. For a probe, it would be an easier question."""
-        capability = self._registry.get(receipt.capability)
-        if failure.named != named_files(capability, receipt.input):
+        capability = self._project.registry.get(receipt.capability)
+        if failure.named != capability.named_files(receipt.input):
             return False
-        watched, tooling = self._look(capability, failure.named)
+        watched, tooling = self._inspect(capability, failure.named)
         return ClaimType.STRUCTURAL in capability.claim_types or tooling.files.issuperset(watched.digests)
 
     def _latest(self, failure: Unresolved) -> CitedRun | None:
-        """The newest run on its input and today's contents, whether or not it is cited."""
+        """Returns the newest run on the failure's input and today's contents, whether or not it is cited."""
         try:
-            capability = self._registry.get(failure.capability)
+            capability = self._project.registry.get(failure.capability)
         except UnknownCapabilityError:
             return None
         examined = self.watched(capability, failure.named).digest(capability, ())
-        found = runs_of(self._ledger, failure.capability, capability.version, failure.given, examined)
-        return self._weigh(found[0], capability, has_just_failed=False) if found else None
+        receipts = runs_of(self._ledger, failure.capability, capability.version, failure.given, examined)
+        return self._weigh(receipts[0], capability, has_just_failed=False) if receipts else None
 
     def _weigh(self, cited: Receipt, capability: Capability, has_just_failed: bool) -> CitedRun:
-        watched, tooling = self._look(capability, cited.input)
+        watched, tooling = self._inspect(capability, cited.input)
         newest = same_runs(self._ledger, cited)[0]
-        found = weigh(
+        evidence = weigh(
             self._ledger, cited, cited.examined if has_just_failed else watched.digest(capability, cited.wrote)
         )
         remedy = f"assay call {cited.capability} --agent {cited.caller}"
         if cited.definition != capability.digest:
             why = "the capability's definition has changed since"
-        elif found.need_verify or has_just_failed:
-            why = found.need_verify
+        elif evidence.need_verify or has_just_failed:
+            why = evidence.need_verify
         elif newest.tool_digest not in ("", tooling.digest):
             why = "it is stale: the tool's own files have changed"
         elif newest.base not in ("", self._baseline.commit):
             why = "it is stale: it was compared with another base"
             remedy = f"cite it as {{call: {cited.capability}}}"
-        elif found.status is ToolStatus.PASS:
+        elif evidence.status is ToolStatus.PASS:
             why = scans.unread(capability, tooling, self._baseline, watched.digests)
             remedy = scans.NOT_READ_REMEDY
         else:
             why = ""
         # With no result there is nothing yet for a person to sign.
-        is_void = found.status is ToolStatus.NO_RESULT or cited.definition != capability.digest
-        found = structs.replace(found, triggers=() if is_void else capability.triggers)
+        is_void = evidence.status is ToolStatus.NO_RESULT or cited.definition != capability.digest
+        evidence = structs.replace(evidence, triggers=() if is_void else capability.triggers)
         if why:
-            return CitedRun(newest, structs.replace(found, need_verify=why, remedy=remedy))
+            return CitedRun(newest, structs.replace(evidence, need_verify=why, remedy=remedy))
         edits = self._edits(cited.capability, capability, tooling)
-        if edits and found.status is ToolStatus.PASS:
+        if edits and evidence.status is ToolStatus.PASS:
             remedy = f"leave {cited.capability} as it is at the base, or have a person approve this decision"
-            found = structs.replace(found, unaccepted=True, remedy=remedy)
+            evidence = structs.replace(evidence, unaccepted=True, remedy=remedy)
         unwatched = (path for path in tooling.edited if path not in watched.digests)
         digests = tuple(f"{path!a} {sha256(self._baseline.now(path)).hexdigest()}" for path in unwatched)
-        return CitedRun(newest, found, edits, digests)
+        return CitedRun(newest, evidence, edits, digests)
 
     def _edits(self, name: str, capability: Capability, tooling: Tooling) -> str:
         try:
-            is_same = capability.is_defined_like(self._trusted.get(name))
+            is_same = capability.is_defined_like(self._project.base_registry.get(name))
         except AssayError:
             is_same = False
         if not is_same:
             return f"{name} is not defined as it is at the base"
         return f"the change edits or silences {name}, in {listed(tooling.edited, 5)}" if tooling.edited else ""
 
-    def _look(self, capability: Capability, given: Mapping[str, Any]) -> tuple[WatchedFiles, Tooling]:
-        named = named_files(capability, given)
+    def _inspect(self, capability: Capability, given: Mapping[str, Any]) -> tuple[WatchedFiles, Tooling]:
+        named = capability.named_files(given)
         if (key := digest_of((capability, named))) not in self._seen:
-            self._seen[key] = look_at(self._baseline, capability, named), Tooling(capability, named, self._baseline)
+            self._seen[key] = (
+                snapshot_watched(self._baseline, capability, named),
+                Tooling(capability, named, self._baseline),
+            )
         return self._seen[key]
-
-
-def named_files(capability: Capability, given: Mapping[str, Any]) -> dict[str, str]:
-    keys = (*capability.watch_input, *capability.tool_input)
-    return {key: name for key in keys if isinstance(name := given.get(key), str)}
 
 
 def _is_fresh(run: CitedRun, status: ToolStatus) -> bool:

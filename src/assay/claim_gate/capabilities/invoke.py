@@ -1,0 +1,125 @@
+"""Runs capabilities, and makes a receipt for each run."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import msgspec
+from msgspec import Struct, structs
+
+from assay.claim_gate.baseline import CaseBaseline
+from assay.claim_gate.capabilities import adapters, contract, scans
+from assay.claim_gate.capabilities.capability import DECLARED, Capability
+from assay.claim_gate.capabilities.tooling import Tooling
+from assay.claim_gate.capabilities.watched import WatchedFiles, snapshot_watched
+from assay.core.digest import digest_of
+from assay.core.errors import AssayError, NoResultError
+from assay.core.evidence import Receipt, ToolStatus
+from assay.ledger.transaction import new_id
+from assay.project.files import relative_name
+from assay.project.globs import matching
+from assay.project.process import Progress
+from assay.project.root import Project
+
+MAX_INPUT = 1 << 20
+
+
+class CapabilityCall(Struct, frozen=True):
+    name: str
+    capability: Capability
+    given: dict[str, Any]  # the input
+    caller: str
+
+    @property
+    def key(self) -> str:
+        """Calls with the same key share one run."""
+        return digest_of((self.name, self.given))
+
+
+def check_input(project: Project, call: CapabilityCall) -> None:
+    if len(msgspec.json.encode(call.given)) > MAX_INPUT:
+        raise AssayError(f"the input for {call.name} is larger than {MAX_INPUT >> 20} MiB", "put the data in a file")
+    contract.check_input_schema(call.name, call.capability, call.given)
+    for file in call.capability.named_files(call.given).values():
+        relative_name(project.root, file)  # raises if it is outside the project
+
+
+def invoke_all(
+    baseline: CaseBaseline, calls: Sequence[CapabilityCall], progress: Progress, on_failure: Callable[[Receipt], None]
+) -> list[tuple[Receipt, str]]:
+    """Returns a receipt for each call, whatever its tool does, with what the tool printed besides its result.
+
+    All are bound to the project as it was before the first, so that one tool's log does not make another's run stale.
+    `on_failure` is told of a failure at once, so that interrupting a later tool does not lose it.
+    """
+    snapshots = [snapshot_watched(baseline, call.capability, call.given) for call in calls]
+    runs = []
+    for call, watched in zip(calls, snapshots, strict=True):
+        progress(f"running {call.name}")
+        receipt, printed = _invoke(baseline, call, watched)
+        runs.append((receipt, printed))
+        if receipt.status is ToolStatus.FAIL:
+            on_failure(receipt)
+    results = []
+    for call, before, (receipt, printed) in zip(calls, snapshots, runs, strict=True):
+        watched = before
+        wrote: tuple[str, ...] = ()
+        if call.capability.watch is None:
+            after = snapshot_watched(baseline, call.capability, call.given)
+            watched, wrote = before.allowing_output(after, baseline.project)
+        examined = watched.digest(call.capability, wrote)
+        results.append((structs.replace(receipt, examined=examined, wrote=wrote), printed))
+    return results
+
+
+def _invoke(baseline: CaseBaseline, call: CapabilityCall, watched: WatchedFiles) -> tuple[Receipt, str]:
+    capability = call.capability
+    result = adapters.AdapterResult(None)
+    tooling = Tooling(capability, call.given, baseline)
+    tool_digest = tooling.digest
+    compared_with = ""
+    try:
+        if capability.applies_when and contract.evaluate(capability.applies_when, call.given) is not True:
+            raise NoResultError(f"it applies only when {capability.applies_when}", "use a capability that covers this")
+        globs = capability.with_files or capability.watch
+        files = sorted(watched.digests)
+        files = matching(capability.with_files, files, "with_files") if capability.with_files else files
+        if not files and globs != () and capability.adapter != DECLARED:
+            remedy = "cite another capability, or correct this one's watch"
+            raise NoResultError(f"it has nothing to examine: no file matches {', '.join(globs or '*')}", remedy)
+        request = adapters.AdapterRequest(
+            capability, call.given, baseline.root, baseline.commit, files, tooling.newest(watched)
+        )
+        unfiltered = adapters.call(request)
+        result = scans.without_old_findings(unfiltered, request, baseline)
+        compared_with = "" if result is unfiltered else baseline.commit or ""
+        result = structs.replace(result, output=contract.with_extracts(capability, result.output))
+        judgement = contract.judge(capability, result.output, result.passed)
+        if judgement.status is ToolStatus.PASS and (
+            why := scans.unread(capability, tooling, baseline, watched.digests)
+        ):
+            raise NoResultError(why, scans.NOT_READ_REMEDY)
+        remedy = "" if judgement.status is ToolStatus.PASS else f"put right what {call.name} found, and call it again"
+    except NoResultError as error:
+        judgement = contract.Judgement(ToolStatus.NO_RESULT, error.message)
+        remedy = error.remedy
+    receipt = Receipt(
+        id=new_id(),
+        capability=call.name,
+        version=capability.version,
+        claim_types=capability.claim_types,
+        input=call.given,
+        examined="",
+        status=judgement.status,
+        summary="; ".join(filter(None, (result.summary, judgement.summary))),
+        on_fail=judgement.on_fail,
+        findings=result.findings,
+        remedy=remedy,
+        caller=call.caller,
+        definition=capability.digest,
+        given=digest_of(call.given),
+        tool_digest=tool_digest,
+        base=compared_with,
+        applicability=capability.applies_when or "any input that fits its schema",
+        output=result.output,
+    )
+    return receipt, result.printed
