@@ -12,7 +12,8 @@ from assay.code_gate.runners.go.packages import packages_in
 from assay.code_gate.runners.go.report import GoReport
 from assay.code_gate.suite.run import Job, Suite
 from assay.core.errors import AssayError
-from assay.data_gate.profiles.expressions import NUMBER, compile_expression
+from assay.data_gate.profiles.expressions import compile_expression
+from assay.data_gate.vocabulary import NUMBER
 from assay.guard.effects import UNKNOWN, UnreadableError
 from assay.guard.shell import patches
 from assay.guard.shell.reader import ShellReader

@@ -13,8 +13,9 @@ import pytest
 import assay
 from assay.claim_gate.case_file import CaseFile
 from assay.core.claims import STANDARDS
+from assay.data_gate.column_types.field import Field
 from assay.data_gate.profiles.plan import load_plan
-from assay.data_gate.profiles.profile import Field, Profile
+from assay.data_gate.profiles.profile import Profile
 from assay.data_gate.vocabulary import PatchFault, Reason
 from assay.project.config import parse_config, whole_config
 from assay.project.documents import Document

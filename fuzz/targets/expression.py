@@ -10,8 +10,11 @@ from pathlib import Path
 from assay.claim_gate.capabilities.capability import Capability
 from assay.claim_gate.capabilities.contract import judge, require_expression
 from assay.core.errors import NoResultError
+from assay.data_gate.column_types import Type
+from assay.data_gate.column_types.base import class_of
 from assay.data_gate.parsing.columns import _reading, _result
-from assay.data_gate.profiles.expressions import DATE, KINDS, NUMBER, TEXT, TRUTH, compile_expression
+from assay.data_gate.profiles.expressions import compile_expression
+from assay.data_gate.vocabulary import DATE, NUMBER, TEXT, TRUTH
 from targets import strings_in, text_of
 
 FIELDS = {
@@ -56,7 +59,7 @@ def _of_a_profile(text: str) -> None:
         return
     for values in zip(*(FIELDS[name][1] for name in rule.names), strict=True):
         result = _result(rule, values)
-        for type_ in (one for one, kind in KINDS.items() if kind == rule.kind):
+        for type_ in (type_ for type_ in Type if class_of(type_).kind == rule.kind):
             _reading(result, type_)
 
 

@@ -10,18 +10,19 @@ from hypothesis import given, seed
 from hypothesis import strategies as st
 
 from assay.data_gate.answers.grounding import Grounding
-from assay.data_gate.profiles.expressions import DATE, NUMBER, TEXT, compile_expression
-from assay.data_gate.profiles.profile import Field
-from assay.data_gate.values.parser import CellParser
+from assay.data_gate.column_types import Type
+from assay.data_gate.column_types.base import column_type_of
+from assay.data_gate.column_types.field import Field
+from assay.data_gate.profiles.expressions import compile_expression
 from assay.data_gate.values.similarity import Choices
-from assay.data_gate.vocabulary import Type, as_text
+from assay.data_gate.vocabulary import DATE, NUMBER, TEXT, as_text
 from data_gate.desk import ROOMS
 
 DAYS = st.dates(date(1970, 1, 1), date(2035, 12, 31))
 
 
 def read(type_, *cells, **settings):
-    readings = CellParser(Field(type=Type(type_), **settings), cells).readings()
+    readings = column_type_of(Field(type=Type(type_), **settings), cells).readings()
     return [one.reason.value if one.value is None else as_text(one.value) for one in readings]
 
 
@@ -65,7 +66,7 @@ def test_a_date_is_read_whole_and_tied_in_a_remark(day, form):
     field = Field(type=Type.DATE, date_order="DMY")
     remark = f"arr. {day:{form}} late"
     assert read("date", f"{day:{form}}", remark, date_order="DMY") == [str(day), "NOT_A_DATE"]
-    assert Grounding(CellParser(field, [remark])).tied(remark) == day
+    assert Grounding(column_type_of(field, [remark])).grounded(remark) == day
 
 
 # By type and value: the tokens that it accounts for, and those for which it is only suggested.
@@ -107,13 +108,15 @@ NOTHING_HELD = {
 def grounding_of(type_, **more):
     settings = {"choice": {"choices": tuple(ROOMS)}, "text": {"pattern": "W-[0-9]+"}}.get(type_, {})
     return Grounding(
-        CellParser(Field(**{"type": Type(type_), "column": "Room", "date_order": "DMY", **settings, **more}))
+        column_type_of(Field(**{"type": Type(type_), "column": "Room", "date_order": "DMY", **settings, **more}))
     )
 
 
 def outcomes(grounding, tokens):
     """For each token: the value that may be applied, and the one that is suggested."""
-    return {token: (as_text(grounding.tied(token)), as_text(grounding.suggested(token))) for token in tokens.split("|")}
+    return {
+        token: (as_text(grounding.grounded(token)), as_text(grounding.suggested(token))) for token in tokens.split("|")
+    }
 
 
 @pytest.mark.parametrize(("type_", "value"), HELD)
@@ -148,7 +151,7 @@ def test_a_value_that_looks_ruled_out_is_not_even_suggested(type_):
     ],
 )
 def test_only_the_fields_own_unit_is_harmless(heading, token, wanted):
-    assert grounding_of("decimal", column=heading).tied(token) == wanted
+    assert grounding_of("decimal", column=heading).grounded(token) == wanted
 
 
 @seed(12)
@@ -159,18 +162,19 @@ def test_only_the_fields_own_unit_is_harmless(heading, token, wanted):
 )
 def test_no_unknown_word_or_sign_is_ever_dropped(typed, word, form):
     type_, value = typed
-    assert grounding_of(type_).tied(form.format(value, word)) is None
+    assert grounding_of(type_).grounded(form.format(value, word)) is None
 
 
 def test_a_word_that_all_choices_share_does_not_make_each_token_try_them_all():
     words = ["".join(letters) * 2 for letters in product("bdfgklmnpr", "aeiou", "st")]
     names = [f"{one} {other} clinic" for one, other in product(words, words)]
-    grounding = Grounding(CellParser(Field(type=Type.CHOICE, choices=tuple(names))))
+    column_type = column_type_of(Field(type=Type.CHOICE, choices=tuple(names)))
+    grounding = Grounding(column_type)
     start = time.process_time()
     for name in names[::100]:
         token = f"{'with the usual thanks ' * 10}{name}"
         assert grounding.suggested(token) == name
-        assert name in grounding.choices.shortlist(token, 20)
+        assert name in column_type.candidates(token)
     assert time.process_time() - start < 5
 
 
@@ -185,11 +189,11 @@ def test_a_number_is_read_under_its_mark(number, marks):
 )
 def test_any_text_gets_a_reading_that_keeps_its_token(type_, token):
     field = Field(type=type_, choices=tuple(ROOMS) if type_ is Type.CHOICE else ())
-    parser = CellParser(field, [token])
+    parser = column_type_of(field, [token])
     (reading,) = parser.readings()
-    tied = Grounding(parser).tied(token)
+    tied = Grounding(parser).grounded(token)
     assert reading.token == token
-    assert [one for one in (reading.value, tied) if one is not None and field.value_of(as_text(one)) != one] == []
+    assert [one for one in (reading.value, tied) if one is not None and parser.value_of(as_text(one)) != one] == []
 
 
 @given(st.sampled_from(ROOMS), st.integers(0, 9), st.sampled_from(["drop", "double", "swap", "strike"]))

@@ -17,10 +17,10 @@ from assay.data_gate.answers.stored import (
     StoredAnswer,
     UndoStep,
 )
-from assay.data_gate.profiles.profile import Field
+from assay.data_gate.column_types.base import column_type_of
+from assay.data_gate.column_types.field import Field
 from assay.data_gate.results.result import SheetResult
-from assay.data_gate.values.parser import CellParser
-from assay.data_gate.vocabulary import REASONS, Reason, Type, as_text
+from assay.data_gate.vocabulary import REASONS, Reason, Value, as_text
 from assay.ledger.transaction import Transaction
 
 _UPLOAD = "//upload/"  # no file's name starts so, and a run on a file of the same name leaves an upload's queue alone
@@ -60,13 +60,18 @@ class ReviewGroup(Struct, frozen=True, kw_only=True):
             matters.setdefault((flag.sheet, flag.field_id), []).append(flag)
         return list(matters.values())
 
+    @property
+    def rival_values(self) -> list[Value]:
+        """Lists each way to read 03/04/26 or 1,234 that the field allows. These are offered, and never applied."""
+        if self.field is None:
+            return []
+        column_type = column_type_of(self.field)
+        rivals = column_type.rival_values(self.first.token, self.first.reason)
+        return list(filter(column_type.is_in_range, dict.fromkeys(rivals)))
+
     def as_typed(self, value: str) -> str:
-        """A stored value as `read` takes it. In a column with decimal commas, 1.234 is over a thousand."""
-        if self.field is None or self.field.type is not Type.DECIMAL or "." not in value:
-            return value
-        if self.field.decimal_mark:
-            return value.replace(".", self.field.decimal_mark)
-        return value + "0" * (value[-4:-3] == ".")  # or the three digits could be a group
+        """Spells a stored value so that `read` gives it back."""
+        return column_type_of(self.field).as_typed(value) if self.field else value
 
     def read(self, typed: str | None) -> str | None:
         """What a person typed, as it is stored. None says that the cell has no value."""
@@ -80,7 +85,7 @@ class ReviewGroup(Struct, frozen=True, kw_only=True):
             raise AssayError(f"{self.first.field} is required, so it needs a value", "give one, or correct the sheet")
         if typed is None:
             return None
-        (reading,) = CellParser(self.field, [typed]).readings()
+        (reading,) = column_type_of(self.field, [typed]).readings()
         if reading.value is None:
             remedy = f"the choices are {listed([*map(str, self.field.choices)], 20)}" if self.field.choices else ""
             raise AssayError(f"{typed!r} is no {self.first.field}: {REASONS[reading.reason]}", remedy)

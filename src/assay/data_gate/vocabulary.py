@@ -15,14 +15,11 @@ VERSIONS = {
 Value = str | int | Decimal | date | bool
 Scalar = str | int | float | bool  # a value as JSON holds it
 
-
-class Type(StrEnum):
-    TEXT = "text"
-    INTEGER = "integer"
-    DECIMAL = "decimal"
-    DATE = "date"
-    BOOLEAN = "boolean"
-    CHOICE = "choice"
+# The kinds of value in an expression, as messages name them.
+NUMBER = "a number"
+TEXT = "text"
+DATE = "a date"
+TRUTH = "true or false"
 
 
 class Permission(StrEnum):

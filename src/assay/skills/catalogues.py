@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from assay.core.errors import AssayError
+from assay.data_gate.column_types import Type
 from assay.data_gate.spelling import plain
-from assay.data_gate.vocabulary import Type
 from assay.project.config import MAX_CONFIG
 from assay.project.documents import Document, contents_of
 from assay.project.tree import survey

@@ -2,32 +2,26 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 from msgspec import Struct
 
 from assay.core.digest import short_id
 from assay.data_gate.answers.grounding import Grounding
 from assay.data_gate.answers.protocol import CellTask, Mode, candidate
+from assay.data_gate.column_types.base import Reading
 from assay.data_gate.parsing.observations import Observations, above
 from assay.data_gate.profiles.plan import BEFORE, HISTORY
-from assay.data_gate.profiles.profile import Field
-from assay.data_gate.values.parser import Reading
-from assay.data_gate.vocabulary import CellState, Permission, Type, as_text
+from assay.data_gate.vocabulary import CellState, Permission, as_text
 from assay.ledger.blobs import redact
 
 MAX_SHARED = 300  # characters of a token; a longer one is a letter, not a value
-SHORTLIST = 20
 _PRIVATE = re.compile(
     r"(?i)\b[a-z][a-z+]{1,9}://|\bwww\.|[\w.+-]@[\w-]+\.\w|\b[a-z]:\\|\\\\\w|(?:^|\s)(?:~|\.\.?)?/[\w.-]+/[\w.-]"
     r"|^(?:from|to|subject|sent|发件人|主题) ?[:\uff1a].*\n|(?:\n.*){4}"
     r"|\+\d(?:[ ().-]{0,2}\d){8}|\b\d{3}\)?[ .-]\d{3}-\d{4}\b|\b0\d{3,4} \d{3} ?\d{3,4}\b",
     re.MULTILINE,
 )
-_JSON_TYPES = {Type.INTEGER: "integer", Type.DECIMAL: "number", Type.BOOLEAN: "boolean"}
-_ORDERS = {"DMY": "day, month, year", "MDY": "month, day, year", "YMD": "year, month, day"}
 
 
 class Question(Struct, frozen=True):
@@ -40,7 +34,7 @@ class Question(Struct, frozen=True):
 class Questions:
     def __init__(self, seen: Observations) -> None:
         self._seen = seen
-        self.groundings = {name: Grounding(parser) for name, parser in seen.parsers.items()}
+        self.groundings = {name: Grounding(column_type) for name, column_type in seen.column_types.items()}
         self._shareable: dict[str, bool] = {}
 
     @cached_property
@@ -77,12 +71,10 @@ class Questions:
         role = question.role
         unit = question.units[0]
         token = question.reading.token
-        field = seen.plan.fields[role]
-        if not field.share_choices or not self._is_shareable(token):
+        column_type = seen.column_types[role]
+        if not column_type.field.share_choices or not self._is_shareable(token):
             return None
-        choices = [*map(str, field.choices)]
-        if len(choices) > SHORTLIST:
-            choices = [*map(str, self.groundings[role].choices.shortlist(token, SHORTLIST))]
+        choices = column_type.candidates(token)
         return CellTask(
             field_id=seen.field_id(role, unit),
             owner=seen.owner(seen.plan.level_of[role], unit),
@@ -91,7 +83,7 @@ class Questions:
             token=token,
             mode=Mode.REFERENCE_ONLY if choices else Mode.SCHEMA_CONSTRAINED,
             candidates=tuple(candidate(role, choice) for choice in choices) or None,
-            schema=None if choices else dict(_schema(field, seen.parsers[role].dates.order)),
+            schema=None if choices else column_type.json_schema(),
             context={name: text for name, text in question.context.items() if self._is_shareable(text)},
             evidence_refs=(f"cell:{seen.cell(role, unit)}",),
         )
@@ -113,16 +105,3 @@ class Questions:
                 if (change := seen.beside(seen.plan.written.change or "", level, unit)) and change.value == BEFORE:
                     found[name, above(seen.parents, level, unit, 0)].append(seen.columns[name][unit])
         return found
-
-
-def _schema(field: Field, order: str | None) -> Iterator[tuple[str, Any]]:
-    yield "type", _JSON_TYPES.get(field.type, "string")
-    bounds = {name: one for name, one in zip(("minimum", "maximum"), field.bounds, strict=True) if one is not None}
-    if field.type is Type.DATE:
-        notes = [f"the sheet writes {_ORDERS[order]}"] if order else []
-        yield "format", "date"
-        yield "description", "; ".join(("YYYY-MM-DD", *notes, *(f"{name} {day}" for name, day in bounds.items())))
-    else:
-        yield from ((name, int(one) if one == int(one) else float(one)) for name, one in bounds.items())
-    if field.pattern:
-        yield "pattern", f"^(?:{field.pattern})$"

@@ -6,16 +6,16 @@ from collections.abc import Iterator, Mapping
 from msgspec import Struct
 
 from assay.core.digest import short_id
-from assay.data_gate.answers.grounding import Remark
 from assay.data_gate.answers.questions import Question, Questions
 from assay.data_gate.answers.stored import DROP, MERGE, Alias, SheetAnswers, StoredAnswer
 from assay.data_gate.answers.validator import RejectedPatch, rejected
 from assay.data_gate.answers.view import Changes, View
+from assay.data_gate.column_types.base import Reading
 from assay.data_gate.parsing.columns import evaluated
 from assay.data_gate.parsing.observations import Observations, above
 from assay.data_gate.spelling import plain
-from assay.data_gate.values.parser import Reading
-from assay.data_gate.vocabulary import MARKS, CellState, Origin, PatchFault, Permission, Reason, Type, Value, as_text
+from assay.data_gate.values.remarks import Remark
+from assay.data_gate.vocabulary import MARKS, CellState, Origin, PatchFault, Permission, Reason, Value, as_text
 
 AFTER_MERGE = "+merged"  # ends the id of a field that a merge has given a new question
 
@@ -53,9 +53,9 @@ class Settler:
         suggestions, _ = _passing(view, self._changes(view, suggested, Origin.RULE_RECOVERED))
         failed: dict[tuple[str, int], str] = {}
         for round_ in record.rounds:
-            tied, loose = self._sorted_out(round_.values, confirmed)
-            view, failed = _admit(view, self._changes(view, tied, Origin.AGENT_RECOVERED))
-            changes = self._changes(view, loose, Origin.AGENT_RECOVERED)
+            grounded, only_valid = self._sorted_out(round_.values, confirmed)
+            view, failed = _admit(view, self._changes(view, grounded, Origin.AGENT_RECOVERED))
+            changes = self._changes(view, only_valid, Origin.AGENT_RECOVERED)
             if self.seen.plan.written.trust == "valid":
                 view, more = _admit(view, changes)
             else:
@@ -69,7 +69,7 @@ class Settler:
             for key, question in self.questions.recoverable.items()
             if any(unit in shown[view.plan.level_of[question.role]] for unit in _unread(view, question))
             # An agent could only suggest a near miss again.
-            and not (key in suggested and self.questions.groundings[question.role].near_miss(question.reading.token))
+            and not (key in suggested and self.seen.column_types[question.role].near_miss(question.reading.token))
         }
         refused = [rejected(self.seen.field_id(*place), PatchFault.CHECK_FAILED, why) for place, why in failed.items()]
         return Settled(view, still_open, suggestions, refused)
@@ -79,9 +79,9 @@ class Settler:
         confirmed = defaultdict(set)
         asked = {question.role for question in self.questions.recoverable.values()}
         for alias in (alias for alias in aliases.values() if alias.field in asked):
-            held = self.questions.groundings[alias.field].held(alias.token)
-            if held and any(held.remark) and as_text(held.value) == alias.value:
-                confirmed[alias.field].add(held.remark)
+            found = self.questions.groundings[alias.field].find(alias.token)
+            if found and any(found.remark) and as_text(found.value) == alias.value:
+                confirmed[alias.field].add(found.remark)
         return confirmed
 
     def _by_rule(self, confirmed: Mapping[str, set[Remark]]) -> tuple[dict[str, Value], dict[str, Value]]:
@@ -92,13 +92,13 @@ class Settler:
             role = question.role
             token = question.reading.token
             grounding = self.questions.groundings[role]
-            parser = self.seen.parsers[role]
+            column_type = self.seen.column_types[role]
             value = grounding.beside_a_known_remark(token, confirmed[role])
-            if value is None and (parser.field.complete or self.seen.plan.written.trust == "valid"):
-                value = grounding.near_miss(token)
+            if value is None and (column_type.field.complete or self.seen.plan.written.trust == "valid"):
+                value = column_type.near_miss(token)
             outcome = suggested if value is None else applied
             value = grounding.suggested(token) if value is None else value
-            if value is not None and parser.is_in_range(value):
+            if value is not None and column_type.is_in_range(value):
                 outcome[key] = value
         return applied, suggested
 
@@ -106,14 +106,16 @@ class Settler:
         self, proposed: Mapping[str, str], confirmed: Mapping[str, set[Remark]]
     ) -> tuple[dict[str, Value], dict[str, Value]]:
         """The values that account for their whole tokens, and those that are only valid."""
-        tied: dict[str, Value] = {}
-        loose: dict[str, Value] = {}
+        grounded: dict[str, Value] = {}
+        only_valid: dict[str, Value] = {}
         for key, text in proposed.items():
             question = self.questions.recoverable.get(key)
-            if question and (value := self.seen.plan.fields[question.role].value_of(text)) is not None:
-                own = self.questions.groundings[question.role].tied(question.reading.token, confirmed[question.role])
-                (tied if own == value else loose)[key] = value
-        return tied, loose
+            if question and (value := self.seen.column_types[question.role].value_of(text)) is not None:
+                own = self.questions.groundings[question.role].grounded(
+                    question.reading.token, confirmed[question.role]
+                )
+                (grounded if own == value else only_valid)[key] = value
+        return grounded, only_valid
 
     def _changes(self, view: View, values: Mapping[str, Value], origin: Origin) -> Changes:
         changes: dict[str, dict[int, Reading]] = defaultdict(dict)
@@ -138,7 +140,7 @@ class Settler:
         view = view.with_(self._answered(view, dict(self._aliased(view, aliases))))
         view = view.with_(self._answered(view, {name: one.value for name, one in answers.items()}))
         if plan.select:
-            verdicts = evaluated(plan.select, Type.BOOLEAN, [view.column(name) for name in plan.select.names])
+            verdicts = evaluated(plan.select, [view.column(name) for name in plan.select.names])
             view = view.without(0, set(verdicts.where(lambda one: one.value is False)))
         return view
 
@@ -156,7 +158,7 @@ class Settler:
         for field_id, text in texts.items():
             if (place := self.seen.find(field_id)) and self.seen.permission(*place) is not Permission.LOCKED:
                 name, unit = place
-                value = None if text is None else view.plan.fields[name].value_of(text)
+                value = None if text is None else self.seen.column_types[name].value_of(text)
                 old = view.column(name)[unit]
                 if value is not None or (text is None and not view.plan.fields[name].required):
                     state = CellState.NOT_APPLICABLE if text is None else CellState.RESOLVED

@@ -1,11 +1,12 @@
 """Whether an answer is about a token, wherever it stands, or about one cell."""
 
 from assay.data_gate.answers.stored import VERDICTS
-from assay.data_gate.profiles.profile import Field
+from assay.data_gate.column_types.base import class_of
+from assay.data_gate.column_types.field import Field
 from assay.data_gate.spelling import PLACEHOLDERS, plain
 from assay.data_gate.values.numerals import spelt_numbers
 from assay.data_gate.values.similarity import words_of
-from assay.data_gate.vocabulary import MARKS, Reason, Type
+from assay.data_gate.vocabulary import MARKS, Reason
 
 # Nothing about the token alone says what these cells should hold.
 ABOUT_THE_CELL = {*MARKS, *VERDICTS, Reason.EMPTY, Reason.CONFLICTING_VALUES, Reason.OUT_OF_RANGE, Reason.CHECK_FAILED}
@@ -18,6 +19,6 @@ def names_a_value(field: Field, reason: Reason, token: str) -> bool:
     words = words_of(token)
     if reason in ABOUT_THE_CELL | _ABOUT_THE_COLUMN or "".join(words) in PLACEHOLDERS or _POINTERS.intersection(words):
         return False
-    if field.type in (Type.CHOICE, Type.BOOLEAN):
+    if class_of(field.type).is_word:
         return bool(words)
     return any(map(str.isdigit, token)) or any(spelt_numbers(plain(token)))

@@ -10,7 +10,7 @@ from msgspec import Struct
 from assay.core.errors import AssayError, StorageError
 from assay.data_gate.answers.protocol import Envelope, RecoveryRequest
 from assay.data_gate.answers.validator import RejectedPatch
-from assay.data_gate.profiles.profile import Field
+from assay.data_gate.column_types.field import Field
 from assay.data_gate.vocabulary import DOUBTS, Reason
 from assay.ledger.store import Ledger
 from assay.ledger.transaction import Transaction

@@ -1,19 +1,16 @@
 """Whether a patch set answers a request, and which of its patches do. Nothing in it is believed."""
 
-import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from decimal import Decimal
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from assay.data_gate.answers.protocol import CellTask, Envelope, Mode, Patch, PatchStatus, envelope_of
+from assay.data_gate.column_types.base import ColumnType
 from assay.data_gate.parsing.observations import Observations
-from assay.data_gate.profiles.profile import Field
-from assay.data_gate.values.numbers import MAX_DIGITS, tidy
-from assay.data_gate.vocabulary import FAULTS, PatchFault, Permission, Scalar, Type, as_text
+from assay.data_gate.vocabulary import FAULTS, PatchFault, Permission, Scalar, as_text
 
 MAX_TEXT = 10_000
 
@@ -91,17 +88,11 @@ def _value(given: dict[str, Any], task: CellTask, seen: Observations) -> str | P
         return PatchFault.WRONG_MODE
     if patch.value is None:
         return next((one.value for one in task.candidates or () if one.ref == patch.ref), PatchFault.UNKNOWN_REF)
-    return _in_schema(patch.value, seen.plan.fields[task.role]) or PatchFault.OUTSIDE_SCHEMA
+    return _in_schema(patch.value, seen.column_types[task.role]) or PatchFault.OUTSIDE_SCHEMA
 
 
-def _in_schema(value: Scalar, field: Field) -> str | None:
-    if field.type in (Type.INTEGER, Type.DECIMAL):
-        if isinstance(value, str | bool) or not abs(value) < 10**MAX_DIGITS or not math.isfinite(value):
-            return None
-        text = as_text(tidy(Decimal(repr(value))))
-    elif type(value) is (bool if field.type is Type.BOOLEAN else str):
-        text = as_text(value is True if isinstance(value, bool) else str(value))
-    else:
+def _in_schema(value: Scalar, column_type: ColumnType) -> str | None:
+    text = column_type.text_from_json(value)
+    if text is None or len(text) > MAX_TEXT or not text.isprintable():
         return None
-    is_text = len(text) <= MAX_TEXT and text.isprintable()
-    return text if is_text and as_text(field.value_of(text)) == text else None
+    return text if as_text(column_type.value_of(text)) == text else None

@@ -6,12 +6,12 @@ from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import structs
 
+from assay.data_gate.column_types.base import Reading
 from assay.data_gate.parsing.columns import Column, evaluated
 from assay.data_gate.parsing.observations import Observations, above, agreed
 from assay.data_gate.profiles.plan import BEFORE, RowCheck
 from assay.data_gate.spelling import plain
-from assay.data_gate.values.parser import Reading
-from assay.data_gate.vocabulary import CellState, Origin, Reason, Type, as_text
+from assay.data_gate.vocabulary import CellState, Origin, Reason, as_text
 
 Changes = Mapping[str, Mapping[int, Reading]]  # by field and unit
 
@@ -34,7 +34,7 @@ class View:
             rule = self.plan.derived[name]
             own = self.plan.level_of[name]
             inputs = [self.column(one, own) for one in rule.names]
-            self._columns[name] = evaluated(rule, self.plan.fields[name].type, inputs)
+            self._columns[name] = evaluated(rule, inputs, self.plan.fields[name].type)
         column = self._columns[name]
         for step in range(self.plan.level_of[name], level or 0):
             column = column.at(self.parents[step + 1])
@@ -55,7 +55,7 @@ class View:
         return set(self.units(level)).difference(self.column(change, level).where(lambda one: one.value == BEFORE))
 
     def failing(self, check: RowCheck) -> list[int]:
-        verdicts = evaluated(check.rule, Type.BOOLEAN, [self.column(name, check.level) for name in check.rule.names])
+        verdicts = evaluated(check.rule, [self.column(name, check.level) for name in check.rule.names])
         units = self.open_units(check.level)
         failed = verdicts.where(lambda one: one.value is False or one.reason is Reason.DERIVE_FAILED)
         return [unit for unit in failed if unit in units]

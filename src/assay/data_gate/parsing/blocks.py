@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 
 from assay.core.wording import counted, listed
+from assay.data_gate.column_types import Type
+from assay.data_gate.column_types.base import column_type_of
 from assay.data_gate.parsing.headers import Header, columns_in, fields_by_heading, places_of
 from assay.data_gate.readers.grid import Cell, Tab, is_blank, token_of
 from assay.data_gate.spelling import heading
-from assay.data_gate.values.parser import CellParser
-from assay.data_gate.vocabulary import Reason, Type
+from assay.data_gate.vocabulary import Reason
 
 _MOST_TRIED = 10  # rows of a tab, for data that has no header
 _VALUE = re.compile(r"[-+(€$£¥]?\d")
@@ -147,7 +148,7 @@ class Blocks:
         self._tried += 1
         fields = self._header.plan.fields
         typed = [
-            CellParser(fields[name], [cell]).read(cell)
+            column_type_of(fields[name], [cell]).read(cell)
             for name, cell in cells.items()
             if fields[name].type is not Type.TEXT
         ]

@@ -1,21 +1,19 @@
 """A field for every unit at once. Work is done for each distinct reading, and the units only point at those."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from decimal import Decimal
 from functools import cached_property
 from itertools import compress, count
 from typing import Any, TypeVar
 
 from msgspec import Struct
 
+from assay.data_gate.column_types import Type
+from assay.data_gate.column_types.base import Reading, class_of
 from assay.data_gate.parsing.cells import encoded
 from assay.data_gate.profiles.expressions import Expression
-from assay.data_gate.values.numbers import MAX_DIGITS, tidy
-from assay.data_gate.values.parser import Reading
-from assay.data_gate.vocabulary import CellState, Origin, Reason, Type
+from assay.data_gate.vocabulary import CellState, Origin, Reason
 
 UNREAD = (CellState.UNRESOLVED, CellState.CONFLICT)
-MAX_DERIVED_TEXT = 32_767
 
 T = TypeVar("T")
 
@@ -56,7 +54,8 @@ class Column(Struct, frozen=True, dict=True):
         return Column([*self.readings, *added], codes)
 
 
-def evaluated(rule: Expression, type_: Type, inputs: Sequence[Column]) -> Column:
+def evaluated(rule: Expression, inputs: Sequence[Column], type_: Type = Type.BOOLEAN) -> Column:
+    """Runs an expression once for each distinct combination of its inputs."""
     distinct, codes = encoded(list(zip(*(column.codes for column in inputs), strict=True)))
     values = [[_UNREAD if one.state in UNREAD else one.value for one in column.readings] for column in inputs]
     by_input = zip(*distinct, strict=True)
@@ -81,14 +80,10 @@ def _result(rule: Expression, values: tuple[Any, ...]) -> Any:
 
 
 def _reading(result: Any, type_: Type) -> Reading:
-    if type_ in (Type.INTEGER, Type.DECIMAL) and isinstance(result, int | Decimal):
-        number = Decimal(result)
-        is_fit = abs(number.adjusted()) < MAX_DIGITS and (type_ is Type.DECIMAL or number == int(number))
-        result = _FAILED if not is_fit else tidy(number) if type_ is Type.DECIMAL else int(number)
     if result is _UNREAD:
         return Reading("", None, CellState.UNRESOLVED, Reason.INPUT_UNREAD, Origin.PROFILE_DERIVED)
-    if result is _FAILED or (isinstance(result, str) and len(result) > MAX_DERIVED_TEXT):
-        return Reading("", None, CellState.UNRESOLVED, Reason.DERIVE_FAILED, Origin.PROFILE_DERIVED)
     if result is None:
         return Reading("", None, CellState.MISSING, Reason.EMPTY, Origin.PROFILE_DERIVED)
-    return Reading("", result, origin=Origin.PROFILE_DERIVED)
+    if result is _FAILED or (value := class_of(type_).from_expression(result)) is None:
+        return Reading("", None, CellState.UNRESOLVED, Reason.DERIVE_FAILED, Origin.PROFILE_DERIVED)
+    return Reading("", value, origin=Origin.PROFILE_DERIVED)

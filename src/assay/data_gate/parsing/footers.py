@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress, count
 
+from assay.data_gate.column_types.field import Field
 from assay.data_gate.parsing.cells import Cells
-from assay.data_gate.profiles.profile import Field
 from assay.data_gate.readers.grid import is_blank
 
 _WORDS = "total,totals,subtotal,sub-total,sub total,grand total,sum,summe,gesamt,合计,总计,小计,合計,總計,小計"

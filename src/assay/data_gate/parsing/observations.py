@@ -8,6 +8,7 @@ from operator import itemgetter
 
 import msgspec
 
+from assay.data_gate.column_types.base import ColumnType, Reading, column_type_of, unresolved
 from assay.data_gate.parsing import nesting
 from assay.data_gate.parsing.cells import encoded
 from assay.data_gate.parsing.columns import UNREAD, Column, evaluated
@@ -16,8 +17,7 @@ from assay.data_gate.parsing.second_look import reconsidered
 from assay.data_gate.parsing.table import Table
 from assay.data_gate.parsing.totals import Totals
 from assay.data_gate.profiles.plan import BEFORE
-from assay.data_gate.values.parser import CellParser, Reading
-from assay.data_gate.vocabulary import MARKS, VERSIONS, CellState, Permission, Reason, Type
+from assay.data_gate.vocabulary import MARKS, VERSIONS, CellState, Permission, Reason
 
 
 class Observations:
@@ -32,11 +32,13 @@ class Observations:
         table, self._starts = _selected(table)
         self.lines = [list(map(table.numbers.__getitem__, level)) for level in self._starts]
         self.parents = nesting.parents_of(self._starts)
-        self.parsers = {name: CellParser(plan.fields[name], cells.distinct) for name, cells in table.cells.items()}
-        first = {name: _by_line(table, name, parser) for name, parser in self.parsers.items()}
+        self.column_types = {
+            name: column_type_of(plan.fields[name], cells.distinct) for name, cells in table.cells.items()
+        }
+        first = {name: _by_line(table, name, column_type) for name, column_type in self.column_types.items()}
         second = {
-            name: reconsidered(first[name], parser, table, name, self._starts[plan.level_of[name]])
-            for name, parser in self.parsers.items()
+            name: reconsidered(first[name], column_type, table, name, self._starts[plan.level_of[name]])
+            for name, column_type in self.column_types.items()
         }
         self.totals = Totals(table, second).find()
         evident = {line: table.doubtful[line] for line in filter(table.doubtful.__contains__, table.numbers)}
@@ -56,7 +58,7 @@ class Observations:
         column = _folded(lines, self._starts[level])
         units = {unit: why for line, why in doubtful.items() if (unit := self.unit_at(level, line)) is not None}
         said = {unit: column[unit] for unit in units if column[unit].token.strip()}
-        return column.with_({unit: _marked(reading, units[unit]) for unit, reading in said.items()}), said
+        return column.with_({unit: unresolved(reading.token, units[unit]) for unit, reading in said.items()}), said
 
     def canonical(self) -> Iterator[bytes]:
         """A line of JSON for the sheet, then one for each column's first reading."""
@@ -150,7 +152,7 @@ class Observations:
         """The rows of which it is not known whether `select` takes them."""
         if not (select := self.plan.select):
             return set()
-        verdicts = evaluated(select, Type.BOOLEAN, [self.columns[name] for name in select.names])
+        verdicts = evaluated(select, [self.columns[name] for name in select.names])
         return set(verdicts.where(lambda one: one.value is None))
 
 
@@ -158,10 +160,6 @@ def above(parents: Sequence[Sequence[int]], level: int, unit: int, wanted: int) 
     for step in range(level, wanted, -1):
         unit = parents[step][unit]
     return unit
-
-
-def _marked(reading: Reading, reason: Reason) -> Reading:
-    return Reading(reading.token, None, CellState.UNRESOLVED, reason)
 
 
 def _digest(lines: Iterable[bytes]) -> str:
@@ -178,18 +176,20 @@ def _selected(table: Table) -> tuple[Table, nesting.Starts]:
         return table, starts
     inputs = []
     for name in plan.select.names:
-        parser = CellParser(plan.fields[name], table.cells[name].distinct)
-        inputs.append(_folded(reconsidered(_by_line(table, name, parser), parser, table, name, starts[0]), starts[0]))
-    chosen = evaluated(plan.select, Type.BOOLEAN, inputs).each(lambda verdict: verdict.value is not False)
+        column_type = column_type_of(plan.fields[name], table.cells[name].distinct)
+        inputs.append(
+            _folded(reconsidered(_by_line(table, name, column_type), column_type, table, name, starts[0]), starts[0])
+        )
+    chosen = evaluated(plan.select, inputs).each(lambda verdict: verdict.value is not False)
     return nesting.only(table, starts, chosen)
 
 
-def _by_line(table: Table, name: str, parser: CellParser) -> Column:
-    column = Column(parser.readings(), table.cells[name].codes)
+def _by_line(table: Table, name: str, column_type: ColumnType) -> Column:
+    column = Column(column_type.readings(), table.cells[name].codes)
     if not (marks := table.marks[name]):
         return column
     lines = (at for at, number in enumerate(table.numbers) if number in marks and column[at].token.strip())
-    return column.with_({at: _marked(column[at], marks[table.numbers[at]]) for at in lines})
+    return column.with_({at: unresolved(column[at].token, marks[table.numbers[at]]) for at in lines})
 
 
 def _folded(lines: Column, starts: Sequence[int]) -> Column:

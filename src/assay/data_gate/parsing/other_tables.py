@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator, Mapping
 from itertools import compress, count, pairwise
 
+from assay.data_gate.column_types import Type
+from assay.data_gate.column_types.base import Reading
 from assay.data_gate.parsing.columns import Column
 from assay.data_gate.parsing.table import Table
 from assay.data_gate.spelling import PLACEHOLDERS, PRIVATE_HEADING, heading, plain
 from assay.data_gate.values.numerals import spelt_numbers
-from assay.data_gate.values.parser import Reading
-from assay.data_gate.vocabulary import CellState, Type
+from assay.data_gate.vocabulary import CellState
 
 _RULE = re.compile(r"[\W_]{3,}")
 

@@ -1,94 +1,26 @@
 """What a cell's format and the rest of its column say about its first reading."""
 
-import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
-from datetime import date, datetime
 
+from assay.data_gate.column_types.base import ColumnType, Reading, unresolved
 from assay.data_gate.parsing.columns import Column
 from assay.data_gate.parsing.table import Table
-from assay.data_gate.readers.grid import EXACT_BELOW, Cell
 from assay.data_gate.readers.number_formats import NumberFormat
 from assay.data_gate.spelling import plain
 from assay.data_gate.values.numbers import currency_in
-from assay.data_gate.values.parser import CellParser, Reading
-from assay.data_gate.vocabulary import MARKS, CellState, Reason, Type
-
-NUMBERS = (Type.INTEGER, Type.DECIMAL)
-_SHORTENED = re.compile(r"\d(?:[.,]\d+)?[Ee]\+(?:1[1-9]|[2-9]\d)")
-_EXCEL_KEEPS = 10**15  # of a longer number that is typed in, it turns the last digits into zeros
+from assay.data_gate.vocabulary import MARKS, Reason
 
 
-def reconsidered(column: Column, parser: CellParser, table: Table, name: str, starts: Sequence[int]) -> Column:
+def reconsidered(column: Column, column_type: ColumnType, table: Table, name: str, starts: Sequence[int]) -> Column:
     """`column` has a reading for each line, and is returned itself if nothing changes."""
-    cells = table.cells[name]
-    type_ = parser.field.type
-    changed = _BY_TYPE[type_](column.readings[: len(cells.distinct)], cells.distinct, parser)
-    if changed:
+    if changed := column_type.second_look(column.readings[: len(column_type.cells)]):
         column = Column([changed.get(at, reading) for at, reading in enumerate(column.readings)], column.codes)
-    if type_ in NUMBERS:
-        column = column.with_(_in_other_units(column, parser, table, name))
+    if column_type.is_amount:
+        column = column.with_(_in_other_units(column, column_type, table, name))
         return column if name in table.plan.key else column.with_(_merged_amounts(column, table, name, starts))
-    return column.with_(_as_shown(column, parser, table, name)) if type_ in (Type.TEXT, Type.CHOICE) else column
-
-
-def _doubted(token: str, reason: Reason, suggestion: date | None = None) -> Reading:
-    return Reading(token, None, CellState.UNRESOLVED, reason, suggestion=suggestion)
-
-
-def _texts(readings: Sequence[Reading], cells: Sequence[Cell], parser: CellParser) -> dict[int, Reading]:
-    suspects = [(at, cell) for at, cell in enumerate(cells) if type(cell) is not str or "+" in cell]
-    return {at: _doubted(readings[at].token, Reason.LOST_DIGITS) for at, cell in suspects if _has_lost_digits(cell)}
-
-
-def _has_lost_digits(cell: Cell) -> bool:
-    if isinstance(cell, str):
-        return _SHORTENED.fullmatch(cell.strip()) is not None
-    return isinstance(cell, int | float) and abs(cell) >= _EXCEL_KEEPS and (abs(cell) >= EXACT_BELOW or cell % 10 == 0)
-
-
-def _numbers(readings: Sequence[Reading], cells: Sequence[Cell], parser: CellParser) -> dict[int, Reading]:
-    long = (at for at, cell in enumerate(cells) if type(cell) is not str and len(readings[at].token) > 15)
-    changed = {at: _doubted(readings[at].token, Reason.LOST_DIGITS) for at in long if _has_lost_digits(cells[at])}
-    if doubtful := parser.numbers.doubtful():
-        typed = ((at, cell) for at, cell in enumerate(cells) if isinstance(cell, str) and plain(cell) in doubtful)
-        changed |= {
-            at: _doubted(cell, Reason.AMBIGUOUS_NUMBER) for at, cell in typed if readings[at].reason in _MISREAD
-        }
-    return changed
-
-
-_MISREAD = (Reason.READ, Reason.OUT_OF_RANGE, Reason.NOT_A_WHOLE_NUMBER)
-
-
-def _dates(readings: Sequence[Reading], cells: Sequence[Cell], parser: CellParser) -> dict[int, Reading]:
-    stored = {cell.date() if isinstance(cell, datetime) else cell for cell in cells if isinstance(cell, date)}
-    meant = parser.dates.swapped(stored)
-    changed = {}
-    for at, (reading, cell) in enumerate(zip(readings, cells, strict=True)):
-        if not isinstance(day := reading.value, date):
-            continue
-        if isinstance(cell, date) and day in meant:
-            changed[at] = _doubted(reading.token, Reason.SWAPPED_DATE, meant[day])
-        elif reason := parser.dates.doubt(plain(reading.token), day):
-            changed[at] = _doubted(reading.token, reason)
-    return changed
-
-
-def _choices(readings: Sequence[Reading], cells: Sequence[Cell], parser: CellParser) -> dict[int, Reading]:
-    unknown = ((at, reading.token) for at, reading in enumerate(readings) if reading.reason is Reason.UNKNOWN_CHOICE)
-    return {at: Reading(token, value) for at, token in unknown if (value := parser.choice_spelt(token)) is not None}
-
-
-_BY_TYPE = {
-    Type.TEXT: _texts,
-    Type.INTEGER: _numbers,
-    Type.DECIMAL: _numbers,
-    Type.DATE: _dates,
-    Type.BOOLEAN: lambda *_: dict[int, Reading](),
-    Type.CHOICE: _choices,
-}
+    return column.with_(_as_shown(column, column_type, table, name)) if column_type.is_code else column
 
 
 def _formatted(table: Table, name: str) -> dict[int, NumberFormat]:
@@ -101,31 +33,31 @@ def _formatted(table: Table, name: str) -> dict[int, NumberFormat]:
     }
 
 
-def _as_shown(column: Column, parser: CellParser, table: Table, name: str) -> dict[int, Reading]:
+def _as_shown(column: Column, column_type: ColumnType, table: Table, name: str) -> dict[int, Reading]:
     """A code is what the sheet shows: 02134, and not the number 2134."""
     changed = {}
     for line, number_format in _formatted(table, name).items():
         first = column[line]
-        is_final = first.reason in MARKS or (parser.field.type is Type.CHOICE and first.value is not None)
+        is_final = first.reason in MARKS or (column_type.field.choices and first.value is not None)
         if not is_final and (shown := number_format.shown(first.token)) != first.token:
-            changed[line] = parser.read(shown)
+            changed[line] = column_type.read(shown)
     return changed
 
 
-def _in_other_units(column: Column, parser: CellParser, table: Table, name: str) -> dict[int, Reading]:
+def _in_other_units(column: Column, column_type: ColumnType, table: Table, name: str) -> dict[int, Reading]:
     """A unit on most numbers is the column's. A number with none is in that unit too, unless it is per cent."""
     formats = _formatted(table, name)
     names = {found: currency_in(found.unit) or plain(found.unit) for found in set(formats.values())}
-    if not parser.numbers.has_signs and not any(names.values()):
+    if not column_type.has_currency_signs and not any(names.values()):
         return {}
-    typed = column.each(lambda reading: currency_in(reading.token)) if parser.numbers.has_signs else None
+    signs = column.each(lambda reading: currency_in(reading.token) if column_type.has_currency_signs else "")
     amounts = column.where(lambda reading: reading.value)  # zero is the same in any unit
-    units = {line: names[formats[line]] if line in formats else typed[line] if typed else "" for line in amounts}
+    units = {line: names[formats[line]] if line in formats else signs[line] for line in amounts}
     usual = next((unit for unit, count in Counter(units.values()).items() if 2 * count > len(units)), None)
     allowed = {usual} if usual == "%" or (usual is None and "%" in names.values()) else {usual, ""}
     tokens = {line: column[line].token for line, unit in units.items() if unit not in allowed}
     return {
-        line: _doubted(formats[line].shown(token) if line in formats else token, Reason.OTHER_UNIT)
+        line: unresolved(formats[line].shown(token) if line in formats else token, Reason.OTHER_UNIT)
         for line, token in tokens.items()
     }
 
@@ -137,5 +69,5 @@ def _merged_amounts(column: Column, table: Table, name: str, starts: Sequence[in
         lines = range(bisect_left(table.numbers, rows.start), bisect_left(table.numbers, rows.stop))
         spans_units = bisect_left(starts, lines.stop) > bisect_left(starts, lines.start + 1)
         if spans_units and (first := column[lines.start]).token.strip() and first.value != 0:
-            changed.update(dict.fromkeys(lines, _doubted(first.token, Reason.MERGED_AMOUNT)))
+            changed.update(dict.fromkeys(lines, unresolved(first.token, Reason.MERGED_AMOUNT)))
     return changed

@@ -6,11 +6,12 @@ from decimal import Decimal
 from itertools import accumulate
 from typing import NamedTuple
 
+from assay.data_gate.column_types import Type
+from assay.data_gate.column_types.base import class_of
 from assay.data_gate.parsing.columns import Column
-from assay.data_gate.parsing.second_look import NUMBERS
 from assay.data_gate.parsing.table import Table
 from assay.data_gate.values.numbers import tidy
-from assay.data_gate.vocabulary import CellState, Type, as_text
+from assay.data_gate.vocabulary import CellState, as_text
 
 _OTHER_SUMMARY = re.compile(
     r"\s*(?:average|(?:carried|brought) forward|übertrag|durchschnitt|平均值?)\W*", re.IGNORECASE
@@ -43,7 +44,7 @@ class Totals:
         """`columns` have a reading for each line."""
         self._table = table
         self._columns = columns
-        self._amounts = [name for name in columns if table.plan.fields[name].type in NUMBERS]
+        self._amounts = [name for name in columns if class_of(table.plan.fields[name].type).is_amount]
         self._found: list[int] = []
         self._sums: dict[str, list[Decimal]] = {}
         self._in_totals = dict.fromkeys(self._amounts, Decimal(0))

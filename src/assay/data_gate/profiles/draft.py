@@ -11,13 +11,14 @@ from typing import Any
 import tomlkit
 
 from assay.core.errors import AssayError
-from assay.data_gate.profiles.profile import Field
+from assay.data_gate.column_types import Type
+from assay.data_gate.column_types.base import column_type_of
+from assay.data_gate.column_types.field import Field
 from assay.data_gate.readers import tabs_of
 from assay.data_gate.readers.grid import Cell, Grid, is_blank, titles_in, token_of
 from assay.data_gate.spelling import PRIVATE_HEADING, heading, letter_of, plain
-from assay.data_gate.values.parser import CellParser
 from assay.data_gate.values.similarity import Choices
-from assay.data_gate.vocabulary import CellState, Reason, Type
+from assay.data_gate.vocabulary import CellState, Reason
 
 _SAMPLE = 5000
 _ENOUGH = 0.6  # of a column's cells must be of a type
@@ -109,5 +110,5 @@ def _guess(cells: Sequence[Cell]) -> dict[str, Any]:
 
 
 def _read_as(type_: Type, counts: Counter[str]) -> int:
-    readings = CellParser(Field(type=type_), counts).readings()
+    readings = column_type_of(Field(type=type_), counts).readings()
     return sum(counts[one.token] for one in readings if one.state is CellState.RESOLVED or one.reason in _NEARLY)

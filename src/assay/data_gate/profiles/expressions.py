@@ -9,22 +9,10 @@ from decimal import ROUND_HALF_UP, Decimal
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from assay.data_gate.vocabulary import Type
+from assay.data_gate.vocabulary import DATE, NUMBER, TEXT, TRUTH
 
 MAX_EXPRESSION = 500
-NUMBER = "a number"
-TEXT = "text"
-DATE = "a date"
-TRUTH = "true or false"
 BLANK = "blank"
-KINDS = {
-    Type.TEXT: TEXT,
-    Type.CHOICE: TEXT,
-    Type.INTEGER: NUMBER,
-    Type.DECIMAL: NUMBER,
-    Type.DATE: DATE,
-    Type.BOOLEAN: TRUTH,
-}
 
 Run = Callable[[Sequence[Any]], Any]
 

@@ -11,10 +11,13 @@ from msgspec import Struct, structs
 
 from assay.core.digest import digest_of
 from assay.core.errors import AssayError
-from assay.data_gate.profiles.expressions import KINDS, TRUTH, Expression, compile_expression
-from assay.data_gate.profiles.profile import Field, Profile
+from assay.data_gate.column_types import Type
+from assay.data_gate.column_types.base import class_of, column_type_of
+from assay.data_gate.column_types.field import Field
+from assay.data_gate.profiles.expressions import Expression, compile_expression
+from assay.data_gate.profiles.profile import Profile
 from assay.data_gate.spelling import heading, plain
-from assay.data_gate.vocabulary import Permission, Type
+from assay.data_gate.vocabulary import TRUTH, Permission
 from assay.project.config import parse_config
 from assay.project.documents import as_text, contents_of
 
@@ -23,16 +26,7 @@ BEFORE = "BEFORE"
 HISTORY = "before."  # in a context, before a field's name
 SCHEMAS = (".json", ".yaml", ".yml")  # a Table Schema's endings
 MAX_FIELDS = 500
-_RANGED = (Type.INTEGER, Type.DECIMAL, Type.DATE)
-_TAKEN_BY = {
-    "choices": (Type.CHOICE,),
-    "choices_file": (Type.CHOICE,),
-    "complete": (Type.CHOICE,),
-    "aliases": (Type.CHOICE, Type.BOOLEAN),
-    "pattern": (Type.TEXT,),
-    "min": _RANGED,
-    "max": _RANGED,
-}
+_TYPE_SETTINGS = ("choices", "choices_file", "complete", "aliases", "pattern", "min", "max")
 
 
 class RowCheck(NamedTuple):
@@ -91,7 +85,7 @@ class _Planner:
     def __init__(self, written: Profile, file: Path) -> None:
         self._written = written
         self._file = file
-        self._kinds = {name: KINDS[field.type] for name, field in written.fields.items()}
+        self._kinds = {name: class_of(field.type).kind for name, field in written.fields.items()}
 
     def plan(self) -> ProfilePlan:
         written = self._written
@@ -105,7 +99,9 @@ class _Planner:
         for name, rule in derived.items():
             sources[name] = tuple(dict.fromkeys(one for needed in rule.names for one in sources[needed]))
         rules = [self._condition("checks", text) for text in written.checks]
-        rules += [_range_of(name, fields[name]) for name in derived if fields[name].bounds != (None, None)]
+        rules += [
+            _range_of(name, fields[name]) for name in derived if (fields[name].min, fields[name].max) != (None, None)
+        ]
         checks = tuple(
             RowCheck(rule, max(map(level_of.__getitem__, rule.names)), _merged(sources[name] for name in rule.names))
             for rule in rules
@@ -139,19 +135,22 @@ class _Planner:
         written = self._written
         if field.derive and field.spellings:
             self._refuse(key, "it has both column and derive", "make two fields, and compare them under checks")
-        for setting, types in _TAKEN_BY.items():
-            if getattr(field, setting) != getattr(Field(type=field.type), setting) and field.type not in types:
+        default = Field(type=field.type)
+        for setting in _TYPE_SETTINGS:
+            if getattr(field, setting) != getattr(default, setting) and setting not in class_of(field.type).settings:
+                types = [type_ for type_ in Type if setting in class_of(type_).settings]
+                types.sort(key=lambda type_: type_ is Type.BOOLEAN)  # it is the least likely to be meant
                 self._refuse(f"{key}.{setting}", f"only a field of type {' or '.join(types)} takes it")
         try:
             re.compile(field.pattern)
         except (re.error, OverflowError) as error:
             self._refuse(f"{key}.pattern", f"it is no regular expression: {error}")
         try:
-            low, high = field.bounds
+            low, high = column_type_of(field).bounds
             if any(bound != bound for bound in (low, high)) or (None not in (low, high) and low > high):
                 self._refuse(key, "min is not below max")
         except (ValueError, ArithmeticError):
-            self._refuse(key, f"min and max must each be {KINDS[field.type]}")
+            self._refuse(key, f"min and max must each be {self._kinds[name]}")
         choices = tuple(dict.fromkeys((*map(str, field.choices), *self._listed(key, field))))
         if field.type is Type.CHOICE and not choices:
             self._refuse(key, "a choice needs choices or a choices_file")
@@ -266,7 +265,8 @@ class _Planner:
 
 
 def _range_of(name: str, field: Field) -> Expression:
-    return Expression(f"{name} is within its min and max", (name,), TRUTH, lambda values: field.is_in_range(values[0]))
+    is_in_range = column_type_of(field).is_in_range
+    return Expression(f"{name} is within its min and max", (name,), TRUTH, lambda values: is_in_range(values[0]))
 
 
 def _merged(groups: Iterable[Iterable[str]]) -> tuple[str, ...]:

@@ -11,9 +11,9 @@ import msgspec
 from msgspec import Struct
 
 from assay.core.errors import AssayError
+from assay.data_gate.column_types import Type
 from assay.data_gate.profiles.draft import as_toml, names_for
 from assay.data_gate.profiles.expressions import MAX_EXPRESSION
-from assay.data_gate.vocabulary import Type
 from assay.project.documents import Document
 
 _TYPES = {

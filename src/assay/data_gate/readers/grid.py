@@ -1,6 +1,7 @@
 """What every reader gives."""
 
 import codecs
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
@@ -73,3 +74,15 @@ def titles_in(rows: Rows) -> Iterator[tuple[int, list[str]]]:
     """The rows that could be the header."""
     filled = ((at, row) for at, row in enumerate(rows) if row.count("") < len(row))
     return ((at, [token_of(cell).strip() for cell in row]) for at, row in islice(filled, HEAD))
+
+
+_SHORTENED = re.compile(r"\d(?:[.,]\d+)?[Ee]\+(?:1[1-9]|[2-9]\d)")
+
+
+_EXCEL_KEEPS = 10**15  # of a longer number that is typed in, it turns the last digits into zeros
+
+
+def has_lost_digits(cell: Cell) -> bool:
+    if isinstance(cell, str):
+        return _SHORTENED.fullmatch(cell.strip()) is not None
+    return isinstance(cell, int | float) and abs(cell) >= _EXCEL_KEEPS and (abs(cell) >= EXACT_BELOW or cell % 10 == 0)

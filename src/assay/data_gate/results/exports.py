@@ -11,12 +11,12 @@ from typing import Any
 import msgspec
 
 from assay.core.errors import AssayError
+from assay.data_gate.column_types.base import Reading
 from assay.data_gate.parsing.cells import encoded
 from assay.data_gate.parsing.columns import UNREAD, Column
 from assay.data_gate.parsing.observations import above
 from assay.data_gate.readers import tabs_of
 from assay.data_gate.results.result import SheetResult
-from assay.data_gate.values.parser import Reading
 from assay.data_gate.vocabulary import Origin, as_text
 from assay.project.files import replacing
 

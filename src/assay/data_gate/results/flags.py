@@ -11,9 +11,9 @@ from assay.data_gate.answers.questions import Questions
 from assay.data_gate.answers.resolver import AFTER_MERGE, Settled, alias_key, doubt_id, merge_id
 from assay.data_gate.answers.scope import names_a_value
 from assay.data_gate.answers.stored import DROP, ReviewFlag, StoredAnswer
+from assay.data_gate.column_types.base import Reading
 from assay.data_gate.parsing.columns import UNREAD
 from assay.data_gate.parsing.observations import above
-from assay.data_gate.values.parser import Reading
 from assay.data_gate.vocabulary import DOUBTS, REASONS, CellState, Permission, Reason, as_text
 
 _SAID_ELSEWHERE = (Reason.INPUT_UNREAD, *DOUBTS)

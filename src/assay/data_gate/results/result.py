@@ -10,8 +10,8 @@ from msgspec import Struct
 from assay.core.digest import digest_of
 from assay.data_gate.answers.stored import ReviewFlag
 from assay.data_gate.answers.view import View
+from assay.data_gate.column_types.base import Reading
 from assay.data_gate.parsing.observations import above
-from assay.data_gate.values.parser import Reading
 from assay.data_gate.vocabulary import VERSIONS, CellState, Origin, SheetStatus, Value, as_text
 
 

@@ -6,7 +6,6 @@ No such list is complete, so nothing is applied on its strength: see remarks.py.
 import re
 
 from assay.data_gate.values.dates import MONTH
-from assay.data_gate.vocabulary import Type
 
 _UNSURE = re.compile(
     r"[?\uff1f~]|\b(?:tb[acd]|maybe|approx\w*|about|around|circa|ca|roughly|or so)\b|约|左右", re.IGNORECASE
@@ -63,25 +62,25 @@ def is_unsure(token: str) -> bool:
     return _UNSURE.search(token) is not None
 
 
-def change(type_: Type, before: str, after: str) -> bool:
-    """Whether the words before and after a value deny it, doubt it, or make another value of it."""
-    rest = f"{_ASIDE_BEFORE.sub('', before)} {_ASIDE_AFTER.sub('', after)}"
-    if _PREFIX.search(before) or _DENIAL.search(rest):
-        return True
-    if type_ is Type.DATE:
-        return _is_another_day(before, after)
-    if type_ in (Type.INTEGER, Type.DECIMAL):
-        return _is_another_amount(before, after)
-    return _DOUBT.search(rest) is not None
+def is_denied(before: str, after: str) -> bool:
+    return bool(_PREFIX.search(before) or _DENIAL.search(_without_asides(before, after)))
 
 
-def _is_another_amount(before: str, after: str) -> bool:
+def is_doubted(before: str, after: str) -> bool:
+    return _DOUBT.search(_without_asides(before, after)) is not None
+
+
+def _without_asides(before: str, after: str) -> str:
+    return f"{_ASIDE_BEFORE.sub('', before)} {_ASIDE_AFTER.sub('', after)}"
+
+
+def is_another_amount(before: str, after: str) -> bool:
     """As in "<0.05", "2+", "2nd", "3 mln" and "500 g"."""
     is_a_bound = _BOUND.search(f"{before} {after}") or _BOUND_BEFORE.search(before) or _BOUND_AFTER.match(after)
     return bool(is_a_bound or _SCALED.search(f"{before}0{after}") or _UNIT.search(f"{before}0{after}"))
 
 
-def _is_another_day(before: str, after: str) -> bool:
+def is_another_day(before: str, after: str) -> bool:
     """As in "9-10 Aug 2026" and "the day after 10AUG26"."""
     is_shifted = _SHIFT_BEFORE.search(before) or _SHIFT_AFTER.match(after)
     is_one_of_several = _DAY_BEFORE.search(before) or _DAY_AFTER.match(after)

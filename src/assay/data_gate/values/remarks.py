@@ -3,16 +3,14 @@
 import re
 from collections.abc import Iterable
 
-from assay.data_gate.profiles.profile import Field
 from assay.data_gate.spelling import plain
 from assay.data_gate.values.dates import WEEKDAY
-from assay.data_gate.vocabulary import Type
 
 LISTED = "\ue000"  # stands in a token for one of the profile's remarks
 
 _TIME = r"(?:(?:[01]?\d|2[0-3]):[0-5]\d(?: ?[ap]m)?|1?\d ?[ap]m|noon)"
 _ANYWHERE = ("please", "pls", "thanks", "thank you", "谢谢")
-_BESIDE_A_DATE = (
+BESIDE_A_DATE = (
     r"arr(?:ival|iving|ives?)?|eta|late|early|[ap]m|morning|afternoon|evening|on|the|晚到|[上下]午|晚上",
     rf"(?:(?:at|after|before|by) )?{_TIME}",
     WEEKDAY.pattern,
@@ -27,15 +25,16 @@ _SCALE = re.compile(
 _GAP = r"(?:[\s,;:.!()\[\]、。]|(?<= )-(?= ))"
 
 
-class Remarks:
-    """For one field."""
+Remark = tuple[str, str]  # the text before a value, and the text after it
 
-    def __init__(self, field: Field) -> None:
-        own = _beside(field)
-        unit = [f"(?:{'|'.join(_units(field))})"] if field.type in (Type.INTEGER, Type.DECIMAL) else []
-        self._before = _run_of(own)
-        self._after = _run_of([*own, *unit])
-        listed = sorted(filter(None, (plain(remark).strip(" .,") for remark in field.remarks)), key=len, reverse=True)
+
+class Remarks:
+    def __init__(self, listed: Iterable[str], beside: Iterable[str] = (), after: Iterable[str] = ()) -> None:
+        """Takes the profile's `listed` remarks, and patterns for what may stand `beside` a value or only `after` it."""
+        phrases = [*_ANYWHERE, *beside]
+        self._before = _run_of(phrases)
+        self._after = _run_of([*phrases, *after])
+        listed = sorted(filter(None, (plain(remark).strip(" .,") for remark in listed)), key=len, reverse=True)
         self._listed = re.compile("|".join(map(_as_words, listed)), re.IGNORECASE) if listed else None
 
     def marked(self, text: str) -> str:
@@ -51,28 +50,26 @@ def _run_of(phrases: Iterable[str]) -> re.Pattern[str]:
 
 
 def _as_words(remark: str) -> str:
-    """So that "net" is not found in "magnet", nor "2nd" in "12nd"."""
-    edges = [
-        "a-z" if end.isascii() and end.isalpha() else "0-9" if end.isdigit() else LISTED
-        for end in (remark[0], remark[-1])
-    ]
-    return rf"(?<![{edges[0]}]){re.escape(remark)}(?![{edges[1]}])"
+    """Returns a pattern that does not find "net" in "magnet", nor "2nd" in "12nd"."""
+    return rf"(?<![{_same_class(remark[0])}]){re.escape(remark)}(?![{_same_class(remark[-1])}])"
 
 
-def _beside(field: Field) -> list[str]:
-    phrases = [*_ANYWHERE, *(_BESIDE_A_DATE if field.type is Type.DATE else ())]
-    # Under City, Panama City is not Panama.
-    if field.type in (Type.DATE, Type.BOOLEAN) or field.complete:
-        phrases += (re.escape(plain(spelling).replace("_", " ").rstrip("?:")) for spelling in field.spellings)
-    return phrases
+def _same_class(character: str) -> str:
+    if character.isdigit():
+        return "0-9"
+    return "a-z" if character.isascii() and character.isalpha() else LISTED
 
 
-def _units(field: Field) -> list[str]:
-    """The words of the heading: rooms under Rooms, and kg under Weight (kg), but not under Price per kg."""
-    headings = [re.split(r"\bper\b| / ", plain(spelling).replace("_", " "))[0] for spelling in field.spellings]
+def heading_phrases(spellings: Iterable[str]) -> list[str]:
+    return [re.escape(plain(spelling).replace("_", " ").rstrip("?:")) for spelling in spellings]
+
+
+def units_in(spellings: Iterable[str]) -> str:
+    """Returns a pattern for a heading's words: rooms under Rooms, and kg under Weight (kg) but not Price per kg."""
+    headings = [re.split(r"\bper\b| / ", plain(spelling).replace("_", " "))[0] for spelling in spellings]
     if any(map(_SCALE.search, headings)):  # under Revenue (k EUR), "5 EUR" is not 5
-        return [LISTED]
+        return LISTED
     words = {word for heading in headings for word in re.split(r"[\s,:.()\[\]]+", heading) if word} - _LINKS
     stems = {word.removesuffix("s") if len(word) > 3 else word for word in words if not word[0].isdigit()}
     english = [re.escape(stem) + ("s?" if len(stem) > 1 else "") for stem in sorted(stems, key=len, reverse=True)]
-    return [*english, *(_IN_CHINESE[stem] for stem in sorted(stems & _IN_CHINESE.keys()))] or [LISTED]
+    return "|".join([*english, *(_IN_CHINESE[stem] for stem in sorted(stems & _IN_CHINESE.keys()))]) or LISTED

@@ -5,10 +5,10 @@ from collections.abc import Collection, Sequence
 from msgspec import Struct
 
 from assay.data_gate.answers.stored import ReviewFlag
+from assay.data_gate.column_types.base import Reading
 from assay.data_gate.parsing.columns import UNREAD
 from assay.data_gate.parsing.observations import above
 from assay.data_gate.results.result import SheetResult
-from assay.data_gate.values.parser import Reading
 from assay.data_gate.vocabulary import Origin, SheetStatus, as_text
 from assay.server.sheets.words import title_of
 

@@ -7,10 +7,10 @@ from msgspec import Struct
 
 from assay.core.digest import short_id
 from assay.core.wording import listed
-from assay.data_gate.answers import hints
 from assay.data_gate.answers.stored import VERDICTS, ReviewFlag
+from assay.data_gate.column_types import Type
 from assay.data_gate.review_queue import ReviewGroup
-from assay.data_gate.vocabulary import Type, as_text
+from assay.data_gate.vocabulary import as_text
 from assay.server.sheets import words
 
 _DIGITS = 9
@@ -58,7 +58,7 @@ class ReviewQuestion(Struct, frozen=True, dict=True):
         field = self.group.field
         if field is None:
             return [Option(one[0], one, words.VERDICTS[one]) for one in VERDICTS.get(self.group.first.reason, ())]
-        if len(rivals := hints.rival_values(self.group)) > 1:
+        if len(rivals := self.group.rival_values) > 1:
             return [Option(str(key), as_text(one), words.spelt(one)) for key, one in enumerate(rivals, 1)]
         choices = ["yes", "no"] if field.type is Type.BOOLEAN else [*map(str, field.choices)]
         # A digit cannot be both a key and the start of a choice that has to be typed.

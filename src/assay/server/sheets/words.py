@@ -3,8 +3,10 @@
 from datetime import date
 
 from assay.data_gate.answers.stored import APART, DROP, KEEP, MERGE, ReviewFlag
-from assay.data_gate.profiles.profile import Field
-from assay.data_gate.vocabulary import Reason, Type, Value, as_text
+from assay.data_gate.column_types import Type
+from assay.data_gate.column_types.base import column_type_of
+from assay.data_gate.column_types.field import Field
+from assay.data_gate.vocabulary import Reason, Value, as_text
 
 VERDICTS = {KEEP: "Keep it", DROP: "Drop it", MERGE: "Merge them into one", APART: "Leave them apart"}
 QUESTIONS = {
@@ -23,7 +25,6 @@ _REASONS = {
     Reason.OUT_OF_RANGE: "it is outside the range that is allowed",
     Reason.DERIVE_FAILED: "it cannot be calculated from the other cells",
 }
-_FORMS = {Type.DATE: "a date, as year-month-day", Type.INTEGER: "a whole number", Type.DECIMAL: "a number"}
 
 
 def title_of(name: str, field: Field | None) -> str:
@@ -51,7 +52,8 @@ def wanted(field: Field) -> str:
     """What to type."""
     if field.type is Type.CHOICE:
         return f"one of the {len(field.choices):,} choices"
-    low, high = field.bounds
+    column_type = column_type_of(field)
+    low, high = column_type.bounds
     limits = [f"{word} {bound}" for word, bound in (("at least", low), ("at most", high)) if bound is not None]
     shape = [f"in the pattern {field.pattern}"] if field.pattern else []
-    return ", ".join([_FORMS.get(field.type, "yes or no" if field.type is Type.BOOLEAN else "text"), *limits, *shape])
+    return ", ".join([column_type.description, *limits, *shape])
