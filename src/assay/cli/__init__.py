@@ -33,7 +33,9 @@ class _Commands(click.Group):
         for title, names in GROUPS.items():
             commands = ((name, self.get_command(ctx, name)) for name in names)
             with formatter.section(title):
-                formatter.write_dl([(name.ljust(10), one.get_short_help_str(70)) for name, one in commands if one])
+                formatter.write_dl(
+                    [(name.ljust(10), command.get_short_help_str(70)) for name, command in commands if command]
+                )
 
 
 @click.group(

@@ -28,12 +28,16 @@ def command(
     from assay.tasks.align import align
 
     require_one_format(form, as_json)
-    places = [Path(one).absolute() if Path(one).exists() and not (directory / one).exists() else one for one in spec]
-    done = align(directory, spec=places, threshold=threshold, confirm=confirm)
+    paths = [
+        Path(name).absolute() if Path(name).exists() and not (directory / name).exists() else name for name in spec
+    ]
+    result = align(directory, spec=paths, threshold=threshold, confirm=confirm)
     if as_json:
-        print_json(alignment.as_json(done))
+        print_json(alignment.as_json(result))
     elif form != "text":
-        print_report(directory, done.decision.id, form, matrix=done.requirements)
+        print_report(directory, result.decision.id, form, matrix=result.requirements)
     else:
-        click.echo(as_report(done.decision, done.parts, done.requirements, done.gaps, done.suggestions, whole=whole))
-    return done.decision.decision.exit_code
+        click.echo(
+            as_report(result.decision, result.parts, result.requirements, result.gaps, result.suggestions, whole=whole)
+        )
+    return result.decision.decision.exit_code

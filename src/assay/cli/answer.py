@@ -1,4 +1,4 @@
-"""`approve` and `reject` differ only in the answer."""
+"""Builds `approve` and `reject`, which differ only in the answer."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Any
 import click
 from msgspec import structs
 
-from assay.cli.output import existing_file, json_option, key_option, parse_expiry, print_json, reason_option
+from assay.cli.output import existing_file, json_option, key_option, parse_expiry, print_result, reason_option
 from assay.cli.status import print_status
 from assay.judge.approvals import Approval
 from assay.report.terminal import inert, one_line
@@ -38,7 +38,7 @@ def answer_command(name: str, answer: Callable[..., Approval], summary: str) -> 
         **choice: object,
     ) -> None:
         key = existing_file(directory, key)
-        until = parse_expiry(expires) if expires else None
+        until = parse_expiry(expires)
         if base := choice.pop("base", None):
             if decision or any(choice.values()):
                 raise click.UsageError("--base takes no ID, --answer or --test.")
@@ -48,10 +48,7 @@ def answer_command(name: str, answer: Callable[..., Approval], summary: str) -> 
         if decision is None:
             raise click.UsageError("Give a decision's ID, or --base REV.")
         approval = answer(decision, directory, reason=reason, key=key, constraints=constraints, expires=until, **choice)
-        if as_json:
-            print_json(approval)
-        else:
-            click.echo(one_line(f"{approval.decision} {approval.summary}"))
+        print_result(approval, as_json, one_line(f"{approval.decision} {approval.summary}"))
         if not counts(approval, directory):
             click.echo(
                 "warning: assay check will not accept this; it takes only a key"
@@ -72,8 +69,11 @@ def answer_command(name: str, answer: Callable[..., Approval], summary: str) -> 
 def _sign_off(base: str, directory: Path, as_json: bool, **answer: Any) -> None:
     from assay.code_gate.approve_tests import sign_off_tests
 
-    done = sign_off_tests(base, directory, **answer)
-    if as_json:
-        print_json(structs.asdict(done.approval) | {"file": done.file, "diff": done.diff})
-    else:
-        click.echo(f"{inert(done.diff)}\n{one_line(done.approval.summary)}\nCommit {done.file} with the change.")
+    sign_off = sign_off_tests(base, directory, **answer)
+    print_result(
+        structs.asdict(sign_off.approval) | {"file": sign_off.file, "diff": sign_off.diff},
+        as_json,
+        inert(sign_off.diff),
+        one_line(sign_off.approval.summary),
+        f"Commit {sign_off.file} with the change.",
+    )

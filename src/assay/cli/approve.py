@@ -1,10 +1,11 @@
 import click
 
 from assay.cli.answer import answer_command
+from assay.cli.output import one_of
 from assay.tasks.approve import approve
 from assay.tasks.state import ANSWERS
 
-_ANSWERS = click.Choice([answer.value for answers in ANSWERS.values() for answer in answers], case_sensitive=False)
+_ANSWERS = one_of([answer for answers in ANSWERS.values() for answer in answers])
 
 command = answer_command("approve", approve, "Let a waiting or refused case proceed (a person's command).")
 command.params[2:2] = [

@@ -22,18 +22,23 @@ def command() -> None:
 @click.pass_obj
 def list_capabilities(directory: Path, name: str | None, everything: bool, as_json: bool) -> None:
     """Show each capability; or one, with its input."""
-    found = capability_list.listed(directory, name, everything)
+    capabilities = capability_list.listed(directory, name, everything)
     if as_json:
-        return print_json(found)
-    for one in found:
-        owners = f"; for {', '.join(one.owner_agents)}" if one.owner_agents else ""
-        needs = f"; needs {how_to_install(one.needs)}" if one.needs else ""
-        click.echo(click.style(one_line(one.id).ljust(20), fg="cyan") + one_line(f" {one.level}  {one.description}"))
+        return print_json(capabilities)
+    for capability in capabilities:
+        owners = f"; for {', '.join(capability.owner_agents)}" if capability.owner_agents else ""
+        needs = f"; needs {how_to_install(capability.needs)}" if capability.needs else ""
         click.echo(
-            click.style(one_line(f"{'':25}{', '.join(one.claim_types)}; {one.adapter}{owners}{needs}"), dim=True)
+            click.style(one_line(capability.id).ljust(20), fg="cyan")
+            + one_line(f" {capability.level}  {capability.description}")
         )
-        if name and one.input_schema:
-            click.echo(inert(msgspec.json.format(msgspec.json.encode(one.input_schema)).decode()))
+        click.echo(
+            click.style(
+                one_line(f"{'':25}{', '.join(capability.claim_types)}; {capability.adapter}{owners}{needs}"), dim=True
+            )
+        )
+        if name and capability.input_schema:
+            click.echo(inert(msgspec.json.format(msgspec.json.encode(capability.input_schema)).decode()))
     return None
 
 
@@ -45,12 +50,14 @@ def list_capabilities(directory: Path, name: str | None, everything: bool, as_js
 @click.pass_obj
 def import_capabilities(directory: Path, registry: str, adapters: str | None, only_print: bool, as_json: bool) -> None:
     """Add the capabilities of an ArchSight AIOS registry to assay.toml."""
-    served = read_document(directory, adapters) if adapters else None
-    done = capability_list.import_aios(directory, read_document(directory, registry), served, write=not only_print)
+    adapter_document = read_document(directory, adapters) if adapters else None
+    result = capability_list.import_aios(
+        directory, read_document(directory, registry), adapter_document, write=not only_print
+    )
     if as_json:
-        return print_json(done)
-    added = f"{counted(len(done.added), 'capability', 'capabilities')} added to assay.toml: {', '.join(done.added)}"
-    click.echo(inert(done.toml) if only_print else one_line(added.removesuffix(": ")))
-    for note in done.notes:
+        return print_json(result)
+    added = f"{counted(len(result.added), 'capability', 'capabilities')} added to assay.toml: {', '.join(result.added)}"
+    click.echo(inert(result.toml) if only_print else one_line(added.removesuffix(": ")))
+    for note in result.notes:
         click.echo(one_line(note), err=True)
     return None

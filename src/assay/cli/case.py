@@ -5,12 +5,21 @@ import msgspec
 
 from assay.claim_gate import cases
 from assay.claim_gate.case_file import FiledClaim
-from assay.cli.output import FILE_NAME, agent_option, json_option, print_json, read_document, trigger_option
+from assay.cli.output import (
+    FILE_NAME,
+    agent_option,
+    json_option,
+    one_of,
+    print_json,
+    print_result,
+    read_document,
+    trigger_option,
+)
 from assay.core.errors import AssayError
 from assay.core.lifecycle import State
 from assay.report.terminal import one_line
 
-_STATES = click.Choice([state.value for state in State], case_sensitive=False)
+_STATES = one_of(State)
 
 
 @click.group("case", epilog='Example: assay case open "May the cache go?" --agent atlas')
@@ -70,23 +79,23 @@ def advance(directory: Path, case: str, state: str, agent: str | None, as_json: 
 @click.pass_obj
 def show(directory: Path, case: str, as_json: bool) -> None:
     """Read a case's claims and what they cite, without deciding it."""
-    found = cases.show_case(case, directory)
+    shown = cases.show_case(case, directory)
     if as_json:
-        return print_json(found)
-    click.echo(_heading(found, None))
-    facts = {"triggers": found.triggers, "context": map("=".join, found.context.items()), "paths": found.paths}
+        return print_json(shown)
+    click.echo(_heading(shown, None))
+    facts = {"triggers": shown.triggers, "context": map("=".join, shown.context.items()), "paths": shown.paths}
     for name, values in facts.items():
         if text := ", ".join(values):
             click.echo(one_line(f"{name}: {text}"))
-    for claim in found.claims:
+    for claim in shown.claims:
         weight = f"{claim.type}, {claim.severity}" + (", blocking" if claim.blocking else "")
-        click.echo(f"  {one_line(_asked(claim))} ({weight})")
+        click.echo(f"  {one_line(_request(claim))} ({weight})")
         cited = [msgspec.json.format(msgspec.json.encode(citation), indent=0).decode() for citation in claim.evidence]
         for title, lines in (("cites", cited), ("assumes", claim.assumptions), ("needs to verify", claim.need_verify)):
             for line in lines:
                 click.echo(f"    {title}: {one_line(line)}")
-    if found.decision:
-        click.echo(f"its last decision: assay show {found.decision}")
+    if shown.decision:
+        click.echo(f"its last decision: assay show {shown.decision}")
     return None
 
 
@@ -97,27 +106,23 @@ def show(directory: Path, case: str, as_json: bool) -> None:
 @click.pass_obj
 def list_cases(directory: Path, state: str | None, limit: int, as_json: bool) -> None:
     """List the project's cases, the last to change first."""
-    found = cases.list_cases(directory, state, limit)
-    if as_json:
-        return print_json(found)
-    return click.echo("\n".join(_heading(case, 120) for case in found) or "no cases")
+    listed = cases.list_cases(directory, state, limit)
+    print_result(listed, as_json, "\n".join(_heading(case, 120) for case in listed) or "no cases")
 
 
 def _print(case: cases.CaseStatus, as_json: bool) -> None:
-    if as_json:
-        return print_json(case)
-    click.echo(_heading(case, 120))
-    for claim in case.claims:
-        click.echo(f"  {one_line(_asked(claim), 140)}")
+    lines = [f"  {one_line(_request(claim), 140)}" for claim in case.claims]
     if case.replaced:
-        click.echo(one_line(f"replaced: {_asked(case.replaced)}"))
-        click.echo("to keep both, file that one again under another id")
-    return None
+        lines += [
+            one_line(f"replaced: {_request(case.replaced)}"),
+            "to keep both, file that one again under another id",
+        ]
+    print_result(case, as_json, _heading(case, 120), *lines)
 
 
 def _heading(case: cases.CaseStatus, width: int | None) -> str:
     return f"{case.id} {case.state}: {one_line(case.conflict, width)}"
 
 
-def _asked(claim: FiledClaim) -> str:
+def _request(claim: FiledClaim) -> str:
     return f"{claim.id} {claim.owner_agent} asks to {claim.requested_action}: {claim.statement}"

@@ -1,5 +1,6 @@
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -35,18 +36,7 @@ from assay.report.terminal import one_line
 @format_option
 @json_option
 @click.pass_obj
-def command(
-    directory: Path,
-    base: str | None,
-    patch: Path | None,
-    if_changed: bool,
-    affected: bool,
-    strength: bool,
-    budget: float | None,
-    timeout: float | None,
-    form: str,
-    as_json: bool,
-) -> int:
+def command(directory: Path, /, patch: Path | None, if_changed: bool, form: str, as_json: bool, **options: Any) -> int:
     """Judge a finished change, with no set-up."""
     require_one_format(form, as_json)
     text = None
@@ -57,16 +47,7 @@ def command(
             text = stream.read(MAX_PATCH + 1)
     try:
         with progress() as report:
-            decision = check(
-                directory,
-                base=base,
-                patch=text,
-                affected=affected,
-                timeout=timeout,
-                strength=strength,
-                budget=budget,
-                progress=report,
-            )
+            decision = check(directory, patch=text, progress=report, **options)
     except NothingToJudgeError as error:
         if not if_changed:
             raise

@@ -7,8 +7,9 @@ from assay.cli.output import (
     existing_file,
     json_option,
     key_option,
+    one_of,
     parse_expiry,
-    print_json,
+    print_result,
     reason_option,
     trigger_option,
 )
@@ -29,7 +30,7 @@ def command() -> None:
 @click.argument("text")
 @click.option(
     "--outcome",
-    type=click.Choice([outcome.value for outcome in Outcome if outcome is not Outcome.PROCEED], case_sensitive=False),
+    type=one_of([outcome for outcome in Outcome if outcome is not Outcome.PROCEED]),
     default="stop",
     help="What it gives every case that it covers. Default: stop.",
 )
@@ -37,7 +38,7 @@ def command() -> None:
 @click.option(
     "--type",
     "types",
-    type=click.Choice([one.value for one in ClaimType]),
+    type=click.Choice([claim_type.value for claim_type in ClaimType]),
     multiple=True,
     metavar="TYPE",
     help="Cover cases with a claim of this type.",
@@ -63,13 +64,13 @@ def add(
         text,
         directory,
         outcome=Outcome(outcome),
-        expires=parse_expiry(expires) if expires else None,
+        expires=parse_expiry(expires),
         types=list(map(ClaimType, types)),
         triggers=triggers,
         paths=paths,
         key=existing_file(directory, key),
     )
-    print_json(added) if as_json else click.echo(_line(added))
+    print_result(added, as_json, _line(added))
 
 
 @command.command("list", epilog="Example: assay constraint list")
@@ -77,8 +78,8 @@ def add(
 @click.pass_obj
 def list_constraints(directory: Path, as_json: bool) -> None:
     """Show those in force."""
-    found = constraints.in_force(directory)
-    print_json(found) if as_json else click.echo("\n".join(map(_line, found)) or "none is in force")
+    in_force = constraints.in_force(directory)
+    print_result(in_force, as_json, "\n".join(map(_line, in_force)) or "none is in force")
 
 
 @command.command(epilog='Example: assay constraint lift 3f9c --reason "the audit is done"')
@@ -90,10 +91,10 @@ def list_constraints(directory: Path, as_json: bool) -> None:
 def lift(directory: Path, constraint: str, reason: str, key: Path | None, as_json: bool) -> None:
     """End one before it expires."""
     lifted = constraints.lift(constraint, directory, reason, existing_file(directory, key))
-    print_json(lifted) if as_json else click.echo(one_line(f"{lifted.lifts} lifted: {lifted.summary}"))
+    print_result(lifted, as_json, one_line(f"{lifted.lifts} lifted: {lifted.summary}"))
 
 
-def _line(one: Constraint) -> str:
-    scope = ", ".join((*one.types, *one.triggers, *one.paths)) or "every case"
-    until = f"{one.expires.astimezone():%Y-%m-%d %H:%M}" if one.expires else "it is lifted"
-    return one_line(f"{one.id} {one.outcome} for {scope}, until {until}: {one.summary}")
+def _line(constraint: Constraint) -> str:
+    scope = ", ".join((*constraint.types, *constraint.triggers, *constraint.paths)) or "every case"
+    until = f"{constraint.expires.astimezone():%Y-%m-%d %H:%M}" if constraint.expires else "it is lifted"
+    return one_line(f"{constraint.id} {constraint.outcome} for {scope}, until {until}: {constraint.summary}")

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from assay.cli.output import json_option, print_json
+from assay.cli.output import json_option, print_result
 from assay.core.errors import RefusedError
 from assay.install.doctor import doctor
 from assay.report.terminal import one_line
@@ -16,11 +16,11 @@ _MARKS = {"ok": ("✓", "green"), "note": ("·", "yellow"), "problem": ("✗", "
 def command(directory: Path, as_json: bool) -> int:
     """Say whether the guard really is on, and how to fix it if not."""
     diagnosis = doctor(directory)
-    if as_json:
-        print_json(diagnosis)
-    for check in () if as_json else diagnosis.checks:
+    lines = []
+    for check in diagnosis.checks:
         mark, colour = _MARKS[check.state]
-        click.echo(click.style(f"{mark} {check.subject:<11}", fg=colour) + one_line(check.message))
+        lines.append(click.style(f"{mark} {check.subject:<11}", fg=colour) + one_line(check.message))
         if check.remedy:
-            click.echo(f"{'':13}→ {one_line(check.remedy)}")
+            lines.append(f"{'':13}→ {one_line(check.remedy)}")
+    print_result(diagnosis, as_json, *lines)
     return 0 if diagnosis.ok else RefusedError.exit_code

@@ -34,16 +34,16 @@ def report_failures(action: Callable[[], int | None]) -> int:
         click.echo(inert(usage.getvalue()), err=True, nl=False)
         return AssayError.exit_code
     except AssayError as error:
-        _say(error.message, error.remedy)
+        _print_error(error.message, error.remedy)
         return error.exit_code
     except UnicodeEncodeError as error:
-        _say(f"{error.object[:100]!a} is not UTF-8 text", "write or rename it in UTF-8")
+        _print_error(f"{error.object[:100]!a} is not UTF-8 text", "write or rename it in UTF-8")
         return AssayError.exit_code
     except _Interrupted as interruption:
-        _say("interrupted; nothing was decided")
+        _print_error("interrupted; nothing was decided")
         return _SIGNALLED + int(interruption.args[0])
     except Exception as error:
-        _say(f"Assay itself failed: {type(error).__name__}: {error} (traceback: {_log_traceback()})")
+        _print_error(f"Assay itself failed: {type(error).__name__}: {error} (traceback: {_log_traceback()})")
         return StorageError.exit_code
 
 
@@ -52,7 +52,7 @@ class _Interrupted(BaseException):
 
 
 def until_interrupted() -> contextlib.AbstractContextManager[None]:
-    """For a command whose usual end is a signal."""
+    """Lets a signal end a command without an error, where that is its usual end."""
     return contextlib.suppress(_Interrupted)
 
 
@@ -61,7 +61,7 @@ def _interrupt(number: int, _: object) -> NoReturn:
     raise _Interrupted(number)
 
 
-def _say(message: str, remedy: str = "") -> None:
+def _print_error(message: str, remedy: str = "") -> None:
     click.echo(f"{click.style('assay:', fg='red', bold=True)} {inert(message)}", err=True)
     if remedy:
         click.echo(f"  → {inert(remedy)}", err=True)

@@ -12,17 +12,17 @@ from assay.tasks.freeze import freeze, rebase
 @click.command("freeze", epilog="Example: assay freeze --held-out ../secret-tests")
 @held_out_option
 @click.option(
-    "--rebase", "after_a_pull", is_flag=True, help="Take in upstream's changes to the tests (a person's option)."
+    "--rebase", "is_rebase", is_flag=True, help="Take in upstream's changes to the tests (a person's option)."
 )
 @timeout_option
 @json_option
 @click.pass_obj
-def command(directory: Path, held_out: Path | None, after_a_pull: bool, timeout: float | None, as_json: bool) -> None:
+def command(directory: Path, held_out: Path | None, is_rebase: bool, timeout: float | None, as_json: bool) -> None:
     """Seal the tests and open a task, before the agent starts."""
-    if after_a_pull and held_out:
+    if is_rebase and held_out:
         raise AssayError("a task keeps the held-out tests of its first freeze", "leave out --held-out")
     with progress() as report:
-        if after_a_pull:
+        if is_rebase:
             status, taken = rebase(directory, timeout, report)
             report(f"taken in from upstream: {listed(taken) or 'no frozen file'}")
         else:

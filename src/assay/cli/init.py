@@ -2,30 +2,29 @@ from pathlib import Path
 
 import click
 
-from assay.cli.output import json_option, print_json
+from assay.cli.output import json_option, labelled, one_of, print_result
 from assay.core.errors import AssayError
 from assay.hosts import HOSTS
 from assay.install import init
-from assay.report.terminal import one_line
 
 
 @click.command("init", epilog="Example: assay init --host claude --mode check")
 @click.option(
     "--host",
     "hosts",
-    type=click.Choice((*HOSTS, "all"), case_sensitive=False),
+    type=one_of((*HOSTS, "all")),
     multiple=True,
     help="The coding agent; may be repeated. Default: those that are found.",
 )
 @click.option(
     "--scope",
-    type=click.Choice(("project", "user"), case_sensitive=False),
+    type=one_of(("project", "user")),
     default="project",
     help="Whose settings get the hooks. Default: the project's.",
 )
 @click.option(
     "--mode",
-    type=click.Choice(("freeze", "check"), case_sensitive=False),
+    type=one_of(("freeze", "check")),
     help="With check, every turn that changes files is judged, with no freeze.",
 )
 @click.option("--remove", is_flag=True, help="Take back what init added.")
@@ -35,24 +34,19 @@ def command(directory: Path, hosts: tuple[str, ...], scope: str, mode: str | Non
     """Install the hooks into your coding agents (a person's command)."""
     if remove and mode:
         raise AssayError("--remove takes no --mode", "to leave check mode: assay init --mode freeze")
-    done = init.remove(directory, hosts, scope) if remove else init.init(directory, hosts, scope, mode)
-    if as_json:
-        return print_json(done)
-    rows = [("Tests", done.runner or ""), ("Agents", ", ".join(done.hosts))]
-    rows += [("Restored" if remove else "Wrote", line) for line in _briefly(done.written, done.subagents)]
-    rows += [("Removed", line) for line in _briefly(done.removed, done.subagents)]
-    rows += [("Note", note) for note in done.notes]
-    rows += [] if done.written or done.removed else [("Changed", "nothing")]
-    if done.hosts and not remove:
-        start = "start your agent" if done.mode == "check" else "assay freeze, and start your agent"
+    result = init.remove(directory, hosts, scope) if remove else init.init(directory, hosts, scope, mode)
+    rows = [("Tests", result.runner), ("Agents", ", ".join(result.hosts))]
+    rows += [("Restored" if remove else "Wrote", line) for line in _grouped(result.written, result.subagents)]
+    rows += [("Removed", line) for line in _grouped(result.removed, result.subagents)]
+    rows += [("Note", note) for note in result.notes]
+    rows += [] if result.written or result.removed else [("Changed", "nothing")]
+    if result.hosts and not remove:
+        start = "start your agent" if result.mode == "check" else "assay freeze, and start your agent"
         rows.append(("Next", f"assay doctor; then {start}"))
-    for title, value in rows:
-        if value:
-            click.echo(click.style(title.ljust(10), bold=True) + one_line(value))
-    return None
+    print_result(result, as_json, *labelled(rows, 10))
 
 
-def _briefly(files: tuple[str, ...], subagents: tuple[str, ...]) -> list[str]:
+def _grouped(files: tuple[str, ...], subagents: tuple[str, ...]) -> list[str]:
     """The skills share a line, and so do the subagents: there may be dozens."""
     skills = {file: file.rsplit("/", 2) for file in files if "/skills/" in file}
     many = [file for file in files if file in subagents and len(subagents) > 1]

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from assay.cli.output import existing_file, json_option, print_json, reason_option
+from assay.cli.output import existing_file, json_option, print_json, print_result, reason_option
 from assay.core.errors import RefusedError
 from assay.core.wording import counted
 from assay.records import ledger
@@ -34,11 +34,11 @@ def export(directory: Path, as_leaves: bool) -> None:
 @click.pass_obj
 def checkpoint(directory: Path, key: Path | None, as_json: bool) -> None:
     """Print the size and root hash, to keep somewhere else."""
-    made = ledger.checkpoint(directory, existing_file(directory, key))
+    current = ledger.checkpoint(directory, existing_file(directory, key))
     if as_json:
-        print_json(made)
+        print_json(current)
     else:
-        click.echo(made.text().encode(), nl=False)
+        click.echo(current.text().encode(), nl=False)
 
 
 @command.command(epilog="Example: assay ledger verify --checkpoint ../checkpoint.txt")
@@ -67,13 +67,10 @@ def verify(directory: Path, file: Path | None, kept: Path | None, as_json: bool)
 def replay(directory: Path, as_json: bool) -> int:
     """Decide every recorded case again, and report any difference."""
     result = ledger.replay_ledger(directory)
-    if as_json:
-        print_json(result)
-    else:
-        for one in result.differences:
-            click.echo(one_line(f"{one.id}  changed {one.cause}: {one.detail}"))
-        erased = f"; {result.erased:,} not replayed, because their text was erased" if result.erased else ""
-        click.echo(f"{counted(result.decisions, 'decision')} replayed, {len(result.differences):,} different{erased}")
+    lines = [one_line(f"{change.id}  changed {change.cause}: {change.detail}") for change in result.differences]
+    erased = f"; {result.erased:,} not replayed, because their text was erased" if result.erased else ""
+    total = f"{counted(result.decisions, 'decision')} replayed, {len(result.differences):,} different{erased}"
+    print_result(result, as_json, *lines, total)
     return RefusedError.exit_code if result.differences else 0
 
 
@@ -86,13 +83,9 @@ def erase(directory: Path, entry_id: str, reason: str, as_json: bool) -> None:
     """Erase an entry's text and output, and what repeats them."""
     from assay.records import erase as erasing
 
-    done = erasing.erase(entry_id, directory, reason)
-    if as_json:
-        print_json(done)
-    else:
-        click.echo(f"{counted(done.erased, 'blob')} erased, and text from {counted(done.entries, 'entry', 'entries')}")
-        for place in done.remains:
-            click.echo(f"Not erased: {one_line(place)}")
+    result = erasing.erase(entry_id, directory, reason)
+    total = f"{counted(result.erased, 'blob')} erased, and text from {counted(result.entries, 'entry', 'entries')}"
+    print_result(result, as_json, total, *(f"Not erased: {one_line(place)}" for place in result.remains))
 
 
 @command.command(epilog="Example: assay ledger push --server https://assay.example.com")
@@ -103,13 +96,15 @@ def push(directory: Path, server: str | None, as_json: bool) -> None:
     """Send the new entries to a server, which refuses a changed history."""
     from assay.server.witness import client
 
-    done = client.push(directory, server)
+    result = client.push(directory, server)
     if as_json:
-        print_json(done)
+        print_json(result)
     else:
-        click.echo(f"{counted(done.sent, 'entry', 'entries')} sent; the server has all {done.size:,} of {done.origin}")
-        if done.waiting_erasures:
-            waiting = counted(done.waiting_erasures, "erasure")
+        click.echo(
+            f"{counted(result.sent, 'entry', 'entries')} sent; the server has all {result.size:,} of {result.origin}"
+        )
+        if result.waiting_erasures:
+            waiting = counted(result.waiting_erasures, "erasure")
             click.echo(f"The server keeps the text of {waiting} until a person's token pushes.")
 
 
@@ -121,12 +116,9 @@ def pull(directory: Path, server: str | None, as_json: bool) -> None:
     """Fetch what people answered to pushed decisions."""
     from assay.server.witness import client
 
-    done = client.pull(directory, server)
-    if as_json:
-        print_json(done)
-    else:
-        lines = [*(f"{one.decision} {one.summary}" for one in done.answers), *done.problems]
-        click.echo("\n".join(map(one_line, lines)) or "There are no new answers.")
+    result = client.pull(directory, server)
+    lines = [*(f"{answer.decision} {answer.summary}" for answer in result.answers), *result.problems]
+    print_result(result, as_json, *map(one_line, lines or ["There are no new answers."]))
 
 
 @command.command(epilog="Example: ASSAY_DATABASE_URL=postgresql://assay@db/assay assay ledger move")
@@ -136,11 +128,13 @@ def move(directory: Path, as_json: bool) -> None:
     """Copy the local ledger into PostgreSQL, and verify it there."""
     from assay.server.move import move_to_postgres
 
-    done = move_to_postgres(directory)
+    result = move_to_postgres(directory)
     if as_json:
-        print_json(done)
+        print_json(result)
     else:
-        others = f", with {counted(done.others, 'other ledger')}" * bool(done.others)
-        entries = counted(done.entries, "entry", "entries")
-        click.echo(f"{click.style('✓ sound', fg='green')}: {entries} of {one_line(done.project)} in PostgreSQL{others}")
+        others = f", with {counted(result.others, 'other ledger')}" if result.others else ""
+        entries = counted(result.entries, "entry", "entries")
+        click.echo(
+            f"{click.style('✓ sound', fg='green')}: {entries} of {one_line(result.project)} in PostgreSQL{others}"
+        )
         click.echo("The file stays as it was. Commands use the database whenever ASSAY_DATABASE_URL is set.", err=True)

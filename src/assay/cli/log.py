@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from assay.cli.output import json_option, print_json
+from assay.cli.output import json_option, one_of, print_json
 from assay.ledger.entry import EntryKind
 from assay.records.ledger import log
 from assay.report.terminal import one_line
@@ -13,7 +13,7 @@ _SCREENFUL = 40
 @click.command("log", epilog="Example: assay log --kind decision")
 @click.option(
     "--kind",
-    type=click.Choice([kind.value for kind in EntryKind], case_sensitive=False),
+    type=one_of(EntryKind),
     help="Only entries of this kind.",
 )
 @click.option(

@@ -1,11 +1,11 @@
-"""What the commands share: their common options, and how results and progress are printed."""
+"""The options that commands share, and the printing of results and progress."""
 
 import contextlib
 import re
 import shutil
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from importlib import import_module
 from pathlib import Path
@@ -19,6 +19,7 @@ from assay.core.decision import Decision
 from assay.core.errors import AssayError
 from assay.project.dates import read_date
 from assay.project.documents import MAX_DOCUMENT, Document
+from assay.project.process import LiveLine, Progress
 from assay.project.redaction import hide_secrets_in_json
 from assay.report.terminal import one_line
 from assay.report.text import as_text
@@ -26,10 +27,11 @@ from assay.report.text import as_text
 if TYPE_CHECKING:
     from assay.alignment.score import RequirementRow
 
-# The module of assay.report that renders each.
+# Each format names the module of assay.report that renders it.
 FORMATS = {"markdown": "markdown", "html": "page", "adr": "adr", "sarif": "sarif"}
 
-# As it was typed, and unchecked. The type makes shells complete it.
+PATH = click.Path(path_type=Path)
+# The name is passed on as it was typed, unchecked. The type makes shells complete it.
 FILE_NAME = click.Path(readable=False, allow_dash=True)
 
 format_option = click.option(
@@ -62,16 +64,33 @@ trigger_option = click.option(
     multiple=True,
     help="A matter that needs a person, such as production_release.",
 )
-key_option = click.option("--key", metavar="FILE", type=click.Path(path_type=Path), help="Sign with this SSH key.")
+key_option = click.option("--key", metavar="FILE", type=PATH, help="Sign with this SSH key.")
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _LOG_EVERY = 10.0
 
 
+def one_of(names: Iterable[str]) -> "click.Choice[str]":
+    """Accepts strings or the members of a string enum, in any case."""
+    return click.Choice(list(map(str, names)), case_sensitive=False)
+
+
 def print_json(value: object, *, exact: bool = False) -> None:
-    """Secrets are redacted, unless it must be `exact`, as a sheet's rows or a new token must."""
+    """Redacts secrets, unless the value must be `exact`, as a sheet's rows or a new token must."""
     encoded = msgspec.json.Encoder(decimal_format="number").encode(value)
     click.echo(msgspec.json.format(encoded if exact else hide_secrets_in_json(encoded)))
+
+
+def print_result(value: object, as_json: bool, *lines: str) -> None:
+    if as_json:
+        print_json(value)
+    else:
+        click.echo("\n".join(lines))
+
+
+def labelled(rows: Iterable[tuple[str, str | None]], width: int) -> list[str]:
+    """Lays out labels and values in two columns, leaving out the rows that have no value."""
+    return [click.style(label.ljust(width), bold=True) + one_line(value) for label, value in rows if value]
 
 
 def print_decision(decision: Decision, as_json: bool) -> int:
@@ -95,7 +114,7 @@ def print_report(
     is_fresh: bool = True,
     matrix: "Sequence[RequirementRow] | None" = None,
 ) -> int:
-    """Of a recorded decision, whose exit code it returns. `is_fresh`: the project's files are still those judged."""
+    """Prints a recorded decision and returns its exit code. `is_fresh` says that the files are still those judged."""
     from assay.report.load import load_report
 
     report = load_report(decision, directory, is_fresh=is_fresh, matrix=matrix if form == "html" else ())
@@ -105,7 +124,7 @@ def print_report(
 
 
 def existing_file(directory: Path, name: Path | None) -> Path | None:
-    """Like git, take a relative name from the -C folder; failing that, from where the user stands."""
+    """Looks for a relative name in the -C folder, as git does, and then in the current folder."""
     if name is None:
         return None
     for path in (directory / name.expanduser(), name):
@@ -124,7 +143,9 @@ def read_document(directory: Path, name: str) -> Document:
         raise AssayError(f"cannot read {name[:200]}: {error.strerror}", "name a YAML or JSON file") from None
 
 
-def parse_expiry(written: str) -> datetime:
+def parse_expiry(written: str | None) -> datetime | None:
+    if not written:
+        return None
     try:
         if span := re.fullmatch(r"(\d+) ?([smhdw])", written.strip().lower()):
             return datetime.now(UTC) + timedelta(**{_UNITS[span[2]]: int(span[1])})
@@ -135,18 +156,17 @@ def parse_expiry(written: str) -> datetime:
 
 
 @contextlib.contextmanager
-def progress() -> Iterator[Callable[[str], None]]:
-    """On a terminal, one line that keeps changing. In a log, a line for each step and then one now and again."""
-    live = sys.stderr.isatty()
-    wipe = "\r\x1b[K" if live else ""
+def progress() -> Iterator[Progress]:
+    """On a terminal, a `LiveLine` keeps changing. A log gets a line for each step, and then one now and again."""
+    is_terminal = sys.stderr.isatty()
+    wipe = "\r\x1b[K" if is_terminal else ""
     started = shown = time.monotonic()
     step = ""
 
     def report(message: str) -> None:
         nonlocal shown, step
         now = time.monotonic()
-        is_running = message.startswith("running")
-        if live and is_running:
+        if is_terminal and isinstance(message, LiveLine):
             line = one_line(f"{message} ({now - started:.0f} s)", shutil.get_terminal_size().columns - 1)
             click.echo(wipe + line, err=True, nl=False)
         elif message.partition(":")[0] != step or now - shown >= _LOG_EVERY:

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from assay.cli.output import existing_file, json_option, print_json, progress
+from assay.cli.output import PATH, existing_file, json_option, print_json, print_result, progress
 from assay.core.errors import AssayError
 from assay.core.wording import counted
 from assay.report.terminal import inert, one_line
@@ -12,18 +12,16 @@ if TYPE_CHECKING:
     from assay.data_gate.recovery_run import Recovery
     from assay.server.workers.submit import QueuedRun
 
-_PATH = click.Path(path_type=Path)
-
 
 @click.command("recover", epilog="Example: assay recover bookings.xlsx --profile bookings.toml -o clean.csv")
-@click.argument("file", metavar="SHEET", type=_PATH)
-@click.option("--profile", metavar="P", type=_PATH, help="A profile, a Table Schema, or a folder of profiles.")
+@click.argument("file", metavar="SHEET", type=PATH)
+@click.option("--profile", metavar="P", type=PATH, help="A profile, a Table Schema, or a folder of profiles.")
 @click.option("--sheet", metavar="NAME", help="Read this worksheet alone.")
 @click.option("--encoding", metavar="NAME", help="Of a text file that is not UTF-8.")
-@click.option("-o", "--output", metavar="OUT", type=_PATH, help="Write the result as .csv, .xlsx or .jsonl.")
+@click.option("-o", "--output", metavar="OUT", type=PATH, help="Write the result as .csv, .xlsx or .jsonl.")
 @click.option("--no-rules", is_flag=True, help="Neither apply nor suggest anything by local rules.")
-@click.option("--tasks-out", metavar="REQUEST", type=_PATH, help="Write what is left as a request for an agent.")
-@click.option("--patches", metavar="FILE", type=_PATH, help="Apply an agent's answer to that request.")
+@click.option("--tasks-out", metavar="REQUEST", type=PATH, help="Write what is left as a request for an agent.")
+@click.option("--patches", metavar="FILE", type=PATH, help="Apply an agent's answer to that request.")
 @click.option("--model", metavar="PROVIDER:NAME", help="Ask a model: openai:NAME or anthropic:NAME.")
 @click.option("--base-url", metavar="URL", help="Where that model is served, if not by its provider.")
 @click.option("--send-key", is_flag=True, help="Send the provider's API key to that --base-url.")
@@ -56,7 +54,7 @@ def command(
     from assay.report.recovery import as_report
 
     sheets, profile, patches = (
-        one and one.absolute() for one in (existing_file(directory, name) for name in (file, profile, patches))
+        path and path.absolute() for path in (existing_file(directory, name) for name in (file, profile, patches))
     )
     output, tasks_out = (name and (directory / name.expanduser()).absolute() for name in (output, tasks_out))
     sheets = sheets or file
@@ -69,7 +67,9 @@ def command(
             "each worker says where its key may go", "leave out --send-key, and start them with --send-key-to"
         )
     if draft_profile:
-        return _draft(profile or sheets, output, as_json, options["sheet"], options["encoding"])
+        text = recover.draft_profile(profile or sheets, output, options["sheet"], options["encoding"])
+        print_result({"profile": text}, as_json, inert(f"Wrote {output}" if output else text.rstrip()))
+        return 0
     if profile is None:
         raise AssayError("say what the sheet holds, with --profile", "--draft-profile proposes one")
     if tasks_out:
@@ -78,12 +78,12 @@ def command(
         targets.check_apart(output, [patches])
     options |= {"profile": profile, "output": output, "rules": not no_rules}
     if no_wait:
-        return _leave_queued(_submitted(sheets, directory, options), as_json)
+        return _leave_queued(_submit(sheets, directory, options), as_json)
     if queue:
-        done = _awaited(_submitted(sheets, directory, options), bool(tasks_out))
+        recovery = _wait_for(_submit(sheets, directory, options), bool(tasks_out))
     else:
         with progress() as report:
-            done = recover.recover(
+            recovery = recover.recover(
                 sheets,
                 directory,
                 request=bool(tasks_out),
@@ -93,27 +93,33 @@ def command(
                 **options,
             )
     if tasks_out:
-        _write_requests(done, tasks_out, sheets.is_dir())
+        _write_requests(recovery, tasks_out, sheets.is_dir())
     if as_json:
-        print_json(recover.as_json(done) | {"rows": done.rows}, exact=True)
+        print_json(recover.as_json(recovery) | {"rows": recovery.rows}, exact=True)
     else:
         click.echo(
-            as_report(done.decision, recover.results_of(done), done.review_flags, done.rejected_patches, done.problems)
+            as_report(
+                recovery.decision,
+                recover.results_of(recovery),
+                recovery.review_flags,
+                recovery.rejected_patches,
+                recovery.problems,
+            )
         )
-    return done.decision.decision.exit_code
+    return recovery.decision.decision.exit_code
 
 
-def _write_requests(done: "Recovery", target: Path, is_folder: bool) -> None:
+def _write_requests(recovery: "Recovery", target: Path, is_folder: bool) -> None:
     from assay.data_gate.results.targets import write_requests
 
-    files = write_requests(done.requests, target, is_folder=is_folder)
-    for written, request in zip(files, done.requests, strict=False):
+    files = write_requests(recovery.requests, target, is_folder=is_folder)
+    for written, request in zip(files, recovery.requests, strict=False):
         click.echo(one_line(f"Wrote {counted(len(request.tasks), 'task')} to {written}"), err=True)
     if not files:
         click.echo("There are no tasks for an agent, so no request was written.", err=True)
 
 
-def _submitted(sheets: Path, directory: Path, options: dict[str, Any]) -> "QueuedRun":
+def _submit(sheets: Path, directory: Path, options: dict[str, Any]) -> "QueuedRun":
     from assay.server.workers import needing_a_database
 
     with needing_a_database("--queue") as url:
@@ -128,14 +134,13 @@ def _leave_queued(submission: "QueuedRun", as_json: bool) -> int:
     status = submission.status()
     if status.waiting and not status.workers:
         click.echo(NO_WORKER, err=True)
-    if as_json:
-        print_json(status)
-    else:
-        click.echo(f"Queued {counted(status.queued, 'sheet')}: {status}. For the result, leave out --no-wait.")
+    print_result(
+        status, as_json, f"Queued {counted(status.queued, 'sheet')}: {status}. For the result, leave out --no-wait."
+    )
     return 0
 
 
-def _awaited(submission: "QueuedRun", request: bool) -> "Recovery":
+def _wait_for(submission: "QueuedRun", request: bool) -> "Recovery":
     try:
         with progress() as report:
             return submission.result(report, request=request)
@@ -143,22 +148,3 @@ def _awaited(submission: "QueuedRun", request: bool) -> "Recovery":
         if not isinstance(error, Exception):
             click.echo("The sheets stay queued. The same command waits for them again.", err=True)
         raise
-
-
-def _draft(file: Path, output: Path | None, as_json: bool, sheet: str | None, encoding: str | None) -> int:
-    from assay.data_gate.profiles.draft import drafted
-    from assay.data_gate.profiles.plan import SCHEMAS
-    from assay.data_gate.profiles.table_schema import imported
-    from assay.project.documents import contents_of
-    from assay.project.files import put
-
-    if output and output.exists():
-        raise AssayError(f"{output} exists, and a draft replaces nothing", "choose another name")
-    text = imported(contents_of(file), file) if file.suffix.lower() in SCHEMAS else drafted(file, sheet, encoding)
-    if output:
-        put(output, text.encode())
-    if as_json:
-        print_json({"profile": text})
-    else:
-        click.echo(inert(f"Wrote {output}" if output else text.rstrip()))
-    return 0

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from assay.cli.output import json_option, print_json
+from assay.cli.output import json_option, print_result
 from assay.report.terminal import one_line
 from assay.tasks.restore import restore
 
@@ -12,13 +12,10 @@ from assay.tasks.restore import restore
 @click.pass_obj
 def command(directory: Path, as_json: bool) -> None:
     """Put the frozen files back, keeping a copy of what they replace."""
-    done = restore(directory)
-    if as_json:
-        return print_json(done)
-    for path in done.restored:
-        click.echo(f"put back as frozen: {one_line(path)}")
-    if done.kept:
-        click.echo(f"what was there is kept in {one_line(done.kept)}")
-    if not done.restored:
-        click.echo("every frozen file is as it was")
-    return None
+    result = restore(directory)
+    lines = [f"put back as frozen: {one_line(path)}" for path in result.restored]
+    if result.kept:
+        lines.append(f"what was there is kept in {one_line(result.kept)}")
+    if not result.restored:
+        lines.append("every frozen file is as it was")
+    print_result(result, as_json, *lines)

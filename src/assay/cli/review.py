@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from assay.cli.output import json_option, print_json
+from assay.cli.output import json_option, print_json, print_result
 from assay.core.errors import AssayError
 from assay.core.wording import counted, listed
 from assay.report.terminal import one_line
@@ -57,14 +57,14 @@ def command(
         )
     if revoke is not None:
         review.revoke(revoke, directory)
-        return _say({"revoked": revoke}, [f"Revoked {revoke}. {_AGAIN}"], as_json)
+        return _print({"revoked": revoke}, [f"Revoked {revoke}. {_AGAIN}"], as_json)
     if aliases:
-        known = review.aliases(directory)
+        remembered = review.aliases(directory)
         lines = [
-            f'{one.id}  {one.profile}, {one.field} "{one.token}" → {one.value or "no value"} ({one.by})'
-            for one in known
+            f'{alias.id}  {alias.profile}, {alias.field} "{alias.token}" → {alias.value or "no value"} ({alias.by})'
+            for alias in remembered
         ]
-        return _say(known, lines or ["There are no aliases."], as_json)
+        return _print(remembered, lines or ["There are no aliases."], as_json)
     groups = review.waiting(directory) if group is None else [review.group_named(group, directory)]
     if accept_suggestions:
         return _accept(groups, directory, as_json)
@@ -72,10 +72,10 @@ def command(
         flags = review.cells_named(groups[0], cell) if cell else groups[0].flags
         taken = review.answer(groups[0], value, directory, flags=flags, remember=remember)
         line = f"{counted(len(flags), 'answer')}: {taken or 'no value'}. {_AGAIN}"
-        return _say({"id": groups[0].id, "value": taken, "answered": len(flags)}, [line], as_json)
+        return _print({"id": groups[0].id, "value": taken, "answered": len(flags)}, [line], as_json)
     if as_json:
         return print_json(_as_json(groups))
-    return _list(groups) if as_list or not groups else _InteractiveReview(directory).through(groups)
+    return _list(groups) if as_list or not groups else _InteractiveReview(directory).run(groups)
 
 
 def _accept(groups: "Sequence[ReviewGroup]", directory: Path, as_json: bool) -> None:
@@ -91,25 +91,23 @@ def _accept(groups: "Sequence[ReviewGroup]", directory: Path, as_json: bool) -> 
     ]
     lines.append(f"{counted(len(accepted), 'suggestion')} accepted, {counted(len(left), 'group')} left.")
     lines += [f"{_AGAIN} --revoke ID takes one back."] if accepted else []
-    _say({"accepted": _as_json(accepted), "waiting": _as_json(left)}, lines, as_json)
+    _print({"accepted": _as_json(accepted), "waiting": _as_json(left)}, lines, as_json)
 
 
 def _as_json(groups: "Sequence[ReviewGroup]") -> list[dict[str, object]]:
     return [{"id": group.id, "profile": group.profile, "flags": group.flags} for group in groups]
 
 
-def _say(value: object, lines: Sequence[str], as_json: bool) -> None:
-    if as_json:
-        print_json(value)
-    else:
-        click.echo("\n".join(map(one_line, lines)))
+def _print(value: object, lines: Sequence[str], as_json: bool) -> None:
+    print_result(value, as_json, *map(one_line, lines))
 
 
 def _list(groups: "Sequence[ReviewGroup]") -> None:
     from assay.report.recovery import describe_group
 
     click.echo(
-        "\n".join(f"{one.id}  {describe_group(one.flags, False)}" for one in groups) or "Nothing is left to review."
+        "\n".join(f"{group.id}  {describe_group(group.flags, False)}" for group in groups)
+        or "Nothing is left to review."
     )
 
 
@@ -120,25 +118,25 @@ class _InteractiveReview:
         self._directory = directory
         self._answers = 0
 
-    def through(self, groups: "Sequence[ReviewGroup]") -> None:
+    def run(self, groups: "Sequence[ReviewGroup]") -> None:
         from assay.data_gate import review
 
         click.echo(
             "Type a value, or Enter to leave it open.  :y takes a suggestion  :each asks by cell  :blank  :q quits"
         )
-        current = {one.id: one for one in groups}
+        current = {group.id: group for group in groups}
         known = 0
         with contextlib.suppress(EOFError):
-            for at, name in enumerate([*current], 1):
+            for number, name in enumerate([*current], 1):
                 if known < self._answers:  # one answer can settle other groups too
-                    current = {one.id: one for one in review.waiting(self._directory)}
+                    current = {group.id: group for group in review.waiting(self._directory)}
                     known = self._answers
                 if group := current.get(name):
-                    self._show(group, f"{at}/{len(groups)}")
+                    self._show(group, f"{number}/{len(groups)}")
                     self._ask(group, group.flags)
         left = counted(len(review.waiting(self._directory)), "group")
         click.echo(
-            f"\n{counted(self._answers, 'answer')} on record, {left} left. {_AGAIN * bool(self._answers)}".rstrip()
+            f"\n{counted(self._answers, 'answer')} on record, {left} left. {_AGAIN if self._answers else ''}".rstrip()
         )
 
     def _show(self, group: "ReviewGroup", count: str) -> None:
@@ -148,9 +146,8 @@ class _InteractiveReview:
             f"\n{click.style(count, bold=True)}  {one_line(group.profile)}  {describe_group(group.flags, False, None)}"
         )
         if group.first.context:
-            click.echo(
-                one_line(f"  beside it: {'; '.join(f'{key} {one}' for key, one in group.first.context.items())}")
-            )
+            context = "; ".join(f"{key} {value}" for key, value in group.first.context.items())
+            click.echo(one_line(f"  beside it: {context}"))
         if group.field and group.field.choices:
             click.echo(one_line(f"  choices: {listed([*map(str, group.field.choices)], 12)}"))
         if group.first.row and not group.first.field_id:
@@ -163,23 +160,19 @@ class _InteractiveReview:
 
         is_whole = len(flags) == len(group.flags)
         prompt = " or ".join(VERDICTS.get(group.first.reason, ())) or group.first.field
-        while group.first.field_id and (
-            typed := _line(f"{prompt}{'' if is_whole else f' in {places(flags, False)}'}> ")
-        ):
-            if typed == ":each" and is_whole and len(matters := group.matters) > 1:
-                for own in matters:
-                    self._ask(group, own)
+        where = "" if is_whole else f" in {places(flags, False)}"
+        while group.first.field_id and (typed := _prompt(f"{prompt}{where}> ")):
+            if typed == ":each" and is_whole and len(parts := group.matters) > 1:
+                for part in parts:
+                    self._ask(group, part)
                 return None
             try:
                 if typed.startswith(":") and typed != ":blank" and (typed != ":y" or not group.suggestion):
                     raise AssayError(f"{typed} does nothing here")
                 value = {":y": group.as_typed(group.suggestion or ""), ":blank": None}.get(typed, typed)
                 group.read(value)
-                may_keep = is_whole and group.can_be_remembered
-                keep = may_keep and _line(f"remember it for later {group.profile} sheets? [y/N] ", "n").lower() in (
-                    "y",
-                    "yes",
-                )
+                question = f"remember it for later {group.profile} sheets? [y/N] "
+                keep = is_whole and group.can_be_remembered and _prompt(question, "n").lower() in ("y", "yes")
                 taken = review.answer(group, value, self._directory, flags=flags, remember=keep)
             except AssayError as error:
                 if error.exit_code != AssayError.exit_code:
@@ -191,13 +184,13 @@ class _InteractiveReview:
         return None
 
 
-def _line(prompt: str, at_the_end: str | None = None) -> str:
+def _prompt(prompt: str, on_quit: str | None = None) -> str:
     click.echo(f"  {one_line(prompt)}", nl=False)
     line = sys.stdin.readline()
     if not sys.stdin.isatty():
         click.echo(one_line(line.strip()))
     if line and line.strip() != ":q":
         return line.strip()
-    if at_the_end is None:
+    if on_quit is None:
         raise EOFError
-    return at_the_end
+    return on_quit

@@ -2,9 +2,8 @@ from pathlib import Path
 
 import click
 
-from assay.cli.output import FILE_NAME, json_option, print_json
+from assay.cli.output import FILE_NAME, json_option, labelled, print_result
 from assay.core.wording import counted, listed
-from assay.report.terminal import one_line
 from assay.routing.route import Route, route
 
 _MOST_OMISSIONS = 8
@@ -33,12 +32,10 @@ _MOST_OMISSIONS = 8
 def command(directory: Path, task: str, paths: tuple[str, ...], pack: str | None, as_json: bool) -> None:
     """Say which agent takes a task, on which model, and why."""
     chosen = route(task, directory, paths=paths, pack=True if pack == "" else pack)
-    if as_json:
-        return print_json(chosen)
+    rows = []
     for title, lines in _rows(chosen).items():
-        for at, line in enumerate(filter(None, lines)):
-            click.echo(click.style(("" if at else title).ljust(13), bold=True) + one_line(line))
-    return None
+        rows += [("" if index else title, line) for index, line in enumerate(filter(None, lines))]
+    print_result(chosen, as_json, *labelled(rows, 13))
 
 
 def _rows(chosen: Route) -> dict[str, list[str]]:
@@ -54,7 +51,7 @@ def _rows(chosen: Route) -> dict[str, list[str]]:
     rows["Why"] = list(chosen.why)
     if pack := chosen.pack:
         holds = f"{counted(len(pack.files), 'file')}, {counted(len(pack.decisions), 'decision')}"
-        omitted = [f"{one.what}: {one.reason}" for one in pack.left_out]
+        omitted = [f"{omission.what}: {omission.reason}" for omission in pack.left_out]
         more = len(omitted) - _MOST_OMISSIONS
         rows["Pack"] = [pack.file, f"{holds}, about {pack.tokens:,} of {pack.budget:,} tokens"]
         rows["Left out"] = [*omitted[:_MOST_OMISSIONS], f"and {more:,} more: see --json" if more > 0 else ""]

@@ -35,7 +35,7 @@ def command(
     What it is to do next is in the file that ASSAY_FEEDBACK names, and takes the place of {feedback} in its arguments.
     """
     with progress() as report:
-        orders = RunOptions(
+        options = RunOptions(
             command=program,
             agent=agent,
             allowed=allowed,
@@ -46,5 +46,5 @@ def command(
             sandbox=not no_sandbox,
             quiet=as_json,
         )
-        decision = run(directory, orders)
+        decision = run(directory, options)
     return print_decision(decision, as_json)

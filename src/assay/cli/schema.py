@@ -1,10 +1,10 @@
 import click
 
-from assay.cli.output import print_json
+from assay.cli.output import one_of, print_json
 
 
 @click.command("schema", epilog="Example: assay schema config > assay.schema.json")
-@click.argument("name", type=click.Choice(["config", "case", "profile", "decision"], case_sensitive=False))
+@click.argument("name", type=one_of(["config", "case", "profile", "decision"]))
 @click.option("--json", is_flag=True, hidden=True, expose_value=False)
 def command(name: str) -> None:
     """Print a JSON Schema, for an editor's completion."""

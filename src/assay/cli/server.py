@@ -6,7 +6,7 @@ from msgspec import structs
 
 from assay.cli import worker
 from assay.cli.failures import until_interrupted
-from assay.cli.output import json_option, parse_expiry, print_json
+from assay.cli.output import json_option, parse_expiry, print_json, print_result
 from assay.core.errors import AssayError
 from assay.project.extras import needing
 from assay.report.terminal import one_line
@@ -41,9 +41,9 @@ def start(directory: Path, port: int, host: str, url: str | None, others: tuple[
             click.echo(f"Sign in to {one_line(project)}: {link}")
         click.echo(f"Agents connect to {address}/mcp. A link lasts until the server stops; Ctrl-C stops it.", err=True)
 
-    for wrong in (one for one in others if "=" not in one):
-        raise AssayError(f"--project {wrong}: say where its checkout is", "write it as NAME=DIR")
-    team = Team(directory, dict(one.split("=", 1) for one in others))
+    if bad := [pair for pair in others if "=" not in pair]:
+        raise AssayError(f"--project {bad[0]}: say where its checkout is", "write it as NAME=DIR")
+    team = Team(directory, dict(pair.split("=", 1) for pair in others))
     with until_interrupted():
         serve(team, host, port, url, on_ready)
 
@@ -67,19 +67,19 @@ def create(
     if (agent is None) == (person is None):
         raise click.UsageError("Give either --agent NAME or --person NAME.")
     team = Team(directory)
-    until = parse_expiry(expires) if expires else None
+    until = parse_expiry(expires)
     if project and checked_name(project) not in team.projects():
         where = f"It has no checkout unless the server is started with --project {project}=DIR"
         click.echo(one_line(f"{project} is a new project. {where}."), err=True)
-    made, secret = Tokens(team).create(
+    created, secret = Tokens(team).create(
         project or team.own, "person" if agent is None else "agent", agent or person or "", until
     )
     if as_json:
-        print_json(structs.asdict(made) | {"token": secret}, exact=True)
+        print_json(structs.asdict(created) | {"token": secret}, exact=True)
     else:
         use = "Send it as Authorization: Bearer TOKEN" if agent else "Paste it into the server's sign-in page"
         click.echo(secret)
-        click.echo(f"{_line(made)}\n{use}. It cannot be shown again.", err=True)
+        click.echo(f"{_line(created)}\n{use}. It cannot be shown again.", err=True)
 
 
 @token.command("list", epilog="Example: assay server token list")
@@ -88,10 +88,7 @@ def create(
 def list_(directory: Path, as_json: bool) -> None:
     """Show who has a token, and whether it still counts."""
     tokens = Tokens(Team(directory)).listed()
-    if as_json:
-        print_json(tokens)
-    else:
-        click.echo("\n".join(map(_line, tokens)) or "There are no tokens.")
+    print_result(tokens, as_json, "\n".join(map(_line, tokens)) or "There are no tokens.")
 
 
 @token.command(epilog="Example: assay server token revoke 3f9c")
@@ -101,17 +98,13 @@ def list_(directory: Path, as_json: bool) -> None:
 def revoke(directory: Path, token_id: str, as_json: bool) -> None:
     """End a token and its sign-ins, at once."""
     revoked = Tokens(Team(directory)).revoke(token_id)
-    if as_json:
-        print_json(revoked)
-    else:
-        click.echo(_line(revoked))
+    print_result(revoked, as_json, _line(revoked))
 
 
 command.add_command(worker.command)
 
 
-def _line(one: Token) -> str:
-    until = f", until {one.expires:%Y-%m-%d}" if one.expires else ""
-    return one_line(
-        f"{one.id}  {one.status:7}  {one.role} {one.name} of {one.project}, since {one.created:%Y-%m-%d}{until}"
-    )
+def _line(token: Token) -> str:
+    until = f", until {token.expires:%Y-%m-%d}" if token.expires else ""
+    holder = f"{token.role} {token.name} of {token.project}"
+    return one_line(f"{token.id}  {token.status:7}  {holder}, since {token.created:%Y-%m-%d}{until}")

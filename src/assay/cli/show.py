@@ -20,22 +20,22 @@ def command(directory: Path, entry_id: str, form: str, as_json: bool) -> None:
     if form != "text":
         print_report(directory, entry_id, form, is_fresh=False)
         return
-    found = explain(entry_id, directory)
+    explanation = explain(entry_id, directory)
     if as_json:
-        print_json(found.decision if found.decision is not None else found.entry)
-    elif found.decision is not None:
-        click.echo(as_text(found.decision, whole=True))
-        for answer in found.answers:
-            if answer.date > found.decision.date:
+        print_json(explanation.decision if explanation.decision is not None else explanation.entry)
+    elif explanation.decision is not None:
+        click.echo(as_text(explanation.decision, whole=True))
+        for answer in explanation.answers:
+            if answer.date > explanation.decision.date:
                 click.echo(click.style("Since then".ljust(13), bold=True) + one_line(answer.summary))
     else:
-        entry = found.entry
+        entry = explanation.entry
         click.echo(
             one_line(
                 f"{entry.kind} {entry.id}, {entry.date.astimezone():%Y-%m-%d %H:%M}, by {entry.actor}: {entry.summary}"
             )
         )
-        if not found.texts:
+        if not explanation.texts:
             click.echo(inert(msgspec.json.format(bytes(entry.body)).decode()))
-        for name, text in found.texts.items():
+        for name, text in explanation.texts.items():
             click.echo(f"\n{click.style(name, bold=True)}\n{inert((text or '(erased)').replace(chr(30), chr(10)))}")

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from assay.cli.output import existing_file, json_option, print_json
+from assay.cli.output import PATH, existing_file, json_option, print_json, print_result
 from assay.core.errors import RefusedError
 from assay.core.wording import counted
 from assay.report.terminal import one_line
@@ -11,7 +11,6 @@ from assay.report.terminal import one_line
 if TYPE_CHECKING:
     from assay.skills.pack import SkillReport
 
-_PATH = click.Path(path_type=Path)
 _MOST_SHOWN = 30
 
 
@@ -21,8 +20,8 @@ def command() -> None:
 
 
 @command.command(epilog="Example: assay skill pack skills/triage -o triage.skill")
-@click.argument("folder", metavar="DIR", type=_PATH)
-@click.option("-o", "--output", metavar="FILE", type=_PATH, required=True, help="The archive to write.")
+@click.argument("folder", metavar="DIR", type=PATH)
+@click.option("-o", "--output", metavar="FILE", type=PATH, required=True, help="The archive to write.")
 @json_option
 @click.pass_obj
 def pack(directory: Path, folder: Path, output: Path, as_json: bool) -> int:
@@ -34,7 +33,7 @@ def pack(directory: Path, folder: Path, output: Path, as_json: bool) -> int:
 
 
 @command.command(epilog="Example: assay skill verify triage.skill")
-@click.argument("file", metavar="FILE", type=_PATH)
+@click.argument("file", metavar="FILE", type=PATH)
 @json_option
 @click.pass_obj
 def verify(directory: Path, file: Path, as_json: bool) -> int:
@@ -46,7 +45,7 @@ def verify(directory: Path, file: Path, as_json: bool) -> int:
 
 
 @command.command(epilog="Example: assay skill write skills/assay-recover")
-@click.argument("folder", metavar="DIR", type=_PATH)
+@click.argument("folder", metavar="DIR", type=PATH)
 @json_option
 @click.pass_obj
 def write(directory: Path, folder: Path, as_json: bool) -> None:
@@ -58,10 +57,7 @@ def write(directory: Path, folder: Path, as_json: bool) -> None:
     written = [(folder / name).as_posix() for name in skills.write_recovery_skill(place)]
     if place.resolve().name != NAME:
         click.echo(f"An agent loads it only from a folder named {NAME}; `assay skill pack` takes any.", err=True)
-    if as_json:
-        print_json({"name": NAME, "written": written})
-    else:
-        click.echo("\n".join(one_line(f"Wrote {name}") for name in written))
+    print_result({"name": NAME, "written": written}, as_json, *(one_line(f"Wrote {name}") for name in written))
 
 
 def _print(report: "SkillReport", as_json: bool, success: str, failure: str) -> int:
@@ -73,11 +69,11 @@ def _print(report: "SkillReport", as_json: bool, success: str, failure: str) -> 
         click.echo(one_line(f"{success}: {report.name}, {counted(len(report.files), 'file')}, SHA-256 {report.sha256}"))
     else:
         click.echo(one_line(f"{failure}: {counted(len(report.findings), 'finding')}"))
-        for found in report.findings[:_MOST_SHOWN]:
-            place = (found.file or "the archive") + (f", line {found.line}" if found.line else "")
-            click.echo(one_line(f"  {place}: {found.kind.replace('_', ' ')}: {found.what}"))
+        for finding in report.findings[:_MOST_SHOWN]:
+            place = (finding.file or "the archive") + (f", line {finding.line}" if finding.line else "")
+            click.echo(one_line(f"  {place}: {finding.kind.replace('_', ' ')}: {finding.what}"))
         if len(report.findings) > _MOST_SHOWN:
             click.echo("  … and more, which --json lists")
-        for kind in dict.fromkeys(found.kind for found in report.findings):
+        for kind in dict.fromkeys(finding.kind for finding in report.findings):
             click.echo(f"  → {REMEDIES[kind]}")
     return 0 if report.ok else RefusedError.exit_code

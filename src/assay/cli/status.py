@@ -2,10 +2,9 @@ from pathlib import Path
 
 import click
 
-from assay.cli.output import json_option, print_json
+from assay.cli.output import json_option, labelled, print_result
 from assay.core.wording import counted, listed
-from assay.report.terminal import one_line
-from assay.tasks.state import OPEN, Phase
+from assay.tasks.state import Phase
 from assay.tasks.status import Status, status
 
 
@@ -18,13 +17,14 @@ def command(directory: Path, as_json: bool) -> None:
 
 
 def print_status(status: Status, as_json: bool) -> None:
-    if as_json:
-        return print_json(status)
     since = f" since {status.since.astimezone():%Y-%m-%d %H:%M}" if status.since else ""
-    is_open = status.frozen or (status.task is not None and status.phase in OPEN)
-    rows = {"Phase": f"{status.phase}: {'the tests are thawed' if is_open else 'nothing is frozen'}"}
-    if status.frozen:
-        rows["Phase"] = f"frozen{since}" if status.phase == Phase.FROZEN else f"{status.phase}, and frozen"
+    if not status.frozen:
+        phase = f"{status.phase}: {'the tests are thawed' if status.is_thawed else 'nothing is frozen'}"
+    elif status.phase == Phase.FROZEN:
+        phase = f"frozen{since}"
+    else:
+        phase = f"{status.phase}, and frozen"
+    rows = {"Phase": phase}
     if status.frozen and status.command:
         rows |= {
             "Sealed": f"{counted(status.frozen_files, 'file')}, and the command `{status.command}`",
@@ -36,7 +36,8 @@ def print_status(status: Status, as_json: bool) -> None:
     rows |= {
         "Retries": f"{status.retries} of {status.max_retries} used" if status.retries else "",
         "Violations": f"{attempts.total_attempts:,}, {blocked}: assay log --kind violation"
-        * bool(attempts.total_attempts),
+        if attempts.total_attempts
+        else "",
         "CRITICAL": f"too many in a minute: assay show {status.escalation}" if status.escalation else "",
         "Accepted risk": _listed(status.accepted),
         "Changed": _listed(status.changed),
@@ -45,10 +46,7 @@ def print_status(status: Status, as_json: bool) -> None:
         "Waiting for": {"person": "a person", "agent": "the agent"}.get(status.waiting_for or "", ""),
         "Next": status.next,
     }
-    for title, value in rows.items():
-        if value:
-            click.echo(click.style(title.ljust(14), bold=True) + one_line(value))
-    return None
+    print_result(status, as_json, *labelled(rows.items(), 14))
 
 
 def _listed(paths: tuple[str, ...]) -> str:

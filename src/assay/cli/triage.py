@@ -2,17 +2,16 @@ from pathlib import Path
 
 import click
 
-from assay.cli.output import json_option, print_decision, progress, reason_option
+from assay.cli.output import json_option, one_of, print_decision, progress, reason_option
 from assay.cli.status import print_status
 from assay.core.outcome import Outcome
-from assay.guard.supervision import supervised
 from assay.records.ledger import show
-from assay.tasks.state import TRIAGE, Event, Phase
-from assay.tasks.triage import triage
+from assay.tasks.state import TRIAGE
+from assay.tasks.triage import decision_for_a_person, pauses_the_run, triage
 
 
 @click.command("triage", epilog='Example: assay triage test-data --reason "order.json has the old tax rate"')
-@click.argument("kind", metavar="KIND", type=click.Choice([kind.value for kind in TRIAGE], case_sensitive=False))
+@click.argument("kind", metavar="KIND", type=one_of(TRIAGE))
 @reason_option
 @click.option("--test", "tests", metavar="NAME", multiple=True, help="For spec: the test in question.")
 @json_option
@@ -29,8 +28,7 @@ def command(directory: Path, kind: str, reason: str, tests: tuple[str, ...], as_
     """
     with progress() as report:
         status = triage(kind, directory, reason=reason, tests=tests, progress=report)
-    needs_a_person = kind != Event.CODE and (kind != Event.TEST_DATA or status.phase != Phase.FIXING_TESTS)
-    if needs_a_person and status.last_decision:
-        return print_decision(show(status.last_decision, directory), as_json)
+    if decision_id := decision_for_a_person(kind, status):
+        return print_decision(show(decision_id, directory), as_json)
     print_status(status, as_json)
-    return Outcome.HOLD.exit_code if supervised(directory) and kind not in (Event.CODE, Event.TEST_DATA) else 0
+    return Outcome.HOLD.exit_code if pauses_the_run(kind, directory) else 0

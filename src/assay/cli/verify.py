@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -33,19 +34,9 @@ budget_option = click.option(
 @format_option
 @json_option
 @click.pass_obj
-def command(
-    directory: Path,
-    affected: bool,
-    strength: bool,
-    budget: float | None,
-    timeout: float | None,
-    form: str,
-    as_json: bool,
-) -> int:
+def command(directory: Path, /, form: str, as_json: bool, **options: Any) -> int:
     """Judge the work against the freeze; a pass closes the task."""
     require_one_format(form, as_json)
     with progress() as report:
-        decision = verify(
-            directory, affected=affected, timeout=timeout, strength=strength, budget=budget, progress=report
-        )
+        decision = verify(directory, progress=report, **options)
     return print_decision(decision, as_json) if form == "text" else print_report(directory, decision.id, form)

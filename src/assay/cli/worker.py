@@ -32,17 +32,16 @@ from assay.report.terminal import one_line
 def command(rate: float | None, key_urls: tuple[str, ...], lease: float) -> None:
     """Recover the sheets that `assay recover --queue` hands in, until stopped."""
     from assay.data_gate.models import api_address
-    from assay.server.workers import needing_a_database
+    from assay.server.workers import ignore_dbos_variables, needing_a_database
 
     if math.isnan(lease + (rate or 0)):
         raise AssayError("--rate and --lease take a number", "give one, such as 60")
     addresses = {api_address(url, "--send-key-to") for url in key_urls}
-    for name in [name for name in os.environ if name.startswith("DBOS_")]:
-        del os.environ[name]  # they could connect it to DBOS's cloud, and are read on import
+    ignore_dbos_variables()
     with needing_a_database("assay server worker") as url:
         from assay.server.workers.worker import Worker
     worker = Worker(url, lease, addresses, lambda line: click.echo(one_line(line), err=True))
-    signals = list[int]()
+    signals: list[int] = []
     if rate is not None:
         worker.rate.set(rate)
 

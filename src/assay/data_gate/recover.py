@@ -14,7 +14,7 @@ from assay.data_gate import intake
 from assay.data_gate.models import Model, model_named
 from assay.data_gate.models.consultation import Consultation
 from assay.data_gate.parsing.observations import Observations
-from assay.data_gate.profiles.plan import ProfilePlan, load_plans
+from assay.data_gate.profiles.plan import SCHEMAS, ProfilePlan, load_plans
 from assay.data_gate.recovery_run import Elsewhere, PatchSet, Recovery, RecoveryRun
 from assay.data_gate.results import targets
 from assay.data_gate.results.result import SheetResult
@@ -24,7 +24,7 @@ from assay.judge.caller import projects_at
 from assay.judge.workspace import workspace_of
 from assay.project.bulk import in_bulk
 from assay.project.documents import Document, contents_of
-from assay.project.files import relative_name
+from assay.project.files import put, relative_name
 from assay.project.process import Progress, silent
 from assay.project.root import Directory, Project, choose_project
 
@@ -187,3 +187,16 @@ def _name_of(file: Path, root: Path) -> str:
     return os.fsencode((file.relative_to(root) if file.is_relative_to(root) else file).as_posix()).decode(
         errors="replace"
     )
+
+
+def draft_profile(file: Path, output: Path | None, sheet: str | None, encoding: str | None) -> str:
+    """Proposes a profile for a sheet or a Table Schema, and writes it to `output` if that is given."""
+    from assay.data_gate.profiles.draft import drafted
+    from assay.data_gate.profiles.table_schema import imported
+
+    if output and output.exists():
+        raise AssayError(f"{output} exists, and a draft replaces nothing", "choose another name")
+    text = imported(contents_of(file), file) if file.suffix.lower() in SCHEMAS else drafted(file, sheet, encoding)
+    if output:
+        put(output, text.encode())
+    return text

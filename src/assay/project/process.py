@@ -28,6 +28,10 @@ TEAM_SECRETS = ("ASSAY_DATABASE_URL", "ASSAY_TOKEN")
 Progress = Callable[[str], None]
 
 
+class LiveLine(str):
+    """A progress message that the next one replaces on a terminal."""
+
+
 def silent(_: str) -> None:
     pass
 

@@ -24,7 +24,7 @@ from assay.project.root import Directory
 from assay.project.tree import survey
 from assay.tasks.open_task import refuse_if_lost, task_at
 from assay.tasks.stage import Stage, read_stage
-from assay.tasks.state import AGREEING, Phase, Task
+from assay.tasks.state import AGREEING, OPEN, Phase, Task
 from assay.tasks.task_store import load_terms
 
 UNDER_RUN = "end your turn: assay run does the rest"
@@ -53,6 +53,10 @@ class Status(Struct, frozen=True, kw_only=True):
     last_outcome: Outcome | None = None
     waiting_for: str | None = None
     next: str
+
+    @property
+    def is_thawed(self) -> bool:
+        return not self.frozen and self.task is not None and self.phase in OPEN
 
 
 def status(directory: Directory = ".") -> Status:

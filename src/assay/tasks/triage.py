@@ -49,6 +49,17 @@ def triage(
         return status_of(open_task.workspace, apply(open_task, event, reason, tests, progress))
 
 
+def decision_for_a_person(kind: str, status: Status) -> str | None:
+    """Returns the id of the decision that a triage has left for a person to answer, if there is one."""
+    agent_goes_on = kind == Event.CODE or (kind == Event.TEST_DATA and status.phase == Phase.FIXING_TESTS)
+    return None if agent_goes_on else status.last_decision
+
+
+def pauses_the_run(kind: str, directory: Directory) -> bool:
+    """Under `assay run` a triage is only a request, so there is no decision yet."""
+    return kind not in (Event.CODE, Event.TEST_DATA) and supervised(directory) is not None
+
+
 def apply(open_task: OpenTask, event: Event, reason: str, tests: Sequence[str], progress: Progress) -> Task:
     workspace = open_task.workspace
     policy = open_task.terms.policy

@@ -17,7 +17,7 @@ from assay.core.evidence import Receipt, ToolStatus
 from assay.ledger.transaction import new_id
 from assay.project.files import relative_name
 from assay.project.globs import matching
-from assay.project.process import Progress
+from assay.project.process import LiveLine, Progress
 from assay.project.root import Project
 
 MAX_INPUT = 1 << 20
@@ -54,7 +54,7 @@ def invoke_all(
     snapshots = [snapshot_watched(baseline, call.capability, call.given) for call in calls]
     runs = []
     for call, watched in zip(calls, snapshots, strict=True):
-        progress(f"running {call.name}")
+        progress(LiveLine(f"running {call.name}"))
         receipt, printed = _invoke(baseline, call, watched)
         runs.append((receipt, printed))
         if receipt.status is ToolStatus.FAIL:

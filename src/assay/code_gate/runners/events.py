@@ -95,7 +95,7 @@ def run_injected(suite: Suite, job: Job, command: Command, additions: Mapping[st
 
         def tick() -> bool:
             listener.feed(stream.read())
-            job.progress(f"{job.title}: {listener.tally()}")
+            job.show_progress(listener.tally())
             return bool(job.suspects) and listener.has_failed(job.suspects)
 
         env |= {**additions, "ASSAY_PLAN": str(plan)}

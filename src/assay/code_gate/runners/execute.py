@@ -29,7 +29,7 @@ def run_suite(suite: Suite, job: Job) -> Run:
 def _run(suite: Suite, job: Job) -> Run:
     if suite.parts:
         return run_parts(suite, job, _run)
-    job.progress(job.title)
+    job.show_progress()
     if job.location.is_copy:  # or `uv run` would point the project's own environment at the copy
         suite = structs.replace(suite, env=suite.env | {"UV_NO_SYNC": "1"})
     root = job.location.root

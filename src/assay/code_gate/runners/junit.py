@@ -17,7 +17,7 @@ _COULD_NOT_START = (126, 127)
 def run(suite: Suite, job: Job) -> Run:
     root = job.location.root
     env = environment(suite) | job.child_env
-    done = process.run(suite.command, root, env, suite.timeout, lambda: job.progress(job.title))
+    done = process.run(suite.command, root, env, suite.timeout, job.show_progress)
     run = Run(exit_code=done.exit_code, output=done.output, problem=done.problem)
     run.started = done.exit_code not in (None, *_COULD_NOT_START)
     reports = reports_of(suite, root)

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from assay.code_gate.config import Command
 from assay.code_gate.files.copies import RunLocation
-from assay.project.process import Progress
+from assay.project.process import LiveLine, Progress
 
 WHOLE_SUITE = "."
 BYTECODE = "bytecode"  # in the state folder
@@ -69,6 +69,9 @@ class Job(Struct, frozen=True, kw_only=True):
     @property
     def cache(self) -> Path | None:
         return self.state and self.state / BYTECODE
+
+    def show_progress(self, detail: str = "") -> None:
+        self.progress(LiveLine(f"{self.title}: {detail}" if detail else self.title))
 
 
 class ResultStatus(StrEnum):

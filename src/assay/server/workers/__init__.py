@@ -1,6 +1,7 @@
 """Recovering many sheets on many machines. It needs the `server` extra, and PostgreSQL."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 
 from assay.core.errors import AssayError
@@ -16,3 +17,9 @@ def needing_a_database(what: str) -> Iterator[str]:
         raise AssayError(f"{what} needs PostgreSQL, and {DATABASE_URL} is not set", remedy)
     with needing("server", what):
         yield url
+
+
+def ignore_dbos_variables() -> None:
+    """They could connect a worker to DBOS's cloud. DBOS reads them on import, so call this first."""
+    for name in [name for name in os.environ if name.startswith("DBOS_")]:
+        del os.environ[name]

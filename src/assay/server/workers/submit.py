@@ -16,7 +16,7 @@ from assay.judge.caller import actor, name_of
 from assay.judge.config import policy_at
 from assay.ledger.postgres.database import Database
 from assay.project.documents import contents_of
-from assay.project.process import Progress
+from assay.project.process import LiveLine, Progress
 from assay.server.workers.heartbeats import Roster
 from assay.server.workers.messages import Order
 from assay.server.workers.profiles import packed
@@ -57,7 +57,7 @@ class QueuedRun:
         """Waits. The answers are then in the ledger, so a run here that calls no model finds them."""
         database = self._database
         while (status := patiently(database, self.status, progress)).waiting:
-            progress(f"running: {status}" if status.workers else NO_WORKER)
+            progress(LiveLine(f"running: {status}") if status.workers else NO_WORKER)
             time.sleep(_POLL)
         try:
             done = patiently(

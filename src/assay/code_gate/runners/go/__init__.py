@@ -87,7 +87,7 @@ def _execute(line: str, env: dict[str, str], suite: Suite, job: Job, injected: P
         def tick() -> bool:
             nonlocal done
             done += events.read().count(b"\tended\t")
-            job.progress(f"{job.title}: {done} tests done")
+            job.show_progress(f"{done} tests done")
             return output.stat().st_size > process.MAX_OUTPUT
 
         return process.run(f"({line}\n) >>{shlex.quote(str(output))} 2>&1", job.location.root, env, suite.timeout, tick)
