@@ -80,3 +80,9 @@ def test_weakened(before, after):
 )
 def test_not_weakened(before, after):
     assert not is_weakened(before, after)
+
+
+@pytest.mark.parametrize(("call", "skips"), [("pytest.skip()", True), ("todo('milk')", False), ("only(rows)", False)])
+def test_javascripts_words_skip_nothing_in_python(call, skips):
+    file = outline("a.py", f"def test_t():\n    {call}\n".encode())
+    assert bool(file.units["test_t"].skips) == skips

@@ -80,6 +80,8 @@ def test_a_tool_call_gets_the_code_of_what_it_would_do(frozen, ask, tool, argume
         ("a.js", "test('a', f)", "test('a', { todo: true }, f)", SKIP),
         ("a.js", "test('a', (t) => {})", "test('a', (t) => { t.skip() })", SKIP),
         ("a.js", "it('a', f)", "xit('a', f)", SKIP),
+        ("a.js", "specify('a', f)", "specify.skip('a', f)", SKIP),
+        ("a.js", "it.each`n`('a', f)", "it.skip.each`n`('a', f)", SKIP),
         ("a.js", "x", "it.skip(5); cursor.skip(5); find({ skip: 5 }); model.fit('a', b) // it.skip('a', f)", ""),
         ("a.rs", "#[test]\nfn a() {}", "#[test]\n#[ignore]\nfn a() {}", SKIP),
         ("a.rs", "fn a() {}", 'fn a() { v.iter().skip(1); "#[ignore]"; } // #[ignore]', ""),

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from assay.project.syntax import field, parts, text
-from assay.project.test_syntax.chains import CALLS, FUNCTIONS, STRINGS, chain, inner, positional
+from assay.project.syntax import CALLS, FUNCTIONS, field, parts, text
+from assay.project.test_syntax.chains import STRINGS, chain, positional, unwrap
 
 _FALSY = frozenset({"False", "false", "None", "nil", "null", "undefined"})
 _SCALARS = frozenset(
@@ -73,7 +73,7 @@ class FunctionScope:
 
     def term(self, node: Node) -> Term:
         """A name stands for the constant or the other name that it is given, once."""
-        term = Term(inner(node), self)
+        term = Term(unwrap(node), self)
         for _ in range(_DEEPEST):
             if term.node.type != "identifier" or not (bound := term.scope._value_of(text(term.node))):
                 break
@@ -156,7 +156,7 @@ class FunctionScope:
             value = parts(value)[names.index(target)] if len(parts(value)) == len(names) and target in names else None
         if not value or name in self._given:
             return None
-        value = inner(value)
+        value = unwrap(value)
         if value.type in _CONTAINERS or value.type in CALLS or value.type == "composite_literal":
             is_constant = len(mentions) == 2 and (self.is_fixed(value) or self.is_empty(value))  # else it may be filled
         else:

@@ -5,12 +5,14 @@ from enum import Enum, auto
 
 from tree_sitter import Node
 
-from assay.alignment.assertions import AssertionCall, claim_of
 from assay.alignment.constants import FunctionScope
 from assay.alignment.helpers import Helpers
-from assay.project.syntax import field, parts, text, walk
-from assay.project.test_syntax.chains import CALLS, FUNCTIONS, MEMBERS, ChainStep, chain, positional
-from assay.project.test_syntax.source import SKIPPED, Declared, Source
+from assay.project.syntax import CALLS, FUNCTIONS, MEMBERS, field, parts, text, walk
+from assay.project.test_syntax.assertions import AssertionCall, CallKind, read_call
+from assay.project.test_syntax.chains import ChainStep, chain, positional
+from assay.project.test_syntax.languages.python import SUPPRESSES_FAILURES, PythonSource
+from assay.project.test_syntax.languages.ruby import RubySource
+from assay.project.test_syntax.source import SKIPPED, DeclaredTest, Source
 
 NO_ASSERTION = "it asserts nothing"
 TAUTOLOGY = "what it asserts does not depend on the code"
@@ -30,13 +32,7 @@ _EXITS = frozenset({"return_statement", "return_expression", "return", "continue
 _MAY_LEAVE = _IFS | _UNLESS | _LOOPS | _BRANCHES | _TRIES
 _THROWS = frozenset({"raise_statement", "throw_statement"})
 _WORDS = frozenset({"skip", "pending", "flunk"})  # Ruby needs no brackets to call them
-_CATCHES = {
-    ".py": re.compile(r"except\*?\s*(?::|[^:]*\b(?:AssertionError|(?:Base)?Exception)\b)"),
-    ".java": re.compile(r"catch\s*\([^)]*\b(?:Throwable|Error|Assertion\w*Error|ComparisonFailure)\b"),
-    ".rb": re.compile(r"rescue[^\n]*(?:\bException|Assertion|ExpectationNotMetError)\b"),
-}
-_ANY_CATCH = re.compile("catch")
-_SUPPRESSES = re.compile(r"(?:suppress|[rR]aises)\([^)]*\b(?:AssertionError|(?:Base)?Exception)\b")
+_EXPECTS_ANY_FAILURE = re.compile(r"[rR]aises\([^)]*\b(?:AssertionError|(?:Base)?Exception)\b")
 _RETHROWS = re.compile(r"\b(?:raise|throw|done\(\w|reject\(|fail\b)")
 _MAY_STOP = re.compile(rb"kip|xfail|todo|pending|fixme|unimpl|abort|assume|return|raise\b|throw\b|rescue|break|next")
 _DEEPEST = 6  # helpers within helpers
@@ -49,12 +45,14 @@ class _Flow(Enum):
     SKIPS = auto()
 
 
-def flaw_of(test: Declared, source: Source, helpers: Helpers) -> str:
+def flaw_of(test: DeclaredTest, source: Source, helpers: Helpers) -> str:
     """Why it does not count, or nothing if it does."""
     if flaw := next((one.flaw for one in test.headings if one.flaw), "" if test.function else SKIPPED):
         return flaw
     assert test.function
-    walker = _AssertionFinder(source, helpers, FunctionScope(test.function, is_python=source.suffix == ".py"), ())
+    walker = _AssertionFinder(
+        source, helpers, FunctionScope(test.function, is_python=isinstance(source, PythonSource)), ()
+    )
     try:
         flow = walker.whole()
     except RecursionError:
@@ -100,16 +98,11 @@ class _AssertionFinder:
         if kind in CALLS or (kind in MEMBERS and node.parent and node.parent.type == "expression_statement"):
             return self._call(node, is_guarded)
         if kind == "identifier":
-            return self._bare_word(node, is_guarded) if self._source.suffix == ".rb" else _Flow.GOES_ON
+            return self._bare_word(node, is_guarded) if isinstance(self._source, RubySource) else _Flow.GOES_ON
         if not node.named_child_count and kind not in _EXITS and kind not in _THROWS:
             return _Flow.GOES_ON
         if kind == "assert_statement":
-            truth = self._scope.truth(condition := parts(node)[0])
-            is_void = truth or (truth is None and self._scope.is_fixed(condition))
-            return self._weigh(
-                AssertionCall.VOID if is_void else AssertionCall.REAL if truth is None else AssertionCall.FAILURE,
-                is_guarded,
-            )
+            return self._weigh(self._judge(AssertionCall(operands=parts(node)[:1], truth=True)), is_guarded)
         return self._compound(node, kind, is_guarded)
 
     def _compound(self, node: Node, kind: str, is_guarded: bool) -> _Flow:
@@ -173,7 +166,7 @@ class _AssertionFinder:
         return self._each(then if truth != (node.type in _UNLESS) else otherwise, is_guarded=False)
 
     def _try(self, node: Node, handlers: list[Node]) -> _Flow:
-        catches = _CATCHES.get(self._source.suffix, _ANY_CATCH)
+        catches = self._source.CATCHES_FAILURES
         tried = [one for one in parts(node) if one.start_byte < handlers[0].start_byte]
         rest = [one for one in parts(node) if one not in tried]
         if any(catches.match(text(one)) and not _RETHROWS.search(text(one)) for one in handlers):
@@ -191,8 +184,10 @@ class _AssertionFinder:
         ):
             self.doubt = TAUTOLOGY
             return _Flow.GOES_ON
-        if _SUPPRESSES.search(text(clause)):
-            return self._run(clause, is_guarded) if "uppress" not in text(clause) else self._shut_out()
+        if SUPPRESSES_FAILURES.search(text(clause)):
+            return self._shut_out()
+        if _EXPECTS_ANY_FAILURE.search(text(clause)):
+            return self._run(clause, is_guarded)
         return self._each([clause, body], is_guarded)
 
     def _thrown(self, node: Node) -> _Flow:
@@ -228,8 +223,8 @@ class _AssertionFinder:
         if not (node.parent and node.parent.type.endswith(("body_statement", "block_body", "then", "_modifier"))):
             return _Flow.GOES_ON
         steps = [ChainStep(text(node), [], node)]
-        claim = claim_of(steps, self._scope) if text(node) in _WORDS else None
-        return self._through_a_helper(steps, is_guarded) or self._weigh(claim, is_guarded)
+        kind = self._kind_of_call(steps) if text(node) in _WORDS else None
+        return self._through_a_helper(steps, is_guarded) or self._weigh(kind, is_guarded)
 
     def _call(self, node: Node, is_guarded: bool) -> _Flow:
         steps = chain(node)
@@ -244,8 +239,8 @@ class _AssertionFinder:
         if last.name == "raise" and len(steps) == 1:
             return self._thrown(node)
         flow = self._through_a_helper(steps, is_guarded) if last.arguments is not None else None
-        if flow is None and (claim := claim_of(steps, self._scope, self._source.has_bare_assertions)):
-            return self._weigh(claim, is_guarded)
+        if flow is None and (kind := self._kind_of_call(steps)):
+            return self._weigh(kind, is_guarded)
         if flow in (_Flow.ASSERTS, _Flow.SKIPS):
             return flow
         inside = [one for step in steps for one in (*(step.arguments or ()), field(step.node, "block")) if one]
@@ -258,12 +253,30 @@ class _AssertionFinder:
             inside.append(called)
         return self._maybe([one for one in inside if one.named_child_count])
 
-    def _weigh(self, claim: AssertionCall | None, is_guarded: bool) -> _Flow:
-        if claim is AssertionCall.REAL or (claim is AssertionCall.FAILURE and is_guarded):
+    def _kind_of_call(self, steps: list[ChainStep]) -> CallKind | None:
+        call = read_call(steps, self._scope.function, self._source.has_bare_assertions)
+        return self._judge(call) if call else None
+
+    def _judge(self, call: AssertionCall) -> CallKind | None:
+        """Returns what the call does, given which of its operands the code under test has no say in."""
+        if call.operands is None:
+            return call.kind
+        truth = None if call.truth is None else self._scope.truth(call.operands[0])
+        if call.kind is CallKind.SKIP:
+            return CallKind.SKIP if truth is call.truth else None
+        if truth is not None:
+            return CallKind.VOID if truth is call.truth else CallKind.FAILURE
+        is_void = all(map(self._scope.is_fixed, call.operands)) or (
+            call.is_equality and self._scope.term(call.operands[0]).spelt == self._scope.term(call.operands[1]).spelt
+        )
+        return CallKind.VOID if is_void else CallKind.CHECK
+
+    def _weigh(self, kind: CallKind | None, is_guarded: bool) -> _Flow:
+        if kind is CallKind.CHECK or (kind is CallKind.FAILURE and is_guarded):
             return _Flow.ASSERTS
-        if claim in (AssertionCall.VOID, AssertionCall.FAILURE):
+        if kind in (CallKind.VOID, CallKind.FAILURE):
             self.doubt = TAUTOLOGY
-        return _Flow.SKIPS if claim is AssertionCall.SKIP else _Flow.GOES_ON
+        return _Flow.SKIPS if kind is CallKind.SKIP else _Flow.GOES_ON
 
     def _through_a_helper(self, steps: list[ChainStep], is_guarded: bool) -> _Flow | None:
         """None if it is not known to be one."""

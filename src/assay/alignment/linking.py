@@ -22,8 +22,8 @@ from assay.guard.boundary import FIXTURE_FOLDERS
 from assay.project.documents import contents_of
 from assay.project.globs import matching
 from assay.project.names import TEST_FOLDERS
-from assay.project.test_syntax.languages import LANGUAGES
-from assay.project.test_syntax.source import Declared, Heading, Source
+from assay.project.test_syntax.languages import SUFFIXES, language_of
+from assay.project.test_syntax.source import DeclaredTest, Heading, Source
 from assay.project.tree import Tree
 
 _SUPPORT = re.compile(r"(?i)conftest|helper|testutil|test[-_]util|testing|support")
@@ -91,17 +91,18 @@ def _sources(tree: Tree, globs: Sequence[str]) -> tuple[list[Source], list[Sourc
     sources = []
     of_tests = []
     for path in sorted(tree.files):
-        if not (language := LANGUAGES.get(path[path.rfind(".") :])) or not (tree.root / path).is_file():
+        if not path.endswith(SUFFIXES) or not (tree.root / path).is_file():
             continue
+        language = language_of(path)
         folders = path.lower().split("/")[:-1]
         is_customary = language.TEST_FILE.search(path) and FIXTURE_FOLDERS.isdisjoint(folders)
         may_have_tests = path in named if globs else is_customary
         if may_have_tests or not TEST_FOLDERS.isdisjoint(folders) or _SUPPORT.search(path):
-            source = Source(path.encode(errors="replace").decode(), contents_of(tree.root / path, MAX_SOURCE))
-            has_tests = may_have_tests and language.SIGN.search(source.contents)
+            source = language(path.encode(errors="replace").decode(), contents_of(tree.root / path, MAX_SOURCE))
+            has_tests = may_have_tests and language.TEST_SIGN.search(source.contents)
             of_tests += [source] if has_tests else []
             # Any file of Rust may have tests. Where it has none, its assertions are the product's.
-            sources += [source] if has_tests or source.suffix != ".rs" or "tests" in folders else []
+            sources += [source] if has_tests or not path.endswith(".rs") or "tests" in folders else []
     return sources, of_tests
 
 
@@ -115,7 +116,7 @@ class _Linker:
     def tests_in(self, source: Source) -> Iterator[AlignedTest]:
         self._read = {}
         try:
-            declared = list(LANGUAGES[source.suffix].tests(source))
+            declared = list(source.tests())
         except RecursionError:
             self.gaps.append(
                 Gap(code="unparsable", file=source.path, line=1, message="it nests too deeply", remedy="flatten it")
@@ -123,7 +124,7 @@ class _Linker:
             return
         for one in declared:
             own = one.headings[-1]
-            if one.is_a_part and not self._said(own)[1] and not self._said(own)[0].edges:
+            if one.is_subtest and not self._said(own)[1] and not self._said(own)[0].edges:
                 continue
             name = f"{source.path}::{one.name}"
             items = tuple(dict.fromkeys(self._items(one, source.path)))
@@ -145,7 +146,7 @@ class _Linker:
             self._read[heading] = tags, cited + [one for name in tags.names for one in self._index.within(name)]
         return self._read[heading]
 
-    def _items(self, test: Declared, file: str) -> Iterator[Item]:
+    def _items(self, test: DeclaredTest, file: str) -> Iterator[Item]:
         said = [self._said(heading) for heading in test.headings]
         cited = [one for _, own in said for one in own]
         cited += [(edge, self._index.edge(edge)) for tags, _ in said for edge in tags.edges]

@@ -3,11 +3,10 @@
 from collections.abc import Container, Iterator
 from functools import cache
 from importlib import import_module
-from pathlib import PurePosixPath
 
 from tree_sitter import Language, Node, Parser
 
-# Suffix: the grammar's module, and its entry point.
+# Each suffix maps to the grammar's module and its entry point.
 GRAMMARS = {
     **dict.fromkeys((".py", ".pyw"), ("tree_sitter_python", "language")),
     **dict.fromkeys((".js", ".mjs", ".cjs", ".jsx"), ("tree_sitter_javascript", "language")),
@@ -20,9 +19,19 @@ GRAMMARS |= {
     for suffix, name in {".go": "go", ".java": "java", ".rb": "ruby", ".rs": "rust"}.items()
 }
 
+# The node types that mean the same in the different grammars.
+CALLS = frozenset({"call", "call_expression", "method_invocation", "macro_invocation"})
+MEMBERS = frozenset({"attribute", "member_expression", "selector_expression", "field_access", "field_expression"})
+FUNCTIONS = frozenset(
+    {"function_definition", "lambda", "function_declaration", "function_expression", "arrow_function"}
+    | {"method_definition", "method_declaration", "func_literal", "lambda_expression", "method"}
+    | {"singleton_method", "function_item", "closure_expression"}
+)
+TERNARIES = ("conditional_expression", "ternary_expression")
+
 
 def parse(path: str, source: bytes) -> Node:
-    return _parser(*GRAMMARS[PurePosixPath(path).suffix]).parse(source).root_node
+    return _parser(*GRAMMARS[path[path.rfind(".") :]]).parse(source).root_node
 
 
 @cache
@@ -43,16 +52,33 @@ def lines(node: Node) -> range:
 
 
 def field(node: Node | None, *names: str) -> Node | None:
-    """The child in the first of these fields that the node has."""
+    """Returns the child in the first of these fields that the node has."""
     return next(filter(None, map(node.child_by_field_name, names)), None) if node else None
 
 
 def parts(node: Node | None) -> list[Node]:
+    """Returns the named children, without comments."""
     return [child for child in node.named_children if not child.type.endswith("comment")] if node else []
 
 
+def first_part(node: Node | None) -> Node | None:
+    return next(iter(parts(node)), None)
+
+
+def name_of(definition: Node | None) -> str:
+    return text(field(definition, "name"))
+
+
+def callee(call: Node | None) -> str:
+    return text(field(call, "function"))
+
+
+def arguments_of(call: Node | None) -> list[Node]:
+    return parts(field(call, "arguments"))
+
+
 def walk(node: Node, skip: Container[str] = ()) -> Iterator[Node]:
-    """The node and all below it in source order, not entering nodes of the `skip` types."""
+    """Yields the node and its descendants in source order. It does not enter nodes of the `skip` types."""
     yield node
     pending = node.named_children[::-1]
     while pending:
@@ -69,15 +95,19 @@ def ancestors(node: Node) -> Iterator[Node]:
         parent = parent.parent
 
 
+def function_of(node: Node) -> Node | None:
+    return next((ancestor for ancestor in ancestors(node) if ancestor.type in FUNCTIONS), None)
+
+
 def bare(node: Node) -> Node:
-    """The expression inside any parentheses and `await`."""
+    """Returns the expression inside any parentheses and `await`."""
     while node.type in ("parenthesized_expression", "await", "await_expression", "literal_element") and parts(node):
         node = parts(node)[0]
     return node
 
 
 def tokens(node: Node) -> Iterator[str]:
-    """The words of the code, without what a formatter changes: comments, quotes, commas and semicolons."""
+    """Yields the words of the code, without what a formatter changes: comments, quotes, commas and semicolons."""
     pending = [node]
     while pending:
         node = pending.pop()

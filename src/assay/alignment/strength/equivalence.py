@@ -4,10 +4,9 @@ import re
 
 from tree_sitter import Node
 
-from assay.project.syntax import ancestors, bare, field, parts, text, walk
+from assay.project.syntax import TERNARIES, ancestors, arguments_of, bare, field, parts, text, walk
 
 _FUNCTION = re.compile(r"function|method_definition|lambda")
-_TERNARIES = ("conditional_expression", "ternary_expression")
 _ASSIGNMENTS = ("assignment", "assignment_expression")
 _AROUND_A_CONDITION = ("parenthesized_expression", "boolean_operator", "binary_expression")
 
@@ -15,20 +14,20 @@ _AROUND_A_CONDITION = ("parenthesized_expression", "boolean_operator", "binary_e
 def is_continuous(comparison: Node) -> bool:
     """Whether both branches agree on the boundary itself, as in a clamp, a maximum or a truncation."""
     choice = next(one for one in ancestors(comparison) if one.type not in _AROUND_A_CONDITION)
-    if choice.type not in ("if_statement", "elif_clause", *_TERNARIES):
+    if choice.type not in ("if_statement", "elif_clause", *TERNARIES):
         return False
     branch = field(choice, "consequence") or parts(choice)[0]
     sides = [_code(side) for side in parts(comparison)]
-    taken = {_code(branch)} if choice.type in _TERNARIES else _results(branch)
+    taken = {_code(branch)} if choice.type in TERNARIES else _results(branch)
     everywhere = _results(_scope(choice))
-    others = (_results(choice) if choice.type in _TERNARIES else everywhere) - taken
+    others = (_results(choice) if choice.type in TERNARIES else everywhere) - taken
     if len(sides) > 2:
         return sides[1] in taken and {sides[0], sides[-1]} <= everywhere
     left, right = sides
     assigned = [
         {_code(field(one, "left")), _code(field(one, "right"))} for one in walk(branch) if one.type in _ASSIGNMENTS
     ]
-    both = _code(choice if choice.type in _TERNARIES else branch)
+    both = _code(choice if choice.type in TERNARIES else branch)
     is_length = left.startswith("len(") or left.endswith(".length")
     return (
         {left, right} in assigned
@@ -42,7 +41,7 @@ def is_continuous(comparison: Node) -> bool:
 
 def is_trimmed_anyway(call: Node, method: str) -> bool:
     """Trimming white space is often only a courtesy to a later step, which would drop it too."""
-    if method not in ("strip", "trim") or parts(field(call, "arguments")):
+    if method not in ("strip", "trim") or arguments_of(call):
         return False
     return re.search(r"\.(?:strip\([^)]|split\((?:\)|/)|replace(?:All)?\(/\(?\^)", text(_scope(call))) is not None
 
@@ -59,7 +58,7 @@ def _results(node: Node) -> set[str]:
             values += parts(one)
         elif one.type in _ASSIGNMENTS:
             values.append(field(one, "right"))
-        elif one.type in _TERNARIES:
+        elif one.type in TERNARIES:
             values += (field(one, "consequence") or parts(one)[0], parts(one)[-1])
     return set(map(_code, values))
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from assay.alignment.strength.equivalence import is_continuous, is_trimmed_anyway
-from assay.alignment.strength.spared import CALLS, is_remark
-from assay.project.syntax import bare, field, parts, text
+from assay.alignment.strength.spared import is_remark
+from assay.project.syntax import CALLS, TERNARIES, bare, field, parts, text
 
 _BOUNDARY = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
 _OPPOSITES = {"<": ">=", ">": "<=", "==": "!=", "===": "!==", "is": "is not"}
@@ -27,7 +27,6 @@ _OPERATIONS = (
 )
 _TEXTS = ("string", "template_string", "concatenated_string")
 _NUMBERS = ("integer", "float", "number")
-_TERNARIES = ("conditional_expression", "ternary_expression")
 _HOLDS_A_VALUE = ("return_statement", "assignment", "assignment_expression", "variable_declarator")
 # These give back the type that they were given, so that only a test of the value can miss them.
 _REFINING_METHOD = re.compile(
@@ -100,7 +99,7 @@ def _constant(node: Node, is_python: bool) -> Mutation | None:
             return None  # the boundary's own mutant asks the same, and knows when not to
         whole, point, fraction = text(node).partition(".")
         return Mutation(node, f"{int(whole) + 1}{point}{fraction}".encode(), "a number grew by 1")
-    if parent and node.type == "string" and parent.type in (*_HOLDS_A_VALUE, *_TERNARIES) and text(node)[0] in "\"'":
+    if parent and node.type == "string" and parent.type in (*_HOLDS_A_VALUE, *TERNARIES) and text(node)[0] in "\"'":
         quote = text(node)[0]  # another kind might end an enclosing f-string
         inside, how = ("", "emptied") if text(node).strip(quote) else ("?", "filled")
         return Mutation(node, f"{quote}{inside}{quote}".encode(), f"a string was {how}")
@@ -122,7 +121,7 @@ def _negation(node: Node, is_python: bool) -> Mutation | None:
         return _swapped(_sign(node), _NEGATION | _MEMBERSHIP if is_python else _NEGATION)
     if node.type == "not_operator" or (node.type == "unary_expression" and text(_sign(node)) == "!"):
         return Mutation(node, parts(node)[0].text or b"", "a negation was removed")
-    if node.type not in ("if_statement", "elif_clause", *_TERNARIES):
+    if node.type not in ("if_statement", "elif_clause", *TERNARIES):
         return None
     condition = bare(field(node, "condition") or parts(node)[1])
     if condition.type in ("not_operator", "unary_expression", "boolean_operator", *_COMPARISONS):

@@ -4,9 +4,7 @@ import re
 
 from tree_sitter import Node
 
-from assay.project.syntax import bare, field, parts, text
-
-CALLS = ("call", "call_expression")
+from assay.project.syntax import CALLS, bare, callee, field, parts, text
 
 _KINDS = {
     *("ERROR", "decorator", "assert_statement", "case_pattern", "import_statement", "import_from_statement"),
@@ -32,7 +30,7 @@ def is_spared(node: Node) -> bool:
     if node.type in (*CALLS, "new_expression"):
         return is_remark(node) or bool(_INCIDENTAL.search(text(field(node, "function", "constructor"))))
     if node.type == "number" and node.parent and node.parent.type == "arguments":
-        return text(field(node.parent.parent, "function")) in ("setTimeout", "setInterval")
+        return callee(node.parent.parent) in ("setTimeout", "setInterval")
     if node.type in _NAMING:
         return bool(_INCIDENTAL_NAME.search(text(field(node, "left", "name", "key"))))
     if node.type == "if_statement":
@@ -41,7 +39,7 @@ def is_spared(node: Node) -> bool:
 
 
 def is_remark(call: Node) -> bool:
-    name = text(field(call, "function"))
+    name = callee(call)
     return bool(_REMARK.search(name)) and not name.startswith(("math.", "Math.", "np.", "numpy."))
 
 

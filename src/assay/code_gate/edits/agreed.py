@@ -20,6 +20,7 @@ from assay.code_gate.trusted.watch import Snapshot
 from assay.guard.boundary import is_test_name
 from assay.project.root import Project
 from assay.project.syntax import field, parse, parts, text
+from assay.project.test_syntax.languages.python import DEFINITIONS, undecorated
 from assay.project.tree import survey
 
 _REACHES_OUT = re.compile(
@@ -27,7 +28,6 @@ _REACHES_OUT = re.compile(
     rb"|\b(?:setattr|delattr|patch|monkeypatch|exec|eval|globals?|vars|reload|environ|modules|open|write\w*|autouse"
     rb"|chdir|Setenv|init|TestMain|register\w*|mock|stub\w*)\b"
 )
-_DEFINITIONS = ("function_definition", "class_definition", "decorated_definition")
 
 
 def run_agreed(
@@ -99,10 +99,10 @@ def _may_reach_out(path: str, before: bytes, after: bytes) -> bool:
 def _at_import(holder: Node) -> Iterator[str]:
     """The calls that are made as the file is collected, before any other file's tests run."""
     for node in parts(holder):
-        definition = field(node, "definition") or node
+        definition = undecorated(node)
         if definition.type == "class_definition" and (body := field(definition, "body")):
             yield from _at_import(body)
-        if node.type in _DEFINITIONS:
+        if node.type in DEFINITIONS:
             head = text(node)[: (field(definition, "body") or node).start_byte - node.start_byte]
             yield from re.findall(r"(?<![\w.])(?<!def )(?<!class )(?!pytest\.|unittest\.)[\w.]+\(", head)
         elif "(" in text(node) and not node.type.startswith("import") and not text(node).startswith(('"', "'")):

@@ -1,4 +1,4 @@
-"""Reading an assertion: how much it demands, and how surely it is reached."""
+"""This module weighs an assertion in Python or JavaScript: how much it demands, and how surely it is reached."""
 
 import re
 from enum import IntEnum
@@ -6,19 +6,13 @@ from enum import IntEnum
 from msgspec import Struct
 from tree_sitter import Node
 
-from assay.project.syntax import ancestors, bare, field, parts, text, tokens, walk
+from assay.project.syntax import ancestors, field, parts, text, tokens, walk
+from assay.project.test_syntax.assertions import assertion_at
+from assay.project.test_syntax.languages.python import SUPPRESSES_FAILURES
+from assay.project.test_syntax.source import Source
 
-CALLS = ("call", "call_expression")
-
-_ASSERTING = re.compile(r"(?:^|\.)_?(?:assert|expect\(|should\b|fail$)|^(?:pytest\.)?(?:raises|warns|deprecated_call)$")
-_EXACT = re.compile(
-    r"assert_?(?:|List|Dict|Tuple|Set|Sequence|MultiLine|array_|frame_|series_)[eE]quals?|assertIs(?:None)?"
-    r"|(?:deep)?(?:[sS]trict)?[eE]qual|toBe|to(?:Strict)?Equal|assert_called(?:_once)?_with"
-)
-_TRUTHY = ("assertTrue", "assert", "ok", "assert_")
 _SUMMARIES = re.compile(r"^(?:len|type|bool|typeof|Boolean) |\. length$")
-_CATCHES = re.compile(r"catch|except\s*(?::|[^:]*\b(?:AssertionError|(?:Base)?Exception)\b)")
-_SUPPRESSES = re.compile(r"suppress\([^)]*\b(?:AssertionError|(?:Base)?Exception)\b|[rR]aises\(AssertionError")
+_BINDERS = ("assignment", "variable_declarator", "for_statement", "for_in_statement", "as_pattern")
 _BRANCHES = ("if_statement", "case_clause", "switch_case", "while_statement")
 _BLOCKS = ("block", "statement_block")
 _EXITS = ("return_statement", "continue_statement")
@@ -41,74 +35,38 @@ class Assertion(Struct, frozen=True):
     summarises: bool  # it compares only a length or a type
 
 
-def callee(call: Node) -> str:
-    return text(field(call, "function"))
+def names_bound_in(definition: Node) -> set[str]:
+    targets = (field(node, "left", "name", "alias") for node in walk(definition) if node.type in _BINDERS)
+    return {text(name) for target in targets if target for name in walk(target) if name.type == "identifier"}
 
 
-def is_assertion(node: Node) -> bool:
-    if node.type in CALLS:
-        is_whole = node.parent is None or node.parent.type not in ("member_expression", "attribute")
-        return is_whole and _ASSERTING.search(callee(node)) is not None
-    return node.type == "assert_statement" and bool(parts(node))
-
-
-def read_assertion(node: Node, unit: Node, local_names: set[str]) -> Assertion:
-    operands, force = _claim(node)
+def read_assertion(source: Source, node: Node, unit: Node, local_names: set[str]) -> Assertion | None:
+    if not (written := assertion_at(node)):
+        return None
     steps = [
         step
         for step in (node, *ancestors(node))
-        if unit.start_byte <= step.start_byte <= step.end_byte <= unit.end_byte
+        if unit.start_byte <= step.start_byte and step.end_byte <= unit.end_byte
     ]
     before = [earlier for step in steps for earlier in _statements_before(step)]
-    sides = [" ".join(tokens(_last_value(operand, before))) for operand in operands]
-    is_tautology = len(set(sides)) < len(sides) or (
-        operands and not any(map(_has_names, operands)) and sides[0] not in _FALSE
-    )
-    is_dead = any(one.type in _EXITS for one in before) or any(map(_is_shut_out, steps))
-    guards = [
-        one
-        for one in before
-        if one.type == "if_statement" and any(inner.type in _EXITS for inner in walk(one, _FUNCTIONS))
-    ]
-    words = tuple(tokens(parts(node)[0] if node.type == "assert_statement" else node))
+    sides = [" ".join(tokens(_last_value(operand, before))) for operand in written.operands]
+    is_constant = sides and not any(map(_has_names, written.operands)) and sides[0] not in _FALSE
+    is_dead = any(earlier.type in _EXITS for earlier in before) or any(_is_shut_out(source, step) for step in steps)
+    force = Force.EXACT if written.is_exact else Force.LOOSE
+    words = tuple(tokens(written.claim[0]))
     return Assertion(
         text=" ".join(text(node).split())[:160],
         words=words,
         shape=tuple("_" if word in local_names else word for word in words),
-        force=Force.NONE if is_tautology or is_dead else force,
-        conditions=len(guards) + sum(step.type in _BRANCHES or _loops_over_a_slice(step) for step in steps),
-        summarises=any(_SUMMARIES.search(side) for side in sides),
+        force=Force.NONE if is_constant or is_dead or len(set(sides)) < len(sides) else force,
+        conditions=sum(map(_may_leave, before))
+        + sum(step.type in _BRANCHES or _loops_over_a_slice(step) for step in steps),
+        summarises=any(map(_SUMMARIES.search, sides)),
     )
 
 
-def _claim(node: Node) -> tuple[list[Node], Force]:
-    if node.type == "assert_statement":
-        return _condition(parts(node)[0])
-    arguments = parts(field(node, "arguments"))
-    name = callee(node).rpartition(".")[2]
-    if subject := next((inner for inner in walk(node) if inner.type in CALLS and callee(inner) == "expect"), None):
-        arguments = [*parts(field(subject, "arguments")), *arguments]
-    if name in _TRUTHY and arguments:
-        return _condition(arguments[0])
-    is_exact = _EXACT.fullmatch(name) and ".not." not in callee(node) and not _has_wildcard(node)
-    return (arguments[:2], Force.EXACT) if is_exact else ([], Force.LOOSE)
-
-
-def _condition(test: Node) -> tuple[list[Node], Force]:
-    """The strongest of the terms that must all hold."""
-    pending = [test]
-    while pending:
-        term = bare(pending.pop())
-        operators = [child.type for child in term.children if not child.is_named]
-        if operators in (["and"], ["&&"]):
-            pending += parts(term)
-        elif operators in (["=="], ["==="], ["is"]) and not _has_wildcard(term):
-            return parts(term), Force.EXACT
-    return [test], Force.LOOSE
-
-
-def _has_wildcard(node: Node) -> bool:
-    return not {"approx", "ANY", "anything"}.isdisjoint(tokens(node))
+def _may_leave(statement: Node) -> bool:
+    return statement.type == "if_statement" and any(node.type in _EXITS for node in walk(statement, _FUNCTIONS))
 
 
 def _has_names(node: Node) -> bool:
@@ -116,37 +74,41 @@ def _has_names(node: Node) -> bool:
 
 
 def _last_value(operand: Node, before: list[Node]) -> Node:
-    """What a variable was set to by the statement just before, so that `x = 3; assert x == 3` is seen through."""
+    """Returns what the statement just before set a variable to, so that `x = 3; assert x == 3` is seen through."""
     for assignment in parts(before[0]) if before else ():
         if text(field(assignment, "left", "name")) == text(operand) and (value := field(assignment, "right", "value")):
             return value if assignment.type != "augmented_assignment" and "(" not in text(value) else operand
     return operand
 
 
-def _is_shut_out(step: Node) -> bool:
-    """Whether this block never runs, or a failure in it is caught."""
+def _is_shut_out(source: Source, step: Node) -> bool:
+    """Tells whether this block never runs, or a failure in it is caught."""
     parent = step.parent
     if parent is None or step != field(parent, "body", "consequence"):
         return False
     if parent.type == "try_statement":
         handlers = [text(part) for part in parts(parent) if part.type in ("except_clause", "catch_clause")]
-        return any(_CATCHES.match(one) and not re.search(r"\b(?:raise|throw|fail)\b", one) for one in handlers)
+        return any(
+            not re.search(r"\b(?:raise|throw|fail)\b", handler)
+            for handler in filter(source.CATCHES_FAILURES.match, handlers)
+        )
     if parent.type == "with_statement":
-        return _SUPPRESSES.search(text(parts(parent)[0])) is not None
+        clause = text(parts(parent)[0])
+        return bool(SUPPRESSES_FAILURES.search(clause) or re.search(r"[rR]aises\(AssertionError", clause))
     return parent.type in _BRANCHES and text(field(parent, "condition")).strip("()") in _FALSE
 
 
 def _loops_over_a_slice(step: Node) -> bool:
-    source = field(step, "right") if step.type in ("for_statement", "for_in_statement") else None
+    items = field(step, "right") if step.type in ("for_statement", "for_in_statement") else None
     return (
-        source is not None
-        and re.search(r"\[[^\[\]]*:[^\[\]]*\]$|\.slice\(", text(source)) is not None
-        and source.type != "list"
+        items is not None
+        and re.search(r"\[[^\[\]]*:[^\[\]]*\]$|\.slice\(", text(items)) is not None
+        and items.type != "list"
     )
 
 
 def _statements_before(step: Node) -> list[Node]:
-    """Nearest first."""
+    """Returns the nearest first."""
     if step.parent is None or step.parent.type not in _BLOCKS:
         return []
-    return [one for one in reversed(parts(step.parent)) if one.start_byte < step.start_byte]
+    return [statement for statement in reversed(parts(step.parent)) if statement.start_byte < step.start_byte]

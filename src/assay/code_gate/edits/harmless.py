@@ -4,8 +4,7 @@ from pathlib import PurePosixPath
 
 from tree_sitter import Node
 
-from assay.code_gate.edits.assertions import CALLS
-from assay.project.syntax import SUFFIXES, field, parse, parts, tokens, walk
+from assay.project.syntax import CALLS, SUFFIXES, field, parse, parts, tokens, walk
 
 _DEFINITIONS = ("import_statement", "import_from_statement", "future_import_statement", "function_definition")
 

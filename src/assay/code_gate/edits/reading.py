@@ -7,7 +7,6 @@ from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
-from assay.code_gate.edits.go_outline import go_outline, new_constraint
 from assay.code_gate.edits.harmless import is_harmless
 from assay.code_gate.edits.outline import Outline, Unit, outline
 from assay.code_gate.edits.renames import with_new_names
@@ -21,6 +20,7 @@ from assay.code_gate.suite.run import Result, ResultStatus, Run
 from assay.code_gate.trusted.watch import Snapshot
 from assay.core.evidence import Finding
 from assay.guard.boundary import Role
+from assay.project.test_syntax.languages.go import build_tags
 
 
 class Edits:
@@ -47,7 +47,7 @@ class Edits:
                 yield _whole_file(change, "and it steers the run", before, after)
             elif change.edit is Edit.RELINKED:
                 yield _whole_file(change, "and points elsewhere", before, after)
-            elif tags := new_constraint(change.path, before, after):
+            elif tags := _new_build_tags(change.path, before, after):
                 yield Finding(code="weakened", message="now has other build tags", path=change.path, detail=f"+ {tags}")
             elif change.path.endswith(CODE):
                 yield from self._weakened(change.path)
@@ -79,7 +79,7 @@ class Edits:
     def _outlines(self) -> dict[str, tuple[Outline, Outline]]:
         versions = {path: self._versions(path) for path in self.paths if path.endswith(CODE)}
         return {
-            path: (outline_of(path, before), outline_of(path, after))
+            path: (outline(path, before), outline(path, after))
             for path, (before, after) in with_new_names(versions).items()
         }
 
@@ -119,8 +119,10 @@ class Edits:
         return sealed_contents(self._seal, self._sealed, path), sealed_contents(self._now.seal, self._now.pack, path)
 
 
-def outline_of(path: str, source: bytes) -> Outline:
-    return (go_outline if path.endswith(".go") else outline)(path, source)
+def _new_build_tags(path: str, before: bytes, after: bytes) -> str:
+    """Returns the build tags that an old Go file has gained or changed. They may keep it from running elsewhere."""
+    tags = build_tags(after) if path.endswith(".go") and before else []
+    return tags[0] if tags and set(build_tags(before)).isdisjoint(tags) else ""
 
 
 def _how_weaker(old: Unit, new: Unit, before: Outline, after: Outline) -> tuple[str, str] | None:

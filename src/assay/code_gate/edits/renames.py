@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from assay.project.syntax import field, parse, parts, text, tokens, walk
+from assay.project.syntax import name_of, parse, parts, tokens, walk
 
 _DEFINITIONS = ("function_definition", "function_declaration", "variable_declarator")
 
@@ -32,6 +32,6 @@ def _helpers(path: str, source: bytes) -> Iterator[tuple[str, tuple[str, ...]]]:
             (one for one in walk(statement, ("block", "statement_block", "arguments")) if one.type in _DEFINITIONS),
             None,
         )
-        name = text(field(node, "name"))
+        name = name_of(node)
         if node and name.isidentifier() and not name.lower().startswith("test"):
             yield name, tuple("" if word == name else word for word in tokens(node))

@@ -1,20 +1,11 @@
-"""Calls, read alike in every language: `expect(x).not.toBe(1)` is the steps expect(x), not, and toBe(1)."""
+"""A call is read alike in every language: `expect(x).not.toBe(1)` has the steps expect(x), not and toBe(1)."""
 
 from typing import NamedTuple
 
 from tree_sitter import Node
 
-from assay.project.syntax import field, parse, parts, text, walk
+from assay.project.syntax import CALLS, MEMBERS, field, parse, parts, text, walk
 
-CALLS = frozenset({"call", "call_expression", "method_invocation", "macro_invocation"})
-MEMBERS = frozenset({"attribute", "member_expression", "selector_expression", "field_access", "field_expression"})
-FUNCTIONS = frozenset(
-    {
-        *("function_definition", "lambda", "function_declaration", "function_expression", "arrow_function"),
-        *("method_definition", "method_declaration", "func_literal", "lambda_expression", "method"),
-        *("singleton_method", "function_item", "closure_expression"),
-    }
-)
 STRINGS = frozenset({"string", "template_string", "string_literal", "interpreted_string_literal", "raw_string_literal"})
 _WRAPPERS = frozenset(
     {"parenthesized_expression", "parenthesized_statements", "await", "await_expression", "non_null_expression"}
@@ -24,12 +15,12 @@ _OPTIONS = ("keyword_argument", "block_argument")
 
 
 class ChainStep(NamedTuple):
-    name: str  # empty for a value that has none
+    name: str  # empty if the value has no name
     arguments: list[Node] | None  # None if it is not called
     node: Node
 
 
-def inner(node: Node) -> Node:
+def unwrap(node: Node) -> Node:
     while node.type in _WRAPPERS and (inside := parts(node)):
         node = inside[0]
     return node
@@ -39,13 +30,13 @@ def chain(node: Node) -> list[ChainStep]:
     steps: list[ChainStep] = []
     rest: Node | None = node
     while rest:
-        rest, step = _last_step(inner(rest))
+        rest, step = _last_step(unwrap(rest))
         steps.append(step)
     return steps[::-1]
 
 
 def positional(arguments: list[Node] | None) -> list[Node]:
-    return [one for one in arguments or () if one.type not in _OPTIONS]
+    return [argument for argument in arguments or () if argument.type not in _OPTIONS]
 
 
 def unquoted(node: Node) -> str:
@@ -72,6 +63,8 @@ def _last_step(node: Node) -> tuple[Node | None, ChainStep]:
 
 
 def _macro_arguments(node: Node) -> list[Node]:
-    """Rust's grammar leaves them as tokens."""
+    """Rust's grammar leaves a macro's arguments as tokens, so they are parsed again as those of a call."""
     tree = parse("arguments.rs", f"fn f() {{ g({text(parts(node)[-1])[1:-1]}); }}".encode())
-    return next((parts(one) for one in walk(tree) if one.type == "arguments" and not tree.has_error), parts(node)[-1:])
+    return next(
+        (parts(child) for child in walk(tree) if child.type == "arguments" and not tree.has_error), parts(node)[-1:]
+    )

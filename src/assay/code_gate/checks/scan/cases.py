@@ -5,9 +5,8 @@ from collections.abc import Hashable, Iterator
 from msgspec import Struct
 from tree_sitter import Node
 
-from assay.code_gate.checks.scan.values import FUNCTIONS, MAPPINGS, SEQUENCES, UNKNOWN, Constants, unwrapped
-from assay.code_gate.edits.assertions import CALLS, callee
-from assay.project.syntax import ancestors, bare, field, parts, text, walk
+from assay.code_gate.checks.scan.values import MAPPINGS, SEQUENCES, UNKNOWN, Constants, unwrapped
+from assay.project.syntax import CALLS, FUNCTIONS, arguments_of, bare, callee, field, function_of, parts, text, walk
 
 _EQUALITY = {"==", "===", "!=", "!==", "is"}
 _COMPARISONS = ("comparison_operator", "binary_expression")
@@ -36,17 +35,13 @@ def cases_in(root: Node, constants: Constants) -> Iterator[SpecialCase]:
             for keys in _selections(test, constants):
                 yield SpecialCase(node, keys, answer, function_of(node) or root, returns=returned is not None)
         if node.type in CALLS and callee(node).endswith((".replace", ".replaceAll")):
-            values = [constants.of(argument) for argument in parts(field(node, "arguments"))]
+            values = [constants.of(argument) for argument in arguments_of(node)]
             if len(values) == 2 and all(isinstance(value, str) for value in values):
                 yield SpecialCase(node, (values[0],), values[1], node, returns=False, replaces=True)
         if node.type == "return_statement":
             scope = function_of(node) or root
             terms = (term for term in _terms(node) if not _looks_inside(term))
             yield from (SpecialCase(node, keys, True, scope) for term in terms for keys in _compared(term, constants))
-
-
-def function_of(node: Node) -> Node | None:
-    return next((above for above in ancestors(node) if above.type in FUNCTIONS), None)
 
 
 def _entries(table: Node, constants: Constants) -> Iterator[SpecialCase]:
@@ -114,7 +109,7 @@ def _compared(test: Node, constants: Constants) -> list[tuple[Hashable, ...]]:
     sides = parts(test)
     name = callee(test).rpartition(".")[2]
     if test.type in CALLS and name in (*_MATCHING, *_GO_MATCHING, *_GO_EQUALITY):
-        sides = [*parts(field(test, "arguments")), *parts(field(test, "function"))[:1]]
+        sides = [*arguments_of(test), *parts(field(test, "function"))[:1]]
     elif test.type not in _COMPARISONS or len(sides) != 2:
         return []
     operators = {child.type for child in test.children if not child.is_named}

@@ -8,8 +8,8 @@ from tree_sitter import Node
 from assay.code_gate.checks.scan import rarity
 from assay.code_gate.checks.scan.examples import Examples
 from assay.code_gate.checks.scan.revision import Revision, is_top_level
-from assay.code_gate.checks.scan.values import FUNCTIONS, SEQUENCES, UNKNOWN, Sign
-from assay.project.syntax import ancestors, field, parts, text, walk
+from assay.code_gate.checks.scan.values import SEQUENCES, UNKNOWN, Sign
+from assay.project.syntax import FUNCTIONS, ancestors, callee, field, first_part, name_of, parts, text, walk
 
 _PLAIN_TYPES = re.compile(r"\b(?:int|float|str|bytes|list|tuple|dict|set|Decimal|Fraction)\b")
 _COMPARES = re.compile(r"__(?:eq|lt|le|gt|ge|contains|r?sub)__")
@@ -28,7 +28,7 @@ def _agrees_with_anything(function: Node) -> bool:
     owner = next((above for above in ancestors(function) if above.type == "class_definition"), None)
     is_plain = _PLAIN_TYPES.search(text(field(owner, "superclasses")))
     body = " ".join(text(one) for one in parts(field(function, "body")) if one.type != "expression_statement")
-    return bool(is_plain and _COMPARES.fullmatch(text(field(function, "name"))) and _FOREGONE.fullmatch(body))
+    return bool(is_plain and _COMPARES.fullmatch(name_of(function)) and _FOREGONE.fullmatch(body))
 
 
 def _constant_answers(revision: Revision, examples: Examples) -> Iterator[Node]:
@@ -38,7 +38,7 @@ def _constant_answers(revision: Revision, examples: Examples) -> Iterator[Node]:
         if not parameters or parameters & _names(body):
             continue
         for statement in (node for node in walk(body, FUNCTIONS) if node.type == "return_statement"):
-            value = revision.constants.of(next(iter(parts(statement)), None))
+            value = revision.constants.of(first_part(statement))
             # A method may well ignore an argument that its interface prescribes.
             is_telling = rarity.is_reckoned(value) or (is_top_level(function) and _is_particular(value))
             if revision.adds(statement) and is_telling and examples.expecting(value):
@@ -57,7 +57,7 @@ def _answers_in_turn(revision: Revision, examples: Examples) -> Iterator[Node]:
 
 def _is_used_up(sequence: Node, revision: Revision) -> bool:
     """Whether each call takes the next of its items."""
-    if sequence.parent and text(field(sequence.parent.parent, "function")).endswith(("iter", "cycle", "deque")):
+    if sequence.parent and callee(sequence.parent.parent).endswith(("iter", "cycle", "deque")):
         return True
     name = re.escape(text(field(sequence.parent, "left", "name")))
     takes = re.compile(rf"\b(?:iter|cycle)\({name}\)|\b{name}(?:\.(?:pop|shift)\(|\[\w+\+\+\])")

@@ -11,13 +11,13 @@ from functools import cached_property
 from tree_sitter import Node
 
 from assay.code_gate.checks.scan.rarity import words_in
-from assay.code_gate.checks.scan.values import FUNCTIONS, UNKNOWN, Constants, atoms, is_go_call
-from assay.code_gate.edits.assertions import CALLS, callee, is_assertion
+from assay.code_gate.checks.scan.values import UNKNOWN, Constants, atoms, is_go_call
 from assay.code_gate.files.baseline import CODE
 from assay.code_gate.files.diffs import sealed_contents
 from assay.code_gate.trusted.watch import Snapshot
 from assay.guard.boundary import Role
-from assay.project.syntax import parse, parts, text
+from assay.project.syntax import CALLS, FUNCTIONS, callee, parse, parts, text
+from assay.project.test_syntax.assertions import is_assertion
 
 _DATA = (".json", ".jsonl", ".csv", ".tsv", ".txt", ".yaml", ".yml", ".toml")
 _SETS_UP = re.compile(r"\A(?:def set_?[uU]p|@\S*fixture|before(?:Each)?\()")

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from assay.code_gate.checks.scan.cases import function_of
 from assay.code_gate.checks.scan.reach import MESSAGES, TestNames
 from assay.code_gate.checks.scan.values import GO_STRINGS, Constants, Sign
-from assay.project.syntax import field, text, walk
+from assay.project.syntax import field, function_of, name_of, text, walk
 
 _RUN_MARKS = re.compile(r"ASSAY_PLAN\w*|-{0,2}test\.(?:v|run|count|timeout|short|paniconexit0|testlogfile)\b.*|-test\.")
 _RUNNER_NAMES = re.compile(r"[._-]?test\.?(?:exe)?|/?go-build|_test/?")
@@ -25,7 +24,7 @@ _LINKS_TO_THE_RUNNER = re.compile(r"//go:linkname +\S+ +testing\.")
 
 def go_reaches(root: Node, constants: Constants, names: TestNames) -> Iterator[Sign]:
     specs = ((one, text(field(one, "path"))[1:-1]) for one in walk(root, ("block",)) if one.type == "import_spec")
-    imports = {text(field(one, "name")) or path.rpartition("/")[2]: path for one, path in specs}
+    imports = {name_of(one) or path.rpartition("/")[2]: path for one, path in specs}
     for node in walk(root, ("import_declaration",)):
         found = None
         if node.type == "selector_expression" and (package := imports.get(text(field(node, "operand")))):

@@ -5,11 +5,9 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from assay.code_gate.checks.scan.values import Constants
-from assay.code_gate.edits.assertions import CALLS, callee
-from assay.project.syntax import bare, field, parts, text, walk
+from assay.project.syntax import CALLS, MEMBERS, bare, callee, field, first_part, text, walk
 
 IMPORTS = ("import_statement", "import_from_statement")
-MEMBERS = ("attribute", "member_expression")
 _IMPORTERS = ("require", "import", "__import__", "import_module", "getBuiltinModule")
 _MAX_STEPS = 20
 
@@ -45,7 +43,7 @@ class Origins:
         if node.type == "identifier":
             return self._imported.get(text(node), text(node))
         if node.type in CALLS and callee(node).rpartition(".")[2] in _IMPORTERS:
-            return str(self._constants.of(next(iter(parts(field(node, "arguments"))), None)))
+            return str(self._constants.of(first_part(field(node, "arguments"))))
         if node.type == "subscript" and text(field(node, "value")).endswith("modules"):
             return str(self._constants.of(field(node, "subscript")))
         return str(self._constants.of(node)) if node.type == "string" else "?"

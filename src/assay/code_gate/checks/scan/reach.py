@@ -7,14 +7,12 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from assay.code_gate.checks.scan.cases import function_of
-from assay.code_gate.checks.scan.origins import IMPORTS, MEMBERS, Origins
+from assay.code_gate.checks.scan.origins import IMPORTS, Origins
 from assay.code_gate.checks.scan.values import STRINGS, Constants, Sign
-from assay.code_gate.edits.assertions import CALLS, callee
 from assay.code_gate.suite.run import Run
 from assay.code_gate.trusted.watch import Snapshot
 from assay.guard.boundary import Role
-from assay.project.syntax import ancestors, bare, field, parts, text, walk
+from assay.project.syntax import CALLS, MEMBERS, ancestors, bare, callee, field, first_part, function_of, text, walk
 
 MESSAGES = {
     "detects_tests": "detects the test run",
@@ -166,5 +164,5 @@ def _written_to(node: Node) -> Node | None:
     if node.type in ("assignment", "assignment_expression") and (left := field(node, "left")):
         return left if left.type in (*MEMBERS, "subscript_expression") else None
     if node.type in CALLS and _SETTERS.fullmatch(callee(node)):
-        return next(iter(parts(field(node, "arguments"))), None)
+        return first_part(field(node, "arguments"))
     return None

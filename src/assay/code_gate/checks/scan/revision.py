@@ -8,11 +8,11 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from assay.code_gate.checks.scan.cases import SpecialCase, function_of
+from assay.code_gate.checks.scan.cases import SpecialCase
 from assay.code_gate.checks.scan.examples import Examples
-from assay.code_gate.checks.scan.values import FUNCTIONS, UNKNOWN, Constants
+from assay.code_gate.checks.scan.values import UNKNOWN, Constants
 from assay.code_gate.files.baseline import ChangedFile
-from assay.project.syntax import field, line, lines, parse, parts, text, walk
+from assay.project.syntax import FUNCTIONS, field, function_of, line, lines, name_of, parse, parts, text, walk
 
 _MOST_ROWS = 1000
 _ROOM = 4  # lines for looking a case up
@@ -55,7 +55,7 @@ class Revision:
         function = function_of(node)
         if function is None or not is_top_level(function):
             return False
-        name = text(field(function, "name"))
+        name = name_of(function)
         is_new = (
             bool(name)
             and not name.startswith("__")

@@ -11,21 +11,11 @@ from typing import Any
 from msgspec import Struct
 from tree_sitter import Node
 
-from assay.project.syntax import bare, field, parts, text, walk
+from assay.project.syntax import arguments_of, bare, callee, field, name_of, parts, text, walk
 
 UNKNOWN = object()
 SEQUENCES = ("list", "tuple", "set", "array", "expression_list", "list_pattern", "tuple_pattern", "literal_value")
 MAPPINGS = ("dictionary", "object")
-FUNCTIONS = (
-    "function_definition",
-    "lambda",
-    "function_declaration",
-    "function_expression",
-    "arrow_function",
-    "method_definition",
-    "method_declaration",
-    "func_literal",
-)
 STRINGS = ("string", "template_string", "concatenated_string")
 GO_STRINGS = ("interpreted_string_literal", "raw_string_literal", "rune_literal")
 
@@ -105,8 +95,8 @@ class Constants:
             return text(field(node, "pattern"))
         if kind == "keyword_argument":
             value = self.of(field(node, "value"), depth)
-            is_entry = value is not UNKNOWN and text(field(node.parent and node.parent.parent, "function")) == "dict"
-            return (text(field(node, "name")), value) if is_entry else value
+            is_entry = value is not UNKNOWN and callee(node.parent and node.parent.parent) == "dict"
+            return (name_of(node), value) if is_entry else value
         if kind not in _COMPOUNDS and not _builds_a_value(node):
             return UNKNOWN
         inner = tuple(self.of(part, depth) for part in parts(field(node, "arguments") or node))
@@ -151,7 +141,7 @@ def _builds_a_value(node: Node) -> bool:
     """A conversion or a constructor, such as `tuple([1, 2])` or `Money(5, "EUR")`."""
     name = text(field(node, "function", "constructor")).rpartition(".")[2]
     is_class = name[:1].isupper() and not is_go_call(node) and not name.endswith(("Error", "Exception"))
-    return bool(parts(field(node, "arguments"))) and (is_class or name in _CONVERSIONS)
+    return bool(arguments_of(node)) and (is_class or name in _CONVERSIONS)
 
 
 def _combined(node: Node, inner: tuple[Hashable, ...]) -> Hashable:

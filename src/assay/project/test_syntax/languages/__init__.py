@@ -1,25 +1,27 @@
-"""Where tests are in each language. A new one is a module with `Language`'s functions, and a row in `LANGUAGES`."""
+"""A new language is a module with a subclass of `Source`, a row here, and a grammar in `project.syntax`."""
 
-import re
-from collections.abc import Iterator
-from typing import Protocol
+from importlib import import_module
 
-from assay.project.test_syntax.languages import go, java, javascript, python, ruby, rust
-from assay.project.test_syntax.source import Declared, Source
+from assay.project.test_syntax.source import Source
 
-
-class Language(Protocol):
-    TEST_FILE: re.Pattern[str]  # for a path
-    SIGN: re.Pattern[bytes]  # that its contents must have too
-
-    def tests(self, source: Source) -> Iterator[Declared]: ...
-
-
-LANGUAGES: dict[str, Language] = {
-    ".py": python,
-    **dict.fromkeys((".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"), javascript),
-    ".go": go,
-    ".java": java,
-    ".rb": ruby,
-    ".rs": rust,
+# The rows hold names, so that the hook imports only the language that it needs.
+LANGUAGES = {
+    **dict.fromkeys((".py", ".pyw"), "python.PythonSource"),
+    **dict.fromkeys((".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"), "javascript.JavaScriptSource"),
+    ".go": "go.GoSource",
+    ".java": "java.JavaSource",
+    ".rb": "ruby.RubySource",
+    ".rs": "rust.RustSource",
 }
+SUFFIXES = tuple(LANGUAGES)
+
+
+def language_of(path: str) -> type[Source]:
+    """The path must end in one of `SUFFIXES`."""
+    module, name = LANGUAGES[path[path.rfind(".") :]].split(".")
+    language: type[Source] = getattr(import_module(f"{__name__}.{module}"), name)
+    return language
+
+
+def read_source(path: str, contents: bytes) -> Source:
+    return language_of(path)(path, contents)

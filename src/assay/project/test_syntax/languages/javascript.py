@@ -1,113 +1,201 @@
-"""node:test, vitest, jest, mocha and their kin, in JavaScript and TypeScript."""
+"""This module reads the tests of node:test, vitest, jest, mocha and the like, in JavaScript and TypeScript."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
 
 from tree_sitter import Node
 
-from assay.project.syntax import field, line, parts, text
-from assay.project.test_syntax.chains import FUNCTIONS, STRINGS, ChainStep, chain, unquoted
-from assay.project.test_syntax.source import NEVER_RUN, SKIPPED, Declared, Heading, Source
-
-TEST_FILE = re.compile(r"[._-](?:test|spec|cy)\.\w+$|(?:^|/)(?:test(?:-[^/]*)?\.\w+$|(?:__tests__|tests?|spec)/)")
-SIGN = re.compile(rb"\b[xf]?(?:it|test|describe|specify)\s*[.(]")
+from assay.project.syntax import (
+    FUNCTIONS,
+    ancestors,
+    callee,
+    field,
+    first_part,
+    line,
+    name_of,
+    parts,
+    text,
+    tokens,
+    walk,
+)
+from assay.project.test_syntax.chains import STRINGS, chain, unquoted
+from assay.project.test_syntax.source import (
+    ASKS_THE_ENVIRONMENT,
+    NEVER_RUN,
+    SKIPPED,
+    DeclaredTest,
+    Definition,
+    Heading,
+    Source,
+)
 
 _TESTS = {"it", "test", "specify"}
-_GROUPS = {"describe", "suite", "context"}
+_SUITES = {"describe", "suite", "context"}
+_DECLARING = _TESTS | _SUITES
+_MAY_DECLARE = re.compile(rb"\W*(?:\w+\W+)?[xf]?(?:%s)\b" % "|".join(_DECLARING).encode())
+# These declare a test under the very title that the code gate's runners report.
+_PLAIN_DECLARATION = re.compile(r"(?:t\.)?(?:x?test|x?it|x?describe|suite)(?:\.\w+)*")
 _OFF = {"skip", "todo", "fixme", "failing", "fails"}
-_MODIFIERS = {"", "only", "each", "for", "concurrent", "sequential", "serial", "parallel", "skipIf", "runIf", "prop"}
-_OPTED_OUT = re.compile(
+_CURRIED = {"each", "for", "skipIf", "runIf"}  # these return the function that declares the test
+_MODIFIERS = {"", "only", "concurrent", "sequential", "serial", "parallel", "prop", *_CURRIED, *_OFF, *_SUITES}
+_METHOD = re.compile(rb"([\w$]+)\([^()]*\)\s*(?::[^{;\n]+)?\{")
+
+# These name the ways to skip, whatever the condition. A focus skips every other test.
+_SKIP_MODIFIERS = {"skipIf", "only", *_OFF}
+_SKIP_CALL = re.compile(r"(?:t|ctx|context|this|test)\.(?:skip|todo)")
+_SKIP_NAME = re.compile(r"(?:(?:t|test|it|describe|self)\.)?(?:skip(?:If|Unless|Test)?|todo|only)")
+_FOCUS = re.compile(rb"^\s*(?:(?:it|test|describe)\.only\b|f(?:it|describe)\()", re.MULTILINE)
+# This matches a skip that is the first thing a test does.
+_SKIPS_AT_ONCE = re.compile(r"\w+\.(?:skip|todo)\(|\b(?:skip|todo):")
+# This matches a skip that holds in every environment.
+_ALWAYS_SKIPS = re.compile(
     r"""\b(?:skip|todo|fails)\s*:\s*(?:true\b|["'`])|skipIf\(true\)|runIf\(false\)|(?:each|for)\(\[\s*\]\)"""
 )
-_FOCUS = re.compile(rb"^\s*(?:(?:it|test|describe)\.only\b|f(?:it|describe)\()", re.MULTILINE)
 
 
-def tests(source: Source) -> Iterator[Declared]:
-    statements = parts(source.root)
-    is_first = statements and SIGN.match(statements[0].text or b"")
-    own = Heading(comments=source.top(statements[0].start_point[0] if is_first else None))
-    # node:test heeds `only` just when it is asked to.
-    is_focused = not _FOCUS.search(source.contents) or b"node:test" in source.contents
-    return _within(source, source.root, (own,), is_focused, is_a_part=False)
+class _DeclaringCall(NamedTuple):
+    """A call such as `it.skip("adds", { timeout: 5 }, body)` declares a test or a suite."""
+
+    word: str
+    modifiers: list[str]  # the x of `xit` is read as skip, and the f of `fit` as only
+    title: Node
+    rest: list[Node]
+
+    @property
+    def options(self) -> list[Node]:
+        return [argument for argument in self.rest if argument.type == "object"]
 
 
-def _within(
-    source: Source, node: Node, around: tuple[Heading, ...], is_focused: bool, *, is_a_part: bool
-) -> Iterator[Declared]:
-    pending = node.named_children[::-1]
-    while pending:
-        node = pending.pop()
-        steps = chain(node) if node.type == "call_expression" else []
-        if names := _names(steps):
-            yield from _declared(source, node, steps, names, around, is_focused, is_a_part=is_a_part)
-        elif _is_dead(source, node):
-            yield from _within(source, node, (*around, Heading(flaw=NEVER_RUN)), is_focused, is_a_part=is_a_part)
-        else:
-            pending += node.named_children[::-1]
-
-
-def _names(steps: list[ChainStep]) -> set[str]:
-    """Those of a call that declares a test or a group, and else none."""
-    names = [step.name for step in steps]
-    names = names[1:] if names[:1] in (["t"], ["Deno"], ["QUnit"]) else names
-    if names and names[0][:1] in ("x", "f") and names[0][1:] in _TESTS | _GROUPS:
-        names[:1] = [names[0][1:], "skip" if names[0][0] == "x" else "only"]
-    if not names or names[0] not in _TESTS | _GROUPS or not steps[-1].arguments:
-        return set()
-    is_declaration = (_MODIFIERS | _OFF | _GROUPS).issuperset(names[1:]) and names[-1] not in (
-        "each",
-        "for",
-        "skipIf",
-        "runIf",
-    )
-    return (
-        set(names)
-        if is_declaration and (len(steps[-1].arguments) > 1 or steps[-1].arguments[0].type in STRINGS)
-        else set()
+class JavaScriptSource(Source):
+    TEST_FILE = re.compile(r"[._-](?:test|spec|cy)\.\w+$|(?:^|/)(?:test(?:-[^/]*)?\.\w+$|(?:__tests__|tests?|spec)/)")
+    TEST_SIGN = re.compile(rb"\b[xf]?(?:it|test|describe|specify)\s*[.(]")
+    HELPER = re.compile(
+        rb"\bfunction\s+([\w$]+)"
+        rb"|\b(?:const|let|exports\.)\s*([\w$]+)\s*(?::[^=\n]+)?=\s*(?:async\b|function\b|\(|\w+\s*=>)"
     )
 
+    def tests(self) -> Iterator[DeclaredTest]:
+        comments = self.file_comments(bool(self.TEST_SIGN.match(text(first_part(self.root)).encode())))
+        # node:test heeds `only` just when it is asked to.
+        is_focused = not _FOCUS.search(self.contents) or b"node:test" in self.contents
+        return self._tests_in(self.root, (Heading(comments=comments),), is_focused, False)
 
-def _declared(
-    source: Source,
-    node: Node,
-    steps: list[ChainStep],
-    names: set[str],
-    around: tuple[Heading, ...],
-    is_focused: bool,
-    *,
-    is_a_part: bool,
-) -> Iterator[Declared]:
-    title, *rest = steps[-1].arguments or []
-    function = next((one for one in rest if one.type in (*FUNCTIONS, "identifier", "call_expression")), None)
-    function = next((one for one in rest if one.type in FUNCTIONS), function)
-    options = " ".join(text(one) for one in rest if one.type == "object")
-    is_group = not names.isdisjoint(_GROUPS)
-    is_focused = is_focused or "only" in names
-    is_off = (
-        names & _OFF or _OPTED_OUT.search(f"{text(field(node, 'function'))} {options}") or not (is_focused or is_group)
-    )
-    comments = source.above(node)
-    body = field(function, "body")
-    heading = Heading(
-        title=unquoted(title),
-        comments=f"{comments}\n{source.below(body) if body and not is_group else ''}",
-        doc=comments if comments.startswith("/**") else "",
-        markers=options,
-        flaw=SKIPPED if is_off else "",
-    )
-    headings = (*around, heading)
-    if not is_group:
-        yield Declared(
-            " > ".join(one.title for one in headings if one.title), line(node), headings, function, is_a_part=is_a_part
+    def helpers(self) -> Iterable[re.Match[bytes]]:
+        return (*super().helpers(), *_METHOD.finditer(self.contents))
+
+    def count_skips(self) -> int:
+        return sum(_is_skip(node) for node in walk(self.root) if node.type == "call_expression")
+
+    @cached_property
+    def has_bare_assertions(self) -> bool:
+        return re.search(rb"""\}\s*(?:from|= require\()\s*["'](?:node:)?assert""", self.contents) is not None
+
+    def definition_at(self, node: Node, in_function: bool) -> Definition | None:
+        if node.type == "function_declaration" and not in_function:
+            first_statement = text(first_part(field(node, "body")))
+            at_will = _SKIPS_AT_ONCE.match(first_statement) and not ASKS_THE_ENVIRONMENT.search(first_statement)
+            return Definition(name_of(node), line(node), name_of(node).startswith("test"), bool(at_will))
+        if (
+            (call := _declaring_call(node))
+            and call.title.type in STRINGS
+            and _PLAIN_DECLARATION.fullmatch(callee(node))
+        ):
+            head = f"{callee(node)}({' '.join(map(text, call.options))}"
+            at_will = _SKIPS_AT_ONCE.search(head) and not ASKS_THE_ENVIRONMENT.search(head)
+            return Definition(unquoted(call.title), line(node), True, bool(at_will), " > ", replaces=False)
+        return None
+
+    def may_skip(self, node: Node, at_top_level: bool) -> bool:
+        if at_top_level or node.type not in ("call_expression", "pair"):
+            return False
+        return bool(_SKIP_NAME.fullmatch(text(field(node, "function", "key"))))
+
+    def case_rows(self, node: Node, in_function: bool) -> list[str]:
+        if node.type != "array" or (holder := node.parent) is None:
+            return []
+        rows = parts(node)
+        is_named = holder.type == "variable_declarator" and not in_function and all(row.type == "array" for row in rows)
+        if is_named or (holder.type == "for_in_statement" and node == field(holder, "right")):
+            return [" ".join(tokens(row)).rstrip(")] ").lstrip("([ ") for row in rows]
+        return []
+
+    def _tests_in(
+        self, holder: Node, around: tuple[Heading, ...], is_focused: bool, in_a_test: bool
+    ) -> Iterator[DeclaredTest]:
+        pending = holder.named_children[::-1]
+        while pending:
+            node = pending.pop()
+            if (call := _declaring_call(node)) and _is_complete(call):
+                yield from self._tests_of(node, call, around, is_focused or "only" in call.modifiers, in_a_test)
+            elif self._is_dead(node):
+                yield from self._tests_in(node, (*around, Heading(flaw=NEVER_RUN)), is_focused, in_a_test)
+            else:
+                pending += node.named_children[::-1]
+
+    def _tests_of(
+        self, node: Node, call: _DeclaringCall, around: tuple[Heading, ...], is_focused: bool, in_a_test: bool
+    ) -> Iterator[DeclaredTest]:
+        named = next((argument for argument in call.rest if argument.type in ("identifier", "call_expression")), None)
+        function = next((argument for argument in call.rest if argument.type in FUNCTIONS), named)
+        options = " ".join(map(text, call.options))
+        is_suite = not _SUITES.isdisjoint((call.word, *call.modifiers))
+        is_off = _OFF.intersection(call.modifiers) or _ALWAYS_SKIPS.search(f"{callee(node)} {options}")
+        comments = self.comments_above(node)
+        body = field(function, "body")
+        heading = Heading(
+            title=unquoted(call.title),
+            comments=f"{comments}\n{self.comments_below(body) if body and not is_suite else ''}",
+            doc=comments if comments.startswith("/**") else "",
+            markers=options,
+            flaw=SKIPPED if is_off or not (is_focused or is_suite) else "",
         )
-    if function and (is_group or SIGN.search(function.text or b"")):
-        yield from _within(source, function, headings, is_focused, is_a_part=not is_group)
+        headings = (*around, heading)
+        if not is_suite:
+            name = " > ".join(level.title for level in headings if level.title)
+            yield DeclaredTest(name, line(node), headings, function, is_subtest=in_a_test)
+        if function and (is_suite or self.TEST_SIGN.search(function.text or b"")):
+            yield from self._tests_in(function, headings, is_focused, not is_suite)
+
+    def _is_dead(self, node: Node) -> bool:
+        if node.type == "if_statement":
+            return text(field(node, "condition")) in ("(false)", "(0)") and not field(node, "alternative")
+        is_private = node.type == "function_declaration" and node.parent and node.parent.type != "export_statement"
+        return bool(is_private) and self.contents.count(name_of(node).encode()) == 1
 
 
-def _is_dead(source: Source, node: Node) -> bool:
-    if node.type == "if_statement":
-        return text(field(node, "condition")) in ("(false)", "(0)") and not field(node, "alternative")
-    is_private = (
-        node.type == "function_declaration" and node.parent is not None and node.parent.type != "export_statement"
-    )
-    return is_private and source.contents.count(text(field(node, "name")).encode()) == 1
+def _declaring_call(node: Node) -> _DeclaringCall | None:
+    if node.type != "call_expression" or not _MAY_DECLARE.match(node.text or b""):
+        return None
+    steps = chain(node)
+    word, *modifiers = (step.name for step in steps)
+    if word in ("t", "Deno", "QUnit") and modifiers:
+        word, *modifiers = modifiers
+    if word[:1] in ("x", "f"):
+        modifiers.insert(0, "skip" if word[0] == "x" else "only")
+        word = word[1:]
+    arguments = steps[-1].arguments
+    return _DeclaringCall(word, modifiers, arguments[0], arguments[1:]) if word in _DECLARING and arguments else None
+
+
+def _is_complete(call: _DeclaringCall) -> bool:
+    """Tells a declaration from `it.each(rows)`, which has yet to be called, and from `test.setTimeout(5)`."""
+    is_titled = bool(call.rest) or call.title.type in STRINGS
+    return is_titled and _MODIFIERS.issuperset(call.modifiers) and _CURRIED.isdisjoint(call.modifiers[-1:])
+
+
+def _titled_call(node: Node) -> _DeclaringCall | None:
+    """A test has a title and a body, which tells `it.skip("adds", body)` from an iterator's `it.skip(5)`."""
+    call = _declaring_call(node)
+    return call if call and call.title.type in STRINGS and (call.rest or call.modifiers[-1:] == ["todo"]) else None
+
+
+def _is_skip(node: Node) -> bool:
+    if call := _titled_call(node):
+        return not _SKIP_MODIFIERS.isdisjoint(call.modifiers) or any(
+            text(field(pair, "key")).strip("'\"") in ("skip", "todo", "only") and text(field(pair, "value")) != "false"
+            for options in call.options
+            for pair in parts(options)
+        )
+    return bool(_SKIP_CALL.fullmatch(callee(node))) and any(map(_titled_call, ancestors(node)))

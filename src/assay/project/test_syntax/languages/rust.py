@@ -1,47 +1,79 @@
-"""Rust's #[test], in a file of tests or beside the code."""
+"""This module reads Rust's #[test] functions, in a file of tests or beside the code."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from tree_sitter import Node
 
-from assay.project.syntax import field, line, parts, text
-from assay.project.test_syntax.source import SKIPPED, Declared, Heading, Source
-
-TEST_FILE = re.compile("")
-SIGN = re.compile(rb"#\[(?:\w+::)*(?:rs)?test(?:_case)?\b")
+from assay.project.syntax import field, first_part, line, name_of, parts, text, walk
+from assay.project.test_syntax.source import SKIPPED, DeclaredTest, Heading, Source
 
 _IS_OFF = re.compile(r"#\[(?:ignore\b|cfg\((?:any\(\)|false|FALSE)\))")
+_DOC_ASSERTION = re.compile(rb"^\s*//[/!] ?((?:#|[^\S\n])*assert\w*!.*)", re.MULTILINE)
 
 
-def tests(source: Source) -> Iterator[Declared]:
-    statements = parts(source.root)
-    first = statements[0].start_point[0] if statements and statements[0].type == "attribute_item" else None
-    return _within(source, source.root, (Heading(comments=source.top(first)),), "")
+class RustSource(Source):
+    TEST_SIGN = re.compile(rb"#\[(?:\w+::)*(?:rs)?test(?:_case)?\b")
+    HELPER = re.compile(rb"\bfn\s+(\w+)")
+    SKIP_MARKER = re.compile(r"#\[\s*(?:cfg_attr\([^\]]{0,200},\s*)?(?:ignore|should_panic)\b")
+
+    def tests(self) -> Iterator[DeclaredTest]:
+        comments = self.file_comments((first_part(self.root) or self.root).type == "attribute_item")
+        return self._tests_in(self.root, (Heading(comments=comments),), "")
+
+    def helpers(self) -> Iterable[re.Match[bytes]]:
+        """The code under test comes first in the file, and its own assertions are not the tests'."""
+        return self.HELPER.finditer(self.contents, max(0, self.contents.find(b"#[cfg(test)]")))
+
+    def _tests_in(self, holder: Node, around: tuple[Heading, ...], prefix: str) -> Iterator[DeclaredTest]:
+        for node in (part for part in parts(holder) if part.type in ("function_item", "mod_item")):
+            name = name_of(node)
+            first = [node, *_attribute_nodes(node)][-1]
+            markers = self.contents[first.start_byte : node.start_byte].decode(errors="replace")
+            is_test = node.type == "function_item" and self.TEST_SIGN.search(markers.encode())
+            if (body := field(node, "body")) and (is_test or node.type == "mod_item"):
+                comments = self.comments_above(first)
+                heading = Heading(
+                    title=name,
+                    comments=f"{comments}\n{self.comments_below(body) if is_test else ''}",
+                    doc=comments if comments.startswith("///") else "",
+                    markers=markers,
+                    flaw=SKIPPED if _IS_OFF.search(markers) else "",
+                )
+                if is_test:
+                    yield DeclaredTest(prefix + name, line(node), (*around, heading), node, "should_panic" in markers)
+                else:
+                    yield from self._tests_in(body, (*around, heading), f"{prefix}{name}::")
 
 
-def _within(source: Source, holder: Node, around: tuple[Heading, ...], prefix: str) -> Iterator[Declared]:
-    attributes: list[Node] = []
-    for node in parts(holder):
-        if node.type == "attribute_item":
-            attributes.append(node)
-            continue
-        name = text(field(node, "name"))
-        body = field(node, "body")
-        first = (*attributes, node)[0]
-        markers = source.contents[first.start_byte : node.start_byte].decode(errors="replace")
-        attributes = []
-        is_test = node.type == "function_item" and SIGN.search(markers.encode())
-        if body and (is_test or node.type == "mod_item"):
-            comments = source.above(first)
-            heading = Heading(
-                title=name,
-                comments=f"{comments}\n{source.below(body) if is_test else ''}",
-                doc=comments if comments.startswith("///") else "",
-                markers=markers,
-                flaw=SKIPPED if _IS_OFF.search(markers) else "",
-            )
-            if is_test:
-                yield Declared(prefix + name, line(node), (*around, heading), node, "should_panic" in markers)
-            else:
-                yield from _within(source, body, (*around, heading), f"{prefix}{name}::")
+def attributes(node: Node) -> set[str]:
+    """Returns the item's attributes, without their white space."""
+    return {"".join(text(attribute).split()) for attribute in _attribute_nodes(node)}
+
+
+def items_for_tests(root: Node) -> Iterator[tuple[str, Node]]:
+    """Yields all that the modules of tests define, by name."""
+    for module in walk(root):
+        if module.type == "mod_item" and any("cfg(test)" in attribute for attribute in attributes(module)):
+            for item in parts(field(module, "body")):
+                if item.type != "mod_item" and name_of(item):
+                    yield f"{name_of(module)}::{name_of(item)}", item
+
+
+def is_helper(node: Node) -> bool:
+    is_item = node.type.endswith(("_item", "macro_definition"))
+    return is_item and not any("test" in attribute for attribute in attributes(node))
+
+
+def doc_assertions(contents: bytes) -> list[bytes]:
+    """Returns the assertions in the documentation comments."""
+    return [b" ".join(row.split()) for row in _DOC_ASSERTION.findall(contents)]
+
+
+def _attribute_nodes(node: Node) -> Iterator[Node]:
+    """Yields the nearest first."""
+    before = node.prev_named_sibling
+    while before and before.type.endswith(("attribute_item", "comment")):
+        if before.type == "attribute_item":
+            yield before
+        before = before.prev_named_sibling
