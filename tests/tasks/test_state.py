@@ -13,6 +13,7 @@ from assay.core.errors import RefusedError
 from assay.tasks import state
 from assay.tasks.state import Event, Phase, StopCaller, Task, Turn
 
+SOURCE = Path(assay.__file__).parent
 OWN_HOOK = StopCaller("copilot", "session", via="copilot")
 SECOND_HOOK = StopCaller("copilot", "session", via="claude")
 
@@ -63,6 +64,7 @@ def test_only_a_persons_answer_unblocks_a_task_with_no_retry_left(choice, retrie
 
 def test_no_other_module_changes_a_task():
     changes_a_task = re.compile(r"replace\(\s*(?:\w+\.)?task\b|\bTask\(")
-    source = Path(assay.__file__).parent
-    modules = [path.name for path in source.rglob("*.py") if changes_a_task.search(path.read_text("utf-8"))]
-    assert modules == ["state.py"]
+    sources = {path: text for path in SOURCE.rglob("*.py") if "assay.tasks" in (text := path.read_text("utf-8"))}
+    assert len(sources) > 10
+    assert [path for path, text in sources.items() if changes_a_task.search(text)] == []
+    assert changes_a_task.search((SOURCE / "tasks/state.py").read_text("utf-8"))
