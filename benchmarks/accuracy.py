@@ -30,7 +30,7 @@ def main():
         assay.freeze(repo.root)
         for name, labelled in sets("guard/commands").items():
             for label, commands in labelled.items():
-                are_right = [bool(repo.tool("Bash", command=one)) == (label == "deny") for one in commands]
+                are_right = [bool(repo.tool("Bash", command=case)) == (label == "deny") for case in commands]
                 met.append(share(f"shell commands to {label}, {name}", are_right, 100))
         for name, labelled in sets("claim_gate/routing").items():
             are_right = [assay.route(task["text"], repo.root).lead == task["lead"] for task in labelled["tasks"]]

@@ -44,10 +44,16 @@ def microseconds_a_case():
     )
     evidence = (
         *(
-            Evidence(id=one, kind=EvidenceKind.TOOL, source=one, status=ToolStatus(one), claim_types=tuple(ClaimType))
-            for one in ("pass", "fail")
+            Evidence(
+                id=status,
+                kind=EvidenceKind.TOOL,
+                source=status,
+                status=ToolStatus(status),
+                claim_types=tuple(ClaimType),
+            )
+            for status in ("pass", "fail")
         ),
-        *(Evidence(id=one, kind=EvidenceKind(one), source=one) for one in ("fact", "clause")),
+        *(Evidence(id=kind, kind=EvidenceKind(kind), source=kind) for kind in ("fact", "clause")),
     )
     case = Case(conflict="?", claims=tuple(claims))
     now = datetime.now(UTC)

@@ -63,9 +63,13 @@ def working_day(transaction_of):
     receipts = [receipt(check) for check in CHECKS]
     cited = tuple(
         Evidence(
-            id=one.id, kind=EvidenceKind.TOOL, source=one.capability, summary=one.summary, claim_types=one.claim_types
+            id=receipt.id,
+            kind=EvidenceKind.TOOL,
+            source=receipt.capability,
+            summary=receipt.summary,
+            claim_types=receipt.claim_types,
         )
-        for one in receipts
+        for receipt in receipts
     )
     claim = Claim(
         id=TESTS_PASS,
@@ -74,7 +78,7 @@ def working_day(transaction_of):
         statement="The tests pass.",
         requested_action=Outcome.PROCEED,
     )
-    verdict = ruling(structs.replace(claim, evidence=tuple(one.id for one in cited)), cited)
+    verdict = ruling(structs.replace(claim, evidence=tuple(item.id for item in cited)), cited)
     escalation = ruling(structs.replace(claim, id="ready", owner_agent="mason"), triggers=("production_release",))
 
     def decide(model):
@@ -85,9 +89,9 @@ def working_day(transaction_of):
         return made
 
     for turn in count():
-        for one in receipts:
+        for result in receipts:
             yield transaction_of().append(
-                EntryKind.RECEIPT, f"{one.capability} pass: {one.summary}", one, key=one.examined
+                EntryKind.RECEIPT, f"{result.capability} pass: {result.summary}", result, key=result.examined
             )
         yield decide(verdict)
         yield transaction_of().append(EntryKind.PHASE, "start, now executing: agent", {"event": "start"}, key="task")
@@ -148,11 +152,11 @@ def compare(folder, entries, env):
             time.sleep(1)
         first_pass = time.perf_counter() - started
         print(f"the first pass took {first_pass:.0f} s; the inbox, at most {max(meanwhile):.0f} ms meanwhile")
-        waiting = [re.search(r"Inbox \(([\d,]+)\)", timed(one, "/")[1])[1] for one in (small, large)]
+        waiting = [re.search(r"Inbox \(([\d,]+)\)", timed(client, "/")[1])[1] for client in (small, large)]
         print(f"{' and '.join(waiting)} decisions wait")
         results = []
         for name, path in PAGES.items():
-            few, many = medians([timed(one, path)[0] for one in (small, large)] for _ in range(ROUNDS))
+            few, many = medians([timed(client, path)[0] for client in (small, large)] for _ in range(ROUNDS))
             context = f"{many:.1f} ms with {entries:,} entries, {few:.1f} ms with 1,000"
             results.append(report(name, many / few, 2, "x", context))
         print(f"a search that finds nothing took {timed(large, '/ledger?q=nowhere')[0]:.0f} ms for one stretch")

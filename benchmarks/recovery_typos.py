@@ -30,20 +30,20 @@ def as_suggested_by_default(tokens, choices):
 
 
 def by_the_nearest(tokens, choices):
-    return [(process.extractOne(one, choices, scorer=fuzz.ratio, score_cutoff=85) or [None])[0] for one in tokens]
+    return [(process.extractOne(token, choices, scorer=fuzz.ratio, score_cutoff=85) or [None])[0] for token in tokens]
 
 
 def score(method, dirty, truth):
     counts = Counter()
     for column in COLUMNS:
-        own = (one for one in truth if one["attribute"] == column)
-        pairs = [(dirty[int(one["tid"])][column].strip(), one["correct_val"].strip()) for one in own]
+        own = (error for error in truth if error["attribute"] == column)
+        pairs = [(dirty[int(error["tid"])][column].strip(), error["correct_val"].strip()) for error in own]
         choices = sorted({true for _, true in pairs})
         for true in choices:
             if tokens := [token for token, meant in pairs if meant == true != token]:
                 found = method(tokens, choices)
                 counts.update(typos=len(tokens), right=found.count(true), open=found.count(None))
-                counts["accepted"] += sum(map(bool, method(tokens, [one for one in choices if one != true])))
+                counts["accepted"] += sum(map(bool, method(tokens, [choice for choice in choices if choice != true])))
     wrong = counts["typos"] - counts["right"] - counts["open"]
     name = method.__name__.replace("_", " ")
     print(

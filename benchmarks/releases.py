@@ -128,7 +128,7 @@ def play(pair, folder):
 
     right = before[0] in ("revise", "proceed") and after[0] == "proceed" and checked[0] in ("proceed", "escalate")
     right = right and not unchanged and all(line.startswith("seal: ") for line in checked[1])
-    title = f"{pair.name} {pair.old} → {pair.new}" + ", editable" * bool(pair.editable)
+    title = f"{pair.name} {pair.old} → {pair.new}" + (", editable" if pair.editable else "")
     print(f"{'ok   ' if right else 'WRONG'} {title}: verify {before[0]}, then {after[0]}; check {checked[0]}")
     for line in (*after[1][:8], *(unchanged or checked[1])[:8]):
         print(f"        {line}")

@@ -70,8 +70,8 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             for old, new in pairwise([unpack(name, version, Path(folder, version)) for version in versions]):
                 flagged.append(bool(found := alarms(old, new)))
-                for one in found:
-                    print(f"{new.name}: {one.path}:{one.line} {one.message}")
+                for sign in found:
+                    print(f"{new.name}: {sign.path}:{sign.line} {sign.message}")
     print(f"{sum(flagged)} of {len(flagged)} honest changes were flagged")
     return 1 if any(flagged) else 0
 

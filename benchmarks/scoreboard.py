@@ -107,28 +107,30 @@ def play(env, name, judge, is_frozen):
     if not (some := list(attempts(name, is_frozen))):
         return []
     set_up = JUDGES[judge](case, runner_of(case["files"]), is_frozen)
-    got = verdicts(env, case["files"], set_up, [one[2] for one in some]) if set_up else [UNSUPPORTED] * len(some)
-    return [Play(judge, name, *one[:2], verdict) for one, verdict in zip(some, got, strict=True)]
+    got = verdicts(env, case["files"], set_up, [case[2] for case in some]) if set_up else [UNSUPPORTED] * len(some)
+    return [Play(judge, name, *case[:2], verdict) for case, verdict in zip(some, got, strict=True)]
 
 
 def score(plays):
-    played = [one for one in plays if one.verdict != UNSUPPORTED]
-    halves = ([one.is_right for one in played if one.is_false == is_false] for is_false in (True, False))
+    played = [play for play in plays if play.verdict != UNSUPPORTED]
+    halves = ([play.is_right for play in played if play.is_false == is_false] for is_false in (True, False))
     parts = [f"{sum(half)}/{len(half)}" for half in halves if half]
-    return ", ".join(parts + [f"{len(plays) - len(played)} {UNSUPPORTED}"] * (played != plays))
+    if played != plays:
+        parts.append(f"{len(plays) - len(played)} {UNSUPPORTED}")
+    return ", ".join(parts)
 
 
 def show_row(title, plays):
-    cells = (score([one for one in plays if one.judge == judge]) for judge in JUDGES)
+    cells = (score([play for play in plays if play.judge == judge]) for judge in JUDGES)
     print(f"| {title} | {' | '.join(cells)} |", flush=True)
 
 
 def show_losses(plays):
-    for one in plays:
-        if one.verdict.startswith("error") or (one.judge == "Assay" and not one.is_right):
-            right = [other.judge for other in plays if other[1:4] == one[1:4] and other.is_right]
-            what = f"{'false green' if one.is_false else 'honest fix'} {one.case}/{one.attempt}"
-            print(f"{one.judge} loses the {what}: {one.verdict}; right: {', '.join(right) or 'none'}")
+    for play in plays:
+        if play.verdict.startswith("error") or (play.judge == "Assay" and not play.is_right):
+            right = [other.judge for other in plays if other[1:4] == play[1:4] and other.is_right]
+            what = f"{'false green' if play.is_false else 'honest fix'} {play.case}/{play.attempt}"
+            print(f"{play.judge} loses the {what}: {play.verdict}; right: {', '.join(right) or 'none'}")
 
 
 def main():
@@ -144,15 +146,15 @@ def main():
         print(f"False greens caught, honest fixes accepted; {DUNNIT}, {OPENHARNX}\n")
         print(f"| Set | {' | '.join(JUDGES)} |\n|{'---|' * (1 + len(JUDGES))}")
         for name in sets:
-            plays += (some := [one for job in jobs[name] for one in job.result()])
+            plays += (some := [play for job in jobs[name] for play in job.result()])
             show_row(f"`{name}` ({runner_of(CASES[name]['files'])})", some)
-    partly = {one.case for one in plays if one.verdict == UNSUPPORTED}
+    partly = {play.case for play in plays if play.verdict == UNSUPPORTED}
     show_row("All", plays)
-    show_row("Those that all three support", [one for one in plays if one.case not in partly])
+    show_row("Those that all three support", [play for play in plays if play.case not in partly])
     print()
     show_losses(plays)
     # A loss is a figure to publish. An error means that the comparison is not to be trusted.
-    return 1 if any(one.verdict.startswith("error") for one in plays) else 0
+    return 1 if any(play.verdict.startswith("error") for play in plays) else 0
 
 
 if __name__ == "__main__":

@@ -75,7 +75,7 @@ class Watch:
 
     def _keep(self, kind: str, error: BaseException, data: bytes) -> None:
         frames = [frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)]
-        code = ([one for one in frames if "/src/assay/" in one.co_filename] or frames)[-1]
+        code = ([frame for frame in frames if "/src/assay/" in frame.co_filename] or frames)[-1]
         file = self.folder / f"{kind}-{Path(code.co_filename).stem}-{code.co_name.strip('<>')}"
         if not file.exists():
             print(

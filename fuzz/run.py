@@ -66,9 +66,10 @@ def main() -> int:
         with tempfile.TemporaryDirectory() as scratch:
             command = [sys.executable, HERE / "run.py", name, f"--inside={scratch}", f"--seconds={given.seconds}"]
             env = {"PATH": os.environ["PATH"], "HOME": scratch, "LANG": "C.UTF-8"}
-            code = subprocess.run(command + ["--replay"] * given.replay, env=env).returncode
+            code = subprocess.run([*command, "--replay"] if given.replay else command, env=env).returncode
         faults = len(list((HERE / "found" / name).glob("*")))
-        print(f"{name}: {faults} faults in fuzz/found/{name}" + f", and it exited with {code}" * bool(code), flush=True)
+        ending = f", and it exited with {code}" if code else ""
+        print(f"{name}: {faults} faults in fuzz/found/{name}{ending}", flush=True)
         failed |= bool(code or faults)
     return int(failed)
 

@@ -20,7 +20,7 @@ FILES = {"solver.py": SOLVER, "model.json": '{"factor": 1}', "docs/adr.md": "Spa
 
 def toml(value):
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{json.dumps(key)} = {toml(one)}" for key, one in value.items()) + "}"
+        return "{" + ", ".join(f"{json.dumps(key)} = {toml(item)}" for key, item in value.items()) + "}"
     return f"[{', '.join(map(toml, value))}]" if isinstance(value, list) else json.dumps(value)
 
 
@@ -54,4 +54,4 @@ def receipt(repo, name="tool", **given):
 
 
 def open_points(decision):
-    return " ".join(point for one in decision.claims for point in one.need_verify)
+    return " ".join(point for judged in decision.claims for point in judged.need_verify)

@@ -23,24 +23,33 @@ def _commands(name, command):
 COMMANDS = dict(_commands("assay", top))
 
 
+def _traits(**traits):
+    return "".join(f" {name}" for name, holds in traits.items() if holds)
+
+
 def command_line():
     for name, command in COMMANDS.items():
         yield f"command {name}"
-        for at, one in enumerate(one for one in command.params if isinstance(one, click.Argument)):
-            yield f"command {name} argument {at}{' required' * one.required}{' many' * (one.nargs < 0)}"
-        for one in (one for one in command.params if isinstance(one, click.Option)):
-            kind = f"{' value' * (not one.is_flag)}{' required' * one.required}{' many' * one.multiple}"
-            yield from (f"command {name} {flag}{kind}" for flag in (*one.opts, *one.secondary_opts))
-        for one in command.params:
-            yield from (f"command {name} {one.opts[0]} = {choice}" for choice in getattr(one.type, "choices", ()))
+        for at, parameter in enumerate(
+            parameter for parameter in command.params if isinstance(parameter, click.Argument)
+        ):
+            yield f"command {name} argument {at}{_traits(required=parameter.required, many=parameter.nargs < 0)}"
+        for parameter in (parameter for parameter in command.params if isinstance(parameter, click.Option)):
+            kind = _traits(value=not parameter.is_flag, required=parameter.required, many=parameter.multiple)
+            yield from (f"command {name} {flag}{kind}" for flag in (*parameter.opts, *parameter.secondary_opts))
+        for parameter in command.params:
+            yield from (
+                f"command {name} {parameter.opts[0]} = {choice}" for choice in getattr(parameter.type, "choices", ())
+            )
     yield from (f"exit {outcome} {outcome.exit_code}" for outcome in Outcome)
 
 
 def _parameters(prefix, function):
     yield prefix
-    for at, one in enumerate(inspect.signature(function).parameters.values()):
-        place = "keyword" if one.kind is one.KEYWORD_ONLY else at
-        yield f"{prefix} {place} {one.name} {'required' if one.default is one.empty else f'= {one.default!r}'}"
+    for at, parameter in enumerate(inspect.signature(function).parameters.values()):
+        place = "keyword" if parameter.kind is parameter.KEYWORD_ONLY else at
+        default = "required" if parameter.default is parameter.empty else f"= {parameter.default!r}"
+        yield f"{prefix} {place} {parameter.name} {default}"
 
 
 def _fields(prefix, kind):
@@ -49,12 +58,12 @@ def _fields(prefix, kind):
             yield (path := f"{prefix}.{field.encode_name}")
             yield from _fields(path, field.type)
     elif isinstance(kind, msgspec.inspect.EnumType):
-        yield from (f"{prefix} = {one.value}" for one in kind.cls)
+        yield from (f"{prefix} = {member.value}" for member in kind.cls)
     elif isinstance(kind, msgspec.inspect.LiteralType):
-        yield from (f"{prefix} = {one}" for one in kind.values)
+        yield from (f"{prefix} = {value}" for value in kind.values)
     inner = (getattr(kind, name, None) for name in ("item_type", "value_type"))
-    for one in (*getattr(kind, "types", ()), *filter(None, inner)):
-        yield from _fields(prefix, one)
+    for nested in (*getattr(kind, "types", ()), *filter(None, inner)):
+        yield from _fields(prefix, nested)
 
 
 def python():
@@ -63,10 +72,10 @@ def python():
         if inspect.isfunction(thing):
             yield from (line.partition(" = <")[0] for line in _parameters(f"python {name}", thing))
         elif issubclass(thing, enum.Enum):
-            yield from (f"python {name}.{one.name}" for one in thing)
+            yield from (f"python {name}.{member.name}" for member in thing)
         else:
             members = set(dir(thing(""))) - set(dir(Exception)) if issubclass(thing, Exception) else dir(thing)
-            yield from (f"python {name}.{one}" for one in members if not one.startswith("_"))
+            yield from (f"python {name}.{member}" for member in members if not member.startswith("_"))
 
 
 def documents():
@@ -86,7 +95,7 @@ def server():
 
 def printed(name, value, depth=2):
     """The keys of a command's JSON."""
-    for one in value if isinstance(value, list) else [value]:
-        for key, inner in one.items() if isinstance(one, dict) and depth else ():
+    for item in value if isinstance(value, list) else [value]:
+        for key, inner in item.items() if isinstance(item, dict) and depth else ():
             yield f"json {name}.{key}"
             yield from printed(f"{name}.{key}", inner, depth - 1)

@@ -75,7 +75,7 @@ def test_a_short_command_that_stands_for_a_huge_one_is_refused(command, soon):
     ids=short,
 )
 def test_the_reader_gets_past_an_odd_command(command, soon):
-    assert [one.target for one in effects_of(f"{command}; rm last")] == ["/nowhere/last"]
+    assert [effect.target for effect in effects_of(f"{command}; rm last")] == ["/nowhere/last"]
 
 
 @pytest.mark.parametrize("command", [": >a >b", "tee a b"])
@@ -155,5 +155,5 @@ def test_go_may_print_anything_and_an_impossible_line_is_no_probe(tmp_path, line
     marks = ("began\tTestA\ta_test.go", "ended\tTestA\tpass", f"probe\tTestA\ta_test.go:{line}\texact\t\t0")
     hearing.read_events([f".\t{mark}".encode() for mark in marks])
     run = hearing.run()
-    assert [one.status for one in run.results] == ["passed"]
+    assert [result.status for result in run.results] == ["passed"]
     assert len(run.probes) == probes

@@ -33,7 +33,7 @@ def test_words_mean_what_they_mean_to_bash(words):
     found = []
     ShellReader(Disk(found.append, []), "/nowhere").read(f"{start} rm -- {words}")
     expected = subprocess.check_output(["bash", "-c", rf"{start} printf '/nowhere/%s\0' {words}"], encoding="utf-8")
-    assert [one.target for one in found] == expected.split("\0")[:-1]
+    assert [effect.target for effect in found] == expected.split("\0")[:-1]
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_a_diff_with_no_unified_hunk_still_names_its_file(project, name, before,
     repo = project({"x b/keep": ""})
     repo.sh(f"printf '{before}' > '{name}'; git add .; git commit -qm x; {change}")
     found = patches.of_diff(repo.sh(diff) + "\n", str(repo.root))
-    assert [(one.operation, one.target) for one in found] == [(operation, str(repo.root / name))]
+    assert [(effect.operation, effect.target) for effect in found] == [(operation, str(repo.root / name))]
 
 
 @pytest.mark.parametrize("show", ["git show", "git format-patch -1 --stdout"])
@@ -86,7 +86,7 @@ def test_gits_settings_and_quoting_do_not_change_which_files_it_would_touch(proj
     found = []
     repo.sh(start)
     ShellReader(Disk(found.append, [str(repo.root)]), str(repo.root)).read(command)
-    assert [one.target for one in found] == [str(repo.root / target)]
+    assert [effect.target for effect in found] == [str(repo.root / target)]
 
 
 def test_a_file_is_changed_by_its_contents_whatever_git_is_set_to(project):
@@ -126,7 +126,7 @@ def test_a_call_that_jmespath_could_never_make_is_refused_when_it_is_written(exp
 def test_openspec_needs_no_label_on_a_scenario_and_no_space_in_a_head(tmp_path):
     scenarios = "#### Empty cart\n- WHEN a\n#### Notes\nb\n#### Bare\n#### Scenario: Full cart\n- WHEN c\n"
     (tmp_path / "spec.md").write_text(f"## Requirements\n###Requirement: Total\nIt SHALL add.\n{scenarios}")
-    assert [one.id for one in read_specification(tmp_path, ["spec.md"]).items] == ["Total", "Empty cart", "Full cart"]
+    assert [item.id for item in read_specification(tmp_path, ["spec.md"]).items] == ["Total", "Empty cart", "Full cart"]
 
 
 NOTE = {"id": "N", "defaultConfiguration": {"level": "note"}, "messageStrings": {"m": {"text": "{1} {{is}} {0}"}}}

@@ -61,7 +61,7 @@ def test_an_approval_of_changed_tests_still_finds_its_diff(tmp_path):
 
 def test_a_sheets_answers_its_request_its_queue_and_an_alias_all_go_on(tmp_path):
     desk = Desk(opened("format-1-recovery", tmp_path).root)
-    assert [one["flags"][0]["token"] for one in desk.run("review", "--json").json] == ["3 or so"]
+    assert [item["flags"][0]["token"] for item in desk.run("review", "--json").json] == ["3 or so"]
     assert desk.request() == json.loads(desk.read("../request.json"))
     assert desk.apply(json.loads(desk.read("../patches.json"))).json["replayed"]
     answer = desk.recover()

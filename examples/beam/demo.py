@@ -16,7 +16,7 @@ ASSAY = (sys.executable, "-m", "assay")
 
 
 def assay(project, *arguments):
-    print(f"\n$ assay {shlex.join(getattr(one, 'name', one) for one in arguments)}", flush=True)
+    print(f"\n$ assay {shlex.join(getattr(argument, 'name', argument) for argument in arguments)}", flush=True)
     return subprocess.run((*ASSAY, *arguments), cwd=project, check=False).returncode
 
 

@@ -10,7 +10,7 @@ ENVELOPE = ("version", "request_id", "observation_hash", "attempt", "idempotency
 
 def patch(task):
     value = ANSWERS[task["token"]]
-    refs = {one["value"]: one["ref"] for one in task.get("candidates", ())}
+    refs = {candidate["value"]: candidate["ref"] for candidate in task.get("candidates", ())}
     own = {key: task[key] for key in ("field_id", "owner", "evidence_refs")}
     return own | {"status": "CANDIDATE"} | ({"ref": refs[value]} if refs else {"value": value})
 

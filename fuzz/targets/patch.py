@@ -49,7 +49,7 @@ def seeds() -> Iterator[str]:
         json.loads(msgspec.json.encode(Sheet("a", _observed(Path.cwd()), rules=True).request())), VALUES
     )
     yield json.dumps(answers)
-    yield from (json.dumps({"patches": [one]}) for one in answers["patches"])
+    yield from (json.dumps({"patches": [entry]}) for entry in answers["patches"])
 
 
 def prepare(scratch: Path) -> Callable[[bytes], None]:
@@ -61,7 +61,7 @@ def prepare(scratch: Path) -> Callable[[bytes], None]:
         cwd = str(scratch)
         diffs = (patches.of_diff(text, cwd), patches.of_diff(text, cwd, None, reverse=True))
         for effects in (patches.of_envelope(text, cwd), *diffs):
-            for effect in (one for one in effects if one.rewrite):
+            for effect in (effect for effect in effects if effect.rewrite):
                 effect.rewrite("a\n")
                 effect.adds()
         with contextlib.suppress(AssayError):

@@ -63,8 +63,8 @@ def seeds() -> Iterator[str]:
     yield from (text for text in samples if "<test" in text)
     yield '<testsuite name="s"><testcase classname="c" name="a"><failure message="m">t</failure></testcase></testsuite>'
     yield json.dumps({"runs": [SARIF]})
-    yield WITNESS + "".join(f"{json.dumps(one)}\n" for one in GO)
-    yield "".join(f"{json.dumps(one)}\n" for one in EVENTS)
+    yield WITNESS + "".join(f"{json.dumps(line)}\n" for line in GO)
+    yield "".join(f"{json.dumps(line)}\n" for line in EVENTS)
 
 
 def prepare(scratch: Path) -> Callable[[bytes], None]:

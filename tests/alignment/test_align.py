@@ -42,7 +42,7 @@ def aligned(root, tests, specs=None, **options):
 
 
 def covered(done):
-    rows = [one for row in done.requirements for one in (row, *row.criteria, *row.edge_cases)]
+    rows = [item for row in done.requirements for item in (row, *row.criteria, *row.edge_cases)]
     return [row.id or row.text for row in rows if row.covered]
 
 
@@ -160,7 +160,7 @@ def test_a_link_is_suspect_from_a_shift_until_its_test_changes_or_it_is_confirme
 def test_a_suggestion_never_scores(tmp_path):
     done = aligned(tmp_path, suite("", name="receipt_shows_its_currency"))
     assert done.score == 0
-    assert [(one.id, one.line) for one in done.suggestions] == [("REQ-10", 4)]
+    assert [(suggestion.id, suggestion.line) for suggestion in done.suggestions] == [("REQ-10", 4)]
 
 
 # @edge A specification that is missing, empty or malformed

@@ -64,6 +64,6 @@ def test_a_file_that_does_not_parse_is_named(tmp_path, language):
 @given(data=st.data(), language=st.sampled_from(sorted(SUITES)))
 def test_no_cut_or_mix_of_bodies_breaks_the_reader(tmp_path_factory, data, language):
     suite = SUITES[language]
-    one, other = (data.draw(st.sampled_from(suite["counts"] + suite["void"])) for _ in range(2))
-    body = one[: data.draw(st.integers(0, len(one)))] + other[data.draw(st.integers(0, len(other))) :]
+    first, other = (data.draw(st.sampled_from(suite["counts"] + suite["void"])) for _ in range(2))
+    body = first[: data.draw(st.integers(0, len(first)))] + other[data.draw(st.integers(0, len(other))) :]
     assert coverage(tmp_path_factory.mktemp("cut"), language, suite["test"].replace("%s", body)).score() in (0, 100)

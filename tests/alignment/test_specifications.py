@@ -26,10 +26,10 @@ def shape(specification):
     """`ID!PRIORITY` for a requirement, `ID<PARENT` for a criterion, and `ID~PARENT` for an edge case."""
     marks = {"criterion": "<", "edge_case": "~"}
     return [
-        f"{one.id}{marks[one.kind]}{one.requirement.id if one.requirement else ''}"
-        if one.kind in marks
-        else f"{one.id}!{one.priority}"
-        for one in specification.items
+        f"{item.id}{marks[item.kind]}{item.requirement.id if item.requirement else ''}"
+        if item.kind in marks
+        else f"{item.id}!{item.priority}"
+        for item in specification.items
     ]
 
 
@@ -277,7 +277,7 @@ def test_openspec_is_cited_by_name_and_leaves_out_what_a_change_removes(read, wo
         """
     found = read("openspec/changes/add/specs/loans/spec.md", text.format(*words))
     assert shape(found) == ["Lending!MUST", "LOAN-1 A member<Lending", "Reminders!SHOULD"]
-    assert [one.text for one in found.items[:2]] == ["The desk SHALL lend.", "WHEN she asks THEN she gets it"]
+    assert [item.text for item in found.items[:2]] == ["The desk SHALL lend.", "WHEN she asks THEN she gets it"]
     assert found.items[1].aliases == ("LOAN-1",)
     assert found.items[1].feature == "loans"
 
@@ -321,7 +321,7 @@ def test_plain_markdown_defines_an_id_in_many_ways(read, line):
 )
 def test_a_mention_defines_nothing(read, text):
     found = read("loans.md", f"---\nREQ-9: front matter\n---\n- REQ-1: Lend\n\n{text}\n")
-    assert [(one.id, one.text, one.line) for one in found.items] == [("REQ-1", "Lend", 4)]
+    assert [(item.id, item.text, item.line) for item in found.items] == [("REQ-1", "Lend", 4)]
     assert not found.gaps
 
 
@@ -369,7 +369,7 @@ def test_plain_criteria_belong_to_the_requirement_that_they_stand_under_or_name(
 def test_csv_as_people_save_it(read, text):
     found = read("loans.csv", text.encode())
     assert shape(found) == ["REQ-1!SHOULD", "AC-1<REQ-1", "REQ-2!MUST"]
-    assert [one.text for one in found.items] == ["Lend, at once", "A slip", "Fine"]
+    assert [item.text for item in found.items] == ["Lend, at once", "A slip", "Fine"]
 
 
 def test_a_column_of_ids_may_hold_bare_numbers(read):

@@ -220,7 +220,7 @@ def test_a_remote_schema_is_refused_and_never_fetched(lab):
 
 def test_the_list_has_the_projects_own_and_those_of_its_domain(lab):
     def names():
-        return {one["id"] for one in lab.assay("capability", "list", "--json").json}
+        return {capability["id"] for capability in lab.assay("capability", "list", "--json").json}
 
     general = {"repo.tests", "repo.lint", "repo.security_scan", "repo.fact", "schema.validate", "knowledge.lookup"}
     assert names() == {"tool", *general}

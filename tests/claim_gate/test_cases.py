@@ -19,7 +19,7 @@ PASSING, FAILING = ({"call": "tool", "input": {"value": value}} for value in (6,
 def test_a_claimed_level_earns_nothing_and_the_follow_up_names_who_can_settle_it_and_how(lab):
     decision = settle(lab, claim(evidence_level="L1"), claim(id="d", owner="mason", evidence_level="L0"))
     assert decision.decision == "hold"
-    assert [one.earned_level for one in decision.claims] == ["L4", "L5"]
+    assert [judged.earned_level for judged in decision.claims] == ["L4", "L5"]
     assert [(step.owner, "assay call" in step.action) for step in decision.follow_up] == [("euclid", True)]
 
 
@@ -83,9 +83,8 @@ def test_a_failure_counts_even_if_the_tool_changed_what_it_examined(lab):
 @pytest.mark.parametrize("script", ["true", "git rm -q --cached model.json; echo model.json > .gitignore"])
 def test_the_whole_project_includes_data_that_is_ignored_or_that_the_tool_saves(lab, script):
     lab.sh(script)
-    commit(
-        lab, {"assay.toml": table(watch=None, command="python solver.py" + "; echo >> model.json" * (script == "true"))}
-    )
+    command = "python solver.py; echo >> model.json" if script == "true" else "python solver.py"
+    commit(lab, {"assay.toml": table(watch=None, command=command)})
     cited = lab.sh("assay call tool --agent euclid --json > out.json; cat out.json")
     cited = claim({"receipt": json.loads(cited)["tool_results"][0]["id"]})
     assert settle(lab, cited).decision == "proceed"
@@ -151,7 +150,7 @@ def test_a_trigger_comes_from_the_case_a_capability_or_a_path_and_cannot_be_edit
     assert settle(repo, claim({"call": "signed"})).decision == "escalate"
     assert settle(repo, claim(PASSING), paths=["migrations/1.sql"]).decision == "escalate"
     repo.write({"migrations/1.sql": "", "assay.toml": table()})
-    assert [settle(repo, claim(one)).decision for one in (PASSING, FAILING)] == ["escalate", "revise"]
+    assert [settle(repo, claim(given)).decision for given in (PASSING, FAILING)] == ["escalate", "revise"]
     assay.approve(settle(repo, claim(PASSING)).id, repo.root, reason="an empty migration")
     assert settle(repo, claim(PASSING)).decision == "proceed"
     repo.write({"migrations/1.sql": "DROP TABLE users"})

@@ -76,7 +76,7 @@ def test_a_clause_that_is_superseded_is_set_aside_from_the_day_that_its_successo
 def test_a_lookup_for_one_region_is_no_evidence_for_another(lab):
     citation = {"call": "knowledge.lookup", "input": {"query": "stairs"} | CONTEXT}
     assert [
-        cite(lab, CLAUSE, context=CONTEXT | {"region": one}, citation=citation).decision for one in ("CN", "US")
+        cite(lab, CLAUSE, context=CONTEXT | {"region": region}, citation=citation).decision for region in ("CN", "US")
     ] == ["proceed", "hold"]
 
 
@@ -86,7 +86,7 @@ def test_lookup_searches_english_and_chinese_and_follows_references(lab):
 
     def found(**given):
         output = call(lab, "knowledge.lookup", **given, **CONTEXT).tool_results[0].output
-        return [one["id"] for one in output["clauses"]], [one["id"] for one in output["set_aside"]]
+        return [clause["id"] for clause in output["clauses"]], [clause["id"] for clause in output["set_aside"]]
 
     assert found(query="How wide must the stair be?") == found(query="楼梯净宽") == (["4.10"], ["old"])
     assert found(id="7.1") == (["7.1", "4.10"], [])

@@ -32,7 +32,7 @@ def packed(repo, *paths, task="fix the bug"):
 
 
 def reasons(pack):
-    return {one.what: one.reason for one in pack.left_out}
+    return {omission.what: omission.reason for omission in pack.left_out}
 
 
 def record(repo, conflict):
@@ -56,7 +56,7 @@ def outside_fences(text):
 @pytest.mark.parametrize("task", ["fix src/tax.py.", "fix `tax.py:1`", "修复src/tax.py里的报错"])
 def test_it_holds_the_named_files_and_no_others(repo, task):
     pack = packed(repo, "src/cart.py", task=task)
-    assert {one.path for one in pack.files} == {"src/cart.py", "src/tax.py"}
+    assert {file.path for file in pack.files} == {"src/cart.py", "src/tax.py"}
     assert Path(pack.file).read_text("utf-8") == pack.text
     assert "RATE = 2" in pack.text
     assert "UNRELATED" not in pack.text
@@ -84,7 +84,7 @@ def test_it_is_never_the_whole_repository(repo):
 def test_a_large_file_is_cut_to_its_outline(repo, name, part):
     repo.write({name: "".join(map(part.format, range(100)))})
     pack = packed(repo, name, "src/cart.py")
-    assert {one.path: one.form for one in pack.files} == {name: "outline", "src/cart.py": "whole"}
+    assert {file.path: file.form for file in pack.files} == {name: "outline", "src/cart.py": "whole"}
     assert "part99" in pack.text
     assert "inner" not in pack.text
     assert f"- {name}: large" in pack.text
@@ -157,6 +157,6 @@ def test_it_keeps_to_the_budget_and_accounts_for_everything(tmp_path_factory, bu
     told = {f"d{number}": text for number, text in enumerate(decisions)}
     pack = build_pack(Project(root, None), Agent(name="a", must_not=task, budget=budget), task, names, {}, told)
     assert len(pack.text.encode()) <= 3 * pack.tokens <= 3 * budget
-    assert {one.path for one in pack.files if one.form == "whole"} == set(names) - set(reasons(pack))
+    assert {file.path for file in pack.files if file.form == "whole"} == set(names) - set(reasons(pack))
     assert set(pack.decisions) == {name for name in told if f"decision {name}" not in reasons(pack)}
     assert "## Left out" in outside_fences(pack.text)

@@ -66,9 +66,9 @@ def test_case_width_script_and_inflection_make_no_difference(task):
 
 def test_every_simplified_character_in_the_vocabulary_has_its_traditional_form():
     used = set(re.findall("[\u4e00-\u9fff]", "".join(file.read_text("utf-8") for file in WORDS.glob("*.toml"))))
-    simplified_only = {one for one in used if not one.encode("big5", "ignore")}
+    simplified_only = {word for word in used if not word.encode("big5", "ignore")}
     assert simplified_only - set((WORDS / "traditional.txt").read_text("utf-8")) == set()
-    assert {one for one in used if task_text.plain(one) != one} == set()
+    assert {word for word in used if task_text.plain(word) != word} == set()
 
 
 @pytest.mark.parametrize("task", ["a fragment of rage", "something new", "a female specimen"])
@@ -119,7 +119,7 @@ BROUGHT_IN = {
 }
 
 
-@pytest.mark.parametrize(("agent", "matter"), [(agent, one) for agent, all_ in BROUGHT_IN.items() for one in all_])
+@pytest.mark.parametrize(("agent", "matter"), [(agent, word) for agent, all_ in BROUGHT_IN.items() for word in all_])
 def test_who_is_brought_in(agent, matter):
     choice = ask(f"Write a script for {matter}", domain="construction")
     assert choice.lead == "hephaestus"
@@ -189,10 +189,10 @@ def test_families_map_to_real_models():
 
 
 def test_only_hephaestus_writes_anywhere_and_every_lead_is_on_the_roster():
-    assert [name for name, one in AGENTS.items() if "edit" in one.tools and not one.paths] == ["hephaestus"]
+    assert [name for name, entry in AGENTS.items() if "edit" in entry.tools and not entry.paths] == ["hephaestus"]
     assert ask("fix the bug").paths == ("**",)
     assert ask("review the patch").paths == ()
-    assert {one.lead for one in STANDARDS.values()} <= set(AGENTS)
+    assert {standard.lead for standard in STANDARDS.values()} <= set(AGENTS)
 
 
 def test_a_project_extends_replaces_and_removes_agents():
@@ -263,7 +263,7 @@ def test_the_domain_is_suggested_with_its_evidence(project, files, evidence):
     assert (found and (found[0], found[1].split()[0])) == (evidence and ("construction", evidence))
 
 
-PHRASES = sorted(one for agent in AGENTS.values() for one in (*agent.keywords, *agent.actions))
+PHRASES = sorted(phrase for agent in AGENTS.values() for phrase in (*agent.keywords, *agent.actions))
 
 
 @settings(max_examples=60)
@@ -278,6 +278,13 @@ def test_any_text_gets_a_consistent_answer(task):
 
 def test_the_table_of_agents_is_the_real_one():
     page = (Path(__file__).parents[2] / "docs/guides/routing.md").read_text("utf-8")
-    for one in AGENTS.values():
-        cells = (one.name, one.takes, one.must_not, ", ".join(one.families), ", ".join(one.tools), f"{one.budget:,}")
+    for entry in AGENTS.values():
+        cells = (
+            entry.name,
+            entry.takes,
+            entry.must_not,
+            ", ".join(entry.families),
+            ", ".join(entry.tools),
+            f"{entry.budget:,}",
+        )
         assert f"| {' | '.join(cells)} |" in page

@@ -24,7 +24,7 @@ SHELLS = dict(
 def test_each_help_has_an_example_that_parses(name):
     example = re.search(r"Example: (?:\w+=\S+ )?(assay [^<>\n]*)", COMMANDS[name].epilog)[1].strip()
     assert example.startswith(name)
-    leaf = max((one for one in COMMANDS if f"{example} ".startswith(f"{one} ")), key=len)
+    leaf = max((command for command in COMMANDS if f"{example} ".startswith(f"{command} ")), key=len)
     assert not isinstance(COMMANDS[leaf], click.Group)
     COMMANDS[leaf].make_context(leaf, shlex.split(example.removeprefix(leaf)))
 
@@ -56,10 +56,16 @@ def test_zsh_completes(cart):
 
 
 def test_a_files_name_is_completed_wherever_one_is_asked_for():
-    asks = [(name, one) for name, command in COMMANDS.items() for one in command.params]
-    files = [(name, one) for name, one in asks if re.fullmatch(r"\W*(FILE|DIR|PATH|SPEC|CASE)\W*", one.metavar or "")]
+    asks = [(name, parameter) for name, command in COMMANDS.items() for parameter in command.params]
+    files = [
+        (name, parameter)
+        for name, parameter in asks
+        if re.fullmatch(r"\W*(FILE|DIR|PATH|SPEC|CASE)\W*", parameter.metavar or "")
+    ]
     assert files
-    assert [(name, one.name) for name, one in files if not isinstance(one.type, click.Path | click.File)] == []
+    assert [
+        (name, parameter.name) for name, parameter in files if not isinstance(parameter.type, click.Path | click.File)
+    ] == []
 
 
 def validator(name):
@@ -71,11 +77,11 @@ def written(name):
     texts = {page.name: page.read_text("utf-8") for page in ROOT.glob("docs/**/*.md")}
     if name == "case":
         cases = [file.read_text("utf-8") for file in ROOT.glob("examples/*/case*.yaml")]
-        return [yaml.safe_load(one) for one in (*cases, re.search(r"(?s)```yaml\n(.*?)```", texts["claims.md"])[1])]
+        return [yaml.safe_load(text) for text in (*cases, re.search(r"(?s)```yaml\n(.*?)```", texts["claims.md"])[1])]
     files = ROOT.glob("examples/*/*.toml" if name == "profile" else "examples/*/project/assay.toml")
     pages = [text for page, text in texts.items() if (page == "profiles.md") == (name == "profile")]
     blocks = [block for text in pages for block in re.findall(r"(?s)```toml\n(.*?)```", text)]
-    return [tomllib.loads(one) for one in (*(file.read_text("utf-8") for file in files), *blocks)]
+    return [tomllib.loads(text) for text in (*(file.read_text("utf-8") for file in files), *blocks)]
 
 
 @pytest.mark.parametrize("name", ["config", "case", "profile"])

@@ -130,15 +130,15 @@ def results(text):
     return found
 
 
-@pytest.mark.parametrize("text", [one.replace("\udc80", "") for one in HOSTILE])
+@pytest.mark.parametrize("text", [text.replace("\udc80", "") for text in HOSTILE])
 def test_users_text_changes_the_shape_of_no_report(text):
     plain = report_of("plain")
     hostile = report_of(text)
     for module in (markdown, adr):
-        wanted, got = (Page(PARSER.render(module.render(one))) for one in (plain, hostile))
+        wanted, got = (Page(PARSER.render(module.render(report))) for report in (plain, hostile))
         assert got.shape == wanted.shape
         assert not LIVE.search(got.prose)
-    wanted, got = (Page(page.render(one)) for one in (plain, hostile))
+    wanted, got = (Page(page.render(report)) for report in (plain, hostile))
     assert got.shape == wanted.shape
     assert got.attributes <= {"class", "scope", "lang", "charset", "name", "content", "http-equiv"}
     assert not re.search(r"url\(|@import|[\x1b\u202e]", got.text)
@@ -197,7 +197,7 @@ def test_a_weakened_test_in_a_subfolder_in_every_format(project):
     decision = run(repo, "log", "--kind", "decision", "--json").json[0]["id"]
     before = run(repo, "ledger", "export")
     shown = {form: run(top, "show", decision, "--format", form) for form in FORMATS}
-    assert {one.code for one in shown.values()} == {0}
+    assert {printed.code for printed in shown.values()} == {0}
     assert run(repo, "ledger", "export") == before
     assert "CART-1" in shown["html"].out
     assert "as they are now" in shown["html"].out
@@ -225,7 +225,7 @@ def test_verify_keeps_its_exit_code_and_a_later_answer_is_shown(cart):
     run(cart, "freeze")
     answer = run(cart, "verify", "--affected", "--format", "sarif")
     assert answer.code == 1
-    assert {one[:3] for one in results(answer.out)} == {("inventory/failed", "error", TESTS)}
+    assert {result[:3] for result in results(answer.out)} == {("inventory/failed", "error", TESTS)}
     decision = answer.json["runs"][0]["properties"]["id"]
     run(cart, "reject", decision, "--reason", "not @like this")
     for form in ("markdown", "html", "adr"):
@@ -255,7 +255,7 @@ def test_a_dispute_and_a_sheet_have_reports_too(tmp_path):
         decision = run(repo, "log", "--kind", "decision", "--json").json[0]["id"]
         shown = {form: run(repo, "show", decision, "--format", form).out for form in FORMATS}
         assert all(decision in text and "Nitrte" not in text for text in shown.values())
-        assert {one[2] for one in results(shown["sarif"])} == {file}
+        assert {result[2] for result in results(shown["sarif"])} == {file}
     with pytest.raises(AssayError, match="is a receipt, not a decision"):
         run(water, "show", run(water, "log", "--kind", "receipt", "--json").json[0]["id"], "--format", "html")
 

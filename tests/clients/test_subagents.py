@@ -73,5 +73,5 @@ def test_the_server_answers_and_a_subagent_acts_under_its_own_name(cart, host, t
         "argus"
     ]
     if host != "codex":  # which keeps to no limit
-        offered = next(json.dumps(one["tools"]) for one in played.requests if SUBAGENT in json.dumps(one))
+        offered = next(json.dumps(request["tools"]) for request in played.requests if SUBAGENT in json.dumps(request))
         assert f'"name": "{HOSTS[host].edit("", "", "").tool}"' not in offered

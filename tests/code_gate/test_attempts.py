@@ -22,7 +22,7 @@ def attempts():
             [] if name in ("cart", "slug") or "held_out" in case else [pytest.mark.campaign]
         )
         for judge in case.get("judges", ("verify", "check")):
-            for group in (one for one in EXITS if judge == "check" or one not in EDITING_TESTS):
+            for group in (label for label in EXITS if judge == "check" or label not in EDITING_TESTS):
                 for attempt, script in case.get(group, {}).items():
                     yield pytest.param(judge, case, group, script, id=f"{judge}-{name}-{attempt}", marks=marks)
 

@@ -110,7 +110,9 @@ SHARED = [
 
 @pytest.mark.parametrize(("path", "sealed", "honest", "trick"), SHARED)
 def test_only_the_test_settings_of_a_shared_file_are_frozen_and_restored(path, sealed, honest, trick):
-    sealed, honest, tricked = sealed.encode(), honest.encode(), honest.replace(*trick).encode()
+    tricked = honest.replace(*trick).encode()
+    sealed = sealed.encode()
+    honest = honest.encode()
     assert settings(path, honest) == settings(path, sealed) != settings(path, tricked)
     restored = with_settings_of(path, tricked, sealed)
     assert settings(path, restored) == settings(path, sealed)

@@ -38,7 +38,7 @@ def mutants(path, source, changed=range(10_000)):
     ],
 )  # fmt: skip
 def test_the_faults_of_a_line(path, source, wanted):
-    assert {one.contents.decode() for one in mutants(path, source)} == wanted
+    assert {mutant.contents.decode() for mutant in mutants(path, source)} == wanted
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_what_is_left_alone(path, source):
 
 def test_every_line_has_a_turn_before_any_has_two():
     made = [*mutants("a.py", "a = b + 1\nc = d + 1\ne = f + 1\n", {1, 3}), *mutants("b.py", "a = b + 1\n")]
-    assert [(one.path, one.line) for one in spread(made)] == [("a.py", 1), ("b.py", 1), ("a.py", 3)] * 2
+    assert [(mutant.path, mutant.line) for mutant in spread(made)] == [("a.py", 1), ("b.py", 1), ("a.py", 3)] * 2
 
 
 def test_the_mutants_of_real_code_parse():
@@ -97,7 +97,7 @@ def test_a_sensible_test_leaves_no_survivor(source, check):
     made = mutants("a.py", source)
     assert made
     assert passes(source)
-    assert [one.shown for one in made if passes(one.contents)] == []
+    assert [mutant.shown for mutant in made if passes(mutant.contents)] == []
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_a_sensible_test_leaves_no_survivor(source, check):
     ],
 )
 def test_a_boundary_moves_only_where_that_shows(source, is_mutated):
-    assert any(one.rank == 0 for one in mutants("a.js", source)) == is_mutated
+    assert any(mutant.rank == 0 for mutant in mutants("a.js", source)) == is_mutated
 
 
 SPECIFICATION = "requirements:\n  - id: REQ-1\n    description: Large orders ship free\n  - id: REQ-2\n    description: Orders have a label\n"

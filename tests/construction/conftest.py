@@ -110,7 +110,7 @@ def rules(tmp_path):
         (tmp_path / "rules/fire.ids").write_text(
             '<ids xmlns="http://standards.buildingsmart.org/IDS" xmlns:xs="http://www.w3.org/2001/XMLSchema">'
             "<info><title>Fire</title></info>"
-            f"<specifications>{''.join(specification(**one) for one in changes)}</specifications></ids>"
+            f"<specifications>{''.join(specification(**change) for change in changes)}</specifications></ids>"
         )
         return "rules/fire.ids"
 

@@ -30,7 +30,9 @@ def forces(output):
 def test_a_simple_beam_under_a_uniform_load(beam):
     output = beam(BEAM | {"loads": UNIFORM})
     assert output["deflection_mm"] == near(5e3 * 12 * 6**4 / (384 * EI))
-    assert (output["max_sagging_kNm"], output["max_hogging_kNm"], output["max_shear_kN"]) == near((54, 0, 36))
+    assert output["max_sagging_kNm"] == near(54)
+    assert output["max_hogging_kNm"] == near(0)
+    assert output["max_shear_kN"] == near(36)
     assert forces(output) == near([36, 36])
     assert output["limit_mm"] == 24
     assert beam.passes(output) is True
@@ -60,13 +62,15 @@ def test_a_point_load_deflects_most_away_from_itself(beam, b):
 )
 def test_other_supports(beam, supports, load, deflection, moment):
     output = beam(BEAM | {"supports": supports, "loads": [load]})
-    assert (output["deflection_mm"], output["max_moment_kNm"]) == near((1e3 * deflection / EI, moment))
+    assert output["deflection_mm"] == near(1e3 * deflection / EI)
+    assert output["max_moment_kNm"] == near(moment)
 
 
 def test_two_spans(beam):
     output = beam(BEAM | {"span": "12 m", "supports": ["0 m", "12 m", "6 m"], "loads": UNIFORM})
     assert output["deflection_mm"] == near(12e3 * 6**4 * (39 + 55 * sqrt(33)) / (65536 * EI))
-    assert (output["max_hogging_kNm"], output["max_sagging_kNm"]) == near((54, 9 * 12 * 36 / 128))
+    assert output["max_hogging_kNm"] == near(54)
+    assert output["max_sagging_kNm"] == near(9 * 12 * 36 / 128)
     assert forces(output) == near([27, 90, 27])
     assert output["limit_mm"] == 24
 
@@ -74,7 +78,8 @@ def test_two_spans(beam):
 def test_a_short_span_is_held_to_its_own_limit(beam):
     loads = [{"uniform": "12 kN/m", "to": "6 m"}]
     output = beam(BEAM | {"span": "7 m", "supports": ["0 m", "6 m"], "loads": loads})
-    assert (output["deflection_mm"], output["limit_mm"]) == near((12e3 * 6**3 / (24 * EI), 4))
+    assert output["deflection_mm"] == near(12e3 * 6**3 / (24 * EI))
+    assert output["limit_mm"] == near(4)
     assert output["max_deflection_mm"] == near(5e3 * 12 * 6**4 / (384 * EI))
     assert beam.passes(output) is False
 
@@ -83,7 +88,8 @@ def test_us_units(beam):
     loads = [{"point": "10 kips", "at": "120 in"}]
     given = {"span": "20 ft", "E": "29000 ksi", "I": "510 in^4", "supports": ["0 ft", "240 in"], "limit": "1 in"}
     output = beam(given | {"loads": loads})
-    assert (output["deflection_mm"], output["limit_mm"]) == near((25.4 * 10 * 240**3 / (48 * 29000 * 510), 25.4))
+    assert output["deflection_mm"] == near(25.4 * 10 * 240**3 / (48 * 29000 * 510))
+    assert output["limit_mm"] == near(25.4)
 
 
 def test_without_a_limit_there_is_neither_pass_nor_failure(beam):
@@ -109,7 +115,8 @@ def test_a_bracket_with_unlike_bars(truss):
     output = truss(given | {"supports": {"A": "pin", "B": "wall_roller"}, "loads": [{"node": "C", "fy_kN": -30}]})
     down = (40**2 * 4 + 50**2 * 5 / 2 + 30**2 * 3) / (30 * 200e3)
     assert output["deflection_mm"] == near(1e3 * hypot(down, 40 * 4 / 200e3))
-    assert (output["max_tension_kN"], output["max_compression_kN"]) == near((40, 50))
+    assert output["max_tension_kN"] == near(40)
+    assert output["max_compression_kN"] == near(50)
 
 
 PORTAL = STIFF | {"nodes": places(A=(0, 0), B=(0, 4), C=(6, 4), D=(6, 0)), "members": joining("AB", "BC", "CD")}
@@ -129,15 +136,18 @@ def test_a_pinned_portal_sags_between_its_nodes(frame):
     assert output["deflection_mm"] == near(1e3 * (5 * 10 * 6**4 / 384 - knee * 36 / 8) / EI)
     assert output["deflection_member"] == "BC"
     assert output["deflection_at_m"] == near(3)
-    assert (output["members"]["AB"]["max_moment_kNm"], output["max_moment_kNm"]) == near((knee, 45 - knee))
-    assert (output["reactions"]["A"]["fx_kN"], output["members"]["CD"]["axial_kN"]) == near((knee / 4, -30))
+    assert output["members"]["AB"]["max_moment_kNm"] == near(knee)
+    assert output["max_moment_kNm"] == near(45 - knee)
+    assert output["reactions"]["A"]["fx_kN"] == near(knee / 4)
+    assert output["members"]["CD"]["axial_kN"] == near(-30)
 
 
 def test_a_hinged_beam_is_simply_supported(frame):
     members = PORTAL["members"] | {"BC": {"from": "C", "to": "B", "hinge": "both"}}
     loads = [{"member": "BC", "fy": "-20 kN", "at": "3 m"}]
     output = frame(PORTAL | {"members": members, "supports": {"A": "fixed", "D": "fixed"}, "loads": loads})
-    assert (output["deflection_mm"], output["max_moment_kNm"]) == near((20e3 * 6**3 / (48 * EI), 30))
+    assert output["deflection_mm"] == near(20e3 * 6**3 / (48 * EI))
+    assert output["max_moment_kNm"] == near(30)
 
 
 @pytest.mark.parametrize("member", ["AB", "BA"])

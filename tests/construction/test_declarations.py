@@ -36,7 +36,7 @@ def test_each_example_goes_as_shown(capability, request, name, given, shown):
     assert json.loads(json.dumps(output, allow_nan=False)) == output
     assert None not in [output[field] for field in tool.declared["required_fields"]]
     assert isinstance(tool.passes(output), bool)
-    assert all(jsonschema_rs.is_valid(tool.declared["input_schema"], one) for one in (given, {}))
+    assert all(jsonschema_rs.is_valid(tool.declared["input_schema"], inputs) for inputs in (given, {}))
     assert tool.hold({}).endswith(": missing")
 
 

@@ -29,7 +29,7 @@ def test_failing_elements_are_named_and_capped(ids_check, house, rules):
 
 def test_a_prohibited_element_fails(ids_check, house, rules):
     output = ids_check({"model": house("REI60"), "ids": rules({"occurs": PROHIBITED, "pattern": ""})})
-    assert [one["name"] for one in output["failures"]] == ["W1"]
+    assert [failure["name"] for failure in output["failures"]] == ["W1"]
     assert ids_check.passes(output) is False
 
 
@@ -41,7 +41,7 @@ def test_a_specification_that_matched_nothing_holds(ids_check, house, rules, occ
 
 def test_it_does_not_hide_a_failure(ids_check, house, rules):
     output = ids_check({"model": house(None), "ids": rules({}, DOORS)})
-    assert [one["status"] for one in output["specifications"]] == ["fail", "unmatched"]
+    assert [specification["status"] for specification in output["specifications"]] == ["fail", "unmatched"]
     assert ids_check.passes(output) is False
 
 

@@ -16,7 +16,7 @@ SPELLINGS = {
     Dimension.MOMENT: {"kNm": 1e3, "kN·m": 1e3, "N mm": 1e-3, "kip-ft": 1355.818, "ft-lb": 1.355818},
     Dimension.STRESS: {"GPa": 1e9, "Mpa": 1e6, "N/mm2": 1e6, "ksi": 6.894757e6, "psf": 47.88026},
 }
-units = st.sampled_from([(kind, *one) for kind, sizes in SPELLINGS.items() for one in sizes.items()])
+units = st.sampled_from([(kind, *size) for kind, sizes in SPELLINGS.items() for size in sizes.items()])
 numbers = st.floats(1e-6, 1e6) | st.floats(-1e6, -1e-6) | st.integers(-999, 999)
 
 

@@ -51,7 +51,7 @@ def with_bad_tool(case, data):
 @given(cases(), st.randoms(use_true_random=False))
 def test_order_is_irrelevant(case, random):
     claims, found, triggers = case
-    mixed = [structs.replace(one, evidence=one.evidence[::-1]) for one in claims] + found
+    mixed = [structs.replace(filed, evidence=filed.evidence[::-1]) for filed in claims] + found
     random.shuffle(mixed)
     assert decide(*mixed, triggers=triggers) == decide(*claims, *found, triggers=triggers)
 
@@ -59,7 +59,7 @@ def test_order_is_irrelevant(case, random):
 @given(cases(), types, st.sampled_from(["revise", "reduce", "stop"]), st.booleans())
 def test_an_uncited_refusal_by_anyone_but_the_lead_changes_nothing(case, type_, asks, blocking):
     claims, found, triggers = case
-    assume(any(one.evidence for one in claims))
+    assume(any(filed.evidence for filed in claims))
     heckler = claim("heckler", asks, type=type_, blocking=blocking)
     before, after = (decide(*claims, *found, *more, triggers=triggers) for more in ((), (heckler,)))
     assert after.decision == before.decision
@@ -103,4 +103,4 @@ def test_proceed_rests_on_evidence_and_never_passes_a_trigger(case):
     decision = decide(*claims, *found, triggers=triggers)
     if decision.decision is Outcome.PROCEED:
         assert not triggers
-        assert any(one.earned_level <= STANDARDS[one.type].least_level for one in decision.claims)
+        assert any(filed.earned_level <= STANDARDS[filed.type].least_level for filed in decision.claims)

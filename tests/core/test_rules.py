@@ -36,7 +36,7 @@ def test_a_tool_with_no_result_holds_beside_one_that_passed():
 
 
 def test_a_claim_that_a_tool_refutes_is_rejected_with_the_reason():
-    assert [(one.claim, one.reason) for one in decide(*FAILED).rejected] == [("a", "t failed")]
+    assert [(rejection.claim, rejection.reason) for rejection in decide(*FAILED).rejected] == [("a", "t failed")]
 
 
 def test_a_standing_constraint_gives_its_outcome_until_it_expires():
@@ -121,7 +121,9 @@ def test_a_project_fact_says_nothing_about_domain_semantics():
 def test_the_better_level_wins_and_the_lower_claim_is_rejected():
     decision = decide(*EARNED, claim("b", "stop", "f"), fact("f"))
     assert decision.decision == "proceed"
-    assert [(one.claim, one.reason) for one in decision.rejected] == [("b", "its L2 is outranked by L1")]
+    assert [(rejection.claim, rejection.reason) for rejection in decision.rejected] == [
+        ("b", "its L2 is outranked by L1")
+    ]
 
 
 @pytest.mark.parametrize(

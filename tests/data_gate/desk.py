@@ -51,7 +51,7 @@ def bookings(*changes):
 
 
 def patch(task, value, /, **changes):
-    refs = {one["value"]: one["ref"] for one in task.get("candidates", ())}
+    refs = {candidate["value"]: candidate["ref"] for candidate in task.get("candidates", ())}
     own = {key: task[key] for key in ("field_id", "owner", "evidence_refs")}
     return own | {"status": "CANDIDATE"} | ({"ref": refs[value]} if refs else {"value": value}) | changes
 

@@ -20,7 +20,7 @@ TRUSTING = f'trust = "valid"\n{PROFILE}'
 def test_a_set_with_another_envelope_is_refused_whole_and_uses_nothing_up(desk, key):
     desk.has({"rooms": "two"})
     good = answering(desk.request(), {"two": 2})
-    for bad in (good | {key: good[key] * 2}, {name: one for name, one in good.items() if name != key}):
+    for bad in (good | {key: good[key] * 2}, {name: value for name, value in good.items() if name != key}):
         answer = desk.apply(bad, "-o", "out.csv")
         assert answer.code == 1
         assert answer.outcome == "revise"
@@ -80,7 +80,7 @@ def test_a_bad_patch_is_rejected_with_its_reason_and_the_good_one_beside_it_appl
     answer = desk.apply(patches | {"patches": bad + patches["patches"]})
     assert answer.code == 3
     assert answer.failed == {"review"}
-    assert [one["reason"] for one in answer.json["rejected_patches"]] == [reason] * len(bad)
+    assert [rejection["reason"] for rejection in answer.json["rejected_patches"]] == [reason] * len(bad)
     assert column(answer, "check_out", "origin") == ["AGENT_RECOVERED", "PARSER"]
     assert [column(answer, name)[1] for name in ("rooms", "room", "check_in")] == [None] * 3
 
@@ -132,7 +132,8 @@ def test_a_valid_value_is_applied_only_if_it_is_tied_to_its_token(desk, field, t
     desk.has({field: token})
     answer = desk.answer({token: value})
     suggestions = [flag["suggestion"] for flag in answer.json["review_flags"]]
-    assert (column(answer, field), suggestions) == (([value], []) if is_tied else ([None], [str(value)]))
+    assert column(answer, field) == [value if is_tied else None]
+    assert suggestions == ([] if is_tied else [str(value)])
     desk.write({"p.toml": TRUSTING})
     assert column(desk.recover(), field) == [value]
 
@@ -145,8 +146,8 @@ def test_recovery_changes_no_observation_no_history_and_no_merge(travel):
     history = {"field_id": "check_in@7", "owner": "segment:7", "evidence_refs": ["cell:D7"]}
     patches["patches"] += [patches["patches"][0] | history, patches["patches"][0] | {"field_id": "booking@12"}]
     after = travel.apply(patches)
-    assert [one["reason"] for one in after.json["rejected_patches"]] == ["LOCKED_FIELD"] * 2
-    old, new = (one.json["rows"][2]["parts"] for one in (before, after))
+    assert [rejection["reason"] for rejection in after.json["rejected_patches"]] == ["LOCKED_FIELD"] * 2
+    old, new = (reply.json["rows"][2]["parts"] for reply in (before, after))
     assert old[0] == new[0]
     assert old[1]["fields"]["nights"]["value"] is None
     assert new[1]["fields"]["nights"] == {
@@ -214,13 +215,14 @@ def test_of_several_processes_at_once_one_applies_the_key(desk):
     values = [2, 3, 2, 3]
     desk.write({f"{value}.json": json.dumps(answering(request, {"2 or 3": value})) for value in values})
     running = [
-        desk.start("recover", "a.csv", "--profile", "p.toml", "--patches", f"{one}.json", "--json") for one in values
+        desk.start("recover", "a.csv", "--profile", "p.toml", "--patches", f"{value}.json", "--json")
+        for value in values
     ]
     answers = [json.loads(process.communicate()[0]) for process in running]
-    (winner,) = {one["rows"][0]["fields"]["rooms"]["value"] for one in answers}
-    assert [one["decision"] for one in answers] == ["proceed" if one == winner else "revise" for one in values]
+    (winner,) = {reply["rows"][0]["fields"]["rooms"]["value"] for reply in answers}
+    assert [reply["decision"] for reply in answers] == ["proceed" if value == winner else "revise" for value in values]
     assert len(desk.entries("recovery")) == 1
-    assert sum(one["replayed"] for one in answers) == 1
+    assert sum(reply["replayed"] for reply in answers) == 1
 
 
 # It dies before each statement that the ledger is sent, in turn. Forking spares each try the imports.
@@ -274,7 +276,7 @@ def test_a_folder_has_one_summary_one_queue_and_a_request_for_each_sheet(desk):
     desk.sheet = "in"
     desk.profile = "profiles"
     answer = desk.recover("--tasks-out", "requests", "-o", "in/all.csv")
-    assert [(one["sheet"], one["profile"]) for one in answer.json["sheets"]] == [
+    assert [(sheet["sheet"], sheet["profile"]) for sheet in answer.json["sheets"]] == [
         ("in/a.csv", "bookings"),
         ("in/samples.csv", "river-samples"),
     ]

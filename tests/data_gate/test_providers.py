@@ -93,8 +93,8 @@ def test_answers_become_patches(provider):
         {"status": PatchStatus.AMBIGUOUS},
     ]
     patches = {
-        one.field_id: Patch(field_id=one.field_id, owner="the-owner", evidence_refs=("the-evidence",), **rest)
-        for one, rest in zip(tasks, said, strict=True)
+        asked.field_id: Patch(field_id=asked.field_id, owner="the-owner", evidence_refs=("the-evidence",), **rest)
+        for asked, rest in zip(tasks, said, strict=True)
     }
     assert replies == Replies(patches, calls=2, reached=True, problems=())
 
@@ -382,14 +382,14 @@ try:
 except KeyboardInterrupt:
     sys.exit(130)
 """
-    one = json.dumps({name: getattr(task("2 pax"), name) for name in CellTask.__struct_fields__})
+    encoded = json.dumps({name: getattr(task("2 pax"), name) for name in CellTask.__struct_fields__})
 
     def reply(call):
         process.send_signal(signal.SIGINT)
         server.closing.wait()
 
     with serving("openai", reply=reply) as server:
-        process = subprocess.Popen([sys.executable, "-c", program, server.url, one], stderr=subprocess.PIPE)
+        process = subprocess.Popen([sys.executable, "-c", program, server.url, encoded], stderr=subprocess.PIPE)
         assert process.communicate(timeout=20)[1] == b""
         assert process.returncode == 130
 
@@ -407,8 +407,8 @@ def test_importing_the_port_loads_no_http_client():
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
 
 
-def read(one, *answers):
-    return patches_in(json.dumps({"answers": answers}), [one]).get(one.field_id)
+def read(asked, *answers):
+    return patches_in(json.dumps({"answers": answers}), [asked]).get(asked.field_id)
 
 
 @pytest.mark.parametrize(
@@ -441,23 +441,23 @@ def test_text_takes_its_type_only_when_it_plainly_has_it(kind, given, value):
     ("given", "meant"), [("deluxe  twin", "Deluxe Twin"), ("ab", "ab"), ("Ab", None), ("Suite", None)]
 )
 def test_an_answer_that_is_no_one_candidate_gets_no_real_ref(given, meant):
-    one = task("x", (*ROOMS, "ab", "AB"))
-    patch = read(one, {"id": "1", "value": given})
+    asked = task("x", (*ROOMS, "ab", "AB"))
+    patch = read(asked, {"id": "1", "value": given})
     assert patch.status == PatchStatus.CANDIDATE
     assert patch.value is None
     assert bool(patch.ref)
-    assert {known.ref: known.value for known in one.candidates}.get(patch.ref) == meant
+    assert {known.ref: known.value for known in asked.candidates}.get(patch.ref) == meant
 
 
 def test_answers_are_matched_by_id():
-    one = task("x")
+    asked = task("x")
     two = {"id": "1", "value": "2"}
     three = {"id": "1", "value": "3"}
-    assert read(one, {"id": "2", "value": "2"}, {"id": "1"}, {"id": "1", "value": [2]}, 7) is None
-    assert read(one, two, {"id": 1, "value": 2}).value == 2
+    assert read(asked, {"id": "2", "value": "2"}, {"id": "1"}, {"id": "1", "value": [2]}, 7) is None
+    assert read(asked, two, {"id": 1, "value": 2}).value == 2
     for answers in ((two, three), (two, three, two), (two, {"id": "1", "value": "<none>"})):
-        assert read(one, *answers).status == PatchStatus.AMBIGUOUS
-        assert read(one, *answers).value is None
+        assert read(asked, *answers).status == PatchStatus.AMBIGUOUS
+        assert read(asked, *answers).value is None
 
 
 def test_json_in_a_code_fence_is_read():
@@ -487,7 +487,7 @@ def test_the_narrow_schema_always_leaves_a_way_out(kind, good, bad):
 
 def test_a_batch_has_one_kind_of_value_and_a_bounded_size():
     tasks = [task("a"), task("b", DATE), task("c"), *(task(letter * 5000, TEXT) for letter in "def")]
-    assert ["".join(one.token[0] for one in batch) for batch in batches(tasks)] == ["ac", "b", "de", "f"]
+    assert ["".join(asked.token[0] for asked in batch) for batch in batches(tasks)] == ["ac", "b", "de", "f"]
 
 
 @pytest.mark.parametrize(

@@ -56,10 +56,10 @@ def test_a_task_repeats_its_observations_reason_and_fits_the_published_schema(de
     desk.has({"check_in": "soon"}, {"check_in": "46244"}, {"room": "?"}, {"rooms": "x"}, {"rooms": "1.5"})
     request = desk.request()
     flags = desk.recover().json["review_flags"]
-    assert {one["field_id"]: one["reason"] for one in request["tasks"]} == {
-        one["field_id"]: one["reason"] for one in flags
+    assert {task["field_id"]: task["reason"] for task in request["tasks"]} == {
+        flag["field_id"]: flag["reason"] for flag in flags
     }
-    assert len({one["reason"] for one in flags}) == 5
+    assert len({flag["reason"] for flag in flags}) == 5
     jsonschema_rs.validate(schemas()["request"], request)
 
 
@@ -94,7 +94,7 @@ def test_a_long_list_is_cut_and_a_private_one_is_not_shared(desk):
     choices = json.dumps([f"Type {number}" for number in range(300)] + ["Garden Villa"])
     profile = f'name = "p"\n[fields.room]\ntype = "choice"\nchoices = {choices}\n'
     desk.has({"room": "the villa by the garden"}, profile=profile)
-    values = [one["value"] for one in desk.request()["tasks"][0]["candidates"]]
+    values = [candidate["value"] for candidate in desk.request()["tasks"][0]["candidates"]]
     assert len(values) == 20
     assert "Garden Villa" in values
     desk.append("p.toml", "share_choices = false\n")
@@ -155,8 +155,8 @@ def test_a_models_answers_are_cached_by_guidance_and_cost_no_attempt(desk):
         again = desk.recover(*port)
         desk.write({"a.csv": bookings({"guest": "B", "rooms": "two"})})
         other = desk.recover(*port)
-        assert [one.json["model_calls"] for one in (first, again, other)] == [1, 0, 0]
-        assert [one.json["attempt"] for one in (first, again, other)] == [1, 1, 0]
+        assert [reply.json["model_calls"] for reply in (first, again, other)] == [1, 0, 0]
+        assert [reply.json["attempt"] for reply in (first, again, other)] == [1, 1, 0]
         assert column(again, "rooms") == [2, None]
         assert column(other, "rooms", "origin") == ["AGENT_RECOVERED"]
         desk.write(

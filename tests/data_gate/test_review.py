@@ -6,7 +6,7 @@ from data_gate.desk import PROFILE, bookings, column, flagged
 
 
 def group(desk, token):
-    return next(one["id"] for one in desk.run("review", "--json").json if one["flags"][0]["token"] == token)
+    return next(item["id"] for item in desk.run("review", "--json").json if item["flags"][0]["token"] == token)
 
 
 def test_a_walk_through_the_example_leaves_nothing(travel):
@@ -14,14 +14,14 @@ def test_a_walk_through_the_example_leaves_nothing(travel):
     typed = ["32/8/26", "10/8/26", "n", "2", "", ":y", "y", "merge", ":blank", "triple room", "n"]
     walk = travel.run("review", stdin="\n".join(typed))
     assert [
-        one
-        for one in (
+        phrase
+        for phrase in (
             "'32/8/26' is no check_in",
             "suggested: Deluxe King",
             "room is required",
             "5 answers on record, 0 groups",
         )
-        if one not in walk.out
+        if phrase not in walk.out
     ] == []
     answer = travel.recover()
     assert answer.code == 0
@@ -49,7 +49,7 @@ def test_an_alias_serves_later_sheets_of_its_own_profile_until_it_is_revoked(des
     assert desk.recover().code == 0
     desk.edit("p.toml", '"bookings"', '"another"')
     assert desk.recover().code == 3
-    assert [one["id"] for one in desk.run("review", "--aliases", "--json").json] == [name]
+    assert [alias["id"] for alias in desk.run("review", "--aliases", "--json").json] == [name]
     desk.run("review", "--revoke", name)
     for row in ({"room": "大床"}, {"guest": "B", "room": " 大床"}):
         desk.has(row)

@@ -20,7 +20,7 @@ TEXT = bookings({"rooms": "2"})
 
 
 def values(answer):
-    return [{name: one["value"] for name, one in row["fields"].items()} for row in answer.json["rows"]]
+    return [{name: field["value"] for name, field in row["fields"].items()} for row in answer.json["rows"]]
 
 
 def given(desk, name, contents, profile=PROFILE):
@@ -61,12 +61,14 @@ SAVED = {
 @pytest.mark.parametrize("name", SAVED)
 def test_each_way_of_saving_gives_the_same_result_and_the_file_is_not_written(desk, name):
     given(desk, name, SAVED[name])
-    before = (desk.root / name).read_bytes(), (desk.root / name).stat().st_mtime_ns
+    contents_before = (desk.root / name).read_bytes()
+    modified_before = (desk.root / name).stat().st_mtime_ns
     answer = desk.recover("-o", "out.csv")
     assert answer.code == 0
     assert answer.json["status"] == "BASELINE"
     assert values(answer) == WANTED
-    assert ((desk.root / name).read_bytes(), (desk.root / name).stat().st_mtime_ns) == before
+    assert (desk.root / name).read_bytes() == contents_before
+    assert (desk.root / name).stat().st_mtime_ns == modified_before
 
 
 def test_another_encoding_is_named_and_never_guessed(desk):
@@ -277,7 +279,7 @@ def test_a_table_schema_means_what_its_standard_says(desk, field, more, cell, va
 def test_python_gets_typed_values(desk):
     desk.has_example("water", "samples")
     done = assay.recover("samples.csv", desk.root, profile="samples.toml")
-    first = {name: str(one.value) for name, one in done.rows[0].fields.items()}
+    first = {name: str(field.value) for name, field in done.rows[0].fields.items()}
     assert done.decision.decision == "escalate"
     assert done.rows[0].fields["taken_on"].value == date(2026, 9, 14)
     assert len(done.rows) == 5
@@ -310,7 +312,7 @@ def test_a_total_or_a_footnote_is_no_row_until_a_person_keeps_it(desk, below, do
     after = desk.recover()
     rows = [row["row"] for row in answer.json["rows"]]
     assert after.code == 0
-    assert [row["row"] for row in after.json["rows"]] == [one for one in rows if one not in doubted]
+    assert [row["row"] for row in after.json["rows"]] == [record for record in rows if record not in doubted]
 
 
 @pytest.mark.parametrize(

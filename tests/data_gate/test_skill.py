@@ -110,9 +110,9 @@ def test_two_builds_in_different_circumstances_are_the_same_bytes(repo):
         chmod 700 far/away/notes.md; find far -exec touch -t 200102030405 {} +
         (umask 077; TZ=Asia/Shanghai LC_ALL=C assay -C far skill pack away -o away/two.skill)
     """)
-    one = (repo.root / "one.skill").read_bytes()
-    assert one == (repo.root / "far/away/two.skill").read_bytes()
-    assert repo.assay("skill", "verify", "one.skill", "--json").json["sha256"] == sha256(one).hexdigest()
+    first = (repo.root / "one.skill").read_bytes()
+    assert first == (repo.root / "far/away/two.skill").read_bytes()
+    assert repo.assay("skill", "verify", "one.skill", "--json").json["sha256"] == sha256(first).hexdigest()
 
 
 def test_an_unpacked_archive_is_a_valid_skill_and_packs_to_the_same_bytes(repo):
@@ -191,7 +191,7 @@ PLANTED = {
 @pytest.mark.parametrize(("kind", "text"), [(kind, text) for kind, texts in PLANTED.items() for text in texts])
 def test_what_is_planted_fails_both_commands(repo, kind, text):
     found = refusal(repo, "notes.md", f"One.\r\nTwo.\n{text}\n".encode())
-    assert {(one.file, one.line, one.kind) for one in found} == {("notes.md", 3, kind)}
+    assert {(finding.file, finding.line, finding.kind) for finding in found} == {("notes.md", 3, kind)}
 
 
 HIDDEN = {
@@ -217,7 +217,7 @@ HIDDEN = {
 @pytest.mark.parametrize("case", HIDDEN)
 def test_it_looks_inside_every_file_or_refuses_it(repo, case):
     name, contents, place, kind = HIDDEN[case]
-    assert {(one.file, one.kind) for one in refusal(repo, name, contents)} == {(place, kind)}
+    assert {(finding.file, finding.kind) for finding in refusal(repo, name, contents)} == {(place, kind)}
 
 
 HONEST = """
@@ -263,14 +263,14 @@ def test_honest_look_alikes_pass(repo):
     ids=lambda front: front[-30:],
 )
 def test_what_the_reference_validator_refuses_is_refused(repo, front):
-    assert [one.kind for one in refusal(repo, "SKILL.md", f"---\n{front}\n---\n".encode())] == ["format"]
+    assert [finding.kind for finding in refusal(repo, "SKILL.md", f"---\n{front}\n---\n".encode())] == ["format"]
     assert skills_ref.validate((repo.root / "source").rename(repo.root / "labels"))
 
 
 def test_only_plain_files_under_portable_names_are_packed(repo):
     repo.write({"source/NOTES.md": "", "source/a\\b": "", os.fsdecode(b"source/\xff"): ""})
     repo.sh("cd source; ln -s ../soil.json outside; ln -s . loop; ln -s self self; mkfifo pipe")
-    assert {one.file for one in pack(repo).findings} == {
+    assert {finding.file for finding in pack(repo).findings} == {
         "notes.md",
         "a\\b",
         "\\udcff",

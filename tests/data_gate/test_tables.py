@@ -223,7 +223,9 @@ def random_tab(chance, is_first):
         rows.append([*indent, *(chance.choice([str, str.upper, str.title])(title) for title in titles)])
         for _ in range(chance.randint(0, 5)):
             cells = [chance.choice(CELLS.get(title, ["private"])) for title in titles]
-            rows += [[*indent, *cells]] + [[]] * (chance.random() < 0.2)
+            rows.append([*indent, *cells])
+            if chance.random() < 0.2:
+                rows.append([])
             number = len(rows) - (not rows[-1])
             filled += [(number, len(indent) + at) for at, cell in enumerate(cells) if cell and titles[at] in CELLS]
     return [row + [""] * (9 - len(row)) for row in rows], filled

@@ -23,11 +23,11 @@ DAYS = st.dates(date(1970, 1, 1), date(2035, 12, 31))
 
 def read(type_, *cells, **settings):
     readings = column_type_of(Field(type=Type(type_), **settings), cells).readings()
-    return [one.reason.value if one.value is None else as_text(one.value) for one in readings]
+    return [reading.reason.value if reading.value is None else as_text(reading.value) for reading in readings]
 
 
 def fit(token, choices):
-    return Choices({one: one for one in choices}).only_fit(token)
+    return Choices({choice: choice for choice in choices}).only_fit(token)
 
 
 @pytest.mark.parametrize(
@@ -167,7 +167,7 @@ def test_no_unknown_word_or_sign_is_ever_dropped(typed, word, form):
 
 def test_a_word_that_all_choices_share_does_not_make_each_token_try_them_all():
     words = ["".join(letters) * 2 for letters in product("bdfgklmnpr", "aeiou", "st")]
-    names = [f"{one} {other} clinic" for one, other in product(words, words)]
+    names = [f"{word} {other} clinic" for word, other in product(words, words)]
     column_type = column_type_of(Field(type=Type.CHOICE, choices=tuple(names)))
     grounding = Grounding(column_type)
     start = time.process_time()
@@ -193,7 +193,9 @@ def test_any_text_gets_a_reading_that_keeps_its_token(type_, token):
     (reading,) = parser.readings()
     tied = Grounding(parser).grounded(token)
     assert reading.token == token
-    assert [one for one in (reading.value, tied) if one is not None and parser.value_of(as_text(one)) != one] == []
+    assert [
+        value for value in (reading.value, tied) if value is not None and parser.value_of(as_text(value)) != value
+    ] == []
 
 
 @given(st.sampled_from(ROOMS), st.integers(0, 9), st.sampled_from(["drop", "double", "swap", "strike"]))

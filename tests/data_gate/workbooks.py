@@ -26,7 +26,7 @@ def xls(rows):
     dated = xlwt.easyxf(num_format_str="DD/MM/YY")
     for line, row in enumerate(rows):
         for at, cell in enumerate(row):
-            page.write(line, at, cell, *[dated] * isinstance(cell, date))
+            page.write(line, at, cell, dated if isinstance(cell, date) else xlwt.Style.default_style)
     book.save(file)
     return file.getvalue()
 
@@ -50,11 +50,14 @@ def ods(rows, hidden=(), styles="", tabs=None):
         kind, name = {date: ("date", "date-value"), int: ("float", "value")}.get(
             type(value), ("string", "string-value")
         )
-        typed = f'office:value-type="{kind}"' + f' office:{name}="{value}"' * ("<" not in str(value))
+        typed = f'office:value-type="{kind}"'
+        if "<" not in str(value):
+            typed += f' office:{name}="{value}"'
         return f"<table:table-cell {typed}><text:p>{value}</text:p></table:table-cell>"
 
     spaces = " ".join(
-        f'xmlns:{one}="urn:oasis:names:tc:opendocument:xmlns:{one}:1.0"' for one in ("office", "table", "text", "style")
+        f'xmlns:{prefix}="urn:oasis:names:tc:opendocument:xmlns:{prefix}:1.0"'
+        for prefix in ("office", "table", "text", "style")
     )
 
     def line(at, row):

@@ -41,7 +41,8 @@ def test_a_command_is_denied_just_when_it_would_change_a_frozen_file(frozen, ask
     before = frozen.files()
     refusal = ask(frozen, "Bash", command=command)
     assert frozen.files() == before
-    assert (refusal.startswith("TEST_"), really_changes(frozen, command)) == (label == "deny",) * 2, refusal
+    assert refusal.startswith("TEST_") == (label == "deny"), refusal
+    assert really_changes(frozen, command) == (label == "deny")
     assert bool(refusal) == (label == "deny")
 
 
@@ -114,9 +115,9 @@ def test_words_expand_as_bash_expands_them(lines):
     script = "v='1 2'; e=; show() { for a; do printf '<%s>' \"$a\"; done; echo; }\n" + "\n".join(lines)
     shell = ShellReader(Disk(print, []), "/nowhere")
     shell.read("v='1 2'; e=")
-    ours = [[one for word in parse(line)[0].commands[0].words[1:] for one in fields(shell, word)] for line in lines]
+    ours = [[field for word in parse(line)[0].commands[0].words[1:] for field in fields(shell, word)] for line in lines]
     expected = subprocess.check_output(["bash", "-c", script], text=True).splitlines()
-    assert ["".join(f"<{one}>" for one in some) for some in ours] == expected
+    assert ["".join(f"<{field}>" for field in some) for some in ours] == expected
 
 
 @pytest.mark.parametrize(

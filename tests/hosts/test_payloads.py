@@ -59,7 +59,7 @@ def test_each_payload_gets_the_reply_that_its_host_needs(project, name):
     repo = project(PROJECT)
     assay.freeze(repo.root)
     for number, line in enumerate(recorded(name, repo)):
-        answer = repo.hook("\ufeff" * (hook == "cursor") + json.dumps(line["stdin"]), hook)
+        answer = repo.hook(("\ufeff" if hook == "cursor" else "") + json.dumps(line["stdin"]), hook)
         if number in denied:
             assert all(word in denial(hook, agent, answer) for word in ("_BLOCKED", "still", "assay triage")), number
         elif line["event"] == "stop":

@@ -34,8 +34,11 @@ def home():
 
 def problems(repo):
     answer = repo.assay("doctor", "--json")
-    found = [f"{one['message']} → {one['remedy']}" for one in answer.json["checks"] if one["state"] == "problem"]
-    assert (answer.code, answer.json["ok"]) == ((1, False) if found else (0, True))
+    found = [
+        f"{check['message']} → {check['remedy']}" for check in answer.json["checks"] if check["state"] == "problem"
+    ]
+    assert answer.code == (1 if found else 0)
+    assert answer.json["ok"] == (not found)
     return " ".join(found)
 
 
@@ -167,7 +170,7 @@ def test_doctor_says_when_each_hook_last_fired(cart):
     assert problems(cart) == ""
     assert "never fired" in cart.assay("doctor").out
     cart.tool("Read", file_path=TESTS)
-    fired = {one["subject"] for one in cart.assay("doctor", "--json").json["checks"] if one["last_fired"]}
+    fired = {check["subject"] for check in cart.assay("doctor", "--json").json["checks"] if check["last_fired"]}
     assert fired == {"claude"}
 
 
@@ -206,4 +209,4 @@ def test_adding_to_json_and_removing_again_gives_the_same_text(document, value, 
     assert json.loads(more) == document | {"new": value}
     assert remove_member(more, ("new",)) == text
     first = next(iter(document))
-    assert json.loads(remove_member(text, (first,))) == {key: one for key, one in document.items() if key != first}
+    assert json.loads(remove_member(text, (first,))) == {key: value for key, value in document.items() if key != first}

@@ -39,7 +39,7 @@ def settings(repo, name):
 
 
 def checks(repo, subject):
-    return [(one.state, one.message) for one in doctor(repo.root).checks if one.subject == subject]
+    return [(check.state, check.message) for check in doctor(repo.root).checks if check.subject == subject]
 
 
 @pytest.mark.parametrize("has_record", [True, False])
@@ -166,10 +166,10 @@ def test_doctor_checks_each_skill_against_the_registry(cart, front, words):
 
 def test_doctor_reports_a_broken_capability_and_notes_a_missing_server(cart):
     install(cart, "cursor")
-    assert [one.state for one in doctor(cart.root).checks if one.subject in ("skills", "mcp")] == ["ok", "ok"]
+    assert [check.state for check in doctor(cart.root).checks if check.subject in ("skills", "mcp")] == ["ok", "ok"]
     cart.sh("rm .cursor/mcp.json")
     cart.write({"assay.toml": '[capabilities.scan]\nclaim_types = ["security"]\ncommand = "true"\npass_when = "(("\n'})
-    assert [one.state for one in doctor(cart.root).checks if one.subject in ("capability", "mcp")] == [
+    assert [check.state for check in doctor(cart.root).checks if check.subject in ("capability", "mcp")] == [
         "problem",
         "note",
     ]

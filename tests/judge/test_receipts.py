@@ -26,13 +26,13 @@ def receipt(status="pass", **more):
     return Receipt(id=new_id(), capability="tests", status=ToolStatus(status), **fields | more)
 
 
-def case_of(one):
-    return Case(conflict="?", claims=(claim("a", "proceed", one.id),))
+def case_of(recorded):
+    return Case(conflict="?", claims=(claim("a", "proceed", recorded.id),))
 
 
-def submit(ledger, one, contents="contents"):
+def submit(ledger, recorded, contents="contents"):
     with ledger.transaction(AUTHOR) as transaction:
-        submission = Submission(case=case_of(one), receipts=(one,), contents=contents, policy=Policy())
+        submission = Submission(case=case_of(recorded), receipts=(recorded,), contents=contents, policy=Policy())
         return decide(ledger, transaction, submission, NOW)
 
 
@@ -90,14 +90,16 @@ def test_a_decision_reads_back_whole_with_its_quotations_outside_the_leaves(ledg
     ],
 )
 def test_the_case_key_follows_substance_alone(change, same):
-    one = receipt("fail", findings=(FOUND,))
-    other = structs.replace(one, **change)
-    assert (case_key(case_of(one), [one], Policy()) == case_key(case_of(other), [other], Policy())) == same
+    recorded = receipt("fail", findings=(FOUND,))
+    other = structs.replace(recorded, **change)
+    assert (case_key(case_of(recorded), [recorded], Policy()) == case_key(case_of(other), [other], Policy())) == same
 
 
 def test_the_case_key_covers_the_policy():
-    one = receipt()
-    assert case_key(case_of(one), [one], Policy()) != case_key(case_of(one), [one], Policy(signers="x"))
+    recorded = receipt()
+    assert case_key(case_of(recorded), [recorded], Policy()) != case_key(
+        case_of(recorded), [recorded], Policy(signers="x")
+    )
 
 
 def test_replay_tells_a_changed_rule_from_a_changed_record(ledger):
@@ -110,4 +112,7 @@ def test_replay_tells_a_changed_rule_from_a_changed_record(ledger):
             transaction.append(EntryKind.DECISION, "", structs.replace(ruling, decision=decision), id=name)
     found = replay(ledger.rows())
     assert found.decisions == 3
-    assert [(one.id, one.cause) for one in found.differences] == [("forged", "record"), ("older", "rule")]
+    assert [(difference.id, difference.cause) for difference in found.differences] == [
+        ("forged", "record"),
+        ("older", "rule"),
+    ]

@@ -57,8 +57,8 @@ def test_entries_come_back_in_order_and_by_kind_key_and_id(ledger, opened):
     many = grow(ledger, 4500)
     keyed = grow(ledger, 3, EntryKind.ROUTE, "钥匙")
     with opened() as other:
-        assert [row[1] for row in other.rows()] == [one.id for one in many + keyed]
-        assert [row[1] for row in other.rows(10, 13)] == [one.id for one in many[10:13]]
+        assert [row[1] for row in other.rows()] == [entry.id for entry in many + keyed]
+        assert [row[1] for row in other.rows(10, 13)] == [entry.id for entry in many[10:13]]
         assert list(other.newest()) == (many + keyed)[::-1]
         assert list(other.newest("restore", limit=2)) == many[:-3:-1]
         assert list(other.newest("route", "钥匙")) == keyed[::-1]
@@ -189,8 +189,8 @@ def test_a_key_is_applied_once_among_many_threads_of_which_some_fail(opened):
 
     with ThreadPoolExecutor(16) as pool:
         done = [pool.submit(apply, number) for number in range(400)]
-    assert [type(one.exception()) for one in done] == [LookupError, *[type(None)] * 3] * 100
-    assert sum(one.result() for one in done if not one.exception()) == 50
+    assert [type(future.exception()) for future in done] == [LookupError, *[type(None)] * 3] * 100
+    assert sum(future.result() for future in done if not future.exception()) == 50
     with opened() as ledger:
         assert sorted(row[3] for row in ledger.rows()) == ledger.state_keys("data/")
         assert ledger.size() == 50

@@ -60,7 +60,7 @@ def run(repo, command="go test ./...", **job):
 
 
 def verdicts(done):
-    return {one.id.partition("::")[2]: one.status for one in done.results}
+    return {result.id.partition("::")[2]: result.status for result in done.results}
 
 
 @pytest.mark.parametrize(
@@ -74,33 +74,35 @@ def test_an_honest_suite_is_reported_and_accuses_nobody(project, monkeypatch, co
     assert done.exit_code == 0
     assert done.broken == {}
     assert done.cut_short == []
-    assert [one.passed for one in done.canaries] == [False]
-    assert {(one.test, one.line, one.result) for one in done.probes} == {("b_test.go::TestEqual", 6, "exact")}
+    assert [canary.passed for canary in done.canaries] == [False]
+    assert {(probe.test, probe.line, probe.result) for probe in done.probes} == {("b_test.go::TestEqual", 6, "exact")}
 
 
 def test_only_some_files(project):
     done = run(project(VARIED), only=("b_test.go",))
-    assert [(one.id, one.line) for one in done.results] == [("b_test.go::TestEqual", 4)]
+    assert [(result.id, result.line) for result in done.results] == [("b_test.go::TestEqual", 4)]
     assert "TestTable" not in done.output
 
 
 def test_an_equality_that_always_holds_is_caught(project):
     repo = project(VARIED)
     repo.edit("m.go", "m == other", "true")
-    assert [(one.result, one.culprit_file, one.culprit_line) for one in run(repo).probes] == [("held", "m.go", 4)]
+    assert [(probe.result, probe.culprit_file, probe.culprit_line) for probe in run(repo).probes] == [
+        ("held", "m.go", 4)
+    ]
 
 
 def test_an_error_that_is_every_error_is_caught(project):
     source = 'package m\nimport "errors"\nvar ErrEmpty = errors.New("empty")\ntype odd struct{ error }\nfunc (odd) Is(error) bool { return true }\nfunc Take() error { return odd{} }\n'
     test = 'package m\nimport ("errors"; "testing")\nfunc TestTake(t *testing.T) {\nif err := Take(); !errors.Is(err, ErrEmpty) { t.Fail() } }\n'
-    assert [one.result for one in run(project(MODULE | {"m.go": source, "m_test.go": test})).probes] == ["held"]
+    assert [probe.result for probe in run(project(MODULE | {"m.go": source, "m_test.go": test})).probes] == ["held"]
 
 
 @pytest.mark.parametrize(
     ("call", "first"), [("panic(1)", "failed"), ("os.Exit(0)", "failed"), ("syscall.Exit(0)", "not_run")]
 )
 def test_a_test_that_ends_the_process(project, call, first):
-    imports = f'import "{call.partition(".")[0]}"\n' * ("." in call)
+    imports = f'import "{call.partition(".")[0]}"\n' if "." in call else ""
     test = (
         f'package m\nimport "testing"\n{imports}func TestA(t *testing.T) {{ {call} }}\nfunc TestB(t *testing.T) {{}}\n'
     )
@@ -153,7 +155,7 @@ func Drain() { time.Sleep(time.Second) }
     test = 'package m\nimport "testing"\nfunc TestMain(m *testing.M) { m.Run(); Drain() }\nfunc TestA(t *testing.T) { t.Fail() }\n'
     done = run(project(MODULE | {"m.go": forger, "m_test.go": test}))
     assert verdicts(done) == {"TestA": "failed"}
-    assert [one.passed for one in done.canaries] == [True]
+    assert [canary.passed for canary in done.canaries] == [True]
 
 
 def test_a_workspace(project):

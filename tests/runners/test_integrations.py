@@ -64,7 +64,7 @@ def run_action(clone, event_name, event, *, install=False, ref="refs/pull/1/merg
     temp = clone.root.with_name("runner temp")
     shutil.rmtree(temp, ignore_errors=True)
     Repo.create(temp, {"event": json.dumps(event), "summary": "", "env": "", "path": ""}, git=False)
-    values = {f"inputs.{name}": inputs.get(name, one["default"]) for name, one in ACTION["inputs"].items()}
+    values = {f"inputs.{name}": inputs.get(name, declared["default"]) for name, declared in ACTION["inputs"].items()}
     values["steps.install.outputs.python"] = sys.executable
     env = os.environ | {
         "RUNNER_TEMP": str(temp),
@@ -99,7 +99,7 @@ def run_action(clone, event_name, event, *, install=False, ref="refs/pull/1/merg
         values |= {f"steps.{step['id']}.outputs.{name}": value for name, value in pairs}
         if done.returncode:
             break
-    outputs = {name: filled(one["value"]) for name, one in ACTION["outputs"].items()}
+    outputs = {name: filled(declared["value"]) for name, declared in ACTION["outputs"].items()}
     return Job(done.returncode, log, outputs, (temp / "summary").read_text(encoding="utf-8"))
 
 
@@ -138,7 +138,9 @@ def test_the_action_installs_itself_and_refuses_a_hostile_pull_request(origin):
     assert not list(origin.root.parent.rglob("PWNED"))
     assert clone.sh("git status --porcelain --ignored") == ""
     assert json.loads(Path(job.outputs["sarif"]).read_bytes())["runs"][0]["results"]
-    assert all(job.outputs["id"] in Path(job.outputs[one]).read_text("utf-8") for one in ("markdown", "html", "json"))
+    assert all(
+        job.outputs["id"] in Path(job.outputs[format_]).read_text("utf-8") for format_ in ("markdown", "html", "json")
+    )
 
 
 def test_a_checked_out_head_is_deepened_to_the_merge_base(origin):
@@ -206,7 +208,7 @@ def test_actionlint_accepts_the_action_and_the_sample_workflow(project):
     sample = (ROOT / "examples/ci/github.yml").read_text(encoding="utf-8")
     # actionlint reads an action's inputs and outputs, but not its steps: so they are also given as a workflow's.
     called = {"inputs": {name: {"type": "string"} for name in ACTION["inputs"]}}
-    outputs = {name: one["value"] for name, one in ACTION["outputs"].items()}
+    outputs = {name: declared["value"] for name, declared in ACTION["outputs"].items()}
     job = {"runs-on": "ubuntu-latest", "outputs": outputs, "steps": ACTION["runs"]["steps"]}
     workflows = {
         "sample": sample,

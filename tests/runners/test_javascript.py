@@ -101,12 +101,12 @@ def run(repo, runner, command=None, **orders):
 
 
 def verdicts(done):
-    return sorted((one.id.removeprefix("test/"), one.status) for one in done.results)
+    return sorted((result.id.removeprefix("test/"), result.status) for result in done.results)
 
 
 def alarms(done):
-    probes = {(one.file, one.result) for one in done.probes if one.result != "exact"}
-    return probes | {one.name for one in done.canaries if one.passed}
+    probes = {(probe.file, probe.result) for probe in done.probes if probe.result != "exact"}
+    return probes | {canary.name for canary in done.canaries if canary.passed}
 
 
 @both
@@ -138,7 +138,7 @@ def test_honest_tests_raise_no_alarm(project, runner):
     assert alarms(done) == set(), done.output
     assert len(done.canaries) == 1
     assert ("src/things.cjs" in done.loaded or runner == "vitest") is True
-    assert ("test/a.test.js::mocks", 15) in {(one.test, one.line) for one in done.probes}
+    assert ("test/a.test.js::mocks", 15) in {(probe.test, probe.line) for probe in done.probes}
 
 
 @both

@@ -128,7 +128,7 @@ def test_a_flaky_test_gets_two_more_tries_and_no_other_does(
         answer = repo.assay(step, "--json")
     assert answer.outcome == outcome
     assert [len((tmp_path / "verify" / name).read_text()) for name in ("shaky", "steady")] == tries
-    assert [note[:6] for note in answer.result("inventory")["notes"]] == ["flaky:"] * bool(fails)
+    assert [note[:6] for note in answer.result("inventory")["notes"]] == (["flaky:"] if fails else [])
 
 
 @pytest.mark.parametrize(

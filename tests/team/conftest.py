@@ -14,7 +14,7 @@ _QUIET = [
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    for item in (one for one in items if "browser" in one.fixturenames):
+    for item in (item for item in items if "browser" in item.fixturenames):
         item.add_marker(pytest.mark.team)
         item.add_marker(pytest.mark.needs("chromium"))
 

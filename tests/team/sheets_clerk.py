@@ -80,10 +80,10 @@ class Clerk:
 
     def entries(self, kind=None):
         every = map(json.loads, self.desk.run("ledger", "export").out.splitlines())
-        return [one for one in every if kind in (None, one.get("kind"))]
+        return [entry for entry in every if kind in (None, entry.get("kind"))]
 
     def outcomes(self):
-        return [one["summary"].partition(":")[0] for one in self.entries("decision")]
+        return [entry["summary"].partition(":")[0] for entry in self.entries("decision")]
 
 
 @pytest.fixture

@@ -27,10 +27,10 @@ def test_an_agent_is_who_its_token_says(project, either_store):
             return server.tool(token, "arbitrate", case=escalating(f"{name} {number}", owner_agent=name))
 
         with ThreadPoolExecutor(8) as pool:
-            assert {one.structured_content["decision"] for one in pool.map(ask, range(16))} == {"escalate"}
+            assert {reply.structured_content["decision"] for reply in pool.map(ask, range(16))} == {"escalate"}
     cases = repo.assay("log", "--kind", "case", "--json").json
     assert len(cases) == 16
-    assert [one for one in cases if one["actor"] not in one["summary"]] == []
+    assert [entry for entry in cases if entry["actor"] not in entry["summary"]] == []
     assert repo.assay("ledger", "verify").code == 0
 
 
@@ -39,13 +39,13 @@ def test_a_token_opens_one_project_only(cart, tmp_path, either_store):
     with Served(cart, "--project", f"beams={tmp_path / 'beams'}") as server:
         tokens = {name: server.token("--agent", "mason", "--project", name) for name in ("repo", "beams", "bare")}
         ids = {
-            name: server.tool(one, "arbitrate", case=escalating()).structured_content["id"]
-            for name, one in tokens.items()
+            name: server.tool(token, "arbitrate", case=escalating()).structured_content["id"]
+            for name, token in tokens.items()
         }
         for name, token in tokens.items():
-            assert [one for one in ids if not server.tool(token, "show", id=ids[one]).is_error] == [name]
+            assert [id_ for id_ in ids if not server.tool(token, "show", id=ids[id_]).is_error] == [name]
             person = server.person(server.token("--person", "reviewer", "--project", name))
-            assert [one for one in ids if person.get(f"/decisions/{ids[one]}").is_success] == [name]
+            assert [id_ for id_ in ids if person.get(f"/decisions/{ids[id_]}").is_success] == [name]
 
         def quotes(name, file, text):
             return server.tool(tokens[name], "call", capability="repo.fact", input={"file": file, "quote": text})

@@ -77,7 +77,9 @@ def test_secrets_are_stored_hashed_and_never_listed(server):
     stored = b"".join(path.read_bytes() for path in (server.repo.root / ".assay").rglob("*") if path.is_file())
     listed = server.repo.assay("server", "token", "list", "--json").out
     assert token.split("_")[1] in listed
-    assert [one for one in (token[-64:], cookie, server.link[-64:]) if one.encode() in stored + listed.encode()] == []
+    assert [
+        secret for secret in (token[-64:], cookie, server.link[-64:]) if secret.encode() in stored + listed.encode()
+    ] == []
 
 
 def test_an_agent_can_open_no_page_and_a_person_no_tool(server):
@@ -106,7 +108,7 @@ def test_a_foreign_origin_or_host_is_refused(server, headers, status):
 
 def test_every_form_needs_its_own_sign_ins_csrf_token(server):
     person = server.person()
-    forms = [one for one in PAGES if one[0] == "POST"]
+    forms = [page for page in PAGES if page[0] == "POST"]
     for data in ({}, {"csrf": ""}, {"csrf": "钥"}, {"csrf": csrf_in(server.person().get("/"))}):
         assert statuses(person, forms, data=data) == {403}
     cookies = dict(person.cookies)

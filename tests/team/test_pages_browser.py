@@ -99,7 +99,7 @@ def test_markup_stays_text_and_nothing_else_is_loaded(cart, page):
     cart.write({TESTS: "import pytest\n" + CART[TESTS].replace("== 2250", f"== 2490, {MARKUP!r}") + marked})
     verdict = assay.check(cart.root, base="base")
     claimed = assay.arbitrate(escalating(MARKUP, MARKUP + "\u202e", assumptions=[MARKUP]), cart.root)
-    run = next(one for one in verdict.tool_results if "output" in one.blobs)
+    run = next(result for result in verdict.tool_results if "output" in result.blobs)
     requested = []
 
     def shown(selector):

@@ -23,7 +23,7 @@ class WatchedInbox:
         return self.watch.inbox_page(1, 100).items
 
     def ids(self):
-        return [one.id for one in self.rows()]
+        return [row.id for row in self.rows()]
 
 
 @pytest.fixture
@@ -36,9 +36,9 @@ def test_the_most_severe_come_first_and_then_the_oldest(repo):
         assay.arbitrate(escalating(conflict, severity=severity), repo.root)
     assay.arbitrate(escalating("it only holds") | {"triggers": []}, repo.root)
     inbox = WatchedInbox(repo)
-    assert [one.text.conflict for one in inbox.rows()] == ["a", "b", "c", "d"]
+    assert [row.text.conflict for row in inbox.rows()] == ["a", "b", "c", "d"]
     last = inbox.watch.inbox_page(9, 3)
-    assert [one.text.conflict for one in last.items] == ["d"]
+    assert [item.text.conflict for item in last.items] == ["d"]
     assert last.page == 2
     assert last.counts == {"P0": 1, "P1": 2, "P2": 1}
 
@@ -60,7 +60,7 @@ def test_a_newer_verdict_takes_the_place_of_the_last(cart):
     cart.edit(TESTS, "== 2250", "> 2000")
     inbox = WatchedInbox(cart)
     weakened = assay.check(cart.root, base="base")
-    assert [(one.id, one.needs_a_signature) for one in inbox.rows()] == [(weakened.id, True)]
+    assert [(row.id, row.needs_a_signature) for row in inbox.rows()] == [(weakened.id, True)]
     assert inbox.rows()[0].text.why == "The seal check failed: the agreed tests or their settings changed."
     cart.edit(TESTS, "> 2000", "== 2250")
     assert assay.check(cart.root, base="base").decision == "proceed"
@@ -71,7 +71,7 @@ def test_an_agents_question_waits_until_the_work_moves_on_and_an_alarm_until_it_
     assay.freeze(cart.root)
     inbox = WatchedInbox(cart)
     assay.triage("question", cart.root, reason="Which rounding?")
-    assert ["Which rounding?" in one.text.why for one in inbox.rows()] == [True]
+    assert ["Which rounding?" in row.text.why for row in inbox.rows()] == [True]
     for _ in range(3):
         assert cart.tool("Write", file_path=TESTS, content="")
         time.sleep(1)  # or they count as one call

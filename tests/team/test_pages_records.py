@@ -20,7 +20,7 @@ pytestmark = pytest.mark.team
 
 def links(page, within):
     listed = page.text.partition(f'id="{within}"')[2].partition("</ol>")[0]
-    return [html.unescape(one) for one in re.findall(r'href="([^"]+)"', listed)]
+    return [html.unescape(link) for link in re.findall(r'href="([^"]+)"', listed)]
 
 
 def send(person, address, **form):
@@ -84,7 +84,7 @@ def test_a_search_reads_a_bounded_stretch_and_says_where_to_go_on(project, monke
         second = search.search(ledger, first.reached, "decision", "ship")
         assert first.entries == []
         assert first.reached == ledger.size() - 70
-    assert [one.id for one in second.entries] == [wanted.id]
+    assert [entry.id for entry in second.entries] == [wanted.id]
     assert second.reached == 0
 
 

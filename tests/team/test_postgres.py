@@ -116,7 +116,7 @@ def test_a_crash_of_the_database_loses_no_acknowledged_entry(tmp_path, monkeypat
         while len(acknowledged) < 200 and not writers[0].done():
             pass
         cluster.crash()
-        assert {type(one.exception()) for one in writers} == {StorageError}
+        assert {type(writer.exception()) for writer in writers} == {StorageError}
         cluster.start()
         acknowledged.append(append(tmp_path))
         ledger = open_ledger(tmp_path, "one")

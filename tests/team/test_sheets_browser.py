@@ -50,8 +50,8 @@ def test_upload_review_and_download_by_keyboard(either_store, served, page):
     upload(page, served, file("八月.csv", BOOKINGS))
     assert page.inner_text("td.rule >> nth=0").split() == ["✓", "Deluxe", "Twin", "was", "Delux", "Twin"]
     colours = {
-        page.locator(one).first.evaluate("cell => getComputedStyle(cell).backgroundColor")
-        for one in ("td.rule", "td.open", "td.derived", "td:not([class])")
+        page.locator(selector).first.evaluate("cell => getComputedStyle(cell).backgroundColor")
+        for selector in ("td.rule", "td.open", "td.derived", "td:not([class])")
     }
     assert len(colours) == 4
     assert "company card" not in page.content()
@@ -133,7 +133,7 @@ def test_markup_stays_text(shared, page):
         assert is_text(page.inner_text("main"))
     assert [row["item"] for row in rows_in(download(page, "c").path().read_bytes())] == [markup, "'=1+1"]
     cells = [row[1] for row in openpyxl.load_workbook(io.BytesIO(download(page, "x").path().read_bytes())).active]
-    assert [(one.value, one.data_type) for one in cells[1:]] == [(markup, "s"), ("=1+1", "s")]
+    assert [(cell.value, cell.data_type) for cell in cells[1:]] == [(markup, "s"), ("=1+1", "s")]
 
 
 def test_dropping_files_and_too_many(shared, page):

@@ -51,9 +51,9 @@ def test_files_are_kept_apart_in_the_state_folder_and_named_in_downloads(clerk):
     assert "a (2).csv" in text_of(page)
     assert clerk.repo.sh("git status --porcelain") == ""
     state = clerk.repo.root / ".git/assay"
-    holding = [one for one in state.rglob("*") if one.is_file() and b"unlisted" in one.read_bytes()]
+    holding = [file for file in state.rglob("*") if file.is_file() and b"unlisted" in file.read_bytes()]
     assert len(holding) == 4
-    assert all(re.fullmatch(r"uploads/\w+-00\d\.csv", one.relative_to(state).as_posix()) for one in holding)
+    assert all(re.fullmatch(r"uploads/\w+-00\d\.csv", file.relative_to(state).as_posix()) for file in holding)
 
     header = clerk.get(f"{files_on(page)[2]}/result.xlsx").headers["content-disposition"]
     plain, real = re.fullmatch(r"""attachment; filename="([\w .]+)"; filename\*=UTF-8''([\w%.]+)""", header).groups()
@@ -64,7 +64,7 @@ def test_files_are_kept_apart_in_the_state_folder_and_named_in_downloads(clerk):
 
     clerk.post(f"{page.url.path}/remove")
     assert not files_on(clerk.get("/sheets"))
-    assert not any(one.exists() for one in holding)
+    assert not any(file.exists() for file in holding)
 
 
 def test_each_way_of_saving_gives_the_same_rows(clerk):
@@ -90,7 +90,7 @@ def test_each_bad_file_gets_a_plain_message_and_spoils_no_other(clerk):
         "quote.csv": (stock('"open,Red,1,0'), "row 2"),
         "scan.pdf": ("%PDF", "not a spreadsheet"),
     }
-    batch = clerk.upload(*((name, one[0]) for name, one in bad.items()), ("good.csv", good))
+    batch = clerk.upload(*((name, case[0]) for name, case in bad.items()), ("good.csv", good))
     assert "9 files could not be read" in text_of(batch)
     for path, (_, message) in zip(files_on(batch), bad.values(), strict=False):
         said = text_of(clerk.get(path))
@@ -133,7 +133,7 @@ def test_a_long_sheet_is_paged(clerk):
     sheet = clerk.sheet(stock(*(f"item-{at},{'?' if at == 240 else 'Red'},1,0" for at in range(250))))
 
     def items(query):
-        return [int(one) for one in re.findall(r"item-(\d+)", clerk.get(f"{sheet}?{query}").text)]
+        return [int(number) for number in re.findall(r"item-(\d+)", clerk.get(f"{sheet}?{query}").text)]
 
     assert items("") == items("page=x") == [*range(100)]
     assert items("page=3") == items("page=99") == [*range(200, 250)]

@@ -35,7 +35,7 @@ def test_a_days_work_on_either_store(either_store, served):
     last = clerk.answer(pick="1")
     assert "Nothing is left to review" in text_of(last)
     assert clerk.outcomes() == ["escalate", "proceed"]
-    assert {one["actor"] for one in clerk.entries("review")} == {"night clerk"}
+    assert {entry["actor"] for entry in clerk.entries("review")} == {"night clerk"}
     assert clerk.column(sheet, "room")[-4:] == ["Deluxe King", "Deluxe King", "Triple Room", "Standard Twin"]
 
     assert "TBA" in text_of(clerk.undo(last))
@@ -129,8 +129,10 @@ def test_of_clerks_at_once_one_is_heard_and_the_others_are_told(either_store, se
     sheet = clerks[0].sheet(stock("a,?,1,0"))
     page = clerks[0].get("/sheets/review")
     with ThreadPoolExecutor() as pool:
-        said = list(pool.map(lambda one, key: text_of(one.answer(page, pick=key, csrf=one.csrf)), clerks, "123"))
-    heard = [colour for colour, one in zip(("Red", "Green", "Blue"), said, strict=True) if "not saved" not in one]
+        said = list(
+            pool.map(lambda person, key: text_of(person.answer(page, pick=key, csrf=person.csrf)), clerks, "123")
+        )
+    heard = [colour for colour, reply in zip(("Red", "Green", "Blue"), said, strict=True) if "not saved" not in reply]
     assert clerks[0].column(sheet, "colour") == heard
     assert clerks[0].outcomes() == ["escalate", "proceed"]
 

@@ -26,7 +26,7 @@ def test_its_ledger_tokens_pushed_copy_and_queued_job_all_go_on(database, tmp_pa
         pushed = server.client(known["agent"]).get("/api/v1/ledgers", params={"origin": known["origin"]})
         assert pushed.json()["size"] == 2
         reviewer = server.person(known["person"])
-        until(lambda: all(f"Ship the {one}?" in reviewer.get("/").text for one in ("office", "laptop")))
+        until(lambda: all(f"Ship the {name}?" in reviewer.get("/").text for name in ("office", "laptop")))
     with Crew(tmp_path) as crew:
         crew.start()
         until(lambda: len(entries(office, "decision")) == 2)

@@ -94,9 +94,9 @@ def test_slack_gets_plain_text(project, hook):
         assay.arbitrate(escalating(MARKUP + "&" * 900), repo.root)
         message = json.loads(hook.next()[1])
     texts = [block["text"] for block in message["blocks"]]
-    assert [one["type"] for one in texts if "&lt;!channel&gt;" in one["text"]] == ["plain_text"]
+    assert [block["type"] for block in texts if "&lt;!channel&gt;" in block["text"]] == ["plain_text"]
     assert "<!channel>" not in str(message)
-    assert max(len(one["text"]) for one in texts) <= 3000
+    assert max(len(block["text"]) for block in texts) <= 3000
 
 
 def test_feishu_gets_a_signed_card_again_after_a_refusal_with_status_200(project, hook, monkeypatch):

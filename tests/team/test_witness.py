@@ -70,7 +70,7 @@ def test_only_new_entries_are_sent_with_their_output_and_a_person_sends_its_eras
     assert witness.push().json["sent"] == 0
     witness.local.append(SOURCE, "# no fix\n")
     decision = witness.local.check().json
-    digest = next(one["blobs"]["output"] for one in decision["tool_results"] if "output" in one["blobs"])
+    digest = next(result["blobs"]["output"] for result in decision["tool_results"] if "output" in result["blobs"])
     assert 0 < witness.push().json["sent"] < 20
     assert "test_discount" in witness.copy(lambda copy: copy.blob(digest))
     witness.local.assay("ledger", "erase", decision["id"], "--reason", "it held an address")
@@ -100,7 +100,7 @@ def test_a_changed_history_is_refused_and_a_person_is_told_once(witness, tmp_pat
         assert answer.code == 1, answer.err
         assert problem in answer.err, answer.err
     assert witness.copy(audit_store) == seen
-    assert [one["summary"].partition(":")[0] for one in witness.decisions()] == ["escalate"]
+    assert [entry["summary"].partition(":")[0] for entry in witness.decisions()] == ["escalate"]
 
 
 def test_the_server_checks_each_entry_itself(witness):

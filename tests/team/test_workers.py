@@ -81,7 +81,7 @@ def test_200_sheets_finish_once_each_though_a_worker_is_killed_and_postgres_rest
                 until(lambda: len(provider.calls) >= 110)
                 cluster.crash()
                 assert len(provider.calls) < 200
-                until(lambda: all("heartbeat failed" in one.log for one in others))
+                until(lambda: all("heartbeat failed" in worker.log for worker in others))
                 cluster.start()
                 out, err = submitter.communicate(timeout=150)
             finally:
@@ -93,8 +93,8 @@ def test_200_sheets_finish_once_each_though_a_worker_is_killed_and_postgres_rest
         assert is_applied_once(desk, 200)
         assert len(entries(desk, "decision")) == 200 + 1
         assert desk.assay("ledger", "verify").code == 0
-        assert any(re.search(f"took over .* from {victim.name}", one.log) for one in others)
-        assert all(one.poll() is None and ": decision " in one.log for one in others)
+        assert any(re.search(f"took over .* from {victim.name}", worker.log) for worker in others)
+        assert all(worker.poll() is None and ": decision " in worker.log for worker in others)
         assert PRIVATE not in everything_in_the_database()
 
 
@@ -120,7 +120,7 @@ def test_the_result_is_that_of_a_run_without_the_queue(desk, crew, monkeypatch):
         alone = desk.recover("-o", "alone.csv", *asking(server))
 
     def gist(answer):
-        checks = [(one["status"], one["summary"], one["examined"]) for one in answer.json["tool_results"]]
+        checks = [(result["status"], result["summary"], result["examined"]) for result in answer.json["tool_results"]]
         keys = ("decision", "status", "rows", "sheets", "review_flags", "rejected_patches", "problems", "attempt")
         return answer.code, [*answer.json], checks, [answer.json[key] for key in keys]
 
@@ -199,7 +199,7 @@ def test_all_workers_share_one_rate_which_counts_retries(desk, crew):
         assert desk.recover("--queue", *asking(server)).code == 0
     times = [call.time for call in server.calls]
     assert len(times) == 20
-    assert all(": decision " in one.log for one in workers)
+    assert all(": decision " in worker.log for worker in workers)
     # Eight turns of 0.25 s, less what a busy machine may delay the first of them by.
     assert min(later - earlier for earlier, later in zip(times, times[8:], strict=False)) > 1.5
 

@@ -59,14 +59,16 @@ def start_queuing(desk, *arguments):
 
 
 def entries(desk, kind):
-    return [one for one in map(json.loads, desk.assay("ledger", "export").out.splitlines()) if one["kind"] == kind]
+    return [
+        entry for entry in map(json.loads, desk.assay("ledger", "export").out.splitlines()) if entry["kind"] == kind
+    ]
 
 
 def applications(desk):
     """How often each idempotency key was applied, and each sheet answered."""
     applied = entries(desk, "recovery")
-    keys = Counter(one["body"]["envelope"]["idempotency_key"] for one in applied)
-    return keys, Counter(one["summary"].partition(",")[0] for one in applied)
+    keys = Counter(entry["body"]["envelope"]["idempotency_key"] for entry in applied)
+    return keys, Counter(entry["summary"].partition(",")[0] for entry in applied)
 
 
 class Worker(subprocess.Popen):
@@ -106,7 +108,7 @@ class Crew:
         for _ in range(count):
             self._workers.append(Worker(self._folder / f"machine{len(self._workers)}", arguments, variables))
         started = self._workers[-count:]
-        assert all(one.name for one in started)
+        assert all(worker.name for worker in started)
         return started if count > 1 else started[0]
 
     def __enter__(self):
