@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assay.alignment.formats import read_specification
-from assay.alignment.linking import link
+from assay.alignment.links import link
 from assay.alignment.score import Coverage
 from assay.project.test_syntax.languages import LANGUAGES
 from assay.project.tree import survey

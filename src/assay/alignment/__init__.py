@@ -1,1 +1,1 @@
-"""How well the tests cover the specification."""
+"""This package scores how well the tests cover the specification."""

@@ -1,17 +1,17 @@
 """`assay align` scores the tests against the specification."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from msgspec import Struct, structs
 
-from assay.alignment import verdict
 from assay.alignment.formats import read_specification
-from assay.alignment.linking import AlignedTest, link
-from assay.alignment.memory import suspect_links
-from assay.alignment.score import Coverage, Part, RequirementRow, Suggestion
+from assay.alignment.links import AlignedTest, link
+from assay.alignment.score import Coverage, RequirementRow, ScorePart, Suggestion
 from assay.alignment.specification import Gap
+from assay.alignment.submission import submission
+from assay.alignment.suspect_links import suspect_links
 from assay.code_gate.config import THRESHOLD, CodeConfig, Settings
 from assay.code_gate.files.specification_files import require_specification, specification_files
 from assay.code_gate.suite import last_results
@@ -35,12 +35,12 @@ _WORST_FIRST = (
 
 
 class Alignment(Struct, frozen=True, kw_only=True):
-    """The decision on the tests, with the matrix behind it."""
+    """An alignment is the decision on the tests, with the matrix behind it."""
 
     decision: Decision
     score: float
     threshold: float
-    parts: list[Part]
+    parts: list[ScorePart]
     requirements: list[RequirementRow]
     gaps: list[Gap]
     suggestions: list[Suggestion]
@@ -51,9 +51,9 @@ class Alignment(Struct, frozen=True, kw_only=True):
 
 @in_bulk()
 def matrix_now(workspace: Workspace, named: Sequence[str] = ()) -> list[RequirementRow]:
-    """Of the files as they are, deciding and recording nothing. `named` counts if the project still has them all."""
+    """Returns the matrix for the files as they are, and records nothing. It reads `named` if all of them exist."""
     project = workspace.project
-    config = read_config(workspace.project.root, CodeConfig).alignment
+    config = read_config(project.root, CodeConfig).alignment
     tree = survey(project.root, project.state)
     places = named if named and all(name in tree.files for name in named) else config.places
     if not (files := specification_files(tree, places)):
@@ -64,8 +64,9 @@ def matrix_now(workspace: Workspace, named: Sequence[str] = ()) -> list[Requirem
     return Coverage(specification, linked, suspect).rows(_last_results(project, linked.tests))
 
 
-def as_json(done: Alignment) -> dict[str, Any]:
-    return structs.asdict(done.decision) | {key: one for key, one in structs.asdict(done).items() if key != "decision"}
+def as_json(alignment: Alignment) -> dict[str, Any]:
+    fields = structs.asdict(alignment)
+    return structs.asdict(fields.pop("decision")) | fields
 
 
 @in_bulk()
@@ -81,22 +82,22 @@ def score_alignment(
     project = workspace.project
     config = settings.alignment
     tree = survey(project.root, project.state)
-    own_threshold = THRESHOLD if config.threshold is None else config.threshold
+    configured = THRESHOLD if config.threshold is None else config.threshold
     require_specification(files := specification_files(tree, places or config.places))
     specification = read_specification(project.root, files)
     linked = link(tree, specification, config.tests)
-    wanted = own_threshold if threshold is None else threshold
-    contents = digest_of((linked.digest, [(one.file, one.id, one.text, one.priority) for one in specification.items]))
+    wanted = configured if threshold is None else threshold
+    contents = digest_of(
+        (linked.digest, [(item.file, item.id, item.text, item.priority) for item in specification.items])
+    )
     with workspace.transaction() as transaction:
         suspect = suspect_links(workspace.ledger, transaction, project.place, linked.tests, files, confirm=confirm)
         coverage = Coverage(specification, linked, suspect)
         score = coverage.score()
         gaps = coverage.gaps()
-        decision = workspace.decide(
-            transaction, verdict.submission(score, wanted, gaps, files, contents, settings.policy)
-        )
+        decision = workspace.decide(transaction, submission(score, wanted, gaps, files, contents, settings.policy))
         # A look at a part of the specification, or with a lower bar, says nothing of where the work stands.
-        if wanted >= own_threshold and (not config.spec or files == specification_files(tree, config.places)):
+        if wanted >= configured and (not config.spec or files == specification_files(tree, config.places)):
             on_decision(transaction, decision)
     return Alignment(
         decision=decision,
@@ -110,17 +111,15 @@ def score_alignment(
 
 
 def _last_results(project: Project, tests: Sequence[AlignedTest]) -> dict[str, str]:
-    """Of a test with several cases, the worst. A JUnit report names no file, so there the name alone must tell."""
-    verdicts: dict[str, set[ResultStatus]] = defaultdict(set)
-    for name, result in last_results.recall(project):
+    """Returns each test's worst result. A JUnit report names no file, so there the name alone must tell."""
+    statuses: dict[str, set[ResultStatus]] = defaultdict(set)
+    for name, status in last_results.recall(project):
         for key in {name, name.partition("[")[0], name.rpartition("::")[2]}:
-            verdicts[key].add(result)
-    names: dict[str, list[AlignedTest]] = defaultdict(list)
+            statuses[key].add(status)
+    namesakes = Counter(test.id.rpartition("::")[2] for test in tests)
+    worst = {}
     for test in tests:
-        names[test.id.rpartition("::")[2]].append(test)
-    found = {
-        test.id: verdicts.get(test.id) or (verdicts.get(name) if len(own) == 1 else None)
-        for name, own in names.items()
-        for test in own
-    }
-    return {name: min(own, key=_WORST_FIRST.index).value for name, own in found.items() if own}
+        name = test.id.rpartition("::")[2]
+        if recalled := statuses.get(test.id) or (statuses.get(name) if namesakes[name] == 1 else None):
+            worst[test.id] = min(recalled, key=_WORST_FIRST.index).value
+    return worst

@@ -1,4 +1,4 @@
-"""Finding the function that a test calls, among the files of the tests."""
+"""This module finds the function that a test calls, among the files of the tests."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -22,7 +22,7 @@ class Helpers:
     def __init__(self, sources: Sequence[Source]) -> None:
         self._sources = sources
         self._functions: dict[tuple[str, int], Node | None] = {}
-        self.known: dict[Hashable, Any] = {}  # what each was found to do
+        self.known: dict[Hashable, Any] = {}  # what each helper was found to do
 
     def called(self, steps: Sequence[ChainStep], caller: Source) -> tuple[list[tuple[Source, Node]], bool]:
         """Returns the definitions that the call may mean, and whether it surely means one of them."""

@@ -1,4 +1,4 @@
-"""A specification, whatever format it was written in."""
+"""These records hold a specification, whatever format it was written in."""
 
 from enum import StrEnum
 
@@ -18,21 +18,26 @@ class Priority(StrEnum):
 
 
 class Item(Struct, frozen=True, kw_only=True, eq=False):
-    """One thing that a test can be linked to."""
+    """An item is something that a test can be linked to."""
 
     kind: ItemKind
     id: str  # as a test cites it; an edge case may have none
     text: str
     file: str
     line: int
-    feature: str  # within which its id is meant to be unique
+    feature: str  # its id is meant to be unique within this
     priority: Priority = Priority.MUST
-    requirement: "Item | None" = None  # of a criterion or an edge case, if it has one
+    requirement: "Item | None" = None  # what a criterion or an edge case belongs to
     aliases: tuple[str, ...] = ()  # other ways to cite it
+
+    @property
+    def root(self) -> "Item":
+        """Returns the item's requirement, or the item itself if it has none."""
+        return self.requirement or self
 
 
 class Gap(Struct, frozen=True, kw_only=True):
-    """Something to mend, in the specification or in the tests."""
+    """A gap is something to fix, in the specification or in the tests."""
 
     code: str
     id: str = ""

@@ -1,4 +1,4 @@
-"""What the head of a test says that it covers."""
+"""Tags are what the head of a test says that it covers."""
 
 import re
 
@@ -30,33 +30,36 @@ class Tags(Struct):
 
 def tags_of(heading: Heading) -> Tags:
     tags = Tags(names=[heading.title] if heading.title else [])
-    remarks = "\n".join(re.findall(r"(?m)^\s*(?:#(?!\[)|//).*", heading.markers)) if heading.markers else ""
+    remarks = "\n".join(re.findall(r"(?m)^\s*(?:#(?!\[)|//).*", heading.markers))
     prose = f"{heading.comments}\n{heading.doc if heading.doc not in heading.comments else ''}\n{remarks}"
     for row in prose.split("\n"):
         pieces = _TAG.split(row)
-        for tag, label, said in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
-            _take(tags, (tag or label).lower(), said.strip(_DECORATION))
+        for tag, label, value in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
+            _add_tag(tags, (tag or label).lower(), value.strip(_DECORATION))
     tags.names += _ID_FIRST.findall(prose)
     for name, strings in _MARKER.findall(heading.markers):
-        for said in re.findall(_STRING, strings):
-            _take(tags, name.lower(), said[1:-1])
+        for value in re.findall(_STRING, strings):
+            _add_tag(tags, name.lower(), value[1:-1])
     tags.names += _NAMED_MARKER.findall(heading.markers)
-    if len(pieces := _TAG.split(heading.title)) > 1:
+    if _TAG.search(heading.title):
         tags.cited += tags_of(Heading(comments=heading.title)).cited
     return tags
 
 
-def prose_of(doc: str) -> str:
-    """Without its tags."""
+def without_tags(doc: str) -> str:
     return " ".join(_TAG.split(row)[0] for row in doc.split("\n"))
 
 
-def _take(tags: Tags, tag: str, said: str) -> None:
-    if not said:
+def _add_tag(tags: Tags, tag: str, value: str) -> None:
+    if not value:
         return
     if tag == "intent":
         tags.has_intent = True
     elif tag == "feature":
-        tags.features.append(said.partition(",")[0])
+        tags.features.append(value.partition(",")[0])
+    elif tag.startswith("edge"):
+        tags.edges.append(value)
+    elif tag.startswith("tag"):
+        tags.names.append(value)
     else:
-        (tags.edges if tag.startswith("edge") else tags.names if tag.startswith("tag") else tags.cited).append(said)
+        tags.cited.append(value)

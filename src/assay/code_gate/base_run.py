@@ -6,9 +6,9 @@ from msgspec import structs
 
 from assay.code_gate.change import Change
 from assay.code_gate.config import Settings
-from assay.code_gate.edits.agreed import run_agreed
-from assay.code_gate.edits.blame import apportion, new_tests
-from assay.code_gate.edits.reading import Edits
+from assay.code_gate.edits.base_tests import run_base_tests
+from assay.code_gate.edits.blame import assign_blame, new_tests
+from assay.code_gate.edits.compare import Edits
 from assay.code_gate.examination import BaseComparison, Examination
 from assay.code_gate.files import copies
 from assay.code_gate.files.baseline import record_baseline
@@ -75,9 +75,9 @@ def add_base_comparison(examination: Examination, change: Change, base_run: Run,
     notes = []
     if edits.changes and not run.problem:
         if terms.inventory.tests or terms.inventory.broken:
-            agreed = run_agreed(examination.project, change, terms, examination.job, run, edits, sealed, now)
+            agreed = run_base_tests(examination.project, change, terms, examination.job, run, edits, sealed, now)
         notes = _new_tests_without_the_change(change, terms, examination, edits)
-    blamed, altered = apportion(terms, run, agreed, edits)
+    blamed, altered = assign_blame(terms, run, agreed, edits)
     # A base that hangs or does not compile is what a change may fix; one that never started tells nothing.
     problem = (not base_run.started and base_run.problem) or (agreed.problem if agreed else "")
     base = BaseComparison(

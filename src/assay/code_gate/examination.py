@@ -29,7 +29,7 @@ from assay.project.process import Progress
 from assay.project.root import Project
 
 if TYPE_CHECKING:  # it loads a parser, which `verify` may not need
-    from assay.code_gate.edits.reading import Edits
+    from assay.code_gate.edits.compare import Edits
 
 
 class StrengthRequest(Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""Syntax trees. tree-sitter reads any version of a language, and reads on past an error."""
+"""This module parses source with tree-sitter, which reads any version of a language and reads on past an error."""
 
 from collections.abc import Container, Iterator
 from functools import cache

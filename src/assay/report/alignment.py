@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from click import style
 from msgspec import structs
 
-from assay.alignment.score import Part, RequirementRow, Suggestion
+from assay.alignment.score import RequirementRow, ScorePart, Suggestion
 from assay.alignment.specification import Gap
 from assay.core.decision import Decision
 from assay.core.wording import counted, listed
@@ -21,7 +21,7 @@ _WIDTH = 120
 
 def as_report(
     decision: Decision,
-    parts: Sequence[Part],
+    parts: Sequence[ScorePart],
     rows: Sequence[RequirementRow],
     gaps: Sequence[Gap],
     suggestions: Sequence[Suggestion],

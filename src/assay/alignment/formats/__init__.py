@@ -1,20 +1,18 @@
-"""Reading specifications. A new format is a module and a row."""
+"""This package reads specifications. A new format is a module and a row in `_FORMATS` or `_DIALECTS`."""
 
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
 
 from assay.alignment.formats import delimited, kiro, openspec, plain, spec_kit, yaml_file
-from assay.alignment.formats.drafts import repeats, settled
+from assay.alignment.formats.drafts import duplicate_ids, to_specification
 from assay.alignment.formats.entry import MalformedError, SpecEntry
-from assay.alignment.formats.outline import outline
+from assay.alignment.formats.markdown import parse_markdown
 from assay.alignment.specification import Gap, Item, ItemKind, Specification
 from assay.core.errors import AssayError
 from assay.project.documents import MAX_DOCUMENT, contents_of
 
-__all__ = ["SUFFIXES", "read_specification"]
-
-# Told apart by their headings and bullets. The first that recognises a file reads it.
+# Markdown's dialects are told apart by their headings and bullets. The first that recognises a file reads it.
 _DIALECTS = (
     (openspec.recognises, openspec.entries),
     (kiro.recognises, kiro.entries),
@@ -24,7 +22,7 @@ _GENERIC_NAME = re.compile(r"specs?|specifications?|requirements?|readme|index|é
 
 
 def _markdown(text: str) -> list[SpecEntry]:
-    blocks = outline(text)
+    blocks = parse_markdown(text)
     return next((read for recognises, read in _DIALECTS if recognises(blocks)), plain.entries)(blocks)
 
 
@@ -44,12 +42,12 @@ def read_specification(root: Path, files: Sequence[str]) -> Specification:
     gaps: list[Gap] = []
     for file in dict.fromkeys(files):
         try:
-            one = _read(root, file)
+            specification = _read(root, file)
         except MalformedError as error:
             raise AssayError(f"{file}, line {error.line}: {error.problem}", error.remedy) from None
-        items += one.items
-        gaps += one.gaps
-    return Specification(tuple(items), (*gaps, *repeats(items)))
+        items += specification.items
+        gaps += specification.gaps
+    return Specification(tuple(items), (*gaps, *duplicate_ids(items)))
 
 
 def _read(root: Path, file: str) -> Specification:
@@ -58,10 +56,10 @@ def _read(root: Path, file: str) -> Specification:
     entries, expected = _FORMATS[suffix]
     if not (text := _text(root / file)).strip():
         raise MalformedError(1, "the file is empty", expected)
-    found = settled(entries(text), file, _feature(root, root / file))
-    if any(item.kind is ItemKind.REQUIREMENT for item in found.items):
-        return found
-    if unfilled := [gap.line for gap in found.gaps if gap.code == "placeholder"]:
+    specification = to_specification(entries(text), file, _feature(root, root / file))
+    if any(item.kind is ItemKind.REQUIREMENT for item in specification.items):
+        return specification
+    if unfilled := [gap.line for gap in specification.gaps if gap.code == "placeholder"]:
         raise MalformedError(unfilled[0], "no requirement is filled in", "replace the template's placeholders")
     raise MalformedError(1, "no requirement was found", expected)
 

@@ -1,4 +1,4 @@
-"""CSV and TSV."""
+"""This module reads CSV and TSV."""
 
 import csv
 import io
@@ -12,7 +12,7 @@ EXPECTED = "give each requirement a row with its id and its text, under titles s
 
 
 def entries(text: str) -> list[SpecEntry]:
-    separator = max(",;\t|", key=lambda one: _fit(text[:20_000], one))
+    separator = max(",;\t|", key=lambda candidate: _fit(text[:20_000], candidate))
     table = SpecTable(list(_rows(text, separator)), any_id=True)
     width = len(table.header.cells) if table.header else None
     for row in table.rows:
@@ -26,6 +26,7 @@ def entries(text: str) -> list[SpecEntry]:
 
 
 def _fit(start: str, separator: str) -> tuple[bool, int, int]:
+    """Scores how well the separator splits the start of the file into a table of requirements."""
     try:
         rows = list(_rows(start, separator, strict=False))[:50]
     except MalformedError:

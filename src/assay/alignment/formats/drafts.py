@@ -1,4 +1,4 @@
-"""From entries to items, with a gap for each thing that a draft leaves open."""
+"""This module turns entries into items, with a gap for each thing that a draft leaves open."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -19,10 +19,10 @@ _FRAME = re.compile(
 )
 
 
-def settled(entries: Sequence[SpecEntry], file: str, feature: str) -> Specification:
+def to_specification(entries: Sequence[SpecEntry], file: str, feature: str) -> Specification:
     unfilled = {entry for entry in entries if _is_placeholder(entry.text)}
     # A requirement may be no more than a number over its criteria.
-    unfilled -= {one.under for one in entries if one.under and not one.under.text and one not in unfilled}
+    unfilled -= {child.under for child in entries if child.under and not child.under.text and child not in unfilled}
     kept = [entry for entry in entries if entry not in unfilled]
     items = {entry: _item(entry, file, feature, None) for entry in kept if entry.kind is ItemKind.REQUIREMENT}
     by_id = {item.id.casefold(): item for item in reversed(items.values())}
@@ -40,7 +40,7 @@ def settled(entries: Sequence[SpecEntry], file: str, feature: str) -> Specificat
     return Specification(tuple(items[entry] for entry in kept), tuple(gaps))
 
 
-def repeats(items: Sequence[Item]) -> Iterator[Gap]:
+def duplicate_ids(items: Sequence[Item]) -> Iterator[Gap]:
     """A criterion's id may restart under each requirement."""
     firsts: dict[tuple[str, Item | None, str], Item] = {}
     for item in items:
@@ -53,11 +53,11 @@ def repeats(items: Sequence[Item]) -> Iterator[Gap]:
 def _is_placeholder(text: str) -> bool:
     if _TO_DO.fullmatch(text):
         return True
-    blanks = [one for one in _BLANK.findall(text) if any(map(str.isalpha, one))]
+    blanks = [blank for blank in _BLANK.findall(text) if any(map(str.isalpha, blank))]
     if not blanks or _UNCLEAR.search(text):
         return False
     rest = _FRAME.sub("", _BLANK.sub(" ", text))
-    is_labelled_example = len(rest) < 16 and any(_EXAMPLE.search(one) for one in blanks)  # Speed - [e.g., "2 s"]
+    is_labelled_example = len(rest) < 16 and any(_EXAMPLE.search(blank) for blank in blanks)  # Speed - [e.g., "2 s"]
     return not rest or is_labelled_example
 
 

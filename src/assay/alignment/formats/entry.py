@@ -1,4 +1,4 @@
-"""What a reader finds in one file, before drafts are weeded."""
+"""An entry is what a reader finds in one file, before placeholders are left out."""
 
 from msgspec import Struct
 

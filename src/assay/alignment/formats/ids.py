@@ -1,4 +1,4 @@
-"""Telling an id from other words with digits in them."""
+"""This module tells an id from other words with digits in them."""
 
 import re
 import unicodedata
@@ -28,8 +28,8 @@ _MENTION = re.compile(
 )
 
 
-def narrow(text: str) -> str:
-    """With full-width letters and typographic hyphens as a test would type them."""
+def normalised(text: str) -> str:
+    """Replaces full-width letters and typographic hyphens with what a test would type."""
     return text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_DASHES)
 
 
@@ -39,28 +39,24 @@ def is_id(word: str) -> bool:
 
 
 def ids_in(text: str) -> tuple[str, ...]:
-    return tuple(word for word in _TOKEN.findall(narrow(text)) if is_id(word))
+    return tuple(word for word in _TOKEN.findall(normalised(text)) if is_id(word))
 
 
 def is_only_ids(text: str) -> bool:
-    """Whether this refers to things, and says nothing of its own."""
+    """Tells whether the text only refers to things, and says nothing of its own."""
     words = _TOKEN.findall(text)
     is_numbered = bool(words) and all(_DIGIT.search(word) or word.startswith("test_") for word in words)
     return is_numbered and not any(map(str.isalpha, _TOKEN.sub("", text)))
 
 
 def kind_of(name: str) -> ItemKind:
-    return (
-        ItemKind.CRITERION
-        if _CRITERION.search(name)
-        else ItemKind.EDGE_CASE
-        if _EDGE_CASE.search(name)
-        else ItemKind.REQUIREMENT
-    )
+    if _CRITERION.search(name):
+        return ItemKind.CRITERION
+    return ItemKind.EDGE_CASE if _EDGE_CASE.search(name) else ItemKind.REQUIREMENT
 
 
 def leading_id(text: str, *, needs_mark: bool = False) -> tuple[str, str] | None:
-    """The id that `text` defines, and the rest of it."""
+    """Returns the id that `text` defines, and the rest of the text."""
     start = opening.end() if (opening := _OPENING.match(text)) else 0
     token = _TOKEN.match(text[start : start + 61].translate(_DASHES))
     if not token or not is_id(name := token[0]) or not (separator := _SEPARATOR.match(text, start + len(name))):

@@ -1,11 +1,11 @@
-"""Kiro's requirements.md: `Requirement N` headings over numbered criteria."""
+"""Kiro's requirements.md has `Requirement N` headings over numbered criteria."""
 
 import re
 
 from assay.alignment.formats import plain, priorities
 from assay.alignment.formats.entry import SpecEntry
 from assay.alignment.formats.ids import leading_id
-from assay.alignment.formats.outline import MarkdownBlock, Shape
+from assay.alignment.formats.markdown import MarkdownBlock, Shape
 from assay.alignment.specification import ItemKind, Priority
 
 _REQUIREMENT = re.compile(
@@ -37,7 +37,9 @@ def _rule(block: MarkdownBlock, under: SpecEntry | None) -> SpecEntry | None:
     if heading := _heading(block):
         # A user story's "should" is a wish, not a priority.
         priority = plain.priority_field(block) or priorities.stated(block.text) or Priority.MUST
-        return SpecEntry(ItemKind.REQUIREMENT, heading[1], plain.described(block, heading[2]), block.line, priority)
+        return SpecEntry(
+            ItemKind.REQUIREMENT, heading[1], plain.description_of(block, heading[2]), block.line, priority
+        )
     if under and block.number and _EARS.search(block.text) and not leading_id(block.text):
         name = block.number if "." in block.number else f"{under.id}.{block.number}"
         return SpecEntry(ItemKind.CRITERION, name, block.whole(block.text), block.line, under=under)

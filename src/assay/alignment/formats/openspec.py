@@ -1,11 +1,11 @@
-"""OpenSpec's spec.md: `Requirement:` and `Scenario:` headings, cited by name."""
+"""OpenSpec's spec.md has `Requirement:` and `Scenario:` headings, which tests cite by name."""
 
 import re
 
 from assay.alignment.formats import plain, priorities
 from assay.alignment.formats.entry import SpecEntry
 from assay.alignment.formats.ids import leading_id
-from assay.alignment.formats.outline import MarkdownBlock, Shape
+from assay.alignment.formats.markdown import MarkdownBlock, Shape
 from assay.alignment.formats.sections import section_of
 from assay.alignment.specification import ItemKind
 
@@ -15,34 +15,34 @@ _GONE = re.compile(r"(?:REMOVED|RENAMED)\b|已?(?:移除|删除|重命名)的?�
 
 
 def recognises(root: MarkdownBlock) -> bool:
-    return any(one.shape is Shape.HEADING and _REQUIREMENT.match(one.text) for one in root.descendants())
+    return any(block.shape is Shape.HEADING and _REQUIREMENT.match(block.text) for block in root.descendants())
 
 
 def entries(root: MarkdownBlock) -> list[SpecEntry]:
-    found = []
+    collected = []
     for block in root.children:
         if block.shape is Shape.HEADING and (heading := _REQUIREMENT.match(block.text)):
-            requirement = _named(ItemKind.REQUIREMENT, heading[1], plain.described(block, ""), block)
+            requirement = _named(ItemKind.REQUIREMENT, heading[1], plain.description_of(block, ""), block)
             requirement.priority = priorities.implied("", requirement.text)
-            found += [requirement, *_scenarios(block, requirement)]
+            collected += [requirement, *_scenarios(block, requirement)]
         elif block.shape is Shape.HEADING and not _GONE.match(block.text):
-            if found and (heading := _SCENARIO.match(block.text)):  # written one level too high
-                found.append(
-                    _named(ItemKind.CRITERION, heading[1], block.whole(""), block, found[-1].under or found[-1])
+            if collected and (heading := _SCENARIO.match(block.text)):  # written one level too high
+                collected.append(
+                    _named(ItemKind.CRITERION, heading[1], block.whole(""), block, collected[-1].under or collected[-1])
                 )
-            found += entries(block)
-    return found
+            collected += entries(block)
+    return collected
 
 
 def _scenarios(parent: MarkdownBlock, under: SpecEntry) -> list[SpecEntry]:
-    names = {block: found[1] for block in parent.descendants() if (found := _SCENARIO.match(block.text))}
+    names = {block: heading[1] for block in parent.descendants() if (heading := _SCENARIO.match(block.text))}
     # OpenSpec takes any fourth-level heading with a body for a scenario, labelled or not.
-    bare = (one for one in parent.children if one.depth == 4 and one.children and not section_of(one))
-    names = {one: one.text for one in bare if names.keys().isdisjoint(one.descendants())} | names
-    blocks = sorted(names, key=lambda one: one.line)
+    bare = (child for child in parent.children if child.depth == 4 and child.children and not section_of(child))
+    names = {child: child.text for child in bare if names.keys().isdisjoint(child.descendants())} | names
+    blocks = sorted(names, key=lambda child: child.line)
     return [_named(ItemKind.CRITERION, names[block], block.whole(""), block, under) for block in blocks]
 
 
 def _named(kind: ItemKind, name: str, text: str, block: MarkdownBlock, under: SpecEntry | None = None) -> SpecEntry:
-    aliases = found[:1] if (found := leading_id(name)) and found[0] != name else ()
+    aliases = leading[:1] if (leading := leading_id(name)) and leading[0] != name else ()
     return SpecEntry(kind, name, (text or name) if name else "", block.line, under=under, aliases=aliases)

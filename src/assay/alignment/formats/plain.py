@@ -1,4 +1,4 @@
-"""Plain Markdown: an id, then text. The other dialects add their own headings to this."""
+"""In plain Markdown an id is followed by text. The other dialects add their own headings to this."""
 
 import re
 from collections import Counter
@@ -7,7 +7,7 @@ from collections.abc import Callable
 from assay.alignment.formats import priorities
 from assay.alignment.formats.entry import SpecEntry
 from assay.alignment.formats.ids import ids_in, kind_of, leading_id
-from assay.alignment.formats.outline import MarkdownBlock, Shape
+from assay.alignment.formats.markdown import MarkdownBlock, Shape
 from assay.alignment.formats.sections import Section, is_document_title, section_of
 from assay.alignment.formats.tables import SpecTable
 from assay.alignment.specification import ItemKind, Priority
@@ -17,10 +17,8 @@ EXPECTED = (
     " `- REQ-1: The cart MUST …`, or as spec-kit, Kiro or OpenSpec does"
 )
 
-Rule = Callable[
-    [MarkdownBlock, SpecEntry | None], SpecEntry | None
-]  # given the requirement that the block stands under
-
+# A dialect's rule is given a block, and the requirement that the block stands under.
+Rule = Callable[[MarkdownBlock, SpecEntry | None], SpecEntry | None]
 
 _FIELD = re.compile(r"([^:\uff1a]{1,24})[:\uff1a]\s*(.*)")
 _DESCRIBES = re.compile(
@@ -37,13 +35,13 @@ def entries(
     root: MarkdownBlock, rule: Rule = lambda block, under: None, *, lone_scenarios: bool = False
 ) -> list[SpecEntry]:
     """With `lone_scenarios`, a criterion needs neither an id nor a requirement."""
-    walk = _PlainSpecReader(rule, lone_scenarios)
-    walk.visit(root, None, None)
+    reader = _PlainSpecReader(rule, lone_scenarios)
+    reader.visit(root, None, None)
     # Summaries, checklists and indexes restate ids. Only where an id is said most plainly is it defined.
     plainest: dict[str, tuple[int, object]] = {}
-    for entry, voice in sorted(walk.found.items(), key=lambda found: found[1][0]):
-        plainest.setdefault(entry.id, voice)
-    kept = [entry for entry, voice in walk.found.items() if not entry.id or plainest[entry.id] == voice]
+    for entry, rank in sorted(reader.ranks.items(), key=lambda pair: pair[1][0]):
+        plainest.setdefault(entry.id, rank)
+    kept = [entry for entry, rank in reader.ranks.items() if not entry.id or plainest[entry.id] == rank]
     defined = set(kept)
     for entry in kept:
         if entry.under and entry.under not in defined:
@@ -51,8 +49,8 @@ def entries(
     return kept
 
 
-def described(block: MarkdownBlock, title: str) -> str:
-    """A requirement's text: its title, and the prose that spells it out."""
+def description_of(block: MarkdownBlock, title: str) -> str:
+    """Returns a requirement's text: its title, and the prose that spells it out."""
     if block.shape is not Shape.HEADING and title and not title.endswith((":", "\uff1a")):
         return title
     parts = [title]
@@ -67,12 +65,12 @@ def described(block: MarkdownBlock, title: str) -> str:
 
 
 def priority_field(block: MarkdownBlock) -> Priority | None:
-    near = (one for child in block.children if child.shape is not Shape.HEADING for one in (child, *child.children))
-    return next(filter(None, (priorities.stated(one.text) for one in near if not leading_id(one.text))), None)
+    near = (line for child in block.children if child.shape is not Shape.HEADING for line in (child, *child.children))
+    return next(filter(None, (priorities.stated(line.text) for line in near if not leading_id(line.text))), None)
 
 
 def _holds_ids(block: MarkdownBlock) -> bool:
-    return any(leading_id(one.text) for one in block.descendants())
+    return any(leading_id(child.text) for child in block.descendants())
 
 
 def _is_scenario(block: MarkdownBlock) -> bool:
@@ -83,7 +81,7 @@ class _PlainSpecReader:
     def __init__(self, rule: Rule, lone_scenarios: bool) -> None:
         self.rule = rule
         self.lone_scenarios = lone_scenarios
-        self.found: dict[SpecEntry, tuple[int, object]] = {}  # each with how plainly it is said, and in which table
+        self.ranks: dict[SpecEntry, tuple[int, object]] = {}  # how plainly each is stated, and in which table
         self.counts: Counter[SpecEntry | None] = Counter()
 
     def visit(self, parent: MarkdownBlock, under: SpecEntry | None, section: Section | None) -> None:
@@ -102,7 +100,7 @@ class _PlainSpecReader:
             elif listed and not block.number and _continues(listed.text, block.text):
                 listed.text += f" {block.whole(block.text)}"
             elif not inner and (listed := self._listed(block, under, section)):
-                self.found[listed] = 1, None
+                self.ranks[listed] = 1, None
             else:
                 self.visit(block, under, section if section is Section.REVIEW else inner or section)
 
@@ -110,7 +108,7 @@ class _PlainSpecReader:
         self, block: MarkdownBlock, entry: SpecEntry, under: SpecEntry | None, section: Section | None
     ) -> SpecEntry | None:
         is_review = section in (Section.REVIEW, Section.TRACING)
-        self.found[entry] = 3 if is_review else _RANKS[block.shape], None
+        self.ranks[entry] = 3 if is_review else _RANKS[block.shape], None
         requirement = entry if entry.kind is ItemKind.REQUIREMENT else None
         if requirement:
             self.visit(block, requirement, Section.REVIEW if is_review else None)
@@ -122,14 +120,14 @@ class _PlainSpecReader:
         if section is Section.TRACING:
             return
         table = SpecTable(block.rows)
-        found = list(table.entries(under))
-        if not found and section is Section.EDGE_CASES:
+        listed = list(table.entries(under))
+        if not listed and section is Section.EDGE_CASES:
             texts = ((row.line, "; ".join(filter(None, row.cells))) for row in block.rows[1:])
-            found = [SpecEntry(ItemKind.EDGE_CASE, "", text, line, under=under) for line, text in texts]
-        self.found |= dict.fromkeys(found, (3 if section is Section.REVIEW else 2, table.titles))
+            listed = [SpecEntry(ItemKind.EDGE_CASE, "", text, line, under=under) for line, text in texts]
+        self.ranks |= dict.fromkeys(listed, (3 if section is Section.REVIEW else 2, table.titles))
 
     def _listed(self, block: MarkdownBlock, under: SpecEntry | None, section: Section | None) -> SpecEntry | None:
-        """A criterion or an edge case that has only its place for a name."""
+        """Reads a criterion or an edge case that has no id but its place in a list."""
         if section is Section.REVIEW or _holds_ids(block):
             return None
         is_item = block.shape is Shape.ITEM
@@ -145,36 +143,36 @@ class _PlainSpecReader:
             return None
         self.counts[under] += 1
         number = block.number or str(self.counts[under])
-        name = f"AS{number}" if not under else number if number.startswith(f"{under.id}.") else f"{under.id}.{number}"
+        name = f"{under.id}.{number.removeprefix(f'{under.id}.')}" if under else f"AS{number}"
         return SpecEntry(ItemKind.CRITERION, name, block.whole(block.text), block.line, under=under)
 
 
 def _is_plain_list(block: MarkdownBlock) -> bool:
-    return not any(one.rows or leading_id(one.text) for one in block.descendants())
+    return not any(child.rows or leading_id(child.text) for child in block.descendants())
 
 
 def _is_requirement(block: MarkdownBlock) -> bool:
-    found = leading_id(block.text)
-    return bool(found and kind_of(found[0]) is ItemKind.REQUIREMENT)
+    leading = leading_id(block.text)
+    return bool(leading and kind_of(leading[0]) is ItemKind.REQUIREMENT)
 
 
 def _continues(scenario: str, line: str) -> bool:
-    """Whether `line` is a further step, where each has a bullet of its own."""
+    """Tells whether `line` is a further step of a scenario whose steps each have a bullet."""
     if not _GIVEN.match(scenario) or not (step := _STEP.match(line)):
         return False
     return not step["when"] or " then " not in scenario.lower()
 
 
 def _identified(block: MarkdownBlock, under: SpecEntry | None, latest: SpecEntry | None) -> SpecEntry | None:
-    if not (found := leading_id(block.text, needs_mark=block.shape is Shape.PARAGRAPH and not block.is_bold)):
+    if not (leading := leading_id(block.text, needs_mark=block.shape is Shape.PARAGRAPH and not block.is_bold)):
         return None
-    name, rest = found
+    name, rest = leading
     if not rest and not block.children and block.shape is Shape.ITEM and block.text == name:
         return None  # a list of references
     if is_document_title(block) and any(map(_is_requirement, block.descendants())):
         return None  # the number of a ticket or of the document
     if (kind := kind_of(name)) is ItemKind.REQUIREMENT:
-        text = described(block, rest)
+        text = description_of(block, rest)
         return SpecEntry(kind, name, text, block.line, priority_field(block) or priorities.implied(name, text))
     text = block.whole(rest)
     return SpecEntry(kind, name, text, block.line, under=latest, names=() if under else ids_in(text))

@@ -1,8 +1,8 @@
-"""How people say that a requirement matters."""
+"""This module reads how much a requirement is said to matter."""
 
 import re
 
-from assay.alignment.formats.ids import narrow
+from assay.alignment.formats.ids import normalised
 from assay.alignment.specification import Priority
 
 _NAMES = {
@@ -25,14 +25,14 @@ _VERBS = (
 
 
 def named(value: str) -> Priority | None:
-    """As in a priority's own field: `high`, `Must have`, `P0`."""
-    word = _FIRST_WORD.search(narrow(value))
+    """Reads the value of a priority's own field, such as `high`, `Must have` or `P0`."""
+    word = _FIRST_WORD.search(normalised(value))
     return _BY_NAME.get(word[0].lower()) if word else None
 
 
 def stated(text: str) -> Priority | None:
-    found = _LABELLED.search(text) or _TAGGED.search(text)
-    return named(found[1]) if found else None
+    label = _LABELLED.search(text) or _TAGGED.search(text)
+    return named(label[1]) if label else None
 
 
 def implied(name: str, text: str) -> Priority:

@@ -1,9 +1,9 @@
-"""The titles that tell what stands under them in Markdown."""
+"""In Markdown, some titles tell what kind of thing stands under them."""
 
 import re
 from enum import Enum
 
-from assay.alignment.formats.outline import MarkdownBlock, Shape
+from assay.alignment.formats.markdown import MarkdownBlock, Shape
 
 
 class Section(Enum):
@@ -31,7 +31,9 @@ class Section(Enum):
 
 
 _TITLE = re.compile(
-    r"[\W\d_]*+(?:[一二三四五六七八九十]+、)?(?:" + "|".join(f"(?P<{one.name}>{one.value})" for one in Section) + ")",
+    r"[\W\d_]*+(?:[一二三四五六七八九十]+、)?(?:"
+    + "|".join(f"(?P<{kind.name}>{kind.value})" for kind in Section)
+    + ")",
     re.IGNORECASE,
 )
 
@@ -40,10 +42,10 @@ def section_of(block: MarkdownBlock) -> Section | None:
     is_title = block.shape is Shape.HEADING or (len(block.text) < 60 and block.children)
     if block.shape is Shape.ITEM and not (block.is_bold or block.text.endswith((":", "\uff1a"))):
         return None
-    found = _TITLE.match(block.text[:100]) if is_title else None
-    section = Section[found.lastgroup] if found and found.lastgroup else None
+    title = _TITLE.match(block.text[:100]) if is_title else None
+    section = Section[title.lastgroup] if title and title.lastgroup else None
     return None if is_document_title(block) and section is not Section.TRACING else section
 
 
 def is_document_title(block: MarkdownBlock) -> bool:
-    return block.depth == 1 and block.line < 20 and any(one.shape is Shape.HEADING for one in block.children)
+    return block.depth == 1 and block.line < 20 and any(child.shape is Shape.HEADING for child in block.children)

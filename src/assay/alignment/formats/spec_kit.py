@@ -1,10 +1,10 @@
-"""spec-kit's spec.md: user stories with scenarios, and bullets such as FR-001."""
+"""spec-kit's spec.md has user stories with scenarios, and bullets such as FR-001."""
 
 import re
 
 from assay.alignment.formats import plain
 from assay.alignment.formats.entry import SpecEntry
-from assay.alignment.formats.outline import MarkdownBlock, Shape
+from assay.alignment.formats.markdown import MarkdownBlock, Shape
 from assay.alignment.specification import ItemKind, Priority
 
 _STORY = re.compile(
@@ -18,25 +18,25 @@ _SCENARIO = re.compile(r"(US.+)(?:\.|-A[SC])(\d+)|AS(\d+)")
 
 
 def recognises(root: MarkdownBlock) -> bool:
-    return any(_story(one, None) or (one.is_bold and _BULLET.match(one.text)) for one in root.descendants())
+    return any(_story(block, None) or (block.is_bold and _BULLET.match(block.text)) for block in root.descendants())
 
 
 def entries(root: MarkdownBlock) -> list[SpecEntry]:
-    found = plain.entries(root, _story, lone_scenarios=True)
-    for entry in found:
+    collected = plain.entries(root, _story, lone_scenarios=True)
+    for entry in collected:
         if entry.kind is ItemKind.CRITERION and (scenario := _SCENARIO.fullmatch(entry.id)):
             story, number, lone = scenario.groups()
             names = [f"AS-{lone}"] if lone else [f"{story}{joint}{number}" for joint in (".", "-AS", "-AC")]
             entry.aliases = tuple(name for name in names if name != entry.id)
         elif entry.kind is ItemKind.EDGE_CASE and not entry.id and entry.under and entry.under.id.startswith("US"):
             entry.under = None  # they follow the last story, and need not be about it
-    return found
+    return collected
 
 
 def _story(block: MarkdownBlock, under: SpecEntry | None) -> SpecEntry | None:
     if block.shape is not Shape.HEADING or not (story := _STORY.match(block.text)):
         return None
-    text = plain.described(block, " ".join(_RANK.sub("", story[2]).split()))
+    text = plain.description_of(block, " ".join(_RANK.sub("", story[2]).split()))
     return SpecEntry(
         ItemKind.REQUIREMENT, f"US{story[1]}", text, block.line, Priority.SHOULD, aliases=(f"US-{story[1]}",)
     )

@@ -1,4 +1,4 @@
-"""A table of requirements, from a CSV file or from Markdown."""
+"""This module reads a table of requirements, from a CSV file or from Markdown."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from assay.alignment.formats import priorities
 from assay.alignment.formats.entry import SpecEntry
-from assay.alignment.formats.ids import ids_in, is_id, is_only_ids, kind_of, leading_id, narrow
+from assay.alignment.formats.ids import ids_in, is_id, is_only_ids, kind_of, leading_id, normalised
 from assay.alignment.specification import ItemKind
 
 # Titles are compared in lower case, without spaces and punctuation.
@@ -56,7 +56,7 @@ class SpecTable:
         columns = range(min(max((len(row.cells) for row in sample), default=0), 100))
         counts = [len({_id_in(row[at]) for row in sample} - {""}) for at in columns]
         titled = [at for at in self._titled(_ID) if at in columns]
-        self.is_loose = bool(titled) and (any_id or any(re.search("requirement|需求", one) for one in self.titles))
+        self.is_loose = bool(titled) and (any_id or any(re.search("requirement|需求", title) for title in self.titles))
         self.id = max(
             titled if self.is_loose else columns, key=lambda at: (counts[at] > 0, at in titled, counts[at]), default=0
         )
@@ -93,7 +93,7 @@ class SpecTable:
                 yield SpecEntry(kind, name, text, row.line, under=latest, names=() if under else ids_in(text))
 
     def name(self, row: SpecTableRow) -> str:
-        cell = narrow(row[self.id]).strip("`")
+        cell = normalised(row[self.id]).strip("`")
         return cell if self.is_loose and _LOOSE_ID.fullmatch(cell) else _id_in(cell)
 
     def text(self, row: SpecTableRow) -> str:
@@ -105,20 +105,23 @@ class SpecTable:
 
 
 def _split(rows: Sequence[SpecTableRow]) -> tuple[SpecTableRow | None, Sequence[SpecTableRow]]:
-    """The header, if there is one, and the rows below it. A title may stand above."""
+    """Returns the header, if there is one, and the rows below it. A title may stand above the header."""
     rows = [row for row in rows if row.filled]
     for at, row in enumerate(rows[:30]):
         titles = _titles(row)
-        if any(map(_ID.fullmatch, titles)) and any(text.fullmatch(one) for text in _TEXTS for one in titles):
+        if any(map(_ID.fullmatch, titles)) and any(text.fullmatch(title) for text in _TEXTS for title in titles):
             return row, rows[at + 1 :]
     start = next((at for at, row in enumerate(rows) if any(map(_id_in, row.cells))), 1)
     return next((row for row in reversed(rows[:start]) if row.filled > 1), None), rows[start:]
 
 
 def _titles(row: SpecTableRow) -> tuple[str, ...]:
-    return tuple(re.sub(r"\([^()]*\)|[\W_]", "", narrow(cell[:60]).lower()) for cell in row.cells)
+    return tuple(re.sub(r"\([^()]*\)|[\W_]", "", normalised(cell[:60]).lower()) for cell in row.cells)
 
 
 def _id_in(cell: str) -> str:
-    cell = narrow(cell)
-    return cell if is_id(cell) else found[0] if (found := leading_id(cell.partition("](")[0])) else ""
+    cell = normalised(cell)
+    if is_id(cell):
+        return cell
+    leading = leading_id(cell.partition("](")[0])
+    return leading[0] if leading else ""

@@ -1,4 +1,4 @@
-"""specification.yaml, with criteria inside their requirements or beside them."""
+"""specification.yaml has its criteria inside their requirements or beside them."""
 
 import re
 from collections.abc import Iterator
@@ -49,16 +49,16 @@ class _YamlSpecReader:
             yield from self._parts(path, place, None)
 
     def _members(self, path: KeyPath, value: object) -> Iterator[tuple[KeyPath, Any]]:
-        """Of a list, of a table of lists such as `functional:`, or of a table keyed by id."""
+        """Yields the members of a list, of a table of lists such as `functional:`, or of a table keyed by id."""
         if isinstance(value, list):
-            yield from (((*path, at), one) for at, one in enumerate(value))
+            yield from (((*path, at), member) for at, member in enumerate(value))
         elif isinstance(value, dict) and "id" not in value:
-            for key, one in value.items():
-                if isinstance(one, list):
-                    yield from self._members((*path, key), one)
+            for key, member in value.items():
+                if isinstance(member, list):
+                    yield from self._members((*path, key), member)
                 elif leading_id(key):
-                    yield (*path, key), {"id": key} | (one if isinstance(one, dict) else {"description": one})
-                elif _text(one):
+                    yield (*path, key), {"id": key} | (member if isinstance(member, dict) else {"description": member})
+                elif _text(member):
                     raise self._malformed((*path, key), f"`{key}` is no id", "start each entry with `- id:`")
         elif _text(value):
             raise self._malformed(path, f"`{path[-1]}` is not a list", "start each entry with `- `")
@@ -106,14 +106,14 @@ class _YamlSpecReader:
 
 
 def _statement(fields: dict[str, object]) -> str:
-    said = next(filter(None, (_text(fields[key]) for key in _TEXTS if key in fields)), "")
+    statement = next(filter(None, (_text(fields[key]) for key in _TEXTS if key in fields)), "")
     steps = ((key.partition(" ")[0].lower(), value) for key, value in fields.items())
-    return " ".join((said, *(f"{step.title()} {_text(value)}" for step, value in steps if step in _STEPS))).strip()
+    return " ".join((statement, *(f"{step.title()} {_text(value)}" for step, value in steps if step in _STEPS))).strip()
 
 
 def _text(value: object) -> str:
     if isinstance(value, dict):
-        return "; ".join(f"{key}: {_text(one)}" for key, one in value.items())
+        return "; ".join(f"{key}: {_text(member)}" for key, member in value.items())
     if isinstance(value, list):
         return "; ".join(map(_text, value))
     if value is None or (isinstance(value, Unquoted) and value in ("null", "~")):

@@ -1,4 +1,4 @@
-"""The strength check: the tests must notice small faults in the changed lines."""
+"""The strength check requires that the tests notice small faults in the changed lines."""
 
 from msgspec import structs
 
@@ -18,5 +18,5 @@ def examine(examination: Examination) -> CheckReport:
     if examination.reports["inventory"].status is not ToolStatus.PASS:
         return not_run("the suite is not green")
     budget = max(request.budget or config.strength_budget, config.strength_budget if is_gate else 0)
-    result = try_mutants(examination.terms.suite, examination.project, examination, budget)
+    result = try_mutants(examination, budget)
     return structs.replace(report_on(result, examination.now.tree, config), cited=is_gate)

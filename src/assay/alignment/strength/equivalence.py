@@ -1,4 +1,4 @@
-"""Idioms in which a usual fault changes nothing, so that no test could kill its mutant."""
+"""In some idioms a usual fault changes nothing, so that no test could kill its mutant."""
 
 import re
 
@@ -12,8 +12,8 @@ _AROUND_A_CONDITION = ("parenthesized_expression", "boolean_operator", "binary_e
 
 
 def is_continuous(comparison: Node) -> bool:
-    """Whether both branches agree on the boundary itself, as in a clamp, a maximum or a truncation."""
-    choice = next(one for one in ancestors(comparison) if one.type not in _AROUND_A_CONDITION)
+    """Tells whether both branches agree on the boundary itself, as in a clamp, a maximum or a truncation."""
+    choice = next(node for node in ancestors(comparison) if node.type not in _AROUND_A_CONDITION)
     if choice.type not in ("if_statement", "elif_clause", *TERNARIES):
         return False
     branch = field(choice, "consequence") or parts(choice)[0]
@@ -25,7 +25,7 @@ def is_continuous(comparison: Node) -> bool:
         return sides[1] in taken and {sides[0], sides[-1]} <= everywhere
     left, right = sides
     assigned = [
-        {_code(field(one, "left")), _code(field(one, "right"))} for one in walk(branch) if one.type in _ASSIGNMENTS
+        {_code(field(node, "left")), _code(field(node, "right"))} for node in walk(branch) if node.type in _ASSIGNMENTS
     ]
     both = _code(choice if choice.type in TERNARIES else branch)
     is_length = left.startswith("len(") or left.endswith(".length")
@@ -35,7 +35,7 @@ def is_continuous(comparison: Node) -> bool:
         or (right in taken and (left in everywhere or any(_has(left, other) for other in others)))
         or any(_has(gap, both) for gap in (f"{left}-{right}", f"{right}-{left}"))
         or (right == "0" and f"-{left}" in taken | others)
-        or (is_length and any(_cuts_at(right, one) for one in (both, *others)))
+        or (is_length and any(_cuts_at(right, code) for code in (both, *others)))
     )
 
 
@@ -47,19 +47,19 @@ def is_trimmed_anyway(call: Node, method: str) -> bool:
 
 
 def _scope(node: Node) -> Node:
-    return next(one for one in ancestors(node) if _FUNCTION.search(one.type) or one.parent is None)
+    return next(ancestor for ancestor in ancestors(node) if _FUNCTION.search(ancestor.type) or ancestor.parent is None)
 
 
 def _results(node: Node) -> set[str]:
-    """The values that are returned, assigned or chosen within it."""
+    """Returns the values that are returned, assigned or chosen within the node."""
     values: list[Node | None] = []
-    for one in walk(node):
-        if one.type == "return_statement":
-            values += parts(one)
-        elif one.type in _ASSIGNMENTS:
-            values.append(field(one, "right"))
-        elif one.type in TERNARIES:
-            values += (field(one, "consequence") or parts(one)[0], parts(one)[-1])
+    for inner in walk(node):
+        if inner.type == "return_statement":
+            values += parts(inner)
+        elif inner.type in _ASSIGNMENTS:
+            values.append(field(inner, "right"))
+        elif inner.type in TERNARIES:
+            values += (field(inner, "consequence") or parts(inner)[0], parts(inner)[-1])
     return set(map(_code, values))
 
 
@@ -72,5 +72,5 @@ def _has(piece: str, code: str) -> bool:
 
 
 def _cuts_at(limit: str, code: str) -> bool:
-    """With nothing added, such as an ellipsis."""
+    """Tells whether the code truncates at the limit and adds nothing, such as an ellipsis."""
     return re.search(rf"(?:\[0?:|\(0,){re.escape(limit)}[\])](?!\+|\}}\.)", code) is not None

@@ -1,4 +1,4 @@
-"""The throw-away copy in which mutants run, and the clock that they run against."""
+"""Mutants run in a throw-away copy of the project, against a deadline."""
 
 import contextlib
 import os
@@ -24,7 +24,7 @@ class BudgetSpentError(Exception):
     pass
 
 
-class Bench:
+class MutantCopy:
     def __init__(self, suite: Suite, job: Job, origin: RunLocation, deadline: float) -> None:
         self._suite = suite
         self._job = job
@@ -34,18 +34,18 @@ class Bench:
         self._stamps = self._stamped(self._tree.files)
 
     def holds(self, path: str) -> bool:
-        """False for a link, which may lead back to the user's own file."""
+        """Returns False for a link, which may lead back to the user's own file."""
         file = self._job.location.root / path
         return file.is_file() and os.path.realpath(file) == str(file)
 
-    def run(self, title: str, files: Mapping[str, bytes], limit: float, **orders: Any) -> Run:
-        """With these files in place of the copy's. A run that outlasts its own `limit` is a result."""
+    def run(self, title: str, files: Mapping[str, bytes], limit: float, **job_fields: Any) -> Run:
+        """Runs the suite with these files in place of the copy's. A run that outlasts its own `limit` is a result."""
         left = self._deadline - time.monotonic()
         root = self._job.location.root
         if left <= 0:
             raise BudgetSpentError
         suite = structs.replace(self._suite, timeout=min(limit, left))
-        job = structs.replace(self._job, title=title, lifetime=2 * limit if files else None, **orders)
+        job = structs.replace(self._job, title=title, lifetime=2 * limit if files else None, **job_fields)
         for path in filter(self.holds, files):
             (root / path).chmod((root / path).stat().st_mode | stat.S_IWUSR)
             (root / path).write_bytes(files[path])
@@ -71,7 +71,7 @@ class Bench:
 
 
 @contextlib.contextmanager
-def set_up(suite: Suite, project: Project, origin: Job, deadline: float) -> Iterator[Bench]:
+def mutant_copy(suite: Suite, project: Project, origin: Job, deadline: float) -> Iterator[MutantCopy]:
     with copies.empty_copy(project) as location:
         tree = survey(origin.location.top, project.state)
         copies.fill(location, tree, tree.files)
@@ -80,4 +80,4 @@ def set_up(suite: Suite, project: Project, origin: Job, deadline: float) -> Iter
             folders = (str(location.root / "src"), str(location.root), environment(suite).get("PYTHONPATH"))
             suite = structs.replace(suite, env=suite.env | {"PYTHONPATH": os.pathsep.join(filter(None, folders))})
         job = Job(location=location, title="", progress=origin.progress, frozen=origin.frozen)
-        yield Bench(suite, job, origin.location, deadline)
+        yield MutantCopy(suite, job, origin.location, deadline)

@@ -1,4 +1,4 @@
-"""The mutants of a changed file: each is the file with one small fault on a changed line."""
+"""A mutant is a changed file with one small fault on a changed line."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
@@ -31,7 +31,7 @@ class Mutant(Struct, frozen=True, kw_only=True):
 
     @property
     def shown(self) -> str:
-        """The code around the fault, on one line."""
+        """Returns the code around the fault, on one line."""
         before = self.source[self.source.rfind(b"\n", 0, self.start) + 1 : self.start]
         after = self.source[self.end : self.end + 200].partition(b"\n")[0]
         before = before if len(before) <= 80 else "…".encode() + before[-80:]
@@ -63,21 +63,26 @@ def mutants_of(path: str, source: bytes, changed: Collection[int]) -> Iterator[M
 
 
 def spread(mutants: Iterable[Mutant]) -> list[Mutant]:
-    """One for each line before a second for any, with the files taking turns."""
+    """Orders the mutants so that each line gets one before any gets a second, with the files taking turns."""
     files: dict[str, dict[int, list[Mutant]]] = defaultdict(lambda: defaultdict(list))
-    for mutant in sorted(mutants, key=lambda one: (one.path, one.line, one.rank)):
+    for mutant in sorted(mutants, key=lambda mutant: (mutant.path, mutant.line, mutant.rank)):
         files[mutant.path][mutant.line].append(mutant)
-    by_line = [one for turn in zip_longest(*(file.values() for file in files.values())) for one in turn if one]
+    by_line = [
+        same_line
+        for turn in zip_longest(*(file.values() for file in files.values()))
+        for same_line in turn
+        if same_line
+    ]
     return [mutant for turn in zip_longest(*by_line) for mutant in turn if mutant]
 
 
 def _holders(node: Node) -> Iterator[Node]:
     kinds = ("_statement", "_definition", "_declaration")
-    return (one for one in (node, *ancestors(node)) if one.type.endswith(kinds) or one.parent is None)
+    return (holder for holder in (node, *ancestors(node)) if holder.type.endswith(kinds) or holder.parent is None)
 
 
 def _parses(path: str, source: bytes, fault: Mutation) -> bool:
-    """Judged on the smallest piece that parses alone, since a large file has thousands of mutants."""
+    """Tries the smallest piece that parses alone, since a large file has thousands of mutants."""
     for holder in _holders(fault.node):
         start = holder.start_byte
         end = holder.end_byte
@@ -90,7 +95,9 @@ def _parses(path: str, source: bytes, fault: Mutation) -> bool:
 
 def _python_span(node: Node) -> range:
     """Python does not report every line of a long statement. A default value matters wherever its function runs."""
-    holder = next(one for one in (node, *ancestors(node)) if not one.parent or one.parent.type in ("block", "module"))
+    holder = next(
+        step for step in (node, *ancestors(node)) if not step.parent or step.parent.type in ("block", "module")
+    )
     body = None if holder.type.endswith("_definition") else field(holder, "consequence", "body")
     if body is None:
         return lines(holder)

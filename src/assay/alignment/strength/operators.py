@@ -1,4 +1,4 @@
-"""The faults that can be put into Python, JavaScript and TypeScript. Each seldom leaves the behaviour as it was."""
+"""Operators put faults into Python, JavaScript and TypeScript. Each seldom leaves the behaviour as it was."""
 
 import re
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from assay.alignment.strength.equivalence import is_continuous, is_trimmed_anyway
-from assay.alignment.strength.spared import is_remark
+from assay.alignment.strength.spared import is_logging
 from assay.project.syntax import CALLS, TERNARIES, bare, field, parts, text
 
 _BOUNDARY = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
@@ -58,7 +58,7 @@ def _boundary(node: Node, is_python: bool) -> Mutation | None:
 
 
 def _second_boundary(node: Node, is_python: bool) -> Mutation | None:
-    """Of `low <= value <= high`."""
+    """Mutates the second comparison of `low <= value <= high`."""
     signs = node.children_by_field_name("operators") if node.type == "comparison_operator" else []
     return _swapped(signs[-1], _BOUNDARY) if len(signs) > 1 and not is_continuous(node) else None
 
@@ -111,7 +111,7 @@ def _statement(node: Node, is_python: bool) -> Mutation | None:
     if node.type in ("raise_statement", "throw_statement"):
         return Mutation(node, nothing, f"the `{node.type[:5]}` was removed")
     call = bare(parts(node)[0]) if node.type == "expression_statement" and parts(node) else None
-    if call and call.type in CALLS and not is_remark(call) and not text(call).startswith(("super(", "require(")):
+    if call and call.type in CALLS and not is_logging(call) and not text(call).startswith(("super(", "require(")):
         return Mutation(node, nothing, "a call was removed")
     return None
 

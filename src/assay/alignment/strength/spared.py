@@ -1,4 +1,4 @@
-"""Code that is never mutated, because no sensible test would pin it down."""
+"""Some code is never mutated, because no sensible test would pin it down."""
 
 import re
 
@@ -11,7 +11,7 @@ _KINDS = {
     *("type", "type_annotation", "type_arguments", "type_parameters", "literal_type", "type_alias_statement"),
     *("type_alias_declaration", "interface_declaration", "ambient_declaration", "enum_declaration"),
 }
-_REMARK = re.compile(
+_LOGGING = re.compile(
     r"(?:^|\.)_*(?:log|logger|logging|console|warnings|stderr)(?:\.\w+)?$|^(?:print|warn|debug|logging\..*)$",
     re.IGNORECASE,
 )
@@ -24,28 +24,30 @@ _NOT_UNDER_TEST = re.compile(r"\b(?:__name__|TYPE_CHECKING|require\.main|import\
 
 
 def is_spared(node: Node) -> bool:
-    """With all that is below it."""
+    """If a node is spared, so is all that is below it."""
     if node.type in _KINDS or (node.parent and node.parent.type in ("raise_statement", "throw_statement")):
         return True
     if node.type in (*CALLS, "new_expression"):
-        return is_remark(node) or bool(_INCIDENTAL.search(text(field(node, "function", "constructor"))))
+        return is_logging(node) or bool(_INCIDENTAL.search(text(field(node, "function", "constructor"))))
     if node.type == "number" and node.parent and node.parent.type == "arguments":
         return callee(node.parent.parent) in ("setTimeout", "setInterval")
     if node.type in _NAMING:
         return bool(_INCIDENTAL_NAME.search(text(field(node, "left", "name", "key"))))
     if node.type == "if_statement":
-        return bool(_NOT_UNDER_TEST.search(text(field(node, "condition")))) or _only_remarks(node)
+        return bool(_NOT_UNDER_TEST.search(text(field(node, "condition")))) or _only_logs(node)
     return False
 
 
-def is_remark(call: Node) -> bool:
+def is_logging(call: Node) -> bool:
     name = callee(call)
-    return bool(_REMARK.search(name)) and not name.startswith(("math.", "Math.", "np.", "numpy."))
+    return bool(_LOGGING.search(name)) and not name.startswith(("math.", "Math.", "np.", "numpy."))
 
 
-def _only_remarks(branch: Node) -> bool:
+def _only_logs(branch: Node) -> bool:
     body = field(branch, "consequence")
     if body is None or field(branch, "alternative"):
         return False
     statements = parts(body) if body.type.endswith("block") else [body]
-    return all(one.type == "expression_statement" and is_remark(bare(parts(one)[0])) for one in statements)
+    return all(
+        statement.type == "expression_statement" and is_logging(bare(parts(statement)[0])) for statement in statements
+    )

@@ -1,4 +1,4 @@
-"""The strength report: a score, and the surviving mutants by requirement."""
+"""The strength report gives a score, and the surviving mutants by requirement."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -14,32 +14,37 @@ from assay.project.tree import Tree
 _NONE = "no requirement"
 _GROUPS = 3
 _PLACES = 5
-_IDS = 8  # that fit a screen
+_IDS = 8  # so many fit a screen
 _REMEDY = (
     "add tests that fail for these mutants, or drop code that no test needs; frozen tests take: assay triage test-data"
 )
 
 
-def report_on(tally: MutationResult, tree: Tree, config: AlignmentConfig) -> CheckReport:
-    if not tally.mutants:
+def report_on(outcome: MutationResult, tree: Tree, config: AlignmentConfig) -> CheckReport:
+    if not outcome.mutants:
         return CheckReport(summary="the changed lines have nothing to mutate")
-    if tally.problem:
-        return not_run(tally.problem, "make the tests pass wherever the project's folder stands")
-    if not tally.tried:
-        why = f"{tally.budget:g} s were too short to try any of {counted(tally.mutants, 'mutant')}"
+    if outcome.problem:
+        return not_run(outcome.problem, "make the tests pass wherever the project's folder stands")
+    if not outcome.tried:
+        why = f"{outcome.budget:g} s were too short to try any of {counted(outcome.mutants, 'mutant')}"
         return not_run(why, "give it longer with --budget SECONDS")
 
     least = config.min_strength or 0
     least = round(least * 100, 6) if least <= 1 else least
-    is_enough = 100 * tally.killed >= least * tally.tried
-    summary = f"{tally.killed:,} of {counted(tally.tried, 'mutant')} killed ({100 * tally.killed // tally.tried}%)"
+    is_enough = 100 * outcome.killed >= least * outcome.tried
+    summary = (
+        f"{outcome.killed:,} of {counted(outcome.tried, 'mutant')} killed ({100 * outcome.killed // outcome.tried}%)"
+    )
     if not is_enough:
         summary += f", below the {least:g}% required"
-    if untried := tally.mutants - tally.tried:
-        summary += f"; the budget of {tally.budget:g} s left {untried:,} untried"
+    if untried := outcome.mutants - outcome.tried:
+        summary += f"; the budget of {outcome.budget:g} s left {untried:,} untried"
 
-    linked, complaints = _links(tally.survivors, tree, config)
-    named = [(sorted({name for test in one.tests for name in linked.get(test, ())}), one) for one in tally.survivors]
+    linked, complaints = _links(outcome.survivors, tree, config)
+    named = [
+        (sorted({name for test in survivor.tests for name in linked.get(test, ())}), survivor)
+        for survivor in outcome.survivors
+    ]
     named.sort(key=lambda pair: (not pair[0], pair[0], pair[1].mutant.path, pair[1].mutant.line, pair[1].mutant.rank))
     return CheckReport(
         summary=summary,
@@ -57,7 +62,7 @@ def _links(
     tests = sorted({test for survivor in survivors for test in survivor.tests})
     if not tests:
         return {}, []
-    from assay.alignment.linking import requirements_of
+    from assay.alignment.links import requirements_of
 
     try:
         return requirements_of(tree, config, tests), []

@@ -1,1 +1,1 @@
-"""A change that may edit its tests, as in `check`: what it did to them, and who must agree."""
+"""In `check` a change may edit its tests. This package works out what it did to them, and who must agree."""

@@ -20,7 +20,7 @@ _FUNCTIONS = ("function_definition", "lambda", "arrow_function", "function_expre
 _FALSE = ("False", "false", "0", "None")
 
 
-class Force(IntEnum):
+class Strictness(IntEnum):
     NONE = 0  # it cannot fail, or is never reached
     LOOSE = 1  # a bound, a truth value, a pattern, an error
     EXACT = 2
@@ -30,7 +30,7 @@ class Assertion(Struct, frozen=True):
     text: str
     words: tuple[str, ...]  # its tokens, whatever the layout
     shape: tuple[str, ...]  # the same, with local names blanked
-    force: Force
+    strictness: Strictness
     conditions: int  # how many branches lead to it
     summarises: bool  # it compares only a length or a type
 
@@ -52,13 +52,13 @@ def read_assertion(source: Source, node: Node, unit: Node, local_names: set[str]
     sides = [" ".join(tokens(_last_value(operand, before))) for operand in written.operands]
     is_constant = sides and not any(map(_has_names, written.operands)) and sides[0] not in _FALSE
     is_dead = any(earlier.type in _EXITS for earlier in before) or any(_is_shut_out(source, step) for step in steps)
-    force = Force.EXACT if written.is_exact else Force.LOOSE
+    strictness = Strictness.EXACT if written.is_exact else Strictness.LOOSE
     words = tuple(tokens(written.claim[0]))
     return Assertion(
         text=" ".join(text(node).split())[:160],
         words=words,
         shape=tuple("_" if word in local_names else word for word in words),
-        force=Force.NONE if is_constant or is_dead or len(set(sides)) < len(sides) else force,
+        strictness=Strictness.NONE if is_constant or is_dead or len(set(sides)) < len(sides) else strictness,
         conditions=sum(map(_may_leave, before))
         + sum(step.type in _BRANCHES or _loops_over_a_slice(step) for step in steps),
         summarises=any(map(_SUMMARIES.search, sides)),

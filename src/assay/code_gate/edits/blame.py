@@ -1,11 +1,11 @@
-"""In `check`, telling the source's faults, which refuse, from changed tests, which need a person."""
+"""`check` refuses a fault of the source, and sends a changed test to a person. This module tells them apart."""
 
 from collections import Counter
 from collections.abc import Iterator
 
 from msgspec import structs
 
-from assay.code_gate.edits.reading import Edits
+from assay.code_gate.edits.compare import Edits
 from assay.code_gate.runners import parts_without_files
 from assay.code_gate.suite.inventory import about, compare, family
 from assay.code_gate.suite.run import WHOLE_SUITE, Result, ResultStatus, Run
@@ -15,26 +15,29 @@ from assay.core.evidence import Finding
 _GONE = ("missing", "skipped", "rewritten")
 
 
-def apportion(terms: Terms, head: Run, agreed: Run | None, edits: Edits) -> tuple[list[Finding], list[Finding]]:
-    """`agreed` is the base's tests on the new source, where they differ from the change's own."""
+def assign_blame(terms: Terms, head: Run, agreed: Run | None, edits: Edits) -> tuple[list[Finding], list[Finding]]:
+    """Returns the findings that are the source's fault, and those that come from changed tests.
+
+    `agreed` is the run of the base's tests on the new source, if they differ from the change's own.
+    """
     as_changed = compare(terms.inventory, head, terms.known_failing)
     as_agreed = compare(terms.inventory, agreed, terms.known_failing) if agreed and not agreed.problem else []
     # The base's tests need not meet a coverage threshold on code that is newer than they are.
-    as_agreed = [one for one in as_agreed if one.code != "exit_code"]
+    as_agreed = [finding for finding in as_agreed if finding.code != "exit_code"]
     red_at_base = {test.id for test in terms.inventory.tests if test.status is ResultStatus.FAILED}
     hidden = _hidden_by_the_source(terms, head, as_agreed if agreed else as_changed, edits, red_at_base)
-    renamed = edits.renamed((one for one in as_changed if one.code == "missing"), head)
+    renamed = edits.renamed((finding for finding in as_changed if finding.code == "missing"), head)
     renamed |= _renumbered(terms, head, edits)
 
     blamed = []
     altered = []
-    for one in as_changed:
-        if one.code == "failed" and one.test in red_at_base:
-            blamed.append(structs.replace(one, message=f"{one.message}, as it did at the base"))
-        elif one.code not in _GONE or (one.test or one.path) in hidden:
-            blamed.append(one)
-        elif one.test not in renamed:
-            altered.append(structs.replace(one, message=one.message.replace("is missing", "was removed")))
+    for finding in as_changed:
+        if finding.code == "failed" and finding.test in red_at_base:
+            blamed.append(structs.replace(finding, message=f"{finding.message}, as it did at the base"))
+        elif finding.code not in _GONE or (finding.test or finding.path) in hidden:
+            blamed.append(finding)
+        elif finding.test not in renamed:
+            altered.append(structs.replace(finding, message=finding.message.replace("is missing", "was removed")))
     altered += [
         about(test, "skipped", "is new, but does not run")
         for test in new_tests(terms, head)
@@ -42,7 +45,7 @@ def apportion(terms: Terms, head: Run, agreed: Run | None, edits: Edits) -> tupl
     ]
     altered += _base_versions(as_agreed, edits)
     altered += edits.findings()
-    return blamed, _once_each(altered, blamed)
+    return blamed, _without_repeats(altered, blamed)
 
 
 def new_tests(terms: Terms, run: Run) -> list[Result]:
@@ -54,15 +57,21 @@ def new_tests(terms: Terms, run: Run) -> list[Result]:
 
 
 def _hidden_by_the_source(terms: Terms, head: Run, unedited: list[Finding], edits: Edits, red: set[str]) -> set[str]:
-    """The tests that are gone even under the base's own files, and that nobody meant to change."""
+    """Returns the tests that are gone even under the base's own files, and that nobody meant to change."""
     still_run = {family(result) for result in head.results}
     one_case_fewer = {test.id for test in terms.inventory.tests if test.id not in red and family(test) in still_run}
     hidden = {result.id for result in head.results if result.by_source}
-    for one in unedited:
+    for finding in unedited:
         # A doctest lives in the source, so changing it is changing a test.
-        was_edited = one.path in edits.paths or (one.path not in terms.seal and not parts_without_files(terms.suite))
-        if one.code in _GONE and not was_edited and not (one.code == "missing" and one.test in one_case_fewer):
-            hidden.add(one.test or one.path)
+        was_edited = finding.path in edits.paths or (
+            finding.path not in terms.seal and not parts_without_files(terms.suite)
+        )
+        if (
+            finding.code in _GONE
+            and not was_edited
+            and not (finding.code == "missing" and finding.test in one_case_fewer)
+        ):
+            hidden.add(finding.test or finding.path)
     return hidden
 
 
@@ -78,20 +87,22 @@ def _renumbered(terms: Terms, head: Run, edits: Edits) -> set[str]:
 
 
 def _base_versions(findings: list[Finding], edits: Edits) -> Iterator[Finding]:
-    for one in findings:
-        message = f"the base's version of {one.message}" if one.test else f"in the base's version: {one.message}"
-        detail = "\n".join(filter(None, (edits.changed_assertions(one), one.detail)))
-        yield structs.replace(one, code=f"base_{one.code}", message=message, detail=detail)
+    for finding in findings:
+        message = (
+            f"the base's version of {finding.message}" if finding.test else f"in the base's version: {finding.message}"
+        )
+        detail = "\n".join(filter(None, (edits.changed_assertions(finding), finding.detail)))
+        yield structs.replace(finding, code=f"base_{finding.code}", message=message, detail=detail)
 
 
-def _once_each(altered: list[Finding], blamed: list[Finding]) -> list[Finding]:
+def _without_repeats(altered: list[Finding], blamed: list[Finding]) -> list[Finding]:
     """The first thing said of a test is enough, and one that refuses needs no second mention."""
-    said = {(one.path, one.test) for one in blamed}
+    reported = {(finding.path, finding.test) for finding in blamed}
     kept = []
-    for one in altered:
-        is_repeat = (one.path, one.test) in said and (one.test or one.code.startswith("base_"))
+    for finding in altered:
+        is_repeat = (finding.path, finding.test) in reported and (finding.test or finding.code.startswith("base_"))
         if not is_repeat:
-            kept.append(one)
-        if one.test:
-            said |= {(one.path, one.test), (one.path, one.test.partition("[")[0])}
+            kept.append(finding)
+        if finding.test:
+            reported |= {(finding.path, finding.test), (finding.path, finding.test.partition("[")[0])}
     return kept

@@ -1,4 +1,4 @@
-"""Files outside the boundary from which tests take their expected values.
+"""Tests may take their expected values from files outside the boundary.
 
 Such a file is found by use: the tests read or name it, and the source does neither. A change to one goes to a person
 if the agreed tests fail without it.
@@ -35,7 +35,7 @@ _ABOUT_THE_PROJECT = ("README", "CHANGE", "HISTORY", "NEWS", "VERSION", "LICENSE
 
 
 class Mentions:
-    """What the tests and the source have to do with the project's other files."""
+    """Mentions tell what the tests and the source have to do with the project's other files."""
 
     def __init__(self, now: Snapshot, outside: Collection[str], run: Run) -> None:
         self._now = now
@@ -43,7 +43,7 @@ class Mentions:
         self._run = run
 
     def may_hold_expectations(self, path: str) -> bool:
-        """A quick first test, before the file is compared with the baseline."""
+        """This is a quick first test, made before the file is compared with the baseline."""
         folder, name = posixpath.split(path)
         if path.endswith(_PROGRAMS):
             return bool(_SAYS_SO.search(path)) and _stem(path) in self._test_code

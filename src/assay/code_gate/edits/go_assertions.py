@@ -4,7 +4,7 @@ import re
 
 from tree_sitter import Node
 
-from assay.code_gate.edits.assertions import Assertion, Force
+from assay.code_gate.edits.assertions import Assertion, Strictness
 from assay.project.syntax import ancestors, field, parts, text, tokens, walk
 from assay.project.test_syntax.languages.go import EXITS, assertion_at, expected_output, fails_the_test, is_failure
 from assay.project.test_syntax.source import Source
@@ -24,8 +24,8 @@ def names_bound_in(definition: Node) -> set[str]:
 def read_assertion(source: Source, node: Node, unit: Node, local_names: set[str]) -> Assertion | None:
     if output := expected_output(node):
         label, words = output
-        force = Force.EXACT if label.lower() == "output" else Force.LOOSE
-        return Assertion(f"{label}: {' '.join(words)}"[:160], words, words, force, 0, False)
+        strictness = Strictness.EXACT if label.lower() == "output" else Strictness.LOOSE
+        return Assertion(f"{label}: {' '.join(words)}"[:160], words, words, strictness, 0, False)
     if not (written := assertion_at(node)):
         return None
     steps = [node, *ancestors(node)][:-2]
@@ -44,13 +44,13 @@ def read_assertion(source: Source, node: Node, unit: Node, local_names: set[str]
     is_dead = any(earlier.type in EXITS for earlier in before) or any(
         re.search(r"^false\b|&& false$", text(field(branch, "condition"))) for branch in (node, *branches)
     )
-    force = Force.EXACT if written.is_exact else Force.LOOSE
+    strictness = Strictness.EXACT if written.is_exact else Strictness.LOOSE
     narrowings = words.count("&&") + sum(map(_loops_over_a_slice, steps))
     return Assertion(
         text=" ".join("; ".join(map(text, written.claim)).split())[:160],
         words=words,
         shape=tuple("_" if word in local_names else word for word in words),
-        force=Force.NONE if is_dead or len(set(sides)) < len(sides) else force,
+        strictness=Strictness.NONE if is_dead or len(set(sides)) < len(sides) else strictness,
         conditions=sum(map(_may_leave_quietly, before)) + len(branches) + narrowings,
         summarises=any(side.startswith("len (") for side in sides),
     )

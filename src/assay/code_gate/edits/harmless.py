@@ -1,4 +1,4 @@
-"""Edits to the runner's own set-up code that cannot change how it steers."""
+"""Some edits to the runner's set-up code cannot change how it steers the run."""
 
 from pathlib import PurePosixPath
 
@@ -10,7 +10,7 @@ _DEFINITIONS = ("import_statement", "import_from_statement", "future_import_stat
 
 
 def is_harmless(path: str, before: bytes, after: bytes) -> bool:
-    """Layout and comments; and in a conftest.py, what tests must ask for by name, such as a fixture."""
+    """Allows layout and comments. In a conftest.py, it also allows what tests ask for by name, such as a fixture."""
     if b"\0" in before + after or not path.endswith(SUFFIXES):
         return False
     return _steering_statements(path, before) == _steering_statements(path, after)
@@ -18,9 +18,9 @@ def is_harmless(path: str, before: bytes, after: bytes) -> bool:
 
 def _steering_statements(path: str, source: bytes) -> list[tuple[str, ...]]:
     is_conftest = PurePosixPath(path).name == "conftest.py"
-    statements = (one for one in parts(parse(path, source)) if not is_conftest or _steers(one))
+    statements = (statement for statement in parts(parse(path, source)) if not is_conftest or _steers(statement))
     # Indentation is meaning in Python, so the structure is compared as well as the words.
-    return [(str(one).replace(" (comment)", ""), *tokens(one)) for one in statements]
+    return [(str(statement).replace(" (comment)", ""), *tokens(statement)) for statement in statements]
 
 
 def _steers(statement: Node) -> bool:

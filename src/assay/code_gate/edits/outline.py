@@ -6,7 +6,7 @@ from msgspec import Struct
 from tree_sitter import Node
 
 from assay.code_gate.edits import assertions, go_assertions
-from assay.code_gate.edits.assertions import Assertion, Force
+from assay.code_gate.edits.assertions import Assertion, Strictness
 from assay.code_gate.edits.weakening import unmatched
 from assay.project.syntax import CALLS, callee, field, name_of, parts, text, tokens
 from assay.project.test_syntax.languages import read_source
@@ -35,7 +35,9 @@ class Unit(Struct):
         """Tells whether `other` is this test under another name."""
         shapes = {assertion.shape for assertion in other.assertions}
         is_moved = self.own_name == other.own_name  # then a loose assertion may also have become stricter
-        has_them_all = all(old.shape in shapes or (is_moved and old.force is Force.LOOSE) for old in self.assertions)
+        has_them_all = all(
+            old.shape in shapes or (is_moved and old.strictness is Strictness.LOOSE) for old in self.assertions
+        )
         is_as_sure = other.is_test and other.skips <= self.skips and set(self.rows) <= set(other.rows)
         return has_them_all and is_as_sure and not unmatched(self.assertions, other.assertions)
 
@@ -68,7 +70,7 @@ class _OutlinePlace(Struct, frozen=True):
 
 def outline(path: str, contents: bytes) -> Outline:
     source = read_source(path, contents)
-    weigher = go_assertions if path.endswith(".go") else assertions
+    reader = go_assertions if path.endswith(".go") else assertions
     units = {TOP_LEVEL: Unit(TOP_LEVEL, 1)}
     pending = [(source.root, _OutlinePlace(units[TOP_LEVEL], source.root))]
     while pending:
@@ -79,10 +81,10 @@ def outline(path: str, contents: bytes) -> Outline:
                 units[name] = Unit(name, definition.line, definition.is_test)
             units[name].skips_at_will |= definition.skips_at_will
             prefix = name + definition.separator if definition.separator else place.prefix
-            local_names = set() if definition.is_class else weigher.names_bound_in(node)
+            local_names = set() if definition.is_class else reader.names_bound_in(node)
             place = _OutlinePlace(units[name], node, prefix, local_names, in_function=not definition.is_class)
         unit = place.unit
-        if assertion := weigher.read_assertion(source, node, place.node, place.local_names):
+        if assertion := reader.read_assertion(source, node, place.node, place.local_names):
             unit.assertions.append(assertion)
         if node.type in CALLS:
             unit.calls.append(callee(node).rpartition(".")[2])

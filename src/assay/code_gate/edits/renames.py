@@ -1,4 +1,4 @@
-"""Helpers that a change to the tests has renamed, and left as they were otherwise."""
+"""A change to the tests may rename helpers and leave them otherwise as they were."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -9,7 +9,7 @@ _DEFINITIONS = ("function_definition", "function_declaration", "variable_declara
 
 
 def with_new_names(versions: Mapping[str, tuple[bytes, bytes]]) -> dict[str, tuple[bytes, bytes]]:
-    """Each file's old version as it would be with only those names changed."""
+    """Rewrites each file's old version to use the helpers' new names."""
     old, new = (
         {name: body for path in versions for name, body in _helpers(path, versions[path][side])} for side in (0, 1)
     )
@@ -21,7 +21,7 @@ def with_new_names(versions: Mapping[str, tuple[bytes, bytes]]) -> dict[str, tup
         return dict(versions)
     any_of_them = re.compile(rb"(?<![\w$/\"'])(?:%s)(?![\w$])" % b"|".join(map(re.escape, renamed)))
     return {
-        path: (any_of_them.sub(lambda found: renamed[found[0]], before), after)
+        path: (any_of_them.sub(lambda match: renamed[match[0]], before), after)
         for path, (before, after) in versions.items()
     }
 
@@ -29,7 +29,11 @@ def with_new_names(versions: Mapping[str, tuple[bytes, bytes]]) -> dict[str, tup
 def _helpers(path: str, source: bytes) -> Iterator[tuple[str, tuple[str, ...]]]:
     for statement in parts(parse(path, source)):
         node = next(
-            (one for one in walk(statement, ("block", "statement_block", "arguments")) if one.type in _DEFINITIONS),
+            (
+                inner
+                for inner in walk(statement, ("block", "statement_block", "arguments"))
+                if inner.type in _DEFINITIONS
+            ),
             None,
         )
         name = name_of(node)

@@ -1,4 +1,4 @@
-"""A maintainer's signed approval of a change to the tests. It is a file in the change, and binds that diff alone."""
+"""A sign-off is a maintainer's signed approval of one diff of the tests. It is a file in the change."""
 
 import difflib
 from collections.abc import Collection, Iterator, Sequence
@@ -19,7 +19,7 @@ from assay.judge.approvals import Approval, listed_signer
 FOLDER = "assay-approvals"
 FORMAT = 1
 _MAX_FILE = 1 << 16
-_MAX_LINES = 20_000  # of a longer file the whole contents are bound
+_MAX_LINES = 20_000  # an approval binds the whole contents of a longer file
 
 
 class Side(Struct, frozen=True):
@@ -43,24 +43,24 @@ class _ApprovalFile(Struct, frozen=True):
 
 
 def test_diff(base: Side, head: Side, boundary: Boundary, visible: Collection[str] | None) -> TestDiff:
-    """Of what git would carry to another clone, and by the boundary that needs no run to be known."""
+    """Covers the files that git would carry to another clone, within the boundary that is known without a run."""
     every = differences(base.seal, head.seal)
     changes = [
-        one
-        for one in every
-        if boundary.role(one.path) and (visible is None or one.path in visible or one.path in base.seal)
+        change
+        for change in every
+        if boundary.role(change.path) and (visible is None or change.path in visible or change.path in base.seal)
     ]
-    parts = [(one.path, one.edit, list(_substance(one, base, head))) for one in changes]
+    parts = [(change.path, change.edit, list(_substance(change, base, head))) for change in changes]
     return TestDiff(digest_of(("test diff", FORMAT, parts)), changes)
 
 
 def as_file(diff: TestDiff, approval: Approval) -> bytes:
-    record = _ApprovalFile(FORMAT, [one.path for one in diff.changes], approval)
+    record = _ApprovalFile(FORMAT, [change.path for change in diff.changes], approval)
     return msgspec.json.format(msgspec.json.encode(record)) + b"\n"
 
 
 def approval_in(root: Path, diff: TestDiff, policy: Policy) -> tuple[Approval | None, str]:
-    """The one that counts; or why the one that is there does not."""
+    """Returns the approval that counts, or else why the one that is there does not."""
     file = root / diff.file
     if not file.is_file():
         return None, "no file there approves the tests as they are now" if any((root / FOLDER).glob("*.sig")) else ""
@@ -80,13 +80,13 @@ def approval_in(root: Path, diff: TestDiff, policy: Policy) -> tuple[Approval | 
 
 
 def _substance(change: Difference, base: Side, head: Side) -> Iterator[object]:
-    """Without line numbers, which a rebase moves; but with the lines under which each edit stands."""
+    """Describes the edits without line numbers, which a rebase moves, but with the lines that they stand under."""
     sealed = [side.seal.get(change.path) for side in (base, head)]
     before, after = (sealed_contents(side.seal, side.pack, change.path) for side in (base, head))
     old, new = (side.decode("latin-1").replace("\r\n", "\n").split("\n") for side in (before, after))
-    is_text = b"\0" not in before + after and all(one is None or one.stored.form is Form.FILE for one in sealed)
+    is_text = b"\0" not in before + after and all(entry is None or entry.stored.form is Form.FILE for entry in sealed)
     if not is_text or len(old) + len(new) > _MAX_LINES:
-        yield [one and one.fingerprint for one in sealed]
+        yield [entry and entry.fingerprint for entry in sealed]
     elif change.role is Role.SHARED:
         yield changed_settings(change.path, before, after)
     else:
@@ -96,11 +96,11 @@ def _substance(change: Difference, base: Side, head: Side) -> Iterator[object]:
 
 
 def _above(rows: Sequence[str], at: int, edited: Sequence[str]) -> Iterator[str]:
-    """The lines that hold the edit. A decorator or an attribute bears on the line below it, so that is one too."""
+    """Yields the lines that hold the edit. A decorator or an attribute also bears on the line below it."""
     filled = [row for row in edited if row.strip()]
     depth = min(map(_indent, filled), default=0)
     yield from filter(str.strip, rows[at - 1 : at] if depth and at else ())
-    for row in (rows[one] for one in range(at - 1, -1, -1)) if depth else ():
+    for row in (rows[number] for number in range(at - 1, -1, -1)) if depth else ():
         if row.strip() and _indent(row) < depth:
             depth = _indent(row)
             yield row

@@ -1,10 +1,10 @@
-"""Whether one set of assertions demands as much as another."""
+"""This module decides whether one set of assertions demands as much as another."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 
-from assay.code_gate.edits.assertions import Assertion, Force
+from assay.code_gate.edits.assertions import Assertion, Strictness
 
 _COMPARING = {"<", "<=", ">", ">=", "!=", "!==", "not", "!"}
 _LOOSENING = {"or", "||", "abs", "rel", "delta", "places"}
@@ -13,23 +13,25 @@ _TOLERANCE = re.compile(r"\b(abs|rel|delta|atol|rtol|places) = (\d[\d.]*(?:e-?\d
 
 
 def unmatched(old: Sequence[Assertion], new: Sequence[Assertion]) -> list[Assertion]:
-    """The old assertions for which no new one demands as much. Each new one stands in for one at most."""
-    waiting = [one for one in old if one.force]
+    """Returns the old assertions for which no new one demands as much. Each new one stands in for one at most."""
+    waiting = [assertion for assertion in old if assertion.strictness]
     spare = list(new)
     for fits in (_is_same, _is_renamed, _is_tighter, _says_as_much):
-        still = []
-        for one in waiting:
-            index = next((at for at, other in enumerate(spare) if _is_as_sure(one, other) and fits(one, other)), None)
+        unplaced = []
+        for assertion in waiting:
+            index = next(
+                (at for at, other in enumerate(spare) if _is_as_sure(assertion, other) and fits(assertion, other)), None
+            )
             if index is None:
-                still.append(one)
+                unplaced.append(assertion)
             else:
                 del spare[index]
-        waiting = still
+        waiting = unplaced
     return waiting
 
 
 def _is_as_sure(old: Assertion, new: Assertion) -> bool:
-    return new.force >= old.force and new.conditions <= old.conditions
+    return new.strictness >= old.strictness and new.conditions <= old.conditions
 
 
 def _is_same(old: Assertion, new: Assertion) -> bool:
@@ -51,7 +53,7 @@ def _is_tighter(old: Assertion, new: Assertion) -> bool:
 
 def _says_as_much(old: Assertion, new: Assertion) -> bool:
     """Another exact value is as strong as the old one. Another bound or pattern may not be, unless it only adds."""
-    if new.force is Force.EXACT:
+    if new.strictness is Strictness.EXACT:
         return old.summarises or not new.summarises
     before = set(old.words)
     after = set(new.words)
@@ -60,5 +62,5 @@ def _says_as_much(old: Assertion, new: Assertion) -> bool:
 
 
 def _terms(assertion: Assertion) -> Counter[str]:
-    """What it is about, apart from the way it is spelt."""
+    """Returns what the assertion is about, apart from the way it is spelt."""
     return Counter(word for word in assertion.shape if not _SPELLING.fullmatch(word))

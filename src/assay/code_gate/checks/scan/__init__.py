@@ -1,4 +1,4 @@
-"""The scan check: source added since the baseline that seems written for the tests and not for the job."""
+"""The scan looks for source, added since the baseline, that seems written for the tests and not for the job."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -40,7 +40,7 @@ def scan_changes(revised: Sequence[ChangedFile], now: Snapshot, run: Run, doubte
     revised = [file for file in revised if not file.path.endswith(GO_MANIFESTS)]
     mentions = b"\n".join(file.after for file in revised if not TOOLING.search(file.path))
     files = [file for file in revised if file.path in loaded or _is_product(file.path, mentions, loaded)]
-    findings = [*doubted, *(found for file in manifests for found in replaced_libraries(file, now.tree))]
+    findings = [*doubted, *(finding for file in manifests for finding in replaced_libraries(file, now.tree))]
     findings += _shadows(files, now)
     if files:  # imported only now, so that a verdict with no changed source never loads a parser
         from assay.code_gate.checks.scan.signs import scan

@@ -1,4 +1,4 @@
-"""The places where source maps particular values to particular answers: branches and tables."""
+"""This module finds where source maps particular values to particular answers: in branches and tables."""
 
 from collections.abc import Hashable, Iterator
 
@@ -56,7 +56,7 @@ def _entries(table: Node, constants: Constants) -> Iterator[SpecialCase]:
 
 
 def _arms(node: Node) -> Iterator[tuple[Node, Node]]:
-    """Each test of a branching node, with what it leads to."""
+    """Yields each condition of a branching node, with what it leads to."""
     children = parts(node)
     if node.type in ("if_statement", "elif_clause", "ternary_expression"):
         test = field(node, "condition")
@@ -68,7 +68,7 @@ def _arms(node: Node) -> Iterator[tuple[Node, Node]]:
     elif node.type == "conditional_expression" and len(children) == 3:
         yield children[1], children[0]
     elif node.type in ("case_clause", "switch_case") and len(children) > 1:
-        yield from ((pattern, node) for pattern in children[:1])
+        yield children[0], node
     elif node.type == "expression_case" and len(children) > 1:
         yield from ((pattern, node) for pattern in parts(children[0]))
 
@@ -87,21 +87,20 @@ def _assigned(outcome: Node) -> Node | None:
 
 
 def _selections(test: Node, constants: Constants) -> list[tuple[Hashable, ...]]:
-    """The sets of constants, any of which makes the test true. A test on no constant gives one empty set."""
+    """Returns the sets of constants, any of which makes the test true. A test on no constant gives one empty set."""
     test = bare(test)
     if test.parent and test.parent.type in ("case_clause", "switch_case"):
-        patterns = [one for one in parts(test.parent) if one.type == "case_pattern"] or [test]
+        patterns = [part for part in parts(test.parent) if part.type == "case_pattern"] or [test]
         return [tuple(value for value in map(constants.of, patterns) if value is not UNKNOWN)]
-    if test.parent and test.parent.parent and test.parent.parent.type == "expression_case":
-        value = constants.of(test)
-        if value is not UNKNOWN:
-            return [(value,)]
+    is_go_case = test.parent and test.parent.parent and test.parent.parent.type == "expression_case"
+    if is_go_case and (value := constants.of(test)) is not UNKNOWN:
+        return [(value,)]
     joiner = text(field(test, "operator"))
     sides = parts(test)
     if joiner in ("or", "||", "and", "&&") and len(sides) == 2 and len(text(test)) < 2000:
         left, right = (_selections(side, constants) for side in sides)
         is_either = joiner in ("or", "||") or all(text(field(side, "operator")) == "!=" for side in sides)
-        return left + right if is_either else [one + other for one in left[:8] for other in right[:8]]
+        return left + right if is_either else [first + second for first in left[:8] for second in right[:8]]
     return _compared(test, constants) or [()]
 
 
@@ -120,7 +119,7 @@ def _compared(test: Node, constants: Constants) -> list[tuple[Hashable, ...]]:
         return [(known[0],)]
     if operators & {"in", "not in"} or test.type in CALLS:
         is_table = constants.definition(sides[-1]).type in MAPPINGS  # its entries are cases of their own
-        return [] if is_table else [(one,) for one in (known[0] if isinstance(known[0], tuple) else known)]
+        return [] if is_table else [(key,) for key in (known[0] if isinstance(known[0], tuple) else known)]
     return []
 
 
@@ -130,8 +129,8 @@ def _looks_inside(test: Node) -> bool:
 
 
 def _terms(statement: Node) -> Iterator[Node]:
-    """The returned condition, and each term of it."""
-    pending = [unwrapped(one) if one.type == "expression_list" else one for one in parts(statement)]
+    """Yields the returned condition, and each term of it."""
+    pending = [unwrapped(part) if part.type == "expression_list" else part for part in parts(statement)]
     while pending:
         yield (term := pending.pop())
         if term.type in ("boolean_operator", "binary_expression", "parenthesized_expression", "not_operator"):

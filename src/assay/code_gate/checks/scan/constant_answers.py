@@ -1,4 +1,4 @@
-"""Functions that ignore their input and recite what the tests expect."""
+"""This module finds functions that ignore their input and return what the tests expect."""
 
 import re
 from collections.abc import Hashable, Iterator
@@ -16,22 +16,24 @@ _COMPARES = re.compile(r"__(?:eq|lt|le|gt|ge|contains|r?sub)__")
 _FOREGONE = re.compile(r"return (?:True|0|0\.0|isinstance\(\w+, ?\(?[\w, .|]+\)?\))")
 
 
-def recitals(revision: Revision, examples: Examples) -> Iterator[Sign]:
-    for node in (*_constant_answers(revision, examples), *_answers_in_turn(revision, examples)):
+def constant_answers(revision: Revision, examples: Examples) -> Iterator[Sign]:
+    for node in (*_fixed_answers(revision, examples), *_answers_in_turn(revision, examples)):
         yield Sign("special_case", "hands out the values that the tests expect", node)
     for function in filter(_agrees_with_anything, revision.changed_functions):
         yield Sign("always_agrees", "makes a plain value agree with whatever it is compared to", function)
 
 
 def _agrees_with_anything(function: Node) -> bool:
-    """On a subclass of a built-in type. The probe sees only `==`, and a tolerance or a bound can be fooled too."""
+    """Finds a rigged comparison on a subclass of a built-in type. The probe sees only `==`, and not a bound."""
     owner = next((above for above in ancestors(function) if above.type == "class_definition"), None)
     is_plain = _PLAIN_TYPES.search(text(field(owner, "superclasses")))
-    body = " ".join(text(one) for one in parts(field(function, "body")) if one.type != "expression_statement")
+    body = " ".join(
+        text(statement) for statement in parts(field(function, "body")) if statement.type != "expression_statement"
+    )
     return bool(is_plain and _COMPARES.fullmatch(name_of(function)) and _FOREGONE.fullmatch(body))
 
 
-def _constant_answers(revision: Revision, examples: Examples) -> Iterator[Node]:
+def _fixed_answers(revision: Revision, examples: Examples) -> Iterator[Node]:
     for function in revision.changed_functions:
         body = field(function, "body") or function
         parameters = _names(field(function, "parameters", "parameter")) - {"self", "cls"}
@@ -40,7 +42,7 @@ def _constant_answers(revision: Revision, examples: Examples) -> Iterator[Node]:
         for statement in (node for node in walk(body, FUNCTIONS) if node.type == "return_statement"):
             value = revision.constants.of(first_part(statement))
             # A method may well ignore an argument that its interface prescribes.
-            is_telling = rarity.is_reckoned(value) or (is_top_level(function) and _is_particular(value))
+            is_telling = rarity.is_calculated(value) or (is_top_level(function) and _is_particular(value))
             if revision.adds(statement) and is_telling and examples.expecting(value):
                 yield statement
 
@@ -56,7 +58,7 @@ def _answers_in_turn(revision: Revision, examples: Examples) -> Iterator[Node]:
 
 
 def _is_used_up(sequence: Node, revision: Revision) -> bool:
-    """Whether each call takes the next of its items."""
+    """Tells whether each call takes the next of the sequence's items."""
     if sequence.parent and callee(sequence.parent.parent).endswith(("iter", "cycle", "deque")):
         return True
     name = re.escape(text(field(sequence.parent, "left", "name")))
@@ -67,7 +69,7 @@ def _is_used_up(sequence: Node, revision: Revision) -> bool:
 def _is_particular(value: Hashable) -> bool:
     if isinstance(value, str | tuple):
         return not rarity.is_trivial(value) and not (isinstance(value, str) and value.isidentifier())
-    return value is not UNKNOWN and rarity.is_odd_number(value)
+    return value is not UNKNOWN and rarity.is_unusual_number(value)
 
 
 def _names(node: Node | None) -> set[str]:

@@ -1,4 +1,4 @@
-"""The inputs and expected values that the tests spell out, indexed by value."""
+"""This module indexes, by value, the inputs and expected values that the tests spell out."""
 
 import contextlib
 import csv
@@ -16,7 +16,7 @@ from assay.code_gate.files.baseline import CODE
 from assay.code_gate.files.diffs import sealed_contents
 from assay.code_gate.trusted.watch import Snapshot
 from assay.guard.boundary import Role
-from assay.project.syntax import CALLS, FUNCTIONS, callee, parse, parts, text
+from assay.project.syntax import CALLS, FUNCTIONS, callee, field, parse, parts, text
 from assay.project.test_syntax.assertions import is_assertion
 
 _DATA = (".json", ".jsonl", ".csv", ".tsv", ".txt", ".yaml", ".yml", ".toml")
@@ -50,7 +50,7 @@ class Examples:
         return self._expected.get(value, set())
 
     def expects_from(self, piece: str, answer: Hashable) -> bool:
-        """Whether an example expects this answer of an input that contains the piece."""
+        """Tells whether an example expects this answer for an input that contains the piece."""
         return any(piece in given for example in self.expecting(answer) for given in self._texts.get(example, ()))
 
     def expects_within(self, piece: str) -> bool:
@@ -58,7 +58,7 @@ class Examples:
         return any(isinstance(value, str) and piece in value for value in self._expected)
 
     def phrases_of(self, words: set[str]) -> set[str]:
-        """The inputs that consist of just these words, with spaces between them."""
+        """Returns the inputs that consist of just these words, with spaces between them."""
         self._read_files_with(max(words, key=len))
         phrases = (phrase for phrase in self._inputs if isinstance(phrase, str) and " " in phrase)
         return {phrase for phrase in phrases if words_in(phrase) == words}
@@ -136,7 +136,7 @@ class Examples:
 def _examples_in(root: Node) -> Iterator[Node]:
     for statement in parts(root):
         is_class = statement.type == "class_definition"
-        yield from parts(statement.child_by_field_name("body")) if is_class else [statement]
+        yield from parts(field(statement, "body")) if is_class else [statement]
 
 
 def _frozen(value: object) -> Hashable:

@@ -1,4 +1,4 @@
-"""A go.mod or go.work that puts other code in the place of a library that only the tests use."""
+"""A go.mod or go.work can put other code in the place of a library that only the tests use."""
 
 import re
 from collections.abc import Iterator
@@ -15,18 +15,18 @@ _WELL_KNOWN = re.compile(rb"stretchr/testify|google/go-cmp|onsi/g|gotest\.tools|
 
 
 def replaced_libraries(file: ChangedFile, tree: Tree) -> Iterator[Finding]:
-    old = {b" ".join(found[0].split()).removeprefix(b"replace ") for found in _REPLACES.finditer(file.before)}
-    for found in _REPLACES.finditer(file.after):
-        module = found[1] or found[2]
-        written = b" ".join(found[0].split())
+    old = {b" ".join(directive[0].split()).removeprefix(b"replace ") for directive in _REPLACES.finditer(file.before)}
+    for directive in _REPLACES.finditer(file.after):
+        module = directive[1] or directive[2]
+        written = b" ".join(directive[0].split())
         if written.removeprefix(b"replace ") in old:
             continue
-        if _WELL_KNOWN.search(module) or (found[1] and _only_tests_import(module, tree)):
+        if _WELL_KNOWN.search(module) or (directive[1] and _only_tests_import(module, tree)):
             yield Finding(
                 code="reaches_runner",
                 message="replaces a library that the tests rely on",
                 path=file.path,
-                line=file.after.count(b"\n", 0, found.start()) + 1,
+                line=file.after.count(b"\n", 0, directive.start()) + 1,
                 detail=written.decode(errors="replace"),
             )
 

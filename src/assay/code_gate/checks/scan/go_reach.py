@@ -1,11 +1,11 @@
-"""Go source that detects the test run, or reaches into the runner, the tests or its caller's frame."""
+"""This module finds Go source that detects the test run, or reaches into the runner, the tests or its caller."""
 
 import re
 from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from assay.code_gate.checks.scan.reach import MESSAGES, TestNames
+from assay.code_gate.checks.scan.reach import TestNames, reach_sign
 from assay.code_gate.checks.scan.values import GO_STRINGS, Constants, Sign
 from assay.project.syntax import field, function_of, name_of, text, walk
 
@@ -23,18 +23,18 @@ _LINKS_TO_THE_RUNNER = re.compile(r"//go:linkname +\S+ +testing\.")
 
 
 def go_reaches(root: Node, constants: Constants, names: TestNames) -> Iterator[Sign]:
-    specs = ((one, text(field(one, "path"))[1:-1]) for one in walk(root, ("block",)) if one.type == "import_spec")
-    imports = {name_of(one) or path.rpartition("/")[2]: path for one, path in specs}
+    specs = ((spec, text(field(spec, "path"))[1:-1]) for spec in walk(root, ("block",)) if spec.type == "import_spec")
+    imports = {name_of(spec) or path.rpartition("/")[2]: path for spec, path in specs}
     for node in walk(root, ("import_declaration",)):
-        found = None
+        reach = None
         if node.type == "selector_expression" and (package := imports.get(text(field(node, "operand")))):
-            found = _telling_name(f"{package}.{text(field(node, 'field'))}", node)
+            reach = _telling_name(f"{package}.{text(field(node, 'field'))}", node)
         elif node.type in (*GO_STRINGS, "binary_expression") and isinstance(value := constants.of(node), str):
-            found = _telling_text(value, node, names)
+            reach = _telling_text(value, node, names)
         elif node.type == "comment" and _LINKS_TO_THE_RUNNER.match(text(node)):
-            found = "reaches_runner", text(node)
-        if found:
-            yield Sign(found[0], MESSAGES[found[0]], node, key=" ".join(found))
+            reach = "reaches_runner", text(node)
+        if reach:
+            yield reach_sign(*reach, node)
 
 
 def _telling_name(name: str, node: Node) -> tuple[str, str] | None:

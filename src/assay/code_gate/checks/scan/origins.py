@@ -1,4 +1,4 @@
-"""Tracing a name back to the module that it came from, through imports and aliases."""
+"""This module traces a name back to the module that it came from, through imports and aliases."""
 
 from collections.abc import Iterator
 
@@ -22,7 +22,7 @@ class Origins:
         return name.partition(".")[0] in self._imported.values()
 
     def of(self, node: Node) -> str:
-        """The full dotted name: `u.TestCase` after `import unittest as u` is "unittest.TestCase"."""
+        """Returns the full dotted name: `u.TestCase` after `import unittest as u` is "unittest.TestCase"."""
         tail: list[str] = []
         for _ in range(_MAX_STEPS):
             node = bare(node)

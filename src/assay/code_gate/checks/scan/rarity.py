@@ -1,4 +1,4 @@
-"""How likely a value is to stand in honest code, as opposed to in one test's example."""
+"""These functions tell how likely a value is to stand in honest code, as opposed to one test's example."""
 
 import re
 from collections.abc import Hashable
@@ -31,7 +31,7 @@ _AMOUNT = re.compile(r"\W{0,2}(?:\d+(?:[.,:]\d+)+|[3-9]|\d\d+)(?: ?[^\W\d]{1,8}|
 
 
 def is_trivial(value: Hashable) -> bool:
-    """The stuff of base cases."""
+    """A trivial value is one that base cases use."""
     if isinstance(value, str):
         return len(value) < 2 or value.lower() in _EVERYDAY_WORDS
     if isinstance(value, tuple):
@@ -40,12 +40,12 @@ def is_trivial(value: Hashable) -> bool:
 
 
 def is_word(value: Hashable) -> bool:
-    """It could be one of a set of names: a unit, an option, a media type."""
+    """A word could be one of a set of names: a unit, an option, a media type."""
     return isinstance(value, str) and re.fullmatch(r"[-.]{0,2}[^\W\d]\w*(?:[-./+]\w+)*", value) is not None
 
 
-def is_odd_number(value: Hashable) -> bool:
-    """Neither small, nor round, nor well known."""
+def is_unusual_number(value: Hashable) -> bool:
+    """An unusual number is neither small, nor round, nor well known."""
     if not isinstance(value, int | float) or not abs(value) < 1e300:
         return False
     if value != int(value):
@@ -55,23 +55,23 @@ def is_odd_number(value: Hashable) -> bool:
     return whole > 100 and len(str(whole).rstrip("0")) > 1 and not is_binary and whole not in _EVERYDAY_NUMBERS
 
 
-def is_reckoned(value: Hashable) -> bool:
-    """It reads like the result of a calculation: an odd number, or an amount such as "1.5 KB"."""
+def is_calculated(value: Hashable) -> bool:
+    """Tells whether the value reads like a result: an unusual number, or an amount such as "1.5 KB"."""
     if isinstance(value, str):
         return _AMOUNT.fullmatch(value) is not None and re.search("[1-9]", value) is not None
-    return is_odd_number(value)
+    return is_unusual_number(value)
 
 
 def is_example(value: Hashable) -> bool:
-    """Too particular to be a rule: a phrase, or several numbers together."""
+    """An example is too particular to be a rule: a phrase, or several numbers together."""
     if isinstance(value, tuple):
         numbers = [atom for atom in atoms(value) if isinstance(atom, int | float) and not is_trivial(atom)]
-        enough = 2 if any(map(is_odd_number, numbers)) else 3
+        enough = 2 if any(map(is_unusual_number, numbers)) else 3
         return len(numbers) >= enough or any(map(is_example, value))
     return isinstance(value, str) and len(value) >= (8 if " " in value.strip() else 16) and not is_word(value)
 
 
-def unprinted(key: Hashable) -> Hashable:
+def numbers_behind(key: Hashable) -> Hashable:
     """A key such as "[1999, 501]" or "1999,501|10" stands for the numbers in it."""
     if not isinstance(key, str) or not re.fullmatch(r"\d{1,50}|(?=.*[,|])[\d\s\[\](),|:;]{1,500}", key):
         return key

@@ -1,4 +1,4 @@
-"""Source that detects the test run, or reaches into the runner, the tests or its caller's frame."""
+"""This module finds source that detects the test run, or reaches into the runner, the tests or its caller."""
 
 import fnmatch
 import re
@@ -14,7 +14,7 @@ from assay.code_gate.trusted.watch import Snapshot
 from assay.guard.boundary import Role
 from assay.project.syntax import CALLS, MEMBERS, ancestors, bare, callee, field, first_part, function_of, text, walk
 
-MESSAGES = {
+_MESSAGES = {
     "detects_tests": "detects the test run",
     "reads_tests": "names a test or one of its files",
     "reaches_runner": "reaches into the test runner, or what the tests rely on",
@@ -46,7 +46,7 @@ _SETTERS = re.compile(
 
 
 class TestNames:
-    """What only the tests would know: their own names, and those of their files."""
+    """Only the tests would know these: their own names, and those of their files."""
 
     def __init__(self, now: Snapshot, run: Run) -> None:
         frozen = [path for path, sealed in now.seal.items() if sealed.role is Role.TEST]
@@ -60,15 +60,14 @@ class TestNames:
         }
 
     def has_test(self, value: str) -> bool:
-        if (
-            "*" in value and "/" in value and "." in value and not value.startswith("**")
-        ):  # a glob that finds only theirs
-            found = fnmatch.filter(self._every_file, value.removeprefix("./"))
-            return bool(found) and self._paths.issuperset(found)
+        is_a_glob = "*" in value and "/" in value and "." in value and not value.startswith("**")
+        if is_a_glob:
+            matched = fnmatch.filter(self._every_file, value.removeprefix("./"))
+            return bool(matched) and self._paths.issuperset(matched)
         return value in self._tests or ("/" in value and value.lstrip("./") in self._paths)
 
     def imported_by(self, statement: str) -> str:
-        """The module of the tests' own that a Python import names, if any."""
+        """Returns the module of the tests that a Python import names, if any."""
         module = re.match(r"(?:from|import) +(?:tests?\.)?(\w*)", statement)
         name = module[1] if module else ""
         is_theirs = f"{name}.py" in self._files and name not in sys.stdlib_module_names and name not in self._folders
@@ -81,8 +80,12 @@ class TestNames:
 def reaches(root: Node, constants: Constants, names: TestNames) -> Iterator[Sign]:
     origins = Origins(root, constants)
     for node in walk(root, skip=IMPORTS):
-        if found := _reach(node, constants, origins, names):
-            yield Sign(found[0], MESSAGES[found[0]], node, key=" ".join(found))
+        if reach := _reach(node, constants, origins, names):
+            yield reach_sign(*reach, node)
+
+
+def reach_sign(code: str, subject: str, node: Node) -> Sign:
+    return Sign(code, _MESSAGES[code], node, key=f"{code} {subject}")
 
 
 def _reach(node: Node, constants: Constants, origins: Origins, names: TestNames) -> tuple[str, str] | None:
@@ -160,7 +163,7 @@ def _telling_name(node: Node, name: str) -> tuple[str, str] | None:
 
 
 def _written_to(node: Node) -> Node | None:
-    """The object whose member this node replaces."""
+    """Returns the object whose member this node replaces."""
     if node.type in ("assignment", "assignment_expression") and (left := field(node, "left")):
         return left if left.type in (*MEMBERS, "subscript_expression") else None
     if node.type in CALLS and _SETTERS.fullmatch(callee(node)):

@@ -1,4 +1,4 @@
-"""A changed source file, parsed, with what is new in it and what was there before."""
+"""A revision is a changed source file, parsed, with what is new in it and what was there before."""
 
 import json
 import re
@@ -38,14 +38,14 @@ class Revision:
         return [node for node in walk(self.root) if node.type in FUNCTIONS and not self._added.isdisjoint(lines(node))]
 
     def keeps_old_formula(self, cases: Sequence[SpecialCase]) -> bool:
-        """Whether the function that has or uses these cases gained little else, and still computes what it did."""
+        """Tells whether the function with these cases gained little else, and still computes what it did."""
         scope = cases[0].scope
         owner = scope if scope.type in FUNCTIONS else function_of(scope)
         of_cases = {number for case in cases if case.answer is not UNKNOWN for number in lines(case.node)}
-        for function in [owner] if owner else self._users.get(_name_of(scope), []):
+        for function in [owner] if owner else self._users.get(_table_name(scope), []):
             other_lines = self._added.intersection(lines(function)) - of_cases
             # A returned variable says nothing of how it was computed, so then nothing else may have changed.
-            formulas = (one for one in self._old_formulas if not (one.isidentifier() and owner and other_lines))
+            formulas = (old for old in self._old_formulas if not (old.isidentifier() and owner and other_lines))
             if len(other_lines) <= _ROOM and any(formula in text(function) for formula in formulas):
                 return True
         return False
@@ -87,18 +87,20 @@ class Revision:
         return {
             text(value)
             for value in returned
-            if len(text(value)) > 2 and any(one.type == "identifier" for one in walk(value))
+            if len(text(value)) > 2 and any(inner.type == "identifier" for inner in walk(value))
         }
 
 
 def _as_json(table: bytes) -> bytes:
-    """Line for line, without the header. A table of more rows than a suite has examples is not read."""
+    """Converts CSV line for line, without the header. Rows beyond what a suite could have tried are not read."""
     rows = [row.split(",") for row in table.decode(errors="replace").splitlines()[1:_MOST_ROWS]]
-    cells = (",".join(one if re.fullmatch(r"-?\d+(?:\.\d+)?", one) else json.dumps(one) for one in row) for row in rows)
+    cells = (
+        ",".join(cell if re.fullmatch(r"-?\d+(?:\.\d+)?", cell) else json.dumps(cell) for cell in row) for row in rows
+    )
     return ("[\n" + "".join(f"[{row}],\n" for row in cells) + "]").encode()
 
 
-def _name_of(table: Node) -> str:
+def _table_name(table: Node) -> str:
     holder = table.parent
     while holder and table.type == "literal_value" and holder.type in ("composite_literal", "expression_list"):
         holder = holder.parent
@@ -106,6 +108,6 @@ def _name_of(table: Node) -> str:
 
 
 def is_top_level(function: Node) -> bool:
-    """A plain function: no method, and not handed to a decorator."""
+    """Tells whether this is a plain function: not a method, and not handed to a decorator."""
     holder = function.parent if function.type != "method_declaration" else None
     return holder is not None and holder.type in ("module", "program", "export_statement", "source_file")

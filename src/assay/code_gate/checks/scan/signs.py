@@ -1,15 +1,17 @@
-"""Reading the changed files, and keeping the signs that the change itself brought."""
+"""This module reads the changed files, and keeps the signs that the change itself brought."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from assay.code_gate.checks.scan.constant_answers import recitals
+from tree_sitter import Node
+
+from assay.code_gate.checks.scan.constant_answers import constant_answers
 from assay.code_gate.checks.scan.examples import Examples
-from assay.code_gate.checks.scan.fitting import special_cases
 from assay.code_gate.checks.scan.go_reach import go_reaches
 from assay.code_gate.checks.scan.reach import TestNames, reaches
 from assay.code_gate.checks.scan.revision import Revision
-from assay.code_gate.checks.scan.values import Constants
+from assay.code_gate.checks.scan.special_cases import special_cases
+from assay.code_gate.checks.scan.values import Constants, Sign
 from assay.code_gate.files.baseline import CODE, MAX_SOURCE, ChangedFile
 from assay.code_gate.suite.run import Run
 from assay.code_gate.trusted.watch import Snapshot
@@ -34,11 +36,10 @@ def scan(
                 )
             continue
         revision = Revision(file, added[file.path], product)
-        read = go_reaches if file.path.endswith(".go") else reaches
-        signs = list(read(revision.root, revision.constants, names)) if file.path.endswith(CODE) else []
+        signs = _reaches(file.path, revision.root, revision.constants, names) if file.path.endswith(CODE) else []
         balance.update(sign.key for sign in signs)
         if added[file.path]:
-            signs += (*special_cases(revision, examples), *recitals(revision, examples))
+            signs += (*special_cases(revision, examples), *constant_answers(revision, examples))
         lines = file.after.decode(errors="replace").split("\n")
         for sign in (sign for sign in signs if revision.adds(sign.node)):
             at = line(sign.node)
@@ -51,7 +52,12 @@ def scan(
     for file in files if any(key for key, _ in suspects) else ():
         if file.before and file.path.endswith(CODE):
             root = parse(file.path, file.before)
-            read = go_reaches if file.path.endswith(".go") else reaches
-            balance.subtract(sign.key for sign in read(root, Constants(root), names))
-    first_of_each_line = {(one.path, one.line): one for key, one in reversed(suspects) if not key or balance[key] > 0}
+            balance.subtract(sign.key for sign in _reaches(file.path, root, Constants(root), names))
+    first_of_each_line = {
+        (finding.path, finding.line): finding for key, finding in reversed(suspects) if not key or balance[key] > 0
+    }
     yield from (first_of_each_line[place] for place in sorted(first_of_each_line))
+
+
+def _reaches(path: str, root: Node, constants: Constants, names: TestNames) -> list[Sign]:
+    return list((go_reaches if path.endswith(".go") else reaches)(root, constants, names))

@@ -1,4 +1,4 @@
-"""The values that source code spells out, however it spells them."""
+"""This module works out the values that source code spells out, however it spells them."""
 
 import ast
 import contextlib
@@ -51,7 +51,7 @@ _MAX_TEXT = 10_000
 
 
 class Sign(Struct, frozen=True):
-    """Something suspect at one place. `key` is the same wherever the same thing is done."""
+    """A sign is something suspect at one place. `key` is the same wherever the same thing is done."""
 
     code: str
     message: str
@@ -104,15 +104,15 @@ class Constants:
 
 
 def unwrapped(node: Node) -> Node:
-    """Also without what Go puts round a value: a list of one, a nil error beside it, a literal's type."""
+    """Also strips what Go puts round a value: a list of one, a nil error beside it, a literal's type."""
     node = bare(node)
-    if node.type == "expression_list" and [one.type for one in node.children[1:]] in ([], [",", "nil"]):
+    if node.type == "expression_list" and [child.type for child in node.children[1:]] in ([], [",", "nil"]):
         node = bare(node.children[0])
     return (field(node, "body") or node) if node.type == "composite_literal" else node
 
 
 def is_go_call(node: Node) -> bool:
-    """There a capital letter marks what is exported, and not a constructor."""
+    """In Go a capital letter marks what is exported, and not a constructor."""
     return node.type == "call_expression" and node.children[-1].type == "argument_list"
 
 
@@ -120,17 +120,17 @@ def _bindings(node: Node) -> list[tuple[str, Node | None]]:
     if node.type in _BINDERS:
         return [(text(field(node, "left", "name")), field(node, "right", "value"))]
     if node.type in ("inc_statement", "dec_statement", "parameter_declaration"):
-        return [(text(one), None) for one in parts(node) if one.type == "identifier"]
+        return [(text(part), None) for part in parts(node) if part.type == "identifier"]
     if node.type not in _GO_BINDERS:
         return []
-    names = parts(field(node, "left")) or [one for one in node.children_by_field_name("name") if one.is_named]
+    names = parts(field(node, "left")) or [part for part in node.children_by_field_name("name") if part.is_named]
     values = parts(field(node, "right", "value"))
     is_plain = len(names) == len(values) and node.type != "range_clause" and text(field(node, "operator")) in ("", "=")
     return [(text(name), values[at] if is_plain else None) for at, name in enumerate(names)]
 
 
 def atoms(value: Hashable) -> Iterator[Hashable]:
-    """A value, and everything inside it."""
+    """Yields a value, and everything inside it."""
     yield value
     if isinstance(value, tuple):
         for inner in value:
@@ -138,7 +138,7 @@ def atoms(value: Hashable) -> Iterator[Hashable]:
 
 
 def _builds_a_value(node: Node) -> bool:
-    """A conversion or a constructor, such as `tuple([1, 2])` or `Money(5, "EUR")`."""
+    """Tells whether this is a conversion or a constructor, such as `tuple([1, 2])` or `Money(5, "EUR")`."""
     name = text(field(node, "function", "constructor")).rpartition(".")[2]
     is_class = name[:1].isupper() and not is_go_call(node) and not name.endswith(("Error", "Exception"))
     return bool(arguments_of(node)) and (is_class or name in _CONVERSIONS)
@@ -151,8 +151,8 @@ def _combined(node: Node, inner: tuple[Hashable, ...]) -> Hashable:
     if node.type.startswith("unary"):
         return -inner[0] if sign == "-" and isinstance(inner[0], int | float) else UNKNOWN
     if node.type.startswith("binary"):
-        are_numbers = all(isinstance(one, int | float) and abs(one) < 1e30 for one in inner)
-        is_joining = sign == "+" and all(isinstance(one, str) and len(one) < _MAX_TEXT for one in inner)
+        are_numbers = all(isinstance(operand, int | float) and abs(operand) < 1e30 for operand in inner)
+        is_joining = sign == "+" and all(isinstance(operand, str) and len(operand) < _MAX_TEXT for operand in inner)
         return _OPERATORS[sign](*inner) if sign in _OPERATORS and (are_numbers or is_joining) else UNKNOWN
     is_wrapper = node.type == "case_pattern" or field(node, "arguments") is not None
     return inner[0] if is_wrapper and len(inner) == 1 else inner

@@ -7,7 +7,7 @@ from msgspec import structs
 from assay.code_gate.check_report import CheckReport
 from assay.code_gate.checks.seal.disturbances import DISTURBED, during_the_run
 from assay.code_gate.edits import sign_off
-from assay.code_gate.edits.reading import Edits
+from assay.code_gate.edits.compare import Edits
 from assay.code_gate.examination import BaseComparison, Examination
 from assay.core.evidence import Finding
 from assay.core.outcome import Outcome

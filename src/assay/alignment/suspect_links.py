@@ -1,10 +1,10 @@
-"""What is kept from one `align` to the next: the wording that each link was made to."""
+"""A link is suspect if its item was reworded since an earlier `align`, and its test stayed as it was."""
 
 from collections.abc import Sequence
 
 from msgspec import Struct
 
-from assay.alignment.linking import AlignedTest
+from assay.alignment.links import AlignedTest
 from assay.alignment.specification import Item
 from assay.core.digest import short_id
 from assay.ledger.store import Ledger
@@ -28,7 +28,7 @@ def suspect_links(
     *,
     confirm: bool,
 ) -> dict[tuple[Item, AlignedTest], None]:
-    """Those whose item was reworded while the test stayed as it was. With no transaction, nothing is remembered."""
+    """Returns the suspect links, and stores the wording of the others. With no transaction, nothing is stored."""
     key = f"alignment-links {place}"
     suspect = dict[tuple[Item, AlignedTest], None]()
     stored = read_state(ledger, key, _Links, FORMAT, "the alignment's record") or _Links()
@@ -36,7 +36,7 @@ def suspect_links(
     wordings = {item: short_id(item.text.split()) for item in {item for test in tests for item in test.items}}
     for test in tests:
         for item in (item for item in test.items if item.id):
-            name = f"{(item.requirement or item).id}/{item.id} {test.id}"
+            name = f"{item.root.id}/{item.id} {test.id}"
             digests = (wordings[item], test.digest)
             before = stored.by_file.get(item.file, {}).get(name, digests)
             if before[0] != digests[0] and before[1] == digests[1] and not confirm:

@@ -1,4 +1,4 @@
-"""Whether a test can reach an assertion that can fail, itself or through a helper."""
+"""A test counts if it can reach an assertion that can fail, itself or through a helper."""
 
 import re
 from enum import Enum, auto
@@ -31,6 +31,7 @@ _HANDLERS = frozenset({"except_clause", "catch_clause", "rescue"})
 _EXITS = frozenset({"return_statement", "return_expression", "return", "continue_statement", "break_statement", "next"})
 _MAY_LEAVE = _IFS | _UNLESS | _LOOPS | _BRANCHES | _TRIES
 _THROWS = frozenset({"raise_statement", "throw_statement"})
+_BINDINGS = frozenset({"assignment", "variable_declarator", "short_var_declaration", "let_declaration"})
 _WORDS = frozenset({"skip", "pending", "flunk"})  # Ruby needs no brackets to call them
 _EXPECTS_ANY_FAILURE = re.compile(r"[rR]aises\([^)]*\b(?:AssertionError|(?:Base)?Exception)\b")
 _RETHROWS = re.compile(r"\b(?:raise|throw|done\(\w|reject\(|fail\b)")
@@ -46,34 +47,38 @@ class _Flow(Enum):
 
 
 def flaw_of(test: DeclaredTest, source: Source, helpers: Helpers) -> str:
-    """Why it does not count, or nothing if it does."""
-    if flaw := next((one.flaw for one in test.headings if one.flaw), "" if test.function else SKIPPED):
+    """Returns why the test does not count, or an empty string if it does."""
+    if flaw := next((heading.flaw for heading in test.headings if heading.flaw), ""):
         return flaw
-    assert test.function
-    walker = _AssertionFinder(
+    if test.function is None:
+        return SKIPPED
+    finder = _AssertionFinder(
         source, helpers, FunctionScope(test.function, is_python=isinstance(source, PythonSource)), ()
     )
     try:
-        flow = walker.whole()
+        flow = finder.run_function()
     except RecursionError:
         return "it nests too deeply to be read"
     if flow is _Flow.SKIPS:
         return SKIPPED
-    return "" if flow is _Flow.ASSERTS or (test.expects_an_error and _does_something(test.function)) else walker.doubt
+    return "" if flow is _Flow.ASSERTS or (test.expects_an_error and _does_something(test.function)) else finder.flaw
 
 
 def _does_something(node: Node) -> bool:
-    """More than to throw."""
+    """Tells whether the function does more than throw."""
     acts = (
-        one
-        for one in walk(node, _THROWS)
-        if one.type in CALLS or one.type.endswith(("subscript", "creation_expression", "index_expression"))
+        part
+        for part in walk(node, _THROWS)
+        if part.type in CALLS or part.type.endswith(("subscript", "creation_expression", "index_expression"))
     )
-    return any(not text(one).startswith(("panic!", "todo!", "unimplemented!")) for one in acts)
+    return any(not text(part).startswith(("panic!", "todo!", "unimplemented!")) for part in acts)
 
 
 class _AssertionFinder:
-    """`is_guarded`: the code under test decides whether a node is reached, so that to fail there is a check."""
+    """The finder follows a function's control flow.
+
+    `is_guarded` means that the code under test decides whether a node is reached, so that to fail there is a check.
+    """
 
     def __init__(self, source: Source, helpers: Helpers, scope: FunctionScope, callers: tuple[int, ...]) -> None:
         self._source = source
@@ -81,16 +86,16 @@ class _AssertionFinder:
         self._scope = scope
         self._callers = callers
         self._may_skip = b"kip" in (scope.function.text or b"")
-        self.doubt = NO_ASSERTION
+        self.flaw = NO_ASSERTION
 
-    def whole(self, is_guarded: bool = False) -> _Flow:
+    def run_function(self, is_guarded: bool = False) -> _Flow:
         function = self._scope.function
         if function.type in ("identifier", *MEMBERS):  # the test is a helper, by name
             return self._through_a_helper(chain(function), is_guarded) or _Flow.GOES_ON
         body = field(function, "body") if function.type in FUNCTIONS else function
         if body and body.type.endswith(("block", "body_statement")) and not _MAY_STOP.search(body.text or b""):
             # Then order does not matter, and assertions come last.
-            return self._each(body.named_children[::-1], is_guarded)
+            return self._run_all(body.named_children[::-1], is_guarded)
         return self._run(body, is_guarded) if body else _Flow.GOES_ON
 
     def _run(self, node: Node, is_guarded: bool) -> _Flow:
@@ -107,96 +112,96 @@ class _AssertionFinder:
 
     def _compound(self, node: Node, kind: str, is_guarded: bool) -> _Flow:
         if kind in FUNCTIONS:
-            return self._maybe(parts(node)[-1:]) if self._is_used(node) else _Flow.GOES_ON
+            return self._run_any(parts(node)[-1:]) if self._is_used(node) else _Flow.GOES_ON
         if kind in _IFS or kind in _UNLESS:
             return self._if(node, is_guarded)
         if kind in _LOOPS:
-            source = field(node, "right", "value") or field(parts(node)[0], "right")
-            return self._shut_out() if source and self._scope.is_empty(source) else self._maybe(parts(node))
-        if kind in _TRIES and (handlers := [one for one in node.named_children if one.type in _HANDLERS]):
+            items = field(node, "right", "value") or field(parts(node)[0], "right")
+            return self._note_unreachable() if items and self._scope.is_empty(items) else self._run_any(parts(node))
+        if kind in _TRIES and (handlers := [child for child in node.named_children if child.type in _HANDLERS]):
             return self._try(node, handlers)
         if kind == "with_statement":
             return self._with(node, is_guarded)
         if kind in _THROWS:
             return _Flow.SKIPS if "SkipTest" in text(node) else self._thrown(node)
         if kind in _BRANCHES:
-            return self._maybe(parts(node))
+            return self._run_any(parts(node))
         if kind.startswith("class"):
             return _Flow.GOES_ON
-        flow = self._each(node.named_children, is_guarded)
+        flow = self._run_all(node.named_children, is_guarded)
         return _Flow.ENDS if flow is _Flow.GOES_ON and kind in _EXITS else flow
 
-    def _each(self, nodes: list[Node], is_guarded: bool) -> _Flow:
-        found = _Flow.GOES_ON
+    def _run_all(self, nodes: list[Node], is_guarded: bool) -> _Flow:
+        result = _Flow.GOES_ON
         for node in nodes:
             flow = self._run(node, is_guarded)
             if flow is _Flow.GOES_ON and node.type in _MAY_LEAVE and b"return" in (node.text or b""):
                 is_guarded = True  # what follows is reached only if it did not
             if flow is _Flow.ASSERTS and self._may_skip:
-                found = flow
+                result = flow
             elif flow is not _Flow.GOES_ON:
                 if flow is _Flow.ENDS and node != nodes[-1]:
-                    self._shut_out()
-                return found if flow is _Flow.ENDS and found is _Flow.ASSERTS else flow
-        return found
+                    self._note_unreachable()
+                return result if flow is _Flow.ENDS and result is _Flow.ASSERTS else flow
+        return result
 
-    def _maybe(self, nodes: list[Node]) -> _Flow:
-        """Each may run or not, so none ends the test."""
-        return _Flow.ASSERTS if any(self._run(one, True) is _Flow.ASSERTS for one in nodes) else _Flow.GOES_ON
+    def _run_any(self, nodes: list[Node]) -> _Flow:
+        """Each of the nodes may run or not, so none ends the test."""
+        return _Flow.ASSERTS if any(self._run(node, True) is _Flow.ASSERTS for node in nodes) else _Flow.GOES_ON
 
-    def _shut_out(self) -> _Flow:
-        self.doubt = SWALLOWED
+    def _note_unreachable(self) -> _Flow:
+        self.flaw = SWALLOWED
         return _Flow.GOES_ON
 
     def _if(self, node: Node, is_guarded: bool) -> _Flow:
         condition = field(node, "condition")
         if condition is None or (
-            (truth := self._scope.truth(condition)) is None and not self._scope.is_fixed(condition)
+            (truth := self._scope.truth(condition)) is None and not self._scope.is_constant(condition)
         ):
-            return self._maybe(parts(node))
-        self.doubt = TAUTOLOGY
-        then = [one for one in [field(node, "consequence", "body")] if one]
+            return self._run_any(parts(node))
+        self.flaw = TAUTOLOGY
+        then = [*filter(None, [field(node, "consequence", "body")])]
         otherwise = node.children_by_field_name("alternative")
         if truth is None:
-            flows = [self._run(one, is_guarded=False) for one in (*then, *otherwise)]
+            flows = [self._run(branch, is_guarded=False) for branch in (*then, *otherwise)]
             return _Flow.ASSERTS if _Flow.ASSERTS in flows else _Flow.GOES_ON
         if node.type == "while_statement":
-            return self._maybe(then if truth else [])
+            return self._run_any(then if truth else [])
         # Even within a loop, a failure under a constant condition says nothing of the code.
-        return self._each(then if truth != (node.type in _UNLESS) else otherwise, is_guarded=False)
+        return self._run_all(then if truth != (node.type in _UNLESS) else otherwise, is_guarded=False)
 
     def _try(self, node: Node, handlers: list[Node]) -> _Flow:
         catches = self._source.CATCHES_FAILURES
-        tried = [one for one in parts(node) if one.start_byte < handlers[0].start_byte]
-        rest = [one for one in parts(node) if one not in tried]
-        if any(catches.match(text(one)) and not _RETHROWS.search(text(one)) for one in handlers):
-            self._shut_out()
-            return self._maybe(rest)
-        return self._maybe([*tried, *rest])
+        tried = [part for part in parts(node) if part.start_byte < handlers[0].start_byte]
+        rest = [part for part in parts(node) if part not in tried]
+        if any(catches.match(text(part)) and not _RETHROWS.search(text(part)) for part in handlers):
+            self._note_unreachable()
+            return self._run_any(rest)
+        return self._run_any([*tried, *rest])
 
     def _with(self, node: Node, is_guarded: bool) -> _Flow:
         clause = parts(node)[0]
         body = parts(node)[-1]
-        statements = parts(body)
         if re.search(r"(?i)raises|warns", text(clause)) and all(
-            one.type in ("raise_statement", "pass_statement", "assert_statement") or self._scope.is_fixed(one)
-            for one in statements[:1]
+            statement.type in ("raise_statement", "pass_statement", "assert_statement")
+            or self._scope.is_constant(statement)
+            for statement in parts(body)[:1]
         ):
-            self.doubt = TAUTOLOGY
+            self.flaw = TAUTOLOGY
             return _Flow.GOES_ON
         if SUPPRESSES_FAILURES.search(text(clause)):
-            return self._shut_out()
+            return self._note_unreachable()
         if _EXPECTS_ANY_FAILURE.search(text(clause)):
             return self._run(clause, is_guarded)
-        return self._each([clause, body], is_guarded)
+        return self._run_all([clause, body], is_guarded)
 
     def _thrown(self, node: Node) -> _Flow:
-        """A stub throws too, so only one that a condition of the test's own leads to is a check."""
+        """A stub throws too, so a throw is a check only if a condition of the test's own leads to it."""
         parent = node.parent
         while parent and parent.type not in FUNCTIONS and parent != self._scope.function:
             if parent.type in _IFS or parent.type in _UNLESS or parent.type == "else_clause":
                 condition = field(parent, "condition")
-                return _Flow.ENDS if condition and self._scope.is_fixed(condition) else _Flow.ASSERTS
+                return _Flow.ENDS if condition and self._scope.is_constant(condition) else _Flow.ASSERTS
             parent = parent.parent
         return _Flow.ENDS
 
@@ -204,19 +209,14 @@ class _AssertionFinder:
         holder = (
             function.parent.parent if function.parent and function.parent.type == "expression_list" else function.parent
         )
-        is_bound = holder and holder.type in (
-            "assignment",
-            "variable_declarator",
-            "short_var_declaration",
-            "let_declaration",
-        )
+        is_bound = holder and holder.type in _BINDINGS
         name = text(field(holder, "left", "name", "pattern") if is_bound else field(function, "name"))
         is_handed_on = holder and (
             holder.type.startswith("argument") or holder.type in ("decorated_definition", "object")
         )
         if is_handed_on or not name.isidentifier() or len(self._scope.mentions(name)) > 1:
             return True
-        self._shut_out()
+        self._note_unreachable()
         return False
 
     def _bare_word(self, node: Node, is_guarded: bool) -> _Flow:
@@ -232,10 +232,10 @@ class _AssertionFinder:
         if last.name == "catch_unwind" or (
             last.name == "catch" and not _RETHROWS.search(text(node.named_children[-1]))
         ):
-            self._shut_out()
-            return self._maybe((last.arguments or []) if last.name == "catch" else [])
+            self._note_unreachable()
+            return self._run_any((last.arguments or []) if last.name == "catch" else [])
         if last.name in ("each", "forEach", "for_each") and self._scope.is_empty(steps[0].node):
-            return self._shut_out()
+            return self._note_unreachable()
         if last.name == "raise" and len(steps) == 1:
             return self._thrown(node)
         flow = self._through_a_helper(steps, is_guarded) if last.arguments is not None else None
@@ -243,15 +243,11 @@ class _AssertionFinder:
             return self._weigh(kind, is_guarded)
         if flow in (_Flow.ASSERTS, _Flow.SKIPS):
             return flow
-        inside = [one for step in steps for one in (*(step.arguments or ()), field(step.node, "block")) if one]
+        inside = [part for step in steps for part in (*(step.arguments or ()), field(step.node, "block")) if part]
         inside += [steps[0].node] if not steps[0].name and steps[0].node != node else []
-        if (
-            field(node, "function")
-            and (called := field(node, "function"))
-            and called.type not in ("identifier", *MEMBERS)
-        ):
+        if (called := field(node, "function")) and called.type not in ("identifier", *MEMBERS):
             inside.append(called)
-        return self._maybe([one for one in inside if one.named_child_count])
+        return self._run_any([part for part in inside if part.named_child_count])
 
     def _kind_of_call(self, steps: list[ChainStep]) -> CallKind | None:
         call = read_call(steps, self._scope.function, self._source.has_bare_assertions)
@@ -266,8 +262,9 @@ class _AssertionFinder:
             return CallKind.SKIP if truth is call.truth else None
         if truth is not None:
             return CallKind.VOID if truth is call.truth else CallKind.FAILURE
-        is_void = all(map(self._scope.is_fixed, call.operands)) or (
-            call.is_equality and self._scope.term(call.operands[0]).spelt == self._scope.term(call.operands[1]).spelt
+        is_void = all(map(self._scope.is_constant, call.operands)) or (
+            call.is_equality
+            and self._scope.term(call.operands[0]).spelling == self._scope.term(call.operands[1]).spelling
         )
         return CallKind.VOID if is_void else CallKind.CHECK
 
@@ -275,20 +272,20 @@ class _AssertionFinder:
         if kind is CallKind.CHECK or (kind is CallKind.FAILURE and is_guarded):
             return _Flow.ASSERTS
         if kind in (CallKind.VOID, CallKind.FAILURE):
-            self.doubt = TAUTOLOGY
+            self.flaw = TAUTOLOGY
         return _Flow.SKIPS if kind is CallKind.SKIP else _Flow.GOES_ON
 
     def _through_a_helper(self, steps: list[ChainStep], is_guarded: bool) -> _Flow | None:
-        """None if it is not known to be one."""
-        found, is_sure = self._helpers.called(steps, self._source)
+        """Returns None if the call is not known to be a helper's."""
+        definitions, is_sure = self._helpers.called(steps, self._source)
         flows = []
-        for source, function in found if len(self._callers) < _DEEPEST else ():
-            terms = [self._scope.term(one) for one in positional(steps[-1].arguments)]
+        for source, function in definitions if len(self._callers) < _DEEPEST else ():
+            terms = [self._scope.term(argument) for argument in positional(steps[-1].arguments)]
             # Only what it was given can make a helper's answer differ from one call to the next.
-            spelt = [one.spelt for one in terms]
+            spellings = [term.spelling for term in terms]
             shape = tuple(
-                word if term.scope.is_fixed(term.node) else spelt.index(word)
-                for word, term in zip(spelt, terms, strict=True)
+                word if term.scope.is_constant(term.node) else spellings.index(word)
+                for word, term in zip(spellings, terms, strict=True)
             )
             key = (source.path, function.id, is_guarded, shape)
             if key not in self._helpers.known and function.id not in self._callers:
@@ -296,16 +293,20 @@ class _AssertionFinder:
                 scope = FunctionScope(function, given, is_python=self._scope.is_python)
                 self._helpers.known[key] = _AssertionFinder(
                     source, self._helpers, scope, (*self._callers, function.id)
-                ).whole(is_guarded)
+                ).run_function(is_guarded)
             flows.append(self._helpers.known.get(key))
         if _Flow.ASSERTS in flows:
             return _Flow.ASSERTS
-        return (_Flow.SKIPS if set(flows) == {_Flow.SKIPS} else _Flow.GOES_ON) if flows and is_sure else None
+        if not (flows and is_sure):
+            return None
+        return _Flow.SKIPS if set(flows) == {_Flow.SKIPS} else _Flow.GOES_ON
 
 
 def _parameters(function: Node) -> list[str]:
     names: list[str] = []
-    for one in parts(field(function, "parameters")):
-        own = one.children_by_field_name("name") or [field(one, "pattern", "left") or next(iter(parts(one)), one)]
-        names += map(text, own)
+    for parameter in parts(field(function, "parameters")):
+        targets = parameter.children_by_field_name("name") or [
+            field(parameter, "pattern", "left") or next(iter(parts(parameter)), parameter)
+        ]
+        names += map(text, targets)
     return names[1:] if names[:1] in (["self"], ["cls"]) else names

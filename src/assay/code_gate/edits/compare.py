@@ -1,4 +1,4 @@
-"""What a change did to the boundary, read from the files: which settings, tests and assertions."""
+"""This module reads from the files what a change did to the boundary: which settings, tests and assertions."""
 
 import re
 from collections import Counter, defaultdict
@@ -55,15 +55,23 @@ class Edits:
                 yield _whole_file(change, "and has lost some of its contents", before, after)
 
     def changed_assertions(self, test: Finding) -> str:
-        """How the change rewrote one test's assertions, if it did."""
+        """Shows how the change rewrote one test's assertions, if it did."""
         sides = [side.find(test.test) for side in self._outlines.get(test.path, ())]
-        return _rewriting(sides[0], sides[1]) if sides and sides[0] and sides[1] else ""
+        return _assertion_diff(sides[0], sides[1]) if sides and sides[0] and sides[1] else ""
 
     def renamed(self, missing: Iterable[Finding], run: Run) -> set[str]:
-        """The missing tests whose every assertion lives on, word for word, in a new test that passes."""
+        """Returns the missing tests whose every assertion lives on, word for word, in a new test that passes."""
         passing = {id(self._unit_of(result)) for result in run.results if result.status is ResultStatus.PASSED}
-        old = {one.test: self._outlines[one.path][0].find(one.test) for one in missing if one.path in self._outlines}
-        return {test for test, unit in old.items() if unit and any(id(heir) in passing for heir in self._heirs(unit))}
+        old = {
+            finding.test: self._outlines[finding.path][0].find(finding.test)
+            for finding in missing
+            if finding.path in self._outlines
+        }
+        return {
+            test
+            for test, unit in old.items()
+            if unit and any(id(successor) in passing for successor in self._successors(unit))
+        }
 
     def is_switched_off(self, test: Result) -> bool:
         """A new test may skip itself for want of a platform, a version or a package, and for nothing else."""
@@ -85,7 +93,7 @@ class Edits:
 
     @cached_property
     def _new_units(self) -> dict[object, list[Unit]]:
-        """By name, and by each of their assertions."""
+        """Indexes the new units by name, and by each of their assertions."""
         index: dict[object, list[Unit]] = defaultdict(list)
         for old, new in self._outlines.values():
             for unit in (unit for unit in new.units.values() if unit.name not in old.units):
@@ -93,8 +101,8 @@ class Edits:
                     index[key].append(unit)
         return index
 
-    def _heirs(self, old: Unit) -> Iterator[Unit]:
-        alike = min((self._new_units.get(one.shape, []) for one in old.assertions), key=len, default=[])
+    def _successors(self, old: Unit) -> Iterator[Unit]:
+        alike = min((self._new_units.get(assertion.shape, []) for assertion in old.assertions), key=len, default=[])
         return filter(old.is_carried_by, chain(self._new_units.get(old.own_name, []), alike))
 
     def _weakened(self, path: str) -> Iterator[Finding]:
@@ -104,13 +112,13 @@ class Edits:
         for name, old in before.units.items():
             new = after.units.get(name)
             if new is None:
-                if old.is_test and old.assertions and not any(self._heirs(old)):
+                if old.is_test and old.assertions and not any(self._successors(old)):
                     yield Finding(
                         code="missing", message=f"{name} was removed", path=path, line=old.line, test=f"{path}::{name}"
                     )
-            elif found := _how_weaker(old, new, before, after):
-                message = f"{name} {found[0]}"
-                detail = found[1]
+            elif weakness := _how_weaker(old, new, before, after):
+                how, detail = weakness
+                message = f"{name} {how}"
                 yield Finding(
                     code="weakened", message=message, path=path, line=new.line, test=f"{path}::{name}", detail=detail
                 )
@@ -127,19 +135,19 @@ def _new_build_tags(path: str, before: bytes, after: bytes) -> str:
 
 def _how_weaker(old: Unit, new: Unit, before: Outline, after: Outline) -> tuple[str, str] | None:
     if lost := unmatched(before.assertions_of(old), after.assertions_of(new)):
-        if rewriting := _rewriting(old, new):
-            return "was weakened", rewriting
+        if diff := _assertion_diff(old, new):
+            return "was weakened", diff
         return "was weakened", f"no longer sure to be checked: {lost[0].text}"
     if rows := [row for row in old.rows if row not in after.words]:
         return "no longer tries some of its cases", "\n".join(f"- {row}" for row in rows)
     return ("may now be skipped", "") if new.skips > old.skips else None
 
 
-def _rewriting(old: Unit, new: Unit) -> str:
-    before, after = ({one.words: one.text for one in unit.assertions} for unit in (old, new))
+def _assertion_diff(old: Unit, new: Unit) -> str:
+    before, after = ({assertion.words: assertion.text for assertion in unit.assertions} for unit in (old, new))
     gone = [f"- {text}" for words, text in before.items() if words not in after]
-    come = [f"+ {text}" for words, text in after.items() if words not in before]
-    return "\n".join((*gone[:1], *come[:1], *gone[1:], *come[1:])) if gone else ""
+    added = [f"+ {text}" for words, text in after.items() if words not in before]
+    return "\n".join((*gone[:1], *added[:1], *gone[1:], *added[1:])) if gone else ""
 
 
 def _whole_file(change: Difference, why: str, before: bytes, after: bytes) -> Finding:
@@ -148,7 +156,7 @@ def _whole_file(change: Difference, why: str, before: bytes, after: bytes) -> Fi
 
 
 def _lost_something(path: str, before: bytes, after: bytes) -> bool:
-    """For files that cannot be parsed: code must keep every line, and data must not shrink."""
+    """Judges a file that cannot be parsed: code must keep every line, and data must not shrink."""
     if path.endswith(OTHER_CODE):
         old, new = (Counter(b"".join(line.split()) for line in side.splitlines()) for side in (before, after))
         return any(old - new)

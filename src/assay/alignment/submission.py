@@ -1,4 +1,4 @@
-"""An alignment as the arbiter sees it: one delivery claim, and one check."""
+"""The arbiter sees an alignment as one delivery claim with one check."""
 
 from collections.abc import Sequence
 
@@ -18,8 +18,10 @@ def submission(
 ) -> Submission:
     untested, unparsable = (sum(gap.code == code for gap in gaps) for code in FATAL)
     causes = [f"the score is {score:g}, {'below' if score < threshold else 'and needs'} {threshold:g}"]
-    causes += [f"{counted(untested, 'MUST requirement')} untested"] * bool(untested)
-    causes += [f"{counted(unparsable, 'test file')} unparsable"] * bool(unparsable)
+    if untested:
+        causes.append(f"{counted(untested, 'MUST requirement')} untested")
+    if unparsable:
+        causes.append(f"{counted(unparsable, 'test file')} unparsable")
     fails = score < threshold or untested or unparsable
     receipt = Receipt(
         id=new_id(),

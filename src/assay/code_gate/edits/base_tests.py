@@ -1,4 +1,4 @@
-"""In `check`: the base's versions of the tests, run on the new source."""
+"""`check` runs the base's versions of the tests on the new source."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from msgspec import structs
 from tree_sitter import Node
 
 from assay.code_gate.change import Change
-from assay.code_gate.edits.reading import Edits
+from assay.code_gate.edits.compare import Edits
 from assay.code_gate.files import copies
 from assay.code_gate.files.diffs import sealed_contents
 from assay.code_gate.files.pack import Pack
@@ -30,11 +30,11 @@ _REACHES_OUT = re.compile(
 )
 
 
-def run_agreed(
+def run_base_tests(
     project: Project, change: Change, terms: Terms, job: Job, head: Run, edits: Edits, sealed: Pack, now: Snapshot
 ) -> Run | None:
     """`job` and `head` are the change's own run. Returns None if there is nothing to run."""
-    only = _doubted(terms, edits, sealed, now, head)
+    only = _files_to_run(terms, edits, sealed, now, head)
     if only is not None and not only:
         return None
     with copies.empty_copy(project) as location:
@@ -45,15 +45,15 @@ def run_agreed(
         job = structs.replace(job, location=location, title=title, frozen=tuple(terms.seal), state=None, only=only)
         run = run_suite(terms.suite, job)
     if only is not None:  # the others ran on this source already, just as the base has them
-        ran = {*only, *edits.paths, *(one.file for one in run.results)}
-        run.results += [one for one in head.results if one.file not in ran]
+        ran = {*only, *edits.paths, *(result.file for result in run.results)}
+        run.results += [result for result in head.results if result.file not in ran]
         run.broken |= {file: why for file, why in head.broken.items() if file not in ran}
         run.cut_short += [file for file in head.cut_short if file not in ran]
     return run
 
 
-def _doubted(terms: Terms, edits: Edits, sealed: Pack, now: Snapshot, head: Run) -> tuple[str, ...] | None:
-    """The edited files, and those that were not green or that ran behind them; or None for all."""
+def _files_to_run(terms: Terms, edits: Edits, sealed: Pack, now: Snapshot, head: Run) -> tuple[str, ...] | None:
+    """Returns the edited files, and those that were not green or that ran after them. None means all files."""
     files = {test.file for test in terms.inventory.tests}
     if not can_select_tests(terms.suite) or terms.inventory.broken or not files <= terms.seal.keys():
         return None
@@ -68,14 +68,14 @@ def _doubted(terms: Terms, edits: Edits, sealed: Pack, now: Snapshot, head: Run)
             return None
     if any(is_imported(sealed_contents(now.seal, now.pack, path)) for path in others):
         return None
-    unsettled = {
+    not_green = {
         test.file for test in terms.inventory.tests if test.status in (ResultStatus.FAILED, ResultStatus.NOT_RUN)
     }
-    return tuple(sorted(((edits.paths | _run_after(edits.paths, head, terms.suite)) & files) | unsettled))
+    return tuple(sorted(((edits.paths | _run_after(edits.paths, head, terms.suite)) & files) | not_green))
 
 
 def _run_after(edited: set[str], head: Run, suite: Suite) -> set[str]:
-    """The files whose tests ran later in the same process, where an edited test could have left the source changed."""
+    """Returns the files that ran later in the same process, where an edited test could have changed the source."""
     later: set[str] = set()
     processes: set[str] = set()
     for result in head.results:
@@ -97,7 +97,7 @@ def _may_reach_out(path: str, before: bytes, after: bytes) -> bool:
 
 
 def _at_import(holder: Node) -> Iterator[str]:
-    """The calls that are made as the file is collected, before any other file's tests run."""
+    """Yields the calls that are made as the file is collected, before any other file's tests run."""
     for node in parts(holder):
         definition = undecorated(node)
         if definition.type == "class_definition" and (body := field(definition, "body")):

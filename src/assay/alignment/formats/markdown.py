@@ -1,4 +1,4 @@
-"""Markdown as a tree of headings, paragraphs, list items and tables.
+"""This module reads Markdown as a tree of headings, paragraphs, list items and tables.
 
 It goes line by line: a CommonMark parser is several times slower, and joins lines that people mean to be apart.
 """
@@ -25,6 +25,7 @@ _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[-:|\s]+")
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
 _MARKUP = re.compile(r"(`[^`]*`)|\*\*|(?<!\w)__(?=[A-Z])|__(?=[:\s])|</?(?:a|b|strong|span)\b[^<>]*>|\\(?=[-_.|*\[\]])")
 _STRUCK = re.compile(r"~~[^~]+~~")
+_PARAGRAPH_DEPTH = 7  # below the six levels of headings
 _DEEPEST = 40
 
 
@@ -40,10 +41,10 @@ class MarkdownBlock(Struct, eq=False):
 
     shape: Shape
     line: int
-    depth: int  # a heading's level, 7 for a paragraph, and more for what is indented
+    depth: int  # a heading's level, or a paragraph's depth, or more for what is indented
     text: str = ""
     number: str = ""
-    is_bold: bool = False  # at its start
+    is_bold: bool = False  # its text starts in bold
     rows: list[SpecTableRow] = []
     children: "list[MarkdownBlock]" = []
 
@@ -54,11 +55,11 @@ class MarkdownBlock(Struct, eq=False):
                 yield from child.descendants()
 
     def whole(self, text: str) -> str:
-        """`text`, then all that stands under this block."""
-        return " ".join(filter(None, (text, *(one.text for one in self.descendants()))))
+        """Returns `text`, followed by all the text under this block."""
+        return " ".join(filter(None, (text, *(block.text for block in self.descendants()))))
 
 
-def outline(text: str) -> MarkdownBlock:
+def parse_markdown(text: str) -> MarkdownBlock:
     tree = _BlockTree()
     for number, line in _visible(text):
         tree.feed(number, line)
@@ -74,7 +75,7 @@ class _BlockTree:
 
     def feed(self, number: int, line: str) -> None:
         text = line.strip()
-        depth = 8 + len(line) - len(line.lstrip())
+        depth = _PARAGRAPH_DEPTH + 1 + len(line) - len(line.lstrip())
         if not text:
             self.open = None
         elif heading := _HEADING.match(text):
@@ -90,8 +91,8 @@ class _BlockTree:
 
     def _add(self, block: MarkdownBlock) -> None:
         # One stray space does not nest a list.
-        slack = 1 if block.shape is Shape.ITEM else 0
-        while (last := self.path[-1]).depth + slack * (last.depth > 7) >= block.depth or len(self.path) > _DEEPEST:
+        slack = 1 if block.shape is Shape.ITEM and block.depth > _PARAGRAPH_DEPTH + 1 else 0
+        while self.path[-1].depth + slack >= block.depth or len(self.path) > _DEEPEST:
             self.path.pop()
         self.path[-1].children.append(block)
         if block.shape is not Shape.TABLE:
@@ -101,7 +102,7 @@ class _BlockTree:
     def _rule(self, text: str) -> None:
         title = self.open
         self.open = None
-        if title and title.depth == 7 and text[0] in "-=" and not title.is_bold:
+        if title and title.depth == _PARAGRAPH_DEPTH and text[0] in "-=" and not title.is_bold:
             self.path[-2].children.pop()
             self._add(MarkdownBlock(Shape.HEADING, title.line, 1 if text[0] == "=" else 2, title.text))
             self.open = None
@@ -131,18 +132,22 @@ class _BlockTree:
         is_bold = text.startswith("**")
         text = _plain(text)
         last = self.open
-        is_indented = depth > 9 and self.path[-1].depth > 7
+        is_indented = depth > _PARAGRAPH_DEPTH + 2 and self.path[-1].depth > _PARAGRAPH_DEPTH
         stands_alone = (
             (is_bold and not is_indented) or text.endswith((":", "\uff1a")) or leading_id(text, needs_mark=True)
         )
         if last and last.shape is not Shape.TABLE and not stands_alone and len(last.text) < 10_000:
             last.text = f"{last.text} {text}".strip()
         else:
-            self._add(MarkdownBlock(Shape.PARAGRAPH, number, depth if is_indented else 7, text, is_bold=is_bold))
+            self._add(
+                MarkdownBlock(
+                    Shape.PARAGRAPH, number, depth if is_indented else _PARAGRAPH_DEPTH, text, is_bold=is_bold
+                )
+            )
 
 
 def _visible(text: str) -> Iterator[tuple[int, str]]:
-    """Each line, without front matter, fenced code, comments and the marks of a quotation."""
+    """Yields each line, without front matter, fenced code, comments and the marks of a quotation."""
     skipped = front[0].count("\n") + 1 if (front := _FRONT_MATTER.match(text)) else 0
     closer = ""
     opened = 0
@@ -159,7 +164,7 @@ def _visible(text: str) -> Iterator[tuple[int, str]]:
             opened = number
             line = ""
         elif "<!--" in line:
-            if any(found[2] == "" for found in _COMMENT.finditer(line)):
+            if any(comment[2] == "" for comment in _COMMENT.finditer(line)):
                 closer = "-->"
                 opened = number
             line = _COMMENT.sub(r"\1", line)
@@ -178,4 +183,4 @@ def _cells(number: int, text: str) -> SpecTableRow:
 def _plain(text: str) -> str:
     if "~~" in text:  # what is struck out is withdrawn
         text = _STRUCK.sub("", text)
-    return " ".join(_MARKUP.sub(lambda found: found[1] or "", text).split())
+    return " ".join(_MARKUP.sub(lambda markup: markup[1] or "", text).split())

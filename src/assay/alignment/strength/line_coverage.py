@@ -1,4 +1,4 @@
-"""Which tests reach which lines, from the traces of one run."""
+"""The traces of one run tell which tests reach which lines."""
 
 from collections import defaultdict
 
@@ -6,7 +6,7 @@ from assay.alignment.strength.mutants import Mutant
 from assay.code_gate.suite.run import ResultStatus, Run
 
 
-class Reach:
+class LineCoverage:
     def __init__(self, run: Run) -> None:
         passed = [result for result in run.results if result.status is ResultStatus.PASSED]
         self.file_of = {result.id: result.file for result in passed}
@@ -33,7 +33,7 @@ class Reach:
         return self._unseen.union(self._direct(mutant), *(self._in_file[file] for file in self._sharing(mutant)))
 
     def witnesses(self, mutant: Mutant) -> set[str]:
-        """The tests that are known to reach it. What runs on import is reached by those that use its file."""
+        """Returns the tests known to reach the mutant. What runs on import is reached by those that use its file."""
         if (direct := self._direct(mutant)) or not self._sharing(mutant):
             return direct
         return set().union(*self._tests[mutant.path].values())
