@@ -49,8 +49,8 @@ def deciding(team):
     """The path that every gate ends in: look up the case's answers, arbitrate, append, commit."""
 
     def record(name):
-        with team.ledger(team.own) as ledger:
-            work = Workspace(team.project(team.own), ledger)
+        with team.ledger(team.default_project) as ledger:
+            work = Workspace(team.project(team.default_project), ledger)
             with work.transaction() as transaction:
                 work.decide(transaction, Submission(case=Case(conflict=name, claims=(CLAIM,)), policy=Policy()))
 
@@ -91,7 +91,7 @@ def race(opening, seconds, pool):
 
 def prepare(team):
     """Other cases' answers, for each decision to look among. Returns a decision's entry, to be the plain row."""
-    with team.ledger(team.own) as ledger:
+    with team.ledger(team.default_project) as ledger:
         with ledger.transaction(Author("", "", "")) as transaction:
             for _ in range(APPROVALS):
                 transaction.append(EntryKind.APPROVAL, "", {}, key=os.urandom(32).hex())
@@ -127,7 +127,7 @@ def main():
             calls = race(partial(calling, server.url, server.token("--agent", "mason")), SECONDS, ThreadPoolExecutor)
         context = f"{calls / SECONDS:,.0f} a second beside the threads' {bare / SECONDS:,.0f}"
         at_least(f"whole MCP calls by {CLIENTS} HTTP clients", calls / bare, None, "x", context)
-        audit = audit_store(team.ledger(team.own))
+        audit = audit_store(team.ledger(team.default_project))
         assert audit.problem == "", audit
         assert audit.size == APPROVALS + 1 + recorded + done + 2 * calls, audit
         print(f"     the ledger verifies, with all {audit.size:,} entries")

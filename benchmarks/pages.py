@@ -106,7 +106,7 @@ def fill(root, entries):
     team = Team(root)
     current = []
     day = working_day(lambda: current[-1])
-    with team.ledger(team.own) as ledger:
+    with team.ledger(team.default_project) as ledger:
         for start in range(0, entries, BATCH):
             with ledger.transaction(Author(".", str(root), "agent")) as transaction:
                 current[:] = [transaction]

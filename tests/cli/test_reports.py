@@ -23,7 +23,7 @@ from assay.core.evidence import Evidence, EvidenceKind, Finding, Receipt, ToolSt
 from assay.core.outcome import Outcome
 from assay.report import adr, markdown, page, sarif
 from assay.report.load import Report
-from assay.report.quoting import cell, words
+from assay.report.quoting import cell, inline
 from simulator import CART, TESTS, Answer, Repo
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -149,16 +149,16 @@ def test_users_text_changes_the_shape_of_no_report(text):
 
 @given(st.lists(st.sampled_from(FRAGMENTS), max_size=12).map("".join) | st.sampled_from(HOSTILE))
 def test_any_line_stays_text_in_a_paragraph_and_in_a_cell(text):
-    shown = Page(PARSER.render(f"{words(text)}\n\n| a | b |\n|---|---|\n| {cell(words(text))} | last |"))
+    shown = Page(PARSER.render(f"{inline(text)}\n\n| a | b |\n|---|---|\n| {cell(inline(text))} | last |"))
     assert [tag for tag in shown.shape if tag != "p"] == ["table", "thead", "tr", "th", "th", "tbody", "tr", "td", "td"]
     assert shown.text.split()[-1] == "last"
     assert not LIVE.search(shown.prose)
 
 
 def test_prose_stays_prose_and_a_command_can_be_copied():
-    assert words("2 of 1,200 tests (85%) can't run; 测试失败.") == "2 of 1,200 tests (85%) can't run; 测试失败."
+    assert inline("2 of 1,200 tests (85%) can't run; 测试失败.") == "2 of 1,200 tests (85%) can't run; 测试失败."
     assert (
-        words('test_a[1] fails: assay approve 3f9c3f9c --reason "…"')
+        inline('test_a[1] fails: assay approve 3f9c3f9c --reason "…"')
         == '`test_a[1]` fails: `assay approve 3f9c3f9c --reason "…"`'
     )
 

@@ -18,7 +18,7 @@ AUTHOR = Author(".", "", "")
 def together(database, tmp_path, monkeypatch):
     """Runs two transactions in one group, and returns what the second found."""
     monkeypatch.setattr(commits, "_LONGEST_GROUP", 60)
-    monkeypatch.setattr(commits, "_LINES", {})
+    monkeypatch.setattr(commits, "_QUEUES", {})
 
     def run(act):
         with open_ledger(tmp_path, "one") as ledger, ledger.transaction(AUTHOR) as transaction:
@@ -28,7 +28,7 @@ def together(database, tmp_path, monkeypatch):
         def lead(ledger, transaction):
             first(ledger, transaction)
             follower = pool.submit(run, second)
-            while not any(line.waiting for line in commits._LINES.values()) and not follower.done():
+            while not any(line.waiting for line in commits._QUEUES.values()) and not follower.done():
                 time.sleep(0.001)
             return follower
 

@@ -66,7 +66,7 @@ def test_a_revoked_token_and_its_sign_in_end_at_once(server):
 def test_a_token_expires(server):
     soon = datetime.now(UTC) + timedelta(milliseconds=200)
     token, secret = Tokens(Team(server.repo.root)).create("repo", "person", "reviewer", soon)
-    while token.standing == "active":
+    while token.status == "active":
         pass
     assert server.client(secret).get("/").status_code == 401
 

@@ -16,7 +16,7 @@ from team.served import escalating
 class WatchedInbox:
     def __init__(self, repo):
         self.team = Team(repo.root)
-        self.watch = ProjectWatch(self.team, self.team.own)
+        self.watch = ProjectWatch(self.team, self.team.default_project)
 
     def rows(self):
         self.watch.refresh_all()
@@ -86,7 +86,10 @@ def test_an_agents_question_waits_until_the_work_moves_on_and_an_alarm_until_it_
 
 def test_a_request_leaves_a_long_backlog_to_the_background(repo):
     inbox = WatchedInbox(repo)
-    with inbox.team.ledger(inbox.team.own) as ledger, ledger.transaction(Author(".", "", "agent")) as transaction:
+    with (
+        inbox.team.ledger(inbox.team.default_project) as ledger,
+        ledger.transaction(Author(".", "", "agent")) as transaction,
+    ):
         for _ in range(AT_ONCE):
             transaction.append(EntryKind.RESTORE, "put back", {})
     decision = assay.arbitrate(escalating(), repo.root)

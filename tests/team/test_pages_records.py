@@ -29,7 +29,7 @@ def send(person, address, **form):
 
 def grow(repo, count):
     team = Team(repo.root)
-    with team.ledger(team.own) as ledger, ledger.transaction(Author(".", "", "agent")) as transaction:
+    with team.ledger(team.default_project) as ledger, ledger.transaction(Author(".", "", "agent")) as transaction:
         for _ in range(count):
             transaction.append(EntryKind.RESTORE, "put back", {})
 

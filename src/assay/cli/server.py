@@ -72,7 +72,7 @@ def create(
         where = f"It has no checkout unless the server is started with --project {project}=DIR"
         click.echo(one_line(f"{project} is a new project. {where}."), err=True)
     created, secret = Tokens(team).create(
-        project or team.own, "person" if agent is None else "agent", agent or person or "", until
+        project or team.default_project, "person" if agent is None else "agent", agent or person or "", until
     )
     if as_json:
         print_json(structs.asdict(created) | {"token": secret}, exact=True)

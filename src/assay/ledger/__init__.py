@@ -1,1 +1,1 @@
-"""The append-only record: its bytes, its proofs and its store."""
+"""The append-only ledger: its entries, its Merkle tree and its stores."""

@@ -1,4 +1,4 @@
-"""Checking a ledger or its export, in one pass and constant memory."""
+"""Verifies a ledger or its export, in one pass and constant memory."""
 
 import contextlib
 from collections.abc import Generator, Iterable, Iterator
@@ -40,18 +40,18 @@ class AuditReader:
         self._checkpoint = checkpoint
         self._unexplained: dict[str, int] = {}  # the places of erased entries whose erasure has yet to come, by id
 
-    def take(self, line: bytes) -> Entry:
-        place = self.tree.size
+    def read_line(self, line: bytes) -> Entry:
+        seq = self.tree.size
         try:
             entry = from_line(line) if is_intact(line) else None
         except StorageError:
             entry = None
         if entry is None:
-            raise AuditError(f"entry {place} was edited: it does not match its checksum")
-        if entry.seq != place:
-            raise AuditError(f"entry {place} was removed or reordered: entry {entry.seq} stands in its place")
+            raise AuditError(f"entry {seq} was edited: it does not match its checksum")
+        if entry.seq != seq:
+            raise AuditError(f"entry {seq} was removed or reordered: entry {entry.seq} stands in its place")
         if entry.prev != self.last:
-            raise AuditError(f"entry {place} does not follow the one before it: one of them was rewritten")
+            raise AuditError(f"entry {seq} does not follow the one before it: one of them was rewritten")
         self.origin = self.origin or entry.origin
         self._note_erasures(entry)
         hashed = leaf_hash(leaf_of(line))
@@ -61,28 +61,28 @@ class AuditReader:
             self._compare(self._checkpoint)
         return entry
 
-    def take_filed(self, row: StoredRow) -> Entry:
-        entry = self.take(row[0])
+    def read_row(self, row: StoredRow) -> Entry:
+        entry = self.read_line(row[0])
         if tuple(row[1:]) != (entry.id, entry.kind, entry.key):
             raise AuditError(f"entry {entry.seq} was edited: it is filed under another name")
         return entry
 
-    def meet(self, head: Head) -> None:
-        """All that `head` counts has been taken."""
+    def check_head(self, head: Head) -> None:
+        """Call it after reading all the entries that `head` counts."""
         if (head.size, head.last) != (self.tree.size, self.last):
             raise AuditError(f"the tail was cut or rewritten: {head.size} entries were written")
         self.origin = self.origin or head.origin
 
-    def finish(self) -> None:
+    def check_checkpoint(self) -> None:
         if self._checkpoint and not 0 < self._checkpoint.size <= self.tree.size:
             self._compare(self._checkpoint)
 
-    def require_erasures(self) -> None:
-        """Of a whole ledger, read at one moment."""
-        for place in self._unexplained.values():
-            raise AuditError(f"entry {place} was edited: its text is gone, and no erasure of it is on record")
+    def check_erasures(self) -> None:
+        """Call it only after reading a whole ledger from one snapshot."""
+        for seq in self._unexplained.values():
+            raise AuditError(f"entry {seq} was edited: its text is gone, and no erasure of it is on record")
 
-    def audit(self, problem: str = "") -> Audit:
+    def result(self, problem: str = "") -> Audit:
         return Audit(self.origin, self.tree.size, self.tree.root(), problem)
 
     def _note_erasures(self, entry: Entry) -> None:
@@ -106,16 +106,16 @@ def audit_lines(lines: Iterable[bytes], checkpoint: Checkpoint | None = None) ->
     reader = AuditReader(checkpoint)
     try:
         for line in lines:
-            reader.take(line)
-        reader.finish()
-        reader.require_erasures()
-    except AuditError as broken:
-        return reader.audit(str(broken))
-    return reader.audit()
+            reader.read_line(line)
+        reader.check_checkpoint()
+        reader.check_erasures()
+    except AuditError as error:
+        return reader.result(str(error))
+    return reader.result()
 
 
 def audit_store(ledger: Ledger, checkpoint: Checkpoint | None = None) -> Audit:
-    """As for an export, and also the columns that look-ups rely on, the head and the blobs."""
+    """Verifies the lines as for an export, and also the head, the blobs and the columns that look-ups rely on."""
     if not ledger.exists():
         return audit_lines([], checkpoint)
     reader = AuditReader(checkpoint)
@@ -123,18 +123,18 @@ def audit_store(ledger: Ledger, checkpoint: Checkpoint | None = None) -> Audit:
         with ledger.snapshot():
             head = ledger.head()
             for row in ledger.rows():
-                reader.take_filed(row)
-            reader.meet(head)
+                reader.read_row(row)
+            reader.check_head(head)
             _check_blobs(ledger)
-        reader.finish()
-        reader.require_erasures()
-    except (AuditError, StorageError) as broken:
-        return reader.audit(str(broken))
-    return reader.audit()
+        reader.check_checkpoint()
+        reader.check_erasures()
+    except (AuditError, StorageError) as error:
+        return reader.result(str(error))
+    return reader.result()
 
 
 def audit_in_steps(ledger: Ledger, checkpoint: Checkpoint | None, step: int) -> Generator[int, None, Audit]:
-    """As `audit_store`, with a pause after each step, when it yields how many entries it has read.
+    """Verifies as `audit_store` does, but pauses after each step to yield how many entries it has read.
 
     A pause may be long, so it holds no snapshot and leaves the ledger closed. A store that cannot be read raises.
     """
@@ -147,17 +147,17 @@ def audit_in_steps(ledger: Ledger, checkpoint: Checkpoint | None, step: int) -> 
         for start in range(0, head.size, step):
             with ledger:
                 for row in ledger.rows(start, min(start + step, head.size)):
-                    reader.take_filed(row)
+                    reader.read_row(row)
             yield reader.tree.size
-        reader.meet(head)
+        reader.check_head(head)
         with ledger:
             if next(ledger.rows(head.size), None) and ledger.head() == head:
                 raise AuditError(f"entries were slipped in after the {head.size} that were written")
             _check_blobs(ledger)
-        reader.finish()
-    except AuditError as broken:
-        return reader.audit(str(broken))
-    return reader.audit()
+        reader.check_checkpoint()
+    except AuditError as error:
+        return reader.result(str(error))
+    return reader.result()
 
 
 def _check_blobs(ledger: Ledger) -> None:

@@ -1,4 +1,4 @@
-"""What is done to quoted text before it is stored: secrets out, size capped."""
+"""Prepares quoted text for storage: it redacts secrets and caps the size."""
 
 import os
 import re
@@ -11,13 +11,13 @@ _SECRET_NAME = re.compile(SECRET_WORD, re.IGNORECASE)
 
 
 def redact(text: str) -> str:
-    """For a tool's output, where it is better to hide a placeholder than to miss a weak password."""
+    """Redacts a tool's output, where it is better to hide a placeholder than to miss a weak password."""
     learn(os.environ)
     return hide_weak_secrets(text)
 
 
 def redact_values(value: Any, name: str = "") -> Any:
-    """The same for JSON, which stays JSON."""
+    """Redacts each string in a JSON value."""
     if isinstance(value, dict):
         return {key: redact_values(inner, str(key)) for key, inner in value.items()}
     if isinstance(value, list | tuple):
@@ -29,7 +29,7 @@ def redact_values(value: Any, name: str = "") -> Any:
 
 
 def to_blob(text: str, is_redacted: bool = False) -> bytes:
-    """Keep the start and the end of what is too long: the command is in one, the failure in the other."""
+    """A text that is too long keeps its start and its end: the command is in one, and the failure in the other."""
     blob = (text if is_redacted else redact(text)).encode(errors="replace")
     if len(blob) <= MAX_BLOB:
         return blob

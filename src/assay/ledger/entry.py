@@ -91,7 +91,10 @@ _is_a_digest = re.compile("[0-9a-f]{64}").fullmatch
 
 
 def to_line(entry: Entry, kept: Container[bytes] = ()) -> tuple[bytes, bytes]:
-    """Its line and its leaf. Each string and number of the summary and the body is a text, unless it is in `kept`."""
+    """Returns the line and its leaf.
+
+    Each string and number of the summary and body is a text, unless it is in `kept`.
+    """
     opening = _encode(entry)[:-1]
     places = [value.span() for value in _values(opening, opening.index(b',"summary":')) if value[0] not in kept]
     salts = os.urandom(len(places) * _SALT_LENGTH // 2).hex(" ", _SALT_LENGTH // 2).split()
@@ -124,7 +127,7 @@ def leaf_of(line: bytes) -> bytes:
 
 
 def texts_in(line: bytes) -> list[EntryText]:
-    """Those that can still be erased."""
+    """Returns the texts that have not been erased."""
     opening, spans = _split(line) or (line, [])
     return [
         EntryText(number, msgspec.json.decode(opening[start:end]))
@@ -134,7 +137,7 @@ def texts_in(line: bytes) -> list[EntryText]:
 
 
 def without_texts(line: bytes, numbers: Collection[int]) -> bytes:
-    """The line with those texts and their salts erased. Its leaf is the same."""
+    """Returns the line with those texts and their salts erased. Its leaf stays the same."""
     if (parts := _split(line)) is None:
         return line
     opening, spans = parts

@@ -1,4 +1,4 @@
-"""An erasure: which texts it takes out of which entries. The same record erases them from a server's copy."""
+"""An erasure names the texts that it takes out of each entry. The same record erases them from a server's copy."""
 
 import msgspec
 from msgspec import Struct
@@ -25,7 +25,7 @@ class _Quoting(Struct, frozen=True):
 
 
 def blobs_of(body: msgspec.Raw) -> dict[str, str]:
-    """The digests that an entry's body names, by what each blob is."""
+    """Returns the digests of the blobs that an entry's body names, by what each blob is."""
     try:
         return msgspec.json.decode(body, type=_Quoting).blobs
     except (msgspec.DecodeError, ValueError, RecursionError):
@@ -33,7 +33,7 @@ def blobs_of(body: msgspec.Raw) -> dict[str, str]:
 
 
 def apply_erasure(ledger: Ledger, transaction: Transaction, erasure: Erasure) -> int:
-    """Returns how many blobs went. Applying it again changes nothing."""
+    """Returns the number of blobs erased. Applying an erasure again changes nothing."""
     digests = set(erasure.blobs)
     for erased in erasure.entries:
         if (line := ledger.line(erased.id)) is None:

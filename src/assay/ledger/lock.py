@@ -36,7 +36,7 @@ else:
 
 
 class Lock:
-    """Held inside each `with`. Its file stays open in between, since opening it costs more than locking it."""
+    """The lock is held inside each `with`. Its file stays open in between, since opening costs more than locking."""
 
     def __init__(self, path: Path) -> None:
         self._file = path.open("ab", buffering=0)

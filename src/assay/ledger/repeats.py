@@ -1,4 +1,4 @@
-"""Finding where else a ledger holds the words of the entries that are being erased."""
+"""Finds where else a ledger holds the words of the entries that are being erased."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -17,7 +17,7 @@ _ONE_COMMAND = timedelta(seconds=1)
 
 
 class PhraseFinder:
-    """What people, agents and tests wrote in some entries."""
+    """Looks for the phrases that people, agents and tests wrote in some entries."""
 
     def __init__(self, entries: Sequence[Entry], phrases: Iterable[str]) -> None:
         self._entries = entries
@@ -33,14 +33,14 @@ class PhraseFinder:
         if is_related and self._short.search(text):
             return True
         # To the end of a word, so that `test_total` is not found in `test_total_is_rounded`.
-        found = (phrase for phrase in self._distinctive if phrase in text)
-        return any(re.search(rf"{re.escape(phrase)}(?:(?<!\w)|(?!\w))", text, re.ASCII) for phrase in found)
+        present = (phrase for phrase in self._distinctive if phrase in text)
+        return any(re.search(rf"{re.escape(phrase)}(?:(?<!\w)|(?!\w))", text, re.ASCII) for phrase in present)
 
     def is_linked_from(self, record: bytes) -> bool:
         return any(name.encode() in record for name in self._links)
 
     def candidates(self, ledger: Ledger, digests: Collection[str]) -> Iterator[tuple[bytes, bool]]:
-        """The lines that may repeat it or name one of those blobs, and whether each is related to its entries."""
+        """Yields each line that may repeat a phrase or name one of the blobs, and whether it is a related record."""
         spelled = [msgspec.json.encode(phrase)[1:-1] for phrase in (*self._phrases, *digests)]
         for line, *_ in ledger.rows():
             if any(phrase in line for phrase in spelled):
@@ -49,7 +49,7 @@ class PhraseFinder:
                 yield line, is_near or self.is_linked_from(line)
 
     def removed_from(self, value: object, *, is_related: bool, is_prose: bool = False) -> object:
-        """A state record without it. Rules may read any other field, so only prose changes."""
+        """Returns a state record without the phrases. Only prose changes, because rules may read any other field."""
         if isinstance(value, dict):
             return {
                 name: self.removed_from(inner, is_related=is_related, is_prose=is_prose or name in PROSE)

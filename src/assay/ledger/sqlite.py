@@ -68,9 +68,9 @@ class SqliteLedger(Ledger):
             db = self._open()
             with self._lock, db:
                 db.execute("BEGIN IMMEDIATE")
-                batch = PendingWrites(self._as_head(db.execute(_HEAD).fetchone()))
-                yield batch
-                _write(db, batch)
+                writes = PendingWrites(self._as_head(db.execute(_HEAD).fetchone()))
+                yield writes
+                _write(db, writes)
         except (sqlite3.Error, OSError) as error:
             raise self._translated(error) from error
 
@@ -94,7 +94,7 @@ class SqliteLedger(Ledger):
         query = f"SELECT {_LEAF} FROM entries WHERE {where} ORDER BY seq DESC LIMIT ?"
         return self._column(query, *wanted.values(), limit)
 
-    def _starting(self, id_prefix: str) -> list[bytes]:
+    def _with_id_prefix(self, id_prefix: str) -> list[bytes]:
         return list(self._column(f"SELECT {_LEAF} FROM entries WHERE id >= ?1 AND id < ?1 || 'g' LIMIT 2", id_prefix))
 
     def _has(self, entry_id: str) -> bool:
@@ -167,14 +167,14 @@ class SqliteLedger(Ledger):
         return StorageError(f"cannot use the ledger {self.path}: {error}", remedy)
 
 
-def _write(db: sqlite3.Connection, batch: PendingWrites) -> None:
-    if batch.rows:
-        head = batch.head
-        db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?)", batch.rows.values())
+def _write(db: sqlite3.Connection, writes: PendingWrites) -> None:
+    if writes.rows:
+        head = writes.head
+        db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?)", writes.rows.values())
         db.execute("UPDATE head SET origin = ?, size = ?, last = ?", (head.origin, head.size, head.last))
-    for entry_id, line in batch.rewritten.items():
+    for entry_id, line in writes.rewritten.items():
         db.execute("UPDATE entries SET leaf = ? WHERE id = ?", (line, entry_id))
-    for table, column, values in (("state", "key", batch.states), ("blobs", "digest", batch.blobs)):
+    for table, column, values in (("state", "key", writes.states), ("blobs", "digest", writes.blobs)):
         for name, value in values.items():
             if value is None:
                 db.execute(f"DELETE FROM {table} WHERE {column} = ?", (name,))

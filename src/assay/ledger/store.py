@@ -20,7 +20,7 @@ _NOTHING = PendingWrites(Head("", 0, ""))
 
 
 class Ledger(ABC):
-    """A context manager, for one thread. Reading a ledger that does not exist yet creates nothing."""
+    """A ledger is a context manager, for one thread. Reading one that does not exist yet creates nothing."""
 
     def __init__(self, folder: Path, name: str) -> None:
         self.folder = folder  # for seals and the spool, which are files wherever the entries are
@@ -44,12 +44,12 @@ class Ledger(ABC):
 
     @contextlib.contextmanager
     def exclusive(self) -> Iterator[None]:
-        """No transaction is under way inside."""
+        """Keeps other transactions out while the block runs."""
         with self.transaction(Author("", "", "")):
             yield
 
     def head(self) -> Head:
-        """Of a ledger that exists."""
+        """The ledger must exist."""
         return self._head() if self._pending is _NOTHING else self._pending.head
 
     def size(self) -> int:
@@ -61,18 +61,18 @@ class Ledger(ABC):
         return map(from_line, islice(chain(pending, self._newest(kind, key, limit or END)), limit))
 
     def get(self, id_prefix: str) -> Entry:
-        found = []
+        lines = []
         if start := id_prefix.strip().lower():
             pending = (row[4] for name, row in self._pending.rows.items() if name.startswith(start))
-            found = [*pending, *self._starting(start)]
-        if len(found) != 1:
-            problem = "several entries have ids that start with" if found else "no entry has the id"
+            lines = [*pending, *self._with_id_prefix(start)]
+        if len(lines) != 1:
+            problem = "several entries have ids that start with" if lines else "no entry has the id"
             raise AssayError(f"{problem} {id_prefix!r}", "assay log lists them")
-        return from_line(found[0])
+        return from_line(lines[0])
 
     def line(self, entry_id: str) -> bytes | None:
-        """Of a durable entry, by its whole id."""
-        stored = (line for line in self._starting(entry_id) if from_line(line).id == entry_id)
+        """Returns the line of a durable entry, given its whole id."""
+        stored = (line for line in self._with_id_prefix(entry_id) if from_line(line).id == entry_id)
         return self._pending.rewritten.get(entry_id) or next(stored, None)
 
     def has(self, entry_id: str) -> bool:
@@ -87,7 +87,7 @@ class Ledger(ABC):
         return sorted(kept + [key for key, value in pending.items() if value is not None and key.startswith(prefix)])
 
     def blob(self, digest: str) -> str | None:
-        """None if it was erased, or no longer matches its name."""
+        """Returns None if the blob was erased, or no longer matches its digest."""
         data = self.blob_bytes(digest)
         return data.decode(errors="replace") if data is not None and blob_name(data) == digest else None
 
@@ -103,19 +103,22 @@ class Ledger(ABC):
 
     @abstractmethod
     def rows(self, start: int = 0, stop: int = END) -> Iterator[StoredRow]:
-        """The durable lines in order, by their place in the ledger."""
+        """Yields the durable entries from `start` to before `stop`, in order."""
 
     @abstractmethod
     def blobs(self) -> Iterator[tuple[str, bytes]]:
-        """The durable ones, each with the name that it is filed under."""
+        """Yields the durable blobs, each with the digest that it is filed under."""
 
     @abstractmethod
     def purge(self) -> bool:
-        """Rewrites the store's files, outside a transaction, so that they keep nothing erased. False if it cannot."""
+        """Rewrites the files so that they keep nothing erased.
+
+        Returns False if it cannot. Call it outside a transaction.
+        """
 
     @abstractmethod
     def _writing(self) -> contextlib.AbstractContextManager[PendingWrites]:
-        """Takes the ledger's lock, and commits the batch unless the block raises."""
+        """Takes the ledger's lock, and commits the writes unless the block raises."""
 
     @abstractmethod
     def _close(self) -> None: ...
@@ -127,8 +130,8 @@ class Ledger(ABC):
     def _newest(self, kind: str | None, key: str | None, limit: int) -> Iterator[bytes]: ...
 
     @abstractmethod
-    def _starting(self, id_prefix: str) -> list[bytes]:
-        """At most two lines."""
+    def _with_id_prefix(self, id_prefix: str) -> list[bytes]:
+        """Returns at most two lines, which is enough to tell whether the prefix is ambiguous."""
 
     @abstractmethod
     def _has(self, entry_id: str) -> bool: ...

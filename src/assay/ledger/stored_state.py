@@ -1,4 +1,4 @@
-"""Reading a record that is kept beside the entries, and that names the version of its format."""
+"""Reads a record that is stored beside the entries, and that names the version of its format."""
 
 from typing import TypeVar
 

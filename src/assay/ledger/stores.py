@@ -1,4 +1,4 @@
-"""Which store holds a ledger."""
+"""Chooses the store that holds a ledger."""
 
 import os
 from pathlib import Path
@@ -15,7 +15,7 @@ def database_url() -> str | None:
 
 
 def open_ledger(folder: Path, name: str) -> Ledger:
-    """The one of that name in the team's database, if there is a database; or else the one in the folder."""
+    """Opens the ledger of that name in the team's database if there is one, and otherwise the ledger in the folder."""
     if (url := database_url()) is None:
         return SqliteLedger(folder)
     with needing("server", DATABASE_URL):

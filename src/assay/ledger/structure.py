@@ -32,7 +32,7 @@ _OWN_WORDS = frozenset(map(_encode, ("", "summary", "body", *CHECKED, HANDOVER, 
 
 
 def structure_of(body: object) -> set[bytes]:
-    """Its strings and numbers that are not text, as JSON spells them."""
+    """Returns the body's strings and numbers that are not text, as JSON spells them."""
     kept = set(_OWN_WORDS)
     if isinstance(body, dict):  # a record without a class
         for name, value in body.items():
@@ -77,7 +77,7 @@ def _is_structure(value: str, field: str) -> bool:
 
 @cache
 def _layout(record: type[Struct]) -> tuple[frozenset[bytes], list[str]]:
-    """The words that its class fixes, and the fields to look into. A field that may hold anything is all text."""
+    """Returns the words that the class fixes, and the fields to look into. A field of type Any is all text."""
     config = record.__struct_config__
     fields = msgspec.structs.fields(record)
     words: list[object] = [config.tag_field, config.tag, *(field.encode_name for field in fields)]

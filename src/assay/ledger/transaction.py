@@ -39,14 +39,14 @@ class PendingWrites(Struct):
 
 
 class Transaction:
-    def __init__(self, batch: PendingWrites, author: Author, stored_blob: Callable[[str], bytes | None]) -> None:
-        self._batch = batch
+    def __init__(self, writes: PendingWrites, author: Author, stored_blob: Callable[[str], bytes | None]) -> None:
+        self._writes = writes
         self.author = author
         self._stored_blob = stored_blob
 
     def append(self, kind: EntryKind, summary: str, body: object, *, id: str = "", key: str = "") -> Entry:
         """Secrets in the summary and the body are redacted, but a body that can be signed is stored as it is."""
-        head = self._batch.head
+        head = self._writes.head
         kept = structure_of(body)
         encoded = msgspec.json.encode(body)
         if may_hold_secrets(f"{summary} {encoded.decode()}"):
@@ -71,8 +71,8 @@ class Transaction:
         return entry
 
     def adopt(self, line: bytes) -> Entry:
-        """Append another store's entry, byte for byte. The first one gives an empty ledger its origin."""
-        head = self._batch.head
+        """Appends another store's entry, byte for byte. The first one gives an empty ledger its origin."""
+        head = self._writes.head
         if not is_intact(line) or b"\n" in line:
             raise RefusedError(f"entry {head.size} was edited: it does not match its checksum")
         entry = from_line(line)
@@ -82,33 +82,33 @@ class Transaction:
         return entry
 
     def rewrite(self, entry_id: str, line: bytes) -> None:
-        """Replace an entry's line with one that has the same leaf."""
-        self._batch.rewritten[entry_id] = line
+        """Replaces an entry's line with one that has the same leaf."""
+        self._writes.rewritten[entry_id] = line
 
     def set_state(self, key: str, value: object) -> None:
-        self._batch.states[_fit(key)] = msgspec.json.encode(value)
+        self._writes.states[_checked_key(key)] = msgspec.json.encode(value)
 
     def drop_state(self, key: str) -> None:
-        self._batch.states[_fit(key)] = None
+        self._writes.states[_checked_key(key)] = None
 
     def put_blob(self, text: str, is_redacted: bool = False) -> str:
         return self.adopt_blob(to_blob(text, is_redacted))
 
     def adopt_blob(self, data: bytes) -> str:
-        self._batch.blobs[digest := blob_name(data)] = data
+        self._writes.blobs[digest := blob_name(data)] = data
         return digest
 
     def erase_blob(self, digest: str) -> bool:
         was_there = self._stored_blob(digest) is not None
-        self._batch.blobs[_fit(digest)] = None
+        self._writes.blobs[_checked_key(digest)] = None
         return was_there
 
     def _add(self, entry: Entry, line: bytes, leaf: bytes) -> None:
-        if entry.id in self._batch.rows:
+        if entry.id in self._writes.rows:
             raise RefusedError(f"two entries have the id {entry.id}")
-        _fit(entry.id + entry.kind + entry.key)
-        self._batch.rows[entry.id] = (entry.seq, entry.id, entry.kind, entry.key, line)
-        self._batch.head = Head(entry.origin, entry.seq + 1, leaf_hash(leaf).hex())
+        _checked_key(entry.id + entry.kind + entry.key)
+        self._writes.rows[entry.id] = (entry.seq, entry.id, entry.kind, entry.key, line)
+        self._writes.head = Head(entry.origin, entry.seq + 1, leaf_hash(leaf).hex())
 
 
 def new_id() -> str:
@@ -123,7 +123,7 @@ def blob_name(data: bytes) -> str:
     return sha256(data).hexdigest()
 
 
-def _fit(key: str) -> str:
+def _checked_key(key: str) -> str:
     if "\0" in key or len(key.encode()) > MAX_KEY:
         raise AssayError(f"the name {key[:60]!r} has a NUL in it, or over {MAX_KEY:,} bytes", "use a plainer one")
     return key

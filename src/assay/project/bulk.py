@@ -1,4 +1,4 @@
-"""Making very many objects at once."""
+"""Pauses the garbage collector while very many objects are made."""
 
 import contextlib
 import gc

@@ -1,4 +1,4 @@
-"""Reading assay.toml. Each package declares the record for its own tables."""
+"""Reads assay.toml. Each package declares the record for its own tables."""
 
 import pathlib
 import re
@@ -51,8 +51,8 @@ def parse_config(contents: bytes, record: type[T], name: str = CONFIG_FILE) -> T
 def _place(name: str, text: str, path: KeyPath) -> str:
     start = None
     for key in (re.escape(step) for step in path if isinstance(step, str)):
-        if found := re.compile(rf"^[^#\n]*?(?<![\w-]){key}[\"']?[ \t]*[=\].]", re.MULTILINE).search(text, start or 0):
-            start = found.start()
+        if match := re.compile(rf"^[^#\n]*?(?<![\w-]){key}[\"']?[ \t]*[=\].]", re.MULTILINE).search(text, start or 0):
+            start = match.start()
     return name if start is None else f"{name}, line {text.count(chr(10), 0, start) + 1}"
 
 
@@ -63,7 +63,7 @@ def read_config(root: pathlib.Path, record: type[T], name: str = CONFIG_FILE) ->
 
 @cache
 def whole_config() -> type[msgspec.Struct]:
-    """A record with every key of assay.toml."""
+    """Returns a record type that has every key of assay.toml."""
     first, *others = map(resolve_name, RECORDS)
     fields = {field.name: field for record in others for field in msgspec.structs.fields(record)}
     added: list[tuple[str, Any, Any]] = [

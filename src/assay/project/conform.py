@@ -1,4 +1,4 @@
-"""From what a user wrote to typed records, with errors that name the key and what was expected."""
+"""Turns what a user wrote into typed records, with errors that name the key and what was expected."""
 
 import difflib
 import re
@@ -36,12 +36,14 @@ class MismatchError(Exception):
 
 
 def found_at(text: str, error: BaseException) -> str:
-    """What a syntax error points to, since a no-break space cannot be seen. Three characters give away no secret."""
+    """Quotes what a syntax error points to, since a no-break space cannot be seen. Three characters leak no secret."""
     if not (place := re.search(r"line (\d+),? column (\d+)", str(error))):
         return ""
     lines = text.replace("\r\n", "\n").split("\n")[int(place[1]) - 1 :]
     found = "\n".join(lines)[int(place[2]) - 1 :][:3]
-    return f"; found {found!r}" if found else "; the file ends there" if text.strip() else "; the file is empty"
+    if found:
+        return f"; found {found!r}"
+    return "; the file ends there" if text.strip() else "; the file is empty"
 
 
 def dotted(path: KeyPath) -> str:
@@ -56,41 +58,47 @@ def conform(value: object, record: type[T]) -> T:
 def _shaped(value: Any, kind: inspect.Type, path: KeyPath, whole: inspect.Type) -> object:
     options = kind.types if isinstance(kind, inspect.UnionType) else (kind,)
     if isinstance(value, dict):
-        if record := next((one for one in options if isinstance(one, inspect.StructType)), None):
+        if record := next((option for option in options if isinstance(option, inspect.StructType)), None):
             return _record(value, record, path, whole)
-        inner = next((one.value_type for one in options if isinstance(one, inspect.DictType)), inspect.AnyType())
-        return {key: _shaped(one, inner, (*path, key), whole) for key, one in value.items()}
+        inner = next(
+            (option.value_type for option in options if isinstance(option, inspect.DictType)), inspect.AnyType()
+        )
+        return {key: _shaped(item, inner, (*path, key), whole) for key, item in value.items()}
     if isinstance(value, list) or (isinstance(value, Unquoted) and isinstance(kind, _SEQUENCES)):
-        inner = next((one.item_type for one in options if isinstance(one, _SEQUENCES)), inspect.AnyType())
+        inner = next((option.item_type for option in options if isinstance(option, _SEQUENCES)), inspect.AnyType())
         items = value if isinstance(value, list) else [value]
-        return [_shaped(one, inner, (*path, at), whole) for at, one in enumerate(items)]
+        return [_shaped(item, inner, (*path, at), whole) for at, item in enumerate(items)]
     if isinstance(options[0], inspect.StructType) and len(options) == 1:
-        raise MismatchError(path, f"expected a table with {', '.join(one.encode_name for one in options[0].fields)}")
+        raise MismatchError(
+            path, f"expected a table with {', '.join(field.encode_name for field in options[0].fields)}"
+        )
     return _scalar(value, options, path)
 
 
 def _scalar(value: object, options: Sequence[inspect.Type], path: KeyPath) -> object:
     for option in options if isinstance(value, str) else ():
         if isinstance(option, inspect.EnumType | inspect.LiteralType):
-            choices = [one.value for one in option.cls] if isinstance(option, inspect.EnumType) else option.values
-            if found := [one for one in choices if _plain(str(one)) == _plain(str(value))]:
+            choices = [member.value for member in option.cls] if isinstance(option, inspect.EnumType) else option.values
+            if found := [choice for choice in choices if _plain(str(choice)) == _plain(str(value))]:
                 return found[0]
             raise MismatchError(path, f"expected one of {', '.join(map(str, choices))}; got {str(value)[:50]!r}")
     if not isinstance(value, Unquoted):
         return value
     if isinstance(options[0], inspect.BoolType) and value.lower() in ("yes", "no"):
         return value.lower() == "yes"
-    return str(value) if any(isinstance(one, inspect.StrType) for one in options) else value.value
+    return str(value) if any(isinstance(option, inspect.StrType) for option in options) else value.value
 
 
 def _record(given: dict[str, object], kind: inspect.StructType, path: KeyPath, whole: inspect.Type) -> object:
     fields = {field.encode_name: field for field in kind.fields}
     for key in given.keys() - fields.keys():
         raise MismatchError((*path, key), "unknown key", _suggestion(key, path, list(fields), whole))
-    present = {key: one for key, one in given.items() if (one.value if isinstance(one, Unquoted) else one) is not None}
+    present = {
+        key: item for key, item in given.items() if (item.value if isinstance(item, Unquoted) else item) is not None
+    }
     if missing := [name for name, field in fields.items() if field.required and name not in present]:
         raise MismatchError(path, f"{missing[0]} is missing", f"give {', '.join(missing)}")
-    shaped = {key: _shaped(one, fields[key].type, (*path, key), whole) for key, one in present.items()}
+    shaped = {key: _shaped(item, fields[key].type, (*path, key), whole) for key, item in present.items()}
     try:
         return msgspec.convert(shaped, kind.cls)
     except msgspec.ValidationError as error:

@@ -1,4 +1,4 @@
-"""Reading dates that people or other machines wrote."""
+"""Reads dates that people or other machines wrote."""
 
 import contextlib
 import re
@@ -13,8 +13,8 @@ def read_date(written: str) -> date:
     text = re.sub(r"[ t]\d{1,2}:\d\d.*", "", unicodedata.normalize("NFKC", written[:60]).strip().lower())
     numbers = re.findall(r"\d+", re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", text))
     named = [at for at, month in enumerate(_MONTHS, 1) if month in text]
-    years = [int(one) for one in numbers if len(one) == 4]
-    rest = [int(one) for one in numbers if len(one) < 3]
+    years = [int(number) for number in numbers if len(number) == 4]
+    rest = [int(number) for number in numbers if len(number) < 3]
     readings = set()
     if len(years) == 1 and len(named) + len(rest) == 2 and len(numbers) == 1 + len(rest):
         orders = [(*named, *rest)] if named or len(numbers[0]) == 4 else [tuple(rest), tuple(rest[::-1])]

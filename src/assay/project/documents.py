@@ -1,4 +1,4 @@
-"""Reading a YAML or JSON document, within limits."""
+"""Reads a YAML or JSON document, within limits."""
 
 import json
 import math
@@ -37,7 +37,7 @@ class Document:
             )
             self._measure(self.value, 0)
         except RecursionError:
-            self._past(f"nests more than {MAX_NESTING} deep")
+            self._refuse_size(f"nests more than {MAX_NESTING} deep")
         except ValueError as error:
             if name.lower().endswith(".json"):
                 raise AssayError(
@@ -64,17 +64,17 @@ class Document:
         place = f"{self.name}, line {line}" if line else self.name
         raise AssayError(": ".join(filter(None, (place, dotted(path), problem))), remedy) from None
 
-    def _past(self, limit: str) -> NoReturn:
+    def _refuse_size(self, limit: str) -> NoReturn:
         raise AssayError(f"{self.name} {limit}", "make it simpler") from None
 
     def _constant(self, word: str) -> NoReturn:
         self.refuse((), f"{word} is no number")
 
     def _object(self, pairs: list[tuple[str, object]]) -> dict[str, object]:
-        if len(found := dict(pairs)) < len(pairs):
+        if len(mapping := dict(pairs)) < len(pairs):
             keys = sorted(_SURROGATE.sub("?", key) for key, _ in pairs)
             self.refuse((next(a for a, b in pairwise(keys) if a == b),), "the key is there twice")
-        return found
+        return mapping
 
     def _measure(self, value: object, depth: int) -> None:
         self._count(1, depth)
@@ -84,30 +84,32 @@ class Document:
         text = "".join(value) if isinstance(value, dict) else value
         if isinstance(text, str) and (half := _SURROGATE.search(text)):
             self.refuse((), f"{half[0]!a} is half of a character")
-        for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-            self._measure(inner, depth + 1)
+        if isinstance(value, dict | list):
+            for inner in value.values() if isinstance(value, dict) else value:
+                self._measure(inner, depth + 1)
 
     def _count(self, size: int, depth: int) -> None:
-        self._size, self._deepest = self._size + size, max(self._deepest, depth)
+        self._size += size
+        self._deepest = max(self._deepest, depth)
         if self._size > MAX_VALUES:
-            self._past(f"has more than {MAX_VALUES:,} values, counting what its aliases repeat")
+            self._refuse_size(f"has more than {MAX_VALUES:,} values, counting what its aliases repeat")
         if depth > MAX_NESTING:
-            self._past(f"nests more than {MAX_NESTING} deep")
+            self._refuse_size(f"nests more than {MAX_NESTING} deep")
 
     def _yaml(self, text: str) -> object:
-        """From the parser's events: its loaders expand aliases without limit, and guess at types."""
+        """Uses the parser's events, because PyYAML's loaders expand aliases without limit, and guess at types."""
         import yaml
 
         events = yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         try:
-            found = [self._node(event, events, ()) for event in events if isinstance(event, yaml.NodeEvent)]
+            documents = [self._node(event, events, ()) for event in events if isinstance(event, yaml.NodeEvent)]
         except yaml.YAMLError as error:
             problem = " ".join(str(error).replace('in "<unicode string>",', "at").split())
             raise AssayError(f"{self.name} is not valid YAML or JSON: {problem}", "correct it there") from None
-        found = [one for one in found if one != ""]
-        if len(found) != 1:
-            raise AssayError(f"{self.name} has {len(found) or 'no'} documents in it", "it must have one")
-        return found[0]
+        documents = [document for document in documents if document != ""]
+        if len(documents) != 1:
+            raise AssayError(f"{self.name} has {len(documents) or 'no'} documents in it", "it must have one")
+        return documents[0]
 
     def _node(self, event: Any, events: Iterator[Any], path: KeyPath) -> object:
         kind = type(event).__name__
@@ -125,7 +127,7 @@ class Document:
             is_text = event.tag not in _TYPED and (event.style or event.tag)
             value = event.value if is_text else Unquoted(event.value)
         elif kind == "SequenceStartEvent":
-            value = [self._node(one, events, (*path, at)) for at, one in enumerate(_until_the_end(events))]
+            value = [self._node(child, events, (*path, at)) for at, child in enumerate(_until_the_end(events))]
         else:
             value = self._mapping(events, path)
         if event.anchor:
@@ -134,27 +136,27 @@ class Document:
         return value
 
     def _mapping(self, events: Iterator[Any], path: KeyPath) -> dict[str, object]:
-        own: dict[str, object] = {}
+        written: dict[str, object] = {}
         merged: dict[str, object] = {}
         for event in _until_the_end(events):
             key = event.value if type(event).__name__ == "ScalarEvent" else self.refuse(path, "a key must be text")
-            if key in own and key.lower() in self._repeatable:
-                key = f"{key} {len(own)}"
+            if key in written and key.lower() in self._repeatable:
+                key = f"{key} {len(written)}"
             self._lines[*path, key] = event.start_mark.line + 1
-            if key in own:
+            if key in written:
                 self.refuse((*path, key), "the key is there twice", "remove one")
             value = self._node(next(events), events, (*path, key))
             sources = value if isinstance(value, list) else [value]
-            if key == "<<" and not event.style and all(isinstance(one, dict) for one in sources):
+            if key == "<<" and not event.style and all(isinstance(source, dict) for source in sources):
                 for source in reversed(sources):  # the first has the last word
                     merged |= source
             else:
-                own[key] = value
-        return merged | own
+                written[key] = value
+        return merged | written
 
 
 def contents_of(file: os.PathLike[str], most: int = MAX_DOCUMENT) -> bytes:
-    """One byte more than `most`, if it has that many."""
+    """Reads at most one byte more than `most`, so that the caller can tell a file that is too large."""
     try:
         with open(file, "rb") as stream:
             return stream.read(most + 1)

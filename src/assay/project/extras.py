@@ -1,4 +1,4 @@
-"""Importing what only an extra installs."""
+"""Explains a missing module that only an extra installs."""
 
 import contextlib
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from assay.core.errors import AssayError
 
 
 def how_to_install(extra: str) -> str:
-    """Never by Assay's name, which on PyPI belongs to another project."""
+    """The command never uses Assay's name, which on PyPI belongs to another project."""
     return f"pip install '.[{extra}]' in Assay's checkout"
 
 

@@ -1,4 +1,4 @@
-"""Writing a file that a user named, whole or not at all; and keeping Assay's own files from other users."""
+"""Writes a file whole or not at all, keeps Assay's own files private, and checks file names."""
 
 import contextlib
 import os
@@ -9,18 +9,21 @@ from pathlib import Path
 
 from assay.core.errors import AssayError
 
+_LONGEST_PATH = 3000
+_LONGEST_NAME = 255  # bytes
+
 
 def check_writable(file: Path) -> None:
     if file.exists() and not file.is_file():  # replacing it would do away with a device or a pipe
         raise AssayError(f"{file} is not a plain file", "choose another name")
-    folder = next(one for one in file.absolute().parents if one.exists())
+    folder = next(parent for parent in file.absolute().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise AssayError(f"cannot write {file}: {folder} is not a folder that takes new files", "choose another place")
 
 
 @contextlib.contextmanager
 def replacing(file: Path) -> Iterator[Path]:
-    """Gives the name of a draft to write."""
+    """Yields the path of a draft to write, which replaces the file when the block ends."""
     draft = file.parent / f".{os.getpid()}.draft{file.suffix}"
     try:
         check_writable(file)
@@ -44,25 +47,21 @@ def put(file: Path, contents: bytes) -> None:
 
 
 def private_folder(folder: Path) -> None:
-    """Makes it if it is missing. Whatever the modes of the files inside, only the owner can reach them."""
+    """Makes the folder if it is missing. Whatever the modes of the files inside, only the owner can reach them."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     make_private(folder)
 
 
 def make_private(path: Path) -> None:
-    """If it exists and is ours to change. A folder that everyone shares, such as /tmp, is not."""
+    """Does nothing to a path that is missing, is not ours, or is shared by everyone as /tmp is."""
     with contextlib.suppress(OSError):
         mode = stat.S_IMODE(path.stat().st_mode)
         if mode & 0o077 and not mode & stat.S_ISVTX:
             path.chmod(mode & ~0o077)
 
 
-_LONGEST_PATH = 3000
-_LONGEST_NAME = 255  # bytes
-
-
 def relative_name(root: Path, name: str) -> str:
-    """The project's name for a file, which need not exist."""
+    """Returns a file's path from the root, and refuses one outside the project. The file need not exist."""
     written = name.replace("\\", "/").encode(errors="replace")
     if b"\0" in written or len(written) > _LONGEST_PATH or max(map(len, written.split(b"/"))) > _LONGEST_NAME:
         raise AssayError(f"{name[:100]!r} cannot be a file's name: it is too long, or has a NUL", "check the name")

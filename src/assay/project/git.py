@@ -24,10 +24,10 @@ class GitError(AssayError):
 
 
 def git(folder: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
-    if any("\0" in one or len(one) > _LONGEST_ARGUMENT for one in args):
+    if any("\0" in argument or len(argument) > _LONGEST_ARGUMENT for argument in args):
         raise GitError("git cannot be given a name that has a NUL in it, or is that long", "check the name")
     try:
-        done = subprocess.run(
+        process = subprocess.run(
             ["git", "-c", "core.fsmonitor=false", *args],
             cwd=folder,
             env={**own_environment(), **_SETTINGS, **(env or {})},
@@ -37,13 +37,13 @@ def git(folder: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] | N
         )
     except FileNotFoundError:
         raise AssayError("git is not installed", "install it, or put it on PATH") from None
-    if done.returncode:
-        raise GitError(done.stderr.decode(errors="replace").strip() or f"git {args[0]} failed")
-    return done.stdout
+    if process.returncode:
+        raise GitError(process.stderr.decode(errors="replace").strip() or f"git {args[0]} failed")
+    return process.stdout
 
 
 def ask(folder: Path, *args: str) -> str | None:
-    """git's one-line answer, or None if it has none."""
+    """Returns git's one-line answer, or None if git fails."""
     try:
         return os.fsdecode(git(folder, *args)).strip()
     except GitError:
@@ -59,7 +59,7 @@ def records(folder: Path, command: str, *args: str) -> list[str]:
 
 
 def visible_files(folder: Path) -> set[str]:
-    """What is tracked or could be: everything but ignored files, also inside submodules and nested repositories."""
+    """Returns every file that git does not ignore, also inside submodules and nested repositories."""
     visible = set()
     for row in records(folder, "ls-files", "-t", "--stage", "--cached", "--others", "--exclude-standard"):
         path = row[2:] if row[0] == "?" else row.partition("\t")[2]
@@ -71,12 +71,12 @@ def visible_files(folder: Path) -> set[str]:
 
 
 def files_at(folder: Path, commit: str) -> dict[str, str]:
-    """The object id of each file below `folder` in a commit. The files of submodules are not among them."""
+    """Returns the object id of each file below `folder` in a commit. The files of submodules are not among them."""
     return {path: name for mode, name, path in _entries(folder, commit) if mode != _SUBMODULE}
 
 
 def submodules_at(folder: Path, commit: str) -> dict[str, str]:
-    """The commit of each submodule below `folder` that is checked out."""
+    """Returns the commit of each submodule below `folder` that is checked out."""
     entries = _entries(folder, commit)
     return {path: name for mode, name, path in entries if mode == _SUBMODULE and (folder / path / ".git").exists()}
 
@@ -87,7 +87,7 @@ def _entries(folder: Path, commit: str) -> Iterator[tuple[str, str, str]]:
 
 
 def id_of_contents(contents: bytes, length: int) -> str:
-    """The object id of a file with these contents. Its `length` tells which hash the repository uses."""
+    """Returns the object id of a file with these contents. Its `length` tells which hash the repository uses."""
     return hashlib.new(_HASHES[length], b"blob %d\0%s" % (len(contents), contents)).hexdigest()
 
 
@@ -109,7 +109,7 @@ def file_has_id(file: Path, object_id: str) -> bool:
 
 
 def merge_texts(ours: bytes, ancestor: bytes, theirs: bytes) -> bytes:
-    """Where the two edits collide, theirs stands."""
+    """Merges two edits. Where they collide, theirs stands."""
     with tempfile.TemporaryDirectory(prefix="assay-") as scratch:
         for name, contents in (("ours", ours), ("ancestor", ancestor), ("theirs", theirs)):
             Path(scratch, name).write_bytes(contents)
@@ -117,7 +117,7 @@ def merge_texts(ours: bytes, ancestor: bytes, theirs: bytes) -> bytes:
 
 
 def read_objects(folder: Path, object_ids: Sequence[str]) -> Iterator[bytes]:
-    """The contents of each object in turn; empty for one that is gone."""
+    """Yields the contents of each object in turn, and empty bytes for one that is gone."""
     stream = git(folder, "cat-file", "--batch", stdin="".join(f"{name}\n" for name in object_ids).encode())
     at = 0
     for _ in object_ids:
@@ -129,7 +129,7 @@ def read_objects(folder: Path, object_ids: Sequence[str]) -> Iterator[bytes]:
 
 
 def default_base(folder: Path) -> str | None:
-    """The merge base with the default branch, else HEAD."""
+    """Returns the merge base with the default branch, or else HEAD."""
     return next(filter(None, _forks(folder)), None) or commit_of(folder, "HEAD")
 
 
@@ -158,7 +158,10 @@ def contents_at(folder: Path, commit: str | None, path: str) -> bytes | None:
 
 
 def changed_since(folder: Path, commit: str | None) -> set[str]:
-    """The files below `folder` that differ from a commit, by their contents: the user's index could hide one."""
+    """Returns the files below `folder` that differ from a commit.
+
+    It compares contents, since the index could hide one.
+    """
     if commit is None:
         return set()
     with tempfile.TemporaryDirectory(prefix="assay-") as scratch:
@@ -169,7 +172,8 @@ def changed_since(folder: Path, commit: str | None) -> set[str]:
         changed = git(folder, *by_contents, "diff", "-z", *plainly, env=env)
         new = git(folder, "ls-files", "-z", "--others", "--exclude-standard", env=env)
     paths = set(os.fsdecode(changed + new).split("\0")[:-1])
-    for path, inner in submodules_at(folder, commit).items() if any((folder / path).is_dir() for path in paths) else ():
-        if commit_of(folder / path, inner):
-            paths.update(f"{path}/{name}" for name in changed_since(folder / path, inner))
+    if any((folder / path).is_dir() for path in paths):
+        for path, inner in submodules_at(folder, commit).items():
+            if commit_of(folder / path, inner):
+                paths.update(f"{path}/{name}" for name in changed_since(folder / path, inner))
     return paths

@@ -12,7 +12,7 @@ def matching(globs: Sequence[str], paths: Iterable[str], key: str) -> list[str]:
 
 
 def globs_as_regex(globs: Sequence[str], key: str) -> str:
-    """One expression for globs written as in .gitignore, where a later `!glob` takes paths back."""
+    """Returns one regex for globs written as in .gitignore, where a later `!glob` takes paths back."""
     if not globs:
         return ""
     from pathspec import GitIgnoreSpec
@@ -28,6 +28,6 @@ def globs_as_regex(globs: Sequence[str], key: str) -> str:
         for pattern in patterns:
             if compiled := getattr(pattern, "regex", None):
                 # A group's name may not repeat, and an unanchored pattern is meant to be searched for.
-                one = ".*?(?:" + compiled.pattern.replace("(?P<ps_d>", "(") + ")"
-                regex = f"{regex or '(?!)'}|{one}" if pattern.include else f"(?!{one})(?:{regex or '(?!)'})"
+                anchored = ".*?(?:" + compiled.pattern.replace("(?P<ps_d>", "(") + ")"
+                regex = f"{regex or '(?!)'}|{anchored}" if pattern.include else f"(?!{anchored})(?:{regex or '(?!)'})"
     return regex

@@ -1,4 +1,4 @@
-"""JUnit XML. It has no standard, so this reads what its common writers agree on."""
+"""Reads JUnit XML. The format has no standard, so this reads what its common writers agree on."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,6 +7,7 @@ from typing import IO, Literal, NamedTuple
 from xml.etree import ElementTree
 
 UNREADABLE = (ElementTree.ParseError, ValueError, LookupError, OSError)
+_JUnitOutcome = Literal["passed", "failed", "skipped"]
 _SUITES = ("testsuites", "testsuite")
 _FAILED = ("fail", "failed", "error")
 _SKIPPED = ("skipped", "disabled", "notrun", "pending", "ignored")
@@ -17,7 +18,7 @@ class JUnitCase(NamedTuple):
     holder: str | None  # its classname
     name: str
     file: str
-    outcome: Literal["passed", "failed", "skipped"]
+    outcome: _JUnitOutcome
     is_error: bool
     detail: str
 
@@ -52,13 +53,15 @@ def _case(element: ElementTree.Element, suite: str) -> JUnitCase:
     failure = marks.get("failure", marks.get("error"))
     status = element.get("status", "").lower()
     is_skipped = "skipped" in marks and (failure is None or marks["skipped"].get("type") == "todo")
-    is_failed = not is_skipped and (failure is not None or status in _FAILED)
+    outcome: _JUnitOutcome = "skipped" if is_skipped or status in _SKIPPED else "passed"
+    if not is_skipped and (failure is not None or status in _FAILED):
+        outcome = "failed"
     return JUnitCase(
         suite=suite,
         holder=element.get("classname"),
         name=element.get("name", ""),
         file=element.get("file", ""),
-        outcome="failed" if is_failed else "skipped" if is_skipped or status in _SKIPPED else "passed",
+        outcome=outcome,
         is_error="error" in marks,
         detail="" if failure is None else failure.get("message") or (failure.text or "").strip(),
     )

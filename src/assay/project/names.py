@@ -64,19 +64,19 @@ _LITTER = frozenset([".DS_Store", ".git", ".testmondata", ".coverage", "Thumbs.d
 
 
 def is_litter(name: str) -> bool:
-    """What an editor, a file manager or a test run leaves behind."""
+    """Returns True for a file that an editor, a file manager or a test run leaves behind."""
     if name[:1] == "." and (name.startswith(".coverage.") or name.endswith((".swp", ".swo"))):
         return True
     return name in _LITTER or name[-1:] == "~"
 
 
 def is_build(folder: str) -> bool:
-    """For a folder that stands beside a manifest."""
+    """Returns True if a folder that stands beside a manifest is build output."""
     return os.path.basename(folder) in BUILD_FOLDERS and not os.path.exists(os.path.join(folder, "__init__.py"))
 
 
 def is_worktree(folder: str) -> bool:
-    """Whether it is another worktree of a repository, as agents make them inside a project. A submodule is none."""
+    """Returns True for another worktree of a repository, as agents make inside a project. A submodule is not one."""
     if not os.path.isfile(link := os.path.join(folder, ".git")) or not os.access(link, os.R_OK):
         return False
     with open(link, "rb") as file:
@@ -84,7 +84,7 @@ def is_worktree(folder: str) -> bool:
 
 
 def is_left_out(root: str, path: str) -> bool:
-    """Whether a survey of `root` would pass over this file, which need not exist."""
+    """Returns True if a survey of `root` would skip this file, which need not exist."""
     *folders, name = path.split("/")
     parent = root
     in_tests = False

@@ -1,4 +1,4 @@
-"""Running a project's command so that nothing of it outlives the run."""
+"""Runs a project's command so that nothing of it outlives the run."""
 
 import contextlib
 import os
@@ -59,7 +59,7 @@ def run(
     tick: Callable[[], bool | None] = lambda: None,
     question: bytes | None = None,
 ) -> Finished:
-    """Run a shell line or an argument list, calling `tick` now and then while it lasts. True from that stops it.
+    """Runs a shell line or an argument list. It calls `tick` now and then, and stops the command if that returns True.
 
     A `question` goes to its stdin, and then its stdout is kept whole, as its answer.
     """
@@ -78,7 +78,7 @@ def run_keeping_children(
     *,
     ends_at_once: bool = False,
 ) -> Iterator[Finished]:
-    """The same, but what it has started in the background, such as a server, lives until the block ends."""
+    """Works as `run` does, but a background process, such as a server, lives until the block ends."""
     learn(env)  # the command may print what it was given
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as answer:
         given.write(question or b"")

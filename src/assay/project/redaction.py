@@ -1,4 +1,4 @@
-"""Taking secrets out of text: the values that this process knows to be secret, and what looks like a credential.
+"""Takes secrets out of text: the values that this process knows to be secret, and what looks like a credential.
 
 A hook imports this module, so it loads only a little of the standard library.
 """
@@ -96,7 +96,7 @@ def is_known_secret(text: str) -> bool:
 
 
 def learn_from_files(files: Iterable[os.PathLike[str]]) -> None:
-    """Of `.env` files. Templates hold placeholders, and are passed over."""
+    """Learns the secrets in `.env` files. Templates hold placeholders, and are skipped."""
     for file in map(str, files):
         if os.path.isfile(file) and os.access(file, os.R_OK) and not file.endswith(("example", "sample", "template")):
             with open(file, encoding="utf-8-sig", errors="replace") as stream:
@@ -105,27 +105,27 @@ def learn_from_files(files: Iterable[os.PathLike[str]]) -> None:
 
 
 def secrets_in(name: str, value: str) -> list[str]:
-    """The parts of a variable's value that are secret."""
+    """Returns the parts of a variable's value that are secret."""
     name = re.sub(r"[-.]", "_", name.lower())
     # An address or a connection string is ordinary text, apart from the credentials in it.
-    found = re.findall(r"://[^\s:/@]*:([^\s/]+)@", value)
-    found += re.findall(r"(?i)(?:^|[?&; ])(?:password|pwd|\w*secret)=([^\s&;,]+)", value)
-    found += filter(_looks_random, re.findall(r"(?i)(?:^|[?&; ])(?:\w*(?:token|key)|sig)=([^\s&;]+)", value))
-    if "%" in "".join(found):
+    parts = re.findall(r"://[^\s:/@]*:([^\s/]+)@", value)
+    parts += re.findall(r"(?i)(?:^|[?&; ])(?:password|pwd|\w*secret)=([^\s&;,]+)", value)
+    parts += filter(_looks_random, re.findall(r"(?i)(?:^|[?&; ])(?:\w*(?:token|key)|sig)=([^\s&;]+)", value))
+    if "%" in "".join(parts):
         from urllib.parse import unquote
 
-        found += map(unquote, found.copy())
+        parts += map(unquote, parts.copy())
     if "://" in value:
-        found += filter(_looks_random, re.findall(r"://([^\s:/@]{16,})@", value))
+        parts += filter(_looks_random, re.findall(r"://([^\s:/@]{16,})@", value))
         if "hook" in name:
-            found += filter(_looks_random, re.findall(r"/([\w-]{16,})", value))
-    elif _is_secret(name, value) and not (found and "dsn" in name):
-        found.append(re.sub(r"^assay_[0-9a-f]{16}_", "", value.strip()))  # a token's id is public
-    return [secret for secret in found if _is_distinctive(secret)]
+            parts += filter(_looks_random, re.findall(r"/([\w-]{16,})", value))
+    elif _is_secret(name, value) and not (parts and "dsn" in name):
+        parts.append(re.sub(r"^assay_[0-9a-f]{16}_", "", value.strip()))  # a token's id is public
+    return [secret for secret in parts if _is_distinctive(secret)]
 
 
 def hide_secrets(text: str) -> str:
-    """For any text: it changes only what is surely, or very likely, a secret."""
+    """Changes only what is surely, or very likely, a secret, so it suits any text."""
     text = _hide_known(text)
     if _has_a_hint(text):
         for pattern in (*KEY_SHAPES, _SHORTENED_TOKEN, _SERVICE_TOKEN, _WEBHOOK):
@@ -137,7 +137,7 @@ def hide_secrets(text: str) -> str:
 
 
 def hide_secrets_in_json(data: bytes, kept: Container[bytes] = ()) -> bytes:
-    """The same for each string of a JSON text, which stays JSON. Strings in `kept`, as JSON spells them, stay."""
+    """Hides secrets in each string of a JSON text, which stays JSON. Strings in `kept`, as JSON spells them, stay."""
 
     def hide(string: re.Match[bytes]) -> bytes:
         if string[0] in kept or not may_hold_secrets(string[0].decode()):
@@ -179,7 +179,7 @@ def _has_a_hint(text: str) -> bool:
 
 
 def may_hold_secrets(text: str) -> bool:
-    """A quick test, of text or of JSON, that is never wrongly false."""
+    """Tests text or JSON quickly. False means that it surely holds none."""
     return _has_a_hint(text) or (bool(_known) and _hide_known(text) != text)
 
 
@@ -200,7 +200,7 @@ def _probes(secret: str) -> tuple[tuple[int, str], ...]:
 
 
 def _in_base64(secret: str) -> Iterator[str]:
-    """Its whole groups of three bytes, at each offset that it can have in longer data such as `user:password`."""
+    """Yields the secret's base64 at each offset that it can have in longer data, such as `user:password`."""
     data = secret.encode(errors="replace")
     for skipped in range(3):
         if (length := (len(data) - skipped) // 3 * 3) >= _PIECE:
@@ -208,15 +208,15 @@ def _in_base64(secret: str) -> Iterator[str]:
 
 
 def _parts_of(secret: str, probes: Iterable[tuple[int, str]], text: str) -> Iterator[tuple[int, int]]:
-    """Where the text has the secret, or a part of it that a runner left when it shortened or diffed it."""
+    """Yields each span that has the secret, or a part of it that a runner left when it shortened or diffed it."""
     reached: dict[int, int] = {}  # the end of the last match, for each offset between text and secret
     for place, probe in probes:
-        found = -1
-        while (found := text.find(probe, found + 1)) >= 0:
-            if found < reached.get(offset := found - place, 0):
+        at = -1
+        while (at := text.find(probe, at + 1)) >= 0:
+            if at < reached.get(offset := at - place, 0):
                 continue
-            start = found
-            end = found + _PROBE
+            start = at
+            end = at + _PROBE
             while start > max(offset, 0) and text[start - 1] == secret[start - 1 - offset]:
                 start -= 1
             while end < min(offset + len(secret), len(text)) and text[end] == secret[end - offset]:
@@ -262,36 +262,36 @@ def _is_a_path(value: str) -> bool:
     return folder.strip("/") != "" and os.path.isdir(folder)
 
 
-def _hide_unless_words(found: re.Match[str]) -> str:
+def _hide_unless_words(match: re.Match[str]) -> str:
     """`npm_config_user_agent` and `sk-learn-compatible` start as tokens do."""
-    is_words = re.fullmatch(r"(?:[A-Za-z]{1,14}\d?(?:[-_]+|\.\.\.|…|$))+", found[0], re.ASCII) is not None
-    return found[0] if is_words and not _looks_random(found[0]) else found[1] + MARK
+    is_words = re.fullmatch(r"(?:[A-Za-z]{1,14}\d?(?:[-_]+|\.\.\.|…|$))+", match[0], re.ASCII) is not None
+    return match[0] if is_words and not _looks_random(match[0]) else match[1] + MARK
 
 
-def _hide_unless_prose(found: re.Match[str]) -> str:
-    return found[0] if re.fullmatch(r"[a-z]{1,14}\.?", found[0][len(found[1]) :]) else found[1] + MARK
+def _hide_unless_prose(match: re.Match[str]) -> str:
+    return match[0] if re.fullmatch(r"[a-z]{1,14}\.?", match[0][len(match[1]) :]) else match[1] + MARK
 
 
-def _hide_unless_code(found: re.Match[str]) -> str:
+def _hide_unless_code(match: re.Match[str]) -> str:
     """An unquoted call, attribute, item or variable is where a secret comes from, and not the secret."""
-    before = found[1]
-    value = found[0][len(found[1]) :]
+    before = match[1]
+    value = match[0][len(match[1]) :]
     is_code = not before.endswith(("'", '"')) and (
-        (found.string.startswith("(", found.end()) and value.replace(".", "_").isidentifier())
+        (match.string.startswith("(", match.end()) and value.replace(".", "_").isidentifier())
         or re.fullmatch(r"[A-Za-z_.]+\[[A-Za-z_\]]*|(?:self|this|settings|config|args|process)\.[\w.]+", value)
         or (before.endswith(" = ") and re.fullmatch(r"[A-Za-z]+(?:[_.][A-Za-z]+)+", value))
         or value.lower() in before.lower()
         or (value.isdigit() and "tokens" in before.lower())
     )
-    return found[0] if is_code else before + MARK
+    return match[0] if is_code else before + MARK
 
 
-def _hide_if_random(found: re.Match[str]) -> str:
-    return found[1] + MARK if _looks_random(found[0][len(found[1]) :]) else found[0]
+def _hide_if_random(match: re.Match[str]) -> str:
+    return match[1] + MARK if _looks_random(match[0][len(match[1]) :]) else match[0]
 
 
-def _hide_unless_placeholder(found: re.Match[str]) -> str:
-    return found[0] if _is_a_placeholder(found[0][len(found[1]) :]) else found[1] + MARK
+def _hide_unless_placeholder(match: re.Match[str]) -> str:
+    return match[0] if _is_a_placeholder(match[0][len(match[1]) :]) else match[1] + MARK
 
 
 learn(os.environ)

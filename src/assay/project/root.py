@@ -11,6 +11,7 @@ from assay.project.files import make_private
 from assay.project.git import GitError, git
 from assay.project.names import MANIFESTS
 
+Directory = str | os.PathLike[str]
 _STATE_PARTS = "seals spool turns kept reports refused bytecode results packs uploads server".split()  # noqa: SIM905
 _DOTENV = ("*.env", ".env.*", ".envrc", "*/.env", "*/.env.local")
 
@@ -28,7 +29,7 @@ class Project(Struct, frozen=True):
 
     @property
     def name(self) -> str:
-        """Of the main worktree's folder."""
+        """The name of the main worktree's folder."""
         if self.repository is None:
             return self.root.name
         shared = self.repository.common_dir
@@ -64,16 +65,15 @@ class Project(Struct, frozen=True):
             make_private(path)
 
     def dotenv_files(self) -> list[Path]:
-        """Where a project keeps its secrets."""
         return [file for folder in {self.root, self.worktree} for name in _DOTENV for file in folder.glob(name)]
 
     def public_names(self) -> list[str]:
-        """Its own, and those of its packages and other top folders and files."""
+        """Returns the project's name, and those of its packages and other top folders and files."""
         return [self.name, *(path.stem for pattern in ("*", "src/*") for path in self.root.glob(pattern))]
 
 
 def enclosing_projects(start: Path) -> list[Project]:
-    """Every folder that could be the project, from `start` upwards."""
+    """Returns every folder that could be the project, from `start` upwards."""
     start = start.resolve()
     if not start.is_dir():
         raise AssayError(f"{start} is not a folder")
@@ -85,7 +85,7 @@ def enclosing_projects(start: Path) -> list[Project]:
 
 
 def choose_project(candidates: list[Project]) -> Project:
-    """The nearest with an assay.toml, else with a manifest, else the worktree's top or the start."""
+    """Chooses the nearest with an assay.toml, else with a manifest, else the worktree's top or the start."""
     in_git = candidates[0].repository is not None
     for marks in ({CONFIG_FILE}, MANIFESTS if in_git else {*MANIFESTS, ".assay"}):
         for candidate in candidates:
@@ -102,6 +102,3 @@ def _repository(start: Path) -> Repository | None:
             return None
         raise
     return Repository(*((start / line).resolve() for line in os.fsdecode(answer).splitlines()))
-
-
-Directory = str | os.PathLike[str]

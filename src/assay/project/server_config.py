@@ -6,7 +6,7 @@ from msgspec import Struct
 
 
 class Webhook(Struct, frozen=True):
-    """Its address and secret are named by environment variable, since assay.toml is committed."""
+    """A webhook's URL and secret are named by environment variable, because assay.toml is committed."""
 
     url_env: str
     format: Literal["json", "slack", "feishu"] = "json"

@@ -42,7 +42,7 @@ class Tree(Struct, frozen=True):
 
 
 def survey(root: Path, state: Path | None = None, earlier: Tree | None = None) -> Tree:
-    """List the files, leaving out caches, dependencies, build output and Assay's `state` folder.
+    """Lists the files, leaving out caches, dependencies, build output and Assay's `state` folder.
 
     Given an `earlier` survey, only the folders that have changed since are read again.
     """
@@ -65,7 +65,7 @@ def survey(root: Path, state: Path | None = None, earlier: Tree | None = None) -
 
 
 def _is_older(path: str, moment: int) -> bool:
-    """Whether it was last changed well before that moment. Unlike an mtime, a ctime cannot be set back."""
+    """Returns True if the path last changed well before that moment. Unlike an mtime, a ctime cannot be set back."""
     try:
         status = os.lstat(path)
     except OSError:
@@ -74,7 +74,7 @@ def _is_older(path: str, moment: int) -> bool:
 
 
 def files_below(folder: Path) -> Iterator[str]:
-    """Every file of a folder that is no project, such as build output."""
+    """Yields every file of a folder that is not a project, such as build output."""
     for parent, subfolders, names in os.walk(folder):
         subfolders[:] = sorted(set(subfolders) - CACHE_FOLDERS - DEPENDENCY_FOLDERS)
         yield from (Path(parent, name).relative_to(folder).as_posix() for name in sorted(names))

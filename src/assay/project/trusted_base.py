@@ -1,4 +1,4 @@
-"""Which commit is trusted when nobody names one.
+"""Works out which commit is trusted when nobody names one.
 
 Without a remote, that is the local default branch, to which an agent can commit. So a commit that holds work which
 was refused, or that a turn has not had accepted, is passed over for the one before that work.

@@ -1,4 +1,4 @@
-"""Erasing an entry's text, with its blobs and whatever repeats it."""
+"""`assay ledger erase` erases an entry's text, with its blobs and whatever repeats it."""
 
 import os
 import re
@@ -41,31 +41,31 @@ class Erased(Struct, frozen=True):
 
 
 def erase(entry_id: str, directory: Directory, reason: str) -> Erased:
-    """A decision takes its receipts with it. Every proof still holds."""
+    """Erasing a decision also erases its receipts. The root hash and every checkpoint stay valid."""
     require_a_person("erase from the ledger")
     require_a_reason(reason)
     refuse_under_run(directory)
     with workspace_at(directory) as workspace:
         ledger = workspace.ledger
-        named = workspace.ledger.get(entry_id)
-        receipts = read_stored_decision(named).receipts if named.kind == EntryKind.DECISION else ()
-        entries = [named, *map(ledger.get, receipts)]
-        wording = PhraseFinder(entries, (phrase for entry in entries for phrase in _phrases(workspace, entry)))
+        target = workspace.ledger.get(entry_id)
+        receipts = read_stored_decision(target).receipts if target.kind == EntryKind.DECISION else ()
+        entries = [target, *map(ledger.get, receipts)]
+        finder = PhraseFinder(entries, (phrase for entry in entries for phrase in _phrases(workspace, entry)))
         with workspace.transaction() as transaction:
-            erasure, older = _plan(ledger, entries, wording, reason)
+            erasure, format_1_count = _plan(ledger, entries, finder, reason)
             blobs = apply_erasure(ledger, transaction, erasure)
-            review_queue.forget(AnswerStore(ledger, workspace.project.folder), transaction, named.id)
-            _erase_from_state(ledger, transaction, wording)
-            transaction.append(EntryKind.ERASURE, f"{named.id}: {reason}", erasure, key=named.id)
-        _erase_from_caches(workspace, named, wording)
-        remains = list(_remains(workspace, named, wording, older))
+            review_queue.forget(AnswerStore(ledger, workspace.project.folder), transaction, target.id)
+            _erase_from_state(ledger, transaction, finder)
+            transaction.append(EntryKind.ERASURE, f"{target.id}: {reason}", erasure, key=target.id)
+        _erase_from_caches(workspace, target, finder)
+        remains = list(_remains(workspace, target, finder, format_1_count))
         if not ledger.purge():
             remains.append("the database's files may keep old copies: run this again when it is idle, as its owner")
     return Erased(blobs, len(erasure.entries), remains)
 
 
 def _phrases(workspace: Workspace, entry: Entry) -> Iterator[str]:
-    """Not Assay's own wording, which every entry of the kind shares, nor an id or the name of a project's file."""
+    """Yields the phrases to erase elsewhere. It leaves out Assay's own wording, ids, and the names of project files."""
     for phrase in _written(workspace.ledger, entry):
         if not (
             _is_a_reference(phrase) or phrase == CaseFile().conflict or os.path.lexists(workspace.project.root / phrase)
@@ -75,8 +75,8 @@ def _phrases(workspace: Workspace, entry: Entry) -> Iterator[str]:
 
 def _written(ledger: Ledger, entry: Entry) -> Iterator[str]:
     case = ledger.state(f"case of {entry.id}")
-    if docket := ledger.state(f"case {msgspec.json.decode(case) if case else entry.id}"):
-        yield from prose_in(msgspec.json.decode(docket)["case"])
+    if stored_case := ledger.state(f"case {msgspec.json.decode(case) if case else entry.id}"):
+        yield from prose_in(msgspec.json.decode(stored_case)["case"])
     if entry.kind == EntryKind.DECISION:
         claims = read_stored_decision(entry).case.claims
         handed_over = (claim.statement for claim in claims if claim.id == HANDOVER)
@@ -90,35 +90,35 @@ def _written(ledger: Ledger, entry: Entry) -> Iterator[str]:
         yield from prose_in(msgspec.json.decode(entry.body))
 
 
-def _plan(ledger: Ledger, entries: Sequence[Entry], wording: PhraseFinder, reason: str) -> tuple[Erasure, int]:
-    """Also counts the entries of format 1 that have the text, which is part of their leaves."""
+def _plan(ledger: Ledger, entries: Sequence[Entry], finder: PhraseFinder, reason: str) -> tuple[Erasure, int]:
+    """Returns the erasure, and how many entries of format 1 have the text, which is part of their leaves."""
     digests = {digest for entry in entries for digest in blobs_of(entry.body).values()}
-    digests.update(digest for digest, data in ledger.blobs() if wording.is_in(data.decode(errors="replace")))
+    digests.update(digest for digest, data in ledger.blobs() if finder.is_in(data.decode(errors="replace")))
     whole = {entry.id for entry in entries}
-    lines = {ledger.line(name) or b"": True for name in whole} | dict(wording.candidates(ledger, digests))
+    lines = {ledger.line(name) or b"": True for name in whole} | dict(finder.candidates(ledger, digests))
     erased = []
-    older_blobs = set()
-    older = 0
+    format_1_blobs = set()
+    format_1_count = 0
     for line, is_related in lines.items():
         entry = from_line(line)
         numbers = [
             text.number
             for text in texts_in(line)
-            if entry.id in whole or text.value in digests or wording.is_in(text.value, is_related=is_related)
+            if entry.id in whole or text.value in digests or finder.is_in(text.value, is_related=is_related)
         ]
         if numbers:
             erased.append(ErasedTexts(entry.id, tuple(numbers)))
         if entry.format == 1:
-            older_blobs |= digests.intersection(blobs_of(entry.body).values())
-            older += entry.id in whole or wording.is_in(line.decode(), is_related=is_related)
-    return Erasure(entries=tuple(erased), blobs=tuple(sorted(older_blobs)), reason=reason), older
+            format_1_blobs |= digests.intersection(blobs_of(entry.body).values())
+            format_1_count += entry.id in whole or finder.is_in(line.decode(), is_related=is_related)
+    return Erasure(entries=tuple(erased), blobs=tuple(sorted(format_1_blobs)), reason=reason), format_1_count
 
 
-def _erase_from_state(ledger: Ledger, transaction: Transaction, wording: PhraseFinder) -> None:
+def _erase_from_state(ledger: Ledger, transaction: Transaction, finder: PhraseFinder) -> None:
     for key in ledger.state_keys(""):
         if not key.startswith(_UNTOUCHED_STATE) and (stored := ledger.state(key)):
             record = msgspec.json.decode(stored)
-            rest = wording.removed_from(record, is_related=wording.is_linked_from(stored))
+            rest = finder.removed_from(record, is_related=finder.is_linked_from(stored))
             if rest != record and key.startswith("case "):
                 # What is gone may have been an objection's evidence, so only a person lets the case go on.
                 transaction.set_state(key, structs.replace(msgspec.convert(rest, StoredCase), escalated=True))
@@ -126,20 +126,20 @@ def _erase_from_state(ledger: Ledger, transaction: Transaction, wording: PhraseF
                 transaction.set_state(key, rest)
 
 
-def _erase_from_caches(workspace: Workspace, named: Entry, wording: PhraseFinder) -> None:
+def _erase_from_caches(workspace: Workspace, target: Entry, finder: PhraseFinder) -> None:
     state = workspace.project.state
     for file in (*state.glob("packs/*"), *state.glob("results/*")):
-        if file.stem == named.id or wording.is_in(redact(file.read_text("utf-8", "replace"))):
+        if file.stem == target.id or finder.is_in(redact(file.read_text("utf-8", "replace"))):
             file.unlink()
 
 
-def _remains(workspace: Workspace, named: Entry, wording: PhraseFinder, older: int) -> Iterator[str]:
-    if older:
-        yield f"the text in {counted(older, 'entry', 'entries')} of format 1, which the proofs depend on"
+def _remains(workspace: Workspace, target: Entry, finder: PhraseFinder, format_1_count: int) -> Iterator[str]:
+    if format_1_count:
+        yield f"the text in {counted(format_1_count, 'entry', 'entries')} of format 1, which the proofs depend on"
     for terms in workspace.project.state.glob(f"{SEALS}/*/terms*.json"):
-        if wording.is_in(redact(terms.read_text("utf-8"))):
+        if finder.is_in(redact(terms.read_text("utf-8"))):
             yield f"the seal in {terms.parent} needs the tests' names and command, until its task ends"
             break
     with SqliteLedger(workspace.ledger.folder) as local:
-        if local.name != workspace.ledger.name and local.has(named.id):
+        if local.name != workspace.ledger.name and local.has(target.id):
             yield f"{local.name} has a copy from before the move: erase it there too, or delete that file"

@@ -1,4 +1,4 @@
-"""Reading and checking the ledger."""
+"""The commands that read and verify the ledger: `show`, `log` and `ledger`."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -41,7 +41,7 @@ class Verification(Struct, frozen=True, kw_only=True):
 
 
 def show(decision: str, directory: Directory = ".") -> Decision:
-    """A recorded decision, by its id or the start of it."""
+    """Returns a recorded decision, given its id or the start of it."""
     with workspace_at(directory) as workspace:
         return read_decision(workspace.ledger, workspace.ledger.get(decision))
 
@@ -70,35 +70,35 @@ def export(directory: Directory, *, as_leaves: bool = False) -> Iterator[bytes]:
 
 
 def checkpoint(directory: Directory, key: Path | None) -> Checkpoint:
-    """Of a ledger that verifies: a checkpoint of a damaged one would vouch for the damage."""
+    """Refuses a ledger that does not verify, because its checkpoint would vouch for the damage."""
     with workspace_at(directory) as workspace:
         with workspace.transaction():
             pass  # an empty ledger has an origin too, once it exists
         audit = audit_store(workspace.ledger)
     if audit.problem:
         raise RefusedError(f"the ledger does not verify: {audit.problem}", "put back a copy of it")
-    made = Checkpoint(audit.origin, audit.size, audit.root)
-    return structs.replace(made, signature=sign(made.body.encode(), key, _NAMESPACE)) if key else made
+    unsigned = Checkpoint(audit.origin, audit.size, audit.root)
+    return structs.replace(unsigned, signature=sign(unsigned.body.encode(), key, _NAMESPACE)) if key else unsigned
 
 
 def verify_ledger(directory: Directory, file: Path | None, checkpoint_file: Path | None) -> Verification:
-    kept = None
+    saved = None
     if checkpoint_file:
         with checkpoint_file.open(encoding="utf-8-sig", errors="replace") as stream:
-            kept = parse_checkpoint(stream.read(1 << 16), str(checkpoint_file))
+            saved = parse_checkpoint(stream.read(1 << 16), str(checkpoint_file))
     with workspace_at(directory) as workspace:
         if file:
             with file.open("rb") as exported:
-                audit = audit_lines(exported_lines(exported), kept)
+                audit = audit_lines(exported_lines(exported), saved)
         else:
-            audit = audit_store(workspace.ledger, kept)
-        if kept is None or kept.signature is None:
-            return _verification(audit, kept, None)
+            audit = audit_store(workspace.ledger, saved)
+        if saved is None or saved.signature is None:
+            return _verification(audit, saved, None)
         signers = policy_at(workspace.project.root).signers
-    signer = signer_of(kept.body.encode(), kept.signature, signers, _NAMESPACE)
+    signer = signer_of(saved.body.encode(), saved.signature, signers, _NAMESPACE)
     if signer is None:
         audit = structs.replace(audit, problem="the checkpoint's signature is not valid, or not by a listed key")
-    return _verification(audit, kept, signer)
+    return _verification(audit, saved, signer)
 
 
 def replay_ledger(directory: Directory) -> Replay:
@@ -106,12 +106,12 @@ def replay_ledger(directory: Directory) -> Replay:
         return replay(workspace.ledger.rows())
 
 
-def _verification(audit: Audit, kept: Checkpoint | None, signer: str | None) -> Verification:
+def _verification(audit: Audit, saved: Checkpoint | None, signer: str | None) -> Verification:
     return Verification(
         ok=not audit.problem,
         entries=audit.size,
         root=audit.root,
         problem=audit.problem or None,
-        checkpoint=kept.size if kept else None,
+        checkpoint=saved.size if saved else None,
         signer=signer,
     )

@@ -33,13 +33,15 @@ def as_report(
         "Matrix": [*_matrix(shown, len({row.feature for row in rows}) > 1, whole), *_more(len(rows) - len(shown))],
         "Gaps": [*_gaps(gaps if whole else gaps[:_GAPS]), *_more(0 if whole else len(gaps) - _GAPS)],
         "Suggested": [
-            f"{_place(one.file, one.line)} {one_line(f'may cover {one.id}; tag it if so', _WIDTH)}"
-            for one in (suggestions if whole else suggestions[:_SUGGESTIONS])
+            f"{_place(suggestion.file, suggestion.line)} {one_line(f'may cover {suggestion.id}; tag it if so', _WIDTH)}"
+            for suggestion in (suggestions if whole else suggestions[:_SUGGESTIONS])
         ],
         "Score": [", ".join(f"{part.name.replace('_', ' ')} {part.met:,}/{part.of:,}" for part in parts)],
     }
-    brief = tuple(structs.replace(one, findings=(), notes=()) for one in decision.tool_results)  # they are listed above
-    return f"{text.laid_out(sections)}\n{text.as_text(structs.replace(decision, tool_results=brief))}"
+    brief = tuple(
+        structs.replace(receipt, findings=(), notes=()) for receipt in decision.tool_results
+    )  # they are listed above
+    return f"{text.lay_out(sections)}\n{text.as_text(structs.replace(decision, tool_results=brief))}"
 
 
 def _matrix(rows: Sequence[RequirementRow], qualify: bool, whole: bool) -> Iterator[str]:
@@ -52,7 +54,7 @@ def _matrix(rows: Sequence[RequirementRow], qualify: bool, whole: bool) -> Itera
         tests = listed([one_line(test.id.partition("::")[2], 50) for test in counting], len(counting) if whole else 1)
         none = f"{counted(len(row.tests), 'test')} linked, and none counts" if row.tests else "no test"
         mark = style("✓", fg="green") if row.covered else style("✗", fg="red")
-        suspect = style(" suspect", fg="yellow") * any(test.suspect for test in row.tests)
+        suspect = style(" suspect", fg="yellow") if any(test.suspect for test in row.tests) else ""
         yield f"{mark} {name:<{width}}  {row.priority:<6}  {f'{tests} ({last})' if counting else none}{suspect}"
 
 

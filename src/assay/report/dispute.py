@@ -8,18 +8,20 @@ from click import style
 from assay.core.claims import Claim, Level
 from assay.core.decision import Decision
 from assay.core.evidence import LEVELS, EvidenceKind, Receipt, ToolStatus, why_irrelevant
+from assay.report.phrasing import OPINIONS
 from assay.report.terminal import one_line
 
-_OPINIONS = {Level.L4: "judgement", Level.L5: "hypothesis"}
 _SCREEN = 6
 
 
 def claims(decision: Decision, width: int | None) -> Iterator[str]:
-    rejected = {one.claim: one.reason for one in decision.rejected}
-    yield from [one_line(decision.conflict, width)] if len(decision.claims) > 1 else []
+    rejected = {rejection.claim: rejection.reason for rejection in decision.rejected}
+    if len(decision.claims) > 1:
+        yield one_line(decision.conflict, width)
     for claim in decision.claims[: width and _SCREEN]:
         yield f"{style(one_line(claim.id, 20), fg='cyan')}: {one_line(_asked(claim), width)}"
-        yield from [style(f"  set aside: {one_line(rejected[claim.id])}", dim=True)] if claim.id in rejected else []
+        if claim.id in rejected:
+            yield style(f"  set aside: {one_line(rejected[claim.id])}", dim=True)
     if width and len(decision.claims) > _SCREEN:
         yield style(f"and {len(decision.claims) - _SCREEN:,} more", dim=True)
 
@@ -37,10 +39,10 @@ def evidence(decision: Decision, width: int | None) -> Iterator[str]:
             expected = "" if item.expect is None else f"; {item.summary.rpartition('; ')[2]}"
             yield _row("Fact", claim, f"{what}{expected} ({LEVELS[item.kind]})", width)
     for claim in shown:
-        if claim.earned_level in _OPINIONS and not claim.evidence:
-            yield _row(_OPINIONS[claim.earned_level].title(), claim, "it cites nothing", width)
-    yield from (_row("Assumption", claim, one, width) for claim in shown for one in claim.assumptions)
-    yield from (_row("Need verify", claim, one, width) for claim in shown for one in claim.need_verify)
+        if claim.earned_level in OPINIONS and not claim.evidence:
+            yield _row(OPINIONS[claim.earned_level], claim, "it cites nothing", width)
+    yield from (_row("Assumption", claim, assumption, width) for claim in shown for assumption in claim.assumptions)
+    yield from (_row("Need verify", claim, point, width) for claim in shown for point in claim.need_verify)
     for item in decision.evidence:
         if item.carried:
             yield style("Failed".ljust(12), fg="red") + one_line(f"{item.source}, earlier: {item.summary}", width)
@@ -48,7 +50,7 @@ def evidence(decision: Decision, width: int | None) -> Iterator[str]:
             yield one_line(f"{item.summary} " + (f"does not count: {item.need_verify}" if item.need_verify else "(L0)"))
 
 
-def of_a_call(receipt: Receipt, width: int | None, is_alone: bool) -> Iterator[str]:
+def call_lines(receipt: Receipt, width: int | None, is_alone: bool) -> Iterator[str]:
     if receipt.status is not ToolStatus.PASS or width is None:
         yield style(one_line(f"input: {msgspec.json.encode(receipt.input).decode()}", width), dim=True)
     if receipt.output is not None and (is_alone or width is None):

@@ -8,6 +8,7 @@ from assay.core.evidence import ToolStatus
 from assay.core.outcome import Outcome
 from assay.core.wording import listed
 from assay.guard.rules import MESSAGE_PREFIX, WAY_OUT
+from assay.report.phrasing import place
 from assay.report.terminal import inert, one_line
 from assay.tasks.state import Task
 from assay.tasks.stop_reply import StopReply
@@ -24,13 +25,15 @@ def for_the_agent(reply: StopReply, under_run: bool = False) -> str:
         steps = (step.action for step in reply.decision.follow_up if step.owner != PERSON)
         lines += (f"To do: {one_line(step)}" for step in steps if not (under_run and "assay restore" in step))
     again = f"assay check --base {reply.base}" if reply.base else "assay verify"
-    lines += [f"Nothing has changed since that run. If you repaired the environment, run: {again}"] * reply.is_reused
-    lines += [f"Note: {inert(reply.note)}."] if reply.note else []
+    if reply.is_reused:
+        lines.append(f"Nothing has changed since that run. If you repaired the environment, run: {again}")
+    if reply.note:
+        lines.append(f"Note: {inert(reply.note)}.")
     return "\n".join((*lines, WAY_OUT, "This is retry {} of {}.".format(*reply.retries)))
 
 
 def for_a_round(task: Task, reply: StopReply) -> str:
-    """Under `assay run`, where the agent may start each round with no memory."""
+    """Returns the prompt for a round of `assay run`, which the agent may start with no memory."""
     if not task.is_frozen:
         return (
             f"{MESSAGE_PREFIX} The tests are thawed, because you said: {one_line(reply.note)}\n"
@@ -44,7 +47,7 @@ def for_a_round(task: Task, reply: StopReply) -> str:
 
 
 def for_the_person(reply: StopReply) -> str:
-    """Empty where there is nothing that they need to know."""
+    """Returns "" if there is nothing that the person needs to know."""
     decision = reply.decision
     lines = [f"{inert(reply.note)}."] if reply.note else []
     if decision is not None and decision.decision is not Outcome.PROCEED:
@@ -63,10 +66,9 @@ def _failures(decision: Decision, most: int) -> Iterator[str]:
     for result in decision.tool_results:
         if result.status is ToolStatus.FAIL or (result.status is ToolStatus.NO_RESULT and result.id in cited):
             yield f"{result.capability}: {one_line(result.summary, _WIDTH)}"
-            for found in result.findings[:most]:
-                place = f"{found.path}:{found.line}" if found.line else found.path
-                yield f"- {one_line(f'{place} {found.message}'.strip(), _WIDTH)}"
-                details = [line.strip() for line in found.detail.splitlines() if line.strip()]
+            for finding in result.findings[:most]:
+                yield f"- {one_line(f'{place(finding)} {finding.message}'.strip(), _WIDTH)}"
+                details = [line.strip() for line in finding.detail.splitlines() if line.strip()]
                 yield from (f"    {one_line(line, _WIDTH)}" for line in details[:_DETAILS])
             if len(result.findings) > most:
                 yield f"- and {len(result.findings) - most:,} more"

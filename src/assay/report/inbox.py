@@ -4,7 +4,7 @@ from assay.core.claims import HANDOVER
 from assay.core.evidence import ToolStatus
 from assay.judge.decide import StoredDecision
 from assay.ledger.entry import Entry
-from assay.report.parts import reason
+from assay.report.phrasing import reason
 from assay.report.terminal import one_line
 from assay.tasks.inbox import InboxText
 from assay.tasks.waiting import CRITICAL, topic_of

@@ -32,5 +32,5 @@ def schema_of(name: str) -> dict[str, Any]:
 
 
 def _without_pattern(part: dict[str, Any]) -> dict[str, Any]:
-    """An editor would read it as JavaScript does, to which a Chinese character is no letter."""
+    """Drops patterns. An editor would read them as JavaScript does, where a Chinese character is no letter."""
     return {key: value for key, value in part.items() if not (key == "pattern" and isinstance(value, str))}

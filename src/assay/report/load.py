@@ -1,4 +1,4 @@
-"""Gathering what a report on a recorded decision shows. Nothing is decided or recorded here."""
+"""Loads what a report on a recorded decision shows. Nothing is decided or recorded here."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -63,7 +63,7 @@ def load_report(
 
 
 def texts_of(ledger: Ledger, decision: Decision) -> dict[str, str | None]:
-    """The tests' diff and output; None for one that was erased."""
+    """Returns the tests' diff and output, with None for one that was erased."""
     blobs = (receipt.blobs for receipt in decision.tool_results)
     return {name: ledger.blob(named[name]) for named in blobs for name in _SHOWN if name in named}
 
@@ -71,7 +71,7 @@ def texts_of(ledger: Ledger, decision: Decision) -> dict[str, str | None]:
 def _matrix(workspace: Workspace, decision: Decision) -> "tuple[list[RequirementRow], str]":
     from assay.alignment.align import matrix_now
 
-    read = (one.input.get("specification") for one in decision.tool_results if not one.caller)
+    read = (receipt.input.get("specification") for receipt in decision.tool_results if not receipt.caller)
     try:
         return matrix_now(workspace, [name for names in read if names for name in names.split(", ")]), ""
     except (AssayError, OSError) as error:  # the decision stands, and so must its report
@@ -79,7 +79,7 @@ def _matrix(workspace: Workspace, decision: Decision) -> "tuple[list[Requirement
 
 
 def _from_the_top(project: Project, path: str) -> str:
-    """Through links, which code scanning does not follow. Empty for a path that leads out of the repository."""
+    """Resolves links, which code scanning does not follow. Returns "" for a path that leads out of the repository."""
     try:
         name = os.path.relpath(os.path.realpath(project.root / path), project.worktree).replace(os.sep, "/")
     except ValueError:

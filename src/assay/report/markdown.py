@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
+from assay.core.claims import Claim
 from assay.core.decision import Decision, is_a_dispute
 from assay.core.evidence import Finding, Receipt, ToolStatus
 from assay.core.outcome import Outcome
 from assay.core.wording import counted
-from assay.report import parts
+from assay.report import phrasing
 from assay.report.load import Report
 from assay.report.phrasing import MEANINGS, place
-from assay.report.quoting import block, cell, code, words
+from assay.report.quoting import block, cell, code, inline
 
 LIMIT = 60_000  # bytes; GitHub takes 65,536 characters in a comment
 _ROOMS = (200, 100, 50, 20, 10, 5, 2, 1)  # how many items of each list are tried, until the whole fits
@@ -29,59 +30,62 @@ def render(report: Report) -> str:
 
 def _sections(report: Report, room: int) -> Iterator[str]:
     decision = report.decision
-    outcome = report.decision.decision
+    outcome = decision.decision
     yield f"## {_SIGNS.get(outcome, '❌')} Assay: {outcome.upper()}, {MEANINGS[outcome]}"
-    yield words(parts.reason(decision))
-    yield from (f"**Since then:** {words(one.summary)}" for one in report.later_answers[:room])
+    yield inline(phrasing.reason(decision))
+    yield from (f"**Since then:** {inline(answer.summary)}" for answer in report.later_answers[:room])
     if is_a_dispute(decision):
-        yield from ("### Claims", words(decision.conflict), claims(decision, room))
-    if found := findings(decision, room):
+        yield from ("### Claims", inline(decision.conflict), claims(decision, room))
+    if items := findings(decision, room):
         yield "### Findings"
-        yield "\n\n".join(found[:_OPEN])
-        if rest := found[_OPEN:]:
-            yield _folded(counted(len(parts.findings(decision)) - min(room, _OPEN), "more finding"), "\n\n".join(rest))
+        yield "\n\n".join(items[:_OPEN])
+        if rest := items[_OPEN:]:
+            yield _folded(
+                counted(len(phrasing.findings(decision)) - min(room, _OPEN), "more finding"), "\n\n".join(rest)
+            )
     if "diff" in report.texts:
         yield _diff(report.texts["diff"], room * _TEXT_PER_ITEM)
     if decision.follow_up:
         yield from ("### Next step", steps(decision, room))
-    yield "### Checks" if decision.tool_results else "### Evidence" * bool(parts.evidence(decision))
+    if decision.tool_results or phrasing.evidence(decision):
+        yield "### Checks" if decision.tool_results else "### Evidence"
     yield checks(decision, room)
-    yield some([f"- {words(line)}" for line in parts.evidence(decision)], room)
-    yield f"<sub>Decision {code(decision.id)} · {parts.stamp(decision)} · rules version {decision.rules}</sub>"
+    yield _first([f"- {inline(line)}" for line in phrasing.evidence(decision)], room)
+    yield f"<sub>Decision {code(decision.id)} · {phrasing.stamp(decision.date)} · rules version {decision.rules}</sub>"
 
 
 def claims(decision: Decision, room: int) -> str:
-    def item(index: int) -> str:
-        claim = decision.claims[index]
-        lines = [f"  - **{kind}:** {words(text)}" for kind, text in parts.support(decision, claim)]
-        head = f"- {code(claim.id, 80)} · {words(parts.asked(claim))}: {words(claim.statement)}"
-        return "\n".join(filter(None, (head, some(lines, room, "  "))))
+    def item(claim: Claim) -> str:
+        lines = [f"  - **{kind}:** {inline(text)}" for kind, text in phrasing.support(decision, claim)]
+        head = f"- {code(claim.id, 80)} · {inline(phrasing.describe_request(claim))}: {inline(claim.statement)}"
+        return "\n".join(filter(None, (head, _first(lines, room, "  "))))
 
-    return "\n".join((*map(item, range(len(decision.claims))[:room]), *_more(len(decision.claims) - room)))
+    return "\n".join((*map(item, decision.claims[:room]), *_more(len(decision.claims) - room)))
 
 
 def findings(decision: Decision, room: int) -> list[str]:
-    every = parts.findings(decision)
-    return [*(_finding(*one) for one in every[:room]), *_more(len(every) - room)]
+    every = phrasing.findings(decision)
+    return [*(_finding(receipt, finding) for receipt, finding in every[:room]), *_more(len(every) - room)]
 
 
 def steps(decision: Decision, room: int) -> str:
-    return some([f"- {words(f'{who}: {action}')}" for who, action in parts.steps(decision)], room)
+    return _first([f"- {inline(f'{who}: {action}')}" for who, action in phrasing.steps(decision)], room)
 
 
 def checks(decision: Decision, room: int) -> str:
     def row(receipt: Receipt) -> str:
-        said = "<br>".join(map(words, (parts.summary(decision, receipt), *receipt.notes[:room])))
-        said += "".join(f"<br>{code(line, 200)}" for line in parts.call(receipt).split("\n") if line)
-        status = f"{_MARKS[receipt.status]}&nbsp;{parts.STATUSES[receipt.status].replace(' ', '&nbsp;')}"
-        return f"| {cell(words(receipt.capability))} | {status} | {cell(said)} |"
+        said = "<br>".join(map(inline, (phrasing.summary(decision, receipt), *receipt.notes[:room])))
+        said += "".join(f"<br>{code(line, 200)}" for line in phrasing.describe_call(receipt).split("\n") if line)
+        status = f"{_MARKS[receipt.status]}&nbsp;{phrasing.STATUSES[receipt.status].replace(' ', '&nbsp;')}"
+        return f"| {cell(inline(receipt.capability))} | {status} | {cell(said)} |"
 
     rows = [*map(row, decision.tool_results[:room])]
-    rows += [f"| and {left:,} more | | |" for left in (len(decision.tool_results) - room,) if left > 0]
+    if (left := len(decision.tool_results) - room) > 0:
+        rows.append(f"| and {left:,} more | | |")
     return "\n".join(("| Check | Result | Summary |", "|---|---|---|", *rows)) if rows else ""
 
 
-def some(items: Sequence[str], room: int, indent: str = "") -> str:
+def _first(items: Sequence[str], room: int, indent: str = "") -> str:
     return "\n".join((*items[:room], *(indent + line for line in _more(len(items) - room))))
 
 
@@ -89,13 +93,13 @@ def _more(count: int) -> list[str]:
     return [f"- and {count:,} more, which `assay show` lists"] if count > 0 else []
 
 
-def _finding(receipt: Receipt, found: Finding) -> str:
-    line = " ".join(filter(None, (code(place(found)), "·" * bool(found.path), words(found.message))))
+def _finding(receipt: Receipt, finding: Finding) -> str:
+    line = " ".join(filter(None, (code(place(finding)), "·" if finding.path else "", inline(finding.message))))
     weight = "" if receipt.status is ToolStatus.FAIL else ", does not block"
-    head = f"- {line} ({words(receipt.capability)}{weight})"
-    if not found.detail.strip():
+    head = f"- {line} ({inline(receipt.capability)}{weight})"
+    if not finding.detail.strip():
         return head
-    return f"{head}\n\n{block(found.detail, 'diff' if parts.is_a_change(found.detail) else 'text', '  ')}"
+    return f"{head}\n\n{block(finding.detail, 'diff' if phrasing.is_a_change(finding.detail) else 'text', '  ')}"
 
 
 def _diff(diff: str | None, most: int) -> str:
@@ -103,7 +107,7 @@ def _diff(diff: str | None, most: int) -> str:
         return "The test diff was erased from the record."
     shown = diff if len(diff) <= most else diff[:most].rpartition("\n")[0] or diff[:most]
     left = len(diff.splitlines()) - len(shown.splitlines())
-    cut = f"\n\nCut here, before {counted(left, 'more line')}." * (shown != diff)
+    cut = f"\n\nCut here, before {counted(left, 'more line')}." if shown != diff else ""
     return _folded("How the tests changed", block(shown, "diff") + cut)
 
 

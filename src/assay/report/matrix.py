@@ -19,11 +19,11 @@ def as_table(rows: Sequence[RequirementRow]) -> Iterator[Html]:
 
 
 def _group(row: RequirementRow, qualify: bool) -> Iterator[Html]:
-    below = {test.id for one in row.criteria for test in one.tests}
+    below = {test.id for part in row.criteria for test in part.tests}
     name = f"{row.feature}/{row.id}" if qualify else row.id
     yield _row("tr", row, name, row.priority, [test for test in row.tests if test.id not in below])
     for kind, within in (("criterion", row.criteria), ("edge case", row.edge_cases)):
-        yield from (_row("tr.within", one, one.id, kind, one.tests) for one in within)
+        yield from (_row("tr.within", part, part.id, kind, part.tests) for part in within)
 
 
 def _row(selector: str, row: RequirementRow, name: str, kind: str, tests: Sequence[LinkedTest]) -> Html:
@@ -41,8 +41,12 @@ def _row(selector: str, row: RequirementRow, name: str, kind: str, tests: Sequen
 def _test(test: LinkedTest) -> Html:
     result = (test.last_result or "not run yet").replace("_", " ")
     tone = _TONES.get(test.last_result or "", "none") if test.counts else "none"
-    doubts = ["does not count"] * (not test.counts) + ["suspect link"] * test.suspect
+    doubts = [] if test.counts else ["does not count"]
+    if test.suspect:
+        doubts.append("suspect link")
     name = tag("span", test.id.partition("::")[2] or test.id, tag("small", f"{test.file}:{test.line}"))
     return tag(
-        "div.test", name, tag("span", (tag("span.pill.wait", one) for one in doubts), tag(f"span.pill.{tone}", result))
+        "div.test",
+        name,
+        tag("span", (tag("span.pill.wait", doubt) for doubt in doubts), tag(f"span.pill.{tone}", result)),
     )

@@ -8,7 +8,7 @@ from assay.core.claims import Claim
 from assay.core.decision import Decision, is_a_dispute
 from assay.core.evidence import Finding, Receipt, ToolStatus
 from assay.core.wording import counted
-from assay.report import matrix, parts
+from assay.report import matrix, phrasing
 from assay.report.load import Report
 from assay.report.phrasing import MEANINGS, place
 from assay.report.tags import Content, Html, prose, tag
@@ -30,7 +30,7 @@ def render(report: Report) -> str:
     title = tag("title", f"{decision.decision.upper()}: {decision.conflict[:100]} · Assay")
     sections = {
         "Next step": _steps(decision),
-        "Claims": [_claim(decision, one) for one in decision.claims if is_a_dispute(decision)],
+        "Claims": [_claim(decision, claim) for claim in decision.claims if is_a_dispute(decision)],
         "Findings": findings(decision),
         "Checks": [*checks(decision), *_texts(report)],
         "Requirements": [*_requirements(report)],
@@ -48,47 +48,55 @@ def stylesheet(name: str) -> Html:
 
 def _verdict(report: Report) -> Html:
     decision = report.decision
-    outcome = report.decision.decision
+    outcome = decision.decision
     return tag(
         "header",
-        tag("div.masthead", tag("b", "Assay"), tag("span", tag("code", decision.id), f" · {parts.stamp(decision)}")),
+        tag(
+            "div.masthead",
+            tag("b", "Assay"),
+            tag("span", tag("code", decision.id), f" · {phrasing.stamp(decision.date)}"),
+        ),
         tag(
             f"div.verdict.{TONES[outcome.exit_code]}",
             tag("p.question", decision.conflict),
             tag("h1", outcome.upper(), " ", tag("span", MEANINGS[outcome])),
-            tag("p", prose(parts.reason(decision))),
-            (tag("p.since", tag("b", "Since then: "), one.summary) for one in report.later_answers),
+            tag("p", prose(phrasing.reason(decision))),
+            (tag("p.since", tag("b", "Since then: "), answer.summary) for answer in report.later_answers),
         ),
     )
 
 
 def _steps(decision: Decision) -> list[Html]:
-    return [_pairs("dl.card", [(who, prose(what)) for who, what in parts.steps(decision)])] * bool(decision.follow_up)
+    return (
+        [_pairs("dl.card", [(who, prose(what)) for who, what in phrasing.steps(decision)])]
+        if decision.follow_up
+        else []
+    )
 
 
 def _claim(decision: Decision, claim: Claim) -> Html:
     return tag(
         "article.card",
-        tag("p.about", tag("code", claim.id), tag("span.quiet", parts.asked(claim))),
+        tag("p.about", tag("code", claim.id), tag("span.quiet", phrasing.describe_request(claim))),
         tag("h3", claim.statement),
-        _pairs("dl", list(parts.support(decision, claim))),
+        _pairs("dl", list(phrasing.support(decision, claim))),
     )
 
 
 def findings(decision: Decision) -> list[Html]:
-    found = [_finding(*one) for one in parts.findings(decision)]
-    rest = tag("details.more", tag("summary", counted(len(found) - _OPEN, "more finding")), found[_OPEN:])
-    return found if len(found) <= _OPEN + 1 else [*found[:_OPEN], rest]
+    cards = [_finding(receipt, finding) for receipt, finding in phrasing.findings(decision)]
+    rest = tag("details.more", tag("summary", counted(len(cards) - _OPEN, "more finding")), cards[_OPEN:])
+    return cards if len(cards) <= _OPEN + 1 else [*cards[:_OPEN], rest]
 
 
-def _finding(receipt: Receipt, found: Finding) -> Html:
-    is_held = receipt.status is ToolStatus.FAIL
-    check = tag(f"span.pill.{'bad' if is_held else 'none'}", receipt.capability, ", does not block" * (not is_held))
+def _finding(receipt: Receipt, finding: Finding) -> Html:
+    blocks = receipt.status is ToolStatus.FAIL
+    check = tag(f"span.pill.{'bad' if blocks else 'none'}", receipt.capability, "" if blocks else ", does not block")
     return tag(
         "article.card",
-        tag("p.about", tag("code", place(found) or "the project"), check),
-        tag("p", prose(found.message)),
-        listing(found.detail, parts.is_a_change(found.detail)) if found.detail.strip() else None,
+        tag("p.about", tag("code", place(finding) or "the project"), check),
+        tag("p", prose(finding.message)),
+        listing(finding.detail, phrasing.is_a_change(finding.detail)) if finding.detail.strip() else None,
     )
 
 
@@ -96,18 +104,18 @@ def checks(decision: Decision) -> Iterator[Html]:
     rows = [
         tag(
             "tr",
-            tag("th", one.capability, scope="row"),
-            tag("td", tag(f"span.pill.{STATUS_TONES[one.status]}", parts.STATUSES[one.status])),
+            tag("th", receipt.capability, scope="row"),
+            tag("td", tag(f"span.pill.{STATUS_TONES[receipt.status]}", phrasing.STATUSES[receipt.status])),
             tag(
                 "td",
-                prose(parts.summary(decision, one)),
-                (tag("p.quiet", prose(note)) for note in one.notes),
-                listing(parts.call(one), False) if one.caller else None,
+                prose(phrasing.summary(decision, receipt)),
+                (tag("p.quiet", prose(note)) for note in receipt.notes),
+                listing(phrasing.describe_call(receipt), False) if receipt.caller else None,
             ),
         )
-        for one in decision.tool_results
+        for receipt in decision.tool_results
     ]
-    yield from (tag("p.lead", prose(line)) for line in parts.evidence(decision))
+    yield from (tag("p.lead", prose(line)) for line in phrasing.evidence(decision))
     yield tag("table.checks.card", tag("tbody", rows)) if rows else tag("p.lead", "No tool was called.")
 
 
@@ -133,10 +141,13 @@ def _requirements(report: Report) -> Iterator[Html]:
 def grounds(decision: Decision) -> Html:
     rows: list[tuple[str, Content]] = [
         (
-            f"Rule {one.rule}",
-            [tag("p", prose(one.reason)), tag("p.quiet", f"{RULE_NAMES[one.rule]}: {parts.gave(decision, one)}")],
+            f"Rule {ground.rule}",
+            [
+                tag("p", prose(ground.reason)),
+                tag("p.quiet", f"{RULE_NAMES[ground.rule]}: {phrasing.ground_outcome(decision, ground)}"),
+            ],
         )
-        for one in decision.grounds
+        for ground in decision.grounds
     ]
     return _pairs("dl.card", rows)
 

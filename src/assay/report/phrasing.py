@@ -1,10 +1,16 @@
-"""The words for a Decision that every format shares."""
+"""The wording of a decision that all the formats share."""
 
-from assay.core.claims import CHECKED, HANDOVER
-from assay.core.decision import Decision
-from assay.core.evidence import Finding, Receipt
+from collections.abc import Iterator
+from datetime import datetime
+
+import msgspec
+
+from assay.core.claims import CHECKED, HANDOVER, Claim, Level
+from assay.core.decision import PERSON, Decision, Ground
+from assay.core.evidence import LEVELS, EvidenceKind, Finding, Receipt, ToolStatus, why_irrelevant
 from assay.core.outcome import Outcome
 from assay.ledger.entry import ERASED
+from assay.project.dates import in_utc
 from assay.report.terminal import one_line
 
 MEANINGS = {
@@ -15,10 +21,24 @@ MEANINGS = {
     Outcome.REVISE: "refused",
     Outcome.STOP: "refused",
 }
+STATUSES = {ToolStatus.PASS: "passed", ToolStatus.FAIL: "failed", ToolStatus.NO_RESULT: "no result"}
+_ORDER = (ToolStatus.FAIL, ToolStatus.NO_RESULT, ToolStatus.PASS)
+_SHORT = {ToolStatus.FAIL: "failed", ToolStatus.NO_RESULT: "gave no result"}
+_NAMED = 3
+LEVEL_NAMES = {
+    Level.L0: "a person's word",
+    Level.L1: "a tool's result",
+    Level.L2: "a project fact",
+    Level.L3: "a clause",
+    Level.L4: "the lead's judgement",
+    Level.L5: "a hypothesis",
+}
+OPINIONS = {Level.L4: "Judgement", Level.L5: "Hypothesis"}
+UNSTABLE = "; unstable: it failed before on the same contents"
 _WIDTH = 140
 
 
-def why(decision: Decision) -> str:
+def short_reason(decision: Decision) -> str:
     first = decision.grounds[0]
     reasons = [
         ground.reason for ground in decision.grounds if (ground.rule, ground.outcome) == (first.rule, first.outcome)
@@ -32,7 +52,7 @@ def why(decision: Decision) -> str:
     return "; ".join(dict.fromkeys(reasons))
 
 
-def did(receipt: Receipt) -> str:
+def describe_run(receipt: Receipt) -> str:
     given = receipt.input
     if ERASED in given:
         return "made checks whose text was erased"
@@ -45,3 +65,97 @@ def did(receipt: Receipt) -> str:
 
 def place(finding: Finding) -> str:
     return f"{finding.path}:{finding.line}" if finding.line else finding.path
+
+
+def reason(decision: Decision) -> str:
+    """Returns the reason as a sentence. A first word that is the name of a check or a claim keeps its spelling."""
+    first = decision.grounds[0]
+    deciding = {
+        name.partition(":")[0]
+        for ground in decision.grounds
+        if (ground.rule, ground.outcome) == (first.rule, first.outcome)
+        for name in ground.evidence
+    }
+    short = [receipt for receipt in decision.tool_results if receipt.id in deciding and receipt.status in _SHORT]
+    text = short_reason(decision)
+    if first.rule == 1 and short:
+        said = (
+            f"The {receipt.capability} check {_SHORT[receipt.status]}: {receipt.summary}" for receipt in short[:_NAMED]
+        )
+        text = ". ".join(dict.fromkeys(said))
+    elif first.rule == 6 or text.startswith(("the ", "every ", "a ", "no ", "approved ", "rejected ")):
+        text = text[0].upper() + text[1:]
+    return text if text.endswith((".", "?", "!")) else f"{text}."
+
+
+def ground_outcome(decision: Decision, ground: Ground) -> str:
+    return ground.outcome if ground.outcome is decision.decision else f"{ground.outcome} (outweighed)"
+
+
+def stamp(date: datetime) -> str:
+    return f"{in_utc(date):%Y-%m-%d %H:%M} UTC"
+
+
+def findings(decision: Decision) -> list[tuple[Receipt, Finding]]:
+    """Returns each finding with its receipt, the most severe first."""
+    receipts = sorted(
+        decision.tool_results,
+        key=lambda receipt: (_ORDER.index(receipt.status), -(receipt.on_fail or decision.decision).caution),
+    )
+    return [(receipt, finding) for receipt in receipts for finding in receipt.findings]
+
+
+def is_a_change(detail: str) -> bool:
+    return detail.startswith(("- ", "+ "))
+
+
+def steps(decision: Decision) -> list[tuple[str, str]]:
+    names = {PERSON: "A person", "agent": "The author"}
+    return [(names.get(step.owner, step.owner), step.action) for step in decision.follow_up]
+
+
+def summary(decision: Decision, receipt: Receipt) -> str:
+    is_unstable = any(cited.unstable and cited.id.partition(":")[0] == receipt.id for cited in decision.evidence)
+    return receipt.summary + UNSTABLE if is_unstable else receipt.summary
+
+
+def evidence(decision: Decision) -> list[str]:
+    """Returns what bears on the whole case: Assay's own runs, people's words, and evidence that does not count."""
+    lines = [f"Assay {describe_run(receipt)} (L1)" for receipt in decision.tool_results if not receipt.caller]
+    for item in decision.evidence:
+        if item.need_verify:
+            lines.append(
+                f"Need verify: {item.source if item.kind is EvidenceKind.TOOL else item.summary}: {item.need_verify}"
+            )
+        elif LEVELS[item.kind] is Level.L0:
+            lines.append(f"{item.summary} (L0)")
+    return list(dict.fromkeys(lines))
+
+
+def describe_request(claim: Claim) -> str:
+    level = claim.earned_level or Level.L5
+    claimed = f", not the {claim.evidence_level} that it claims" if (claim.evidence_level or level) < level else ""
+    return f"{claim.owner_agent} asks to {claim.requested_action}, on {LEVEL_NAMES[level]} ({level}{claimed})"
+
+
+def support(decision: Decision, claim: Claim) -> Iterator[tuple[str, str]]:
+    """Yields a label and a text for each of the claim's facts, judgements, assumptions and open points."""
+    for item in (
+        cited for cited in decision.evidence if cited.id in claim.evidence and not why_irrelevant(cited, claim)
+    ):
+        what = STATUSES[item.status] if item.kind is EvidenceKind.TOOL else item.summary
+        expected = "" if item.expect is None else f"; {item.summary.rpartition('; ')[2]}"
+        yield "Fact", f"{item.source}: {what}{expected} ({LEVELS[item.kind]})"
+    if claim.earned_level in OPINIONS and not claim.evidence:
+        yield OPINIONS[claim.earned_level], "it cites nothing"
+    yield from (("Assumption", assumption) for assumption in claim.assumptions)
+    yield from (("Need verify", point) for point in claim.need_verify)
+    yield from (("Set aside", rejection.reason) for rejection in decision.rejected if rejection.claim == claim.id)
+
+
+def describe_call(receipt: Receipt) -> str:
+    """Returns what a called capability was given, and what it answered."""
+    values = {"input": receipt.input, "output": receipt.output} if receipt.caller else {}
+    return "\n".join(
+        f"{name}: {msgspec.json.encode(value).decode()}" for name, value in values.items() if value is not None
+    )

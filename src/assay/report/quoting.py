@@ -1,4 +1,4 @@
-"""Keeping other people's text from acting as Markdown.
+"""Keeps other people's text from acting as Markdown.
 
 A backslash is not enough: a forge finds mentions, references, emoji and addresses after it has read the escapes.
 It leaves code alone, so every word that is not plainly prose is set as code.
@@ -23,21 +23,21 @@ _PROSE = re.compile(rf"(?:\d+(?:[.,/-]\d+)*%?|{_LETTERS}(?:['-](?!\d){_LETTERS})
 _LINKED = re.compile(r"(?i)(?<![a-z0-9])(?:[0-9a-f]{7,}|www)(?![a-z0-9])")  # a commit, or an address
 
 
-def marked(text: str) -> Iterator[tuple[str, bool]]:
-    """Its pieces, and whether each is code: a command of Assay's, or what stood between backticks."""
+def split_code(text: str) -> Iterator[tuple[str, bool]]:
+    """Yields each piece of the text, and whether it is code: a command of Assay's, or what stood between backticks."""
     at = 0
-    for found in _MARKED.finditer(text):
-        yield text[at : found.start()], False
-        yield found[1] or found[2], True
-        at = found.end()
+    for match in _MARKED.finditer(text):
+        yield text[at : match.start()], False
+        yield match[1] or match[2], True
+        at = match.end()
     yield text[at:], False
 
 
-def words(text: str, width: int | None = 600) -> str:
-    """One line, safe at the start of a line too."""
+def inline(text: str, width: int | None = 600) -> str:
+    """Returns the text as one line of Markdown, which is also safe at the start of a line."""
     line = one_line(text, width).strip()
     number = re.match(r"\d+[.)](?= |$)", line)  # it would start a list
-    pieces = marked(line[number.end() :] if number else line)
+    pieces = split_code(line[number.end() :] if number else line)
     start = code(number[0]) if number else ""
     return start + "".join(code(piece, None) if is_code else _prose(piece) for piece, is_code in pieces)
 
@@ -45,7 +45,7 @@ def words(text: str, width: int | None = 600) -> str:
 def code(text: str, width: int | None = 600) -> str:
     line = one_line(text, width).strip()
     ticks = _fence(line, 1)
-    space = " " * ("`" in line)
+    space = " " if "`" in line else ""
     return f"{ticks}{space}{line}{space}{ticks}" if line else ""
 
 
@@ -63,7 +63,9 @@ def block(text: str, language: str = "text", indent: str = "") -> str:
 def _prose(text: str) -> str:
     written: list[str] = []
     # Neighbours that are all code read best as one span.
-    for is_bare_code, group in groupby(map(_split, text.split(" ")), key=lambda one: one[3] and not one[0] + one[2]):
+    for is_bare_code, group in groupby(
+        map(_split, text.split(" ")), key=lambda word_parts: word_parts[3] and not word_parts[0] + word_parts[2]
+    ):
         if is_bare_code:
             written.append(code(" ".join(word for _, word, _, _ in group), None))
         else:
@@ -74,7 +76,7 @@ def _prose(text: str) -> str:
 
 
 def _split(whole: str) -> tuple[str, str, str, bool]:
-    """The punctuation before a word, the word, what follows it, and whether it must be set as code."""
+    """Returns the punctuation before a word, the word, what follows it, and whether it must be set as code."""
     rest = whole.lstrip(_OPENING)
     word = rest.rstrip(_CLOSING)
     if word.count("(") > word.count(")") and rest.startswith(")", len(word)):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from click import style
 from msgspec import structs
@@ -30,26 +31,26 @@ def as_report(
     groups: dict[str, list[ReviewFlag]] = defaultdict(list)
     for flag in flags:
         groups[flag.group].append(flag)
-    is_one = len({*(one.sheet for one in results), *(one.sheet for one in flags)}) == 1
+    is_one = len({*(result.sheet for result in results), *(flag.sheet for flag in flags)}) == 1
     sections = {
-        "Sheet": _some(map(_sheet, results), len(results), "--json"),
-        "Recovered": _some(_solved(results, is_one), sum(len(one.solved) for one in results), "-o or --json"),
-        "Rejected": _some(
-            (one_line(f"{one.field_id} {one.reason}: {one.message}", _WIDTH) for one in rejected),
+        "Sheet": _first(map(_sheet, results), len(results), "--json"),
+        "Recovered": _first(_solved(results, is_one), sum(len(result.solved) for result in results), "-o or --json"),
+        "Rejected": _first(
+            (one_line(f"{patch.field_id} {patch.reason}: {patch.message}", _WIDTH) for patch in rejected),
             len(rejected),
             "--json",
         ),
         "Model": [*map(one_line, problems)],
-        "To review": _some(
-            (describe_group(own, is_one) for own in groups.values()), len(groups), "assay review --list"
+        "To review": _first(
+            (describe_group(group, is_one) for group in groups.values()), len(groups), "assay review --list"
         ),
     }
-    if suggested := sum(any(flag.suggestion for flag in own) for own in groups.values()):
+    if suggested := sum(any(flag.suggestion for flag in group) for group in groups.values()):
         advice = f"{counted(suggested, 'suggestion')}: read assay review --list, then --accept-suggestions"
         sections["To review"].append(style(advice, dim=True))
-    brief = tuple(structs.replace(one, findings=()) for one in decision.tool_results)  # they are listed above
+    brief = tuple(structs.replace(receipt, findings=()) for receipt in decision.tool_results)  # they are listed above
     return "\n".join(
-        filter(None, [text.laid_out(sections), text.as_text(structs.replace(decision, tool_results=brief))])
+        filter(None, [text.lay_out(sections), text.as_text(structs.replace(decision, tool_results=brief))])
     )
 
 
@@ -65,17 +66,21 @@ def describe_group(flags: Sequence[ReviewFlag], is_one_sheet: bool, width: int |
 
 
 def places(flags: Sequence[ReviewFlag], is_one_sheet: bool) -> str:
-    cells = [one.cell or f"row {one.row}" for one in flags]
-    return listed(cells if is_one_sheet else [f"{one.sheet}:{cell}" for one, cell in zip(flags, cells, strict=True)], 2)
+    cells = [flag.cell or f"row {flag.row}" for flag in flags]
+    return listed(
+        cells if is_one_sheet else [f"{flag.sheet}:{cell}" for flag, cell in zip(flags, cells, strict=True)], 2
+    )
 
 
 def quoted(token: str) -> str:
     return f'"{one_line(token.strip(), 60)}"'
 
 
-def _some(lines: Iterable[str], count: int, where: str) -> list[str]:
-    shown = [line for line, _ in zip(lines, range(_MOST if count > _MOST + 1 else count), strict=False)]
-    return shown + [style(f"and {count - len(shown):,} more: {where}", dim=True)] * (count > len(shown))
+def _first(lines: Iterable[str], count: int, where: str) -> list[str]:
+    shown = list(islice(lines, _MOST if count > _MOST + 1 else count))
+    if count > len(shown):
+        shown.append(style(f"and {count - len(shown):,} more: {where}", dim=True))
+    return shown
 
 
 def _sheet(result: SheetResult) -> str:
@@ -87,7 +92,7 @@ def _sheet(result: SheetResult) -> str:
 
 def _solved(results: Sequence[SheetResult], is_one_sheet: bool) -> Iterator[str]:
     for result in results:
-        for field, one, cells in result.solved:
+        for field, patch, cells in result.solved:
             place = listed(cells, 2) if is_one_sheet else f"{result.sheet}:{listed(cells, 2)}"
-            what = one_line(f"{field} {quoted(one.token)} → {as_text(one.value) or 'no value'}", _WIDTH)
-            yield f"{style(one_line(place, 60), fg='cyan')}  {what} {style(f'({_SOURCES[one.origin]})', dim=True)}"
+            what = one_line(f"{field} {quoted(patch.token)} → {as_text(patch.value) or 'no value'}", _WIDTH)
+            yield f"{style(one_line(place, 60), fg='cyan')}  {what} {style(f'({_SOURCES[patch.origin]})', dim=True)}"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import starmap
 from typing import Any
 from urllib.parse import quote
 
@@ -10,7 +11,7 @@ import msgspec
 from assay import __version__
 from assay.core.evidence import Finding, ToolStatus
 from assay.core.outcome import Outcome
-from assay.report import parts
+from assay.report import phrasing
 from assay.report.load import Report
 from assay.report.phrasing import MEANINGS, place
 from assay.report.terminal import inert, one_line
@@ -36,35 +37,39 @@ _ABOUT = {
 
 def render(report: Report) -> str:
     decision = report.decision
-    found = list(_found(report))[:_MOST]
-    rules = {_rule_id(check, one): check for check, one, _ in found}
+    rows = list(_findings(report))[:_MOST]
+    rules = {_rule_id(check, finding): check for check, finding, _ in rows}
     positions = {name: at for at, name in enumerate(rules)}
     run = {
-        "tool": {"driver": {"name": "Assay", "version": __version__, "rules": [_rule(*one) for one in rules.items()]}},
-        "results": [_result(report, *one) | {"ruleIndex": positions[_rule_id(*one[:2])]} for one in found],
+        "tool": {"driver": {"name": "Assay", "version": __version__, "rules": [*starmap(_rule, rules.items())]}},
+        "results": [
+            _result(report, check, finding, level) | {"ruleIndex": positions[_rule_id(check, finding)]}
+            for check, finding, level in rows
+        ],
         "properties": {"id": decision.id, "decision": decision.decision, "date": decision.date},
     }
     return msgspec.json.format(msgspec.json.encode({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})).decode()
 
 
-def _found(report: Report) -> Iterator[tuple[str, Finding, str]]:
+def _findings(report: Report) -> Iterator[tuple[str, Finding, str]]:
     """Whatever is not accepted has a result that says so: an empty list reads as a pass."""
     decision = report.decision
     level = _LEVELS[decision.decision.exit_code]
-    failed = [one for one in decision.tool_results if one.status is ToolStatus.FAIL]
-    if decision.decision is not Outcome.PROCEED and not any(one.findings for one in failed):
-        message = f"{decision.decision.upper()}, {MEANINGS[decision.decision]}: {parts.reason(decision)}"
-        detail = "\n".join(f"{who}: {action}" for who, action in parts.steps(decision))
+    failed = [receipt for receipt in decision.tool_results if receipt.status is ToolStatus.FAIL]
+    if decision.decision is not Outcome.PROCEED and not any(receipt.findings for receipt in failed):
+        message = f"{decision.decision.upper()}, {MEANINGS[decision.decision]}: {phrasing.reason(decision)}"
+        detail = "\n".join(f"{who}: {action}" for who, action in phrasing.steps(decision))
         yield _VERDICT, Finding(code=decision.decision.value, message=message, detail=detail), level
-    for receipt in (one for one in failed if not one.findings):
-        yield receipt.capability, Finding(code="failed", message=receipt.summary), level
-    for receipt, one in parts.findings(decision):
-        own = _LEVELS[(receipt.on_fail or decision.decision).exit_code] if level == "error" else level
-        yield receipt.capability, one, own if receipt.status is ToolStatus.FAIL else "note"
+    for receipt in failed:
+        if not receipt.findings:
+            yield receipt.capability, Finding(code="failed", message=receipt.summary), level
+    for receipt, finding in phrasing.findings(decision):
+        check_level = _LEVELS[(receipt.on_fail or decision.decision).exit_code] if level == "error" else level
+        yield receipt.capability, finding, check_level if receipt.status is ToolStatus.FAIL else "note"
 
 
-def _rule_id(check: str, found: Finding) -> str:
-    return "/".join(re.sub(r"[^\w.-]+", "-", name)[:100] or "-" for name in (check, found.code))
+def _rule_id(check: str, finding: Finding) -> str:
+    return "/".join(re.sub(r"[^\w.-]+", "-", name)[:100] or "-" for name in (check, finding.code))
 
 
 def _rule(name: str, check: str) -> dict[str, Any]:
@@ -77,18 +82,18 @@ def _rule(name: str, check: str) -> dict[str, Any]:
     }
 
 
-def _result(report: Report, check: str, found: Finding, level: str) -> dict[str, Any]:
-    file = report.files.get(found.path)
+def _result(report: Report, check: str, finding: Finding, level: str) -> dict[str, Any]:
+    file = report.files.get(finding.path)
     # A message such as "was edited" has its file for a subject.
-    headline = one_line(f"{place(found)} {found.message}".strip(), _TEXT) or _ABOUT.get(check, _OTHER)[0]
+    headline = one_line(f"{place(finding)} {finding.message}".strip(), _TEXT) or _ABOUT.get(check, _OTHER)[0]
     location = {
         "artifactLocation": {"uri": quote(file or report.anchor, errors="surrogateescape"), "uriBaseId": "%SRCROOT%"},
-        "region": {"startLine": max(1, found.line) if file else 1},
+        "region": {"startLine": max(1, finding.line) if file else 1},
     }
     return {
-        "ruleId": _rule_id(check, found),
+        "ruleId": _rule_id(check, finding),
         "level": level,
-        "message": {"text": _plain(f"{headline}\n{inert(found.detail)[:_TEXT]}".strip())},
+        "message": {"text": _plain(f"{headline}\n{inert(finding.detail)[:_TEXT]}".strip())},
         "locations": [{"physicalLocation": location}],
     }
 

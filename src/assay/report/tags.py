@@ -1,10 +1,10 @@
-"""Building HTML. Whatever was not made by `tag` is text, and is escaped."""
+"""Builds HTML. Whatever was not made by `tag` is text, and is escaped."""
 
 from collections.abc import Iterable
 from html import escape
 from typing import TypeAlias
 
-from assay.report.quoting import marked
+from assay.report.quoting import split_code
 from assay.report.terminal import inert
 
 
@@ -12,7 +12,7 @@ class Html(str):
     """Markup that is safe as it stands."""
 
     def __html__(self) -> str:
-        """By this a template knows not to escape it."""
+        """Tells a template not to escape it."""
         return self
 
 
@@ -24,14 +24,14 @@ def tag(selector: str, *children: Content, **attributes: str) -> Html:
     name, *classes = selector.split(".")
     named = {"class": " ".join(classes), **attributes}
     written = "".join(f' {key.replace("_", "-")}="{escape(value)}"' for key, value in named.items() if value)
-    return Html(f"<{name}{written}>{joined(children)}</{name}>")
+    return Html(f"<{name}{written}>{to_html(children)}</{name}>")
 
 
 def prose(text: str) -> list[str]:
-    return [tag("code", piece) if is_code else piece for piece, is_code in marked(text)]
+    return [tag("code", piece) if is_code else piece for piece, is_code in split_code(text)]
 
 
-def joined(content: Content) -> str:
+def to_html(content: Content) -> str:
     if isinstance(content, str):
         return content if isinstance(content, Html) else escape(inert(content))
-    return "".join(map(joined, content or ()))
+    return "".join(map(to_html, content or ()))

@@ -1,4 +1,4 @@
-"""What any text goes through before it is shown: it must not act on a terminal, nor give away a secret."""
+"""Makes text safe to show: it must not act on a terminal, nor give away a secret."""
 
 import re
 
@@ -9,7 +9,7 @@ _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud8
 
 
 def inert(text: str) -> str:
-    return _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], hide_secrets(text).replace("\r\n", "\n"))
+    return _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], hide_secrets(text).replace("\r\n", "\n"))
 
 
 def one_line(text: str, width: int | None = None) -> str:

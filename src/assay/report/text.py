@@ -9,7 +9,7 @@ from assay.core.decision import PERSON, Decision, is_a_dispute
 from assay.core.evidence import EvidenceKind, Finding, Receipt, ToolStatus
 from assay.core.outcome import Outcome
 from assay.report import dispute
-from assay.report.phrasing import MEANINGS, did, place, why
+from assay.report.phrasing import MEANINGS, describe_run, place, short_reason, summary
 from assay.report.terminal import one_line
 
 _COLOURS = {Outcome.PROCEED: "green", Outcome.HOLD: "yellow", Outcome.ESCALATE: "yellow"}
@@ -19,7 +19,7 @@ _WIDTH = 140
 
 
 def as_text(decision: Decision, *, whole: bool = False) -> str:
-    """Within one screen, unless `whole`."""
+    """The text fits one screen, unless `whole` is set."""
     sections = {
         "Claim": [one_line(f"{claim.statement} ({claim.owner_agent})") for claim in decision.claims],
         "Evidence": list(_evidence(decision)),
@@ -33,10 +33,10 @@ def as_text(decision: Decision, *, whole: bool = False) -> str:
             "Evidence": list(dispute.evidence(decision, width)),
         }
         sections["Tool Result"] = sections["Tool Result"] or ["no tool was called"]
-    return laid_out(sections)
+    return lay_out(sections)
 
 
-def laid_out(sections: dict[str, list[str]]) -> str:
+def lay_out(sections: dict[str, list[str]]) -> str:
     return "\n".join(
         style(("" if index else title).ljust(13), bold=True) + line
         for title, lines in sections.items()
@@ -45,34 +45,34 @@ def laid_out(sections: dict[str, list[str]]) -> str:
 
 
 def _evidence(decision: Decision) -> Iterator[str]:
-    yield from dict.fromkeys(one_line(f"Assay {did(one)} (L1)") for one in decision.tool_results if not one.caller)
+    yield from dict.fromkeys(
+        one_line(f"Assay {describe_run(receipt)} (L1)") for receipt in decision.tool_results if not receipt.caller
+    )
     for item in decision.evidence:
         if item.kind is not EvidenceKind.TOOL and not item.need_verify:
             yield one_line(f"{item.summary} (L0)")
     doubts = [item for item in decision.evidence if item.need_verify]
     for doubt in dict.fromkeys(
-        f"{'the run' if d.kind is EvidenceKind.TOOL else d.summary}: {d.need_verify}" for d in doubts
+        f"{'the run' if item.kind is EvidenceKind.TOOL else item.summary}: {item.need_verify}" for item in doubts
     ):
         yield f"{style('Need verify', fg='yellow')}: {one_line(doubt)}"
 
 
 def _tool_results(decision: Decision, whole: bool) -> Iterator[str]:
-    unstable = {item.id.partition(":")[0] for item in decision.evidence if item.unstable}
     failing = sum(bool(receipt.findings) for receipt in decision.tool_results)
     room = max(1, _SCREEN_FINDINGS // max(1, failing))
     for receipt in decision.tool_results:
         mark, colour = _MARKS[receipt.status]
-        extra = "; unstable: it failed before on the same contents" if receipt.id in unstable else ""
-        yield style(f"{mark} {one_line(receipt.capability):<10} ", fg=colour) + one_line(receipt.summary + extra)
+        yield style(f"{mark} {one_line(receipt.capability):<10} ", fg=colour) + one_line(summary(decision, receipt))
         yield from (f"    {line}" for line in _details(receipt, None if whole else room))
         if receipt.caller:
             is_alone = len(decision.claims) == len(decision.tool_results) == 1
-            yield from (f"    {line}" for line in dispute.of_a_call(receipt, None if whole else _WIDTH, is_alone))
+            yield from (f"    {line}" for line in dispute.call_lines(receipt, None if whole else _WIDTH, is_alone))
 
 
 def _details(receipt: Receipt, room: int | None) -> Iterator[str]:
     width = _WIDTH if room else None
-    findings = [found for found in receipt.findings if found.message != receipt.summary]
+    findings = [finding for finding in receipt.findings if finding.message != receipt.summary]
     for index, finding in enumerate(findings[:room]):
         hidden = len(findings) - index - 1 if index + 1 == room else 0
         yield _headline(finding, width) + (style(f"  (and {hidden} more)", dim=True) if hidden else "")
@@ -95,14 +95,15 @@ def _headline(finding: Finding, width: int | None) -> str:
 
 def _outcome(decision: Decision, whole: bool) -> Iterator[str]:
     outcome = style(decision.decision.upper(), fg=_COLOURS.get(decision.decision, "red"), bold=True)
-    yield f"{outcome}, {MEANINGS[decision.decision]}: {one_line(why(decision))}"
+    yield f"{outcome}, {MEANINGS[decision.decision]}: {one_line(short_reason(decision))}"
     if whole:
         yield from (
-            one_line(f"rule {g.rule}, {RULE_NAMES[g.rule]}: {g.outcome}, as {g.reason}") for g in decision.grounds
+            one_line(f"rule {ground.rule}, {RULE_NAMES[ground.rule]}: {ground.outcome}, as {ground.reason}")
+            for ground in decision.grounds
         )
     for step, before in zip(decision.follow_up, (None, *decision.follow_up), strict=False):
         is_new = step.owner != "agent" and (before is None or before.owner != step.owner)
         who = f"{'a person' if step.owner == PERSON else one_line(step.owner)}: " if is_new else ""
         yield f"{style('→', bold=True)} {who}{one_line(step.action)}"
-    stamp = f"{decision.id}, {decision.date.astimezone():%Y-%m-%d %H:%M}"
+    stamp = f"{decision.id}, {decision.date.astimezone():%Y-%m-%item %H:%M}"
     yield style(stamp if whole else f"in full: assay show {decision.id}", dim=True)

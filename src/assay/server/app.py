@@ -1,4 +1,4 @@
-"""The server's routes, and its life from start to stop."""
+"""Builds the web application and runs it."""
 
 import contextlib
 import logging
@@ -23,16 +23,16 @@ from assay.project.config import read_config
 from assay.project.redaction import hide_secrets
 from assay.project.server_config import TeamConfig
 from assay.server import pages, sheets, sign_in
-from assay.server.auth import AGENTS, HEALTH, MOST_AT_ONCE, AuthMiddleware
-from assay.server.errors import refusal
+from assay.server.auth import HEALTH, MAX_CONCURRENT, MCP, AuthMiddleware
+from assay.server.errors import error_response
 from assay.server.mcp_http import MAX_CALL, tools_over_http
 from assay.server.site import Site
 from assay.server.team import Team
-from assay.server.webhooks.notifier import couriers
+from assay.server.webhooks.notifier import Notifier
 from assay.server.witness import routes as witness_routes
 
-_THREADS = 3 * MOST_AT_ONCE  # so that one token's slow tools leave room for everyone else
-Chore = Callable[[threading.Event], None]
+_THREADS = 3 * MAX_CONCURRENT  # so that one token's slow tools leave room for everyone else
+BackgroundJob = Callable[[threading.Event], None]
 
 
 class _RedactingFormatter(logging.Formatter):
@@ -43,20 +43,18 @@ class _RedactingFormatter(logging.Formatter):
 def serve(
     team: Team, host: str, port: int, public_url: str | None, on_ready: Callable[[str, dict[str, str]], None]
 ) -> None:
-    """`on_ready` gets the site's address, and a sign-in link for each project with a checkout here."""
+    """Calls `on_ready` with the site's URL, and a sign-in link for each project that has a checkout here."""
     if public_url is None and not is_loopback(host):
         remedy = "add --url with the address that they use, and put a proxy with TLS in front"
         raise AssayError(f"--host {host} lets other machines in", remedy)
     with _listener(host, port) as listener:
         site = Site(team, host, listener.getsockname()[1], public_url)
-        chores = (
-            site.watch.run,
-            *couriers(team, read_config(team.project(team.own).root, TeamConfig).server.webhooks, site.url),
-        )
+        webhooks = read_config(team.project(team.default_project).root, TeamConfig).server.webhooks
+        background_jobs = [site.watch.run, *(Notifier(team, webhook, site.url).run for webhook in webhooks)]
         for project in team.served:
-            team.enrol(project, actor())
-        links = {project: sign_in.link(site, site.tokens.lend(project, actor())) for project in team.served}
-        app = _app(site, chores, lambda: on_ready(site.url, links))
+            team.register(project, actor())
+        links = {project: sign_in.link(site, site.tokens.create_temporary(project, actor())) for project in team.served}
+        app = _app(site, background_jobs, lambda: on_ready(site.url, links))
         logging.basicConfig(level=logging.WARNING, force=True)
         logging.root.handlers[0].setFormatter(_RedactingFormatter("%(asctime)s %(message)s"))
         # No access log: a sign-in link would be in it.
@@ -66,22 +64,22 @@ def serve(
         uvicorn.Server(config).run([listener])
 
 
-def _app(site: Site, chores: Sequence[Chore], on_ready: Callable[[], None]) -> Starlette:
+def _app(site: Site, background_jobs: Sequence[BackgroundJob], on_ready: Callable[[], None]) -> Starlette:
     tools = tools_over_http(site.team)
 
     @contextlib.asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
         anyio.to_thread.current_default_thread_limiter().total_tokens = _THREADS
         stopping = threading.Event()
-        for chore in chores:
-            threading.Thread(target=chore, args=(stopping,), daemon=True).start()
+        for job in background_jobs:
+            threading.Thread(target=job, args=(stopping,), daemon=True).start()
         async with tools.run():
             on_ready()
             yield
         stopping.set()
 
-    routes = [Route(AGENTS, StreamableHTTPASGIApp(tools), max_body_size=MAX_CALL), *ROUTES]
-    handlers = dict.fromkeys((AssayError, HTTPException, Exception), refusal)
+    routes = [Route(MCP, StreamableHTTPASGIApp(tools), max_body_size=MAX_CALL), *ROUTES]
+    handlers = dict.fromkeys((AssayError, HTTPException, Exception), error_response)
     app = Starlette(
         routes=routes, middleware=[Middleware(AuthMiddleware, site)], exception_handlers=handlers, lifespan=lifespan
     )
@@ -90,8 +88,8 @@ def _app(site: Site, chores: Sequence[Chore], on_ready: Callable[[], None]) -> S
 
 
 def _health(request: Request) -> Response:
-    with request.app.state.site.team.records() as records:
-        records.size()
+    with request.app.state.site.team.server_ledger() as ledger:
+        ledger.size()
     return JSONResponse({"status": "ok"})
 
 

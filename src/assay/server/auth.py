@@ -1,4 +1,4 @@
-"""What every request must get past before any route sees it. Nothing is open unless it is named here."""
+"""Authenticates every request before a route sees it. A path is open only if it is named here."""
 
 from collections import Counter
 
@@ -10,14 +10,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from assay.core.errors import AssayError
 from assay.server import sessions
-from assay.server.errors import DeniedError, is_for_programs, refusal
+from assay.server.errors import HttpError, error_response, is_api_request
 from assay.server.site import Site
 from assay.server.tokens import Token
 
 HEALTH = "/healthz"
 SIGN_IN = "/signin"
-AGENTS = "/mcp"
-MOST_AT_ONCE = 64  # requests of one token
+MCP = "/mcp"
+MAX_CONCURRENT = 64  # requests of one token
 _HEADERS = {
     "content-security-policy": "default-src 'none'; frame-ancestors 'none'",
     "x-content-type-options": "nosniff",
@@ -31,16 +31,16 @@ class Credentials(Struct, frozen=True):
     secret: str  # of the token or the session
 
 
-def caller_of(request: Request) -> Credentials:
-    caller: Credentials = request.scope["assay.caller"]
-    return caller
+def credentials_of(request: Request) -> Credentials:
+    credentials: Credentials = request.scope["assay.credentials"]
+    return credentials
 
 
 class AuthMiddleware:
     def __init__(self, app: ASGIApp, site: Site) -> None:
         self._app = app
         self._site = site
-        self._busy = Counter[str]()
+        self._under_way = Counter[str]()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -53,41 +53,41 @@ class AuthMiddleware:
             await send(message)
 
         request = Request(scope)
-        holder = ""
+        token_id = ""
         try:
             if scope["path"] != HEALTH:  # a load balancer asks for it by the machine's address
-                self._check_provenance(request)
+                self._check_host_and_origin(request)
             if scope["path"] not in (HEALTH, SIGN_IN):
-                scope["assay.caller"] = caller = await run_in_threadpool(self._identify, request)
-                if self._busy[holder := caller.token.id] >= MOST_AT_ONCE:
-                    raise DeniedError(429, f"this token has {MOST_AT_ONCE} requests under way", "wait for one to end")
+                scope["assay.credentials"] = credentials = await run_in_threadpool(self._identify, request)
+                if self._under_way[token_id := credentials.token.id] >= MAX_CONCURRENT:
+                    raise HttpError(429, f"this token has {MAX_CONCURRENT} requests under way", "wait for one to end")
         except AssayError as error:
-            return await refusal(request, error)(scope, receive, with_headers)
-        self._busy[holder] += 1
+            return await error_response(request, error)(scope, receive, with_headers)
+        self._under_way[token_id] += 1
         try:
             return await self._app(scope, receive, with_headers)
         finally:
-            self._busy[holder] -= 1
+            self._under_way[token_id] -= 1
 
-    def _check_provenance(self, request: Request) -> None:
+    def _check_host_and_origin(self, request: Request) -> None:
         if request.headers.get("host", "").lower() not in self._site.hosts:
-            raise DeniedError(421, "this server does not answer to that name", "start it with --url and that address")
+            raise HttpError(421, "this server does not answer to that name", "start it with --url and that address")
         if request.headers.get("origin", self._site.url) not in self._site.origins:
-            raise DeniedError(403, "the request came from another site's page", "open Assay's own page")
+            raise HttpError(403, "the request came from another site's page", "open Assay's own page")
 
     def _identify(self, request: Request) -> Credentials:
         site = self._site
         token = None
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
-            token = site.tokens.held_by(secret := secret.strip())
-        elif not is_for_programs(request) and (secret := request.cookies.get(site.cookie, "")):
+            token = site.tokens.authenticate(secret := secret.strip())
+        elif not is_api_request(request) and (secret := request.cookies.get(site.cookie, "")):
             token_id = sessions.token_id_of(site.team, secret)
             token = site.tokens.active(token_id) if token_id else None
         if token is None:
-            raise DeniedError(401, "this needs a token that is still valid", "assay server token create makes one")
-        if token.role == "agent" and not is_for_programs(request):
-            raise DeniedError(403, "the pages are for people, and this is an agent's token", f"use {AGENTS}")
-        if token.role == "person" and request.scope["path"] == AGENTS:
-            raise DeniedError(403, "the tools are for agents, and this is a person's token", "use an agent's")
+            raise HttpError(401, "this needs a token that is still valid", "assay server token create makes one")
+        if token.role == "agent" and not is_api_request(request):
+            raise HttpError(403, "the pages are for people, and this is an agent's token", f"use {MCP}")
+        if token.role == "person" and request.scope["path"] == MCP:
+            raise HttpError(403, "the tools are for agents, and this is a person's token", "use an agent's")
         return Credentials(token, secret)

@@ -1,4 +1,4 @@
-"""A signed-in person's request for a page."""
+"""A signed-in person's request for a page, and the routes that take one."""
 
 import contextlib
 import hmac
@@ -11,53 +11,60 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from assay.server.auth import caller_of
-from assay.server.errors import DeniedError
-from assay.server.rendering import html
+from assay.server.auth import credentials_of
+from assay.server.errors import HttpError
+from assay.server.rendering import render_page
 from assay.server.sessions import csrf_for
 from assay.server.site import Site
+from assay.server.team import Team
+from assay.server.watch.project import ProjectWatch
 
 MAX_FORM = 1 << 20
 MOST_FILES = 500
 
 
-class Visit:
-    def __init__(self, request: Request, form: FormData) -> None:
-        caller = caller_of(request)
-        self.request = request
+class PageRequest:
+    def __init__(self, http: Request, form: FormData) -> None:
+        credentials = credentials_of(http)
+        self.http = http
         self.form = form
-        self.site: Site = request.app.state.site
-        self.project = caller.token.project
-        self.person = caller.token.name
-        self.csrf = csrf_for(caller.secret)
+        self.site: Site = http.app.state.site
+        self.team: Team = self.site.team
+        self.project = credentials.token.project
+        self.person = credentials.token.name
+        self.csrf = csrf_for(credentials.secret)
 
-    def text(self, name: str) -> str:
-        """A part of the path, a field of the form, or a parameter of the query."""
-        value = self.request.path_params.get(name) or self.form.get(name) or self.request.query_params.get(name, "")
+    @property
+    def watch(self) -> ProjectWatch:
+        return self.site.watch.for_project(self.project)
+
+    def param(self, name: str) -> str:
+        """Returns the part of the path, the field of the form or the query parameter with that name, or ""."""
+        value = self.http.path_params.get(name) or self.form.get(name) or self.http.query_params.get(name, "")
         return value if isinstance(value, str) else ""
 
-    def seat(self, origin: str = "") -> contextlib.AbstractContextManager[Path]:
-        if origin and origin not in self.site.team.origins(self.project):
-            raise DeniedError(404, "no such ledger was pushed to this project")
-        return self.site.team.seat(self.project, self.person, is_agent=False, origin=origin)
+    def acting(self, origin: str = "") -> contextlib.AbstractContextManager[Path]:
+        if origin and origin not in self.team.origins(self.project):
+            raise HttpError(404, "no such ledger was pushed to this project")
+        return self.team.acting_for(self.project, self.person, is_agent=False, origin=origin)
 
-    def page(self, template: str, status: int = 200, /, **values: object) -> Response:
-        return html(template, status, visit=self, **values)
-
-
-def get(path: str, handler: Callable[[Visit], Response]) -> Route:
-    return Route(path, lambda request: handler(Visit(request, FormData())), name=path)
+    def render(self, template: str, status: int = 200, /, **values: object) -> Response:
+        return render_page(template, status, request=self, **values)
 
 
-def post(path: str, handler: Callable[[Visit], Response], limit: int = MAX_FORM) -> Route:
-    """The form must have `visit.csrf` in a field named csrf."""
+def get(path: str, handler: Callable[[PageRequest], Response]) -> Route:
+    return Route(path, lambda http: handler(PageRequest(http, FormData())), name=path)
 
-    async def endpoint(request: Request) -> Response:
-        async with request.form(max_files=MOST_FILES) as form:
-            visit = Visit(request, form)
+
+def post(path: str, handler: Callable[[PageRequest], Response], limit: int = MAX_FORM) -> Route:
+    """The form must have `request.csrf` in a field named csrf."""
+
+    async def endpoint(http: Request) -> Response:
+        async with http.form(max_files=MOST_FILES) as form:
+            request = PageRequest(http, form)
             sent = form.get("csrf")
-            if not isinstance(sent, str) or not hmac.compare_digest(sent.encode(), visit.csrf.encode()):
-                raise DeniedError(403, "the form did not come from this sign-in", "load the page again, and resend it")
-            return await run_in_threadpool(handler, visit)
+            if not isinstance(sent, str) or not hmac.compare_digest(sent.encode(), request.csrf.encode()):
+                raise HttpError(403, "the form did not come from this sign-in", "load the page again, and resend it")
+            return await run_in_threadpool(handler, request)
 
     return Route(path, endpoint, methods=["POST"], max_body_size=limit)

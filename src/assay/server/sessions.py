@@ -1,4 +1,4 @@
-"""A person's sign-in. The cookie holds a secret of its own, so the token itself is sent only once."""
+"""Sign-in sessions. The cookie holds a secret of its own, so the token itself is sent only once."""
 
 import hmac
 import secrets
@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 from msgspec import Struct
 
-from assay.server.team import Team, by_the_server, read_record
-from assay.server.tokens import Token, hashed
+from assay.server.team import Team, read_record, server_author
+from assay.server.tokens import Token, hash_secret
 
 LIFE = timedelta(days=14)
 _KEY = "server/session/"
@@ -22,23 +22,22 @@ class _Session(Struct, frozen=True, kw_only=True):
 def begin(team: Team, token: Token) -> str:
     secret = secrets.token_hex(32)
     now = datetime.now(UTC)
-    with team.records() as records, records.transaction(by_the_server(token.name)) as transaction:
-        for key in records.state_keys(_KEY):
-            if (old := read_record(records, key, _Session)) and old.expires <= now:
+    with team.server_ledger() as ledger, ledger.transaction(server_author(token.name)) as transaction:
+        for key in ledger.state_keys(_KEY):
+            if (old := read_record(ledger, key, _Session)) and old.expires <= now:
                 transaction.drop_state(key)
-        transaction.set_state(_KEY + hashed(secret), _Session(token=token.id, expires=now + LIFE))
+        transaction.set_state(_KEY + hash_secret(secret), _Session(token=token.id, expires=now + LIFE))
     return secret
 
 
 def token_id_of(team: Team, secret: str) -> str | None:
-    with team.records() as records:
-        session = read_record(records, _KEY + hashed(secret), _Session)
+    session = team.load(_KEY + hash_secret(secret), _Session)
     return session.token if session and session.expires > datetime.now(UTC) else None
 
 
 def end(team: Team, secret: str) -> None:
-    with team.records() as records, records.transaction(by_the_server("")) as transaction:
-        transaction.drop_state(_KEY + hashed(secret))
+    with team.transaction() as transaction:
+        transaction.drop_state(_KEY + hash_secret(secret))
 
 
 def csrf_for(secret: str) -> str:

@@ -1,15 +1,16 @@
-"""Trading a person's token for a session, and ending one."""
+"""The routes that trade a person's token for a session, and end one."""
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import Response
 from starlette.routing import Route
 
 from assay.server import sessions
-from assay.server.auth import SIGN_IN, caller_of
-from assay.server.errors import DeniedError
-from assay.server.page_request import Visit, post
+from assay.server.auth import SIGN_IN, credentials_of
+from assay.server.errors import HttpError
+from assay.server.page_request import PageRequest, post
 from assay.server.site import Site
+from assay.server.urls import redirect
 
 
 def link(site: Site, secret: str) -> str:
@@ -20,26 +21,26 @@ async def _sign_in(request: Request) -> Response:
     async with request.form(max_files=0) as form:
         secret = str(form.get("token") or request.query_params.get("token", ""))
     # People paste the whole link as often as the token.
-    return await run_in_threadpool(_admit, request.app.state.site, secret.rpartition("token=")[2].strip())
+    return await run_in_threadpool(_start_session, request.app.state.site, secret.rpartition("token=")[2].strip())
 
 
-def _admit(site: Site, secret: str) -> Response:
-    if (token := site.tokens.held_by(secret)) is None:
+def _start_session(site: Site, secret: str) -> Response:
+    if (token := site.tokens.authenticate(secret)) is None:
         problem = "that token is wrong, expired or revoked" if secret else "this needs a token"
-        raise DeniedError(401, problem, "use the link that the server printed when it last started, or your own token")
+        raise HttpError(401, problem, "use the link that the server printed when it last started, or your own token")
     if token.role != "person":
-        raise DeniedError(403, "that is an agent's token, and an agent cannot sign in", "use a person's")
-    response = RedirectResponse("/", 303)
+        raise HttpError(403, "that is an agent's token, and an agent cannot sign in", "use a person's")
+    response = redirect("/")
     life = int(sessions.LIFE.total_seconds())
     # Lax, so that a link in a notification opens its page.
     response.set_cookie(site.cookie, sessions.begin(site.team, token), life, secure=site.is_secure, httponly=True)
     return response
 
 
-def _sign_out(visit: Visit) -> Response:
-    sessions.end(visit.site.team, caller_of(visit.request).secret)
-    response = RedirectResponse("/", 303)
-    response.delete_cookie(visit.site.cookie, secure=visit.site.is_secure, httponly=True)
+def _sign_out(request: PageRequest) -> Response:
+    sessions.end(request.team, credentials_of(request.http).secret)
+    response = redirect("/")
+    response.delete_cookie(request.site.cookie, secure=request.site.is_secure, httponly=True)
     return response
 
 

@@ -6,7 +6,7 @@ from assay.core.errors import AssayError
 from assay.project.addresses import is_loopback
 from assay.server.team import Team
 from assay.server.tokens import Tokens
-from assay.server.watch import Watch
+from assay.server.watch import Watcher
 
 _USUAL_PORTS = {"http": 80, "https": 443}
 
@@ -15,7 +15,7 @@ class Site:
     def __init__(self, team: Team, host: str, port: int, public_url: str | None) -> None:
         self.team = team
         self.tokens = Tokens(team)
-        self.watch = Watch(team)
+        self.watch = Watcher(team)
         names = (host if is_loopback(host) else "127.0.0.1", "127.0.0.1", "localhost", "::1")
         local = [_origin(f"http://{f'[{name}]' if ':' in name else name}:{port}") for name in names]
         self.url = _origin(public_url) if public_url else local[0]
@@ -27,7 +27,7 @@ class Site:
 
 
 def _origin(url: str) -> str:
-    """As a browser would send it."""
+    """Returns the URL's origin, spelled as a browser sends it."""
     try:
         parts = urlsplit(url.strip().lower())
         if parts.scheme in _USUAL_PORTS and parts.hostname and not (parts.path.strip("/") or "@" in parts.netloc):

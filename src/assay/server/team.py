@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
@@ -17,6 +17,7 @@ from assay.ledger.entry import Author
 from assay.ledger.lock import locked
 from assay.ledger.store import Ledger
 from assay.ledger.stores import open_ledger
+from assay.ledger.transaction import Transaction
 from assay.project.files import private_folder
 from assay.project.git import git
 from assay.project.root import Directory, Project, choose_project, enclosing_projects
@@ -29,13 +30,13 @@ T = TypeVar("T")
 
 
 class Team:
-    """The project at `directory`, others with a checkout here, and any that only a token or a job names."""
+    """A team has the project at `directory`, others with a checkout here, and any that only a token or a job names."""
 
     def __init__(self, directory: Directory, checkouts: Mapping[str, Directory] = {}) -> None:
         home = choose_project(enclosing_projects(Path(directory)))
-        self.own = checked_name(name_of(home))
+        self.default_project = checked_name(name_of(home))
         self._folder = home.state / "server"
-        self._checkouts = {self.own: home}
+        self._checkouts = {self.default_project: home}
         home.protect_state()
         for name, place in checkouts.items():
             project = choose_project(enclosing_projects(Path(directory, place)))
@@ -47,16 +48,14 @@ class Team:
 
     @property
     def served(self) -> list[str]:
-        """Those with a checkout here."""
+        """The projects that have a checkout here."""
         return list(self._checkouts)
 
     def projects(self) -> list[str]:
-        with self.records() as records:
-            named = (key.removeprefix(_PROJECTS) for key in records.state_keys(_PROJECTS))
-            return list(dict.fromkeys((*self._checkouts, *named)))
+        return list(dict.fromkeys((*self._checkouts, *self._names_under(_PROJECTS))))
 
     def project(self, name: str) -> Project:
-        """One without a checkout gets an empty folder, which is enough for claims, sheets and witnessing."""
+        """A project without a checkout gets an empty folder, which is enough for claims, sheets and witnessing."""
         if name in self._checkouts:
             return self._checkouts[name]
         home = self._folder / "projects" / _as_folder(checked_name(name))
@@ -67,41 +66,59 @@ class Team:
                 git(home / "root", "init", "--quiet", "--template=")
         return Project(home / "root", None, home=home)
 
-    def records(self) -> Ledger:
-        """The server's own: tokens, sessions, and how far it has got. Its state keys start with `server/`."""
+    def server_ledger(self) -> Ledger:
+        """The server's own ledger has its tokens, sessions and webhook positions.
+
+        Its state keys start with `server/`.
+        """
         return open_ledger(self._folder, "server")
 
+    @contextlib.contextmanager
+    def transaction(self, actor: str = "") -> Iterator[Transaction]:
+        """Opens a transaction on the server's own ledger."""
+        with self.server_ledger() as ledger, ledger.transaction(server_author(actor)) as transaction:
+            yield transaction
+
+    def load(self, key: str, record: type[T]) -> T | None:
+        with self.server_ledger() as ledger:
+            return read_record(ledger, key, record)
+
     def ledger(self, project: str, origin: str = "") -> Ledger:
-        """The project's own; or, by its origin, the copy of one that was pushed to it, which only a push may write."""
+        """Returns the project's own ledger, or the copy of the one pushed from `origin`.
+
+        Only a push may write a copy.
+        """
         if not origin:
             return open_ledger(self.project(project).state, ledger_name(project))
         return open_ledger(self._folder / "witnessed" / _as_folder(f"{project}/{origin}"), f"copy/{project}/{origin}")
 
     def origins(self, project: str) -> list[str]:
-        """Of the ledgers that were pushed to it."""
-        prefix = witnessed_key(project, "")
-        with self.records() as records:
-            return [key.removeprefix(prefix) for key in records.state_keys(prefix)]
+        """Returns the origins of the ledgers that were pushed to the project."""
+        return self._names_under(witnessed_key(project, ""))
 
-    def seat(
+    def acting_for(
         self, project: str, actor: str, *, is_agent: bool, origin: str = ""
     ) -> contextlib.AbstractContextManager[Path]:
-        """Inside, the use cases of `api` act for `actor` on that project. It yields the directory to give them."""
+        """Inside the block, commands act for `actor` on that project. It yields the directory to give them."""
         place = self.project(project)
         if origin:  # whose files are on another machine
             place = structs.replace(place, home=self.ledger(project, origin).folder)
         return acting_as(Caller(place, partial(self.ledger, project, origin), actor, is_agent))
 
-    def enrol(self, project: str, actor: str) -> None:
-        """Make a project known to every server of this store."""
-        with self.records() as records:
-            if records.state(_PROJECTS + checked_name(project)) is None:
-                with records.transaction(by_the_server(actor)) as transaction:
+    def register(self, project: str, actor: str) -> None:
+        """Makes a project known to every server that shares this store."""
+        with self.server_ledger() as ledger:
+            if ledger.state(_PROJECTS + checked_name(project)) is None:
+                with ledger.transaction(server_author(actor)) as transaction:
                     transaction.set_state(_PROJECTS + project, {"format": 1})
 
+    def _names_under(self, prefix: str) -> list[str]:
+        with self.server_ledger() as ledger:
+            return [key.removeprefix(prefix) for key in ledger.state_keys(prefix)]
 
-def read_record(records: Ledger, key: str, record: type[T]) -> T | None:
-    if (stored := records.state(key)) is None:
+
+def read_record(ledger: Ledger, key: str, record: type[T]) -> T | None:
+    if (stored := ledger.state(key)) is None:
         return None
     if msgspec.json.decode(stored).get("format") != 1:
         raise AssayError(f"the server's record {key} was stored by a newer Assay", "upgrade Assay")
@@ -112,7 +129,7 @@ def witnessed_key(project: str, origin: str) -> str:
     return f"{_WITNESSED}{project}/{origin}"
 
 
-def by_the_server(actor: str) -> Author:
+def server_author(actor: str = "") -> Author:
     return Author("", "", actor)
 
 
@@ -126,5 +143,5 @@ def checked_name(project: str) -> str:
 
 
 def _as_folder(name: str) -> str:
-    """Some file systems take two names that differ in case for one."""
+    """Hashes the name, because some file systems ignore case."""
     return sha256(name.encode()).hexdigest()[:32]

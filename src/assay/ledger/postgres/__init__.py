@@ -61,11 +61,11 @@ class PostgresLedger(Ledger):
 
     @contextlib.contextmanager
     def _writing(self) -> Iterator[PendingWrites]:
-        with self._writer.turn() as (group, batch):
+        with self._writer.turn() as (group, writes):
             self._held = group.connection
             self._group = group
             try:
-                yield batch
+                yield writes
             finally:
                 self._held = self._group = None
 
@@ -91,7 +91,7 @@ class PostgresLedger(Ledger):
                 return
             before = page[-1][0]
 
-    def _starting(self, id_prefix: str) -> list[bytes]:
+    def _with_id_prefix(self, id_prefix: str) -> list[bytes]:
         query = "SELECT leaf FROM assay.entries WHERE ledger = %s AND id >= %s AND id < %s ORDER BY id LIMIT 2"
         return [leaf for (leaf,) in self._read(query, id_prefix, id_prefix + "g")]
 
@@ -114,6 +114,6 @@ class PostgresLedger(Ledger):
         return next((data for (data,) in rows), None)
 
     def _read(self, query: str, *parameters: str | int) -> list[Any]:
-        if any(isinstance(one, str) and "\0" in one for one in parameters):
+        if any(isinstance(parameter, str) and "\0" in parameter for parameter in parameters):
             return []  # PostgreSQL's text cannot hold one, and no key does
-        return self._database.read(query, (self._name, *parameters), self._held)
+        return self._database.query(query, (self._name, *parameters), self._held)

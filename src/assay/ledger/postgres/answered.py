@@ -1,4 +1,4 @@
-"""Which cases have a person's answer. Every decision asks that while others wait for the lock, and few have one."""
+"""Caches which cases have a person's answer. Every decision asks that while holding the lock, and few have one."""
 
 from assay.ledger.entry import EntryKind, leaf_of
 from assay.ledger.merkle import leaf_hash
@@ -20,7 +20,7 @@ class AnsweredKeys:
         self._keys: set[str] = set()
 
     def keys(self, connection: Connection, name: str, head: Head) -> set[str]:
-        """As of `head`, reading only what was appended since the last call."""
+        """Returns the keys as of `head`. It reads only what was appended since the last call."""
         while self._head != head:
             asked = {"name": name, "kind": EntryKind.APPROVAL.value, "size": self._head.size}
             ((last, added),) = connection.execute(_SINCE, asked, binary=True)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from assay.core.errors import StorageError
 from assay.ledger.postgres.answered import AnsweredKeys
-from assay.ledger.postgres.database import Connection, Database, translating_errors
+from assay.ledger.postgres.database import Connection, Database, PostgresError, translating_errors
 from assay.ledger.transaction import Head, PendingWrites, new_origin
 
 # State under any other key is about one checkout, as a freeze is, and other machines must not take it for theirs.
@@ -45,7 +45,7 @@ class CommitGroup:
         self._name = name
         self._answered = answered
         self._start = Head(*row)
-        self.batch = PendingWrites(self._start)
+        self.writes = PendingWrites(self._start)
         self.states: dict[str, bytes | None] = {}  # as its members have read them: nobody else can write meanwhile
         self.deadline = time.monotonic() + _LONGEST_GROUP
         self.has_work = False
@@ -53,7 +53,7 @@ class CommitGroup:
         self.failure: StorageError | None = StorageError("the commit was interrupted", "assay log shows what is there")
 
     def may_have_answer(self, key: str) -> bool:
-        """Among the durable entries. A writer that may be alone does better to look up its one case."""
+        """Looks only at the durable entries. A writer that may be alone does better to look up its one case."""
         if not self.has_work:
             return True
         with translating_errors():
@@ -70,7 +70,7 @@ class _WriterQueue:
         self.answered = AnsweredKeys()
 
 
-_LINES: dict[tuple[Database, str, str], _WriterQueue] = {}
+_QUEUES: dict[tuple[Database, str, str], _WriterQueue] = {}
 
 
 class Writer:
@@ -84,52 +84,55 @@ class Writer:
 
     @contextlib.contextmanager
     def turn(self) -> Iterator[tuple[CommitGroup, PendingWrites]]:
-        """The batch has the writes of the group's earlier members in it. If the block raises, only its own are lost."""
+        """Yields writes that include those of the group's earlier members.
+
+        If the block raises, only its own are lost.
+        """
         key = (self._database, self._name, self.checkout)
-        line = _LINES.get(key) or _LINES.setdefault(key, _WriterQueue())
-        line.waiting.add(me := threading.get_ident())
+        queue = _QUEUES.get(key) or _QUEUES.setdefault(key, _WriterQueue())
+        queue.waiting.add(me := threading.get_ident())
         try:
-            line.turn.acquire()
+            queue.turn.acquire()
         finally:
-            line.waiting.remove(me)
+            queue.waiting.remove(me)
         try:
-            group = line.group = line.group or CommitGroup(self._database, self._name, line.answered)
+            group = queue.group = queue.group or CommitGroup(self._database, self._name, queue.answered)
             try:
-                yield group, (draft := group.batch.copy())
-                group.batch = draft
+                yield group, (draft := group.writes.copy())
+                group.writes = draft
                 group.has_work = True
             finally:
-                if not line.waiting or time.monotonic() > group.deadline:
-                    line.group = None
+                if not queue.waiting or time.monotonic() > group.deadline:
+                    queue.group = None
                     self._end(group)
         finally:
-            line.turn.release()
+            queue.turn.release()
         group.ended.wait()
         if group.failure:
-            raise StorageError(group.failure.message, group.failure.remedy)
+            raise type(group.failure)(group.failure.message, group.failure.remedy)
 
     def _end(self, group: CommitGroup) -> None:
         try:
             with group.ending:
                 if group.has_work:
-                    self._commit(group.connection, group.batch)
+                    self._commit(group.connection, group.writes)
             group.failure = None
         except StorageError as error:
             group.failure = error
         finally:
             group.ended.set()
 
-    def _commit(self, connection: Connection, batch: PendingWrites) -> None:
+    def _commit(self, connection: Connection, writes: PendingWrites) -> None:
         name = self._name
-        head = batch.head
+        head = writes.head
         with translating_errors():
-            if batch.rows:
-                columns = map(list, zip(*batch.rows.values(), strict=True))
+            if writes.rows:
+                columns = map(list, zip(*writes.rows.values(), strict=True))
                 connection.execute(_APPEND, (name, *columns, head.origin, head.size, head.last, name))
-            for entry_id, line in batch.rewritten.items():
+            for entry_id, line in writes.rewritten.items():
                 connection.execute(_REWRITE, (line, name, entry_id))
-            states = [(name, self.owner_of(key), key, value) for key, value in batch.states.items()]
-            blobs = [(name, digest, data) for digest, data in batch.blobs.items()]
+            states = [(name, self.owner_of(key), key, value) for key, value in writes.states.items()]
+            blobs = [(name, digest, data) for digest, data in writes.blobs.items()]
             for put, drop, rows in ((_SET_STATE, _DROP_STATE, states), (_PUT_BLOB, _ERASE_BLOB, blobs)):
                 if kept := [row for row in rows if row[-1] is not None]:
                     connection.cursor().executemany(put, kept)
@@ -138,4 +141,4 @@ class Writer:
         with translating_errors("it may or may not be on record: assay log shows which"):
             # After a failed statement PostgreSQL answers COMMIT by rolling back, and raises nothing.
             if connection.execute("COMMIT").statusmessage != "COMMIT":
-                raise StorageError("PostgreSQL rolled the transaction back", "nothing was recorded; try again")
+                raise PostgresError("PostgreSQL rolled the transaction back", "nothing was recorded; try again")

@@ -10,7 +10,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from assay.core.errors import AssayError, StorageError
-from assay.ledger.postgres.migrations import migrate
+from assay.ledger.postgres.migrations import LEDGER_SCHEMA, migrate
 
 Connection = psycopg.Connection[Any]
 MOST_READS = 8  # at once; a transaction or a snapshot has a connection beside these
@@ -24,6 +24,10 @@ _SETTINGS = """
 """
 
 
+class PostgresError(StorageError):
+    """PostgreSQL could not be reached, or did not do what it was asked."""
+
+
 class Database:
     def __init__(self, url: str) -> None:
         try:
@@ -34,7 +38,7 @@ class Database:
         self._idle: list[Connection] = []
         self._reads = threading.Semaphore(MOST_READS)
 
-    def read(self, query: str, parameters: Sequence[object], held: Connection | None = None) -> list[Any]:
+    def query(self, query: str, parameters: Sequence[object] = (), held: Connection | None = None) -> list[Any]:
         with translating_errors():
             if held:
                 return held.execute(query.encode(), parameters, binary=True).fetchall()
@@ -58,14 +62,14 @@ class Database:
                 connection.close()
 
     def rebuild(self, tables: Sequence[str]) -> bool:
-        """Writes their files anew, without the rows that were changed or deleted. Only their owner can."""
+        """Rewrites the tables' files without the rows that were changed or deleted. Only the tables' owner can."""
         files = "SELECT pg_relation_filenode(name::regclass) FROM unnest(%s::text[]) AS name"
-        before = self.read(files, (list(tables),))
+        before = self.query(files, (list(tables),))
         # Others queue behind a rebuild that waits for its lock, so it does not wait long.
         with translating_errors(), self._connect() as connection, contextlib.suppress(psycopg.errors.LockNotAvailable):
             connection.execute("SET lock_timeout = '10s'")
             connection.execute(f"VACUUM (FULL, ANALYZE) {', '.join(tables)}".encode())
-        return not set(before) & set(self.read(files, (list(tables),)))
+        return not set(before) & set(self.query(files, (list(tables),)))
 
     def _start(self, query: str, parameters: Sequence[object]) -> tuple[Connection, psycopg.Cursor[Any]]:
         """An idle connection may have outlived its server, which shows only when it is used."""
@@ -89,7 +93,7 @@ class Database:
             connection = psycopg.connect(autocommit=True, **self._options)
             on_failure.callback(connection.close)
             connection.execute(_SETTINGS)
-            migrate(connection)
+            migrate(connection, LEDGER_SCHEMA)
             on_failure.pop_all()
         return connection
 
@@ -105,4 +109,4 @@ def translating_errors(remedy: str = "nothing was recorded; check ASSAY_DATABASE
         yield
     except psycopg.Error as error:
         cause = str(error).strip().partition("\n")[0]
-        raise StorageError(f"cannot use the ledger in PostgreSQL: {cause}", remedy) from error
+        raise PostgresError(f"cannot use the ledger in PostgreSQL: {cause}", remedy) from error

@@ -1,10 +1,18 @@
-"""The tables, as the steps that make them. A released step never changes: add one."""
+"""The steps that make the tables. A released step never changes: add one."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import psycopg
 
 from assay.core.errors import AssayError
+
+
+class SchemaSteps(NamedTuple):
+    name: str
+    lock: int  # an advisory lock, held while the steps run
+    steps: tuple[str, ...]
+    too_new: str  # the message for a database that has more steps than these
+
 
 MIGRATIONS = (
     """
@@ -22,26 +30,29 @@ MIGRATIONS = (
         PRIMARY KEY (ledger, key, checkout));
     """,
 )
-_LOCK = int.from_bytes(b"assay")
+LEDGER_SCHEMA = SchemaSteps(
+    "assay", int.from_bytes(b"assay"), MIGRATIONS, "the PostgreSQL database was set up by a newer Assay"
+)
 
 
-def migrate(connection: psycopg.Connection[Any]) -> None:
+def migrate(connection: psycopg.Connection[Any], schema: SchemaSteps) -> None:
     """A database that is up to date is only read, so a role that may not change tables can use it."""
-    if _version(connection) == len(MIGRATIONS):
+    if _version(connection, schema) == len(schema.steps):
         return
+    table = f"{schema.name}.migrations"
     with connection.transaction():
-        connection.execute("SELECT pg_advisory_xact_lock(%s)", (_LOCK,))
-        connection.execute("CREATE SCHEMA IF NOT EXISTS assay")
-        connection.execute("CREATE TABLE IF NOT EXISTS assay.migrations (version int PRIMARY KEY, date timestamptz)")
-        for version in range(_version(connection), len(MIGRATIONS)):
-            connection.execute(MIGRATIONS[version].encode())
-            connection.execute("INSERT INTO assay.migrations VALUES (%s, now())", (version + 1,))
+        connection.execute("SELECT pg_advisory_xact_lock(%s)", (schema.lock,))
+        connection.execute(f"CREATE SCHEMA IF NOT EXISTS {schema.name}".encode())
+        connection.execute(f"CREATE TABLE IF NOT EXISTS {table} (version int PRIMARY KEY, date timestamptz)".encode())
+        for version in range(_version(connection, schema), len(schema.steps)):
+            connection.execute(schema.steps[version].encode())
+            connection.execute(f"INSERT INTO {table} VALUES (%s, now())".encode(), (version + 1,))
 
 
-def _version(connection: psycopg.Connection[Any]) -> int:
-    if connection.execute("SELECT to_regclass('assay.migrations')").fetchall() == [(None,)]:
+def _version(connection: psycopg.Connection[Any], schema: SchemaSteps) -> int:
+    if connection.execute(f"SELECT to_regclass('{schema.name}.migrations')".encode()).fetchall() == [(None,)]:
         return 0
-    ((version,),) = connection.execute("SELECT coalesce(max(version), 0) FROM assay.migrations")
-    if version > len(MIGRATIONS):
-        raise AssayError("the PostgreSQL database was set up by a newer Assay", "upgrade Assay")
+    ((version,),) = connection.execute(f"SELECT coalesce(max(version), 0) FROM {schema.name}.migrations".encode())
+    if version > len(schema.steps):
+        raise AssayError(schema.too_new, "upgrade Assay")
     return int(version)

@@ -1,10 +1,8 @@
-"""The inbox, a decision, and the ledger."""
+"""The pages for the inbox, a decision and the ledger."""
 
 from assay.server.page_request import get, post
-from assay.server.pages import decision, entry, formats, inbox, ledger
-from assay.server.rendering import TEMPLATES
+from assay.server.pages import decision, entry, inbox, ledger
 
-TEMPLATES.globals |= formats.FOR_TEMPLATES
 ROUTES = (
     get("/", inbox.show),
     get("/decisions/{id}", decision.show),

@@ -1,9 +1,9 @@
-"""One decision with its evidence, and the form that answers it."""
+"""The page of one decision, with its evidence and the form that answers it."""
 
 from pathlib import PurePosixPath
 
 from msgspec import Struct, structs
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import Response
 
 from assay.core.arbiter import LAST_WORD, RULE_NAMES
 from assay.core.claims import PARTIAL
@@ -14,17 +14,17 @@ from assay.judge.approvals import Approval, approvals_of, listed_signer
 from assay.judge.decide import StoredDecision, read_decision, read_stored_decision
 from assay.ledger.entry import Entry
 from assay.project.dates import in_utc
-from assay.report import page, parts
+from assay.report import page, phrasing
 from assay.report.load import texts_of
 from assay.report.phrasing import MEANINGS
-from assay.report.tags import Html, joined
+from assay.report.tags import Html, to_html
 from assay.server.errors import status_of
-from assay.server.page_request import Visit
-from assay.server.pages.answer import record
-from assay.server.pages.claims import pleadings
-from assay.server.pages.form import CHOICES, LIVES, Typed, Verb, typed_in
-from assay.server.pages.formats import address
-from assay.server.pages.lookup import entry_named, ledger_for
+from assay.server.page_request import PageRequest
+from assay.server.pages.answer import record_answer
+from assay.server.pages.claims import claim_cards
+from assay.server.pages.form import CHOICES, EXPIRY_DAYS, AnswerForm, Verb, read_form
+from assay.server.pages.lookup import find_entry, ledger_for
+from assay.server.urls import redirect
 from assay.server.witness.copies import answers_to_pushed
 from assay.tasks import waiting
 
@@ -36,7 +36,7 @@ class _DecisionRecord(Struct, frozen=True):
 
     origin: str
     entry: Entry
-    ruling: StoredDecision
+    stored: StoredDecision
     decision: Decision  # with its tools' results
     texts: dict[str, str | None]
     answers: list[Approval]  # to its case, the newest first
@@ -45,101 +45,105 @@ class _DecisionRecord(Struct, frozen=True):
 
     @property
     def failing(self) -> list[str]:
-        found = (one for receipt in self.decision.tool_results for one in receipt.findings)
-        return list(dict.fromkeys(one.test for one in found if one.test and one.code == "failed"))
+        findings = (finding for receipt in self.decision.tool_results for finding in receipt.findings)
+        return list(dict.fromkeys(finding.test for finding in findings if finding.test and finding.code == "failed"))
 
     @property
-    def since(self) -> list[Approval]:
+    def later_answers(self) -> list[Approval]:
         made = in_utc(self.decision.date)
-        return [one for one in self.answers if one.decision == self.entry.id or in_utc(one.date) > made]
+        return [answer for answer in self.answers if answer.decision == self.entry.id or in_utc(answer.date) > made]
 
 
-def show(visit: Visit) -> Response:
-    return _page(visit, _read(visit), Typed())
+def show(request: PageRequest) -> Response:
+    return _page(request, _read(request), AnswerForm())
 
 
-def answer(visit: Visit) -> Response:
-    file = _read(visit)
-    typed = typed_in(visit, file.ruling.case.answers, file.failing)
-    if visit.text("answer") == "command":
-        return _page(visit, file, typed)
+def answer(request: PageRequest) -> Response:
+    record = _read(request)
+    form = read_form(request, record.stored.case.answers, record.failing)
+    if request.param("answer") == "command":
+        return _page(request, record, form)
     try:
-        if (verb := _VERBS.get(visit.text("answer"))) is None:
+        if (verb := _VERBS.get(request.param("answer"))) is None:
             raise AssayError("the answer is to approve or to reject", "use the form's buttons")
-        if waiting.needs_a_signature(file.ruling):
+        if waiting.needs_a_signature(record.stored):
             raise AssayError("an answer to this case must be signed", "run the command below")
-        typed.check(verb, file.ruling.case.answers)
-        record(visit, file.origin, file.entry, verb, typed)
+        form.check(verb, record.stored.case.answers)
+        record_answer(request, record.origin, record.entry, verb, form)
     except AssayError as error:
-        return _page(visit, file, typed, error)
-    return RedirectResponse(address("/decisions", file.entry.id, origin=file.origin), 303)
+        return _page(request, record, form, error)
+    return redirect("/decisions", record.entry.id, origin=record.origin)
 
 
-def _read(visit: Visit) -> _DecisionRecord:
-    with ledger_for(visit, origin := visit.text("origin")) as ledger:
-        entry = entry_named(ledger, visit.text("id"))
-        ruling = read_stored_decision(entry)
+def _read(request: PageRequest) -> _DecisionRecord:
+    with ledger_for(request, origin := request.param("origin")) as ledger:
+        entry = find_entry(ledger, request.param("id"))
+        stored = read_stored_decision(entry)
         decision = read_decision(ledger, entry)
         texts = texts_of(ledger, decision)
         answers = approvals_of(ledger, entry.key)
-    here = answers_to_pushed(visit.site.team, visit.project, origin, decision.case_key) if origin else []
-    unfetched = {one.id for one in here} - {one.id for one in answers}
+    given_here = answers_to_pushed(request.team, request.project, origin, decision.case_key) if origin else []
+    ids_here = {answer.id for answer in given_here}
+    unfetched = ids_here - {answer.id for answer in answers}
     answers = [
-        structs.replace(one, signer=listed_signer(one, ruling.policy) if one.case_key == entry.key else None)
-        for one in answers
-        if one.id not in {known.id for known in here}
+        structs.replace(answer, signer=listed_signer(answer, stored.policy) if answer.case_key == entry.key else None)
+        for answer in answers
+        if answer.id not in ids_here
     ]
-    reported = [one for one in answers if origin and not one.signer]
-    answers = [*here, *(one for one in answers if one not in reported)]
-    answers.sort(key=lambda one: in_utc(one.date), reverse=True)
-    return _DecisionRecord(origin, entry, ruling, decision, texts, answers, reported, unfetched)
+    reported = [answer for answer in answers if origin and not answer.signer]
+    answers = [*given_here, *(answer for answer in answers if answer not in reported)]
+    answers.sort(key=lambda answer: in_utc(answer.date), reverse=True)
+    return _DecisionRecord(origin, entry, stored, decision, texts, answers, reported, unfetched)
 
 
-def _page(visit: Visit, file: _DecisionRecord, typed: Typed, error: AssayError | None = None) -> Response:
-    board = visit.site.watch.board(visit.project)
-    ruling = file.ruling
-    decision = file.decision
-    state = [board.refresh(origin) for origin in dict.fromkeys(("", file.origin))][-1]
-    is_asking = waiting.needs_a_person(ruling)
-    is_for_review = waiting.needs_only_review(ruling)
-    is_waiting = state.is_behind or is_for_review or board.is_waiting(file.origin, file.entry.id)
-    folder = str(PurePosixPath(file.entry.worktree, file.entry.project))
-    return visit.page(
+def _page(request: PageRequest, record: _DecisionRecord, form: AnswerForm, error: AssayError | None = None) -> Response:
+    stored = record.stored
+    decision = record.decision
+    state = request.watch.refresh("")  # the project's own ledger has the answers to pushed decisions too
+    if record.origin:
+        state = request.watch.refresh(record.origin)
+    needs_a_person = waiting.needs_a_person(stored)
+    is_for_review = waiting.needs_only_review(stored)
+    is_waiting = state.is_behind or is_for_review or request.watch.is_waiting(record.origin, record.entry.id)
+    folder = str(PurePosixPath(record.entry.worktree, record.entry.project))
+    return request.render(
         "decision.html",
         status_of(error) if error else 200,
-        file=file,
+        record=record,
         decision=decision,
         state=state,
-        meaning=MEANINGS[Outcome.ESCALATE if is_asking else decision.decision],
-        severity=waiting.severity_of(ruling) if is_asking else "",
-        about=waiting.topic_of(ruling),
-        reason=parts.reason(decision),
+        meaning=MEANINGS[Outcome.ESCALATE if needs_a_person else decision.decision],
+        severity=waiting.severity_of(stored) if needs_a_person else "",
+        topic=waiting.topic_of(stored),
+        reason=phrasing.reason(decision),
         rule_names=RULE_NAMES,
-        worth=parts.WORTH,
-        pleadings=pleadings(decision),
-        findings=Html(joined(page.findings(decision))),
-        checks=Html(joined(page.checks(decision))),
+        level_names=phrasing.LEVEL_NAMES,
+        cards=claim_cards(decision),
+        findings=Html(to_html(page.findings(decision))),
+        checks=Html(to_html(page.checks(decision))),
         grounds=page.grounds(decision),
         titles=page.TEXTS,
-        texts={name: text and page.listing(text, name == "diff") for name, text in file.texts.items()},
+        texts={name: text and page.listing(text, name == "diff") for name, text in record.texts.items()},
         steps=_steps(decision),
-        is_open=is_asking and is_waiting and not file.since,
-        is_superseded=is_asking and not is_waiting and not file.since,
+        is_open=needs_a_person and is_waiting and not record.later_answers,
+        is_superseded=needs_a_person and not is_waiting and not record.later_answers,
         is_for_review=is_for_review,
-        is_partial=PARTIAL in ruling.case.context,
+        is_partial=PARTIAL in stored.case.context,
         is_accepted=decision.decision is Outcome.PROCEED and decision.grounds[0].rule != LAST_WORD,
-        needs_a_signature=waiting.needs_a_signature(ruling),
+        needs_a_signature=waiting.needs_a_signature(stored),
         folder=folder,
-        commands={verb: typed.command(verb, file.entry.id, folder, ruling.case.answers) for verb in _VERBS.values()},
+        commands={verb: form.command(verb, record.entry.id, folder, stored.case.answers) for verb in _VERBS.values()},
         choices=CHOICES,
-        lives=LIVES,
-        typed=typed,
+        expiry_days=EXPIRY_DAYS,
+        form=form,
         error=error,
     )
 
 
 def _steps(decision: Decision) -> list[tuple[str, str]]:
-    """Without those that say how to answer, which the form does."""
-    told = ("assay approve", "assay reject", "fix-spec and", "investigate freezes", "skip --test")
-    steps = zip(decision.follow_up, parts.steps(decision), strict=True)
-    return [shown for step, shown in steps if not (step.owner == PERSON and step.action.startswith(told))]
+    """Returns the next steps, except those that say how to answer: the form does that."""
+    covered_by_the_form = ("assay approve", "assay reject", "fix-spec and", "investigate freezes", "skip --test")
+    steps = zip(decision.follow_up, phrasing.steps(decision), strict=True)
+    return [
+        shown for step, shown in steps if not (step.owner == PERSON and step.action.startswith(covered_by_the_form))
+    ]

@@ -1,31 +1,30 @@
-"""Any one entry, as it is stored."""
+"""The page of one ledger entry, as it is stored."""
 
 import msgspec
 from starlette.responses import Response
 
 from assay.judge.approvals import Approval
 from assay.ledger.entry import EntryKind, leaf_of
+from assay.ledger.erasure import blobs_of
 from assay.ledger.merkle import leaf_hash
-from assay.records.ledger import explain
 from assay.report.page import listing
-from assay.server.page_request import Visit
-from assay.server.pages.lookup import entry_named, ledger_for
+from assay.server.page_request import PageRequest
+from assay.server.pages.lookup import find_entry, ledger_for
 
 
-def show(visit: Visit) -> Response:
-    origin = visit.text("origin")
-    with ledger_for(visit, origin) as ledger:
-        entry = entry_named(ledger, visit.text("id"))
+def show(request: PageRequest) -> Response:
+    origin = request.param("origin")
+    with ledger_for(request, origin) as ledger:
+        entry = find_entry(ledger, request.param("id"))
         row = next(ledger.rows(entry.seq, entry.seq + 1), None)
         answered = entry.read(Approval).decision if entry.kind == EntryKind.APPROVAL else ""
         answered = answered if answered and ledger.has(answered) else ""
-    with visit.seat(origin) as directory:
-        texts = {} if entry.kind == EntryKind.DECISION else explain(entry.id, directory).texts
-    return visit.page(
+        texts = {name: ledger.blob(digest) for name, digest in blobs_of(entry.body).items()}
+    return request.render(
         "entry.html",
         origin=origin,
         entry=entry,
-        state=visit.site.watch.board(visit.project).refresh(origin),
+        state=request.watch.refresh(origin),
         answered=answered,
         hashed=leaf_hash(leaf_of(row[0])).hex() if row else "",
         body=msgspec.json.format(bytes(entry.body), indent=2).decode(errors="replace"),

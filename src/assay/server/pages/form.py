@@ -8,11 +8,11 @@ from typing import Literal
 from msgspec import Struct
 
 from assay.core.errors import AssayError
-from assay.server.page_request import Visit
+from assay.server.page_request import PageRequest
 from assay.tasks.state import Event
 
 Verb = Literal["approve", "reject"]
-LIVES = ("1", "7", "30")  # days
+EXPIRY_DAYS = ("1", "7", "30")  # days
 CHOICES = {
     Event.FIX_SPEC: ("Fix the specification", "The tests thaw, to be agreed again."),
     Event.CLARIFY: ("Clarify it", "The tests thaw, to be agreed again with your reason in hand."),
@@ -23,10 +23,10 @@ CHOICES = {
 }
 
 
-class Typed(Struct, frozen=True, kw_only=True):
+class AnswerForm(Struct, frozen=True, kw_only=True):
     reason: str = ""
     conditions: str = ""  # one a line
-    days: str = LIVES[-1]
+    days: str = EXPIRY_DAYS[-1]
     choice: str = ""
     tests: tuple[str, ...] = ()
     key: str = "~/.ssh/id_ed25519"
@@ -44,7 +44,7 @@ class Typed(Struct, frozen=True, kw_only=True):
         return self.tests if self.choice == Event.SKIP else ()
 
     def check(self, verb: Verb, choices: Sequence[str]) -> None:
-        """In the form's words, where the use case would speak of options."""
+        """Refuses an incomplete form in the form's own words. The commands' errors would name options."""
         if not self.reason.strip():
             raise AssayError("give a reason", "it goes on record with your answer")
         if verb == "approve" and choices and self.choice not in choices:
@@ -53,27 +53,28 @@ class Typed(Struct, frozen=True, kw_only=True):
             raise AssayError("tick each test that may fail", "or choose another answer")
 
     def command(self, verb: Verb, decision: str, folder: str, choices: Sequence[str]) -> str:
-        """For a POSIX shell."""
+        """Returns the command line that gives this answer, quoted for a POSIX shell."""
         words = ["assay", "-C", folder, verb, decision]
         if verb == "approve" and choices:
             words += ["--answer", self.choice or "|".join(choices)]
             words += (word for test in self.skipped for word in ("--test", test))
         words += ["--reason", " ".join(self.reason.split())]
-        words += (word for one in self.constraints for word in ("--constraint", one))
-        words += ["--expires", f"{self.days}d"] * (self.days != LIVES[-1])
-        home = "~/" * self.key.startswith("~/")  # left for the shell to expand
+        words += (word for condition in self.constraints for word in ("--constraint", condition))
+        if self.days != EXPIRY_DAYS[-1]:
+            words += ["--expires", f"{self.days}d"]
+        home = "~/" if self.key.startswith("~/") else ""  # left for the shell to expand
         return f"{shlex.join(words)} --key {home}{shlex.quote(self.key.removeprefix(home))}"
 
 
-def typed_in(visit: Visit, choices: Sequence[str], failing: Sequence[str]) -> Typed:
-    """Tests are sent by their place in `failing`, since a name may not survive being shown."""
-    ticked = visit.form.getlist("test")
-    blank = Typed()
-    return Typed(
-        reason=visit.text("reason").replace("\r\n", "\n"),
-        conditions=visit.text("conditions"),
-        days=visit.text("days") if visit.text("days") in LIVES else blank.days,
-        choice=visit.text("choice") if visit.text("choice") in choices else "",
+def read_form(request: PageRequest, choices: Sequence[str], failing: Sequence[str]) -> AnswerForm:
+    """Tests are sent by their index in `failing`, because showing a name may alter it."""
+    ticked = request.form.getlist("test")
+    blank = AnswerForm()
+    return AnswerForm(
+        reason=request.param("reason").replace("\r\n", "\n"),
+        conditions=request.param("conditions"),
+        days=request.param("days") if request.param("days") in EXPIRY_DAYS else blank.days,
+        choice=request.param("choice") if request.param("choice") in choices else "",
         tests=tuple(name for place, name in enumerate(failing) if str(place) in ticked),
-        key=visit.text("key").strip() or blank.key,
+        key=request.param("key").strip() or blank.key,
     )

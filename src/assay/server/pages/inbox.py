@@ -1,31 +1,31 @@
-"""What waits for a person, the most severe first."""
+"""The inbox page: what waits for a person, the most severe first."""
 
 from starlette.responses import Response
 
 from assay.data_gate import review
-from assay.server.page_request import Visit
-from assay.server.pages.lookup import number
+from assay.server.page_request import PageRequest
+from assay.server.pages.lookup import number_param
 from assay.tasks.waiting import SEVERITIES
 
 PAGE = 25
 
 
-def show(visit: Visit) -> Response:
+def show(request: PageRequest) -> Response:
     # This comes first, since it also enters what the hooks have spooled, which may raise an alarm.
-    with visit.seat() as directory:
+    with request.acting() as directory:
         groups = review.waiting(directory)
-    board = visit.site.watch.board(visit.project)
-    states = board.refresh_all()
-    inbox = board.inbox_page(number(visit, "page") or 1, PAGE)
-    return visit.page(
+    states = request.watch.refresh_all()
+    inbox = request.watch.inbox_page(number_param(request, "page") or 1, PAGE)
+    unseen = sum(not (state.is_seen or state.outage) for state in states)
+    return request.render(
         "inbox.html",
         inbox=inbox,
         length=PAGE,
         total=sum(inbox.counts.values()),
         severities=SEVERITIES,
         states=states,
-        unseen=(unseen := sum(not (one.is_seen or one.outage) for one in states)),
-        is_behind=unseen or any(one.is_behind for one in states),
+        unseen=unseen,
+        is_behind=unseen or any(state.is_behind for state in states),
         groups=len(groups),
         sheets=list(dict.fromkeys(flag.sheet for group in groups for flag in group.flags)),
     )

@@ -1,4 +1,4 @@
-"""Looking back through a ledger, a bounded stretch at a time."""
+"""Searches a ledger backwards, a bounded number of entries at a time."""
 
 from collections.abc import Iterator, Sequence
 
@@ -14,13 +14,13 @@ REACH = 20_000  # entries that one request looks at
 _WIDEST = 2000
 
 
-class Found(Struct, frozen=True):
+class SearchResult(Struct, frozen=True):
     entries: list[Entry]  # the newest first
     unreadable: int
     reached: int  # the place of the oldest entry that was looked at
 
 
-def search(ledger: Ledger, before: int, kind: str, query: str) -> Found:
+def search(ledger: Ledger, before: int, kind: str, query: str) -> SearchResult:
     words = query.casefold().split()
     floor = max(0, before - REACH)
     # As a line spells them, so that few lines need decoding.
@@ -38,8 +38,8 @@ def search(ledger: Ledger, before: int, kind: str, query: str) -> Found:
         if not words or _has_all(_text_of(entry), words):
             entries.append(entry)
         if len(entries) == PAGE:
-            return Found(entries, unreadable, entry.seq)
-    return Found(entries, unreadable, floor)
+            return SearchResult(entries, unreadable, entry.seq)
+    return SearchResult(entries, unreadable, floor)
 
 
 def _backwards(ledger: Ledger, stop: int, floor: int) -> Iterator[StoredRow]:
@@ -57,7 +57,7 @@ def _has_all(text: str, words: Sequence[str]) -> bool:
 
 
 def _text_of(entry: Entry) -> str:
-    """Its values. The names of its fields would match every entry of its kind."""
+    """Returns the entry's values. The names of its fields would match every entry of its kind."""
     texts = [entry.id, entry.kind, entry.key, entry.actor, entry.summary]
     try:
         pending = [msgspec.json.decode(entry.body)]

@@ -1,4 +1,4 @@
-"""Sheets, for a clerk who never opens a terminal."""
+"""The pages that upload, review and download sheets, for someone who never opens a terminal."""
 
 from assay.server.page_request import get, post
 from assay.server.sheets import download, file, review_pages, upload

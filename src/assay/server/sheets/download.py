@@ -1,4 +1,4 @@
-"""The result of one file, or of a whole upload."""
+"""Downloads the result of one file, or of a whole upload."""
 
 import re
 from urllib.parse import quote
@@ -7,33 +7,33 @@ from starlette.responses import Response
 
 from assay.data_gate.uploads import views
 from assay.data_gate.uploads.names import split
-from assay.server.errors import DeniedError
-from assay.server.page_request import Visit
-from assay.server.sheets.lookup import named
+from assay.server.errors import HttpError
+from assay.server.page_request import PageRequest
+from assay.server.sheets.lookup import find_uploads
 
 _TYPES = {"xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", "csv": "text/csv; charset=utf-8"}
 
 
-def download(visit: Visit) -> Response:
-    if (kind := visit.text("kind")) not in _TYPES:
-        raise DeniedError(404, "there is no such kind of result", "download it as Excel or CSV")
-    with visit.seat() as directory:
-        standings = named(visit, directory)
+def download(request: PageRequest) -> Response:
+    if (kind := request.param("kind")) not in _TYPES:
+        raise HttpError(404, "there is no such kind of result", "download it as Excel or CSV")
+    with request.acting() as directory:
+        statuses = find_uploads(request, directory)
         # One that is shown as unread is left out. One that is shown as read must not go missing in silence.
-        sheets = [views.opened(one, directory) for one in standings if not one.upload.trouble]
-    for one in sheets:
-        if one.trouble:
-            raise DeniedError(409, f"{one.upload.name} can no longer be read", "open it under Sheets to see why")
-    if not (results := [one.result for one in sheets if one.result]):
-        raise DeniedError(409, "nothing has been read, so there is no result", "open it under Sheets to see why")
-    first = standings[0].upload
-    is_batch = visit.text("id") == first.batch
+        sheets = [views.opened(status, directory) for status in statuses if not status.upload.trouble]
+    for sheet in sheets:
+        if sheet.trouble:
+            raise HttpError(409, f"{sheet.upload.name} can no longer be read", "open it under Sheets to see why")
+    if not (results := [sheet.result for sheet in sheets if sheet.result]):
+        raise HttpError(409, "nothing has been read, so there is no result", "open it under Sheets to see why")
+    first = statuses[0].upload
+    is_batch = request.param("id") == first.batch
     stem = f"sheets {first.date:%Y-%m-%d %H.%M}" if is_batch else split(first.name)[0]
     contents = views.exported(results, f".{kind}", name_sheets=is_batch)
     return Response(contents, 200, {"content-disposition": _attachment(f"{stem} result.{kind}")}, _TYPES[kind])
 
 
 def _attachment(name: str) -> str:
-    """RFC 6266: the real name, and one in plain ASCII for clients that know no better."""
+    """Gives the real name, and one in plain ASCII for older clients, as RFC 6266 advises."""
     plain = re.sub(r"[^A-Za-z0-9 ._()-]", "_", name)
     return f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name, safe='')}"

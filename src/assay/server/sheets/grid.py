@@ -1,4 +1,4 @@
-"""Some lines of a result, as a table shows them. The work is for those lines alone."""
+"""Lays out some lines of a result as a table. The other lines cost no work."""
 
 from collections.abc import Collection, Sequence
 
@@ -59,12 +59,12 @@ def leaves_at(result: SheetResult, rows: Collection[int]) -> list[int]:
 
 
 def grid_of(result: SheetResult, leaves: Sequence[int], flags: Sequence[ReviewFlag]) -> ResultGrid:
-    """What several lines have in common is on the first of them, as in the sheet."""
+    """A value that several lines share is shown on the first of them, as in the sheet."""
     view = result.view
     seen = result.seen
     plan = result.plan
     last = len(result.plan.levels) - 1
-    groups = {(one.field, one.row): one.group for one in flags}
+    groups = {(flag.field, flag.row): flag.group for flag in flags}
     lines = []
     before = [-1] * (last + 1)
     for leaf in leaves:

@@ -1,4 +1,4 @@
-"""One group, or one cell of it, as review puts it to a person."""
+"""A review question: one group of flagged cells, or one part of that group."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -33,9 +33,9 @@ class ReviewQuestion(Struct, frozen=True, dict=True):
 
     @property
     def fingerprint(self) -> str:
-        """An answer counts only for what its giver saw."""
-        cells = sorted((one.sheet, one.field_id) for one in self.flags)
-        return short_id((self.group.id, cells, self.suggestion, [one.value for one in self.options]))
+        """Identifies the question as it was shown, because an answer counts only for what the person saw."""
+        cells = sorted((flag.sheet, flag.field_id) for flag in self.flags)
+        return short_id((self.group.id, cells, self.suggestion, [option.value for option in self.options]))
 
     @property
     def title(self) -> str:
@@ -54,29 +54,34 @@ class ReviewQuestion(Struct, frozen=True, dict=True):
 
     @cached_property
     def options(self) -> list[Option]:
-        """The answers that have a key."""
+        """The answers that one key press chooses."""
         field = self.group.field
         if field is None:
-            return [Option(one[0], one, words.VERDICTS[one]) for one in VERDICTS.get(self.group.first.reason, ())]
+            return [
+                Option(verdict[0], verdict, words.VERDICTS[verdict])
+                for verdict in VERDICTS.get(self.group.first.reason, ())
+            ]
         if len(rivals := self.group.rival_values) > 1:
-            return [Option(str(key), as_text(one), words.spelt(one)) for key, one in enumerate(rivals, 1)]
+            return [Option(str(key), as_text(rival), words.unambiguous(rival)) for key, rival in enumerate(rivals, 1)]
         choices = ["yes", "no"] if field.type is Type.BOOLEAN else [*map(str, field.choices)]
         # A digit cannot be both a key and the start of a choice that has to be typed.
-        if len(choices) > _DIGITS and any(one[:1].isdigit() for one in choices):
+        if len(choices) > _DIGITS and any(choice[:1].isdigit() for choice in choices):
             return []
-        return [Option(str(key), one, one) for key, one in enumerate(choices[:_DIGITS], 1)]
+        return [Option(str(key), choice, choice) for key, choice in enumerate(choices[:_DIGITS], 1)]
 
     @property
     def wanted(self) -> str:
-        """What may be typed, unless the options are all there is."""
+        """Describes what may be typed. It is empty if the options are the only answers."""
         field = self.group.field
-        return words.wanted(field) if field and (not self.options or len(field.choices) > _DIGITS) else ""
+        return words.expected_input(field) if field and (not self.options or len(field.choices) > _DIGITS) else ""
 
     @property
     def places(self) -> Sequence[tuple[str, str]]:
-        """Its first sheets, each with its cells there."""
+        """The first few sheets that raise the question, each with its cells."""
         cells: dict[str, list[str]] = {}
-        for one in self.flags:
-            cells.setdefault(one.sheet, []).extend([one.cell or f"row {one.row}"] if one.row else [])
-        shown = [(sheet, listed(own, 6)) for sheet, own in list(cells.items())[:_MOST_SHEETS]]
-        return shown + [(f"and {len(cells) - len(shown):,} more", "")] * (len(cells) > len(shown))
+        for flag in self.flags:
+            cells.setdefault(flag.sheet, []).extend([flag.cell or f"row {flag.row}"] if flag.row else [])
+        shown = [(sheet, listed(names, 6)) for sheet, names in list(cells.items())[:_MOST_SHEETS]]
+        if len(cells) > len(shown):
+            shown.append((f"and {len(cells) - len(shown):,} more", ""))
+        return shown

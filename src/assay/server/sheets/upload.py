@@ -1,4 +1,4 @@
-"""Taking files in, and listing what came."""
+"""The pages that take uploads and list them."""
 
 from starlette.datastructures import UploadFile
 from starlette.responses import Response
@@ -7,66 +7,67 @@ from assay.core.errors import AssayError
 from assay.data_gate import review
 from assay.data_gate.uploads import storage, views
 from assay.data_gate.uploads.parse import READABLE
-from assay.server.page_request import MOST_FILES, Visit
-from assay.server.sheets.lookup import go_to, named, number
+from assay.server.page_request import MOST_FILES, PageRequest
+from assay.server.paging import paginate
+from assay.server.sheets.lookup import find_uploads, number_or_zero
+from assay.server.urls import redirect
 
 MAX_UPLOAD = 100 << 20
 _BATCHES_A_PAGE = 15
 
 
-def overview(visit: Visit, problem: str = "") -> Response:
-    with visit.seat() as directory:
+def overview(request: PageRequest, problem: str = "") -> Response:
+    with request.acting() as directory:
         try:
             profiles = views.profile_names(directory)
-            unready = None
+            setup_error = None
         except AssayError as error:
             profiles = []
-            unready = error
-        every = views.batches(directory)
-        pages = max(1, -(-len(every) // _BATCHES_A_PAGE))
-        page = min(max(1, number(visit, "page")), pages)
-        shown = every[(page - 1) * _BATCHES_A_PAGE :][:_BATCHES_A_PAGE]
-        standings = views.standings(shown, directory)
+            setup_error = error
+        shown, page, pages = paginate(views.batches(directory), number_or_zero(request, "page"), _BATCHES_A_PAGE)
+        statuses = views.standings(shown, directory)
         groups = review.waiting(directory)
-    batches = [own for name in shown if (own := [one for one in standings if one.upload.batch == name])]
-    return visit.page(
+    batches = [members for name in shown if (members := [status for status in statuses if status.upload.batch == name])]
+    return request.render(
         "sheets/overview.html",
         400 if problem else 200,
         problem=problem,
         profiles=profiles,
-        unready=unready,
+        setup_error=setup_error,
         batches=batches,
         page=page,
         pages=pages,
         questions=len(groups),
-        asking=list(dict.fromkeys(flag.sheet for one in groups for flag in one.flags)),
+        open_sheets=list(dict.fromkeys(flag.sheet for group in groups for flag in group.flags)),
         suffixes=READABLE,
         most_bytes=MAX_UPLOAD,
         most_files=MOST_FILES,
     )
 
 
-def receive(visit: Visit) -> Response:
-    sent = visit.form.getlist("files")
-    if not (files := [(one.filename, one.file) for one in sent if isinstance(one, UploadFile) and one.filename]):
-        return overview(visit, "Choose at least one file first.")
-    with visit.seat() as directory:
+def receive(request: PageRequest) -> Response:
+    sent = request.form.getlist("files")
+    if not (
+        files := [(field.filename, field.file) for field in sent if isinstance(field, UploadFile) and field.filename]
+    ):
+        return overview(request, "Choose at least one file first.")
+    with request.acting() as directory:
         try:
             views.profile_names(directory)
         except AssayError:
-            return overview(visit, "Nothing was uploaded.")
+            return overview(request, "Nothing was uploaded.")
         first, *others = storage.receive(files, directory)
-    return go_to(f"/sheets/uploads/{first.batch}" if others else f"/sheets/files/{first.id}")
+    return redirect(f"/sheets/uploads/{first.batch}" if others else f"/sheets/files/{first.id}")
 
 
-def batch(visit: Visit) -> Response:
-    with visit.seat() as directory:
-        standings = named(visit, directory)
-    questions = {group for one in standings for group in one.questions}
-    return visit.page("sheets/batch.html", standings=standings, questions=len(questions))
+def batch(request: PageRequest) -> Response:
+    with request.acting() as directory:
+        statuses = find_uploads(request, directory)
+    questions = {group for status in statuses for group in status.questions}
+    return request.render("sheets/batch.html", statuses=statuses, questions=len(questions))
 
 
-def remove(visit: Visit) -> Response:
-    with visit.seat() as directory:
-        storage.remove([one.upload for one in named(visit, directory)], directory)
-    return go_to("/sheets")
+def remove(request: PageRequest) -> Response:
+    with request.acting() as directory:
+        storage.remove([status.upload for status in find_uploads(request, directory)], directory)
+    return redirect("/sheets")

@@ -1,4 +1,4 @@
-"""The data gate's terms, as a clerk would say them."""
+"""The data gate's terms in everyday words."""
 
 from datetime import date
 
@@ -31,8 +31,8 @@ def title_of(name: str, field: Field | None) -> str:
     return field.spellings[0] if field and field.spellings else name.replace("_", " ").capitalize()
 
 
-def spelt(value: Value) -> str:
-    """So that it cannot be taken the other way round."""
+def unambiguous(value: Value) -> str:
+    """Writes a date or a number so that it has only one reading."""
     if isinstance(value, date):
         return f"{value.day} {value:%B %Y}"
     return f"{text}, with decimals" if "." in (text := as_text(value)) else text
@@ -48,8 +48,7 @@ def why(flag: ReviewFlag) -> str:
     return _REASONS.get(flag.reason, flag.message)
 
 
-def wanted(field: Field) -> str:
-    """What to type."""
+def expected_input(field: Field) -> str:
     if field.type is Type.CHOICE:
         return f"one of the {len(field.choices):,} choices"
     column_type = column_type_of(field)

@@ -1,4 +1,4 @@
-"""Following the ledgers as they grow, so that no page has to read a whole one."""
+"""Follows and verifies the ledgers in the background, so that no page has to read a whole one."""
 
 import logging
 import threading
@@ -11,14 +11,14 @@ from assay.core.errors import AssayError
 from assay.server.team import Team
 from assay.server.watch.project import ProjectWatch
 
-_DUTY = 0.05  # of one core, once every ledger has been read
-_BREATH = 0.001
+_CPU_SHARE = 0.05  # of one core, once every ledger has been read
+_SHORTEST_PAUSE = 0.001
 _IDLE = 0.5
 _LONGEST_PAUSE = 60.0  # seconds
 _REST = 2.0  # between two verifications of a ledger
 
 
-class _Pass(Struct):
+class _AuditSchedule(Struct):
     """The verification of one ledger that is under way, or when the next is due."""
 
     steps: Generator[None, None, None] | None = None
@@ -26,59 +26,59 @@ class _Pass(Struct):
     due: float = 0.0
 
 
-class Watch:
+class Watcher:
     def __init__(self, team: Team) -> None:
         self._team = team
         self._lock = threading.Lock()
-        self._boards: dict[str, ProjectWatch] = {}
-        self._passes: dict[tuple[str, str], _Pass] = {}
+        self._projects: dict[str, ProjectWatch] = {}
+        self._schedules: dict[tuple[str, str], _AuditSchedule] = {}
 
-    def board(self, project: str) -> ProjectWatch:
+    def for_project(self, project: str) -> ProjectWatch:
         with self._lock:
-            if project not in self._boards:
-                self._boards[project] = ProjectWatch(self._team, project)
-            return self._boards[project]
+            if project not in self._projects:
+                self._projects[project] = ProjectWatch(self._team, project)
+            return self._projects[project]
 
     def run(self, stopping: threading.Event) -> None:
         pause = 0.0
-        complaint = ""
+        last_error = ""
         while not stopping.wait(pause):
             try:
                 pause = self._round(stopping)
-                complaint = ""
+                last_error = ""
             except Exception as error:  # whatever it is, the watch must outlast it
-                if str(error) != complaint:
+                if str(error) != last_error:
                     logging.warning("cannot follow the ledgers: %s", error, exc_info=not isinstance(error, AssayError))
                 pause = _REST
-                complaint = str(error)
+                last_error = str(error)
 
     def _round(self, stopping: threading.Event) -> float:
-        """Returns the pause before the next."""
+        """Gives every ledger a step, and returns the pause before the next round."""
         started = time.monotonic()
-        ledgers = [(name, origin) for name in self._team.projects() for origin in self.board(name).origins()]
-        if urgent := [one for one in ledgers if self._tend(*one)]:
+        ledgers = [(name, origin) for name in self._team.projects() for origin in self.for_project(name).origins()]
+        if urgent := [ledger for ledger in ledgers if self._step(*ledger)]:
             until = time.monotonic() + _REST
-            while urgent and time.monotonic() < until and not stopping.wait(_BREATH):
-                urgent = [one for one in urgent if self._tend(*one)]
-            return _BREATH
-        fair = min((time.monotonic() - started) * (1 / _DUTY - 1), _LONGEST_PAUSE)
-        return fair if any(one.steps for one in self._passes.values()) else max(fair, _IDLE)
+            while urgent and time.monotonic() < until and not stopping.wait(_SHORTEST_PAUSE):
+                urgent = [ledger for ledger in urgent if self._step(*ledger)]
+            return _SHORTEST_PAUSE
+        pause = min((time.monotonic() - started) * (1 / _CPU_SHARE - 1), _LONGEST_PAUSE)
+        return pause if any(schedule.steps for schedule in self._schedules.values()) else max(pause, _IDLE)
 
-    def _tend(self, project: str, origin: str) -> bool:
-        """One step for one ledger. True if someone waits for the next."""
-        board = self.board(project)
-        current = self._passes.setdefault((project, origin), _Pass())
-        state = board.refresh(origin, in_background=True)
+    def _step(self, project: str, origin: str) -> bool:
+        """Reads or verifies a little more of one ledger. Returns True if someone waits for the next step."""
+        watch = self.for_project(project)
+        schedule = self._schedules.setdefault((project, origin), _AuditSchedule())
+        state = watch.refresh(origin, in_background=True)
         if state.outage or state.is_behind:
             return not state.outage
         is_asked_for = state.verifying is not None
-        if (is_asked_for and not current.is_asked_for) or (not current.steps and time.monotonic() >= current.due):
-            current.steps = board.verification(origin)
-            current.is_asked_for = is_asked_for
+        if (is_asked_for and not schedule.is_asked_for) or (not schedule.steps and time.monotonic() >= schedule.due):
+            schedule.steps = watch.verification(origin)
+            schedule.is_asked_for = is_asked_for
         try:
-            if current.steps:  # two steps, so that a short ledger is done in one round
-                next(current.steps)
-                next(current.steps)
+            if schedule.steps:  # two steps, so that a short ledger is done in one round
+                next(schedule.steps)
+                next(schedule.steps)
         except StopIteration:
-            self._passes[project, origin] = _Pass(due=time.monotonic() + _REST)
+            self._schedules[project, origin] = _AuditSchedule(due=time.monotonic() + _REST)
         return is_asked_for

@@ -1,1 +1,1 @@
-"""Telling chat rooms and other receivers of escalations."""
+"""Webhooks, which tell chat rooms and other receivers of escalations."""

@@ -1,4 +1,4 @@
-"""Getting one notice to one receiver."""
+"""Delivers one notice to one receiver, with retries."""
 
 import contextlib
 import logging
@@ -47,7 +47,7 @@ class Receiver:
             raise AssayError(f"{hook.url_env} does not hold a webhook's address", "it starts with https://")
 
     def deliver(self, notice: Notice, stopping: threading.Event) -> bool:
-        """False if the server stopped first. A notice that was given up counts as dealt with."""
+        """Returns False if the server stopped first. A notice that was given up counts as delivered."""
         started = time.monotonic()
         pause = 1.0
         tries = 0

@@ -31,7 +31,7 @@ class WebhookMessage(Struct, frozen=True):
 
 
 def _json(notice: Notice, secret: str | None, now: int) -> WebhookMessage:
-    """By the Standard Webhooks specification. The id stays the same in every attempt."""
+    """Follows the Standard Webhooks specification. The id stays the same in every attempt."""
     body = msgspec.json.encode({"type": "decision.escalated", "timestamp": notice.date, "data": notice})
     headers = {"webhook-id": f"msg_{notice.id}", "webhook-timestamp": str(now)}
     if secret:

@@ -1,4 +1,4 @@
-"""Sending this ledger to a team's server, and fetching what people answered there."""
+"""`assay ledger push` sends this ledger to a team's server, and `pull` fetches what people answered there."""
 
 import contextlib
 import os
@@ -19,7 +19,7 @@ from assay.ledger.store import Ledger
 from assay.project.addresses import is_loopback
 from assay.project.root import Directory
 from assay.records.ledger import checkpoint
-from assay.server.witness.copies import Push, Witnessed
+from assay.server.witness.copies import CopyStatus, Push
 from assay.tasks.approve import give
 
 LEDGERS = "/api/v1/ledgers"
@@ -30,42 +30,44 @@ _BATCH_ENTRIES = 2000
 T = TypeVar("T")
 
 
-class Pushed(Struct, frozen=True, omit_defaults=True):
+class PushResult(Struct, frozen=True, omit_defaults=True):
     origin: str
     size: int
     sent: int
     waiting_erasures: int = 0
 
 
-class Pulled(Struct, frozen=True):
+class PullResult(Struct, frozen=True):
     answers: list[Approval]
     problems: list[str]  # why others did not apply here
 
 
-class _ServerRefusal(Struct):
+class _ErrorBody(Struct):
     error: str
     remedy: str = ""
 
 
-def push(directory: Directory, server: str | None) -> Pushed:
+def push(directory: Directory, server: str | None) -> PushResult:
     with _client(server) as client, workspace_at(directory) as workspace:
         origin = checkpoint(directory, None).origin
-        # Asked first: otherwise a push that overtakes this one would make our ledger look cut.
-        copy = _ask(client, Witnessed, LEDGERS, origin)
+        # The server is asked first. Otherwise a push that overtakes this one would make our ledger look cut.
+        copy = _request(client, CopyStatus, LEDGERS, origin)
         seen = copy.size
         size = workspace.ledger.size()
         for batch in _batches(workspace.ledger, origin, seen, size):
-            copy = _ask(client, Witnessed, LEDGERS, origin, msgspec.json.encode(batch))
-    return Pushed(origin, size, size - seen, copy.waiting_erasures)
+            copy = _request(client, CopyStatus, LEDGERS, origin, msgspec.json.encode(batch))
+    return PushResult(origin, size, size - seen, copy.waiting_erasures)
 
 
-def pull(directory: Directory, server: str | None) -> Pulled:
-    pulled = Pulled([], [])
+def pull(directory: Directory, server: str | None) -> PullResult:
+    pulled = PullResult([], [])
     with _client(server) as client, workspace_at(directory) as workspace:
         given = (
-            _ask(client, list[Approval], ANSWERS, workspace.ledger.head().origin) if workspace.ledger.exists() else []
+            _request(client, list[Approval], ANSWERS, workspace.ledger.head().origin)
+            if workspace.ledger.exists()
+            else []
         )
-        for answer in [one for one in given if not workspace.ledger.has(one.id)]:
+        for answer in [answer for answer in given if not workspace.ledger.has(answer.id)]:
             try:
                 pulled.answers.append(give(answer, answer.decision, directory, None))
             except AssayError as error:
@@ -74,7 +76,7 @@ def pull(directory: Directory, server: str | None) -> Pulled:
 
 
 def _batches(ledger: Ledger, origin: str, seen: int, size: int) -> Iterator[Push]:
-    """From the last entry that both should have: it names every one before it."""
+    """Starts at the last entry that both sides should have, whose hash covers every entry before it."""
     batch = Push(origin=origin, start=max(min(seen, size) - 1, 0), entries=[], seen=seen)
     weight = 0
     for line, _, kind, _ in ledger.rows(batch.start, size):
@@ -118,12 +120,12 @@ def _client(server: str | None) -> Iterator[httpx.Client]:
         yield client
 
 
-def _ask(client: httpx.Client, answer: type[T], path: str, origin: str, body: bytes | None = None) -> T:
+def _request(client: httpx.Client, answer: type[T], path: str, origin: str, body: bytes | None = None) -> T:
     try:
         response = client.request("POST" if body else "GET", path, params={"origin": origin}, content=body)
         if response.is_success:
             return msgspec.json.decode(response.content, type=answer)
-        refusal = msgspec.json.decode(response.content, type=_ServerRefusal)
+        refusal = msgspec.json.decode(response.content, type=_ErrorBody)
     except httpx.HTTPError as error:
         raise NoResultError(f"cannot reach {client.base_url}: {error}", "nothing is lost; try again") from None
     except (ValueError, RecursionError):

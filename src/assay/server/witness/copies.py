@@ -1,4 +1,4 @@
-"""The server as a witness: it keeps a copy of each ledger that is pushed to it, and lets that copy only grow."""
+"""The server's copies of pushed ledgers, which may only grow, and people's answers to the decisions in them."""
 
 import re
 from datetime import UTC, datetime
@@ -20,7 +20,7 @@ from assay.ledger.entry import Author, Entry, EntryKind, leaf_of
 from assay.ledger.erasure import Erasure, apply_erasure
 from assay.ledger.store import Ledger
 from assay.ledger.transaction import Transaction, blob_name
-from assay.server.team import Team, by_the_server, witnessed_key
+from assay.server.team import Team, server_author, witnessed_key
 from assay.tasks.approve import fitted
 from assay.tasks.waiting import pushed_key
 
@@ -41,7 +41,7 @@ class Push(Struct, frozen=True, kw_only=True):
     seen: int = 0  # how many entries the server said that it has
 
 
-class Witnessed(Struct, frozen=True, omit_defaults=True):
+class CopyStatus(Struct, frozen=True, omit_defaults=True):
     origin: str
     size: int
     waiting_erasures: int = 0  # that only an agent has pushed
@@ -59,23 +59,23 @@ _BODIES: dict[str, type[Struct]] = {
 }
 
 
-def witnessed(team: Team, project: str, origin: str) -> Witnessed:
-    with team.ledger(project, _checked(origin)) as copy:
-        return Witnessed(origin, copy.size())
+def copy_status(team: Team, project: str, origin: str) -> CopyStatus:
+    with team.ledger(project, _checked_origin(origin)) as copy:
+        return CopyStatus(origin, copy.size())
 
 
-def take(team: Team, project: str, pusher: str, push: Push, *, by_a_person: bool) -> Witnessed:
-    """All of it or none. A history that differs from the one on record is also put before a person."""
-    with team.records() as records:
-        if records.state(key := witnessed_key(project, _checked(push.origin))) is None:
+def receive_push(team: Team, project: str, pusher: str, push: Push, *, by_a_person: bool) -> CopyStatus:
+    """Takes the whole push or none of it. A history that differs from the copy is also escalated to a person."""
+    with team.server_ledger() as ledger:
+        if ledger.state(key := witnessed_key(project, _checked_origin(push.origin))) is None:
             if len(team.origins(project)) >= MOST_LEDGERS:
                 raise RefusedError(f"{project} has {MOST_LEDGERS:,} pushed ledgers", "push to another project")
-            with records.transaction(by_the_server(pusher)) as transaction:
+            with ledger.transaction(server_author(pusher)) as transaction:
                 transaction.set_state(key, {"format": 1, "by": pusher})
     try:
-        with team.ledger(project, push.origin) as copy, copy.transaction(by_the_server(pusher)) as transaction:
+        with team.ledger(project, push.origin) as copy, copy.transaction(server_author(pusher)) as transaction:
             blobs = {blob_name(data): data for data in push.blobs if len(data) <= MAX_BLOB}
-            for line in _news(copy, push):
+            for line in _new_lines(copy, push):
                 _adopt(copy, transaction, line, push.origin, blobs)
             size = copy.head().size
             waiting = copy.state_keys(_WAITING_ERASURES)
@@ -83,25 +83,25 @@ def take(team: Team, project: str, pusher: str, push: Push, *, by_a_person: bool
         _raise_the_alarm(team, project, pusher, push.origin, fork.message)
         raise
     if not (waiting and by_a_person):  # or an agent could blank what the server has witnessed
-        return Witnessed(push.origin, size, len(waiting))
+        return CopyStatus(push.origin, size, len(waiting))
     with team.ledger(project, push.origin) as copy:
-        with copy.transaction(by_the_server(pusher)) as transaction:
+        with copy.transaction(server_author(pusher)) as transaction:
             for key in waiting:
                 apply_erasure(copy, transaction, copy.get(key.removeprefix(_WAITING_ERASURES)).read(Erasure))
                 transaction.drop_state(key)
         copy.purge()
-    return Witnessed(push.origin, size)
+    return CopyStatus(push.origin, size)
 
 
 def answer_pushed(team: Team, project: str, origin: str, person: str, decision_id: str, draft: Approval) -> Approval:
-    """It goes into the project's own ledger under `pushed_key`, and NOT under the bare case key.
+    """Records an answer in the project's own ledger under `pushed_key`, and NOT under the bare case key.
 
     Whoever pushes chooses that key, and could otherwise have a person approve one of the server's own cases unseen.
     """
     with team.ledger(project, origin) as copy:
-        ruling = read_stored_decision(copy.get(decision_id))
-    approval = sign_approval(fitted(structs.replace(draft, by=person), ruling), None, ruling.policy)
-    with team.ledger(project) as own, own.transaction(Author(".", "", person)) as transaction:
+        stored = read_stored_decision(copy.get(decision_id))
+    approval = sign_approval(fitted(structs.replace(draft, by=person), stored), None, stored.policy)
+    with team.ledger(project) as ledger, ledger.transaction(Author(".", "", person)) as transaction:
         summary = f"{approval.decision} of {origin} {approval.summary}"
         key = pushed_key(origin, approval.case_key)
         transaction.append(EntryKind.APPROVAL, summary, approval, id=approval.id, key=key)
@@ -110,22 +110,22 @@ def answer_pushed(team: Team, project: str, origin: str, person: str, decision_i
 
 
 def answers_to_pushed(team: Team, project: str, origin: str, case_key: str) -> list[Approval]:
-    """Those that were given here, newest first."""
-    with team.ledger(project) as own:
-        return approvals_of(own, pushed_key(origin, case_key))
+    """Returns the answers that were given on this server, newest first."""
+    with team.ledger(project) as ledger:
+        return approvals_of(ledger, pushed_key(origin, case_key))
 
 
 def answers_for(team: Team, project: str, origin: str) -> list[Approval]:
-    """Those that still count and have not come back in a push, oldest first."""
-    prefix = f"{_ANSWERS}{_checked(origin)}/"
+    """Returns the answers that still count and have not come back in a push, oldest first."""
+    prefix = f"{_ANSWERS}{_checked_origin(origin)}/"
     now = datetime.now(UTC)
-    with team.ledger(project) as own, team.ledger(project, origin) as copy:
-        ids = (key.removeprefix(prefix) for key in own.state_keys(prefix))
-        given = [own.get(one).read(Approval) for one in ids if not copy.has(one)]
-    return sorted((one for one in given if one.expires > now), key=lambda one: one.date)
+    with team.ledger(project) as ledger, team.ledger(project, origin) as copy:
+        ids = (key.removeprefix(prefix) for key in ledger.state_keys(prefix))
+        given = [ledger.get(answer_id).read(Approval) for answer_id in ids if not copy.has(answer_id)]
+    return sorted((answer for answer in given if answer.expires > now), key=lambda answer: answer.date)
 
 
-def _news(copy: Ledger, push: Push) -> list[bytes]:
+def _new_lines(copy: Ledger, push: Push) -> list[bytes]:
     size = copy.head().size
     lines = [entry.encode() for entry in push.entries]
     if not 0 <= push.start <= size:
@@ -140,7 +140,7 @@ def _news(copy: Ledger, push: Push) -> list[bytes]:
 
 
 def _adopt(copy: Ledger, transaction: Transaction, line: bytes, origin: str, blobs: dict[str, bytes]) -> None:
-    """The pages will read it, so its body must be what its kind says."""
+    """Appends a pushed entry. The pages will read it, so its body must be what its kind says."""
     try:
         if copy.has(msgspec.json.decode(line, type=Entry).id):
             raise RefusedError("an entry has the id of an earlier one")
@@ -150,7 +150,7 @@ def _adopt(copy: Ledger, transaction: Transaction, line: bytes, origin: str, blo
         raise AssayError(f"an entry is unreadable: {error}", "assay ledger verify") from None
     if entry.origin != origin or not _ID.fullmatch(entry.id):
         raise AssayError(f"entry {entry.seq} has an origin or id that Assay did not give it")
-    if isinstance(body, StoredDecision) and not _is_reasoned(body.decision):
+    if isinstance(body, StoredDecision) and not _follows_known_rules(body.decision):
         raise AssayError(
             f"entry {entry.seq} is no decision of this server's rules", "if it is newer, upgrade the server"
         )
@@ -160,12 +160,12 @@ def _adopt(copy: Ledger, transaction: Transaction, line: bytes, origin: str, blo
         transaction.set_state(_WAITING_ERASURES + entry.id, {"format": 1})
 
 
-def _is_reasoned(decision: Decision) -> bool:
-    return bool(decision.claims and decision.grounds) and all(one.rule in RULE_NAMES for one in decision.grounds)
+def _follows_known_rules(decision: Decision) -> bool:
+    return bool(decision.claims and decision.grounds) and all(ground.rule in RULE_NAMES for ground in decision.grounds)
 
 
 def _raise_the_alarm(team: Team, project: str, pusher: str, origin: str, problem: str) -> None:
-    """Once for each ledger and problem, however often it is pushed again."""
+    """Escalates once for each ledger and problem, however often it is pushed again."""
     claim = Claim(
         id="push",
         owner_agent="assay",
@@ -178,14 +178,14 @@ def _raise_the_alarm(team: Team, project: str, pusher: str, origin: str, problem
     root = team.project(project).root
     key = f"server/fork/{origin}/{problem}"
     policy = policy_at(root)
-    with team.ledger(project) as own, own.transaction(Author(".", "", pusher)) as transaction:
-        if own.state(key) is None:
+    with team.ledger(project) as ledger, ledger.transaction(Author(".", "", pusher)) as transaction:
+        if ledger.state(key) is None:
             transaction.set_state(
-                key, decide(own, transaction, Submission(case=case, policy=policy), datetime.now(UTC)).id
+                key, decide(ledger, transaction, Submission(case=case, policy=policy), datetime.now(UTC)).id
             )
 
 
-def _checked(origin: str) -> str:
+def _checked_origin(origin: str) -> str:
     if not _ORIGIN.fullmatch(origin):
         raise AssayError(f"{origin[:60]!r} is not the origin of a ledger")
     return origin

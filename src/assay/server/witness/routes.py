@@ -7,7 +7,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from assay.core.errors import AssayError
-from assay.server.auth import caller_of
+from assay.server.auth import credentials_of
 from assay.server.witness import copies
 from assay.server.witness.client import ANSWERS, LEDGERS, MAX_PUSH
 
@@ -15,24 +15,26 @@ from assay.server.witness.client import ANSWERS, LEDGERS, MAX_PUSH
 def _size(request: Request) -> Response:
     team = request.app.state.site.team
     origin = request.query_params.get("origin", "")
-    return _json(copies.witnessed(team, caller_of(request).token.project, origin))
+    return _json(copies.copy_status(team, credentials_of(request).token.project, origin))
 
 
 async def _push(request: Request) -> Response:
-    token = caller_of(request).token
+    token = credentials_of(request).token
     try:
         push = msgspec.json.decode(await request.body(), type=copies.Push)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise AssayError(f"this is not a push: {error}", "use assay ledger push") from None
     team = request.app.state.site.team
     by_a_person = token.role == "person"
-    return _json(await run_in_threadpool(copies.take, team, token.project, token.name, push, by_a_person=by_a_person))
+    return _json(
+        await run_in_threadpool(copies.receive_push, team, token.project, token.name, push, by_a_person=by_a_person)
+    )
 
 
 def _answers(request: Request) -> Response:
     team = request.app.state.site.team
     origin = request.query_params.get("origin", "")
-    return _json(copies.answers_for(team, caller_of(request).token.project, origin))
+    return _json(copies.answers_for(team, credentials_of(request).token.project, origin))
 
 
 def _json(value: object) -> Response:

@@ -1,4 +1,4 @@
-"""Recovering many sheets on many machines. It needs the `server` extra, and PostgreSQL."""
+"""Workers, which recover many sheets on many machines. They need the `server` extra, and PostgreSQL."""
 
 import contextlib
 import os
@@ -11,7 +11,7 @@ from assay.project.extras import needing
 
 @contextlib.contextmanager
 def needing_a_database(what: str) -> Iterator[str]:
-    """Import this package's modules inside. It yields the database's address."""
+    """Yields the database's URL. Import this package's modules inside the block."""
     if (url := database_url()) is None:
         remedy = "set it to the team's database, as postgresql://USER:PASSWORD@HOST/DATABASE"
         raise AssayError(f"{what} needs PostgreSQL, and {DATABASE_URL} is not set", remedy)

@@ -1,4 +1,4 @@
-"""Which workers are alive. Every time is the database's, so the machines' clocks need not agree."""
+"""Heartbeats show which workers are alive. Every time is the database's, so the machines' clocks need not agree."""
 
 from assay.ledger.postgres.database import Database
 
@@ -14,21 +14,21 @@ _DISCONNECT = """
 """
 
 
-class Roster:
+class Heartbeats:
     def __init__(self, database: Database) -> None:
-        self._ask = database.read
+        self._query = database.query
 
     def beat(self, worker: str, lease: float) -> None:
-        self._ask(_BEAT, (worker, lease))
+        self._query(_BEAT, (worker, lease))
 
     def leave(self, worker: str) -> None:
-        self._ask("DELETE FROM assay_workers.workers WHERE id = %s RETURNING id", (worker,))
+        self._query("DELETE FROM assay_workers.workers WHERE id = %s RETURNING id", (worker,))
 
     def alive(self) -> set[str]:
-        return {worker for (worker,) in self._ask(f"SELECT id FROM assay_workers.workers WHERE {_IS_ALIVE}", ())}
+        return {worker for (worker,) in self._query(f"SELECT id FROM assay_workers.workers WHERE {_IS_ALIVE}")}
 
-    def expel_the_silent(self) -> None:
-        """One that is only paused may hold a ledger's lock, so its connections are closed. It can come back."""
-        for (worker,) in self._ask(f"SELECT id FROM assay_workers.workers WHERE NOT {_IS_ALIVE}", ()):
-            self._ask(_DISCONNECT, (worker,))
-            self._ask(f"DELETE FROM assay_workers.workers WHERE id = %s AND NOT {_IS_ALIVE} RETURNING id", (worker,))
+    def remove_silent(self) -> None:
+        """A worker that is only paused may hold a ledger's lock, so its connections are closed. It can come back."""
+        for (worker,) in self._query(f"SELECT id FROM assay_workers.workers WHERE NOT {_IS_ALIVE}"):
+            self._query(_DISCONNECT, (worker,))
+            self._query(f"DELETE FROM assay_workers.workers WHERE id = %s AND NOT {_IS_ALIVE} RETURNING id", (worker,))

@@ -1,4 +1,4 @@
-"""One job, from its sheet's bytes to its decision. It may be run again, or twice at once, and is applied once."""
+"""Runs one job, from its sheet's bytes to its decision. A job may run again, or twice at once, and is applied once."""
 
 import contextlib
 import tempfile
@@ -20,75 +20,78 @@ from assay.judge.workspace import Workspace
 from assay.ledger.postgres import PostgresLedger
 from assay.project.process import Progress, silent
 from assay.project.root import Project, Repository
-from assay.server.workers.messages import JobOutcome, Order, decoded, failed
-from assay.server.workers.profiles import unpacked
+from assay.server.workers.messages import JobOutcome, JobSettings, decode, failed_outcome
+from assay.server.workers.profiles import unpack_profile
 from assay.server.workers.queue import JobQueue, QueuedJob
-from assay.server.workers.rate_limit import Rate
-from assay.server.workers.tables import opened, patiently
+from assay.server.workers.rate_limit import RateLimit
+from assay.server.workers.tables import open_database, with_retries
 
-MOST_STARTS = 3
-# A job's outcome is committed under this key with its entries, and stays until the board has it.
+MAX_STARTS = 3
+# A job's outcome is committed under this key with its entries, and stays until the queue has it.
 _APPLIED = "server/job/"
 
 T = TypeVar("T")
 
 
-class Performer:
-    def __init__(self, url: str, worker: str, key_urls: Collection[str], scratch: Path, say: Progress) -> None:
+class JobRunner:
+    def __init__(self, url: str, worker: str, key_urls: Collection[str], scratch: Path, log: Progress) -> None:
         self._url = url
         self._worker = worker
         self._key_urls = key_urls
         self._scratch = scratch
-        self._say = say
-        self._database = opened(url)
-        self._board, self._rate = JobQueue(self._database), Rate(self._database)
+        self._log = log
+        self._database = open_database(url)
+        self._queue = JobQueue(self._database)
+        self._rate = RateLimit(self._database)
         self._quarantine = threading.Lock()
 
-    def perform(self, job_id: str) -> None:
+    def run(self, job_id: str) -> None:
         # Interrupted jobs run one at a time, so that one which ends its workers does not use up the others' starts.
-        is_suspect = self._patiently(lambda: self._board.was_interrupted(job_id))
+        is_suspect = self._with_retries(lambda: self._queue.was_interrupted(job_id))
         with self._quarantine if is_suspect else contextlib.nullcontext():
-            if (job := self._patiently(lambda: self._board.start(job_id, self._worker))) is None:
+            if (job := self._with_retries(lambda: self._queue.start(job_id, self._worker))) is None:
                 return
             try:
-                self._perform(job, decoded(job.terms, Order))
+                self._run(job, decode(job.settings, JobSettings))
             except AssayError as error:
-                self._end(job, failed(self._own(error), is_the_sheets=False))
+                self._end(job, failed_outcome(self._naming_worker(error), is_sheet_fault=False))
             except Exception as error:
                 fault = StorageError(f"Assay itself failed on {job.name}: {error!r}", "try it without --queue")
-                self._end(job, failed(self._own(fault), is_the_sheets=True))
+                self._end(job, failed_outcome(self._naming_worker(fault), is_sheet_fault=True))
 
-    def _perform(self, job: QueuedJob, order: Order) -> None:
-        top = Path(order.worktree)  # on the submitter's machine: it is recorded, and never opened
-        project = Project(top / order.folder, Repository(top, top, top), home=self._scratch)
+    def _run(self, job: QueuedJob, settings: JobSettings) -> None:
+        top = Path(settings.worktree)  # on the submitter's machine: it is recorded, and never opened
+        project = Project(top / settings.folder, Repository(top, top, top), home=self._scratch)
         with (
-            PostgresLedger(self._scratch, self._url, ledger_name(order.project)) as ledger,
-            acting_as(Caller(project, lambda: ledger, order.actor, is_agent=False)),
+            PostgresLedger(self._scratch, self._url, ledger_name(settings.project)) as ledger,
+            acting_as(Caller(project, lambda: ledger, settings.actor, is_agent=False)),
         ):
             workspace = Workspace(project, ledger)
-            self._end(job, self._patiently(lambda: _applied(workspace, job)) or self._recover(workspace, job, order))
-            self._patiently(lambda: _forget(workspace, job))
+            self._end(
+                job, self._with_retries(lambda: _applied(workspace, job)) or self._recover(workspace, job, settings)
+            )
+            self._with_retries(lambda: _forget(workspace, job))
 
-    def _recover(self, workspace: Workspace, job: QueuedJob, order: Order) -> JobOutcome:
-        model = self._model(job, order)
+    def _recover(self, workspace: Workspace, job: QueuedJob, settings: JobSettings) -> JobOutcome:
+        model = self._model(job, settings)
         try:
-            found = self._read(job, order)
+            taken_in = self._read(job, settings)
         except AssayError as error:
-            return failed(error, is_the_sheets=True)
-        sheets = order.manner.sheets_of(found)
-        new_run = partial(RecoveryRun, workspace, [job.name], found, sheets, order.policy)
+            return failed_outcome(error, is_sheet_fault=True)
+        sheets = settings.read_options.sheets_of(taken_in)
+        new_run = partial(RecoveryRun, workspace, [job.name], taken_in, sheets, settings.policy)
 
         def consult() -> Consultation | None:
             run = new_run()
             return Consultation(model, run.heard(), run.store, silent) if model else None
 
-        # Apart, so that a commit which fails does not cost the model's answers.
-        consultation = self._patiently(consult)
+        # The model is asked outside the transaction, so that a commit which fails does not cost the model's answers.
+        consultation = self._with_retries(consult)
         outcome = JobOutcome(
             hashes={sheet.name: sheet.seen.hash for sheet in sheets},
             problems=tuple(consultation.problems) if consultation else (),
         )
-        return self._patiently(lambda: self._apply(workspace, job, new_run(), consultation, outcome))
+        return self._with_retries(lambda: self._apply(workspace, job, new_run(), consultation, outcome))
 
     def _apply(
         self,
@@ -102,48 +105,48 @@ class Performer:
             # Whoever applied it drops the key only after it has ended the job, so one of the two shows.
             if earlier := _applied(workspace, job):
                 return earlier
-            if self._board.count_open([job.id]):
+            if self._queue.count_open([job.id]):
                 decision = run.apply(transaction, consultation=consultation).decision
                 outcome = structs.replace(outcome, decision=decision.id, taken_by_sheet=run.taken_by_sheet)
                 transaction.set_state(_APPLIED + job.id, outcome)
         return outcome
 
-    def _read(self, job: QueuedJob, order: Order) -> intake.Intake:
-        if job.starts > MOST_STARTS:
+    def _read(self, job: QueuedJob, settings: JobSettings) -> intake.Intake:
+        if job.starts > MAX_STARTS:
             remedy = "it may need more memory, or a longer --lease; try it without --queue"
-            raise AssayError(f"{job.name}: {MOST_STARTS} workers died or fell silent on it", remedy)
+            raise AssayError(f"{job.name}: {MAX_STARTS} workers died or fell silent on it", remedy)
         with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
-            plans = [unpacked(profile, Path(folder)) for profile in order.profiles]
+            plans = [unpack_profile(profile, Path(folder)) for profile in settings.profiles]
             (file := Path(folder, "sheet", Path(PurePosixPath(job.name).name).name)).parent.mkdir()
             file.write_bytes(job.sheet)
-            observe = intake.observer(plans, order.manner.sheet, order.manner.encoding)
-            return intake.take_in({job.name: file}, observe, is_folder=order.is_folder, progress=silent)
+            observe = intake.observer(plans, settings.read_options.sheet, settings.read_options.encoding)
+            return intake.take_in({job.name: file}, observe, is_folder=settings.is_folder, progress=silent)
 
-    def _model(self, job: QueuedJob, order: Order) -> Model | None:
-        if order.model is None:
+    def _model(self, job: QueuedJob, settings: JobSettings) -> Model | None:
+        if settings.model is None:
             return None
-        model = model_named(order.model, order.base_url, order.timeout, job.budget)
+        model = model_named(settings.model, settings.base_url, settings.timeout, job.budget)
         return structs.replace(
             model, sends_key=model.base_url in self._key_urls, admit=partial(self._rate.admit, job.id)
         )
 
     def _end(self, job: QueuedJob, outcome: JobOutcome) -> None:
-        self._patiently(lambda: self._board.end(job.id, outcome))
+        self._with_retries(lambda: self._queue.end(job.id, outcome))
         if outcome.failure:
-            self._say(f"{job.name} failed: {outcome.failure.message}")
+            self._log(f"{job.name} failed: {outcome.failure.message}")
         elif outcome.decision:
-            self._say(f"{job.name}: decision {outcome.decision}")
+            self._log(f"{job.name}: decision {outcome.decision}")
 
-    def _own(self, error: AssayError) -> AssayError:
+    def _naming_worker(self, error: AssayError) -> AssayError:
         return type(error)(f"on {self._worker}: {error.message}", error.remedy)
 
-    def _patiently(self, action: Callable[[], T]) -> T:
-        return patiently(self._database, action)
+    def _with_retries(self, action: Callable[[], T]) -> T:
+        return with_retries(self._database, action)
 
 
 def _applied(workspace: Workspace, job: QueuedJob) -> JobOutcome | None:
     data = workspace.ledger.state(_APPLIED + job.id)
-    return None if data is None else decoded(data, JobOutcome)
+    return None if data is None else decode(data, JobOutcome)
 
 
 def _forget(workspace: Workspace, job: QueuedJob) -> None:

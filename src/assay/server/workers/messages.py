@@ -18,7 +18,7 @@ class VersionedMessage(Struct, frozen=True, kw_only=True):
     format: int = FORMAT
 
 
-class Order(VersionedMessage, frozen=True, kw_only=True):
+class JobSettings(VersionedMessage, frozen=True, kw_only=True):
     """What the sheets of one run have in common."""
 
     project: str
@@ -27,7 +27,7 @@ class Order(VersionedMessage, frozen=True, kw_only=True):
     actor: str
     policy: Policy
     profiles: tuple[PackedProfile, ...]
-    manner: ReadOptions
+    read_options: ReadOptions = msgspec.field(name="manner")
     is_folder: bool
     model: str | None
     base_url: str | None
@@ -39,7 +39,9 @@ class JobFailure(Struct, frozen=True):
     message: str
     remedy: str
     exit_code: int
-    is_the_sheets: bool  # or else the worker's, which says nothing about the sheet
+    is_sheet_fault: bool = msgspec.field(
+        name="is_the_sheets"
+    )  # or else the worker's, which says nothing about the sheet
 
     @property
     def error(self) -> AssayError:
@@ -49,7 +51,7 @@ class JobFailure(Struct, frozen=True):
 
 
 class JobOutcome(VersionedMessage, frozen=True, kw_only=True):
-    """What became of one file."""
+    """The outcome of one file's job."""
 
     decision: str = ""
     hashes: dict[str, str] = {}  # of the observations, by the name of each tab's sheet
@@ -58,14 +60,14 @@ class JobOutcome(VersionedMessage, frozen=True, kw_only=True):
     failure: JobFailure | None = None
 
 
-def failed(error: AssayError, *, is_the_sheets: bool) -> JobOutcome:
-    return JobOutcome(failure=JobFailure(error.message, error.remedy, error.exit_code, is_the_sheets))
+def failed_outcome(error: AssayError, *, is_sheet_fault: bool) -> JobOutcome:
+    return JobOutcome(failure=JobFailure(error.message, error.remedy, error.exit_code, is_sheet_fault))
 
 
 T = TypeVar("T", bound=VersionedMessage)
 
 
-def decoded(data: bytes, kind: type[T]) -> T:
+def decode(data: bytes, kind: type[T]) -> T:
     remedy = "run the same version of Assay on every machine"
     try:
         if msgspec.json.decode(data, type=VersionedMessage).format > FORMAT:

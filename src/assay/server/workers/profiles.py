@@ -1,4 +1,4 @@
-"""A profile on its way to a machine that has none of its files."""
+"""Packs a profile for a machine that has none of its files."""
 
 from pathlib import Path, PurePath
 from typing import Any
@@ -17,7 +17,7 @@ class PackedProfile(Struct, frozen=True):
     digest: str
 
 
-def packed(plan: ProfilePlan) -> PackedProfile:
+def pack_profile(plan: ProfilePlan) -> PackedProfile:
     file = plan.files[0]
     contents = contents_of(file)
     text = imported(contents, file) if file.suffix.lower() in SCHEMAS else as_text(contents, file.name)
@@ -25,13 +25,13 @@ def packed(plan: ProfilePlan) -> PackedProfile:
     return PackedProfile(text, {name: contents_of(file.parent / name) for name in names}, plan.digest)
 
 
-def unpacked(profile: PackedProfile, folder: Path) -> ProfilePlan:
+def unpack_profile(profile: PackedProfile, folder: Path) -> ProfilePlan:
     """Each choices file gets a new name, so that no profile can make a worker read or write a file of its own."""
     document: Any = tomlkit.parse(profile.text)
     for number, field in enumerate(document["fields"].values()):
         if name := field.get("choices_file"):
-            field["choices_file"] = own = f"{number}.{'csv' if PurePath(name).suffix.lower() == '.csv' else 'txt'}"
-            (folder / own).write_bytes(profile.choices[name])
+            field["choices_file"] = new_name = f"{number}.{'csv' if PurePath(name).suffix.lower() == '.csv' else 'txt'}"
+            (folder / new_name).write_bytes(profile.choices[name])
     (file := folder / "profile.toml").write_bytes(tomlkit.dumps(document).encode())
     # Approvals bind the digest, which the new names must not change.
     return structs.replace(load_plan(file), digest=profile.digest)

@@ -4,7 +4,7 @@ import threading
 import time
 
 from assay.ledger.postgres.database import Database
-from assay.server.workers.tables import patiently
+from assay.server.workers.tables import with_retries
 
 _NEXT = "last_call + make_interval(secs => 60 / per_minute)"
 _WAIT = f"""
@@ -23,7 +23,7 @@ _TAKE = f"""
 _LONGEST_SLEEP = 1.0  # the limit may be raised meanwhile
 
 
-class Rate:
+class RateLimit:
     """Calls are spaced evenly. No turn is booked ahead, so a worker that dies wastes none."""
 
     def __init__(self, database: Database) -> None:
@@ -31,20 +31,20 @@ class Rate:
         self._in_front = threading.Lock()  # one thread of a worker asks at a time
 
     def per_minute(self) -> float:
-        return float(self._database.read("SELECT per_minute FROM assay_workers.rate", ())[0][0])
+        return float(self._database.query("SELECT per_minute FROM assay_workers.rate")[0][0])
 
     def set(self, per_minute: float) -> None:
-        self._database.read("UPDATE assay_workers.rate SET per_minute = %s RETURNING 1", (per_minute,))
+        self._database.query("UPDATE assay_workers.rate SET per_minute = %s RETURNING 1", (per_minute,))
 
     def admit(self, job: str) -> bool:
-        """Waits for a turn. False if the run's budget is spent, or another worker has ended the job."""
+        """Waits for a turn. Returns False if the run's budget is spent, or another worker has ended the job."""
         with self._in_front:
-            return patiently(self._database, lambda: self._admit(job))
+            return with_retries(self._database, lambda: self._admit(job))
 
     def _admit(self, job: str) -> bool:
-        while rows := self._database.read(_WAIT, (job,)):
+        while rows := self._database.query(_WAIT, (job,)):
             if (wait := rows[0][0]) > 0:
                 time.sleep(min(wait, _LONGEST_SLEEP))
-            elif self._database.read(_TAKE, (job, job)):
+            elif self._database.query(_TAKE, (job, job)):
                 return True
         return False

@@ -1,11 +1,13 @@
-"""The workers' tables, which are no part of any ledger, and waiting out a database that is down."""
+"""The workers' tables, which are no part of any ledger, and retries for when the database is down."""
 
+import contextlib
 import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from assay.core.errors import AssayError, StorageError
-from assay.ledger.postgres.database import Database, database_at, translating_errors
+from assay.core.errors import StorageError
+from assay.ledger.postgres.database import Database, PostgresError, database_at, translating_errors
+from assay.ledger.postgres.migrations import SchemaSteps, migrate
 from assay.project.process import Progress, silent
 
 # A released step never changes: add one.
@@ -26,46 +28,36 @@ MIGRATIONS = (
     INSERT INTO assay_workers.rate VALUES (600, 'epoch');
     """,
 )
-_LOCK = int.from_bytes(b"workers")
+_SCHEMA = SchemaSteps(
+    "assay_workers", int.from_bytes(b"workers"), MIGRATIONS, "the workers' tables were set up by a newer Assay"
+)
 _TRIES = 5
 
 T = TypeVar("T")
 
 
-def opened(url: str) -> Database:
+def open_database(url: str) -> Database:
     database = database_at(url)
     with translating_errors(), database.begun("BEGIN") as connection:
-        connection.execute("SELECT pg_advisory_xact_lock(%s)", (_LOCK,))
-        if connection.execute("SELECT to_regclass('assay_workers.migrations') IS NULL").fetchall() == [(True,)]:
-            connection.execute("CREATE SCHEMA IF NOT EXISTS assay_workers")
-            connection.execute("CREATE TABLE assay_workers.migrations (version int PRIMARY KEY, date timestamptz)")
-        ((known,),) = connection.execute("SELECT coalesce(max(version), 0) FROM assay_workers.migrations")
-        if known > len(MIGRATIONS):
-            raise AssayError("the workers' tables were set up by a newer Assay", "upgrade Assay")
-        for version in range(known, len(MIGRATIONS)):
-            connection.execute(MIGRATIONS[version].encode())
-            connection.execute("INSERT INTO assay_workers.migrations VALUES (%s, now())", (version + 1,))
+        migrate(connection, _SCHEMA)
         connection.execute("COMMIT")
     return database
 
 
-def patiently(database: Database, action: Callable[[], T], progress: Progress = silent) -> T:
+def with_retries(database: Database, action: Callable[[], T], progress: Progress = silent) -> T:
     """Waits however long the database is down. The action may have been committed, so it must be safe to repeat."""
     for _ in range(_TRIES - 1):
-        try:
+        with contextlib.suppress(PostgresError):
             return action()
-        except StorageError as error:
-            if "PostgreSQL" not in error.message:  # such as a full disk here
-                raise
-        while trouble := _trouble(database):
-            progress(f"waiting for the database: {trouble}")
+        while outage := _outage(database):
+            progress(f"waiting for the database: {outage}")
             time.sleep(0.5)
     return action()
 
 
-def _trouble(database: Database) -> str:
+def _outage(database: Database) -> str:
     try:
-        database.read("SELECT 1", ())
+        database.query("SELECT 1")
     except StorageError as error:
         return error.message
     return ""

@@ -16,8 +16,8 @@ _QUEUE = "recover"
 _GIVEN_UP = ["ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 
 
-class Durable:
-    """Jobs are performed from the moment that it is made. A process can have only one."""
+class Workflows:
+    """Jobs start to run as soon as this object is made. A process can have only one."""
 
     def __init__(self, url: str, worker: str, perform: Callable[[str], None]) -> None:
         @DBOS.step(name="perform")
@@ -52,22 +52,22 @@ class Durable:
         self._queue = DBOS.register_queue(_QUEUE, worker_concurrency=AT_ONCE, polling_interval_sec=0.2)
 
     def enqueue(self, job: str) -> None:
-        """Only the first time has an effect."""
+        """Enqueuing a job again has no effect."""
         with SetWorkflowID(job):
             self._queue.enqueue(self._workflow, job)
 
     def busy_workers(self) -> set[str]:
-        return {one.executor_id for one in _workflows(status="PENDING") if one.executor_id}
+        return {workflow.executor_id for workflow in _workflows(status="PENDING") if workflow.executor_id}
 
     def take_over(self, workers: Collection[str]) -> int:
         return len(DBOS.recover_workflows([*workers]))
 
     def given_up(self) -> list[str]:
-        return [one.workflow_id for one in _workflows(status=_GIVEN_UP)]
+        return [workflow.workflow_id for workflow in _workflows(status=_GIVEN_UP)]
 
-    def long_done(self) -> list[str]:
+    def finished_long_ago(self) -> list[str]:
         before = (datetime.now(UTC) - timedelta(days=1)).isoformat()
-        return [one.workflow_id for one in _workflows(status="SUCCESS", completed_before=before, limit=5000)]
+        return [workflow.workflow_id for workflow in _workflows(status="SUCCESS", completed_before=before, limit=5000)]
 
     def forget(self, jobs: list[str]) -> None:
         if jobs:
