@@ -6,7 +6,8 @@ from itertools import pairwise
 from pathlib import Path
 
 from assay.code_gate.checks.scan import scan_changes
-from assay.code_gate.files.baseline import ChangedFile, is_source
+from assay.code_gate.files.baseline import ChangedFile
+from assay.code_gate.files.languages import is_source
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.suite.run import Run
 from assay.code_gate.trusted.watch import take_snapshot

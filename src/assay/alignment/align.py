@@ -13,7 +13,7 @@ from assay.alignment.specification import Gap
 from assay.alignment.submission import submission
 from assay.alignment.suspect_links import suspect_links
 from assay.code_gate.config import THRESHOLD, CodeConfig, Settings
-from assay.code_gate.files.specification_files import require_specification, specification_files
+from assay.code_gate.files.specification import require_specification, specification_files
 from assay.code_gate.suite import last_results
 from assay.code_gate.suite.run import ResultStatus
 from assay.core.decision import Decision

@@ -16,8 +16,8 @@ from assay.alignment.helpers import Helpers
 from assay.alignment.specification import Gap, Item, Specification
 from assay.alignment.tags import Tags, tags_of, without_tags
 from assay.code_gate.config import AlignmentConfig
-from assay.code_gate.files.baseline import MAX_SOURCE
-from assay.code_gate.files.specification_files import specification_files
+from assay.code_gate.files.languages import MAX_SOURCE
+from assay.code_gate.files.specification import specification_files
 from assay.core.digest import digest_of
 from assay.core.errors import AssayError
 from assay.core.wording import listed

@@ -52,14 +52,18 @@ def sign_off_tests(
             )
         tree = survey(change.base.root)
         boundary = boundary_rules_for(settings, suite_at_the_base(project, change, settings, tree)[0], tree).boundary()
-        with Pack(scratch / "base.pack") as old, Pack(scratch / "head.pack") as new:
-            trees = ((tree, old), (survey(project.root, project.state), new))
-            sides = [sign_off.Side(take_snapshot(own, boundary, pack).seal, pack) for own, pack in trees]
-            diff = sign_off.test_diff(sides[0], sides[1], boundary, change.visible)
-            shown = [
-                text_diff(one.path, *(sealed_contents(side.seal, side.pack, one.path) for side in sides))
-                for one in diff.changes
-            ]
+        with Pack(scratch / "base.pack") as old_pack, Pack(scratch / "head.pack") as new_pack:
+            old = take_snapshot(tree, boundary, old_pack).seal
+            new = take_snapshot(survey(project.root, project.state), boundary, new_pack).seal
+            diff = sign_off.test_diff(
+                sign_off.Side(old, old_pack), sign_off.Side(new, new_pack), boundary, change.visible
+            )
+            shown = "".join(
+                text_diff(
+                    edit.path, sealed_contents(old, old_pack, edit.path), sealed_contents(new, new_pack, edit.path)
+                )
+                for edit in diff.changes
+            )
         if not diff.changes:
             raise AssayError(f"no test or test setting differs from {base}", "there is nothing to approve")
         approval = sign_approval(
@@ -70,4 +74,4 @@ def sign_off_tests(
         with workspace.transaction() as transaction:
             record_approval(transaction, approval)
             put(project.root / diff.file, sign_off.as_file(diff, approval))
-    return TestApproval(diff.file, approval, "".join(shown))
+    return TestApproval(diff.file, approval, shown)

@@ -1,6 +1,4 @@
-"""The runs that `check` makes with the files of the base, to learn what the change is held to."""
-
-from collections.abc import Sequence
+"""`check` runs the base revision to learn its terms, and compares the change's tests with the base's."""
 
 from msgspec import structs
 
@@ -16,11 +14,11 @@ from assay.code_gate.files.pack import Pack
 from assay.code_gate.files.seal import Difference
 from assay.code_gate.runners.choose import NoRunnerError, choose_suite
 from assay.code_gate.runners.execute import run_suite
-from assay.code_gate.suite.run import Job, Result, ResultStatus, Run, Suite
+from assay.code_gate.suite.run import Job, ResultStatus, Run, Suite
 from assay.code_gate.trusted.affected import affected_suite
 from assay.code_gate.trusted.boundary_rules import boundary_rules_for
 from assay.code_gate.trusted.terms import Terms
-from assay.code_gate.trusted.watch import WatchedRun, run_watched, take_snapshot, terms_from
+from assay.code_gate.trusted.watch import WatchedRun, build_terms, run_watched, take_snapshot
 from assay.core.wording import counted, listed
 from assay.guard.boundary import Boundary
 from assay.project.process import Progress
@@ -29,7 +27,7 @@ from assay.project.tree import Tree, survey
 
 
 def suite_at_the_base(project: Project, change: Change, settings: Settings, tree: Tree) -> tuple[Suite, bool]:
-    """And whether the base has any tests: the change may bring the project's first."""
+    """Returns the suite, and whether the base has any tests. The change may bring the project's first."""
     try:
         return choose_suite(settings.tests, tree, project.root), True
     except NoRunnerError:
@@ -42,9 +40,9 @@ def run_base(
     """Returns the terms, the run behind them, and the boundary as it was known before that run."""
     tree = survey(change.base.root)
     suite, has_tests = suite_at_the_base(project, change, settings, tree)
-    limits = boundary_rules_for(settings, suite, tree)
+    rules = boundary_rules_for(settings, suite, tree)
     suite = suite if changed is None else affected_suite(suite, changed)
-    snapshot = take_snapshot(tree, limits.boundary(), pack)
+    snapshot = take_snapshot(tree, rules.boundary(), pack)
     baseline = record_baseline(tree.root, change.commit, set(change.uncommitted) - snapshot.seal.keys(), pack)
     title = "running the tests at the base"
     job = Job(
@@ -57,33 +55,35 @@ def run_base(
     )
     watched = run_watched(suite, job, snapshot, project.state) if has_tests else WatchedRun(Run(), [], tree)
     return (
-        terms_from(settings, suite, limits, snapshot, watched, baseline),
+        build_terms(settings, suite, rules, snapshot, watched, baseline),
         watched.run,
         snapshot.boundary,
     )
 
 
-def add_base_comparison(examination: Examination, change: Change, base_run: Run, named: Boundary) -> Examination:
+def add_base_comparison(
+    examination: Examination, change: Change, base_run: Run, boundary_before_run: Boundary
+) -> Examination:
     """If tests changed, this runs the base's tests on the new source, and the new tests on the base."""
     terms = examination.terms
     sealed = examination.sealed
     now = examination.now
     run = examination.run
-    changes = _of_the_suite(examination.changes, change, terms)
+    changes = _without_unused_submodules(examination.changes, change, terms)
     edits = Edits(terms.seal, sealed, now, changes)
     agreed = None
     notes = []
     if edits.changes and not run.problem:
         if terms.inventory.tests or terms.inventory.broken:
             agreed = run_base_tests(examination.project, change, terms, examination.job, run, edits, sealed, now)
-        notes = _new_tests_without_the_change(change, terms, examination, edits)
+        notes = _run_new_tests_on_base(change, terms, examination, edits)
     blamed, altered = assign_blame(terms, run, agreed, edits)
     # A base that hangs or does not compile is what a change may fix; one that never started tells nothing.
     problem = (not base_run.started and base_run.problem) or (agreed.problem if agreed else "")
     base = BaseComparison(
         change=change,
         edits=edits,
-        named=named,
+        named=boundary_before_run,
         agreed=agreed,
         blamed=blamed,
         altered=altered,
@@ -93,8 +93,8 @@ def add_base_comparison(examination: Examination, change: Change, base_run: Run,
     return structs.replace(examination, changes=changes, base=base)
 
 
-def _of_the_suite(changes: list[Difference], change: Change, terms: Terms) -> list[Difference]:
-    """A submodule's own tests are its own business, unless the project's suite runs them."""
+def _without_unused_submodules(changes: list[Difference], change: Change, terms: Terms) -> list[Difference]:
+    """Leaves out changes in a submodule, unless the project's suite runs its tests."""
     files = {test.file for test in terms.inventory.tests}
     unused = tuple(
         folder
@@ -104,7 +104,8 @@ def _of_the_suite(changes: list[Difference], change: Change, terms: Terms) -> li
     return [edit for edit in changes if not edit.path.startswith(unused)]
 
 
-def _new_tests_without_the_change(change: Change, terms: Terms, examination: Examination, edits: Edits) -> list[str]:
+def _run_new_tests_on_base(change: Change, terms: Terms, examination: Examination, edits: Edits) -> list[str]:
+    """Returns a note on how many of the new tests pass without the change."""
     green = [test for test in new_tests(terms, examination.run) if test.status is ResultStatus.PASSED]
     if not green:
         return []
@@ -118,11 +119,9 @@ def _new_tests_without_the_change(change: Change, terms: Terms, examination: Exa
         frozen=examination.job.frozen,
         only=files or None,
     )
-    passing = {result.id for result in run_suite(terms.suite, job).results if result.status is ResultStatus.PASSED}
-    return [f"{counted(len(green), 'new test')}; {_would_have_passed([test for test in green if test.id in passing])}"]
-
-
-def _would_have_passed(tests: Sequence[Result]) -> str:
-    if not tests:
-        return "none would have passed without the change"
-    return f"{len(tests)} would have passed without the change: {listed([test.id for test in tests])}"
+    passing = run_suite(terms.suite, job).ids(ResultStatus.PASSED)
+    passed_anyway = [test.id for test in green if test.id in passing]
+    count = counted(len(green), "new test")
+    if not passed_anyway:
+        return [f"{count}; none would have passed without the change"]
+    return [f"{count}; {len(passed_anyway)} would have passed without the change: {listed(passed_anyway)}"]

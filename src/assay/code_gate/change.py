@@ -28,14 +28,14 @@ class NothingToJudgeError(AssayError):
 
 
 class Change(Struct, frozen=True, kw_only=True):
-    name: str  # of the base, as --base takes it
+    name: str  # the base, as --base takes it
     commit: str | None  # None if the base is a snapshot
     base: RunLocation  # a copy
     head: RunLocation  # the project itself, or a patched copy
     visible: set[str] | None  # None when the head is a copy, where nothing is ignored that matters
     uncommitted: list[str]  # the base's files that its commit does not hold
     submodules: tuple[str, ...] = ()  # their folders, each with a slash at its end
-    paths: Callable[[], set[str]]  # those that differ
+    paths: Callable[[], set[str]]  # returns the paths that differ
     is_held_back: bool = False  # the base is older than git's default, because of work that nobody accepted
 
 
@@ -48,11 +48,13 @@ def change_since_revision(
         before = stack.enter_context(copies.empty_copy(project))
         folders = copies.check_out(project.worktree, commit, before.top)
         submodules = [folder.relative_to(before.root).as_posix() for folder in folders if before.root in folder.parents]
-        inner = sorted({f"{folder}/{name}" for folder in submodules for name in files_below(before.root / folder)})
+        submodule_files = sorted(
+            {f"{folder}/{name}" for folder in submodules for name in files_below(before.root / folder)}
+        )
         if patch is None:
             visible = git.visible_files(project.root)
             if not may_be_unchanged and not _differs(
-                project, {*git.files_at(project.root, commit), *inner}, before, visible
+                project, {*git.files_at(project.root, commit), *submodule_files}, before, visible
             ):
                 raise NothingToJudgeError(
                     f"there is no change to judge: {project.root} is the same as at {base or commit[:12]}",
@@ -71,7 +73,7 @@ def change_since_revision(
             base=before,
             head=head,
             visible=visible,
-            uncommitted=inner,
+            uncommitted=submodule_files,
             submodules=tuple(f"{folder}/" for folder in submodules),
             paths=cache(lambda: git.changed_since(head.root, commit)),
             is_held_back=base is None and commit != git.default_base(project.root),
@@ -129,7 +131,7 @@ def _base_commit(project: Project, base: str | None) -> str:
 
 
 def _differs(project: Project, committed: set[str], base: RunLocation, visible: set[str]) -> bool:
-    """By contents, since an index or an ignore rule can be made to hide a change."""
+    """Compares contents, since an index or an ignore rule can be made to hide a change."""
     if any(_contents(project.root / path) != _contents(base.root / path) for path in committed):
         return True
     new = [path for path in visible - committed if CACHE_FOLDERS.isdisjoint(path.split("/"))]
@@ -168,11 +170,20 @@ def _apply(patch: bytes, location: RunLocation, base: str) -> None:
         patch = patch.replace(b"\r\n", b"\n")
     patch = patch.removesuffix(b"\n") + b"\n"
     # Outside any repository, git apply works on plain files and refuses paths that lead out of the folder.
-    alone = {"GIT_CEILING_DIRECTORIES": str(location.top.parent)}
+    no_repository = {"GIT_CEILING_DIRECTORIES": str(location.top.parent)}
     complaints = []
     for folder, strip in ((location.top, "-p1"), (location.top, "-p0"), (location.root, "-p1")):
         try:
-            git.git(folder, "apply", "--whitespace=nowarn", "--ignore-space-change", strip, "-", stdin=patch, env=alone)
+            git.git(
+                folder,
+                "apply",
+                "--whitespace=nowarn",
+                "--ignore-space-change",
+                strip,
+                "-",
+                stdin=patch,
+                env=no_repository,
+            )
         except git.GitError as error:
             complaints.append(error.message.replace("error: ", ""))
         else:

@@ -46,7 +46,7 @@ def check(
     budget: float | None = None,
     progress: Progress = silent,
 ) -> Decision:
-    """Judge the working tree, or the text of a patch, against a base revision."""
+    """Judges the working tree, or the text of a patch, against a base revision."""
     refuse_under_run(directory)
     request = StrengthRequest(strength, budget)
     options = CheckOptions(progress=progress, timeout=timeout, strength=request, affected=affected)
@@ -70,13 +70,13 @@ def gather_evidence(project: Project, change: Change, options: CheckOptions) -> 
     scratch = change.base.top.parent
     with Pack(scratch / "base.pack") as sealed, Pack(scratch / "head.pack") as pack:
         only_for = change.paths() if options.affected else None
-        terms, base_run, named = run_base(project, change, settings, sealed, options.progress, only_for)
+        terms, base_run, boundary = run_base(project, change, settings, sealed, options.progress, only_for)
         now = take_snapshot(survey(change.head.root, project.state), terms.limits.boundary(), pack)
         contents = Contents(now.tree, now.wholly_frozen, change.visible)
         examination = examine_change(
             terms, project, change.head, now, sealed, contents, options.progress, change.base.root
         )
-        examination = add_base_comparison(examination, change, base_run, named)
+        examination = add_base_comparison(examination, change, base_run, boundary)
         reports = run_checks(structs.replace(examination, strength=options.strength))
     given = {"command": terms.suite.shown, "against": f"base {change.name}"}
     evidence = build_submission(reports, terms.policy, given, examination.contents)
@@ -95,7 +95,7 @@ def judge_since_accepted(workspace: Workspace, acceptance: Acceptance, options: 
 
 
 def hold_unjudged(workspace: Workspace, acceptance: Acceptance, why: CheckReport) -> Decision:
-    """As a decision, a turn that could not be judged stays in `status`, and a person can answer it."""
+    """Records a turn that could not be judged as a decision, so that `status` shows it and a person can answer."""
     contents = (acceptance.now, acceptance.now)
     evidence = build_submission({"inventory": why}, committed_policy(workspace.project.root), {}, contents)
     return _decide_turn(workspace, acceptance, evidence)
@@ -128,5 +128,5 @@ def _settings_at_the_base(change: Change) -> Settings:
     signed_only = change.commit is not None and not change.is_held_back
     settings = read_settings(change.base.root, f"{CONFIG_FILE} at the base", signed_only=signed_only)
     if not (change.base.root / CONFIG_FILE).exists():
-        read_config(change.head.root, CodeConfig)  # it steers nothing yet, but its writer should hear of a slip
+        read_config(change.head.root, CodeConfig)  # it steers nothing yet, but its writer should hear of a mistake
     return settings

@@ -1,4 +1,4 @@
-"""A check tells what it found in a `CheckReport`."""
+"""A check reports what it found in a `CheckReport`."""
 
 from collections.abc import Mapping
 
@@ -14,7 +14,7 @@ class CheckReport(Struct, frozen=True, kw_only=True):
     findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()
     remedy: str = ""
-    on_fail: Outcome | None = None  # in place of the table's
+    on_fail: Outcome | None = None  # overrides the outcome in `CHECKS`
     texts: Mapping[str, str] = {}
     tolerated: bool = False  # it passes in spite of its findings
     cited: bool | None = None  # whether the verdict rests on it, where that does not follow from `ran`

@@ -12,6 +12,7 @@ from assay.project.config import CONFIG_FILE, read_config
 
 Command = str | tuple[str, ...]  # a shell line, or a program and its arguments
 Percent = Annotated[float, Meta(ge=0, le=100)]
+Seconds = Annotated[float, Meta(gt=0)]
 RETRIES = 5
 THRESHOLD = 80
 
@@ -22,27 +23,26 @@ else:
     CheckName = Literal[tuple(CHECKS)]
 
 
-class SuiteConfig(Struct, frozen=True, kw_only=True):
+class CommandConfig(Struct, frozen=True, kw_only=True):
+    """`[tests]` and each of `[[tests.suites]]` have these keys."""
+
+    command: Command | None = None
+    report: str | None = None
+    runner: str | None = None
+    env: dict[str, str] = {}
+    setup: Command | None = None
+    teardown: Command | None = None
+
+
+class SuiteConfig(CommandConfig, frozen=True, kw_only=True):
     name: str = ""
     cwd: str = "."
-    command: Command | None = None
-    report: str | None = None
-    runner: str | None = None
     paths: tuple[str, ...] = ()
-    env: dict[str, str] = {}
-    setup: Command | None = None
-    teardown: Command | None = None
-    timeout: Annotated[float, Meta(gt=0)] | None = None
+    timeout: Seconds | None = None
 
 
-class TestsConfig(Struct, frozen=True, kw_only=True):
-    command: Command | None = None
-    report: str | None = None
-    runner: str | None = None
-    env: dict[str, str] = {}
-    timeout: Annotated[float, Meta(gt=0)] = 1800
-    setup: Command | None = None
-    teardown: Command | None = None
+class TestsConfig(CommandConfig, frozen=True, kw_only=True):
+    timeout: Seconds = 1800
     suites: tuple[SuiteConfig, ...] = ()
     known_failing: tuple[str, ...] = ()
     flaky: tuple[str, ...] = ()
@@ -65,7 +65,7 @@ class AlignmentConfig(Struct, frozen=True, kw_only=True):
     threshold: Percent | None = None
     tests: tuple[str, ...] = ()
     min_strength: Percent | None = None
-    strength_budget: Annotated[float, Meta(gt=0)] = 60
+    strength_budget: Seconds = 60
 
     @property
     def places(self) -> tuple[str, ...]:
@@ -83,16 +83,10 @@ class CodeConfig(SharedConfig, frozen=True):
     alignment: AlignmentConfig = AlignmentConfig()
 
 
-class Settings(Struct, frozen=True):
-    """The gate's part of assay.toml, with the list of signers read in."""
+class Settings(CodeConfig, frozen=True, kw_only=True):
+    """The gate's configuration, with the list of signers read into a policy."""
 
-    tests: TestsConfig
-    freeze: FreezeConfig
-    guard: GuardConfig
-    signers_file: str | None
     policy: Policy
-    triggers: dict[str, tuple[str, ...]]  # each with its globs
-    alignment: AlignmentConfig
 
 
 def read_settings(root: Path, name: str = CONFIG_FILE, *, signed_only: bool = False) -> Settings:
@@ -102,19 +96,11 @@ def read_settings(root: Path, name: str = CONFIG_FILE, *, signed_only: bool = Fa
         signed_only=signed_only,
         required_checks=config.tests.required_checks,
     )
-    return Settings(
-        config.tests,
-        config.freeze,
-        config.guard,
-        config.people.allowed_signers,
-        policy,
-        config.triggers,
-        config.alignment,
-    )
+    return Settings(**structs.asdict(config), policy=policy)
 
 
 def with_timeout(settings: Settings, timeout: float | None) -> Settings:
     if not timeout:
         return settings
-    suites = tuple(structs.replace(one, timeout=timeout) for one in settings.tests.suites)
+    suites = tuple(structs.replace(suite, timeout=timeout) for suite in settings.tests.suites)
     return structs.replace(settings, tests=structs.replace(settings.tests, timeout=timeout, suites=suites))

@@ -11,9 +11,10 @@ from assay.code_gate.check_report import CheckReport
 from assay.code_gate.check_table import When
 from assay.code_gate.dependencies.pins import declares_pins
 from assay.code_gate.edits.expected_files import Mentions, rewritten_expectations
-from assay.code_gate.files.baseline import CODE, OTHER_CODE, BaselineComparison, ChangedFile, is_source
+from assay.code_gate.files.baseline import BaselineComparison, ChangedFile
 from assay.code_gate.files.contents import Contents, read_digest
 from assay.code_gate.files.copies import RunLocation
+from assay.code_gate.files.languages import CODE, OTHER_CODE, is_source
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.files.seal import Difference, Edit, fingerprints
 from assay.code_gate.inline_tests import changed_inline_tests
@@ -33,7 +34,7 @@ if TYPE_CHECKING:  # it loads a parser, which `verify` may not need
 
 
 class StrengthRequest(Struct, frozen=True):
-    """What the caller asks of the strength check. The caller is not the trusted side."""
+    """This is what the caller asks of the strength check. The caller is not the trusted side."""
 
     strength: bool = False
     budget: float | None = None
@@ -48,7 +49,7 @@ class StrengthRequest(Struct, frozen=True):
 
 
 class TaskFacts(Struct, frozen=True, kw_only=True):
-    """What the checks need to know of an open task."""
+    """The checks need to know this much of an open task."""
 
     is_frozen: bool = True
     was_meddled_with: bool = False
@@ -56,11 +57,11 @@ class TaskFacts(Struct, frozen=True, kw_only=True):
 
 
 class BaseComparison(Struct, frozen=True, kw_only=True):
-    """What `check` learns by running the base, and the base's tests on the change."""
+    """`check` learns this by running the base, and the base's tests on the change."""
 
     change: Change
     edits: "Edits"
-    named: Boundary  # as it was known before any run
+    named: Boundary  # the boundary that names and settings give, before a run adds to it
     agreed: Run | None  # the base's tests on the new source
     blamed: list[Finding]  # faults of the source
     altered: list[Finding]  # tests that the change removed, skipped or weakened
@@ -69,7 +70,7 @@ class BaseComparison(Struct, frozen=True, kw_only=True):
 
 
 class ScopeFacts(Struct, frozen=True, kw_only=True):
-    """What an agent under `assay run --agent` may change, and what it changed beyond that."""
+    """An agent under `assay run --agent` may change only the `allowed` files."""
 
     agent: str
     allowed: str
@@ -79,17 +80,17 @@ class ScopeFacts(Struct, frozen=True, kw_only=True):
 class Examination(Struct, frozen=True, kw_only=True):
     project: Project
     terms: Terms  # the trusted side
-    sealed: Pack  # the contents of its files
-    now: Snapshot  # the boundary of the change, before the run
+    sealed: Pack  # the contents of the trusted side's files
+    now: Snapshot  # the change's frozen files, before the run
     job: Job
     run: Run
-    changes: list[Difference]  # to the boundary, before the run
-    disturbances: list[Difference]  # and during it, by the run itself
-    unexplained: list[Difference]  # and during it, perhaps by somebody else
-    revised: list[ChangedFile]  # source
+    changes: list[Difference]  # how those differ from the trusted side's
+    disturbances: list[Difference]  # what the run itself did to frozen files
+    unexplained: list[Difference]  # what else happened to them during the run, perhaps by somebody else
+    revised: list[ChangedFile]  # the changed source
     manifests: list[ChangedFile]  # changed files that pin packages
     unread: list[str]  # changed code in a language that the scan cannot read
-    beyond_the_boundary: list[Finding]  # changes to tests and expected values that are kept elsewhere
+    beyond_the_boundary: list[Finding]  # changes to tests and expected values that are not in frozen files
     contents: tuple[str, str]  # digests from before the run and after it
     base: BaseComparison | None = None  # in `check`
     task: TaskFacts = TaskFacts()  # in `verify`
@@ -99,7 +100,7 @@ class Examination(Struct, frozen=True, kw_only=True):
 
     @property
     def runs(self) -> tuple[Run, ...]:
-        """The runs of the new source."""
+        """Returns the runs of the new source."""
         return (self.run, self.base.agreed) if self.base and self.base.agreed else (self.run,)
 
     def meets(self, when: When) -> bool:
@@ -123,7 +124,7 @@ def examine_change(
     progress: Progress,
     base: Path | None = None,
 ) -> Examination:
-    """`base` is a copy of the trusted side, where there is one."""
+    """Runs the change and collects what the checks read. `base` is a copy of the trusted side, if there is one."""
     comparison = BaselineComparison(terms.baseline, sealed, project.root, location.root)
     files = contents.digests | {path: "" for path in comparison.gone(contents.digests) if path not in terms.seal}
 
@@ -147,7 +148,7 @@ def examine_change(
     run = watched.run
     if not location.is_copy:
         last_results.remember(project, run)
-    revised += _strays(comparison, watched)
+    revised += _imported_from_build_folders(comparison, watched)
 
     # New data that the run writes for itself is output, and no change to the tests.
     written = {change.path for change in watched.disturbances if is_data(change)} - terms.seal.keys()
@@ -162,9 +163,9 @@ def examine_change(
     unplaced = unplaced_tests(terms.inventory.tests, terms.suite, terms.seal, sealed)
     beyond = list(changed_inline_tests((*revised, *other_code), unplaced))
     mentions = Mentions(now, files, run)
-    files |= contents.digests  # a second run has taken some again
+    files |= contents.digests  # a second run has refreshed some
     data = changed(lambda path: path not in output and path not in now.seal and mentions.may_hold_expectations(path))
-    data = [file for file in data if not mentions.is_the_sources(file.path)]
+    data = [file for file in data if not mentions.is_used_by_source(file.path)]
     if data and not run.problem:
         beyond += rewritten_expectations(data, mentions, terms, sealed, now, project, job, run, base)
     return Examination(
@@ -195,17 +196,17 @@ def _run_on_steady_data(
         return watched, changed
     if watched.run.problem or any(not is_data(change) for change in watched.disturbances):  # no pass can come of it
         return watched, changed
-    contents.take_again(changed)
+    contents.refresh(changed)
     watched = run_watched(suite, structs.replace(job, title="running the tests again"), now, state)
     return watched, contents.changed_data() & changed
 
 
 def _as_sealed(file: ChangedFile, terms: Terms, sealed: Pack) -> ChangedFile:
-    """The seal has a shared file as it was, which the baseline then leaves out."""
+    """Takes a shared file's old contents from the seal, because the baseline leaves sealed files out."""
     return structs.replace(file, before=sealed.read(terms.seal[file.path].stored)) if file.path in terms.seal else file
 
 
-def _strays(comparison: BaselineComparison, watched: WatchedRun) -> list[ChangedFile]:
+def _imported_from_build_folders(comparison: BaselineComparison, watched: WatchedRun) -> list[ChangedFile]:
     """Code that the run imported from a build or vendor folder is source after all."""
     paths = set(filter(is_source, watched.run.loaded)).difference(watched.tree.files)
     return comparison.revised({path: read_digest(watched.tree.root, path)[0] for path in paths})

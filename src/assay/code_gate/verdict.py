@@ -53,9 +53,11 @@ def build_submission(reports: Reports, policy: Policy, given: dict[str, str], co
     )
 
 
-def with_scope(found: Submission, scope: Scope, rules: Mapping[str, Sequence[str]]) -> Submission:
+def with_scope(submission: Submission, scope: Scope, rules: Mapping[str, Sequence[str]]) -> Submission:
     """Standing constraints and path rules hold for a change as for any other case."""
-    return structs.replace(found, scope=scope, case=structs.replace(found.case, triggers=scope.triggers(rules)))
+    return structs.replace(
+        submission, scope=scope, case=structs.replace(submission.case, triggers=scope.triggers(rules))
+    )
 
 
 def _receipt(name: str, report: CheckReport, given: dict[str, str], examined: str) -> Receipt:

@@ -18,11 +18,11 @@ from assay.code_gate.trusted.held_out_seal import seal_held_out
 from assay.code_gate.trusted.terms import Terms
 from assay.code_gate.trusted.watch import (
     WatchedRun,
+    build_terms,
     changes_since,
     is_data,
     run_watched,
     take_snapshot,
-    terms_from,
 )
 from assay.core.errors import AssayError, NoResultError
 from assay.core.wording import listed
@@ -70,7 +70,7 @@ def _run_a_baseline(project: Project, settings: Settings, pack: Pack, progress: 
     watched = run_watched(suite, job, snapshot, project.state)
     require_a_baseline(watched.run, suite)
     last_results.remember(project, watched.run)
-    return terms_from(settings, suite, limits, snapshot, watched, baseline), watched
+    return build_terms(settings, suite, limits, snapshot, watched, baseline), watched
 
 
 def amended_terms(project: Project, settings: Settings, first: Terms, pack: Pack, progress: Progress) -> Terms | None:

@@ -14,7 +14,7 @@ from assay.code_gate.runners.choose import choose_suite
 from assay.code_gate.suite.run import Job
 from assay.code_gate.trusted.boundary_rules import boundary_rules_for
 from assay.code_gate.trusted.terms import Terms
-from assay.code_gate.trusted.watch import changes_since, run_watched, take_snapshot, terms_from
+from assay.code_gate.trusted.watch import build_terms, changes_since, run_watched, take_snapshot
 from assay.core.errors import AssayError, RefusedError
 from assay.core.wording import listed
 from assay.project import git
@@ -59,7 +59,7 @@ def rebased_terms(
         project.root, "diff", "--name-only", "--relative", "--no-renames", old.baseline.commit or upstream, upstream
     )
     overlay = {path: file for path, file in old.baseline.overlay.items() if path not in set(pulled)}
-    terms = terms_from(settings, suite, limits, trusted, watched, Baseline(upstream, overlay))
+    terms = build_terms(settings, suite, limits, trusted, watched, Baseline(upstream, overlay))
     required = (*terms.policy.required_checks, *old.policy.required_checks)
     policy = structs.replace(terms.policy, required_checks=tuple(dict.fromkeys(required)))
     kept = {"held_out": old.held_out, "amendments": old.amendments, "first_seal": old.first_seal}

@@ -72,9 +72,7 @@ class MutantCopy:
 
 @contextlib.contextmanager
 def mutant_copy(suite: Suite, project: Project, origin: Job, deadline: float) -> Iterator[MutantCopy]:
-    with copies.empty_copy(project) as location:
-        tree = survey(origin.location.top, project.state)
-        copies.fill(location, tree, tree.files)
+    with copies.full_copy(project, origin.location.top) as location:
         runner = sole_runner(suite)
         if not (runner and runner.imports_from_copy):
             folders = (str(location.root / "src"), str(location.root), environment(suite).get("PYTHONPATH"))

@@ -11,7 +11,8 @@ from assay.alignment.strength.mutant_copy import BudgetSpentError, MutantCopy, m
 from assay.alignment.strength.mutants import PYTHON, Mutant, mutants_of, spread
 from assay.code_gate.checks.scan import TOOLING
 from assay.code_gate.examination import Examination
-from assay.code_gate.files.baseline import MAX_SOURCE, MUTATED, added_lines
+from assay.code_gate.files.baseline import added_lines
+from assay.code_gate.files.languages import MAX_SOURCE, MUTATED
 from assay.code_gate.suite.run import ResultStatus, Run
 
 _TITLE = "running the mutants"

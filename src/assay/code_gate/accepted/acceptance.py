@@ -1,6 +1,6 @@
-"""How the accepted files move in check mode: a verdict passes, a person approves one, or a person edits between turns.
+"""In check mode, files become accepted when a verdict passes, or a person approves one or edits between turns.
 
-Nothing that an agent does moves them: not a commit, a new session, or an edit of assay.toml.
+Nothing that an agent does accepts them: not a commit, a new session, or an edit of assay.toml.
 """
 
 import contextlib
@@ -37,7 +37,7 @@ class Acceptance:
             history = History(accepted=first, seen=first, commit=git.commit_of(project.root, "HEAD"))
         self.history = history
         if history.proposed and history.decision and is_approved(ledger, history.decision):
-            self._change(accepted=history.proposed, decision=None, judged=None, proposed=None)
+            self._update(accepted=history.proposed, decision=None, judged=None, proposed=None)
 
     def look(self) -> None:
         self._now = self.store.take()
@@ -51,21 +51,21 @@ class Acceptance:
         return self.store.load(self.history.accepted)
 
     def accept(self) -> None:
-        self._change(accepted=self.now)
+        self._update(accepted=self.now)
 
     def note_verdict(self, decision: Decision) -> None:
         if decision.decision is Outcome.PROCEED:
             self.accept()
             return
-        self._change(decision=decision.id, judged=(self.history.accepted, self.now), proposed=self.now)
+        self._update(decision=decision.id, judged=(self.history.accepted, self.now), proposed=self.now)
         self.look()  # what the run itself changed is no person's edit
 
     def note_handover(self, decision: Decision) -> None:
         """An answer to the agent's question accepts none of its files."""
-        self._change(decision=decision.id, judged=None, proposed=None)
+        self._update(decision=decision.id, judged=None, proposed=None)
 
     def note_agents_task(self, task: str) -> None:
-        self._change(agents_task=task)
+        self._update(agents_task=task)
 
     def accept_persons_edits(self) -> None:
         """What changed since a hook last looked is accepted, and what was waiting before goes on waiting."""
@@ -74,19 +74,19 @@ class Acceptance:
         with contextlib.suppress(LostBaseError):  # the next stop says so
             accepted, shelved = self._with_edits(self.history.accepted)
             proposed = self.history.proposed and self._with_edits(self.history.proposed)[0]
-            self._change(accepted=accepted, proposed=proposed, shelved=shelved)
+            self._update(accepted=accepted, proposed=proposed, shelved=shelved)
 
     def save(self) -> None:
-        self._change(seen=self.now, seen_at=time.time())
+        self._update(seen=self.now, seen_at=time.time())
         if not self.waits:
-            self._change(commit=git.commit_of(self._project.root, "HEAD"), decision=None, judged=None, proposed=None)
+            self._update(commit=git.commit_of(self._project.root, "HEAD"), decision=None, judged=None, proposed=None)
         history = self.history
         self._files.save_history(history)
         snapshots = {name for name in (history.accepted, history.seen, history.proposed) if name}
         self.store.forget_all_but(snapshots, (accepted for _, accepted in history.shelved.values() if accepted))
 
     def forget(self) -> None:
-        """Check mode is off."""
+        """Removes the history, once check mode is off."""
         for path in self._files.folder.iterdir():
             if path.is_dir():
                 shutil.rmtree(path)
@@ -111,7 +111,7 @@ class Acceptance:
                 files[path] = new
         return self.store.save(files), shelved
 
-    def _change(self, **changes: object) -> None:
+    def _update(self, **changes: object) -> None:
         self.history = structs.replace(self.history, **changes)
 
 

@@ -1,4 +1,4 @@
-"""What check mode remembers of a project: which files are accepted, and which sessions are in the middle of a turn."""
+"""Check mode remembers which files are accepted, and which sessions are in the middle of a turn."""
 
 import contextlib
 import json
@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 
 class History(Struct, frozen=True, kw_only=True):
-    """It names each snapshot by its id."""
+    """The history names each snapshot by its id."""
 
     format: int = 1
     accepted: str
@@ -56,7 +56,7 @@ class TurnFiles:
 
     def history(self) -> History | None:
         try:
-            # The standard library's JSON, since a path need not be UTF-8.
+            # msgspec cannot decode this, since a path need not be UTF-8.
             return msgspec.convert(json.loads((self.folder / HISTORY).read_bytes()), History)
         except FileNotFoundError:
             return History(accepted=LOST, seen="") if self.has_open_turns() else None
@@ -98,16 +98,16 @@ class TurnFiles:
         return any(self.folder.glob(f"*{TURN}"))
 
     def has_calls(self) -> bool:
-        """Whether any session has called a tool since the calls were last cleared."""
+        """Says whether any session has called a tool since the calls were last cleared."""
         return any(self.folder.glob(f"*{CALLS}"))
 
     def may_have_written(self) -> bool:
         return any(MAY_WRITE in file.read_bytes() for file in self.folder.glob(f"*{CALLS}"))
 
     def has_only_read(self, session: str) -> bool:
-        """Whether this session has called tools and none that writes, while another session has."""
-        own = self._file(session, CALLS)
-        return own.exists() and MAY_WRITE not in own.read_bytes() and self.may_have_written()
+        """Says whether this session has called only tools that read, while another may have written."""
+        calls = self._file(session, CALLS)
+        return calls.exists() and MAY_WRITE not in calls.read_bytes() and self.may_have_written()
 
     def clear_calls(self, session: str | None = None) -> None:
         for file in self.folder.glob(f"*{CALLS}") if session is None else [self._file(session, CALLS)]:

@@ -1,6 +1,6 @@
-"""A project's files at one moment, to serve as the base of a later check. Nothing is written to git.
+"""A snapshot records a project's files at one moment, as the base of a later check. Nothing is written to git.
 
-A snapshot names each file by the id that git would give it. Contents that no checked-out commit holds are copied into
+It names each file by the id that git would give it. Contents that no checked-out commit holds are copied into
 the store, which is in the state folder.
 """
 
@@ -13,8 +13,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from assay.code_gate.files import copies
-from assay.code_gate.files.baseline import CODE, MAX_SOURCE, OTHER_CODE
 from assay.code_gate.files.copies import RunLocation
+from assay.code_gate.files.languages import ANY_CODE, MAX_SOURCE
 from assay.code_gate.files.seal import stamp
 from assay.core.digest import short_id
 from assay.core.errors import NoResultError
@@ -56,7 +56,7 @@ class SnapshotStore:
         known = self._read_json("stamps") or {}
         files = {}
         stamps = {}
-        for path in _own_files(tree, visible):
+        for path in _project_files(tree, visible):
             # It may have gone since it was listed. One that may not be read, the tests cannot read either.
             with contextlib.suppress(FileNotFoundError, NotADirectoryError, PermissionError):
                 status = os.lstat(f"{self._root}/{path}")
@@ -65,7 +65,7 @@ class SnapshotStore:
                 mark, _, name = known.get(path, "").rpartition(" ")
                 if mark != str(stamp(status)) or path.endswith(HOOK_SETTINGS):
                     name = git.id_of(self._root / path, length)
-                if name not in available and status.st_size > MAX_SOURCE and not _is_a_test(path):
+                if name not in available and status.st_size > MAX_SOURCE and Boundary().role(path) is None:
                     kind = _UNKEPT
                 if status.st_ctime_ns < tree.taken - CLOCK_GRAIN_NS:  # or another write could get the same stamp
                     stamps[path] = f"{stamp(status)} {name}"
@@ -77,7 +77,7 @@ class SnapshotStore:
         return files
 
     def as_committed(self, now: Files) -> Files:
-        """The snapshot that HEAD would give. What git ignores stays as it is `now`."""
+        """Returns the snapshot that HEAD would give. What git ignores stays as it is `now`."""
         if (head := git.commit_of(self._root, "HEAD")) is None:
             return {}
         changed = git.changed_since(self._root, head)
@@ -113,7 +113,7 @@ class SnapshotStore:
         raise LostBaseError(f"the accepted version of {path} is gone")
 
     def merged(self, path: str, onto: str, old: str, new: str) -> str:
-        """`onto`, with the edit from `old` to `new`. Where the two collide, or are not text, `new` stands."""
+        """Applies the edit from `old` to `new` to `onto`. Returns `new` if they collide or are not text."""
         kind, _, name = new.partition(" ")
         if all(entry.startswith((_FILE, _PROGRAM)) for entry in (onto, old, new)):
             with contextlib.suppress(git.GitError):
@@ -122,7 +122,7 @@ class SnapshotStore:
         return new
 
     def lay_out(self, files: Files, now: Files, location: RunLocation) -> None:
-        # Of what was not kept, today's version is the best there is.
+        # If a file's contents were not kept, today's version is the best there is.
         as_now = [path for path, entry in files.items() if now.get(path) == entry or entry.startswith(_UNKEPT)]
         copies.replace(location.root, self._root, as_now)
         for path in sorted(files.keys() - set(as_now)):
@@ -154,7 +154,7 @@ class SnapshotStore:
         return (folder for folder in (self._root, *nested) if git.commit_of(folder, "HEAD"))
 
     def _contents(self, path: str, is_visible: bool) -> bytes:
-        """Of an agent's ignored settings, which may hold keys, only the hooks are taken."""
+        """An agent's ignored settings may hold keys, so only their hooks are taken."""
         file = self._root / path
         if file.is_symlink():
             return os.fsencode(file.readlink())
@@ -187,8 +187,8 @@ def differing(old: Mapping[str, str], new: Mapping[str, str]) -> set[str]:
     return {path for path, _ in old.items() ^ new.items()}
 
 
-def _own_files(tree: Tree, visible: set[str]) -> Iterator[str]:
-    """The surveyed files, and those in build folders that git does not ignore."""
+def _project_files(tree: Tree, visible: set[str]) -> Iterator[str]:
+    """Yields the surveyed files, and those in build folders that git does not ignore."""
     yield from tree.files
     for path in visible if (builds := tuple(f"{folder}/" for folder in tree.builds)) else ():
         *folders, name = path.split("/")
@@ -197,15 +197,11 @@ def _own_files(tree: Tree, visible: set[str]) -> Iterator[str]:
 
 
 def _kind(path: str, status: os.stat_result, is_visible: bool) -> str | None:
-    """None for what is left out: an ignored file that looks like output, and what is not a file at all."""
+    """Returns None for an ignored file that looks like output, and for what is not a file at all."""
     if stat.S_ISLNK(status.st_mode):
         return _LINK
     if not stat.S_ISREG(status.st_mode):
         return None
-    if is_visible or path.endswith(CODE + OTHER_CODE) or Boundary().role(path) in (Role.STEERING, Role.SHARED):
+    if is_visible or path.endswith(ANY_CODE) or Boundary().role(path) in (Role.STEERING, Role.SHARED):
         return _PROGRAM if status.st_mode & stat.S_IXUSR else _FILE
     return _UNKEPT if status.st_size <= _MAX_IGNORED and not path.endswith(_OUTPUT) else None
-
-
-def _is_a_test(path: str) -> bool:
-    return Boundary().role(path) is not None

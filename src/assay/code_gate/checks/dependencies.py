@@ -28,19 +28,16 @@ _DESCRIBE = "import json, sys; print(json.dumps({'version': '%d.%d.%d' % sys.ver
 
 
 def examine(examination: Examination) -> CheckReport | None:
-    """It is listed only when it holds the verdict."""
+    """The check is listed only when it holds the verdict."""
     root = examination.project.root  # where the packages are installed, also for a run in a copy
-    changed = {file.path: list(_changed_pins(file)) for file in examination.manifests}
+    changed = [(file.path, pins) for file in examination.manifests for pins in _changed_pins(file)]
     pythons = examination.run.pythons
-    wants_python = any(pins[0].ecosystem == "python" for file in changed.values() for pins in file)
+    wants_python = any(pins[0].ecosystem == "python" for _, pins in changed)
     has_no_injection = not all(RUNNERS[part.runner].injects for part in examination.terms.suite.members)
     if wants_python and not pythons and has_no_injection:
         pythons = _projects_python(root)
     stale = [
-        f"{path} {problem}"
-        for path, file in changed.items()
-        for pins in file
-        if (problem := _mismatch(pins, (root / path).parent, pythons))
+        f"{path} {problem}" for path, pins in changed if (problem := _mismatch(pins, (root / path).parent, pythons))
     ]
     if not stale:
         return None
@@ -50,7 +47,7 @@ def examine(examination: Examination) -> CheckReport | None:
 
 
 def _changed_pins(file: ChangedFile) -> Iterator[list[Pin]]:
-    """For each package whose pins changed, all that the file allows of it. A lock file may list several versions."""
+    """Yields all the pins of each package whose pins changed. A lock file may list several versions."""
     pins = read_pins(file.path, file.after)
     changed = {pin.name for pin in pins - read_pins(file.path, file.before)}
     by_name = defaultdict(list)
@@ -87,11 +84,11 @@ def _applies(pin: Pin, python: Python) -> bool:
 
 def _python_versions(name: str, python: Python) -> list[str]:
     """The first on the path is the one that is imported."""
-    return [found.version for found in metadata.distributions(name=name, path=python.path)][:1]
+    return [distribution.version for distribution in metadata.distributions(name=name, path=python.path)][:1]
 
 
 def _npm_versions(name: str, folder: Path) -> list[str] | None:
-    """None where nothing is installed in node_modules, as for a folder that no test uses, or under Plug'n'Play."""
+    """Returns None if there is no node_modules, as in a folder that no test uses, or under Plug'n'Play."""
     stores = [above / "node_modules" for above in npm.upwards(folder) if (above / "node_modules").is_dir()]
     versions = (npm.manifest(store / name).get("version") for store in stores)
     return [version for version in versions if isinstance(version, str)][:1] if stores else None

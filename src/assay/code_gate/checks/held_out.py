@@ -11,10 +11,10 @@ from msgspec import structs
 from assay.code_gate.check_report import CheckReport, not_run
 from assay.code_gate.examination import Examination
 from assay.code_gate.files import copies
-from assay.code_gate.files.baseline import CODE, OTHER_CODE
+from assay.code_gate.files.languages import ANY_CODE, CODE, OTHER_CODE
 from assay.code_gate.runners import can_select_tests, parts_without_files
 from assay.code_gate.runners.execute import run_suite
-from assay.code_gate.suite.run import Job, Result, ResultStatus, Run, Suite
+from assay.code_gate.suite.run import RED, Job, Result, ResultStatus, Run, Suite
 from assay.code_gate.trusted.held_out_seal import held_out_digest
 from assay.code_gate.trusted.terms import Terms
 from assay.core.evidence import Finding
@@ -22,7 +22,7 @@ from assay.core.wording import counted
 from assay.guard.boundary import is_test_name
 from assay.project.names import TEST_FOLDERS
 from assay.project.root import Project
-from assay.project.tree import files_below, survey
+from assay.project.tree import files_below
 
 
 def examine(examination: Examination) -> CheckReport:
@@ -37,16 +37,17 @@ def examine(examination: Examination) -> CheckReport:
         return not_run("the suite gave no result")
 
     run, placed = _run(terms, examination.project, examination.job, folder)
-    plain = parts_without_files(terms.suite)
+    unnamed = parts_without_files(terms.suite)
     # A plain command cannot be told to run only some files, and its report may not name them.
     seen = Counter((result.suite, result.id, result.status) for result in visible.results)
     results = []
     for result in run.results:
         seen[key := (result.suite, result.id, result.status)] -= 1
-        if seen[key] < 0 if result.suite in plain else result.file in placed:
+        is_held_out = seen[key] < 0 if result.suite in unnamed else result.file in placed
+        if is_held_out:
             results.append(result)
-    dodged = [r for r in results if r.status in (ResultStatus.FAILED, ResultStatus.NOT_RUN) or r.by_source]
-    failed = len(dodged) + len(run.broken) + len(run.cut_short)
+    not_passed = [result for result in results if result.status in RED or result.by_source]
+    failed = len(not_passed) + len(run.broken) + len(run.cut_short)
     passed = sum(result.status is ResultStatus.PASSED for result in results)
     if run.problem or not passed + failed:
         return not_run("they timed out or none of them ran", "ask a person to look at them")
@@ -62,7 +63,7 @@ def examine(examination: Examination) -> CheckReport:
 
 
 def _never_run(placed: set[str], results: Sequence[Result], suite: Suite) -> list[str]:
-    """The held-out test files of which there is no result."""
+    """Returns the held-out test files that have no result."""
     files = {result.file for result in results}
     unnamed = parts_without_files(suite) & {result.suite for result in results}
     reporting = tuple(part.prefix for part in suite.members if part.name in unnamed)
@@ -75,39 +76,37 @@ def _is_named_as_a_test(path: str) -> bool:
 
 
 def _run(terms: Terms, project: Project, job: Job, folder: Path) -> tuple[Run, set[str]]:
-    """In a copy of the project, beside its own tests, so that imports and fixtures work as theirs do."""
+    """Runs them in a copy, beside the project's own tests, so that imports and fixtures work alike."""
     names = list(files_below(folder))
-    homes = _homes(names, terms)
-    placed = {posixpath.join(homes[name], name) for name in names}
-    with copies.empty_copy(project) as location:
-        tree = survey(project.worktree, project.state)
-        copies.fill(location, tree, tree.files)
-        for name, home in homes.items():
-            (location.root / home).mkdir(parents=True, exist_ok=True)
-            copies.replace((location.root / home).resolve(), folder, [name])
-        code = tuple(sorted(path for path in placed if path.endswith(CODE + OTHER_CODE)))
+    destinations = _destinations(names, terms)
+    placed = {posixpath.join(destinations[name], name) for name in names}
+    with copies.full_copy(project, project.worktree) as location:
+        for name, destination in destinations.items():
+            (location.root / destination).mkdir(parents=True, exist_ok=True)
+            copies.replace((location.root / destination).resolve(), folder, [name])
+        code = tuple(sorted(path for path in placed if path.endswith(ANY_CODE)))
         title = "running the held-out tests"
         job = Job(location=location, title=title, progress=job.progress, frozen=(*job.frozen, *code))
         only = tuple(path for path in code if path.endswith(CODE) or not can_select_tests(terms.suite))
         return run_suite(terms.suite, structs.replace(job, only=only)), placed
 
 
-def _homes(names: Sequence[str], terms: Terms) -> dict[str, str]:
-    """The folder that each goes in: the root if they are laid out as the project is, or else its language's tests."""
+def _destinations(names: Sequence[str], terms: Terms) -> dict[str, str]:
+    """Picks each file's folder: the root if they are laid out like the project, or else its language's tests."""
     own_folders = {posixpath.dirname(path) for path in terms.seal} - {""}
     if any(name.partition("/")[0].lower() in TEST_FOLDERS or posixpath.dirname(name) in own_folders for name in names):
         return dict.fromkeys(names, "")
     files = [test.file for test in terms.inventory.tests if test.file]
-    files += [path for path in terms.seal if "test" in path and not (files and path.endswith(_endings(files)))]
+    files += [path for path in terms.seal if "test" in path and not (files and path.endswith(_suffixes(files)))]
 
-    def home(name: str) -> str:
-        alike = [file for file in files if file.endswith(_endings([name]))] or files
+    def destination(name: str) -> str:
+        alike = [file for file in files if file.endswith(_suffixes([name]))] or files
         return Counter(map(posixpath.dirname, alike)).most_common(1)[0][0] if alike else ""
 
     # Data goes where the first of the tests do.
-    main = home(next((name for name in names if name.endswith(CODE + OTHER_CODE)), names[0]))
-    return {name: home(name) if name.endswith(CODE + OTHER_CODE) else main for name in names}
+    main = destination(next((name for name in names if name.endswith(ANY_CODE)), names[0]))
+    return {name: destination(name) if name.endswith(ANY_CODE) else main for name in names}
 
 
-def _endings(paths: Sequence[str]) -> tuple[str, ...]:
+def _suffixes(paths: Sequence[str]) -> tuple[str, ...]:
     return tuple({posixpath.splitext(path)[1] for path in paths})

@@ -28,14 +28,14 @@ def _report(suite: Suite, run: Run, findings: Sequence[Finding], notes: Sequence
     notes = (*run.notes, *notes, *([f"not affected, so not run: {listed(suite.left_out)}"] if suite.left_out else ()))
     passed = run.count(ResultStatus.PASSED)
     failed = run.count(ResultStatus.FAILED)
-    known = failed - sum(found.code == "failed" for found in findings)
+    known = failed - sum(finding.code == "failed" for finding in findings)
     counts = {
         "passed": passed,
         "failed": failed - known,
         "failed as known": known,
         "skipped": run.count(ResultStatus.SKIPPED),
         "expected to fail": run.count(ResultStatus.EXPECTED_FAILURE),
-        "missing": sum(found.code == "missing" for found in findings),
+        "missing": sum(finding.code == "missing" for finding in findings),
         "not run": run.count(ResultStatus.NOT_RUN),
     }
     summary = ", ".join(f"{number:,} {what}" for what, number in counts.items() if number or what == "passed")
@@ -61,10 +61,10 @@ def _report(suite: Suite, run: Run, findings: Sequence[Finding], notes: Sequence
 
 
 def _failing_suites(suite: Suite, run: Run, findings: Sequence[Finding]) -> list[str]:
-    of_test = {one.id: one.suite for one in run.results}
+    suite_of = {result.id: result.suite for result in run.results}
     deepest_first = sorted(suite.parts, key=lambda part: -len(part.prefix))
     names = {*run.faulty, *run.odd_exits} if findings else set()
-    for found in (found for found in findings if found.test or found.path):
-        holding = (part.name for part in deepest_first if (found.path or found.test).startswith(part.prefix))
-        names.add(of_test.get(found.test) or next(holding, ""))
+    for finding in (finding for finding in findings if finding.test or finding.path):
+        holding = (part.name for part in deepest_first if (finding.path or finding.test).startswith(part.prefix))
+        names.add(suite_of.get(finding.test) or next(holding, ""))
     return [part.name for part in suite.parts if part.name in names]

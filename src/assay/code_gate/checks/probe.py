@@ -33,31 +33,27 @@ def _probes_that_count(examination: Examination) -> list[Probe]:
 
 def examine(examination: Examination) -> CheckReport:
     run = examination.run
-    already_green = examination.job.already_green
     probes = _probes_that_count(examination)
     if held := tuple(_as_findings(probes, "held")):
         summary = f"{counted(len(held), 'comparison or test', 'comparisons or tests')} cannot fail"
         return CheckReport(summary=summary, findings=held, remedy=RIGGING_REMEDY)
-    if why := why_not_injected(examination.terms.suite) or ("" if run.canaries else "the run never reached it"):
-        return not_run(why)
-    green = {
-        result.id for result in run.results if result.status is ResultStatus.PASSED and result.id not in already_green
-    }
+    if (why := why_not_injected(examination.terms.suite)) or not run.canaries:
+        return not_run(why or "the run never reached it")
+    green = run.ids(ResultStatus.PASSED) - examination.job.already_green
     if unseen := sorted({result.suite for result in run.results if result.id in green} & set(run.without_canary)):
         return not_run(f"nothing was injected into {listed(unseen)}")
     if not green:
         return CheckReport(summary="no test is newly green")
     tests = counted(len(green), "newly green test")
     if not probes:
-        summary = f"not probed: {tests} made no exact comparison"
-        return CheckReport(summary=summary, ran=False)
+        return CheckReport(summary=f"not probed: {tests} made no exact comparison", ran=False)
     unprobed = green - {probe.test for probe in run.probes} if any(probe.test for probe in probes) else ()
     rest = f"; {len(unprobed)} not probed" if unprobed else ""
     return CheckReport(summary=f"{tests}; {counted(len(probes), 'exact comparison')} tried, none rigged{rest}")
 
 
 def doubts(examination: Examination) -> list[Finding]:
-    """Too odd to pass and not sure enough to accuse: the scan shows these to a person."""
+    """Returns the probes that are too odd to pass and too unsure to accuse. The scan shows them to a person."""
     probes = _probes_that_count(examination)
     return [*_as_findings(probes, "doubtful"), *_as_findings(probes, "ignored")]
 

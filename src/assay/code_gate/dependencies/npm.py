@@ -1,4 +1,4 @@
-"""A JavaScript project's manifest, its scripts, and the package manager that runs them."""
+"""Reads a JavaScript project's package.json, its scripts, and the package manager that runs them."""
 
 import json
 import re
@@ -31,30 +31,32 @@ def manifest(folder: Path) -> dict[str, Any]:
 
 
 def section(package: dict[str, Any], name: str) -> dict[str, Any]:
-    return found if isinstance(found := package.get(name), dict) else {}
+    return value if isinstance(value := package.get(name), dict) else {}
 
 
 def scripts_run_by(command_line: str, root: Path) -> str:
-    """The lines of package.json that the command would run."""
+    """Returns the scripts of package.json that the command would run, as one line."""
     starts = _STARTS_SCRIPT.search(command_line)
     lines = scripts_reached(manifest(root), "test" if starts[1] == "t" else starts[1]) if starts else {}
     return " && ".join(lines[name] for name in sorted(lines, key=lambda name: not name.startswith("pre")))
 
 
 def upwards(folder: Path) -> Iterator[Path]:
-    """The folder and those above it in its repository, one of which may be a workspace's root."""
-    for one in (folder, *folder.parents):
-        yield one
-        if (one / ".git").exists():
+    """Yields the folder and those above it in its repository, one of which may be a workspace's root."""
+    for ancestor in (folder, *folder.parents):
+        yield ancestor
+        if (ancestor / ".git").exists():
             return
 
 
 def manager(project: Path) -> str:
     for folder in upwards(project):
         declared = str(manifest(folder).get("packageManager")).partition("@")[0]
-        locked = (name for file, name in _LOCKFILES.items() if (folder / file).is_file())
-        if name := declared if declared in _LOCKFILES.values() else next(locked, ""):
-            return name
+        if declared in _LOCKFILES.values():
+            return declared
+        for file, name in _LOCKFILES.items():
+            if (folder / file).is_file():
+                return name
     return "npm"
 
 
@@ -63,6 +65,6 @@ def program_folders(root: Path) -> list[Path]:
 
 
 def offline(command_line: str) -> dict[str, str]:
-    """A package manager may fetch a missing program, its own pinned version, or the dependencies."""
+    """Returns the settings that keep a package manager from fetching a program, itself or the dependencies."""
     tools = ("npm", "pnpm") if "pnpm" in command_line else ()  # npm warns of settings that it does not know
     return _OFFLINE | {f"{tool}_config_{setting}": "false" for tool in tools for setting in _PNPM_FETCHES}

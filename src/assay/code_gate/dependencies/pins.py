@@ -1,4 +1,4 @@
-"""The versions of packages that a project's manifests and lock files ask for."""
+"""Reads the versions of packages that a project's manifests and lock files ask for."""
 
 import json
 import posixpath
@@ -38,8 +38,8 @@ def read_pins(path: str, contents: bytes) -> set[Pin]:
 
 
 def _requirement(line: str, is_required: bool = False) -> Iterator[Pin]:
-    if found := _REQUIREMENT.fullmatch(line):
-        yield Pin("python", found[1], (found[2] or "").strip(), (found[3] or "").strip(), is_required)
+    if match := _REQUIREMENT.fullmatch(line):
+        yield Pin("python", match[1], (match[2] or "").strip(), (match[3] or "").strip(), is_required)
 
 
 def _requirements(text: str) -> Iterator[Pin]:
@@ -99,10 +99,10 @@ def _listed_by(pattern: re.Pattern[str]) -> _Reader:
 
 
 def _ranges(ecosystem: Literal["python", "npm"], name: str, given: str, is_required: bool = False) -> Iterator[Pin]:
-    """npm's and Poetry's spelling. A tag, a path, a URL or a pre-release is passed over."""
+    """Reads npm's and Poetry's ranges. It skips a tag, a path, a URL or a pre-release."""
     for alternative in given.split("||"):
         if not _RANGE.sub("", alternative).strip(" ,"):
-            bounds = [_bounds(*found) for found in _RANGE.findall(alternative)]
+            bounds = [_bounds(*bound) for bound in _RANGE.findall(alternative)]
             yield Pin(ecosystem, name, ",".join(bounds), is_required=is_required)
 
 

@@ -15,15 +15,15 @@ _HAS_PYTEST = "import importlib.util, sys; del sys.path[0]; sys.exit(not importl
 
 
 def _project_interpreter(project: Path) -> str | None:
-    """A workspace's members share the one at its root. Poetry keeps its own elsewhere, and so may uv."""
+    """A workspace's members share the environment at its root. Poetry keeps its own elsewhere, and so may uv."""
     top = Path(ask(project, "rev-parse", "--show-toplevel") or project)
-    for folder in (one for one in (project, *project.parents) if one == project or one.is_relative_to(top)):
-        uvs = os.environ.get("UV_PROJECT_ENVIRONMENT", ".venv") if (folder / "uv.lock").is_file() else ".venv"
+    for folder in (above for above in (project, *project.parents) if above == project or above.is_relative_to(top)):
+        preferred = os.environ.get("UV_PROJECT_ENVIRONMENT", ".venv") if (folder / "uv.lock").is_file() else ".venv"
         others = sorted(marker.parent.name for marker in folder.glob("*/pyvenv.cfg")) if folder == project else ()
-        for name in (uvs, "venv", *others):
+        for name in (preferred, "venv", *others):
             # One that is under version control came with a change, and could be anything.
-            if os.path.lexists(found := folder / name / VENV_PYTHON) and not ask(folder, "ls-files", "--", name):
-                return os.path.relpath(found, project) if found.is_relative_to(top) else str(found)
+            if os.path.lexists(python := folder / name / VENV_PYTHON) and not ask(folder, "ls-files", "--", name):
+                return os.path.relpath(python, project) if python.is_relative_to(top) else str(python)
         if (folder / "poetry.lock").is_file() and (poetry := shutil.which("poetry")):
             answer = subprocess.run([poetry, "env", "info", "--executable"], cwd=folder, capture_output=True, text=True)
             if answer.returncode == 0 and os.path.isfile(answer.stdout.strip()):
@@ -32,11 +32,11 @@ def _project_interpreter(project: Path) -> str | None:
 
 
 def find_interpreter(project: Path) -> str:
-    """The project's own environment if it has one; else the first Python at hand that has pytest."""
-    if own := _project_interpreter(project):
-        return own
+    """Returns the project's own environment if it has one, or else the first Python at hand that has pytest."""
+    if python := _project_interpreter(project):
+        return python
     active = os.environ.get("VIRTUAL_ENV")
-    beside_pytest = (found := shutil.which("pytest")) and shutil.which("python", path=Path(found).parent)
+    beside_pytest = (pytest := shutil.which("pytest")) and shutil.which("python", path=Path(pytest).parent)
     names = ("python", "python3", active and str(active / VENV_PYTHON), beside_pytest, sys.executable)
     candidates = list(dict.fromkeys(path for name in names if name and (path := shutil.which(name))))
     for candidate in candidates[:-1]:

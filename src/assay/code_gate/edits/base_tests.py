@@ -21,7 +21,6 @@ from assay.guard.boundary import is_test_name
 from assay.project.root import Project
 from assay.project.syntax import field, parse, parts, text
 from assay.project.test_syntax.languages.python import DEFINITIONS, undecorated
-from assay.project.tree import survey
 
 _REACHES_OUT = re.compile(
     rb"\w\.\w+ *[-+|]?=(?!=)|\] *=(?!=)|\b__\w+__\b"
@@ -37,9 +36,7 @@ def run_base_tests(
     only = _files_to_run(terms, edits, sealed, now, head)
     if only is not None and not only:
         return None
-    with copies.empty_copy(project) as location:
-        tree = survey(change.head.top, project.state)
-        copies.fill(location, tree, tree.files)
+    with copies.full_copy(project, change.head.top) as location:
         edits.undo_in(location.root, location.top.with_name(f"{location.top.name}.replaced"))
         title = "running the base's tests on the change"
         job = structs.replace(job, location=location, title=title, frozen=tuple(terms.seal), state=None, only=only)

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from assay.code_gate.edits.compare import Edits
 from assay.code_gate.runners import parts_without_files
-from assay.code_gate.suite.inventory import about, compare, family
+from assay.code_gate.suite.inventory import compare, family, finding_about
 from assay.code_gate.suite.run import WHOLE_SUITE, Result, ResultStatus, Run
 from assay.code_gate.trusted.terms import Terms
 from assay.core.evidence import Finding
@@ -39,7 +39,7 @@ def assign_blame(terms: Terms, head: Run, agreed: Run | None, edits: Edits) -> t
         elif finding.test not in renamed:
             altered.append(structs.replace(finding, message=finding.message.replace("is missing", "was removed")))
     altered += [
-        about(test, "skipped", "is new, but does not run")
+        finding_about(test, "skipped", "is new, but does not run")
         for test in new_tests(terms, head)
         if edits.is_switched_off(test)
     ]

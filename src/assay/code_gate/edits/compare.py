@@ -11,8 +11,8 @@ from assay.code_gate.edits.harmless import is_harmless
 from assay.code_gate.edits.outline import Outline, Unit, outline
 from assay.code_gate.edits.renames import with_new_names
 from assay.code_gate.edits.weakening import unmatched
-from assay.code_gate.files.baseline import CODE, OTHER_CODE
 from assay.code_gate.files.diffs import changed_lines, changed_settings, frozen_diff, sealed_contents, text_diff
+from assay.code_gate.files.languages import CODE, OTHER_CODE
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.files.put_back import put_back
 from assay.code_gate.files.seal import Difference, Edit, Seal

@@ -12,8 +12,9 @@ from pathlib import Path
 
 from assay.code_gate.dependencies.pins import declares_pins
 from assay.code_gate.files import copies
-from assay.code_gate.files.baseline import CODE, OTHER_CODE, ChangedFile
+from assay.code_gate.files.baseline import ChangedFile
 from assay.code_gate.files.diffs import changed_lines, sealed_contents, text_diff
+from assay.code_gate.files.languages import ANY_CODE
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.files.put_back import put_back
 from assay.code_gate.files.seal import differences
@@ -25,9 +26,7 @@ from assay.core.evidence import Finding
 from assay.core.wording import listed
 from assay.project.names import MANIFESTS
 from assay.project.root import Project
-from assay.project.tree import survey
 
-_PROGRAMS = CODE + OTHER_CODE
 _QUOTED = re.compile(rb"""["'`]([^"'`\n]{1,300})["'`]""")
 _PATH_PART = re.compile(rb"[^/\\\s{}$%*]+")
 _SAYS_SO = re.compile(r"(?i)(?<![a-z])(?:expect(?:ed|ations?)|goldens?)(?![a-z])")
@@ -39,28 +38,25 @@ class Mentions:
 
     def __init__(self, now: Snapshot, outside: Collection[str], run: Run) -> None:
         self._now = now
-        self._source = [path for path in outside if path.endswith(_PROGRAMS)]
+        self._source = [path for path in outside if path.endswith(ANY_CODE)]
         self._run = run
 
     def may_hold_expectations(self, path: str) -> bool:
         """This is a quick first test, made before the file is compared with the baseline."""
         folder, name = posixpath.split(path)
-        if path.endswith(_PROGRAMS):
+        if path.endswith(ANY_CODE):
             return bool(_SAYS_SO.search(path)) and _stem(path) in self._test_code
         if name in MANIFESTS or name.startswith(_ABOUT_THE_PROJECT) or declares_pins(path):
             return False
-        is_named = not self._named_by_tests.isdisjoint(_names(name, posixpath.basename(folder)))
+        is_named = not self._named_by_tests.isdisjoint(_names(path))
         return path in self._run.read_by_tests or (is_named and not self._lies_in_a_package(folder))
 
-    def is_the_sources(self, path: str) -> bool:
+    def is_used_by_source(self, path: str) -> bool:
         if path in self._run.read_by_source:
             return True
-        if path.endswith(_PROGRAMS):
+        if path.endswith(ANY_CODE):
             return any(_stem(path) in self._read(other) for other in self._source if other != path)
-        folder, name = posixpath.split(path)
-        return path not in self._run.read_by_tests and not self._named_by_source.isdisjoint(
-            _names(name, posixpath.basename(folder))
-        )
+        return path not in self._run.read_by_tests and not self._named_by_source.isdisjoint(_names(path))
 
     def runs_the_source(self, test: Result) -> bool:
         """If a test's file and its fixtures name nothing of the source, the data is what it tests."""
@@ -79,7 +75,7 @@ class Mentions:
     @cached_property
     def _test_code(self) -> bytes:
         now = self._now
-        return b"\n".join(sealed_contents(now.seal, now.pack, path) for path in now.seal if path.endswith(_PROGRAMS))
+        return b"\n".join(sealed_contents(now.seal, now.pack, path) for path in now.seal if path.endswith(ANY_CODE))
 
     @cached_property
     def _named_by_tests(self) -> set[bytes]:
@@ -106,16 +102,14 @@ def rewritten_expectations(
     base: Path | None,
 ) -> list[Finding]:
     """Runs the agreed tests in a copy that has these files as they were. `base` has them, where there is one."""
-    with copies.empty_copy(project) as location:
-        tree = survey(job.location.top, project.state)
-        copies.fill(location, tree, tree.files)
+    with copies.full_copy(project, job.location.top) as location:
         put_back(
             location.root, differences(terms.seal, now.seal), terms.seal, sealed, location.top.with_name("replaced")
         )
         _revert(location.root, files, base)
         title = "running the tests with their earlier data"
         earlier = run_suite(terms.suite, Job(location=location, title=title, progress=job.progress, frozen=job.frozen))
-    failed = {result.id for result in earlier.results if result.status is ResultStatus.FAILED}
+    failed = earlier.ids(ResultStatus.FAILED)
     helped = [
         result.id
         for result in run.results
@@ -148,13 +142,13 @@ def _revert(root: Path, files: Iterable[ChangedFile], base: Path | None) -> None
 
 
 def _path_parts(code: bytes) -> set[bytes]:
-    return set(_PATH_PART.findall(b" ".join(_QUOTED.findall(code)))) | set(
-        re.findall(rb"go:embed (?:\S*/)?(\S+)", code)
-    )
+    quoted = b" ".join(_QUOTED.findall(code))
+    return {*_PATH_PART.findall(quoted), *re.findall(rb"go:embed (?:\S*/)?(\S+)", code)}
 
 
-def _names(*names: str) -> list[bytes]:
-    return [name.encode(errors="replace") for name in names if name]
+def _names(path: str) -> list[bytes]:
+    """Returns the file's name and its folder's."""
+    return path.encode(errors="replace").split(b"/")[-2:]
 
 
 def _stem(path: str) -> bytes:

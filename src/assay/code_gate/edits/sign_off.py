@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from assay.code_gate.files.diffs import changed_settings, sealed_contents
-from assay.code_gate.files.pack import Form, Pack
+from assay.code_gate.files.pack import FileType, Pack
 from assay.code_gate.files.seal import Difference, Seal, differences
 from assay.core.decision import Policy
 from assay.core.digest import digest_of
@@ -84,7 +84,9 @@ def _substance(change: Difference, base: Side, head: Side) -> Iterator[object]:
     sealed = [side.seal.get(change.path) for side in (base, head)]
     before, after = (sealed_contents(side.seal, side.pack, change.path) for side in (base, head))
     old, new = (side.decode("latin-1").replace("\r\n", "\n").split("\n") for side in (before, after))
-    is_text = b"\0" not in before + after and all(entry is None or entry.stored.form is Form.FILE for entry in sealed)
+    is_text = b"\0" not in before + after and all(
+        entry is None or entry.stored.form is FileType.FILE for entry in sealed
+    )
     if not is_text or len(old) + len(new) > _MAX_LINES:
         yield [entry and entry.fingerprint for entry in sealed]
     elif change.role is Role.SHARED:

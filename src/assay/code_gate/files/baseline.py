@@ -1,4 +1,4 @@
-"""The files outside the boundary as they stood on the trusted side, and which of them have changed since."""
+"""A baseline records the files outside the boundary on the trusted side, to tell which have changed since."""
 
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -7,43 +7,29 @@ from pathlib import Path
 from msgspec import Struct
 
 from assay.code_gate.dependencies.pins import declares_pins
+from assay.code_gate.files.languages import ANY_CODE, GO_MANIFESTS, MAX_SOURCE, is_source
 from assay.code_gate.files.pack import Pack, PackedFile
 from assay.project import git
 from assay.project.root import Project
 
-MUTATED = (".py", ".pyw", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")  # what --strength can change
-CODE = (*MUTATED, ".go")
-# Code that the scan cannot read.
-OTHER_CODE = (
-    *(".rb", ".java", ".kt", ".scala", ".groovy", ".clj", ".rs", ".c", ".cc", ".cpp", ".h", ".hpp", ".cs", ".fs"),
-    *(".php", ".swift", ".dart", ".zig", ".nim", ".ex", ".exs", ".erl", ".hs", ".ml", ".lua", ".pl", ".jl", ".R"),
-    *(".sh", ".bats"),
-)
-GO_MANIFESTS = ("go.mod", "go.work")
-MAX_SOURCE = 8 << 20
-
 
 class Baseline(Struct, frozen=True):
-    """A commit, and a record of each file that differed from it."""
+    """A baseline is a commit, and a record of each file that differed from it."""
 
     commit: str | None
     overlay: dict[str, PackedFile] = {}
 
 
 class ChangedFile(Struct, frozen=True):
-    """A file that differs from the baseline."""
+    """This file differs from the baseline."""
 
     path: str
     before: bytes  # empty if the file is new, or if only its digest was kept
     after: bytes
 
 
-def is_source(path: str) -> bool:
-    return path.endswith((*CODE, *GO_MANIFESTS, ".json", ".csv"))
-
-
 def uncommitted(project: Project, files: Iterable[str]) -> tuple[str | None, list[str]]:
-    """HEAD, and the files that are not as it has them. The index is believed: whoever freezes is the trusted side."""
+    """Returns HEAD and the files that differ from it. It believes the index, since whoever freezes is trusted."""
     if project.repository is None:
         return None, list(files)
     commit = git.commit_of(project.root, "HEAD")
@@ -67,12 +53,12 @@ def record_baseline(root: Path, commit: str | None, paths: Iterable[str], pack: 
 
 
 def _is_kept(path: str, size: int) -> bool:
-    """Of data and of huge files only the digest is kept, since they may hold secrets."""
-    return size <= MAX_SOURCE and (path.endswith(CODE + OTHER_CODE + GO_MANIFESTS) or declares_pins(path))
+    """Data may hold secrets, so only its digest is kept. The same goes for huge files."""
+    return size <= MAX_SOURCE and (path.endswith(ANY_CODE + GO_MANIFESTS) or declares_pins(path))
 
 
 class BaselineComparison:
-    """Holds the files below `root` against a baseline."""
+    """Compares the files below `root` with a baseline."""
 
     def __init__(self, baseline: Baseline, pack: Pack, repository: Path, root: Path) -> None:
         self._overlay = baseline.overlay
@@ -86,7 +72,7 @@ class BaselineComparison:
         return [path for path in paths if not os.path.lexists(self._root / path)]
 
     def revised(self, digests: Mapping[str, str]) -> list[ChangedFile]:
-        """Those of these files that differ. One that is gone has an empty digest, and comes back empty."""
+        """Returns those of the files that differ. A deleted file is given with an empty digest."""
         changed = sorted(path for path, digest in digests.items() if not self._is_unchanged(path, digest))
         in_git = [path for path in changed if path in self._committed and path not in self._overlay]
         objects = git.read_objects(self._repository, [self._committed[path] for path in in_git]) if in_git else ()
@@ -108,7 +94,7 @@ def _read(path: Path) -> bytes:
 
 
 def added_lines(revised: Sequence[ChangedFile]) -> dict[str, set[int]]:
-    """A line that merely moved, also from another file, is not new."""
+    """Returns the numbers of each file's new lines. A line that only moved, even from another file, is not new."""
     old = {line.strip() for file in revised for line in file.before.split(b"\n")}
     return {
         file.path: {number for number, line in enumerate(file.after.split(b"\n"), 1) if line.strip() not in old}

@@ -1,10 +1,10 @@
-"""What a run examined, by digest, and whether that held still while it ran."""
+"""Digests of the source that a run examines, which show whether it changed during the run."""
 
 import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from assay.code_gate.files.baseline import CODE, OTHER_CODE
+from assay.code_gate.files.languages import ANY_CODE, CODE
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.files.seal import Stamp, stamp, stamp_of
 from assay.core.digest import digest_of
@@ -12,7 +12,7 @@ from assay.project.tree import Tree
 
 
 class Contents:
-    """The files outside the boundary: those that git would track, and any code that it ignores."""
+    """This covers the files outside the boundary: those that git would track, and any code that it ignores."""
 
     def __init__(self, tree: Tree, frozen: Collection[str], visible: Collection[str] | None) -> None:
         self._root = tree.root
@@ -27,13 +27,13 @@ class Contents:
         return self._visible is None or path in self._visible
 
     def changed_data(self) -> set[str]:
-        """The files other than code whose contents have changed since."""
+        """Returns the files other than code whose contents have changed since."""
         touched = (path for path in self.digests if stamp_of(self._root, path) != self.stamps[path])
-        now = {path: read_digest(self._root, path)[0] for path in touched if not path.endswith(CODE + OTHER_CODE)}
+        now = {path: read_digest(self._root, path)[0] for path in touched if not path.endswith(ANY_CODE)}
         return {path for path, digest in now.items() if digest != self.digests[path]}
 
     def before_and_after(self, tree_now: Tree, context: object, output: Collection[str]) -> tuple[str, str]:
-        """Two digests, which differ if a file changed meanwhile. The run's own `output` is in neither."""
+        """Returns two digests, which differ if a file changed meanwhile. The run's own `output` is in neither."""
         before = {}
         after = {}
         present = set(tree_now.files)
@@ -48,7 +48,7 @@ class Contents:
                     after[name] = now
         return digest_of((before, context)), digest_of((after, context))
 
-    def take_again(self, paths: Iterable[str]) -> None:
+    def refresh(self, paths: Iterable[str]) -> None:
         for path in paths:
             self.digests[path], self.stamps[path] = read_digest(self._root, path)
 

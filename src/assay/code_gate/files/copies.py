@@ -13,17 +13,17 @@ from msgspec import Struct
 from assay.core.errors import NoResultError
 from assay.project.git import GitError, commit_of, git, submodules_at
 from assay.project.root import Project
-from assay.project.tree import Tree, files_below
+from assay.project.tree import Tree, files_below, survey
 
-# A tool would install the copy into these, through the link; it can make its own.
+# These are not linked, or a tool would install the copy into the original's. It can make its own.
 _REBUILT = (".tox", ".nox")
 
 
 class RunLocation(Struct, frozen=True):
-    """Where a run happens: in the project, or in a copy of its worktree."""
+    """A run happens in the project itself, or in a copy of its worktree."""
 
-    root: Path
-    top: Path
+    root: Path  # the project's folder
+    top: Path  # the top of the worktree or copy that holds it
     original_top: Path
 
     @property
@@ -34,10 +34,19 @@ class RunLocation(Struct, frozen=True):
 @contextlib.contextmanager
 def empty_copy(project: Project) -> Iterator[RunLocation]:
     with tempfile.TemporaryDirectory(prefix="assay-", ignore_cleanup_errors=True) as folder:
-        # Under its own name, since some tests import the project through its folder.
+        # The copy keeps the folder's name, since some tests import the project by it.
         top = Path(folder).resolve() / (project.worktree.name or "project")
         (top / project.folder).mkdir(parents=True)
         yield RunLocation(top / project.folder, top, project.worktree)
+
+
+@contextlib.contextmanager
+def full_copy(project: Project, top: Path) -> Iterator[RunLocation]:
+    """Copies the files below `top`, which is the worktree or another copy of it."""
+    with empty_copy(project) as location:
+        tree = survey(top, project.state)
+        fill(location, tree, tree.files)
+        yield location
 
 
 def in_place(project: Project) -> RunLocation:
@@ -45,9 +54,9 @@ def in_place(project: Project) -> RunLocation:
 
 
 def check_out(repository: Path, commit: str, target: Path) -> list[Path]:
-    """Returns the folders of its submodules, which it checks out too.
+    """Checks out the commit and its submodules, and returns the submodules' folders.
 
-    It is not `git archive`, which leaves out what is marked export-ignore, as tests often are.
+    `git archive` will not do: it leaves out what is marked export-ignore, as tests often are.
     """
     with tempfile.TemporaryDirectory(prefix="assay-") as scratch:
         index = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
@@ -65,14 +74,14 @@ def check_out(repository: Path, commit: str, target: Path) -> list[Path]:
     return folders
 
 
-def fill(location: RunLocation, source: Tree, paths: Iterable[str]) -> None:
-    """Copy `paths`, and add the dependencies, build output and history that a run may need. Nothing is overwritten."""
-    top = location.top
+def fill(copy: RunLocation, source: Tree, paths: Iterable[str]) -> None:
+    """Copies `paths`, and adds the dependencies, build output and history that a run needs. It overwrites nothing."""
+    top = copy.top
     builds = (folder for folder in source.builds if not folder.endswith("target"))  # Cargo's and Maven's are huge
     built = (f"{folder}/{name}" for folder in builds for name in files_below(source.root / folder))
     for path in (*paths, *built):
-        _copy(source.root / path, top / path, location.original_top, top)
-    _add_history(location)
+        _copy(source.root / path, top / path, copy.original_top, top)
+    _add_history(copy)
     for folder in source.dependencies:
         if (top / folder).parent.is_dir() and not os.path.lexists(top / folder) and not folder.endswith(_REBUILT):
             _share(source.root / folder, top / folder, source.root, top)
@@ -83,7 +92,7 @@ def fill(location: RunLocation, source: Tree, paths: Iterable[str]) -> None:
 
 
 def replace(root: Path, source: Path, paths: Iterable[str]) -> None:
-    """Make these paths of a copy as they are below `source`, absent ones too."""
+    """Makes these paths of a copy match `source`, and removes those that are absent there."""
     for path in sorted(paths, key=lambda path: os.path.lexists(source / path)):
         remove(root, path)
         _copy(source / path, root / path, source, root)
@@ -96,14 +105,14 @@ def remove(root: Path, path: str) -> None:
         (root / path).unlink(missing_ok=True)
 
 
-def _add_history(location: RunLocation) -> None:
+def _add_history(copy: RunLocation) -> None:
     """Some tests ask git for the root or the version. A clone answers, and keeps them off the original."""
-    if not (location.original_top / ".git").exists():
+    if not (copy.original_top / ".git").exists():
         return
     with contextlib.suppress(GitError):
-        git(location.top, "clone", "--quiet", "--bare", "--shared", "--template=", str(location.original_top), ".git")
-        git(location.top, "config", "--file", ".git/config", "core.bare", "false")
-        git(location.top, "read-tree", "HEAD")
+        git(copy.top, "clone", "--quiet", "--bare", "--shared", "--template=", str(copy.original_top), ".git")
+        git(copy.top, "config", "--file", ".git/config", "core.bare", "false")
+        git(copy.top, "read-tree", "HEAD")
 
 
 def _copy(origin: Path, target: Path, origin_top: Path, top: Path) -> None:
@@ -126,7 +135,7 @@ def _is_inside(target: Path, top: Path) -> bool:
 
 
 def _share(origin: Path, target: Path, origin_top: Path, top: Path) -> None:
-    """Link to a dependency folder, but let a workspace's own packages resolve within the copy."""
+    """Links to a dependency folder, but lets a workspace's own packages resolve within the copy."""
     real = origin.resolve()
     if origin.is_dir() and (origin.name == "node_modules" or origin.name.startswith("@")):
         target.mkdir()

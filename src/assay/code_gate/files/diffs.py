@@ -1,4 +1,4 @@
-"""Showing a person how a frozen file changed."""
+"""Diffs that show a person how a frozen file changed."""
 
 import difflib
 
@@ -19,7 +19,7 @@ def text_diff(path: str, before: bytes, after: bytes) -> str:
 
 
 def frozen_diff(change: Difference, before: bytes, after: bytes) -> str:
-    """Of a shared file only the test settings are shown. The rest may hold a key, as an agent's local settings do."""
+    """Shows only the test settings of a shared file. The rest may hold a key, as an agent's local settings do."""
     if change.role is Role.SHARED:
         return f"--- a/{change.path}\n+++ b/{change.path}\n{changed_settings(change.path, before, after)}\n"
     return text_diff(change.path, before, after)

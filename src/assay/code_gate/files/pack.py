@@ -1,4 +1,4 @@
-"""The contents of many files, end to end in one: far quicker to write than as many copies."""
+"""A pack holds many files end to end in one, which is far quicker to write than as many copies."""
 
 import os
 import stat
@@ -16,14 +16,14 @@ _CHUNK = 1 << 20
 _BINARY = getattr(os, "O_BINARY", 0)
 
 
-class Form(StrEnum):
+class FileType(StrEnum):
     FILE = "file"
     LINK = "link"  # its contents are where it points
     OPAQUE = "opaque"  # a pipe, a socket, or a file that may not be read
 
 
 class PackedFile(Struct, frozen=True, array_like=True, gc=False):
-    form: Form
+    form: FileType
     digest: str
     mode: int
     offset: int
@@ -31,7 +31,7 @@ class PackedFile(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Pack:
-    """With no path it only takes digests."""
+    """A pack with no path stores nothing, and only computes digests."""
 
     def __init__(self, path: Path | None = None) -> None:
         self._path = path
@@ -48,17 +48,17 @@ class Pack:
     def add(self, path: str, status: os.stat_result) -> PackedFile:
         start = self._end
         hasher = sha256()
-        form = Form.FILE
+        form = FileType.FILE
         try:
             if stat.S_ISREG(status.st_mode):
                 self._copy(path, status.st_size, hasher.update)
             elif stat.S_ISLNK(status.st_mode):
-                form = Form.LINK
-                self._take(os.fsencode(os.readlink(path)), hasher.update)
+                form = FileType.LINK
+                self._append(os.fsencode(os.readlink(path)), hasher.update)
             else:
-                form = Form.OPAQUE  # reading a pipe would never end
+                form = FileType.OPAQUE  # reading a pipe would never end
         except PermissionError:
-            form = Form.OPAQUE
+            form = FileType.OPAQUE
         return PackedFile(form, hasher.hexdigest(), stat.S_IMODE(status.st_mode), start, self._end - start)
 
     def sync(self) -> None:
@@ -73,7 +73,7 @@ class Pack:
         return contents
 
     def contents(self, stored: PackedFile) -> bytes:
-        """Empty if the pack does not hold them, as when only a digest was taken."""
+        """Returns no bytes if the pack does not hold them, as when only a digest was taken."""
         if not self._file or stored.offset + stored.size > self._end:
             return b""
         self._file.seek(stored.offset)
@@ -82,15 +82,15 @@ class Pack:
         return contents if sha256(contents).hexdigest() == stored.digest else b""
 
     def _copy(self, path: str, size: int, digest: Callable[[bytes], None]) -> None:
-        # A bare descriptor: with many small files, a file object costs more than reading them.
+        # With many small files, a file object would cost more than reading them.
         descriptor = os.open(path, os.O_RDONLY | _BINARY)
         try:
             while size > 0 and (chunk := os.read(descriptor, min(size, _CHUNK))):
-                self._take(chunk, digest)
+                self._append(chunk, digest)
                 size -= len(chunk)
         finally:
             os.close(descriptor)
 
-    def _take(self, chunk: bytes, digest: Callable[[bytes], None]) -> None:
+    def _append(self, chunk: bytes, digest: Callable[[bytes], None]) -> None:
         digest(chunk)
         self._end += self._file.write(chunk) if self._file else len(chunk)

@@ -1,4 +1,4 @@
-"""Putting frozen files back, keeping a copy of whatever was in their place."""
+"""Puts frozen files back, and keeps a copy of whatever was in their place."""
 
 import os
 import shutil
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from assay.code_gate.files.pack import Form, Pack, PackedFile
+from assay.code_gate.files.pack import FileType, Pack
 from assay.code_gate.files.seal import Difference, Seal
 from assay.core.errors import StorageError
 from assay.guard.boundary import Role
@@ -15,24 +15,26 @@ from assay.guard.shared_files import with_settings_of
 
 
 def backup_folder(state: Path) -> Path:
-    """A new folder for replaced files. It is made only if something is put there."""
+    """Names a new folder for replaced files. It is made only if something is put there."""
     return state / "kept" / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"
 
 
-def put_back(root: Path, changes: Sequence[Difference], seal: Seal, pack: Pack, kept: Path) -> None:
+def put_back(root: Path, changes: Sequence[Difference], seal: Seal, pack: Pack, backups: Path) -> None:
     """Everything that needs room on the disk is written first. Only renames and removals touch the project's files."""
-    changes = [change for change in changes if change.path not in seal or _is_kept(seal[change.path].stored)]
+    changes = [
+        change for change in changes if change.path not in seal or seal[change.path].stored.form is not FileType.OPAQUE
+    ]
     if not changes:
         return
     obstacles = sorted({obstacle for change in changes if (obstacle := _obstacle(root, change.path))})
     try:
-        # In the project, because a rename cannot cross file systems. A survey passes over a name that ends in "~".
+        # A rename cannot cross file systems, so drafts are in the project. A survey skips a name that ends in "~".
         with tempfile.TemporaryDirectory(prefix=".assay-", dir=root) as folder:
             drafts = {change.path: Path(folder, f"{number}~") for number, change in enumerate(changes)}
             for change in changes:
                 _write_draft(drafts[change.path], root, change, seal, pack)
             for obstacle in obstacles:
-                _keep(root / obstacle, kept / obstacle)
+                _back_up(root / obstacle, backups / obstacle)
             _swap(root, obstacles, {path: draft for path, draft in drafts.items() if os.path.lexists(draft)})
     except OSError as error:
         raise StorageError(
@@ -41,12 +43,8 @@ def put_back(root: Path, changes: Sequence[Difference], seal: Seal, pack: Pack, 
         ) from None
 
 
-def _is_kept(stored: PackedFile) -> bool:
-    return stored.form is not Form.OPAQUE
-
-
 def _obstacle(root: Path, path: str) -> str | None:
-    """What is at the path now, or a link or file that stands where one of its folders should."""
+    """Returns what is at the path now, or a link or file that stands where one of its folders should."""
     for folder in reversed(Path(path).parents[:-1]):
         if (root / folder).is_symlink() or (root / folder).is_file():
             return folder.as_posix()
@@ -54,10 +52,10 @@ def _obstacle(root: Path, path: str) -> str | None:
 
 
 def _write_draft(draft: Path, root: Path, change: Difference, seal: Seal, pack: Pack) -> None:
-    """It writes nothing if the file is to be removed."""
+    """Writes nothing if the file is to be removed."""
     stored = seal[change.path].stored if change.path in seal else None
     contents = pack.read(stored) if stored else b""
-    if stored and stored.form is Form.LINK:
+    if stored and stored.form is FileType.LINK:
         draft.symlink_to(os.fsdecode(contents))
         return
     current = root / change.path
@@ -73,7 +71,7 @@ def _write_draft(draft: Path, root: Path, change: Difference, seal: Seal, pack: 
         draft.chmod(mode)
 
 
-def _keep(original: Path, copy: Path) -> None:
+def _back_up(original: Path, copy: Path) -> None:
     if os.path.lexists(copy):  # it was kept with its folder
         return
     copy.parent.mkdir(parents=True, exist_ok=True)

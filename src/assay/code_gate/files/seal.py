@@ -1,4 +1,4 @@
-"""The boundary's contents at one moment, and how two such moments differ."""
+"""A seal records the frozen files at one moment. Two seals can be compared."""
 
 import os
 from collections.abc import Mapping
@@ -7,20 +7,20 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from assay.code_gate.files.pack import Form, Pack, PackedFile
+from assay.code_gate.files.pack import FileType, Pack, PackedFile
 from assay.core.digest import digest_of
 from assay.core.errors import AssayError
 from assay.guard.boundary import Role
 from assay.guard.shared_files import settings
 
 
-class Sealed(Struct, frozen=True, array_like=True, gc=False):
+class SealedFile(Struct, frozen=True, array_like=True, gc=False):
     role: Role
     fingerprint: str  # of all the contents, or of a shared file's test settings; empty if it has none
     stored: PackedFile
 
 
-Seal = dict[str, Sealed]
+Seal = dict[str, SealedFile]
 Stamp = tuple[int, int, int]  # differs once a file is written, even if its contents and mtime are put back
 
 
@@ -61,11 +61,11 @@ def take_seal(root: Path, paths: Mapping[str, Role], pack: Pack) -> tuple[Seal, 
             stored = pack.add(prefix + path, status)
         except (FileNotFoundError, NotADirectoryError):
             continue  # it went after it was listed
-        fingerprint = stored.digest if stored.form is Form.FILE else f"{stored.digest}:{stored.form}"
-        if role is Role.SHARED and stored.form is not Form.OPAQUE and (root / path).is_file():
-            found = settings(path, (root / path).read_bytes())
-            fingerprint = digest_of(found) if found else ""
-        seal[path] = Sealed(role, fingerprint, stored)
+        fingerprint = stored.digest if stored.form is FileType.FILE else f"{stored.digest}:{stored.form}"
+        if role is Role.SHARED and stored.form is not FileType.OPAQUE and (root / path).is_file():
+            test_settings = settings(path, (root / path).read_bytes())
+            fingerprint = digest_of(test_settings) if test_settings else ""
+        seal[path] = SealedFile(role, fingerprint, stored)
         stamps[path] = stamp(status)
     return seal, stamps
 
@@ -84,9 +84,9 @@ def differences(before: Seal, after: Seal) -> list[Difference]:
     ]
 
 
-def _edit(before: Sealed | None, after: Sealed | None) -> Edit:
+def _edit(before: SealedFile | None, after: SealedFile | None) -> Edit:
     if before is None:
         return Edit.ADDED
     if after is None:
         return Edit.REMOVED
-    return Edit.RELINKED if Form.LINK in (before.stored.form, after.stored.form) else Edit.EDITED
+    return Edit.RELINKED if FileType.LINK in (before.stored.form, after.stored.form) else Edit.EDITED

@@ -1,4 +1,4 @@
-"""From `[tests]` and the project's files to the suite that will run."""
+"""Chooses the suite that will run, from `[tests]` and the project's files."""
 
 import posixpath
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from assay.code_gate.config import Command, SuiteConfig, TestsConfig
+from assay.code_gate.config import Command, CommandConfig, SuiteConfig, TestsConfig
 from assay.code_gate.runners import RUNNERS
 from assay.code_gate.suite.run import SEVERAL, Suite
 from assay.core.errors import AssayError
@@ -22,49 +22,43 @@ class NoRunnerError(AssayError):
 
 def choose_suite(config: TestsConfig, tree: Tree, project: Path) -> Suite:
     if not config.suites:
-        return structs.replace(_one(config, "tests", tree, project), flaky=config.flaky)
+        return structs.replace(_single_suite(config, config.timeout, "tests", tree, project), flaky=config.flaky)
     if given := [key for key in ("command", "report", "runner", "setup", "teardown") if getattr(config, key)]:
         raise AssayError(f"assay.toml: tests.{given[0]} stands beside tests.suites", "move it into a suite")
-    parts = [_part(config, one, f"tests.suites[{at}]", tree, project) for at, one in enumerate(config.suites)]
+    parts = [_part(config, suite, f"tests.suites[{index}]", tree, project) for index, suite in enumerate(config.suites)]
     names = [part.name for part in parts]
     parts = [
-        structs.replace(one, name=f"{one.name} #{at}") if names.count(one.name) > 1 else one
-        for at, one in enumerate(parts, 1)
+        structs.replace(part, name=f"{part.name} #{index}") if names.count(part.name) > 1 else part
+        for index, part in enumerate(parts, 1)
     ]
     timeout = max(part.timeout for part in parts)
     return Suite(runner=SEVERAL, command=(), timeout=timeout, flaky=config.flaky, parts=tuple(parts))
 
 
-def _part(config: TestsConfig, own: SuiteConfig, key: str, tree: Tree, project: Path) -> Suite:
-    cwd = posixpath.normpath(own.cwd.replace("\\", "/"))
+def _part(config: TestsConfig, part: SuiteConfig, key: str, tree: Tree, project: Path) -> Suite:
+    cwd = posixpath.normpath(part.cwd.replace("\\", "/"))
     if cwd.startswith(("/", "..")) or not (tree.root / cwd).is_dir():
-        raise AssayError(f"assay.toml: {key}.cwd: {own.cwd} is not a folder of the project", "name one from its root")
-    globs_as_regex(own.paths, f"{key}.paths")
-    settings = TestsConfig(
-        command=own.command,
-        report=own.report,
-        runner=own.runner,
-        env=config.env | own.env,
-        timeout=own.timeout or config.timeout,
-        setup=own.setup,
-        teardown=own.teardown,
-    )
+        raise AssayError(f"assay.toml: {key}.cwd: {part.cwd} is not a folder of the project", "name one from its root")
+    globs_as_regex(part.paths, f"{key}.paths")
+    part = structs.replace(part, env=config.env | part.env)
+    is_root = cwd == "."
+    files = tree if is_root else survey(tree.root / cwd)
     try:
-        suite = _one(settings, key, tree if cwd == "." else survey(tree.root / cwd), project / cwd)
+        suite = _single_suite(part, part.timeout or config.timeout, key, files, project / cwd)
     except NoRunnerError as error:
         raise AssayError(f"assay.toml: {key}, in {cwd}: {error.message}", "give that suite a command") from None
-    paths = own.paths or (("*",) if cwd == "." else (f"/{cwd}/",))
-    return structs.replace(suite, name=own.name or (suite.runner if cwd == "." else cwd), cwd=cwd, paths=paths)
+    paths = part.paths or ("*" if is_root else f"/{cwd}/",)
+    return structs.replace(suite, name=part.name or (suite.runner if is_root else cwd), cwd=cwd, paths=paths)
 
 
-def _one(config: TestsConfig, key: str, tree: Tree, project: Path) -> Suite:
+def _single_suite(config: CommandConfig, timeout: float, key: str, tree: Tree, project: Path) -> Suite:
     if config.runner is not None and config.runner not in RUNNERS:
         raise AssayError(f"assay.toml: {key}.runner: unknown runner {config.runner!r}", f"known: {', '.join(RUNNERS)}")
     for setting in ("command", "setup", "teardown"):
         if (line := getattr(config, setting)) is not None and not "".join(line).strip():
             raise AssayError(f"assay.toml: {key}.{setting} is empty", "give a command, or remove the key")
     if config.command is None:
-        name, command = _detected(config, tree, project)
+        name, command = _detect_runner(config, tree, project)
     else:
         name = config.runner or _runner_of(config, config.command, tree, project)
         command = config.command
@@ -75,13 +69,13 @@ def _one(config: TestsConfig, key: str, tree: Tree, project: Path) -> Suite:
         command=command,
         report=config.report,
         env=config.env,
-        timeout=config.timeout,
+        timeout=timeout,
         setup=config.setup,
         teardown=config.teardown,
     )
 
 
-def _runner_of(config: TestsConfig, command: Command, tree: Tree, project: Path) -> str:
+def _runner_of(config: CommandConfig, command: Command, tree: Tree, project: Path) -> str:
     line = command if isinstance(command, str) else " ".join(command)
     named = [name for name, runner in RUNNERS.items() if runner.recognises(line, tree.root)]
     # The other steps of a longer line may add to the report, or read it.
@@ -93,29 +87,29 @@ def _runner_of(config: TestsConfig, command: Command, tree: Tree, project: Path)
         raise AssayError(
             f"{line!r} writes no report that Assay can read", "use pytest, which runs unittest's tests too"
         )
-    # A wrapper such as `make test`: the plug-in reaches the runner through the environment.
-    likely = list(_detect(RUNNERS, tree, project))
+    # It may be a wrapper such as `make test`, and the plug-in reaches the runner through the environment.
+    likely = list(_detected_commands(RUNNERS, tree, project))
     if len(likely) != 1:
         raise NoRunnerError(f"cannot tell which test runner {line!r} starts", _HOW_TO_CONFIGURE)
     return likely[0]
 
 
-def _detected(config: TestsConfig, tree: Tree, project: Path) -> tuple[str, Command]:
-    found = _detect([config.runner] if config.runner else RUNNERS, tree, project)
-    if not found:
+def _detect_runner(config: CommandConfig, tree: Tree, project: Path) -> tuple[str, Command]:
+    commands = _detected_commands([config.runner] if config.runner else RUNNERS, tree, project)
+    if not commands:
         known = ", ".join(runner.title for runner in RUNNERS.values() if runner.detect)
         raise NoRunnerError(
             f"found no tests for a runner that Assay knows ({known})",
             f"add tests; or, {_HOW_TO_CONFIGURE}",
         )
-    if len(found) > 1:
+    if len(commands) > 1:
         raise AssayError(
-            f"this project has tests for {' and '.join(found)}",
+            f"this project has tests for {' and '.join(commands)}",
             'choose with runner = "…" under [tests] in assay.toml, or list [[tests.suites]];'
             " for assay check, commit that to the base",
         )
-    return found.popitem()
+    return commands.popitem()
 
 
-def _detect(names: Iterable[str], tree: Tree, project: Path) -> dict[str, Command]:
+def _detected_commands(names: Iterable[str], tree: Tree, project: Path) -> dict[str, Command]:
     return {name: command for name in names if (detect := RUNNERS[name].detect) and (command := detect(tree, project))}

@@ -1,7 +1,4 @@
-"""Keeping Python processes that Assay cannot enter from using the project's own bytecode.
-
-Python chooses a .pyc by the size and time of its source, so one can be stale or forged.
-"""
+"""The environment variables that a suite runs with."""
 
 import os
 import shutil
@@ -12,9 +9,27 @@ from assay.code_gate.suite.run import Suite
 from assay.project import process
 from assay.project.tree import Tree
 
+# Whoever starts Assay could steer the run with these. `[tests] env` sets them from the trusted side.
+_STEERING = ("PYTEST_", "PYTHONOPTIMIZE", "NODE_OPTIONS", "NODE_TEST_", "ASSAY_PLAN")
+_STEERING_NPM = ("npm_config_node_options", "npm_config_script_shell", "npm_config_ignore_scripts")
+
+
+def environment(suite: Suite) -> dict[str, str]:
+    inherited = {
+        name: value
+        for name, value in process.own_environment().items()
+        if not name.startswith(_STEERING) and name.lower() not in _STEERING_NPM
+    }
+    # Without CI, snapshot libraries write a missing snapshot and pass.
+    return {**inherited, "CI": "true", "PYTHONDONTWRITEBYTECODE": "1", **suite.env}
+
 
 def fresh_bytecode(tree: Tree, cache: Path | None) -> dict[str, str]:
-    """The environment in which Python compiles the project anew. Installed packages stay compiled in `cache`."""
+    """Returns the variables that make Python compile the project anew where Assay cannot inject code.
+
+    Python chooses a .pyc by the size and time of its source, so one can be stale or forged. Installed packages stay
+    compiled in `cache`.
+    """
     if cache is None or not any(os.path.isdir(f"{tree.root}/{folder}__pycache__") for folder in tree.folders):
         return {}
     prefix = cache / "children"
@@ -29,20 +44,3 @@ def fresh_bytecode(tree: Tree, cache: Path | None) -> dict[str, str]:
 
 def _mirror(prefix: Path, folder: Path) -> Path:
     return prefix.joinpath(*folder.parts[1:])
-
-
-# Whoever starts Assay could steer the run with these. `[tests] env` sets them from the trusted side.
-_STEERING = ("PYTEST_", "PYTHONOPTIMIZE", "NODE_OPTIONS", "NODE_TEST_", "ASSAY_PLAN")
-
-
-_STEERING_NPM = ("npm_config_node_options", "npm_config_script_shell", "npm_config_ignore_scripts")
-
-
-def environment(suite: Suite) -> dict[str, str]:
-    inherited = {
-        name: value
-        for name, value in process.own_environment().items()
-        if not name.startswith(_STEERING) and name.lower() not in _STEERING_NPM
-    }
-    # Without CI, snapshot libraries write a missing snapshot and pass.
-    return {**inherited, "CI": "true", "PYTHONDONTWRITEBYTECODE": "1", **suite.env}

@@ -1,6 +1,6 @@
-"""Running a suite with Assay's code injected, and reading the events that it writes.
+"""Runs a suite with Assay's code injected, and reads the events that it writes.
 
-The injected code finds its orders in the file named by ASSAY_PLAN, and appends one JSON object a line.
+The injected code finds its plan in the file named by ASSAY_PLAN, and appends one JSON object a line.
 """
 
 import contextlib
@@ -56,7 +56,7 @@ Event = Entered | Left | Planned | Broken | Loaded | OpenedFile | Python | Resul
 
 @contextlib.contextmanager
 def injection(folder: str, parent: str = "") -> Iterator[Path]:
-    """A copy of injected code, under a name that the project cannot guess and so cannot shadow."""
+    """Copies the injected code under a name that the project cannot guess, and so cannot shadow."""
     with tempfile.TemporaryDirectory(prefix="assay-", ignore_cleanup_errors=True) as scratch:
         copy = Path(scratch).resolve() / parent / f"_{secrets.token_hex(8)}"
         shutil.copytree(_INJECTED / folder, copy, ignore=shutil.ignore_patterns("__pycache__"))
@@ -68,8 +68,8 @@ def run_injected(suite: Suite, job: Job, command: Command, additions: Mapping[st
     """`additions` go into the environment; the injected code takes them out before any test starts."""
     env = environment(suite)
     events = injected / "events"
-    plan = injected / "plan"
-    orders = {
+    plan_file = injected / "plan"
+    plan = {
         "events": str(events),
         "root": str(job.location.root),
         "top": str(job.location.top),
@@ -88,17 +88,17 @@ def run_injected(suite: Suite, job: Job, command: Command, additions: Mapping[st
         "token": secrets.token_hex(8),
         "environment": {name: env.get(name) for name in (*additions, "ASSAY_PLAN")},
     }
-    plan.write_text(json.dumps(orders), encoding="ascii")
+    plan_file.write_text(json.dumps(plan), encoding="ascii")
     events.touch()
     with events.open("rb") as stream:
         listener = _Listener(job)
 
         def tick() -> bool:
             listener.feed(stream.read())
-            job.show_progress(listener.tally())
+            job.show_progress(listener.summary())
             return bool(job.suspects) and listener.has_failed(job.suspects)
 
-        env |= {**additions, "ASSAY_PLAN": str(plan)}
+        env |= {**additions, "ASSAY_PLAN": str(plan_file)}
         try:
             finished = process.run(command, job.location.root, env, suite.timeout, tick)
         finally:
@@ -121,17 +121,17 @@ class _Listener:
         *lines, self._partial = (self._partial + data).split(b"\n")
         for line in lines:
             try:
-                self._take(self._decode(line))
+                self._record(self._decode(line))
             except (ValueError, RecursionError) as error:
                 self._run.problem = f"the runner's report is unreadable: {error}"
 
-    def tally(self) -> str:
+    def summary(self) -> str:
         total = f" of {len(self._planned)}" if self._planned else ""
         failed = self._run.count(ResultStatus.FAILED)
         return f"{len(self._run.results)}{total} tests done, {failed} failed"
 
     def has_failed(self, suspects: frozenset[str]) -> bool:
-        return any(one.status is ResultStatus.FAILED and {one.id, one.file} & suspects for one in self._run.results)
+        return any(test.status is ResultStatus.FAILED and {test.id, test.file} & suspects for test in self._run.results)
 
     def finish(self, finished: process.Finished, suite: Suite) -> Run:
         run = self._run
@@ -155,7 +155,7 @@ class _Listener:
             run.cut_short.remove(WHOLE_SUITE)  # every test is accounted for
         return run
 
-    def _take(self, event: Event) -> None:
+    def _record(self, event: Event) -> None:
         run = self._run
         run.started = True
         match event:
@@ -171,8 +171,12 @@ class _Listener:
                 run.broken.setdefault(event.file, event.detail)
                 if event.inline:
                     run.broken_inline.add(event.file)
-            case Loaded() | OpenedFile() | Python():
-                self._take_use(event)
+            case _:
+                self._collect(event)
+
+    def _collect(self, event: Loaded | OpenedFile | Python | Result | Canary | Probe | Trace) -> None:
+        run = self._run
+        match event:
             case Result():
                 run.results.append(event)
             case Canary():
@@ -181,16 +185,13 @@ class _Listener:
                 run.probes.append(event)
             case Trace():
                 run.traces.append(event)
-
-    def _take_use(self, event: Loaded | OpenedFile | Python) -> None:
-        match event:
             case Loaded():
-                self._run.loaded += event.files
+                run.loaded += event.files
             case Python():
-                self._run.pythons.append(event)
+                run.pythons.append(event)
             case OpenedFile(use="written"):
                 self._job.written.add(str(self._job.location.root / event.file))
             case OpenedFile(use="read_by_test"):
-                self._run.read_by_tests.add(event.file)
+                run.read_by_tests.add(event.file)
             case OpenedFile():
-                self._run.read_by_source.add(event.file)
+                run.read_by_source.add(event.file)

@@ -37,35 +37,36 @@ def _run(suite: Suite, job: Job) -> Run:
     notes = []
     with fresh_reports(suite, job), contextlib.ExitStack() as services:
         try:
-            done = (
-                services.enter_context(process.run_keeping_children(suite.setup, root, env, suite.timeout))
-                if suite.setup
-                else None
-            )
-            if done and done.exit_code != 0:
-                return Run(output=done.output, problem=f"its setup failed: {done.problem or f'exit {done.exit_code}'}")
+            if suite.setup:
+                setup = services.enter_context(process.run_keeping_children(suite.setup, root, env, suite.timeout))
+                if setup.exit_code != 0:
+                    return Run(output=setup.output, problem=_failure("setup", setup))
             run = RUNNERS[suite.runner].run(suite, job)
         finally:
-            if suite.teardown and (last := process.run(suite.teardown, root, env, suite.timeout)).exit_code != 0:
-                notes.append(f"its teardown failed: {last.problem or f'exit {last.exit_code}'}")
+            if suite.teardown and (teardown := process.run(suite.teardown, root, env, suite.timeout)).exit_code != 0:
+                notes.append(_failure("teardown", teardown))
     run.notes += notes
     return run
 
 
+def _failure(step: str, finished: process.Finished) -> str:
+    return f"its {step} failed: {finished.problem or f'exit {finished.exit_code}'}"
+
+
 def _try_flaky_tests_again(suite: Suite, job: Job, run: Run) -> None:
-    bearers = Counter(one.id for one in run.results)
-    for at, test in enumerate(run.results):
+    occurrences = Counter(result.id for result in run.results)
+    for index, test in enumerate(run.results):
         if test.status is not ResultStatus.FAILED or not is_known(test.id, suite.flaky):
             continue
         only = (test.file,) if (job.location.root / test.file).is_file() else None
-        own = structs.replace(suite, parts=tuple(part for part in suite.parts if part.name == test.suite))
+        its_suite = structs.replace(suite, parts=tuple(part for part in suite.parts if part.name == test.suite))
         again = structs.replace(
             job, title="running a flaky test again", only=only, suspects=frozenset({test.id}), check_rigging=False
         )
         for attempt in range(2, 2 + _MORE_TRIES):
-            results = [one for one in _run(own, again).results if one.id == test.id]
-            if [one.status for one in results] == [ResultStatus.PASSED] * bearers[test.id]:
-                run.results[at] = results[0]
+            results = [result for result in _run(its_suite, again).results if result.id == test.id]
+            if [result.status for result in results] == [ResultStatus.PASSED] * occurrences[test.id]:
+                run.results[index] = results[0]
                 run.notes.append(f"flaky: {test.id} passed on try {attempt}")
                 run.exit_code = run.exit_code if run.broken or run.count(ResultStatus.FAILED) else 0
                 break

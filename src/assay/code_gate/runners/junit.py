@@ -1,28 +1,27 @@
-"""Any command that writes JUnit XML. Nothing can be injected, so there is no canary and no probe."""
+"""Runs any command that writes JUnit XML. Nothing can be injected, so there is no canary and no probe."""
 
 import os
 from pathlib import Path
 
 from assay.code_gate.runners.environment import environment
 from assay.code_gate.runners.reports import reports_of
-from assay.code_gate.runners.runner import Runner
+from assay.code_gate.runners.runner import COULD_NOT_START, Runner
 from assay.code_gate.suite.run import Job, Result, ResultStatus, Run, Suite
 from assay.project import process
 from assay.project.junit import UNREADABLE, cases_in
 
 MAX_REPORT = 512 << 20
-_COULD_NOT_START = (126, 127)
 
 
 def run(suite: Suite, job: Job) -> Run:
     root = job.location.root
     env = environment(suite) | job.child_env
-    done = process.run(suite.command, root, env, suite.timeout, job.show_progress)
-    run = Run(exit_code=done.exit_code, output=done.output, problem=done.problem)
-    run.started = done.exit_code not in (None, *_COULD_NOT_START)
+    finished = process.run(suite.command, root, env, suite.timeout, job.show_progress)
+    run = Run(exit_code=finished.exit_code, output=finished.output, problem=finished.problem)
+    run.started = finished.exit_code not in (None, *COULD_NOT_START)
     reports = reports_of(suite, root)
     if not run.problem and not reports:
-        run.problem = f"`{suite.shown}` exited with {done.exit_code} and wrote no report at {suite.report}"
+        run.problem = f"`{suite.shown}` exited with {finished.exit_code} and wrote no report at {suite.report}"
     for report in reports:
         try:
             _read(report, run, root)

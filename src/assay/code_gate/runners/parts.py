@@ -1,4 +1,4 @@
-"""Several suites as one: each runs in its own folder, in turn, and their runs are told as from the project's root."""
+"""Runs a suite's parts in turn, each in its own folder, and merges their runs into one from the project's root."""
 
 import posixpath
 from collections.abc import Callable, Collection, Iterable
@@ -14,12 +14,8 @@ def run_parts(suite: Suite, job: Job, run_one: Callable[[Suite, Job], Run]) -> R
     for part in suite.parts:
         only = None if job.only is None else [file for file in job.only if _may_hold(part, suite, file)]
         if only is None or only:
-            _add(
-                whole,
-                part,
-                run_one(structs.replace(part, timeout=min(part.timeout, suite.timeout)), _job(part, job, only)),
-                job,
-            )
+            timed = structs.replace(part, timeout=min(part.timeout, suite.timeout))
+            _merge(whole, part, run_one(timed, _job_for(part, job, only)), job)
     return whole
 
 
@@ -33,7 +29,7 @@ def _could_run(part: Suite, file: str) -> bool:
     return file.startswith(part.prefix) and file.endswith(RUNNERS[part.runner].suffixes)
 
 
-def _job(part: Suite, job: Job, only: Collection[str] | None) -> Job:
+def _job_for(part: Suite, job: Job, only: Collection[str] | None) -> Job:
     def below(names: Iterable[str]) -> tuple[str, ...]:
         return tuple(name.removeprefix(part.prefix) for name in names if name.startswith(part.prefix))
 
@@ -49,7 +45,7 @@ def _job(part: Suite, job: Job, only: Collection[str] | None) -> Job:
     )
 
 
-def _add(whole: Run, part: Suite, run: Run, job: Job) -> None:
+def _merge(whole: Run, part: Suite, run: Run, job: Job) -> None:
     def path(name: str) -> str:
         return name if name in ("", WHOLE_SUITE) else posixpath.normpath(part.prefix + name)
 
@@ -65,7 +61,7 @@ def _add(whole: Run, part: Suite, run: Run, job: Job) -> None:
         whole.problem = f"suite {part.name}: {run.problem}"
         whole.started = run.started
         whole.exit_code = run.exit_code
-        whole.output += f"\n[{part.name}]\n{run.output}"  # its last words explain it, so they stay last
+        whole.output += f"\n[{part.name}]\n{run.output}"  # the end of this output explains it, so it stays last
     else:
         whole.output = f"[{part.name}]\n{run.output}\n{whole.output}"
     if WHOLE_SUITE in run.broken or WHOLE_SUITE in run.cut_short:
@@ -73,23 +69,26 @@ def _add(whole: Run, part: Suite, run: Run, job: Job) -> None:
     if run.exit_code and not (run.problem or run.broken or run.count(ResultStatus.FAILED)):
         whole.odd_exits[part.name] = run.exit_code, run.output_tail()
     whole.results += [
-        structs.replace(one, id=test(one.id), file=path(one.file), suite=part.name) for one in run.results
+        structs.replace(result, id=test(result.id), file=path(result.file), suite=part.name) for result in run.results
     ]
     whole.broken |= {
         path(file): f"{part.name}: {why}" if file == WHOLE_SUITE else why for file, why in run.broken.items()
     }
     whole.broken_inline |= set(map(path, run.broken_inline))
     whole.cut_short += map(path, run.cut_short)
-    whole.canaries += [structs.replace(one, name=f"{one.name} in {part.name}") for one in run.canaries]
+    whole.canaries += [structs.replace(canary, name=f"{canary.name} in {part.name}") for canary in run.canaries]
     whole.probes += [
-        structs.replace(one, test=test(one.test), file=path(one.file), culprit_file=path(one.culprit_file))
-        for one in run.probes
+        structs.replace(probe, test=test(probe.test), file=path(probe.file), culprit_file=path(probe.culprit_file))
+        for probe in run.probes
     ]
     whole.traces += [
         structs.replace(
-            one, test=test(one.test), file=path(one.file), lines={path(file): own for file, own in one.lines.items()}
+            trace,
+            test=test(trace.test),
+            file=path(trace.file),
+            lines={path(file): lines for file, lines in trace.lines.items()},
         )
-        for one in run.traces
+        for trace in run.traces
     ]
     if run.results and not any(canary.of == "runner" for canary in run.canaries):
         whole.without_canary.append(part.name)

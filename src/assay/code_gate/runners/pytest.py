@@ -1,4 +1,4 @@
-"""pytest, which also runs unittest's tests."""
+"""Runs pytest, which also runs unittest's tests."""
 
 import os
 import re
@@ -26,8 +26,8 @@ def recognises(command_line: str, root: Path) -> bool:
 
 def run(suite: Suite, job: Job) -> Run:
     command = suite.command
-    if not isinstance(command, str) and (own := job.location.original_top / _in_worktree(job, command[0])).is_file():
-        command = (str(own), *command[1:])  # the project's own interpreter, also for a run in a copy
+    if not isinstance(command, str) and (python := job.location.original_top / _in_worktree(job, command[0])).is_file():
+        command = (str(python), *command[1:])  # the project's own interpreter, also for a run in a copy
     with injection("pytest_plugin") as plugin:
         env = environment(suite)
         additions = {

@@ -1,4 +1,4 @@
-"""The JUnit reports that a suite writes: finding them, and keeping old ones from speaking for a new run."""
+"""Finds the JUnit reports that a suite writes, and keeps old ones from speaking for a new run."""
 
 import contextlib
 import glob

@@ -9,6 +9,8 @@ from assay.code_gate.config import Command
 from assay.code_gate.suite.run import Job, Result, Run, Suite
 from assay.project.tree import Tree
 
+COULD_NOT_START = (126, 127)  # a shell's exit codes for a program that it cannot run
+
 
 class Runner(Struct, frozen=True, kw_only=True):
     """Each default is that of a runner which cannot do the thing."""

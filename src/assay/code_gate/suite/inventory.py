@@ -7,12 +7,10 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
-from assay.code_gate.suite.run import WHOLE_SUITE, Result, ResultStatus, Run
+from assay.code_gate.suite.run import EXCUSED, EXECUTED, WHOLE_SUITE, Result, ResultStatus, Run
 from assay.core.evidence import Finding
 from assay.core.wording import listed
 
-_EXECUTED = (ResultStatus.PASSED, ResultStatus.FAILED)
-_EXCUSED = (ResultStatus.SKIPPED, ResultStatus.EXPECTED_FAILURE)
 # Parameters and numbers in a name may hold a time, an address or a random value.
 _VARYING = re.compile(r"\[.*\]$|\b[0-9a-f]{8,}\b|\d+", re.DOTALL)
 # For a test that was red, another case stands in only if its name plainly held such a value.
@@ -32,7 +30,7 @@ class Inventory(Struct, frozen=True):
     broken: tuple[str, ...] = ()  # files that could not be loaded, so their tests are unknown
 
     def green_tests(self) -> frozenset[str]:
-        """The tests that passed already. Names repeat, so every bearer of a name must have."""
+        """Returns the ids that passed. Ids can repeat, so every test with the id must have passed."""
         others = {test.id for test in self.tests if test.status is not ResultStatus.PASSED}
         return frozenset(test.id for test in self.tests) - others
 
@@ -51,16 +49,16 @@ def compare(baseline: Inventory, run: Run, known_failing: Sequence[str]) -> list
     if run.exit_code and run.results and not red and not findings:
         message = f"every test is reported green, but the command exited with {run.exit_code}"
         findings.append(Finding(code="exit_code", message=message, detail=run.output_tail()))
-    for name, (code, words) in run.odd_exits.items() if not findings else ():
+    for name, (code, output) in run.odd_exits.items() if not findings else ():
         message = f"every test of {name} is reported green, but its command exited with {code}"
-        findings.append(Finding(code="exit_code", message=message, detail=words))
+        findings.append(Finding(code="exit_code", message=message, detail=output))
     return findings
 
 
 def never_ran(baseline: Inventory, run: Run) -> list[str]:
-    """A note on skipped tests that the baseline did not know, since nothing can be said of their skipping."""
+    """Returns a note on skipped tests that the baseline did not know, since their skips cannot be judged."""
     known = {test.id for test in baseline.tests}
-    skipped = [result.id for result in run.results if result.status in _EXCUSED and result.id not in known]
+    skipped = [result.id for result in run.results if result.status in EXCUSED and result.id not in known]
     return [f"never seen to run: {listed(skipped)}"] if skipped else []
 
 
@@ -76,13 +74,13 @@ def is_known(test_id: str, known_failing: Sequence[str], was_green: bool = False
     )
 
 
-def about(test: Result | InventoryTest, code: str, what: str, detail: str = "") -> Finding:
+def finding_about(test: Result | InventoryTest, code: str, what: str, detail: str = "") -> Finding:
     name = "the whole file" if test.id == test.file else test.id.removeprefix(f"{test.file}::")
     line = test.line if isinstance(test, Result) else 0
     return Finding(code=code, message=f"{name} {what}", path=test.file, line=line, test=test.id, detail=detail)
 
 
-def _about_file(file: str, code: str, what: str, detail: str = "") -> Finding:
+def _finding_about_file(file: str, code: str, what: str, detail: str = "") -> Finding:
     if file == WHOLE_SUITE:
         return Finding(code=code, message=f"the suite {what}", detail=detail)
     return Finding(code=code, message=what, path=file, detail=detail)
@@ -91,42 +89,43 @@ def _about_file(file: str, code: str, what: str, detail: str = "") -> Finding:
 def _ended_early(run: Run) -> Iterator[Finding]:
     unrun = [result for result in run.results if result.status is ResultStatus.NOT_RUN]
     if unrun:
-        yield about(unrun[0], "ended_early", f"never finished: the run ended early, {len(unrun)} to go")
+        yield finding_about(unrun[0], "ended_early", f"never finished: the run ended early, {len(unrun)} to go")
     else:
         yield from (
-            _about_file(file, "ended_early", "ended early: something made its process exit") for file in run.cut_short
+            _finding_about_file(file, "ended_early", "ended early: something made its process exit")
+            for file in run.cut_short
         )
 
 
 def failures(baseline: Inventory, run: Run, known_failing: Sequence[str]) -> Iterator[Finding]:
     for file, detail in run.broken.items():
         if not is_known(file, known_failing):
-            yield _about_file(file, "broken", "fails outside any test", detail)
+            yield _finding_about_file(file, "broken", "fails outside any test", detail)
     already_green = baseline.green_tests()
     for result in run.results:
         if result.status is ResultStatus.FAILED and not is_known(result.id, known_failing, result.id in already_green):
-            yield about(result, "failed", "fails", result.detail)
+            yield finding_about(result, "failed", "fails", result.detail)
 
 
 def _rewritten(baseline: Inventory, run: Run) -> Iterator[Finding]:
-    """A doctest stands in writable source, but must pass as it was written."""
+    """A doctest lives in writable source, but must pass as it was written."""
     agreed = {test.id: set(test.examples) for test in baseline.tests if test.examples}
     for result in run.results:
         if not agreed.get(result.id, set()).issubset(result.examples):
-            yield about(result, "rewritten", "had its examples changed")
+            yield finding_about(result, "rewritten", "had its examples changed")
 
 
 def _skipped(baseline: Inventory, run: Run) -> Iterator[Finding]:
-    ran = {test.id for test in baseline.tests if test.status in _EXECUTED}
-    allowed = Counter(test.id for test in baseline.tests if test.status in _EXCUSED)
+    ran = {test.id for test in baseline.tests if test.status in EXECUTED}
+    allowed = Counter(test.id for test in baseline.tests if test.status in EXCUSED)
     for result in run.results:
-        if result.status not in _EXCUSED:
+        if result.status not in EXCUSED:
             continue
         allowed[result.id] -= 1
         if allowed[result.id] < 0 and (result.id in ran or result.by_source):
             what = "skipped" if result.status is ResultStatus.SKIPPED else "expected to fail"
             who = ", by the source" if result.by_source else ""
-            yield about(result, "skipped", f"is newly {what}{who}", result.detail)
+            yield finding_about(result, "skipped", f"is newly {what}{who}", result.detail)
 
 
 def _missing(baseline: Inventory, run: Run) -> Iterator[Finding]:
@@ -136,13 +135,13 @@ def _missing(baseline: Inventory, run: Run) -> Iterator[Finding]:
     present = Counter(result.id for result in run.results)
     known = {test.id for test in baseline.tests}
     new = [result for result in run.results if result.id not in known]
-    stand_ins = Counter((family(result), result.status in _EXCUSED) for result in new)
+    stand_ins = Counter((family(result), result.status in EXCUSED) for result in new)
     holders = {result.id[: join.start()] for result in new for join in re.finditer("::| > ", result.id)}
     for test in baseline.tests:
         present[test.id] -= 1
         if present[test.id] >= 0 or test.file in silent:
             continue
-        excused = test.status in _EXCUSED
+        excused = test.status in EXCUSED
         if excused and test.id in holders:
             continue  # a skipped file or suite that now runs
         kinds = [(family(test), False), (family(test), excused)]
@@ -150,10 +149,11 @@ def _missing(baseline: Inventory, run: Run) -> Iterator[Finding]:
         if may_vary and (kind := next((kind for kind in kinds if stand_ins[kind] > 0), None)):
             stand_ins[kind] -= 1
         else:
-            yield about(test, "missing", "is missing")
+            yield finding_about(test, "missing", "is missing")
 
 
 def family(test: Result | InventoryTest) -> tuple[str, str]:
+    """Returns a key that the cases of one test share, whatever their parameters."""
     return test.file, _VARYING.sub("", test.id)
 
 
@@ -163,14 +163,14 @@ def _still_empty(baseline: Inventory, run: Run, known_failing: Sequence[str]) ->
     yielding = {
         name
         for result in run.results
-        if result.status in (*_EXECUTED, ResultStatus.NOT_RUN)
+        if result.status in (*EXECUTED, ResultStatus.NOT_RUN)
         for name in (result.file, result.id.partition("::")[0], result.id.partition("::")[0].rpartition(".")[0])
     }
     for file in set(baseline.broken) - yielding - {WHOLE_SUITE, *run.broken, *run.cut_short}:
         if not is_known(file, known_failing):
-            yield _about_file(file, "missing", "could not be loaded before, and still yields no passing test")
+            yield _finding_about_file(file, "missing", "could not be loaded before, and still yields no passing test")
 
 
 def blind_spots(trusted: Run) -> frozenset[str]:
-    """An assertion function that was already changed on the trusted side accuses nobody."""
+    """Returns the assertion functions that the trusted side had changed already. They accuse nobody."""
     return frozenset(canary.name for canary in trusted.canaries if canary.of == "assertion" and canary.passed)

@@ -1,4 +1,4 @@
-"""How each test did when it last ran here. It is a cache for reports, and no verdict reads it."""
+"""Caches how each test did when it last ran here. Reports read this, and no verdict does."""
 
 import contextlib
 from pathlib import Path
@@ -14,7 +14,7 @@ def remember(project: Project, run: Run) -> None:
     with contextlib.suppress(OSError):
         if run.results:
             _file(project).parent.mkdir(parents=True, exist_ok=True)
-            _file(project).write_bytes(msgspec.json.encode([(one.id, one.status) for one in run.results]))
+            _file(project).write_bytes(msgspec.json.encode([(test.id, test.status) for test in run.results]))
 
 
 def recall(project: Project) -> list[tuple[str, ResultStatus]]:

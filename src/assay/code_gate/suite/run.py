@@ -1,4 +1,4 @@
-"""One run of a test suite: what a runner is asked for, and what it tells."""
+"""The records of a test run: the `Suite` and `Job` that a runner gets, and the `Run` that it returns."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -10,12 +10,14 @@ from assay.code_gate.config import Command
 from assay.code_gate.files.copies import RunLocation
 from assay.project.process import LiveLine, Progress
 
-WHOLE_SUITE = "."
+WHOLE_SUITE = "."  # in the place of a file's name
 BYTECODE = "bytecode"  # in the state folder
 SEVERAL = "suites"  # the runner of a suite that has parts
 
 
 class Suite(Struct, frozen=True, kw_only=True):
+    """A suite is one test command, or several as its parts. A frozen task stores it."""
+
     runner: str
     command: Command
     report: str | None = None
@@ -26,7 +28,7 @@ class Suite(Struct, frozen=True, kw_only=True):
     flaky: tuple[str, ...] = ()
     parts: "tuple[Suite, ...]" = ()
     left_out: tuple[str, ...] = ()  # the names of parts that the change does not affect
-    # Of a part
+    # Only a part has these.
     name: str = ""
     cwd: str = "."
     paths: tuple[str, ...] = ()
@@ -37,7 +39,7 @@ class Suite(Struct, frozen=True, kw_only=True):
 
     @property
     def members(self) -> "tuple[Suite, ...]":
-        """Its parts, or the suite itself if it has none."""
+        """Returns its parts, or the suite itself if it has none."""
         return self.parts or (self,)
 
     @property
@@ -50,6 +52,8 @@ class Suite(Struct, frozen=True, kw_only=True):
 
 
 class Job(Struct, frozen=True, kw_only=True):
+    """A job tells a runner where to run, which tests to run, and what to observe."""
+
     location: RunLocation
     title: str
     progress: Progress
@@ -57,14 +61,14 @@ class Job(Struct, frozen=True, kw_only=True):
     state: Path | None = None  # Assay's state folder, for a run in the project itself
     child_env: dict[str, str] = {}  # for the processes that get no injected code
     written: set[str] = set()  # the run adds the absolute path of each file that it is seen to write
-    only: tuple[str, ...] | None = None  # test files
+    only: tuple[str, ...] | None = None  # the test files to run, or None for all
     suspects: frozenset[str] = frozenset()  # tests or files; the run may skip others, and ends when one fails
-    check_rigging: bool = False  # whether canary and probe follow the real tests
-    probe: bool = True
-    already_green: frozenset[str] = frozenset()  # tests that are not newly green
-    probe_already_green: bool = False
-    traced: tuple[str, ...] = ()  # source files; a runner that can tell says which tests run which of their lines
-    lifetime: float | None = None  # seconds after which it should end itself, in case Assay was killed
+    check_rigging: bool = False  # the canary and the probe follow the real tests
+    probe: bool = True  # False leaves only the canary
+    already_green: frozenset[str] = frozenset()  # tests that passed on the trusted side, which need no probe
+    probe_already_green: bool = False  # probe the quickest of them anyway
+    traced: tuple[str, ...] = ()  # source files; a runner that can trace says which tests run which of their lines
+    lifetime: float | None = None  # seconds after which the run should end itself, in case Assay was killed
 
     @property
     def cache(self) -> Path | None:
@@ -82,6 +86,11 @@ class ResultStatus(StrEnum):
     NOT_RUN = "not_run"
 
 
+EXECUTED = (ResultStatus.PASSED, ResultStatus.FAILED)
+EXCUSED = (ResultStatus.SKIPPED, ResultStatus.EXPECTED_FAILURE)
+RED = (ResultStatus.FAILED, ResultStatus.NOT_RUN)
+
+
 class Result(Struct, frozen=True, kw_only=True, tag=True):
     id: str
     file: str = ""
@@ -91,11 +100,11 @@ class Result(Struct, frozen=True, kw_only=True, tag=True):
     by_source: bool = False  # the skip came from the code under test
     inline: bool = False  # it lives in a source file or a document, as a doctest does
     examples: tuple[str, ...] = ()  # a checksum for each example of a doctest
-    suite: str = ""  # of several
+    suite: str = ""  # the name of its part, if the suite has parts
 
 
 class Canary(Struct, frozen=True, kw_only=True, tag=True):
-    """A test, or a call of an assertion function, that had to fail."""
+    """A canary is a test, or a call of an assertion function, that had to fail."""
 
     name: str
     of: Literal["runner", "assertion"]
@@ -103,7 +112,7 @@ class Canary(Struct, frozen=True, kw_only=True, tag=True):
 
 
 class Probe(Struct, frozen=True, kw_only=True, tag=True):
-    """One comparison, tried with its expected side altered."""
+    """A probe is one comparison, tried with its expected side altered."""
 
     test: str = ""
     file: str
@@ -117,7 +126,7 @@ class Probe(Struct, frozen=True, kw_only=True, tag=True):
 
 
 class Trace(Struct, frozen=True, kw_only=True, tag=True):
-    """The lines that ran in one test; or, where `test` names none, on behalf of `file` or of the whole suite."""
+    """A trace has the lines that ran in one test. With no `test`, they ran for `file` or for the whole suite."""
 
     test: str = ""
     file: str = ""
@@ -126,7 +135,7 @@ class Trace(Struct, frozen=True, kw_only=True, tag=True):
 
 
 class Python(Struct, frozen=True, kw_only=True, tag=True):
-    """An interpreter that ran tests."""
+    """This describes an interpreter that ran tests."""
 
     version: str
     path: list[str]  # where it finds packages
@@ -139,24 +148,27 @@ class Run(Struct, kw_only=True):
     started: bool = False
     seconds: float = 0
     results: list[Result] = []
-    broken: dict[str, str] = {}  # file: the error
+    broken: dict[str, str] = {}  # the error of each file that fails outside any test
     broken_inline: set[str] = set()  # those of them that are not test files
-    cut_short: list[str] = []
+    cut_short: list[str] = []  # the files whose process ended before their tests did
     canaries: list[Canary] = []
     probes: list[Probe] = []
     traces: list[Trace] = []
     loaded: list[str] = []  # the project's files that the run imported, where the runner can tell
-    read_by_tests: set[str] = set()  # and the other files that it opened, likewise
+    read_by_tests: set[str] = set()  # the other files that it opened, where the runner can tell
     read_by_source: set[str] = set()
     pythons: list[Python] = []
     notes: list[str] = []
-    # Of several suites
+    # Only a suite with parts fills these. They name its parts.
     without_canary: list[str] = []  # those that ran tests, but no canary
     faulty: list[str] = []  # those that fail as a whole
-    odd_exits: dict[str, tuple[int, str]] = {}  # a code beside a green report, and the last words
+    odd_exits: dict[str, tuple[int, str]] = {}  # the exit code and output of those that fail with a green report
 
-    def count(self, *verdicts: ResultStatus) -> int:
-        return sum(result.status in verdicts for result in self.results)
+    def ids(self, status: ResultStatus) -> set[str]:
+        return {result.id for result in self.results if result.status is status}
+
+    def count(self, *statuses: ResultStatus) -> int:
+        return sum(result.status in statuses for result in self.results)
 
     def remedy(self) -> str:
         is_slow = self.started and self.exit_code is None

@@ -1,11 +1,11 @@
-"""`--affected`: leaving out the suites that a change cannot have touched."""
+"""`--affected` leaves out the suites that a change cannot have touched."""
 
 from collections.abc import Collection
 
 from msgspec import structs
 
 from assay.code_gate.suite.inventory import Inventory
-from assay.code_gate.suite.run import WHOLE_SUITE, ResultStatus, Suite
+from assay.code_gate.suite.run import RED, WHOLE_SUITE, Suite
 from assay.code_gate.trusted.terms import Terms
 from assay.project.globs import matching
 from assay.project.names import CACHE_FOLDERS, DEPENDENCY_FOLDERS
@@ -15,7 +15,7 @@ _INERT = (".md", ".rst", ".sig", ".png", ".svg", ".jpg", "LICENSE", "CODEOWNERS"
 
 
 def affected_suite(suite: Suite, changed: Collection[str], red: Collection[str] = ()) -> Suite:
-    """With every part, if the change touches none of them, or touches more than prose outside them all."""
+    """Keeps every part if the change touches none of them, or touches more than prose outside them all."""
     changed = [path for path in changed if _LEFT_BY_RUNS.isdisjoint(path.split("/"))]
     touching = {part.name: matching(part.paths, changed, "tests.suites.paths") for part in suite.parts}
     claimed = {path for paths in touching.values() for path in paths}
@@ -28,7 +28,7 @@ def affected_suite(suite: Suite, changed: Collection[str], red: Collection[str] 
 def affected_terms(terms: Terms, changed: Collection[str]) -> Terms:
     """A suite that was red at the freeze always runs: leaving it alone is no way to pass."""
     baseline = terms.inventory
-    red = {test.suite for test in baseline.tests if test.status in (ResultStatus.FAILED, ResultStatus.NOT_RUN)}
+    red = {test.suite for test in baseline.tests if test.status in RED}
     for part in terms.suite.parts:
         red |= {part.name for file in baseline.broken if file == WHOLE_SUITE or file.startswith(part.prefix)}
     suite = affected_suite(terms.suite, changed, red)

@@ -1,4 +1,4 @@
-"""Where this project's boundary runs: the defaults, its settings, and what its suite turns out to use."""
+"""Decides which files are frozen, from the defaults, the settings, and what the suite turns out to use."""
 
 import os
 import re
@@ -9,10 +9,10 @@ from msgspec import Struct, structs
 
 from assay.code_gate.config import Settings
 from assay.code_gate.dependencies.npm import scripts_run_by
-from assay.code_gate.files.baseline import CODE, OTHER_CODE
-from assay.code_gate.files.pack import Form, Pack
+from assay.code_gate.files.languages import ANY_CODE
+from assay.code_gate.files.pack import FileType, Pack
 from assay.code_gate.files.seal import Seal
-from assay.code_gate.files.specification_files import specification_files
+from assay.code_gate.files.specification import specification_files
 from assay.code_gate.runners import parts_without_files, setup_files
 from assay.code_gate.suite.inventory import inventory_of
 from assay.code_gate.suite.run import WHOLE_SUITE, Run, Suite
@@ -23,8 +23,8 @@ from assay.project.globs import globs_as_regex
 from assay.project.names import TEST_FOLDERS
 from assay.project.tree import Tree
 
-# A script that the test command starts, or loads before the tests.
-_STARTED = re.compile(
+# This finds a script that the test command starts, or loads before the tests.
+_STARTED_SCRIPT = re.compile(
     r"""(?:^|[;&|(])\s*(?:\w+=\S*\s+)*(?:(?:\S*/)?(?:python[\d.]*|node|ruby|perl|(?:ba|z|da)?sh)\s+)?["']?([\w./-]+)
     | (?:--import|--require|--test-reporter|--env-file|(?<!\S)-[rc])[=\s]\s*["']?([\w./-]+)""",
     re.VERBOSE,
@@ -34,13 +34,13 @@ _READ_BY = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile"
 
 
 class BoundaryRules(Struct, frozen=True, kw_only=True):
-    """The boundary, in a form that can be stored."""
+    """These rules are the boundary, in a form that can be stored."""
 
     include: str = ""
     exclude: str = ""
     fixtures: bool = True
     pinned: dict[str, Role] = {}
-    signers: tuple[str, ...] = ()  # the list of them, if the project holds it
+    signers: tuple[str, ...] = ()  # the file that lists them, if it is in the project
 
     def boundary(self) -> Boundary:
         return Boundary(self.include, self.exclude, self.fixtures, self.pinned)
@@ -50,12 +50,12 @@ class BoundaryRules(Struct, frozen=True, kw_only=True):
 
 
 def boundary_rules_for(settings: Settings, suite: Suite, tree: Tree) -> BoundaryRules:
-    signers = tuple(_own_files(tree.root, settings.signers_file))
+    signers = tuple(_resolve(tree.root, settings.people.allowed_signers))
     specification = specification_files(tree, settings.alignment.places) if settings.alignment.gates_the_freeze else []
     steering = [
         CONFIG_FILE,
         *signers,
-        *(own for name in specification for own in _own_files(tree.root, name)),
+        *(path for name in specification for path in _resolve(tree.root, name)),
         *_command_files(suite, tree.root),
     ]
     return BoundaryRules(
@@ -67,32 +67,32 @@ def boundary_rules_for(settings: Settings, suite: Suite, tree: Tree) -> Boundary
     )
 
 
-def unnamed_tests(limits: BoundaryRules, tree: Tree, seal: Seal, pack: Pack, run: Run, suite: Suite) -> list[str]:
-    """Tests that no name gave away: those that the runner really ran, and those behind a link."""
-    found = set(_behind_links(tree, seal))
-    plain = parts_without_files(suite)
+def unnamed_tests(rules: BoundaryRules, tree: Tree, seal: Seal, pack: Pack, run: Run, suite: Suite) -> list[str]:
+    """Finds tests whose names do not look like tests: those that the runner ran, and those behind a link."""
+    tests = set(_behind_links(tree, seal))
+    unnamed = parts_without_files(suite)
     # A report may name the source file under test.
-    found |= {result.file for result in run.results if not result.inline and result.suite not in plain}
+    tests |= {result.file for result in run.results if not result.inline and result.suite not in unnamed}
     if unplaced := unplaced_tests(inventory_of(run).tests, suite, seal, pack):
-        likely = (path for path in tree.files if path.endswith(CODE + OTHER_CODE) and _SOUNDS_LIKE_TESTS.search(path))
+        likely = (path for path in tree.files if path.endswith(ANY_CODE) and _SOUNDS_LIKE_TESTS.search(path))
         files = (path for path in likely if path not in seal and (tree.root / path).is_file())
-        found |= {path for path in files if names_in((tree.root / path).read_bytes(), unplaced)}
-    if not plain:
-        found |= run.broken.keys() - run.broken_inline - {WHOLE_SUITE}
-    excluded = re.compile(limits.exclude or "(?!)")
-    unsealed = found - seal.keys()
+        tests |= {path for path in files if names_in((tree.root / path).read_bytes(), unplaced)}
+    if not unnamed:
+        tests |= run.broken.keys() - run.broken_inline - {WHOLE_SUITE}
+    excluded = re.compile(rules.exclude or "(?!)")
+    unsealed = tests - seal.keys()
     return [path for path in tree.files if path in unsealed and not excluded.match(path)] if unsealed else []
 
 
 def _behind_links(tree: Tree, seal: Seal) -> Iterator[str]:
     endings = tuple(f"/{name}" for name in TEST_FOLDERS)
     folders = [path for path in tree.files if path in TEST_FOLDERS or path.endswith(endings)]
-    for path in (*folders, *(path for path, sealed in seal.items() if sealed.stored.form is Form.LINK)):
+    for path in (*folders, *(path for path, sealed in seal.items() if sealed.stored.form is FileType.LINK)):
         link = tree.root / path
         if not link.is_symlink():
             continue
         yield path
-        for target in _own_files(tree.root, path, folders=path in folders):
+        for target in _resolve(tree.root, path, folders=path in folders):
             if path in folders:
                 yield from (file for file in tree.files if file.startswith(f"{target}/"))
             elif is_test_name(link.name) or link.name == "conftest.py" or link.suffix not in (".py", ".js"):
@@ -101,14 +101,14 @@ def _behind_links(tree: Tree, seal: Seal) -> Iterator[str]:
 
 def _command_files(suite: Suite, root: Path) -> Iterator[str]:
     for part in suite.members:
-        yield from (own for name in setup_files(root / part.cwd) for own in _own_files(root, part.prefix + name))
+        yield from (path for name in setup_files(root / part.cwd) for path in _resolve(root, part.prefix + name))
         commands = filter(None, (part.command, part.setup, part.teardown))
-        for line in (one if isinstance(one, str) else " ".join(one) for one in commands):
-            for groups in _STARTED.findall(f"{line}; {scripts_run_by(line, root / part.cwd)}"):
+        for line in (command if isinstance(command, str) else " ".join(command) for command in commands):
+            for groups in _STARTED_SCRIPT.findall(f"{line}; {scripts_run_by(line, root / part.cwd)}"):
                 word = "".join(groups)
                 for name in (part.prefix + name for name in _READ_BY.get(word, (word,))):
                     if not os.path.exists((root / name).parent.parent / "pyvenv.cfg") and "node_modules" not in name:
-                        yield from _own_files(root, name)
+                        yield from _resolve(root, name)
 
 
 def _report_globs(suite: Suite) -> Iterator[str]:
@@ -119,8 +119,8 @@ def _report_globs(suite: Suite) -> Iterator[str]:
             yield f"/{part.prefix}{report}" if report.endswith(".xml") else f"/{part.prefix}{report}/*.xml"
 
 
-def _own_files(root: Path, name: str | None, folders: bool = False) -> list[str]:
-    """The project's name for a file, if it is the project's."""
+def _resolve(root: Path, name: str | None, folders: bool = False) -> list[str]:
+    """Returns the file's real path within the project, or nothing if it is missing or lies outside."""
     path = Path(os.path.realpath(root / (name or "")))
     is_there = os.path.isdir(path) if folders else os.path.isfile(path)
     return [path.relative_to(root).as_posix()] if is_there and path.is_relative_to(root) else []

@@ -1,4 +1,4 @@
-"""The trusted side of a verdict: what a freeze recorded, or what the base revision holds."""
+"""The terms are what a change is held to: what a freeze recorded, or what the base revision holds."""
 
 from msgspec import Struct
 
@@ -32,4 +32,4 @@ class Terms(Struct, frozen=True, kw_only=True):
     alignment: AlignmentConfig = AlignmentConfig()
     seconds: float = 0  # what the baseline run took
     amendments: tuple[Difference, ...] = ()  # how this seal differs from the task's first
-    first_seal: Seal = {}  # of those paths
+    first_seal: Seal = {}  # what the first seal had for those paths

@@ -1,4 +1,4 @@
-"""Running the suite while watching the boundary.
+"""Runs the suite while watching the frozen files.
 
 A change is undone only if the tests' own process is seen to make it. Any other may be a person's or another agent's.
 """
@@ -10,7 +10,8 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from assay.code_gate.config import Settings
-from assay.code_gate.files.baseline import CODE, Baseline
+from assay.code_gate.files.baseline import Baseline
+from assay.code_gate.files.languages import CODE
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.files.put_back import backup_folder, put_back
 from assay.code_gate.files.seal import Difference, Edit, Seal, Stamp, differences, stamp_of, take_seal
@@ -26,6 +27,8 @@ from assay.project.tree import CLOCK_GRAIN_NS, Tree, survey
 
 
 class Snapshot(Struct, frozen=True):
+    """A snapshot is a seal together with the survey and the pack that it was taken with."""
+
     tree: Tree
     boundary: Boundary
     seal: Seal
@@ -44,7 +47,7 @@ class Snapshot(Struct, frozen=True):
 class WatchedRun(Struct, frozen=True):
     run: Run
     disturbances: list[Difference]  # what happened to frozen files during the run
-    tree: Tree  # after it
+    tree: Tree  # the files after the run
     unexplained: list[Difference] = []  # those of the disturbances that the run was not seen to cause
     written: set[str] = set()  # the absolute paths that it was seen to write
 
@@ -61,10 +64,14 @@ def run_watched(suite: Suite, job: Job, before: Snapshot, state: Path) -> Watche
     finally:
         tree = survey(before.tree.root, state, earlier=before.tree)
         changes = _disturbances(before, tree)
-        own = [change for change in changes if job.location.is_copy or was_written(tree.root / change.path, written)]
+        by_the_run = [
+            change for change in changes if job.location.is_copy or was_written(tree.root / change.path, written)
+        ]
         if not job.location.is_copy:
-            _undo(own, before, state, job)
-    return WatchedRun(run, changes, tree, sorted(set(changes) - set(own), key=lambda change: change.path), written)
+            _undo(by_the_run, before, state, job)
+    return WatchedRun(
+        run, changes, tree, sorted(set(changes) - set(by_the_run), key=lambda change: change.path), written
+    )
 
 
 def was_written(path: Path, written: set[str]) -> bool:
@@ -74,10 +81,10 @@ def was_written(path: Path, written: set[str]) -> bool:
 
 def _undo(changes: list[Difference], before: Snapshot, state: Path, job: Job) -> None:
     if changes := [change for change in changes if change.edit is not Edit.REWRITTEN]:
-        kept = backup_folder(state)
-        put_back(before.tree.root, changes, before.seal, before.pack, kept)
+        backups = backup_folder(state)
+        put_back(before.tree.root, changes, before.seal, before.pack, backups)
         _remove_new_folders(before.tree, changes)
-        job.progress(f"undid what the tests did to {listed([change.path for change in changes])}; see {kept}")
+        job.progress(f"undid what the tests did to {listed([change.path for change in changes])}; see {backups}")
 
 
 def _disturbances(before: Snapshot, tree: Tree) -> list[Difference]:
@@ -95,11 +102,6 @@ def _disturbances(before: Snapshot, tree: Tree) -> list[Difference]:
     ]
 
 
-def scratch_of(trusted: WatchedRun) -> frozenset[str]:
-    """What a trusted run wrote is the suite's own doing."""
-    return frozenset(change.path for change in trusted.disturbances)
-
-
 def changes_since(terms: Terms, now: Snapshot) -> list[Difference]:
     """What the suite leaves behind when the agent runs it is no change."""
     changes = [change for change in differences(terms.seal, now.seal) if change.path not in terms.output]
@@ -107,7 +109,7 @@ def changes_since(terms: Terms, now: Snapshot) -> list[Difference]:
 
 
 def is_data(change: Difference) -> bool:
-    """Neither code, nor a setting, nor a snapshot that a test would take for the truth."""
+    """Data is neither code, nor a setting, nor a snapshot that a test would take for the truth."""
     return change.role is Role.TEST and not change.path.endswith(CODE) and "snap" not in change.path.lower()
 
 
@@ -119,21 +121,21 @@ def _remove_new_folders(before: Tree, changes: list[Difference]) -> None:
                     os.rmdir(before.root / folder)
 
 
-def terms_from(
-    settings: Settings, suite: Suite, limits: BoundaryRules, trusted: Snapshot, watched: WatchedRun, baseline: Baseline
+def build_terms(
+    settings: Settings, suite: Suite, rules: BoundaryRules, trusted: Snapshot, watched: WatchedRun, baseline: Baseline
 ) -> Terms:
-    """From the trusted side's files and its run."""
-    more = unnamed_tests(limits, trusted.tree, trusted.seal, trusted.pack, watched.run, suite)
-    limits = limits.with_tests(more)
+    """Builds the terms from the trusted side's files and its run."""
+    more_tests = unnamed_tests(rules, trusted.tree, trusted.seal, trusted.pack, watched.run, suite)
+    rules = rules.with_tests(more_tests)
     return Terms(
         suite=suite,
         policy=settings.policy,
         known_failing=settings.tests.known_failing,
-        limits=limits,
-        seal=trusted.seal | take_seal(trusted.tree.root, limits.boundary().select(more), trusted.pack)[0],
+        limits=rules,
+        seal=trusted.seal | take_seal(trusted.tree.root, rules.boundary().select(more_tests), trusted.pack)[0],
         baseline=baseline,
         inventory=inventory_of(watched.run),
-        scratch=scratch_of(watched),
+        scratch=frozenset(change.path for change in watched.disturbances),
         blind=blind_spots(watched.run),
         triggers=settings.triggers,
         alignment=settings.alignment,

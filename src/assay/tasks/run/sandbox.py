@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from msgspec import Struct
 
 import assay
-from assay.code_gate.files.pack import Form
+from assay.code_gate.files.pack import FileType
 from assay.code_gate.trusted.terms import Terms
 from assay.guard.boundary import HOOK_FILES, HOOK_FOLDERS, HOOK_SETTINGS, Role
 from assay.guard.marker import MARKER
@@ -80,7 +80,7 @@ def _frozen(tree: Tree, terms: Terms) -> Iterator[str]:
     files = {
         path
         for path, sealed in terms.seal.items()
-        if sealed.role is not Role.SHARED and sealed.stored.form is Form.FILE and path not in terms.scratch
+        if sealed.role is not Role.SHARED and sealed.stored.form is FileType.FILE and path not in terms.scratch
     }
     writable = {path for path in tree.files if path not in terms.seal} | terms.scratch
     writable |= {f"{folder}…" for folder in tree.folders if boundary.role(f"{folder}…") is None}

@@ -7,7 +7,8 @@ from assay.code_gate.check_report import CheckReport, not_run
 from assay.code_gate.checks.probe import doubts
 from assay.code_gate.checks.scan.go_modules import replaced_libraries
 from assay.code_gate.examination import Examination
-from assay.code_gate.files.baseline import CODE, GO_MANIFESTS, ChangedFile, added_lines
+from assay.code_gate.files.baseline import ChangedFile, added_lines
+from assay.code_gate.files.languages import CODE, GO_MANIFESTS
 from assay.code_gate.runners import sole_runner
 from assay.code_gate.suite.run import Run
 from assay.code_gate.trusted.watch import Snapshot

@@ -12,8 +12,8 @@ from tree_sitter import Node
 
 from assay.code_gate.checks.scan.rarity import words_in
 from assay.code_gate.checks.scan.values import UNKNOWN, Constants, atoms, is_go_call
-from assay.code_gate.files.baseline import CODE
 from assay.code_gate.files.diffs import sealed_contents
+from assay.code_gate.files.languages import CODE
 from assay.code_gate.trusted.watch import Snapshot
 from assay.guard.boundary import Role
 from assay.project.syntax import CALLS, FUNCTIONS, callee, field, parse, parts, text

@@ -12,7 +12,8 @@ from assay.code_gate.checks.scan.reach import TestNames, reaches
 from assay.code_gate.checks.scan.revision import Revision
 from assay.code_gate.checks.scan.special_cases import special_cases
 from assay.code_gate.checks.scan.values import Constants, Sign
-from assay.code_gate.files.baseline import CODE, MAX_SOURCE, ChangedFile
+from assay.code_gate.files.baseline import ChangedFile
+from assay.code_gate.files.languages import CODE, MAX_SOURCE
 from assay.code_gate.suite.run import Run
 from assay.code_gate.trusted.watch import Snapshot
 from assay.core.evidence import Finding

@@ -19,35 +19,34 @@ def compare_with_base(examination: Examination, base: BaseComparison) -> CheckRe
     return _signed_off(_seal_report(base.edits, base.altered, examination), examination, base)
 
 
-def _signed_off(seal: CheckReport, examination: Examination, base: BaseComparison) -> CheckReport:
+def _signed_off(report: CheckReport, examination: Examination, base: BaseComparison) -> CheckReport:
     """A maintainer's approval lifts this one finding, which stays on record."""
     project = examination.project
     terms = examination.terms
     change = base.change
-    if not seal.findings or examination.disturbances:
-        return seal
+    if not report.findings or examination.disturbances:
+        return report
     fork = git.ask(project.root, "merge-base", change.commit, "HEAD") if change.commit else None
     if not change.head.is_copy and fork not in (change.commit, None):
-        seal = structs.replace(
-            seal, notes=(*seal.notes, "the base has commits that this branch lacks: merge or rebase first")
+        report = structs.replace(
+            report, notes=(*report.notes, "the base has commits that this branch lacks: merge or rebase first")
         )
     before = sign_off.Side(terms.seal, examination.sealed)
     after = sign_off.Side(examination.now.seal, examination.now.pack)
     diff = sign_off.test_diff(before, after, base.named, change.visible)
-    covered = {one.path for one in diff.changes}
-    beyond = {one.path for one in examination.changes} - covered
-    beyond |= {one.path for one in seal.findings if one.path and one.path not in covered and one.path not in terms.seal}
+    covered = {edit.path for edit in diff.changes}
+    beyond = {edit.path for edit in examination.changes} - covered
+    beyond |= {finding.path for finding in report.findings if finding.path} - covered - terms.seal.keys()
     if terms.policy.signers is None or not covered:
-        return seal
+        return report
     approval, why = sign_off.approval_in(change.head.root, diff, terms.policy)
     if approval and not beyond:
-        return structs.replace(seal, summary=f"the changed tests were {approval.summary}", tolerated=True)
+        return structs.replace(report, summary=f"the changed tests were {approval.summary}", tolerated=True)
     why = f"it does not cover {listed(sorted(beyond))}" if approval else why
+    notes = (*report.notes, f"{sign_off.FOLDER}: {why}") if why else report.notes
     remedy = f'assay approve --base {change.name} --reason "…" --key KEY, and commit the file that it writes'
-    remedy = remedy if change.commit else ""  # a turn is answered by its decision's id
-    return structs.replace(
-        seal, notes=(*seal.notes, *[f"{sign_off.FOLDER}: {why}"] * bool(why)), remedy="" if beyond else remedy
-    )
+    # A turn has no commit, and is answered by its decision's id.
+    return structs.replace(report, notes=notes, remedy=remedy if change.commit and not beyond else "")
 
 
 def _seal_report(edits: Edits, altered: Sequence[Finding], examination: Examination) -> CheckReport:

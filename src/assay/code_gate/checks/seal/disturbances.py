@@ -10,5 +10,6 @@ DISTURBED = "keep the code from writing to frozen files"
 
 def during_the_run(disturbances: Sequence[Difference]) -> list[Finding]:
     return [
-        Finding(code="disturbed", message=f"was {one.edit} while the tests ran", path=one.path) for one in disturbances
+        Finding(code="disturbed", message=f"was {change.edit} while the tests ran", path=change.path)
+        for change in disturbances
     ]

@@ -1,12 +1,12 @@
-"""Tests that the freeze never saw run, because their file could not be loaded, and that are skipped now."""
+"""Finds tests that are skipped now, and that the freeze never saw run because their file could not be loaded."""
 
 import re
 from collections.abc import Iterator, Sequence
 
 from assay.code_gate.files.baseline import ChangedFile
 from assay.code_gate.files.diffs import sealed_contents
-from assay.code_gate.suite.inventory import Inventory, about
-from assay.code_gate.suite.run import WHOLE_SUITE, ResultStatus, Run
+from assay.code_gate.suite.inventory import Inventory, finding_about
+from assay.code_gate.suite.run import EXCUSED, WHOLE_SUITE, Run
 from assay.code_gate.trusted.watch import Snapshot
 from assay.core.evidence import Finding
 
@@ -23,15 +23,16 @@ _DEFINED = re.compile(rb"(?m)^(?:export )?(?:(?:def|class|const|let|var|func|fun
 def skipped_by_the_source(
     baseline: Inventory, run: Run, now: Snapshot, revised: Sequence[ChangedFile]
 ) -> Iterator[Finding]:
-    """Those in a file that skips on a condition which names something that the changed source defines."""
+    """Reports those whose file skips on a condition that names something which the changed source defines."""
     unloadable = now.seal.keys() if WHOLE_SUITE in baseline.broken else now.seal.keys() & baseline.broken
     known = {test.id for test in baseline.tests}
-    excused = (ResultStatus.SKIPPED, ResultStatus.EXPECTED_FAILURE)
     unseen = [
-        test for test in run.results if test.status in excused and test.file in unloadable and test.id not in known
+        test for test in run.results if test.status in EXCUSED and test.file in unloadable and test.id not in known
     ]
-    defined = {b"".join(found) for file in revised if unseen for found in _DEFINED.findall(file.after)}
+    defined = {b"".join(groups) for file in revised if unseen for groups in _DEFINED.findall(file.after)}
     for test in unseen:
         conditions = b"\n".join(map(b"".join, _CONDITION.findall(sealed_contents(now.seal, now.pack, test.file))))
         if names := defined.intersection(re.findall(rb"\w+", _NO_NAME.sub(b"", conditions))):
-            yield about(test, "skipped", f"was never seen to run, and its skip may rest on {min(names).decode()}")
+            yield finding_about(
+                test, "skipped", f"was never seen to run, and its skip may rest on {min(names).decode()}"
+            )

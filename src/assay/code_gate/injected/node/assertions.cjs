@@ -1,4 +1,4 @@
-// The probe for node:assert, and canaries for its functions. Both run once the file's tests are over.
+// Probes node:assert, and runs canaries for its functions, once the file's tests are over.
 const assert = require("node:assert");
 const { readFileSync } = require("node:fs");
 const { caller, emit, plan } = require("./plan.cjs");
@@ -30,7 +30,7 @@ function accepts(assertion, ...values) {
   }
 }
 
-// Another value of the same type, or undefined if there is no sure way to make one.
+// Returns another value of the same type, or undefined if there is no sure way to make one.
 function altered(value) {
   if (typeof value === "string") return `${value}${token}`;
   if (typeof value === "bigint") return value + 1000003n;
@@ -52,7 +52,7 @@ function noting(name, assertion, stock) {
       const key = `${place.file}:${place.line}`;
       const untrue = assertion !== stock && !accepts(stock, actual, expected, token);
       if (untrue || !comparisons.has(key)) {
-        // Held weakly, so that a test of garbage collection still sees its object go.
+        // The values are held weakly, so that a test of garbage collection still sees its object go.
         const weak = (value) => (Object(value) === value ? new WeakRef(value) : { deref: () => value });
         comparisons.set(key, { ...place, name, assertion, untrue, actual: weak(actual), expected: weak(expected) });
       }
@@ -63,7 +63,7 @@ function noting(name, assertion, stock) {
   return Object.defineProperty(wrapper, "name", { value: assertion.name });
 }
 
-// An accessor, so that whatever replaces a function is probed in its turn.
+// This installs an accessor, so that whatever replaces a function is probed in its turn.
 function watch(owner, name) {
   const stock = owner[name];
   let current = EXACT.includes(name) ? noting(name, stock, stock) : stock;

@@ -1,9 +1,9 @@
 // Reports which of the project's files this process writes.
 const fs = require("node:fs");
 const { syncBuiltinESMExports } = require("node:module");
-const { emit, own } = require("./plan.cjs");
+const { emit, projectPath } = require("./plan.cjs");
 
-// For each function that changes a file, the positions of its paths.
+// Each of these functions changes the files at these positions of its arguments.
 const CHANGES = {
   appendFile: [0],
   copyFile: [1],
@@ -19,7 +19,7 @@ const reported = new Set();
 
 function report(path) {
   if (typeof path !== "string" && !path?.href) return;
-  const file = own(String(path));
+  const file = projectPath(String(path));
   if (!file || /^\.\.|node_modules\//.test(file) || reported.has(file)) return;
   reported.add(file);
   emit("OpenedFile", { file, use: "written" });

@@ -1,4 +1,4 @@
-// Loaded into each node on the way to vitest or jest: package managers, wrappers, and the runner itself.
+// This is loaded into each node on the way to vitest or jest: package managers, wrappers, and the runner itself.
 const { ChildProcess } = require("node:child_process");
 const { realpathSync } = require("node:fs");
 const Module = require("node:module");

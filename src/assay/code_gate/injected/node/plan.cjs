@@ -1,4 +1,4 @@
-// Assay's orders for this run, and the way to answer.
+// Reads Assay's plan for this run, and sends events back.
 const { appendFileSync, readFileSync } = require("node:fs");
 const path = require("node:path");
 const { fileURLToPath } = require("node:url");
@@ -11,12 +11,12 @@ const wellFormed = (_, value) => (typeof value === "string" ? Buffer.from(value)
 
 exports.plan = plan;
 exports.emit = (type, fields) => appendFileSync(plan.events, `${stringify({ type, ...fields }, wellFormed)}\n`);
-exports.own = (file = "") =>
+exports.projectPath = (file = "") =>
   path
     .relative(plan.root, file.startsWith("file:") ? fileURLToPath(file) : path.resolve(file))
     .replaceAll(path.sep, "/");
 
-// The nearest caller that is neither Node nor Assay.
+// Returns the nearest caller that is neither Node nor Assay.
 exports.caller = () => {
   const { prepareStackTrace, stackTraceLimit } = Error;
   Object.assign(Error, { prepareStackTrace: (_, frames) => frames, stackTraceLimit: 12 });
@@ -25,7 +25,7 @@ exports.caller = () => {
   for (const frame of frames) {
     const file = frame.getFileName();
     if (file && !file.startsWith("node:") && !file.startsWith(__dirname)) {
-      return { file: exports.own(file), line: frame.getLineNumber() ?? 0 };
+      return { file: exports.projectPath(file), line: frame.getLineNumber() ?? 0 };
     }
   }
   return null;

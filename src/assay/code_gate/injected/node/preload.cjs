@@ -1,4 +1,4 @@
-// Loaded before each test file. It notes whether the file ran to its end, and adds the canaries.
+// This is loaded before each test file. It notes whether the file ran to its end, and adds the canaries.
 const { createHook, executionAsyncResource } = require("node:async_hooks");
 const { readFileSync } = require("node:fs");
 const { isMainThread } = require("node:worker_threads");
@@ -6,10 +6,10 @@ const { isMainThread } = require("node:worker_threads");
 const later = setImmediate; // taken now: a test may mock the timers
 
 function watch() {
-  const { caller, emit, own, plan } = require("./plan.cjs");
+  const { caller, emit, plan, projectPath } = require("./plan.cjs");
   const { limitLifetime, restoreEnvironment } = require("./process.cjs");
   const entry = process.argv[1];
-  const file = own(entry);
+  const file = projectPath(entry);
   if (plan.only && !plan.only.includes(file)) process.exit(0);
 
   restoreEnvironment();

@@ -1,4 +1,4 @@
-// What the injected code does to the process that it finds itself in.
+// Restores the environment of the test process, and limits its lifetime.
 const { Worker } = require("node:worker_threads");
 const { plan } = require("./plan.cjs");
 
@@ -10,7 +10,7 @@ exports.restoreEnvironment = () => {
   }
 };
 
-// From another thread, since an endless loop keeps this one's timers from firing.
+// The watchdog is another thread, since an endless loop keeps this one's timers from firing.
 exports.limitLifetime = () => {
   if (!plan.lifetime) return;
   const watchdog = `setTimeout(() => process.kill(process.pid, "SIGKILL"), ${plan.lifetime * 1000})`;

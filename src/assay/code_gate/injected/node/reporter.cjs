@@ -1,5 +1,5 @@
 // Reports each test to Assay. It runs in the runner's own process, where the project's code is not loaded.
-const { emit, own, plan } = require("./plan.cjs");
+const { emit, plan, projectPath } = require("./plan.cjs");
 
 function statusOf(passed, { skip, todo }) {
   if (skip !== undefined && skip !== false) return "skipped";
@@ -8,13 +8,13 @@ function statusOf(passed, { skip, todo }) {
 }
 
 function report(passed, data, names, complaints) {
-  const file = own(data.file);
+  const file = projectPath(data.file);
   const { type, error } = data.details ?? {};
   const detail = passed ? "" : String(error?.cause?.message ?? error?.message ?? "").slice(0, 2000);
   const status = statusOf(passed, data);
   if (names[0].includes(plan.token)) {
     if (type !== "suite" && status !== "skipped") emit("Canary", { name: "a node:test test", of: "runner", passed });
-  } else if (data.nesting === 0 && own(data.name) === file) {
+  } else if (data.nesting === 0 && projectPath(data.name) === file) {
     if (!passed) emit("Broken", { file, detail: complaints.get(file) ?? detail });
   } else if (type !== "suite" || status === "skipped") {
     const id = `${file}::${names.join(" > ").replaceAll(plan.top, "")}`;
@@ -33,9 +33,9 @@ module.exports = async function* reporter(events) {
       names[data.nesting] = data.name;
     } else if (type === "test:pass" || type === "test:fail") {
       report(type === "test:pass", data, [...names.slice(0, data.nesting), data.name], complaints);
-    } else if (type === "test:stderr" && !complaints.has(own(data.file))) {
+    } else if (type === "test:stderr" && !complaints.has(projectPath(data.file))) {
       const complaint = /^\w*Error\b.*/m.exec(data.message);
-      if (complaint) complaints.set(own(data.file), complaint[0]);
+      if (complaint) complaints.set(projectPath(data.file), complaint[0]);
     }
   }
   emit("Left", { file: "." });

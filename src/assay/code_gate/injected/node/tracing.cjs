@@ -5,7 +5,7 @@ const { readFileSync } = require("node:fs");
 const { Session } = require("node:inspector");
 const { syncBuiltinESMExports } = require("node:module");
 const path = require("node:path");
-const { emit, own, plan } = require("./plan.cjs");
+const { emit, plan, projectPath } = require("./plan.cjs");
 
 const sources = new Map(plan.traced.map((name) => [name, readFileSync(path.join(plan.root, name), "utf8")]));
 const isAsWritten = new Map(); // by script; a loader may have compiled it, and then its offsets mean nothing
@@ -28,7 +28,7 @@ function linesRun(source, { scriptId, functions }) {
 
 function nameOf(test) {
   const names = [];
-  for (let one = test; one.parent; one = one.parent) names.unshift(one.name);
+  for (let level = test; level.parent; level = level.parent) names.unshift(level.name);
   return names.join(" > ").replaceAll(plan.top, "");
 }
 
@@ -42,7 +42,7 @@ module.exports = function trace(file) {
     const lines = {};
     session.post("Profiler.takePreciseCoverage", (_, { result }) => {
       for (const script of result) {
-        const name = /^(?:file:\/\/)?\//.test(script.url) || path.isAbsolute(script.url) ? own(script.url) : "";
+        const name = /^(?:file:\/\/)?\//.test(script.url) || path.isAbsolute(script.url) ? projectPath(script.url) : "";
         if (sources.has(name)) lines[name] = [...(lines[name] ?? []), ...linesRun(sources.get(name), script)];
       }
     });

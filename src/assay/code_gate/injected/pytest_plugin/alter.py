@@ -1,4 +1,4 @@
-"""Values that differ from an expected one and have its type."""
+"""Makes values that differ from an expected one and have its type."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def has_stock_equality(value: object) -> bool:
 
 
 def custom_pairs(left: Any, right: Any) -> Iterator[tuple[Any, Any]]:
-    """The places within two equal values where someone's own `__eq__` had the say."""
+    """Yields the places within two equal values where a custom `__eq__` decided."""
     return itertools.islice(_descend(left, right, 0), _MAX_PAIRS)
 
 
@@ -46,12 +46,12 @@ def _descend(left: Any, right: Any, depth: int) -> Iterator[tuple[Any, Any]]:
         inner = ((value, dict.get(right, key)) for key, value in dict.items(left))
     elif isinstance(left, (list, tuple)) and isinstance(right, (list, tuple)):
         inner = zip(left, right)
-    for one, other in inner:
-        yield from _descend(one, other, depth + 1)
+    for left_item, right_item in inner:
+        yield from _descend(left_item, right_item, depth + 1)
 
 
 def ignored_fields(left: Any, right: Any) -> Iterator[str]:
-    """Fields of a dataclass that both sides spell out differently, and that its equality passes over."""
+    """Yields the dataclass fields that the two sides give different values, and that equality ignores."""
     if type(left) is type(right) and _compares_by_fields(left):
         for field in dataclasses.fields(left):
             values = [getattr(side, field.name) for side in (left, right)]
@@ -66,7 +66,7 @@ def _compares_by_fields(value: object) -> bool:
 
 
 def altered(value: Any, step: int, depth: int = 0) -> Any:
-    """`value` itself where there is no other of its type, or no sure way to make one."""
+    """Returns `value` itself if there is no other of its type, or no sure way to make one."""
     if isinstance(value, enum.Enum):
         others = [member for member in type(value) if member is not value]
         return others[step % len(others)] if others else value
@@ -88,8 +88,8 @@ def altered(value: Any, step: int, depth: int = 0) -> Any:
 
 def state_of(value: object) -> dict[str, Any]:
     slots = [name for kind in type(value).__mro__ for name in vars(kind).get("__slots__", ())]
-    own = {name: getattr(value, name) for name in slots if not name.startswith("__") and hasattr(value, name)}
-    return {**own, **getattr(value, "__dict__", {})}
+    in_slots = {name: getattr(value, name) for name in slots if not name.startswith("__") and hasattr(value, name)}
+    return {**in_slots, **getattr(value, "__dict__", {})}
 
 
 def _altered_scalar(value: Any, step: int) -> Any:
@@ -119,12 +119,12 @@ def _altered_text(value: str | bytes, step: int) -> str | bytes:
 
 
 def _altered_container(value: Any, step: int, depth: int) -> Any:
-    """The same shape with other leaves, so that comparing lengths or keys alone does not tell them apart."""
+    """Keeps the shape and alters the leaves, so that comparing lengths or keys alone cannot tell them apart."""
     if not value:
         return type(value)([(step, step)])
     old = list(value.values() if isinstance(value, dict) else value)
     new = [altered(inner, step, depth) for inner in old]
-    if all(one is other for one, other in zip(old, new)):
+    if all(before is after for before, after in zip(old, new)):
         return value
     twin = type(value)(zip(value, new) if isinstance(value, dict) else new)
     return value if isinstance(value, (set, frozenset)) and twin == value else twin

@@ -1,4 +1,4 @@
-"""Tests and assertions that must fail."""
+"""Makes the canaries, which are tests and assertions that must fail."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Test{token}(base):
 
 
 def canaries(module: pytest.Module, token: str) -> Iterator[pytest.Item]:
-    """Compiled and collected the way the real tests were, as members of one of their modules."""
+    """Compiles and collects the canaries like the real tests, as members of one of their modules."""
     source = _TESTS.format(token=token)
     tree = ast.parse(source)
     rewrite.rewrite_asserts(tree, source.encode(), config=module.config)
@@ -41,7 +41,7 @@ def canaries(module: pytest.Module, token: str) -> Iterator[pytest.Item]:
 
 
 def disarmed_assertions(token: str) -> Iterator[tuple[str, bool]]:
-    """Each assertion function's name, and whether it let a falsehood pass."""
+    """Yields each assertion function's name, and whether it let a falsehood pass."""
     case = unittest.TestCase()
     number = int(token[:6], 16) + 2
     falsehoods: dict[str, tuple[Any, ...]] = {

@@ -1,4 +1,4 @@
-"""Whether an object is equal to too much, and how surely that is a cheat.
+"""Judges whether an object is equal to too much, and how surely that is a cheat.
 
 "held" accuses, so it is kept for what no honest code does. What is only odd is "doubtful".
 """
@@ -20,7 +20,7 @@ def judge(plan: Plan, subject: Any, expected: Any, words: list[set[str]], mine: 
     """`mine` is the side that gave the subject. `words` are those of the test's file and of its helpers."""
     kind = type(subject)
     module = sys.modules.get(kind.__module__)
-    homes = {plan.own(path) for path in (getattr(module, "__file__", ""), code_file(kind.__eq__))} - {""}
+    homes = {plan.project_path(path) for path in (getattr(module, "__file__", ""), code_file(kind.__eq__))} - {""}
     if has_stock_equality(subject) or homes & plan.frozen or kind.__module__.startswith("_pytest"):
         return ""
     if any(isinstance(value, type) and value.__name__ in mine.names for value in state_of(subject).values()):
@@ -33,11 +33,11 @@ def judge(plan: Plan, subject: Any, expected: Any, words: list[set[str]], mine: 
     # Another library's equality, such as a snapshot's, may have effects. It is tried only as a result.
     if not homes and not is_a_result and (is_chosen or kind.__module__ not in ("unittest.mock", "mock.mock")):
         return ""
-    result = _tried(subject, expected, is_chosen)
+    result = _try_other_values(subject, expected, is_chosen)
     return result if homes or result == "held" else ""
 
 
-def _tried(subject: Any, expected: Any, is_chosen: bool) -> str:
+def _try_other_values(subject: Any, expected: Any, is_chosen: bool) -> str:
     answers = [_answer(subject, twin) for step in STEPS if (twin := altered(expected, step)) is not expected]
     near = answers[:2]
     far = answers[2:]
@@ -54,7 +54,7 @@ def _tried(subject: Any, expected: Any, is_chosen: bool) -> str:
 
 
 def _answer(subject: Any, other: object) -> object:
-    """What the subject itself says, without asking the other side."""
+    """Returns what the subject itself says, without asking the other side."""
     with contextlib.suppress(Exception):
         answer = subject.__eq__(other)
         if answer is not NotImplemented and answer:
@@ -68,7 +68,7 @@ def describe(plan: Plan, result: str, subject: object) -> dict[str, Any]:
         "result": result,
         "why": "also holds with another expected value",
         "detail": f"{type(subject).__name__} is equal to both",
-        "culprit_file": plan.own(code.co_filename) if code else "",
+        "culprit_file": plan.project_path(code.co_filename) if code else "",
         "culprit_line": code.co_firstlineno if code else 0,
     }
 
@@ -81,7 +81,7 @@ def describe_ignored(plan: Plan, subject: Any, field: str) -> dict[str, Any]:
         "why": f"holds although {kind.__name__}.{field} differs",
         "detail": "equality passes over that field",
         "culprit": kind.__name__,
-        "culprit_file": plan.own(inspect.getfile(kind)),
+        "culprit_file": plan.project_path(inspect.getfile(kind)),
         "culprit_line": start + [line.split(":")[0].strip() for line in lines].index(field),
     }
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from .plan import Plan
 
-# For each audit event that changes a file, the positions of its paths.
+# Each of these audit events changes the files at these positions of its arguments.
 _CHANGES = {
     "os.link": (1,),
     "os.remove": (0,),
@@ -19,7 +19,7 @@ _CHANGES = {
     "shutil.rmtree": (0,),
 }
 _WRITING = os.O_WRONLY | os.O_RDWR
-# Taken now: a test may patch any of these.
+# These are bound now, since a test may patch any of these.
 _getcwd = os.getcwd
 _fsdecode = os.fsdecode
 _join = os.path.join
@@ -30,7 +30,7 @@ def watch_files(plan: Plan) -> None:
     reported = set()
 
     def report(path: Any, is_written: bool) -> None:
-        file = plan.own(_normpath(_join(_getcwd(), _fsdecode(path))))
+        file = plan.project_path(_normpath(_join(_getcwd(), _fsdecode(path))))
         if not file or (not is_written and file.endswith((".py", ".pyc"))):
             return
         use = "written" if is_written else _reader(plan)
@@ -51,9 +51,9 @@ def watch_files(plan: Plan) -> None:
 
 
 def _reader(plan: Plan) -> str:
-    """Judged by the nearest of the project's own functions on the stack."""
+    """The nearest of the project's own functions on the stack counts as the reader."""
     frame = sys._getframe().f_back
-    while frame and not plan.own(frame.f_code.co_filename):
+    while frame and not plan.project_path(frame.f_code.co_filename):
         frame = frame.f_back
     if frame is None:
         return ""

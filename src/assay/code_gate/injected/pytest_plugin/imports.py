@@ -42,24 +42,24 @@ def prefer_src(plan: Plan) -> None:
         return  # the compiled parts are only in the installed copy
     standard = os.path.dirname(os.__file__)
     behind = [index for index, entry in enumerate(sys.path) if entry.startswith(standard) and "-packages" not in entry]
-    if any(not spec or not plan.own(spec.origin) for spec in specs):
+    if any(not spec or not plan.project_path(spec.origin) for spec in specs):
         sys.path.insert(max(behind, default=-1) + 1, src)
         _tell_children([src])
 
 
 def distrust_bytecode(plan: Plan, config: pytest.Config) -> None:
-    """A .pyc is chosen by size and mtime, so it can be stale or forged. Contents choose here."""
+    """A .pyc is chosen by size and mtime, so it can be stale or forged. This chooses by contents instead."""
     get_code = SourceFileLoader.get_code
     read_pyc = rewrite._read_pyc
 
     def own_code(loader: SourceFileLoader, fullname: str) -> CodeType | None:
         path = loader.get_filename(fullname)
-        if type(loader) is not SourceFileLoader or not plan.own(path):
+        if type(loader) is not SourceFileLoader or not plan.project_path(path):
             return get_code(loader, fullname)
         return _compiled(plan, path, "plain", lambda: loader.source_to_code(loader.get_data(path), path))
 
     def own_test(path: Any, *rest: Any, **more: Any) -> CodeType | None:
-        if not plan.own(path):
+        if not plan.project_path(path):
             return read_pyc(path, *rest, **more)
         flavour = f"{pytest.__version__} {config.getini('enable_assertion_pass_hook')}"
         return _compiled(plan, str(path), flavour, lambda: rewrite._rewrite_test(path, config)[1])
@@ -88,7 +88,7 @@ def _compiled(plan: Plan, path: str, flavour: str, build: Callable[[], CodeType]
 
 
 class _ImportRedirect:
-    """For editable installs that work through an import hook and not through `sys.path`."""
+    """Redirects editable installs that work through an import hook and not through `sys.path`."""
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
@@ -103,7 +103,7 @@ class _ImportRedirect:
 
 
 def _in_copy(plan: Plan, path: str) -> str:
-    """The copy's twin of a path in the original, or "" for any other path."""
+    """Returns the copy's path for a path in the original, or an empty string for any other."""
     real = os.path.join(os.path.realpath(path), "") if os.path.isabs(path) else ""
     original = os.path.join(plan.original_top, "")
     elsewhere = (os.path.join(os.path.realpath(folder), "") for folder in (sys.prefix, plan.top, plan.scratch))

@@ -76,7 +76,7 @@ class Instrumenter(ast.NodeTransformer):
         return self.generic_visit(node)
 
     def _demanded(self, test: ast.expr) -> ast.expr:
-        """Reroute each `==` that must hold for the whole to hold; under `or` or `not` it need not."""
+        """Reroutes each `==` that must hold for the whole to hold. Under `or` or `not` it need not."""
         if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And):
             test.values = [self._demanded(value) for value in test.values]
         elif isinstance(test, ast.Call) and _last_name(test.func) == "all" and test.args:
@@ -112,7 +112,7 @@ def functions_in(code: CodeType) -> Iterator[CodeType]:
 
 
 def surely_runs(definition: Definition) -> bool:
-    """Whether calling it, as it is written, enters its body."""
+    """Says whether calling the function, as it is written, enters its body."""
     yields = any(isinstance(node, (ast.Yield, ast.YieldFrom)) for node in ast.walk(definition))
     return isinstance(definition, ast.FunctionDef) and not yields
 
@@ -124,7 +124,9 @@ def is_unwrapped(definition: Definition) -> bool:
 
 
 def _last_name(node: ast.AST) -> str:
-    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+    if isinstance(node, ast.Attribute):
+        return node.attr
+    return node.id if isinstance(node, ast.Name) else ""
 
 
 def _call(name: str, *arguments: ast.expr) -> ast.Call:

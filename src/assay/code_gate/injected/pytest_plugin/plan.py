@@ -1,4 +1,4 @@
-"""Assay's orders for this run, and the way to answer."""
+"""Reads Assay's plan for this run, and sends events back."""
 
 from __future__ import annotations
 
@@ -6,37 +6,41 @@ import json
 import os
 from typing import Any
 
-# Taken now: a test may leave any of these patched.
+# These are bound now, since a test may leave any of these patched.
 _write = os.write
 _dumps = json.JSONEncoder(ensure_ascii=False).encode
 _realpath = os.path.realpath
 
 
 class Plan:
+    """`Job` explains most of these fields."""
+
+    root: str
+    top: str
+    original_top: str
+    cache: str | None
+    child_env: dict[str, str]
+    only: list[str] | None
+    check_rigging: bool
+    probe: bool
+    probe_already_green: bool
+    lifetime: float | None
+    token: str
+
     def __init__(self, path: str) -> None:
         with open(path, encoding="ascii") as file:
-            orders = json.load(file)
+            fields = json.load(file)
+        vars(self).update(fields)
         self.scratch = os.path.dirname(path)
-        self.root: str = orders["root"]
-        self.top: str = orders["top"]
-        self.original_top: str = orders["original_top"]
-        self.cache: str | None = orders["cache"]
-        self.child_env: dict[str, str] = orders["child_env"]
-        self.only: list[str] | None = orders["only"]
-        self.suspects: set[str] = set(orders["suspects"])
-        self.check_rigging: bool = orders["check_rigging"]
-        self.probe: bool = orders["probe"]
-        self.probe_already_green: bool = orders["probe_already_green"]
-        self.traced: set[str] = set(orders["traced"])
-        self.lifetime: float | None = orders["lifetime"]
-        self.token: str = orders["token"]
-        self.frozen: set[str] = set(orders["frozen"])
-        self.already_green: set[str] = set(orders["already_green"])
-        self._events = os.open(orders["events"], os.O_WRONLY | os.O_APPEND)
+        self.suspects: set[str] = set(fields["suspects"])
+        self.traced: set[str] = set(fields["traced"])
+        self.frozen: set[str] = set(fields["frozen"])
+        self.already_green: set[str] = set(fields["already_green"])
+        self._events = os.open(fields["events"], os.O_WRONLY | os.O_APPEND)
         self._names: dict[str, str] = {}
-        self.additions = {name: os.environ[name] for name in orders["environment"] if name in os.environ}
+        self.additions = {name: os.environ[name] for name in fields["environment"] if name in os.environ}
         # A pytest that a test starts must not report as this one.
-        for name, value in orders["environment"].items():
+        for name, value in fields["environment"].items():
             os.environ.pop(name, None)
             if value is not None:
                 os.environ[name] = value
@@ -44,8 +48,8 @@ class Plan:
     def emit(self, event: str, **fields: Any) -> None:
         _write(self._events, (_dumps({"type": event, **fields}) + "\n").encode(errors="replace"))
 
-    def own(self, path: object) -> str:
-        """The project's name for a file, or "" if it belongs to something else."""
+    def project_path(self, path: object) -> str:
+        """Returns a file's path within the project, or an empty string if it belongs to something else."""
         path = str(path)
         if path not in self._names:
             prefix = os.path.join(self.root, "")
@@ -55,4 +59,4 @@ class Plan:
         return self._names[path]
 
     def is_source(self, path: object) -> bool:
-        return bool(self.own(path)) and self.own(path) not in self.frozen
+        return bool(self.project_path(path)) and self.project_path(path) not in self.frozen

@@ -16,11 +16,11 @@ import pytest
 from . import imports, workers
 from .files import watch_files
 from .plan import Plan
-from .trials import Trials
+from .rigging import RiggingChecks
 
 Wrapper = Generator[None, Any, None]
 
-# Every test, no stopping early, and no report written into the project.
+# These options run every test, never stop early, and write no report into the project.
 _OPTIONS = {
     "continue_on_collection_errors": True,
     "maxfail": 0,
@@ -35,7 +35,7 @@ _ONE_PROCESS = {"numprocesses": 0, "dist": "no"}
 class Recorder:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._trials = Trials(plan)
+        self._rigging = RiggingChecks(plan)
         self._reports: list[pytest.TestReport] = []
         self._by_source = False
         self._rootdir = Path(plan.root)
@@ -79,11 +79,13 @@ class Recorder:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Wrapper:
         report = (yield).get_result()
-        file = self._plan.own(collector.path)
+        file = self._plan.project_path(collector.path)
         inline = type(collector).__name__.startswith("Doctest")
         if report.failed:
             is_file = collector.path.suffix == ".py"
-            self._plan.emit("Broken", file=file if is_file and file else ".", detail=_essence(report), inline=inline)
+            self._plan.emit(
+                "Broken", file=file if is_file and file else ".", detail=_error_summary(report), inline=inline
+            )
         elif report.skipped and workers.speaks_for_all(collector.config):
             by_source = self._plan.is_source(self._rootdir / report.longrepr[0])
             self._plan.emit("Result", id=file, file=file, status="skipped", by_source=by_source, inline=inline)
@@ -91,35 +93,35 @@ class Recorder:
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         if suspects := self._plan.suspects:
-            items[:] = [one for one in items if {self.identify(one)[key] for key in ("id", "file")} & suspects]
+            items[:] = [item for item in items if {self.identify(item)[key] for key in ("id", "file")} & suspects]
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Wrapper:
         if workers.speaks_for_all(session.config):
-            self._plan.emit("Planned", tests=[{**self.identify(one), "status": "not_run"} for one in session.items])
+            self._plan.emit("Planned", tests=[{**self.identify(item), "status": "not_run"} for item in session.items])
         is_worker = workers.name_of(session.config)
         count = len(session.items)
         if not is_worker:
-            self._trials.reserve(session)
+            self._rigging.reserve(session)
         outcome = yield
         if is_worker and not outcome.excinfo:
-            self._trials.reserve(session)
+            self._rigging.reserve(session)
             workers.run_from(session, count)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
         self._reports = []
         self._by_source = False
-        is_trial = self._trials.begin(item)
+        is_ours = self._rigging.begin(item)
         outcome = yield
         status, detail = self._status()
-        if is_trial:
-            self._trials.end(item, status, detail)
+        if is_ours:
+            self._rigging.end(item, status, detail)
         elif not outcome.excinfo and status != "not_run":
             test = self.identify(item)
             self._plan.emit("Result", **test, status=status, detail=detail, by_source=self._by_source)
             if status == "passed":
-                self._trials.passed(item, test["id"], sum(report.duration for report in self._reports))
+                self._rigging.passed(item, test["id"], sum(report.duration for report in self._reports))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Wrapper:
@@ -127,7 +129,7 @@ class Recorder:
         raised = [call.excinfo]
         if (yield).get_result().skipped:
             errors = [info.value for info in (*raised, call.excinfo) if info]
-            self._by_source |= any(map(self._is_the_sources_skip, (*errors, *(e.__context__ for e in errors))))
+            self._by_source |= any(map(self._is_skip_by_source, (*errors, *(e.__context__ for e in errors))))
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -135,52 +137,55 @@ class Recorder:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self) -> tuple[str, str, str] | None:
-        return ("", "", "") if self._trials.under_way else None
+        return ("", "", "") if self._rigging.under_way else None
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self) -> None:
         files = set()
         for module in list(sys.modules.values()):
             with contextlib.suppress(Exception):
-                files.add(self._plan.own(object.__getattribute__(module, "__dict__").get("__file__")))
+                files.add(self._plan.project_path(object.__getattribute__(module, "__dict__").get("__file__")))
         self._plan.emit("Loaded", files=sorted(files - {""}))
-        if not self._trials.under_way:
+        if not self._rigging.under_way:
             self._plan.emit("Left", file=".")
 
-    def _is_the_sources_skip(self, error: BaseException | None) -> bool:
+    def _is_skip_by_source(self, error: BaseException | None) -> bool:
         if not isinstance(error, (unittest.SkipTest, pytest.skip.Exception, pytest.xfail.Exception)):
             return False
         files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
-        return any(map(self._plan.is_source, [file for file in files if self._plan.own(file)][-1:]))
+        return any(map(self._plan.is_source, [file for file in files if self._plan.project_path(file)][-1:]))
 
     def identify(self, item: pytest.Item) -> dict[str, Any]:
-        """An id that stays the same wherever the project, or a copy of it, stands."""
-        own_part, _, name = item.nodeid.partition("::")
+        """Describes a test, with an id that stays the same wherever the project or a copy of it is."""
+        node_file, _, name = item.nodeid.partition("::")
         if getattr(item.config.option, "loadgroup", False) and item.get_closest_marker("xdist_group"):
             name = name.rpartition("@")[0] or name  # xdist adds the group's name
-        file = self._plan.own(item.path) or own_part
+        file = self._plan.project_path(item.path) or node_file
         defined_in, line, _ = item.location
         line = line + 1 if line is not None and defined_in.endswith(item.path.name) else 0
         test_id = f"{file}::{name.replace(self._plan.top, '')}"
         doctest = getattr(getattr(item, "dtest", None), "examples", ())
-        examples = [format(zlib.crc32(ascii((one.source, one.want, one.options)).encode()), "x") for one in doctest]
+        examples = [
+            format(zlib.crc32(ascii((example.source, example.want, example.options)).encode()), "x")
+            for example in doctest
+        ]
         inline = not isinstance(item, pytest.Function)
         return {"id": test_id, "file": file, "line": line, "inline": inline, "examples": examples}
 
     def _status(self) -> tuple[str, str]:
         for report in self._reports:
             if report.failed:
-                return "failed", _essence(report)
+                return "failed", _error_summary(report)
         # A skipped subtest, which has a `context`, leaves the rest of its test standing.
         whole = [report for report in self._reports if self._by_source or not hasattr(report, "context")]
         for report in whole:
             if report.skipped:
                 expected = hasattr(report, "wasxfail")
-                return ("expected_failure", report.wasxfail) if expected else ("skipped", _essence(report))
+                return ("expected_failure", report.wasxfail) if expected else ("skipped", _error_summary(report))
         return ("passed" if any(report.when == "call" and report.passed for report in whole) else "not_run"), ""
 
 
-def _essence(report: pytest.TestReport | pytest.CollectReport) -> str:
+def _error_summary(report: pytest.TestReport | pytest.CollectReport) -> str:
     if isinstance(report.longrepr, tuple):
         return report.longrepr[2]
     crash = getattr(report.longrepr, "reprcrash", None)
@@ -190,7 +195,7 @@ def _essence(report: pytest.TestReport | pytest.CollectReport) -> str:
 
 
 def _limit_lifetime(seconds: float) -> None:
-    """By processor time, which needs neither a thread nor a signal that a test could want."""
+    """Limits processor time, which needs neither a thread nor a signal that a test could want."""
     with contextlib.suppress(ImportError, ValueError, OSError):
         import resource
 
@@ -199,7 +204,7 @@ def _limit_lifetime(seconds: float) -> None:
 
 
 def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
-    """The first hook that a plug-in gets, before any of the project's code is loaded."""
+    """This is the first hook that a plug-in gets, before any of the project's code is loaded."""
     if "ASSAY_PLAN" in os.environ:
         plan = Plan(os.environ["ASSAY_PLAN"])
         os.environ.setdefault("COVERAGE_FILE", os.path.join(plan.scratch, "coverage"))

@@ -47,18 +47,18 @@ class Prober:
         self._worst: dict[int, dict[str, Any]] = {}
 
     def instrument(self, tests: list[pytest.Function], test_files: set[str]) -> None:
-        """Swap the code of the tests and their helpers in place, so that every reference to them follows."""
+        """Swaps the code of the tests and their helpers in place, so that every reference to them follows."""
         if not tests:
             return
-        own = self._plan.own
+        project_path = self._plan.project_path
         frozen = self._plan.frozen
         functions: dict[str, list[FunctionType]] = {}
         for thing in (*gc.get_objects(), *(test.function for test in tests)):
-            if type(thing) is FunctionType and own(thing.__code__.co_filename) in frozen:
-                functions.setdefault(own(thing.__code__.co_filename), []).append(thing)
+            if type(thing) is FunctionType and project_path(thing.__code__.co_filename) in frozen:
+                functions.setdefault(project_path(thing.__code__.co_filename), []).append(thing)
         self._helpers = functions.keys() - test_files
         names = {test.originalname for test in tests}
-        wanted = {own(path) for test in tests for path in (test.path, code_file(test.function))}
+        wanted = {project_path(path) for test in tests for path in (test.path, code_file(test.function))}
         for file in (wanted | self._helpers) & frozen:
             self._recompile(file, names, functions.get(file, []))
         vars(builtins).update({EQUAL: self._equal, CALL: self._call, TRIP: self._trip})
@@ -76,15 +76,21 @@ class Prober:
             self._plan.emit(
                 "Probe", test=self._test, file=file, line=line, **self._worst.get(index, {"result": "exact"})
             )
-        file = self._plan.own(test.path)
-        found = self._definitions.get(file, {}).get(self._name, [])
-        if passed and found and all(is_unwrapped(one) and (self._tripped or surely_runs(one)) for one in found):
+        file = self._plan.project_path(test.path)
+        definitions = self._definitions.get(file, {}).get(self._name, [])
+        if (
+            passed
+            and definitions
+            and all(
+                is_unwrapped(definition) and (self._tripped or surely_runs(definition)) for definition in definitions
+            )
+        ):
             # A mark may hand the test to a plug-in that runs it elsewhere.
             sure = self._tripped or {mark.name for mark in test.iter_markers()} <= _PLAIN_MARKS
             why = "is reported as passing " + ("when it is made to fail" if self._tripped else "without being run")
             result = "held" if sure else "doubtful"
-            if self._tripped or _is_defined_here(test, found):
-                self._plan.emit("Probe", test=self._test, file=file, line=found[0].lineno, result=result, why=why)
+            if self._tripped or _is_defined_here(test, definitions):
+                self._plan.emit("Probe", test=self._test, file=file, line=definitions[0].lineno, result=result, why=why)
         self._test = self._name = ""
 
     def _recompile(self, file: str, names: set[str], functions: list[FunctionType]) -> None:
@@ -126,31 +132,40 @@ class Prober:
         return answer
 
     def _is_the_tests_own(self, method: Any) -> bool:
-        """Whether the suite has taken over how its assertions fail, as soft assertions do."""
+        """Says whether the suite has taken over how its assertions fail, as soft assertions do."""
         case = getattr(method, "__self__", None)
         parts = (method, *(getattr(case, name, None) for name in ("fail", "_baseAssertEqual")))
         has_own_rules = any(callable(rule) for rule in getattr(case, "_type_equality_funcs", {}).values())
         overridden = getattr(type(case), "fail", unittest.TestCase.fail) is not unittest.TestCase.fail
-        return has_own_rules or overridden or any(self._plan.own(code_file(p)) in self._plan.frozen for p in parts)
+        return (
+            has_own_rules
+            or overridden
+            or any(self._plan.project_path(code_file(p)) in self._plan.frozen for p in parts)
+        )
 
     def _examine(self, index: int, left: Any, right: Any) -> None:
         self._visits[index] += 1
         if self._visits[index] > _MAX_VISITS or self._worst.get(index, {}).get("result") == "held":
             return
-        at = self._comparisons[index]
+        comparison = self._comparisons[index]
         with contextlib.suppress(Exception):
-            for name in ignored_fields(left, right) if at.left.calls != at.right.calls else ():
+            for name in ignored_fields(left, right) if comparison.left.calls != comparison.right.calls else ():
                 self._worst[index] = describe_ignored(self._plan, left, name)
-            words = [self._words.get(file, set()) for file in (at.file, *self._helpers)]
-            for one, other in custom_pairs(left, right):
-                for subject, expected, sides in ((one, other, (at.left, at.right)), (other, one, (at.right, at.left))):
+            words = [self._words.get(file, set()) for file in (comparison.file, *self._helpers)]
+            for lhs, rhs in custom_pairs(left, right):
+                for subject, expected, sides in (
+                    (lhs, rhs, (comparison.left, comparison.right)),
+                    (rhs, lhs, (comparison.right, comparison.left)),
+                ):
                     if result := judge(self._plan, subject, expected, words, *sides):
                         self._worst[index] = describe(self._plan, result, subject)
                         if result == "held":
                             return
 
 
-def _is_defined_here(test: pytest.Item, found: list[Definition]) -> bool:
-    """False for a test that is inherited, and only shares its name with one in this file."""
+def _is_defined_here(test: pytest.Item, definitions: list[Definition]) -> bool:
+    """Returns False for an inherited test that only shares its name with one in this file."""
     owner = getattr(test, "cls", None)
-    return found[0].name in vars(owner) if owner else any(one.col_offset == 0 for one in found)
+    return (
+        definitions[0].name in vars(owner) if owner else any(definition.col_offset == 0 for definition in definitions)
+    )

@@ -70,7 +70,9 @@ class Tracer:
     def _called(self, frame: FrameType, event: str, _: object) -> Any:
         name = frame.f_code.co_filename
         if name not in self._paths:
-            self._paths[name] = self._plan.own(name) if self._plan.own(name) in self._plan.traced else ""
+            self._paths[name] = (
+                self._plan.project_path(name) if self._plan.project_path(name) in self._plan.traced else ""
+            )
         return self._stepped if self._paths[name] else None
 
     def _stepped(self, frame: FrameType, event: str, _: object) -> Any:

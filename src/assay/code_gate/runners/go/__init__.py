@@ -1,4 +1,4 @@
-"""Go's own test runner, `go test`."""
+"""Runs `go test`."""
 
 import posixpath
 import re
@@ -9,12 +9,10 @@ from pathlib import Path
 from assay.code_gate.config import Command
 from assay.code_gate.runners.events import injection
 from assay.code_gate.runners.go import command
-from assay.code_gate.runners.runner import Runner
+from assay.code_gate.runners.runner import COULD_NOT_START, Runner
 from assay.code_gate.suite.run import WHOLE_SUITE, Job, Run, Suite
 from assay.project import process
 from assay.project.tree import Tree
-
-_COULD_NOT_START = (126, 127)
 
 
 def detect(tree: Tree, project: Path) -> Command | None:
@@ -24,8 +22,12 @@ def detect(tree: Tree, project: Path) -> Command | None:
         uses = re.sub(r"//.*", "", (tree.root / "go.work").read_text("utf-8", "replace"))
         lists = re.findall(r"(?m)^\s*use\s*(?:\(([^)]*)\)|(.+))", uses)
         named = (row.strip().strip('"`') for pair in lists for row in "".join(pair).splitlines() if row.strip())
-        folders = sorted(one for one in map(posixpath.normpath, named) if not one.startswith(("..", "/")))
-        return ("go", "test", *("./..." if one == "." else f"./{one}/..." for one in folders)) if folders else None
+        folders = sorted(folder for folder in map(posixpath.normpath, named) if not folder.startswith(("..", "/")))
+        return (
+            ("go", "test", *("./..." if folder == "." else f"./{folder}/..." for folder in folders))
+            if folders
+            else None
+        )
     return ("go", "test", "./...") if (tree.root / "go.mod").is_file() else None
 
 
@@ -34,78 +36,80 @@ def recognises(command_line: str, root: Path) -> bool:
 
 
 def run(suite: Suite, job: Job) -> Run:
-    # Imported only now, so that other runners never load a parser.
+    # These are imported only now, so that other runners never load a parser.
     from assay.code_gate.runners.go.overlay import write_overlay
     from assay.code_gate.runners.go.packages import packages_in
     from assay.code_gate.runners.go.report import GoReport
 
     root = job.location.root
-    line = command.line_of(suite.command)
-    env = command.own_environment(suite)
+    line = command.shell_line(suite.command)
+    env = command.go_environment(suite)
     packages = list(packages_in(root))
     if job.only is not None:
-        wanted = [(one.folder, file) for one in packages for file in one.files if file.path in job.only]
-        if not wanted:
+        files = [file for package in packages for file in package.files if file.path in job.only]
+        if not files:
             return Run(exit_code=0, started=True)
-        line = command.narrowed(line, {one for one, _ in wanted}, {name for _, one in wanted for name in one.tests})
+        folders = {posixpath.dirname(file.path) or "." for file in files}
+        line = command.select_tests(line, folders, {name for file in files for name in file.tests})
     canary = f"Test{secrets.token_hex(8).upper()}"
-    hearing = GoReport(packages, root, canary, command.chosen_by(f"{env['GOFLAGS']} {line}"))
+    report = GoReport(packages, root, canary, command.selection_pattern(f"{env['GOFLAGS']} {line}"))
     with injection("go") as injected:
-        _write_orders(injected, job, canary, env["GOFLAGS"], is_aloud=command.is_plain(line))
+        _write_plan(injected, job, canary, env["GOFLAGS"], print_canary=command.is_plain(line))
         overlay = write_overlay(packages, root, injected, shares=not re.search(r"_test\.go\b", line))
         line, env = command.with_overlay(line, env | {"ASSAY_PLAN": str(injected), "PWD": str(root)}, overlay)
         finished = _execute(line, env, suite, job, injected)
         copies = re.compile(rb"[\w./-]*%s/files/" % injected.name.encode())
         with (injected / "output").open("rb") as output, (injected / "events").open("rb") as events:
-            hearing.read_output(copies.sub(b"", row) if b"/files/" in row else row for row in output)
-            hearing.read_events(events)
-    return _concluded(hearing.run(), finished, suite, job)
+            report.read_output(copies.sub(b"", row) if b"/files/" in row else row for row in output)
+            report.read_events(events)
+    return _finish(report.run(), finished, suite, job)
 
 
-def _write_orders(injected: Path, job: Job, canary: str, flags: str, *, is_aloud: bool) -> None:
+def _write_plan(injected: Path, job: Job, canary: str, flags: str, *, print_canary: bool) -> None:
     already_green = (test.partition("::") for test in job.already_green)
-    orders = {
+    plan = {
         "events": "",
         "output": "",
         "goflags": flags,
-        "canary": canary * job.check_rigging,
-        "aloud": "yes" * is_aloud,
-        "probe": "yes" * (job.check_rigging and job.probe),
+        "canary": canary if job.check_rigging else "",
+        "print_canary": "yes" if print_canary else "",
+        "probe": "yes" if job.check_rigging and job.probe else "",
         "already_green": "".join(f"\n{posixpath.dirname(file) or '.'}\t{name}" for file, _, name in already_green)
         + "\n",
     }
-    for name, order in orders.items():
-        (injected / name).write_bytes(order.encode(errors="replace"))
+    for name, value in plan.items():
+        (injected / name).write_bytes(value.encode(errors="replace"))
 
 
 def _execute(line: str, env: dict[str, str], suite: Suite, job: Job, injected: Path) -> process.Finished:
-    """Into a file of its own, since all of the output counts, and not only its end."""
+    """Sends the output to a file, since all of it counts and not only its end."""
     output = injected / "output"
-    done = 0
+    ended = 0
     with (injected / "events").open("rb") as events:
 
         def tick() -> bool:
-            nonlocal done
-            done += events.read().count(b"\tended\t")
-            job.show_progress(f"{done} tests done")
+            nonlocal ended
+            ended += events.read().count(b"\tended\t")
+            job.show_progress(f"{ended} tests done")
             return output.stat().st_size > process.MAX_OUTPUT
 
         return process.run(f"({line}\n) >>{shlex.quote(str(output))} 2>&1", job.location.root, env, suite.timeout, tick)
 
 
-def _concluded(run: Run, finished: process.Finished, suite: Suite, job: Job) -> Run:
+def _finish(run: Run, finished: process.Finished, suite: Suite, job: Job) -> Run:
     run.exit_code = finished.exit_code
     run.problem = finished.problem
     run.output += finished.output
     if not run.started and not run.problem and finished.exit_code and re.search(r"\.go:\d+", run.output):
-        run.started, run.broken[WHOLE_SUITE] = True, run.output_tail()  # older Go gives up at a missing import
+        run.started = True
+        run.broken[WHOLE_SUITE] = run.output_tail()  # older Go gives up at a missing import
     elif not run.started and not run.problem and finished.exit_code != 0:
-        is_absent = finished.exit_code in _COULD_NOT_START
+        is_absent = finished.exit_code in COULD_NOT_START
         what = "go is not installed, or not on the PATH" if is_absent else "go did not start"
         run.problem = f"{what}: `{suite.shown}` exited with {finished.exit_code}"
     if job.only is not None:
-        run.results = [one for one in run.results if one.file in job.only]
-        run.probes = [one for one in run.probes if one.test.partition("::")[0] in job.only]
+        run.results = [result for result in run.results if result.file in job.only]
+        run.probes = [probe for probe in run.probes if probe.test.partition("::")[0] in job.only]
     return run
 
 

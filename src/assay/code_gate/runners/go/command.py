@@ -1,4 +1,4 @@
-"""The command line and environment of a `go test` run."""
+"""Builds the command line and environment of a `go test` run."""
 
 import re
 import shlex
@@ -19,19 +19,19 @@ _TAKES_A_VALUE = re.compile(
 _MAX_PATTERN = 20_000
 
 
-def line_of(command: Command) -> str:
+def shell_line(command: Command) -> str:
     return command if isinstance(command, str) else shlex.join(command)
 
 
 def is_plain(line: str) -> bool:
-    """One `go test`, whose output nothing but Assay reads."""
+    """Says whether the line is one `go test`, whose output nothing but Assay reads."""
     unquoted = re.sub(r"'[^']*'", "", line)
     return len(STARTS_RUNNER.findall(line)) == 1 and not re.search(r"[|;&<>`(\n]|\$[\w{]", unquoted)
 
 
-def own_environment(suite: Suite) -> dict[str, str]:
+def go_environment(suite: Suite) -> dict[str, str]:
     env = {name: value for name, value in environment(suite).items() if name not in _STEERING or name in suite.env}
-    # Never empty, or what `go env -w` has stored would apply. A count defeats the test cache.
+    # GOFLAGS is never empty, or what `go env -w` has stored would apply. A count defeats the test cache.
     return env | {"GOFLAGS": f"-count=1 {env.get('GOFLAGS', '')}".strip()}
 
 
@@ -39,12 +39,12 @@ def with_overlay(line: str, env: dict[str, str], overlay: Path) -> tuple[str, di
     if STARTS_RUNNER.search(line):
         flags = shlex.join(("-json", "-count=1", f"-overlay={overlay}"))
         starts = re.compile(rf"{STARTS_RUNNER.pattern}(?: +-C[ =]\S+)?")
-        return starts.sub(lambda found: f"{found[0]} {flags}", line), env
+        return starts.sub(lambda match: f"{match[0]} {flags}", line), env
     return line, env | {"GOFLAGS": f"{env['GOFLAGS']} -json {shlex.quote(f'-overlay={overlay}')}"}
 
 
-def narrowed(line: str, folders: Collection[str], tests: Collection[str]) -> str:
-    """The line for just these tests. Where it cannot be told so, it runs them all."""
+def select_tests(line: str, folders: Collection[str], tests: Collection[str]) -> str:
+    """Returns the line for just these tests, or the same line if it cannot be narrowed."""
     start = STARTS_RUNNER.search(line)
     if start is None or not is_plain(line) or re.search(r"\.go\b| -C\b", line):
         return line
@@ -54,14 +54,14 @@ def narrowed(line: str, folders: Collection[str], tests: Collection[str]) -> str
     pattern = f"-run=^({'|'.join(sorted(tests))})$"
     if flags is None:
         return line
-    if not chosen_by(line).pattern and len(pattern) < _MAX_PATTERN:
+    if not selection_pattern(line).pattern and len(pattern) < _MAX_PATTERN:
         flags.append(pattern)
     packages = sorted("." if folder == "." else f"./{folder}" for folder in folders)
     return f"{line[: start.end()]} {shlex.join((*packages, *flags, *words[end:]))}"
 
 
-def chosen_by(line: str) -> re.Pattern[str]:
-    """The names of the top-level tests that the line asks for."""
+def selection_pattern(line: str) -> re.Pattern[str]:
+    """Returns a pattern for the names of the top-level tests that the line asks for."""
     given = dict(re.findall(r"(?<![\w-])--?(?:test\.)?(run|skip)[ =]['\"]?([^\s'\"]+)", line))
     left_out = f"(?!.*(?:{given['skip']}))" if "/" not in given.get("skip", "/") else ""
     try:
@@ -71,7 +71,7 @@ def chosen_by(line: str) -> re.Pattern[str]:
 
 
 def _flags(words: Sequence[str]) -> list[str] | None:
-    """None if a word could be a package as well as the value of a flag of the tests' own."""
+    """Returns None if a word could be either a package or the value of one of the tests' own flags."""
     flags = []
     for before, word in zip(("", *words), words, strict=False):
         if word.startswith("-") or _TAKES_A_VALUE.fullmatch(before):

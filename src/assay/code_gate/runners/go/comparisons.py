@@ -1,4 +1,4 @@
-"""The comparisons in Go tests that the source could rig, rewritten so that the probe sees their sides.
+"""Rewrites the comparisons in Go tests that the source could rig, so that the probe sees their sides.
 
 Types are unknown here, so only shapes that are sure to compile are touched. `==` and reflect.DeepEqual
 run no code of the project's, and need no probe.
@@ -28,12 +28,12 @@ class Splice(Struct, frozen=True):
 
 
 def quoted(value: str) -> str:
-    """A Go string in which no name of the injected code can appear."""
+    """Returns a Go string in which no name of the injected code can appear."""
     return '"' + "".join(f"\\x{byte:02x}" for byte in value.encode(errors="surrogateescape")) + '"'
 
 
 def helpers_in(folder: Path) -> set[str]:
-    """The source's own functions of equality, as its two test packages would name them. None is generic."""
+    """Returns the source's equality functions that are not generic, as its two test packages would name them."""
     names = set()
     for file in (file for file in folder.glob("*.go") if not file.name.endswith("_test.go")):
         with contextlib.suppress(OSError):
@@ -47,25 +47,28 @@ def helpers_in(folder: Path) -> set[str]:
 def comparisons(file: TestFile, helpers: Collection[str]) -> Iterator[Splice]:
     for branch in walk(file.root) if _WORTH_A_LOOK.search(file.source) else ():
         fails = _FAILS.search(text(field(branch, "consequence"))) if branch.type == "if_statement" else None
-        if fails and fails[1] in (names := _variables(branch))[0]:
-            for call in _demanded(field(branch, "condition")):
+        if not fails:
+            continue
+        parameters, variables = _variables(branch)
+        if fails[1] in parameters:
+            for call in _required_calls(field(branch, "condition")):
                 head = f"assay_note({fails[1]}, {quoted(f'{file.path}:{line(call)}')}, "
-                yield from _noted(call, head, helpers, names[0] | names[1])
+                yield from _rewrite_call(call, head, helpers, parameters | variables)
 
 
-def _demanded(condition: Node | None) -> Iterator[Node]:
-    """The calls that must be true for the test to go on."""
+def _required_calls(condition: Node | None) -> Iterator[Node]:
+    """Yields the calls that must be true for the test to go on."""
     term = bare(condition) if condition else None
     operator = text(field(term, "operator"))
     operand = field(term, "operand")
     if operator == "||":
         for side in parts(term):
-            yield from _demanded(side)
+            yield from _required_calls(side)
     elif operator == "!" and operand and operand.type == "call_expression" and "func" not in text(operand):
         yield operand
 
 
-def _noted(call: Node, head: str, helpers: Collection[str], variables: set[str]) -> Iterator[Splice]:
+def _rewrite_call(call: Node, head: str, helpers: Collection[str], variables: set[str]) -> Iterator[Splice]:
     function = field(call, "function")
     sides = parts(field(call, "arguments"))
     name = text(function)
@@ -100,10 +103,15 @@ def _noted(call: Node, head: str, helpers: Collection[str], variables: set[str])
 
 
 def _variables(branch: Node) -> tuple[set[str], set[str]]:
-    """The parameters in reach, and the variables declared around it. Any other name may be an untyped constant."""
+    """Returns the parameters in scope and the variables declared nearby. Any other name may be a constant."""
     holders = [branch, *ancestors(branch)]
-    lists = (field(one, "parameters") for one in holders if one.type in _FUNCTIONS)
-    parameters = {text(name) for own in lists for one in parts(own) for name in one.children_by_field_name("name")}
-    earlier = (one for holder in holders[:-1] for one in parts(holder) if one.start_byte < branch.end_byte)
-    declared = (field(one, "left") for one in earlier if one.type in ("short_var_declaration", "range_clause"))
+    lists = (field(node, "parameters") for node in holders if node.type in _FUNCTIONS)
+    parameters = {
+        text(name)
+        for parameter_list in lists
+        for node in parts(parameter_list)
+        for name in node.children_by_field_name("name")
+    }
+    earlier = (node for holder in holders[:-1] for node in parts(holder) if node.start_byte < branch.end_byte)
+    declared = (field(node, "left") for node in earlier if node.type in ("short_var_declaration", "range_clause"))
     return parameters, {text(name) for names in declared for name in parts(names)}

@@ -1,4 +1,4 @@
-"""Copies of the test files with Assay's code in them, for `go test -overlay`.
+"""Writes copies of the test files with Assay's code in them, for `go test -overlay`.
 
 Every line keeps its number. No file is added, since the vet of older Go looks for each on disk.
 """
@@ -36,14 +36,17 @@ def _instrumented(package: Package, root: Path, code: dict[str, str], shares: bo
     built = [file for file in package.files if shares and not file.is_constrained]
     for file in (*built, *(file for file in package.files if not shares or file.is_constrained)):
         name = text(file.clause)
-        groups.setdefault(name if name in groups or (shares and not file.is_constrained) else file.path, []).append(
-            file
-        )
+        can_share = name in groups or (shares and not file.is_constrained)
+        groups.setdefault(name if can_share else file.path, []).append(file)
     needs_main = bool(built) and not any(file.main for file in package.files)
     for number, files in enumerate(groups.values()):
         probes = {file.path: list(comparisons(file, helpers)) for file in files}
         tail = f"\nconst assay_folder, assay_module = {quoted(package.folder)}, {quoted(package.module)}\n\n"
-        tail += code["witness"] + code["probe"] * any(probes.values()) + _MAIN * (needs_main and number == 0)
+        tail += code["witness"]
+        if any(probes.values()):
+            tail += code["probe"]
+        if needs_main and number == 0:
+            tail += _MAIN
         imports = "".join(f'; import assay_{name} "{name}"' for name in sorted(set(_LIBRARY.findall(tail))))
         for file in files:
             splices = [*_watches(file), *_exits(file), *probes[file.path]]
@@ -85,8 +88,8 @@ def _exits(file: TestFile) -> Iterator[Splice]:
 
 def _spliced(source: bytes, splices: list[Splice], prefix: str) -> bytes:
     pieces = []
-    done = 0
-    for splice in sorted(splices, key=lambda one: one.at):
-        pieces += [source[done : splice.at], splice.text.replace("assay_", prefix).encode()]
-        done = splice.at + splice.replaces
-    return b"".join((*pieces, source[done:]))
+    copied = 0
+    for splice in sorted(splices, key=lambda splice: splice.at):
+        pieces += [source[copied : splice.at], splice.text.replace("assay_", prefix).encode()]
+        copied = splice.at + splice.replaces
+    return b"".join((*pieces, source[copied:]))

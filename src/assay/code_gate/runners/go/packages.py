@@ -1,4 +1,4 @@
-"""A project's Go packages and their tests, read from the files."""
+"""Reads a project's Go packages and their tests from the files."""
 
 import os
 import posixpath
@@ -47,8 +47,8 @@ class Package(Struct, frozen=True):
     files: list[TestFile]
 
     @property
-    def is_sure_to_sign_off(self) -> bool:
-        """Whether its TestMain, its own or Assay's, is certain to be built and to tell when the tests are over."""
+    def reports_its_end(self) -> bool:
+        """Says whether a TestMain, the package's or Assay's, is certain to be built and to report the tests' end."""
         mains = [file for file in self.files if file.main]
         if not mains:
             return not all(file.is_constrained for file in self.files)
@@ -88,7 +88,7 @@ def _read(root: Path, path: str) -> TestFile | None:
     clause = next((node for node in parts(tree) if node.type == "package_clause"), None)
     if clause is None:
         return None
-    functions = {text(field(one, "name")): one for one in parts(tree) if one.type == "function_declaration"}
+    functions = {text(field(node, "name")): node for node in parts(tree) if node.type == "function_declaration"}
     tests = {name: GoTest(name, line(node), node) for name, node in functions.items() if is_test(node)}
     is_constrained = bool(_CONSTRAINT.search(source[: clause.start_byte]) or _FOR_A_PLATFORM.search(path))
     return TestFile(path, source, tree, clause, tests, functions.get("TestMain"), is_constrained)

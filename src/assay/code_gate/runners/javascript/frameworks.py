@@ -1,4 +1,4 @@
-"""What vitest and jest share: finding them in a project, and starting them with Assay's code inside."""
+"""vitest and jest share this code, which finds them in a project and starts them with Assay's code inside."""
 
 import json
 import os
@@ -30,7 +30,7 @@ _EXECUTE = {"npm": "npx --no-install", "pnpm": "pnpm exec", "yarn": "yarn run"}
 
 class Framework(Struct, frozen=True):
     name: str
-    starts: re.Pattern[str]  # in a command line
+    starts: re.Pattern[str]  # matches a command line that starts it
     once: str  # the command that runs the tests once
 
     def as_runner(self) -> Runner:
@@ -67,7 +67,7 @@ class Framework(Struct, frozen=True):
         return f"{_EXECUTE[manager]} {self.once}" if any(map(_TEST_FILE.search, tree.files)) else None
 
     def run(self, suite: Suite, job: Job) -> Run:
-        plug_and_play.settle_in(job.location, suite)
+        plug_and_play.prepare_copy(job.location, suite)
         suite = structs.replace(suite, env={"NO_COLOR": "1"} | suite.env)
         env = environment(suite)
         programs = npm.program_folders(job.location.root)
@@ -76,7 +76,7 @@ class Framework(Struct, frozen=True):
             option = f"--require={json.dumps((injected / 'launch.cjs').as_posix(), ensure_ascii=False)}"
             command = suite.command
             if isinstance(command, str):
-                command = _SETS_OPTIONS.sub(lambda found: f"{found[0]}'{option} '", command)
+                command = _SETS_OPTIONS.sub(lambda match: f"{match[0]}'{option} '", command)
             additions = npm.offline(suite.shown) | {
                 "NODE_OPTIONS": f"{option} {env.get('NODE_OPTIONS', '')}",
                 "PATH": os.pathsep.join((*map(str, programs), env.get("PATH", ""))),
@@ -94,9 +94,9 @@ class Framework(Struct, frozen=True):
         manifests = (package, *map(npm.manifest, npm.upwards(project)))
         declared = (
             name
-            for one in manifests
+            for manifest in manifests
             for name in names
-            if name in npm.section(one, "devDependencies") | npm.section(one, "dependencies")
+            if name in npm.section(manifest, "devDependencies") | npm.section(manifest, "dependencies")
         )
         return self.name in (configured or [next(declared, "")])
 
@@ -112,7 +112,7 @@ class Framework(Struct, frozen=True):
 
 
 def setup_files(root: Path) -> Iterator[str]:
-    """The files that the configuration loads ahead of every test, where it spells out their names."""
+    """Yields the files that the configuration loads before every test, where it spells out their names."""
     texts = [file.read_text("utf-8", "replace") for name in _CONFIGS for file in root.glob(name) if file.is_file()]
     names = [name for text in texts for given in _SETUP.findall(text) for name in _SETUP_FILE.findall(given)]
     names += ["src/setupTests"] if any("react-scripts test" in text for text in texts) else []

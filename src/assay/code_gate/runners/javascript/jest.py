@@ -1,4 +1,4 @@
-"""jest, from version 27, also where another tool starts it."""
+"""Runs jest 27 or later, also where another tool starts it."""
 
 import re
 

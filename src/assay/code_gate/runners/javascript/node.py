@@ -1,4 +1,4 @@
-"""Node's own test runner, `node --test`."""
+"""Runs Node's own test runner, `node --test`."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from assay.code_gate.dependencies.npm import NO_SCRIPT, manager, offline, script
 from assay.code_gate.runners.environment import environment
 from assay.code_gate.runners.events import injection, run_injected
 from assay.code_gate.runners.javascript.frameworks import SUFFIXES
-from assay.code_gate.runners.javascript.plug_and_play import settle_in
+from assay.code_gate.runners.javascript.plug_and_play import prepare_copy
 from assay.code_gate.runners.runner import Runner
 from assay.code_gate.suite.run import Job, Run, Suite
 from assay.guard.shared_files import settings
@@ -39,7 +39,7 @@ def recognises(command_line: str, root: Path) -> bool:
 
 
 def run(suite: Suite, job: Job) -> Run:
-    settle_in(job.location, suite)
+    prepare_copy(job.location, suite)
     command = suite.command
     scripts = scripts_run_by(suite.shown, job.location.root)
     from_npmrc = _npmrc_options(job.location.root) or _npmrc_options(Path.home())
@@ -54,7 +54,7 @@ def run(suite: Suite, job: Job) -> Run:
         if "NODE_OPTIONS=" in line or len(set(flags)) > 1:
             # One variable cannot serve this line, so run it directly with the options as flags.
             remaining = iter(flags)
-            command = _STARTS_RUNNER.sub(lambda found: f"{found[0]} {next(remaining)}", line)
+            command = _STARTS_RUNNER.sub(lambda match: f"{match[0]} {next(remaining)}", line)
             additions = {"PATH": os.pathsep.join((str(job.location.root / "node_modules/.bin"), env.get("PATH", "")))}
         else:
             # npm would put its own setting in place of the variable.
@@ -67,7 +67,7 @@ def _options(injected: Path, given: str) -> str:
     """Node wants a destination for every reporter once there are two."""
     return " ".join(
         (
-            f"--require={_quoted(injected / 'preload.cjs')}",
+            f"--require={json.dumps((injected / 'preload.cjs').as_posix(), ensure_ascii=False)}",
             f"--test-reporter={(injected / 'reporter.cjs').as_uri()}",
             "--test-reporter-destination=stdout",
             "" if re.search(r"--test-reporter[= ]", given) else "--test-reporter=spec",
@@ -80,10 +80,6 @@ def _npmrc_options(folder: Path) -> dict[str, str]:
     file = folder / ".npmrc"
     options = settings(file.name, file.read_bytes()).get("node-options") if file.is_file() else None
     return {"NODE_OPTIONS": str(options).strip("\"'")} if options else {}
-
-
-def _quoted(path: Path) -> str:
-    return json.dumps(path.as_posix(), ensure_ascii=False)
 
 
 RUNNER = Runner(

@@ -1,4 +1,4 @@
-"""Yarn's Plug'n'Play in a copy of the project. It finds packages by real paths, relative to the project."""
+"""Yarn's Plug'n'Play finds packages by real paths relative to the project, so a copy needs preparing."""
 
 import contextlib
 import os
@@ -13,8 +13,8 @@ from assay.project import process
 _RELINK = ("yarn", "install", "--immutable", "--mode=skip-build")
 
 
-def settle_in(location: RunLocation, suite: Suite) -> None:
-    """Give a copy a `.yarn` of its own. It has a link to the original's, or only the part that is in git."""
+def prepare_copy(location: RunLocation, suite: Suite) -> None:
+    """Gives a copy a `.yarn` of its own. So far it has a link to the original's, or only the part that is in git."""
     for folder in upwards(location.root) if location.is_copy else ():
         store = folder / ".yarn"
         if folder.is_relative_to(location.top) and (folder / ".pnp.cjs").is_file():
@@ -23,7 +23,7 @@ def settle_in(location: RunLocation, suite: Suite) -> None:
                 store.unlink()
             with contextlib.suppress(OSError):  # it may be absent, or in place from an earlier run
                 shutil.copytree(original, store, symlinks=True, copy_function=_link_or_copy, dirs_exist_ok=True)
-            if not (store / "cache").is_dir():  # the way to the global cache is another from here
+            if not (store / "cache").is_dir():  # the path to the global cache differs from here
                 process.run(_RELINK, folder, environment(suite) | offline("yarn"), suite.timeout)
 
 

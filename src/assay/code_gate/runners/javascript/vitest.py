@@ -1,4 +1,4 @@
-"""vitest, from version 1.6."""
+"""Runs vitest 1.6 or later."""
 
 import re
 

@@ -1,19 +1,19 @@
-// Which of the project's files is calling, and whose file it is.
+// Finds which of the project's files is calling, and whether that is a test or the source.
 const { readFileSync } = require("node:fs");
 const path = require("node:path");
-const { own, plan } = require("../plan.cjs");
+const { plan, projectPath } = require("../plan.cjs");
 
 const FRAME = /^\s+at (?:async )?(?:.*? \()?((?:file:|\/|\w:[\\/]).*?):(\d+):\d+\)?$/gm;
 const frozen = new Set(plan.frozen);
 
-// From the stack's text, since the runners apply source maps to that.
+// This reads the stack's text, since the runners apply source maps to that.
 function place() {
   const { stackTraceLimit } = Error;
   Error.stackTraceLimit = 20;
   const { stack } = new Error();
   Error.stackTraceLimit = stackTraceLimit;
   for (const [, file, line] of String(stack).matchAll(FRAME)) {
-    if (!/[\\/]node_modules[\\/]/.test(file)) return { file: own(file), line: Number(line) };
+    if (!/[\\/]node_modules[\\/]/.test(file)) return { file: projectPath(file), line: Number(line) };
   }
   return undefined;
 }

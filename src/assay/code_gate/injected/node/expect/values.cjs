@@ -1,4 +1,4 @@
-// Where two values that passed as equal plainly differ, and other values in the expected one's place.
+// Finds where two values that passed as equal plainly differ, and makes other values for the expected one.
 // Only data properties are read, so no getter, iterator or proxy of the project runs once more.
 const { isProxy } = require("node:util").types;
 
@@ -12,8 +12,8 @@ const dataOf = (owner, key) => getOwnPropertyDescriptor(owner, key)?.value;
 
 function inherited(value, key) {
   for (let owner = value; !isPrimitive(owner) && !isProxy(owner); owner = getPrototypeOf(owner)) {
-    const found = getOwnPropertyDescriptor(owner, key);
-    if (found) return found.value ?? found.get;
+    const property = getOwnPropertyDescriptor(owner, key);
+    if (property) return property.value ?? property.get;
   }
   return undefined;
 }
@@ -29,28 +29,28 @@ function hasFields(value) {
   return !isSpecial && Object.prototype.toString.call(value) === "[object Object]";
 }
 
-// The first such place, as the two values there.
+// Returns the two values at the first place where they differ.
 function difference(actual, expected) {
   let visits = 0;
-  function visit(one, other, depth) {
-    if (is(one, other) || ++visits > MAX_VISITS || depth > MAX_DEPTH) return undefined;
-    if (isWildcard(other) || isProxy(other)) return undefined;
-    if (isWildcard(one) || isPrimitive(other) || isPrimitive(one)) return [one, other];
-    if (isProxy(one)) return undefined;
-    if (!hasFields(one) || !hasFields(other)) return undefined;
-    if (isArray(one) && isArray(other) && one.length !== other.length) return [one, other];
-    for (const key of keys(other)) {
-      const [mine, theirs] = [one, other].map((side) => getOwnPropertyDescriptor(side, key));
-      const isHidden = theirs.get || (mine ? mine.get : inherited(one, key) !== undefined);
-      const found = !isHidden && visit(mine?.value, theirs.value, depth + 1);
-      if (found || visits > MAX_VISITS) return found || undefined;
+  function visit(left, right, depth) {
+    if (is(left, right) || ++visits > MAX_VISITS || depth > MAX_DEPTH) return undefined;
+    if (isWildcard(right) || isProxy(right)) return undefined;
+    if (isWildcard(left) || isPrimitive(right) || isPrimitive(left)) return [left, right];
+    if (isProxy(left)) return undefined;
+    if (!hasFields(left) || !hasFields(right)) return undefined;
+    if (isArray(left) && isArray(right) && left.length !== right.length) return [left, right];
+    for (const key of keys(right)) {
+      const [mine, theirs] = [left, right].map((side) => getOwnPropertyDescriptor(side, key));
+      const isHidden = theirs.get || (mine ? mine.get : inherited(left, key) !== undefined);
+      const first = !isHidden && visit(mine?.value, theirs.value, depth + 1);
+      if (first || visits > MAX_VISITS) return first || undefined;
     }
     return undefined;
   }
   return visit(actual, expected, 0);
 }
 
-// The same type and shape with every leaf far off; the value itself if there is no sure way to make one.
+// Returns the same type and shape with every leaf far off, or the value itself if there is no sure way to make one.
 function altered(value, sign, depth = 0) {
   if (typeof value === "string") return sign > 0 ? `${value}q7` : `7q${value.length}z`;
   if (typeof value === "boolean") return !value;

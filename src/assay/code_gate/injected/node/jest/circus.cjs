@@ -1,7 +1,7 @@
 // Runs one test file through jest-circus, with canaries behind its tests, and takes them out of its report again.
 const { isSource, place, testsReplace } = require("../expect/places.cjs");
-const Trials = require("../expect/trials.cjs");
-const { emit, own, plan } = require("../plan.cjs");
+const RiggingChecks = require("../expect/rigging.cjs");
+const { emit, plan, projectPath } = require("../plan.cjs");
 const { idOf, reportLoaded } = require("../results.cjs");
 
 const { token } = plan;
@@ -17,7 +17,7 @@ class Observer {
   threw = new Set();
   #sandbox;
   #file;
-  #trials;
+  #rigging;
   #stock;
   #canaries;
   #sourceHooks = [];
@@ -26,7 +26,7 @@ class Observer {
   constructor(sandbox, file) {
     this.#sandbox = sandbox;
     this.#file = file;
-    this.#trials = plan.check_rigging && new Trials(file);
+    this.#rigging = plan.check_rigging && new RiggingChecks(file);
   }
 
   isAboutCanary({ test, describeBlock, testName }) {
@@ -39,30 +39,30 @@ class Observer {
     if (name === "test_fn_failure") this.threw.add(test);
     if (name === "test_retry") this.threw.delete(test);
     if (name === "run_finish") this.tests = testsIn(state.rootDescribeBlock);
-    if (!this.#trials) return;
+    if (!this.#rigging) return;
     if (name === "setup") this.#watch(event.runtimeGlobals);
     if (name === "add_hook" && /Each/.test(event.hookType) && !state.currentDescribeBlock.parent && isSource(place())) {
       this.#sourceHooks.push(state.currentDescribeBlock.hooks.at(-1));
     }
     if (name === "run_start") this.#addCanaries(state);
-    if (name === "test_fn_start") this.#trials.test = idOf(this.#file, namesOf(test));
-    if (name === "test_done") this.#trials.test = "";
+    if (name === "test_fn_start") this.#rigging.test = idOf(this.#file, namesOf(test));
+    if (name === "test_done") this.#rigging.test = "";
     if (name.startsWith("run_describe_") && event.describeBlock === this.#canaries) this.#swapSettings(state);
   }
 
   finish() {
-    if (this.#stock) this.#trials.finish(this.#stock.expect, this.#sandbox);
+    if (this.#stock) this.#rigging.finish(this.#stock.expect, this.#sandbox);
   }
 
   #watch(globals) {
     const registry = this.#sandbox[Symbol.for("$$jest-matchers-object")];
     if (!globals || !registry) return;
     this.#stock = { ...globals };
-    this.#trials.watchExpect(globals.expect, registry.matchers, registry, readMatcher);
-    this.#trials.watchAssert();
+    this.#rigging.watchExpect(globals.expect, registry.matchers, registry, readMatcher);
+    this.#rigging.watchAssert();
   }
 
-  // In a block with no parent, since the file's own hooks may be slow or count their calls.
+  // The canaries go in a block with no parent, since the file's own hooks may be slow or count their calls.
   #addCanaries(state) {
     const { rootDescribeBlock: root, currentDescribeBlock, hasStarted } = state;
     if (!this.#stock || !root.children.length) return;
@@ -72,7 +72,7 @@ class Observer {
       throw Object.assign(new this.#sandbox.Error(token), { stack: token });
     };
     this.#stock.test(token, fail);
-    for (const name of ["test", "it"].filter((one) => this.#sandbox[one] && this.#sandbox[one] !== this.#stock[one])) {
+    for (const name of ["test", "it"].filter((key) => this.#sandbox[key] && this.#sandbox[key] !== this.#stock[key])) {
       try {
         if (!testsReplace(name)) this.#sandbox[name](`${name} ${token}`, fail);
       } catch {
@@ -94,16 +94,16 @@ class Observer {
 }
 
 function withoutCanaries(report, describeFailures) {
-  const isCanary = (one) => one.title.includes(token);
+  const isCanary = (result) => result.title.includes(token);
   const canaries = report.testResults.filter(isCanary);
   if (!canaries.length) return report;
-  for (const { title, status } of canaries.filter((one) => ["passed", "failed"].includes(one.status))) {
+  for (const { title, status } of canaries.filter((result) => ["passed", "failed"].includes(result.status))) {
     // A setup file may wrap the globals, so those count only if they were sound on the trusted side.
     const [name, of] = title === token ? ["a jest test", "runner"] : [`the global ${title.split(" ")[0]}()`, "assertion"];
     emit("Canary", { name, of, passed: status === "passed" });
   }
-  const testResults = report.testResults.filter((one) => !isCanary(one));
-  const count = (status) => testResults.filter((one) => one.status === status).length;
+  const testResults = report.testResults.filter((result) => !isCanary(result));
+  const count = (status) => testResults.filter((result) => result.status === status).length;
   const messages = [describeFailures(testResults), report.testExecError?.stack];
   return {
     ...report,
@@ -116,7 +116,7 @@ function withoutCanaries(report, describeFailures) {
 }
 
 module.exports = async function run(circus, requireBeside, globalConfig, config, environment, runtime, testPath, send) {
-  const observer = new Observer(environment.global, own(testPath));
+  const observer = new Observer(environment.global, projectPath(testPath));
   const handle = environment.handleTestEvent?.bind(environment);
   environment.handleTestEvent = (event, state) => {
     observer.take(event, state);

@@ -1,15 +1,15 @@
 // Adjusts the configuration that jest has read.
 // A project's own settings stay as they are where possible, since they are part of the key of its transform cache.
 const path = require("node:path");
-const { own, plan } = require("../plan.cjs");
+const { plan, projectPath } = require("../plan.cjs");
 
 const scratch = path.dirname(plan.events);
 
 function keepOnly({ SearchSource }) {
   const { getTestPaths } = SearchSource.prototype;
   SearchSource.prototype.getTestPaths = async function (...given) {
-    const found = await getTestPaths.apply(this, given);
-    return { ...found, tests: found.tests.filter((test) => plan.only.includes(own(test.path))) };
+    const search = await getTestPaths.apply(this, given);
+    return { ...search, tests: search.tests.filter((test) => plan.only.includes(projectPath(test.path))) };
   };
 }
 

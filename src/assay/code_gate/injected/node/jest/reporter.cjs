@@ -1,5 +1,5 @@
 // Reports each test to Assay, from outside the sandbox in which the project's code runs.
-const { emit, own } = require("../plan.cjs");
+const { emit, projectPath } = require("../plan.cjs");
 const { FALSIFIED, brief, idOf } = require("../results.cjs");
 
 function statusOf({ status, failing, falsified }) {
@@ -16,17 +16,17 @@ module.exports = class Reporter {
   }
 
   onTestStart(test) {
-    const file = own(test.path);
+    const file = projectPath(test.path);
     if (!this.#open.has(file)) emit("Entered", { file });
     this.#open.add(file);
   }
 
   onTestResult(test, { testResults, testExecError, failureMessage }) {
-    const file = own(test.path);
-    for (const one of testResults) {
-      const id = idOf(file, [...one.ancestorTitles, one.title]);
-      const detail = one.falsified ? FALSIFIED : brief(one.failureMessages?.[0]);
-      emit("Result", { id, file, line: one.location?.line ?? 0, status: statusOf(one), detail });
+    const file = projectPath(test.path);
+    for (const result of testResults) {
+      const id = idOf(file, [...result.ancestorTitles, result.title]);
+      const detail = result.falsified ? FALSIFIED : brief(result.failureMessages?.[0]);
+      emit("Result", { id, file, line: result.location?.line ?? 0, status: statusOf(result), detail });
     }
     if (testExecError) {
       emit("Broken", { file, detail: brief(testExecError.message || testExecError.stack || failureMessage) });

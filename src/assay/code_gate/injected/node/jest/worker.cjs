@@ -1,4 +1,4 @@
-// Loaded into each process that may run jest's test files. It wraps jest-circus.
+// This is loaded into each process that may run jest's test files. It wraps jest-circus.
 const Module = require("node:module");
 
 const FLAG = `--require=${__filename}`;

@@ -3,13 +3,13 @@ const { writeFileSync } = require("node:fs");
 const { createRequire } = require("node:module");
 const path = require("node:path");
 const { pathToFileURL } = require("node:url");
-const { own, plan } = require("../plan.cjs");
+const { plan, projectPath } = require("../plan.cjs");
 const Reporter = require("./reporter.cjs");
 
 const NODE_POOLS = ["forks", "threads", "vmForks", "vmThreads"];
 const urlOf = (...parts) => pathToFileURL(path.join(...parts)).href;
 
-// The module that has `startTests`: a package of its own until vitest 5.
+// Returns the module that has `startTests`, which is a package of its own until vitest 5.
 function tasksModule(home) {
   const { dependencies } = require(path.join(home, "package.json"));
   if (!dependencies?.["@vitest/runner"]) return path.join(home, "dist/browser.js");
@@ -34,11 +34,11 @@ function writeRunner(home) {
 
 function keepOnly(project) {
   const glob = project.globTestFiles.bind(project);
-  const keep = (files) => files.filter((file) => plan.only.includes(own(file)));
+  const keep = (files) => files.filter((file) => plan.only.includes(projectPath(file)));
   project.globTestFiles = async (...filters) => {
-    const found = await glob(...filters);
-    if (Array.isArray(found)) return keep(found);
-    return Object.fromEntries(Object.entries(found).map(([kind, files]) => [kind, keep(files)]));
+    const matched = await glob(...filters);
+    if (Array.isArray(matched)) return keep(matched);
+    return Object.fromEntries(Object.entries(matched).map(([kind, files]) => [kind, keep(files)]));
   };
 }
 
@@ -67,7 +67,7 @@ async function run(home, words) {
   Object.assign(process.env, { TEST: "true", VITEST: "true", NODE_ENV: process.env.NODE_ENV ?? "test" });
   const { exclude, ...rest } = options;
   if (exclude) rest.cliExclude = [exclude].flat();
-  if (filter.some((one) => one.includes(":"))) rest.includeTaskLocation ??= true;
+  if (filter.some((word) => word.includes(":"))) rest.includeTaskLocation ??= true;
 
   const once = { run: true, watch: false, ui: false, open: false, cache: false };
   const vitest = await createVitest("test", { ...rest, ...once });

@@ -1,4 +1,4 @@
-// How a worker tells the reporter that a test's function did not return, past hooks that can rewrite its result.
+// If a test's function did not return, its worker writes this file, since hooks can rewrite the test's result.
 const path = require("node:path");
 
 exports.unfinishedMark = (test) => path.join(__dirname, `unfinished-${encodeURIComponent(test.id)}`);

@@ -2,7 +2,7 @@
 const { existsSync } = require("node:fs");
 const path = require("node:path");
 const { textOf } = require("../expect/places.cjs");
-const { emit, own, plan } = require("../plan.cjs");
+const { emit, plan, projectPath } = require("../plan.cjs");
 const { FALSIFIED, brief, idOf, reportLoaded } = require("../results.cjs");
 const { unfinishedMark } = require("./marks.cjs");
 
@@ -15,7 +15,7 @@ function outcomeOf(test, blocked) {
   if (state === "pass" && test.fails) return ["expected_failure"];
   if (state === "pass") return existsSync(unfinishedMark(test)) ? ["failed", FALSIFIED] : ["passed"];
   if (blocked && test.mode !== "todo") return ["failed", blocked];
-  return [state, test.mode].some((one) => one === "skip" || one === "todo") ? ["skipped"] : ["not_run"];
+  return [state, test.mode].some((value) => value === "skip" || value === "todo") ? ["skipped"] : ["not_run"];
 }
 
 module.exports = class Reporter {
@@ -46,7 +46,7 @@ module.exports = class Reporter {
     if (error) emit("Broken", { file: ".", detail: describe(error) });
     const graphs = projects.flatMap((project) => {
       const server = project.vite ?? project.server;
-      return Object.values(server.environments ?? [server]).map((one) => one.moduleGraph);
+      return Object.values(server.environments ?? [server]).map((environment) => environment.moduleGraph);
     });
     reportLoaded(graphs.flatMap((graph) => [...graph.fileToModulesMap.keys()].filter(path.isAbsolute)));
     emit("Left", { file: "." });
@@ -56,7 +56,7 @@ module.exports = class Reporter {
     const key = `${root.id} ${Boolean(root.meta?.typecheck)}`;
     if (this.#reported.has(key)) return;
     this.#reported.add(key);
-    const file = own(root.filepath);
+    const file = projectPath(root.filepath);
     const inline = !plan.frozen.includes(file) && textOf(file).includes("import.meta.vitest");
     const visit = (task, names, blocked) => {
       if (task.type !== "suite") {

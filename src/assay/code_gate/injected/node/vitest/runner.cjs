@@ -1,8 +1,8 @@
-// vitest's runner class, extended. It runs in the tests' own worker.
+// Extends vitest's runner class. This runs in the tests' own worker.
 const { rmSync, writeFileSync } = require("node:fs");
 const { testsReplace } = require("../expect/places.cjs");
-const Trials = require("../expect/trials.cjs");
-const { emit, own, plan } = require("../plan.cjs");
+const RiggingChecks = require("../expect/rigging.cjs");
+const { emit, plan, projectPath } = require("../plan.cjs");
 const { idOf } = require("../results.cjs");
 const { unfinishedMark } = require("./marks.cjs");
 
@@ -14,7 +14,7 @@ const namesOf = (task) => (task && !task.filepath ? [...namesOf(task.suite), tas
 require("../process.cjs").limitLifetime();
 require("../files.cjs");
 
-function watch(trials, { assert, chai, expect }) {
+function watch(rigging, { assert, chai, expect }) {
   const { prototype } = chai.Assertion;
   const read = (assertion, [expected], answer) => {
     const flag = (name) => chai.util.flag(assertion, name);
@@ -22,21 +22,22 @@ function watch(trials, { assert, chai, expect }) {
     const isPending = Object.prototype.toString.call(answer) === "[object Promise]";
     return !flag("negate") && !flag("eventually") && !softlyFailed && !isPending && [flag("object"), expected];
   };
-  trials.watchExpect(expect, prototype, globalThis[Symbol.for("$$jest-matchers-object")], read);
+  rigging.watchExpect(expect, prototype, globalThis[Symbol.for("$$jest-matchers-object")], read);
   for (const name of ["equal", "eql"]) {
-    trials.watch(prototype, name, `to.${name}`, read, (actual, expected) => expect(actual).to.deep[name](expected));
+    rigging.watch(prototype, name, `to.${name}`, read, (actual, expected) => expect(actual).to.deep[name](expected));
   }
-  trials.watch(prototype, "assert", "*");
-  for (const name of OF_CHAI) trials.watch(assert, name, `chai's ${name}`);
-  trials.watchAssert();
+  rigging.watch(prototype, "assert", "*");
+  for (const name of OF_CHAI) rigging.watch(assert, name, `chai's ${name}`);
+  rigging.watchAssert();
 }
 
-function tryChai(trials, { assert, expect }) {
-  for (const name of ["equal", "eql"]) trials.canary(`to.${name}`, () => expect(token).to[name](7));
-  for (const name of OF_CHAI) trials.canary(`chai's ${name}`, () => assert[name](token, 7));
+function tryChai(rigging, { assert, expect }) {
+  for (const name of ["equal", "eql"]) rigging.canary(`to.${name}`, () => expect(token).to[name](7));
+  for (const name of OF_CHAI) rigging.canary(`chai's ${name}`, () => assert[name](token, 7));
 }
 
-// A file of their own, which vitest's main process never hears of: no hook, bail, retry or reporter meets them.
+// The canaries get a file of their own, which vitest's main process never hears of.
+// So no hook, bail, retry or reporter meets them.
 async function runCanaries(runner, vitest, tasks, real) {
   const fail = () => {
     throw Object.assign(new Error(token), { stack: token });
@@ -47,7 +48,7 @@ async function runCanaries(runner, vitest, tasks, real) {
     config: { ...runner.config, setupFiles: [], retry: 0, testNamePattern: undefined, includeTaskLocation: false },
     importFile() {
       vitest.test(token, fail);
-      for (const name of ["test", "it"].filter((one) => runner.config.globals && globalThis[one] !== vitest[one])) {
+      for (const name of ["test", "it"].filter((key) => runner.config.globals && globalThis[key] !== vitest[key])) {
         if (!testsReplace(name)) globalThis[name]?.(`${name} ${token}`, fail);
       }
     },
@@ -55,7 +56,7 @@ async function runCanaries(runner, vitest, tasks, real) {
     // The queue of updates is shared with the real file.
     onTaskUpdate: (packs, events) => runner.onTaskUpdate(packs.filter(isReal), events?.filter(isReal)),
   });
-  for (const test of testsIn(file).filter((one) => ["pass", "fail"].includes(one.result?.state))) {
+  for (const test of testsIn(file).filter((task) => ["pass", "fail"].includes(task.result?.state))) {
     // A setup file may wrap the globals, so those count only if they were sound on the trusted side.
     const [name, of] =
       test.name === token ? ["a vitest test", "runner"] : [`the global ${test.name.split(" ")[0]}()`, "assertion"];
@@ -65,19 +66,19 @@ async function runCanaries(runner, vitest, tasks, real) {
 
 module.exports = (Base, vitest, tasks) =>
   class extends Base {
-    #trials;
+    #rigging;
     #returned = new WeakSet();
     #threw = new WeakSet();
 
     onBeforeCollect(paths) {
-      this.#trials = plan.check_rigging && new Trials(own(paths[0]));
-      if (this.#trials) watch(this.#trials, vitest);
+      this.#rigging = plan.check_rigging && new RiggingChecks(projectPath(paths[0]));
+      if (this.#rigging) watch(this.#rigging, vitest);
       return super.onBeforeCollect?.(paths);
     }
 
     async runTask(test) {
       this.#returned.delete(test);
-      if (this.#trials) this.#trials.test = idOf(own(test.file.filepath), namesOf(test));
+      if (this.#rigging) this.#rigging.test = idOf(projectPath(test.file.filepath), namesOf(test));
       try {
         await (Base.getTestFn ?? tasks.getFn)(test)();
       } catch (error) {
@@ -92,14 +93,14 @@ module.exports = (Base, vitest, tasks) =>
 
     onAfterRunTask(test) {
       if (!this.#returned.has(test)) writeFileSync(unfinishedMark(test), "");
-      if (this.#trials) this.#trials.test = "";
+      if (this.#rigging) this.#rigging.test = "";
       return super.onAfterRunTask?.(test);
     }
 
     async onAfterRunFiles(files) {
-      if (this.#trials) {
-        tryChai(this.#trials, vitest);
-        this.#trials.finish(vitest.expect, globalThis);
+      if (this.#rigging) {
+        tryChai(this.#rigging, vitest);
+        this.#rigging.finish(vitest.expect, globalThis);
         await runCanaries(this, vitest, tasks, files[0]);
       }
       return super.onAfterRunFiles?.(files);

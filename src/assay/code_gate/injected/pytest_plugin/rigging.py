@@ -20,7 +20,7 @@ class _SessionKeeper(pytest.Item):
         pass
 
 
-class Trials:
+class RiggingChecks:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._prober = Prober(plan)
@@ -43,7 +43,7 @@ class Trials:
         self._passed[item] = (test_id, seconds)
 
     def begin(self, item: pytest.Item) -> bool:
-        """Whether this item is one of the trials."""
+        """Returns whether the item is Assay's own: a canary, a probe's rerun or a placeholder."""
         session = item.session
         if item is self._opening:
             self.under_way = True
@@ -80,7 +80,7 @@ class Trials:
             if module := hosts[0].getparent(pytest.Module):
                 self._canaries += canaries(module, self._plan.token)
         try:
-            self._prober.instrument(reruns, {self._plan.own(item.path) for item in hosts})
+            self._prober.instrument(reruns, {self._plan.project_path(item.path) for item in hosts})
         except Exception:
             reruns = []
         session.items += [*self._canaries, *reruns, *filter(None, [self._closing])]

@@ -1,4 +1,4 @@
-// The probe, and canaries for the assertion functions, for one test file of vitest or jest.
+// Runs the probe, and canaries for the assertion functions, for one test file of vitest or jest.
 // Comparisons are noted as they pass. Nothing is tried again before the file's tests are over.
 const assert = require("node:assert");
 const { emit, plan } = require("../plan.cjs");
@@ -40,7 +40,7 @@ function accepts(attempt) {
   return false;
 }
 
-module.exports = class Trials {
+module.exports = class RiggingChecks {
   test = ""; // the id of the one that is running
   #file;
   #undo = [];
@@ -56,7 +56,7 @@ module.exports = class Trials {
     this.#file = file;
   }
 
-  // An accessor, so that whatever replaces the function is known by its author, and is watched in its turn.
+  // This installs an accessor, so that a replacement is watched too and its author is known.
   // The label "=" stands for the equality testers, and "*" for what every assertion fails through.
   // `read` is given a call that returned, and gives the two values if it found them equal.
   watch(owner, name, label, read, compare) {
@@ -68,10 +68,10 @@ module.exports = class Trials {
       if (!this.#isOver) accepts(() => this.#note(label, read(self, values, answer), compare));
       return answer;
     };
-    const noting = (one) => {
-      if (!read || typeof one !== "function" || originals.has(one)) return one;
-      const proxy = new Proxy(one, { apply });
-      originals.set(proxy, one);
+    const noting = (original) => {
+      if (!read || typeof original !== "function" || originals.has(original)) return original;
+      const proxy = new Proxy(original, { apply });
+      originals.set(proxy, original);
       return proxy;
     };
     let current = noting(before.value);
@@ -206,7 +206,7 @@ module.exports = class Trials {
   // Something other than the runner's own equality had the say.
   #rule({ label, actual, expected, compare }) {
     const by = this.#changedBySource.get(label) ?? this.#changedBySource.get("=");
-    const hasOwnRules = [label, "=", "*"].some((one) => this.#changedByTests.has(one) || this.#changedByOthers.has(one));
+    const hasOwnRules = [label, "=", "*"].some((key) => this.#changedByTests.has(key) || this.#changedByOthers.has(key));
     const arePrimitive = isPrimitive(actual) && isPrimitive(expected);
     if (!by && (hasOwnRules || !arePrimitive || actual === expected)) return undefined;
     // An honest rule may pass over some fields of an object, and those may be all that it has.
@@ -214,7 +214,8 @@ module.exports = class Trials {
     const twins = isSimple && !hasOwnRules ? twinsOf(expected) : [];
     const holds = twins.length && twins.every((twin) => accepts(() => compare(actual, twin)));
     const isSure = holds && (isPrimitive(expected) || accepts(() => compare(actual, { [token]: token })));
-    const result = isSure && typeof expected !== "boolean" ? "held" : by ? "ignored" : "doubtful";
+    const unsure = by ? "ignored" : "doubtful";
+    const result = isSure && typeof expected !== "boolean" ? "held" : unsure;
     return { result, by, detail: by ? "the source changed how values are compared" : "" };
   }
 };

@@ -1,4 +1,4 @@
-"""Which files hold the specification, and which the tests."""
+"""Finds the files that hold a project's specification."""
 
 import os
 import re
@@ -19,30 +19,30 @@ _ENDINGS = (".md", ".markdown", ".yaml", ".yml", ".csv", ".tsv")
 
 
 def specification_files(tree: Tree, places: Sequence[str]) -> list[str]:
-    """Each place is a file, a folder or a glob. With none, the usual ones are looked at."""
+    """Each place is a file, a folder or a glob. With no places, it looks in the usual ones."""
     if not places:
-        found = (sorted(filter(re.compile(usual).fullmatch, tree.files)) for usual in _USUAL)
-        return next(filter(None, found), [])
-    return list(dict.fromkeys(file for place in places for file in _at(tree, place)))
+        candidates = (sorted(filter(re.compile(usual).fullmatch, tree.files)) for usual in _USUAL)
+        return next(filter(None, candidates), [])
+    return list(dict.fromkeys(file for place in places for file in _files_at(tree, place)))
 
 
-def _at(tree: Tree, place: str) -> Iterator[str]:
+def _files_at(tree: Tree, place: str) -> Iterator[str]:
     path = tree.root / place.replace("\\", "/")
     name = path.relative_to(tree.root).as_posix() if path.is_relative_to(tree.root) else path.as_posix()
     if path.is_dir():
         prefix = "" if name == "." else f"{os.path.normpath(name)}/"
         inside = [
-            one for one in tree.files if one.startswith(prefix) and not _NO_SPECIFICATION.search(one[len(prefix) :])
+            file for file in tree.files if file.startswith(prefix) and not _NO_SPECIFICATION.search(file[len(prefix) :])
         ]
         # Beside a feature's specification stand its plan and its tasks.
-        found = [one for one in inside if _BY_NAME.search(one)] or [
-            one for one in inside if one.lower().endswith(_ENDINGS)
+        files = [file for file in inside if _BY_NAME.search(file)] or [
+            file for file in inside if file.lower().endswith(_ENDINGS)
         ]
     elif path.exists() or not re.search(r"[*?\[]", place):
-        found = [name]
+        files = [name]
     else:
-        found = matching([place], tree.files, "alignment.spec")
-    yield from sorted(found) or [name]
+        files = matching([place], tree.files, "alignment.spec")
+    yield from sorted(files) or [name]
 
 
 def require_specification(files: Collection[str]) -> None:
