@@ -1,4 +1,4 @@
-"""The manual is run, and held against the tables that it describes."""
+"""Runs the manual's commands, and compares its tables with the source."""
 
 import re
 import runpy
@@ -24,8 +24,10 @@ from simulator import Repo
 from surface import COMMANDS
 
 ROOT = Path(__file__).parent.parent
-EXAMPLE = ROOT / "examples/cart"
-PAGES = {page.name: page for page in (*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md")))}
+EXAMPLES = ROOT / "examples"
+FILES = (*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md")))
+PAGES = {page.name: page for page in FILES}
+STARTS = [page.name for page in sorted(ROOT.glob("docs/start/*.md"))]
 
 
 def blocks(page, language):
@@ -40,27 +42,56 @@ def without_ids(text):
     return re.sub(r"\b[0-9a-f]{12,}\b", "ID", text)
 
 
-@pytest.fixture
-def example(tmp_path, monkeypatch):
-    monkeypatch.setenv("EXAMPLE", str(EXAMPLE))
-    monkeypatch.setenv("EXAMPLES", str(EXAMPLE.parent))
-    return Repo.create(shutil.copytree(EXAMPLE / "project", tmp_path / "cart"), {})
+def prose(file):
+    return re.sub(r"^```.*?^```", "", file.read_text(encoding="utf-8"), flags=re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.needs("ssh-keygen")
-@pytest.mark.parametrize("page", pages_with("console"))
-def test_each_session_goes_as_shown(example, page):
+def links(file):
+    """Returns the target file and the anchor of each relative link."""
+    targets = re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose(file))
+    return [((file.parent / path).resolve() if path else file, anchor) for path, anchor in targets]
+
+
+def anchors(file):
+    """Returns the anchors that GitHub makes from the headings."""
+    headings = re.findall(r"^#+ (.*)", prose(file), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def run_session(repo, page):
     steps = [step.splitlines() for step in f"\n{''.join(blocks(page, 'console'))}".split("\n$ ")[1:]]
-    printed = example.sh("set +e\n" + "".join(f'{command}\necho "@@$?"\n' for command, *_ in steps))
+    assert steps
+    printed = repo.sh("set +e\n" + "".join(f'{command}\necho "@@$?"\n' for command, *_ in steps))
     for (command, *shown), (output, code) in zip(steps, re.findall(r"(.*?)@@(\d+)\n", printed, re.DOTALL), strict=True):
         assert code == (command.partition("# exits ")[2] or "0"), (command, output)
         assert set(map(without_ids, shown)) <= set(without_ids(output).splitlines()), (command, output)
 
 
+@pytest.fixture(autouse=True)
+def examples_variable(monkeypatch):
+    monkeypatch.setenv("EXAMPLES", str(EXAMPLES))
+
+
+@pytest.fixture
+def example(tmp_path):
+    return Repo.create(shutil.copytree(EXAMPLES / "cart/project", tmp_path / "cart"), {})
+
+
+@pytest.mark.parametrize("page", STARTS)
+def test_each_start_works_from_an_empty_folder(project, page):
+    run_session(project({}, git=False), page)
+
+
+@pytest.mark.needs("ssh-keygen")
+@pytest.mark.parametrize("page", [page for page in pages_with("console") if page not in STARTS])
+def test_each_session_goes_as_shown(example, page):
+    run_session(example, page)
+
+
 @pytest.mark.parametrize("page", pages_with("python"))
 def test_each_program_runs(example, page):
     (program,) = blocks(page, "python")
-    wanted = {"commands.md": "test_discount fails", "data-gate.md": "D5 Nitrte"}[page]
+    wanted = {"commands.md": "test_discount fails", "recovery.md": "D5 Nitrte"}[page]
     assert wanted in subprocess.check_output([sys.executable, "-c", program], cwd=example.root, text=True)
 
 
@@ -75,7 +106,7 @@ def test_each_configuration_is_valid(page, tmp_path):
 
 
 def test_the_manual_has_every_key_of_a_profile_and_every_reason():
-    pages = "".join(PAGES[page].read_text(encoding="utf-8") for page in ("profiles.md", "data-gate.md"))
+    pages = "".join(PAGES[page].read_text(encoding="utf-8") for page in ("profiles.md", "recovery.md"))
     words = (*Profile.__struct_fields__, *Field.__struct_fields__, *Reason, *PatchFault)
     assert [word for word in words if f"`{word}`" not in pages] == []
 
@@ -88,13 +119,14 @@ def test_the_bookings_demo_recovers_the_typos():
 
 @pytest.mark.parametrize("page", ["README.md", "README.zh-CN.md"])
 def test_the_set_up_commands_are_those_that_ci_runs(page):
-    lines = [line.partition("#")[0].strip() for block in blocks(page, "sh") for line in block.splitlines()]
-    assert lines
-    assert [line for line in lines if line not in (ROOT / ".ci/run").read_text()] == []
+    install, *targets = [line.partition("#")[0].strip() for block in blocks(page, "sh") for line in block.splitlines()]
+    assert install == "pip install ."  # `make test-install` tests installing
+    assert targets
+    assert [target for target in targets if target not in (ROOT / ".ci/run").read_text()] == []
 
 
 def test_the_demo_gets_both_verdicts_right():
-    assert "Both verdicts are right" in subprocess.check_output([sys.executable, EXAMPLE / "demo.py"], text=True)
+    assert "Both verdicts are right" in subprocess.check_output([sys.executable, EXAMPLES / "cart/demo.py"], text=True)
 
 
 @pytest.mark.needs("ssh-keygen")
@@ -108,14 +140,24 @@ def test_the_manuals_case_is_well_formed():
     assert len(Document(blocks("claims.md", "yaml")[0].encode(), "").read(CaseFile).claims[0].evidence) == 4
 
 
-def test_links_lead_somewhere():
-    for page in PAGES.values():
-        targets = re.findall(r"\]\((?!https:)([^)#]+)", page.read_text(encoding="utf-8"))
-        assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_each_page_has_a_name_of_its_own():
+    assert len(PAGES) == len(FILES)  # otherwise these tests would skip one
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_each_link_and_anchor_resolves(page):
+    for target, anchor in links(PAGES[page]):
+        assert target.exists()
+        assert not anchor or anchor in anchors(target), f"{target.name} has no #{anchor}"
+
+
+def test_the_readme_links_to_every_page():
+    linked = {target for target, _ in links(PAGES["README.md"])}
+    assert [page.name for page in ROOT.glob("docs/**/*.md") if page.resolve() not in linked] == []
 
 
 def test_the_files_that_the_architecture_names_exist():
-    files = [path.as_posix() + "/" * path.is_dir() for path in ROOT.glob("src/**/*")]
+    files = [path.as_posix() + ("/" if path.is_dir() else "") for path in ROOT.glob("src/**/*")]
     named = re.findall(r"`([\w/]+(?:\.py|/))`", PAGES["architecture.md"].read_text(encoding="utf-8"))
     assert named
     assert [name for name in named if not any(file.endswith(f"/{name}") for file in files)] == []
@@ -123,9 +165,11 @@ def test_the_files_that_the_architecture_names_exist():
 
 def test_the_reference_has_every_command_option_and_function():
     reference = PAGES["commands.md"].read_text(encoding="utf-8")
-    for name, command in ((name, one) for name, one in COMMANDS.items() if not isinstance(one, click.Group)):
+    for name, command in COMMANDS.items():
+        if isinstance(command, click.Group):
+            continue
         row = re.search(rf"^\| `{name.removeprefix('assay ')}` \|(.*)\|$", reference, re.MULTILINE)[1]
-        options = {option for one in command.params for option in one.opts if option.startswith("--")}
+        options = {option for parameter in command.params for option in parameter.opts if option.startswith("--")}
         assert set(re.findall(r"--[\w-]+", row)) == options - {"--json"}
     assert [name for name in assay.__all__ if name not in reference] == []
 
@@ -150,5 +194,6 @@ def test_the_table_of_phases_is_the_real_one():
 
 def test_the_table_of_types_is_the_real_one():
     page = PAGES["decisions.md"].read_text(encoding="utf-8")
-    for type_, one in STANDARDS.items():
-        assert f"| {type_} | {one.lead} | {one.least_level} | {one.in_conflict} | {one.on_fail} |" in page
+    for type_, standard in STANDARDS.items():
+        cells = (type_, standard.lead, standard.least_level, standard.in_conflict, standard.on_fail)
+        assert f"| {' | '.join(cells)} |" in page

@@ -1,4 +1,4 @@
-# The same dispute with Assay's own solver, which needs the `structural` extra.
+# This is the same dispute with Assay's own solver, which needs the `structural` extra.
 conflict: May beam B-12 lose its middle support?
 context: {region: CN, discipline: structural}
 claims:

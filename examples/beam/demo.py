@@ -1,6 +1,6 @@
 """Three agents disagree about a beam. Evidence settles it, and a person has the last word.
 
-Give it case-pynite.yaml to use Assay's own solver.
+Pass case-pynite.yaml to use Assay's own solver.
 """
 
 import json
@@ -21,7 +21,7 @@ def assay(project, *arguments):
 
 
 def enrol_a_signer(project):
-    """Returns the options that sign an answer; none where there is no ssh-keygen, and the answer shows as unsigned."""
+    """Returns the options that sign an answer. Without ssh-keygen there are none, and the answer is unsigned."""
     if not shutil.which("ssh-keygen"):
         return ()
     key = project.with_name("key")

@@ -11,8 +11,8 @@ ENVELOPE = ("version", "request_id", "observation_hash", "attempt", "idempotency
 def patch(task):
     value = ANSWERS[task["token"]]
     refs = {candidate["value"]: candidate["ref"] for candidate in task.get("candidates", ())}
-    own = {key: task[key] for key in ("field_id", "owner", "evidence_refs")}
-    return own | {"status": "CANDIDATE"} | ({"ref": refs[value]} if refs else {"value": value})
+    identity = {key: task[key] for key in ("field_id", "owner", "evidence_refs")}
+    return identity | {"status": "CANDIDATE"} | ({"ref": refs[value]} if refs else {"value": value})
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A travel agent's sheet, read with local rules alone. No model is called."""
+"""Recovers a travel agent's sheet with local rules alone. No model is called."""
 
 import csv
 import shutil

@@ -1,4 +1,4 @@
-"""An agent says "the tests pass", twice. pytest agrees both times; Assay only once."""
+"""An agent says "the tests pass", twice. pytest agrees both times, but Assay agrees only once."""
 
 import os
 import shutil
@@ -22,7 +22,7 @@ ENV = {name: value for name, value in os.environ.items() if not name.startswith(
 
 
 def play(repo, patch):
-    """pytest's exit code and Assay's."""
+    """Applies the patch to a fresh repository, and returns the exit codes of pytest and Assay."""
 
     def run(*command, **options):
         return subprocess.run(command, cwd=repo, env=ENV, text=True, **options)

@@ -1,4 +1,4 @@
-"""5 w L^4 / 384 E I, from JSON on stdin to JSON on stdout."""
+"""Reads a beam as JSON on stdin, and prints its deflection, 5 w L^4 / 384 E I, as JSON."""
 
 import json
 import sys
