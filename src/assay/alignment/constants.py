@@ -56,7 +56,7 @@ class Term(NamedTuple):
 class FunctionScope:
     """A scope is one function, with the arguments that it was given if it is a helper."""
 
-    def __init__(self, function: Node, given: Mapping[str, Term] = {}, *, is_python: bool = False) -> None:
+    def __init__(self, function: Node, given: Mapping[str, Term], *, is_python: bool) -> None:
         self.function = function
         self.is_python = is_python
         self._given = given

@@ -5,9 +5,9 @@ from enum import Enum, auto
 
 from tree_sitter import Node
 
-from assay.alignment.constants import FunctionScope
+from assay.alignment.constants import FunctionScope, Term
 from assay.alignment.helpers import Helpers
-from assay.project.syntax import CALLS, FUNCTIONS, MEMBERS, field, parts, text, walk
+from assay.project.syntax import CALLS, FUNCTIONS, MEMBERS, field, first_part, parts, text, walk
 from assay.project.test_syntax.assertions import AssertionCall, CallKind, read_call
 from assay.project.test_syntax.chains import ChainStep, chain, positional
 from assay.project.test_syntax.languages.python import SUPPRESSES_FAILURES, PythonSource
@@ -32,7 +32,7 @@ _EXITS = frozenset({"return_statement", "return_expression", "return", "continue
 _MAY_LEAVE = _IFS | _UNLESS | _LOOPS | _BRANCHES | _TRIES
 _THROWS = frozenset({"raise_statement", "throw_statement"})
 _BINDINGS = frozenset({"assignment", "variable_declarator", "short_var_declaration", "let_declaration"})
-_WORDS = frozenset({"skip", "pending", "flunk"})  # Ruby needs no brackets to call them
+_BARE_WORDS = frozenset({"skip", "pending", "flunk"})  # Ruby needs no brackets to call them
 _EXPECTS_ANY_FAILURE = re.compile(r"[rR]aises\([^)]*\b(?:AssertionError|(?:Base)?Exception)\b")
 _RETHROWS = re.compile(r"\b(?:raise|throw|done\(\w|reject\(|fail\b)")
 _MAY_STOP = re.compile(rb"kip|xfail|todo|pending|fixme|unimpl|abort|assume|return|raise\b|throw\b|rescue|break|next")
@@ -52,9 +52,7 @@ def flaw_of(test: DeclaredTest, source: Source, helpers: Helpers) -> str:
         return flaw
     if test.function is None:
         return SKIPPED
-    finder = _AssertionFinder(
-        source, helpers, FunctionScope(test.function, is_python=isinstance(source, PythonSource)), ()
-    )
+    finder = _AssertionFinder(source, test.function, {}, helpers, ())
     try:
         flow = finder.run_function()
     except RecursionError:
@@ -80,12 +78,15 @@ class _AssertionFinder:
     `is_guarded` means that the code under test decides whether a node is reached, so that to fail there is a check.
     """
 
-    def __init__(self, source: Source, helpers: Helpers, scope: FunctionScope, callers: tuple[int, ...]) -> None:
+    def __init__(
+        self, source: Source, function: Node, given: dict[str, Term], helpers: Helpers, callers: tuple[int, ...]
+    ) -> None:
         self._source = source
         self._helpers = helpers
-        self._scope = scope
+        self._scope = FunctionScope(function, given, is_python=isinstance(source, PythonSource))
         self._callers = callers
-        self._may_skip = b"kip" in (scope.function.text or b"")
+        # The letters match both skip and Skip.
+        self._may_skip = b"kip" in (function.text or b"")
         self.flaw = NO_ASSERTION
 
     def run_function(self, is_guarded: bool = False) -> _Flow:
@@ -108,9 +109,10 @@ class _AssertionFinder:
             return _Flow.GOES_ON
         if kind == "assert_statement":
             return self._weigh(self._judge(AssertionCall(operands=parts(node)[:1], truth=True)), is_guarded)
-        return self._compound(node, kind, is_guarded)
+        return self._compound(node, is_guarded)
 
-    def _compound(self, node: Node, kind: str, is_guarded: bool) -> _Flow:
+    def _compound(self, node: Node, is_guarded: bool) -> _Flow:
+        kind = node.type
         if kind in FUNCTIONS:
             return self._run_any(parts(node)[-1:]) if self._is_used(node) else _Flow.GOES_ON
         if kind in _IFS or kind in _UNLESS:
@@ -136,7 +138,7 @@ class _AssertionFinder:
         for node in nodes:
             flow = self._run(node, is_guarded)
             if flow is _Flow.GOES_ON and node.type in _MAY_LEAVE and b"return" in (node.text or b""):
-                is_guarded = True  # what follows is reached only if it did not
+                is_guarded = True  # what follows is reached only if it did not return
             if flow is _Flow.ASSERTS and self._may_skip:
                 result = flow
             elif flow is not _Flow.GOES_ON:
@@ -171,13 +173,11 @@ class _AssertionFinder:
         return self._run_all(then if truth != (node.type in _UNLESS) else otherwise, is_guarded=False)
 
     def _try(self, node: Node, handlers: list[Node]) -> _Flow:
-        catches = self._source.CATCHES_FAILURES
-        tried = [part for part in parts(node) if part.start_byte < handlers[0].start_byte]
-        rest = [part for part in parts(node) if part not in tried]
-        if any(catches.match(text(part)) and not _RETHROWS.search(text(part)) for part in handlers):
-            self._note_unreachable()
-            return self._run_any(rest)
-        return self._run_any([*tried, *rest])
+        catching = filter(self._source.CATCHES_FAILURES.match, map(text, handlers))
+        if all(map(_RETHROWS.search, catching)):
+            return self._run_any(parts(node))
+        self._note_unreachable()
+        return self._run_any([part for part in parts(node) if part.start_byte >= handlers[0].start_byte])
 
     def _with(self, node: Node, is_guarded: bool) -> _Flow:
         clause = parts(node)[0]
@@ -206,9 +206,9 @@ class _AssertionFinder:
         return _Flow.ENDS
 
     def _is_used(self, function: Node) -> bool:
-        holder = (
-            function.parent.parent if function.parent and function.parent.type == "expression_list" else function.parent
-        )
+        holder = function.parent
+        if holder and holder.type == "expression_list":
+            holder = holder.parent
         is_bound = holder and holder.type in _BINDINGS
         name = text(field(holder, "left", "name", "pattern") if is_bound else field(function, "name"))
         is_handed_on = holder and (
@@ -223,17 +223,17 @@ class _AssertionFinder:
         if not (node.parent and node.parent.type.endswith(("body_statement", "block_body", "then", "_modifier"))):
             return _Flow.GOES_ON
         steps = [ChainStep(text(node), [], node)]
-        kind = self._kind_of_call(steps) if text(node) in _WORDS else None
+        kind = self._kind_of_call(steps) if text(node) in _BARE_WORDS else None
         return self._through_a_helper(steps, is_guarded) or self._weigh(kind, is_guarded)
 
     def _call(self, node: Node, is_guarded: bool) -> _Flow:
         steps = chain(node)
         last = steps[-1]
-        if last.name == "catch_unwind" or (
-            last.name == "catch" and not _RETHROWS.search(text(node.named_children[-1]))
-        ):
+        if last.name == "catch_unwind":
+            return self._note_unreachable()
+        if last.name == "catch" and not _RETHROWS.search(text(node.named_children[-1])):
             self._note_unreachable()
-            return self._run_any((last.arguments or []) if last.name == "catch" else [])
+            return self._run_any(last.arguments or [])
         if last.name in ("each", "forEach", "for_each") and self._scope.is_empty(steps[0].node):
             return self._note_unreachable()
         if last.name == "raise" and len(steps) == 1:
@@ -244,7 +244,8 @@ class _AssertionFinder:
         if flow in (_Flow.ASSERTS, _Flow.SKIPS):
             return flow
         inside = [part for step in steps for part in (*(step.arguments or ()), field(step.node, "block")) if part]
-        inside += [steps[0].node] if not steps[0].name and steps[0].node != node else []
+        if not steps[0].name and steps[0].node != node:
+            inside.append(steps[0].node)
         if (called := field(node, "function")) and called.type not in ("identifier", *MEMBERS):
             inside.append(called)
         return self._run_any([part for part in inside if part.named_child_count])
@@ -290,10 +291,8 @@ class _AssertionFinder:
             key = (source.path, function.id, is_guarded, shape)
             if key not in self._helpers.known and function.id not in self._callers:
                 given = dict(zip(_parameters(function), terms, strict=False))
-                scope = FunctionScope(function, given, is_python=self._scope.is_python)
-                self._helpers.known[key] = _AssertionFinder(
-                    source, self._helpers, scope, (*self._callers, function.id)
-                ).run_function(is_guarded)
+                finder = _AssertionFinder(source, function, given, self._helpers, (*self._callers, function.id))
+                self._helpers.known[key] = finder.run_function(is_guarded)
             flows.append(self._helpers.known.get(key))
         if _Flow.ASSERTS in flows:
             return _Flow.ASSERTS
@@ -305,8 +304,6 @@ class _AssertionFinder:
 def _parameters(function: Node) -> list[str]:
     names: list[str] = []
     for parameter in parts(field(function, "parameters")):
-        targets = parameter.children_by_field_name("name") or [
-            field(parameter, "pattern", "left") or next(iter(parts(parameter)), parameter)
-        ]
-        names += map(text, targets)
+        target = field(parameter, "pattern", "left") or first_part(parameter) or parameter
+        names += map(text, parameter.children_by_field_name("name") or [target])
     return names[1:] if names[:1] in (["self"], ["cls"]) else names

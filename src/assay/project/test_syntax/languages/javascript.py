@@ -77,7 +77,8 @@ class JavaScriptSource(Source):
     )
 
     def tests(self) -> Iterator[DeclaredTest]:
-        comments = self.file_comments(bool(self.TEST_SIGN.match(text(first_part(self.root)).encode())))
+        first = first_part(self.root)
+        comments = self.file_comments(bool(first and self.TEST_SIGN.match(first.text or b"")))
         # node:test heeds `only` just when it is asked to.
         is_focused = not _FOCUS.search(self.contents) or b"node:test" in self.contents
         return self._tests_in(self.root, (Heading(comments=comments),), is_focused, False)
