@@ -14,8 +14,8 @@ from history import base_for
 
 from assay.core.errors import AssayError
 from assay.core.outcome import Outcome
+from assay.report.markdown_escape import block
 from assay.report.phrasing import MEANINGS
-from assay.report.quoting import block
 from assay.report.terminal import inert
 
 _FILES = {"sarif": "assay.sarif", "markdown": "assay.md", "html": "assay.html"}

@@ -23,7 +23,7 @@ from assay.core.evidence import Evidence, EvidenceKind, Finding, Receipt, ToolSt
 from assay.core.outcome import Outcome
 from assay.report import adr, markdown, page, sarif
 from assay.report.load import Report
-from assay.report.quoting import cell, inline
+from assay.report.markdown_escape import cell, inline
 from simulator import CART, TESTS, Answer, Repo
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

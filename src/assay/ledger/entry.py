@@ -151,7 +151,8 @@ def without_texts(line: bytes, numbers: Collection[int]) -> bytes:
         # A signature would confirm a guess at the text that it signed, and is of no more use without it.
         is_signature = rewritten.endswith(b'"signature":')
         if numbers and (number in numbers or is_signature):
-            text, salt = _NO_SIGNATURE if is_signature else _BLANK, _digest(text, salt)
+            salt = _digest(text, salt)
+            text = _NO_SIGNATURE if is_signature else _BLANK
         moved.append((len(rewritten), len(rewritten) + len(text), salt))
         rewritten += text
     return _line(bytes(rewritten) + opening[at:], moved)

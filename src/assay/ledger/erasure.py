@@ -20,14 +20,14 @@ class Erasure(Struct, frozen=True, kw_only=True):
     reason: str = ""
 
 
-class _Quoting(Struct, frozen=True):
+class _BodyWithBlobs(Struct, frozen=True):
     blobs: dict[str, str] = {}
 
 
 def blobs_of(body: msgspec.Raw) -> dict[str, str]:
     """Returns the digests of the blobs that an entry's body names, by what each blob is."""
     try:
-        return msgspec.json.decode(body, type=_Quoting).blobs
+        return msgspec.json.decode(body, type=_BodyWithBlobs).blobs
     except (msgspec.DecodeError, ValueError, RecursionError):
         return {}
 

@@ -7,8 +7,8 @@ from assay.core.decision import Decision, Ground
 from assay.core.outcome import Outcome
 from assay.report import markdown, phrasing
 from assay.report.load import Report
+from assay.report.markdown_escape import code, inline
 from assay.report.phrasing import MEANINGS
-from assay.report.quoting import code, inline
 
 _STATUSES = {Outcome.PROCEED: "Accepted"}
 _ROOM = 10_000  # a file has no comment's limit

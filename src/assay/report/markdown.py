@@ -9,8 +9,8 @@ from assay.core.outcome import Outcome
 from assay.core.wording import counted
 from assay.report import phrasing
 from assay.report.load import Report
+from assay.report.markdown_escape import block, cell, code, inline
 from assay.report.phrasing import MEANINGS, place
-from assay.report.quoting import block, cell, code, inline
 
 LIMIT = 60_000  # bytes; GitHub takes 65,536 characters in a comment
 _ROOMS = (200, 100, 50, 20, 10, 5, 2, 1)  # how many items of each list are tried, until the whole fits

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from html import escape
 from typing import TypeAlias
 
-from assay.report.quoting import split_code
+from assay.report.markdown_escape import split_code
 from assay.report.terminal import inert
 
 

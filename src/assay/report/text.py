@@ -105,5 +105,5 @@ def _outcome(decision: Decision, whole: bool) -> Iterator[str]:
         is_new = step.owner != "agent" and (before is None or before.owner != step.owner)
         who = f"{'a person' if step.owner == PERSON else one_line(step.owner)}: " if is_new else ""
         yield f"{style('→', bold=True)} {who}{one_line(step.action)}"
-    stamp = f"{decision.id}, {decision.date.astimezone():%Y-%m-%item %H:%M}"
+    stamp = f"{decision.id}, {decision.date.astimezone():%Y-%m-%d %H:%M}"
     yield style(stamp if whole else f"in full: assay show {decision.id}", dim=True)

@@ -101,7 +101,7 @@ class Team:
     ) -> contextlib.AbstractContextManager[Path]:
         """Inside the block, commands act for `actor` on that project. It yields the directory to give them."""
         place = self.project(project)
-        if origin:  # whose files are on another machine
+        if origin:  # a pushed ledger's project is on another machine
             place = structs.replace(place, home=self.ledger(project, origin).folder)
         return acting_as(Caller(place, partial(self.ledger, project, origin), actor, is_agent))
 

@@ -40,8 +40,8 @@ class _DecisionRecord(Struct, frozen=True):
     decision: Decision  # with its tools' results
     texts: dict[str, str | None]
     answers: list[Approval]  # to its case, the newest first
-    reported: list[Approval]  # unsigned ones that only a push tells of, and so an agent may have given
-    unfetched: set[str]  # those of them that the pushed ledger does not have yet
+    reported: list[Approval]  # unsigned answers that only a push tells of, which an agent may have given
+    unfetched: set[str]  # the ids of answers given here that the pushed ledger does not have yet
 
     @property
     def failing(self) -> list[str]:

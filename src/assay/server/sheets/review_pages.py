@@ -17,7 +17,7 @@ from assay.server.sheets.lookup import number_or_zero
 from assay.server.sheets.question import ReviewQuestion
 from assay.server.urls import redirect
 
-_HERE = "/sheets/review"
+_REVIEW = "/sheets/review"
 _MOST_LINES = 6
 _MOST_SUGGESTIONS = 200
 _MAX_TYPED = 2000
@@ -26,16 +26,16 @@ _MAX_TYPED = 2000
 def ask(request: PageRequest, problem: str = "") -> Response:
     with request.acting() as directory:
         scope, groups = _in_scope(request, directory)
-        at, part = _place(request, groups)
+        at, part = _position(request, groups)
         question = ReviewQuestion(groups[at], part) if at < len(groups) else None
         step = review.last_step(directory)
-        behind = None
+        source = None
         grid = None
         if question:
             sheet = question.flags[0].sheet
-            if behind := views.result_behind(sheet, question.group.id, directory):
+            if source := views.result_behind(sheet, question.group.id, directory):
                 flags = [flag for flag in question.flags if flag.sheet == sheet][:_MOST_LINES]
-                grid = grid_of(behind[1], leaves_at(behind[1], [flag.row for flag in flags if flag.row]), flags)
+                grid = grid_of(source[1], leaves_at(source[1], [flag.row for flag in flags if flag.row]), flags)
     return request.render(
         "sheets/question.html" if question else "sheets/reviewed.html",
         422 if problem else 200,
@@ -45,7 +45,7 @@ def ask(request: PageRequest, problem: str = "") -> Response:
         suggestions=sum(bool(group.suggested) for group in groups),
         scope=scope,
         of=request.param("of") if scope else "",
-        upload=behind and behind[0],
+        upload=source and source[0],
         grid=grid,
         step=step,
         said=request.param("said"),
@@ -56,23 +56,23 @@ def ask(request: PageRequest, problem: str = "") -> Response:
 
 
 def answer(request: PageRequest) -> Response:
-    here = {name: request.param(name) for name in ("of", "at", "group", "part")}
+    position = {name: request.param(name) for name in ("of", "at", "group", "part")}
     with request.acting() as directory:
         groups = _in_scope(request, directory)[1]
-        at, part = _place(request, groups)
+        at, part = _position(request, groups)
         question = ReviewQuestion(groups[at], part) if at < len(groups) else None
         if question is None or question.fingerprint != request.param("seen") or not question.group.first.field_id:
-            return redirect(_HERE, **here, said="changed")
+            return redirect(_REVIEW, **position, said="changed")
         group = question.group
-        value = _given(request, question)
+        value = _answer_in(request, question)
         if problem := _problem_with(value, group):
             return ask(request, problem)
         remember = bool(request.param("remember")) and group.can_be_remembered and not part
         try:
             review.answer(group, value, directory, flags=question.flags, remember=remember, may_undo=True)
         except review.SettledError:
-            return redirect(_HERE, **here, said="changed")
-    return redirect(_HERE, **(here if part else {"of": here["of"], "at": at}), said="saved")
+            return redirect(_REVIEW, **position, said="changed")
+    return redirect(_REVIEW, **(position if part else {"of": position["of"], "at": at}), said="saved")
 
 
 def suggestions(request: PageRequest) -> Response:
@@ -95,7 +95,7 @@ def accept(request: PageRequest) -> Response:
         accepted = review.accept(
             [group for group in groups if ReviewQuestion(group, 0).fingerprint in ticked], directory
         )
-    return redirect(_HERE, of=request.param("of"), said="changed" if len(accepted) < len(ticked) else "")
+    return redirect(_REVIEW, of=request.param("of"), said="changed" if len(accepted) < len(ticked) else "")
 
 
 def undo(request: PageRequest) -> Response:
@@ -103,8 +103,8 @@ def undo(request: PageRequest) -> Response:
         try:
             step = review.undo(request.param("step"), directory)
         except review.SettledError:
-            return redirect(_HERE, of=request.param("of"))
-    return redirect(_HERE, of=request.param("of"), group=step.group, said="undone")
+            return redirect(_REVIEW, of=request.param("of"))
+    return redirect(_REVIEW, of=request.param("of"), group=step.group, said="undone")
 
 
 def remembered(request: PageRequest) -> Response:
@@ -125,7 +125,7 @@ def _in_scope(request: PageRequest, directory: Path) -> tuple[list[UploadStatus]
     return scope, [group for group in review.waiting(directory) if not scope or group.id in wanted]
 
 
-def _place(request: PageRequest, groups: list[ReviewGroup]) -> tuple[int, int]:
+def _position(request: PageRequest, groups: list[ReviewGroup]) -> tuple[int, int]:
     """Returns the index of the group to ask about, and the number of its part."""
     at = next((at for at, group in enumerate(groups) if group.id == request.param("group")), None)
     if at is None:
@@ -134,7 +134,7 @@ def _place(request: PageRequest, groups: list[ReviewGroup]) -> tuple[int, int]:
     return (at, part) if not part or part <= len(groups[at].matters) else (at + 1, 0)
 
 
-def _given(request: PageRequest, question: ReviewQuestion) -> str | None:
+def _answer_in(request: PageRequest, question: ReviewQuestion) -> str | None:
     """Returns the answer in the form: None for "no value", and the suggestion if nothing was typed or picked."""
     if request.param("blank"):
         return None

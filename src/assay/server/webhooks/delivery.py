@@ -17,7 +17,7 @@ from assay.project.server_config import Webhook
 from assay.server.webhooks.messages import SHAPES, Notice
 
 LONGEST_PAUSE = 300.0
-_PATIENCE = 24 * 3600.0
+_GIVE_UP_AFTER = 24 * 3600.0
 _TRIES_IF_REFUSED = 3  # an answer such as 404 is unlikely to change, and must not hold up the notices behind it
 _FEISHU_TOO_FAST = 11232
 _BASE64 = re.compile(r"(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
@@ -26,7 +26,7 @@ _LOG = logging.getLogger("assay")
 
 class _DeliveryFailure(Struct, frozen=True):
     cause: str
-    may_pass: bool = True
+    is_temporary: bool = True
     retry_after: float = 0.0
 
 
@@ -53,7 +53,9 @@ class Receiver:
         tries = 0
         while failure := self._send(notice):
             tries += 1
-            is_last = time.monotonic() - started > _PATIENCE or (not failure.may_pass and tries >= _TRIES_IF_REFUSED)
+            is_last = time.monotonic() - started > _GIVE_UP_AFTER or (
+                not failure.is_temporary and tries >= _TRIES_IF_REFUSED
+            )
             # Its address is a secret, so the log names the variable.
             what = "giving up" if is_last else "trying again"
             _LOG.warning("%s did not take decision %s: %a; %s", self.hook.url_env, notice.id, failure.cause, what)
@@ -68,20 +70,20 @@ class Receiver:
         try:
             message = SHAPES[self.hook.format](notice, self._secret, int(time.time()))
             headers = message.headers | {"content-type": "application/json"}
-            is_far = not is_loopback(self._url.host)
-            response = httpx.post(self._url, content=message.body, headers=headers, timeout=15, trust_env=is_far)
+            is_remote = not is_loopback(self._url.host)
+            response = httpx.post(self._url, content=message.body, headers=headers, timeout=15, trust_env=is_remote)
         except httpx.HTTPError as error:
             return _DeliveryFailure(type(error).__name__)
         if not response.is_success:
             wait = response.headers.get("retry-after", "")
-            may_pass = response.is_server_error or response.status_code in (408, 429)
-            return _DeliveryFailure(f"HTTP {response.status_code}", may_pass, float(wait) if wait.isdecimal() else 0.0)
-        with contextlib.suppress(msgspec.DecodeError):  # Feishu refuses with status 200, and a code
-            if (
-                self.hook.format == "feishu"
-                and (said := msgspec.json.decode(response.content, type=_FeishuAnswer)).code
-            ):
-                return _DeliveryFailure(f"{said.code} {said.msg[:100]}", may_pass=said.code == _FEISHU_TOO_FAST)
+            is_temporary = response.is_server_error or response.status_code in (408, 429)
+            return _DeliveryFailure(
+                f"HTTP {response.status_code}", is_temporary, float(wait) if wait.isdecimal() else 0.0
+            )
+        if self.hook.format == "feishu":  # it refuses with status 200, and a code
+            with contextlib.suppress(msgspec.DecodeError):
+                if (reply := msgspec.json.decode(response.content, type=_FeishuAnswer)).code:
+                    return _DeliveryFailure(f"{reply.code} {reply.msg[:100]}", reply.code == _FEISHU_TOO_FAST)
         return None
 
 

@@ -43,9 +43,8 @@ class Notifier:
         self._key = f"server/webhook/{webhook.url_env}"
         with team.server_ledger() as ledger, ledger.transaction(server_author()) as transaction:
             # A new webhook is not told of the past.
-            self._first = read_record(ledger, self._key, _DeliveryPosition) or _DeliveryPosition(
-                since=datetime.now(UTC)
-            )
+            stored = read_record(ledger, self._key, _DeliveryPosition)
+            self._first = stored or _DeliveryPosition(since=datetime.now(UTC))
             transaction.set_state(self._key, self._first)
 
     def run(self, stopping: threading.Event) -> None:
@@ -107,9 +106,8 @@ class Notifier:
 
 def _is_news(ledger: Ledger, entry: Entry, since: datetime) -> bool:
     """An escalation is no news if it has been answered, or if the same case was already waiting."""
-    before = next(
-        (earlier for earlier in ledger.newest(EntryKind.DECISION, entry.key) if earlier.seq < entry.seq), None
-    )
+    same_case = ledger.newest(EntryKind.DECISION, entry.key)
+    before = next((earlier for earlier in same_case if earlier.seq < entry.seq), None)
     if before and in_utc(before.date) >= since and escalation_in(before):
         return False
     return not any(in_utc(answer.date) > in_utc(entry.date) for answer in approvals_of(ledger, entry.key))

@@ -62,11 +62,9 @@ def push(directory: Directory, server: str | None) -> PushResult:
 def pull(directory: Directory, server: str | None) -> PullResult:
     pulled = PullResult([], [])
     with _client(server) as client, workspace_at(directory) as workspace:
-        given = (
-            _request(client, list[Approval], ANSWERS, workspace.ledger.head().origin)
-            if workspace.ledger.exists()
-            else []
-        )
+        if not workspace.ledger.exists():
+            return pulled
+        given = _request(client, list[Approval], ANSWERS, workspace.ledger.head().origin)
         for answer in [answer for answer in given if not workspace.ledger.has(answer.id)]:
             try:
                 pulled.answers.append(give(answer, answer.decision, directory, None))
