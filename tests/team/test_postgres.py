@@ -87,20 +87,20 @@ def test_tampering_is_found(database, tmp_path, statement, problem):
     assert problem in audit_store(open_ledger(tmp_path, "one")).problem
 
 
-def test_migrations_run_once_and_in_order_and_a_newer_database_is_refused(database, monkeypatch):
-    def migrate(_=None):
+def test_migrations_run_once_and_in_order_and_a_newer_database_is_refused(database):
+    def migrate(schema):
         with psycopg.connect(database, autocommit=True) as connection:
-            migrations.migrate(connection)
+            migrations.migrate(connection, schema)
 
+    current = migrations.LEDGER_SCHEMA
+    later = current._replace(steps=(*current.steps, "ALTER TABLE assay.blobs ADD note text"))
     with ThreadPoolExecutor(6) as pool:
-        list(pool.map(migrate, range(6)))
-    with monkeypatch.context() as later:
-        later.setattr(migrations, "MIGRATIONS", (*migrations.MIGRATIONS, "ALTER TABLE assay.blobs ADD note text"))
-        migrate()
-        migrate()
-        assert sql(database, "SELECT * FROM assay.migrations") == len(migrations.MIGRATIONS)
+        list(pool.map(migrate, [current] * 6))
+    migrate(later)
+    migrate(later)
+    assert sql(database, "SELECT * FROM assay.migrations") == len(later.steps)
     with pytest.raises(AssayError, match="newer Assay"):
-        migrate()
+        migrate(current)
 
 
 def test_a_crash_of_the_database_loses_no_acknowledged_entry(tmp_path, monkeypatch):
