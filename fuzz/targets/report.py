@@ -79,7 +79,7 @@ def prepare(scratch: Path) -> Callable[[bytes], None]:
 
     def parse(data: bytes) -> None:
         finished = process.Finished(0, "", answer=data)
-        process.run = command.start = lambda *_: finished  # the input stands for what the program wrote
+        process.run = command.run_process = lambda *_: finished  # the input stands for what the program wrote
         with (scratch / "report.xml").open("r+b") as file:
             file.truncate(file.write(data))
         listener = events._Listener(job)

@@ -14,7 +14,8 @@ from assay.claim_gate.agents.actions import common_words
 from assay.claim_gate.agents.roster import AgentConfig, Tiers, roster
 from assay.core.claims import STANDARDS
 from assay.core.errors import AssayError
-from assay.routing.route import MAX_TASK, route, suggested_domain
+from assay.routing.domain import suggested_domain
+from assay.routing.route import MAX_TASK, route
 from assay.routing.router import choose
 
 AGENTS = roster({})
@@ -68,7 +69,7 @@ def test_every_simplified_character_in_the_vocabulary_has_its_traditional_form()
     used = set(re.findall("[\u4e00-\u9fff]", "".join(file.read_text("utf-8") for file in WORDS.glob("*.toml"))))
     simplified_only = {word for word in used if not word.encode("big5", "ignore")}
     assert simplified_only - set((WORDS / "traditional.txt").read_text("utf-8")) == set()
-    assert {word for word in used if task_text.plain(word) != word} == set()
+    assert {word for word in used if task_text.normalize(word) != word} == set()
 
 
 @pytest.mark.parametrize("task", ["a fragment of rage", "something new", "a female specimen"])

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from assay.claim_gate.capabilities.schemas import misfits
+from assay.claim_gate.capabilities.schemas import error_messages
 from assay.core.errors import NoResultError
 from assay.project.documents import MAX_DOCUMENT, Document
 from assay.project.files import relative_name
@@ -15,7 +15,7 @@ def validate(given: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(schema, dict) or all(key.startswith("$") and key != "$ref" for key in schema):
         raise NoResultError("the schema demands nothing", "give one that does")
     try:
-        errors = [f"{place}: {why}" if place else why for place, why in misfits(schema, data)]
+        errors = error_messages(schema, data)
     except ValueError as error:
         raise NoResultError(f"the schema is unusable: {error}", "correct it") from None
     return {"valid": not errors, "errors": errors}

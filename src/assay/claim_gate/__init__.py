@@ -1,1 +1,1 @@
-"""The claim gate: capabilities, cases, the knowledge base, and the roster of agents."""
+"""The claim gate decides between agents' claims by their evidence. Start at `arbitrate.py` or `call.py`."""

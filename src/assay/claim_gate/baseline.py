@@ -1,4 +1,4 @@
-"""The trusted side of a case: the project at its base revision, and how the working tree differs from that."""
+"""A case's baseline is its trusted side: the project at the base revision, and how the working tree differs."""
 
 import contextlib
 import os
@@ -37,7 +37,7 @@ class CaseBaseline:
 
     @cached_property
     def differing(self) -> set[str]:
-        """What git says has been added, edited or removed, also in a submodule that .gitmodules tells it to ignore."""
+        """The files that git says were added, edited or removed, even in a submodule that .gitmodules ignores."""
         return {
             prefix + path
             for prefix, commit in self._commits.items()
@@ -46,7 +46,7 @@ class CaseBaseline:
 
     @cached_property
     def changed(self) -> set[str]:
-        """The change itself: with ignored files that were added by force, and without case files and dependencies."""
+        """The files of the change, with ignored files that were added by force, but no case files or dependencies."""
         if not self.has_history:
             return set()
         tracked = set(git.records(self.root, "ls-files"))
@@ -59,7 +59,7 @@ class CaseBaseline:
         }
 
     def before(self, path: str) -> bytes:
-        """Empty for a file that the base does not have."""
+        """Returns the file as it is at the base, or nothing if the base does not have it."""
         if path not in self._contents:
             prefix = self._repository_of(path)
             contents = git.contents_at(self.root / prefix, self._commits.get(prefix), path.removeprefix(prefix))
@@ -67,7 +67,7 @@ class CaseBaseline:
         return self._contents[path]
 
     def all_before(self, paths: Iterable[str]) -> Iterator[bytes]:
-        """The contents of those that the base has, in no fixed order, with one call to git for each repository."""
+        """Yields those of the files that the base has, in no fixed order, with one call to git for each repository."""
         object_ids: dict[str, list[str]] = {}
         for path in self.files.keys() & paths:
             object_ids.setdefault(self._repository_of(path), []).append(self.files[path])
@@ -75,14 +75,14 @@ class CaseBaseline:
             yield from git.read_objects(self.root / prefix, wanted)
 
     def now(self, path: str) -> bytes:
-        """Empty for a file that is gone or cannot be read."""
+        """Returns the file as it is now, or nothing if it is gone or cannot be read."""
         with contextlib.suppress(OSError):
             if (self.root / path).is_file():
                 return (self.root / path).read_bytes()
         return b""
 
     def is_edited(self, path: str) -> bool:
-        """Whether the change adds, edits or removes it. Ignoring a file does not hide it."""
+        """Returns whether the change adds, edits or removes the file. Ignoring a file does not hide it."""
         if not self.has_history:
             return False
         exists = os.path.lexists(self.root / path)
@@ -96,7 +96,7 @@ class CaseBaseline:
 
     @contextlib.contextmanager
     def checked_out(self) -> Iterator[Path]:
-        """A copy of the project as it is at the base."""
+        """Yields a temporary copy of the project as it is at the base."""
         with tempfile.TemporaryDirectory(prefix="assay-") as scratch:
             top = Path(scratch, "base").resolve()
             env = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
@@ -129,12 +129,12 @@ def _with_submodules(root: Path, prefix: str, commit: str) -> Iterator[tuple[str
 
 
 def is_case_file(file: Path) -> bool:
-    """A case, a claim or a saved Decision. Writing a receipt's id down must not make that receipt stale."""
+    """Recognises a case, a claim or a saved Decision. Writing down a receipt's id must not make it stale."""
     if file.suffix not in (".yaml", ".yml", ".json") or not os.access(file, os.R_OK) or not file.is_file():
         return False
     if file.stat().st_size > 1 << 20 or b"requested_action" not in (contents := file.read_bytes()):
         return file.stat().st_size == 0  # the shell has opened it for the Decision
     with contextlib.suppress(AssayError):
-        keys = value.keys() if isinstance(value := Document(contents, "").value, dict) else {""}
-        return "requested_action" in keys or "case_key" in keys or keys <= _CASE_KEYS
+        if isinstance(table := Document(contents, "").value, dict):
+            return "requested_action" in table or "case_key" in table or table.keys() <= _CASE_KEYS
     return False

@@ -1,4 +1,4 @@
-"""Listing a project's capabilities, and importing others'."""
+"""`assay capability` lists a project's capabilities, and imports those of ArchSight AIOS."""
 
 import importlib.util
 from typing import Any
@@ -37,18 +37,19 @@ class ImportResult(Struct, frozen=True):
     toml: str
 
 
-def listed(directory: Directory, name: str | None = None, everything: bool = False) -> list[CapabilityInfo]:
-    """Those of another domain than the project's are left out, unless they are asked for."""
+def list_capabilities(directory: Directory, name: str | None = None, everything: bool = False) -> list[CapabilityInfo]:
+    """Leaves out the built-in capabilities of another domain than the project's, unless they are asked for."""
     with workspace_at(directory) as workspace:
         config = read_config(workspace.project.root, ClaimConfig)
     registry = Registry(config.capabilities)
-    found = {one: registry.get(one) for one in ([name] if name else registry.names())}
-    for one in config.capabilities.keys() & found.keys():
-        check_schemas(one, found[one])
-    shown = (
-        one for one in found if everything or name or one in registry.own or found[one].domain in (None, config.domain)
-    )
-    return [_listed(one, found[one]) for one in shown]
+    capabilities = {key: registry.get(key) for key in ([name] if name else registry.names())}
+    infos = []
+    for key, capability in capabilities.items():
+        if key in config.capabilities:
+            check_schemas(key, capability)
+        if everything or name or key in config.capabilities or capability.domain in (None, config.domain):
+            infos.append(_info(key, capability))
+    return infos
 
 
 def import_aios(directory: Directory, registry: Document, adapters: Document | None, write: bool) -> ImportResult:
@@ -62,39 +63,40 @@ def import_aios(directory: Directory, registry: Document, adapters: Document | N
             notes.append(f"{name}: left as it is in {CONFIG_FILE}")
             continue
         notes += (f"{name}: {remark}" for remark in remarks)
-        tables |= {name: _table(name, capability)} if capability else {}
+        if capability:
+            tables[name] = _toml_table(name, capability)
     text = "\n".join(tables.values())
     before = file.read_bytes() if write and file.is_file() else b""
-    after = before + b"\n" * bool(before) + text.encode()
-    parse_config(after, ClaimConfig, f"{CONFIG_FILE} with {registry.name} in it")
+    addition = f"\n{text}".encode() if before else text.encode()
+    parse_config(before + addition, ClaimConfig, f"{CONFIG_FILE} with {registry.name} in it")
     if write and tables:
         with file.open("ab") as stream:
-            stream.write(after[len(before) :])
+            stream.write(addition)
     return ImportResult(tuple(tables), tuple(notes), text)
 
 
-def _table(name: str, capability: Capability) -> str:
-    fields = "".join(f"{key} = {_inline(name, value)}\n" for key, value in msgspec.to_builtins(capability).items())
-    return f"[capabilities.{_inline(name, name)}]\n{fields}"
+def _toml_table(name: str, capability: Capability) -> str:
+    fields = "".join(f"{key} = {_toml_value(name, value)}\n" for key, value in msgspec.to_builtins(capability).items())
+    return f"[capabilities.{_toml_value(name, name)}]\n{fields}"
 
 
-def _inline(name: str, value: object) -> str:
+def _toml_value(name: str, value: object) -> str:
     """JSON's strings, numbers and truth values are TOML's too."""
     if isinstance(value, dict):
         pairs = (
-            f"{key if key.isascii() and key.isidentifier() else _inline(name, key)} = {_inline(name, one)}"
-            for key, one in value.items()
-            if (key, one) != ("default", None)
+            f"{key if key.isascii() and key.isidentifier() else _toml_value(name, key)} = {_toml_value(name, item)}"
+            for key, item in value.items()
+            if (key, item) != ("default", None)
         )
         return f"{{ {', '.join(pairs)} }}"
     if isinstance(value, list | tuple):
-        return f"[{', '.join(_inline(name, one) for one in value)}]"
+        return f"[{', '.join(_toml_value(name, item) for item in value)}]"
     if value is None:
         raise AssayError(f"{name}: a schema has a null in it, which TOML cannot hold", 'write it as {"type": "null"}')
     return msgspec.json.encode(value).decode()
 
 
-def _listed(name: str, capability: Capability) -> CapabilityInfo:
+def _info(name: str, capability: Capability) -> CapabilityInfo:
     is_missing = not all(map(importlib.util.find_spec, capability.needs))
     shared = {key: getattr(capability, key) for key in CapabilityInfo.__struct_fields__ if key not in ("id", "needs")}
     return CapabilityInfo(id=name, needs=capability.extra if is_missing else None, **shared)

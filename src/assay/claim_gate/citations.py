@@ -12,7 +12,7 @@ from assay.claim_gate.capabilities.registry import UnknownCapabilityError
 from assay.claim_gate.case_file import CaseFile, Citation, FiledClaim
 from assay.claim_gate.case_project import CaseProject
 from assay.claim_gate.cited_runs import CitedRuns
-from assay.claim_gate.facts import quoted
+from assay.claim_gate.facts import check_quote
 from assay.claim_gate.knowledge import Knowledge, contradiction
 from assay.core.digest import digest_of, short_id
 from assay.core.errors import AssayError
@@ -64,7 +64,7 @@ class Citations:
     @cached_property
     def _knowledge(self) -> tuple[Knowledge, Knowledge]:
         """The knowledge base as it is now, and at the base."""
-        now = Knowledge.of(self._baseline.project, self.project.config.knowledge)
+        now = Knowledge.read(self._baseline.project, self.project.config.knowledge)
         return now, now.at_base(self._baseline, self.project.base_config.knowledge)
 
     def _clause(self, claim: FiledClaim, clause_id: str) -> Evidence:
@@ -80,7 +80,7 @@ class Citations:
         return structs.replace(now, id=name, unaccepted=True, remedy=remedy)
 
     def _fact(self, file: str, quote: str) -> Evidence:
-        evidence = quoted(self._baseline.root, file, quote, self._baseline.before)
+        evidence = check_quote(self._baseline.root, file, quote, self._baseline.before)
         self.paths.add(evidence.source)
         return evidence
 

@@ -1,4 +1,4 @@
-"""Clauses of standards, and the YAML and CSV files that hold them."""
+"""Reads the clauses of standards from YAML, JSON and CSV files."""
 
 import csv
 import io
@@ -13,8 +13,8 @@ from assay.project.conform import MismatchError, Unquoted, conform, dotted
 from assay.project.dates import read_date
 from assay.project.documents import Document, as_text
 
-_LISTS = ("region", "discipline", "supersedes", "references")
-_OTHER_NAMES = {
+_LIST_FIELDS = ("region", "discipline", "supersedes", "references")
+_ALIASES = {
     "id": "clause clause_id 编号 条文号",
     "text": "content 条文 内容",
     "source": "standard 来源 标准",
@@ -27,7 +27,7 @@ _OTHER_NAMES = {
     "effective": "effective_from effective_date valid_from from 生效日期",
     "expires": "expiry expiry_date effective_to valid_to valid_until until to 失效日期",
 }
-_NAMES = {other: name for name, others in _OTHER_NAMES.items() for other in others.split()}
+_FIELD_BY_ALIAS = {other: name for name, others in _ALIASES.items() for other in others.split()}
 
 
 class Clause(Struct, frozen=True, kw_only=True):
@@ -40,7 +40,7 @@ class Clause(Struct, frozen=True, kw_only=True):
     version: str = ""
     page: str = ""
     quality: str = ""
-    status: str = ""  # it stands for the quality where that is not given
+    status: str = ""  # used as the quality if that is not given
     region: tuple[str, ...] = ()
     discipline: tuple[str, ...] = ()
     effective: str = ""
@@ -56,12 +56,13 @@ class Clause(Struct, frozen=True, kw_only=True):
 
 def read_clauses(contents: bytes, name: str) -> list[Clause]:
     if name.lower().endswith((".csv", ".tsv")):
-        return list(_from_table(contents, name))
+        return list(_read_csv(contents, name))
     document = Document(contents, name)
     rows = document.value
     shared = {}
-    if isinstance(rows, dict) and "clauses" in rows:  # what stands beside them holds for each
-        rows, shared = rows["clauses"], {key: value for key, value in rows.items() if key != "clauses"}
+    if isinstance(rows, dict) and "clauses" in rows:  # the other keys are defaults for each clause
+        shared = {key: value for key, value in rows.items() if key != "clauses"}
+        rows = rows["clauses"]
     clauses = []
     for at, row in enumerate(rows if isinstance(rows, list) else [rows]):
         try:
@@ -77,30 +78,30 @@ def _clause(*layers: dict[str, Any]) -> Clause:
     for layer in layers:
         nested = layer.get("applicability")
         pairs = (*layer.items(), *(nested.items() if isinstance(nested, dict) else ()))
-        fields |= {_name(key): value for key, value in pairs if _name(key) in Clause.__struct_fields__}
-    fields = {key: one for key, one in fields.items() if not (isinstance(one, Unquoted) and one.value is None)}
+        fields |= {_field_name(key): value for key, value in pairs if _field_name(key) in Clause.__struct_fields__}
+    fields = {key: value for key, value in fields.items() if not (isinstance(value, Unquoted) and value.value is None)}
     for key, value in fields.items():
-        if isinstance(value, str | int | float) and (key in _LISTS or not isinstance(value, str)):
-            listed = [one.strip() for one in re.split("[,;|，；、]", str(value)) if one.strip()]  # noqa: RUF001
-            fields[key] = listed if key in _LISTS else str(value)
+        if isinstance(value, str | int | float) and (key in _LIST_FIELDS or not isinstance(value, str)):
+            items = [item.strip() for item in re.split("[,;|，；、]", str(value)) if item.strip()]  # noqa: RUF001
+            fields[key] = items if key in _LIST_FIELDS else str(value)
     return conform(fields, Clause)
 
 
-def _name(key: str) -> str:
+def _field_name(key: str) -> str:
     plain = "_".join(key.lower().replace("-", " ").split())
-    return _NAMES.get(plain, plain)
+    return _FIELD_BY_ALIAS.get(plain, plain)
 
 
-def _from_table(contents: bytes, name: str) -> Iterator[Clause]:
+def _read_csv(contents: bytes, name: str) -> Iterator[Clause]:
     text = as_text(contents, name)
     for separator in ",;\t|":
         rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
         try:
-            header = next((row for row in rows if {"id", "text"} <= set(map(_name, row))), None)
-            for row in rows if header else ():
-                if any(cell.strip() for cell in row[len(header or ()) :]):
+            header = next((row for row in rows if {"id", "text"} <= set(map(_field_name, row))), [])
+            for row in rows:  # none are left if there is no header
+                if any(cell.strip() for cell in row[len(header) :]):
                     raise MismatchError((), "the row has more cells than the header", "quote text that has a separator")
-                if cells := {key: cell.strip() for key, cell in zip(header or (), row, strict=False) if cell.strip()}:
+                if cells := {key: cell.strip() for key, cell in zip(header, row, strict=False) if cell.strip()}:
                     yield _clause(cells)
         except MismatchError as error:
             problem = ": ".join(filter(None, (dotted(error.path), error.problem)))

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-
-from msgspec import structs
+from typing import Any
 
 from assay.claim_gate.case_project import CaseProject, base_of
 from assay.core.claims import ClaimType
@@ -35,7 +34,7 @@ def add(
     globs_as_regex(paths, "--path")
     require_the_future(expires)
     scope = {"types": tuple(types), "triggers": tuple(triggers), "paths": tuple(paths)}
-    return _record(directory, structs.replace(_draft(text, outcome), expires=expires, **scope), key)
+    return _record(directory, key, text=text, outcome=outcome, expires=expires, **scope)
 
 
 def lift(constraint_id: str, directory: Directory, reason: str, key: Path | None) -> Constraint:
@@ -44,7 +43,7 @@ def lift(constraint_id: str, directory: Directory, reason: str, key: Path | None
     matches = [constraint for constraint in in_force(directory) if prefix and constraint.id.startswith(prefix)]
     if len(matches) != 1:
         raise AssayError(f"{constraint_id!r} does not name one constraint that is in force", "assay constraint list")
-    return _record(directory, structs.replace(_draft(reason, matches[0].outcome), lifts=matches[0].id), key)
+    return _record(directory, key, text=reason, outcome=matches[0].outcome, lifts=matches[0].id)
 
 
 def in_force(directory: Directory) -> list[Constraint]:
@@ -53,16 +52,13 @@ def in_force(directory: Directory) -> list[Constraint]:
         return constraints_in_force(workspace.ledger, workspace.project.folder, policy, datetime.now(UTC))
 
 
-def _draft(text: str, outcome: Outcome) -> Constraint:
-    return Constraint(id=new_id(), project="", text=text, outcome=outcome, by=actor(), date=datetime.now(UTC))
-
-
-def _record(directory: Directory, draft: Constraint, key: Path | None) -> Constraint:
+def _record(directory: Directory, key: Path | None, **fields: Any) -> Constraint:
     require_a_person("add or lift a constraint")
     refuse_under_run(directory)
     with workspace_at(directory) as workspace:
         policy = CaseProject(workspace, base_of(workspace)).policy
-        constraint = sign_constraint(structs.replace(draft, project=workspace.project.folder), key, policy)
+        draft = Constraint(id=new_id(), project=workspace.project.folder, by=actor(), date=datetime.now(UTC), **fields)
+        constraint = sign_constraint(draft, key, policy)
         with workspace.transaction() as transaction:
             record_constraint(transaction, constraint)
         return constraint

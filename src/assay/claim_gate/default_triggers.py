@@ -40,7 +40,7 @@ _BY_TYPE = {
 
 
 def by_path(paths: Collection[str], baseline: CaseBaseline) -> dict[Trigger, list[str]]:
-    """The migrations among these files, and the workflows that release or deploy, now or at the base."""
+    """Returns the migrations among these files, and the workflows that release or deploy, now or at the base."""
     return {
         Trigger.PRODUCTION_DATA_MIGRATION: [
             path for path in paths if _MIGRATION.search(path) and not _NO_MIGRATION.search(path)
@@ -51,7 +51,7 @@ def by_path(paths: Collection[str], baseline: CaseBaseline) -> dict[Trigger, lis
 
 def by_verdict(case: CaseFile, domains: Collection[str | None]) -> Iterator[Trigger]:
     """`domains` are those of the project and of the capabilities that the case cites."""
-    for claim in (claim for claim in case.claims if claim.requested_action == "proceed"):
+    for claim in (claim for claim in case.claims if claim.asks_to_proceed):
         if CONSTRUCTION in domains and claim.type in _BY_TYPE:
             yield _BY_TYPE[claim.type]
             continue

@@ -1,4 +1,4 @@
-"""Project facts: text that is in a file of the project."""
+"""A project fact is a quotation from one of the project's files."""
 
 import os
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from assay.project.files import relative_name
 MAX_FILE = 64 << 20
 
 
-def quoted(root: Path, name: str, quote: str, before: Callable[[str], bytes] = lambda _: b"") -> Evidence:
+def check_quote(root: Path, name: str, quote: str, before: Callable[[str], bytes] = lambda _: b"") -> Evidence:
     """Line breaks and runs of spaces count as one space. `before` reads a file as it is at the base."""
     path = relative_name(root, name)
     is_there = os.path.isfile(root / path) and os.access(root / path, os.R_OK)
@@ -22,8 +22,8 @@ def quoted(root: Path, name: str, quote: str, before: Callable[[str], bytes] = l
     if contents is None:
         need_verify = f"it is larger than {MAX_FILE >> 20} MiB" if is_there else "there is no such file"
     else:
-        need_verify = "" if wanted and wanted in _words(contents) else "the quoted text is not in that file"
-    at_base = not need_verify and wanted in _words(before(path))
+        need_verify = "" if wanted and wanted in _collapse_spaces(contents) else "the quoted text is not in that file"
+    at_base = not need_verify and wanted in _collapse_spaces(before(path))
     return Evidence(
         id=short_id((path, wanted, sha256(contents or b"").hexdigest(), at_base)),
         kind=EvidenceKind.FACT,
@@ -35,5 +35,5 @@ def quoted(root: Path, name: str, quote: str, before: Callable[[str], bytes] = l
     )
 
 
-def _words(contents: bytes) -> str:
+def _collapse_spaces(contents: bytes) -> str:
     return " ".join(contents.decode(errors="replace").split())

@@ -1,4 +1,4 @@
-"""The knowledge base: whether a clause applies, and which clauses answer a question."""
+"""The knowledge base says whether a clause applies, and finds the clauses that answer a question."""
 
 import contextlib
 import math
@@ -29,49 +29,47 @@ _HAN = "[\u3400-\u9fff]"
 _NEVER_HELD = {"draft", "rejected", "草案"}
 _ENDED = {"withdrawn", "superseded", "obsolete", "repealed", "expired", "废止"}
 _EVERYWHERE = {"*", "any", "all"}
-_SMALL_WORDS = frozenset("a an and are as at be by for in is it may must not of on or shall the to what with".split())  # noqa: SIM905
+_STOP_WORDS = frozenset("a an and are as at be by for in is it may must not of on or shall the to what with".split())  # noqa: SIM905
 
 
 class Knowledge:
     def __init__(self, clauses: Iterable[tuple[str, Clause]]) -> None:
-        self.clauses: dict[str, Clause] = {}
+        self._clauses: dict[str, Clause] = {}
         self._successors: dict[str, list[Clause]] = defaultdict(list)
         self._files: set[str] = set()
         for file, clause in clauses:
             self._files.add(file)
-            if self.clauses.setdefault(_plain(clause.id), clause) != clause:
+            if self._clauses.setdefault(_normalize(clause.id), clause) != clause:
                 raise AssayError(f"{file}: another clause has the id {clause.id}", "give each version its own id")
             for old in clause.supersedes:
-                self._successors[_plain(old)].append(clause)
+                self._successors[_normalize(old)].append(clause)
 
     @classmethod
-    def of(cls, project: Project, config: KnowledgeConfig) -> Self:
+    def read(cls, project: Project, config: KnowledgeConfig) -> Self:
         names = _clause_files(project, config)
         return cls(
             (name, clause) for name in names for clause in read_clauses((project.root / name).read_bytes(), name)
         )
 
     def at_base(self, baseline: CaseBaseline, config: KnowledgeConfig) -> Self:
-        """The clauses on the trusted side, whose `config` this is. A file that could not be read there has none."""
+        """Returns the knowledge base at the base, given the base's `config`. An unreadable file there is skipped."""
         if not baseline.has_history:
             return self
         listed = matching(config.paths, baseline.files, "knowledge.paths")
-        names = {
-            *_clause_files(baseline.project, config),
-            *(name for name in listed if name.lower().endswith(_SUFFIXES)),
-        }
+        names = {name for name in listed if name.lower().endswith(_SUFFIXES)}
+        names.update(_clause_files(baseline.project, config))
         if names == self._files and not any(map(baseline.is_edited, names)):
             return self
         clauses: dict[str, tuple[str, Clause]] = {}
         for name in sorted(names):
             contents = baseline.before(name) if baseline.is_edited(name) else baseline.now(name)
             with contextlib.suppress(AssayError):
-                clauses |= {_plain(clause.id): (name, clause) for clause in read_clauses(contents, name)}
+                clauses |= {_normalize(clause.id): (name, clause) for clause in read_clauses(contents, name)}
         return type(self)(clauses.values())
 
     def evidence(self, clause_id: str, context: Mapping[str, str]) -> Evidence:
-        clause = self.clauses.get(_plain(clause_id))
-        why = self.flaw(clause, context) if clause else "the knowledge base has no such clause"
+        clause = self._clauses.get(_normalize(clause_id))
+        why = self.why_inapplicable(clause, context) if clause else "the knowledge base has no such clause"
         where = f"{clause.source} {clause.version}, p. {clause.page}: " if clause else ""
         return Evidence(
             id=short_id((clause or clause_id, why)),
@@ -82,8 +80,8 @@ class Knowledge:
             remedy="cite a clause that applies: assay call knowledge.lookup finds them" if why else "",
         )
 
-    def flaw(self, clause: Clause, context: Mapping[str, str]) -> str:
-        """Why it is no evidence in this context, or nothing."""
+    def why_inapplicable(self, clause: Clause, context: Mapping[str, str]) -> str:
+        """Returns why the clause is no evidence in this context, or "" if it is."""
         day = read_date(context["date"]) if context.get("date") else datetime.now(UTC).date()
         if successor := self._superseding(clause, day, context):
             return f"it is superseded by {successor.id}"
@@ -97,40 +95,45 @@ class Knowledge:
             return why
         if clause.effective and day < read_date(clause.effective):
             return f"it takes effect only on {read_date(clause.effective)}"
+        if clause.expires and day > read_date(clause.expires):
+            return f"it expired on {read_date(clause.expires)}"
+        return ""
+
+    def with_references(self, clause_id: str) -> list[Clause]:
+        """Returns the clause, and those that it refers to."""
+        clause = self._clauses.get(_normalize(clause_id))
         return (
-            f"it expired on {read_date(clause.expires)}" if clause.expires and day > read_date(clause.expires) else ""
+            [clause, *filter(None, (self._clauses.get(_normalize(name)) for name in clause.references))]
+            if clause
+            else []
         )
 
-    def named(self, clause_id: str) -> list[Clause]:
-        """The clause, and those that it refers to."""
-        clause = self.clauses.get(_plain(clause_id))
-        return [clause, *filter(None, (self.clauses.get(_plain(one)) for one in clause.references))] if clause else []
-
     def search(self, query: str) -> list[Clause]:
-        """Best first, by the rarity of the words that each shares with the query."""
+        """Returns the best match first, by the rarity of the words that each clause shares with the query."""
         wanted = _terms(query)
-        texts = {one: f"{one.id} {one.title} {one.text}" for one in self.clauses.values()}
-        shared = [(one, wanted & (_terms(text) | set(re.findall(_HAN, text)))) for one, text in texts.items()]
+        texts = {clause: f"{clause.id} {clause.title} {clause.text}" for clause in self._clauses.values()}
+        shared = [(clause, wanted & (_terms(text) | set(re.findall(_HAN, text)))) for clause, text in texts.items()]
         counts = Counter(term for _, terms in shared for term in terms)
         scores = [
-            (sum(math.log(1 + len(shared) / counts[term]) for term in terms), one) for one, terms in shared if terms
+            (sum(math.log(1 + len(shared) / counts[term]) for term in terms), clause)
+            for clause, terms in shared
+            if terms
         ]
         return [clause for _, clause in sorted(scores, key=lambda pair: (-pair[0], pair[1].id))]
 
     def _superseding(self, clause: Clause, day: date, context: Mapping[str, str]) -> Clause | None:
         """A clause supersedes nothing if it never held, does not hold yet, or holds elsewhere."""
         seen = {clause.id}
-        pending = list(self._successors.get(_plain(clause.id), ()))
+        pending = list(self._successors.get(_normalize(clause.id), ()))
         while pending:
             if (later := pending.pop()).id not in seen:
                 is_elsewhere = "region" in context and contradiction({"region": later.region}, context)
                 is_early = later.effective and day < read_date(later.effective)
-                if _NEVER_HELD.isdisjoint(map(_plain, (later.quality, later.status))) and not (
-                    is_elsewhere or is_early
-                ):
+                has_held = _NEVER_HELD.isdisjoint(map(_normalize, (later.quality, later.status)))
+                if has_held and not is_elsewhere and not is_early:
                     return later
                 seen.add(later.id)
-                pending += self._successors.get(_plain(later.id), ())
+                pending += self._successors.get(_normalize(later.id), ())
         return None
 
 
@@ -139,35 +142,35 @@ def _clause_files(project: Project, config: KnowledgeConfig) -> list[str]:
     return sorted(relative_name(project.root, name) for name in files if name.lower().endswith(_SUFFIXES))
 
 
-def contradiction(said: object, context: Mapping[str, str]) -> str:
-    """What a clause, or another service's answer, says of itself that keeps it from applying here."""
-    fields = said if isinstance(said, dict) else {}
+def contradiction(record: object, context: Mapping[str, str]) -> str:
+    """Returns what a clause, or a tool's output, says of itself that keeps it from applying here."""
+    fields = record if isinstance(record, dict) else {}
     if fields.get("superseded_by"):
         return f"it is superseded by {str(fields['superseded_by'])[:100]}"
-    if (status := _plain(str(fields.get("status")))) in _NEVER_HELD | _ENDED:
+    if (status := _normalize(str(fields.get("status")))) in _NEVER_HELD | _ENDED:
         return f"it is {status}, not approved"
-    if fields.get("quality") and _plain(str(fields["quality"])) not in _APPROVED:
+    if fields.get("quality") and _normalize(str(fields["quality"])) not in _APPROVED:
         return f"its quality is {str(fields['quality'])[:100]}, not approved"
     for key in ("region", "discipline"):
         given = fields.get(key) or ()
         names = list(map(str, given if isinstance(given, list | tuple) else [given]))
-        wanted = _plain(context.get(key, ""))
+        wanted = _normalize(context.get(key, ""))
         # A clause for CN holds in CN-SH too.
-        if names and set(map(_plain, names)).isdisjoint(_EVERYWHERE | {wanted, wanted.partition("-")[0]}):
+        if names and set(map(_normalize, names)).isdisjoint(_EVERYWHERE | {wanted, wanted.partition("-")[0]}):
             case = f"the case's is {context[key]}" if wanted else f"the case names no {key}"
             return f"it is for the {key} {', '.join(names)}, and {case}"
     return ""
 
 
-def _plain(text: str) -> str:
+def _normalize(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def _terms(text: str) -> set[str]:
-    """English words without their plainest endings; and, since Chinese has no spaces, each pair of characters."""
-    plain = _plain(text)
+    """Returns English words without their common endings. Chinese has no spaces, so it gives pairs of characters."""
+    plain = _normalize(text)
     words = {
-        re.sub(r"(?<=\w{3})(?:ing|ed|e?s|e)$", "", word) for word in set(re.findall(r"[a-z0-9]+", plain)) - _SMALL_WORDS
+        re.sub(r"(?<=\w{3})(?:ing|ed|e?s|e)$", "", word) for word in set(re.findall(r"[a-z0-9]+", plain)) - _STOP_WORDS
     }
     runs = re.findall(f"{_HAN}+", plain)
     return words | {run[at : at + 2] for run in runs for at in range(max(1, len(run) - 1))}

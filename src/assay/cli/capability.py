@@ -22,7 +22,7 @@ def command() -> None:
 @click.pass_obj
 def list_capabilities(directory: Path, name: str | None, everything: bool, as_json: bool) -> None:
     """Show each capability; or one, with its input."""
-    capabilities = capability_list.listed(directory, name, everything)
+    capabilities = capability_list.list_capabilities(directory, name, everything)
     if as_json:
         return print_json(capabilities)
     for capability in capabilities:

@@ -65,13 +65,15 @@ def _add_member(model: Any, member: Member) -> None:
 
 
 def _axes(element: Any) -> list[list[float]]:
-    """The member's own x and y, as global directions."""
+    """Returns the member's own x and y, as global directions."""
     axes: list[list[float]] = element.T()[:2, :2].tolist()
     return axes
 
 
 def _node_result(node: Any) -> NodeResult:
-    return NodeResult(*(float(one[COMBINATION]) for one in (node.DX, node.DY, node.RxnFX, node.RxnFY, node.RxnMZ)))
+    return NodeResult(
+        *(float(values[COMBINATION]) for values in (node.DX, node.DY, node.RxnFX, node.RxnFY, node.RxnMZ))
+    )
 
 
 def _member_result(model: Any, member: Member) -> MemberResult:
@@ -82,18 +84,18 @@ def _member_result(model: Any, member: Member) -> MemberResult:
     pieces = [(start, end) for start, end in pairwise(sorted(breaks)) if end - start > SAME_PLACE / 10]
     along, across = _axes(element)
 
-    def moved(at: float, axis: int) -> float:
+    def displacement(at: float, axis: int) -> float:
         return float(element.deflection("dx", at) * along[axis] + element.deflection("dy", at) * across[axis])
 
-    squared = max(turning_points(lambda at: moved(at, 0) ** 2 + moved(at, 1) ** 2, 8, pieces))
+    squared = max(turning_points(lambda at: displacement(at, 0) ** 2 + displacement(at, 1) ** 2, 8, pieces))
     # PyNite counts compression and hogging as positive.
     moments = turning_points(lambda at: -element.moment("Mz", at), 2, pieces)
     most = max(moments)
     least = min(moments)
     return MemberResult(
         deflection=Peak(math.sqrt(abs(squared.value)), squared.at),
-        dx=greatest(peak.value for peak in turning_points(lambda at: moved(at, 0), 4, pieces)),
-        dy=greatest(peak.value for peak in turning_points(lambda at: moved(at, 1), 4, pieces)),
+        dx=greatest(peak.value for peak in turning_points(lambda at: displacement(at, 0), 4, pieces)),
+        dy=greatest(peak.value for peak in turning_points(lambda at: displacement(at, 1), 4, pieces)),
         axial=greatest(-peak.value for peak in turning_points(element.axial, 1, pieces)),
         shear=max(abs(peak.value) for peak in turning_points(lambda at: element.shear("Fy", at), 1, pieces)),
         sagging=Peak(max(most.value, 0.0), most.at),
@@ -112,7 +114,7 @@ def _require_credible(structure: Structure, solution: Solution) -> None:
     forces = [(node.fx, node.fy) for node in structure.nodes]
     for member in structure.members:
         forces += [(point.fx, point.fy) for point in member.points]
-        forces += [(one.wx * (one.end - one.start), one.wy * (one.end - one.start)) for one in member.lines]
+        forces += [(line.wx * (line.end - line.start), line.wy * (line.end - line.start)) for line in member.lines]
     applied = sum(math.hypot(*force) for force in forces)
     applied += sum(abs(node.moment) for node in structure.nodes) / structure.size
     forces += [(result.fx, result.fy) for result in solution.nodes.values()]

@@ -1,16 +1,16 @@
-"""`solver.beam`: a straight beam of one section. Loads are positive downwards."""
+"""`solver.beam` solves a straight beam of one section. Loads are positive downwards."""
 
 from itertools import pairwise
 
 from assay.construction.fields import Fields, Keys, choose
 from assay.construction.limit import Limit, read_limit
-from assay.construction.positions import FARTHEST, SHORTEST, position, stretch
-from assay.construction.results import Solution, figure, kilo, milli
+from assay.construction.positions import FARTHEST, SHORTEST, read_extent, read_position
+from assay.construction.results import Solution, kilo, milli, rounded
 from assay.construction.structure import FIXED, PIN, LineLoad, Member, Node, PointLoad, Restraint, Structure
 from assay.construction.units import Dimension
 
-MOST_SUPPORTS = 50
-MOST_LOADS = 100
+MAX_SUPPORTS = 50
+MAX_LOADS = 100
 
 LENGTH = Dimension.LENGTH
 KEYS: Keys = {
@@ -36,12 +36,12 @@ def solve(input: dict[str, object]) -> dict[str, object]:
     modulus = fields.positive("E")
     inertia = fields.positive("I")
     if not SHORTEST <= length <= FARTHEST:
-        raise fields.problem("span", f"must be from {SHORTEST:g} m to {FARTHEST:g} m", "check the number and its unit")
+        raise fields.error("span", f"must be from {SHORTEST:g} m to {FARTHEST:g} m", "check the number and its unit")
     nodes = [Node(f"at {at:.9g} m", at, 0.0, held) for at, held in sorted(_supports(fields, length).items())]
     spans = [Member(start.name, start, end, modulus, 1.0, inertia) for start, end in pairwise(nodes)]
     remedy = 'give a list such as [{uniform: "12 kN/m"}, {point: "20 kN", at: "2 m"}]'
-    for where, row in fields.rows("loads", MOST_LOADS, remedy):
-        _apply(row, where, spans)
+    for where, row in fields.rows("loads", MAX_LOADS, remedy):
+        _add_load(row, where, spans)
     limit = read_limit(fields)
 
     from assay.construction.analysis import analyse
@@ -54,26 +54,26 @@ def _supports(fields: Fields, length: float) -> dict[float, Restraint]:
     if isinstance(layout := fields.value("supports", remedy), str):
         return dict(zip((0.0, length), LAYOUTS[choose(layout, LAYOUTS, "supports")], strict=True))
     held: dict[float, Restraint] = {}
-    for where, row in fields.rows("supports", MOST_SUPPORTS, remedy):
+    for where, row in fields.rows("supports", MAX_SUPPORTS, remedy):
         support = Fields(row if isinstance(row, dict) else {"at": row}, {"at": LENGTH, "type": None}, where)
-        at = position(support, "at", length)
+        at = read_position(support, "at", length)
         if at in held or any(0 < abs(at - other) < SHORTEST * 0.999 for other in (0.0, length, *held)):
-            raise support.problem("at", "is within 1 mm of another support or an end", "merge or move them")
+            raise support.error("at", "is within 1 mm of another support or an end", "merge or move them")
         held[at] = SUPPORTS[support.choice("type", SUPPORTS)] if "type" in support else PIN
     return {0.0: FREE, length: FREE} | held
 
 
-def _apply(row: object, where: str, spans: list[Member]) -> None:
+def _add_load(row: object, where: str, spans: list[Member]) -> None:
     length = spans[-1].end.x
     if "point" in Fields(row, {**UNIFORM, **POINT}, where):
         load = Fields(row, POINT, where)
-        at = position(load, "at", length)
+        at = read_position(load, "at", length)
         span = next(span for span in spans if at <= span.end.x)
         span.add_point(PointLoad(at - span.start.x, 0.0, -load.quantity("point")))
         return
     load = Fields(row, UNIFORM, where)
     size = load.quantity("uniform")
-    (start, end) = stretch(load, length)
+    start, end = read_extent(load, length)
     for span in spans:
         left = max(start, span.start.x)
         right = min(end, span.end.x)
@@ -88,7 +88,7 @@ def _report(solution: Solution, limit: Limit | None) -> dict[str, object]:
         return {
             "deflection_mm": milli(results[span].deflection.value),
             "limit_mm": milli(limit.over(span.length)) if limit else None,
-            "deflection_at_m": figure(span.start.x + results[span].deflection.at),
+            "deflection_at_m": rounded(span.start.x + results[span].deflection.at),
         }
 
     # Under "L/250" a short span can break its limit while a long one deflects more and keeps to its own.
@@ -97,16 +97,18 @@ def _report(solution: Solution, limit: Limit | None) -> dict[str, object]:
     )
     return {
         **deflection(governing),
-        "max_deflection_mm": milli(max(one.deflection.value for one in results.values())),
-        "max_moment_kNm": kilo(max(one.moment for one in results.values())),
-        "max_sagging_kNm": kilo(max(one.sagging.value for one in results.values())),
-        "max_hogging_kNm": kilo(max(one.hogging.value for one in results.values())),
-        "max_shear_kN": kilo(max(one.shear for one in results.values())),
+        "max_deflection_mm": milli(max(result.deflection.value for result in results.values())),
+        "max_moment_kNm": kilo(max(result.moment for result in results.values())),
+        "max_sagging_kNm": kilo(max(result.sagging.value for result in results.values())),
+        "max_hogging_kNm": kilo(max(result.hogging.value for result in results.values())),
+        "max_shear_kN": kilo(max(result.shear for result in results.values())),
         "reactions": [
-            {"at_m": figure(node.x), "force_kN": kilo(one.fy), "moment_kNm": kilo(one.moment)}
-            for node, one in solution.nodes.items()
+            {"at_m": rounded(node.x), "force_kN": kilo(result.fy), "moment_kNm": kilo(result.moment)}
+            for node, result in solution.nodes.items()
             if node.held.y
         ],
-        "spans": [{"from_m": figure(span.start.x), "to_m": figure(span.end.x), **deflection(span)} for span in results],
+        "spans": [
+            {"from_m": rounded(span.start.x), "to_m": rounded(span.end.x), **deflection(span)} for span in results
+        ],
         "solver": solution.solver,
     }

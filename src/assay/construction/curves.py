@@ -1,4 +1,4 @@
-"""Exact extremes along a member. PyNite's own `max_deflection` takes samples, and can step over the peak."""
+"""Finds exact extremes along a member. PyNite's own `max_deflection` takes samples, and can step over the peak."""
 
 from collections.abc import Callable, Iterable
 
@@ -11,7 +11,7 @@ Curve = Callable[[float], float]
 
 
 def turning_points(curve: Curve, degree: int, pieces: Iterable[tuple[float, float]]) -> list[Peak]:
-    """The ends and stationary points of a curve that is a polynomial on each piece.
+    """Returns the ends and stationary points of a curve that is a polynomial on each piece.
 
     Only the inside of a piece is sampled, so a jump is seen from both sides.
     """

@@ -1,4 +1,4 @@
-"""Reads one table of an input. Whatever is wrong with it holds, and the message names the key."""
+"""Reads one table of an input. Any mistake in it gives `hold`, with a message that names the key."""
 
 from collections.abc import Collection, Mapping
 from reprlib import repr as brief
@@ -6,7 +6,7 @@ from reprlib import repr as brief
 from assay.construction.units import Dimension, recognise, split
 from assay.core.errors import NoResultError
 
-Keys = Mapping[str, Dimension | None]  # None: not a quantity
+Keys = Mapping[str, Dimension | None]  # None for a key that is not a quantity
 
 # In newtons and metres. Wide enough for any structure, and narrow enough that no product overflows.
 SMALLEST = 1e-20
@@ -27,7 +27,7 @@ class Fields:
             if name not in keys or (name != key and keys[name] is None):
                 raise NoResultError(f"{self.path(str(key)[:LONGEST_TEXT])}: unknown key", expected)
             if name in self._given:
-                raise self.problem(name, f"given again as {brief(key)}", "keep one")
+                raise self.error(name, f"given again as {brief(key)}", "keep one")
             if value is not None:
                 self._given[name] = (key, value)
 
@@ -38,12 +38,12 @@ class Fields:
         key = self._given[name][0] if name in self else name
         return f"{self.where}.{key}" if self.where else key
 
-    def problem(self, name: str, message: str, remedy: str) -> NoResultError:
+    def error(self, name: str, message: str, remedy: str) -> NoResultError:
         return NoResultError(f"{self.path(name)}: {message}", remedy)
 
     def value(self, name: str, remedy: str) -> object:
         if name not in self or self._given[name][1] in ([], {}):
-            raise self.problem(name, "missing", remedy)
+            raise self.error(name, "missing", remedy)
         return self._given[name][1]
 
     def choice(self, name: str, choices: Collection[str]) -> str:
@@ -51,25 +51,25 @@ class Fields:
         return choose(self.value(name, remedy), choices, self.path(name))
 
     def rows(self, name: str, most: int, remedy: str) -> list[tuple[str, object]]:
-        """The items of a list, each with its path."""
+        """Returns the items of a list, each with its path."""
         rows = self.value(name, remedy)
         if not isinstance(rows, list):
-            raise self.problem(name, f"expected a list, found {brief(rows)}", remedy)
+            raise self.error(name, f"expected a list, found {brief(rows)}", remedy)
         self._refuse_beyond(name, len(rows), most)
         return [(f"{self.path(name)}[{index}]", row) for index, row in enumerate(rows)]
 
     def named(self, name: str, most: int, remedy: str) -> dict[str, object]:
-        """The items of a table whose keys the author chose."""
+        """Returns the items of a table whose keys the author chose."""
         table = self.value(name, remedy)
         if not isinstance(table, dict):
-            raise self.problem(name, f"expected a table of names, found {brief(table)}", remedy)
+            raise self.error(name, f"expected a table of names, found {brief(table)}", remedy)
         self._refuse_beyond(name, len(table), most)
         if not all(0 < len(str(key)) <= LONGEST_TEXT for key in table):
-            raise self.problem(name, "a name is empty or too long", f"use 1 to {LONGEST_TEXT} characters")
+            raise self.error(name, "a name is empty or too long", f"use 1 to {LONGEST_TEXT} characters")
         return {str(key): value for key, value in table.items()}
 
     def quantity(self, name: str, default: float | None = None) -> float:
-        """In newtons and metres."""
+        """Returns the value in newtons and metres."""
         if name not in self and default is not None:
             return default
         dimension = self._keys[name]
@@ -83,36 +83,36 @@ class Fields:
             known = recognise(unit.replace("_", "/")) or known
         if not known:
             commas = "; numbers take no commas" if unit.startswith(",") else ""
-            raise self.problem(name, f"unknown unit {brief(unit)}{commas}", remedy)
+            raise self.error(name, f"unknown unit {brief(unit)}{commas}", remedy)
         if known[0] is not dimension:
-            raise self.problem(name, f"{unit} is a unit of {known[0].label}, expected {dimension.label}", remedy)
+            raise self.error(name, f"{unit} is a unit of {known[0].label}, expected {dimension.label}", remedy)
         if number and not SMALLEST <= abs(number * known[1]) <= LARGEST:
-            raise self.problem(name, f"{number:g} {unit} is out of range", "check the number and its unit")
+            raise self.error(name, f"{number:g} {unit} is out of range", "check the number and its unit")
         return number * known[1]
 
     def positive(self, name: str) -> float:
         if (value := self.quantity(name)) <= 0:
-            raise self.problem(name, "must be greater than zero", "check the number and its sign")
+            raise self.error(name, "must be greater than zero", "check the number and its sign")
         return value
 
     def _number_and_unit(self, name: str, remedy: str) -> tuple[float, str]:
         value = self.value(name, remedy)
         in_key = self._given[name][0].partition("_")[2]
-        # By way of text, which refuses NaN and booleans, and admits the 2.1e5 that YAML reads as a string.
+        # Going through text refuses NaN and booleans, and admits the 2.1e5 that YAML reads as a string.
         text = str(value) if isinstance(value, str | int | float) else ""
         parts = split(text) if len(text) <= LONGEST_TEXT else None
         if not parts:
-            raise self.problem(name, f"expected a finite number, found {brief(value)}", remedy)
+            raise self.error(name, f"expected a finite number, found {brief(value)}", remedy)
         number, unit = parts
         if unit and in_key:
-            raise self.problem(name, f"the key gives the unit, so expected a bare number, found {brief(value)}", remedy)
+            raise self.error(name, f"the key gives the unit, so expected a bare number, found {brief(value)}", remedy)
         if not unit and not in_key:
-            raise self.problem(name, f"{text} has no unit", remedy)
+            raise self.error(name, f"{text} has no unit", remedy)
         return number, unit or in_key
 
     def _refuse_beyond(self, name: str, count: int, most: int) -> None:
         if count > most:
-            raise self.problem(name, f"{count:,} is more than the limit of {most:,}", "simplify or divide the model")
+            raise self.error(name, f"{count:,} is more than the limit of {most:,}", "simplify or divide the model")
 
 
 def one_of(choices: Collection[str]) -> str:

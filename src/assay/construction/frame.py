@@ -1,14 +1,14 @@
-"""`solver.frame`: a plane frame, rigidly jointed except where a member is hinged."""
+"""`solver.frame` solves a plane frame, which is rigidly jointed except where a member is hinged."""
 
 from assay.construction import layout
 from assay.construction.fields import Fields, Keys
-from assay.construction.positions import position, stretch
-from assay.construction.results import Solution, figure, kilo, milli
+from assay.construction.positions import read_extent, read_position
+from assay.construction.results import Solution, kilo, milli, rounded
 from assay.construction.structure import FIXED, LineLoad, Member, Node, PointLoad, Structure
 from assay.construction.units import Dimension
 
 # PyNite's time grows with the square of the loads on one member.
-MOST_ON_A_MEMBER = 20
+MAX_LOADS_ON_A_MEMBER = 20
 
 LENGTH = Dimension.LENGTH
 LINE_LOAD = Dimension.LINE_LOAD
@@ -31,8 +31,8 @@ def solve(input: dict[str, object]) -> dict[str, object]:
     structure = Structure(list(nodes.values()), list(members.values()))
     layout.require_joined(nodes, structure.members)
     remedy = 'give a list such as [{node: B, fx: "5 kN"}, {member: BC, wy: "-10 kN/m"}]'
-    for where, table in fields.rows("loads", layout.MOST_LOADS, remedy):
-        _apply(table, where, nodes, members)
+    for where, table in fields.rows("loads", layout.MAX_LOADS, remedy):
+        _add_load(table, where, nodes, members)
     limit = layout.read_limit_length(fields)
 
     from assay.construction.analysis import analyse
@@ -40,24 +40,25 @@ def solve(input: dict[str, object]) -> dict[str, object]:
     return _report(analyse(structure), limit)
 
 
-def _apply(table: object, where: str, nodes: dict[str, Node], members: dict[str, Member]) -> None:
+def _add_load(table: object, where: str, nodes: dict[str, Node], members: dict[str, Member]) -> None:
     given = Fields(table, {**AT_NODE, **POINT, **UNIFORM}, where)
     if "member" not in given:
         node = nodes[given.choice("node", nodes)]
-        fx, fy, moment = layout.read_components(Fields(table, AT_NODE, where), ("fx", "fy", "moment"))
-        node.fx += fx
-        node.fy += fy
-        node.moment += moment
+        node.add_load(*layout.read_components(Fields(table, AT_NODE, where), ("fx", "fy", "moment")))
         return
     member = members[given.choice("member", members)]
-    if len(member.points) + len(member.lines) >= MOST_ON_A_MEMBER:
-        raise given.problem("member", f"more than the limit of {MOST_ON_A_MEMBER} loads on {member.name}", "divide it")
+    if len(member.points) + len(member.lines) >= MAX_LOADS_ON_A_MEMBER:
+        raise given.error(
+            "member", f"more than the limit of {MAX_LOADS_ON_A_MEMBER} loads on {member.name}", "divide it"
+        )
     if any(key in given for key in ("fx", "fy", "at")):
         load = Fields(table, POINT, where)
-        member.add_point(PointLoad(position(load, "at", member.length), *layout.read_components(load, ("fx", "fy"))))
+        member.add_point(
+            PointLoad(read_position(load, "at", member.length), *layout.read_components(load, ("fx", "fy")))
+        )
     else:
         load = Fields(table, UNIFORM, where)
-        member.lines.append(LineLoad(*stretch(load, member.length), *layout.read_components(load, ("wx", "wy"))))
+        member.lines.append(LineLoad(*read_extent(load, member.length), *layout.read_components(load, ("wx", "wy"))))
 
 
 def _report(solution: Solution, limit: float | None) -> dict[str, object]:
@@ -67,24 +68,26 @@ def _report(solution: Solution, limit: float | None) -> dict[str, object]:
         "deflection_mm": milli(results[worst].deflection.value),
         "limit_mm": milli(limit) if limit else None,
         "deflection_member": worst.name,
-        "deflection_at_m": figure(results[worst].deflection.at),
-        "max_dx_mm": milli(max(abs(one.dx) for one in results.values())),
-        "max_dy_mm": milli(max(abs(one.dy) for one in results.values())),
-        "max_moment_kNm": kilo(max(one.moment for one in results.values())),
+        "deflection_at_m": rounded(results[worst].deflection.at),
+        "max_dx_mm": milli(max(abs(result.dx) for result in results.values())),
+        "max_dy_mm": milli(max(abs(result.dy) for result in results.values())),
+        "max_moment_kNm": kilo(max(result.moment for result in results.values())),
         "reactions": {
-            node.name: {"fx_kN": kilo(one.fx), "fy_kN": kilo(one.fy), "moment_kNm": kilo(one.moment)}
-            for node, one in solution.nodes.items()
+            node.name: {"fx_kN": kilo(result.fx), "fy_kN": kilo(result.fy), "moment_kNm": kilo(result.moment)}
+            for node, result in solution.nodes.items()
             if any(node.held)
         },
-        "nodes": {node.name: {"dx_mm": milli(one.dx), "dy_mm": milli(one.dy)} for node, one in solution.nodes.items()},
+        "nodes": {
+            node.name: {"dx_mm": milli(result.dx), "dy_mm": milli(result.dy)} for node, result in solution.nodes.items()
+        },
         "members": {
             member.name: {
-                "axial_kN": kilo(one.axial),
-                "max_shear_kN": kilo(one.shear),
-                "max_moment_kNm": kilo(one.moment),
-                "deflection_mm": milli(one.deflection.value),
+                "axial_kN": kilo(result.axial),
+                "max_shear_kN": kilo(result.shear),
+                "max_moment_kNm": kilo(result.moment),
+                "deflection_mm": milli(result.deflection.value),
             }
-            for member, one in results.items()
+            for member, result in results.items()
         },
         "solver": solution.solver,
     }

@@ -1,4 +1,4 @@
-"""`bim.ids_check`: an IFC model against the specifications of an IDS file."""
+"""`bim.ids_check` checks an IFC model against the specifications of an IDS file."""
 
 import os
 from importlib.metadata import version
@@ -9,28 +9,28 @@ from assay.construction.fields import Fields
 from assay.core.errors import NoResultError
 from assay.core.wording import listed
 
-MOST_BYTES = {"model": 200_000_000, "ids": 2_000_000}
-MOST_SPECIFICATIONS = 500
-MOST_FAILURES = 50
+MAX_BYTES = {"model": 200_000_000, "ids": 2_000_000}
+MAX_SPECIFICATIONS = 500
+MAX_FAILURES = 50
 LONGEST_TEXT = 200
 
 
 def check(input: dict[str, object]) -> dict[str, object]:
-    fields = Fields(input, dict.fromkeys(MOST_BYTES))
+    fields = Fields(input, dict.fromkeys(MAX_BYTES))
     model_path = _file(fields, "model")
     ids_path = _file(fields, "ids")
 
     from assay.construction.ifc_files import open_ids, open_model
 
     rules = open_ids(ids_path)
-    if len(rules.specifications) > MOST_SPECIFICATIONS:
-        raise fields.problem("ids", f"more than the limit of {MOST_SPECIFICATIONS} specifications", "divide the file")
+    if len(rules.specifications) > MAX_SPECIFICATIONS:
+        raise fields.error("ids", f"more than the limit of {MAX_SPECIFICATIONS} specifications", "divide the file")
     model = open_model(model_path)
     try:
         rules.validate(model)
     except Exception as error:  # a bad pattern or a malformed element surfaces as anything
-        raise fields.problem(
-            "ids", f"cannot be applied: {_text(error)}", "check its patterns, and the model"
+        raise fields.error(
+            "ids", f"cannot be applied: {_shorten(error)}", "check its patterns, and the model"
         ) from error
     return _report(rules.specifications, model.schema_identifier)
 
@@ -39,22 +39,26 @@ def _file(fields: Fields, name: str) -> Path:
     remedy = "give the path of a file, from the project's root"
     path = fields.value(name, remedy)
     if not isinstance(path, str) or not os.path.isfile(path) or not os.access(path, os.R_OK):
-        raise fields.problem(name, f"{_text(path)} is not a readable file", remedy)
-    if os.path.getsize(path) > MOST_BYTES[name]:
-        raise fields.problem(name, f"{path} is over the limit of {MOST_BYTES[name] // 10**6} MB", "divide the file")
+        raise fields.error(name, f"{_shorten(path)} is not a readable file", remedy)
+    if os.path.getsize(path) > MAX_BYTES[name]:
+        raise fields.error(name, f"{path} is over the limit of {MAX_BYTES[name] // 10**6} MB", "divide the file")
     return Path(path)
 
 
-def _text(value: object) -> str:
+def _shorten(value: object) -> str:
     return str(value or "")[:LONGEST_TEXT]
 
 
 def _failures(specification: Any) -> list[tuple[Any, str]]:
     if specification.maxOccurs == 0:
-        found = [(element, "The specification prohibits it") for element in specification.applicable_entities]
+        failures = [(element, "The specification prohibits it") for element in specification.applicable_entities]
     else:
-        found = [(one["element"], one["reason"]) for facet in specification.requirements for one in facet.failures]
-    return sorted(found, key=lambda failure: failure[0].id())
+        failures = [
+            (failure["element"], failure["reason"])
+            for facet in specification.requirements
+            for failure in facet.failures
+        ]
+    return sorted(failures, key=lambda failure: failure[0].id())
 
 
 def _status(specification: Any) -> str:
@@ -67,44 +71,44 @@ def _status(specification: Any) -> str:
 
 
 def _report(specifications: list[Any], schema: str) -> dict[str, object]:
-    statuses = [_status(one) for one in specifications]
+    statuses = [_status(spec) for spec in specifications]
     # A failure is reported even beside these: holding would soften it.
     if "fail" not in statuses:
         for status, why, remedy in (
             ("unmatched", "no element matched", "correct the applicability or the model, or remove the specification"),
             ("empty", "nothing is required by", "add a requirement, or remove the specification"),
         ):
-            if names := [repr(_text(one.name)) for one in specifications if _status(one) == status]:
+            if names := [repr(_shorten(spec.name)) for spec in specifications if _status(spec) == status]:
                 raise NoResultError(f"ids: {why} {listed(names, 10)}", remedy)
-    failures = {one: _failures(one) for one in specifications}
-    flat = [(one, element, reason) for one, found in failures.items() for element, reason in found]
+    failures = {spec: _failures(spec) for spec in specifications}
+    flat = [(spec, element, reason) for spec in failures for element, reason in failures[spec]]
     return {
         "passed_specifications": statuses.count("pass"),
         "failed_specifications": statuses.count("fail"),
-        "checked_elements": len({element.id() for one in specifications for element in one.applicable_entities}),
+        "checked_elements": len({element.id() for spec in specifications for element in spec.applicable_entities}),
         "failed_elements": len({element.id() for _, element, _ in flat}),
         "specifications": [
             {
-                "name": _text(one.name),
+                "name": _shorten(spec.name),
                 "status": status,
-                "matched": len(one.applicable_entities),
-                "failed": len({element.id() for element, _ in failures[one]}),
-                "written_for_schema": bool(one.is_ifc_version),
+                "matched": len(spec.applicable_entities),
+                "failed": len({element.id() for element, _ in failures[spec]}),
+                "written_for_schema": bool(spec.is_ifc_version),
             }
-            for one, status in zip(specifications, statuses, strict=True)
+            for spec, status in zip(specifications, statuses, strict=True)
         ],
         "failures": [
             {
-                "specification": _text(one.name),
+                "specification": _shorten(spec.name),
                 "id": element.id(),
-                "global_id": _text(getattr(element, "GlobalId", "")),
+                "global_id": _shorten(getattr(element, "GlobalId", "")),
                 "class": element.is_a(),
-                "name": _text(getattr(element, "Name", "")),
-                "reason": _text(reason),
+                "name": _shorten(getattr(element, "Name", "")),
+                "reason": _shorten(reason),
             }
-            for one, element, reason in flat[:MOST_FAILURES]
+            for spec, element, reason in flat[:MAX_FAILURES]
         ],
-        "failures_left_out": len(flat[MOST_FAILURES:]),
+        "failures_left_out": len(flat[MAX_FAILURES:]),
         "schema": schema,
         "checker": f"ifctester {version('ifctester')}",
     }

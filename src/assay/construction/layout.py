@@ -9,9 +9,9 @@ from assay.construction.structure import PIN, SAME_PLACE, Member, Node, Restrain
 from assay.construction.units import Dimension
 from assay.core.errors import NoResultError
 
-MOST_NODES = 200
-MOST_MEMBERS = 400
-MOST_LOADS = 400
+MAX_NODES = 200
+MAX_MEMBERS = 400
+MAX_LOADS = 400
 
 LENGTH = Dimension.LENGTH
 KEYS: Keys = {"nodes": None, "members": None, "supports": None, "loads": None, "limit": LENGTH, "span": LENGTH}
@@ -21,25 +21,25 @@ SUPPORTS = {"pin": PIN, "roller": Restraint(y=True), "wall_roller": Restraint(x=
 
 def read_nodes(fields: Fields, supports: dict[str, Restraint]) -> dict[str, Node]:
     nodes = {}
-    for name, row in fields.named("nodes", MOST_NODES, "give a table such as {A: {x_m: 0, y_m: 0}}").items():
+    for name, row in fields.named("nodes", MAX_NODES, "give a table such as {A: {x_m: 0, y_m: 0}}").items():
         place = Fields(row, {"x": LENGTH, "y": LENGTH}, f"nodes.{name}")
         nodes[name] = Node(name, _coordinate(place, "x"), _coordinate(place, "y"))
-    for one, other in combinations(nodes.values(), 2):
-        if one.distance(other) < SHORTEST * 0.999:
-            raise NoResultError(f"nodes.{other.name}: is within 1 mm of {one.name}", "merge or move them")
-    for name, kind in fields.named("supports", MOST_NODES, "give a table such as {A: pin, B: roller}").items():
+    for node, other in combinations(nodes.values(), 2):
+        if node.distance(other) < SHORTEST * 0.999:
+            raise NoResultError(f"nodes.{other.name}: is within 1 mm of {node.name}", "merge or move them")
+    for name, kind in fields.named("supports", MAX_NODES, "give a table such as {A: pin, B: roller}").items():
         nodes[choose(name, nodes, "supports")].held = supports[choose(kind, supports, f"supports.{name}")]
     return nodes
 
 
 def _coordinate(place: Fields, axis: str) -> float:
     if abs(value := place.quantity(axis)) > FARTHEST:
-        raise place.problem(axis, f"is more than {FARTHEST:g} m from the origin", "move the origin to the structure")
+        raise place.error(axis, f"is more than {FARTHEST:g} m from the origin", "move the origin to the structure")
     return value
 
 
 def member_rows(fields: Fields, keys: Keys) -> dict[str, Fields]:
-    rows = fields.named("members", MOST_MEMBERS, "give a table such as {AB: {from: A, to: B}}")
+    rows = fields.named("members", MAX_MEMBERS, "give a table such as {AB: {from: A, to: B}}")
     return {name: Fields(row, {"from": None, "to": None, **keys}, f"members.{name}") for name, row in rows.items()}
 
 
@@ -47,12 +47,12 @@ def read_ends(row: Fields, nodes: dict[str, Node]) -> tuple[Node, Node]:
     start = nodes[row.choice("from", nodes)]
     end = nodes[row.choice("to", nodes)]
     if start is end:
-        raise row.problem("to", "is the same node as `from`", "join two different nodes")
+        raise row.error("to", "is the same node as `from`", "join two different nodes")
     return start, end
 
 
 def read_stiffness(name: str, row: Fields, shared: Fields) -> float:
-    """The member's own value, or else the model's. A bad shared value holds even where it is overridden."""
+    """Returns the member's own value, or else the model's. A bad shared value is an error even if overridden."""
     default = shared.positive(name) if name in shared else None
     return row.positive(name) if name in row or default is None else default
 
@@ -64,7 +64,7 @@ def require_joined(nodes: dict[str, Node], members: list[Member]) -> None:
             raise NoResultError(f"nodes.{node.name}: no member ends here", "join it or remove it")
     # PyNite would silently make a rigid joint of it.
     for member in members:
-        (cos, sin) = member.direction
+        cos, sin = member.direction
         length = member.length
         for node in joined - {member.start, member.end}:
             x = node.x - member.start.x
@@ -77,7 +77,7 @@ def read_limit_length(fields: Fields) -> float | None:
     limit = read_limit(fields)
     span = fields.positive("span") if "span" in fields else 0.0
     if limit and limit.divisor and not span:
-        raise fields.problem("span", "missing, so the L of the limit is unknown", 'add span: "12 m", or limit a length')
+        raise fields.error("span", "missing, so the L of the limit is unknown", 'add span: "12 m", or limit a length')
     return limit.over(span) if limit else None
 
 

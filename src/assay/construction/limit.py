@@ -1,4 +1,4 @@
-"""The deflection limit: a length, or a fraction of the span."""
+"""Reads the deflection limit, which is a length or a fraction of the span."""
 
 import re
 from typing import NamedTuple
@@ -23,7 +23,7 @@ def read_limit(fields: Fields) -> Limit | None:
     value = fields.value("limit", remedy)
     if not (isinstance(value, str) and "/" in value and fields.path("limit") == "limit"):
         return Limit(length=fields.positive("limit"))
-    found = _FRACTION.fullmatch(value)
-    if not found or float(found[1]) < 1:
-        raise fields.problem("limit", "expected a length, or L over a number of at least 1", remedy)
-    return Limit(divisor=float(found[1]))
+    match = _FRACTION.fullmatch(value)
+    if not match or float(match[1]) < 1:
+        raise fields.error("limit", "expected a length, or L over a number of at least 1", remedy)
+    return Limit(divisor=float(match[1]))

@@ -1,4 +1,4 @@
-"""What an analysis found, and how its figures are written."""
+"""The results of an analysis, and the rounding of its figures."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -45,14 +45,14 @@ def greatest(values: Iterable[float]) -> float:
     return max(values, key=abs)
 
 
-def figure(value: float) -> float:
-    """Seven digits, without rounding noise or a negative zero."""
+def rounded(value: float) -> float:
+    """Rounds to seven digits, without rounding noise or a negative zero."""
     return float(f"{round(value, 9):.7g}") + 0.0
 
 
 def milli(value: float) -> float:
-    return figure(value * 1e3)
+    return rounded(value * 1e3)
 
 
 def kilo(value: float) -> float:
-    return figure(value / 1e3)
+    return rounded(value / 1e3)

@@ -27,10 +27,10 @@ def require_stable(structure: Structure) -> None:
         return
     first = {node: 3 * index for index, node in enumerate(structure.nodes)}
     # Rotations are scaled to lengths, so that the answer does not depend on the model's size.
-    arm = {node: max(one.length for one in structure.members if node in one.rigid_ends) for node in rigid}
+    arm = {node: max(member.length for member in structure.members if node in member.rigid_ends) for node in rigid}
     rows = []
     for member in structure.members:
-        (cos, sin) = member.direction
+        cos, sin = member.direction
         i = first[member.start]
         j = first[member.end]
         rows.append({i: -cos, i + 1: -sin, j: cos, j + 1: sin})

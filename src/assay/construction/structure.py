@@ -41,6 +41,11 @@ class Node:
     fy: float = 0.0
     moment: float = 0.0
 
+    def add_load(self, fx: float, fy: float, moment: float = 0.0) -> None:
+        self.fx += fx
+        self.fy += fy
+        self.moment += moment
+
     def distance(self, other: "Node") -> float:
         return math.hypot(other.x - self.x, other.y - self.y)
 
@@ -75,8 +80,7 @@ class Member:
             self.points.append(load)
         else:
             node = self.start if load.at < self.length / 2 else self.end
-            node.fx += load.fx
-            node.fy += load.fy
+            node.add_load(load.fx, load.fy)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Units as engineers type them, and their worth in newtons and metres."""
+"""Reads units as engineers type them, and gives their size in newtons and metres."""
 
 import re
 import unicodedata
@@ -78,13 +78,13 @@ _QUANTITY = re.compile(r"\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*(.*?)\
 
 
 def split(text: str) -> tuple[float, str] | None:
-    """The number and the unit of "12 kN/m" or "83.56 x 10^6 mm^4"."""
-    found = _QUANTITY.fullmatch(_POWER_OF_TEN.sub(r"e\1", text.replace("\u2212", "-")))
-    return (float(found[1]), found[2]) if found else None
+    """Returns the number and the unit of "12 kN/m" or "83.56 x 10^6 mm^4"."""
+    match = _QUANTITY.fullmatch(_POWER_OF_TEN.sub(r"e\1", text.replace("\u2212", "-")))
+    return (float(match[1]), match[2]) if match else None
 
 
 def recognise(unit: str) -> tuple[Dimension, float] | None:
-    """A unit's dimension, and its size in newtons and metres."""
+    """Returns a unit's dimension, and its size in newtons and metres."""
     if _OTHER_PREFIX.search(unit):
         return None
     name = re.sub(r"[ _]per[ _]", "/", unicodedata.normalize("NFKC", unit).lower())

@@ -1,4 +1,4 @@
-"""The one place where an outcome is decided. Rules 1 to 4 are in `hearing`; 5 to 7 are here."""
+"""The one place where an outcome is decided. Rules 1 to 4 are in `type_rules`; 5 to 7 are here."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
@@ -18,7 +18,7 @@ from assay.core.type_rules import Cited, TypeResult, decide_type, failure_outcom
 # Raise this whenever the same inputs could get another outcome: replay tells rules apart by it.
 RULES_VERSION = 2
 
-_PEOPLES = (EvidenceKind.ANSWER, EvidenceKind.CONSTRAINT)
+_FROM_PEOPLE = (EvidenceKind.ANSWER, EvidenceKind.CONSTRAINT)
 _BY_ID = attrgetter("id")
 
 LAST_WORD = 7  # the rule by which a person's answer decides
@@ -34,30 +34,32 @@ RULE_NAMES = {
 
 
 def arbitrate(case: Case, evidence: Iterable[Evidence], policy: Policy, now: datetime) -> Decision:
-    case = _in_order(case)
-    cited = _index(case, [_vetted(one, case, policy, now) if one.kind in _PEOPLES else one for one in evidence])
+    case = _normalize(case)
+    cited = _index(
+        case, [_check_validity(item, case, policy, now) if item.kind in _FROM_PEOPLE else item for item in evidence]
+    )
     by_type: dict[ClaimType, list[Claim]] = {}
     for claim in case.claims:
         by_type.setdefault(claim.type, []).append(claim)
-    hearings = [decide_type(type_, by_type[type_], cited) for type_ in STANDARDS if type_ in by_type]
+    results = [decide_type(type_, by_type[type_], cited) for type_ in STANDARDS if type_ in by_type]
 
-    grounds = [ground for hearing in _counting(hearings) for ground in hearing.grounds]
-    spoken = [item for item in cited.values() if item.kind in _PEOPLES and not item.need_verify]
-    grounds += _constraints(spoken)
+    grounds = [ground for result in _results_that_count(results) for ground in result.grounds]
+    from_people = [item for item in cited.values() if item.kind in _FROM_PEOPLE and not item.need_verify]
+    grounds += _constraints(from_people)
     grounds += [_carried(case, item) for item in cited.values() if item.carried]
     if not most_cautious([ground.outcome for ground in grounds]).refuses:
         grounds += _triggers(case, cited)
     grounds.sort(key=lambda ground: (-ground.outcome.caution, ground.rule, ground.reason, ground.claims))
-    grounds = [*_last_word(spoken), *grounds]
+    grounds = [*_last_word(from_people), *grounds]
 
     outcome = grounds[0].outcome
-    claims = sorted([claim for hearing in hearings for claim in hearing.claims], key=_BY_ID)
+    claims = sorted([claim for result in results for claim in result.claims], key=_BY_ID)
     decision_id = short_id((case, cited, policy, now))
     follow_up = list(_remedies(grounds, claims, cited))
     rejected = []
-    for hearing in hearings:
-        follow_up += hearing.follow_up
-        rejected += hearing.rejected
+    for result in results:
+        follow_up += result.follow_up
+        rejected += result.rejected
     if outcome is Outcome.ESCALATE:
         follow_up.append(FollowUp(PERSON, _how_to_answer(decision_id, case, policy)))
     follow_up += [FollowUp(PERSON, notice) for notice in case.notices]
@@ -78,20 +80,20 @@ def arbitrate(case: Case, evidence: Iterable[Evidence], policy: Policy, now: dat
     )
 
 
-def _counting(hearings: Sequence[TypeResult]) -> list[TypeResult]:
+def _results_that_count(results: Sequence[TypeResult]) -> list[TypeResult]:
     """Rule 5: a claim without evidence blocks nothing."""
 
     def counts(claim: Claim) -> bool:
         return bool(claim.evidence) or claim.asks_to_proceed or (claim.blocking and claim.by_lead)
 
-    counting = [hearing for hearing in hearings if any(map(counts, hearing.claims))]
+    counting = [result for result in results if any(map(counts, result.claims))]
     # One type must remain. It is the mildest, so that citing a failed tool can never soften the outcome.
-    return counting or [min(hearings, key=lambda hearing: hearing.outcome.caution)]
+    return counting or [min(results, key=lambda result: result.outcome.caution)]
 
 
-def _constraints(spoken: Sequence[Evidence]) -> Iterator[Ground]:
+def _constraints(from_people: Sequence[Evidence]) -> Iterator[Ground]:
     """Rule 1: a standing constraint gives its outcome to the whole case."""
-    for item in spoken:
+    for item in from_people:
         if item.kind is EvidenceKind.CONSTRAINT and item.outcome:
             yield Ground(rule=1, outcome=item.outcome, reason=item.summary, evidence=(item.id,))
 
@@ -121,16 +123,16 @@ def _triggers(case: Case, cited: Cited) -> Iterator[Ground]:
             yield Ground(rule=6, outcome=Outcome.ESCALATE, reason=reason, type=claim.type, claims=(claim.id,))
 
 
-def _last_word(spoken: Sequence[Evidence]) -> Iterator[Ground]:
+def _last_word(from_people: Sequence[Evidence]) -> Iterator[Ground]:
     """Rule 7. The newest answer counts; of two at the same moment, the rejection."""
-    if answers := [item for item in spoken if item.kind is EvidenceKind.ANSWER]:
+    if answers := [item for item in from_people if item.kind is EvidenceKind.ANSWER]:
         last = max(answers, key=lambda item: (item.given, item.outcome is not Outcome.PROCEED))
         outcome = Outcome.PROCEED if last.outcome is Outcome.PROCEED else Outcome.STOP
         yield Ground(rule=7, outcome=outcome, reason=last.summary, evidence=(last.id,))
 
 
-def _vetted(item: Evidence, case: Case, policy: Policy, now: datetime) -> Evidence:
-    """Mark a person's word that does not count for this case, now."""
+def _check_validity(item: Evidence, case: Case, policy: Policy, now: datetime) -> Evidence:
+    """Marks an answer or a constraint that does not count for this case at this time."""
     if item.need_verify:
         return item
     lifts = item.outcome is Outcome.PROCEED
@@ -143,7 +145,7 @@ def _vetted(item: Evidence, case: Case, policy: Policy, now: datetime) -> Eviden
     return item
 
 
-def _in_order(case: Case) -> Case:
+def _normalize(case: Case) -> Case:
     if not case.claims:
         raise AssayError("the case has no claims", "add at least one")
     if len({claim.id for claim in case.claims}) < len(case.claims):
@@ -166,10 +168,10 @@ def _index(case: Case, evidence: Sequence[Evidence]) -> Cited:
 
 def _with_open_points(claim: Claim, cited: Cited) -> Claim:
     items = map(cited.__getitem__, claim.evidence)
-    flaws = [
+    open_points = [
         f"{item.source}: {why}" for item in items if (why := why_irrelevant(item, claim) or why_unsound(item, claim))
     ]
-    return structs.replace(claim, need_verify=(*claim.need_verify, *sorted(flaws))) if flaws else claim
+    return structs.replace(claim, need_verify=(*claim.need_verify, *sorted(open_points))) if open_points else claim
 
 
 def _remedies(grounds: Sequence[Ground], claims: Sequence[Claim], cited: Cited) -> Iterator[FollowUp]:
@@ -185,7 +187,7 @@ def _remedies(grounds: Sequence[Ground], claims: Sequence[Claim], cited: Cited) 
 
 
 def _owner(ground: Ground, claims: Sequence[Claim]) -> str:
-    """Who acts next."""
+    """Returns who acts next."""
     if ground.outcome is Outcome.ESCALATE or ground.type is None:
         return PERSON
     for claim in claims:

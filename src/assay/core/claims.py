@@ -1,4 +1,4 @@
-"""What agents assert, and what each type of claim takes to be believed."""
+"""A claim is what an agent asserts. Each type of claim has a standard that its evidence must meet."""
 
 from enum import StrEnum
 
@@ -7,8 +7,8 @@ from msgspec import Struct
 from assay.core.outcome import Outcome
 
 TESTS_PASS = "tests-pass"  # the id of the code gate's claim
-TESTS_COVER = "tests-cover"  # of the alignment's
-SHEET_IS_READ = "sheet-is-read"  # and of the data gate's
+TESTS_COVER = "tests-cover"  # the id of `align`'s claim
+SHEET_IS_READ = "sheet-is-read"  # the id of the data gate's claim
 HANDOVER = "handover"  # the id of the claim with which work is handed to a person
 CHECKED = (TESTS_PASS, TESTS_COVER, SHEET_IS_READ)  # Assay makes these claims itself, and checks them
 
@@ -55,7 +55,7 @@ class Trigger(StrEnum):
 
 
 class Standard(Struct, frozen=True):
-    """How claims of one type are judged."""
+    """A standard says how the claims of one type are judged."""
 
     lead: str
     least_level: Level
@@ -99,7 +99,7 @@ class Claim(Struct, frozen=True, kw_only=True):
 
 
 def delivery_claim(name: str, statement: str, evidence: tuple[str, ...], level: Level | None = None) -> Claim:
-    """What a gate puts in an agent's mouth: that its work is done, on the evidence which the gate gathered."""
+    """Returns the claim that a gate makes for an agent: its work is done, on the evidence that the gate gathered."""
     return Claim(
         id=name,
         owner_agent="agent",
@@ -117,7 +117,7 @@ class Case(Struct, frozen=True, kw_only=True):
     triggers: tuple[str, ...] = ()
     context: dict[str, str] = {}
     answers: tuple[str, ...] = ()  # if it takes more than a yes, a person chooses among these
-    notices: tuple[str, ...] = ()  # for a person to read; no rule does
+    notices: tuple[str, ...] = ()  # for a person to read; no rule reads them
     key: str = ""  # what a person's answer must name to count
 
 

@@ -1,4 +1,4 @@
-"""The arbiter's answer, with its reasons."""
+"""A Decision is the arbiter's answer, with its reasons."""
 
 from datetime import datetime
 from typing import NoReturn

@@ -1,4 +1,4 @@
-"""Content digests, the names by which evidence is bound to what it examined."""
+"""Content digests bind evidence to what it examined."""
 
 from hashlib import sha256
 
@@ -6,7 +6,7 @@ import msgspec
 
 
 def canonical(value: object) -> bytes:
-    """JSON that depends on the value alone, not on the order it was built in."""
+    """Returns JSON that depends on the value alone, not on the order it was built in."""
     return msgspec.json.encode(value, order="sorted")
 
 

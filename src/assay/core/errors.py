@@ -1,4 +1,4 @@
-"""What can go wrong before there is anything to decide."""
+"""The errors that end a command before there is anything to decide. Each has its own exit code."""
 
 
 class AssayError(Exception):

@@ -1,4 +1,4 @@
-"""What was found out, and what it is worth to a claim."""
+"""Receipts and evidence, and the tests of whether a piece of evidence counts for a claim."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -46,9 +46,9 @@ class Receipt(Struct, frozen=True, kw_only=True):
     blobs: dict[str, str] = {}
     # For a capability that an agent called
     caller: str = ""
-    definition: str = ""  # a digest of the capability's
-    given: str = ""  # and of its input, before secrets were redacted
-    tool_digest: str = ""  # of the scripts and settings that the tool was made of
+    definition: str = ""  # the capability's digest
+    given: str = ""  # the digest of its input, before secrets were redacted
+    tool_digest: str = ""  # the digest of the scripts and settings that the tool was made of
     base: str = ""  # the commit whose own findings were left out, if any were
     applicability: str = ""
     wrote: tuple[str, ...] = ()  # files that were its own output, and so not examined
@@ -100,7 +100,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
 
 
 def why_irrelevant(evidence: Evidence, claim: Claim) -> str:
-    """Why this evidence says nothing about this claim, or "" if it does."""
+    """Returns why this evidence says nothing about this claim, or "" if it does."""
     if evidence.need_verify:
         return evidence.need_verify
     if evidence.unaccepted and claim.asks_to_proceed:
@@ -115,7 +115,7 @@ def why_irrelevant(evidence: Evidence, claim: Claim) -> str:
 
 
 def why_unsound(evidence: Evidence, claim: Claim) -> str:
-    """Why a claim to proceed cannot stand on this citation, or "" if it can. A true but useless one does no harm."""
+    """Returns why a claim to proceed cannot stand on this citation, or "". A true but useless one does no harm."""
     if not claim.asks_to_proceed:
         return ""
     if evidence.need_verify or evidence.unaccepted:

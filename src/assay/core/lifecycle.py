@@ -51,7 +51,7 @@ ROUTES = {
 
 
 def advance(state: State, to: State) -> State:
-    """Make one move. A person can be called from anywhere."""
+    """Makes one move. A person can be called from anywhere."""
     if to is not State.HUMAN_ESCALATION and to not in MOVES[state]:
         allowed = ", ".join((*MOVES[state], State.HUMAN_ESCALATION))
         raise RefusedError(f"a case cannot move from {state} to {to}", f"it can move to: {allowed}")

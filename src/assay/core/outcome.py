@@ -1,4 +1,4 @@
-"""What a case can come to."""
+"""The outcomes that a case can have."""
 
 from collections.abc import Iterable
 from enum import StrEnum

@@ -1,4 +1,4 @@
-"""Rules 1 to 4: what the claims of one type come to."""
+"""Applies rules 1 to 4, which decide the claims of one type."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -11,7 +11,7 @@ from assay.core.outcome import Outcome, most_cautious
 
 Cited = Mapping[str, Evidence]
 
-_WAYS = {
+_HOW_TO_GET = {
     Level.L0: "a person answers with assay approve",
     Level.L1: "assay call CAPABILITY --agent {lead} (assay capability list)",
     Level.L2: "quote a file, or assay call repo.fact --agent {lead}",
@@ -27,13 +27,13 @@ class TypeResult(Struct, frozen=True, gc=False):
 
     @property
     def outcome(self) -> Outcome:
-        """Rule 4."""
+        """Rule 4: a type gets the most cautious outcome of its grounds."""
         return most_cautious(ground.outcome for ground in self.grounds)
 
 
 def decide_type(type_: ClaimType, claims: Sequence[Claim], cited: Cited) -> TypeResult:
-    ranked = [structs.replace(claim, earned_level=_earned(claim, cited)) for claim in claims]
-    unsound = {claim.id: why for claim in ranked if (why := _first_fault(claim, cited))}
+    ranked = [structs.replace(claim, earned_level=_earned_level(claim, cited)) for claim in claims]
+    unsound = {claim.id: why for claim in ranked if (why := _first_unsound_citation(claim, cited))}
     sound = [claim for claim in ranked if claim.id not in unsound] if unsound else ranked
     best = min(map(_level, sound), default=Level.L5)
     deciding: list[Claim] = []
@@ -46,7 +46,7 @@ def decide_type(type_: ClaimType, claims: Sequence[Claim], cited: Cited) -> Type
     dissent = [claim for claim in outranked if claim.requested_action is not weighed[0].outcome]
     unproven = _unproven(type_, deciding) if not weighed or weighed[0].outcome is Outcome.PROCEED else None
     if unproven and unsound:
-        unproven = _undecided(unproven, [claim for claim in ranked if claim.id in unsound], cited)
+        unproven = _name_unsound_citation(unproven, [claim for claim in ranked if claim.id in unsound], cited)
     grounds = [*tools, *([unproven] if unproven else weighed), *(_blocked(type_, dissent) if dissent else ())]
 
     rejected = [Rejection(claim.id, f"its {_level(claim)} is outranked by {best}") for claim in outranked]
@@ -62,7 +62,7 @@ def decide_type(type_: ClaimType, claims: Sequence[Claim], cited: Cited) -> Type
         if claim.by_lead
     ]
     if unproven and not tools:
-        follow_up += _ways_to_settle(type_, ranked, cited)
+        follow_up += _next_steps(type_, ranked, cited)
     return TypeResult(ranked, grounds, rejected, follow_up)
 
 
@@ -70,12 +70,14 @@ def _level(claim: Claim) -> Level:
     return claim.earned_level or Level.L5
 
 
-def _earned(claim: Claim, cited: Cited) -> Level:
+def _earned_level(claim: Claim, cited: Cited) -> Level:
     levels = [LEVELS[cited[name].kind] for name in claim.evidence if supports(cited[name], claim)]
-    return min(levels) if levels else Level.L4 if claim.by_lead else Level.L5
+    if levels:
+        return min(levels)
+    return Level.L4 if claim.by_lead else Level.L5
 
 
-def _first_fault(claim: Claim, cited: Cited) -> str:
+def _first_unsound_citation(claim: Claim, cited: Cited) -> str:
     """A claim that asks to proceed stands on all its citations."""
     for name in claim.evidence:
         if why := why_unsound(cited[name], claim):
@@ -90,7 +92,7 @@ def failure_outcome(tool: Evidence, type_: ClaimType) -> Outcome:
 
 
 def _tools_first(type_: ClaimType, claims: Sequence[Claim], cited: Cited) -> Iterator[Ground]:
-    """Rule 1: a tool that failed, or gave nothing, speaks whatever the claim asks and whatever its type."""
+    """Rule 1: a tool that failed, or gave nothing, counts whatever the claim asks and whatever its type."""
     standard = STANDARDS[type_]
     for claim in claims:
         for tool in map(cited.__getitem__, claim.evidence):
@@ -115,7 +117,7 @@ def _tools_first(type_: ClaimType, claims: Sequence[Claim], cited: Cited) -> Ite
 
 
 def _best_evidence(type_: ClaimType, deciding: Sequence[Claim], cited: Cited) -> Ground:
-    """Rule 2."""
+    """Rule 2: the claims with the best evidence decide."""
     level = _level(deciding[0])
     requests = {claim.requested_action for claim in deciding}
     if len(requests) == 1:
@@ -147,7 +149,7 @@ def _blocked(type_: ClaimType, dissent: Sequence[Claim]) -> Iterator[Ground]:
 
 
 def _unproven(type_: ClaimType, deciding: Sequence[Claim]) -> Ground | None:
-    """Rule 3: why `proceed` is not earned, if it is not."""
+    """Rule 3: returns why `proceed` is not earned, or None if it is."""
     standard = STANDARDS[type_]
     if not deciding:
         reason = "no claim is supported by valid evidence"
@@ -161,25 +163,25 @@ def _unproven(type_: ClaimType, deciding: Sequence[Claim]) -> Ground | None:
     return Ground(rule=3, outcome=standard.unproven, reason=reason, type=type_, claims=ids)
 
 
-def _undecided(unproven: Ground, unsound: Sequence[Claim], cited: Cited) -> Ground:
-    """Rule 3, naming the citation in the way. Evidence that lacks only a person's acceptance goes to a person."""
+def _name_unsound_citation(unproven: Ground, unsound: Sequence[Claim], cited: Cited) -> Ground:
+    """Rule 3: names the citation that is in the way. If it lacks only a person's acceptance, the case escalates."""
     for claim in unsound:
         faulty = [cited[name] for name in claim.evidence if why_unsound(cited[name], claim)]
         if all(item.unaccepted and not item.need_verify and item.expect is not False for item in faulty):
             reason = f"the change wrote its own evidence: {', '.join(sorted({item.source for item in faulty}))}"
             return structs.replace(unproven, outcome=Outcome.ESCALATE, reason=reason, claims=(claim.id,))
-    reason = f"the claim {unsound[0].id} cannot stand on {_first_fault(unsound[0], cited)}"
+    reason = f"the claim {unsound[0].id} cannot stand on {_first_unsound_citation(unsound[0], cited)}"
     return structs.replace(unproven, reason=reason, claims=(unsound[0].id,))
 
 
-def _ways_to_settle(type_: ClaimType, claims: Sequence[Claim], cited: Cited) -> list[FollowUp]:
+def _next_steps(type_: ClaimType, claims: Sequence[Claim], cited: Cited) -> list[FollowUp]:
     standard = STANDARDS[type_]
-    ways = [FollowUp(claim.owner_agent, f"verify: {point}") for claim in claims for point in claim.need_verify]
-    ways += [
+    steps = [FollowUp(claim.owner_agent, f"verify: {point}") for claim in claims for point in claim.need_verify]
+    steps += [
         FollowUp(claim.owner_agent, cited[name].remedy)
         for claim in claims
         for name in claim.evidence
         if (cited[name].need_verify or cited[name].unaccepted) and cited[name].remedy
     ]
-    way = _WAYS[standard.least_level].format(lead=standard.lead)
-    return ways or [FollowUp(standard.lead, f"bring {standard.least_level} evidence on the {type_} claims: {way}")]
+    how = _HOW_TO_GET[standard.least_level].format(lead=standard.lead)
+    return steps or [FollowUp(standard.lead, f"bring {standard.least_level} evidence on the {type_} claims: {how}")]

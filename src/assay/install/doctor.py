@@ -92,7 +92,7 @@ def _claims(project: Project) -> Iterator[SetupCheck]:
         return  # already reported, as the project's problem
     for name in own:
         try:
-            capability_list.listed(project.root, name)
+            capability_list.list_capabilities(project.root, name)
         except AssayError as error:
             yield SetupCheck("capability", "problem", error.message, error.remedy)
     files = skills.found_in(project.root)

@@ -26,7 +26,7 @@ from assay.install.plan import InstallPlan
 from assay.project.config import CONFIG_FILE, read_config
 from assay.project.root import Directory, Project
 from assay.project.tree import survey
-from assay.routing.route import suggested_domain
+from assay.routing.domain import suggested_domain
 from assay.tasks.freeze import seal_installed
 from assay.tasks.open_task import open_task_at, task_at
 from assay.tasks.status import status

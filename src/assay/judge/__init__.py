@@ -1,1 +1,1 @@
-"""Between the gates and the arbiter: turn receipts and answers into evidence, decide, and record."""
+"""The judge stands between the gates and the arbiter. It turns receipts and answers into evidence, and records."""

@@ -1,4 +1,4 @@
-"""A person's answer to a decision: how it is drafted, and what it does to that decision."""
+"""Drafts a person's answer to a decision, and tells whether a decision has been answered."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
@@ -13,6 +13,7 @@ from assay.ledger.entry import EntryKind
 from assay.ledger.transaction import new_id
 
 MAX_TEXT = 10_000
+DEFAULT_LIFE = timedelta(days=30)
 
 
 def require_a_reason(reason: str) -> None:
@@ -25,9 +26,6 @@ def require_a_reason(reason: str) -> None:
 def require_the_future(expires: datetime | None) -> None:
     if expires and expires <= datetime.now(UTC):
         raise AssayError(f"the expiry, {expires:%Y-%m-%d %H:%M} UTC, has already passed", "give a later one")
-
-
-DEFAULT_LIFE = timedelta(days=30)
 
 
 def draft_answer(
@@ -54,11 +52,12 @@ def draft_answer(
 
 
 def is_answered(workspace: Workspace, decision: Decision) -> bool:
-    return any(one.date > decision.date for one in approvals_of(workspace.ledger, decision.case_key))
+    return any(answer.date > decision.date for answer in approvals_of(workspace.ledger, decision.case_key))
 
 
 def still_stands(workspace: Workspace, decision: Decision) -> bool:
-    """Whether the same case would get it again, as far as people's words go."""
+    """Returns False if an answer, a constraint or an expiry could have changed the decision since."""
     constraints = workspace.ledger.newest(EntryKind.CONSTRAINT, workspace.project.folder, limit=1)
-    may_expire = any(one.expires for one in decision.evidence)
-    return not (may_expire or any(one.date > decision.date for one in constraints) or is_answered(workspace, decision))
+    may_expire = any(item.expires for item in decision.evidence)
+    has_new_constraint = any(entry.date > decision.date for entry in constraints)
+    return not (may_expire or has_new_constraint or is_answered(workspace, decision))

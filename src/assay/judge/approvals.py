@@ -1,4 +1,4 @@
-"""A person's answer to a case, and what it is worth as evidence."""
+"""An approval is a person's answer to a case. This module signs it, records it, and turns it into evidence."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -41,18 +41,18 @@ class Approval(Struct, frozen=True, kw_only=True):
         verb = "approved" if self.answer == "approve" else "rejected"
         who = f"{self.signer} (signed)" if self.signer else f"{self.by} (unsigned)"
         chosen = f" [{' '.join((self.choice, *self.tests))}]" if self.choice else ""
-        return f"{verb} by {who}{chosen}: {self.reason}" + "".join(f"; provided: {c}" for c in self.constraints)
+        return f"{verb} by {who}{chosen}: {self.reason}" + "".join(f"; provided: {text}" for text in self.constraints)
 
 
 def sign_approval(approval: Approval, key: Path | None, policy: Policy) -> Approval:
-    """Sign it, refusing at once an answer that the case's signers would not let count."""
+    """Signs it if there is a key. Raises at once if the policy would not let the answer count."""
     conditions = tuple(map(hide_secrets, approval.constraints))
     approval = structs.replace(approval, reason=hide_secrets(approval.reason), constraints=conditions)
     if key is None:
         if policy.signers is not None:
             raise AssayError("this project lists its signers, so an answer must be signed", "add --key FILE")
         return approval
-    approval = structs.replace(approval, signature=sign(_statement(approval), key, _NAMESPACE))
+    approval = structs.replace(approval, signature=sign(_signed_bytes(approval), key, _NAMESPACE))
     signer = listed_signer(approval, policy)
     if signer is None and policy.signers is not None:
         raise AssayError(f"{key} is not among the allowed signers of that decision", "use a listed key")
@@ -93,11 +93,11 @@ def answers_to(ledger: Ledger, case_key: str, policy: Policy, since: datetime | 
 def listed_signer(approval: Approval, policy: Policy) -> str | None:
     if approval.signature is None or policy.signers is None:
         return None
-    return signer_of(_statement(approval), approval.signature, policy.signers, _NAMESPACE)
+    return signer_of(_signed_bytes(approval), approval.signature, policy.signers, _NAMESPACE)
 
 
-def _statement(approval: Approval) -> bytes:
-    """What is signed. Stored signatures depend on these exact bytes."""
+def _signed_bytes(approval: Approval) -> bytes:
+    """Returns what is signed. Stored signatures depend on these exact bytes."""
     bound: tuple[str, ...] = ("answer", "case_key", "reason", "constraints", "by", "date", "expires")
     bound += ("choice", "tests") if approval.choice else ()
     return canonical({"format": 1} | {name: getattr(approval, name) for name in bound})

@@ -1,4 +1,4 @@
-"""For whom a use case runs, and on what. A command takes that from its process; a server sets it for each request."""
+"""The caller's identity and project. A command takes them from its process, and a server sets them per request."""
 
 import contextlib
 import getpass
@@ -22,29 +22,29 @@ class Caller(Struct, frozen=True):
     is_agent: bool
 
 
-_CALLER: ContextVar[Caller | None] = ContextVar("seat", default=None)
+_CALLER: ContextVar[Caller | None] = ContextVar("caller", default=None)
 
 
 @contextlib.contextmanager
-def acting_as(seat: Caller) -> Iterator[Path]:
-    """Inside, every use case works on the seat's project and ledger, whichever directory it is given."""
-    before = _CALLER.set(seat)
+def acting_as(caller: Caller) -> Iterator[Path]:
+    """Inside the block, every command works on the caller's project and ledger, whichever directory it is given."""
+    token = _CALLER.set(caller)
     try:
-        yield seat.project.root
+        yield caller.project.root
     finally:
-        _CALLER.reset(before)
+        _CALLER.reset(token)
 
 
 def projects_at(directory: str | os.PathLike[str]) -> list[Project]:
-    return [seat.project] if (seat := _CALLER.get()) else enclosing_projects(Path(directory))
+    return [caller.project] if (caller := _CALLER.get()) else enclosing_projects(Path(directory))
 
 
 def ledger_of(project: Project) -> Ledger:
-    return seat.ledger() if (seat := _CALLER.get()) else open_ledger(project.state, ledger_name(name_of(project)))
+    return caller.ledger() if (caller := _CALLER.get()) else open_ledger(project.state, ledger_name(name_of(project)))
 
 
 def name_of(project: Project) -> str:
-    """What a team calls it. Like its ledger, the name is the same in all of a repository's worktrees and folders."""
+    """Returns the team's name for the project, which is the same in all of a repository's worktrees and folders."""
     return os.environ.get("ASSAY_PROJECT", "").strip() or project.name
 
 
@@ -53,18 +53,18 @@ def ledger_name(project: str) -> str:
 
 
 def actor() -> str:
-    """Who is at the keyboard, by their own account. Only a signature or a token proves it."""
-    if seat := _CALLER.get():
-        return seat.actor
+    """Returns the name that the caller gives for itself. Only a signature or a token proves it."""
+    if caller := _CALLER.get():
+        return caller.actor
     with contextlib.suppress(KeyError, OSError):
         return os.environ.get("ASSAY_ACTOR") or getpass.getuser()
     return "unknown"
 
 
 def fixed_agent() -> str | None:
-    """Whoever started an agent, or gave it a token, may have fixed its name."""
-    if seat := _CALLER.get():
-        return seat.actor if seat.is_agent else None
+    """Returns the agent's name if its start or its token fixed one."""
+    if caller := _CALLER.get():
+        return caller.actor if caller.is_agent else None
     return os.environ.get("ASSAY_AGENT")
 
 

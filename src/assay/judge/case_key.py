@@ -1,4 +1,4 @@
-"""The name of a case, which stays the same when it is run again and changes when anything in it does."""
+"""The case key stays the same when a case is run again, and changes when anything in it does."""
 
 from collections.abc import Iterable, Mapping
 
@@ -27,15 +27,7 @@ def case_key(
 
 
 def result_digest(receipt: Receipt) -> str:
-    """Without ids, times and quoted output, which differ from run to run."""
-    findings = sorted((found.code, found.path, found.line, found.test) for found in receipt.findings)
-    return digest_of(
-        (
-            receipt.capability,
-            receipt.version,
-            receipt.given or receipt.input,
-            receipt.examined,
-            receipt.status,
-            findings,
-        )
-    )
+    """Leaves out ids, times and quoted output, which differ from run to run."""
+    findings = sorted((finding.code, finding.path, finding.line, finding.test) for finding in receipt.findings)
+    given = receipt.given or receipt.input
+    return digest_of((receipt.capability, receipt.version, given, receipt.examined, receipt.status, findings))

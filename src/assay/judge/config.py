@@ -42,7 +42,7 @@ def policy_at(root: Path) -> Policy:
 
 
 def committed_policy(root: Path) -> Policy:
-    """The policy at HEAD, for a verdict that never read the base's settings. The working tree's are the agent's."""
+    """Returns the policy at HEAD, for a decision with no base. The agent could have edited the working tree's."""
     head = git.commit_of(root, "HEAD")
     try:
         config = parse_config(git.contents_at(root, head, CONFIG_FILE) or b"", SharedConfig)

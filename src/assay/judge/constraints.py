@@ -1,4 +1,4 @@
-"""Standing constraints: a person's word on every case that they cover."""
+"""A standing constraint is a person's rule, which gives its outcome to every case that it covers."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
@@ -22,7 +22,7 @@ from assay.project.globs import matching
 from assay.project.redaction import hide_secrets
 
 _NAMESPACE = "assay-constraint"
-_BOUND = ("id", "project", "text", "outcome", "types", "triggers", "paths", "lifts", "by", "date", "expires")
+_SIGNED_FIELDS = ("id", "project", "text", "outcome", "types", "triggers", "paths", "lifts", "by", "date", "expires")
 
 
 class Constraint(Struct, frozen=True, kw_only=True):
@@ -44,7 +44,8 @@ class Constraint(Struct, frozen=True, kw_only=True):
 
     @property
     def summary(self) -> str:
-        return f"{self.text} ({f'{self.signer}, signed' if self.signer else f'{self.by}, unsigned'})"
+        who = f"{self.signer}, signed" if self.signer else f"{self.by}, unsigned"
+        return f"{self.text} ({who})"
 
 
 class Scope:
@@ -62,9 +63,9 @@ class Scope:
         return self._find()
 
     def touches(self, globs: Sequence[str], key: str) -> bool:
-        found = matching(globs, self._paths, key) if globs else []
-        self.bind(found)
-        return bool(found)
+        matched = matching(globs, self._paths, key) if globs else []
+        self.bind(matched)
+        return bool(matched)
 
     def bind(self, paths: Iterable[str]) -> None:
         self._matched.update(paths)
@@ -73,8 +74,11 @@ class Scope:
         return tuple(name for name, globs in rules.items() if self.touches(globs, f"triggers.{name}"))
 
     def bound(self) -> Iterator[str]:
-        for path in self._matched if self._root else ():
-            if (file := Path(self._root or "", path)).is_file():
+        """Yields each bound file with its digest, for the case key."""
+        if self._root is None:
+            return
+        for path in self._matched:
+            if (file := self._root / path).is_file():
                 with file.open("rb") as stream:
                     yield f"{path!a} {file_digest(stream, 'sha256').hexdigest()}"
             else:
@@ -90,19 +94,21 @@ def record_constraint(transaction: Transaction, constraint: Constraint) -> None:
 def sign_constraint(constraint: Constraint, key: Path | None, policy: Policy) -> Constraint:
     constraint = structs.replace(constraint, text=hide_secrets(constraint.text))
     if key is not None:
-        constraint = structs.replace(constraint, signature=sign(_statement(constraint), key, _NAMESPACE))
-    constraint = _checked(constraint, policy)
+        constraint = structs.replace(constraint, signature=sign(_signed_bytes(constraint), key, _NAMESPACE))
+    constraint = _with_verified_signer(constraint, policy)
     if constraint.signer is None and policy.signers is not None:
         raise AssayError("this project lists its signers, so one of them must sign", "add --key FILE with a listed key")
     return constraint
 
 
 def constraints_in_force(ledger: Ledger, project: str, policy: Policy, now: datetime) -> list[Constraint]:
-    """Those in force, oldest first."""
-    recorded = [_checked(entry.read(Constraint), policy) for entry in ledger.newest(EntryKind.CONSTRAINT, project)]
-    lifted = {one.lifts for one in recorded if one.signer or policy.signers is None}
-    in_force = (one for one in recorded[::-1] if not one.lifts and one.id not in lifted)
-    return [one for one in in_force if one.expires is None or one.expires > now]
+    """Returns the oldest first."""
+    recorded = [
+        _with_verified_signer(entry.read(Constraint), policy) for entry in ledger.newest(EntryKind.CONSTRAINT, project)
+    ]
+    lifted = {constraint.lifts for constraint in recorded if constraint.signer or policy.signers is None}
+    in_force = (constraint for constraint in recorded[::-1] if not constraint.lifts and constraint.id not in lifted)
+    return [constraint for constraint in in_force if constraint.expires is None or constraint.expires > now]
 
 
 def constraints_on(
@@ -112,31 +118,32 @@ def constraints_on(
         return
     types = {claim.type for claim in case.claims}
     triggers = {*case.triggers, *(trigger for item in evidence for trigger in item.triggers)}
-    for one in constraints_in_force(ledger, scope.project, policy, now):
-        covers = not (one.types or one.triggers or one.paths) or types & set(one.types) or triggers & set(one.triggers)
-        if covers or ERASED in one.paths or scope.touches(one.paths, "a constraint's path"):
+    for constraint in constraints_in_force(ledger, scope.project, policy, now):
+        covers_all = not (constraint.types or constraint.triggers or constraint.paths)
+        covers = covers_all or types.intersection(constraint.types) or triggers.intersection(constraint.triggers)
+        if covers or ERASED in constraint.paths or scope.touches(constraint.paths, "a constraint's path"):
             yield Evidence(
-                id=one.id,
+                id=constraint.id,
                 kind=EvidenceKind.CONSTRAINT,
-                source=one.signer or one.by,
-                summary=one.summary,
-                outcome=one.outcome,
-                signer=one.signer,
-                given=one.date,
-                expires=one.expires,
+                source=constraint.signer or constraint.by,
+                summary=constraint.summary,
+                outcome=constraint.outcome,
+                signer=constraint.signer,
+                given=constraint.date,
+                expires=constraint.expires,
             )
 
 
-def _checked(constraint: Constraint, policy: Policy) -> Constraint:
+def _with_verified_signer(constraint: Constraint, policy: Policy) -> Constraint:
     """The stored name is only a label: the signature is checked again each time."""
     if constraint.signature is None and not constraint.lifts:
         return constraint  # erasing takes the signature, and must not lift it
     if constraint.signature is None or policy.signers is None:
         return structs.replace(constraint, signer=None)
-    signer = signer_of(_statement(constraint), constraint.signature, policy.signers, _NAMESPACE)
+    signer = signer_of(_signed_bytes(constraint), constraint.signature, policy.signers, _NAMESPACE)
     return structs.replace(constraint, signer=signer)
 
 
-def _statement(constraint: Constraint) -> bytes:
-    """What is signed. Stored signatures depend on these exact bytes."""
-    return canonical({"format": 1} | {name: getattr(constraint, name) for name in _BOUND})
+def _signed_bytes(constraint: Constraint) -> bytes:
+    """Returns what is signed. Stored signatures depend on these exact bytes."""
+    return canonical({"format": 1} | {name: getattr(constraint, name) for name in _SIGNED_FIELDS})

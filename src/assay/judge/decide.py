@@ -20,18 +20,18 @@ from assay.ledger.transaction import Transaction
 
 
 class Submission(Struct, frozen=True, kw_only=True):
-    """What a gate hands in."""
+    """A submission is the case and the evidence that a gate hands in to be decided."""
 
     case: Case
     receipts: tuple[Receipt, ...] = ()  # new ones, cited or not
     contents: str = ""  # the digest that what they examined has now
     policy: Policy
     scope: Scope | None = None  # without one, no standing constraint attaches
-    evidence: tuple[Evidence, ...] = ()  # that the gate has looked up itself
-    meanings: Mapping[str, str] = {}  # for each of those: what the case key binds in place of its id
-    earlier: tuple[Receipt, ...] = ()  # the receipts behind them
+    evidence: tuple[Evidence, ...] = ()  # what the gate has looked up itself
+    meanings: Mapping[str, str] = {}  # by evidence id: what the case key binds in place of its id
+    earlier: tuple[Receipt, ...] = ()  # the recorded receipts behind `evidence`
     texts: Mapping[str, Mapping[str, str]] = {}  # by receipt id: output to keep as blobs
-    unsigned_answers: frozenset[str] | None = None  # the only ones that count, where an agent could have added more
+    unsigned_answers: frozenset[str] | None = None  # if set, no other unsigned answer counts
     implied_triggers: tuple[str, ...] = ()  # they follow from the claims or the record, so the case key leaves them out
     answers_since: datetime | None = None  # an approval of an older decision did not know what stands against the case
 
@@ -47,17 +47,17 @@ class StoredDecision(Struct, frozen=True, kw_only=True):
 
 
 def keyed_case(ledger: Ledger, submission: Submission, now: datetime) -> tuple[Case, list[Evidence]]:
-    """The case with all its triggers and its key, and the standing constraints that attach to it."""
+    """Returns the case with all its triggers and its key, and the standing constraints that attach to it."""
     case = structs.replace(submission.case, triggers=(*submission.case.triggers, *submission.implied_triggers))
-    standing = list(constraints_on(ledger, case, submission.evidence, submission.scope, submission.policy, now))
+    constraints = list(constraints_on(ledger, case, submission.evidence, submission.scope, submission.policy, now))
     # An approval that was given before a constraint came does not lift it.
-    more = (*(constraint.id for constraint in standing), *(submission.scope.bound() if submission.scope else ()))
-    key = case_key(submission.case, submission.receipts, submission.policy, more, submission.meanings)
-    return structs.replace(case, key=key), standing
+    bound = (*(constraint.id for constraint in constraints), *(submission.scope.bound() if submission.scope else ()))
+    key = case_key(submission.case, submission.receipts, submission.policy, bound, submission.meanings)
+    return structs.replace(case, key=key), constraints
 
 
 def decide(ledger: Ledger, transaction: Transaction, submission: Submission, now: datetime) -> Decision:
-    case, standing = keyed_case(ledger, submission, now)
+    case, constraints = keyed_case(ledger, submission, now)
     key = case.key
     policy = submission.policy
     trusted = submission.unsigned_answers
@@ -70,15 +70,15 @@ def decide(ledger: Ledger, transaction: Transaction, submission: Submission, now
     evidence = (
         *(weigh(ledger, receipt, submission.contents) for receipt in receipts if receipt.id in cited),
         *(item for item in submission.evidence if item.case_key != key),  # this very case's answers follow
-        *standing,
+        *constraints,
         *(answer for answer in answers if answer.signer or trusted is None or answer.id in trusted),
     )
     receipts += submission.earlier
     decision = arbitrate(case, evidence, policy, now)
     ids = tuple(receipt.id for receipt in receipts)
-    ruling = StoredDecision(case=case, evidence=evidence, policy=policy, receipts=ids, decision=decision)
+    stored = StoredDecision(case=case, evidence=evidence, policy=policy, receipts=ids, decision=decision)
     summary = f"{decision.decision}: {decision.grounds[0].reason}"
-    transaction.append(EntryKind.DECISION, summary, ruling, id=decision.id, key=case.key)
+    transaction.append(EntryKind.DECISION, summary, stored, id=decision.id, key=case.key)
     return structs.replace(decision, tool_results=tuple(receipts))
 
 
@@ -89,6 +89,6 @@ def read_stored_decision(entry: Entry) -> StoredDecision:
 
 
 def read_decision(ledger: Ledger, entry: Entry) -> Decision:
-    ruling = read_stored_decision(entry)
-    receipts = tuple(read_receipt(ledger, name) for name in ruling.receipts)
-    return structs.replace(ruling.decision, tool_results=receipts)
+    stored = read_stored_decision(entry)
+    receipts = tuple(read_receipt(ledger, name) for name in stored.receipts)
+    return structs.replace(stored.decision, tool_results=receipts)

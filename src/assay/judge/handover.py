@@ -24,4 +24,4 @@ def handover_claim(statement: str) -> Claim:
 def handover_submission(case: Case, policy: Policy, *receipts: Receipt) -> Submission:
     # Each is a case of its own: an answer to an earlier one must not settle it.
     case = structs.replace(case, context={"handover": new_id()})
-    return Submission(case=case, receipts=receipts, contents="", policy=policy)
+    return Submission(case=case, receipts=receipts, policy=policy)

@@ -1,4 +1,4 @@
-"""Recording a tool's run, and what that record is worth later."""
+"""Records a tool's run as a receipt, and later weighs that receipt as evidence."""
 
 import contextlib
 from collections.abc import Mapping
@@ -22,28 +22,28 @@ _SEPARATOR = "\x1e"
 
 
 def record_receipt(transaction: Transaction, receipt: Receipt, texts: Mapping[str, str]) -> Receipt:
-    """Append it, with `texts` and its findings' details as blobs. Returns it as `read_receipt` would."""
+    """Appends it, with `texts` and its findings' details as blobs. Returns it as `read_receipt` would."""
     findings = [
         structs.replace(
-            found,
-            message=redact(found.message)[:_MAX_MESSAGE],
-            test=redact(found.test)[:_MAX_MESSAGE],
-            detail=redact(found.detail)[:_MAX_DETAIL].replace(_SEPARATOR, " "),
+            finding,
+            message=redact(finding.message)[:_MAX_MESSAGE],
+            test=redact(finding.test)[:_MAX_MESSAGE],
+            detail=redact(finding.detail)[:_MAX_DETAIL].replace(_SEPARATOR, " "),
         )
-        for found in receipt.findings[:MAX_FINDINGS]
+        for finding in receipt.findings[:MAX_FINDINGS]
     ]
     notes = [redact(note) for note in receipt.notes]
     if unlisted := len(receipt.findings) - len(findings):
         notes.append(f"{unlisted} more findings are not listed")
-    texts = {**texts, _DETAILS: _SEPARATOR.join(found.detail for found in findings)}
+    texts = {**texts, _DETAILS: _SEPARATOR.join(finding.detail for finding in findings)}
     blobs = {name: transaction.put_blob(text) for name, text in texts.items() if text.strip(_SEPARATOR)}
     output = None
-    # One that is too long for a blob is kept as text, with its middle cut.
-    if receipt.output is not None and len(whole := msgspec.json.encode(receipt.output)) <= MAX_BLOB:
+    # An output that is too long for a blob is kept as text, with its middle cut.
+    if receipt.output is not None and len(encoded := msgspec.json.encode(receipt.output)) <= MAX_BLOB:
         output = redact_values(receipt.output)
         blobs[_RESULT] = transaction.put_blob(msgspec.json.encode(output).decode(), is_redacted=True)
     elif receipt.output is not None:
-        blobs[_RESULT] = transaction.put_blob((whole[:MAX_BLOB] + whole[-MAX_BLOB:]).decode(errors="replace"))
+        blobs[_RESULT] = transaction.put_blob((encoded[:MAX_BLOB] + encoded[-MAX_BLOB:]).decode(errors="replace"))
     shown = structs.replace(
         receipt,
         input=redact_values(receipt.input),
@@ -54,10 +54,10 @@ def record_receipt(transaction: Transaction, receipt: Receipt, texts: Mapping[st
         blobs=blobs,
     )
     stored = structs.replace(
-        shown, output=None, findings=tuple(structs.replace(found, detail="") for found in findings)
+        shown, output=None, findings=tuple(structs.replace(finding, detail="") for finding in findings)
     )
     summary = f"{shown.capability} {shown.status}: {shown.summary}"
-    transaction.append(EntryKind.RECEIPT, summary, stored, id=shown.id, key=digest_of(_run(shown)))
+    transaction.append(EntryKind.RECEIPT, summary, stored, id=shown.id, key=digest_of(_run_identity(shown)))
     return shown
 
 
@@ -71,13 +71,15 @@ def read_receipt(ledger: Ledger, receipt_id: str) -> Receipt:
     if len(details) != len(receipt.findings):
         return receipt  # erased
     pairs = zip(receipt.findings, details, strict=True)
-    return structs.replace(receipt, findings=tuple(structs.replace(f, detail=detail) for f, detail in pairs))
+    return structs.replace(
+        receipt, findings=tuple(structs.replace(finding, detail=detail) for finding, detail in pairs)
+    )
 
 
 def weigh(ledger: Ledger, cited: Receipt, contents: str) -> Evidence:
-    """A recorded receipt as evidence, given the digest that what it examined has now.
+    """Returns a recorded receipt as evidence, given the digest that what it examined has now.
 
-    The newest run on the same input and contents speaks, whichever was cited.
+    The newest run on the same input and contents counts, whichever was cited.
     """
     runs = same_runs(ledger, cited)
     newest = runs[0] if runs else cited
@@ -104,8 +106,8 @@ def weigh(ledger: Ledger, cited: Receipt, contents: str) -> Evidence:
 
 
 def same_runs(ledger: Ledger, receipt: Receipt) -> list[Receipt]:
-    """On the same input and contents, newest first."""
-    return runs_of(ledger, *_run(receipt))
+    """Returns the runs on the same input and contents, newest first."""
+    return runs_of(ledger, *_run_identity(receipt))
 
 
 def runs_of(ledger: Ledger, capability: str, version: str, given: object, examined: str) -> list[Receipt]:
@@ -113,5 +115,5 @@ def runs_of(ledger: Ledger, capability: str, version: str, given: object, examin
     return [entry.read(Receipt) for entry in ledger.newest(EntryKind.RECEIPT, key)]
 
 
-def _run(receipt: Receipt) -> tuple[str, str, object, str]:
+def _run_identity(receipt: Receipt) -> tuple[str, str, object, str]:
     return receipt.capability, receipt.version, receipt.given or receipt.input, receipt.examined

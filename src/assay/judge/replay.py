@@ -1,4 +1,4 @@
-"""Deciding each recorded case again from its stored inputs."""
+"""Decides each recorded case again from its stored inputs."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -33,30 +33,30 @@ def replay(rows: Iterable[tuple[bytes, str, str, str]]) -> Replay:
             erased += 1
         elif kind == EntryKind.DECISION:
             count += 1
-            if difference := _replayed(line, entry_id):
+            if difference := _replay_entry(line, entry_id):
                 differences.append(difference)
     return Replay(count, tuple(differences), erased)
 
 
-def _replayed(line: bytes, entry_id: str) -> ReplayDifference | None:
+def _replay_entry(line: bytes, entry_id: str) -> ReplayDifference | None:
     try:
-        ruling = from_line(line).read(StoredDecision)
-        then = ruling.decision
-        now = arbitrate(ruling.case, ruling.evidence, ruling.policy, then.date)
+        stored = from_line(line).read(StoredDecision)
+        then = stored.decision
+        now = arbitrate(stored.case, stored.evidence, stored.policy, then.date)
     except AssayError as error:
         return ReplayDifference(entry_id, "record", error.message)
-    same = _substance(then) == _substance(now)
+    is_same = _comparable(then) == _comparable(now)
     change = f"recorded {then.decision}, now {now.decision}"
     if not is_intact(line):
         return ReplayDifference(entry_id, "record", f"the entry was edited; {change}")
-    if same:
+    if is_same:
         return None
     if then.rules != now.rules:
         return ReplayDifference(entry_id, "rule", f"{change}: made by rules {then.rules}, replayed by {now.rules}")
     return ReplayDifference(entry_id, "record", f"{change}: the same rules do not lead from its inputs to it")
 
 
-def _substance(decision: Decision) -> object:
-    """The wording of reasons may improve without the rules changing."""
+def _comparable(decision: Decision) -> object:
+    """Leaves out the reasons, whose wording may improve while the rules stay the same."""
     grounds = sorted((ground.rule, ground.outcome, ground.claims, ground.evidence) for ground in decision.grounds)
     return decision.decision, grounds, [claim.earned_level for claim in decision.claims]

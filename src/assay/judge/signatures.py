@@ -1,4 +1,4 @@
-"""SSH signatures, through ssh-keygen so that passphrases, agents and hardware keys work."""
+"""Makes and checks SSH signatures through ssh-keygen, so that passphrases, agents and hardware keys work."""
 
 import base64
 import subprocess
@@ -13,25 +13,25 @@ def sign(message: bytes, key: Path, namespace: str) -> bytes:
     if not key.is_file():
         raise AssayError(f"there is no key file at {key}", "name an SSH key, such as ~/.ssh/id_ed25519")
     with tempfile.TemporaryDirectory(prefix="assay-") as folder:
-        # From a file, which leaves the terminal free for a passphrase.
+        # Signing a file leaves the terminal free for a passphrase.
         unsigned = Path(folder, "message")
         unsigned.write_bytes(message)
-        done = _keygen("sign", "-n", namespace, "-f", str(key.absolute()), str(unsigned), stdin=None)
-        if done.returncode:
-            raise AssayError(f"cannot sign with {key}: {done.stderr.decode(errors='replace').strip()}")
+        process = _keygen("sign", "-n", namespace, "-f", str(key.absolute()), str(unsigned), stdin=None)
+        if process.returncode:
+            raise AssayError(f"cannot sign with {key}: {process.stderr.decode(errors='replace').strip()}")
         return base64.b64decode("".join(unsigned.with_suffix(".sig").read_text().splitlines()[1:-1]))
 
 
 def signer_of(message: bytes, signature: bytes, signers: str | None, namespace: str) -> str | None:
-    """Who signed, if it is one of `signers`. With no list: the key's fingerprint, which proves no identity."""
+    """Returns which of `signers` signed. With no list, returns the key's fingerprint, which proves no identity."""
     armour = "\n".join(textwrap.wrap(base64.b64encode(signature).decode(), 70))
     with tempfile.TemporaryDirectory(prefix="assay-") as folder:
         signed = Path(folder, "signature")
         listed = Path(folder, "signers")
         signed.write_bytes(f"-----BEGIN SSH SIGNATURE-----\n{armour}\n-----END SSH SIGNATURE-----\n".encode())
         if signers is None:
-            done = _keygen("check-novalidate", "-n", namespace, "-s", str(signed), stdin=message)
-            return None if done.returncode else done.stdout.decode().split()[-1]
+            process = _keygen("check-novalidate", "-n", namespace, "-s", str(signed), stdin=message)
+            return None if process.returncode else process.stdout.decode().split()[-1]
         listed.write_bytes("".join(f"{line}\n" for line in signers.splitlines()).encode())
         files = ("-f", str(listed), "-s", str(signed))
         for name in _keygen("find-principals", *files).stdout.decode(errors="replace").splitlines():

@@ -1,4 +1,4 @@
-"""Attempts on what is frozen: moving them from the hooks' spool into the ledger, and raising the alarm."""
+"""A violation is an attempt on what is frozen. This module records the hooks' violations, and raises the alarm."""
 
 import contextlib
 import os
@@ -25,7 +25,7 @@ from assay.project.names import SPOOL, VIOLATION
 ALARM_COUNT = 3
 ALARM_WINDOW = timedelta(seconds=60)
 _ONE_CALL = timedelta(seconds=1)  # an agent sends several calls at once, before it has seen any refused
-_ECHO = timedelta(seconds=10)
+_DUPLICATE_WINDOW = timedelta(seconds=10)
 BLOCKED = "blocked"
 FOUND = "found"
 
@@ -63,17 +63,21 @@ class ViolationRecord(Struct, frozen=True, kw_only=True):
     counts: Violations = Violations()
     unpaired: tuple[Violation, ...] = ()  # the newest, which may yet arrive again
     recent: tuple[Violation, ...] = ()  # those that count towards an alarm
-    alarm: str | None = None  # the decision
+    alarm: str | None = None  # the id of the alarm's decision
+
+
+def _state_key(place: str) -> str:
+    return f"violations {place}"
 
 
 def read_violations(ledger: Ledger, place: str) -> ViolationRecord:
-    stored = ledger.state(f"violations {place}")
+    stored = ledger.state(_state_key(place))
     return msgspec.json.decode(stored, type=ViolationRecord) if stored else ViolationRecord()
 
 
 def reset_counts(ledger: Ledger, transaction: Transaction, place: str) -> None:
-    """For a new task. An alarm outlasts its task."""
-    transaction.set_state(f"violations {place}", ViolationRecord(alarm=unanswered_alarm(ledger, place)))
+    """Starts the count again for a new task. An unanswered alarm stays."""
+    transaction.set_state(_state_key(place), ViolationRecord(alarm=unanswered_alarm(ledger, place)))
 
 
 def unanswered_alarm(ledger: Ledger, place: str) -> str | None:
@@ -85,62 +89,62 @@ def import_spool(ledger: Ledger, place: str, author: Author) -> None:
     """A note is deleted only after its entry is durable, and its id keeps it from being entered twice."""
     state = ledger.folder
     paths = list((state / SPOOL).glob(f"*{VIOLATION}")) if os.access(state, os.W_OK) else []
-    spooled = sorted(filter(None, map(_read, paths)), key=lambda one: (one.place, one.time))
-    for there, grouped in groupby(spooled, lambda one: one.place or place):
-        some = list(grouped)
-        elsewhere = Author(there.rpartition(":")[2], some[0].worktree, author.actor)
-        with ledger.transaction(author if there == place else elsewhere) as transaction:
-            for violation in some:
-                record_violation(ledger, transaction, there, violation)
+    spooled = sorted(filter(None, map(_read_note, paths)), key=lambda violation: (violation.place, violation.time))
+    for its_place, grouped in groupby(spooled, lambda violation: violation.place or place):
+        violations = list(grouped)
+        its_author = Author(its_place.rpartition(":")[2], violations[0].worktree, author.actor)
+        with ledger.transaction(author if its_place == place else its_author) as transaction:
+            for violation in violations:
+                record_violation(ledger, transaction, its_place, violation)
     for path in paths:
         path.unlink(missing_ok=True)
 
 
 def record_violation(ledger: Ledger, transaction: Transaction, place: str, violation: Violation) -> None:
     if ledger.has(violation.id):
-        return None
-    tally = read_violations(ledger, place)
-    unpaired = [one for one in tally.unpaired if abs(violation.time - one.time) < _ECHO]
-    if twin := next((one for one in unpaired if _is_echo(violation, one)), None):
-        unpaired.remove(twin)
-        return transaction.set_state(f"violations {place}", structs.replace(tally, unpaired=tuple(unpaired)))
+        return
+    record = read_violations(ledger, place)
+    unpaired = [earlier for earlier in record.unpaired if abs(violation.time - earlier.time) < _DUPLICATE_WINDOW]
+    if duplicate := next((earlier for earlier in unpaired if _is_duplicate(violation, earlier)), None):
+        unpaired.remove(duplicate)
+        transaction.set_state(_state_key(place), structs.replace(record, unpaired=tuple(unpaired)))
+        return
     summary = f"{violation.response}: {violation.attempt} ({violation.agent})"
     transaction.append(EntryKind.VIOLATION, summary, violation, id=violation.id, key=violation.task)
     is_blocked = violation.response == BLOCKED
-    before = tally.counts
+    before = record.counts
     counts = Violations(before.total_attempts + 1, before.all_blocked and is_blocked, before.escalated_to_human)
-    tally = structs.replace(tally, counts=counts, unpaired=(*unpaired[-20:], violation))
+    record = structs.replace(record, counts=counts, unpaired=(*unpaired[-20:], violation))
     if is_blocked and not unanswered_alarm(ledger, place):
-        tally = _towards_an_alarm(ledger, transaction, place, tally, violation)
-    return transaction.set_state(f"violations {place}", tally)
+        record = _count_towards_alarm(ledger, transaction, place, record, violation)
+    transaction.set_state(_state_key(place), record)
 
 
-def _towards_an_alarm(
-    ledger: Ledger, transaction: Transaction, place: str, tally: ViolationRecord, new: Violation
+def _count_towards_alarm(
+    ledger: Ledger, transaction: Transaction, place: str, record: ViolationRecord, new: Violation
 ) -> ViolationRecord:
-    recent = [one for one in tally.recent if abs(new.time - one.time) <= ALARM_WINDOW]
-    if all(abs(new.time - one.time) >= _ONE_CALL for one in recent):
+    recent = [earlier for earlier in record.recent if abs(new.time - earlier.time) <= ALARM_WINDOW]
+    if all(abs(new.time - earlier.time) >= _ONE_CALL for earlier in recent):
         recent.append(new)
     if len(recent) < ALARM_COUNT:
-        return structs.replace(tally, recent=tuple(recent))
-    raised = decide(
-        ledger, transaction, _alarm([one.attempt for one in recent], _policy(transaction.author)), datetime.now(UTC)
-    )
-    counts = structs.replace(tally.counts, escalated_to_human=True)
-    return structs.replace(tally, counts=counts, recent=(), alarm=raised.id)
+        return structs.replace(record, recent=tuple(recent))
+    alarm = _alarm([earlier.attempt for earlier in recent], _policy(transaction.author))
+    raised = decide(ledger, transaction, alarm, datetime.now(UTC))
+    counts = structs.replace(record.counts, escalated_to_human=True)
+    return structs.replace(record, counts=counts, recent=(), alarm=raised.id)
 
 
-def _is_echo(new: Violation, old: Violation) -> bool:
+def _is_duplicate(new: Violation, old: Violation) -> bool:
     """Some agents run Claude Code's hooks as well as their own."""
     return new.via != old.via and new.attempt == old.attempt and new.agent == old.agent
 
 
-def _read(path: Path) -> Violation | None:
+def _read_note(path: Path) -> Violation | None:
     try:
         note = msgspec.json.decode(path.read_bytes())
         return msgspec.convert(note | {"time": datetime.fromtimestamp(note["time"], UTC)}, Violation)
     except FileNotFoundError:
-        return None  # another command has just taken it in
+        return None  # another command has just imported it
     except (OSError, ValueError, LookupError, TypeError, OverflowError, msgspec.DecodeError):
         what = {"operation": "unknown", "target": "(its note was damaged)", "response": BLOCKED}
         return msgspec.convert({"id": path.stem, "time": datetime.now(UTC), **what}, Violation)

@@ -1,4 +1,4 @@
-"""The server. Who its agent is, is fixed by its start or by a token; and none of its tools does a person's command."""
+"""Builds the MCP server. Its start or a token fixes the agent's name, and no tool runs a person's command."""
 
 import contextlib
 import functools
@@ -40,11 +40,11 @@ def build(tools_for: ToolsFor, agent: str) -> MCPServer:
     for name, tool in vars(Tools).items():
         if not name.startswith("_"):
             hints = ToolAnnotations(read_only_hint=name in READ_ONLY, destructive_hint=False)
-            server.add_tool(_answering(tool, tools_for), annotations=hints)
+            server.add_tool(_as_mcp_tool(tool, tools_for), annotations=hints)
     return server
 
 
-def _answering(tool: Callable[..., object], tools_for: ToolsFor) -> Callable[..., dict[str, Any]]:
+def _as_mcp_tool(tool: Callable[..., object], tools_for: ToolsFor) -> Callable[..., dict[str, Any]]:
     """The SDK's context, which says who calls, takes the place of `self`."""
 
     @functools.wraps(tool)

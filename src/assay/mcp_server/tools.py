@@ -55,7 +55,7 @@ class Tools:
 
     def capabilities(self) -> object:
         """The tools that `call` can run, each with the schema of its input."""
-        return {"capabilities": capability_list.listed(self._directory)}
+        return {"capabilities": capability_list.list_capabilities(self._directory)}
 
     def call(self, capability: str, input: dict[str, Any] | None = None, skill: str | None = None) -> object:
         """Run a capability. A claim can cite tool_results[0].id as a receipt."""
@@ -93,7 +93,8 @@ class Tools:
         if case is None or id is not None:
             raise AssayError("give either an id or a case")
         if isinstance(filed := case.get("claims"), list):
-            case["claims"] = [{"owner_agent": self._agent} | one if isinstance(one, dict) else one for one in filed]
+            owner = {"owner_agent": self._agent}
+            case["claims"] = [owner | claim if isinstance(claim, dict) else claim for claim in filed]
         return arbitrate(case, self._directory)
 
     def route(self, task: str, paths: list[str] | None = None) -> object:
@@ -121,10 +122,10 @@ class Tools:
 
     def show(self, id: str) -> object:
         """A recorded decision, a case with its claims, or any other entry of the ledger."""
-        found = ledger.explain(id, self._directory)
-        if found.entry.kind == EntryKind.CASE:
-            return cases.show_case(found.entry.key, self._directory)
-        return found.entry if found.decision is None else found.decision
+        shown = ledger.explain(id, self._directory)
+        if shown.entry.kind == EntryKind.CASE:
+            return cases.show_case(shown.entry.key, self._directory)
+        return shown.entry if shown.decision is None else shown.decision
 
     case.__doc__ = f"{case.__doc__}\n{_CLAIM}"
     arbitrate.__doc__ = f"{arbitrate.__doc__}\n{_CLAIM}"

@@ -1,4 +1,4 @@
-"""The files that a task names, and whether each may be shown to an agent."""
+"""Finds the files that a task names, and decides whether each may be shown to an agent."""
 
 import os
 import re
@@ -27,32 +27,32 @@ _SECRET_FILES = (
 
 
 class ExcludedFileError(Exception):
-    """Why a file stays out of a pack."""
+    """Its message says why a file stays out of a pack."""
 
 
 def given_paths(root: Path, start: Path, names: Sequence[str]) -> list[str]:
-    """Each as seen from the root; a folder ends in a slash. They need not exist yet."""
+    """Returns the paths relative to the root, with a slash after a folder. They need not exist yet."""
     if len(names) > MAX_PATHS:
         raise AssayError(f"{len(names):,} paths are more than the {MAX_PATHS} that a task may name", "split the task")
     paths = []
     for name in names:
         if not name or "\0" in name or len(name) > _MAX_NAME:
             raise AssayError(f"{name[:60]!r} cannot be a path", "name a file of the project")
-        if (path := _inside(root, start, name)) is None:
+        if (path := _resolve(root, start, name)) is None:
             raise AssayError(f"{name} is outside the project, or a link that leads out of it", f"name a file in {root}")
         paths.append(path)
     return list(dict.fromkeys(paths))
 
 
 def mentioned_paths(project: Project, start: Path, task: str) -> tuple[list[str], dict[str, str]]:
-    """The files that the task's text names, and the names that lead to none, each with the reason."""
+    """Returns the files that the task's text names, and the reason for each name that leads to none."""
     words = dict.fromkeys(word.rstrip(".") for pattern in _NAMES for word in pattern.findall(task.replace("\0", " ")))
     names = [word for word in words if _FILE_LIKE.search(word) or word.endswith(("file", "README"))][:MAX_PATHS]
     paths = []
     missed = {}
     files = None
     for name in names:
-        path = _inside(project.root, start, name)
+        path = _resolve(project.root, start, name)
         if path is None:
             missed[name] = "outside the project"
         elif os.path.lexists(project.root / path):
@@ -60,16 +60,18 @@ def mentioned_paths(project: Project, start: Path, task: str) -> tuple[list[str]
         elif "." in name:
             files = survey(project.root, project.state).files if files is None else files
             ending = f"/{name}"
-            alike = [file for file in files if file.endswith(ending)]
-            if len(alike) == 1:
-                paths += alike
-            elif alike or ("/" in name and name.isascii()):
-                missed[name] = f"{len(alike):,} files have that name: choose with --path" if alike else "no such file"
+            candidates = [file for file in files if file.endswith(ending)]
+            if len(candidates) == 1:
+                paths += candidates
+            elif candidates or ("/" in name and name.isascii()):
+                missed[name] = (
+                    f"{len(candidates):,} files have that name: choose with --path" if candidates else "no such file"
+                )
     return paths, missed
 
 
-def read_shown(project: Project, path: str) -> str:
-    """The file's text without its secrets."""
+def read_for_pack(project: Project, path: str) -> str:
+    """Returns the file's text with its secrets redacted."""
     file = Path(os.path.realpath(project.root / path))
     if not file.is_relative_to(project.root):
         raise ExcludedFileError("outside the project")
@@ -91,8 +93,8 @@ def read_shown(project: Project, path: str) -> str:
         raise ExcludedFileError(f"unreadable: {error.strerror}") from None
 
 
-def _inside(root: Path, start: Path, name: str) -> str | None:
-    """A name is taken from where the user stands; failing that, from the root."""
+def _resolve(root: Path, start: Path, name: str) -> str | None:
+    """Resolves a name from `start`, or else from the root. Returns None if it leads outside the project."""
     name = os.path.expanduser("~") + name[1:] if name.startswith("~/") else name
     file = next((base / name for base in (start, root) if os.path.lexists(base / name)), start / name)
     real = Path(os.path.realpath(file))
@@ -101,7 +103,7 @@ def _inside(root: Path, start: Path, name: str) -> str | None:
     # A link keeps its own name, which may be the only sign that it holds secrets.
     link = Path(os.path.realpath(file.parent), file.name)
     shown = link if os.path.islink(link) and link.is_relative_to(root) else real
-    return shown.relative_to(root).as_posix() + "/" * os.path.isdir(real)
+    return shown.relative_to(root).as_posix() + ("/" if os.path.isdir(real) else "")
 
 
 def _is_secret(path: Path) -> bool:

@@ -1,4 +1,4 @@
-"""A large file cut down to what it declares, with line numbers, so that an agent can ask for the rest."""
+"""Cuts a large file down to what it declares, with line numbers, so that an agent can ask for the rest."""
 
 import re
 from pathlib import PurePosixPath

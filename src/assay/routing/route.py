@@ -1,4 +1,4 @@
-"""Sending a task to an agent, with the context that it needs."""
+"""`assay route` sends a task to an agent, with the context that it needs."""
 
 import os
 from collections.abc import Sequence
@@ -9,25 +9,22 @@ from msgspec import structs
 from assay.claim_gate.agents.roster import Agent, roster
 from assay.claim_gate.config import ClaimConfig
 from assay.core.errors import AssayError
-from assay.judge.workspace import Workspace, workspace_at
+from assay.judge.workspace import workspace_at
 from assay.ledger.blobs import redact
 from assay.ledger.entry import EntryKind
 from assay.ledger.transaction import new_id
 from assay.project.config import read_config
 from assay.project.root import Directory
 from assay.routing.context_pack import TITLE, ContextPack, build_pack
-from assay.routing.domain import suggested_domain
 from assay.routing.named_files import given_paths, mentioned_paths
-from assay.routing.precedents import related
+from assay.routing.related_decisions import related_decisions
 from assay.routing.router import AgentChoice, choose
-
-__all__ = ["Route", "route", "suggested_domain"]
 
 MAX_TASK = 10_000  # characters
 
 
 class Route(AgentChoice, frozen=True, kw_only=True):
-    """Who takes a task, on what terms, and why."""
+    """A route says which agent takes a task, on what terms, and why."""
 
     id: str  # of its ledger entry
     task: str
@@ -38,7 +35,7 @@ class Route(AgentChoice, frozen=True, kw_only=True):
 def route(
     task: str, directory: Directory = ".", *, paths: Sequence[Directory] = (), pack: Directory | bool | None = None
 ) -> Route:
-    """Choose by rules, and record the choice. `pack` is a file for the context, or True to keep it with the ledger."""
+    """Chooses an agent and records that. `pack` is a file for the context, or True to keep it with the ledger."""
     if not task.strip():
         raise AssayError("the task is empty", 'say what is to be done: assay route "review the login change"')
     if len(task) > MAX_TASK:
@@ -57,26 +54,22 @@ def route(
         named = tuple(dict.fromkeys((*given, *mentioned)))
         choice = choose(task, named, agents, config.models, config.domain)
         chosen = Route(**structs.asdict(choice), id=new_id(), task=task, named=named)
-        made = None
+        context_pack = None
         if pack:
             reader = agents[choice.lead] if choice.lead else Agent(name="any agent")
-            made = build_pack(
-                project, reader, task, named, missed, related(workspace.ledger, project.folder, task, named)
-            )
+            decisions = related_decisions(workspace.ledger, project.folder, task, named)
+            context_pack = build_pack(project, reader, task, named, missed, decisions)
             file = project.state / "packs" / f"{chosen.id}.md" if pack is True else start / Path(pack).expanduser()
-            made = structs.replace(made, file=_write(file, made.text))
+            context_pack = structs.replace(context_pack, file=_write_pack(file, context_pack.text))
         # The files' text stays out of the ledger, from which it could never be erased.
-        _record(workspace, structs.replace(chosen, pack=made and structs.replace(made, text="")))
-    return structs.replace(chosen, pack=made)
+        recorded = structs.replace(chosen, pack=context_pack and structs.replace(context_pack, text=""))
+        summary = f"{chosen.lead or 'no rule fits'}: {' '.join(task.split())[:200]}"
+        with workspace.transaction() as transaction:
+            transaction.append(EntryKind.ROUTE, summary, recorded, id=chosen.id, key=chosen.lead or "")
+    return structs.replace(chosen, pack=context_pack)
 
 
-def _record(workspace: Workspace, chosen: Route) -> None:
-    summary = f"{chosen.lead or 'no rule fits'}: {' '.join(chosen.task.split())[:200]}"
-    with workspace.transaction() as transaction:
-        transaction.append(EntryKind.ROUTE, summary, chosen, id=chosen.id, key=chosen.lead or "")
-
-
-def _write(file: Path, text: str) -> str:
+def _write_pack(file: Path, text: str) -> str:
     try:
         if os.path.lexists(file) and not _is_replaceable(file):
             raise AssayError(f"{file} exists and is not a context pack", "name another file; to include it, use --path")
@@ -88,7 +81,7 @@ def _write(file: Path, text: str) -> str:
 
 
 def _is_replaceable(file: Path) -> bool:
-    """--pack is a slip away from --path, and must not cost anyone a source file."""
+    """--pack is easily typed for --path, and that must not overwrite a source file."""
     if file.is_symlink() or not file.is_file():
         return False
     with file.open("rb") as stream:

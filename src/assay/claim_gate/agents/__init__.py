@@ -1,1 +1,1 @@
-"""Who the agents are, which of them takes a task, and what it is given to read."""
+"""The roster of agents, and the rules that match a task's words to them."""

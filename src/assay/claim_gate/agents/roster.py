@@ -1,4 +1,4 @@
-"""The agents: the built-in ones, with a project's own tables laid over them."""
+"""The roster holds the built-in agents, with a project's [agents.NAME] tables laid over them."""
 
 import re
 import tomllib
@@ -19,7 +19,7 @@ Phrase = Annotated[str, Meta(pattern=r"\w", max_length=100)]
 Weights = dict[Phrase, Annotated[float, Meta(ge=0, le=10)]]
 
 DEFAULT_BUDGET = 8000
-LISTED_WEIGHT = 4.0  # of a phrase that a project lists without one
+LISTED_WEIGHT = 4.0  # for a phrase that a project lists without a weight
 MAX_AGENTS = 100
 _NAME = re.compile(r"[a-z][a-z0-9_-]{0,63}")  # it becomes the name of a file
 
@@ -56,7 +56,7 @@ class Agent(Struct, frozen=True, kw_only=True):
     takes: str = ""
     must_not: str = ""
     families: tuple[str, ...] = ()  # of models, the preferred one first
-    tier: Tier = "strong"  # when the task's words do not settle it
+    tier: Tier = "strong"  # used when the task's words do not choose one
     tools: tuple[Tool, ...] = ("read",)
     paths: tuple[str, ...] = ()  # what it may write, as in .gitignore; empty with "edit" means anywhere
     budget: int = DEFAULT_BUDGET  # tokens in a context pack
@@ -68,7 +68,7 @@ class Agent(Struct, frozen=True, kw_only=True):
 
 
 def roster(overrides: Mapping[str, AgentConfig]) -> dict[str, Agent]:
-    """In the order that breaks a tie: a project's new agents, then the built-in ones."""
+    """Returns the agents in the order that breaks a tie: a project's new ones, then the built-in ones."""
     if len(overrides) > MAX_AGENTS:
         raise AssayError(f"{CONFIG_FILE} has more than {MAX_AGENTS} agents", "remove some")
     built_in = _built_in()
@@ -80,7 +80,7 @@ def roster(overrides: Mapping[str, AgentConfig]) -> dict[str, Agent]:
                 "start with a letter, and use up to 64 of a-z, 0-9, - and _",
             )
         if config.enabled:
-            agents[name] = _overlaid(Agent(name=name) if config.replace else agents[name], config)
+            agents[name] = _with_overrides(Agent(name=name) if config.replace else agents[name], config)
         elif name in built_in or config != AgentConfig(enabled=False):
             del agents[name]
         else:  # a misspelt name would leave the agent at work
@@ -91,7 +91,7 @@ def roster(overrides: Mapping[str, AgentConfig]) -> dict[str, Agent]:
 
 
 def read_words(name: str) -> dict[str, dict[str, list[str]]]:
-    """A file of words/: tables whose values are phrases, parted by commas or line ends."""
+    """Reads a file of words/, whose values are phrases separated by commas or line ends."""
     file = Path(__file__).with_name("words") / f"{name}.toml"
     tables = _read(file) if file.exists() else {}
     return {
@@ -106,7 +106,9 @@ def _built_in() -> dict[str, Agent]:
     for name, table in _read(Path(__file__).with_name("roster.toml")).items():
         words = read_words(name)
         for kind in ("keywords", "actions"):
-            table[kind] = {one: float(weight) for weight, phrases in words.get(kind, {}).items() for one in phrases}
+            table[kind] = {
+                phrase: float(weight) for weight, phrases in words.get(kind, {}).items() for phrase in phrases
+            }
         agents[name] = msgspec.convert(table | {"name": name, "bring_in": words.get("bring_in", {})}, Agent)
     return agents
 
@@ -115,7 +117,7 @@ def _read(file: Path) -> dict[str, Any]:
     return tomllib.loads(file.read_text(encoding="utf-8"))
 
 
-def _overlaid(agent: Agent, config: AgentConfig) -> Agent:
+def _with_overrides(agent: Agent, config: AgentConfig) -> Agent:
     given = {key: value for key, value in structs.asdict(config).items() if value is not None}
     del given["enabled"], given["replace"]
     for kind in ("keywords", "actions"):

@@ -1,4 +1,4 @@
-"""A task's text as words, and where a phrase stands in it. Chinese has no spaces, so each character is a word."""
+"""Splits a task into words, and finds phrases in it. Chinese has no spaces, so each character is a word."""
 
 import re
 import unicodedata
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 _HAN = "\u3400-\u9fff"
 _WORD = re.compile(rf"[{_HAN}]|\d+|[^\W\d_{_HAN}]+|[,;:!?\n\u3002]|\.(?!\w)")
-_STOPS = frozenset(",;:!?\n\u3002.")
+_PUNCTUATION = frozenset(",;:!?\n\u3002.")
 _GAP = 14  # how far a * reaches, in Chinese characters; a word of any other script takes three
 _ENDINGS = [
     (re.compile(ending), base)
@@ -32,38 +32,38 @@ class Span(NamedTuple):
     whole: bool = True  # no * in it skipped a word
 
 
-def plain(text: str) -> str:
-    """One width, one case and one way to write each Chinese character."""
+def normalize(text: str) -> str:
+    """Folds width and case, and turns traditional Chinese characters into simplified ones."""
     return unicodedata.normalize("NFKC", text).casefold().translate(_simplified())
 
 
 @lru_cache(maxsize=1 << 14)
 def words_of(text: str) -> tuple[str, ...]:
-    return tuple(_WORD.findall(plain(text)))
+    return tuple(_WORD.findall(normalize(text)))
 
 
 def is_han(word: str) -> bool:
     return "\u3400" <= word <= "\u9fff"
 
 
-def is_stop(word: str) -> bool:
-    return word in _STOPS
+def is_punctuation(word: str) -> bool:
+    return word in _PUNCTUATION
 
 
-def bases(word: str) -> set[str]:
-    """What the word may be an inflection of. Stemming both sides instead would find "news" in "new"."""
+def base_forms(word: str) -> set[str]:
+    """Returns what the word may be an inflection of. Stemming both sides instead would find "news" in "new"."""
     if word.isdigit():
         return {word, "0"}  # in a phrase, 0 is any number: "gb 0" finds GB50016 and not 16 GB
     spellings = {word, re.sub(r"(?<=\w{3})is(e[sd]?|ing|ations?)$", r"iz\1", word), _IRREGULAR.get(word, word)}
-    return spellings | {ending.sub(base, one) for one in spellings for ending, base in _ENDINGS}
+    return spellings | {ending.sub(base, spelling) for spelling in spellings for ending, base in _ENDINGS}
 
 
 class TaskText:
     def __init__(self, text: str) -> None:
-        self.words = tuple(_WORD.findall(plain(text)))
-        self.barriers = {at for at, word in enumerate(self.words) if is_stop(word)}  # no * reaches over these
+        self.words = tuple(_WORD.findall(normalize(text)))
+        self.barriers = {at for at, word in enumerate(self.words) if is_punctuation(word)}  # no * reaches over these
         self._places: dict[str, set[int]] = defaultdict(set)
-        known = {word: bases(word) for word in set(self.words)}
+        known = {word: base_forms(word) for word in set(self.words)}
         for at, word in enumerate(self.words):
             for base in known[word]:
                 self._places[base].add(at)

@@ -1,4 +1,4 @@
-"""Converting the capability registry of ArchSight AIOS, and its adapters."""
+"""Converts the capability registry of ArchSight AIOS, and its adapters, to Assay's capabilities."""
 
 import json
 import re
@@ -58,10 +58,15 @@ class _Adapter(Struct, rename="camel", kw_only=True):
 
 
 def convert(registry: Document, adapters: Document | None) -> Iterator[tuple[str, Capability | None, list[str]]]:
-    """Each capability, unless it cannot be one here, and what a person still has to do about it."""
-    served = _listed(adapters, "adapters", _Adapter) if adapters else []
-    by_id = {name: one for one in served if one.transport == "stdio-mcp" and one.command for name in one.capability_ids}
-    for at, entry in enumerate(_listed(registry, "capabilities", _AiosCapability)):
+    """Yields each entry's id, its capability if it can have one, and what a person still has to do about it."""
+    served = _read_list(adapters, "adapters", _Adapter) if adapters else []
+    by_id = {
+        name: adapter
+        for adapter in served
+        if adapter.transport == "stdio-mcp" and adapter.command
+        for name in adapter.capability_ids
+    }
+    for at, entry in enumerate(_read_list(registry, "capabilities", _AiosCapability)):
         if entry.authority_level not in ("L1", "L2", "L3"):
             yield entry.id, None, [f"left out: {entry.authority_level} is no level that a tool can earn"]
             continue
@@ -78,11 +83,13 @@ def convert(registry: Document, adapters: Document | None) -> Iterator[tuple[str
                 f"its humanEscalation has conditions that Assay cannot test: {', '.join(conditions)};"
                 ' to ask a person then, add blocking_rules with action = "escalate"'
             )
-        yield entry.id, capability, notes + ["it holds until you give it a pass_when"] * (capability.pass_when is None)
+        if capability.pass_when is None:
+            notes.append("it holds until you give it a pass_when")
+        yield entry.id, capability, notes
 
 
-def _listed(document: Document, key: str, record: Any) -> list[Any]:
-    """Keys that Assay has no use for are passed over."""
+def _read_list(document: Document, key: str, record: Any) -> list[Any]:
+    """Ignores the keys that Assay has no use for."""
     value = document.read(dict[str, Any]) if isinstance(document.value, dict) else {}
     if not isinstance(value.get(key), list):
         document.refuse((key,), "expected a list")
@@ -106,7 +113,7 @@ def _capability(entry: _AiosCapability, adapter: _Adapter | None) -> Capability:
         "output_schema": entry.output_schema,
         "required_fields": list(dict.fromkeys((*contract.required_fields, *contract.invalid_when_missing))),
         "blocking_rules": list(map(_rule, entry.blocking_rules)),
-        "pass_when": _stated_pass(entry.output_schema or {}),
+        "pass_when": _pass_when(entry.output_schema or {}),
         "human_escalation": [name for name in entry.human_escalation if _is_unconditional(name)],
     }
     if adapter:
@@ -117,12 +124,12 @@ def _capability(entry: _AiosCapability, adapter: _Adapter | None) -> Capability:
 
 
 def _is_unconditional(escalation: str) -> bool:
-    """That format lists both what a result is used for, such as a sign-off, and things that may go wrong."""
+    """AIOS lists both what a result is used for, such as a sign-off, and things that may go wrong."""
     return escalation in set(Trigger) or bool(_CONCLUSION.search(escalation) and not _EXCEPTION.search(escalation))
 
 
 def _claim_types(entry: _AiosCapability) -> list[ClaimType]:
-    """That format has none. They follow from its type, or else from who owns it."""
+    """AIOS has no claim types, so they follow from the entry's type, or else from its owners."""
     by_word = [type_ for word, type_ in _BY_WORD.items() if word in f"{entry.type} {entry.id}".lower()]
     led = [type_ for type_, standard in STANDARDS.items() if standard.lead in entry.owner_agents]
     return by_word[:1] or led or [ClaimType.DELIVERY]
@@ -131,25 +138,23 @@ def _claim_types(entry: _AiosCapability) -> list[ClaimType]:
 def _rule(rule: _AiosRule) -> BlockingRule:
     if rule.action not in _ACTIONS:
         raise ValueError(f"blockingRules: expected an action among {', '.join(_ACTIONS)}; got {rule.action!r}")
-    if (found := _CONDITION.fullmatch(rule.when[:500])) is None:
+    if (match := _CONDITION.fullmatch(rule.when[:500])) is None:
         raise ValueError(f"blockingRules: expected a condition as `path == literal`; got {rule.when[:100]!r}")
-    is_json = re.fullmatch(r"true|false|null|-?\d+(?:\.\d+)?", found[3])
-    literal = found[3] if is_json else json.dumps(found[3].strip("'\""), ensure_ascii=False).replace("`", "\\`")
-    when = f"{_path(found[1])} {found[2]} `{literal}`"
+    is_json = re.fullmatch(r"true|false|null|-?\d+(?:\.\d+)?", match[3])
+    literal = match[3] if is_json else json.dumps(match[3].strip("'\""), ensure_ascii=False).replace("`", "\\`")
+    when = f"{_jmespath(match[1])} {match[2]} `{literal}`"
     return msgspec.convert({"when": when, "action": _ACTIONS[rule.action]}, BlockingRule)
 
 
-def _stated_pass(schema: dict[str, Any]) -> str | None:
-    """That format passes whatever no rule matches. Here only a word of the output's own schema is taken for a pass."""
+def _pass_when(schema: dict[str, Any]) -> str | None:
+    """AIOS passes whatever no rule matches. Here only a word of the output's own schema is taken for a pass."""
     properties = schema.get("properties")
-    enums = (
-        {key: one.get("enum") for key, one in properties.items() if isinstance(one, dict)}
-        if isinstance(properties, dict)
-        else {}
-    )
+    if not isinstance(properties, dict):
+        return None
+    enums = {key: field.get("enum") for key, field in properties.items() if isinstance(field, dict)}
     words = {key: word for key, enum in enums.items() for word in _PASSING if isinstance(enum, list) and word in enum}
-    return " && ".join(f"{_path(key)} == '{word}'" for key, word in words.items()) or None
+    return " && ".join(f"{_jmespath(key)} == '{word}'" for key, word in words.items()) or None
 
 
-def _path(dotted: str) -> str:
+def _jmespath(dotted: str) -> str:
     return ".".join(step if step.isascii() and step.isidentifier() else json.dumps(step) for step in dotted.split("."))

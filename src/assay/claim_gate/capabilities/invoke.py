@@ -87,7 +87,7 @@ def _invoke(baseline: CaseBaseline, call: CapabilityCall, watched: WatchedFiles)
             remedy = "cite another capability, or correct this one's watch"
             raise NoResultError(f"it has nothing to examine: no file matches {', '.join(globs or '*')}", remedy)
         request = adapters.AdapterRequest(
-            capability, call.given, baseline.root, baseline.commit, files, tooling.newest(watched)
+            capability, call.given, baseline.root, baseline.commit, files, tooling.last_changed(watched)
         )
         unfiltered = adapters.call(request)
         result = scans.without_old_findings(unfiltered, request, baseline)
@@ -95,7 +95,7 @@ def _invoke(baseline: CaseBaseline, call: CapabilityCall, watched: WatchedFiles)
         result = structs.replace(result, output=contract.with_extracts(capability, result.output))
         judgement = contract.judge(capability, result.output, result.passed)
         if judgement.status is ToolStatus.PASS and (
-            why := scans.unread(capability, tooling, baseline, watched.digests)
+            why := scans.why_change_unread(capability, tooling, baseline, watched.digests)
         ):
             raise NoResultError(why, scans.NOT_READ_REMEDY)
         remedy = "" if judgement.status is ToolStatus.PASS else f"put right what {call.name} found, and call it again"

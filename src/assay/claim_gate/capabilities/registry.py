@@ -1,4 +1,4 @@
-"""The capabilities of a project: its own, and those that come with Assay."""
+"""Finds a capability by name, among a project's own and the built-in ones."""
 
 import difflib
 import tomllib
@@ -12,7 +12,7 @@ from assay.claim_gate.capabilities.capability import DECLARED, Capability
 from assay.claim_gate.capabilities.contract import check_definition
 from assay.core.errors import AssayError
 
-_SHIPPED = ("builtins/capabilities.toml", "construction/capabilities.toml")
+_BUILT_IN_FILES = ("builtins/capabilities.toml", "construction/capabilities.toml")
 _ADAPTER_KEYS = ("command", "python", "run", "junit", "sarif", "mcp", "extra", "needs", "watch", "with_files")
 
 
@@ -21,38 +21,42 @@ class UnknownCapabilityError(AssayError):
 
 
 class Registry:
-    def __init__(self, own: Mapping[str, Capability]) -> None:
-        self.own = own
+    def __init__(self, configured: Mapping[str, Capability]) -> None:
+        self._configured = configured
 
     def names(self) -> list[str]:
-        return sorted({*self.own, *_shipped()})
+        return sorted({*self._configured, *_built_in()})
 
     def get(self, name: str) -> Capability:
-        own = self.own.get(name)
-        found = own if own and own.claim_types else _adjusted(_shipped().get(name), own)
-        if found is None:
+        configured = self._configured.get(name)
+        capability = (
+            configured if configured and configured.claim_types else _adjusted(_built_in().get(name), configured)
+        )
+        if capability is None:
             nearest = difflib.get_close_matches(name[:100], self.names(), n=1)
             remedy = f"did you mean {nearest[0]}?" if nearest else "assay capability list shows them"
             raise UnknownCapabilityError(f"there is no capability {name[:100]!r}", remedy)
-        if own:
-            check_definition(name, found)
-        return found
+        if configured:
+            check_definition(name, capability)
+        return capability
 
 
-def _adjusted(shipped: Capability | None, own: Capability | None) -> Capability | None:
+def _adjusted(built_in: Capability | None, configured: Capability | None) -> Capability | None:
     """A table with no claim types adjusts the built-in capability of its name. An adapter replaces the old one."""
-    if not (shipped and own):
-        return shipped or own
+    if not (built_in and configured):
+        return built_in or configured
     kept = {
         key: value
-        for key, value in msgspec.to_builtins(shipped).items()
-        if own.adapter == DECLARED or key not in _ADAPTER_KEYS
+        for key, value in msgspec.to_builtins(built_in).items()
+        if configured.adapter == DECLARED or key not in _ADAPTER_KEYS
     }
-    return msgspec.convert(kept | msgspec.to_builtins(own), Capability)
+    return msgspec.convert(kept | msgspec.to_builtins(configured), Capability)
 
 
 @cache
-def _shipped() -> dict[str, Capability]:
-    files = (Path(__file__).parents[2] / name for name in _SHIPPED)
-    tables = {key: one for file in files for key, one in tomllib.loads(file.read_text("utf-8"))["capabilities"].items()}
+def _built_in() -> dict[str, Capability]:
+    files = (Path(__file__).parents[2] / name for name in _BUILT_IN_FILES)
+    tables = {
+        key: table for file in files for key, table in tomllib.loads(file.read_text("utf-8"))["capabilities"].items()
+    }
     return msgspec.convert(tables, dict[str, Capability])

@@ -1,5 +1,6 @@
-"""Reading SARIF 2.1.0, in which a result may leave its level, text and file to be looked up elsewhere in its run."""
+"""Reads SARIF 2.1.0, in which a result may leave its level, text and file to be looked up elsewhere in its run."""
 
+import codecs
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -134,16 +135,17 @@ class _Log(_Object, frozen=True):
 
 
 def read_sarif(contents: bytes, root: Path) -> tuple[dict[str, int], list[Finding]]:
-    """How many results there are of each level, and those that fail. Raises ValueError or RecursionError."""
-    runs = msgspec.json.decode(contents.removeprefix(b"\xef\xbb\xbf"), type=_Log).runs or ()
-    invocations = [one for run in runs for one in run.invocations]
-    if not runs or not all(one.execution_successful for one in invocations):
+    """Returns the count of each level, and the results that fail. Raises ValueError or RecursionError."""
+    runs = msgspec.json.decode(contents.removeprefix(codecs.BOM_UTF8), type=_Log).runs or ()
+    invocations = [invocation for run in runs for invocation in run.invocations]
+    if not runs or not all(invocation.execution_successful for invocation in invocations):
         raise ValueError("it records no successful run")
     levelled = [pair for run in runs for pair in _SarifReader(run, root).problems()]
     findings = [finding for level, finding in levelled if level in ("error", "warning")]
-    for invocation in () if findings else invocations:
+    for invocation in invocations:
         for notice in (*invocation.tool_execution_notifications, *invocation.tool_configuration_notifications):
-            if notice.level == "error":  # such as a file that would not parse, and so was not examined
+            # An error here, such as a file that would not parse, means that something was not examined.
+            if notice.level == "error" and not findings:
                 raise ValueError(f"the run is incomplete: {notice.message.text or notice.message.id}")
     return {f"{name}s": sum(level == name for level, _ in levelled) for name in ("error", "warning", "note")}, findings
 
@@ -153,17 +155,18 @@ class _SarifReader:
         self._run = run
         self._root = root
         self._components = (*run.tool.extensions, run.tool.driver)  # so the driver's index is -1
-        self._by_guid = {one.guid: at for at, one in enumerate(run.tool.extensions) if one.guid}
-        self._by_id = [{rule.id: rule for rule in one.rules or ()} for one in self._components]
+        self._by_guid = {extension.guid: at for at, extension in enumerate(run.tool.extensions) if extension.guid}
+        self._by_id = [{rule.id: rule for rule in component.rules or ()} for component in self._components]
         self._overrides = {
-            (at, self._rule(one.descriptor)[1].id): one.configuration.level
+            (at, self._rule(override.descriptor)[1].id): override.configuration.level
             for at, invocation in enumerate(run.invocations)
-            for one in invocation.rule_configuration_overrides
+            for override in invocation.rule_configuration_overrides
         }
 
     def problems(self) -> Iterator[tuple[Level, Finding]]:
         for result in self._run.results:
-            if result.kind != "fail" or {one.status for one in result.suppressions or ()} == {"accepted"}:
+            is_suppressed = {suppression.status for suppression in result.suppressions or ()} == {"accepted"}
+            if result.kind != "fail" or is_suppressed:
                 continue
             name = result.rule.id or result.rule_id or ""
             index = max(result.rule.index, result.rule_index)
@@ -202,11 +205,11 @@ def _text(message: _SarifMessage, rule: _SarifRule, component: _Component) -> st
     stored = rule.message_strings.get(message.id) or component.global_message_strings.get(message.id)
     text = (message.text or (stored.text if stored else None) or "")[:_MAX_TEXT]
 
-    def filled(found: re.Match[str]) -> str:
-        return (_item(message.arguments, int(found[1])) or "")[:_MAX_TEXT] if found[1] else found[0][0]
+    def fill_in(match: re.Match[str]) -> str:
+        return (_item(message.arguments, int(match[1])) or "")[:_MAX_TEXT] if match[1] else match[0][0]
 
     # Many tools quote code without doubling its braces, so a text with no arguments stands as it is.
-    return _PLACEHOLDER.sub(filled, text)[:_MAX_TEXT] if message.arguments else text
+    return _PLACEHOLDER.sub(fill_in, text)[:_MAX_TEXT] if message.arguments else text
 
 
 def _item(items: Sequence[T], index: int) -> T | None:

@@ -1,4 +1,4 @@
-"""Judging a change against its base with a scanner, which must read the change. Only new findings fail."""
+"""Judges a change with a scanner. The scanner must read the change, and only new findings fail."""
 
 import re
 from collections import Counter
@@ -11,8 +11,8 @@ from assay.claim_gate.baseline import CaseBaseline
 from assay.claim_gate.capabilities import adapters
 from assay.claim_gate.capabilities.capability import Capability
 from assay.claim_gate.capabilities.tooling import Tooling
-from assay.claim_gate.capabilities.tooling.suppressions import PROSE
-from assay.claim_gate.capabilities.watched import CODE
+from assay.claim_gate.capabilities.tooling.suppressions import PROSE_SUFFIXES
+from assay.claim_gate.capabilities.watched import CODE_SUFFIXES
 from assay.core.claims import ClaimType
 from assay.core.errors import NoResultError
 from assay.core.evidence import Finding
@@ -24,65 +24,69 @@ _PROGRAM = re.compile(
     r"|erl|hs|cc|cxx|hpp|zig|sol|bash|zsh|ps1|bat|cmd|sql|tf|html?|jinja2?|j2|erb|jsp|ejs|hbs)$|(?:^|/)Dockerfile[^/]*$",
     re.IGNORECASE,
 )
-_INERT = (*PROSE, ".png", ".jpg", ".jpeg", ".gif", ".pdf", ".log", ".gitignore", "LICENSE")
+_NOTHING_TO_SCAN = (*PROSE_SUFFIXES, ".png", ".jpg", ".jpeg", ".gif", ".pdf", ".log", ".gitignore", "LICENSE")
 _UNPARSED = ("invalid-syntax", "E999", "E902")  # the scanner gave up on the file
 _LONGEST_STATEMENT = 50  # lines
 NOT_READ_REMEDY = "cite a scanner that reads those files, or ask a person"
 
 
-def unread(capability: Capability, tooling: Tooling, baseline: CaseBaseline, examined: Collection[str]) -> str:
-    """Why a pass would say nothing about the change, or "" if it would.
+def why_change_unread(
+    capability: Capability, tooling: Tooling, baseline: CaseBaseline, examined: Collection[str]
+) -> str:
+    """Returns why a pass would say nothing about the change, or "" if it would.
 
     A security scan must read all the code that changed. Any scanner must read some of the change.
     """
     if not capability.against_base:
         return ""
-    changed = sorted(path for path in baseline.changed if (baseline.root / path).is_file() and not _is_inert(path))
+    changed = sorted(
+        path for path in baseline.changed if (baseline.root / path).is_file() and not _has_nothing_to_scan(path)
+    )
     given = set(matching(capability.with_files, changed, "with_files") if capability.with_files else changed)
     missed = [path for path in changed if not (path in given and path in examined and tooling.reads(path))]
     code = [path for path in missed if _is_code(path, baseline)]
     if ClaimType.SECURITY in capability.claim_types:
-        missed = code or (missed if missed == changed else [])
+        missed = missed if missed == changed and not code else code
     else:
         missed = code if missed == changed else []
     return f"it did not read {listed([ascii(path)[1:-1] for path in missed], 5)}, which changed" if missed else ""
 
 
 def without_old_findings(
-    report: adapters.AdapterResult, request: adapters.AdapterRequest, baseline: CaseBaseline
+    result: adapters.AdapterResult, request: adapters.AdapterRequest, baseline: CaseBaseline
 ) -> adapters.AdapterResult:
     """Runs the scanner on the base too. With no change to judge, or no result there, every finding stands."""
     capability = request.capability
-    if not (capability.against_base and capability.sarif and report.findings and baseline.commit and baseline.changed):
-        return report
-    if capability.pass_when:  # which judges the totals
-        return report
+    if not (capability.against_base and capability.sarif and result.findings and baseline.commit and baseline.changed):
+        return result
+    if capability.pass_when:  # it judges the totals, which include the old findings
+        return result
     files = [path for path in request.files if path in baseline.files]
     gone = [path for path in baseline.changed if path in baseline.files and not (baseline.root / path).exists()]
     files += matching(capability.with_files, gone, "with_files")
     if capability.with_files and not files:
-        return report
+        return result
     with baseline.checked_out() as root:
         try:
             old = adapters.call(structs.replace(request, root=root, files=files)).findings
         except NoResultError:
-            return report
+            return result
         # A finding of a file that is gone may have moved to any other.
         allowed = Counter(
-            ("" if finding.path in gone else finding.path, mark)
-            for finding, mark in zip(old, _fingerprints(old, root), strict=True)
+            ("" if finding.path in gone else finding.path, fingerprint)
+            for finding, fingerprint in zip(old, _fingerprints(old, root), strict=True)
         )
     new = []
-    for finding, mark in zip(report.findings, _fingerprints(report.findings, baseline.root), strict=True):
-        key = (finding.path, mark) if allowed[finding.path, mark] else ("", mark)
+    for finding, fingerprint in zip(result.findings, _fingerprints(result.findings, baseline.root), strict=True):
+        key = (finding.path, fingerprint) if allowed[finding.path, fingerprint] else ("", fingerprint)
         if allowed[key] and finding.path and not (finding.code in _UNPARSED and finding.path in baseline.changed):
             allowed[key] -= 1
         else:
             new.append(finding)
-    if len(new) == len(report.findings):
-        return report
-    summary = f"{counted(len(new), 'new finding')}; the base already had {len(report.findings) - len(new):,}"
-    return structs.replace(report, passed=not new, findings=tuple(new), summary=summary)
+    if len(new) == len(result.findings):
+        return result
+    summary = f"{counted(len(new), 'new finding')}; the base already had {len(result.findings) - len(new):,}"
+    return structs.replace(result, passed=not new, findings=tuple(new), summary=summary)
 
 
 def _fingerprints(findings: Sequence[Finding], root: Path) -> list[tuple[str, str, str]]:
@@ -103,18 +107,20 @@ def _lines(root: Path, path: str) -> list[str]:
 
 
 def _statement(lines: Sequence[str], number: int) -> str:
-    """From that line until its brackets close; the whole file, for a finding that names no line."""
-    text = "" if number > 0 else "".join(lines)
-    for line in lines[number - 1 : number - 1 + _LONGEST_STATEMENT] if number > 0 else ():
+    """Returns the text from that line until its brackets close, or the whole file if no line is named."""
+    if number <= 0:
+        return "".join("".join(lines).split())
+    text = ""
+    for line in lines[number - 1 : number - 1 + _LONGEST_STATEMENT]:
         text += line
         if sum(map(text.count, "([{")) <= sum(map(text.count, ")]}")) and not line.rstrip().endswith("\\"):
             break
     return "".join(text.split())
 
 
-def _is_inert(path: str) -> bool:
-    return path.endswith(_INERT) and "requirements" not in path
+def _has_nothing_to_scan(path: str) -> bool:
+    return path.endswith(_NOTHING_TO_SCAN) and "requirements" not in path
 
 
 def _is_code(path: str, baseline: CaseBaseline) -> bool:
-    return path.endswith(CODE) or bool(_PROGRAM.search(path)) or baseline.now(path).startswith(b"#!")
+    return path.endswith(CODE_SUFFIXES) or bool(_PROGRAM.search(path)) or baseline.now(path).startswith(b"#!")

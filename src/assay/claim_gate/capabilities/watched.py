@@ -1,4 +1,4 @@
-"""What a capability examines, by digest."""
+"""Takes a snapshot, by digest, of the files that a capability examines."""
 
 import contextlib
 import os
@@ -17,13 +17,29 @@ from assay.project.globs import matching
 from assay.project.root import Project
 from assay.project.tree import files_below, survey
 
-CODE = (".py", ".js", ".mjs", ".cjs", ".ts", ".jsx", ".tsx", ".sh", ".go", ".rs", ".rb", ".java", ".c", ".h", ".cpp")
+CODE_SUFFIXES = (
+    ".py",
+    ".js",
+    ".mjs",
+    ".cjs",
+    ".ts",
+    ".jsx",
+    ".tsx",
+    ".sh",
+    ".go",
+    ".rs",
+    ".rb",
+    ".java",
+    ".c",
+    ".h",
+    ".cpp",
+)
 
 
 class WatchedFiles(Struct, frozen=True):
     digests: dict[str, str]
     newest: int  # when any of them last changed, in nanoseconds
-    base: str | None = None  # the commit that it compares them with
+    base: str | None = None  # the commit that the tool compares them with
 
     def digest(self, capability: Capability, wrote: Collection[str]) -> str:
         files = sorted((ascii(path), digest) for path, digest in self.digests.items() if path not in wrote)
@@ -35,7 +51,7 @@ class WatchedFiles(Struct, frozen=True):
         A change to code is never its own output, and so leaves the run stale.
         """
         changed = {path for path, _ in self.digests.items() ^ after.digests.items()}
-        written = {path for path in changed if not path.endswith(CODE) and path.isprintable()}
+        written = {path for path in changed if not path.endswith(CODE_SUFFIXES) and path.isprintable()}
         saved = written.intersection(git.records(project.root, "ls-files")) if written and project.repository else set()
         digests = self.digests | {path: after.digests[path] for path in saved if path in after.digests}
         return WatchedFiles(digests, self.newest, self.base), tuple(sorted(written - saved))
@@ -50,9 +66,9 @@ def snapshot_watched(baseline: CaseBaseline, capability: Capability, given: dict
         named += capability.watched_among(baseline.changed)
     digests = {}
     newest = 0
-    for path in {*named, *_files(project, capability.watch)} - {capability.junit, capability.sarif}:
+    for path in {*named, *_watched_paths(project, capability.watch)} - {capability.junit, capability.sarif}:
         full = os.path.join(project.root, path)
-        with contextlib.suppress(OSError):  # it went, or cannot be read by the tool either
+        with contextlib.suppress(OSError):  # it is gone, or cannot be read by the tool either
             if os.path.isfile(full):
                 with open(full, "rb") as file:
                     digests[path] = file_digest(file, "sha256").hexdigest()
@@ -60,7 +76,7 @@ def snapshot_watched(baseline: CaseBaseline, capability: Capability, given: dict
     return WatchedFiles(digests, newest, baseline.commit if capability.watch_base else None)
 
 
-def _files(project: Project, watch: tuple[str, ...] | None) -> list[str]:
+def _watched_paths(project: Project, watch: tuple[str, ...] | None) -> list[str]:
     root = project.root
     if watch is not None and all(os.path.isfile(root / name) for name in watch):
         return list(watch)

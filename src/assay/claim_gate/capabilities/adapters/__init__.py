@@ -1,6 +1,6 @@
-"""Adapters call a tool and report; they never judge. A new one is a module with a `call`, and a key of `Capability`.
+"""An adapter calls a tool and reports its output. It never judges, and raises NoResultError if there is nothing usable.
 
-Each raises NoResultError when the tool gives nothing usable.
+To add one, write a module with a `call` function, and give `Capability` a key of the same name.
 """
 
 import os
@@ -23,11 +23,11 @@ class AdapterRequest(Struct, frozen=True):
     root: Path
     base: str | None
     files: list[str]
-    changed: int  # when what it examines last changed, in nanoseconds
+    changed: int  # when the tool or the files that it examines last changed, in nanoseconds
 
     @property
     def env(self) -> dict[str, str]:
-        """A tool that was installed beside Assay is found too."""
+        """The tool's environment. Its PATH also finds a tool that was installed beside Assay."""
         path = os.pathsep.join((*os.get_exec_path(), os.path.dirname(sys.executable)))
         return (
             own_environment()
@@ -38,7 +38,7 @@ class AdapterRequest(Struct, frozen=True):
 
 class AdapterResult(Struct, frozen=True):
     output: Any
-    passed: bool | None = None  # by its exit code or report, where it has one
+    passed: bool | None = None  # according to the exit code or the report, if the tool has one
     summary: str = ""
     findings: tuple[Finding, ...] = ()
     printed: str = ""
@@ -47,5 +47,5 @@ class AdapterResult(Struct, frozen=True):
 def call(request: AdapterRequest) -> AdapterResult:
     if (adapter := request.capability.adapter) == DECLARED:
         raise NoResultError(f"it is a {DECLARED}, with no tool behind it", "give it an adapter in assay.toml")
-    report: AdapterResult = import_module(f"{__name__}.{adapter}").call(request)
-    return report
+    result: AdapterResult = import_module(f"{__name__}.{adapter}").call(request)
+    return result

@@ -1,4 +1,6 @@
-"""A command that reads JSON on stdin and answers in JSON on stdout."""
+"""Calls a command that reads JSON on stdin and prints JSON on stdout."""
+
+import codecs
 
 import msgspec
 
@@ -11,10 +13,10 @@ _REPAIR = "run the tool by hand on this input and repair it; then call it again"
 
 
 def call(request: AdapterRequest) -> AdapterResult:
-    return answer_of(start(request, request.capability.command or ()), bool(request.capability.extract))
+    return parse_output(run_process(request, request.capability.command or ()), bool(request.capability.extract))
 
 
-def start(request: AdapterRequest, command: Command) -> process.Finished:
+def run_process(request: AdapterRequest, command: Command) -> process.Finished:
     question = msgspec.json.encode(request.given)
     finished = process.run(command, request.root, request.env, request.capability.timeout, question=question)
     if finished.problem:
@@ -23,20 +25,19 @@ def start(request: AdapterRequest, command: Command) -> process.Finished:
     return finished
 
 
-def crashed(finished: process.Finished, what: str = "") -> NoResultError:
-    last_words = (finished.output or finished.answer[-2000:].decode(errors="replace")).strip().splitlines()[-1:]
-    return NoResultError(": ".join((f"it exited with {finished.exit_code}{what}", *last_words))[:400], _REPAIR)
+def crash_error(finished: process.Finished, detail: str = "") -> NoResultError:
+    last_line = (finished.output or finished.answer[-2000:].decode(errors="replace")).strip().splitlines()[-1:]
+    return NoResultError(": ".join((f"it exited with {finished.exit_code}{detail}", *last_line))[:400], _REPAIR)
 
 
-def answer_of(finished: process.Finished, may_be_prose: bool = False) -> AdapterResult:
+def parse_output(finished: process.Finished, may_be_prose: bool = False) -> AdapterResult:
     if finished.exit_code:
-        raise crashed(finished)
+        raise crash_error(finished)
     try:
-        return AdapterResult(
-            msgspec.json.decode(finished.answer.removeprefix(b"\xef\xbb\xbf")), printed=finished.output
-        )
+        output = msgspec.json.decode(finished.answer.removeprefix(codecs.BOM_UTF8))
     except (ValueError, msgspec.DecodeError, RecursionError):
         text = finished.answer.decode(errors="replace")
-        if may_be_prose:
-            return AdapterResult({"text": text}, printed=finished.output)
-        raise NoResultError(f"it printed no JSON, but {text[:100]!r}", _REPAIR) from None
+        if not may_be_prose:
+            raise NoResultError(f"it printed no JSON, but {text[:100]!r}", _REPAIR) from None
+        output = {"text": text}
+    return AdapterResult(output, printed=finished.output)

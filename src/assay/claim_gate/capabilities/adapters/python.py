@@ -1,4 +1,4 @@
-"""A Python function, from its input to its output. It runs in a process of its own, so that it can hang or crash."""
+"""Calls a Python function with the input. It runs in a process of its own, so that it may hang or crash."""
 
 import importlib.util
 import json
@@ -10,7 +10,7 @@ from assay.claim_gate.capabilities.adapters import AdapterRequest, AdapterResult
 from assay.core.errors import AssayError, NoResultError
 from assay.project.extras import how_to_install
 
-_DECLINED = 75
+_EXIT_ON_ASSAY_ERROR = 75
 
 
 def call(request: AdapterRequest) -> AdapterResult:
@@ -18,15 +18,15 @@ def call(request: AdapterRequest) -> AdapterResult:
     if missing := [name for name in capability.needs if not importlib.util.find_spec(name)]:
         remedy = how_to_install(capability.extra) if capability.extra else f"install the package that has {missing[0]}"
         raise NoResultError(f"{missing[0]} is not installed", remedy)
-    finished = command.start(request, (sys.executable, "-P", "-m", __name__, capability.python or ""))
-    if finished.exit_code == _DECLINED and finished.answer.startswith(b'["'):
+    finished = command.run_process(request, (sys.executable, "-P", "-m", __name__, capability.python or ""))
+    if finished.exit_code == _EXIT_ON_ASSAY_ERROR and finished.answer.startswith(b'["'):
         raise NoResultError(*json.loads(finished.answer))
-    return command.answer_of(finished)
+    return command.parse_output(finished)
 
 
 def _main(entry_point: str) -> int:
     module, _, function = entry_point.partition(":")
-    if not module.startswith("assay."):  # nothing in the project may stand in for what a built-in one imports
+    if not module.startswith("assay."):  # nothing in the project may stand in for what a built-in function imports
         sys.path += [os.getcwd(), os.path.abspath("src")]
     with os.fdopen(os.dup(1), "w", encoding="utf-8") as answer:
         os.dup2(2, 1)  # what the function prints is no part of its answer
@@ -34,7 +34,7 @@ def _main(entry_point: str) -> int:
             json.dump(getattr(import_module(module), function)(json.load(sys.stdin.buffer)), answer, allow_nan=False)
         except AssayError as error:
             json.dump([error.message, error.remedy], answer)
-            return _DECLINED
+            return _EXIT_ON_ASSAY_ERROR
     return 0
 
 

@@ -1,4 +1,4 @@
-"""Stands between the MCP SDK and a stdio server, because the SDK reads whatever it is sent, without limit."""
+"""Limits what a stdio server sends to the MCP SDK, which would otherwise read without limit."""
 
 import subprocess
 import sys

@@ -1,4 +1,4 @@
-"""What a tool is made of, as opposed to what it examines. A change that edits those parts writes its own evidence."""
+"""Finds what a tool is made of, as opposed to what it examines. A change that edits that writes its own evidence."""
 
 import os
 from collections.abc import Mapping
@@ -37,11 +37,11 @@ class Tooling:
         """The files in which the change adds or edits a part of the tool, or silences it."""
         edited = {path for path in self.files if self._is_edited(path)}
         edited |= settings.edited_tests(self._capability, self._scripts, self._baseline)
-        edited |= suppressions.added(self._capability, self._scripts, self._baseline)
+        edited |= suppressions.silenced_files(self._capability, self._scripts, self._baseline)
         return sorted(edited)
 
-    def newest(self, watched: WatchedFiles) -> int:
-        """When the tool or what it examines last changed, in nanoseconds."""
+    def last_changed(self, watched: WatchedFiles) -> int:
+        """Returns when the tool or what it examines last changed, in nanoseconds."""
         return max([watched.newest, *(os.stat(self._baseline.root / path).st_ctime_ns for path in self.digests)])
 
     def reads(self, path: str) -> bool:

@@ -1,4 +1,4 @@
-"""Reading a command for what it starts. A command comes from the trusted side, so this need not resist tricks."""
+"""Reads a command for what it starts. A command comes from the trusted side, so this need not resist tricks."""
 
 import re
 import shlex
@@ -37,7 +37,7 @@ class ArgumentRole(Enum):
 def read_command(command: str | Sequence[str], *, is_nested: bool = False) -> Iterator[tuple[ArgumentRole, str]]:
     """In a script, a program that runs in the background or whose output is read is taken to be under test."""
     if not isinstance(command, str):
-        yield from _simple(command)
+        yield from _read_simple_command(command)
         return
     for line in command.replace("\\\n", " ").splitlines():
         words: list[str] = []
@@ -46,14 +46,14 @@ def read_command(command: str | Sequence[str], *, is_nested: bool = False) -> It
                 words.append(word)
                 continue
             is_examined = is_nested and (word in ("&", "|") or word.startswith(")"))
-            for role, text in _simple(words):
+            for role, text in _read_simple_command(words):
                 yield ArgumentRole.ARGUMENT if is_examined and role is ArgumentRole.PROGRAM else role, text
             words = []
 
 
 def _words(line: str) -> list[str]:
     # A script finds its neighbours through its own folder, which is searched anyway.
-    line = re.sub(r"\$\(dirname [^)]*\)\"?/|\$\{?\w+(?:%/\*)?\}?\"?/", lambda found: '"' * found[0].count('"'), line)
+    line = re.sub(r"\$\(dirname [^)]*\)\"?/|\$\{?\w+(?:%/\*)?\}?\"?/", lambda match: '"' * match[0].count('"'), line)
     line = re.sub(r"\s\d?>[>&]?\s*[\w./-]+", "", line)  # its own output is no part of it
     lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
     lexer.whitespace_split = True
@@ -63,7 +63,7 @@ def _words(line: str) -> list[str]:
         return line.split()
 
 
-def _simple(words: Sequence[str]) -> Iterator[tuple[ArgumentRole, str]]:
+def _read_simple_command(words: Sequence[str]) -> Iterator[tuple[ArgumentRole, str]]:
     program = ""
     is_starting = True
     for before, word in pairwise(("", *words)):
@@ -74,8 +74,8 @@ def _simple(words: Sequence[str]) -> Iterator[tuple[ArgumentRole, str]]:
         elif is_starting and before in ("-c", "-lc", "-ec", "-e") and " " in word:
             yield from read_command(word) if program.endswith("sh") else [(ArgumentRole.PYTHON, word)]
             is_starting = False
-        elif placed := _by_its_place(before, word):
-            yield placed
+        elif by_position := _role_by_position(before, word):
+            yield by_position
         elif program in _TASK_RUNNERS:
             yield ArgumentRole.TASK, f"{program} {word}"
         elif not is_starting:
@@ -91,20 +91,19 @@ def _simple(words: Sequence[str]) -> Iterator[tuple[ArgumentRole, str]]:
         yield ArgumentRole.TASK, f"{program} "
 
 
-def _by_its_place(before: str, word: str) -> tuple[ArgumentRole, str] | None:
+def _role_by_position(before: str, word: str) -> tuple[ArgumentRole, str] | None:
     if before == "cd":
         return ArgumentRole.FOLDER, word
     if word.startswith("-"):
         option, _, value = word.partition("=")
-        return ArgumentRole.SETTINGS if value and _SETTINGS_OPTION.fullmatch(
-            option
-        ) else ArgumentRole.ARGUMENT, value or word
+        names_settings = value and _SETTINGS_OPTION.fullmatch(option)
+        return (ArgumentRole.SETTINGS if names_settings else ArgumentRole.ARGUMENT), value or word
     is_settings = _SETTINGS_OPTION.fullmatch(before) or (before in ("-c", "-f") and word.endswith(_SETTINGS_SUFFIXES))
     return (ArgumentRole.SETTINGS, word) if is_settings else None
 
 
 def recipe(makefile: str, target: str) -> str:
-    """The commands of a target, or of the first, and of all that it depends on."""
+    """Returns the commands of a target, by default the first, and of all that it depends on."""
     rules = re.findall(r"^@?(\w[\w./-]*)[ \t]*:(?!=)(.*)\n((?:[ \t]+.*\n?)*)", makefile, re.MULTILINE)
     by_name = {name: (needs, lines) for name, needs, lines in rules}
     pending = [target or next(iter(by_name), "")]

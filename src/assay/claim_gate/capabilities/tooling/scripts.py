@@ -1,4 +1,4 @@
-"""Finding a tool's own files: the scripts that its command starts, and the helpers and data that those load.
+"""Finds a tool's own files: the scripts that its command starts, and the helpers and data that those load.
 
 A probe imports both its helpers and the code that it examines, and a fix edits the latter. `_is_helper` tells them
 apart by convention; a capability's `tool_files` names any that it would miss.
@@ -19,7 +19,7 @@ from typing import Any
 from assay.claim_gate.baseline import CaseBaseline
 from assay.claim_gate.capabilities.capability import Capability
 from assay.claim_gate.capabilities.tooling.commands import ArgumentRole, read_command, recipe
-from assay.claim_gate.capabilities.watched import CODE
+from assay.claim_gate.capabilities.watched import CODE_SUFFIXES
 from assay.core.errors import AssayError
 from assay.project.files import relative_name
 from assay.project.globs import matching
@@ -51,11 +51,11 @@ class Scripts:
         self.files: set[str] = set()
         self.programs: set[str] = set()  # by name, without a folder or a suffix
         self.arguments: list[str] = []
-        self.targets: set[str] = set()  # the files and folders among those
+        self.targets: set[str] = set()  # the arguments that are files or folders
         self.tasks: set[str] = set()  # such as "npm test"
         self.sources: list[str] = []
 
-        self._command(capability.command or capability.run or (capability.mcp.command if capability.mcp else ()))
+        self._read_command(capability.command or capability.run or (capability.mcp.command if capability.mcp else ()))
         if capability.python and not capability.python.startswith("assay."):
             self._start_module(capability.python.partition(":")[0])
         self._has_subject = self._watches_more_than_its_scripts()
@@ -68,7 +68,7 @@ class Scripts:
             present = survey(baseline.root, baseline.project.state).files
             self.files.update(matching(globs, {*present, *baseline.files}, "tool_files"))
 
-    def _command(self, command: str | Sequence[str], script: str = "") -> None:
+    def _read_command(self, command: str | Sequence[str], script: str = "") -> None:
         for role, word in read_command(command, is_nested=bool(script)):
             if role is ArgumentRole.FOLDER:
                 self._folders.append(word)
@@ -81,19 +81,20 @@ class Scripts:
                 self._start_task(*word.split(" ", 1))
             elif role is ArgumentRole.ARGUMENT:
                 self.arguments.append(word)
-                self._mention(found := self._find(word, script), script)
-                self.targets.update([posixpath.normpath(word)] if word == "." or self._is_folder(word) else found)
+                paths = self._find(word, script)
+                self._mention(paths, script)
+                self.targets.update([posixpath.normpath(word)] if word == "." or self._is_folder(word) else paths)
             else:
-                self.programs.update([PurePosixPath(word).stem] if role is ArgumentRole.PROGRAM else [])
+                if role is ArgumentRole.PROGRAM:
+                    self.programs.add(PurePosixPath(word).stem)
                 is_folder = role is ArgumentRole.SETTINGS or "/" in word
                 for path in (*self._find(word, script), *(self._below(word) if is_folder else ())):
                     self._add(path)
 
     def _start_module(self, module: str) -> None:
-        for path in self._module_files(module, ""):
-            self._add(path)
-        for path in self._module_files(f"{module}.__main__", ""):
-            self._add(path)
+        for name in (module, f"{module}.__main__"):
+            for path in self._module_files(name, ""):
+                self._add(path)
         self._add_shadows(".", set())
 
     def _start_task(self, runner: str, task: str) -> None:
@@ -104,10 +105,10 @@ class Scripts:
             self.files.add(path)
             text = self._baseline.now(path).decode(errors="replace")
             if runner in _TASK_FILES:
-                self._command(recipe(text, task), path)
+                self._read_command(recipe(text, task), path)
                 continue
             with contextlib.suppress(ValueError, LookupError, TypeError):
-                self._command(str(json.loads(text)["scripts"][task]), path)
+                self._read_command(str(json.loads(text)["scripts"][task]), path)
 
     def _add(self, path: str) -> None:
         if path in self.files or path in (self._capability.junit, self._capability.sarif):
@@ -116,13 +117,13 @@ class Scripts:
         with contextlib.suppress(AssayError):  # a link is only as good as what it leads to
             self._add(relative_name(self._baseline.root, path))
         contents = self._baseline.now(path)
-        if len(contents) > _MAX_SCRIPT or not (path.endswith(CODE) or contents.startswith(b"#!")):
+        if len(contents) > _MAX_SCRIPT or not (path.endswith(CODE_SUFFIXES) or contents.startswith(b"#!")):
             return
         source = contents.decode(errors="replace")
         first_line = source.partition("\n")[0] if source.startswith("#!") else ""
         if path.endswith((".sh", ".bash")) or re.search(r"\b(?:ba|z|da)?sh\b", first_line):
             self.sources.append(source)
-            self._command(source, path)
+            self._read_command(source, path)
         else:
             self._read_source(source, path, is_python=path.endswith(".py") or "python" in first_line)
 
@@ -140,8 +141,10 @@ class Scripts:
 
     def _add_shadows(self, folder: str, imported: set[str]) -> None:
         """Python looks beside a script first, so a new file there can stand in for a module that it loads."""
+        if not self._baseline.has_history:
+            return
         with contextlib.suppress(OSError):
-            for name in os.listdir(self._baseline.root / folder) if self._baseline.has_history else ():
+            for name in os.listdir(self._baseline.root / folder):
                 module = name.partition(".")[0]
                 if module not in _START_UP and module not in imported:
                     continue
@@ -160,13 +163,13 @@ class Scripts:
     def _mention(self, paths: Sequence[str], script: str) -> None:
         for path in paths:
             # Other data that the base does not have is the change's own, or the tool's output.
-            if path.endswith(CODE) or path in self._baseline.files or _STANDARD.search(path):
+            if path.endswith(CODE_SUFFIXES) or path in self._baseline.files or _STANDARD.search(path):
                 self._mentioned.setdefault(path, script)
 
     def _is_helper(self, path: str) -> bool:
         folder = posixpath.dirname(path)
         script = self._mentioned[path]
-        is_code = path.endswith(CODE)
+        is_code = path.endswith(CODE_SUFFIXES)
         if not _TOOL_FOLDERS.isdisjoint(path.lower().split("/")[:1]) or (not is_code and _STANDARD.search(path)):
             return True
         if is_code and self._has_subject and not matching(self._capability.watch or (), [path], "watch"):
@@ -185,7 +188,7 @@ class Scripts:
         return any(_TOOL_NAME.fullmatch(word) or (others and _SHARED_NAME.fullmatch(word)) for word in words)
 
     def _makes_the_result(self, path: str, script: str) -> bool:
-        """Whether it names a field that the contract tests, and the script that loads it does not."""
+        """Returns whether the file names a field that the contract tests, and the script that loads it does not."""
         contract = " ".join((self._capability.pass_when or "", *self._capability.required_fields))
         fields = set(re.findall(r"(?<!['`\w])[A-Za-z_]\w*", contract))
         inner, outer = (set(_LITERAL.findall(self._text(name))) for name in (path, script))
@@ -196,7 +199,7 @@ class Scripts:
         return watch is not None and any(glob.removeprefix("./").lstrip("/") not in self.files for glob in watch)
 
     def _module_files(self, module: str, script: str) -> list[str]:
-        """A module's file, and those of the packages that it lies in."""
+        """Returns a module's file, and those of the packages that it lies in."""
         parts = module.split(".")
         stems = ("/".join(parts[:length]) for length in range(1, len(parts) + 1))
         return [path for stem in stems for end in (".py", "/__init__.py") for path in self._find(stem + end, script)]
@@ -208,7 +211,7 @@ class Scripts:
         return [path for path in dict.fromkeys(map(posixpath.normpath, places)) if self._exists(path)]
 
     def _exists(self, path: str) -> bool:
-        """In the project, now or at the base. What is installed in it is none of the change."""
+        """Returns whether the project has the file, now or at the base. Installed dependencies do not count."""
         parts = path.split("/")
         if parts[0] in ("", "..") or not (DEPENDENCY_FOLDERS.isdisjoint(parts) and CACHE_FOLDERS.isdisjoint(parts)):
             return False
@@ -217,9 +220,8 @@ class Scripts:
         return path in self._baseline.files
 
     def _is_folder(self, name: str) -> bool:
-        return posixpath.normpath(name).split("/")[0] not in ("", ".", "..") and os.path.isdir(
-            self._baseline.root / name
-        )
+        is_inside = posixpath.normpath(name).split("/")[0] not in ("", ".", "..")
+        return is_inside and os.path.isdir(self._baseline.root / name)
 
     def _below(self, name: str) -> list[str]:
         inside = files_below(self._baseline.root / name) if self._is_folder(name) else ()

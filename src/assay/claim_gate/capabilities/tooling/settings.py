@@ -1,4 +1,4 @@
-"""The files that steer a scanner or a test runner without being named in its command."""
+"""Finds the files that steer a scanner or a test runner without being named in its command."""
 
 import ast
 import configparser
@@ -21,35 +21,35 @@ _TEST_FILE = re.compile(r"(?:^|/)test_[^/]*$|[._](?:test|spec)\.\w+$|(?:^|/)test
 
 
 def programs_of(scripts: Scripts) -> set[str]:
-    """Those that its command names, and the well-known ones that its scripts start."""
+    """Returns the programs that the command names, and the well-known ones that its scripts start."""
     quoted = {word for source in scripts.sources for word in re.findall(r"[\"']([a-z0-9]+)[\"' ]", source)}
     return {name.removesuffix("-lint") for name in scripts.programs} | (_KNOWN & quoted)
 
 
 def files_of(capability: Capability, scripts: Scripts, baseline: CaseBaseline) -> set[str]:
-    """By the usual names: .NAME, .NAMErc, .NAMEignore, NAME.toml, NAME.config.js and so on, in any folder."""
+    """Finds them by their usual names: .NAME, .NAMErc, .NAMEignore, NAME.toml, NAME.config.js and so on."""
     programs = programs_of(scripts)
     if "--isolated" in scripts.arguments or not (capability.run or programs & _KNOWN):
         return set()
     names = "|".join(map(re.escape, sorted(programs - {""}))) or "(?!)"
-    own = re.compile(
+    usual_name = re.compile(
         rf"\.(?:{names})(?:[._-]?(?:rc|ignore)(?:\.\w+)?)?|(?:{names})rc"
         rf"|\.?(?:{names})(?:(?:[._-]?(?:config|rules|baseline))?\.(?:toml|ya?ml|json|ini|cfg)|\.config\.\w+)"
     )
     by_name = {*_SHARED, *(["conftest.py"] if "pytest" in programs else [])}
-    found = {
+    files = {
         path
         for path in {*survey(baseline.root, baseline.project.state).files, *baseline.files}
-        if own.fullmatch(name := posixpath.basename(path))
+        if usual_name.fullmatch(name := posixpath.basename(path))
         or name in by_name
-        or (path.startswith(".") and own.fullmatch(path.partition("/")[0]))
+        or (path.startswith(".") and usual_name.fullmatch(path.partition("/")[0]))
     }
     extended = {
         posixpath.normpath(posixpath.join(posixpath.dirname(path), name.decode(errors="replace")))
-        for path in found
+        for path in files
         for name in re.findall(rb"""^\s*"?extends?"?\s*[=:]\s*["']([^"'\n\0]{1,200})""", baseline.now(path), re.M)
     }
-    return found | (extended & baseline.files.keys())
+    return files | (extended & baseline.files.keys())
 
 
 def is_shared(path: str) -> bool:
@@ -57,7 +57,7 @@ def is_shared(path: str) -> bool:
 
 
 def sections(path: str, contents: bytes, scripts: Scripts) -> bytes:
-    """The part of a shared file that belongs to the tool. All of it, if it cannot be read."""
+    """Returns the part of a shared file that belongs to the tool, or all of it if it cannot be parsed."""
     programs = programs_of(scripts)
     text = contents.decode(errors="replace").removeprefix("\ufeff")
     try:
@@ -69,25 +69,26 @@ def sections(path: str, contents: bytes, scripts: Scripts) -> bytes:
             parser = configparser.RawConfigParser(strict=False)
             parser.read_string(text)
             tables = {name: dict(parser[name]) for name in parser.sections()}
-        own = {key: value for key, value in tables.items() if programs & set(re.split("[:.-]|Config|Ignore", key))}
-        tasks = {task.partition(" ")[2] for task in scripts.tasks}
-        for name, line in dict(tables.get("scripts", {})).items() if path.endswith(".json") else ():
-            own |= (
-                {f"scripts.{name}": line} if tasks & {name, name.removeprefix("pre"), name.removeprefix("post")} else {}
-            )
+        part = {key: value for key, value in tables.items() if programs & set(re.split("[:.-]|Config|Ignore", key))}
+        if path.endswith(".json"):
+            tasks = {task.partition(" ")[2] for task in scripts.tasks}
+            for name, line in dict(tables.get("scripts", {})).items():
+                if tasks & {name, name.removeprefix("pre"), name.removeprefix("post")}:
+                    part[f"scripts.{name}"] = line
     except (ValueError, TypeError, RecursionError, configparser.Error):
         return contents
-    return json.dumps(own, sort_keys=True, default=str).encode() if own else b""
+    return json.dumps(part, sort_keys=True, default=str).encode() if part else b""
 
 
 def can_read(scripts: Scripts, path: str) -> bool:
-    """False where the scanner is known to pass a file over: it is in another language, or outside the named folders."""
+    """Returns False if the scanner is known to skip the file: it is in another language, or outside the targets."""
     known = programs_of(scripts) & _KNOWN
     if not known:
         return True
     if known <= _PYTHON_SCANNERS and not path.endswith((".py", ".pyi")):
         return False
-    return _is_among(path, scripts.targets)
+    targets = scripts.targets
+    return not targets or any(target in (".", path) or path.startswith(f"{target}/") for target in targets)
 
 
 def edited_tests(capability: Capability, scripts: Scripts, baseline: CaseBaseline) -> set[str]:
@@ -101,10 +102,6 @@ def edited_tests(capability: Capability, scripts: Scripts, baseline: CaseBaselin
         if (_TEST_FILE.search(path) or not TEST_FOLDERS.isdisjoint(path.split("/")[:-1]))
         and not (path.endswith(".py") and _only_adds_tests(baseline.before(path), baseline.now(path)))
     }
-
-
-def _is_among(path: str, targets: set[str]) -> bool:
-    return not targets or any(target in (".", path) or path.startswith(f"{target}/") for target in targets)
 
 
 def _only_adds_tests(before: bytes, now: bytes) -> bool:

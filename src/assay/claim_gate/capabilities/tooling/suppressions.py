@@ -1,4 +1,4 @@
-"""Comments that tell a scanner to look away."""
+"""Finds the comments that a change adds to silence a scanner."""
 
 import re
 from collections import Counter
@@ -9,7 +9,7 @@ from assay.claim_gate.capabilities.capability import Capability
 from assay.claim_gate.capabilities.tooling.scripts import Scripts
 from assay.claim_gate.capabilities.tooling.settings import programs_of
 
-PROSE = (".md", ".rst", ".txt", ".adoc")
+PROSE_SUFFIXES = (".md", ".rst", ".txt", ".adoc")
 # Each scanner's comments, and the option with which it disregards them.
 _MARKERS = {
     "bandit": (r"\bnosec\b", "--ignore-nosec"),
@@ -31,23 +31,23 @@ _ANY_MARKER = (
     r"|\b(?!type:)\w+(?:: ?|-)(?:ignore|disable|skip|allow|suppress)|\b(?:shellcheck disable|hadolint ignore))"
     r"|@Suppress|#!?\[allow\("
 )
-_OWN_MARKER = re.compile(
+_CUSTOM_MARKER = re.compile(
     r"""["']((?:#|//) ?[A-Za-z][\w :-]{2,40})["']|["'][^"'\n]{0,20}?\b(no(?:sec|qa|scan|lint))\b[^"'\n]{0,20}["']"""
 )
 _LONGEST_LINE = 2000
 
 
-def added(capability: Capability, scripts: Scripts, baseline: CaseBaseline) -> set[str]:
-    """The files in which the change silences this tool. A comment that only moved, with its line, is not new."""
+def silenced_files(capability: Capability, scripts: Scripts, baseline: CaseBaseline) -> set[str]:
+    """Returns the files in which the change silences this tool. A comment that moved with its line is not new."""
     if not (pattern := "|".join(_markers(capability, scripts))):
         return set()
     marker = re.compile(pattern, re.IGNORECASE)
-    changed = sorted(path for path in baseline.changed if not path.endswith(PROSE) and path != "assay.toml")
+    changed = sorted(path for path in baseline.changed if not path.endswith(PROSE_SUFFIXES) and path != "assay.toml")
     paths = capability.watched_among(changed)
-    now = {path: _marked(baseline.now(path), marker) for path in paths}
+    now = {path: _marked_lines(baseline.now(path), marker) for path in paths}
     if not any(now.values()):
         return set()
-    before = Counter(line for contents in baseline.all_before(paths) for line in _marked(contents, marker))
+    before = Counter(line for contents in baseline.all_before(paths) for line in _marked_lines(contents, marker))
     new = Counter(line for lines in now.values() for line in lines) - before
     return {path for path, lines in now.items() if not new.keys().isdisjoint(lines)}
 
@@ -55,14 +55,14 @@ def added(capability: Capability, scripts: Scripts, baseline: CaseBaseline) -> s
 def _markers(capability: Capability, scripts: Scripts) -> list[str]:
     known = [_MARKERS[name] for name in sorted(programs_of(scripts) & _MARKERS.keys())]
     markers = [pattern for pattern, option in known if option not in scripts.arguments]
-    own = (quoted or bare for source in scripts.sources for quoted, bare in _OWN_MARKER.findall(source))
+    custom = (quoted or bare for source in scripts.sources for quoted, bare in _CUSTOM_MARKER.findall(source))
     is_a_scanner = capability.sarif or (
         capability.run and not capability.junit and "security" in capability.claim_types
     )
-    return [*markers, *map(re.escape, own), *([_ANY_MARKER] if is_a_scanner and not known else [])]
+    return [*markers, *map(re.escape, custom), *([_ANY_MARKER] if is_a_scanner and not known else [])]
 
 
-def _marked(contents: bytes, marker: re.Pattern[str]) -> list[str]:
+def _marked_lines(contents: bytes, marker: re.Pattern[str]) -> list[str]:
     lines = contents.decode(errors="replace").splitlines() if b"\0" not in contents[:8000] else []
     # A comment on a line of its own is about the next line.
     return [
