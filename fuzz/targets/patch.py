@@ -66,7 +66,7 @@ def prepare(scratch: Path) -> Callable[[bytes], None]:
                 effect.adds()
         with contextlib.suppress(AssayError):
             sheet = Sheet("a", seen, rules=True)
-            taken = sheet.take(envelope | Document(data, "patches.json").read(dict[str, Any]))
+            taken = sheet.apply_patch_set(envelope | Document(data, "patches.json").read(dict[str, Any]))
             msgspec.json.encode((taken, sheet.record, sheet.result().flags))
 
     return parse

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from assay.core.errors import AssayError
     from assay.core.outcome import Outcome
     from assay.data_gate.recover import recover
-    from assay.data_gate.recovery_run import Recovery
+    from assay.data_gate.recovery import Recovery
     from assay.data_gate.review import Review, review
     from assay.judge.approvals import Approval
     from assay.judge.violations import Violations
@@ -66,7 +66,7 @@ _HOMES = {
     "core.errors": ("AssayError",),
     "core.outcome": ("Outcome",),
     "data_gate.recover": ("recover",),
-    "data_gate.recovery_run": ("Recovery",),
+    "data_gate.recovery": ("Recovery",),
     "data_gate.review": ("Review", "review"),
     "judge.approvals": ("Approval",),
     "judge.violations": ("Violations",),

@@ -168,7 +168,7 @@ def test_recovery_changes_no_observation_no_history_and_no_merge(travel):
     seen = Observations(table)
     canonical = list(seen.canonical())
     sheet = Sheet("a", seen, rules=True)
-    assert sheet.take(patches).refusal == ""
+    assert sheet.apply_patch_set(patches).refusal == ""
     assert sheet.result().is_recovered is True
     assert list(seen.canonical()) == canonical
     assert seen.hash == request["observation_hash"] == after.json["sheets"][0]["observation_hash"]

@@ -45,7 +45,7 @@ def review(directory: Directory = ".", *, accept_suggestions: bool = False) -> R
 
 def waiting(directory: Directory) -> list[ReviewGroup]:
     with workspace_at(directory) as workspace:
-        return review_queue.groups(_store(workspace))
+        return review_queue.groups(AnswerStore(workspace))
 
 
 def group_named(name: str, directory: Directory) -> ReviewGroup:
@@ -82,7 +82,7 @@ def answer(
     if remember and (not group.can_be_remembered or len(flags) < len(group.flags)):
         raise AssayError("only an answer to a whole group of unread tokens can be remembered", "leave out --remember")
     with workspace_at(directory) as workspace:
-        store = _store(workspace)
+        store = AnswerStore(workspace)
         with workspace.transaction() as transaction:
             uploads = review_queue.uploads_in(store)
             if not (filings := tuple(review_queue.file_answers(store, transaction, ((flag, value) for flag in flags)))):
@@ -112,7 +112,7 @@ def accept(groups: Iterable[ReviewGroup], directory: Directory) -> list[ReviewGr
     refuse_under_run(directory)
     shown = {(flag.group, flag.sheet, flag.field_id, flag.suggestion) for group in groups for flag in group.suggested}
     with workspace_at(directory) as workspace:
-        store = _store(workspace)
+        store = AnswerStore(workspace)
         with workspace.transaction() as transaction:
             uploads = review_queue.uploads_in(store)
             accepted = []
@@ -143,7 +143,7 @@ def accept(groups: Iterable[ReviewGroup], directory: Directory) -> list[ReviewGr
 def last_step(directory: Directory) -> tuple[str, UndoStep] | None:
     """The answer that this person would undo next, and the name to undo it by."""
     with workspace_at(directory) as workspace:
-        store = _store(workspace)
+        store = AnswerStore(workspace)
         return next(((name, store.get(UndoStep, name)) for name in _own_steps(store)[-1:]), None)
 
 
@@ -151,7 +151,7 @@ def undo(name: str, directory: Directory) -> UndoStep:
     """Unlike `revoke`, it leaves alone what was answered for the same token in other sheets, or by others."""
     refuse_under_run(directory)
     with workspace_at(directory) as workspace:
-        store = _store(workspace)
+        store = AnswerStore(workspace)
         with workspace.transaction() as transaction:
             if name not in _own_steps(store):
                 raise SettledError("that answer is already undone")
@@ -173,7 +173,7 @@ def undo(name: str, directory: Directory) -> UndoStep:
 
 def aliases(directory: Directory) -> list[Alias]:
     with workspace_at(directory) as workspace:
-        return [alias for _, known in _store(workspace).every(Aliases) for alias in known.by_id.values()]
+        return [alias for _, known in AnswerStore(workspace).every(Aliases) for alias in known.by_id.values()]
 
 
 def revoke(group: str, directory: Directory, *, only: str = "") -> None:
@@ -181,7 +181,7 @@ def revoke(group: str, directory: Directory, *, only: str = "") -> None:
     refuse_under_run(directory)
     group = group.strip().lower()
     with workspace_at(directory) as workspace:
-        store = _store(workspace)
+        store = AnswerStore(workspace)
         with workspace.transaction() as transaction:
             holding = []
             sheets = [only] if only else []
@@ -237,7 +237,3 @@ def _remember(
 def _own_steps(store: AnswerStore) -> list[str]:
     own = f"{short_id(actor())}/"
     return [name for name in store.names(UndoStep) if name.startswith(own)]
-
-
-def _store(workspace: Workspace) -> AnswerStore:
-    return AnswerStore(workspace.ledger, workspace.project.folder)

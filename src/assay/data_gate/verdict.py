@@ -15,10 +15,11 @@ from assay.core.outcome import Outcome
 from assay.core.wording import counted, listed
 from assay.data_gate.answers.stored import ReviewFlag
 from assay.data_gate.results.result import SheetResult
-from assay.data_gate.sheet import Taken
+from assay.data_gate.sheet import PatchOutcome
 from assay.data_gate.vocabulary import REASONS, VERSIONS, Reason, as_text
 from assay.judge.constraints import Scope
 from assay.judge.decide import Submission
+from assay.judge.workspace import Workspace
 from assay.ledger.transaction import new_id
 
 ENVELOPE = "envelope"
@@ -27,14 +28,14 @@ _MOST_LINES = 5000  # more would not fit into a blob
 
 
 def submission(
+    workspace: Workspace,
     results: Sequence[SheetResult],
     flags: Sequence[ReviewFlag],
-    taken: Sequence[Taken],
+    taken: Sequence[PatchOutcome],
     *,
     names: Sequence[str],
     unparsed: str,
     policy: Policy,
-    scope: Scope,
 ) -> Submission:
     """`unparsed` says why there are no observations, if there are none."""
     contents = digest_of([names, *(one.digest for one in results)])
@@ -80,12 +81,12 @@ def submission(
         receipts=(envelope, review),
         contents=contents,
         policy=policy,
-        scope=scope,
+        scope=Scope(workspace.project.folder, lambda: names),
         texts={review.id: texts},
     )
 
 
-def _of_patches(taken: Sequence[Taken]) -> str:
+def _of_patches(taken: Sequence[PatchOutcome]) -> str:
     rounds = [one.round for one in taken if one.round]
     if not rounds:
         return "no patches were given"

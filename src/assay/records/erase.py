@@ -54,7 +54,7 @@ def erase(entry_id: str, directory: Directory, reason: str) -> Erased:
         with workspace.transaction() as transaction:
             erasure, format_1_count = _plan(ledger, entries, finder, reason)
             blobs = apply_erasure(ledger, transaction, erasure)
-            review_queue.forget(AnswerStore(ledger, workspace.project.folder), transaction, target.id)
+            review_queue.forget(AnswerStore(workspace), transaction, target.id)
             _erase_from_state(ledger, transaction, finder)
             transaction.append(EntryKind.ERASURE, f"{target.id}: {reason}", erasure, key=target.id)
         _erase_from_caches(workspace, target, finder)

@@ -20,7 +20,7 @@ from assay.data_gate.vocabulary import MARKS, CellState, Origin, PatchFault, Per
 AFTER_MERGE = "+merged"  # ends the id of a field that a merge has given a new question
 
 
-class Settled(Struct, frozen=True):
+class Resolution(Struct, frozen=True):
     view: View
     open: dict[str, Question]  # what an agent could still be asked
     suggestions: dict[tuple[str, int], Value]  # by field and unit
@@ -39,13 +39,13 @@ def merge_id(lines: list[int]) -> str:
     return f"merge:{short_id(lines)}"
 
 
-class Settler:
+class Resolver:
     def __init__(self, seen: Observations, *, rules: bool) -> None:
         self.seen = seen
         self.questions = Questions(seen)
         self._rules = rules
 
-    def settle(self, record: SheetAnswers, aliases: Mapping[str, Alias]) -> Settled:
+    def resolve(self, record: SheetAnswers, aliases: Mapping[str, Alias]) -> Resolution:
         view = self._as_people_said(record.answers, aliases)
         confirmed = self._confirmed(aliases)
         applied, suggested = self._by_rule(confirmed)
@@ -72,7 +72,7 @@ class Settler:
             and not (key in suggested and self.seen.column_types[question.role].near_miss(question.reading.token))
         }
         refused = [rejected(self.seen.field_id(*place), PatchFault.CHECK_FAILED, why) for place, why in failed.items()]
-        return Settled(view, still_open, suggestions, refused)
+        return Resolution(view, still_open, suggestions, refused)
 
     def _confirmed(self, aliases: Mapping[str, Alias]) -> dict[str, set[Remark]]:
         """By field: the remarks of the remembered tokens whose own value a person confirmed."""

@@ -12,7 +12,7 @@ from assay.data_gate.answers.protocol import Envelope, RecoveryRequest
 from assay.data_gate.answers.validator import RejectedPatch
 from assay.data_gate.column_types.field import Field
 from assay.data_gate.vocabulary import DOUBTS, Reason
-from assay.ledger.store import Ledger
+from assay.judge.workspace import Workspace
 from assay.ledger.transaction import Transaction
 
 FORMAT = 1
@@ -180,9 +180,9 @@ T = TypeVar("T", bound=StoredRecord)
 
 
 class AnswerStore:
-    def __init__(self, ledger: Ledger, project: str) -> None:
-        self._ledger = ledger
-        self._project = project
+    def __init__(self, workspace: Workspace) -> None:
+        self._ledger = workspace.ledger
+        self._project = workspace.project.folder
 
     def get(self, kind: type[T], name: str = "") -> T:
         """An empty one, if there is none."""

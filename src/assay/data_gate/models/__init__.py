@@ -125,3 +125,21 @@ def api_address(url: str, option: str = "--base-url") -> str:
     path = parts.path.rstrip("/")
     # Some gateways have their version in the middle, as in /v1beta/openai.
     return f"{parts.scheme}://{parts.netloc}{path}{'' if re.search(r'/v[0-9]', path) else '/v1'}"
+
+
+def model_for(
+    model: str | None,
+    base_url: str | None,
+    timeout: float | None,
+    budget: int | None,
+    *,
+    sends_key: bool = False,
+    is_called_here: bool = True,
+) -> Model | None:
+    if model is None and (base_url, budget, timeout) != (None, None, None):
+        raise AssayError("--base-url, --budget and --timeout are a model's", "name one with --model")
+    if sends_key and base_url is None:
+        raise AssayError("--send-key is for the server that --base-url names", "leave it out, or name that server")
+    if model is None:
+        return None
+    return model_named(model, base_url, timeout, budget, sends_key=sends_key, is_called_here=is_called_here)

@@ -11,7 +11,7 @@ from assay.core.digest import digest_of
 from assay.data_gate.answers.protocol import CellTask
 from assay.data_gate.answers.stored import AnswerStore, Cached
 from assay.data_gate.models import PROMPT_VERSION, Model, ask
-from assay.data_gate.sheet import Sheet, Taken
+from assay.data_gate.sheet import PatchOutcome, Sheet
 from assay.ledger.transaction import Transaction
 from assay.project.process import Progress
 
@@ -46,7 +46,7 @@ class Consultation:
             for key, patch in replies.patches.items():
                 self._answers[key] = {name: one for name, one in msgspec.to_builtins(patch).items() if name in _ANSWER}
 
-    def hand_to(self, sheet: Sheet) -> Taken | None:
+    def apply_to(self, sheet: Sheet) -> PatchOutcome | None:
         tasks = self._tasks[sheet]
         asked = tuple(task for key, task in tasks.items() if key in self._asked)
         patches = [
@@ -54,9 +54,9 @@ class Consultation:
             for key, task in tasks.items()
             if key in self._answers
         ]
-        return sheet.take_a_models(patches, tuple(tasks.values()), asked) if patches or asked else None
+        return sheet.apply_model_answers(patches, tuple(tasks.values()), asked) if patches or asked else None
 
-    def remember(self, transaction: Transaction) -> None:
+    def cache_answers(self, transaction: Transaction) -> None:
         for key in self._asked & self._answers.keys():
             self._store.put(transaction, Cached(answer=self._answers[key]), key)
 

@@ -8,7 +8,7 @@ from msgspec import structs
 from assay.core.digest import short_id
 from assay.core.wording import listed
 from assay.data_gate.answers.questions import Questions
-from assay.data_gate.answers.resolver import AFTER_MERGE, Settled, alias_key, doubt_id, merge_id
+from assay.data_gate.answers.resolver import AFTER_MERGE, Resolution, alias_key, doubt_id, merge_id
 from assay.data_gate.answers.scope import names_a_value
 from assay.data_gate.answers.stored import DROP, ReviewFlag, StoredAnswer
 from assay.data_gate.column_types.base import Reading
@@ -21,16 +21,16 @@ _SAID_ELSEWHERE = (Reason.INPUT_UNREAD, *DOUBTS)
 
 class Flagger:
     def __init__(
-        self, sheet: str, batch: str, settled: Settled, questions: Questions, answers: Mapping[str, StoredAnswer]
+        self, sheet: str, batch: str, resolution: Resolution, questions: Questions, answers: Mapping[str, StoredAnswer]
     ) -> None:
         self._batch = batch
         self._sheet = sheet
-        self._settled = settled
+        self._resolution = resolution
         self._questions = questions
         self._answers = answers
-        self._view = settled.view
-        self._seen = settled.view.seen
-        self._plan = settled.view.plan
+        self._view = resolution.view
+        self._seen = resolution.view.seen
+        self._plan = resolution.view.plan
         self._open = [self._view.open_units(level) for level in range(len(self._plan.levels))]
         self._groups: dict[object, str] = {}
 
@@ -67,7 +67,7 @@ class Flagger:
     def _of_a_cell(self, name: str, unit: int, reason: Reason, message: str, context: dict[str, str]) -> ReviewFlag:
         reading = self._view.column(name)[unit]
         token = reading.token
-        suggestion = self._settled.suggestions.get((name, unit), reading.suggestion)
+        suggestion = self._resolution.suggestions.get((name, unit), reading.suggestion)
         is_locked = self._plan.fields[name].permission is Permission.LOCKED
         is_merged = self._plan.level_of[name] == 0 and unit in self._view.merged
         if (key := (name, reason, token, *context.items())) not in self._groups:

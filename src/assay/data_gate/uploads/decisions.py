@@ -12,18 +12,13 @@ from assay.data_gate.results.result import SheetResult
 from assay.data_gate.uploads.names import unnumbered
 from assay.data_gate.uploads.parse import MOST_KEPT, TroubleError, file_of, parsed
 from assay.judge.config import policy_at
-from assay.judge.constraints import Scope
 from assay.judge.workspace import Workspace
 from assay.ledger.transaction import Transaction
 
 
-def store_of(workspace: Workspace) -> AnswerStore:
-    return AnswerStore(workspace.ledger, workspace.project.folder)
-
-
 def read(workspace: Workspace, upload: Upload, *, is_asked_for: bool = False) -> None:
     """Unless it `is_asked_for`, a result that already has its decision gets no other."""
-    store = store_of(workspace)
+    store = AnswerStore(workspace)
     name = review_queue.of_upload(upload.id)
     try:
         sheet = parsed(workspace.project, upload)  # before the transaction, which others wait for
@@ -66,7 +61,7 @@ def read(workspace: Workspace, upload: Upload, *, is_asked_for: bool = False) ->
 
 def conclude(workspace: Workspace, waiting: Iterable[str], hashes: Collection[str]) -> None:
     """After an answer, for the uploads that were `waiting`. A corrected date can fail a check, and be asked again."""
-    store = store_of(workspace)
+    store = AnswerStore(workspace)
     touched = [one for one in _here(workspace, waiting) if one.observation_hash in hashes]
     for upload in touched:
         # Too many to keep parsed would make each answer slow, so they wait for their last.
@@ -78,21 +73,21 @@ def conclude(workspace: Workspace, waiting: Iterable[str], hashes: Collection[st
 
 def reopen(workspace: Workspace, hashes: Collection[str], profiles: Collection[str] = ()) -> None:
     """After answers were taken back, or aliases of these `profiles`."""
-    for upload in _here(workspace, store_of(workspace).names(Upload)):
+    for upload in _here(workspace, AnswerStore(workspace).names(Upload)):
         if upload.observation_hash in hashes or upload.profile in profiles:
             read(workspace, upload)
 
 
 def close(workspace: Workspace, transaction: Transaction, upload: Upload, why: str) -> None:
     """Nobody can answer for it any more, so nothing may go on waiting."""
-    review_queue.clear(store_of(workspace), transaction, review_queue.of_upload(upload.id))
+    review_queue.clear(AnswerStore(workspace), transaction, review_queue.of_upload(upload.id))
     if upload.outcome == Outcome.ESCALATE:
         _decide(workspace, transaction, upload.name, None, why)
 
 
 def _here(workspace: Workspace, ids: Iterable[str]) -> list[Upload]:
     """With PostgreSQL, another machine may have the file."""
-    every = (store_of(workspace).get(Upload, one) for one in ids)
+    every = (AnswerStore(workspace).get(Upload, one) for one in ids)
     return [one for one in every if one.id and not one.trouble and file_of(workspace.project, one).is_file()]
 
 
@@ -100,12 +95,12 @@ def _decide(
     workspace: Workspace, transaction: Transaction, name: str, result: SheetResult | None, why_not: str
 ) -> Decision:
     submission = verdict.submission(
+        workspace,
         [result] if result else [],
         result.flags if result else [],
         (),
         names=[name],
         unparsed=why_not,
         policy=policy_at(workspace.project.root),
-        scope=Scope(workspace.project.folder, lambda: [name]),
     )
     return workspace.decide(transaction, submission)

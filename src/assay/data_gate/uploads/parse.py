@@ -50,7 +50,7 @@ class Parsed:
         said = record, aliases = store.get(SheetAnswers, seen.hash), store.get(Aliases, seen.plan.name)
         with self._lock, in_bulk():
             if self._latest is None or self._latest[0] != said:
-                self._sheet.hear(record, aliases.by_id)
+                self._sheet.set_answers(record, aliases.by_id)
                 self._latest = said, self._sheet.result()
             return self._latest[1]
 

@@ -12,9 +12,8 @@ from msgspec import structs
 
 from assay.core.errors import StorageError
 from assay.data_gate import review_queue
-from assay.data_gate.answers.stored import Upload, UploadOptions
+from assay.data_gate.answers.stored import AnswerStore, Upload, UploadOptions
 from assay.data_gate.uploads import decisions
-from assay.data_gate.uploads.decisions import store_of
 from assay.data_gate.uploads.names import shown_name, split
 from assay.data_gate.uploads.parse import READABLE, file_of
 from assay.guard.supervision import refuse_under_run
@@ -30,7 +29,7 @@ def receive(files: Sequence[tuple[str, BinaryIO]], directory: Directory) -> list
     batch = f"{now:%Y%m%d%H%M%S%f}{secrets.token_hex(3)}"
     uploads = []
     with workspace_at(directory) as workspace:
-        store = store_of(workspace)
+        store = AnswerStore(workspace)
         written = list[Path]()
         try:
             for at, (sent, stream) in enumerate(files, 1):
@@ -65,7 +64,7 @@ def remove(uploads: Sequence[Upload], directory: Directory) -> None:
     """The files, and their questions. Decisions and answers stay on record."""
     refuse_under_run(directory)
     with workspace_at(directory) as workspace:
-        store = store_of(workspace)
+        store = AnswerStore(workspace)
         with workspace.transaction() as transaction:
             for upload in uploads:
                 decisions.close(workspace, transaction, store.get(Upload, upload.id), "the upload was removed")

@@ -12,7 +12,6 @@ from assay.data_gate import review_queue
 from assay.data_gate.answers.stored import AnswerStore, Queue, ReviewFlag, SheetAnswers, Trouble, Upload
 from assay.data_gate.results.exports import export
 from assay.data_gate.results.result import SheetResult
-from assay.data_gate.uploads.decisions import store_of
 from assay.data_gate.uploads.parse import TroubleError, parsed, plans_of
 from assay.judge.workspace import workspace_at
 from assay.project.root import Directory
@@ -58,13 +57,13 @@ def profile_names(directory: Directory) -> list[str]:
 def batches(directory: Directory) -> list[str]:
     """The newest first."""
     with workspace_at(directory) as workspace:
-        return sorted({name.rpartition("-")[0] for name in store_of(workspace).names(Upload)}, reverse=True)
+        return sorted({name.rpartition("-")[0] for name in AnswerStore(workspace).names(Upload)}, reverse=True)
 
 
 def standings(wanted: Collection[str], directory: Directory) -> list[UploadStatus]:
     """Of the uploads and the batches with these ids."""
     with workspace_at(directory) as workspace:
-        store = store_of(workspace)
+        store = AnswerStore(workspace)
         names = [one for one in store.names(Upload) if one in wanted or one.rpartition("-")[0] in wanted]
         return [UploadStatus(one, _questions(store, one)) for name in names if (one := store.get(Upload, name)).id]
 
@@ -72,7 +71,7 @@ def standings(wanted: Collection[str], directory: Directory) -> list[UploadStatu
 def opened(standing: UploadStatus, directory: Directory) -> OpenedUpload:
     upload = standing.upload
     with workspace_at(directory) as workspace:
-        store = store_of(workspace)
+        store = AnswerStore(workspace)
         try:
             result = parsed(workspace.project, upload).result(store)
         except TroubleError as error:
@@ -86,7 +85,7 @@ def opened(standing: UploadStatus, directory: Directory) -> OpenedUpload:
 def result_behind(sheet: str, group: str, directory: Directory) -> tuple[Upload, SheetResult] | None:
     """If the sheet of this name, which waits with this group, is an upload."""
     with workspace_at(directory) as workspace:
-        store = store_of(workspace)
+        store = AnswerStore(workspace)
         for upload in (store.get(Upload, name) for name in review_queue.uploads_in(store)):
             if upload.name == sheet and group in _questions(store, upload):
                 try:

@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from assay.core.decision import Policy
 from assay.core.errors import AssayError
-from assay.data_gate.recover import ReadOptions
-from assay.data_gate.sheet import Taken
+from assay.data_gate.inputs import ReadOptions
+from assay.data_gate.sheet import PatchOutcome
 from assay.server.workers.profiles import PackedProfile
 
 FORMAT = 1
@@ -55,7 +55,7 @@ class JobOutcome(VersionedMessage, frozen=True, kw_only=True):
 
     decision: str = ""
     hashes: dict[str, str] = {}  # of the observations, by the name of each tab's sheet
-    taken_by_sheet: dict[str, Taken] = {}
+    taken_by_sheet: dict[str, PatchOutcome] = {}
     problems: tuple[str, ...] = ()
     failure: JobFailure | None = None
 

@@ -1,0 +1,137 @@
+"""What `recover` is given: profiles, sheets and patch sets. Nothing here touches the ledger."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from assay.core.digest import digest_of, short_id
+from assay.core.errors import AssayError
+from assay.data_gate.answers.stored import ReviewFlag
+from assay.data_gate.parsing.observations import Observations
+from assay.data_gate.parsing.table import read_tables
+from assay.data_gate.profiles.plan import ProfilePlan, load_plans
+from assay.data_gate.readers import SUFFIXES
+from assay.data_gate.results import targets
+from assay.data_gate.results.exports import is_an_export
+from assay.data_gate.sheet import RawPatchSet, Sheet
+from assay.data_gate.vocabulary import Reason
+from assay.guard.supervision import refuse_under_run
+from assay.judge.caller import projects_at
+from assay.project.documents import Document, contents_of
+from assay.project.process import Progress
+from assay.project.root import Directory, Project, choose_project
+
+_STORED_PARSES = (".json", ".jsonl")
+
+
+class ReadOptions(Struct, frozen=True):
+    sheet: str | None
+    encoding: str | None
+    rules: bool
+
+
+class RecoveryInputs(Struct, frozen=True):
+    """The profiles and paths of a run, checked before any sheet is read."""
+
+    project: Project
+    files: dict[str, Path]  # by their names in the ledger
+    folder: Path | None  # if the files were given as one
+    plans: list[ProfilePlan]
+    options: ReadOptions
+    output: Path | None
+
+
+class ParsedFiles(Struct, frozen=True):
+    names: list[str]  # of all the files, read or not
+    sheets: list[Sheet]
+    unreadable: list[ReviewFlag]
+    unparsed: str  # why there is nothing to recover, if there is nothing
+
+
+def read_inputs(
+    file: Directory, directory: Directory, profile: Directory, output: Directory | None, options: ReadOptions
+) -> RecoveryInputs:
+    place = Path(directory, file)
+    profiles = Path(directory, profile)
+    target = Path(directory, output) if output else None
+    refuse_under_run(directory)
+    plans = load_plans(profiles)
+    files = _sheets_in(place, target) if place.is_dir() else [place]
+    if target:
+        targets.check_export(target, place, [*files, profiles, *(path for plan in plans for path in plan.files)])
+    project = choose_project(projects_at(directory))
+    named = {_name_of(path, project.root): path for path in files}
+    return RecoveryInputs(project, named, place if place.is_dir() else None, plans, options, target)
+
+
+def read_patch_sets(patches: RawPatchSet | Directory | None, directory: Directory) -> list[RawPatchSet]:
+    if patches is None:
+        return []
+    if isinstance(patches, Mapping):
+        return [Document(msgspec.json.encode(patches), "the patch set").read(dict[str, Any])]
+    place = Path(directory, patches)
+    if not (files := sorted(place.glob("*.json")) if place.is_dir() else [place]):
+        raise AssayError(f"{place} has no .json patch set in it", "check the name")
+    return [Document(contents_of(file), file.name).read(dict[str, Any]) for file in files]
+
+
+def parse_files(
+    files: Mapping[str, Path],
+    plans: Sequence[ProfilePlan],
+    options: ReadOptions,
+    progress: Progress,
+    *,
+    is_folder: bool,
+    failures: Mapping[str, AssayError] = {},
+) -> ParsedFiles:
+    """In a folder, a file that cannot be read is flagged for review. A single one raises AssayError.
+
+    The files under `failures` are not tried again: what ended a worker would end this process too.
+    """
+    tabs = []
+    unreadable = []
+    for name, file in files.items():
+        if file.suffix.lower() in _STORED_PARSES and file.is_file():
+            return ParsedFiles([*files], [], [], f"{file.name} is a stored parse, with no observations to recover from")
+        if is_folder:
+            progress(f"reading: {name}")
+        try:
+            if name in failures:
+                raise failures[name]
+            parsed = list(map(Observations, read_tables(file, plans, options.sheet, options.encoding)))
+            tabs += [(name, f"{name}[{seen.tab}]" if len(parsed) > 1 else name, seen) for seen in parsed]
+        except AssayError as error:
+            if not is_folder:
+                raise
+            message = f"{error.message} → {error.remedy}"
+            group = short_id(name)[:10]
+            unreadable.append(ReviewFlag(sheet=name, reason=Reason.UNREADABLE_SHEET, message=message, group=group))
+    batch = digest_of([(name, seen.hash) for _, name, seen in tabs])
+    sheets = [Sheet(name, seen, rules=options.rules, batch=batch, file=file) for file, name, seen in tabs]
+    has_rows = unreadable or any(seen.lines[0] or seen.unread for _, _, seen in tabs)
+    unparsed = "" if has_rows else "there are no rows below the header, or none is selected"
+    return ParsedFiles([*files], sheets, unreadable, unparsed)
+
+
+def _sheets_in(folder: Path, output: Path | None) -> list[Path]:
+    try:
+        paths = [path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES]
+    except OSError as error:
+        raise AssayError(f"cannot read {folder}: {error.strerror}", "correct that") from None
+    # ~$ starts the name of the lock that Excel keeps beside an open workbook.
+    files = [path for path in paths if not path.name.startswith((".", "~$")) and not path.is_dir()]
+    if output:  # it may replace an earlier export. Any other file there is a sheet, and is refused as the output.
+        files = [path for path in files if not (path.resolve() == output.resolve() and is_an_export(path))]
+    if not files:
+        raise AssayError(f"{folder} has no sheet in it", f"Assay reads {', '.join(SUFFIXES)}, and not in subfolders")
+    return sorted(files)
+
+
+def _name_of(file: Path, root: Path) -> str:
+    file = file.parent.resolve() / file.name
+    shown = file.relative_to(root) if file.is_relative_to(root) else file
+    return os.fsencode(shown.as_posix()).decode(errors="replace")
