@@ -1,1 +1,1 @@
-"""The data gate: a parser reads what has one reading, and answers about the rest are checked locally."""
+"""The data gate: a parser reads the unambiguous cells, and answers about the rest are checked. Start at recover.py."""

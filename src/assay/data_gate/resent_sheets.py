@@ -16,9 +16,9 @@ from assay.ledger.transaction import Transaction
 
 def carry_over(store: AnswerStore, transaction: Transaction, file: str, seen: Observations) -> None:
     last = store.get(LastSent, _name(file, seen))
-    if last.observation_hash in ("", seen.hash) or not (
-        earlier := store.get(SheetAnswers, last.observation_hash).answers
-    ):
+    if last.observation_hash in ("", seen.hash):
+        return
+    if not (earlier := store.get(SheetAnswers, last.observation_hash).answers):
         return
     record = store.get(SheetAnswers, seen.hash)
     carried = {name: earlier[old] for name, old in _renamed(seen, _same_rows(seen, last.rows)) if old in earlier}
@@ -28,7 +28,7 @@ def carry_over(store: AnswerStore, transaction: Transaction, file: str, seen: Ob
 
 def note_as_sent(store: AnswerStore, transaction: Transaction, file: str, result: SheetResult) -> None:
     seen = result.seen
-    name = _name(file, result.seen)
+    name = _name(file, seen)
     last = store.get(LastSent, name)
     rows = last.rows if last.observation_hash == seen.hash else {}
     lines = {flag.row for flag in result.flags if flag.row}
@@ -50,7 +50,7 @@ def _answered_lines(seen: Observations, answers: Mapping[str, StoredAnswer]) -> 
 
 
 def _digests(seen: Observations, lines: Iterable[int]) -> dict[int, str]:
-    """Of what each line says, with the rows and segments that hold it."""
+    """Digests what each line says, together with the rows and segments that hold it."""
     last = len(seen.lines) - 1
     numbers = sorted(lines)
     leaves = [seen.unit_holding(last, line) for line in numbers]
@@ -63,7 +63,7 @@ def _digests(seen: Observations, lines: Iterable[int]) -> dict[int, str]:
 
 
 def _same_rows(seen: Observations, before: Mapping[int, str]) -> dict[int, int]:
-    """Each row's number in the earlier sheet. Rows that are alike are matched only if there are as many as before."""
+    """Maps row numbers to those in the earlier sheet. Equal rows are matched only if there are as many as before."""
     old: dict[str, list[int]] = defaultdict(list)
     new: dict[str, list[int]] = defaultdict(list)
     for lines, digests in ((old, before), (new, _digests(seen, seen.lines[-1]))):
@@ -74,7 +74,7 @@ def _same_rows(seen: Observations, before: Mapping[int, str]) -> dict[int, int]:
 
 
 def _renamed(seen: Observations, moved: Mapping[int, int]) -> Iterator[tuple[str, str]]:
-    """Each name under which an answer may be filed, with that name in the earlier sheet."""
+    """Yields each name under which an answer may be stored, with that name in the earlier sheet."""
     for line, was in moved.items():
         yield doubt_id(line), doubt_id(was)
         yield from ((f"{name}@{line}", f"{name}@{was}") for name in seen.columns)

@@ -1,6 +1,7 @@
-"""A person's answers to what recovery left."""
+"""`assay review`: a person answers for the cells that recovery left."""
 
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 
 from msgspec import Struct, structs
 
@@ -22,10 +23,11 @@ from assay.project.root import Directory
 
 MOST_STEPS = 20  # that one person can undo
 _LISTING = "assay review --list shows what is left"
+_as_shown = attrgetter("group", "sheet", "field_id", "suggestion")
 
 
 class SettledError(AssayError):
-    """Someone else was quicker."""
+    """Someone else has answered or undone it first."""
 
 
 class Review(Struct, frozen=True):
@@ -36,11 +38,13 @@ class Review(Struct, frozen=True):
 
 
 def review(directory: Directory = ".", *, accept_suggestions: bool = False) -> Review:
-    """What recovery left for a person. With `accept_suggestions`, confirm each suggestion and remember it."""
+    """Lists what recovery left for a person. `accept_suggestions` confirms each suggestion and remembers it."""
     accepted = accept(waiting(directory), directory) if accept_suggestions else []
-    return Review(
-        *(tuple(flag for group in groups for flag in group.flags) for groups in (accepted, waiting(directory)))
-    )
+    return Review(_flags_of(accepted), _flags_of(waiting(directory)))
+
+
+def _flags_of(groups: Iterable[ReviewGroup]) -> tuple[ReviewFlag, ...]:
+    return tuple(flag for group in groups for flag in group.flags)
 
 
 def waiting(directory: Directory) -> list[ReviewGroup]:
@@ -49,20 +53,20 @@ def waiting(directory: Directory) -> list[ReviewGroup]:
 
 
 def group_named(name: str, directory: Directory) -> ReviewGroup:
-    found = [one for one in waiting(directory) if name.strip() and one.id.startswith(name.strip().lower())]
-    if len(found) != 1:
-        raise AssayError(f"{'several groups start with' if found else 'nothing waits under'} {name!r}", _LISTING)
-    return found[0]
+    matches = [group for group in waiting(directory) if name.strip() and group.id.startswith(name.strip().lower())]
+    if len(matches) != 1:
+        raise AssayError(f"{'several groups start with' if matches else 'nothing waits under'} {name!r}", _LISTING)
+    return matches[0]
 
 
 def cells_named(group: ReviewGroup, cell: str) -> list[ReviewFlag]:
-    """As E4, or for rows 4; with a sheet's name before a colon, where the group has that cell in several."""
+    """Finds the flags of a cell (E4) or a row (4). A sheet's name goes before a colon, if the group has several."""
     sheet, _, place = cell.strip().rpartition(":")
-    found = [one for one in group.flags if place.upper() in (one.cell, str(one.row)) and sheet in ("", one.sheet)]
-    if len({one.sheet for one in found}) != 1:
-        remedy = f"write it as {found[0].sheet}:{place}" if found else _LISTING
-        raise AssayError(f"{group.id} has {cell} in {counted(len({one.sheet for one in found}), 'sheet')}", remedy)
-    return found
+    matches = [flag for flag in group.flags if place.upper() in (flag.cell, str(flag.row)) and sheet in ("", flag.sheet)]
+    if (sheets := len({flag.sheet for flag in matches})) != 1:
+        remedy = f"write it as {matches[0].sheet}:{place}" if matches else _LISTING
+        raise AssayError(f"{group.id} has {cell} in {counted(sheets, 'sheet')}", remedy)
+    return matches
 
 
 def answer(
@@ -74,7 +78,7 @@ def answer(
     remember: bool = False,
     may_undo: bool = False,
 ) -> str | None:
-    """For these flags, or the whole group. Returns the value as it was understood."""
+    """Answers for these flags, or for the whole group. Returns the value as it was understood."""
     refuse_under_run(directory)
     value = group.read(typed)
     first = group.first
@@ -89,9 +93,10 @@ def answer(
                 raise SettledError(f"{group.id} was settled meanwhile", _LISTING)
             alias = _remember(store, transaction, [(group, value)])[0] if remember else None
             summary = f"{group.id}: {group.profile}, {first.field or 'rows'}: {counted(len(flags), 'answer')}"
+            hashes = [filing.taken.observation_hash for filing in filings]
             body = {
-                "observations": (hashes := [one.taken.observation_hash for one in filings]),
-                "fields": list(dict.fromkeys(one.field_id for one in flags))[:1000],
+                "observations": hashes,
+                "fields": list(dict.fromkeys(flag.field_id for flag in flags))[:1000],
                 "alias": remember,
                 "blobs": {"answer": transaction.put_blob(f"{first.token} → {'no value' if value is None else value}")},
             }
@@ -110,7 +115,7 @@ def answer(
 def accept(groups: Iterable[ReviewGroup], directory: Directory) -> list[ReviewGroup]:
     """Confirms the suggestions of these groups, as they were when the person saw them. Returns those that it did."""
     refuse_under_run(directory)
-    shown = {(flag.group, flag.sheet, flag.field_id, flag.suggestion) for group in groups for flag in group.suggested}
+    shown = {_as_shown(flag) for group in groups for flag in group.suggested}
     with workspace_at(directory) as workspace:
         store = AnswerStore(workspace)
         with workspace.transaction() as transaction:
@@ -118,17 +123,14 @@ def accept(groups: Iterable[ReviewGroup], directory: Directory) -> list[ReviewGr
             accepted = []
             lasting = []
             for group in review_queue.groups(store):
-                own = [
-                    flag
-                    for flag in group.suggested
-                    if (flag.group, flag.sheet, flag.field_id, flag.suggestion) in shown
-                ]
-                accepted += [structs.replace(group, flags=own)] if own else []
-                if own == group.flags and group.field and names_a_value(group.field, own[0].reason, own[0].token):
+                flags_shown = [flag for flag in group.suggested if _as_shown(flag) in shown]
+                if flags_shown:
+                    accepted.append(structs.replace(group, flags=flags_shown))
+                if flags_shown == group.flags and group.field and names_a_value(group.field, flags_shown[0].reason, flags_shown[0].token):
                     lasting.append((group, group.suggestion))
             if not accepted:
                 return []
-            flags = [flag for group in accepted for flag in group.flags]
+            flags = _flags_of(accepted)
             filings = review_queue.file_answers(store, transaction, ((flag, flag.suggestion) for flag in flags))
             _remember(store, transaction, lasting)
             hashes = [filing.taken.observation_hash for filing in filings]
@@ -141,14 +143,15 @@ def accept(groups: Iterable[ReviewGroup], directory: Directory) -> list[ReviewGr
 
 
 def last_step(directory: Directory) -> tuple[str, UndoStep] | None:
-    """The answer that this person would undo next, and the name to undo it by."""
+    """Returns the answer that this person would undo next, and the name to undo it by."""
     with workspace_at(directory) as workspace:
         store = AnswerStore(workspace)
-        return next(((name, store.get(UndoStep, name)) for name in _own_steps(store)[-1:]), None)
+        steps = _own_steps(store)
+        return (steps[-1], store.get(UndoStep, steps[-1])) if steps else None
 
 
 def undo(name: str, directory: Directory) -> UndoStep:
-    """Unlike `revoke`, it leaves alone what was answered for the same token in other sheets, or by others."""
+    """Takes back one answer. Unlike `revoke`, it leaves alone other sheets' and other people's answers to the token."""
     refuse_under_run(directory)
     with workspace_at(directory) as workspace:
         store = AnswerStore(workspace)
@@ -158,15 +161,15 @@ def undo(name: str, directory: Directory) -> UndoStep:
             step = store.get(UndoStep, name)
             store.put(transaction, UndoStep(), name)
             count = sum(
-                review_queue.unfile(store, transaction, one, StoredAnswer(step.value, step.group))
-                for one in step.filings
+                review_queue.unfile(store, transaction, filing, StoredAnswer(step.value, step.group))
+                for filing in step.filings
             )
             if alias := step.alias:
-                kept = {key: one for key, one in store.get(Aliases, alias.profile).by_id.items() if one != alias}
+                kept = {key: other for key, other in store.get(Aliases, alias.profile).by_id.items() if other != alias}
                 store.put(transaction, Aliases(by_id=kept), alias.profile)
             body = {"revoked": count, "alias": bool(alias)}
             transaction.append(EntryKind.REVIEW, f"{step.group}: undone", body, key=step.group)
-        hashes = [one.taken.observation_hash for one in step.filings]
+        hashes = [filing.taken.observation_hash for filing in step.filings]
         decisions.reopen(workspace, hashes, profiles=[alias.profile] if alias else ())
     return step
 
@@ -177,7 +180,7 @@ def aliases(directory: Directory) -> list[Alias]:
 
 
 def revoke(group: str, directory: Directory, *, only: str = "") -> None:
-    """Take back the answers to a group, and the alias that was made of them. `only` is one observation hash."""
+    """Takes back the answers to a group, and the alias that was made of them. `only` is one observation hash."""
     refuse_under_run(directory)
     group = group.strip().lower()
     with workspace_at(directory) as workspace:
@@ -200,16 +203,16 @@ def revoke(group: str, directory: Directory, *, only: str = "") -> None:
         decisions.reopen(workspace, counts, profiles=holding)
 
 
-class _Answering(Struct):
-    """The body of a review's entry."""
+class _ReviewBody(Struct):
+    """The body of a review's ledger entry."""
 
     alias: bool = False
     observations: list[str] = []
 
 
 def _remembered_in(workspace: Workspace, group: str) -> list[str]:
-    """The sheets whose answer became the alias. In format 1, other sheets' finished work has the same group."""
-    bodies = (entry.read(_Answering) for entry in workspace.ledger.newest(EntryKind.REVIEW, group))
+    """Returns the sheets whose answer became the alias. In format 1, other sheets' answers have the same group."""
+    bodies = (entry.read(_ReviewBody) for entry in workspace.ledger.newest(EntryKind.REVIEW, group))
     return next((body.observations for body in bodies if body.alias and body.observations), [])
 
 
@@ -235,5 +238,5 @@ def _remember(
 
 
 def _own_steps(store: AnswerStore) -> list[str]:
-    own = f"{short_id(actor())}/"
-    return [name for name in store.names(UndoStep) if name.startswith(own)]
+    prefix = f"{short_id(actor())}/"
+    return [name for name in store.names(UndoStep) if name.startswith(prefix)]

@@ -45,7 +45,7 @@ class ReviewGroup(Struct, frozen=True, kw_only=True):
 
     @property
     def suggested(self) -> list[ReviewFlag]:
-        """The flags that have the group's suggestion. It may fail a check in another's row."""
+        """Lists the flags that have the group's suggestion. In another flag's row, the value may fail a check."""
         return [flag for flag in self.flags if flag.suggestion and flag.field_id] if self.suggestion else []
 
     @property
@@ -54,7 +54,7 @@ class ReviewGroup(Struct, frozen=True, kw_only=True):
 
     @property
     def matters(self) -> list[list[ReviewFlag]]:
-        """The parts that can have answers of their own: each cell, or each set of rows."""
+        """Splits the group into the parts that can have answers of their own: each cell, or each set of rows."""
         matters: dict[tuple[str, str], list[ReviewFlag]] = {}
         for flag in self.flags:
             matters.setdefault((flag.sheet, flag.field_id), []).append(flag)
@@ -74,7 +74,7 @@ class ReviewGroup(Struct, frozen=True, kw_only=True):
         return column_type_of(self.field).as_typed(value) if self.field else value
 
     def read(self, typed: str | None) -> str | None:
-        """What a person typed, as it is stored. None says that the cell has no value."""
+        """Converts what a person typed to its stored form. None says that the cell has no value."""
         if not self.first.field_id:
             raise AssayError("this can be corrected only in the sheet or the profile", self.first.message)
         if self.field is None:
@@ -93,14 +93,14 @@ class ReviewGroup(Struct, frozen=True, kw_only=True):
 
 
 def groups(store: AnswerStore) -> list[ReviewGroup]:
-    found: dict[str, ReviewGroup] = {}
+    by_id: dict[str, ReviewGroup] = {}
     for _, queue in store.every(Queue):
         for flag in queue.flags:
-            if flag.group not in found:
+            if flag.group not in by_id:
                 field = queue.fields.get(flag.field or "")
-                found[flag.group] = ReviewGroup(id=flag.group, profile=queue.profile, field=field, flags=[])
-            found[flag.group].flags.append(flag)
-    return list(found.values())
+                by_id[flag.group] = ReviewGroup(id=flag.group, profile=queue.profile, field=field, flags=[])
+            by_id[flag.group].flags.append(flag)
+    return list(by_id.values())
 
 
 def post(
@@ -110,7 +110,7 @@ def post(
     unreadable: Sequence[ReviewFlag],
     decision: str,
 ) -> None:
-    """In the place of what earlier runs on these sheets left. Each result comes with the name of its file."""
+    """Replaces what earlier runs on these sheets left. Each result comes with the name of its file."""
     queues = {_name(flag.sheet, None): Queue(decision=decision, flags=(flag,)) for flag in unreadable}
     for file, result in results:
         queues[_name(file, None)] = Queue()
@@ -132,17 +132,17 @@ def left_by(result: SheetResult, decision: str) -> Queue:
 
 
 def of_upload(upload: str) -> str:
-    """The name of its queue."""
+    """Returns the name of an upload's queue."""
     return _UPLOAD + upload
 
 
 def uploads_in(store: AnswerStore) -> list[str]:
-    """The ids of those that have a queue."""
+    """Returns the ids of the uploads that have a queue."""
     return [name.removeprefix(_UPLOAD) for name in store.names(Queue) if name.startswith(_UPLOAD)]
 
 
 def sheets_in(store: AnswerStore) -> dict[str, str]:
-    """For each queue, the name of its file."""
+    """Maps the name of each queue to the name of its file."""
     return {name: name.rpartition("//")[0] for name in store.names(Queue) if not name.startswith(_UPLOAD)}
 
 
@@ -159,26 +159,26 @@ def file_answers(
             }
             store.put(transaction, structs.replace(record, answers=answers), queue.observation_hash)
             settled = set(map(_matter, answered))
-            left = tuple(one for one in queue.flags if _matter(one) not in settled)
+            left = tuple(flag for flag in queue.flags if _matter(flag) not in settled)
             store.put(transaction, structs.replace(queue, flags=left) if left else Queue(), name)
-            taken = structs.replace(queue, flags=tuple(one for one in queue.flags if _matter(one) in settled))
-            earlier = {one.field_id: record.answers.get(one.field_id) for one in answered}
+            taken = structs.replace(queue, flags=tuple(flag for flag in queue.flags if _matter(flag) in settled))
+            earlier = {flag.field_id: record.answers.get(flag.field_id) for flag in answered}
             filings.append(Filing(name=name, taken=taken, earlier=earlier))
     return filings
 
 
 def unfile(store: AnswerStore, transaction: Transaction, filing: Filing, answer: StoredAnswer) -> int:
-    """The reverse, for the cells that still have that answer. Returns how many did."""
+    """Reverses `file_answers` for the cells that still have that answer. Returns how many did."""
     taken = filing.taken
     record = store.get(SheetAnswers, taken.observation_hash)
     queue = store.get(Queue, filing.name)
-    undone = {name: one for name, one in filing.earlier.items() if record.answers.get(name) == answer}
-    answers = {name: one for name, one in (record.answers | undone).items() if one}
+    undone = {name: previous for name, previous in filing.earlier.items() if record.answers.get(name) == answer}
+    answers = {name: previous for name, previous in (record.answers | undone).items() if previous}
     store.put(transaction, structs.replace(record, answers=answers), taken.observation_hash)
     if queue.observation_hash in ("", taken.observation_hash):  # or the sheet has changed since
-        reopened = {_matter(one) for one in taken.flags if one.field_id in undone} - set(map(_matter, queue.flags))
-        back = (one for one in taken.flags if _matter(one) in reopened)
-        if flags := tuple(sorted((*queue.flags, *back), key=lambda one: one.row or 0)):
+        reopened = {_matter(flag) for flag in taken.flags if flag.field_id in undone} - set(map(_matter, queue.flags))
+        back = (flag for flag in taken.flags if _matter(flag) in reopened)
+        if flags := tuple(sorted((*queue.flags, *back), key=lambda flag: flag.row or 0)):
             base = queue if queue.flags else taken
             store.put(transaction, structs.replace(base, fields=taken.fields | base.fields, flags=flags), filing.name)
     return len(undone)
@@ -188,7 +188,7 @@ def withdraw(store: AnswerStore, transaction: Transaction, group: str, only: Col
     """Takes back the answers to a group, in every sheet or `only` in some. Returns how many, by observation hash."""
     counts = {}
     for name, record in [(name, store.get(SheetAnswers, name)) for name in only] if only else store.every(SheetAnswers):
-        kept = {field_id: one for field_id, one in record.answers.items() if one.group != group}
+        kept = {field_id: answer for field_id, answer in record.answers.items() if answer.group != group}
         if len(kept) < len(record.answers):
             counts[name] = len(record.answers) - len(kept)
             store.put(transaction, structs.replace(record, answers=kept), name)
@@ -196,17 +196,17 @@ def withdraw(store: AnswerStore, transaction: Transaction, group: str, only: Col
 
 
 def clear(store: AnswerStore, transaction: Transaction, name: str) -> None:
-    """So that no undoing brings it back."""
+    """Empties a queue, so that no undo brings it back."""
     store.put(transaction, Queue(), name)
     for key, step in store.every(UndoStep):
-        if len(kept := tuple(one for one in step.filings if one.name != name)) < len(step.filings):
+        if len(kept := tuple(filing for filing in step.filings if filing.name != name)) < len(step.filings):
             store.put(transaction, structs.replace(step, filings=kept) if kept else UndoStep(), key)
 
 
 def forget(store: AnswerStore, transaction: Transaction, decision: str) -> None:
-    """The cells' text that a decision left in the queue, in unanswered requests, and for undoing."""
+    """Erases the cell text that a decision left in the queue, in unanswered requests, and in undo steps."""
     for name, step in store.every(UndoStep):
-        if any(one.taken.decision == decision for one in step.filings):
+        if any(filing.taken.decision == decision for filing in step.filings):
             store.put(transaction, UndoStep(), name)
     for name, queue in store.every(Queue):
         if queue.decision == decision:
@@ -224,5 +224,5 @@ def _place(flag: ReviewFlag) -> tuple[str, str, str]:
 
 
 def _matter(flag: ReviewFlag) -> object:
-    """A failed check flags each cell that it reads, and one correction may settle them all."""
+    """Identifies what one answer settles. A failed check flags several cells, and one correction may settle them all."""
     return (flag.row, flag.message) if flag.reason is Reason.CHECK_FAILED else (flag.field_id, flag.group)

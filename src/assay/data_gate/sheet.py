@@ -1,4 +1,4 @@
-"""One sheet under recovery: what it comes to, what is asked about it, and how each key is used once."""
+"""One sheet under recovery: its result, its request, and the rule that each request's key is used once."""
 
 from collections.abc import Mapping, Sequence
 from itertools import islice
@@ -41,24 +41,26 @@ class Sheet:
         self.record = SheetAnswers()
         self._aliases = dict[str, Alias]()
         self._resolution: Resolution | None = None
+        self._result: SheetResult | None = None
 
     def set_answers(self, record: SheetAnswers, aliases: Mapping[str, Alias]) -> None:
         if (record.rounds, record.answers, aliases) != (self.record.rounds, self.record.answers, self._aliases):
-            self._resolution = None
+            self._resolution = self._result = None
         self.record = record
         self._aliases = dict(aliases)
 
     def result(self) -> SheetResult:
-        resolution = self._resolve()
-        flags = Flagger(self.name, self._batch, resolution, self._resolver.questions, self.record.answers).flags()
-        return SheetResult(self.name, resolution.view, flags)
+        if self._result is None:
+            flagger = Flagger(self.name, self._batch, self._resolve(), self._resolver.questions, self.record.answers)
+            self._result = SheetResult(self.name, self._resolve().view, flagger.flags())
+        return self._result
 
     def tasks(self) -> tuple[CellTask, ...]:
         every = map(self._resolver.questions.task, self._resolve().open.values())
         return tuple(islice(filter(None, every), MAX_TASKS))
 
     def request(self) -> RecoveryRequest | None:
-        """The same one, until it is answered."""
+        """Returns the request for the open cells. It stays the same until it is answered."""
         if not (tasks := self.tasks()):
             return None
         pending = self._pending()
@@ -79,7 +81,7 @@ class Sheet:
                 return PatchOutcome(used, is_replay=True)
         # With none pending, the request may have been written on another machine. It is the same here.
         requests = [*self._pending().values()] or [self._next_request(self.tasks())]
-        request = min(requests, key=lambda one: len(differing_keys(given, one)))
+        request = min(requests, key=lambda pending: len(differing_keys(given, pending)))
         if differing := differing_keys(given, request):
             return _not_the_requests(differing)
         if not isinstance(patches, list):
@@ -90,11 +92,11 @@ class Sheet:
     def apply_model_answers(
         self, patches: Sequence[Any], tasks: tuple[CellTask, ...], asked: tuple[CellTask, ...]
     ) -> PatchOutcome:
-        """`asked` are the tasks with which a model was reached. The other answers are from the cache."""
+        """`asked` are the tasks that were sent to the model. The other answers come from the cache."""
         before = self.record
         request = request_for(self.seen.hash, before.attempt + 1, self.seen.plan.written.guidance, asked)
         applied = self._apply(patches, tasks, request if asked else None)
-        known = {pair for one in before.rounds for pair in one.values.items()}
+        known = {pair for earlier in before.rounds for pair in earlier.values.items()}
         if is_replay := not asked and known.issuperset(applied.values.items()):
             self.set_answers(before, self._aliases)
         return PatchOutcome(applied, is_replay)
@@ -102,7 +104,7 @@ class Sheet:
     def _apply(self, patches: Sequence[Any], tasks: Sequence[CellTask], request: RecoveryRequest | None) -> Round:
         values, rejected = validate(patches, tasks, self.seen)
         questions = self._resolver.questions.recoverable.items()
-        keys = {self.seen.field_id(one.role, one.units[0]): key for key, one in questions}
+        keys = {self.seen.field_id(question.role, question.units[0]): key for key, question in questions}
         applied = Round(
             envelope=Envelope(**envelope_of(request)) if request else None,
             digest=digest_of(patches),
@@ -121,11 +123,11 @@ class Sheet:
         return self._resolution
 
     def _pending(self) -> dict[str, RecoveryRequest]:
-        """Those that were made with this profile."""
-        return {key: one for key, one in self.record.pending.items() if key.startswith(self.seen.plan.digest)}
+        """Returns the unanswered requests that were made with this profile."""
+        return {key: request for key, request in self.record.pending.items() if key.startswith(self.seen.plan.digest)}
 
     def _next_request(self, tasks: tuple[CellTask, ...]) -> RecoveryRequest:
-        attempt = max((one.attempt for one in self.record.pending.values()), default=self.record.attempt + 1)
+        attempt = max((request.attempt for request in self.record.pending.values()), default=self.record.attempt + 1)
         return request_for(self.seen.hash, attempt, self.seen.plan.written.guidance, tasks)
 
 

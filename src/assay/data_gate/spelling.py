@@ -1,4 +1,4 @@
-"""Text with the differences taken out that never change its meaning."""
+"""Normalizes text, taking out the differences that never change its meaning."""
 
 import re
 import unicodedata
@@ -18,7 +18,7 @@ PRIVATE_HEADING = re.compile(
 
 
 def plain(text: str) -> str:
-    """Without letter case, width, curly quotes or extra spaces."""
+    """Returns the text without letter case, width, curly quotes or extra spaces."""
     if not text.isascii():
         parts = _NOT_DIGITS.split(text.translate(_INVISIBLE))
         parts[::2] = [unicodedata.normalize("NFKC", part) for part in parts[::2]]
@@ -27,7 +27,7 @@ def plain(text: str) -> str:
 
 
 def unpunctuated(text: str) -> str:
-    """Without spaces and punctuation either. In a short code, such as A/B or A', only points and spaces go."""
+    """Returns plain text without spaces and punctuation. A short code, such as A/B, loses only points and spaces."""
     bare = _SEPARATOR.sub("", text := plain(text))
     return bare if len(bare) > 3 else re.sub(r"[ .](?!\d)", "", text)
 
@@ -37,7 +37,7 @@ def heading(text: str) -> str:
 
 
 def letter_of(column: int) -> str:
-    """Column 0 is A."""
+    """Returns a column's letters. Column 0 is A."""
     return (letter_of(column // 26 - 1) if column >= 26 else "") + chr(65 + column % 26)
 
 

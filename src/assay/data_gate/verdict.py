@@ -1,4 +1,4 @@
-"""A recovery as the arbiter sees it: one delivery claim, and two checks.
+"""Turns a recovery into what the arbiter decides on: one delivery claim, and two checks.
 
 No cell's text goes into a finding, since agents may read decisions. It is kept in the receipt's blobs.
 """
@@ -38,9 +38,9 @@ def submission(
     policy: Policy,
 ) -> Submission:
     """`unparsed` says why there are no observations, if there are none."""
-    contents = digest_of([names, *(one.digest for one in results)])
-    refusals = [one.refusal for one in taken if one.refusal]
-    given = {"sheets": listed(names, 20), "profiles": sorted({one.plan.name for one in results})}
+    contents = digest_of([names, *(result.digest for result in results)])
+    refusals = [outcome.refusal for outcome in taken if outcome.refusal]
+    given = {"sheets": listed(names, 20), "profiles": sorted({result.plan.name for result in results})}
 
     def receipt(name: str, status: ToolStatus, summary: str, **more: object) -> Receipt:
         return Receipt(
@@ -72,7 +72,7 @@ def submission(
     else:
         review = receipt(REVIEW, ToolStatus.PASS, "nothing is left to review")
     claim = delivery_claim(SHEET_IS_READ, "Every value is read, or recovered and checked.", (envelope.id, review.id))
-    open_ = (f"{one.sheet} {one.cell or one.row or ''} {one.reason}: {one.token}" for one in flags)
+    open_ = (f"{flag.sheet} {flag.cell or flag.row or ''} {flag.reason}: {flag.token}" for flag in flags)
     texts = {
         name: "\n".join(islice(lines, _MOST_LINES)) for name, lines in (("solved", _solved(results)), ("open", open_))
     }
@@ -87,11 +87,11 @@ def submission(
 
 
 def _of_patches(taken: Sequence[PatchOutcome]) -> str:
-    rounds = [one.round for one in taken if one.round]
+    rounds = [outcome.round for outcome in taken if outcome.round]
     if not rounds:
         return "no patches were given"
-    valid = sum(len(one.values) for one in rounds)
-    rejected = sum(len(one.rejected) for one in rounds)
+    valid = sum(len(applied.values) for applied in rounds)
+    rejected = sum(len(applied.rejected) for applied in rounds)
     return f"the patches answer their request: {counted(valid, 'value')} in the schema, {rejected:,} rejected"
 
 
@@ -106,6 +106,6 @@ def _findings(flags: Sequence[ReviewFlag]) -> Iterator[Finding]:
 
 def _solved(results: Sequence[SheetResult]) -> Iterator[str]:
     for result in results:
-        for field, one, cells in result.solved:
-            what = f"{one.token} → {as_text(one.value)} ({one.origin})"
-            yield f"{result.sheet} {listed(cells, 20)} {field} {one.reason}: {what}"
+        for field, reading, cells in result.solved:
+            what = f"{reading.token} → {as_text(reading.value)} ({reading.origin})"
+            yield f"{result.sheet} {listed(cells, 20)} {field} {reading.reason}: {what}"

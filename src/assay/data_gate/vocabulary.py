@@ -1,4 +1,4 @@
-"""The words of the data gate, each defined once. Schemas, messages and the skill's text are made from them."""
+"""The data gate's states, reasons and format versions. Schemas, messages and the skill's text are made from them."""
 
 from datetime import date
 from decimal import Decimal
@@ -180,7 +180,7 @@ FAULTS = {
 
 
 def as_text(value: Value | None) -> str:
-    """The one spelling of a value in exports, stored answers and hashes."""
+    """Returns the one spelling that a value has in exports, stored answers and hashes."""
     if isinstance(value, Decimal):
         return text if "E" not in (text := str(value)) else format(value, "f")
     if isinstance(value, bool):

@@ -1,1 +1,1 @@
-"""Skills as archives that can be rebuilt and checked, and the skill that answers a recovery request."""
+"""Packs skills as archives that can be rebuilt and checked, and makes the skill that answers a recovery request."""

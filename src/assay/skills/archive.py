@@ -1,5 +1,7 @@
 """The .skill format: one folder with a manifest, in a zip whose every byte follows from the files."""
 
+from assay.skills.findings import bad_member
+
 import io
 import json
 import re
@@ -58,7 +60,7 @@ def build(name: str, files: Mapping[str, bytes]) -> bytes:
 
 
 def _zip(members: list[tuple[bytes, bytes]]) -> bytes:
-    """Neither zipfile nor zlib promises the same bytes in its next release, so: own headers, and no compression."""
+    """Writes its own headers, uncompressed: neither zipfile nor zlib promises the same bytes in its next release."""
     body = bytearray()
     index = bytearray()
     for path, contents in members:
@@ -68,47 +70,47 @@ def _zip(members: list[tuple[bytes, bytes]]) -> bytes:
         header = struct.pack("<5H3I2H", 20, 0x800, 0, 0, 0x21, zlib.crc32(contents), size, size, len(path), 0)
         index += _CENTRAL + b"\x14\x03" + header + struct.pack("<3H2I", 0, 0, 0, mode << 16, len(body)) + path
         body += _LOCAL + header + path + contents
-    return bytes(body + index + _END + struct.pack("<4H2IH", 0, 0, *[len(members)] * 2, len(index), len(body), 0))
+    return bytes(
+        body + index + _END + struct.pack("<4H2IH", 0, 0, len(members), len(members), len(index), len(body), 0)
+    )
 
 
 def path_faults(paths: Iterable[str], most: int = MAX_PATH) -> Iterator[SkillFinding]:
-    """Those that would unpack outside the folder, or onto each other, on some system."""
+    """Reports the paths that would unpack outside the folder, or onto each other, on some system."""
     folded = [(path, unicodedata.normalize("NFC", path).casefold()) for path in paths]
     taken = {key[: slash.start()] for _, key in folded for slash in re.finditer("/", key[:most])}
     for path, key in folded:
         if any(not part.strip(". ") for part in path.split("/")):
-            yield SkillFinding(path, 0, SkillFindingKind.MEMBER, "its path names no file within the skill's folder")
+            yield bad_member(path, "its path names no file within the skill's folder")
         elif _UNPORTABLE.search(path) or len(path) > most:
-            yield SkillFinding(
-                path, 0, SkillFindingKind.MEMBER, "its path is too long, or has a character that is not portable"
-            )
+            yield bad_member(path, "its path is too long, or has a character that is not portable")
         elif key in taken:
-            yield SkillFinding(path, 0, SkillFindingKind.MEMBER, "its path is there twice, letter case aside")
+            yield bad_member(path, "its path is there twice, letter case aside")
         taken.add(key)
 
 
 def opened(contents: bytes, name: str, allowance: Allowance) -> zipfile.ZipFile:
-    """Any zip, if it is safe to read. Raises one of ZIP_ERRORS for a damaged one."""
+    """Opens any zip that is safe to read. Raises one of ZIP_ERRORS for a damaged one."""
     if contents.count(_CENTRAL) > 2 * MAX_FILES:  # merely listing a million members takes seconds
         raise UnreadableSkillError(name, SkillFindingKind.TOO_LARGE, f"it has more than {LIMITS}")
     archive = zipfile.ZipFile(io.BytesIO(contents))
     members = archive.infolist()
-    allowance.spend(name, sum(max(one.file_size, one.compress_size) for one in members), len(members))
+    allowance.spend(name, sum(max(info.file_size, info.compress_size) for info in members), len(members))
     # zipfile sets no bound on what the other methods put out.
-    if any(one.flag_bits & 1 or one.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for one in members):
+    if any(info.flag_bits & 1 or info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for info in members):
         raise UnreadableSkillError(
             name, SkillFindingKind.UNREADABLE, "it is encrypted, or compressed otherwise than by deflate"
         )
     return archive
 
 
-def member(archive: zipfile.ZipFile, one: zipfile.ZipInfo) -> bytes:
-    with archive.open(one) as stream:
-        return stream.read(one.file_size + 1)  # with no size, it inflates everything before it looks at the header's
+def member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
+    with archive.open(info) as stream:
+        return stream.read(info.file_size + 1)  # with no size, it inflates everything before it looks at the header's
 
 
 def unpack(contents: bytes) -> tuple[str, dict[str, bytes], list[SkillFinding]]:
-    """The skill's name, its files, and how the archive differs from one that `build` makes."""
+    """Returns the skill's name, its files, and how the archive differs from one that `build` makes."""
     if len(contents) > MAX_ARCHIVE:
         raise UnreadableSkillError("", SkillFindingKind.TOO_LARGE, f"it has more than {LIMITS}")
     allowance = Allowance()
@@ -117,36 +119,28 @@ def unpack(contents: bytes) -> tuple[str, dict[str, bytes], list[SkillFinding]]:
         archive = opened(contents, "", allowance)
     except ZIP_ERRORS:
         raise UnreadableSkillError("", SkillFindingKind.ARCHIVE, "it is not a zip, or is cut short") from None
-    found = list(path_faults((one.orig_filename for one in archive.infolist()), 2 * MAX_PATH))
+    findings = list(path_faults((info.orig_filename for info in archive.infolist()), 2 * MAX_PATH))
     members = {}
-    for one in archive.infolist():
-        if stat.S_IFMT(one.external_attr >> 16) not in (0, stat.S_IFREG):
-            found.append(
-                SkillFinding(one.filename, 0, SkillFindingKind.MEMBER, "it is a link, or otherwise no plain file")
-            )
+    for info in archive.infolist():
+        if stat.S_IFMT(info.external_attr >> 16) not in (0, stat.S_IFREG):
+            findings.append(bad_member(info.filename, "it is a link, or otherwise no plain file"))
         try:
-            members[one.filename] = member(archive, one)
+            members[info.filename] = member(archive, info)
         except ZIP_ERRORS:
-            found.append(
-                SkillFinding(one.filename, 0, SkillFindingKind.MEMBER, "it is changed or damaged: its zip checks fail")
-            )
-    if found:
-        return "", {}, found
+            findings.append(bad_member(info.filename, "it is changed or damaged: its zip checks fail"))
+    if findings:
+        return "", {}, findings
     manifest = _manifest(members)
     folder = f"{manifest.name}/"
     files = {path.removeprefix(folder): data for path, data in members.items() if path.startswith(folder)}
     del files[MANIFEST]
-    found += [
-        SkillFinding(path, 0, SkillFindingKind.MEMBER, "it was added")
-        for path in members
-        if not path.startswith(folder)
-    ]
-    found += _differences(manifest.files, hashes(files))
-    if not found and build(manifest.name, files) != contents:
-        found.append(
+    findings += [bad_member(path, "it was added") for path in members if not path.startswith(folder)]
+    findings += _differences(manifest.files, hashes(files))
+    if not findings and build(manifest.name, files) != contents:
+        findings.append(
             SkillFinding("", 0, SkillFindingKind.ARCHIVE, "its files match, but it has extra bytes or was zipped again")
         )
-    return manifest.name, files, found
+    return manifest.name, files, findings
 
 
 def _manifest(members: Mapping[str, bytes]) -> Manifest:
@@ -164,11 +158,11 @@ def _manifest(members: Mapping[str, bytes]) -> Manifest:
     return manifest
 
 
-def _differences(listed: Mapping[str, str], held: Mapping[str, str]) -> Iterator[SkillFinding]:
-    for path in listed.keys() | held.keys():
-        if path not in held:
-            yield SkillFinding(path, 0, SkillFindingKind.MEMBER, "it is missing")
+def _differences(listed: Mapping[str, str], actual: Mapping[str, str]) -> Iterator[SkillFinding]:
+    for path in listed.keys() | actual.keys():
+        if path not in actual:
+            yield bad_member(path, "it is missing")
         elif path not in listed:
-            yield SkillFinding(path, 0, SkillFindingKind.MEMBER, "it was added")
-        elif listed[path] != held[path]:
-            yield SkillFinding(path, 0, SkillFindingKind.MEMBER, "it was changed: its hash is not the manifest's")
+            yield bad_member(path, "it was added")
+        elif listed[path] != actual[path]:
+            yield bad_member(path, "it was changed: its hash is not the manifest's")

@@ -49,7 +49,7 @@ class Catalogues:
                 self._lengths.setdefault(words[0], set()).add(len(words))
 
     def found_in(self, text: str) -> Iterator[tuple[int, str]]:
-        """Each with the line of its first value."""
+        """Yields each catalogue in the text, with the line of its first value."""
         if _profile_fields(text):
             yield 1, "a recovery profile"
         seen: dict[str, dict[_Key, int]] = {}
@@ -72,14 +72,14 @@ class Catalogues:
 
 
 def _profile_fields(text: str) -> dict[str, dict[str, Any]]:
-    """More lenient than `recover`: a profile with a mistake in it still holds a catalogue."""
+    """Reads a profile more leniently than `recover`: one with a mistake in it still holds a catalogue."""
     try:
         fields = tomllib.loads(text).get("fields") if "fields" in text and len(text) <= MAX_CONFIG else None
     except (ValueError, RecursionError):
         return {}
     tables = fields.items() if isinstance(fields, dict) else ()
-    found = {name: field for name, field in tables if isinstance(field, dict) and field.get("type") in _TYPES}
-    return found if any(one.keys() & {"column", "choices", "choices_file"} for one in found.values()) else {}
+    typed = {name: field for name, field in tables if isinstance(field, dict) and field.get("type") in _TYPES}
+    return typed if any(field.keys() & {"column", "choices", "choices_file"} for field in typed.values()) else {}
 
 
 def _catalogues_of(file: Path) -> Iterator[tuple[str, list[str], list[str]]]:

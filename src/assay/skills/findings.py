@@ -36,7 +36,7 @@ REMEDIES = {
 
 
 class SkillFinding(Struct, frozen=True, order=True):
-    """It never holds the value that was found."""
+    """A finding never holds the value that was found."""
 
     file: str  # empty for the whole; OUTER!INNER within an archive
     line: int  # 0 where there are no lines
@@ -44,22 +44,26 @@ class SkillFinding(Struct, frozen=True, order=True):
     what: str
 
 
+def bad_member(path: str, what: str) -> SkillFinding:
+    return SkillFinding(path, 0, SkillFindingKind.MEMBER, what)
+
+
 class UnreadableSkillError(Exception):
-    """A finding after which there is no reading on."""
+    """A finding after which the file cannot be read any further."""
 
     def __init__(self, file: str, kind: SkillFindingKind, what: str, line: int = 0) -> None:
         self.finding = SkillFinding(file, line, kind, what)
 
 
 class Allowance:
-    """What may still be read. It is spent before the reading, so a bomb is never unpacked."""
+    """Counts what may still be read. It is spent before the reading, so a zip bomb is never unpacked."""
 
     def __init__(self) -> None:
         self.bytes = MAX_BYTES
         self.files = MAX_FILES
 
     def spend(self, file: str, size: int, files: int = 1) -> None:
-        self.bytes = self.bytes - size
-        self.files = self.files - files
+        self.bytes -= size
+        self.files -= files
         if self.bytes < 0 or self.files < 0:
             raise UnreadableSkillError(file, SkillFindingKind.TOO_LARGE, f"unpacked, the skill has more than {LIMITS}")

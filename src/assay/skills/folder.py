@@ -1,4 +1,6 @@
-"""Which files of a folder make up its skill."""
+"""Reads the files of a folder that make up its skill."""
+
+from assay.skills.findings import bad_member
 
 import codecs
 import os
@@ -24,23 +26,19 @@ def is_left_out(path: Path) -> bool:
 def gather(folder: Path) -> tuple[dict[str, bytes], list[SkillFinding]]:
     files = {}
     names = []
-    found = []
+    findings = []
     allowance = Allowance()
     for path in _below(folder):
         name = unicodedata.normalize("NFC", path.relative_to(folder).as_posix())  # macOS may decompose it
         names.append(name)
         if not (os.path.isfile(path) and path.resolve().is_relative_to(folder.resolve())):
-            found.append(
-                SkillFinding(
-                    name, 0, SkillFindingKind.MEMBER, "it is neither a plain file nor a link to one of the skill's"
-                )
-            )
+            findings.append(bad_member(name, "it is neither a plain file nor a link to one of the skill's"))
             continue
         contents = contents_of(path, allowance.bytes)
         allowance.spend(name, len(contents))
         # Agents look for the front matter at the very first byte.
         files[name] = contents.removeprefix(codecs.BOM_UTF8) if name in ENTRY_FILES else contents
-    return files, [*found, *path_faults([MANIFEST, *names])]
+    return files, [*findings, *path_faults([MANIFEST, *names])]
 
 
 def _below(folder: Path) -> Iterator[Path]:

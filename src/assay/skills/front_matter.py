@@ -1,4 +1,4 @@
-"""What the Agent Skills format asks of SKILL.md, read as its reference validator reads it."""
+"""Checks SKILL.md against the Agent Skills format, as its reference validator does."""
 
 import unicodedata
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ _NOT_STRICT = (yaml.FlowMappingStartToken, yaml.FlowSequenceStartToken, yaml.Anc
 
 
 def skill_name(files: Mapping[str, bytes]) -> str:
-    """Raises UnfitError unless the files are a skill."""
+    """Raises UnreadableSkillError unless the files are a skill."""
     front = _read(next((files[name] for name in ENTRY_FILES if name in files), None))
     if front.keys() - set(_KEYS):
         _refuse(f"its front matter may have only {', '.join(_KEYS)}; other keys go under metadata")

@@ -1,4 +1,4 @@
-"""Packing a skill, verifying an archive, and writing out Assay's recovery skill."""
+"""`assay skill`: packs a skill, verifies an archive, and writes out Assay's recovery skill."""
 
 import os
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ from assay.skills.scan import discreet, screen
 
 
 class SkillReport(Struct, frozen=True, kw_only=True):
-    """Of a refused skill it has only the findings: a name or a path may be what was found."""
+    """The report on a refused skill has only the findings: a name or a path may be what was found."""
 
     ok: bool
     name: str | None = None
@@ -34,17 +34,17 @@ def pack(folder: Path, output: Path, directory: Path) -> SkillReport:
         raise AssayError(f"{folder} is not a folder with a {ENTRY_FILES[0]} in it", "name the skill's own folder")
     if output.suffix != SUFFIX and Path(os.path.realpath(output)).is_relative_to(folder.resolve()):
         raise AssayError(f"{output} would be part of the skill", f"end its name in {SUFFIX}, or put it elsewhere")
-    found: list[SkillFinding] = []
+    findings: list[SkillFinding] = []
     try:
-        files, found = gather(folder)
-        found += screen(files, _catalogues(directory, folder))
+        files, findings = gather(folder)
+        findings += screen(files, _catalogues(directory, folder))
         name = skill_name(files)
     except UnreadableSkillError as error:
-        found.append(error.finding)
+        findings.append(error.finding)
     except OSError as error:
         raise AssayError(f"cannot read {error.filename}: {error.strerror}", "correct that") from None
-    if found:
-        return _refusal(found)
+    if findings:
+        return _refusal(findings)
     contents = archive.build(name, files)
     put(output, contents)
     return SkillReport(ok=True, name=name, sha256=sha256(contents).hexdigest(), files=archive.hashes(files))
@@ -52,16 +52,16 @@ def pack(folder: Path, output: Path, directory: Path) -> SkillReport:
 
 def verify(file: Path, directory: Path) -> SkillReport:
     contents = contents_of(file, archive.MAX_ARCHIVE)
-    found: list[SkillFinding] = []
+    findings: list[SkillFinding] = []
     try:
-        name, files, found = archive.unpack(contents)
-        found += screen(files, _catalogues(directory))
-        if not found and skill_name(files) != name:
-            found.append(SkillFinding(ENTRY_FILES[0], 0, SkillFindingKind.FORMAT, "its name is not that of its folder"))
+        name, files, findings = archive.unpack(contents)
+        findings += screen(files, _catalogues(directory))
+        if not findings and skill_name(files) != name:
+            findings.append(SkillFinding(ENTRY_FILES[0], 0, SkillFindingKind.FORMAT, "its name is not that of its folder"))
     except UnreadableSkillError as error:
-        found.append(error.finding)
-    if found:
-        return _refusal(found)
+        findings.append(error.finding)
+    if findings:
+        return _refusal(findings)
     return SkillReport(ok=True, name=name, sha256=sha256(contents).hexdigest(), files=archive.hashes(files))
 
 
@@ -84,5 +84,5 @@ def _catalogues(*places: Path) -> Catalogues:
     return Catalogues(root for root in roots if roots.keys().isdisjoint(root.parents))
 
 
-def _refusal(found: Iterable[SkillFinding]) -> SkillReport:
-    return SkillReport(ok=False, findings=tuple(sorted(map(discreet, set(found)))))
+def _refusal(findings: Iterable[SkillFinding]) -> SkillReport:
+    return SkillReport(ok=False, findings=tuple(sorted(map(discreet, set(findings)))))

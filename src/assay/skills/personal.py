@@ -1,4 +1,4 @@
-"""Personal data that has a shape. Names and street addresses have none."""
+"""Finds personal data that has a shape. Names and street addresses have none."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -14,22 +14,22 @@ _LABEL = r"[\"']? ?[:=]? ?[\"']?"
 
 
 def _digits(text: str) -> list[int]:
-    return [int(one) for one in text if one.isdigit()]
+    return [int(digit) for digit in text if digit.isdigit()]
 
 
 def _is_card(text: str) -> bool:
-    """Luhn's check."""
+    """Applies Luhn's check."""
     return sum(sum(divmod(digit * (1 + at % 2), 10)) for at, digit in enumerate(reversed(_digits(text)))) % 10 == 0
 
 
 def _is_resident_id(text: str) -> bool:
-    """ISO 7064, MOD 11-2."""
-    return sum((10 if one in "Xx" else int(one)) << at for at, one in enumerate(reversed(text))) % 11 == 1
+    """Applies the check of ISO 7064, MOD 11-2."""
+    return sum((10 if digit in "Xx" else int(digit)) << at for at, digit in enumerate(reversed(text))) % 11 == 1
 
 
 def _is_iban(text: str) -> bool:
     compact = text.replace(" ", "")
-    return int("".join(str(int(one, 36)) for one in compact[4:] + compact[:4])) % 97 == 1
+    return int("".join(str(int(character, 36)) for character in compact[4:] + compact[:4])) % 97 == 1
 
 
 def _has_digits(least: int) -> Callable[[str], bool]:
@@ -57,8 +57,8 @@ _COMPILED = [(what, re.compile(f"{_START}(?:{shape}){_END}", re.ASCII), is_one) 
 
 
 def personal_data_in(text: str) -> Iterator[tuple[re.Match[str], str]]:
-    for found in _MAIL.finditer(text) if "@" in text else ():
-        if not is_reserved(found[1]) and not _NO_DOMAIN.fullmatch(found[1]):
-            yield found, "an e-mail address"
+    for match in _MAIL.finditer(text) if "@" in text else ():
+        if not is_reserved(match[1]) and not _NO_DOMAIN.fullmatch(match[1]):
+            yield match, "an e-mail address"
     for what, shape, is_one in _COMPILED:
-        yield from ((found, what) for found in shape.finditer(text) if is_one(found[0]))
+        yield from ((match, what) for match in shape.finditer(text) if is_one(match[0]))

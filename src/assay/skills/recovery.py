@@ -65,7 +65,7 @@ def files() -> dict[str, str]:
         patches=_json(patches),
     )
     head = {"$schema": "https://json-schema.org/draft/2020-12/schema", "$comment": _NOTICE}
-    return {"SKILL.md": text} | {f"{name}.schema.json": _json(head | one) + "\n" for name, one in schemas().items()}
+    return {"SKILL.md": text} | {f"{name}.schema.json": _json(head | schema) + "\n" for name, schema in schemas().items()}
 
 
 def _rows(table: Mapping[Any, str]) -> str:
@@ -77,7 +77,7 @@ def _json(value: object) -> str:
 
 
 def _example() -> tuple[RecoveryRequest, PatchSet]:
-    """From the order sheet of a plant nursery."""
+    """Returns a request and its answer, from the order sheet of a plant nursery."""
     plants = (candidate("plant", "Moonlit Fern"), candidate("plant", "Copper Thistle"))
     day = {"type": "string", "format": "date"}
     count = {"type": "integer", "minimum": 1}

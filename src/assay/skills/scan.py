@@ -1,4 +1,4 @@
-"""Everything in a skill's files that must not be published."""
+"""Finds everything in a skill's files that must not be published."""
 
 import re
 from bisect import bisect_left
@@ -35,15 +35,15 @@ def screen(files: Mapping[str, bytes], catalogues: Catalogues) -> Iterator[Skill
 
 
 def discreet(finding: SkillFinding) -> SkillFinding:
-    """Without whatever its file's name gives away."""
+    """Masks whatever the name of the finding's file gives away."""
     name = normal(finding.file[:1000])
-    hidden = {at for _, found, _ in _matches(name) for at in range(*found.span())}
-    shown = "".join("*" if at in hidden else one for at, one in enumerate(name)) if hidden else finding.file[:1000]
+    hidden = {at for _, match, _ in _matches(name) for at in range(*match.span())}
+    shown = "".join("*" if at in hidden else character for at, character in enumerate(name)) if hidden else finding.file[:1000]
     return structs.replace(finding, file=shown.encode(errors="backslashreplace").decode())
 
 
 def _matches(text: str) -> Iterator[tuple[SkillFindingKind, re.Match[str], str]]:
-    return ((kind, found, what) for kind, search in _SEARCHES.items() for found, what in search(text))
+    return ((kind, match, what) for kind, search in _SEARCHES.items() for match, what in search(text))
 
 
 def _in_name(file: str) -> Iterator[SkillFinding]:
@@ -52,9 +52,9 @@ def _in_name(file: str) -> Iterator[SkillFinding]:
     yield from (SkillFinding(file, 0, kind, f"{what} in its name") for kind, _, what in _matches(normal(file)))
 
 
-def _in_text(one: SkillText, catalogues: Catalogues) -> Iterator[SkillFinding]:
-    text = normal(one.text)
-    breaks = [found.start() for found in re.finditer("\n", text)]
-    places = [(bisect_left(breaks, found.start()) + 1, kind, what) for kind, found, what in _matches(text)]
+def _in_text(source: SkillText, catalogues: Catalogues) -> Iterator[SkillFinding]:
+    text = normal(source.text)
+    breaks = [match.start() for match in re.finditer("\n", text)]
+    places = [(bisect_left(breaks, match.start()) + 1, kind, what) for kind, match, what in _matches(text)]
     places += [(line, SkillFindingKind.CATALOGUE, what) for line, what in catalogues.found_in(text)]
-    return (SkillFinding(one.file, line if one.has_lines else 0, kind, what) for line, kind, what in places)
+    return (SkillFinding(source.file, line if source.has_lines else 0, kind, what) for line, kind, what in places)

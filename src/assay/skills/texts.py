@@ -1,4 +1,4 @@
-"""The text in a file, whatever its encoding and whatever it is packed in."""
+"""Extracts the text in a file, whatever its encoding and whatever it is packed in."""
 
 import bz2
 import codecs
@@ -44,7 +44,7 @@ class SkillText(NamedTuple):
 
 
 def texts(file: str, contents: bytes, allowance: Allowance, depth: int = 0) -> Iterator[SkillText]:
-    """At least one for every file, and for every file within it."""
+    """Yields at least one text for the file, and for every file within it."""
     try:
         inner = _inside(file, contents, allowance)
     except (*ZIP_ERRORS, tarfile.TarError, lzma.LZMAError):
@@ -53,15 +53,13 @@ def texts(file: str, contents: bytes, allowance: Allowance, depth: int = 0) -> I
         raise UnreadableSkillError(file, SkillFindingKind.UNREADABLE, f"archives nest more than {MAX_DEPTH} deep")
     for name, data in inner:
         yield from texts(f"{file}!{name}" if name else file, data, allowance, depth + 1)
-    if not _is_tar(contents):
-        yield from (SkillText(file, text, has_lines) for text, has_lines in _decodings(contents))
-    else:
-        yield SkillText(file, "", False)
+    decodings = [("", False)] if _is_tar(contents) else _decodings(contents)
+    yield from (SkillText(file, text, has_lines) for text, has_lines in decodings)
 
 
 def normal(text: str) -> str:
-    """Without JSON's escapes, full-width forms or padding. Its lines stay the same."""
-    text = _ESCAPE.sub(lambda found: chr(int(found[1], 16)), text).replace("\\/", "/").replace('\\"', '"')
+    """Removes JSON's escapes, full-width forms and padding. The lines stay the same."""
+    text = _ESCAPE.sub(lambda match: chr(int(match[1], 16)), text).replace("\\/", "/").replace('\\"', '"')
     return re.sub(r"[ \t]{2,}|\t(?=[=:\"'])|(?<=[=:])\t", " ", unicodedata.normalize("NFKC", text))
 
 
@@ -85,16 +83,16 @@ def _inside(file: str, contents: bytes, allowance: Allowance) -> list[tuple[str,
         return [("", b"\0".join(_pdf_streams(file, contents, allowance)))]
     if contents.startswith(b"PK\x03\x04") or (b"PK\x03\x04" in contents and zipfile.is_zipfile(io.BytesIO(contents))):
         archive = opened(contents, file, allowance)
-        return [(one.filename, member(archive, one)) for one in archive.infolist()]
+        return [(info.filename, member(archive, info)) for info in archive.infolist()]
     return []
 
 
 def _tar_members(file: str, contents: bytes, allowance: Allowance) -> Iterator[tuple[str, bytes]]:
     with tarfile.open(fileobj=io.BytesIO(contents), mode="r:") as archive:
-        for one in archive:
-            allowance.spend(file, max(one.size, 0))
-            stream = archive.extractfile(one) if one.isfile() else None
-            yield one.name, stream.read() if stream else b""
+        for info in archive:
+            allowance.spend(file, max(info.size, 0))
+            stream = archive.extractfile(info) if info.isfile() else None
+            yield info.name, stream.read() if stream else b""
 
 
 def _pdf_streams(file: str, contents: bytes, allowance: Allowance) -> Iterator[bytes]:

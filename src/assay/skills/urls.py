@@ -1,4 +1,4 @@
-"""Addresses of real systems: any but those reserved for examples, and those of specifications and licences."""
+"""Finds the URLs of real systems: all but those reserved for examples, and those of specifications and licences."""
 
 import ipaddress
 import re
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 # RFC 2606 and RFC 6761; RFC 5737 and RFC 3849.
 _RESERVED = ("example", "test", "invalid", "localhost", "example.com", "example.net", "example.org")
 _FOR_DOCUMENTS = [
-    ipaddress.ip_network(one) for one in ("192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24", "2001:db8::/32")
+    ipaddress.ip_network(network) for network in ("192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24", "2001:db8::/32")
 ]
 PUBLIC = (
     "agentskills.io",
@@ -57,10 +57,10 @@ def is_reserved(host: str) -> bool:
 
 
 def production_urls_in(text: str) -> Iterator[tuple[re.Match[str], str]]:
-    for found in (found for pattern in _URLS for found in pattern.finditer(text)):
-        host = re.sub(r":[^:\]]*$", "", found["authority"].rpartition("@")[2]).rstrip(".!_~")
-        if not (_PLACEHOLDER.fullmatch(host) or is_reserved(host) or _is_public(host, found["path"] or "")):
-            yield found, "a URL whose host is not reserved for examples"
+    for match in (match for pattern in _URLS for match in pattern.finditer(text)):
+        host = re.sub(r":[^:\]]*$", "", match["authority"].rpartition("@")[2]).rstrip(".!_~")
+        if not (_PLACEHOLDER.fullmatch(host) or is_reserved(host) or _is_public(host, match["path"] or "")):
+            yield match, "a URL whose host is not reserved for examples"
 
 
 def _is_public(host: str, path: str) -> bool:

@@ -1,1 +1,1 @@
-"""The cells that could not be read: what is asked about them, and which answers count."""
+"""What is asked about the cells that could not be read, and which answers count."""

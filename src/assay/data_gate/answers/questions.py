@@ -1,4 +1,4 @@
-"""The cells that could not be read, gathered by what would have to be asked about them."""
+"""Groups the cells that could not be read by the question that would settle them."""
 
 import re
 from collections import defaultdict
@@ -39,34 +39,34 @@ class Questions:
 
     @cached_property
     def recoverable(self) -> dict[str, Question]:
-        """By a name that depends on the role, the token and the context alone."""
+        """Maps a name that depends only on the role, the token and the context to its question."""
         seen = self._seen
-        found = dict[tuple[str, ...], Question]()
+        questions = dict[tuple[str, ...], Question]()
         for name in (name for name in seen.columns if name in seen.plan.used):
             column = seen.columns[name]
-            for unit in column.open(lambda one: one.state is CellState.UNRESOLVED):
+            for unit in column.open(lambda reading: reading.state is CellState.UNRESOLVED):
                 if seen.permission(name, unit) is Permission.RECOVERABLE:
                     context = self.context(name, unit)
                     key = (name, column[unit].token, *(part for pair in context.items() for part in pair))
-                    found.setdefault(key, Question(name, column[unit], context, [])).units.append(unit)
-        return {short_id(key): question for key, question in found.items()}
+                    questions.setdefault(key, Question(name, column[unit], context, [])).units.append(unit)
+        return {short_id(key): question for key, question in questions.items()}
 
     def context(self, name: str, unit: int) -> dict[str, str]:
         seen = self._seen
         level = self._seen.plan.level_of[name]
-        found = {}
+        context = {}
         for sibling in seen.plan.fields[name].context:
             if sibling in seen.columns:
                 readings = [seen.beside(sibling, level, unit)]
             else:
                 readings = [*self._history[sibling.removeprefix(HISTORY), above(seen.parents, level, unit, 0)]]
-            texts = (one.token.strip() if one.value is None else as_text(one.value) for one in readings if one)
+            texts = (reading.token.strip() if reading.value is None else as_text(reading.value) for reading in readings if reading)
             if text := "; ".join(dict.fromkeys(filter(None, texts))):
-                found[sibling] = text
-        return found
+                context[sibling] = text
+        return context
 
     def task(self, question: Question) -> CellTask | None:
-        """None for what no model may see."""
+        """Returns None for a question that no model may see."""
         seen = self._seen
         role = question.role
         unit = question.units[0]
@@ -95,13 +95,13 @@ class Questions:
 
     @cached_property
     def _history(self) -> dict[tuple[str, int], list[Reading]]:
-        """By field and row: what its BEFORE segments say."""
+        """Maps a field and a row to what the row's BEFORE segments say."""
         seen = self._seen
-        found = defaultdict[tuple[str, int], list[Reading]](list)
-        wanted = {one.removeprefix(HISTORY) for field in seen.plan.fields.values() for one in field.context}
+        history = defaultdict[tuple[str, int], list[Reading]](list)
+        wanted = {sibling.removeprefix(HISTORY) for field in seen.plan.fields.values() for sibling in field.context}
         for name in wanted:
             level = seen.plan.level_of[name]
             for unit in range(len(seen.lines[level])):
                 if (change := seen.beside(seen.plan.written.change or "", level, unit)) and change.value == BEFORE:
-                    found[name, above(seen.parents, level, unit, 0)].append(seen.columns[name][unit])
-        return found
+                    history[name, above(seen.parents, level, unit, 0)].append(seen.columns[name][unit])
+        return history

@@ -1,4 +1,4 @@
-"""From observations and all that was said about them to the effective view: people first, then rules, then agents."""
+"""Applies everything that was said about a sheet to its observations: people first, then rules, then agents."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -48,7 +48,7 @@ class Resolver:
     def resolve(self, record: SheetAnswers, aliases: Mapping[str, Alias]) -> Resolution:
         view = self._as_people_said(record.answers, aliases)
         confirmed = self._confirmed(aliases)
-        applied, suggested = self._by_rule(confirmed)
+        applied, suggested = self._by_rule(confirmed) if self._rules else ({}, {})
         view, _ = _admit(view, self._changes(view, applied, Origin.RULE_RECOVERED))
         suggestions, _ = _passing(view, self._changes(view, suggested, Origin.RULE_RECOVERED))
         failed: dict[tuple[str, int], str] = {}
@@ -75,7 +75,7 @@ class Resolver:
         return Resolution(view, still_open, suggestions, refused)
 
     def _confirmed(self, aliases: Mapping[str, Alias]) -> dict[str, set[Remark]]:
-        """By field: the remarks of the remembered tokens whose own value a person confirmed."""
+        """Returns, by field, the remarks in remembered tokens whose own value a person confirmed."""
         confirmed = defaultdict(set)
         asked = {question.role for question in self.questions.recoverable.values()}
         for alias in (alias for alias in aliases.values() if alias.field in asked):
@@ -85,10 +85,10 @@ class Resolver:
         return confirmed
 
     def _by_rule(self, confirmed: Mapping[str, set[Remark]]) -> tuple[dict[str, Value], dict[str, Value]]:
-        """By question: the values that the local rules apply, and those that they only suggest."""
+        """Returns, by question, the values that the local rules apply, and those that they only suggest."""
         applied: dict[str, Value] = {}
         suggested: dict[str, Value] = {}
-        for key, question in self.questions.recoverable.items() if self._rules else ():
+        for key, question in self.questions.recoverable.items():
             role = question.role
             token = question.reading.token
             grounding = self.questions.groundings[role]
@@ -105,16 +105,16 @@ class Resolver:
     def _sorted_out(
         self, proposed: Mapping[str, str], confirmed: Mapping[str, set[Remark]]
     ) -> tuple[dict[str, Value], dict[str, Value]]:
-        """The values that account for their whole tokens, and those that are only valid."""
+        """Returns the values that account for their whole tokens, and those that are only valid."""
         grounded: dict[str, Value] = {}
         only_valid: dict[str, Value] = {}
         for key, text in proposed.items():
             question = self.questions.recoverable.get(key)
             if question and (value := self.seen.column_types[question.role].value_of(text)) is not None:
-                own = self.questions.groundings[question.role].grounded(
+                value_in_token = self.questions.groundings[question.role].grounded(
                     question.reading.token, confirmed[question.role]
                 )
-                (grounded if own == value else only_valid)[key] = value
+                (grounded if value_in_token == value else only_valid)[key] = value
         return grounded, only_valid
 
     def _changes(self, view: View, values: Mapping[str, Value], origin: Origin) -> Changes:
@@ -132,25 +132,25 @@ class Resolver:
         decided: dict[int, str | None] = dict.fromkeys(seen.left_out, DROP)
         decided |= {line: answers[doubt_id(line)].value for line in seen.doubtful if doubt_id(line) in answers}
         shown = {
-            name: {unit: one for unit, one in own.items() if seen.line(name, unit) in decided}
-            for name, own in seen.if_kept.items()
+            name: {unit: reading for unit, reading in readings.items() if seen.line(name, unit) in decided}
+            for name, readings in seen.if_kept.items()
         }
         dropped = (seen.unit_at(last, line) for line, verdict in decided.items() if verdict == DROP)
         view = View(seen).with_(shown).without(last, {unit for unit in dropped if unit is not None})
         view = view.with_(self._answered(view, dict(self._aliased(view, aliases))))
-        view = view.with_(self._answered(view, {name: one.value for name, one in answers.items()}))
+        view = view.with_(self._answered(view, {name: answer.value for name, answer in answers.items()}))
         if plan.select:
             verdicts = evaluated(plan.select, [view.column(name) for name in plan.select.names])
-            view = view.without(0, set(verdicts.where(lambda one: one.value is False)))
+            view = view.without(0, set(verdicts.where(lambda verdict: verdict.value is False)))
         return view
 
     def _aliased(self, view: View, aliases: Mapping[str, Alias]) -> Iterator[tuple[str, str | None]]:
         for name in self.seen.columns.keys() & {alias.field for alias in aliases.values()}:
             column = view.column(name)
-            for unit in column.open(lambda one: one.state is CellState.UNRESOLVED and one.reason not in MARKS):
-                one = column[unit]
+            for unit in column.open(lambda cell: cell.state is CellState.UNRESOLVED and cell.reason not in MARKS):
+                reading = column[unit]
                 context = self.questions.context(name, unit)
-                if alias := aliases.get(alias_key(view.plan.name, name, one.reason, one.token, context)):
+                if alias := aliases.get(alias_key(view.plan.name, name, reading.reason, reading.token, context)):
                     yield self.seen.field_id(name, unit), alias.value
 
     def _answered(self, view: View, texts: Mapping[str, str | None]) -> Changes:
@@ -166,17 +166,17 @@ class Resolver:
         return changes
 
     def _merged(self, view: View, answers: Mapping[str, StoredAnswer]) -> View:
-        merges = {name for name, one in answers.items() if name.startswith("merge:") and one.value == MERGE}
+        merges = {name for name, answer in answers.items() if name.startswith("merge:") and answer.value == MERGE}
         if not merges:
             return view
         lines = self.seen.lines[0]
         view = view.merging([rows for rows in view.same_keys() if merge_id([lines[unit] for unit in rows]) in merges])
         later = {
-            name.removesuffix(AFTER_MERGE): one.value for name, one in answers.items() if name.endswith(AFTER_MERGE)
+            name.removesuffix(AFTER_MERGE): answer.value for name, answer in answers.items() if name.endswith(AFTER_MERGE)
         }
         changes = self._answered(view, later)
         return view.with_(
-            {name: {unit: own[unit] for unit in own.keys() & view.merged} for name, own in changes.items()}
+            {name: {unit: readings[unit] for unit in readings.keys() & view.merged} for name, readings in changes.items()}
         )
 
 
@@ -186,33 +186,33 @@ def _unread(view: View, question: Question) -> list[int]:
 
 
 def _blamed(view: View, changes: Changes) -> dict[tuple[str, int], str]:
-    """The changed cells that take part in a failing check, each with that check."""
+    """Maps each changed cell that takes part in a failing check to that check."""
     checks = [check for check in view.plan.checks if any(changes.get(name) for name in check.sources)]
     trial = view.with_(changes) if checks else view
     blamed = {}
     for check in checks:
         for failing in trial.failing(check):
             for name in check.sources:
-                if (unit := above(view.parents, check.level, failing, view.plan.level_of[name])) in changes.get(
-                    name, ()
-                ):
+                unit = above(view.parents, check.level, failing, view.plan.level_of[name])
+                if unit in changes.get(name, ()):
                     blamed[name, unit] = check.rule.text
     return blamed
 
 
 def _passing(view: View, changes: Changes) -> tuple[dict[tuple[str, int], Value], dict[tuple[str, int], str]]:
-    """The values that fail no check, and the check that each of the others fails."""
-    blamed = {place: why for name, own in changes.items() for place, why in _blamed(view, {name: own}).items()}
-    proposed = (((name, unit), reading.value) for name, own in changes.items() for unit, reading in own.items())
+    """Returns the values that fail no check, and the check that each of the others fails."""
+    blamed = {place: why for name, readings in changes.items() for place, why in _blamed(view, {name: readings}).items()}
+    proposed = (((name, unit), reading.value) for name, readings in changes.items() for unit, reading in readings.items())
     return {place: value for place, value in proposed if place not in blamed and value is not None}, blamed
 
 
 def _admit(view: View, changes: Changes) -> tuple[View, dict[tuple[str, int], str]]:
-    """Each field is tried alone first, so that a bad value does not take a good one with it."""
+    """Applies the changes that fail no check. Each field is tried alone first, so a bad value spoils no good one."""
 
     def without(blamed: Mapping[tuple[str, int], str]) -> Changes:
-        return {name: {at: one for at, one in own.items() if (name, at) not in blamed} for name, own in changes.items()}
+        return {name: {at: reading for at, reading in readings.items() if (name, at) not in blamed} for name, readings in changes.items()}
 
     blamed = _passing(view, changes)[1]
-    blamed |= _blamed(view, without(blamed)) if len(changes) > 1 else {}
+    if len(changes) > 1:
+        blamed |= _blamed(view, without(blamed))
     return view.with_(without(blamed)), blamed

@@ -1,4 +1,4 @@
-"""Whether an answer is about a token, wherever it stands, or about one cell."""
+"""Decides whether an answer is about a token, wherever it stands, or about one cell."""
 
 from assay.data_gate.answers.stored import VERDICTS
 from assay.data_gate.column_types.base import class_of
@@ -15,7 +15,7 @@ _POINTERS = frozenset({"see", "same", "ditto", "above", "below", "ask", "later"}
 
 
 def names_a_value(field: Field, reason: Reason, token: str) -> bool:
-    """Whether the token means the same in another sheet. "two" does; "tbd", "see mail" and 03/04/26 do not."""
+    """Says whether the token means the same in another sheet. "two" does; "tbd", "see mail" and 03/04/26 do not."""
     words = words_of(token)
     if reason in ABOUT_THE_CELL | _ABOUT_THE_COLUMN or "".join(words) in PLACEHOLDERS or _POINTERS.intersection(words):
         return False

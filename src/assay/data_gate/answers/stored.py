@@ -33,7 +33,7 @@ class StoredRecord(Struct, frozen=True, kw_only=True):
 
 
 class StoredAnswer(Struct, frozen=True):
-    """A person's: a value as text, a verdict on rows, or None for "it has no value"."""
+    """A person's answer: a value as text, a verdict on rows, or None for "it has no value"."""
 
     value: str | None
     group: str
@@ -65,7 +65,7 @@ class LastSent(StoredRecord, frozen=True, kw_only=True):
 
 
 class PatchDecision(StoredRecord, frozen=True, kw_only=True):
-    """What a run with patches came to, for its replays."""
+    """The decision of a run with patches, kept for its replays."""
 
     decision: str = ""
 
@@ -137,7 +137,7 @@ class UploadOptions(Struct, frozen=True, kw_only=True):
 
 
 class Trouble(Struct, frozen=True):
-    """Why a file was not read, and the part of its Manner, if any, that would settle it."""
+    """Why a file was not read, and the one of its UploadOptions, if any, that would settle it."""
 
     message: str
     remedy: str
@@ -185,7 +185,7 @@ class AnswerStore:
         self._project = workspace.project.folder
 
     def get(self, kind: type[T], name: str = "") -> T:
-        """An empty one, if there is none."""
+        """Returns an empty record if none is stored."""
         data = self._ledger.state(self._key(kind, name)) or b"{}"
         try:
             if msgspec.json.decode(data, type=StoredRecord).format > FORMAT:

@@ -1,4 +1,4 @@
-"""Whether a patch set answers a request, and which of its patches do. Nothing in it is believed."""
+"""Checks whether a patch set answers a request, and which of its patches do. Nothing in it is trusted."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -36,18 +36,18 @@ def validate(
 ) -> tuple[dict[str, str], list[RejectedPatch]]:
     """Returns each valid value as text, by its task's field_id."""
     by_id = {task.field_id: task for task in tasks}
-    ids = [str(one.get("field_id", "")) if isinstance(one, dict) else "" for one in patches]
+    ids = [str(patch.get("field_id", "")) if isinstance(patch, dict) else "" for patch in patches]
     counts = Counter(ids)
     values = {}
     refused = []
     for field_id, given in zip(ids, patches, strict=True):
-        found = _value(given, by_id[field_id], seen) if field_id in by_id else _stray(field_id, seen)
-        if counts[field_id] > 1 and not isinstance(found, PatchFault):
-            found = PatchFault.REPEATED_ANSWER
-        if isinstance(found, PatchFault):
-            refused.append(rejected(field_id, found, _detail(found, given, by_id.get(field_id))))
-        elif found is not None:
-            values[field_id] = found
+        outcome = _value(given, by_id[field_id], seen) if field_id in by_id else _stray(field_id, seen)
+        if counts[field_id] > 1 and not isinstance(outcome, PatchFault):
+            outcome = PatchFault.REPEATED_ANSWER
+        if isinstance(outcome, PatchFault):
+            refused.append(rejected(field_id, outcome, _detail(outcome, given, by_id.get(field_id))))
+        elif outcome is not None:
+            values[field_id] = outcome
     return values, refused
 
 
@@ -87,7 +87,7 @@ def _value(given: dict[str, Any], task: CellTask, seen: Observations) -> str | P
     if unwanted is not None or patch.status is not PatchStatus.CANDIDATE:
         return PatchFault.WRONG_MODE
     if patch.value is None:
-        return next((one.value for one in task.candidates or () if one.ref == patch.ref), PatchFault.UNKNOWN_REF)
+        return next((candidate.value for candidate in task.candidates or () if candidate.ref == patch.ref), PatchFault.UNKNOWN_REF)
     return _in_schema(patch.value, seen.column_types[task.role]) or PatchFault.OUTSIDE_SCHEMA
 
 

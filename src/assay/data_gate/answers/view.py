@@ -1,4 +1,4 @@
-"""The effective view: accepted values laid over the observations. With none, it is the parse itself."""
+"""A view lays accepted values over the observations. With none, it is the parse itself."""
 
 import copy
 from collections import defaultdict
@@ -17,7 +17,7 @@ Changes = Mapping[str, Mapping[int, Reading]]  # by field and unit
 
 
 class View:
-    """Each change gives a new view."""
+    """A view is never changed: each change gives a new one."""
 
     def __init__(self, seen: Observations) -> None:
         self.seen = seen
@@ -32,8 +32,8 @@ class View:
         """With a lower `level`, each of that level's units gets the field of the unit that holds it."""
         if name not in self._columns:
             rule = self.plan.derived[name]
-            own = self.plan.level_of[name]
-            inputs = [self.column(one, own) for one in rule.names]
+            field_level = self.plan.level_of[name]
+            inputs = [self.column(needed, field_level) for needed in rule.names]
             self._columns[name] = evaluated(rule, inputs, self.plan.fields[name].type)
         column = self._columns[name]
         for step in range(self.plan.level_of[name], level or 0):
@@ -41,27 +41,27 @@ class View:
         return column
 
     def units(self, level: int) -> Sequence[int]:
-        """Those that are shown."""
+        """Returns the units that are shown."""
         if isinstance(self.leaves, range):
             return range(len(self.seen.lines[level]))
         return sorted({above(self.parents, len(self.parents) - 1, leaf, level) for leaf in self.leaves})
 
     def open_units(self, level: int) -> Collection[int]:
-        """Those that are shown, and are not history."""
+        """Returns the units that are shown, and are not history."""
         change = self.plan.written.change
         if not change or self.plan.level_of[change] > level:
             units = self.units(level)
             return units if isinstance(units, range) else set(units)
-        return set(self.units(level)).difference(self.column(change, level).where(lambda one: one.value == BEFORE))
+        return set(self.units(level)).difference(self.column(change, level).where(lambda reading: reading.value == BEFORE))
 
     def failing(self, check: RowCheck) -> list[int]:
         verdicts = evaluated(check.rule, [self.column(name, check.level) for name in check.rule.names])
         units = self.open_units(check.level)
-        failed = verdicts.where(lambda one: one.value is False or one.reason is Reason.DERIVE_FAILED)
+        failed = verdicts.where(lambda verdict: verdict.value is False or verdict.reason is Reason.DERIVE_FAILED)
         return [unit for unit in failed if unit in units]
 
     def keys(self) -> list[tuple[object, ...]]:
-        """Each row's, to compare."""
+        """Returns each row's key, in a form to compare."""
         return list(zip(*(self.column(name).each(_as_key) for name in self.plan.key), strict=True))
 
     def key_of(self, row: int) -> str:
@@ -71,13 +71,15 @@ class View:
         if not self.plan.key:
             return []
         keys = self.keys()
+        if len(set(keys)) == len(keys):
+            return []
         rows = defaultdict(list)
-        for unit in sorted(self.open_units(0)) if len(set(keys)) < len(keys) else ():
+        for unit in sorted(self.open_units(0)):
             rows[keys[unit]].append(unit)
         return [units for key, units in rows.items() if len(units) > 1 and None not in key]
 
     def with_(self, changes: Changes) -> "View":
-        changes = {name: own for name, own in changes.items() if own}
+        changes = {name: readings for name, readings in changes.items() if readings}
         if not changes:
             return self
         view = copy.copy(self)
@@ -98,8 +100,8 @@ class View:
         into = {unit: group[0] for group in groups for unit in group[1:]}
         if not into:
             return self
-        own = [name for name in self.seen.columns if self.plan.level_of[name] == 0]
-        view = copy.copy(self.with_({name: {one[0]: self._joined(name, one) for one in groups} for name in own}))
+        row_fields = [name for name in self.seen.columns if self.plan.level_of[name] == 0]
+        view = copy.copy(self.with_({name: {rows[0]: self._joined(name, rows) for rows in groups} for name in row_fields}))
         view.merged = frozenset(into.values())
         if len(self.parents) == 1:
             return view.without(0, into)

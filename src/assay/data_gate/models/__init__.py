@@ -1,4 +1,4 @@
-"""The model port. A new provider is a module with `exchange.Dialect`'s functions, and a row in `PROVIDERS`."""
+"""Asks a model. A new provider is a module with the functions of `connection.ProviderApi`, and a row in `PROVIDERS`."""
 
 import math
 import os
@@ -48,8 +48,8 @@ class Model(Struct, frozen=True):
 
     @property
     def is_at_provider(self) -> bool:
-        own = urlsplit(PROVIDERS[self.provider].url)
-        return self.base_url is None or urlsplit(self.base_url.lower())[:2] == own[:2]
+        default = urlsplit(PROVIDERS[self.provider].url)
+        return self.base_url is None or urlsplit(self.base_url.lower())[:2] == default[:2]
 
 
 class Replies(Struct, frozen=True):
@@ -92,7 +92,7 @@ def model_named(
 
 
 def ask(model: Model, tasks: Sequence[CellTask], guidance: str, progress: Callable[[str], None]) -> Replies:
-    """What the model says about these tasks. A failure of the network or the provider is a problem, not an error."""
+    """Returns the model's answers. A failure of the network or the provider is listed as a problem, and not raised."""
     if not tasks:
         return Replies({}, 0, False, ())
     from assay.data_gate.models.scheduler import interview
@@ -101,7 +101,7 @@ def ask(model: Model, tasks: Sequence[CellTask], guidance: str, progress: Callab
 
 
 def added_up(problems: Iterable[str]) -> tuple[str, ...]:
-    """Those of several `Replies`, with one line for each cause."""
+    """Merges the problems of several `Replies` into one line for each cause."""
     causes = Counter[str]()
     for problem in problems:
         tasks, _, cause = problem.partition(UNANSWERED)

@@ -68,7 +68,6 @@ class Dialect(Protocol):
 
 
 class ModelConnection:
-    """The connection to one model."""
 
     def __init__(self, model: Model) -> None:
         self._model = model

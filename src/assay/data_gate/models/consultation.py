@@ -1,4 +1,4 @@
-"""Asking a model about the sheets of one run, and never twice about the same thing."""
+"""Asks a model about the sheets of one run, and never twice about the same thing."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ _ANSWER = ("status", "ref", "value")
 
 
 class Consultation:
-    """Makes its calls at once, so that no transaction has to wait for them."""
+    """A consultation makes its calls when it is created, so that no transaction has to wait for them."""
 
     def __init__(self, model: Model, sheets: Sequence[Sheet], store: AnswerStore, progress: Progress) -> None:
         self._store = store
@@ -28,9 +28,8 @@ class Consultation:
         self._asked: set[str] = set()
         self.calls = 0
         self.problems = list[str]()
-        unknown: dict[tuple[str, str], dict[str, CellTask]] = defaultdict(
-            dict
-        )  # one partner's prompt has no other's cells
+        # By profile, so that one partner's prompt has no other's cells.
+        unknown: dict[tuple[str, str], dict[str, CellTask]] = defaultdict(dict)
         for sheet, tasks in self._tasks.items():
             for key, task in tasks.items():
                 if answer := store.get(Cached, key).answer:
@@ -44,7 +43,7 @@ class Consultation:
             self.problems += replies.problems
             self._asked.update(tasks if replies.reached else ())
             for key, patch in replies.patches.items():
-                self._answers[key] = {name: one for name, one in msgspec.to_builtins(patch).items() if name in _ANSWER}
+                self._answers[key] = {name: value for name, value in msgspec.to_builtins(patch).items() if name in _ANSWER}
 
     def apply_to(self, sheet: Sheet) -> PatchOutcome | None:
         tasks = self._tasks[sheet]

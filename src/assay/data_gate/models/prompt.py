@@ -70,7 +70,7 @@ class _ModelAnswer(Struct, frozen=True):
 
 
 def batches(tasks: Sequence[CellTask]) -> Iterator[tuple[CellTask, ...]]:
-    """Each has values of one kind, so that one flat schema fits them all."""
+    """Splits tasks into batches with values of one kind each, so that one flat schema fits a batch."""
     kinds = defaultdict(list)
     for task in tasks:
         kinds[_kind(task)].append(task)
@@ -98,7 +98,7 @@ def prompt_for(batch: Sequence[CellTask], guidance: str) -> Prompt:
 
 
 def patches_in(text: str, batch: Sequence[CellTask]) -> dict[str, Patch] | None:
-    """None when the text is no list of answers at all."""
+    """Returns None if the text is no list of answers at all."""
     if not (lists := list(_answer_lists(text))):
         return None
     asked = _by_id(batch)
@@ -165,13 +165,13 @@ def _patch(task: CellTask, given: Scalar | None) -> Patch:
 
 
 def _ref(text: str, candidates: Sequence[Candidate]) -> str:
-    exact = [one.ref for one in candidates if one.value == text]
-    fits = exact or [one.ref for one in candidates if one.value.casefold().split() == text.casefold().split()]
+    exact = [candidate.ref for candidate in candidates if candidate.value == text]
+    fits = exact or [candidate.ref for candidate in candidates if candidate.value.casefold().split() == text.casefold().split()]
     return fits[0] if len(fits) == 1 else NO_SUCH_REF
 
 
 def _typed(given: Scalar, kind: str) -> Scalar:
-    """Text that plainly is of the type becomes it. Anything else is left for the validator to reject."""
+    """Converts text that plainly is of the type. Anything else is left for the validator to reject."""
     text = str(given).strip().lower()
     if kind not in ("boolean", "integer", "number") or not re.fullmatch(_SPELLINGS[kind], text):
         return given

@@ -1,4 +1,4 @@
-"""All the calls of one run: which tasks are asked next, which again, and when to give up."""
+"""Schedules the calls of one run: which tasks are asked next, which again, and when to give up."""
 
 import asyncio
 import time
@@ -71,8 +71,8 @@ class _Interview:
                     running.add(asyncio.create_task(self._ask(self.queue.popleft())))
                 if not running:
                     break
-                done, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
-                for call in done:
+                finished, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+                for call in finished:
                     call.result()
         finally:
             for call in running:

@@ -1,1 +1,1 @@
-"""From a file to observations, with no guess."""
+"""Turns a file into observations, without guessing."""

@@ -67,7 +67,7 @@ class Blocks:
         return [table for table in self._unread if table.rows]
 
     def rows(self, rows: Iterable[list[Cell]]) -> Iterator[list[Cell]]:
-        """Each row with its cells where the first header has them, or empty if it is not read."""
+        """Yields each row with its cells where the first header has them, or empty if the row is not read."""
         is_apart = True
         for at, row in enumerate(rows):
             may_be_a_header = is_apart or at == self._start or not self._titles.isdisjoint(row)
@@ -82,7 +82,10 @@ class Blocks:
                 if column < len(row) and not is_blank(row[column]) and at + 1 not in self.headers:
                     table.add(at + 1, row[column])
             is_apart = not any(row)
-            yield [] if is_header else row if self._current is self.home else self._moved(row)
+            if is_header:
+                yield []
+            else:
+                yield row if self._current is self.home else self._moved(row)
 
     def _moved(self, row: list[Cell]) -> list[Cell]:
         moved: list[Cell] = [""] * (max(self.home.values()) + 1)
@@ -91,7 +94,7 @@ class Blocks:
         return moved
 
     def _follow(self, at: int, row: list[Cell], is_apart: bool) -> bool:
-        """Takes up the table of which this row is the header, if it is one. True if no data is beside it."""
+        """Starts the table of which this row is the header, if it is one. Returns True if no data is beside it."""
         titles = [token_of(cell).strip() for cell in row]
         header = self._header._replace(row=at, titles=titles, columns=columns_in(titles, self._fields))
         if at != self._start and not self._is_a_header(header, is_apart):
@@ -165,7 +168,7 @@ def _width(row: Sequence[Cell]) -> int:
 
 
 def _span_around(titles: Sequence[str], first: int, last: int) -> range:
-    """The header's own columns: it ends at an empty cell, or at a number."""
+    """Returns the header's own columns, which end at an empty cell or at a number."""
 
     def is_a_title(at: int) -> bool:
         return 0 <= at < len(titles) and bool(titles[at]) and not _VALUE.match(titles[at])

@@ -21,20 +21,20 @@ class Cells(NamedTuple):
         return self.distinct[self.codes[line]]
 
     def only(self, kept: Iterable[bool]) -> "Cells":
-        """Nothing of the other lines stays."""
+        """Keeps these lines, and nothing of the others."""
         used, codes = encoded(list(compress(self.codes, kept)))
         return Cells(list(map(self.distinct.__getitem__, used)), codes)
 
 
 def encoded(items: Iterable[T]) -> tuple[list[T], list[int]]:
-    """The distinct items in order of appearance, and each item's place among them."""
+    """Returns the distinct items in order of appearance, and each item's index among them."""
     places: dict[T, int] = defaultdict(count().__next__)
     codes = list(map(places.__getitem__, items))
     return list(places), codes
 
 
 def by_column(rows: Iterable[list[Cell]], wanted: Sequence[int]) -> list[Cells]:
-    """A few rows at a time, while they are in the processor's cache."""
+    """Transposes a few rows at a time, while they are in the processor's cache."""
     columns = [(at, defaultdict[Cell, int](count().__next__), list[int]()) for at in wanted]
     rest = iter(rows)
     width = max(wanted) + 1

@@ -1,4 +1,4 @@
-"""A field for every unit at once. Work is done for each distinct reading, and the units only point at those."""
+"""A column holds a field for every unit. Work is done once for each distinct reading, and the units point at those."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -33,12 +33,12 @@ class Column(Struct, frozen=True, dict=True):
         return compress(count(), map(wanted.__contains__, self.codes)) if wanted else iter(())
 
     def open(self, test: Callable[[Reading], object]) -> list[int]:
-        """Like `where`, among the few units that have no value."""
+        """Works like `where`, but looks only at the few units that have no value."""
         return [unit for unit in self._valueless if test(self[unit])]
 
     @cached_property
     def _valueless(self) -> list[int]:
-        wanted = {at for at, one in enumerate(self.readings) if one.value is None}
+        wanted = {at for at, reading in enumerate(self.readings) if reading.value is None}
         return list(compress(count(), map(wanted.__contains__, self.codes))) if wanted else []
 
     def at(self, units: Iterable[int]) -> "Column":
@@ -57,9 +57,9 @@ class Column(Struct, frozen=True, dict=True):
 def evaluated(rule: Expression, inputs: Sequence[Column], type_: Type = Type.BOOLEAN) -> Column:
     """Runs an expression once for each distinct combination of its inputs."""
     distinct, codes = encoded(list(zip(*(column.codes for column in inputs), strict=True)))
-    values = [[_UNREAD if one.state in UNREAD else one.value for one in column.readings] for column in inputs]
+    values = [[_UNREAD if reading.state in UNREAD else reading.value for reading in column.readings] for column in inputs]
     by_input = zip(*distinct, strict=True)
-    arguments = zip(*(map(own.__getitem__, part) for own, part in zip(values, by_input, strict=False)), strict=True)
+    arguments = zip(*(map(column_values.__getitem__, part) for column_values, part in zip(values, by_input, strict=False)), strict=True)
     results, places = encoded([_result(rule, given) for given in arguments])
     return Column([_reading(result, type_) for result in results], list(map(places.__getitem__, codes)))
 
@@ -69,7 +69,7 @@ _FAILED = object()
 
 
 def _result(rule: Expression, values: tuple[Any, ...]) -> Any:
-    if any(one is _UNREAD for one in values):
+    if any(value is _UNREAD for value in values):
         return _UNREAD
     try:
         return rule.run(values)

@@ -21,7 +21,7 @@ _MOST_NOTES = 20
 
 
 def footers(cells: Mapping[str, Cells], fields: Mapping[str, Field], numbers: Sequence[int]) -> list[int]:
-    """The rows that look like one. `cells` are from left to right."""
+    """Returns the rows that look like a total or a footnote. `cells` are from left to right."""
     totals = set(_totals(cells, fields))
     return [numbers[line] for line in (*totals, *_notes([*cells.values()], numbers, totals))]
 
@@ -38,7 +38,7 @@ def _totals(cells: Mapping[str, Cells], fields: Mapping[str, Field]) -> Iterator
 
 
 def _notes(columns: Sequence[Cells], numbers: Sequence[int], totals: set[int]) -> Iterator[int]:
-    """The last lines, if they have only a text at the left, from the first one that is set apart."""
+    """Yields the last lines, if they have only a text at the left, from the first one that is set apart."""
     texts: dict[int, str] = {}
     for line in range(len(numbers))[:0:-1][:_MOST_NOTES] if len(columns) > 1 else ():
         first, *others = (column.at(line) for column in columns)

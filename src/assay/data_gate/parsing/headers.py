@@ -1,4 +1,6 @@
-"""Finding a profile's header among the first rows of a file's tabs."""
+"""Finds a profile's header among the first rows of a file's tabs."""
+
+from assay.data_gate.readers.errors import SheetError
 
 import difflib
 import re
@@ -25,16 +27,15 @@ class Header(NamedTuple):
 
 
 def headers_in(tabs: Sequence[Tab], plans: Sequence[ProfilePlan], file: str, *, is_chosen: bool) -> list[Header]:
-    """One for each visible tab that has all the columns of a profile. A tab that `is_chosen` overrides `sheet`."""
-    found = []
+    """Returns a header for each visible tab that has all of a profile's columns. `is_chosen` overrides its `sheet`."""
+    headers = []
     for tab in (tab for tab in tabs if not tab.is_hidden):
         head = list(titles_in(tab.head()))
-        found += [_nearest(plan, tab, head) for plan in plans if is_chosen or _allows(plan, tab)]
-    whole = [header for header in found if header.is_whole]
+        headers += [_nearest(plan, tab, head) for plan in plans if is_chosen or _allows(plan, tab)]
+    whole = [header for header in headers if header.is_whole]
     if not whole:
-        raise _missing(
-            max(found, key=lambda header: len(header.columns) / len(header.plan.columns), default=None), file
-        )
+        nearest = max(headers, key=lambda header: len(header.columns) / len(header.plan.columns), default=None)
+        raise _missing(nearest, file)
     names = dict.fromkeys(header.tab.name for header in whole)
     return [_widest([header for header in whole if header.tab.name == name], file) for name in names]
 
@@ -67,17 +68,19 @@ def _nearest(plan: ProfilePlan, tab: Tab, head: list[tuple[int, list[str]]]) -> 
 
 
 def _widest(whole: list[Header], file: str) -> Header:
-    """Of the profiles whose columns are all there, the one with the most."""
+    """Of the profiles whose columns are all there, picks the one with the most."""
     most = max(len(header.columns) for header in whole)
     best = [header for header in whole if len(header.columns) == most]
     if len(names := list(dict.fromkeys(header.plan.name for header in best))) > 1:
-        raise AssayError(f"{file} fits the profiles {listed(names)} equally", "name one with --profile")
+        raise SheetError(
+            f"{file} fits the profiles {listed(names)} equally", "name one with --profile", "several_profiles"
+        )
     return best[0]
 
 
 def _missing(nearest: Header | None, file: str) -> AssayError:
     if nearest is None:
-        return AssayError(f"{file} has no sheet that a profile names", "choose one with --sheet")
+        return SheetError(f"{file} has no sheet that a profile names", "choose one with --sheet", "tab")
     plan = nearest.plan
     place = f"{file}, sheet {nearest.tab.name}" if nearest.tab.name else file
     absent = [field.spellings[0] for name, field in plan.columns.items() if name not in nearest.columns]
@@ -89,8 +92,8 @@ def _missing(nearest: Header | None, file: str) -> AssayError:
         others = {heading(title): title for at, title in enumerate(nearest.titles) if at not in taken}
         for near in difflib.get_close_matches(heading(absent[0]), others, n=1, cutoff=0.75):
             remedy = f"it has {others[near]!r}; if that is {absent[0]!r}, add the spelling to the profile"
-    columns = f"{'columns' if absent[1:] else 'column'} {listed([*map(repr, absent)], 12)}"
-    return AssayError(f"{place}: missing {columns} of the profile {plan.name}", remedy)
+    columns = f"{'columns' if absent[1:] else 'column'} {listed([*map(repr, absent)], 12)} of the profile {plan.name}"
+    return SheetError(f"{place}: missing {columns}", remedy, "missing_columns", columns)
 
 
 def _ignored(header: Header) -> set[int]:
@@ -111,8 +114,8 @@ def places_of(header: Header, file: str) -> dict[str, int]:
         title = header.titles[every[0]]
         usable = [at for at in every if at not in ignored]
         if not usable:
-            remedy = "if the columns have moved, correct ignore in the profile"
-            raise AssayError(f"{file}: {title!r} is column {letter_of(every[0])}, which the profile ignores", remedy)
+            problem = f"{file}: {title!r} is column {letter_of(every[0])}, which the profile ignores"
+            raise SheetError(problem, "if the columns have moved, correct ignore in the profile", "ignored_column")
         if len(usable) > 1:
             letters = " and ".join(map(letter_of, usable))
             raise AssayError(f"{file}: columns {letters} are both {title!r}", "put one's letter under ignore")

@@ -1,4 +1,4 @@
-"""Which lines of a sheet make up a row, a segment of it, and so on down."""
+"""Works out which lines of a sheet make up a row, a segment of it, and so on down."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -20,22 +20,22 @@ def starts_of(table: Table) -> Starts:
         return [range(len(table.numbers))]
     names = [[name for name in table.cells if plan.level_of[name] == level] for level in range(len(plan.levels))]
     texts = {
-        name: list(map([plain(token_of(one)) for one in distinct].__getitem__, codes))
+        name: list(map([plain(token_of(cell)) for cell in distinct].__getitem__, codes))
         for name, (distinct, codes) in table.cells.items()
     }
     starts: list[list[int]] = [[] for _ in names]
-    held: dict[str, str] = {}  # what the open units have said so far
+    current: dict[str, str] = {}  # what the open units have said so far
     for line in range(len(table.numbers)):
         is_new = line == 0
-        for level, own in enumerate(names):
-            given = {name: texts[name][line] for name in own if texts[name][line]}
+        for level, fields in enumerate(names):
+            given = {name: texts[name][line] for name in fields if texts[name][line]}
             deciding = plan.key if level == 0 and any(name in given for name in plan.key) else given
             if level == len(names) - 1:
                 is_new = is_new or bool(given)
-            is_new = is_new or any(name in given and given[name] != held[name] for name in deciding)
+            is_new = is_new or any(name in given and given[name] != current[name] for name in deciding)
             if is_new:
                 starts[level].append(line)
-                held |= dict.fromkeys(own, "") | given
+                current |= dict.fromkeys(fields, "") | given
     return [*starts]
 
 
@@ -44,12 +44,12 @@ def spans(starts: Sequence[int], end: int) -> list[range]:
 
 
 def parents_of(starts: Starts) -> list[list[int]]:
-    """For each level below the first, each unit's unit in the level above."""
-    return [[], *([bisect_right(above, line) - 1 for line in own] for above, own in pairwise(starts))]
+    """Returns, for each level below the first, each unit's parent in the level above."""
+    return [[], *([bisect_right(above, line) - 1 for line in level] for above, level in pairwise(starts))]
 
 
 def only(table: Table, starts: Starts, rows: Sequence[bool]) -> tuple[Table, Starts]:
-    """Without the lines of the other rows."""
+    """Keeps the lines of these rows."""
     kept = [keep for keep, span in zip(rows, spans(starts[0], len(table.numbers)), strict=True) for _ in span]
     moved = list(accumulate(kept))
     cells = {name: column.only(kept) for name, column in table.cells.items()}

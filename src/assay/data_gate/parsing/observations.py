@@ -1,4 +1,4 @@
-"""What the parser saw. Nothing changes it afterwards."""
+"""Observations are what the parser saw. Nothing changes them afterwards."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -53,7 +53,7 @@ class Observations:
             self._first[name] = self.columns[name] if is_the_same else self._by_unit(name, first[name], evident)[0]
 
     def _by_unit(self, name: str, lines: Column, doubtful: Mapping[int, Reason]) -> tuple[Column, dict[int, Reading]]:
-        """The column with its doubtful rows marked, and what their cells say."""
+        """Returns the column with its doubtful rows marked, and what their cells say."""
         level = self.plan.level_of[name]
         column = _folded(lines, self._starts[level])
         units = {unit: why for line, why in doubtful.items() if (unit := self.unit_at(level, line)) is not None}
@@ -61,7 +61,7 @@ class Observations:
         return column.with_({unit: unresolved(reading.token, units[unit]) for unit, reading in said.items()}), said
 
     def canonical(self) -> Iterator[bytes]:
-        """A line of JSON for the sheet, then one for each column's first reading."""
+        """Yields a line of JSON for the sheet, then one for each column's first reading."""
         written = self.plan.written
         versions = [VERSIONS[name] for name in ("observation", "role", "reason")]
         roles = (self.plan.key, written.change, written.select)
@@ -80,19 +80,19 @@ class Observations:
 
     @cached_property
     def hash(self) -> str:
-        """Answers are filed under it. It leaves out the second look, so that a new doubt loses no answer."""
+        """Answers are stored under this. It leaves out the second look, so that a new doubt loses no answer."""
         return _digest(self.canonical())
 
     @cached_property
     def digest(self) -> str:
-        """Of all that was seen. Decisions and approvals are bound to it."""
+        """This covers all that was seen. Decisions and approvals are bound to it."""
         more = [self._line_of(name, column) for name, column in self.columns.items() if column is not self._first[name]]
         more += [table.id.encode() for table in self.unread]
         return _digest([self.hash.encode(), *more]) if more else self.hash
 
     @cached_property
     def left_out(self) -> list[int]:
-        """The row numbers of the totals that agree with the rows above them, and so need no question."""
+        """Lists the row numbers of the totals that agree with the rows above them, and so need no question."""
         certain = (line for line, total in self.totals.items() if total.is_certain)
         return [line for line in certain if self.doubtful[line] is Reason.TOTAL_OR_NOTE]
 
@@ -131,9 +131,9 @@ class Observations:
         return bisect_right(self.lines[level], line) - 1
 
     def beside(self, name: str, level: int, unit: int) -> Reading | None:
-        """A field of this unit, or of one that holds it."""
-        own = self.plan.level_of[name]
-        return self.columns[name][above(self.parents, level, unit, own)] if own <= level else None
+        """Returns a field of this unit, or of one that holds it."""
+        field_level = self.plan.level_of[name]
+        return self.columns[name][above(self.parents, level, unit, field_level)] if field_level <= level else None
 
     def permission(self, name: str, unit: int) -> Permission:
         """History is locked. A cell is for a person alone while its role, its selection or its text is in doubt."""
@@ -149,11 +149,11 @@ class Observations:
 
     @cached_property
     def _undecided(self) -> set[int]:
-        """The rows of which it is not known whether `select` takes them."""
+        """Returns the rows of which it is not known whether `select` takes them."""
         if not (select := self.plan.select):
             return set()
         verdicts = evaluated(select, [self.columns[name] for name in select.names])
-        return set(verdicts.where(lambda one: one.value is None))
+        return set(verdicts.where(lambda verdict: verdict.value is None))
 
 
 def above(parents: Sequence[Sequence[int]], level: int, unit: int, wanted: int) -> int:
@@ -201,10 +201,10 @@ def _folded(lines: Column, starts: Sequence[int]) -> Column:
 
 
 def agreed(readings: Sequence[Reading]) -> Reading:
-    """What several cells for one field say together."""
-    said = [one for one in readings if one.state is not CellState.MISSING]
-    distinct = {(one.value, one.reason, one.token if one.value is None else ""): one for one in reversed(said)}
+    """Returns what several cells for one field say together."""
+    said = [reading for reading in readings if reading.state is not CellState.MISSING]
+    distinct = {(reading.value, reading.reason, reading.token if reading.value is None else ""): reading for reading in reversed(said)}
     if len(distinct) > 1:
-        tokens = dict.fromkeys(one.token.strip() for one in said)
+        tokens = dict.fromkeys(reading.token.strip() for reading in said)
         return Reading(" | ".join(tokens), None, CellState.CONFLICT, Reason.CONFLICTING_VALUES)
     return (said or readings)[0]

@@ -16,7 +16,7 @@ _RULE = re.compile(r"[\W_]{3,}")
 
 
 def rows_of_other_tables(table: Table, columns: Mapping[str, Column]) -> Iterator[int]:
-    """By row number: from a header that the profile does not know, or a title above one, to the next empty row."""
+    """Yields the row numbers from a header that the profile does not know, or its title, to the next empty row."""
     numbers = table.numbers
     typed = [name for name in columns if table.plan.fields[name].type is not Type.TEXT]
     after_gap = set(compress(count(1), (later - earlier > 1 for earlier, later in pairwise(numbers))))
@@ -37,7 +37,7 @@ def rows_of_other_tables(table: Table, columns: Mapping[str, Column]) -> Iterato
 
 
 def captions(table: Table, columns: Mapping[str, Column]) -> Iterator[int]:
-    """By row number: a lone cell that is merged across the table, or that ends it with a rule such as -----."""
+    """Yields the row numbers of lone cells that are merged across the table, or that end it with a rule (-----)."""
     numbers = table.numbers
     last = len(table.numbers) - 1
     merged = set(compress(count(), map(table.merged_across.__contains__, numbers))) if table.merged_across else set()

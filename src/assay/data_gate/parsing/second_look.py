@@ -1,4 +1,4 @@
-"""What a cell's format and the rest of its column say about its first reading."""
+"""Corrects a cell's first reading by its number format and the rest of its column."""
 
 from bisect import bisect_left
 from collections import Counter
@@ -24,7 +24,7 @@ def reconsidered(column: Column, column_type: ColumnType, table: Table, name: st
 
 
 def _formatted(table: Table, name: str) -> dict[int, NumberFormat]:
-    """By line, for the cells that hold a number."""
+    """Returns the number formats by line, for the cells that hold a number."""
     formats = table.formats[name]
     cells = table.cells[name]
     lines = enumerate(table.numbers) if formats else ()
@@ -47,7 +47,7 @@ def _as_shown(column: Column, column_type: ColumnType, table: Table, name: str) 
 def _in_other_units(column: Column, column_type: ColumnType, table: Table, name: str) -> dict[int, Reading]:
     """A unit on most numbers is the column's. A number with none is in that unit too, unless it is per cent."""
     formats = _formatted(table, name)
-    names = {found: currency_in(found.unit) or plain(found.unit) for found in set(formats.values())}
+    names = {style: currency_in(style.unit) or plain(style.unit) for style in set(formats.values())}
     if not column_type.has_currency_signs and not any(names.values()):
         return {}
     signs = column.each(lambda reading: currency_in(reading.token) if column_type.has_currency_signs else "")

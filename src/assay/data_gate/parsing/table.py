@@ -1,4 +1,6 @@
-"""A profile's tables in a file. Only the columns that the profile names leave this module."""
+"""Finds a profile's tables in a file. Only the columns that the profile names leave this module."""
+
+from assay.data_gate.readers.errors import SheetError
 
 from bisect import bisect_right
 from collections import deque
@@ -42,10 +44,10 @@ class Table(Struct, frozen=True):
 
 
 def read_tables(file: Path, plans: Sequence[ProfilePlan], sheet: str | None, encoding: str | None) -> list[Table]:
-    """One for each tab that is read. The first also notes what the other tabs have in a named column."""
+    """Returns a table for each tab that is read. The first also notes what other tabs have in a named column."""
     tabs = tabs_of(file, sheet or (plans[0].written.sheet if len(plans) == 1 else None), encoding)
     if sheet and tabs[0].name is None:
-        raise AssayError(f"{file.name} is text, and has no sheet called {sheet!r}", "leave out --sheet")
+        raise SheetError(f"{file.name} is text, and has no sheet called {sheet!r}", "leave out --sheet", "tab")
     headers = headers_in(tabs, plans, file.name, is_chosen=bool(sheet))
     every = [_cut(header, file.name) for header in headers]
     read = {header.tab.name for header in headers}
@@ -113,13 +115,10 @@ def _field_at(place: Place, layouts: Layouts) -> str | None:
 
 
 def _merged_down(grid: Grid, blocks: Blocks, end: int) -> Iterator[tuple[str, int, range]]:
-    """Down its own column only: a merge that starts in another must not carry that one's text in."""
+    """Follows a merge down its own column only: one that starts in another must not carry that one's text in."""
     for (top, column), (bottom, _) in grid.merged:
-        if (
-            top < min(bottom, end)
-            and top + 1 not in blocks.headers
-            and (name := _field_at((top, column), blocks.layouts))
-        ):
+        name = top < min(bottom, end) and _field_at((top, column), blocks.layouts)
+        if name and top + 1 not in blocks.headers:
             yield name, top, range(top + 1, min(bottom + 1, end))
 
 
@@ -130,11 +129,11 @@ def _merged_across(grid: Grid, layouts: Layouts) -> Iterator[int]:
 
 
 def _formats_of(name: str, grid: Grid, layouts: Layouts, end: int) -> dict[int, NumberFormat]:
-    found = {}
+    formats = {}
     for (start, places), (stop, _) in pairwise([*layouts, (end, {})]):
-        if own := grid.formats.get(places[name]):
-            found.update({row + 1: own[row] for row in range(start, stop) if row in own})
-    return found
+        if column := grid.formats.get(places[name]):
+            formats.update({row + 1: column[row] for row in range(start, stop) if row in column})
+    return formats
 
 
 def _filled_lines(cells: dict[str, Cells]) -> list[bool]:

@@ -50,7 +50,7 @@ class Totals:
         self._in_totals = dict.fromkeys(self._amounts, Decimal(0))
 
     def find(self) -> dict[int, Total]:
-        """By row number."""
+        """Returns the totals by row number."""
         labels = self._labels()
         totals = {}
         for line in sorted(labels.keys() | self._unlabelled()):
@@ -67,13 +67,13 @@ class Totals:
             is_text = self._table.plan.fields[name].type is Type.TEXT
             tokens = [reading.token for reading in column.readings if is_text or reading.value is None]
             if _HINT.search("\n".join(tokens).lower()):
-                own = set(filter(_is_a_label, tokens))
-                lines = column.where(lambda reading, own=own: reading.token in own) if own else ()  # type: ignore[misc]
+                words = set(filter(_is_a_label, tokens))
+                lines = column.where(lambda reading, words=words: reading.token in words) if words else ()  # type: ignore[misc]
                 labels.update((line, column[line].token.strip()) for line in lines)
         return labels
 
     def _unlabelled(self) -> set[int]:
-        """The last line, and those with nothing in the fullest column that is no amount."""
+        """Returns the last line, and the lines with nothing in the fullest column that is no amount."""
         if not self._amounts or not self._table.numbers:
             return set()
         gaps = []

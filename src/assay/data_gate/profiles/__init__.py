@@ -1,1 +1,1 @@
-"""What a kind of sheet holds: as written, imported or drafted, and then as a checked plan."""
+"""A profile says what a kind of sheet holds. It is written, imported or drafted, and then checked into a plan."""

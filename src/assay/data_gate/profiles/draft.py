@@ -1,4 +1,4 @@
-"""Proposing a profile for a sheet. It is a start for a person to edit."""
+"""Proposes a profile for a sheet, as a start for a person to edit."""
 
 import keyword
 import re
@@ -31,7 +31,7 @@ _NEARLY = (Reason.AMBIGUOUS_DATE, Reason.AMBIGUOUS_NUMBER)
 def drafted(file: Path, sheet: str | None, encoding: str | None) -> str:
     tabs = [tab for tab in tabs_of(file, sheet, encoding) if not tab.is_hidden]
     heads = ((tab, at, titles) for tab in tabs for at, titles in titles_in(tab.head()))
-    tab, header, titles = max(heads, key=lambda one: _likeness(one[2]), default=(tabs[0], 0, list[str]()))
+    tab, header, titles = max(heads, key=lambda head: _likeness(head[2]), default=(tabs[0], 0, list[str]()))
     grid = tab.grid(header) if titles else Grid([])
     rows = dict(islice(enumerate(grid.rows), header + 1, header + _SAMPLE))
     named = {heading(title): (at, title) for at, title in reversed(list(enumerate(titles))) if heading(title)}
@@ -64,7 +64,7 @@ def as_toml(profile: dict[str, Any], remark: str) -> str:
 
 
 def names_for(titles: Iterable[str]) -> list[str]:
-    """Names that an expression can use."""
+    """Turns column titles into names that an expression can use."""
     names: dict[str, None] = {}
     for title in titles:
         name = re.sub(r"\W+", "_", plain(re.sub("(?<=[a-z])(?=[A-Z])", " ", title))).strip("_")
@@ -76,12 +76,12 @@ def names_for(titles: Iterable[str]) -> list[str]:
 
 
 def _likeness(titles: Sequence[str]) -> int:
-    """A header has more words that are no values than a title above it, and no fewer than any row below."""
+    """Scores a row as a header. That has more words than a title above it, and no fewer than any row below."""
     return sum(any(map(str.isalpha, title)) for title in set(titles)) + sum(map(bool, titles))
 
 
 def _column(rows: dict[int, list[Cell]], at: int, grid: Grid) -> list[Cell]:
-    """Its filled cells. A number that is shown with zeros before it is given so."""
+    """Returns a column's filled cells. A number that is shown with leading zeros is returned as shown."""
     cells = {line: row[at] for line, row in rows.items() if at < len(row) and not is_blank(row[at])}
     formats = grid.formats.get(at, {})
     shown = {line: formats[line].shown(token_of(cell)) for line, cell in cells.items() if line in formats}
@@ -100,7 +100,7 @@ def _guess(cells: Sequence[Cell]) -> dict[str, Any]:
     spellings: dict[str, str] = {}
     for token, _ in counts.most_common():
         spellings.setdefault(plain(token), token)
-    common = [one for one in spellings.values() if counts[one] > 1]
+    common = [token for token in spellings.values() if counts[token] > 1]
     if 1 < len(common) <= _MOST_CHOICES and len(spellings) <= _ENOUGH * len(cells):
         rare = [token for token in spellings.values() if counts[token] == 1]
         choices = Choices({token: token for token in common})
@@ -111,4 +111,4 @@ def _guess(cells: Sequence[Cell]) -> dict[str, Any]:
 
 def _read_as(type_: Type, counts: Counter[str]) -> int:
     readings = column_type_of(Field(type=type_), counts).readings()
-    return sum(counts[one.token] for one in readings if one.state is CellState.RESOLVED or one.reason in _NEARLY)
+    return sum(counts[reading.token] for reading in readings if reading.state is CellState.RESOLVED or reading.reason in _NEARLY)

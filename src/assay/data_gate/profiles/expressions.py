@@ -36,10 +36,10 @@ _OPERATIONS: dict[tuple[str, ...], tuple[str, Callable[..., Any]]] = {
     ("Sub", NUMBER, NUMBER): (NUMBER, operator.sub),
     ("Sub", DATE, NUMBER): (DATE, lambda day, count: day - _days(count)),
     ("Sub", DATE, DATE): (NUMBER, lambda late, early: (late - early).days),
-    ("Mult", NUMBER, NUMBER): (NUMBER, lambda one, other: Decimal(one) * other),
-    ("Div", NUMBER, NUMBER): (NUMBER, lambda one, other: Decimal(one) / other),
-    ("FloorDiv", NUMBER, NUMBER): (NUMBER, lambda one, other: Decimal(one) // other),
-    ("Mod", NUMBER, NUMBER): (NUMBER, lambda one, other: Decimal(one) % other),
+    ("Mult", NUMBER, NUMBER): (NUMBER, lambda left, right: Decimal(left) * right),
+    ("Div", NUMBER, NUMBER): (NUMBER, lambda left, right: Decimal(left) / right),
+    ("FloorDiv", NUMBER, NUMBER): (NUMBER, lambda left, right: Decimal(left) // right),
+    ("Mod", NUMBER, NUMBER): (NUMBER, lambda left, right: Decimal(left) % right),
     ("USub", NUMBER): (NUMBER, operator.neg),
     ("Not", TRUTH): (TRUTH, lambda truth: not _known(truth)),
     ("abs", NUMBER): (NUMBER, abs),
@@ -100,10 +100,11 @@ class _Compiler:
                 return self._name(name)
             case ast.Constant(math.inf):
                 raise ValueError("a number in it is too large")
-            case ast.Constant(bool() | str() | int() | float() as given):
-                kind = TRUTH if isinstance(given, bool) else TEXT if isinstance(given, str) else NUMBER
-                value = Decimal(repr(given)) if kind == NUMBER else given
-                return kind, lambda _: value
+            case ast.Constant(bool() | str() as constant):
+                return TRUTH if isinstance(constant, bool) else TEXT, lambda _: constant
+            case ast.Constant(int() | float() as literal):
+                number = Decimal(repr(literal))
+                return NUMBER, lambda _: number
             case ast.BinOp(left, op, right):
                 return self._operation(node, type(op).__name__, (left, right))
             case ast.UnaryOp(sign, operand):
@@ -111,7 +112,7 @@ class _Compiler:
             case ast.Call(ast.Name(name), operands, []):
                 return self._operation(node, name, operands)
             case ast.BoolOp(joint, operands):
-                parts = [self._truth(one) for one in operands]
+                parts = [self._truth(part) for part in operands]
                 every = all if isinstance(joint, ast.And) else any
                 return TRUTH, lambda values: every(_known(part(values)) for part in parts)
             case ast.Compare(left, ops, others):
@@ -119,15 +120,16 @@ class _Compiler:
                 return TRUTH, lambda values: all(test(values) for test in tests)
             case ast.IfExp(condition, then, otherwise):
                 holds = self._truth(condition)
-                (kind, first) = self.of(then)
-                (other, second) = self.of(otherwise)
+                kind, first = self.of(then)
+                other, second = self.of(otherwise)
                 if other in (kind, BLANK):
                     return kind, lambda values: first(values) if _known(holds(values)) else second(values)
         raise ValueError(f"{ast.unparse(node)} is not part of the language")
 
     def _name(self, name: str) -> tuple[str, Run]:
         if name in self._kinds:
-            self.names += [] if name in self.names else [name]
+            if name not in self.names:
+                self.names.append(name)
             return self._kinds[name], operator.itemgetter(self.names.index(name))
         if name not in _WORDS:
             raise ValueError(f"{name} is not a field of the profile: it has no [fields.{name}]")
@@ -143,7 +145,7 @@ class _Compiler:
     def _operation(self, node: ast.expr, name: str, operands: Sequence[ast.expr]) -> tuple[str, Run]:
         if name not in {key[0] for key in _OPERATIONS}:
             raise ValueError(f"{ast.unparse(node)} is not part of the language")
-        parts = [self.of(one) for one in operands]
+        parts = [self.of(operand) for operand in operands]
         kinds = [kind for kind, _ in parts]
         runs = [run for _, run in parts]
         if (name, *kinds) not in _OPERATIONS:
@@ -153,12 +155,12 @@ class _Compiler:
 
     def _compare(self, op: ast.cmpop, left: ast.expr, right: ast.expr) -> Run:
         if isinstance(op, ast.In | ast.NotIn) and isinstance(right, ast.List | ast.Tuple):
-            tests = [self._compare(ast.Eq(), left, one) for one in right.elts]
+            tests = [self._compare(ast.Eq(), left, item) for item in right.elts]
             return lambda values: any(test(values) for test in tests) == isinstance(op, ast.In)
         if type(op).__name__ not in _COMPARISONS:
             raise ValueError("compare with ==, !=, <, <=, >, >=, or with `in` and a list")
-        (kind, first) = self.of(left)
-        (other, second) = self.of(right)
+        kind, first = self.of(left)
+        other, second = self.of(right)
         compare = _COMPARISONS[type(op).__name__]
         if kind != other and BLANK not in (kind, other):
             raise ValueError(f"{ast.unparse(left)} is {kind}, and {ast.unparse(right)} is {other}")

@@ -1,4 +1,4 @@
-"""A profile after it was checked, with its expressions compiled and its files read."""
+"""A plan is a profile after it was checked, with its expressions compiled and its files read."""
 
 import csv
 import graphlib
@@ -67,7 +67,7 @@ def load_plan(file: Path) -> ProfilePlan:
 
 
 def load_plans(place: Path) -> list[ProfilePlan]:
-    """Of a profile, or a folder of them."""
+    """Loads a profile, or a folder of them."""
     if not place.is_dir():
         return [load_plan(place)]
     files = sorted(file for file in place.iterdir() if file.suffix.lower() == ".toml" and file.name[0] != ".")
@@ -97,7 +97,7 @@ class _Planner:
         level_of = self._levels(derived)
         sources = dict[str, tuple[str, ...]]({name: (name,) for name in fields})
         for name, rule in derived.items():
-            sources[name] = tuple(dict.fromkeys(one for needed in rule.names for one in sources[needed]))
+            sources[name] = tuple(dict.fromkeys(source for needed in rule.names for source in sources[needed]))
         rules = [self._condition("checks", text) for text in written.checks]
         rules += [
             _range_of(name, fields[name]) for name in derived if (fields[name].min, fields[name].max) != (None, None)
@@ -116,7 +116,7 @@ class _Planner:
         return ProfilePlan(
             written=written,
             digest=digest_of((written, fields)),
-            files=(self._file, *(self._file.parent / one.choices_file for one in fields.values() if one.choices_file)),
+            files=(self._file, *(self._file.parent / field.choices_file for field in fields.values() if field.choices_file)),
             fields=fields,
             levels=(ROW, *(level.name for level in written.levels)),
             level_of=level_of,
@@ -167,25 +167,25 @@ class _Planner:
         )
 
     def _listed(self, key: str, field: Field) -> list[str]:
-        """One choice a line; of a CSV file, its first column, without a header that repeats the field's."""
+        """Reads a `choices_file`: its lines or first CSV column, without a header that repeats the field's."""
         if not field.choices_file:
             return []
         file = self._file.parent / field.choices_file
         lines = as_text(contents_of(file), field.choices_file).splitlines()
         if file.suffix.lower() == ".csv":
             lines = [row[0] for row in csv.reader(lines) if row]
-        found = [line.strip() for line in lines if line.strip()]
+        choices = [line.strip() for line in lines if line.strip()]
         headers = {heading(name) for name in (*field.spellings, key.removeprefix("fields."))}
-        return found[1:] if found and heading(found[0]) in headers else found
+        return choices[1:] if choices and heading(choices[0]) in headers else choices
 
     def _aliases(self, key: str, field: Field, choices: tuple[str, ...]) -> dict[str, str | bool | tuple[str, ...]]:
-        """Written as alias = "choice", or as choice = ["alias", …]."""
-        targets: dict[str, str | bool] = {spell(one): one for spell in (plain, str) for one in choices}
+        """Reads aliases that are written as alias = "choice", or as choice = ["alias", …]."""
+        targets: dict[str, str | bool] = {spell(choice): choice for spell in (plain, str) for choice in choices}
         targets = targets or {"true": True, "false": False}
-        taken = {plain(one): one for one in choices}
+        taken = {plain(choice): choice for choice in choices}
         aliases = dict[str, str | bool | tuple[str, ...]]()
         for name, given in field.aliases.items():
-            for alias, target in [(one, name) for one in given] if isinstance(given, tuple) else [(name, str(given))]:
+            for alias, target in [(spelling, name) for spelling in given] if isinstance(given, tuple) else [(name, str(given))]:
                 if (choice := targets.get(target, targets.get(plain(target)))) is None:
                     self._refuse(key, f"{target!r} is not one of the choices", 'write alias = "choice"')
                 if taken.setdefault(plain(alias), str(choice)) != str(choice):
@@ -196,7 +196,7 @@ class _Planner:
     def _one_field_a_column(self, fields: dict[str, Field]) -> None:
         ignored = set(map(heading, self._written.ignore))
         owners = dict[str, str]()
-        for name, spelling in ((name, one) for name, field in fields.items() for one in field.spellings):
+        for name, spelling in ((name, spelling) for name, field in fields.items() for spelling in field.spellings):
             if heading(spelling) in ignored or not heading(spelling):
                 self._refuse(f"fields.{name}.column", f"{spelling!r} is empty, or is also under ignore")
             if owners.setdefault(heading(spelling), name) != name:
@@ -238,16 +238,16 @@ class _Planner:
                     self._refuse("levels", f"{name} is no field, or is in two levels")
                 level_of[name] = depth
         for name, rule in derived.items():  # it stands no higher than its lowest input
-            level_of[name] = max(level_of[one] for one in (name, *rule.names))
+            level_of[name] = max(level_of[source] for source in (name, *rule.names))
         return level_of
 
     def _structural(
         self, fields: dict[str, Field], level_of: dict[str, int], key: tuple[str, ...], select: Expression | None
     ) -> tuple[str, ...]:
-        """The fields that say which rows there are and what role they have. No patch may change those."""
+        """Returns the fields that say which rows there are and what role they have. No patch may change those."""
         change = self._written.change
         selecting = select.names if select else ()
-        for setting, name in (*(("key", one) for one in key), *(("select", one) for one in selecting)):
+        for setting, name in (*(("key", name) for name in key), *(("select", name) for name in selecting)):
             if name not in fields or fields[name].derive or level_of[name]:
                 self._refuse(setting, f"{name} is not a field of the row itself, with a column")
         if change and (change not in fields or fields[change].derive or BEFORE not in fields[change].choices):
@@ -255,7 +255,7 @@ class _Planner:
         return (*key, *selecting, *filter(None, [change]))
 
     def _contexts(self, fields: dict[str, Field], level_of: dict[str, int]) -> None:
-        for name, given in ((name, one) for name, field in fields.items() for one in field.context):
+        for name, given in ((name, sibling) for name, field in fields.items() for sibling in field.context):
             key = f"fields.{name}.context"
             sibling = given.removeprefix(HISTORY) if self._written.change else given
             if sibling not in fields or fields[sibling].derive or not fields[sibling].share_choices:

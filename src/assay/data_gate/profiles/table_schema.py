@@ -1,4 +1,4 @@
-"""A Frictionless Table Schema (https://datapackage.org/standard/table-schema/) as a profile."""
+"""Converts a Frictionless Table Schema (https://datapackage.org/standard/table-schema/) to a profile."""
 
 import contextlib
 import re
@@ -61,7 +61,7 @@ class _Schema(Struct, rename="camel"):
 
 
 def imported(contents: bytes, file: Path) -> str:
-    """It may stand in a Data Resource, or in a Data Package that has one resource."""
+    """Returns TOML. The schema may stand in a Data Resource, or in a Data Package that has one resource."""
     given = Document(contents, file.name).read(dict[str, Any])
     if isinstance(resources := given.get("resources"), list) and len(resources) == 1 and isinstance(resources[0], dict):
         given = resources[0]
@@ -69,18 +69,18 @@ def imported(contents: bytes, file: Path) -> str:
         schema = msgspec.convert(given.get("schema", given), _Schema)
     except msgspec.ValidationError as error:
         raise AssayError(f"{file.name} is not a Table Schema: {error}", "give one, or a .toml profile") from None
-    names = dict(zip((one.name for one in schema.fields), names_for(one.name for one in schema.fields), strict=True))
+    names = dict(zip((field.name for field in schema.fields), names_for(field.name for field in schema.fields), strict=True))
     key = [schema.primary_key] if isinstance(schema.primary_key, str) else schema.primary_key
     # A field's own missing values replace the schema's, where a profile's would add to them.
-    are_shared = all(one.missing_values is None for one in schema.fields)
+    are_shared = all(field.missing_values is None for field in schema.fields)
     missing = _values(schema.missing_values)
     profile = {
         "name": schema.name or file.stem,
-        "key": [names.get(one, one) for one in key],
+        "key": [names.get(name, name) for name in key],
         "missing": missing if are_shared else [],
-        "checks": [check for one in schema.fields for check in _checks(names[one.name], one)],
+        "checks": [check for field in schema.fields for check in _checks(names[field.name], field)],
         "fields": {
-            names[one.name]: _field(one, one.name in key, [] if are_shared else missing) for one in schema.fields
+            names[field.name]: _field(field, field.name in key, [] if are_shared else missing) for field in schema.fields
         },
     }
     return as_toml(
@@ -89,7 +89,7 @@ def imported(contents: bytes, file: Path) -> str:
 
 
 def _values(given: list[str | _Labelled] | list[str | int | _Labelled]) -> list[str]:
-    return [text for one in given if (text := str(one.value if isinstance(one, _Labelled) else one))]
+    return [text for item in given if (text := str(item.value if isinstance(item, _Labelled) else item))]
 
 
 def _field(given: _SchemaField, is_key: bool, missing: list[str]) -> dict[str, Any]:
@@ -116,7 +116,7 @@ def _field(given: _SchemaField, is_key: bool, missing: list[str]) -> dict[str, A
 
 def _allowed(field: _SchemaField) -> list[str]:
     """An enum is a subset of the categories. One of objects or arrays has no spelling to compare."""
-    return [str(one) for one in field.constraints.enum if not isinstance(one, dict | list)] or _values(field.categories)
+    return [str(value) for value in field.constraints.enum if not isinstance(value, dict | list)] or _values(field.categories)
 
 
 def _decimal_mark(field: _SchemaField, type_: Type) -> str | None:
@@ -124,7 +124,7 @@ def _decimal_mark(field: _SchemaField, type_: Type) -> str | None:
 
 
 def _checks(name: str, field: _SchemaField) -> Iterator[str]:
-    """The constraints on a number or a date that a profile's field has no key for."""
+    """Yields checks for the constraints on a number or a date that a profile's field has no key for."""
     if _TYPES.get(field.type) not in (Type.INTEGER, Type.DECIMAL, Type.DATE):
         return
 
@@ -139,7 +139,7 @@ def _checks(name: str, field: _SchemaField) -> Iterator[str]:
 
 
 def _bound(bound: str | float | None, field: _SchemaField) -> date | str | float | None:
-    """As text, it is written as the field's cells are."""
+    """Converts a bound. One that is given as text is written as the field's cells are."""
     if not isinstance(bound, str):
         return bound
     if field.type == "date":

@@ -1,4 +1,4 @@
-"""Readers. None of them writes to its file."""
+"""Reads CSV files and workbooks into grids of cells. No reader writes to its file."""
 
 import codecs
 import re
@@ -17,7 +17,7 @@ _MARKUP = re.compile(
 
 
 def tabs_of(file: Path, sheet: str | None, encoding: str | None) -> list[Tab]:
-    """With no `sheet`, every one. The contents decide the kind of file: programs give any kind the ending .xls."""
+    """Returns every tab, or just `sheet`. The contents decide the kind of file: programs call any kind .xls."""
     if file.is_file() and file.stat().st_size > MAX_FILE:
         raise AssayError(f"{file.name} is larger than {MAX_FILE >> 20} MiB", "split it")
     contents = contents_of(file, MAX_FILE)

@@ -1,4 +1,6 @@
-"""CSV and TSV."""
+"""Reads CSV and TSV."""
+
+from assay.data_gate.readers.errors import SheetError
 
 import contextlib
 import csv
@@ -19,19 +21,21 @@ def tabs(contents: bytes, name: str, encoding: str | None) -> list[Tab]:
     try:
         text = contents.decode(encoding or "utf-8").removeprefix("\ufeff")
     except LookupError:
-        raise AssayError(f"--encoding {encoding}: there is no such text encoding", remedy) from None
+        raise SheetError(f"--encoding {encoding}: there is no such text encoding", remedy, "encoding") from None
     except UnicodeError:
         if not encoding and contents.startswith(UTF16_MARKS):
-            raise AssayError(f"{name} is UTF-16 text, not UTF-8", "read it with --encoding utf-16") from None
-        raise AssayError(f"{name} is not {encoding or 'UTF-8'} text", remedy) from None
+            raise SheetError(
+                f"{name} is UTF-16 text, not UTF-8", "read it with --encoding utf-16", "encoding"
+            ) from None
+        raise SheetError(f"{name} is not {encoding or 'UTF-8'} text", remedy, "encoding") from None
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         problem = f"{name} is not {encoding or 'UTF-8'} text: line {line} has a NUL character"
-        raise AssayError(problem, f"remove it, or {remedy}")
+        raise SheetError(problem, f"remove it, or {remedy}", "encoding")
     csv.field_size_limit(MAX_FILE)  # or one long note would make the whole file unreadable
     start = text[:_HEAD_CHARACTERS]
-    separators = [one for one in _SEPARATORS if one in start] or [","]
-    return [Tab(None, partial(_head, start, one), partial(_grid, text, name, one)) for one in separators]
+    separators = [separator for separator in _SEPARATORS if separator in start] or [","]
+    return [Tab(None, partial(_head, start, separator), partial(_grid, text, name, separator)) for separator in separators]
 
 
 def _head(text: str, separator: str) -> Rows:
@@ -40,13 +44,15 @@ def _head(text: str, separator: str) -> Rows:
     with contextlib.suppress(csv.Error):  # reading the whole names the line
         for row in csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True):
             rows.append([*row])
-            if (filled := filled + any(row)) > HEAD:
+            filled += any(row)
+            if filled > HEAD:
                 break
     return rows
 
 
 def _grid(text: str, name: str, separator: str, header: int) -> Grid:
-    check_area(name, lines := max(text.count("\n"), text.count("\r")) + 1, text.count(separator) // lines + 1)
+    lines = max(text.count("\n"), text.count("\r")) + 1
+    check_area(name, lines, text.count(separator) // lines + 1)
     return Grid(_rows(text, name, separator, header))
 
 

@@ -1,4 +1,4 @@
-"""What every reader gives."""
+"""The cells, grids and tabs that every reader returns."""
 
 import codecs
 import re
@@ -71,7 +71,7 @@ def is_blank(cell: Cell) -> bool:
 
 
 def titles_in(rows: Rows) -> Iterator[tuple[int, list[str]]]:
-    """The rows that could be the header."""
+    """Yields the rows that could be the header."""
     filled = ((at, row) for at, row in enumerate(rows) if row.count("") < len(row))
     return ((at, [token_of(cell).strip() for cell in row]) for at, row in islice(filled, HEAD))
 

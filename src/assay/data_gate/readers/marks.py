@@ -1,4 +1,4 @@
-"""What calamine does not show of a worksheet."""
+"""What calamine does not show of a worksheet: hidden rows, errors, struck-out text and number formats."""
 
 from collections import defaultdict
 

@@ -18,7 +18,7 @@ class NumberFormat(NamedTuple):
     decimals: int
 
     def shown(self, number: str) -> str:
-        """As the sheet shows it, but never rounded."""
+        """Returns the number as the sheet shows it, but never rounded."""
         if self.unit == "%":
             return f"{float(number) * 100:.15g}%"
         whole, _, fraction = number.partition(".")
@@ -37,7 +37,7 @@ class NumberFormat(NamedTuple):
 
 @lru_cache(1024)
 def number_format(code: str) -> NumberFormat | None:
-    """None for a format that shows just the number, or a date. Only its section for positive numbers is read."""
+    """Reads a format's section for positive numbers. Returns None if it shows just the number, or a date."""
     pieces: list[str] = []
     for quoted, escaped, currency, symbol in _PIECE.findall(code):
         if symbol == ";":

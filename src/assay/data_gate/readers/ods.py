@@ -1,4 +1,4 @@
-"""What calamine does not show of a worksheet, from an ods file's own XML."""
+"""Reads a worksheet's marks from an ods file's own XML."""
 
 import re
 from collections.abc import Iterator
@@ -46,7 +46,8 @@ class _OdsReader:
             self.text.clear()
         elif tag == "style":
             self._style = attributes.get("name", "")
-            self._struck |= {self._style} if attributes.get("parent-style-name") in self._struck else set()
+            if attributes.get("parent-style-name") in self._struck:
+                self._struck.add(self._style)
         elif tag == "text-properties" and (line := [attributes[key] for key in _LINE_THROUGH if key in attributes]):
             (self._struck.discard if "none" in line else self._struck.add)(self._style)
         elif tag == "table":
@@ -111,10 +112,10 @@ def _number_format(cell: dict[str, str], shown: str) -> NumberFormat | None:
         return number_format(f'"{sign}"#,##0')
     if shown in ("", cell["value"]) or re.search(r"\d[eE][-+]\d", shown):
         return None
-    found = number_format(re.sub(r"[^0.,]+", r'"\g<0>"', re.sub(r"\d", "0", shown)))
-    if found and found.shown(cell["value"]) != shown:  # its point or comma meant something else
-        return NumberFormat(found.unit, (), 0) if found.unit else None
-    return found
+    guessed = number_format(re.sub(r"[^0.,]+", r'"\g<0>"', re.sub(r"\d", "0", shown)))
+    if guessed and guessed.shown(cell["value"]) != shown:  # its point or comma meant something else
+        return NumberFormat(guessed.unit, (), 0) if guessed.unit else None
+    return guessed
 
 
 def _after(last: range, repeats: str | None) -> range:

@@ -1,4 +1,6 @@
-"""xlsx, xls and ods, through calamine."""
+"""Reads xlsx, xls and ods, through calamine."""
+
+from assay.data_gate.readers.errors import SheetError
 
 import contextlib
 import copy
@@ -32,29 +34,25 @@ def tabs(contents: bytes, name: str, wanted: str | None) -> list[Tab]:
         if archive:
             _refuse_a_bomb(archive, name, len(contents))
         book = CalamineWorkbook.from_filelike(io.BytesIO(contents))
-    sheets = [one for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
-    hidden = {sheet.name for sheet in sheets if sheet.visible != SheetVisibleEnum.Visible and wanted is None}
-    if wanted is None:
-        names = [sheet.name for sheet in sheets]
+    sheets = {sheet.name: sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet}
+    hidden = {title for title, sheet in sheets.items() if sheet.visible != SheetVisibleEnum.Visible and wanted is None}
+    if wanted is not None and wanted in book.sheet_names:
+        names = [wanted]
     else:
-        names = (
-            [wanted] if wanted in book.sheet_names else [s.name for s in sheets if heading(s.name) == heading(wanted)]
-        )
+        names = [title for title in sheets if wanted is None or heading(title) == heading(wanted)]
     if hidden.issuperset(names):
         problem = "no visible sheet" if wanted is None else f"no sheet called {wanted!r}"
-        raise AssayError(f"{name} has {problem}", f"choose with --sheet: {listed([one.name for one in sheets], 20)}")
+        raise SheetError(f"{name} has {problem}", f"choose with --sheet: {listed([*sheets], 20)}", "tab")
 
     @cache
     def grid(sheet: str) -> Grid:
         with _explaining(contents, name):
             return _grid(book, _unseen(contents, archive, name, sheet), name, sheet)
 
-    def head(sheet: str) -> Rows:
-        return list(grid(sheet).rows)
+    def tab(sheet: str) -> Tab:
+        return Tab(sheet, lambda: list(grid(sheet).rows), lambda _: grid(sheet), sheet in hidden)
 
-    return [
-        Tab(sheet, partial(head, sheet), partial(lambda one, _: grid(one), sheet), sheet in hidden) for sheet in names
-    ]
+    return list(map(tab, names))
 
 
 def _unseen(contents: bytes, archive: zipfile.ZipFile | None, name: str, sheet: str) -> Unseen:
@@ -114,6 +112,5 @@ def _explaining(contents: bytes, name: str) -> Iterator[None]:
         if isinstance(error, PasswordError) or _ENCRYPTED in contents:
             raise AssayError(f"{name} is encrypted with a password", "save a copy without it") from None
         raise AssayError(
-            f"{name} is truncated, damaged or not a workbook: {str(error)[:200]}",
-            "get it again",
+            f"{name} is truncated, damaged or not a workbook: {str(error)[:200]}", "get it again"
         ) from None

@@ -1,4 +1,4 @@
-"""Hidden rows, error cells, struck-out text, formulas with no result and number formats, from an xls file."""
+"""Reads a worksheet's marks from an xls file."""
 
 import io
 import struct
@@ -23,16 +23,16 @@ def unseen(contents: bytes, sheet: str) -> Unseen:
     try:
         book = xlrd.open_workbook(file_contents=contents, formatting_info=True, on_demand=True, logfile=io.StringIO())
         with book:
-            found = _of_cells(book, book.sheet_by_name(sheet))
+            marks = _of_cells(book, book.sheet_by_name(sheet))
         for place in _uncalculated(contents, book.sheet_names().index(sheet)):
-            found.mark_uncalculated(place)
+            marks.mark_uncalculated(place)
     except (xlrd.XLRDError, xlrd.compdoc.CompDocError, struct.error, AssertionError) as error:
         raise ValueError(error) from None
-    return found
+    return marks
 
 
 def _of_cells(book: Any, page: Any) -> Unseen:
-    found = Unseen(hidden={row for row, about in page.rowinfo_map.items() if about.hidden or not about.height})
+    marks = Unseen(hidden={row for row, about in page.rowinfo_map.items() if about.hidden or not about.height})
     struck = {at for at, font in enumerate(book.font_list) if font.struck_out}
     codes = {key: known.format_str or "" for key, known in book.format_map.items()}
     for row in range(page.nrows):
@@ -42,12 +42,12 @@ def _of_cells(book: Any, page: Any) -> Unseen:
             style = book.xf_list[cell.xf_index]
             runs = page.rich_text_runlist_map.get((row, column), ())
             if cell.ctype == xlrd.XL_CELL_ERROR:
-                found.mark_error((row, column), xlrd.error_text_from_code.get(cell.value, ""))
+                marks.mark_error((row, column), xlrd.error_text_from_code.get(cell.value, ""))
             elif struck.intersection([style.font_index, *(font for _, font in runs)]):
-                found.marks[row, column] = Reason.STRUCK_OUT
+                marks.marks[row, column] = Reason.STRUCK_OUT
             if cell.ctype == xlrd.XL_CELL_NUMBER and (shown := number_format(codes.get(style.format_key, ""))):
-                found.formats[column][row] = shown
-    return found
+                marks.formats[column][row] = shown
+    return marks
 
 
 def _uncalculated(contents: bytes, sheet: int) -> Iterator[Place]:

@@ -1,4 +1,4 @@
-"""Hidden rows, error cells, struck-out text, formulas with no result and number formats, from an xlsx file's own XML.
+"""Reads a worksheet's marks from an xlsx file's own XML.
 
 A worksheet is searched as bytes, and only rows with a hit are looked into: parsing it would take longer than all else.
 """
@@ -51,10 +51,10 @@ def unseen(archive: ZipFile, sheet: str, name: str) -> Unseen:
         _number_formats(style_sheet),
         _UNCALCULATED.search(archive.read(parts["workbook"])) is not None,
     )
-    found = Unseen()
+    marks = Unseen()
     styles = book.struck_styles
     strings = book.struck_strings
-    if book.formats and not _find_formats(xml, book.formats, found):
+    if book.formats and not _find_formats(xml, book.formats, marks):
         styles = styles | book.formats.keys()
     signs = [re.escape(sign) for sign in (*_ERRORS, b"strike") if sign in xml]
     signs += [rb"""s\s*=\s*["'](?:%s)["']""" % b"|".join(styles)] if styles else []
@@ -63,24 +63,24 @@ def unseen(archive: ZipFile, sheet: str, name: str) -> Unseen:
     sign = re.compile(b"|".join(signs))
     for row, attributes, start, end in _rows(xml) if signs or b"hidden" in xml or b'ht="0"' in xml else ():
         if attributes.get(b"hidden") in (b"1", b"true") or attributes.get(b"ht") == b"0":
-            found.hidden.add(row)
+            marks.hidden.add(row)
         if signs and sign.search(xml, start, end):
-            _look_into(xml[start:end], row, book, found)
-    return found
+            _look_into(xml[start:end], row, book, marks)
+    return marks
 
 
-def _find_formats(xml: bytes, formats: dict[bytes, NumberFormat], found: Unseen) -> bool:
-    """Whole columns have one, so this skips the rows. It is false unless the cells are written as Excel writes them."""
+def _find_formats(xml: bytes, formats: dict[bytes, NumberFormat], marks: Unseen) -> bool:
+    """Finds formats in one pass, without the rows. Returns False unless the cells are written as Excel writes them."""
     styles = b"|".join(formats)
     cells = re.findall(rb'<c r="([A-Z]{1,3})(\d{1,8})" s="(%s)"' % styles, xml)
-    columns = {letters: found.formats[column_of(letters.decode())] for letters in {cell[0] for cell in cells}}
+    columns = {letters: marks.formats[column_of(letters.decode())] for letters in {cell[0] for cell in cells}}
     for letters, row, style in cells:
         columns[letters][int(row) - 1] = formats[style]
     return len(cells) == len(re.findall(rb"""s=["'](?<=\ss=["'])(?:%s)["'](?! customFormat)""" % styles, xml))
 
 
 def _parts(archive: ZipFile, sheet: str) -> dict[str, str]:
-    """The members that hold the workbook, the sheet, the styles and the shared strings."""
+    """Names the zip members that hold the workbook, the sheet, the styles and the shared strings."""
     members = {member.lower().replace("\\", "/"): member for member in archive.namelist()}
 
     def related(part: str) -> Iterator[tuple[str, str, str]]:
@@ -91,14 +91,14 @@ def _parts(archive: ZipFile, sheet: str) -> dict[str, str]:
 
     book = {kind: target for _, kind, target in related("")}["officeDocument"]
     sheets = ElementTree.fromstring(archive.read(members[book])).iterfind("{*}sheets/{*}sheet")
-    ids = {value for one in sheets if one.get("name") == sheet for key, value in one.items() if key.endswith("}id")}
+    ids = {value for tag in sheets if tag.get("name") == sheet for key, value in tag.items() if key.endswith("}id")}
     links = (link for link in related(book) if link[2] in members)
     parts = {kind: members[target] for link, kind, target in links if kind != "worksheet" or link in ids}
     return parts | {"workbook": members[book]}
 
 
 def _check_extent(xml: bytes, name: str) -> None:
-    """Before calamine sets memory aside for the whole rectangle."""
+    """Refuses a huge sheet before calamine sets memory aside for the whole rectangle."""
     declared = _DIMENSION.search(xml, 0, 1 << 12)
     if declared and (column_of(declared[1].decode()) + 1) * int(declared[2]) > MAX_CELLS:
         letters = set()
@@ -106,12 +106,12 @@ def _check_extent(xml: bytes, name: str) -> None:
         for cell in _FILLED.finditer(xml):
             letters.add(cell[1])
             height = max(height, int(cell[2]))
-        check_area(name, height, max((column_of(one.decode()) + 1 for one in letters), default=0))
+        check_area(name, height, max((column_of(column.decode()) + 1 for column in letters), default=0))
 
 
 def _number_formats(root: ElementTree.Element) -> dict[bytes, NumberFormat]:
     codes = {str(key): code for key, code in BUILT_IN.items()}
-    codes |= {own.get("numFmtId", ""): own.get("formatCode", "") for own in root.iterfind("{*}numFmts/{*}numFmt")}
+    codes |= {element.get("numFmtId", ""): element.get("formatCode", "") for element in root.iterfind("{*}numFmts/{*}numFmt")}
     styles = (number_format(codes.get(style.get("numFmtId", ""), "")) for style in root.iterfind("{*}cellXfs/{*}xf"))
     return {b"%d" % at: style for at, style in enumerate(styles) if style}
 
@@ -139,7 +139,7 @@ def _rows(xml: bytes) -> Iterator[tuple[int, dict[bytes, bytes], int, int]]:
         tag = following
 
 
-def _look_into(xml: bytes, row: int, book: _Book, found: Unseen) -> None:
+def _look_into(xml: bytes, row: int, book: _Book, marks: Unseen) -> None:
     column = -1
     pieces = _CELL.split(xml)
     for tag, inside in zip(pieces[1::2], pieces[2::2], strict=True):
@@ -150,10 +150,10 @@ def _look_into(xml: bytes, row: int, book: _Book, found: Unseen) -> None:
         style = attributes.get(b"s", b"0")
         is_stand_in = value in (b"", b"0") if book.is_uncalculated else not value and kind != b"str"
         if kind == b"e":
-            found.mark_error((row, column), value.decode(errors="replace"))
+            marks.mark_error((row, column), value.decode(errors="replace"))
         elif is_stand_in and kind != b"inlineStr" and _FORMULA.search(inside):
-            found.mark_uncalculated((row, column))
+            marks.mark_uncalculated((row, column))
         elif style in book.struck_styles or (kind == b"s" and value in book.struck_strings) or _STRIKE.search(inside):
-            found.marks[row, column] = Reason.STRUCK_OUT
+            marks.marks[row, column] = Reason.STRUCK_OUT
         if style in book.formats:
-            found.formats[column][row] = book.formats[style]
+            marks.formats[column][row] = book.formats[style]

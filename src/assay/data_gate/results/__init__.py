@@ -1,1 +1,1 @@
-"""The settled view as rows, flags and files."""
+"""Turns a resolved view into rows, review flags and files."""

@@ -1,4 +1,4 @@
-"""Results as CSV, xlsx or JSON Lines. A table has a line for each unit of the lowest level."""
+"""Writes results as CSV, xlsx or JSON Lines. A table has a line for each unit of the lowest level."""
 
 import csv
 from collections import defaultdict
@@ -45,7 +45,7 @@ def export(results: Sequence[SheetResult], file: Path, *, name_sheets: bool) -> 
 def _tables(results: Sequence[SheetResult], name_sheets: bool) -> tuple[list[str], Iterator[list[Cells]]]:
     fields = list(dict.fromkeys(name for result in results for name in result.shown))
     levels = list(dict.fromkeys(f"{name}_row" for result in results for name in result.plan.levels[1:]))
-    before = [*["sheet"] * name_sheets, "row", *levels]
+    before = ["sheet", "row", *levels] if name_sheets else ["row", *levels]
 
     def table(result: SheetResult) -> list[Cells]:
         view = result.view
@@ -53,12 +53,12 @@ def _tables(results: Sequence[SheetResult], name_sheets: bool) -> tuple[list[str
         columns = {name: view.column(name, last) for name in result.shown}
         if not isinstance(view.leaves, range):
             columns = {name: column.at(view.leaves) for name, column in columns.items()}
-        own = _about_lines(result, columns)
+        about = _about_lines(result, columns)
         blank = [""] * len(view.leaves)
         return [
-            *(own.get(name, blank) for name in before),
+            *(about.get(name, blank) for name in before),
             *(columns.get(name, blank) for name in fields),
-            *(own[name] for name in _AFTER),
+            *(about[name] for name in _AFTER),
         ]
 
     def unlike_a_field(name: str) -> str:
@@ -73,17 +73,17 @@ def _about_lines(result: SheetResult, columns: dict[str, Column]) -> dict[str, C
     units = [[above(view.parents, last, leaf, level) for leaf in view.leaves] for level in range(last)] + [view.leaves]
     tokens: dict[int, list[str]] = defaultdict(list)
     for name, column in columns.items():
-        for at in column.open(lambda one: one.state in UNREAD and one.token):
+        for at in column.open(lambda reading: reading.state in UNREAD and reading.token):
             tokens[at].append(f"{name}: {column[at].token}")
     unread = [""] * len(view.leaves)
-    for at, own in tokens.items():
-        unread[at] = "; ".join(own)
+    for at, line_tokens in tokens.items():
+        unread[at] = "; ".join(line_tokens)
     names = ["row", *(f"{name}_row" for name in result.plan.levels[1:])]
     return {
         "sheet": [result.sheet] * len(view.leaves),
         **{
-            name: list(map(lines.__getitem__, own))
-            for name, lines, own in zip(names, result.seen.lines, units, strict=True)
+            name: list(map(lines.__getitem__, level_units))
+            for name, lines, level_units in zip(names, result.seen.lines, units, strict=True)
         },
         "row_status": list(map(result.row_statuses.__getitem__, units[0])),
         "unread_tokens": unread,
@@ -92,14 +92,14 @@ def _about_lines(result: SheetResult, columns: dict[str, Column]) -> dict[str, C
 
 def _csv_column(cells: Cells) -> Iterable[object]:
     if isinstance(cells, Column):
-        values = [one.value for one in cells.readings]
+        values = [reading.value for reading in cells.readings]
         codes = cells.codes
     elif cells and isinstance(cells[0], int):
         return cells
     else:
         values, codes = encoded(cells)
     texts = [
-        (f"'{one}" if one[:1] in _FORMULA_STARTS else one) if isinstance(one, str) else as_text(one) for one in values
+        (f"'{value}" if value[:1] in _FORMULA_STARTS else value) if isinstance(value, str) else as_text(value) for value in values
     ]
     return map(texts.__getitem__, codes)
 
@@ -137,7 +137,7 @@ def _xlsx(results: Sequence[SheetResult], file: Path, name_sheets: bool) -> None
         for at, title in enumerate(header):
             page.write_string(0, at, title, bold)
         columns = (
-            [own.each(painter.cell) if isinstance(own, Column) else map(painter.plain, own) for own in table]
+            [cells.each(painter.cell) if isinstance(cells, Column) else map(painter.plain, cells) for cells in table]
             for table in tables
         )
         for line, cells in enumerate((cells for table in columns for cells in zip(*table, strict=True)), 1):
@@ -150,7 +150,7 @@ def _xlsx(results: Sequence[SheetResult], file: Path, name_sheets: bool) -> None
 
 
 class _Painter:
-    """For a value: the worksheet's method that writes it, what to give that, and its style."""
+    """Gives a value the worksheet method that writes it, that method's argument, and a style."""
 
     def __init__(self, book: Any) -> None:
         self.styles = {

@@ -1,4 +1,4 @@
-"""What a view leaves for a person."""
+"""Flags what a view leaves for a person to review."""
 
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -37,7 +37,7 @@ class Flagger:
     def flags(self) -> list[ReviewFlag]:
         return sorted(
             (*self._tables(), *self._merges(), *self._doubtful(), *self._unread(), *self._failed()),
-            key=lambda one: one.row or 0,
+            key=lambda flag: flag.row or 0,
         )
 
     def _unread(self) -> Iterator[ReviewFlag]:
@@ -51,7 +51,7 @@ class Flagger:
                     yield self._of_a_cell(name, unit, reason, message, self._questions.context(name, unit))
 
     def _failed(self) -> Iterator[ReviewFlag]:
-        """On each cell that the check reads, since any of them may be the wrong one."""
+        """Flags each cell that a failing check reads, since any of them may be the wrong one."""
         view = self._view
         level_of = self._plan.level_of
         for check in self._plan.checks:

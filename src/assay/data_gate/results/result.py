@@ -1,4 +1,4 @@
-"""The projector: a view as rows. A clean parse and a recovered one both go through here."""
+"""Turns a view into rows. A clean parse and a recovered one both go through here."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -57,8 +57,8 @@ class SheetResult:
     def digest(self) -> str:
         view = self.view
         changes = {
-            name: [(at, as_text(own[at].value), own[at].origin) for at in sorted(own)]
-            for name, own in view.changes.items()
+            name: [(at, as_text(readings[at].value), readings[at].origin) for at in sorted(readings)]
+            for name, readings in view.changes.items()
         }
         leaves = None if isinstance(view.leaves, range) else view.leaves
         return digest_of(
@@ -70,11 +70,11 @@ class SheetResult:
         cells: dict[tuple[str, Reading], list[str]] = defaultdict(list)
         for name, unit in self._recovered:
             cells[name, self.view.changes[name][unit]].append(self.seen.cell(name, unit) or "")
-        return [Solved(name, reading, own) for (name, reading), own in cells.items()]
+        return [Solved(name, reading, addresses) for (name, reading), addresses in cells.items()]
 
     @property
     def totals(self) -> list[int]:
-        """The row numbers of those that agree with the rows above them, and are left out."""
+        """Lists the row numbers of the totals that agree with the rows above them, and are left out."""
         last = len(self.plan.levels) - 1
         shown = set(self.view.leaves) if self.seen.left_out else set()
         return [line for line in self.seen.left_out if self.seen.unit_at(last, line) not in shown]
@@ -105,9 +105,9 @@ class SheetResult:
             for unit, fields in zip(units, self._fields(level, units), strict=True):
                 parent = self.view.parents[level][unit]
                 line = seen.lines[level][unit]
-                own = seen.owner(level, unit)
+                part_id = seen.owner(level, unit)
                 owner = seen.owner(level - 1, parent)
-                parts[parent].append(ResultRow(row=line, id=own, owner=owner, fields=fields, parts=below.get(unit, [])))
+                parts[parent].append(ResultRow(row=line, id=part_id, owner=owner, fields=fields, parts=below.get(unit, [])))
         units = self.view.units(0)
         statuses = self.row_statuses
         return [
@@ -124,24 +124,24 @@ class SheetResult:
         ]
 
     def _fields(self, level: int, units: Sequence[int]) -> list[dict[str, FieldView]]:
-        found: list[dict[str, FieldView]] = [{} for _ in units]
+        rows: list[dict[str, FieldView]] = [{} for _ in units]
         lines = [self.seen.lines[level][unit] for unit in units]
         for name in (name for name in self.shown if self.plan.level_of[name] == level):
             column = self.view.column(name).at(units)
             readings = map(column.readings.__getitem__, column.codes)
-            for fields, cell, reading in zip(found, self.seen.cells(name, lines), readings, strict=True):
+            for fields, cell, reading in zip(rows, self.seen.cells(name, lines), readings, strict=True):
                 fields[name] = FieldView(reading.value, reading.state, reading.origin, reading.token, cell)
-        return found
+        return rows
 
     @cached_property
     def _recovered(self) -> list[tuple[str, int]]:
         shown = [self.view.units(level) for level in range(len(self.plan.levels))]
-        held = [units if isinstance(units, range) else set(units) for units in shown]
+        shown_units = [units if isinstance(units, range) else set(units) for units in shown]
         return [
             (name, unit)
-            for name, own in self.view.changes.items()
-            for unit in sorted(own)
-            if own[unit].origin is not Origin.PARSER and unit in held[self.plan.level_of[name]]
+            for name, readings in self.view.changes.items()
+            for unit in sorted(readings)
+            if readings[unit].origin is not Origin.PARSER and unit in shown_units[self.plan.level_of[name]]
         ]
 
     def _row_at(self, line: int) -> int:

@@ -1,4 +1,4 @@
-"""Rows of different sheets that have the same key, where those sheets make one result."""
+"""Finds rows of different sheets that have the same key, where those sheets make one result."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,7 @@ _REASON = Reason.KEY_IN_OTHER_SHEET
 def with_shared_keys(
     results: Sequence[SheetResult], answers: Sequence[Mapping[str, StoredAnswer]]
 ) -> list[SheetResult]:
-    """Each result with a flag on such a row, or without the row if a person dropped it. Each has its `answers`."""
+    """Flags each such row, or leaves it out if a person dropped it. `answers` has one item for each result."""
     flags: dict[int, list[ReviewFlag]] = defaultdict(list)
     dropped: dict[int, set[int]] = defaultdict(set)
     for rows in _sharing(results):
@@ -49,12 +49,14 @@ def with_shared_keys(
 
 
 def _sharing(results: Sequence[SheetResult]) -> list[list[tuple[int, int]]]:
-    """For each such key, its rows: the result's place, and the unit."""
+    """Lists the rows of each shared key, each as its result's index and its unit."""
     keyed = [(at, result) for at, result in enumerate(results) if result.plan.key]
+    if len(keyed) < 2:
+        return []
     rows = defaultdict(list)
-    for at, result in keyed if len(keyed) > 1 else ():
+    for at, result in keyed:
         keys = result.view.keys()
         for unit in sorted(result.view.open_units(0)):
             if None not in keys[unit]:
                 rows[result.plan.name, keys[unit]].append((at, unit))
-    return [own for own in rows.values() if own[0][0] != own[-1][0]]
+    return [places for places in rows.values() if places[0][0] != places[-1][0]]

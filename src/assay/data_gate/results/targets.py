@@ -1,4 +1,4 @@
-"""Where results and requests are written, which is never over an input."""
+"""Checks and writes the files for results and requests, which never replace an input."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -14,9 +14,9 @@ from assay.project.files import check_writable, put
 
 
 def check_apart(target: Path, inputs: Iterable[Path]) -> None:
-    for one in inputs:
-        if target.resolve() == one.resolve() or (target.exists() and one.exists() and target.samefile(one)):
-            raise AssayError(f"{target} is also {one.name}, and Assay never writes an input", "choose another name")
+    for source in inputs:
+        if target.resolve() == source.resolve() or (target.exists() and source.exists() and target.samefile(source)):
+            raise AssayError(f"{target} is also {source.name}, and Assay never writes an input", "choose another name")
 
 
 def check_export(target: Path, place: Path, inputs: Iterable[Path]) -> None:
@@ -29,10 +29,10 @@ def check_export(target: Path, place: Path, inputs: Iterable[Path]) -> None:
 
 def write_export(results: Sequence[SheetResult], target: Path, *, is_folder: bool) -> None:
     if target.suffix.lower() in WRITERS:
-        return export(results, target, name_sheets=is_folder or len(results) > 1)
-    for result in results:
-        export([result], target / f"{Path(result.sheet).name}.csv", name_sheets=False)
-    return None
+        export(results, target, name_sheets=is_folder or len(results) > 1)
+    else:
+        for result in results:
+            export([result], target / f"{Path(result.sheet).name}.csv", name_sheets=False)
 
 
 def check_requests(target: Path, place: Path, inputs: Iterable[Path]) -> None:
@@ -47,11 +47,9 @@ def write_requests(requests: Sequence[RecoveryRequest], target: Path, *, is_fold
 
     A file takes the first. The next tab's request is written once that one is answered.
     """
-    files = (
-        [target / f"{request.observation_hash[:16]}.json" for request in requests]
-        if is_folder
-        else [target][: len(requests)]
-    )
+    files = [target / f"{request.observation_hash[:16]}.json" for request in requests]
+    if files and not is_folder:
+        files = [target]
     for file, request in zip(files, requests, strict=False):
         put(file, msgspec.json.format(msgspec.json.encode(request)) + b"\n")
     return files

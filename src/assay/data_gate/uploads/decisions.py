@@ -1,4 +1,4 @@
-"""When an upload gets a decision: when it is read, when its last question is answered, and when one is reopened."""
+"""An upload gets a decision when it is read, when its last question is answered, and when a question is reopened."""
 
 from collections.abc import Collection, Iterable
 
@@ -60,35 +60,34 @@ def read(workspace: Workspace, upload: Upload, *, is_asked_for: bool = False) ->
 
 
 def conclude(workspace: Workspace, waiting: Iterable[str], hashes: Collection[str]) -> None:
-    """After an answer, for the uploads that were `waiting`. A corrected date can fail a check, and be asked again."""
+    """Reads the `waiting` uploads again after an answer. A corrected date can fail a check, and be asked again."""
     store = AnswerStore(workspace)
-    touched = [one for one in _here(workspace, waiting) if one.observation_hash in hashes]
+    touched = [upload for upload in _here(workspace, waiting) if upload.observation_hash in hashes]
     for upload in touched:
-        # Too many to keep parsed would make each answer slow, so they wait for their last.
-        if len(touched) <= MOST_KEPT or not any(
-            one.field_id for one in store.get(Queue, review_queue.of_upload(upload.id)).flags
-        ):
+        flags = store.get(Queue, review_queue.of_upload(upload.id)).flags
+        # With too many to keep parsed, each answer would be slow, so an upload waits for its last one.
+        if len(touched) <= MOST_KEPT or not any(flag.field_id for flag in flags):
             read(workspace, upload)
 
 
 def reopen(workspace: Workspace, hashes: Collection[str], profiles: Collection[str] = ()) -> None:
-    """After answers were taken back, or aliases of these `profiles`."""
+    """Reads uploads again after their answers, or aliases of these `profiles`, were taken back."""
     for upload in _here(workspace, AnswerStore(workspace).names(Upload)):
         if upload.observation_hash in hashes or upload.profile in profiles:
             read(workspace, upload)
 
 
 def close(workspace: Workspace, transaction: Transaction, upload: Upload, why: str) -> None:
-    """Nobody can answer for it any more, so nothing may go on waiting."""
+    """Ends the wait of an upload that nobody can answer for any more."""
     review_queue.clear(AnswerStore(workspace), transaction, review_queue.of_upload(upload.id))
     if upload.outcome == Outcome.ESCALATE:
         _decide(workspace, transaction, upload.name, None, why)
 
 
 def _here(workspace: Workspace, ids: Iterable[str]) -> list[Upload]:
-    """With PostgreSQL, another machine may have the file."""
-    every = (AnswerStore(workspace).get(Upload, one) for one in ids)
-    return [one for one in every if one.id and not one.trouble and file_of(workspace.project, one).is_file()]
+    """Returns the uploads whose files are on this machine. With PostgreSQL, another may have them."""
+    every = (AnswerStore(workspace).get(Upload, upload_id) for upload_id in ids)
+    return [upload for upload in every if upload.id and not upload.trouble and file_of(workspace.project, upload).is_file()]
 
 
 def _decide(

@@ -1,4 +1,7 @@
-"""From an uploaded file to its result, with local rules and what is on record. Nothing here writes."""
+"""Parses an uploaded file, and applies the local rules and stored answers. Nothing here writes."""
+
+from assay.data_gate.readers.errors import SheetError
+from assay.data_gate.answers.stored import UploadOptions
 
 import threading
 from pathlib import Path
@@ -38,25 +41,23 @@ class TroubleError(AssayError):
 
 
 class Parsed:
-    """Requests share it, so that turning a page does not read the file again."""
+    """Requests share a parsed upload, so that turning a page does not read the file again."""
 
     def __init__(self, sheet: Sheet) -> None:
         self._sheet = sheet
         self._lock = threading.Lock()
-        self._latest: tuple[tuple[SheetAnswers, Aliases], SheetResult] | None = None
 
     def result(self, store: AnswerStore) -> SheetResult:
         seen = self._sheet.seen
-        said = record, aliases = store.get(SheetAnswers, seen.hash), store.get(Aliases, seen.plan.name)
+        record = store.get(SheetAnswers, seen.hash)
+        aliases = store.get(Aliases, seen.plan.name)
         with self._lock, in_bulk():
-            if self._latest is None or self._latest[0] != said:
-                self._sheet.set_answers(record, aliases.by_id)
-                self._latest = said, self._sheet.result()
-            return self._latest[1]
+            self._sheet.set_answers(record, aliases.by_id)
+            return self._sheet.result()
 
 
-_kept: dict[object, Parsed] = {}  # the one used last is last
-_keeping = threading.Lock()
+_cache: dict[object, Parsed] = {}  # the one used last is last
+_cache_lock = threading.Lock()
 
 
 def file_of(project: Project, upload: Upload) -> Path:
@@ -82,15 +83,15 @@ def parsed(project: Project, upload: Upload) -> Parsed:
         plans = plans_of(project)
     except AssayError as error:
         raise TroubleError(Trouble(error.message, "ask an administrator to put the profiles right")) from None
-    plans = [one for one in plans if one.name == upload.manner.profile] or plans
-    key = (file, upload.manner, *(one.digest for one in plans))
-    found = _kept.get(key) or _parse(file, upload, plans)
-    with _keeping:
-        _kept.pop(key, None)
-        _kept[key] = found
-        for old in list(_kept)[:-MOST_KEPT]:
-            del _kept[old]
-    return found
+    plans = [plan for plan in plans if plan.name == upload.manner.profile] or plans
+    key = (file, upload.manner, *(plan.digest for plan in plans))
+    sheet = _cache.get(key) or _parse(file, upload, plans)
+    with _cache_lock:
+        _cache.pop(key, None)
+        _cache[key] = sheet
+        for old in list(_cache)[:-MOST_KEPT]:
+            del _cache[old]
+    return sheet
 
 
 def _parse(file: Path, upload: Upload, plans: list[ProfilePlan]) -> Parsed:
@@ -99,10 +100,10 @@ def _parse(file: Path, upload: Upload, plans: list[ProfilePlan]) -> Parsed:
             table, *others = read_tables(file, plans, upload.manner.tab or None, _encoding(file, upload))
             seen = Observations(table)
     except AssayError as error:
-        raise TroubleError(_for_a_clerk(error, file, upload, plans)) from None
+        raise TroubleError(_trouble_of(error, file, upload.manner, plans)) from None
     if others:
         advice = "choose the worksheet to read, and upload the file again for each of the others"
-        raise TroubleError(Trouble("several of its worksheets fit", advice, "tab", tabs_in(file)))
+        raise TroubleError(Trouble("several of its worksheets fit", advice, "tab", _tabs_in(file)))
     if not seen.lines[0] and not seen.unread:
         raise TroubleError(Trouble("there are no rows below the headings", "check that it is the right file"))
     return Parsed(Sheet(upload.name, seen, rules=True, batch=upload.batch))
@@ -115,38 +116,37 @@ def _encoding(file: Path, upload: Upload) -> str | None:
     return upload.manner.encoding or ("utf-16" if is_marked else None)
 
 
-def _for_a_clerk(error: AssayError, file: Path, upload: Upload, plans: list[ProfilePlan]) -> Trouble:
-    """Where the remedy is a flag, the page asks for the flag's value."""
+def _trouble_of(error: AssayError, file: Path, options: UploadOptions, plans: list[ProfilePlan]) -> Trouble:
+    """Rewords an error for the page. Where its remedy is a flag, the page asks for the flag's value."""
     message = error.message.replace(str(file), file.name).replace(file.name, "the file")
-    remedy = error.remedy
-    if "--encoding" in remedy:
-        message = "the file is not text in " + (
-            "that encoding" if upload.manner.encoding else "the usual encoding, UTF-8"
-        )
-        return Trouble(message, "choose the language that it was saved in", "encoding", tuple(ENCODINGS))
-    if ": missing column" in message:
-        advice = "check that it is the right file, and its headings; for a new kind of sheet, ask an administrator"
-        nearest = message.partition(": missing ")[2]
-        if upload.manner.encoding:  # the wrong one garbles the headings
-            message = f"it fits no profile in that encoding: it lacks the {nearest}"
+    match error:
+        case SheetError(cause="encoding"):
+            which = "that encoding" if options.encoding else "the usual encoding, UTF-8"
+            message = f"the file is not text in {which}"
+            return Trouble(message, "choose the language that it was saved in", "encoding", tuple(ENCODINGS))
+        case SheetError(cause="missing_columns") if options.encoding:  # the wrong one garbles the headings
+            message = f"it fits no profile in that encoding: it lacks the {error.missing}"
             return Trouble(message, "if it is the right file, choose another language", "encoding", tuple(ENCODINGS))
-        return _or_another_tab(Trouble(f"it fits no profile: it lacks the {nearest}", advice), file, upload)
-    if "--profile" in remedy:
-        names = tuple(one.name for one in plans)
-        return Trouble(message, "choose the kind of sheet that it is", "profile", names)
-    if "--sheet" in remedy:
-        return _or_another_tab(Trouble(message, "open it, and check its worksheets"), file, upload, is_the_cause=True)
-    return Trouble(message, f"{remedy}; then upload it again" if "profile" not in remedy else "ask an administrator")
+        case SheetError(cause="missing_columns"):
+            message = f"it fits no profile: it lacks the {error.missing}"
+            advice = "check that it is the right file, and its headings; for a new kind of sheet, ask an administrator"
+            return _ask_for_a_tab(message, _tabs_in(file) if options.tab else ()) or Trouble(message, advice)
+        case SheetError(cause="several_profiles"):
+            names = tuple(plan.name for plan in plans)
+            return Trouble(message, "choose the kind of sheet that it is", "profile", names)
+        case SheetError(cause="tab"):
+            return _ask_for_a_tab(message, _tabs_in(file)) or Trouble(message, "open it, and check its worksheets")
+        case SheetError(cause="ignored_column"):
+            return Trouble(message, "ask an administrator")
+    return Trouble(message, f"{error.remedy}; then upload it again")
 
 
-def _or_another_tab(trouble: Trouble, file: Path, upload: Upload, *, is_the_cause: bool = False) -> Trouble:
-    if tabs := tabs_in(file) if is_the_cause or upload.manner.tab else ():
-        return Trouble(trouble.message, "choose the worksheet to read", "tab", tabs)
-    return trouble
+def _ask_for_a_tab(message: str, tabs: tuple[str, ...]) -> Trouble | None:
+    return Trouble(message, "choose the worksheet to read", "tab", tabs) if tabs else None
 
 
-def tabs_in(file: Path) -> tuple[str, ...]:
+def _tabs_in(file: Path) -> tuple[str, ...]:
     try:
-        return tuple(one.name for one in tabs_of(file, None, None) if one.name and not one.is_hidden)
+        return tuple(tab.name for tab in tabs_of(file, None, None) if tab.name and not tab.is_hidden)
     except AssayError:
         return ()

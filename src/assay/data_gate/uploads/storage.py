@@ -1,4 +1,4 @@
-"""Files that people bring to the pages: keeping them, reading them again, and removing them."""
+"""Stores uploaded files, reads them again, and removes them."""
 
 import os
 import secrets
@@ -23,7 +23,7 @@ from assay.project.root import Directory
 
 
 def receive(files: Sequence[tuple[str, BinaryIO]], directory: Directory) -> list[Upload]:
-    """All are kept, or none. Then each is read by itself, so that a bad one does not spoil the others."""
+    """Stores all the files, or none. Then each is read by itself, so that a bad one does not spoil the others."""
     refuse_under_run(directory)
     now = datetime.now(UTC)
     batch = f"{now:%Y%m%d%H%M%S%f}{secrets.token_hex(3)}"
@@ -40,7 +40,7 @@ def receive(files: Sequence[tuple[str, BinaryIO]], directory: Directory) -> list
                     written.append(file_of(workspace.project, uploads[-1]))
                     _keep(stream, written[-1])
             with workspace.transaction() as transaction:
-                taken = {one.name for _, one in store.every(Upload)} | {*review_queue.sheets_in(store).values()}
+                taken = {earlier.name for _, earlier in store.every(Upload)} | {*review_queue.sheets_in(store).values()}
                 for at, upload in enumerate(uploads):
                     uploads[at] = structs.replace(upload, name=shown_name(upload.name, taken))
                     taken.add(uploads[at].name)
@@ -61,7 +61,7 @@ def read_again(upload: Upload, manner: UploadOptions, directory: Directory) -> N
 
 
 def remove(uploads: Sequence[Upload], directory: Directory) -> None:
-    """The files, and their questions. Decisions and answers stay on record."""
+    """Removes the files and their questions. Decisions and answers stay on record."""
     refuse_under_run(directory)
     with workspace_at(directory) as workspace:
         store = AnswerStore(workspace)

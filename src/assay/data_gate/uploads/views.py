@@ -1,4 +1,4 @@
-"""Uploads as they stand now. Looking records nothing."""
+"""The current state of uploads, for the pages. Nothing here writes to the ledger."""
 
 import tempfile
 from collections.abc import Collection, Sequence
@@ -39,7 +39,7 @@ class OpenedUpload(Struct, frozen=True):
 
     @property
     def is_stale(self) -> bool:
-        """Whether its decision or its queue no longer tells how it stands."""
+        """Says whether the upload's decision or queue no longer matches its result."""
         result = self.result
         upload = self.upload
         if result is None:
@@ -51,21 +51,21 @@ class OpenedUpload(Struct, frozen=True):
 
 def profile_names(directory: Directory) -> list[str]:
     with workspace_at(directory) as workspace:
-        return [one.name for one in plans_of(workspace.project)]
+        return [plan.name for plan in plans_of(workspace.project)]
 
 
 def batches(directory: Directory) -> list[str]:
-    """The newest first."""
+    """Returns the ids of the batches, newest first."""
     with workspace_at(directory) as workspace:
         return sorted({name.rpartition("-")[0] for name in AnswerStore(workspace).names(Upload)}, reverse=True)
 
 
 def standings(wanted: Collection[str], directory: Directory) -> list[UploadStatus]:
-    """Of the uploads and the batches with these ids."""
+    """Returns the status of the uploads with these ids, or in the batches with these ids."""
     with workspace_at(directory) as workspace:
         store = AnswerStore(workspace)
-        names = [one for one in store.names(Upload) if one in wanted or one.rpartition("-")[0] in wanted]
-        return [UploadStatus(one, _questions(store, one)) for name in names if (one := store.get(Upload, name)).id]
+        names = [name for name in store.names(Upload) if name in wanted or name.rpartition("-")[0] in wanted]
+        return [UploadStatus(upload, _questions(store, upload)) for name in names if (upload := store.get(Upload, name)).id]
 
 
 def opened(standing: UploadStatus, directory: Directory) -> OpenedUpload:
@@ -83,7 +83,7 @@ def opened(standing: UploadStatus, directory: Directory) -> OpenedUpload:
 
 
 def result_behind(sheet: str, group: str, directory: Directory) -> tuple[Upload, SheetResult] | None:
-    """If the sheet of this name, which waits with this group, is an upload."""
+    """Returns the upload of this name that waits with this group, and its result, if there is one."""
     with workspace_at(directory) as workspace:
         store = AnswerStore(workspace)
         for upload in (store.get(Upload, name) for name in review_queue.uploads_in(store)):
@@ -110,13 +110,13 @@ def _matters(flags: Sequence[ReviewFlag]) -> set[tuple[object, ...]]:
 
 
 def _questions(store: AnswerStore, upload: Upload) -> frozenset[str]:
-    return frozenset(one.group for one in store.get(Queue, review_queue.of_upload(upload.id)).flags)
+    return frozenset(flag.group for flag in store.get(Queue, review_queue.of_upload(upload.id)).flags)
 
 
 def _answers(record: SheetAnswers, result: SheetResult) -> list[AnsweredQuestion]:
-    found: dict[tuple[str, str | None], AnsweredQuestion] = {}
+    questions: dict[tuple[str, str | None], AnsweredQuestion] = {}
     for field_id, answer in record.answers.items():
-        if (key := (answer.group, answer.value)) not in found:
+        if (key := (answer.group, answer.value)) not in questions:
             about = "Rows"
             token = ""
             if place := result.seen.find(field_id.partition("+")[0]):
@@ -126,5 +126,5 @@ def _answers(record: SheetAnswers, result: SheetResult) -> list[AnsweredQuestion
                 about = "Rows that were not read"
             elif field_id.startswith("row:"):
                 about = f"Row {field_id.removeprefix('row:')}"
-            found[key] = AnsweredQuestion(answer.group, about, token, answer.value)
-    return list(found.values())
+            questions[key] = AnsweredQuestion(answer.group, about, token, answer.value)
+    return list(questions.values())

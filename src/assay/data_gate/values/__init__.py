@@ -1,1 +1,1 @@
-"""What a token says, by type: all of it for the parser, and a part of it for grounding."""
+"""Reads dates, numbers and words in free text, for the column types."""

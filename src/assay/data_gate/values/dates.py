@@ -65,19 +65,19 @@ _SETTLED_BY_ONE = 3  # ambiguous dates; where there are more, the one that settl
 
 
 def in_digits(text: str) -> str:
-    """二〇二六年八月十日 as 2026年8月10日."""
+    """Rewrites 二〇二六年八月十日 as 2026年8月10日."""
 
-    def digits(found: re.Match[str]) -> str:
-        after = text[found.end() : found.end() + 1]
+    def digits(match: re.Match[str]) -> str:
+        after = text[match.end() : match.end() + 1]
         if after == "年":
-            return "".join(str(chinese(digit)) for digit in found[0])
-        return str(chinese(found[0])) if after in tuple("月日号號") else found[0]
+            return "".join(str(chinese(digit)) for digit in match[0])
+        return str(chinese(match[0])) if after in tuple("月日号號") else match[0]
 
     return text if text.isascii() else CHINESE.sub(digits, text)
 
 
 def respelt(text: str) -> str:
-    """A date that is too loosely written for the parser, as "10 08 2026" or "tenth of Augst 2026", in a usual form."""
+    """Rewrites a date that is too loose for the parser, as "10 08 2026" or "tenth of Augst 2026", in a usual form."""
 
     def month(word: re.Match[str]) -> str:
         near = {at for name, at in _MONTHS.items() if len(name) > 5 and OSA.distance(word[0], name) == 1}
@@ -92,19 +92,19 @@ def _valid(order: str, parts: tuple[str, ...]) -> Iterator[date]:
     year, month, day = (parts[order.index(letter)] for letter in "YMD")
     is_no_year = order != "YMD" and len(year) == 4 and (year[0] == "0" or (month in _MONTHS and _CLOCK.match(year)))
     if len(year) in (2, 4) and len(day) < 3 and not is_no_year:
-        century = 0 if len(year) == 4 else 2000 if int(year) < _CENTURY_ENDS else 1900
+        century = 2000 if int(year) < _CENTURY_ENDS else 1900
         with contextlib.suppress(ValueError):
-            yield date(century + int(year), _MONTHS.get(month) or int(month), int(day))
+            yield date(int(year) if len(year) == 4 else century + int(year), _MONTHS.get(month) or int(month), int(day))
 
 
 def _whole(text: str) -> tuple[str, tuple[str, ...]]:
     bare = in_digits(_TIME.sub("", WEEKDAY.sub("", text).strip())).strip(" ,") if len(text) < 80 else ""
-    matches = ((kind, found.groups()) for pattern, kind in _PATTERNS if (found := pattern.fullmatch(bare)))
+    matches = ((kind, match.groups()) for pattern, kind in _PATTERNS if (match := pattern.fullmatch(bare)))
     return next(matches, ("", ()))
 
 
 class Dates:
-    """How one column writes them."""
+    """How one column writes its dates."""
 
     def __init__(self, texts: Collection[str], order: str | None, years_ahead: int | None = None) -> None:
         """A two-digit year that is more than `years_ahead` may be in the century before."""
@@ -115,36 +115,37 @@ class Dates:
         self._numeric = numeric = [parts for kind, parts in self._known.values() if kind == "NUMERIC"]
         # 26/08/10 is as likely year first, where the last number changes more often than the first.
         short = [parts for parts in numeric if len(parts[2]) == 2]
-        self._orders = ["DMY", "MDY"] + ["YMD"] * (len({one[2] for one in short}) > len({one[0] for one in short}))
-        fitting = ([one for one in self._orders if any(_valid(one, parts))] for parts in numeric)
+        may_be_year_first = len({parts[2] for parts in short}) > len({parts[0] for parts in short})
+        self._orders = ["DMY", "MDY", "YMD"] if may_be_year_first else ["DMY", "MDY"]
+        fitting = ([candidate for candidate in self._orders if any(_valid(candidate, parts))] for parts in numeric)
         possible = set(self._orders).intersection(*filter(None, fitting))
         self.order = order or (possible.pop() if len(possible) == 1 else None)
 
     def read(self, text: str) -> date | Reason:
-        found = self._readings(*self._known[text])
-        if len(found) > 1:
+        days = self._readings(*self._known[text])
+        if len(days) > 1:
             return Reason.AMBIGUOUS_DATE
-        if found and agrees_with_weekday(text, day := found.pop()):
+        if days and agrees_with_weekday(text, day := days.pop()):
             return day
         return Reason.DATE_AS_NUMBER if _SERIAL.fullmatch(text) else Reason.NOT_A_DATE
 
     def within(self, text: str) -> Iterator[tuple[set[date], re.Match[str]]]:
-        """Each stretch of free text that looks like a date, with its readings."""
+        """Yields each stretch of free text that looks like a date, with its readings."""
         for pattern, kind in _PATTERNS:
-            for found in pattern.finditer(text):
-                days = self._readings(kind, found.groups()) | self._rivals(kind, found.groups())
-                earlier = (self._century_before(found.groups(), day) for day in days)
-                yield days.union(filter(None, earlier)), found
+            for match in pattern.finditer(text):
+                days = self._readings(kind, match.groups()) | self._rivals(kind, match.groups())
+                earlier = (self._century_before(match.groups(), day) for day in days)
+                yield days.union(filter(None, earlier)), match
 
     def doubt(self, text: str, day: date) -> Reason | None:
-        """What the rest of the column says against the day that `read` gave."""
+        """Returns what the rest of the column says against the day that `read` gave."""
         kind, parts = self._known[text]
         if self._rivals(kind, parts) - {day}:
             return Reason.AMBIGUOUS_DATE
         return Reason.AMBIGUOUS_CENTURY if self._century_before(parts, day) else None
 
     def swapped(self, stored: Collection[date]) -> dict[date, date]:
-        """What a workbook's date cells meant, if a spreadsheet with the other order made them of text.
+        """Returns what a workbook's date cells meant, if a spreadsheet with the other order made them of text.
 
         That leaves no date cell after the 12th, and only such dates as text.
         """
@@ -162,7 +163,7 @@ class Dates:
 
     @cached_property
     def _rival_orders(self) -> list[str]:
-        """The orders that the column does not rule out, beside the one by which it is read."""
+        """Lists the orders that the column does not rule out, beside the one by which it is read."""
         orders = ("DMY", "MDY", "YMD")
         days = [{order: day for order in orders for day in _valid(order, parts)} for parts in self._numeric]
         days = [readings for readings in days if readings]
@@ -175,7 +176,8 @@ class Dates:
                 is_rival = is_contradicted(agreeing, opposing) and (other != "YMD" or not rivals)
             else:
                 is_rival = other in self._orders and agreeing == 1 and len(days) - 1 > _SETTLED_BY_ONE
-            rivals += [other] if is_rival else []
+            if is_rival:
+                rivals.append(other)
         return rivals
 
     def _may_be_year_first(self, days: list[dict[str, date]]) -> bool:
@@ -216,7 +218,7 @@ def _span(days: Collection[date]) -> timedelta:
 
 
 def contradicts(before: str, after: str, day: date) -> bool:
-    """Whether a weekday right beside a date is another day's."""
+    """Says whether a weekday right beside a date is another day's."""
     beside = (*before.split()[-1:], *re.findall(r"^ ?\(\w+\)", after))
     return not agrees_with_weekday(" ".join(beside), day)
 

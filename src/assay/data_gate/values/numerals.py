@@ -21,7 +21,7 @@ CHINESE = re.compile(f"[{''.join((*_HAN, *_HAN_SCALES))}]+")
 
 
 def spelt_numbers(text: str) -> Iterator[tuple[Decimal | None, re.Match[str]]]:
-    """None for a run of number words that is not one number, such as "two three"."""
+    """Yields each run of number words with its value, or with None if it is not one number, as "two three" is."""
     for run in (*_ENGLISH.finditer(text), *CHINESE.finditer(text)):
         number = _english(re.findall(r"\b(?!and)\w+", run[0])) if run.re is _ENGLISH else chinese(run[0])
         yield None if number is None else Decimal(number), run
@@ -35,11 +35,11 @@ def _english(words: list[str]) -> int | None:
             group = (group or 1) * 100
             room = 100
         elif word in _SCALES:
-            total = total + (group or 1) * _SCALES[word]
+            total += (group or 1) * _SCALES[word]
             group = 0
             room = 100
         elif (number := (_UNITS | _TENS)[word]) < room:
-            group = group + number
+            group += number
             room = 10 if word in _TENS else 0
         else:
             return None
@@ -63,7 +63,7 @@ def chinese(run: str) -> int | None:
             group = 0
             digit = None
         elif digit or last == 10:
-            group = group + (digit or 1) * last
+            group += (digit or 1) * last
             digit = None
         else:
             return None

@@ -75,19 +75,19 @@ def _without_asides(before: str, after: str) -> str:
 
 
 def is_another_amount(before: str, after: str) -> bool:
-    """As in "<0.05", "2+", "2nd", "3 mln" and "500 g"."""
+    """Recognizes the likes of "<0.05", "2+", "2nd", "3 mln" and "500 g"."""
     is_a_bound = _BOUND.search(f"{before} {after}") or _BOUND_BEFORE.search(before) or _BOUND_AFTER.match(after)
     return bool(is_a_bound or _SCALED.search(f"{before}0{after}") or _UNIT.search(f"{before}0{after}"))
 
 
 def is_another_day(before: str, after: str) -> bool:
-    """As in "9-10 Aug 2026" and "the day after 10AUG26"."""
+    """Recognizes the likes of "9-10 Aug 2026" and "the day after 10AUG26"."""
     is_shifted = _SHIFT_BEFORE.search(before) or _SHIFT_AFTER.match(after)
     is_one_of_several = _DAY_BEFORE.search(before) or _DAY_AFTER.match(after)
     return bool(is_shifted or is_one_of_several or _ANOTHER_DATE.search(f"{before} {after}"))
 
 
-def ends_in_a_count(found: str, after: str) -> bool:
+def ends_in_a_count(date_text: str, after: str) -> bool:
     """In "10 Aug 11 pm" and "10 Aug 2030 hrs", the last number is no year."""
-    last = found.rpartition(" ")[2]
+    last = date_text.rpartition(" ")[2]
     return last.isdigit() and bool(_COUNTED.match(after) if len(last) == 2 else re.match(r" ?(?:h|hrs?)\b", after))

@@ -1,4 +1,4 @@
-"""Whether a text misspells, abbreviates or contains a choice. Being the nearest is never enough."""
+"""Decides whether a text misspells, abbreviates or contains a choice. Being the nearest is never enough."""
 
 import re
 import unicodedata
@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import count, islice, pairwise
+from os.path import commonprefix
 from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
@@ -42,7 +43,7 @@ def words_of(text: str) -> Words:
 
 
 def around(text: str, used: Collection[int]) -> tuple[str, str]:
-    """What is before the first of these words, and what is after it, without any of them."""
+    """Returns the text before the first of the `used` words, and the text after it without any of them."""
     places = count()
     before, _, after = _WORD.sub(lambda word: "\0" if next(places) in used else word[0], _folded(text)).partition("\0")
     return before, after.replace("\0", "")
@@ -56,11 +57,9 @@ def _has_no_wrong_letter(text: str, choice: str) -> bool:
 
 def _folded(text: str) -> str:
     text = plain(text).replace("'", "").replace("&", " and ")
-    return (
-        text
-        if text.isascii()
-        else unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text)))
-    )
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text)))
 
 
 class _Branch:
@@ -77,115 +76,115 @@ class Choices:
         self._common = set(words_of(heading))
         self._meanings: dict[str, set[str]] = {}
         self._all = [_spelling(text, value) for text, value in spellings.items() if words_of(text)]
-        self._texts = [one.text for one in self._all]
+        self._texts = [choice.text for choice in self._all]
         self._by_initials: dict[str, list[_Spelling]] = defaultdict(list)
         self._by_word: dict[str, list[_Spelling]] = defaultdict(list)
-        for one in self._all:
-            self._by_initials[_initials(one.words)].append(one)
-            for word in set(one.words):
-                self._by_word[word].append(one)
+        for choice in self._all:
+            self._by_initials[_initials(choice.words)].append(choice)
+            for word in set(choice.words):
+                self._by_word[word].append(choice)
 
     def only_fit(self, token: str) -> Value | None:
-        """The one choice that the whole token misspells or abbreviates."""
+        """Returns the one choice that the whole token misspells or abbreviates."""
         text = _folded(token)
         words = words_of(token)
         if not words or len(text) > MAX_TOKEN or text.endswith("?") or "".join(words) in PLACEHOLDERS:
             return None
         near = self._near(text)
-        misspelt = [one for one in near if _is_garbled(text, one.text) or self._is_misspelt(words, one)]
-        misspelt = [one for one in misspelt if not _is_identifier(one.text)]
-        fits = {one.value for one in (*misspelt, *self._abbreviated(words))}
+        misspelt = [choice for choice in near if _is_garbled(text, choice.text) or self._is_misspelt(words, choice)]
+        misspelt = [choice for choice in misspelt if not _is_identifier(choice.text)]
+        fits = {choice.value for choice in (*misspelt, *self._abbreviated(words))}
         if fits:  # one that is as near, though it does not fit, may still be what was meant
-            distance = min((OSA.distance(text, one.text) for one in misspelt), default=1)
-            fits |= {one.value for one in near if OSA.distance(text, one.text) <= distance}
+            distance = min((OSA.distance(text, choice.text) for choice in misspelt), default=1)
+            fits |= {choice.value for choice in near if OSA.distance(text, choice.text) <= distance}
         return fits.pop() if len(fits) == 1 else None
 
     def only_nearest(self, token: str) -> Value | None:
-        """The likeliest choice that is a slip away, even where that may be another word. It is only ever suggested."""
+        """Returns the likeliest choice that is a slip away. The token may be another word, so it is only suggested."""
         text = _folded(token)
         if len(text) < 3 or "".join(words_of(token)) in PLACEHOLDERS:
             return None
         near = process.extract(text, self._texts, scorer=OSA.distance, score_cutoff=1 + (len(text) > 8), limit=_NEAREST)
-        nearest = {self._all[at].value: found for found, distance, at in near if distance == near[0][1]}
+        nearest = {self._all[at].value: spelling for spelling, distance, at in near if distance == near[0][1]}
         # Of several, a letter that is dropped, doubled or swapped is a likelier slip than one particular wrong letter.
-        nearest = {value: found for value, found in nearest.items() if _has_no_wrong_letter(text, found)} or nearest
+        nearest = {value: spelling for value, spelling in nearest.items() if _has_no_wrong_letter(text, spelling)} or nearest
         if len(nearest) != 1:
             return None
-        value, found = nearest.popitem()
-        return value if _LABEL.findall(found) == _LABEL.findall(text) else None
+        value, spelling = nearest.popitem()
+        return value if _LABEL.findall(spelling) == _LABEL.findall(text) else None
 
     def has(self, words: Words) -> bool:
         return any(spelling.words == words for spelling in self._by_initials.get(_initials(words), ()))
 
     def only_paraphrase(self, token: str) -> Value | None:
-        """The one choice that the whole token gives by its initials, in another order, or without the heading."""
+        """Returns the one choice that the token gives by its initials, in another order, or without the heading."""
         words = words_of(token)
         if not "".join(words).isalpha() or "".join(words) in PLACEHOLDERS or "?" in _folded(token):
             return None
-        own = sorted(word for word in words if word not in self._common)
-        rarest = min((self._by_word.get(word, []) for word in own), key=len, default=[])
-        fits = {one.value for one in rarest if sorted(word for word in one.words if word not in self._common) == own}
+        telling = sorted(word for word in words if word not in self._common)
+        rarest = min((self._by_word.get(word, []) for word in telling), key=len, default=[])
+        fits = {choice.value for choice in rarest if sorted(word for word in choice.words if word not in self._common) == telling}
         if re.fullmatch(r"(?:[A-Z]\.?){2,}", token.strip()):
-            fits |= {one.value for one in self._by_initials.get("".join(words), ())}
-        fits |= {one.value for one in rarest if fits and set(own) <= set(one.words)}
+            fits |= {choice.value for choice in self._by_initials.get("".join(words), ())}
+        fits |= {choice.value for choice in rarest if fits and set(telling) <= set(choice.words)}
         return fits.pop() if len(fits) == 1 else None
 
     def within(self, token: str) -> Iterator[tuple[Value, range]]:
-        """Each choice that a run of the token's words spells, misspells or abbreviates."""
+        """Yields each choice that a run of the token's words spells, misspells or abbreviates."""
         words = words_of(token)
         for start in range(len(words)):
             branches = [self._tree]
             end = start
             while branches and end < len(words):
                 meant = self._meant_by(words[end])
-                end = end + 1
-                branches = [one.next[word] for one in branches for word in one.next.keys() & meant]
-                fitting = (one for branch in branches for one in branch.ending if self._fits(words[start:end], one))
-                yield from ((one.value, range(start, end)) for one in fitting)
+                end += 1
+                branches = [branch.next[word] for branch in branches for word in branch.next.keys() & meant]
+                fitting = (choice for branch in branches for choice in branch.ending if self._fits(words[start:end], choice))
+                yield from ((choice.value, range(start, end)) for choice in fitting)
 
     def points_elsewhere(self, word: str, value: Value) -> bool:
-        """Whether a word belongs to other choices only, as "twin" in "Deluxe King / Twin"."""
-        meant = {one for one in self._meant_by(word) if one == word or (len(word) > 2 and _shortens(word, one))}
-        owners = (one for known in meant for one in self._by_word[known])
-        return bool(meant) and not meant & self._common and all(one.value != value for one in owners)
+        """Says whether a word belongs to other choices only, as "twin" does in "Deluxe King / Twin"."""
+        meant = {known for known in self._meant_by(word) if known == word or (len(word) > 2 and _shortens(word, known))}
+        owners = (choice for known in meant for choice in self._by_word[known])
+        return bool(meant) and not meant & self._common and all(choice.value != value for choice in owners)
 
     def shortlist(self, token: str, size: int) -> list[Value]:
         text = _folded(token)
         words = words_of(token)
         # The better scorer is too slow for every choice. It gets the nearest, and those with the token's rarest words.
         near = [self._all[at] for _, _, at in process.extract(text, self._texts, scorer=fuzz.ratio, limit=4 * size)]
-        sharing = sorted((self._by_word[one] for one in dict.fromkeys(words) if one in self._by_word), key=len)
-        near += islice((one for owners in sharing for one in owners), 10 * size)
-        found = process.extract(text, [one.text for one in near], scorer=fuzz.WRatio, limit=None)
-        ranked = (*self._abbreviated(words), *(near[at] for _, _, at in found))
-        return list(dict.fromkeys(one.value for one in ranked))[:size]
+        sharing = sorted((self._by_word[word] for word in dict.fromkeys(words) if word in self._by_word), key=len)
+        near += islice((choice for owners in sharing for choice in owners), 10 * size)
+        scored = process.extract(text, [choice.text for choice in near], scorer=fuzz.WRatio, limit=None)
+        ranked = (*self._abbreviated(words), *(near[at] for _, _, at in scored))
+        return list(dict.fromkeys(choice.value for choice in ranked))[:size]
 
     @cached_property
     def _tree(self) -> _Branch:
         root = _Branch()
-        for one in self._all:
+        for choice in self._all:
             branch = root
-            for word in one.words:
+            for word in choice.words:
                 branch = branch.next[word]
-            branch.ending.append(one)
+            branch.ending.append(choice)
         return root
 
     @cached_property
     def _vocabulary(self) -> dict[str, list[str]]:
-        """The choices' words by their first letter, and all of them under ""."""
-        found = defaultdict(list, {"": list(self._by_word)})
+        """Indexes the choices' words by their first letter, with all of them under ""."""
+        vocabulary = defaultdict(list, {"": list(self._by_word)})
         for word in self._by_word:
-            found[word[0]].append(word)
-        return found
+            vocabulary[word[0]].append(word)
+        return vocabulary
 
     def _meant_by(self, word: str) -> set[str]:
-        """The choices' words that it may be, misspell or shorten."""
+        """Returns the choices' words that this word may be, misspell or shorten."""
         if word in self._by_word and len(word) > 1:
             return {word}
         if word not in self._meanings:
             near = process.extract(word, self._vocabulary[""], scorer=OSA.distance, score_cutoff=2, limit=None)
-            longer = (one for one in self._vocabulary[word[0]] if _shortens(word, one))
-            self._meanings[word] = {*(one for one, _, _ in near), *longer}
+            longer = (full for full in self._vocabulary[word[0]] if _shortens(word, full))
+            self._meanings[word] = {*(similar for similar, _, _ in near), *longer}
         return self._meanings[word]
 
     def _fits(self, run: Words, choice: _Spelling) -> bool:
@@ -194,12 +193,12 @@ class Choices:
         return self._is_misspelt(run, choice) or self._abbreviates(run, choice)
 
     def _near(self, text: str) -> list[_Spelling]:
-        found = process.extract(text, self._texts, scorer=fuzz.ratio, limit=_NEAREST, score_cutoff=50)
-        return [self._all[at] for _, _, at in found]
+        scored = process.extract(text, self._texts, scorer=fuzz.ratio, limit=_NEAREST, score_cutoff=50)
+        return [self._all[at] for _, _, at in scored]
 
     def _abbreviated(self, words: Words) -> list[_Spelling]:
         alike = self._by_initials.get(_initials(words), ())
-        return [one for one in alike if not _is_identifier(one.text) and self._abbreviates(words, one)]
+        return [choice for choice in alike if not _is_identifier(choice.text) and self._abbreviates(words, choice)]
 
     def _abbreviates(self, words: Words, choice: _Spelling) -> bool:
         changed = [(word, full) for word, full in zip(words, choice.words, strict=True) if word != full]
@@ -216,9 +215,9 @@ class Choices:
         for word, right in zip(words, choice.words, strict=True):
             if word != right:
                 # A word that another choice has is a real word.
-                if word in self._by_word or not _may_slip(right, choice) or not (own := _slips(word, right)):
+                if word in self._by_word or not _may_slip(right, choice) or not (count := _slips(word, right)):
                     return False
-                slips += own
+                slips += count
         return slips <= sum(letters >= least for least in (4, 9, 20, 40))
 
     def _is_respaced_and_misspelt(self, words: Words, choice: _Spelling) -> bool:
@@ -253,7 +252,7 @@ def _may_slip(word: str, choice: _Spelling) -> bool:
 
 
 def _slips(word: str, right: str) -> int:
-    """How many slips of the hand lead from one to the other; 0 if it looks like another word."""
+    """Counts the typing slips that lead from one word to the other. Returns 0 if it looks like another word."""
     distance = OSA.distance(word, right)
     if len(right) > 3 and _as_scanned(word) == _as_scanned(right) and distance <= 2:
         return 1
@@ -264,20 +263,18 @@ def _slips(word: str, right: str) -> int:
     if distance != 2 or len(right) < 7:
         return int(distance == 1)
     # Two changes side by side, or at an end, are how words differ: import and export, Austria and Australia.
-    head = next(at for at, pair in enumerate(zip(f"{word}\0", f"{right}\1", strict=False)) if pair[0] != pair[1])
-    tail = next(
-        at for at, pair in enumerate(zip(f"\0{word}"[::-1], f"\1{right}"[::-1], strict=False)) if pair[0] != pair[1]
-    )
+    head = len(commonprefix([word, right]))
+    tail = len(commonprefix([word[::-1], right[::-1]]))
     return 2 if max(len(word), len(right)) - head - tail > 3 else 0
 
 
 def _as_scanned(word: str) -> str:
-    """What a scanner confuses."""
+    """Folds the letters that a scanner confuses."""
     return word.replace("rn", "m").translate(_LOOK_ALIKES)
 
 
 def _is_respaced(words: Words, right: Words) -> bool:
-    """One slip that adds or takes away a space."""
+    """Says whether one slip has added or taken away a space."""
     text = " ".join(words)
     wanted = " ".join(right)
     if re.findall(r"\d+", text) != re.findall(r"\d+", wanted) or len(wanted) < 5:
@@ -286,24 +283,20 @@ def _is_respaced(words: Words, right: Words) -> bool:
 
 
 def _is_garbled(text: str, right: str) -> bool:
-    """One character stands for another throughout, as from a stuck key or a wrong encoding."""
+    """Says whether one character stands for another throughout, as from a stuck key or a wrong encoding."""
     changes = [pair for pair in zip(right, text, strict=False) if pair[0] != pair[1]]
     if len(text) != len(right) or len(set(changes)) != 1 or 2 * len(changes) >= len(right) or len(right) < 5:
         return False
     lost = changes[0][0]
-    if (
-        lost.isdigit()
-        or (lost in text and len(changes) < 3)
-        or re.match(f"[{_HAN}+#<>=%$]", lost)
-        or _ROMAN.fullmatch(right.split()[-1])
-    ):
+    is_label = lost.isdigit() or re.match(f"[{_HAN}+#<>=%$]", lost) or _ROMAN.fullmatch(right.split()[-1])
+    if is_label or (lost in text and len(changes) < 3):
         return False
-    is_inside = any(before.isalpha() and one == lost for before, one in pairwise(right)) or len(right) > 20
+    is_inside = any(before.isalpha() and letter == lost for before, letter in pairwise(right)) or len(right) > 20
     return is_inside and (len(changes) > 1 or lost in " -")
 
 
 def _shortens(short: str, word: str) -> bool:
-    """exec, dlx, dept and ste, but not Niger for Nigeria."""
+    """Accepts abbreviations such as exec, dlx, dept and ste, but not Niger for Nigeria."""
     if not (short.isalpha() and word.isalpha()) or short[0] != word[0] or len(short) >= len(word):
         return False
     if word.startswith(short):
@@ -311,7 +304,7 @@ def _shortens(short: str, word: str) -> bool:
     letters = iter(word)
     if not all(letter in letters for letter in short):
         return False
-    rest = short[next(at for at, letter in enumerate(short) if letter != word[at]) :]
+    rest = short.removeprefix(commonprefix([short, word]))
     is_skeleton = _CONSONANTS.fullmatch(short[1:]) is not None
     is_contraction = rest == word[-1] or (len(short) == 3 and re.sub("[aeiou]", "", word[1:-1]) == short[1:-1])
     return is_skeleton or (is_contraction and len(short) < 5 <= len(word) and len(word) - len(short) > 1)
