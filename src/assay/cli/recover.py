@@ -9,7 +9,7 @@ from assay.core.wording import counted
 from assay.report.terminal import inert, one_line
 
 if TYPE_CHECKING:
-    from assay.data_gate.recovery_run import Recovery
+    from assay.data_gate.recovery import Recovery
     from assay.server.workers.submit import QueuedRun
 
 
@@ -50,6 +50,7 @@ def command(
 ) -> int:
     """Parse a sheet or a folder of them, and recover the cells that can be checked."""
     from assay.data_gate import recover
+    from assay.data_gate.recovery import recovery_json, results_of
     from assay.data_gate.results import targets
     from assay.report.recovery import as_report
 
@@ -95,12 +96,12 @@ def command(
     if tasks_out:
         _write_requests(recovery, tasks_out, sheets.is_dir())
     if as_json:
-        print_json(recover.as_json(recovery) | {"rows": recovery.rows}, exact=True)
+        print_json(recovery_json(recovery) | {"rows": recovery.rows}, exact=True)
     else:
         click.echo(
             as_report(
                 recovery.decision,
-                recover.results_of(recovery),
+                results_of(recovery),
                 recovery.review_flags,
                 recovery.rejected_patches,
                 recovery.problems,

@@ -8,15 +8,15 @@ from msgspec import structs
 from assay.core.errors import AssayError
 from assay.data_gate.inputs import ReadOptions, parse_files, read_inputs, read_patch_sets
 from assay.data_gate.models import model_for
-from assay.data_gate.recovery import Recovery, as_json
+from assay.data_gate.profiles.plan import SCHEMAS
+from assay.data_gate.recovery import Recovery, recovery_json
 from assay.data_gate.recovery_run import RecoveryRun
 from assay.data_gate.sheet import RawPatchSet
 from assay.judge.caller import projects_at
 from assay.judge.workspace import workspace_of
 from assay.project.bulk import in_bulk
-from assay.project.files import put, relative_name
 from assay.project.documents import contents_of
-from assay.data_gate.profiles.plan import SCHEMAS
+from assay.project.files import put, relative_name
 from assay.project.process import Progress, silent
 from assay.project.root import Directory, choose_project
 
@@ -74,7 +74,7 @@ def recover_for_an_agent(file: str, directory: Path, profile: str, **options: An
     flags = [
         structs.replace(flag, token="", context={}, suggestion=None) for flag in recovery.review_flags[:_MAX_FLAGS]
     ]
-    return as_json(recovery) | {"review_flags": flags, "request": next(iter(recovery.requests), None)}
+    return recovery_json(recovery) | {"review_flags": flags, "request": next(iter(recovery.requests), None)}
 
 
 def draft_profile(file: Path, output: Path | None, sheet: str | None, encoding: str | None) -> str:

@@ -52,7 +52,7 @@ class Recovery(Struct, frozen=True, kw_only=True, dict=True):
         raise TypeError("a Recovery is neither true nor false: compare its `decision.decision` with Outcome.PROCEED")
 
 
-def as_json(recovery: Recovery) -> dict[str, Any]:
+def recovery_json(recovery: Recovery) -> dict[str, Any]:
     """Returns the Decision's keys and the recovery's own, without its rows and requests."""
     extra = {key: value for key, value in structs.asdict(recovery).items() if not key.startswith("_")}
     del extra["decision"], extra["requests"]

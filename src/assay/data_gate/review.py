@@ -62,7 +62,9 @@ def group_named(name: str, directory: Directory) -> ReviewGroup:
 def cells_named(group: ReviewGroup, cell: str) -> list[ReviewFlag]:
     """Finds the flags of a cell (E4) or a row (4). A sheet's name goes before a colon, if the group has several."""
     sheet, _, place = cell.strip().rpartition(":")
-    matches = [flag for flag in group.flags if place.upper() in (flag.cell, str(flag.row)) and sheet in ("", flag.sheet)]
+    matches = [
+        flag for flag in group.flags if place.upper() in (flag.cell, str(flag.row)) and sheet in ("", flag.sheet)
+    ]
     if (sheets := len({flag.sheet for flag in matches})) != 1:
         remedy = f"write it as {matches[0].sheet}:{place}" if matches else _LISTING
         raise AssayError(f"{group.id} has {cell} in {counted(sheets, 'sheet')}", remedy)
@@ -126,7 +128,11 @@ def accept(groups: Iterable[ReviewGroup], directory: Directory) -> list[ReviewGr
                 flags_shown = [flag for flag in group.suggested if _as_shown(flag) in shown]
                 if flags_shown:
                     accepted.append(structs.replace(group, flags=flags_shown))
-                if flags_shown == group.flags and group.field and names_a_value(group.field, flags_shown[0].reason, flags_shown[0].token):
+                if (
+                    flags_shown == group.flags
+                    and group.field
+                    and names_a_value(group.field, flags_shown[0].reason, flags_shown[0].token)
+                ):
                     lasting.append((group, group.suggestion))
             if not accepted:
                 return []

@@ -1,7 +1,5 @@
 """The .skill format: one folder with a manifest, in a zip whose every byte follows from the files."""
 
-from assay.skills.findings import bad_member
-
 import io
 import json
 import re
@@ -25,6 +23,7 @@ from assay.skills.findings import (
     SkillFinding,
     SkillFindingKind,
     UnreadableSkillError,
+    bad_member,
 )
 
 FORMAT = 1
@@ -97,7 +96,9 @@ def opened(contents: bytes, name: str, allowance: Allowance) -> zipfile.ZipFile:
     members = archive.infolist()
     allowance.spend(name, sum(max(info.file_size, info.compress_size) for info in members), len(members))
     # zipfile sets no bound on what the other methods put out.
-    if any(info.flag_bits & 1 or info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for info in members):
+    if any(
+        info.flag_bits & 1 or info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for info in members
+    ):
         raise UnreadableSkillError(
             name, SkillFindingKind.UNREADABLE, "it is encrypted, or compressed otherwise than by deflate"
         )

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from assay.project.redaction import AFTER_SCHEME, ASSIGNED, IN_URL, KEY_SHAPES
 
 # re.ASCII, so that a key is still a word of its own right after a Chinese character.
-_SHAPES = [re.compile(pattern, re.ASCII | re.DOTALL) for pattern in (*KEY_SHAPES, "-----BEGIN PGP PRIVATE KEY BLOCK-----")]
+_SHAPES = [
+    re.compile(pattern, re.ASCII | re.DOTALL) for pattern in (*KEY_SHAPES, "-----BEGIN PGP PRIVATE KEY BLOCK-----")
+]
 _AFTER_SCHEME, _IN_URL, _ASSIGNED = (re.compile(pattern, re.ASCII) for pattern in (AFTER_SCHEME, IN_URL, ASSIGNED))
 _KEY_FILE = re.compile(
     r"\.env(?!.*\.(?:example|sample|template|dist)$)(?:\..*)?|[._]netrc|\.pgpass|\.htpasswd|\.git-credentials"

@@ -1,7 +1,5 @@
 """Reads the files of a folder that make up its skill."""
 
-from assay.skills.findings import bad_member
-
 import codecs
 import os
 import unicodedata
@@ -11,7 +9,7 @@ from pathlib import Path
 from assay.project.documents import contents_of
 from assay.project.names import CACHE_FOLDERS, DEPENDENCY_FOLDERS, is_litter
 from assay.skills.archive import MANIFEST, path_faults
-from assay.skills.findings import Allowance, SkillFinding, SkillFindingKind
+from assay.skills.findings import Allowance, SkillFinding, bad_member
 from assay.skills.front_matter import ENTRY_FILES
 
 SUFFIX = ".skill"

@@ -57,7 +57,9 @@ def verify(file: Path, directory: Path) -> SkillReport:
         name, files, findings = archive.unpack(contents)
         findings += screen(files, _catalogues(directory))
         if not findings and skill_name(files) != name:
-            findings.append(SkillFinding(ENTRY_FILES[0], 0, SkillFindingKind.FORMAT, "its name is not that of its folder"))
+            findings.append(
+                SkillFinding(ENTRY_FILES[0], 0, SkillFindingKind.FORMAT, "its name is not that of its folder")
+            )
     except UnreadableSkillError as error:
         findings.append(error.finding)
     if findings:

@@ -65,7 +65,9 @@ def files() -> dict[str, str]:
         patches=_json(patches),
     )
     head = {"$schema": "https://json-schema.org/draft/2020-12/schema", "$comment": _NOTICE}
-    return {"SKILL.md": text} | {f"{name}.schema.json": _json(head | schema) + "\n" for name, schema in schemas().items()}
+    return {"SKILL.md": text} | {
+        f"{name}.schema.json": _json(head | schema) + "\n" for name, schema in schemas().items()
+    }
 
 
 def _rows(table: Mapping[Any, str]) -> str:

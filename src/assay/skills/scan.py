@@ -38,7 +38,11 @@ def discreet(finding: SkillFinding) -> SkillFinding:
     """Masks whatever the name of the finding's file gives away."""
     name = normal(finding.file[:1000])
     hidden = {at for _, match, _ in _matches(name) for at in range(*match.span())}
-    shown = "".join("*" if at in hidden else character for at, character in enumerate(name)) if hidden else finding.file[:1000]
+    shown = (
+        "".join("*" if at in hidden else character for at, character in enumerate(name))
+        if hidden
+        else finding.file[:1000]
+    )
     return structs.replace(finding, file=shown.encode(errors="backslashreplace").decode())
 
 

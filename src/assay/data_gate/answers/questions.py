@@ -60,7 +60,11 @@ class Questions:
                 readings = [seen.beside(sibling, level, unit)]
             else:
                 readings = [*self._history[sibling.removeprefix(HISTORY), above(seen.parents, level, unit, 0)]]
-            texts = (reading.token.strip() if reading.value is None else as_text(reading.value) for reading in readings if reading)
+            texts = (
+                reading.token.strip() if reading.value is None else as_text(reading.value)
+                for reading in readings
+                if reading
+            )
             if text := "; ".join(dict.fromkeys(filter(None, texts))):
                 context[sibling] = text
         return context

@@ -172,11 +172,16 @@ class Resolver:
         lines = self.seen.lines[0]
         view = view.merging([rows for rows in view.same_keys() if merge_id([lines[unit] for unit in rows]) in merges])
         later = {
-            name.removesuffix(AFTER_MERGE): answer.value for name, answer in answers.items() if name.endswith(AFTER_MERGE)
+            name.removesuffix(AFTER_MERGE): answer.value
+            for name, answer in answers.items()
+            if name.endswith(AFTER_MERGE)
         }
         changes = self._answered(view, later)
         return view.with_(
-            {name: {unit: readings[unit] for unit in readings.keys() & view.merged} for name, readings in changes.items()}
+            {
+                name: {unit: readings[unit] for unit in readings.keys() & view.merged}
+                for name, readings in changes.items()
+            }
         )
 
 
@@ -201,8 +206,12 @@ def _blamed(view: View, changes: Changes) -> dict[tuple[str, int], str]:
 
 def _passing(view: View, changes: Changes) -> tuple[dict[tuple[str, int], Value], dict[tuple[str, int], str]]:
     """Returns the values that fail no check, and the check that each of the others fails."""
-    blamed = {place: why for name, readings in changes.items() for place, why in _blamed(view, {name: readings}).items()}
-    proposed = (((name, unit), reading.value) for name, readings in changes.items() for unit, reading in readings.items())
+    blamed = {
+        place: why for name, readings in changes.items() for place, why in _blamed(view, {name: readings}).items()
+    }
+    proposed = (
+        ((name, unit), reading.value) for name, readings in changes.items() for unit, reading in readings.items()
+    )
     return {place: value for place, value in proposed if place not in blamed and value is not None}, blamed
 
 
@@ -210,7 +219,10 @@ def _admit(view: View, changes: Changes) -> tuple[View, dict[tuple[str, int], st
     """Applies the changes that fail no check. Each field is tried alone first, so a bad value spoils no good one."""
 
     def without(blamed: Mapping[tuple[str, int], str]) -> Changes:
-        return {name: {at: reading for at, reading in readings.items() if (name, at) not in blamed} for name, readings in changes.items()}
+        return {
+            name: {at: reading for at, reading in readings.items() if (name, at) not in blamed}
+            for name, readings in changes.items()
+        }
 
     blamed = _passing(view, changes)[1]
     if len(changes) > 1:

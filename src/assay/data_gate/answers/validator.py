@@ -87,7 +87,10 @@ def _value(given: dict[str, Any], task: CellTask, seen: Observations) -> str | P
     if unwanted is not None or patch.status is not PatchStatus.CANDIDATE:
         return PatchFault.WRONG_MODE
     if patch.value is None:
-        return next((candidate.value for candidate in task.candidates or () if candidate.ref == patch.ref), PatchFault.UNKNOWN_REF)
+        return next(
+            (candidate.value for candidate in task.candidates or () if candidate.ref == patch.ref),
+            PatchFault.UNKNOWN_REF,
+        )
     return _in_schema(patch.value, seen.column_types[task.role]) or PatchFault.OUTSIDE_SCHEMA
 
 

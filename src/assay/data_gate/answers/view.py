@@ -52,7 +52,9 @@ class View:
         if not change or self.plan.level_of[change] > level:
             units = self.units(level)
             return units if isinstance(units, range) else set(units)
-        return set(self.units(level)).difference(self.column(change, level).where(lambda reading: reading.value == BEFORE))
+        return set(self.units(level)).difference(
+            self.column(change, level).where(lambda reading: reading.value == BEFORE)
+        )
 
     def failing(self, check: RowCheck) -> list[int]:
         verdicts = evaluated(check.rule, [self.column(name, check.level) for name in check.rule.names])
@@ -101,7 +103,9 @@ class View:
         if not into:
             return self
         row_fields = [name for name in self.seen.columns if self.plan.level_of[name] == 0]
-        view = copy.copy(self.with_({name: {rows[0]: self._joined(name, rows) for rows in groups} for name in row_fields}))
+        view = copy.copy(
+            self.with_({name: {rows[0]: self._joined(name, rows) for rows in groups} for name in row_fields})
+        )
         view.merged = frozenset(into.values())
         if len(self.parents) == 1:
             return view.without(0, into)

@@ -68,7 +68,6 @@ class Dialect(Protocol):
 
 
 class ModelConnection:
-
     def __init__(self, model: Model) -> None:
         self._model = model
         self._provider = PROVIDERS[model.provider]

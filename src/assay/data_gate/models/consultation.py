@@ -43,7 +43,9 @@ class Consultation:
             self.problems += replies.problems
             self._asked.update(tasks if replies.reached else ())
             for key, patch in replies.patches.items():
-                self._answers[key] = {name: value for name, value in msgspec.to_builtins(patch).items() if name in _ANSWER}
+                self._answers[key] = {
+                    name: value for name, value in msgspec.to_builtins(patch).items() if name in _ANSWER
+                }
 
     def apply_to(self, sheet: Sheet) -> PatchOutcome | None:
         tasks = self._tasks[sheet]

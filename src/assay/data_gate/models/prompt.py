@@ -166,7 +166,9 @@ def _patch(task: CellTask, given: Scalar | None) -> Patch:
 
 def _ref(text: str, candidates: Sequence[Candidate]) -> str:
     exact = [candidate.ref for candidate in candidates if candidate.value == text]
-    fits = exact or [candidate.ref for candidate in candidates if candidate.value.casefold().split() == text.casefold().split()]
+    fits = exact or [
+        candidate.ref for candidate in candidates if candidate.value.casefold().split() == text.casefold().split()
+    ]
     return fits[0] if len(fits) == 1 else NO_SUCH_REF
 
 

@@ -57,9 +57,14 @@ class Column(Struct, frozen=True, dict=True):
 def evaluated(rule: Expression, inputs: Sequence[Column], type_: Type = Type.BOOLEAN) -> Column:
     """Runs an expression once for each distinct combination of its inputs."""
     distinct, codes = encoded(list(zip(*(column.codes for column in inputs), strict=True)))
-    values = [[_UNREAD if reading.state in UNREAD else reading.value for reading in column.readings] for column in inputs]
+    values = [
+        [_UNREAD if reading.state in UNREAD else reading.value for reading in column.readings] for column in inputs
+    ]
     by_input = zip(*distinct, strict=True)
-    arguments = zip(*(map(column_values.__getitem__, part) for column_values, part in zip(values, by_input, strict=False)), strict=True)
+    arguments = zip(
+        *(map(column_values.__getitem__, part) for column_values, part in zip(values, by_input, strict=False)),
+        strict=True,
+    )
     results, places = encoded([_result(rule, given) for given in arguments])
     return Column([_reading(result, type_) for result in results], list(map(places.__getitem__, codes)))
 

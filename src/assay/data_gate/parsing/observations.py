@@ -203,7 +203,10 @@ def _folded(lines: Column, starts: Sequence[int]) -> Column:
 def agreed(readings: Sequence[Reading]) -> Reading:
     """Returns what several cells for one field say together."""
     said = [reading for reading in readings if reading.state is not CellState.MISSING]
-    distinct = {(reading.value, reading.reason, reading.token if reading.value is None else ""): reading for reading in reversed(said)}
+    distinct = {
+        (reading.value, reading.reason, reading.token if reading.value is None else ""): reading
+        for reading in reversed(said)
+    }
     if len(distinct) > 1:
         tokens = dict.fromkeys(reading.token.strip() for reading in said)
         return Reading(" | ".join(tokens), None, CellState.CONFLICT, Reason.CONFLICTING_VALUES)

@@ -1,7 +1,5 @@
 """Finds a profile's tables in a file. Only the columns that the profile names leave this module."""
 
-from assay.data_gate.readers.errors import SheetError
-
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -11,13 +9,13 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
-from assay.core.errors import AssayError
 from assay.data_gate.parsing.blocks import Blocks, UnreadTable
 from assay.data_gate.parsing.cells import Cells, by_column
 from assay.data_gate.parsing.footers import footers
 from assay.data_gate.parsing.headers import Header, headers_in
 from assay.data_gate.profiles.plan import ProfilePlan
 from assay.data_gate.readers import tabs_of
+from assay.data_gate.readers.errors import SheetError
 from assay.data_gate.readers.grid import Grid, Place, Tab, is_blank
 from assay.data_gate.readers.number_formats import NumberFormat
 from assay.data_gate.spelling import letter_of

@@ -111,4 +111,8 @@ def _guess(cells: Sequence[Cell]) -> dict[str, Any]:
 
 def _read_as(type_: Type, counts: Counter[str]) -> int:
     readings = column_type_of(Field(type=type_), counts).readings()
-    return sum(counts[reading.token] for reading in readings if reading.state is CellState.RESOLVED or reading.reason in _NEARLY)
+    return sum(
+        counts[reading.token]
+        for reading in readings
+        if reading.state is CellState.RESOLVED or reading.reason in _NEARLY
+    )

@@ -116,7 +116,10 @@ class _Planner:
         return ProfilePlan(
             written=written,
             digest=digest_of((written, fields)),
-            files=(self._file, *(self._file.parent / field.choices_file for field in fields.values() if field.choices_file)),
+            files=(
+                self._file,
+                *(self._file.parent / field.choices_file for field in fields.values() if field.choices_file),
+            ),
             fields=fields,
             levels=(ROW, *(level.name for level in written.levels)),
             level_of=level_of,
@@ -185,7 +188,9 @@ class _Planner:
         taken = {plain(choice): choice for choice in choices}
         aliases = dict[str, str | bool | tuple[str, ...]]()
         for name, given in field.aliases.items():
-            for alias, target in [(spelling, name) for spelling in given] if isinstance(given, tuple) else [(name, str(given))]:
+            for alias, target in (
+                [(spelling, name) for spelling in given] if isinstance(given, tuple) else [(name, str(given))]
+            ):
                 if (choice := targets.get(target, targets.get(plain(target)))) is None:
                     self._refuse(key, f"{target!r} is not one of the choices", 'write alias = "choice"')
                 if taken.setdefault(plain(alias), str(choice)) != str(choice):

@@ -69,7 +69,9 @@ def imported(contents: bytes, file: Path) -> str:
         schema = msgspec.convert(given.get("schema", given), _Schema)
     except msgspec.ValidationError as error:
         raise AssayError(f"{file.name} is not a Table Schema: {error}", "give one, or a .toml profile") from None
-    names = dict(zip((field.name for field in schema.fields), names_for(field.name for field in schema.fields), strict=True))
+    names = dict(
+        zip((field.name for field in schema.fields), names_for(field.name for field in schema.fields), strict=True)
+    )
     key = [schema.primary_key] if isinstance(schema.primary_key, str) else schema.primary_key
     # A field's own missing values replace the schema's, where a profile's would add to them.
     are_shared = all(field.missing_values is None for field in schema.fields)
@@ -80,7 +82,8 @@ def imported(contents: bytes, file: Path) -> str:
         "missing": missing if are_shared else [],
         "checks": [check for field in schema.fields for check in _checks(names[field.name], field)],
         "fields": {
-            names[field.name]: _field(field, field.name in key, [] if are_shared else missing) for field in schema.fields
+            names[field.name]: _field(field, field.name in key, [] if are_shared else missing)
+            for field in schema.fields
         },
     }
     return as_toml(
@@ -116,7 +119,9 @@ def _field(given: _SchemaField, is_key: bool, missing: list[str]) -> dict[str, A
 
 def _allowed(field: _SchemaField) -> list[str]:
     """An enum is a subset of the categories. One of objects or arrays has no spelling to compare."""
-    return [str(value) for value in field.constraints.enum if not isinstance(value, dict | list)] or _values(field.categories)
+    return [str(value) for value in field.constraints.enum if not isinstance(value, dict | list)] or _values(
+        field.categories
+    )
 
 
 def _decimal_mark(field: _SchemaField, type_: Type) -> str | None:

@@ -1,7 +1,5 @@
 """Reads CSV and TSV."""
 
-from assay.data_gate.readers.errors import SheetError
-
 import contextlib
 import csv
 import io
@@ -10,6 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from assay.core.errors import AssayError
+from assay.data_gate.readers.errors import SheetError
 from assay.data_gate.readers.grid import HEAD, MAX_FILE, UTF16_MARKS, Cell, Grid, Rows, Tab, check_area
 
 _SEPARATORS = ",;\t|"
@@ -35,7 +34,9 @@ def tabs(contents: bytes, name: str, encoding: str | None) -> list[Tab]:
     csv.field_size_limit(MAX_FILE)  # or one long note would make the whole file unreadable
     start = text[:_HEAD_CHARACTERS]
     separators = [separator for separator in _SEPARATORS if separator in start] or [","]
-    return [Tab(None, partial(_head, start, separator), partial(_grid, text, name, separator)) for separator in separators]
+    return [
+        Tab(None, partial(_head, start, separator), partial(_grid, text, name, separator)) for separator in separators
+    ]
 
 
 def _head(text: str, separator: str) -> Rows:

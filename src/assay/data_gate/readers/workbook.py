@@ -1,7 +1,5 @@
 """Reads xlsx, xls and ods, through calamine."""
 
-from assay.data_gate.readers.errors import SheetError
-
 import contextlib
 import copy
 import io
@@ -17,6 +15,7 @@ from python_calamine import CalamineError, CalamineWorkbook, PasswordError, Shee
 from assay.core.errors import AssayError
 from assay.core.wording import listed
 from assay.data_gate.readers import ods, xlsx
+from assay.data_gate.readers.errors import SheetError
 from assay.data_gate.readers.grid import Grid, Rows, Tab, check_area
 from assay.data_gate.readers.marks import Unseen
 from assay.data_gate.spelling import heading

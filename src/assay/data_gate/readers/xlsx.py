@@ -111,7 +111,9 @@ def _check_extent(xml: bytes, name: str) -> None:
 
 def _number_formats(root: ElementTree.Element) -> dict[bytes, NumberFormat]:
     codes = {str(key): code for key, code in BUILT_IN.items()}
-    codes |= {element.get("numFmtId", ""): element.get("formatCode", "") for element in root.iterfind("{*}numFmts/{*}numFmt")}
+    codes |= {
+        element.get("numFmtId", ""): element.get("formatCode", "") for element in root.iterfind("{*}numFmts/{*}numFmt")
+    }
     styles = (number_format(codes.get(style.get("numFmtId", ""), "")) for style in root.iterfind("{*}cellXfs/{*}xf"))
     return {b"%d" % at: style for at, style in enumerate(styles) if style}
 

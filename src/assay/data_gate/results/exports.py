@@ -99,7 +99,8 @@ def _csv_column(cells: Cells) -> Iterable[object]:
     else:
         values, codes = encoded(cells)
     texts = [
-        (f"'{value}" if value[:1] in _FORMULA_STARTS else value) if isinstance(value, str) else as_text(value) for value in values
+        (f"'{value}" if value[:1] in _FORMULA_STARTS else value) if isinstance(value, str) else as_text(value)
+        for value in values
     ]
     return map(texts.__getitem__, codes)
 

@@ -107,7 +107,9 @@ class SheetResult:
                 line = seen.lines[level][unit]
                 part_id = seen.owner(level, unit)
                 owner = seen.owner(level - 1, parent)
-                parts[parent].append(ResultRow(row=line, id=part_id, owner=owner, fields=fields, parts=below.get(unit, [])))
+                parts[parent].append(
+                    ResultRow(row=line, id=part_id, owner=owner, fields=fields, parts=below.get(unit, []))
+                )
         units = self.view.units(0)
         statuses = self.row_statuses
         return [

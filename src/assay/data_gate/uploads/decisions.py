@@ -87,7 +87,9 @@ def close(workspace: Workspace, transaction: Transaction, upload: Upload, why: s
 def _here(workspace: Workspace, ids: Iterable[str]) -> list[Upload]:
     """Returns the uploads whose files are on this machine. With PostgreSQL, another may have them."""
     every = (AnswerStore(workspace).get(Upload, upload_id) for upload_id in ids)
-    return [upload for upload in every if upload.id and not upload.trouble and file_of(workspace.project, upload).is_file()]
+    return [
+        upload for upload in every if upload.id and not upload.trouble and file_of(workspace.project, upload).is_file()
+    ]
 
 
 def _decide(

@@ -12,7 +12,9 @@ _UNSEEN = ("Cc", "Cf", "Cs", "Zl", "Zp")  # controls, and marks that reorder or 
 def shown_name(sent: str, taken: Container[str]) -> str:
     """Returns a name that no other file has, since decisions and the review queue know a sheet by it."""
     last = unicodedata.normalize("NFC", re.split(r"[/\\]", sent)[-1])
-    stem, suffix = split("".join(character for character in last if unicodedata.category(character) not in _UNSEEN).strip())
+    stem, suffix = split(
+        "".join(character for character in last if unicodedata.category(character) not in _UNSEEN).strip()
+    )
     stem = stem.strip(". ") or "sheet"
     if len(stem) > MAX_NAME:  # the end often has the date
         stem = f"{stem[: MAX_NAME - 21]}…{stem[-20:]}"

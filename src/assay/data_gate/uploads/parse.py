@@ -1,17 +1,15 @@
 """Parses an uploaded file, and applies the local rules and stored answers. Nothing here writes."""
 
-from assay.data_gate.readers.errors import SheetError
-from assay.data_gate.answers.stored import UploadOptions
-
 import threading
 from pathlib import Path
 
 from assay.core.errors import AssayError
-from assay.data_gate.answers.stored import Aliases, AnswerStore, SheetAnswers, Trouble, Upload
+from assay.data_gate.answers.stored import Aliases, AnswerStore, SheetAnswers, Trouble, Upload, UploadOptions
 from assay.data_gate.parsing.observations import Observations
 from assay.data_gate.parsing.table import read_tables
 from assay.data_gate.profiles.plan import ProfilePlan, load_plans
 from assay.data_gate.readers import SUFFIXES, tabs_of
+from assay.data_gate.readers.errors import SheetError
 from assay.data_gate.readers.grid import UTF16_MARKS
 from assay.data_gate.results.result import SheetResult
 from assay.data_gate.sheet import Sheet

@@ -65,7 +65,9 @@ def standings(wanted: Collection[str], directory: Directory) -> list[UploadStatu
     with workspace_at(directory) as workspace:
         store = AnswerStore(workspace)
         names = [name for name in store.names(Upload) if name in wanted or name.rpartition("-")[0] in wanted]
-        return [UploadStatus(upload, _questions(store, upload)) for name in names if (upload := store.get(Upload, name)).id]
+        return [
+            UploadStatus(upload, _questions(store, upload)) for name in names if (upload := store.get(Upload, name)).id
+        ]
 
 
 def opened(standing: UploadStatus, directory: Directory) -> OpenedUpload:

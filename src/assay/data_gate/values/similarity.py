@@ -107,7 +107,9 @@ class Choices:
         near = process.extract(text, self._texts, scorer=OSA.distance, score_cutoff=1 + (len(text) > 8), limit=_NEAREST)
         nearest = {self._all[at].value: spelling for spelling, distance, at in near if distance == near[0][1]}
         # Of several, a letter that is dropped, doubled or swapped is a likelier slip than one particular wrong letter.
-        nearest = {value: spelling for value, spelling in nearest.items() if _has_no_wrong_letter(text, spelling)} or nearest
+        nearest = {
+            value: spelling for value, spelling in nearest.items() if _has_no_wrong_letter(text, spelling)
+        } or nearest
         if len(nearest) != 1:
             return None
         value, spelling = nearest.popitem()
@@ -123,7 +125,11 @@ class Choices:
             return None
         telling = sorted(word for word in words if word not in self._common)
         rarest = min((self._by_word.get(word, []) for word in telling), key=len, default=[])
-        fits = {choice.value for choice in rarest if sorted(word for word in choice.words if word not in self._common) == telling}
+        fits = {
+            choice.value
+            for choice in rarest
+            if sorted(word for word in choice.words if word not in self._common) == telling
+        }
         if re.fullmatch(r"(?:[A-Z]\.?){2,}", token.strip()):
             fits |= {choice.value for choice in self._by_initials.get("".join(words), ())}
         fits |= {choice.value for choice in rarest if fits and set(telling) <= set(choice.words)}
@@ -139,7 +145,9 @@ class Choices:
                 meant = self._meant_by(words[end])
                 end += 1
                 branches = [branch.next[word] for branch in branches for word in branch.next.keys() & meant]
-                fitting = (choice for branch in branches for choice in branch.ending if self._fits(words[start:end], choice))
+                fitting = (
+                    choice for branch in branches for choice in branch.ending if self._fits(words[start:end], choice)
+                )
                 yield from ((choice.value, range(start, end)) for choice in fitting)
 
     def points_elsewhere(self, word: str, value: Value) -> bool:

@@ -8,15 +8,12 @@ from msgspec import Struct
 
 from assay.core.errors import AssayError
 from assay.core.wording import counted
-from assay.data_gate.models import DEFAULT_BUDGET, added_up
-from assay.data_gate.readers.grid import MAX_FILE
 from assay.data_gate.inputs import ReadOptions
-from assay.data_gate.recover import RecoveryOptions
-from assay.data_gate.recover import carry_out
-from assay.data_gate.recover import errand_for
-from assay.data_gate.models import model_for
-from assay.data_gate.recovery_run import Elsewhere
+from assay.data_gate.models import DEFAULT_BUDGET, added_up, model_for
+from assay.data_gate.readers.grid import MAX_FILE
+from assay.data_gate.recover import RecoveryOptions, carry_out, errand_for
 from assay.data_gate.recovery import Recovery
+from assay.data_gate.recovery_run import Elsewhere
 from assay.judge.caller import actor, name_of
 from assay.judge.config import policy_at
 from assay.ledger.postgres.database import Database
