@@ -162,7 +162,7 @@ class _InteractiveReview:
         prompt = " or ".join(VERDICTS.get(group.first.reason, ())) or group.first.field
         where = "" if is_whole else f" in {places(flags, False)}"
         while group.first.field_id and (typed := _prompt(f"{prompt}{where}> ")):
-            if typed == ":each" and is_whole and len(parts := group.matters) > 1:
+            if typed == ":each" and is_whole and len(parts := group.parts) > 1:
                 for part in parts:
                     self._ask(group, part)
                 return None

@@ -103,16 +103,21 @@ def parse_files(
             if name in failures:
                 raise failures[name]
             parsed = list(map(Observations, read_tables(file, plans, options.sheet, options.encoding)))
-            tabs += [(name, f"{name}[{seen.tab}]" if len(parsed) > 1 else name, seen) for seen in parsed]
+            tabs += [
+                (name, f"{name}[{observations.tab}]" if len(parsed) > 1 else name, observations)
+                for observations in parsed
+            ]
         except AssayError as error:
             if not is_folder:
                 raise
             message = f"{error.message} → {error.remedy}"
             group = short_id(name)[:10]
             unreadable.append(ReviewFlag(sheet=name, reason=Reason.UNREADABLE_SHEET, message=message, group=group))
-    batch = digest_of([(name, seen.hash) for _, name, seen in tabs])
-    sheets = [Sheet(name, seen, rules=options.rules, batch=batch, file=file) for file, name, seen in tabs]
-    has_rows = unreadable or any(seen.lines[0] or seen.unread for _, _, seen in tabs)
+    batch = digest_of([(name, observations.hash) for _, name, observations in tabs])
+    sheets = [
+        Sheet(name, observations, rules=options.rules, batch=batch, file=file) for file, name, observations in tabs
+    ]
+    has_rows = unreadable or any(observations.lines[0] or observations.unread for _, _, observations in tabs)
     unparsed = "" if has_rows else "there are no rows below the header, or none is selected"
     return ParsedFiles([*files], sheets, unreadable, unparsed)
 

@@ -79,12 +79,16 @@ def recover_for_an_agent(file: str, directory: Path, profile: str, **options: An
 
 def draft_profile(file: Path, output: Path | None, sheet: str | None, encoding: str | None) -> str:
     """Proposes a profile for a sheet or a Table Schema, and writes it to `output` if that is given."""
-    from assay.data_gate.profiles.draft import drafted
-    from assay.data_gate.profiles.table_schema import imported
+    from assay.data_gate.profiles.draft import draft_from_sheet
+    from assay.data_gate.profiles.table_schema import import_table_schema
 
     if output and output.exists():
         raise AssayError(f"{output} exists, and a draft replaces nothing", "choose another name")
-    text = imported(contents_of(file), file) if file.suffix.lower() in SCHEMAS else drafted(file, sheet, encoding)
+    text = (
+        import_table_schema(contents_of(file), file)
+        if file.suffix.lower() in SCHEMAS
+        else draft_from_sheet(file, sheet, encoding)
+    )
     if output:
         put(output, text.encode())
     return text

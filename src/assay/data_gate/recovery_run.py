@@ -69,19 +69,19 @@ class RecoveryRun:
         self._has_patch_sets = bool(patch_sets)
         is_alone = self._folder is None and len(sheets) == 1
         for sheet in sheets:
-            resent_sheets.carry_over(self._store, transaction, sheet.file, sheet.seen)
+            resent_sheets.carry_over(self._store, transaction, sheet.file, sheet.observations)
             self._load_answers(sheet)
             before = sheet.record
             for patch_set in patch_sets:
-                if is_alone or patch_set.get("observation_hash") == sheet.seen.hash:
+                if is_alone or patch_set.get("observation_hash") == sheet.observations.hash:
                     self._record_outcome(transaction, sheet, sheet.apply_patch_set(patch_set))
             if consultation and (outcome := consultation.apply_to(sheet)):
                 self._record_outcome(transaction, sheet, outcome)
             if request and (pending := sheet.request()):
                 self._requests[pending.idempotency_key] = pending
             if sheet.record != before:
-                self._store.put(transaction, sheet.record, sheet.seen.hash)
-        hashes = [sheet.seen.hash for sheet in sheets]
+                self._store.put(transaction, sheet.record, sheet.observations.hash)
+        hashes = [sheet.observations.hash for sheet in sheets]
         for patch_set in patch_sets:
             if not is_alone and patch_set.get("observation_hash") not in hashes:
                 self.outcomes.append(("", PatchOutcome(refusal="its observation_hash is that of no sheet here")))
@@ -156,8 +156,8 @@ class RecoveryRun:
         return any(outcome.refusal for _, outcome in self.outcomes)
 
     def _load_answers(self, sheet: Sheet) -> None:
-        record = self._store.get(SheetAnswers, sheet.seen.hash)
-        sheet.set_answers(record, self._store.get(Aliases, sheet.seen.plan.name).by_id)
+        record = self._store.get(SheetAnswers, sheet.observations.hash)
+        sheet.set_answers(record, self._store.get(Aliases, sheet.observations.plan.name).by_id)
 
     def _record_outcome(self, transaction: Transaction, sheet: Sheet, outcome: PatchOutcome) -> None:
         self.outcomes.append((sheet.name, outcome))
@@ -170,15 +170,17 @@ class RecoveryRun:
                 "values": len(applied.values),
                 "rejected": Counter(patch.reason.value for patch in applied.rejected),
             }
-            transaction.append(EntryKind.RECOVERY, f"{sheet.name}, {source}: {counts}", body, key=sheet.seen.hash)
+            transaction.append(
+                EntryKind.RECOVERY, f"{sheet.name}, {source}: {counts}", body, key=sheet.observations.hash
+            )
 
 
 def _summary(sheet: Sheet, result: SheetResult) -> SheetSummary:
     return SheetSummary(
         sheet=sheet.name,
-        tab=sheet.seen.tab,
+        tab=sheet.observations.tab,
         profile=result.plan.name,
-        observation_hash=sheet.seen.hash,
+        observation_hash=sheet.observations.hash,
         attempt=sheet.record.attempt,
         status=SheetStatus.of(result.is_recovered, bool(result.flags)),
         rows=len(result.view.units(0)),

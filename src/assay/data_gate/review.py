@@ -21,7 +21,7 @@ from assay.ledger.entry import EntryKind
 from assay.ledger.transaction import Transaction
 from assay.project.root import Directory
 
-MOST_STEPS = 20  # that one person can undo
+MAX_UNDO_STEPS = 20  # that one person can undo
 _LISTING = "assay review --list shows what is left"
 _as_shown = attrgetter("group", "sheet", "field_id", "suggestion")
 
@@ -108,7 +108,7 @@ def answer(
             if may_undo:
                 step = UndoStep(group=group.id, token=first.token, value=value, filings=filings, alias=alias)
                 store.put(transaction, step, f"{short_id(actor())}/{entry.seq:012}")
-                for name in _own_steps(store)[:-MOST_STEPS]:
+                for name in _own_steps(store)[:-MAX_UNDO_STEPS]:
                     store.put(transaction, UndoStep(), name)
         decisions.conclude(workspace, uploads, hashes)
     return value

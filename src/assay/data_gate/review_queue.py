@@ -53,12 +53,12 @@ class ReviewGroup(Struct, frozen=True, kw_only=True):
         return self.first.reason not in ABOUT_THE_CELL
 
     @property
-    def matters(self) -> list[list[ReviewFlag]]:
+    def parts(self) -> list[list[ReviewFlag]]:
         """Splits the group into the parts that can have answers of their own: each cell, or each set of rows."""
-        matters: dict[tuple[str, str], list[ReviewFlag]] = {}
+        parts: dict[tuple[str, str], list[ReviewFlag]] = {}
         for flag in self.flags:
-            matters.setdefault((flag.sheet, flag.field_id), []).append(flag)
-        return list(matters.values())
+            parts.setdefault((flag.sheet, flag.field_id), []).append(flag)
+        return list(parts.values())
 
     @property
     def rival_values(self) -> list[Value]:
@@ -114,7 +114,7 @@ def post(
     queues = {_name(flag.sheet, None): Queue(decision=decision, flags=(flag,)) for flag in unreadable}
     for file, result in results:
         queues[_name(file, None)] = Queue()
-        queues[_name(file, result.seen.tab)] = left_by(result, decision)
+        queues[_name(file, result.observations.tab)] = left_by(result, decision)
     for name, queue in queues.items():
         store.put(transaction, queue if queue.flags else Queue(), name)
 
@@ -124,7 +124,7 @@ def left_by(result: SheetResult, decision: str) -> Queue:
         return Queue()
     return Queue(
         profile=result.plan.name,
-        observation_hash=result.seen.hash,
+        observation_hash=result.observations.hash,
         decision=decision,
         fields={name: result.plan.fields[name] for name in {flag.field for flag in result.flags} if name},
         flags=tuple(result.flags),
@@ -158,10 +158,10 @@ def file_answers(
                 flag.field_id: StoredAnswer(values[_place(flag)], flag.group) for flag in answered
             }
             store.put(transaction, structs.replace(record, answers=answers), queue.observation_hash)
-            settled = set(map(_matter, answered))
-            left = tuple(flag for flag in queue.flags if _matter(flag) not in settled)
+            settled = set(map(_subject, answered))
+            left = tuple(flag for flag in queue.flags if _subject(flag) not in settled)
             store.put(transaction, structs.replace(queue, flags=left) if left else Queue(), name)
-            taken = structs.replace(queue, flags=tuple(flag for flag in queue.flags if _matter(flag) in settled))
+            taken = structs.replace(queue, flags=tuple(flag for flag in queue.flags if _subject(flag) in settled))
             earlier = {flag.field_id: record.answers.get(flag.field_id) for flag in answered}
             filings.append(Filing(name=name, taken=taken, earlier=earlier))
     return filings
@@ -176,8 +176,8 @@ def unfile(store: AnswerStore, transaction: Transaction, filing: Filing, answer:
     answers = {name: previous for name, previous in (record.answers | undone).items() if previous}
     store.put(transaction, structs.replace(record, answers=answers), taken.observation_hash)
     if queue.observation_hash in ("", taken.observation_hash):  # or the sheet has changed since
-        reopened = {_matter(flag) for flag in taken.flags if flag.field_id in undone} - set(map(_matter, queue.flags))
-        back = (flag for flag in taken.flags if _matter(flag) in reopened)
+        reopened = {_subject(flag) for flag in taken.flags if flag.field_id in undone} - set(map(_subject, queue.flags))
+        back = (flag for flag in taken.flags if _subject(flag) in reopened)
         if flags := tuple(sorted((*queue.flags, *back), key=lambda flag: flag.row or 0)):
             base = queue if queue.flags else taken
             store.put(transaction, structs.replace(base, fields=taken.fields | base.fields, flags=flags), filing.name)
@@ -223,6 +223,6 @@ def _place(flag: ReviewFlag) -> tuple[str, str, str]:
     return flag.sheet, flag.field_id, flag.group
 
 
-def _matter(flag: ReviewFlag) -> object:
-    """Identifies what one answer settles. A failed check flags several cells, and one correction may settle them all."""
+def _subject(flag: ReviewFlag) -> object:
+    """Identifies what one answer settles. A failed check flags several cells, and one correction may settle all."""
     return (flag.row, flag.message) if flag.reason is Reason.CHECK_FAILED else (flag.field_id, flag.group)

@@ -30,14 +30,14 @@ class PatchOutcome(Struct, frozen=True):
 
 
 class Sheet:
-    def __init__(self, name: str, seen: Observations, *, rules: bool, batch: str = "", file: str = "") -> None:
+    def __init__(self, name: str, observations: Observations, *, rules: bool, batch: str = "", file: str = "") -> None:
         """Sheets that came together have the same `batch`, and share their questions about the same token."""
         self.name = name  # the file's, with the tab in brackets if several of its tabs are read
         self.file = file
-        self.seen = seen
+        self.observations = observations
         self._batch = batch
-        self._resolver = Resolver(seen, rules=rules)
-        self._pending_key = f"{seen.plan.digest}/{'rules' if rules else 'no-rules'}"
+        self._resolver = Resolver(observations, rules=rules)
+        self._pending_key = f"{observations.plan.digest}/{'rules' if rules else 'no-rules'}"
         self.record = SheetAnswers()
         self._aliases = dict[str, Alias]()
         self._resolution: Resolution | None = None
@@ -94,7 +94,9 @@ class Sheet:
     ) -> PatchOutcome:
         """`asked` are the tasks that were sent to the model. The other answers come from the cache."""
         before = self.record
-        request = request_for(self.seen.hash, before.attempt + 1, self.seen.plan.written.guidance, asked)
+        request = request_for(
+            self.observations.hash, before.attempt + 1, self.observations.plan.written.guidance, asked
+        )
         applied = self._apply(patches, tasks, request if asked else None)
         known = {pair for earlier in before.rounds for pair in earlier.values.items()}
         if is_replay := not asked and known.issuperset(applied.values.items()):
@@ -102,9 +104,9 @@ class Sheet:
         return PatchOutcome(applied, is_replay)
 
     def _apply(self, patches: Sequence[Any], tasks: Sequence[CellTask], request: RecoveryRequest | None) -> Round:
-        values, rejected = validate(patches, tasks, self.seen)
+        values, rejected = validate(patches, tasks, self.observations)
         questions = self._resolver.questions.recoverable.items()
-        keys = {self.seen.field_id(question.role, question.units[0]): key for key, question in questions}
+        keys = {self.observations.field_id(question.role, question.units[0]): key for key, question in questions}
         applied = Round(
             envelope=Envelope(**envelope_of(request)) if request else None,
             digest=digest_of(patches),
@@ -124,11 +126,15 @@ class Sheet:
 
     def _pending(self) -> dict[str, RecoveryRequest]:
         """Returns the unanswered requests that were made with this profile."""
-        return {key: request for key, request in self.record.pending.items() if key.startswith(self.seen.plan.digest)}
+        return {
+            key: request
+            for key, request in self.record.pending.items()
+            if key.startswith(self.observations.plan.digest)
+        }
 
     def _next_request(self, tasks: tuple[CellTask, ...]) -> RecoveryRequest:
         attempt = max((request.attempt for request in self.record.pending.values()), default=self.record.attempt + 1)
-        return request_for(self.seen.hash, attempt, self.seen.plan.written.guidance, tasks)
+        return request_for(self.observations.hash, attempt, self.observations.plan.written.guidance, tasks)
 
 
 def _not_the_requests(keys: Sequence[str]) -> PatchOutcome:

@@ -24,14 +24,14 @@ from assay.ledger.transaction import new_id
 
 ENVELOPE = "envelope"
 REVIEW = "review"
-_MOST_LINES = 5000  # more would not fit into a blob
+_MAX_LINES = 5000  # more would not fit into a blob
 
 
 def submission(
     workspace: Workspace,
     results: Sequence[SheetResult],
     flags: Sequence[ReviewFlag],
-    taken: Sequence[PatchOutcome],
+    outcomes: Sequence[PatchOutcome],
     *,
     names: Sequence[str],
     unparsed: str,
@@ -39,7 +39,7 @@ def submission(
 ) -> Submission:
     """`unparsed` says why there are no observations, if there are none."""
     contents = digest_of([names, *(result.digest for result in results)])
-    refusals = [outcome.refusal for outcome in taken if outcome.refusal]
+    refusals = [outcome.refusal for outcome in outcomes if outcome.refusal]
     given = {"sheets": listed(names, 20), "profiles": sorted({result.plan.name for result in results})}
 
     def receipt(name: str, status: ToolStatus, summary: str, **more: object) -> Receipt:
@@ -60,7 +60,7 @@ def submission(
         summary = f"a patch set was refused whole: {listed(refusals, 3)}"
         envelope = receipt(ENVELOPE, ToolStatus.FAIL, summary, on_fail=Outcome.REVISE, remedy=remedy)
     else:
-        envelope = receipt(ENVELOPE, ToolStatus.PASS, _of_patches(taken))
+        envelope = receipt(ENVELOPE, ToolStatus.PASS, _patch_summary(outcomes))
     if flags:
         summary = f"{counted(len(flags), 'thing')} left to review"
         findings = tuple(_findings(flags))
@@ -72,9 +72,10 @@ def submission(
     else:
         review = receipt(REVIEW, ToolStatus.PASS, "nothing is left to review")
     claim = delivery_claim(SHEET_IS_READ, "Every value is read, or recovered and checked.", (envelope.id, review.id))
-    open_ = (f"{flag.sheet} {flag.cell or flag.row or ''} {flag.reason}: {flag.token}" for flag in flags)
+    open_lines = (f"{flag.sheet} {flag.cell or flag.row or ''} {flag.reason}: {flag.token}" for flag in flags)
     texts = {
-        name: "\n".join(islice(lines, _MOST_LINES)) for name, lines in (("solved", _solved(results)), ("open", open_))
+        name: "\n".join(islice(lines, _MAX_LINES))
+        for name, lines in (("solved", _solved(results)), ("open", open_lines))
     }
     return Submission(
         case=Case(conflict=f"Can {listed(names, 3)} be used as read?", claims=(claim,)),
@@ -86,8 +87,8 @@ def submission(
     )
 
 
-def _of_patches(taken: Sequence[PatchOutcome]) -> str:
-    rounds = [outcome.round for outcome in taken if outcome.round]
+def _patch_summary(outcomes: Sequence[PatchOutcome]) -> str:
+    rounds = [outcome.round for outcome in outcomes if outcome.round]
     if not rounds:
         return "no patches were given"
     valid = sum(len(applied.values) for applied in rounds)

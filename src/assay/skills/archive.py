@@ -19,7 +19,7 @@ from assay.skills.findings import (
     LIMITS,
     MAX_BYTES,
     MAX_FILES,
-    Allowance,
+    ReadBudget,
     SkillFinding,
     SkillFindingKind,
     UnreadableSkillError,
@@ -88,13 +88,13 @@ def path_faults(paths: Iterable[str], most: int = MAX_PATH) -> Iterator[SkillFin
         taken.add(key)
 
 
-def opened(contents: bytes, name: str, allowance: Allowance) -> zipfile.ZipFile:
+def open_zip(contents: bytes, name: str, budget: ReadBudget) -> zipfile.ZipFile:
     """Opens any zip that is safe to read. Raises one of ZIP_ERRORS for a damaged one."""
     if contents.count(_CENTRAL) > 2 * MAX_FILES:  # merely listing a million members takes seconds
         raise UnreadableSkillError(name, SkillFindingKind.TOO_LARGE, f"it has more than {LIMITS}")
     archive = zipfile.ZipFile(io.BytesIO(contents))
     members = archive.infolist()
-    allowance.spend(name, sum(max(info.file_size, info.compress_size) for info in members), len(members))
+    budget.spend(name, sum(max(info.file_size, info.compress_size) for info in members), len(members))
     # zipfile sets no bound on what the other methods put out.
     if any(
         info.flag_bits & 1 or info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for info in members
@@ -105,7 +105,7 @@ def opened(contents: bytes, name: str, allowance: Allowance) -> zipfile.ZipFile:
     return archive
 
 
-def member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
+def read_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
     with archive.open(info) as stream:
         return stream.read(info.file_size + 1)  # with no size, it inflates everything before it looks at the header's
 
@@ -114,10 +114,10 @@ def unpack(contents: bytes) -> tuple[str, dict[str, bytes], list[SkillFinding]]:
     """Returns the skill's name, its files, and how the archive differs from one that `build` makes."""
     if len(contents) > MAX_ARCHIVE:
         raise UnreadableSkillError("", SkillFindingKind.TOO_LARGE, f"it has more than {LIMITS}")
-    allowance = Allowance()
-    allowance.spend("", -_OVERHEAD, -1)
+    budget = ReadBudget()
+    budget.spend("", -_OVERHEAD, -1)
     try:
-        archive = opened(contents, "", allowance)
+        archive = open_zip(contents, "", budget)
     except ZIP_ERRORS:
         raise UnreadableSkillError("", SkillFindingKind.ARCHIVE, "it is not a zip, or is cut short") from None
     findings = list(path_faults((info.orig_filename for info in archive.infolist()), 2 * MAX_PATH))
@@ -126,7 +126,7 @@ def unpack(contents: bytes) -> tuple[str, dict[str, bytes], list[SkillFinding]]:
         if stat.S_IFMT(info.external_attr >> 16) not in (0, stat.S_IFREG):
             findings.append(bad_member(info.filename, "it is a link, or otherwise no plain file"))
         try:
-            members[info.filename] = member(archive, info)
+            members[info.filename] = read_member(archive, info)
         except ZIP_ERRORS:
             findings.append(bad_member(info.filename, "it is changed or damaged: its zip checks fail"))
     if findings:

@@ -55,7 +55,7 @@ class UnreadableSkillError(Exception):
         self.finding = SkillFinding(file, line, kind, what)
 
 
-class Allowance:
+class ReadBudget:
     """Counts what may still be read. It is spent before the reading, so a zip bomb is never unpacked."""
 
     def __init__(self) -> None:

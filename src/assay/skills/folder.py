@@ -9,7 +9,7 @@ from pathlib import Path
 from assay.project.documents import contents_of
 from assay.project.names import CACHE_FOLDERS, DEPENDENCY_FOLDERS, is_litter
 from assay.skills.archive import MANIFEST, path_faults
-from assay.skills.findings import Allowance, SkillFinding, bad_member
+from assay.skills.findings import ReadBudget, SkillFinding, bad_member
 from assay.skills.front_matter import ENTRY_FILES
 
 SUFFIX = ".skill"
@@ -21,19 +21,19 @@ def is_left_out(path: Path) -> bool:
     return is_output or path.name in _LEFT_OUT or is_litter(path.name) or path.name.startswith("._")
 
 
-def gather(folder: Path) -> tuple[dict[str, bytes], list[SkillFinding]]:
+def read_folder(folder: Path) -> tuple[dict[str, bytes], list[SkillFinding]]:
     files = {}
     names = []
     findings = []
-    allowance = Allowance()
+    budget = ReadBudget()
     for path in _below(folder):
         name = unicodedata.normalize("NFC", path.relative_to(folder).as_posix())  # macOS may decompose it
         names.append(name)
         if not (os.path.isfile(path) and path.resolve().is_relative_to(folder.resolve())):
             findings.append(bad_member(name, "it is neither a plain file nor a link to one of the skill's"))
             continue
-        contents = contents_of(path, allowance.bytes)
-        allowance.spend(name, len(contents))
+        contents = contents_of(path, budget.bytes)
+        budget.spend(name, len(contents))
         # Agents look for the front matter at the very first byte.
         files[name] = contents.removeprefix(codecs.BOM_UTF8) if name in ENTRY_FILES else contents
     return files, [*findings, *path_faults([MANIFEST, *names])]

@@ -14,9 +14,9 @@ from assay.project.root import choose_project, enclosing_projects
 from assay.skills import archive, recovery
 from assay.skills.catalogues import Catalogues
 from assay.skills.findings import SkillFinding, SkillFindingKind, UnreadableSkillError
-from assay.skills.folder import SUFFIX, gather, is_left_out
+from assay.skills.folder import SUFFIX, is_left_out, read_folder
 from assay.skills.front_matter import ENTRY_FILES, skill_name
-from assay.skills.scan import discreet, screen
+from assay.skills.scan import mask_file_name, scan
 
 
 class SkillReport(Struct, frozen=True, kw_only=True):
@@ -36,8 +36,8 @@ def pack(folder: Path, output: Path, directory: Path) -> SkillReport:
         raise AssayError(f"{output} would be part of the skill", f"end its name in {SUFFIX}, or put it elsewhere")
     findings: list[SkillFinding] = []
     try:
-        files, findings = gather(folder)
-        findings += screen(files, _catalogues(directory, folder))
+        files, findings = read_folder(folder)
+        findings += scan(files, _catalogues(directory, folder))
         name = skill_name(files)
     except UnreadableSkillError as error:
         findings.append(error.finding)
@@ -55,7 +55,7 @@ def verify(file: Path, directory: Path) -> SkillReport:
     findings: list[SkillFinding] = []
     try:
         name, files, findings = archive.unpack(contents)
-        findings += screen(files, _catalogues(directory))
+        findings += scan(files, _catalogues(directory))
         if not findings and skill_name(files) != name:
             findings.append(
                 SkillFinding(ENTRY_FILES[0], 0, SkillFindingKind.FORMAT, "its name is not that of its folder")
@@ -87,4 +87,4 @@ def _catalogues(*places: Path) -> Catalogues:
 
 
 def _refusal(findings: Iterable[SkillFinding]) -> SkillReport:
-    return SkillReport(ok=False, findings=tuple(sorted(map(discreet, set(findings)))))
+    return SkillReport(ok=False, findings=tuple(sorted(map(mask_file_name, set(findings)))))

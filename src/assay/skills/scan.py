@@ -8,9 +8,9 @@ from msgspec import structs
 
 from assay.skills.catalogues import Catalogues
 from assay.skills.credentials import is_key_file, secrets_in
-from assay.skills.findings import Allowance, SkillFinding, SkillFindingKind, UnreadableSkillError
+from assay.skills.findings import ReadBudget, SkillFinding, SkillFindingKind, UnreadableSkillError
 from assay.skills.personal import personal_data_in
-from assay.skills.texts import SkillText, normal, texts
+from assay.skills.texts import SkillText, normalize, texts_in
 from assay.skills.urls import production_urls_in
 
 _SEARCHES = {
@@ -20,12 +20,12 @@ _SEARCHES = {
 }
 
 
-def screen(files: Mapping[str, bytes], catalogues: Catalogues) -> Iterator[SkillFinding]:
-    allowance = Allowance()
-    allowance.spend("", sum(map(len, files.values())), len(files))
+def scan(files: Mapping[str, bytes], catalogues: Catalogues) -> Iterator[SkillFinding]:
+    budget = ReadBudget()
+    budget.spend("", sum(map(len, files.values())), len(files))
     for path, contents in files.items():
         try:
-            for text in texts(path, contents, allowance):
+            for text in texts_in(path, contents, budget):
                 yield from _in_name(text.file)
                 yield from _in_text(text, catalogues)
         except UnreadableSkillError as error:
@@ -34,9 +34,9 @@ def screen(files: Mapping[str, bytes], catalogues: Catalogues) -> Iterator[Skill
                 return
 
 
-def discreet(finding: SkillFinding) -> SkillFinding:
+def mask_file_name(finding: SkillFinding) -> SkillFinding:
     """Masks whatever the name of the finding's file gives away."""
-    name = normal(finding.file[:1000])
+    name = normalize(finding.file[:1000])
     hidden = {at for _, match, _ in _matches(name) for at in range(*match.span())}
     shown = (
         "".join("*" if at in hidden else character for at, character in enumerate(name))
@@ -53,11 +53,11 @@ def _matches(text: str) -> Iterator[tuple[SkillFindingKind, re.Match[str], str]]
 def _in_name(file: str) -> Iterator[SkillFinding]:
     if is_key_file(file):
         yield SkillFinding(file, 0, SkillFindingKind.SECRET, "a file of a kind that holds keys")
-    yield from (SkillFinding(file, 0, kind, f"{what} in its name") for kind, _, what in _matches(normal(file)))
+    yield from (SkillFinding(file, 0, kind, f"{what} in its name") for kind, _, what in _matches(normalize(file)))
 
 
 def _in_text(source: SkillText, catalogues: Catalogues) -> Iterator[SkillFinding]:
-    text = normal(source.text)
+    text = normalize(source.text)
     breaks = [match.start() for match in re.finditer("\n", text)]
     places = [(bisect_left(breaks, match.start()) + 1, kind, what) for kind, match, what in _matches(text)]
     places += [(line, SkillFindingKind.CATALOGUE, what) for line, what in catalogues.found_in(text)]

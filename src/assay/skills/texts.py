@@ -14,8 +14,8 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from assay.skills.archive import ZIP_ERRORS, member, opened
-from assay.skills.findings import MAX_DEPTH, Allowance, SkillFindingKind, UnreadableSkillError
+from assay.skills.archive import ZIP_ERRORS, open_zip, read_member
+from assay.skills.findings import MAX_DEPTH, ReadBudget, SkillFindingKind, UnreadableSkillError
 
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -43,21 +43,21 @@ class SkillText(NamedTuple):
     has_lines: bool
 
 
-def texts(file: str, contents: bytes, allowance: Allowance, depth: int = 0) -> Iterator[SkillText]:
+def texts_in(file: str, contents: bytes, budget: ReadBudget, depth: int = 0) -> Iterator[SkillText]:
     """Yields at least one text for the file, and for every file within it."""
     try:
-        inner = _inside(file, contents, allowance)
+        inner = _inside(file, contents, budget)
     except (*ZIP_ERRORS, tarfile.TarError, lzma.LZMAError):
         raise UnreadableSkillError(file, SkillFindingKind.UNREADABLE, "it is a damaged archive") from None
     if inner and depth == MAX_DEPTH:
         raise UnreadableSkillError(file, SkillFindingKind.UNREADABLE, f"archives nest more than {MAX_DEPTH} deep")
     for name, data in inner:
-        yield from texts(f"{file}!{name}" if name else file, data, allowance, depth + 1)
+        yield from texts_in(f"{file}!{name}" if name else file, data, budget, depth + 1)
     decodings = [("", False)] if _is_tar(contents) else _decodings(contents)
     yield from (SkillText(file, text, has_lines) for text, has_lines in decodings)
 
 
-def normal(text: str) -> str:
+def normalize(text: str) -> str:
     """Removes JSON's escapes, full-width forms and padding. The lines stay the same."""
     text = _ESCAPE.sub(lambda match: chr(int(match[1], 16)), text).replace("\\/", "/").replace('\\"', '"')
     return re.sub(r"[ \t]{2,}|\t(?=[=:\"'])|(?<=[=:])\t", " ", unicodedata.normalize("NFKC", text))
@@ -67,41 +67,41 @@ def _is_tar(contents: bytes) -> bool:
     return contents[257:263] in (b"ustar\0", b"ustar ") and b"\0" in contents[:257]
 
 
-def _inside(file: str, contents: bytes, allowance: Allowance) -> list[tuple[str, bytes]]:
+def _inside(file: str, contents: bytes, budget: ReadBudget) -> list[tuple[str, bytes]]:
     if _CLOSED.match(contents):
         raise UnreadableSkillError(
             file, SkillFindingKind.UNREADABLE, "it is compressed in a format that cannot be searched"
         )
     for magic, open_ in _COMPRESSED.items():
         if re.match(magic, contents):
-            data = open_(io.BytesIO(contents)).read(max(allowance.bytes, 0) + 1)
-            allowance.spend(file, len(data))
+            data = open_(io.BytesIO(contents)).read(max(budget.bytes, 0) + 1)
+            budget.spend(file, len(data))
             return [("", data)]
     if _is_tar(contents):
-        return list(_tar_members(file, contents, allowance))
+        return list(_tar_members(file, contents, budget))
     if contents.startswith(b"%PDF-"):
-        return [("", b"\0".join(_pdf_streams(file, contents, allowance)))]
+        return [("", b"\0".join(_pdf_streams(file, contents, budget)))]
     if contents.startswith(b"PK\x03\x04") or (b"PK\x03\x04" in contents and zipfile.is_zipfile(io.BytesIO(contents))):
-        archive = opened(contents, file, allowance)
-        return [(info.filename, member(archive, info)) for info in archive.infolist()]
+        archive = open_zip(contents, file, budget)
+        return [(info.filename, read_member(archive, info)) for info in archive.infolist()]
     return []
 
 
-def _tar_members(file: str, contents: bytes, allowance: Allowance) -> Iterator[tuple[str, bytes]]:
+def _tar_members(file: str, contents: bytes, budget: ReadBudget) -> Iterator[tuple[str, bytes]]:
     with tarfile.open(fileobj=io.BytesIO(contents), mode="r:") as archive:
         for info in archive:
-            allowance.spend(file, max(info.size, 0))
+            budget.spend(file, max(info.size, 0))
             stream = archive.extractfile(info) if info.isfile() else None
             yield info.name, stream.read() if stream else b""
 
 
-def _pdf_streams(file: str, contents: bytes, allowance: Allowance) -> Iterator[bytes]:
+def _pdf_streams(file: str, contents: bytes, budget: ReadBudget) -> Iterator[bytes]:
     if re.search(rb"/Encrypt\s*(?:\d|<<)", contents):
         raise UnreadableSkillError(file, SkillFindingKind.UNREADABLE, "it is an encrypted PDF")
     for part in _PDF_STREAM.split(contents)[1:]:
         with contextlib.suppress(zlib.error):  # not deflated, so it is searched as it stands
-            data = zlib.decompressobj().decompress(part, max(allowance.bytes, 0) + 1)
-            allowance.spend(file, len(data), files=0)
+            data = zlib.decompressobj().decompress(part, max(budget.bytes, 0) + 1)
+            budget.spend(file, len(data), files=0)
             yield data
 
 

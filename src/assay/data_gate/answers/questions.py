@@ -10,7 +10,7 @@ from assay.core.digest import short_id
 from assay.data_gate.answers.grounding import Grounding
 from assay.data_gate.answers.protocol import CellTask, Mode, candidate
 from assay.data_gate.column_types.base import Reading
-from assay.data_gate.parsing.observations import Observations, above
+from assay.data_gate.parsing.observations import Observations, ancestor
 from assay.data_gate.profiles.plan import BEFORE, HISTORY
 from assay.data_gate.vocabulary import CellState, Permission, as_text
 from assay.ledger.blobs import redact
@@ -32,34 +32,36 @@ class Question(Struct, frozen=True):
 
 
 class Questions:
-    def __init__(self, seen: Observations) -> None:
-        self._seen = seen
-        self.groundings = {name: Grounding(column_type) for name, column_type in seen.column_types.items()}
+    def __init__(self, observations: Observations) -> None:
+        self._observations = observations
+        self.groundings = {name: Grounding(column_type) for name, column_type in observations.column_types.items()}
         self._shareable: dict[str, bool] = {}
 
     @cached_property
     def recoverable(self) -> dict[str, Question]:
         """Maps a name that depends only on the role, the token and the context to its question."""
-        seen = self._seen
+        observations = self._observations
         questions = dict[tuple[str, ...], Question]()
-        for name in (name for name in seen.columns if name in seen.plan.used):
-            column = seen.columns[name]
-            for unit in column.open(lambda reading: reading.state is CellState.UNRESOLVED):
-                if seen.permission(name, unit) is Permission.RECOVERABLE:
+        for name in (name for name in observations.columns if name in observations.plan.used):
+            column = observations.columns[name]
+            for unit in column.where_valueless(lambda reading: reading.state is CellState.UNRESOLVED):
+                if observations.permission(name, unit) is Permission.RECOVERABLE:
                     context = self.context(name, unit)
                     key = (name, column[unit].token, *(part for pair in context.items() for part in pair))
                     questions.setdefault(key, Question(name, column[unit], context, [])).units.append(unit)
         return {short_id(key): question for key, question in questions.items()}
 
     def context(self, name: str, unit: int) -> dict[str, str]:
-        seen = self._seen
-        level = self._seen.plan.level_of[name]
+        observations = self._observations
+        level = self._observations.plan.level_of[name]
         context = {}
-        for sibling in seen.plan.fields[name].context:
-            if sibling in seen.columns:
-                readings = [seen.beside(sibling, level, unit)]
+        for sibling in observations.plan.fields[name].context:
+            if sibling in observations.columns:
+                readings = [observations.beside(sibling, level, unit)]
             else:
-                readings = [*self._history[sibling.removeprefix(HISTORY), above(seen.parents, level, unit, 0)]]
+                readings = [
+                    *self._history[sibling.removeprefix(HISTORY), ancestor(observations.parents, level, unit, 0)]
+                ]
             texts = (
                 reading.token.strip() if reading.value is None else as_text(reading.value)
                 for reading in readings
@@ -71,17 +73,17 @@ class Questions:
 
     def task(self, question: Question) -> CellTask | None:
         """Returns None for a question that no model may see."""
-        seen = self._seen
+        observations = self._observations
         role = question.role
         unit = question.units[0]
         token = question.reading.token
-        column_type = seen.column_types[role]
+        column_type = observations.column_types[role]
         if not column_type.field.share_choices or not self._is_shareable(token):
             return None
         choices = column_type.candidates(token)
         return CellTask(
-            field_id=seen.field_id(role, unit),
-            owner=seen.owner(seen.plan.level_of[role], unit),
+            field_id=observations.field_id(role, unit),
+            owner=observations.owner(observations.plan.level_of[role], unit),
             role=role,
             reason=question.reading.reason,
             token=token,
@@ -89,7 +91,7 @@ class Questions:
             candidates=tuple(candidate(role, choice) for choice in choices) or None,
             schema=None if choices else column_type.json_schema(),
             context={name: text for name, text in question.context.items() if self._is_shareable(text)},
-            evidence_refs=(f"cell:{seen.cell(role, unit)}",),
+            evidence_refs=(f"cell:{observations.cell(role, unit)}",),
         )
 
     def _is_shareable(self, text: str) -> bool:
@@ -100,12 +102,18 @@ class Questions:
     @cached_property
     def _history(self) -> dict[tuple[str, int], list[Reading]]:
         """Maps a field and a row to what the row's BEFORE segments say."""
-        seen = self._seen
+        observations = self._observations
         history = defaultdict[tuple[str, int], list[Reading]](list)
-        wanted = {sibling.removeprefix(HISTORY) for field in seen.plan.fields.values() for sibling in field.context}
+        wanted = {
+            sibling.removeprefix(HISTORY) for field in observations.plan.fields.values() for sibling in field.context
+        }
         for name in wanted:
-            level = seen.plan.level_of[name]
-            for unit in range(len(seen.lines[level])):
-                if (change := seen.beside(seen.plan.written.change or "", level, unit)) and change.value == BEFORE:
-                    history[name, above(seen.parents, level, unit, 0)].append(seen.columns[name][unit])
+            level = observations.plan.level_of[name]
+            for unit in range(len(observations.lines[level])):
+                if (
+                    change := observations.beside(observations.plan.written.change or "", level, unit)
+                ) and change.value == BEFORE:
+                    history[name, ancestor(observations.parents, level, unit, 0)].append(
+                        observations.columns[name][unit]
+                    )
         return history

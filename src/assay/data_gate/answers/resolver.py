@@ -11,8 +11,8 @@ from assay.data_gate.answers.stored import DROP, MERGE, Alias, SheetAnswers, Sto
 from assay.data_gate.answers.validator import RejectedPatch, rejected
 from assay.data_gate.answers.view import Changes, View
 from assay.data_gate.column_types.base import Reading
-from assay.data_gate.parsing.columns import evaluated
-from assay.data_gate.parsing.observations import Observations, above
+from assay.data_gate.parsing.columns import evaluate
+from assay.data_gate.parsing.observations import Observations, ancestor
 from assay.data_gate.spelling import plain
 from assay.data_gate.values.remarks import Remark
 from assay.data_gate.vocabulary import MARKS, CellState, Origin, PatchFault, Permission, Reason, Value, as_text
@@ -40,9 +40,9 @@ def merge_id(lines: list[int]) -> str:
 
 
 class Resolver:
-    def __init__(self, seen: Observations, *, rules: bool) -> None:
-        self.seen = seen
-        self.questions = Questions(seen)
+    def __init__(self, observations: Observations, *, rules: bool) -> None:
+        self.observations = observations
+        self.questions = Questions(observations)
         self._rules = rules
 
     def resolve(self, record: SheetAnswers, aliases: Mapping[str, Alias]) -> Resolution:
@@ -56,7 +56,7 @@ class Resolver:
             grounded, only_valid = self._sorted_out(round_.values, confirmed)
             view, failed = _admit(view, self._changes(view, grounded, Origin.AGENT_RECOVERED))
             changes = self._changes(view, only_valid, Origin.AGENT_RECOVERED)
-            if self.seen.plan.written.trust == "valid":
+            if self.observations.plan.written.trust == "valid":
                 view, more = _admit(view, changes)
             else:
                 passing, more = _passing(view, changes)
@@ -69,9 +69,13 @@ class Resolver:
             for key, question in self.questions.recoverable.items()
             if any(unit in shown[view.plan.level_of[question.role]] for unit in _unread(view, question))
             # An agent could only suggest a near miss again.
-            and not (key in suggested and self.seen.column_types[question.role].near_miss(question.reading.token))
+            and not (
+                key in suggested and self.observations.column_types[question.role].near_miss(question.reading.token)
+            )
         }
-        refused = [rejected(self.seen.field_id(*place), PatchFault.CHECK_FAILED, why) for place, why in failed.items()]
+        refused = [
+            rejected(self.observations.field_id(*place), PatchFault.CHECK_FAILED, why) for place, why in failed.items()
+        ]
         return Resolution(view, still_open, suggestions, refused)
 
     def _confirmed(self, aliases: Mapping[str, Alias]) -> dict[str, set[Remark]]:
@@ -92,9 +96,9 @@ class Resolver:
             role = question.role
             token = question.reading.token
             grounding = self.questions.groundings[role]
-            column_type = self.seen.column_types[role]
+            column_type = self.observations.column_types[role]
             value = grounding.beside_a_known_remark(token, confirmed[role])
-            if value is None and (column_type.field.complete or self.seen.plan.written.trust == "valid"):
+            if value is None and (column_type.field.complete or self.observations.plan.written.trust == "valid"):
                 value = column_type.near_miss(token)
             outcome = suggested if value is None else applied
             value = grounding.suggested(token) if value is None else value
@@ -110,7 +114,7 @@ class Resolver:
         only_valid: dict[str, Value] = {}
         for key, text in proposed.items():
             question = self.questions.recoverable.get(key)
-            if question and (value := self.seen.column_types[question.role].value_of(text)) is not None:
+            if question and (value := self.observations.column_types[question.role].value_of(text)) is not None:
                 value_in_token = self.questions.groundings[question.role].grounded(
                     question.reading.token, confirmed[question.role]
                 )
@@ -126,39 +130,43 @@ class Resolver:
         return changes
 
     def _as_people_said(self, answers: Mapping[str, StoredAnswer], aliases: Mapping[str, Alias]) -> View:
-        seen = self.seen
-        plan = self.seen.plan
-        last = len(self.seen.lines) - 1
-        decided: dict[int, str | None] = dict.fromkeys(seen.left_out, DROP)
-        decided |= {line: answers[doubt_id(line)].value for line in seen.doubtful if doubt_id(line) in answers}
+        observations = self.observations
+        plan = self.observations.plan
+        last = len(self.observations.lines) - 1
+        decided: dict[int, str | None] = dict.fromkeys(observations.left_out, DROP)
+        decided |= {line: answers[doubt_id(line)].value for line in observations.doubtful if doubt_id(line) in answers}
         shown = {
-            name: {unit: reading for unit, reading in readings.items() if seen.line(name, unit) in decided}
-            for name, readings in seen.if_kept.items()
+            name: {unit: reading for unit, reading in readings.items() if observations.line(name, unit) in decided}
+            for name, readings in observations.if_kept.items()
         }
-        dropped = (seen.unit_at(last, line) for line, verdict in decided.items() if verdict == DROP)
-        view = View(seen).with_(shown).without(last, {unit for unit in dropped if unit is not None})
+        dropped = (observations.unit_at(last, line) for line, verdict in decided.items() if verdict == DROP)
+        view = View(observations).with_(shown).without(last, {unit for unit in dropped if unit is not None})
         view = view.with_(self._answered(view, dict(self._aliased(view, aliases))))
         view = view.with_(self._answered(view, {name: answer.value for name, answer in answers.items()}))
         if plan.select:
-            verdicts = evaluated(plan.select, [view.column(name) for name in plan.select.names])
+            verdicts = evaluate(plan.select, [view.column(name) for name in plan.select.names])
             view = view.without(0, set(verdicts.where(lambda verdict: verdict.value is False)))
         return view
 
     def _aliased(self, view: View, aliases: Mapping[str, Alias]) -> Iterator[tuple[str, str | None]]:
-        for name in self.seen.columns.keys() & {alias.field for alias in aliases.values()}:
+        for name in self.observations.columns.keys() & {alias.field for alias in aliases.values()}:
             column = view.column(name)
-            for unit in column.open(lambda cell: cell.state is CellState.UNRESOLVED and cell.reason not in MARKS):
+            for unit in column.where_valueless(
+                lambda cell: cell.state is CellState.UNRESOLVED and cell.reason not in MARKS
+            ):
                 reading = column[unit]
                 context = self.questions.context(name, unit)
                 if alias := aliases.get(alias_key(view.plan.name, name, reading.reason, reading.token, context)):
-                    yield self.seen.field_id(name, unit), alias.value
+                    yield self.observations.field_id(name, unit), alias.value
 
     def _answered(self, view: View, texts: Mapping[str, str | None]) -> Changes:
         changes: dict[str, dict[int, Reading]] = defaultdict(dict)
         for field_id, text in texts.items():
-            if (place := self.seen.find(field_id)) and self.seen.permission(*place) is not Permission.LOCKED:
+            if (place := self.observations.find(field_id)) and self.observations.permission(
+                *place
+            ) is not Permission.LOCKED:
                 name, unit = place
-                value = None if text is None else self.seen.column_types[name].value_of(text)
+                value = None if text is None else self.observations.column_types[name].value_of(text)
                 old = view.column(name)[unit]
                 if value is not None or (text is None and not view.plan.fields[name].required):
                     state = CellState.NOT_APPLICABLE if text is None else CellState.RESOLVED
@@ -169,7 +177,7 @@ class Resolver:
         merges = {name for name, answer in answers.items() if name.startswith("merge:") and answer.value == MERGE}
         if not merges:
             return view
-        lines = self.seen.lines[0]
+        lines = self.observations.lines[0]
         view = view.merging([rows for rows in view.same_keys() if merge_id([lines[unit] for unit in rows]) in merges])
         later = {
             name.removesuffix(AFTER_MERGE): answer.value
@@ -198,7 +206,7 @@ def _blamed(view: View, changes: Changes) -> dict[tuple[str, int], str]:
     for check in checks:
         for failing in trial.failing(check):
             for name in check.sources:
-                unit = above(view.parents, check.level, failing, view.plan.level_of[name])
+                unit = ancestor(view.parents, check.level, failing, view.plan.level_of[name])
                 if unit in changes.get(name, ()):
                     blamed[name, unit] = check.rule.text
     return blamed

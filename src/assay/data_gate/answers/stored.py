@@ -154,7 +154,7 @@ class Upload(StoredRecord, frozen=True, kw_only=True):
     size: int = 0
     by: str = ""
     date: datetime | None = None
-    manner: UploadOptions = UploadOptions()
+    options: UploadOptions = msgspec.field(name="manner", default=UploadOptions())
     trouble: Trouble | None = None
     # The rest is as of its latest decision.
     decision: str = ""
@@ -208,10 +208,10 @@ class AnswerStore:
         return ((name, self.get(kind, name)) for name in self.names(kind))
 
     def _key(self, kind: type[StoredRecord], name: str) -> str:
-        return f"data/{_SHELVES[kind]}/{self._project}//{name}"
+        return f"data/{_KEY_PREFIXES[kind]}/{self._project}//{name}"
 
 
-_SHELVES: dict[type[StoredRecord], str] = {
+_KEY_PREFIXES: dict[type[StoredRecord], str] = {
     SheetAnswers: "record",
     Aliases: "aliases",
     Queue: "queue",

@@ -32,7 +32,7 @@ def differing_keys(given: Mapping[str, Any], request: Envelope) -> list[str]:
 
 
 def validate(
-    patches: Sequence[Any], tasks: Sequence[CellTask], seen: Observations
+    patches: Sequence[Any], tasks: Sequence[CellTask], observations: Observations
 ) -> tuple[dict[str, str], list[RejectedPatch]]:
     """Returns each valid value as text, by its task's field_id."""
     by_id = {task.field_id: task for task in tasks}
@@ -41,7 +41,7 @@ def validate(
     values = {}
     refused = []
     for field_id, given in zip(ids, patches, strict=True):
-        outcome = _value(given, by_id[field_id], seen) if field_id in by_id else _stray(field_id, seen)
+        outcome = _value(given, by_id[field_id], observations) if field_id in by_id else _stray(field_id, observations)
         if counts[field_id] > 1 and not isinstance(outcome, PatchFault):
             outcome = PatchFault.REPEATED_ANSWER
         if isinstance(outcome, PatchFault):
@@ -62,15 +62,15 @@ def _detail(fault: PatchFault, given: Any, task: CellTask | None) -> str:
     return ""
 
 
-def _stray(field_id: str, seen: Observations) -> PatchFault:
-    if (place := seen.find(field_id)) is None:
+def _stray(field_id: str, observations: Observations) -> PatchFault:
+    if (place := observations.find(field_id)) is None:
         return PatchFault.UNKNOWN_FIELD if field_id else PatchFault.MALFORMED_PATCH
-    if seen.permission(*place) is not Permission.RECOVERABLE:
+    if observations.permission(*place) is not Permission.RECOVERABLE:
         return PatchFault.LOCKED_FIELD
-    return PatchFault.UNKNOWN_FIELD if place[0] in seen.plan.used else PatchFault.UNUSED_FIELD
+    return PatchFault.UNKNOWN_FIELD if place[0] in observations.plan.used else PatchFault.UNUSED_FIELD
 
 
-def _value(given: dict[str, Any], task: CellTask, seen: Observations) -> str | PatchFault | None:
+def _value(given: dict[str, Any], task: CellTask, observations: Observations) -> str | PatchFault | None:
     if isinstance(given.get("value"), list | dict):
         return PatchFault.OUTSIDE_SCHEMA
     try:
@@ -91,7 +91,7 @@ def _value(given: dict[str, Any], task: CellTask, seen: Observations) -> str | P
             (candidate.value for candidate in task.candidates or () if candidate.ref == patch.ref),
             PatchFault.UNKNOWN_REF,
         )
-    return _in_schema(patch.value, seen.column_types[task.role]) or PatchFault.OUTSIDE_SCHEMA
+    return _in_schema(patch.value, observations.column_types[task.role]) or PatchFault.OUTSIDE_SCHEMA
 
 
 def _in_schema(value: Scalar, column_type: ColumnType) -> str | None:

@@ -7,8 +7,8 @@ from collections.abc import Collection, Mapping, Sequence
 from msgspec import structs
 
 from assay.data_gate.column_types.base import Reading
-from assay.data_gate.parsing.columns import Column, evaluated
-from assay.data_gate.parsing.observations import Observations, above, agreed
+from assay.data_gate.parsing.columns import Column, evaluate
+from assay.data_gate.parsing.observations import Observations, agreed, ancestor
 from assay.data_gate.profiles.plan import BEFORE, RowCheck
 from assay.data_gate.spelling import plain
 from assay.data_gate.vocabulary import CellState, Origin, Reason, as_text
@@ -19,14 +19,14 @@ Changes = Mapping[str, Mapping[int, Reading]]  # by field and unit
 class View:
     """A view is never changed: each change gives a new one."""
 
-    def __init__(self, seen: Observations) -> None:
-        self.seen = seen
-        self.plan = seen.plan
+    def __init__(self, observations: Observations) -> None:
+        self.observations = observations
+        self.plan = observations.plan
         self.changes: Changes = {}
-        self.parents = seen.parents
-        self.leaves: Sequence[int] = range(len(seen.lines[-1]))  # the units of the last level that are shown
+        self.parents = observations.parents
+        self.leaves: Sequence[int] = range(len(observations.lines[-1]))  # the units of the last level that are shown
         self.merged: frozenset[int] = frozenset()  # the rows that took others in
-        self._columns = dict(seen.columns)
+        self._columns = dict(observations.columns)
 
     def column(self, name: str, level: int | None = None) -> Column:
         """With a lower `level`, each of that level's units gets the field of the unit that holds it."""
@@ -34,7 +34,7 @@ class View:
             rule = self.plan.derived[name]
             field_level = self.plan.level_of[name]
             inputs = [self.column(needed, field_level) for needed in rule.names]
-            self._columns[name] = evaluated(rule, inputs, self.plan.fields[name].type)
+            self._columns[name] = evaluate(rule, inputs, self.plan.fields[name].type)
         column = self._columns[name]
         for step in range(self.plan.level_of[name], level or 0):
             column = column.at(self.parents[step + 1])
@@ -43,8 +43,8 @@ class View:
     def units(self, level: int) -> Sequence[int]:
         """Returns the units that are shown."""
         if isinstance(self.leaves, range):
-            return range(len(self.seen.lines[level]))
-        return sorted({above(self.parents, len(self.parents) - 1, leaf, level) for leaf in self.leaves})
+            return range(len(self.observations.lines[level]))
+        return sorted({ancestor(self.parents, len(self.parents) - 1, leaf, level) for leaf in self.leaves})
 
     def open_units(self, level: int) -> Collection[int]:
         """Returns the units that are shown, and are not history."""
@@ -57,7 +57,7 @@ class View:
         )
 
     def failing(self, check: RowCheck) -> list[int]:
-        verdicts = evaluated(check.rule, [self.column(name, check.level) for name in check.rule.names])
+        verdicts = evaluate(check.rule, [self.column(name, check.level) for name in check.rule.names])
         units = self.open_units(check.level)
         failed = verdicts.where(lambda verdict: verdict.value is False or verdict.reason is Reason.DERIVE_FAILED)
         return [unit for unit in failed if unit in units]
@@ -86,7 +86,7 @@ class View:
             return self
         view = copy.copy(self)
         view.changes = {**self.changes, **{name: {**self.changes.get(name, {}), **changes[name]} for name in changes}}
-        view._columns = {name: self._columns[name].with_(changes.get(name, {})) for name in self.seen.columns}
+        view._columns = {name: self._columns[name].with_(changes.get(name, {})) for name in self.observations.columns}
         return view
 
     def without(self, level: int, units: Collection[int]) -> "View":
@@ -94,7 +94,7 @@ class View:
             return self
         view = copy.copy(self)
         last = len(self.parents) - 1
-        view.leaves = [leaf for leaf in self.leaves if above(self.parents, last, leaf, level) not in units]
+        view.leaves = [leaf for leaf in self.leaves if ancestor(self.parents, last, leaf, level) not in units]
         return view
 
     def merging(self, groups: Sequence[Sequence[int]]) -> "View":
@@ -102,7 +102,7 @@ class View:
         into = {unit: group[0] for group in groups for unit in group[1:]}
         if not into:
             return self
-        row_fields = [name for name in self.seen.columns if self.plan.level_of[name] == 0]
+        row_fields = [name for name in self.observations.columns if self.plan.level_of[name] == 0]
         view = copy.copy(
             self.with_({name: {rows[0]: self._joined(name, rows) for rows in groups} for name in row_fields})
         )
@@ -110,8 +110,8 @@ class View:
         if len(self.parents) == 1:
             return view.without(0, into)
         view.parents = [[], [into.get(unit, unit) for unit in self.parents[1]], *self.parents[2:]]
-        view.leaves = sorted(self.leaves, key=lambda leaf: above(view.parents, len(view.parents) - 1, leaf, 0))
-        view._columns = {name: view._columns[name] for name in self.seen.columns}
+        view.leaves = sorted(self.leaves, key=lambda leaf: ancestor(view.parents, len(view.parents) - 1, leaf, 0))
+        view._columns = {name: view._columns[name] for name in self.observations.columns}
         return view
 
     def _joined(self, name: str, rows: Sequence[int]) -> Reading:

@@ -10,7 +10,7 @@ from assay.data_gate.column_types.field import Field
 from assay.data_gate.readers.grid import Cell, token_of
 from assay.data_gate.spelling import plain
 from assay.data_gate.values import qualifiers
-from assay.data_gate.values.dates import Dates, agrees_with_weekday, contradicts, in_digits, respelt
+from assay.data_gate.values.dates import Dates, agrees_with_weekday, contradicts, in_digits, respell
 from assay.data_gate.values.remarks import BESIDE_A_DATE, Remarks, heading_phrases
 from assay.data_gate.vocabulary import DATE, Reason, Value
 
@@ -54,7 +54,7 @@ class DateType(ColumnType):
 
     def find(self, token: str) -> TokenValue | None:
         text = in_digits(plain(token))
-        mentions = list(self._dates.within(text)) or list(self._dates.within(text := respelt(text)))
+        mentions = list(self._dates.within(text)) or list(self._dates.within(text := respell(text)))
         days = {day for readings, _ in mentions for day in readings}
         if len(days) != 1 or not all(readings for readings, _ in mentions):
             return None

@@ -95,12 +95,12 @@ def ask(model: Model, tasks: Sequence[CellTask], guidance: str, progress: Callab
     """Returns the model's answers. A failure of the network or the provider is listed as a problem, and not raised."""
     if not tasks:
         return Replies({}, 0, False, ())
-    from assay.data_gate.models.scheduler import interview
+    from assay.data_gate.models.scheduler import ask_all
 
-    return interview(model, tasks, guidance, progress)
+    return ask_all(model, tasks, guidance, progress)
 
 
-def added_up(problems: Iterable[str]) -> tuple[str, ...]:
+def merge_problems(problems: Iterable[str]) -> tuple[str, ...]:
     """Merges the problems of several `Replies` into one line for each cause."""
     causes = Counter[str]()
     for problem in problems:

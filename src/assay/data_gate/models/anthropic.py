@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from assay.data_gate.models.connection import MOST_TOKENS, Completion, Stop
+from assay.data_gate.models.connection import MAX_TOKENS, Completion, Stop
 from assay.data_gate.models.prompt import SCHEMA, Prompt
 
 PATH = "/messages"
@@ -30,7 +30,7 @@ def headers(key: str) -> dict[str, str]:
 def body(name: str, prompt: Prompt) -> dict[str, Any]:
     return {
         "model": name,
-        "max_tokens": MOST_TOKENS,
+        "max_tokens": MAX_TOKENS,
         "system": prompt.system,
         "messages": [{"role": "user", "content": prompt.user}],
         # Not the narrow one: here an array may not be bounded, and each new schema is compiled and kept for a day.

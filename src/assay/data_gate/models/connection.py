@@ -19,11 +19,11 @@ from assay.data_gate.models import PROVIDERS, Model
 from assay.data_gate.models.prompt import Prompt
 from assay.project.addresses import is_loopback
 
-MOST_TOKENS = 8192  # a reasoning model's thoughts count too
-MOST_BYTES = 1 << 20
+MAX_TOKENS = 8192  # a reasoning model's thoughts count too
+MAX_REPLY_BYTES = 1 << 20
 LONGEST_WAIT = 60
 
-# These come as 429 too, and no wait cures them.
+# These come as 429 too, and waiting does not help.
 _NO_CREDIT = re.compile(rb"insufficient_quota|credit_balance_exhausted|spend_limit")
 
 
@@ -40,7 +40,7 @@ class Completion(Struct, frozen=True):
     text: str
 
 
-class Cure(Enum):
+class Retry(Enum):
     WAIT = auto()
     FEWER_TASKS = auto()  # the request may be too large, or one task may be at fault
     LESS_WORK = auto()  # the model may be too slow for so many
@@ -51,11 +51,11 @@ class ModelFailure(Struct, frozen=True):
     """A call that no model answered."""
 
     cause: str
-    cure: Cure
+    retry: Retry
     retry_after: float | None = None
 
 
-class Dialect(Protocol):
+class ProviderApi(Protocol):
     PATH: str
 
     def headers(self, key: str) -> dict[str, str]:
@@ -71,8 +71,8 @@ class ModelConnection:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._provider = PROVIDERS[model.provider]
-        self._dialect = cast(Dialect, import_module(self._provider.module))
-        self._url = (model.base_url or self._provider.url) + self._dialect.PATH
+        self._api = cast(ProviderApi, import_module(self._provider.module))
+        self._url = (model.base_url or self._provider.url) + self._api.PATH
         self._key = self._provider.key if model.is_at_provider or model.sends_key else ""
         self._client: httpx.AsyncClient | None = None
 
@@ -89,59 +89,59 @@ class ModelConnection:
 
     async def call(self, prompt: Prompt) -> Completion | ModelFailure:
         if (client := self.open()) is None:
-            return ModelFailure("the environment's proxy or certificate settings cannot be used", Cure.NONE)
+            return ModelFailure("the environment's proxy or certificate settings cannot be used", Retry.NONE)
         try:
             # httpx times each read, which a server that trickles never exceeds.
             async with asyncio.timeout(self._model.timeout):
                 return await self._post(client, prompt)
         except TimeoutError:
-            return ModelFailure(f"the call timed out after {self._model.timeout:g} s (--timeout)", Cure.LESS_WORK)
+            return ModelFailure(f"the call timed out after {self._model.timeout:g} s (--timeout)", Retry.LESS_WORK)
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.InvalidURL, UnicodeError):
-            return ModelFailure(f"could not connect to {urlsplit(self._url).netloc}", Cure.NONE)
+            return ModelFailure(f"could not connect to {urlsplit(self._url).netloc}", Retry.NONE)
         except (httpx.HTTPError, OSError):
-            return ModelFailure("the connection broke", Cure.WAIT)
+            return ModelFailure("the connection broke", Retry.WAIT)
 
     async def _post(self, client: httpx.AsyncClient, prompt: Prompt) -> Completion | ModelFailure:
         # Uncompressed, so that the cap on size is a cap on memory.
-        headers = self._dialect.headers(self._key) | {"accept-encoding": "identity"}
-        request = self._dialect.body(self._model.name, prompt)
+        headers = self._api.headers(self._key) | {"accept-encoding": "identity"}
+        request = self._api.body(self._model.name, prompt)
         timeout = httpx.Timeout(None, connect=10)
         body = bytearray()
         async with client.stream("POST", self._url, headers=headers, json=request, timeout=timeout) as response:
             async for chunk in response.aiter_raw():
                 body += chunk
-                if len(body) > MOST_BYTES:
-                    return ModelFailure(f"the reply was larger than {MOST_BYTES >> 20} MiB", Cure.LESS_WORK)
+                if len(body) > MAX_REPLY_BYTES:
+                    return ModelFailure(f"the reply was larger than {MAX_REPLY_BYTES >> 20} MiB", Retry.LESS_WORK)
         if response.status_code != HTTPStatus.OK:
             return self._failure(response.status_code, response.headers.get("retry-after", ""), bytes(body))
         try:
-            return self._dialect.completion(bytes(body))
+            return self._api.completion(bytes(body))
         except (msgspec.DecodeError, UnicodeError, RecursionError):
-            return ModelFailure(f"the reply was not in the format of the {self._model.provider} API", Cure.WAIT)
+            return ModelFailure(f"the reply was not in the format of the {self._model.provider} API", Retry.WAIT)
 
     def _failure(self, status: int, retry_after: str, body: bytes) -> ModelFailure:
         code = f"(HTTP {status})"
         variable = self._provider.key_variable
         if status in (401, 403) and not (self._model.is_at_provider or self._model.sends_key):
             option = "start the workers with --send-key-to" if self._model.admit else f"--send-key sends it {variable}"
-            return ModelFailure(f"the server needs a key {code}; {option}", Cure.NONE)
+            return ModelFailure(f"the server needs a key {code}; {option}", Retry.NONE)
         if status in (401, 403):
             cause = f"the key in {variable} was refused" if self._key else f"the server needs {variable}"
-            return ModelFailure(f"{cause} {code}", Cure.NONE)
+            return ModelFailure(f"{cause} {code}", Retry.NONE)
         if status == 402 or (status == 429 and _NO_CREDIT.search(body)):
-            return ModelFailure(f"the account has no credit left {code}", Cure.NONE)
+            return ModelFailure(f"the account has no credit left {code}", Retry.NONE)
         if status in (400, 413, 422):
             cause = f"the server rejected the request {code}; the model must offer structured output"
-            return ModelFailure(cause, Cure.FEWER_TASKS)
+            return ModelFailure(cause, Retry.FEWER_TASKS)
         if status in (408, 409, 429) or status >= 500:
             cause = f"the rate limit was reached {code}" if status == 429 else f"the server failed {code}"
             wait = _seconds(retry_after.strip())
             if wait is not None and wait > LONGEST_WAIT:
-                return ModelFailure(f"{cause}, and the wait asked for is over {LONGEST_WAIT} s", Cure.NONE)
-            return ModelFailure(cause, Cure.WAIT, wait)
+                return ModelFailure(f"{cause}, and the wait asked for is over {LONGEST_WAIT} s", Retry.NONE)
+            return ModelFailure(cause, Retry.WAIT, wait)
         if 300 <= status < 400:
-            return ModelFailure(f"the server redirects {code}; give the final address as --base-url", Cure.NONE)
-        return ModelFailure(f"the server has no such model or API {code}; check --model and --base-url", Cure.NONE)
+            return ModelFailure(f"the server redirects {code}; give the final address as --base-url", Retry.NONE)
+        return ModelFailure(f"the server has no such model or API {code}; check --model and --base-url", Retry.NONE)
 
 
 def _seconds(retry_after: str) -> float | None:

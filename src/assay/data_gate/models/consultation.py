@@ -35,7 +35,7 @@ class Consultation:
                 if answer := store.get(Cached, key).answer:
                     self._answers[key] = answer
                 else:
-                    unknown[sheet.seen.plan.name, sheet.seen.plan.written.guidance][key] = task
+                    unknown[sheet.observations.plan.name, sheet.observations.plan.written.guidance][key] = task
         for (_, guidance), tasks in unknown.items():
             named = [structs.replace(task, field_id=key) for key, task in tasks.items()]
             replies = ask(structs.replace(model, budget=model.budget - self.calls), named, guidance, progress)
@@ -65,4 +65,4 @@ class Consultation:
 def _key(model: Model, sheet: Sheet, task: CellTask) -> str:
     who = (model.provider, model.name, model.base_url, PROMPT_VERSION)
     what = (task.role, task.reason, task.token, task.candidates, task.schema, task.context)
-    return digest_of((who, sheet.seen.plan.name, sheet.seen.plan.written.guidance, what))
+    return digest_of((who, sheet.observations.plan.name, sheet.observations.plan.written.guidance, what))

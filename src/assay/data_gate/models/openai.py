@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from assay.data_gate.models.connection import MOST_TOKENS, Completion, Stop
+from assay.data_gate.models.connection import MAX_TOKENS, Completion, Stop
 from assay.data_gate.models.prompt import Prompt
 
 PATH = "/chat/completions"
@@ -36,7 +36,7 @@ def body(name: str, prompt: Prompt) -> dict[str, Any]:
     return {
         "model": name,
         "store": False,  # or the project's settings decide whether the cells are logged
-        "max_completion_tokens": MOST_TOKENS,
+        "max_completion_tokens": MAX_TOKENS,
         "messages": [{"role": "system", "content": prompt.system}, {"role": "user", "content": prompt.user}],
         "response_format": {
             "type": "json_schema",

@@ -17,9 +17,9 @@ from assay.data_gate.vocabulary import Scalar
 
 BATCH_TASKS = 20
 BATCH_BYTES = 12_000
-MOST_LISTED = 200  # within OpenAI's limits on an enum
+MAX_LISTED = 200  # within OpenAI's limits on an enum
 
-_MOST_LISTS = 10  # of answers, in one reply
+_MAX_LISTS = 10  # of answers, in one reply
 
 NO_SUCH_REF = "not-a-candidate"
 
@@ -118,7 +118,7 @@ def patches_in(text: str, batch: Sequence[CellTask]) -> dict[str, Patch] | None:
 def _answer_lists(text: str) -> Iterator[list[Any]]:
     """A server that ignores the strict format lets its model think aloud, and put prose or a fence round the JSON."""
     reply = text.rpartition("</think>")[2]
-    for start in islice(re.finditer(r'"answers"\s*:\s*(?=\[)', reply), _MOST_LISTS):
+    for start in islice(re.finditer(r'"answers"\s*:\s*(?=\[)', reply), _MAX_LISTS):
         with contextlib.suppress(ValueError, RecursionError):
             yield json.JSONDecoder().raw_decode(reply, start.end())[0]
 
@@ -145,7 +145,7 @@ def _values(batch: Sequence[CellTask]) -> dict[str, Any]:
         return {"pattern": f"^({'|'.join([spelling, *ABSTENTIONS])})$"}
     listed = dict.fromkeys(candidate.value for task in batch for candidate in task.candidates or ())
     needs_escapes = any(re.search(r'["\\\x00-\x1f]', value) for value in listed)  # which a strict enum may not have
-    if not listed or len(listed) > MOST_LISTED or needs_escapes:
+    if not listed or len(listed) > MAX_LISTED or needs_escapes:
         return {}
     return {"enum": list(listed | ABSTENTIONS)}
 

@@ -11,7 +11,7 @@ from msgspec import Struct
 from assay.core.wording import counted
 from assay.data_gate.answers.protocol import CellTask, Patch
 from assay.data_gate.models import UNANSWERED, Model, Replies
-from assay.data_gate.models.connection import Completion, Cure, ModelConnection, ModelFailure, Stop
+from assay.data_gate.models.connection import Completion, ModelConnection, ModelFailure, Retry, Stop
 from assay.data_gate.models.prompt import batches, patches_in, prompt_for
 
 AT_ONCE = 4
@@ -26,8 +26,8 @@ class _TaskBatch(Struct, frozen=True):
     cause: str = ""  # why it is asked again
 
 
-def interview(model: Model, tasks: Sequence[CellTask], guidance: str, progress: Callable[[str], None]) -> Replies:
-    run = _Interview(model, tasks, guidance, progress).run
+def ask_all(model: Model, tasks: Sequence[CellTask], guidance: str, progress: Callable[[str], None]) -> Replies:
+    run = _Scheduler(model, tasks, guidance, progress).run
     if not _is_in_a_loop():
         return asyncio.run(run())
     with ThreadPoolExecutor(1) as pool:
@@ -42,13 +42,13 @@ def _is_in_a_loop() -> bool:
     return True
 
 
-class _Interview:
+class _Scheduler:
     def __init__(self, model: Model, tasks: Sequence[CellTask], guidance: str, progress: Callable[[str], None]) -> None:
         self.model = model
         self.tasks = tasks
         self.guidance = guidance
         self.progress = progress
-        self.line = ModelConnection(model)
+        self.connection = ModelConnection(model)
         self.queue = deque(map(_TaskBatch, batches(tasks)))
         self.patches: dict[str, Patch] = {}
         self.causes: dict[str, str] = {}  # by field_id, for the tasks that will not be asked again
@@ -78,7 +78,7 @@ class _Interview:
             for call in running:
                 call.cancel()
             await asyncio.gather(*running, return_exceptions=True)
-            await self.line.close()
+            await self.connection.close()
         return Replies(self.patches, self.calls, self.reached, self._problems())
 
     async def _ask(self, batch: _TaskBatch) -> None:
@@ -86,7 +86,7 @@ class _Interview:
             self.queue.append(batch)
             return
         self.calls += 1
-        outcome = await self.line.call(prompt_for(batch.tasks, self.guidance))
+        outcome = await self.connection.call(prompt_for(batch.tasks, self.guidance))
         if isinstance(outcome, ModelFailure):
             self._failed(batch, outcome)
         else:
@@ -97,7 +97,7 @@ class _Interview:
             while (pause := self.quiet_until - time.monotonic()) > 0:
                 await asyncio.sleep(pause)
             if self.model.admit and not self.is_spent:
-                self.line.open()  # which is slow, and would make the call late for its turn
+                self.connection.open()  # which is slow, and would make the call late for its turn
                 self.is_spent = not await asyncio.to_thread(self.model.admit)
         return not self.is_spent
 
@@ -108,7 +108,7 @@ class _Interview:
         elif completion.stop is Stop.CUT_OFF:
             self._again(batch, batch.tasks, "the model's answer was cut off")
         elif (patches := patches_in(completion.text, batch.tasks)) is None:
-            self._failed(batch, ModelFailure("the model's answer was not the JSON asked for", Cure.LESS_WORK))
+            self._failed(batch, ModelFailure("the model's answer was not the JSON asked for", Retry.LESS_WORK))
         else:
             self.strikes = 0
             self.patches |= patches
@@ -125,14 +125,14 @@ class _Interview:
 
     def _failed(self, batch: _TaskBatch, failure: ModelFailure) -> None:
         # These failures are slow or paid for, so they get fewer tries.
-        weight = 2 if failure.cure is Cure.LESS_WORK else 1
+        weight = 2 if failure.retry is Retry.LESS_WORK else 1
         self.strikes += weight
         failures = batch.failures + weight
-        if failure.cure is Cure.NONE or self.strikes >= PATIENCE:
+        if failure.retry is Retry.NONE or self.strikes >= PATIENCE:
             self.given_up = self.given_up or failure.cause
-        elif failure.cure is Cure.WAIT:
+        elif failure.retry is Retry.WAIT:
             self._wait(batch, failure)
-        elif len(batch.tasks) == 1 or (failure.cure is Cure.LESS_WORK and failures >= TRIES):
+        elif len(batch.tasks) == 1 or (failure.retry is Retry.LESS_WORK and failures >= TRIES):
             self._leave(batch.tasks, failure.cause)
         else:
             self.queue.extendleft(_smaller(batch.tasks, len(batch.tasks), failures, failure.cause))

@@ -12,7 +12,7 @@ from assay.data_gate.readers.grid import Cell, Tab, is_blank, token_of
 from assay.data_gate.spelling import heading
 from assay.data_gate.vocabulary import Reason
 
-_MOST_TRIED = 10  # rows of a tab, for data that has no header
+_MAX_TRIED = 10  # rows of a tab, for data that has no header
 _VALUE = re.compile(r"[-+(€$£¥]?\d")
 
 
@@ -146,7 +146,7 @@ class Blocks:
         """A tab may go on with the table, and not repeat its header."""
         cells = {name: row[at] for name, at in self.home.items() if at < len(row) and not is_blank(row[at])}
         is_other_tab = self._start is None  # above the header, a lone value or a row of words is a title
-        if len(cells) < max(1 if is_other_tab else 2, len(self.home) * 2 / 3) or self._tried == _MOST_TRIED:
+        if len(cells) < max(1 if is_other_tab else 2, len(self.home) * 2 / 3) or self._tried == _MAX_TRIED:
             return
         self._tried += 1
         fields = self._header.plan.fields

@@ -22,11 +22,11 @@ class Cells(NamedTuple):
 
     def only(self, kept: Iterable[bool]) -> "Cells":
         """Keeps these lines, and nothing of the others."""
-        used, codes = encoded(list(compress(self.codes, kept)))
+        used, codes = factorize(list(compress(self.codes, kept)))
         return Cells(list(map(self.distinct.__getitem__, used)), codes)
 
 
-def encoded(items: Iterable[T]) -> tuple[list[T], list[int]]:
+def factorize(items: Iterable[T]) -> tuple[list[T], list[int]]:
     """Returns the distinct items in order of appearance, and each item's index among them."""
     places: dict[T, int] = defaultdict(count().__next__)
     codes = list(map(places.__getitem__, items))

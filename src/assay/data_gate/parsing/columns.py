@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from assay.data_gate.column_types import Type
 from assay.data_gate.column_types.base import Reading, class_of
-from assay.data_gate.parsing.cells import encoded
+from assay.data_gate.parsing.cells import factorize
 from assay.data_gate.profiles.expressions import Expression
 from assay.data_gate.vocabulary import CellState, Origin, Reason
 
@@ -32,7 +32,7 @@ class Column(Struct, frozen=True, dict=True):
         wanted = set(compress(count(), map(test, self.readings)))
         return compress(count(), map(wanted.__contains__, self.codes)) if wanted else iter(())
 
-    def open(self, test: Callable[[Reading], object]) -> list[int]:
+    def where_valueless(self, test: Callable[[Reading], object]) -> list[int]:
         """Works like `where`, but looks only at the few units that have no value."""
         return [unit for unit in self._valueless if test(self[unit])]
 
@@ -54,9 +54,9 @@ class Column(Struct, frozen=True, dict=True):
         return Column([*self.readings, *added], codes)
 
 
-def evaluated(rule: Expression, inputs: Sequence[Column], type_: Type = Type.BOOLEAN) -> Column:
+def evaluate(rule: Expression, inputs: Sequence[Column], type_: Type = Type.BOOLEAN) -> Column:
     """Runs an expression once for each distinct combination of its inputs."""
-    distinct, codes = encoded(list(zip(*(column.codes for column in inputs), strict=True)))
+    distinct, codes = factorize(list(zip(*(column.codes for column in inputs), strict=True)))
     values = [
         [_UNREAD if reading.state in UNREAD else reading.value for reading in column.readings] for column in inputs
     ]
@@ -65,7 +65,7 @@ def evaluated(rule: Expression, inputs: Sequence[Column], type_: Type = Type.BOO
         *(map(column_values.__getitem__, part) for column_values, part in zip(values, by_input, strict=False)),
         strict=True,
     )
-    results, places = encoded([_result(rule, given) for given in arguments])
+    results, places = factorize([_result(rule, given) for given in arguments])
     return Column([_reading(result, type_) for result in results], list(map(places.__getitem__, codes)))
 
 

@@ -17,7 +17,7 @@ _TOTALS = frozenset(
 )
 _NOTE = re.compile(r"\s*(?:[*†※]|(?:notes?|sources?|备注|注|说明) ?[:\uff1a])", re.IGNORECASE)
 _SENTENCE = re.compile(r"\S\s+\S+\s+\S|[\u3400-\u9fff]{8}")
-_MOST_NOTES = 20
+_MAX_NOTES = 20
 
 
 def footers(cells: Mapping[str, Cells], fields: Mapping[str, Field], numbers: Sequence[int]) -> list[int]:
@@ -40,7 +40,7 @@ def _totals(cells: Mapping[str, Cells], fields: Mapping[str, Field]) -> Iterator
 def _notes(columns: Sequence[Cells], numbers: Sequence[int], totals: set[int]) -> Iterator[int]:
     """Yields the last lines, if they have only a text at the left, from the first one that is set apart."""
     texts: dict[int, str] = {}
-    for line in range(len(numbers))[:0:-1][:_MOST_NOTES] if len(columns) > 1 else ():
+    for line in range(len(numbers))[:0:-1][:_MAX_NOTES] if len(columns) > 1 else ():
         first, *others = (column.at(line) for column in columns)
         if isinstance(first, str) and all(map(is_blank, others)):
             texts[line] = first

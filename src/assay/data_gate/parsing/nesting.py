@@ -45,7 +45,7 @@ def spans(starts: Sequence[int], end: int) -> list[range]:
 
 def parents_of(starts: Starts) -> list[list[int]]:
     """Returns, for each level below the first, each unit's parent in the level above."""
-    return [[], *([bisect_right(above, line) - 1 for line in level] for above, level in pairwise(starts))]
+    return [[], *([bisect_right(higher, line) - 1 for line in level] for higher, level in pairwise(starts))]
 
 
 def only(table: Table, starts: Starts, rows: Sequence[bool]) -> tuple[Table, Starts]:

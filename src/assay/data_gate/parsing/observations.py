@@ -10,10 +10,10 @@ import msgspec
 
 from assay.data_gate.column_types.base import ColumnType, Reading, column_type_of, unresolved
 from assay.data_gate.parsing import nesting
-from assay.data_gate.parsing.cells import encoded
-from assay.data_gate.parsing.columns import UNREAD, Column, evaluated
+from assay.data_gate.parsing.cells import factorize
+from assay.data_gate.parsing.columns import UNREAD, Column, evaluate
 from assay.data_gate.parsing.other_tables import captions, rows_of_other_tables
-from assay.data_gate.parsing.second_look import reconsidered
+from assay.data_gate.parsing.second_look import take_second_look
 from assay.data_gate.parsing.table import Table
 from assay.data_gate.parsing.totals import Totals
 from assay.data_gate.profiles.plan import BEFORE
@@ -37,7 +37,7 @@ class Observations:
         }
         first = {name: _by_line(table, name, column_type) for name, column_type in self.column_types.items()}
         second = {
-            name: reconsidered(first[name], column_type, table, name, self._starts[plan.level_of[name]])
+            name: take_second_look(first[name], column_type, table, name, self._starts[plan.level_of[name]])
             for name, column_type in self.column_types.items()
         }
         self.totals = Totals(table, second).find()
@@ -133,7 +133,7 @@ class Observations:
     def beside(self, name: str, level: int, unit: int) -> Reading | None:
         """Returns a field of this unit, or of one that holds it."""
         field_level = self.plan.level_of[name]
-        return self.columns[name][above(self.parents, level, unit, field_level)] if field_level <= level else None
+        return self.columns[name][ancestor(self.parents, level, unit, field_level)] if field_level <= level else None
 
     def permission(self, name: str, unit: int) -> Permission:
         """History is locked. A cell is for a person alone while its role, its selection or its text is in doubt."""
@@ -143,7 +143,7 @@ class Observations:
         if plan.fields[name].permission is Permission.LOCKED or (change and change.value == BEFORE):
             return Permission.LOCKED
         is_in_doubt = (change and change.state in UNREAD) or self.columns[name][unit].reason in MARKS
-        if is_in_doubt or above(self.parents, level, unit, 0) in self._undecided:
+        if is_in_doubt or ancestor(self.parents, level, unit, 0) in self._undecided:
             return Permission.REVIEW_ONLY
         return plan.fields[name].permission
 
@@ -152,11 +152,11 @@ class Observations:
         """Returns the rows of which it is not known whether `select` takes them."""
         if not (select := self.plan.select):
             return set()
-        verdicts = evaluated(select, [self.columns[name] for name in select.names])
+        verdicts = evaluate(select, [self.columns[name] for name in select.names])
         return set(verdicts.where(lambda verdict: verdict.value is None))
 
 
-def above(parents: Sequence[Sequence[int]], level: int, unit: int, wanted: int) -> int:
+def ancestor(parents: Sequence[Sequence[int]], level: int, unit: int, wanted: int) -> int:
     for step in range(level, wanted, -1):
         unit = parents[step][unit]
     return unit
@@ -178,9 +178,11 @@ def _selected(table: Table) -> tuple[Table, nesting.Starts]:
     for name in plan.select.names:
         column_type = column_type_of(plan.fields[name], table.cells[name].distinct)
         inputs.append(
-            _folded(reconsidered(_by_line(table, name, column_type), column_type, table, name, starts[0]), starts[0])
+            _folded(
+                take_second_look(_by_line(table, name, column_type), column_type, table, name, starts[0]), starts[0]
+            )
         )
-    chosen = evaluated(plan.select, inputs).each(lambda verdict: verdict.value is not False)
+    chosen = evaluate(plan.select, inputs).each(lambda verdict: verdict.value is not False)
     return nesting.only(table, starts, chosen)
 
 
@@ -196,7 +198,7 @@ def _folded(lines: Column, starts: Sequence[int]) -> Column:
     if len(starts) == len(lines.codes):
         return lines
     return Column(
-        *encoded([agreed([lines[line] for line in span]) for span in nesting.spans(starts, len(lines.codes))])
+        *factorize([agreed([lines[line] for line in span]) for span in nesting.spans(starts, len(lines.codes))])
     )
 
 

@@ -21,7 +21,7 @@ def rows_of_other_tables(table: Table, columns: Mapping[str, Column]) -> Iterato
     typed = [name for name in columns if table.plan.fields[name].type is not Type.TEXT]
     after_gap = set(compress(count(1), (later - earlier > 1 for earlier, later in pairwise(numbers))))
     after_gap -= {line for line in after_gap if numbers[line] - 1 in table.headers}
-    suspects = {line for name in typed for line in columns[name].open(_may_be_a_title)}
+    suspects = {line for name in typed for line in columns[name].where_valueless(_may_be_a_title)}
     end = 0
     for line in sorted(suspects | after_gap):
         if line < max(end, 1) or line + 1 >= len(numbers) or numbers[line + 1] > numbers[line] + 1:

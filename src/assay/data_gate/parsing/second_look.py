@@ -13,7 +13,7 @@ from assay.data_gate.values.numbers import currency_in
 from assay.data_gate.vocabulary import MARKS, Reason
 
 
-def reconsidered(column: Column, column_type: ColumnType, table: Table, name: str, starts: Sequence[int]) -> Column:
+def take_second_look(column: Column, column_type: ColumnType, table: Table, name: str, starts: Sequence[int]) -> Column:
     """`column` has a reading for each line, and is returned itself if nothing changes."""
     if changed := column_type.second_look(column.readings[: len(column_type.cells)]):
         column = Column([changed.get(at, reading) for at, reading in enumerate(column.readings)], column.codes)

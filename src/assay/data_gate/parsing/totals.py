@@ -78,7 +78,7 @@ class Totals:
             return set()
         gaps = []
         for column in (column for name, column in self._columns.items() if name not in self._amounts):
-            gaps.append(column.open(lambda reading: reading.state is CellState.MISSING))
+            gaps.append(column.where_valueless(lambda reading: reading.state is CellState.MISSING))
             if not gaps[-1]:
                 break
         return {len(self._table.numbers) - 1, *min(gaps, key=len, default=())}

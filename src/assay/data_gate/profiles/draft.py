@@ -22,16 +22,16 @@ from assay.data_gate.vocabulary import CellState, Reason
 
 _SAMPLE = 5000
 _ENOUGH = 0.6  # of a column's cells must be of a type
-_MOST_CHOICES = 100
+_MAX_CHOICES = 100
 _TIME_OF_DAY = re.compile(r"(?<![\d:+-])(?!0?0:00(?::00)?(?![\d:]| ?[pP]))\d\d?:\d\d")
 _CODE = re.compile(r"0\d+|\d{16,}")
 _NEARLY = (Reason.AMBIGUOUS_DATE, Reason.AMBIGUOUS_NUMBER)
 
 
-def drafted(file: Path, sheet: str | None, encoding: str | None) -> str:
+def draft_from_sheet(file: Path, sheet: str | None, encoding: str | None) -> str:
     tabs = [tab for tab in tabs_of(file, sheet, encoding) if not tab.is_hidden]
     heads = ((tab, at, titles) for tab in tabs for at, titles in titles_in(tab.head()))
-    tab, header, titles = max(heads, key=lambda head: _likeness(head[2]), default=(tabs[0], 0, list[str]()))
+    tab, header, titles = max(heads, key=lambda head: _header_score(head[2]), default=(tabs[0], 0, list[str]()))
     grid = tab.grid(header) if titles else Grid([])
     rows = dict(islice(enumerate(grid.rows), header + 1, header + _SAMPLE))
     named = {heading(title): (at, title) for at, title in reversed(list(enumerate(titles))) if heading(title)}
@@ -75,7 +75,7 @@ def names_for(titles: Iterable[str]) -> list[str]:
     return list(names)
 
 
-def _likeness(titles: Sequence[str]) -> int:
+def _header_score(titles: Sequence[str]) -> int:
     """Scores a row as a header. That has more words than a title above it, and no fewer than any row below."""
     return sum(any(map(str.isalpha, title)) for title in set(titles)) + sum(map(bool, titles))
 
@@ -101,7 +101,7 @@ def _guess(cells: Sequence[Cell]) -> dict[str, Any]:
     for token, _ in counts.most_common():
         spellings.setdefault(plain(token), token)
     common = [token for token in spellings.values() if counts[token] > 1]
-    if 1 < len(common) <= _MOST_CHOICES and len(spellings) <= _ENOUGH * len(cells):
+    if 1 < len(common) <= _MAX_CHOICES and len(spellings) <= _ENOUGH * len(cells):
         rare = [token for token in spellings.values() if counts[token] == 1]
         choices = Choices({token: token for token in common})
         if sum(choices.only_fit(token) is None for token in rare) <= len(common):

@@ -60,9 +60,9 @@ class ProfilePlan(Struct, frozen=True, kw_only=True):
 def load_plan(file: Path) -> ProfilePlan:
     contents = contents_of(file)
     if file.suffix.lower() in SCHEMAS:
-        from assay.data_gate.profiles.table_schema import imported
+        from assay.data_gate.profiles.table_schema import import_table_schema
 
-        contents = imported(contents, file).encode()
+        contents = import_table_schema(contents, file).encode()
     return _Planner(parse_config(contents, Profile, file.name), file).plan()
 
 

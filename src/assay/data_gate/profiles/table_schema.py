@@ -60,7 +60,7 @@ class _Schema(Struct, rename="camel"):
     primary_key: str | list[str] = []
 
 
-def imported(contents: bytes, file: Path) -> str:
+def import_table_schema(contents: bytes, file: Path) -> str:
     """Returns TOML. The schema may stand in a Data Resource, or in a Data Package that has one resource."""
     given = Document(contents, file.name).read(dict[str, Any])
     if isinstance(resources := given.get("resources"), list) and len(resources) == 1 and isinstance(resources[0], dict):

@@ -17,7 +17,7 @@ from assay.core.wording import listed
 from assay.data_gate.readers import ods, xlsx
 from assay.data_gate.readers.errors import SheetError
 from assay.data_gate.readers.grid import Grid, Rows, Tab, check_area
-from assay.data_gate.readers.marks import Unseen
+from assay.data_gate.readers.marks import SheetMarks
 from assay.data_gate.spelling import heading
 
 MAX_UNPACKED = 2 << 30
@@ -46,7 +46,7 @@ def tabs(contents: bytes, name: str, wanted: str | None) -> list[Tab]:
     @cache
     def grid(sheet: str) -> Grid:
         with _explaining(contents, name):
-            return _grid(book, _unseen(contents, archive, name, sheet), name, sheet)
+            return _grid(book, _read_marks(contents, archive, name, sheet), name, sheet)
 
     def tab(sheet: str) -> Tab:
         return Tab(sheet, lambda: list(grid(sheet).rows), lambda _: grid(sheet), sheet in hidden)
@@ -54,26 +54,26 @@ def tabs(contents: bytes, name: str, wanted: str | None) -> list[Tab]:
     return list(map(tab, names))
 
 
-def _unseen(contents: bytes, archive: zipfile.ZipFile | None, name: str, sheet: str) -> Unseen:
+def _read_marks(contents: bytes, archive: zipfile.ZipFile | None, name: str, sheet: str) -> SheetMarks:
     if archive:
-        read = ods.unseen if "content.xml" in archive.namelist() else xlsx.unseen
+        read = ods.read_marks if "content.xml" in archive.namelist() else xlsx.read_marks
         return read(archive, sheet, name)
     from assay.data_gate.readers import xls
 
-    return xls.unseen(contents, sheet)
+    return xls.read_marks(contents, sheet)
 
 
-def _grid(book: CalamineWorkbook, unseen: Unseen, name: str, sheet: str) -> Grid:
+def _grid(book: CalamineWorkbook, marks: SheetMarks, name: str, sheet: str) -> Grid:
     table = book.get_sheet_by_name(sheet)
     height, width = (last + 1 for last in table.end or (0, 0))
     check_area(name, height, width)
     rows: Rows = table.to_python(skip_empty_area=False)
-    for (row, column), text in unseen.texts.items():
+    for (row, column), text in marks.texts.items():
         check_area(name, height := max(height, row + 1), width := max(width, column + 1))
         rows += [[] for _ in range(row + 1 - len(rows))]
         rows[row] += [""] * (column + 1 - len(rows[row]))
         rows[row][column] = text
-    return Grid(rows, table.merged_cell_ranges or unseen.merged, unseen.marks, frozenset(unseen.hidden), unseen.formats)
+    return Grid(rows, table.merged_cell_ranges or marks.merged, marks.reasons, frozenset(marks.hidden), marks.formats)
 
 
 def _refuse_a_bomb(archive: zipfile.ZipFile, name: str, packed: int) -> None:

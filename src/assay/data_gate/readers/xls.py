@@ -8,7 +8,7 @@ from typing import Any
 import xlrd  # type: ignore[import-untyped]
 
 from assay.data_gate.readers.grid import Place
-from assay.data_gate.readers.marks import Unseen
+from assay.data_gate.readers.marks import SheetMarks
 from assay.data_gate.readers.number_formats import number_format
 from assay.data_gate.vocabulary import Reason
 
@@ -19,7 +19,7 @@ _CALCULATED_BY = 0x1C1  # kinds of record, in [MS-XLS]
 _STAND_INS = (bytes(8), b"\x03\0\0\0\0\0\xff\xff")  # for a result: zero, and empty text
 
 
-def unseen(contents: bytes, sheet: str) -> Unseen:
+def read_marks(contents: bytes, sheet: str) -> SheetMarks:
     try:
         book = xlrd.open_workbook(file_contents=contents, formatting_info=True, on_demand=True, logfile=io.StringIO())
         with book:
@@ -31,8 +31,8 @@ def unseen(contents: bytes, sheet: str) -> Unseen:
     return marks
 
 
-def _of_cells(book: Any, page: Any) -> Unseen:
-    marks = Unseen(hidden={row for row, about in page.rowinfo_map.items() if about.hidden or not about.height})
+def _of_cells(book: Any, page: Any) -> SheetMarks:
+    marks = SheetMarks(hidden={row for row, about in page.rowinfo_map.items() if about.hidden or not about.height})
     struck = {at for at, font in enumerate(book.font_list) if font.struck_out}
     codes = {key: known.format_str or "" for key, known in book.format_map.items()}
     for row in range(page.nrows):
@@ -44,7 +44,7 @@ def _of_cells(book: Any, page: Any) -> Unseen:
             if cell.ctype == xlrd.XL_CELL_ERROR:
                 marks.mark_error((row, column), xlrd.error_text_from_code.get(cell.value, ""))
             elif struck.intersection([style.font_index, *(font for _, font in runs)]):
-                marks.marks[row, column] = Reason.STRUCK_OUT
+                marks.reasons[row, column] = Reason.STRUCK_OUT
             if cell.ctype == xlrd.XL_CELL_NUMBER and (shown := number_format(codes.get(style.format_key, ""))):
                 marks.formats[column][row] = shown
     return marks

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 from zipfile import ZipFile
 
 from assay.data_gate.readers.grid import MAX_CELLS, check_area
-from assay.data_gate.readers.marks import Unseen
+from assay.data_gate.readers.marks import SheetMarks
 from assay.data_gate.readers.number_formats import BUILT_IN, NumberFormat, number_format
 from assay.data_gate.spelling import column_of
 from assay.data_gate.vocabulary import Reason
@@ -40,7 +40,7 @@ class _Book(NamedTuple):
     is_uncalculated: bool  # then the program that wrote it gave each formula a zero or empty result
 
 
-def unseen(archive: ZipFile, sheet: str, name: str) -> Unseen:
+def read_marks(archive: ZipFile, sheet: str, name: str) -> SheetMarks:
     parts = _parts(archive, sheet)
     xml = archive.read(parts["worksheet"])
     _check_extent(xml, name)
@@ -51,7 +51,7 @@ def unseen(archive: ZipFile, sheet: str, name: str) -> Unseen:
         _number_formats(style_sheet),
         _UNCALCULATED.search(archive.read(parts["workbook"])) is not None,
     )
-    marks = Unseen()
+    marks = SheetMarks()
     styles = book.struck_styles
     strings = book.struck_strings
     if book.formats and not _find_formats(xml, book.formats, marks):
@@ -69,7 +69,7 @@ def unseen(archive: ZipFile, sheet: str, name: str) -> Unseen:
     return marks
 
 
-def _find_formats(xml: bytes, formats: dict[bytes, NumberFormat], marks: Unseen) -> bool:
+def _find_formats(xml: bytes, formats: dict[bytes, NumberFormat], marks: SheetMarks) -> bool:
     """Finds formats in one pass, without the rows. Returns False unless the cells are written as Excel writes them."""
     styles = b"|".join(formats)
     cells = re.findall(rb'<c r="([A-Z]{1,3})(\d{1,8})" s="(%s)"' % styles, xml)
@@ -141,7 +141,7 @@ def _rows(xml: bytes) -> Iterator[tuple[int, dict[bytes, bytes], int, int]]:
         tag = following
 
 
-def _look_into(xml: bytes, row: int, book: _Book, marks: Unseen) -> None:
+def _look_into(xml: bytes, row: int, book: _Book, marks: SheetMarks) -> None:
     column = -1
     pieces = _CELL.split(xml)
     for tag, inside in zip(pieces[1::2], pieces[2::2], strict=True):
@@ -156,6 +156,6 @@ def _look_into(xml: bytes, row: int, book: _Book, marks: Unseen) -> None:
         elif is_stand_in and kind != b"inlineStr" and _FORMULA.search(inside):
             marks.mark_uncalculated((row, column))
         elif style in book.struck_styles or (kind == b"s" and value in book.struck_strings) or _STRIKE.search(inside):
-            marks.marks[row, column] = Reason.STRUCK_OUT
+            marks.reasons[row, column] = Reason.STRUCK_OUT
         if style in book.formats:
             marks.formats[column][row] = book.formats[style]

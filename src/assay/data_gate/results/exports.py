@@ -12,9 +12,9 @@ import msgspec
 
 from assay.core.errors import AssayError
 from assay.data_gate.column_types.base import Reading
-from assay.data_gate.parsing.cells import encoded
+from assay.data_gate.parsing.cells import factorize
 from assay.data_gate.parsing.columns import UNREAD, Column
-from assay.data_gate.parsing.observations import above
+from assay.data_gate.parsing.observations import ancestor
 from assay.data_gate.readers import tabs_of
 from assay.data_gate.results.result import SheetResult
 from assay.data_gate.vocabulary import Origin, as_text
@@ -70,10 +70,12 @@ def _tables(results: Sequence[SheetResult], name_sheets: bool) -> tuple[list[str
 def _about_lines(result: SheetResult, columns: dict[str, Column]) -> dict[str, Cells]:
     view = result.view
     last = len(result.plan.levels) - 1
-    units = [[above(view.parents, last, leaf, level) for leaf in view.leaves] for level in range(last)] + [view.leaves]
+    units = [[ancestor(view.parents, last, leaf, level) for leaf in view.leaves] for level in range(last)] + [
+        view.leaves
+    ]
     tokens: dict[int, list[str]] = defaultdict(list)
     for name, column in columns.items():
-        for at in column.open(lambda reading: reading.state in UNREAD and reading.token):
+        for at in column.where_valueless(lambda reading: reading.state in UNREAD and reading.token):
             tokens[at].append(f"{name}: {column[at].token}")
     unread = [""] * len(view.leaves)
     for at, line_tokens in tokens.items():
@@ -83,7 +85,7 @@ def _about_lines(result: SheetResult, columns: dict[str, Column]) -> dict[str, C
         "sheet": [result.sheet] * len(view.leaves),
         **{
             name: list(map(lines.__getitem__, level_units))
-            for name, lines, level_units in zip(names, result.seen.lines, units, strict=True)
+            for name, lines, level_units in zip(names, result.observations.lines, units, strict=True)
         },
         "row_status": list(map(result.row_statuses.__getitem__, units[0])),
         "unread_tokens": unread,
@@ -97,7 +99,7 @@ def _csv_column(cells: Cells) -> Iterable[object]:
     elif cells and isinstance(cells[0], int):
         return cells
     else:
-        values, codes = encoded(cells)
+        values, codes = factorize(cells)
     texts = [
         (f"'{value}" if value[:1] in _FORMULA_STARTS else value) if isinstance(value, str) else as_text(value)
         for value in values

@@ -13,7 +13,7 @@ from assay.data_gate.answers.scope import names_a_value
 from assay.data_gate.answers.stored import DROP, ReviewFlag, StoredAnswer
 from assay.data_gate.column_types.base import Reading
 from assay.data_gate.parsing.columns import UNREAD
-from assay.data_gate.parsing.observations import above
+from assay.data_gate.parsing.observations import ancestor
 from assay.data_gate.vocabulary import DOUBTS, REASONS, CellState, Permission, Reason, as_text
 
 _SAID_ELSEWHERE = (Reason.INPUT_UNREAD, *DOUBTS)
@@ -29,7 +29,7 @@ class Flagger:
         self._questions = questions
         self._answers = answers
         self._view = resolution.view
-        self._seen = resolution.view.seen
+        self._observations = resolution.view.observations
         self._plan = resolution.view.plan
         self._open = [self._view.open_units(level) for level in range(len(self._plan.levels))]
         self._groups: dict[object, str] = {}
@@ -44,7 +44,7 @@ class Flagger:
         for name in (name for name in self._plan.fields if name in self._plan.used):
             shown = self._open[self._plan.level_of[name]]
             column = self._view.column(name)
-            for unit in column.open(partial(_is_open, self._plan.fields[name].required)):
+            for unit in column.where_valueless(partial(_is_open, self._plan.fields[name].required)):
                 if unit in shown:
                     reason = column[unit].reason
                     message = "it is required, and empty" if reason is Reason.EMPTY else REASONS[reason]
@@ -56,7 +56,7 @@ class Flagger:
         level_of = self._plan.level_of
         for check in self._plan.checks:
             for failing in view.failing(check):
-                units = {name: above(view.parents, check.level, failing, level_of[name]) for name in check.sources}
+                units = {name: ancestor(view.parents, check.level, failing, level_of[name]) for name in check.sources}
                 values = {name: as_text(view.column(name)[unit].value) for name, unit in units.items()}
                 for name, unit in units.items():
                     others = {other: text for other, text in values.items() if other != name}
@@ -72,14 +72,14 @@ class Flagger:
         is_merged = self._plan.level_of[name] == 0 and unit in self._view.merged
         if (key := (name, reason, token, *context.items())) not in self._groups:
             is_shared = self._batch and names_a_value(self._plan.fields[name], reason, token)
-            scope = self._batch if is_shared else (self._sheet, self._seen.hash)
+            scope = self._batch if is_shared else (self._sheet, self._observations.hash)
             self._groups[key] = short_id((alias_key(self._plan.name, name, reason, token, context), scope))[:10]
         return ReviewFlag(
             sheet=self._sheet,
-            row=self._seen.line(name, unit),
-            cell=self._seen.cell(name, unit),
+            row=self._observations.line(name, unit),
+            cell=self._observations.cell(name, unit),
             field=name,
-            field_id="" if is_locked else self._seen.field_id(name, unit) + (AFTER_MERGE if is_merged else ""),
+            field_id="" if is_locked else self._observations.field_id(name, unit) + (AFTER_MERGE if is_merged else ""),
             reason=reason,
             message=message,
             token=token,
@@ -89,14 +89,14 @@ class Flagger:
         )
 
     def _doubtful(self) -> Iterator[ReviewFlag]:
-        seen = self._seen
-        left_out = set(self._seen.left_out)
-        for line, reason in seen.doubtful.items():
+        observations = self._observations
+        left_out = set(self._observations.left_out)
+        for line, reason in observations.doubtful.items():
             if doubt_id(line) in self._answers or line in left_out:
                 continue
-            units = {name: seen.unit_at(self._plan.level_of[name], line) for name in seen.columns}
-            tokens = [seen.columns[name][unit].token for name, unit in units.items() if unit is not None]
-            total = seen.totals.get(line) if reason is Reason.TOTAL_OR_NOTE else None
+            units = {name: observations.unit_at(self._plan.level_of[name], line) for name in observations.columns}
+            tokens = [observations.columns[name][unit].token for name, unit in units.items() if unit is not None]
+            total = observations.totals.get(line) if reason is Reason.TOTAL_OR_NOTE else None
             detail = f": {total.figures}" if total and total.figures else ""
             suggestion = DROP if total and total.agrees else None
             yield ReviewFlag(
@@ -113,7 +113,7 @@ class Flagger:
     def _merges(self) -> Iterator[ReviewFlag]:
         reason = Reason.BUSINESS_MERGE_REQUIRED
         for rows in self._view.same_keys():
-            lines = [self._seen.lines[0][unit] for unit in rows]
+            lines = [self._observations.lines[0][unit] for unit in rows]
             if (name := merge_id(lines)) not in self._answers:
                 flag = ReviewFlag(
                     sheet=self._sheet,
@@ -126,7 +126,7 @@ class Flagger:
                 yield from (structs.replace(flag, row=line) for line in lines)
 
     def _tables(self) -> Iterator[ReviewFlag]:
-        for table in (table for table in self._seen.unread if table.id not in self._answers):
+        for table in (table for table in self._observations.unread if table.id not in self._answers):
             yield ReviewFlag(
                 sheet=self._sheet,
                 field_id=table.id,
@@ -135,8 +135,8 @@ class Flagger:
                 group=self._own_group(table.id),
             )
 
-    def _own_group(self, *matter: object) -> str:
-        return short_id((self._sheet, self._seen.hash, matter))[:10]
+    def _own_group(self, *subject: object) -> str:
+        return short_id((self._sheet, self._observations.hash, subject))[:10]
 
 
 def _is_open(is_required: bool, reading: Reading) -> bool:

@@ -11,7 +11,7 @@ from assay.core.digest import digest_of
 from assay.data_gate.answers.stored import ReviewFlag
 from assay.data_gate.answers.view import View
 from assay.data_gate.column_types.base import Reading
-from assay.data_gate.parsing.observations import above
+from assay.data_gate.parsing.observations import ancestor
 from assay.data_gate.vocabulary import VERSIONS, CellState, Origin, SheetStatus, Value, as_text
 
 
@@ -49,7 +49,7 @@ class SheetResult:
         self.sheet = sheet
         self.view = view
         self.flags = flags
-        self.seen = view.seen
+        self.observations = view.observations
         self.plan = view.plan
         self.shown = [name for name, field in self.plan.fields.items() if field.output]
 
@@ -62,22 +62,30 @@ class SheetResult:
         }
         leaves = None if isinstance(view.leaves, range) else view.leaves
         return digest_of(
-            (VERSIONS["view"], self.seen.digest, self.plan.digest, changes, leaves, view.parents[1:2], len(self.flags))
+            (
+                VERSIONS["view"],
+                self.observations.digest,
+                self.plan.digest,
+                changes,
+                leaves,
+                view.parents[1:2],
+                len(self.flags),
+            )
         )
 
     @cached_property
     def solved(self) -> list[Solved]:
         cells: dict[tuple[str, Reading], list[str]] = defaultdict(list)
         for name, unit in self._recovered:
-            cells[name, self.view.changes[name][unit]].append(self.seen.cell(name, unit) or "")
+            cells[name, self.view.changes[name][unit]].append(self.observations.cell(name, unit) or "")
         return [Solved(name, reading, addresses) for (name, reading), addresses in cells.items()]
 
     @property
     def totals(self) -> list[int]:
         """Lists the row numbers of the totals that agree with the rows above them, and are left out."""
         last = len(self.plan.levels) - 1
-        shown = set(self.view.leaves) if self.seen.left_out else set()
-        return [line for line in self.seen.left_out if self.seen.unit_at(last, line) not in shown]
+        shown = set(self.view.leaves) if self.observations.left_out else set()
+        return [line for line in self.observations.left_out if self.observations.unit_at(last, line) not in shown]
 
     @property
     def is_recovered(self) -> bool:
@@ -87,15 +95,15 @@ class SheetResult:
     def row_statuses(self) -> list[SheetStatus]:
         level_of = self.plan.level_of
         parents = self.view.parents
-        recovered = {above(parents, level_of[name], unit, 0) for name, unit in self._recovered} | self.view.merged
+        recovered = {ancestor(parents, level_of[name], unit, 0) for name, unit in self._recovered} | self.view.merged
         waiting = {self._row_at(line) for line in {flag.row for flag in self.flags} if line}
-        statuses = [SheetStatus.BASELINE] * len(self.seen.lines[0])
+        statuses = [SheetStatus.BASELINE] * len(self.observations.lines[0])
         for unit in recovered | waiting:
             statuses[unit] = SheetStatus.of(unit in recovered, unit in waiting)
         return statuses
 
     def rows(self, sheet: str = "") -> list[ResultRow]:
-        seen = self.seen
+        observations = self.observations
         is_nested = len(self.plan.levels) > 1
         parts: dict[int, list[ResultRow]] = {}  # by the unit that holds them
         for level in range(len(self.plan.levels) - 1, 0, -1):
@@ -104,9 +112,9 @@ class SheetResult:
             units = self.view.units(level)
             for unit, fields in zip(units, self._fields(level, units), strict=True):
                 parent = self.view.parents[level][unit]
-                line = seen.lines[level][unit]
-                part_id = seen.owner(level, unit)
-                owner = seen.owner(level - 1, parent)
+                line = observations.lines[level][unit]
+                part_id = observations.owner(level, unit)
+                owner = observations.owner(level - 1, parent)
                 parts[parent].append(
                     ResultRow(row=line, id=part_id, owner=owner, fields=fields, parts=below.get(unit, []))
                 )
@@ -115,9 +123,9 @@ class SheetResult:
         return [
             ResultRow(
                 sheet=sheet,
-                tab=seen.tab,
-                row=seen.lines[0][unit],
-                id=seen.owner(0, unit) if is_nested else "",
+                tab=observations.tab,
+                row=observations.lines[0][unit],
+                id=observations.owner(0, unit) if is_nested else "",
                 status=statuses[unit],
                 fields=fields,
                 parts=parts.get(unit, []),
@@ -127,11 +135,11 @@ class SheetResult:
 
     def _fields(self, level: int, units: Sequence[int]) -> list[dict[str, FieldView]]:
         rows: list[dict[str, FieldView]] = [{} for _ in units]
-        lines = [self.seen.lines[level][unit] for unit in units]
+        lines = [self.observations.lines[level][unit] for unit in units]
         for name in (name for name in self.shown if self.plan.level_of[name] == level):
             column = self.view.column(name).at(units)
             readings = map(column.readings.__getitem__, column.codes)
-            for fields, cell, reading in zip(rows, self.seen.cells(name, lines), readings, strict=True):
+            for fields, cell, reading in zip(rows, self.observations.cells(name, lines), readings, strict=True):
                 fields[name] = FieldView(reading.value, reading.state, reading.origin, reading.token, cell)
         return rows
 
@@ -148,5 +156,5 @@ class SheetResult:
 
     def _row_at(self, line: int) -> int:
         last = len(self.plan.levels) - 1
-        leaf = self.seen.unit_holding(last, line)
-        return above(self.view.parents, last, leaf, 0)
+        leaf = self.observations.unit_holding(last, line)
+        return ancestor(self.view.parents, last, leaf, 0)

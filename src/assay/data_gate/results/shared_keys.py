@@ -21,9 +21,9 @@ def with_shared_keys(
     for rows in _sharing(results):
         sheets = list(dict.fromkeys(results[at].sheet for at, _ in rows))
         key = results[rows[0][0]].view.key_of(rows[0][1])
-        group = short_id((sheets, key, [results[at].seen.hash for at, _ in rows]))[:10]
+        group = short_id((sheets, key, [results[at].observations.hash for at, _ in rows]))[:10]
         names = {
-            (at, unit): f"shared:{results[at].seen.lines[0][unit]}:{short_id((results[at].sheet, group))}"
+            (at, unit): f"shared:{results[at].observations.lines[0][unit]}:{short_id((results[at].sheet, group))}"
             for at, unit in rows
         }
         verdicts = {(at, unit): answers[at][name].value for (at, unit), name in names.items() if name in answers[at]}
@@ -34,7 +34,7 @@ def with_shared_keys(
             elif (at, unit) not in verdicts and len({other for other, _ in left}) > 1:
                 flag = ReviewFlag(
                     sheet=results[at].sheet,
-                    row=results[at].seen.lines[0][unit],
+                    row=results[at].observations.lines[0][unit],
                     field_id=names[at, unit],
                     reason=_REASON,
                     message=f"{REASONS[_REASON]}: it is in {listed(sheets, 5)}",

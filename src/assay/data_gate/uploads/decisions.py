@@ -10,7 +10,7 @@ from assay.data_gate import resent_sheets, review_queue, verdict
 from assay.data_gate.answers.stored import AnswerStore, Queue, Upload
 from assay.data_gate.results.result import SheetResult
 from assay.data_gate.uploads.names import unnumbered
-from assay.data_gate.uploads.parse import MOST_KEPT, TroubleError, file_of, parsed
+from assay.data_gate.uploads.parse import MAX_CACHED, TroubleError, file_of, parse_upload
 from assay.judge.config import policy_at
 from assay.judge.workspace import Workspace
 from assay.ledger.transaction import Transaction
@@ -21,37 +21,39 @@ def read(workspace: Workspace, upload: Upload, *, is_asked_for: bool = False) ->
     store = AnswerStore(workspace)
     name = review_queue.of_upload(upload.id)
     try:
-        sheet = parsed(workspace.project, upload)  # before the transaction, which others wait for
+        sheet = parse_upload(workspace.project, upload)  # before the transaction, which others wait for
     except TroubleError as error:
         with workspace.transaction() as transaction:
             if (now := store.get(Upload, upload.id)).id:
                 close(workspace, transaction, now, "the file can no longer be read")
-                failed = structs.replace(now, manner=upload.manner, trouble=error.trouble, outcome="", result_digest="")
+                failed = structs.replace(
+                    now, options=upload.options, trouble=error.trouble, outcome="", result_digest=""
+                )
                 store.put(transaction, failed, upload.id)
         return
-    seen = sheet.result(store).seen
+    observations = sheet.result(store).observations
     with workspace.transaction() as transaction:
         if not (now := store.get(Upload, upload.id)).id:  # removed meanwhile
             return
         if is_new := not now.observation_hash:
-            resent_sheets.carry_over(store, transaction, unnumbered(now.name), seen)
+            resent_sheets.carry_over(store, transaction, unnumbered(now.name), observations)
         result = sheet.result(store)
         if is_new:
             resent_sheets.note_as_sent(store, transaction, unnumbered(now.name), result)
-        if now.observation_hash not in ("", result.seen.hash):
+        if now.observation_hash not in ("", result.observations.hash):
             review_queue.clear(store, transaction, name)
         is_still_waiting = now.outcome == Outcome.ESCALATE and result.flags and now.plan_digest == result.plan.digest
         if is_asked_for or (result.digest != now.result_digest and not is_still_waiting):
             decision = _decide(workspace, transaction, now.name, result, "")
             now = structs.replace(
                 now,
-                manner=upload.manner,
+                options=upload.options,
                 trouble=None,
                 decision=decision.id,
                 outcome=decision.decision.value,
                 profile=result.plan.name,
                 plan_digest=result.plan.digest,
-                observation_hash=result.seen.hash,
+                observation_hash=result.observations.hash,
                 result_digest=result.digest,
                 rows=len(result.view.units(0)),
             )
@@ -66,7 +68,7 @@ def conclude(workspace: Workspace, waiting: Iterable[str], hashes: Collection[st
     for upload in touched:
         flags = store.get(Queue, review_queue.of_upload(upload.id)).flags
         # With too many to keep parsed, each answer would be slow, so an upload waits for its last one.
-        if len(touched) <= MOST_KEPT or not any(flag.field_id for flag in flags):
+        if len(touched) <= MAX_CACHED or not any(flag.field_id for flag in flags):
             read(workspace, upload)
 
 

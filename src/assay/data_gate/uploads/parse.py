@@ -29,7 +29,7 @@ ENCODINGS = {
     "cp949": "Korean (EUC-KR)",
     "utf-16": "Unicode Text (UTF-16)",
 }
-MOST_KEPT = 4  # parses; one of 100,000 rows takes tens of megabytes
+MAX_CACHED = 4  # parses; one of 100,000 rows takes tens of megabytes
 
 
 class TroubleError(AssayError):
@@ -38,7 +38,7 @@ class TroubleError(AssayError):
         self.trouble = trouble
 
 
-class Parsed:
+class ParsedUpload:
     """Requests share a parsed upload, so that turning a page does not read the file again."""
 
     def __init__(self, sheet: Sheet) -> None:
@@ -46,15 +46,15 @@ class Parsed:
         self._lock = threading.Lock()
 
     def result(self, store: AnswerStore) -> SheetResult:
-        seen = self._sheet.seen
-        record = store.get(SheetAnswers, seen.hash)
-        aliases = store.get(Aliases, seen.plan.name)
+        observations = self._sheet.observations
+        record = store.get(SheetAnswers, observations.hash)
+        aliases = store.get(Aliases, observations.plan.name)
         with self._lock, in_bulk():
             self._sheet.set_answers(record, aliases.by_id)
             return self._sheet.result()
 
 
-_cache: dict[object, Parsed] = {}  # the one used last is last
+_cache: dict[object, ParsedUpload] = {}  # the one used last is last
 _cache_lock = threading.Lock()
 
 
@@ -71,7 +71,7 @@ def plans_of(project: Project) -> list[ProfilePlan]:
     return load_plans(place)
 
 
-def parsed(project: Project, upload: Upload) -> Parsed:
+def parse_upload(project: Project, upload: Upload) -> ParsedUpload:
     file = file_of(project, upload)
     if upload.suffix not in READABLE:
         raise TroubleError(Trouble("this is not a spreadsheet", "save it as .xlsx or .csv, and upload that"))
@@ -81,37 +81,37 @@ def parsed(project: Project, upload: Upload) -> Parsed:
         plans = plans_of(project)
     except AssayError as error:
         raise TroubleError(Trouble(error.message, "ask an administrator to put the profiles right")) from None
-    plans = [plan for plan in plans if plan.name == upload.manner.profile] or plans
-    key = (file, upload.manner, *(plan.digest for plan in plans))
+    plans = [plan for plan in plans if plan.name == upload.options.profile] or plans
+    key = (file, upload.options, *(plan.digest for plan in plans))
     sheet = _cache.get(key) or _parse(file, upload, plans)
     with _cache_lock:
         _cache.pop(key, None)
         _cache[key] = sheet
-        for old in list(_cache)[:-MOST_KEPT]:
+        for old in list(_cache)[:-MAX_CACHED]:
             del _cache[old]
     return sheet
 
 
-def _parse(file: Path, upload: Upload, plans: list[ProfilePlan]) -> Parsed:
+def _parse(file: Path, upload: Upload, plans: list[ProfilePlan]) -> ParsedUpload:
     try:
         with in_bulk():
-            table, *others = read_tables(file, plans, upload.manner.tab or None, _encoding(file, upload))
-            seen = Observations(table)
+            table, *others = read_tables(file, plans, upload.options.tab or None, _encoding(file, upload))
+            observations = Observations(table)
     except AssayError as error:
-        raise TroubleError(_trouble_of(error, file, upload.manner, plans)) from None
+        raise TroubleError(_trouble_of(error, file, upload.options, plans)) from None
     if others:
         advice = "choose the worksheet to read, and upload the file again for each of the others"
         raise TroubleError(Trouble("several of its worksheets fit", advice, "tab", _tabs_in(file)))
-    if not seen.lines[0] and not seen.unread:
+    if not observations.lines[0] and not observations.unread:
         raise TroubleError(Trouble("there are no rows below the headings", "check that it is the right file"))
-    return Parsed(Sheet(upload.name, seen, rules=True, batch=upload.batch))
+    return ParsedUpload(Sheet(upload.name, observations, rules=True, batch=upload.batch))
 
 
 def _encoding(file: Path, upload: Upload) -> str | None:
     """Excel's "Unicode Text" names its own in its first bytes. Any other is asked for, never guessed."""
     with file.open("rb") as stream:
         is_marked = stream.read(2) in UTF16_MARKS
-    return upload.manner.encoding or ("utf-16" if is_marked else None)
+    return upload.options.encoding or ("utf-16" if is_marked else None)
 
 
 def _trouble_of(error: AssayError, file: Path, options: UploadOptions, plans: list[ProfilePlan]) -> Trouble:

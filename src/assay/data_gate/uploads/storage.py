@@ -54,10 +54,10 @@ def receive(files: Sequence[tuple[str, BinaryIO]], directory: Directory) -> list
     return uploads
 
 
-def read_again(upload: Upload, manner: UploadOptions, directory: Directory) -> None:
+def read_again(upload: Upload, options: UploadOptions, directory: Directory) -> None:
     refuse_under_run(directory)
     with workspace_at(directory) as workspace:
-        decisions.read(workspace, structs.replace(upload, manner=manner), is_asked_for=True)
+        decisions.read(workspace, structs.replace(upload, options=options), is_asked_for=True)
 
 
 def remove(uploads: Sequence[Upload], directory: Directory) -> None:

@@ -12,7 +12,7 @@ from assay.data_gate import review_queue
 from assay.data_gate.answers.stored import AnswerStore, Queue, ReviewFlag, SheetAnswers, Trouble, Upload
 from assay.data_gate.results.exports import export
 from assay.data_gate.results.result import SheetResult
-from assay.data_gate.uploads.parse import TroubleError, parsed, plans_of
+from assay.data_gate.uploads.parse import TroubleError, parse_upload, plans_of
 from assay.judge.workspace import workspace_at
 from assay.project.root import Directory
 
@@ -44,7 +44,7 @@ class OpenedUpload(Struct, frozen=True):
         upload = self.upload
         if result is None:
             return False
-        if result.plan.digest != upload.plan_digest or _matters(result.flags) != _matters(self.queued):
+        if result.plan.digest != upload.plan_digest or _subjects(result.flags) != _subjects(self.queued):
             return True
         return result.digest != upload.result_digest and not (result.flags and upload.outcome == Outcome.ESCALATE)
 
@@ -60,7 +60,7 @@ def batches(directory: Directory) -> list[str]:
         return sorted({name.rpartition("-")[0] for name in AnswerStore(workspace).names(Upload)}, reverse=True)
 
 
-def standings(wanted: Collection[str], directory: Directory) -> list[UploadStatus]:
+def statuses(wanted: Collection[str], directory: Directory) -> list[UploadStatus]:
     """Returns the status of the uploads with these ids, or in the batches with these ids."""
     with workspace_at(directory) as workspace:
         store = AnswerStore(workspace)
@@ -70,17 +70,17 @@ def standings(wanted: Collection[str], directory: Directory) -> list[UploadStatu
         ]
 
 
-def opened(standing: UploadStatus, directory: Directory) -> OpenedUpload:
-    upload = standing.upload
+def open_upload(status: UploadStatus, directory: Directory) -> OpenedUpload:
+    upload = status.upload
     with workspace_at(directory) as workspace:
         store = AnswerStore(workspace)
         try:
-            result = parsed(workspace.project, upload).result(store)
+            result = parse_upload(workspace.project, upload).result(store)
         except TroubleError as error:
-            return OpenedUpload(upload, standing.questions, None, error.trouble)
-        answers = _answers(store.get(SheetAnswers, result.seen.hash), result)
+            return OpenedUpload(upload, status.questions, None, error.trouble)
+        answers = _answers(store.get(SheetAnswers, result.observations.hash), result)
         return OpenedUpload(
-            upload, standing.questions, result, None, answers, store.get(Queue, review_queue.of_upload(upload.id)).flags
+            upload, status.questions, result, None, answers, store.get(Queue, review_queue.of_upload(upload.id)).flags
         )
 
 
@@ -91,13 +91,13 @@ def result_behind(sheet: str, group: str, directory: Directory) -> tuple[Upload,
         for upload in (store.get(Upload, name) for name in review_queue.uploads_in(store)):
             if upload.name == sheet and group in _questions(store, upload):
                 try:
-                    return upload, parsed(workspace.project, upload).result(store)
+                    return upload, parse_upload(workspace.project, upload).result(store)
                 except TroubleError:
                     break
     return None
 
 
-def exported(results: Sequence[SheetResult], suffix: str, *, name_sheets: bool) -> bytes:
+def export_bytes(results: Sequence[SheetResult], suffix: str, *, name_sheets: bool) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, f"result{suffix}")
         try:
@@ -107,7 +107,7 @@ def exported(results: Sequence[SheetResult], suffix: str, *, name_sheets: bool) 
         return file.read_bytes()
 
 
-def _matters(flags: Sequence[ReviewFlag]) -> set[tuple[object, ...]]:
+def _subjects(flags: Sequence[ReviewFlag]) -> set[tuple[object, ...]]:
     return {(flag.row, flag.field, flag.reason, flag.token) for flag in flags}
 
 
@@ -121,8 +121,8 @@ def _answers(record: SheetAnswers, result: SheetResult) -> list[AnsweredQuestion
         if (key := (answer.group, answer.value)) not in questions:
             about = "Rows"
             token = ""
-            if place := result.seen.find(field_id.partition("+")[0]):
-                about = result.seen.cell(*place) or place[0]
+            if place := result.observations.find(field_id.partition("+")[0]):
+                about = result.observations.cell(*place) or place[0]
                 token = result.view.column(place[0])[place[1]].token
             elif field_id.startswith("table:"):
                 about = "Rows that were not read"

@@ -76,7 +76,7 @@ def in_digits(text: str) -> str:
     return text if text.isascii() else CHINESE.sub(digits, text)
 
 
-def respelt(text: str) -> str:
+def respell(text: str) -> str:
     """Rewrites a date that is too loose for the parser, as "10 08 2026" or "tenth of Augst 2026", in a usual form."""
 
     def month(word: re.Match[str]) -> str:

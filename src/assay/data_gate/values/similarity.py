@@ -6,11 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import count, islice, pairwise
-from os.path import commonprefix
 from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
-from rapidfuzz.distance import OSA
+from rapidfuzz.distance import OSA, Postfix, Prefix
 
 from assay.data_gate.spelling import PLACEHOLDERS, plain
 from assay.data_gate.vocabulary import Value
@@ -271,8 +270,8 @@ def _slips(word: str, right: str) -> int:
     if distance != 2 or len(right) < 7:
         return int(distance == 1)
     # Two changes side by side, or at an end, are how words differ: import and export, Austria and Australia.
-    head = len(commonprefix([word, right]))
-    tail = len(commonprefix([word[::-1], right[::-1]]))
+    head = Prefix.similarity(word, right)
+    tail = Postfix.similarity(word, right)
     return 2 if max(len(word), len(right)) - head - tail > 3 else 0
 
 
@@ -312,7 +311,7 @@ def _shortens(short: str, word: str) -> bool:
     letters = iter(word)
     if not all(letter in letters for letter in short):
         return False
-    rest = short.removeprefix(commonprefix([short, word]))
+    rest = short[Prefix.similarity(short, word) :]
     is_skeleton = _CONSONANTS.fullmatch(short[1:]) is not None
     is_contraction = rest == word[-1] or (len(short) == 3 and re.sub("[aeiou]", "", word[1:-1]) == short[1:-1])
     return is_skeleton or (is_contraction and len(short) < 5 <= len(word) and len(word) - len(short) > 1)

@@ -20,7 +20,7 @@ def download(request: PageRequest) -> Response:
     with request.acting() as directory:
         statuses = find_uploads(request, directory)
         # One that is shown as unread is left out. One that is shown as read must not go missing in silence.
-        sheets = [views.opened(status, directory) for status in statuses if not status.upload.trouble]
+        sheets = [views.open_upload(status, directory) for status in statuses if not status.upload.trouble]
     for sheet in sheets:
         if sheet.trouble:
             raise HttpError(409, f"{sheet.upload.name} can no longer be read", "open it under Sheets to see why")
@@ -29,7 +29,7 @@ def download(request: PageRequest) -> Response:
     first = statuses[0].upload
     is_batch = request.param("id") == first.batch
     stem = f"sheets {first.date:%Y-%m-%d %H.%M}" if is_batch else split(first.name)[0]
-    contents = views.exported(results, f".{kind}", name_sheets=is_batch)
+    contents = views.export_bytes(results, f".{kind}", name_sheets=is_batch)
     return Response(contents, 200, {"content-disposition": _attachment(f"{stem} result.{kind}")}, _TYPES[kind])
 
 

@@ -22,7 +22,7 @@ _MOST_ANSWERS = 200
 
 def show(request: PageRequest) -> Response:
     with request.acting() as directory:
-        sheet = views.opened(find_uploads(request, directory)[0], directory)
+        sheet = views.open_upload(find_uploads(request, directory)[0], directory)
     if (result := sheet.result) is None:
         return request.render("sheets/trouble.html", upload=sheet.upload, trouble=sheet.trouble, encodings=ENCODINGS)
     selection = request.param("show") if request.param("show") in SELECTIONS else ""
@@ -48,7 +48,7 @@ def read_again(request: PageRequest) -> Response:
         raise HttpError(400, "that is not among the choices", "go back, and choose from the list")
     with request.acting() as directory:
         upload = find_uploads(request, directory)[0].upload
-        storage.read_again(upload, structs.replace(upload.manner, **chosen), directory)
+        storage.read_again(upload, structs.replace(upload.options, **chosen), directory)
     return redirect(f"/sheets/files/{upload.id}")
 
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from assay.data_gate.answers.stored import ReviewFlag
 from assay.data_gate.column_types.base import Reading
 from assay.data_gate.parsing.columns import UNREAD
-from assay.data_gate.parsing.observations import above
+from assay.data_gate.parsing.observations import ancestor
 from assay.data_gate.results.result import SheetResult
 from assay.data_gate.vocabulary import Origin, SheetStatus, as_text
 from assay.server.sheets.words import title_of
@@ -50,34 +50,36 @@ def leaves_in(result: SheetResult, selection: str) -> Sequence[int]:
     if not (wanted := SELECTIONS.get(selection)):
         return view.leaves
     rows = {unit for unit, status in enumerate(result.row_statuses) if status in wanted}
-    return [leaf for leaf in view.leaves if above(view.parents, last, leaf, 0) in rows] if rows else []
+    return [leaf for leaf in view.leaves if ancestor(view.parents, last, leaf, 0) in rows] if rows else []
 
 
 def leaves_at(result: SheetResult, rows: Collection[int]) -> list[int]:
     last = len(result.plan.levels) - 1
-    return sorted({max(0, result.seen.unit_holding(last, row)) for row in rows})
+    return sorted({max(0, result.observations.unit_holding(last, row)) for row in rows})
 
 
 def grid_of(result: SheetResult, leaves: Sequence[int], flags: Sequence[ReviewFlag]) -> ResultGrid:
     """A value that several lines share is shown on the first of them, as in the sheet."""
     view = result.view
-    seen = result.seen
+    observations = result.observations
     plan = result.plan
     last = len(result.plan.levels) - 1
     groups = {(flag.field, flag.row): flag.group for flag in flags}
     lines = []
     before = [-1] * (last + 1)
     for leaf in leaves:
-        units = [above(view.parents, last, leaf, level) for level in range(last + 1)]
+        units = [ancestor(view.parents, last, leaf, level) for level in range(last + 1)]
         cells = []
         for name in result.shown:
             unit = units[level := plan.level_of[name]]
-            group = groups.get((name, seen.line(name, unit)), "")
+            group = groups.get((name, observations.line(name, unit)), "")
             cells.append(Cell("plain") if unit == before[level] else _cell(view.column(name)[unit], group))
-        number = seen.lines[last][leaf]
+        number = observations.lines[last][leaf]
         lines.append(GridLine(number, units[0] != before[0], cells, groups.get((None, number), "")))
         before = units
-    return ResultGrid([(title_of(name, plan.fields[name]), seen.letters.get(name, "")) for name in result.shown], lines)
+    return ResultGrid(
+        [(title_of(name, plan.fields[name]), observations.letters.get(name, "")) for name in result.shown], lines
+    )
 
 
 def _cell(reading: Reading, group: str) -> Cell:

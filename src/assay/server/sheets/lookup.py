@@ -10,7 +10,7 @@ from assay.server.page_request import PageRequest
 
 def find_uploads(request: PageRequest, directory: Path) -> list[UploadStatus]:
     """Returns one file, or all the files of an upload."""
-    if statuses := views.standings([request.param("id")], directory):
+    if statuses := views.statuses([request.param("id")], directory):
         return statuses
     raise HttpError(404, "there is no such sheet here", "it may have been removed; see Sheets")
 

@@ -29,7 +29,7 @@ class ReviewQuestion(Struct, frozen=True, dict=True):
 
     @cached_property
     def flags(self) -> list[ReviewFlag]:
-        return self.group.matters[self.part - 1] if self.part else self.group.flags
+        return self.group.parts[self.part - 1] if self.part else self.group.flags
 
     @property
     def fingerprint(self) -> str:

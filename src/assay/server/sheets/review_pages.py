@@ -120,7 +120,7 @@ def forget(request: PageRequest) -> Response:
 
 def _in_scope(request: PageRequest, directory: Path) -> tuple[list[UploadStatus], list[ReviewGroup]]:
     """`of` is a file or an upload. It picks the groups, which the files of one upload may share."""
-    scope = views.standings([request.param("of")], directory) if request.param("of") else []
+    scope = views.statuses([request.param("of")], directory) if request.param("of") else []
     wanted = {group for status in scope for group in status.questions}
     return scope, [group for group in review.waiting(directory) if not scope or group.id in wanted]
 
@@ -131,7 +131,7 @@ def _position(request: PageRequest, groups: list[ReviewGroup]) -> tuple[int, int
     if at is None:
         return number_or_zero(request, "at"), 0
     part = number_or_zero(request, "part")
-    return (at, part) if not part or part <= len(groups[at].matters) else (at + 1, 0)
+    return (at, part) if not part or part <= len(groups[at].parts) else (at + 1, 0)
 
 
 def _answer_in(request: PageRequest, question: ReviewQuestion) -> str | None:

@@ -25,7 +25,7 @@ def overview(request: PageRequest, problem: str = "") -> Response:
             profiles = []
             setup_error = error
         shown, page, pages = paginate(views.batches(directory), number_or_zero(request, "page"), _BATCHES_A_PAGE)
-        statuses = views.standings(shown, directory)
+        statuses = views.statuses(shown, directory)
         groups = review.waiting(directory)
     batches = [members for name in shown if (members := [status for status in statuses if status.upload.batch == name])]
     return request.render(

@@ -11,7 +11,7 @@ from typing import TypeVar
 from msgspec import structs
 
 from assay.core.errors import AssayError, StorageError
-from assay.data_gate import intake
+from assay.data_gate.inputs import ParsedFiles, parse_files
 from assay.data_gate.models import Model, model_named
 from assay.data_gate.models.consultation import Consultation
 from assay.data_gate.recovery_run import RecoveryRun
@@ -75,20 +75,14 @@ class JobRunner:
     def _recover(self, workspace: Workspace, job: QueuedJob, settings: JobSettings) -> JobOutcome:
         model = self._model(job, settings)
         try:
-            taken_in = self._read(job, settings)
+            parsed = self._read(job, settings)
         except AssayError as error:
             return failed_outcome(error, is_sheet_fault=True)
-        sheets = settings.read_options.sheets_of(taken_in)
-        new_run = partial(RecoveryRun, workspace, [job.name], taken_in, sheets, settings.policy)
-
-        def consult() -> Consultation | None:
-            run = new_run()
-            return Consultation(model, run.heard(), run.store, silent) if model else None
-
+        new_run = partial(RecoveryRun, workspace, parsed, settings.policy)
         # The model is asked outside the transaction, so that a commit which fails does not cost the model's answers.
-        consultation = self._with_retries(consult)
+        consultation = self._with_retries(lambda: new_run().ask_model(model, silent)) if model else None
         outcome = JobOutcome(
-            hashes={sheet.name: sheet.seen.hash for sheet in sheets},
+            hashes={sheet.name: sheet.observations.hash for sheet in parsed.sheets},
             problems=tuple(consultation.problems) if consultation else (),
         )
         return self._with_retries(lambda: self._apply(workspace, job, new_run(), consultation, outcome))
@@ -106,12 +100,14 @@ class JobRunner:
             if earlier := _applied(workspace, job):
                 return earlier
             if self._queue.count_open([job.id]):
-                decision = run.apply(transaction, consultation=consultation).decision
-                outcome = structs.replace(outcome, decision=decision.id, taken_by_sheet=run.taken_by_sheet)
+                run.apply_answers(transaction, consultation=consultation)
+                decision = run.decide(transaction)
+                run.queue_for_review(transaction, decision)
+                outcome = structs.replace(outcome, decision=decision.id, taken_by_sheet=dict(run.outcomes))
                 transaction.set_state(_APPLIED + job.id, outcome)
         return outcome
 
-    def _read(self, job: QueuedJob, settings: JobSettings) -> intake.Intake:
+    def _read(self, job: QueuedJob, settings: JobSettings) -> ParsedFiles:
         if job.starts > MAX_STARTS:
             remedy = "it may need more memory, or a longer --lease; try it without --queue"
             raise AssayError(f"{job.name}: {MAX_STARTS} workers died or fell silent on it", remedy)
@@ -119,8 +115,7 @@ class JobRunner:
             plans = [unpack_profile(profile, Path(folder)) for profile in settings.profiles]
             (file := Path(folder, "sheet", Path(PurePosixPath(job.name).name).name)).parent.mkdir()
             file.write_bytes(job.sheet)
-            observe = intake.observer(plans, settings.read_options.sheet, settings.read_options.encoding)
-            return intake.take_in({job.name: file}, observe, is_folder=settings.is_folder, progress=silent)
+            return parse_files({job.name: file}, plans, settings.read_options, silent, is_folder=settings.is_folder)
 
     def _model(self, job: QueuedJob, settings: JobSettings) -> Model | None:
         if settings.model is None:

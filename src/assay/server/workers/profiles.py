@@ -7,7 +7,7 @@ import tomlkit
 from msgspec import Struct, structs
 
 from assay.data_gate.profiles.plan import SCHEMAS, ProfilePlan, load_plan
-from assay.data_gate.profiles.table_schema import imported
+from assay.data_gate.profiles.table_schema import import_table_schema
 from assay.project.documents import as_text, contents_of
 
 
@@ -20,7 +20,7 @@ class PackedProfile(Struct, frozen=True):
 def pack_profile(plan: ProfilePlan) -> PackedProfile:
     file = plan.files[0]
     contents = contents_of(file)
-    text = imported(contents, file) if file.suffix.lower() in SCHEMAS else as_text(contents, file.name)
+    text = import_table_schema(contents, file) if file.suffix.lower() in SCHEMAS else as_text(contents, file.name)
     names = (field.choices_file for field in plan.fields.values() if field.choices_file)
     return PackedProfile(text, {name: contents_of(file.parent / name) for name in names}, plan.digest)
 

@@ -8,15 +8,16 @@ from msgspec import Struct
 
 from assay.core.errors import AssayError
 from assay.core.wording import counted
-from assay.data_gate.inputs import ReadOptions
-from assay.data_gate.models import DEFAULT_BUDGET, added_up, model_for
+from assay.data_gate.inputs import ReadOptions, RecoveryInputs, parse_files, read_inputs
+from assay.data_gate.models import DEFAULT_BUDGET, merge_problems, model_for
 from assay.data_gate.readers.grid import MAX_FILE
-from assay.data_gate.recover import RecoveryOptions, carry_out, errand_for
 from assay.data_gate.recovery import Recovery
-from assay.data_gate.recovery_run import Elsewhere
+from assay.data_gate.recovery_run import RecoveryRun
 from assay.judge.caller import actor, name_of
 from assay.judge.config import policy_at
+from assay.judge.workspace import workspace_of
 from assay.ledger.postgres.database import Database
+from assay.project.bulk import in_bulk
 from assay.project.documents import contents_of
 from assay.project.process import LiveLine, Progress
 from assay.server.workers.heartbeats import Heartbeats
@@ -43,9 +44,9 @@ class QueueStatus(Struct, frozen=True):
 
 
 class QueuedRun:
-    def __init__(self, database: Database, options: RecoveryOptions, posted: list[PostedJob]) -> None:
+    def __init__(self, database: Database, inputs: RecoveryInputs, posted: list[PostedJob]) -> None:
         self._database = database
-        self._options = options
+        self._inputs = inputs
         self._queue = JobQueue(database)
         self._jobs = [job.id for job in posted]
         self._queued = sum(job.is_new for job in posted)
@@ -65,11 +66,7 @@ class QueuedRun:
             progress(LiveLine(f"running: {status}") if status.workers else NO_WORKER)
             time.sleep(_POLL)
         try:
-            recovery = with_retries(
-                database,
-                lambda: carry_out(self._options, progress, request=request, elsewhere=self._elsewhere()),
-                progress,
-            )
+            recovery = with_retries(database, lambda: self._report(progress, request), progress)
         except AssayError:
             self._remove(progress)  # so that the same command tries again
             raise
@@ -79,19 +76,35 @@ class QueuedRun:
     def _remove(self, progress: Progress) -> None:
         with_retries(self._database, lambda: self._queue.remove(self._jobs), progress)
 
-    def _elsewhere(self) -> Elsewhere:
+    def _report(self, progress: Progress, request: bool) -> Recovery:
+        """Takes the steps of `recover`, with what the workers did in place of asking a model."""
+        inputs = self._inputs
         rows = self._queue.outcomes(self._jobs)
         failures = {name: outcome.failure for name, _, outcome in rows if outcome.failure}
         for failure in failures.values():
             if not failure.is_sheet_fault:
                 raise failure.error
-        return Elsewhere(
-            taken={name: taken for _, _, outcome in rows for name, taken in outcome.taken_by_sheet.items()},
-            hashes={name: digest for _, _, outcome in rows for name, digest in outcome.hashes.items()},
-            failures={name: failure.error for name, failure in failures.items()},
-            calls=sum(calls for _, calls, _ in rows),
-            problems=added_up(problem for _, _, outcome in rows for problem in outcome.problems),
-        )
+        errors = {name: failure.error for name, failure in failures.items()}
+        hashes = {name: digest for _, _, outcome in rows for name, digest in outcome.hashes.items()}
+        applied = {name: taken for _, _, outcome in rows for name, taken in outcome.taken_by_sheet.items()}
+        with workspace_of(inputs.project) as workspace, in_bulk():
+            parsed = parse_files(
+                inputs.files, inputs.plans, inputs.options, progress, is_folder=bool(inputs.folder), failures=errors
+            )
+            run = RecoveryRun(workspace, parsed, folder=inputs.folder)
+            run.model_calls = sum(calls for _, calls, _ in rows)
+            run.problems += merge_problems(problem for _, _, outcome in rows for problem in outcome.problems)
+            for sheet in parsed.sheets:
+                if hashes.get(sheet.name) not in (None, sheet.observations.hash):
+                    run.problems.append(f"{sheet.name} changed after it was queued; run this again")
+                elif sheet.name in applied:  # it is in the ledger already, and is only reported
+                    run.outcomes.append((sheet.name, applied[sheet.name]))
+            with workspace.transaction() as transaction:
+                run.apply_answers(transaction, request=request)
+                decision = run.decide(transaction)
+                run.queue_for_review(transaction, decision)
+            run.export(inputs.output)
+            return run.report(decision)
 
 
 def submit(
@@ -111,38 +124,38 @@ def submit(
     progress: Progress,
 ) -> QueuedRun:
     named = model_for(model, base_url, timeout, budget, is_called_here=False)
-    options = errand_for(file, directory, profile, output, ReadOptions(sheet, encoding, rules))
+    inputs = read_inputs(file, directory, profile, output, ReadOptions(sheet, encoding, rules))
     settings = JobSettings(
-        project=name_of(options.project),
-        folder=options.project.folder,
-        worktree=str(options.project.worktree),
+        project=name_of(inputs.project),
+        folder=inputs.project.folder,
+        worktree=str(inputs.project.worktree),
         actor=actor(),
-        policy=policy_at(options.project.root),
-        profiles=tuple(map(pack_profile, options.plans)),
-        read_options=options.manner,
-        is_folder=options.folder is not None,
+        policy=policy_at(inputs.project.root),
+        profiles=tuple(map(pack_profile, inputs.plans)),
+        read_options=inputs.options,
+        is_folder=inputs.folder is not None,
         model=model,
         base_url=named.base_url if named else None,
         timeout=timeout,
         budget=None if budget is None else min(budget, _MOST_CALLS),
     )
-    calls = max(DEFAULT_BUDGET, CALLS_A_SHEET * len(options.files)) if settings.budget is None else settings.budget
+    calls = max(DEFAULT_BUDGET, CALLS_A_SHEET * len(inputs.files)) if settings.budget is None else settings.budget
     database = open_database(url)
     posted = with_retries(
-        database, lambda: JobQueue(database).post(settings, calls, _sheets(options, progress)), progress
+        database, lambda: JobQueue(database).post(settings, calls, _sheets(inputs, progress)), progress
     )
-    return QueuedRun(database, options, posted)
+    return QueuedRun(database, inputs, posted)
 
 
-def _sheets(options: RecoveryOptions, progress: Progress) -> Iterator[tuple[str, bytes]]:
+def _sheets(inputs: RecoveryInputs, progress: Progress) -> Iterator[tuple[str, bytes]]:
     """In a folder, a file that cannot be sent is left to the final local run, which flags it."""
-    for name, file in options.files.items():
+    for name, file in inputs.files.items():
         progress(f"queuing: {name}")
         try:
             if len(contents := contents_of(file, MAX_FILE)) > MAX_FILE:
                 raise AssayError(f"{file.name} is larger than {MAX_FILE >> 20} MiB", "split it")
         except AssayError as error:
-            if options.folder is None:
+            if inputs.folder is None:
                 raise
             progress(f"not queued, {name}: {error.message}")
         else:
