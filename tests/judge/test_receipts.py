@@ -11,7 +11,7 @@ from assay.core.evidence import Finding, Receipt, ToolStatus
 from assay.core.outcome import Outcome
 from assay.judge.case_key import case_key
 from assay.judge.decide import StoredDecision, Submission, decide, read_decision
-from assay.judge.receipts import MAX_FINDINGS, weigh
+from assay.judge.receipts import MAX_FINDINGS, same_runs, weigh
 from assay.judge.replay import replay
 from assay.ledger.entry import Author, EntryKind
 from assay.ledger.sqlite import SqliteLedger
@@ -52,16 +52,16 @@ def test_a_receipt_counts_only_for_the_contents_that_it_examined(ledger):
 
 
 def test_an_invented_receipt_is_not_on_record(ledger):
-    assert weigh(ledger, receipt(), "contents").need_verify == "it is not on record"
+    assert weigh(receipt(), same_runs(ledger, receipt()), "contents").need_verify == "it is not on record"
 
 
 def test_the_newest_run_speaks_whichever_is_cited(ledger):
     old = receipt()
     submit(ledger, old)
     submit(ledger, receipt("fail", input={"other": "input"}))
-    assert weigh(ledger, old, "contents").status == "pass"
+    assert weigh(old, same_runs(ledger, old), "contents").status == "pass"
     submit(ledger, receipt("fail"))
-    assert weigh(ledger, old, "contents").status == "fail"
+    assert weigh(old, same_runs(ledger, old), "contents").status == "fail"
 
 
 def test_a_pass_after_a_failure_is_marked_unstable(ledger):

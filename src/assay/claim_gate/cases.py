@@ -1,7 +1,6 @@
 """`assay case` opens a case, adds the agents' claims to it, and moves it through its later states."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from msgspec import Struct, structs
 
@@ -70,9 +69,8 @@ def open_case(
     with workspace_at(directory) as workspace:
         stored = StoredCase(id=new_id(), state=State.PROPOSED, case=case, base=base_of(workspace))
         with workspace.transaction() as transaction:
-            save_stored_case(
-                transaction, stored, f"opened by {agent}: {redact(conflict)}", {"agent": agent}, is_new=True
-            )
+            summary = f"opened by {agent}: {redact(conflict)}"
+            save_stored_case(transaction, stored, summary, {"agent": agent}, is_new=True)
     return _status_of(stored)
 
 
@@ -95,9 +93,8 @@ def add_claim(case_id: str, directory: Directory, agent: str | None, source: Doc
             before = read_stored_case(workspace.ledger, case_id)
             stored = _with_claim(before, claim)
             unresolved.save(workspace.ledger, transaction, failures)
-            save_stored_case(
-                transaction, stored, f"{agent} filed {claim.id}: {redact(claim.statement)}", claim.as_claim(())
-            )
+            summary = f"{agent} filed {claim.id}: {redact(claim.statement)}"
+            save_stored_case(transaction, stored, summary, claim.as_claim(()))
     replaced = next((_redacted(earlier) for earlier in before.case.claims if earlier.id == claim.id), None)
     return structs.replace(_status_of(stored), replaced=replaced)
 
@@ -139,7 +136,7 @@ def advance(case_id: str, directory: Directory, to: str, agent: str | None) -> C
         with workspace.transaction() as transaction:
             if read_stored_case(workspace.ledger, stored.id) != stored:
                 raise RefusedError(f"case {stored.id} has changed meanwhile", "try again")
-            body: dict[str, Any] = {"from": before, "state": state, "agent": agent or actor()}
+            body = {"from": before, "state": state, "agent": agent or actor()}
             escalated = stored.escalated or state is State.HUMAN_ESCALATION
             stored = structs.replace(stored, state=state, escalated=escalated)
             if state is State.EXECUTED and agent:

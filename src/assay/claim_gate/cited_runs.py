@@ -108,10 +108,9 @@ class CitedRuns:
 
     def _weigh(self, cited: Receipt, capability: Capability, has_just_failed: bool) -> CitedRun:
         watched, tooling = self._inspect(capability, cited.input)
-        newest = same_runs(self._ledger, cited)[0]
-        evidence = weigh(
-            self._ledger, cited, cited.examined if has_just_failed else watched.digest(capability, cited.wrote)
-        )
+        runs = same_runs(self._ledger, cited)
+        newest = runs[0]
+        evidence = weigh(cited, runs, cited.examined if has_just_failed else watched.digest(capability, cited.wrote))
         remedy = f"assay call {cited.capability} --agent {cited.caller}"
         if cited.definition != capability.digest:
             why = "the capability's definition has changed since"

@@ -13,7 +13,7 @@ from assay.core.evidence import Evidence, Receipt
 from assay.judge.approvals import answers_to
 from assay.judge.case_key import case_key
 from assay.judge.constraints import Scope, constraints_on
-from assay.judge.receipts import read_receipt, record_receipt, weigh
+from assay.judge.receipts import read_receipt, record_receipt, same_runs, weigh
 from assay.ledger.entry import Entry, EntryKind
 from assay.ledger.store import Ledger
 from assay.ledger.transaction import Transaction
@@ -68,7 +68,7 @@ def decide(ledger: Ledger, transaction: Transaction, submission: Submission, now
     cited = {name for claim in case.claims for name in claim.evidence}
     answers = answers_to(ledger, key, policy, submission.answers_since)
     evidence = (
-        *(weigh(ledger, receipt, submission.contents) for receipt in receipts if receipt.id in cited),
+        *(weigh(run, same_runs(ledger, run), submission.contents) for run in receipts if run.id in cited),
         *(item for item in submission.evidence if item.case_key != key),  # this very case's answers follow
         *constraints,
         *(answer for answer in answers if answer.signer or trusted is None or answer.id in trusted),

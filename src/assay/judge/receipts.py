@@ -1,7 +1,7 @@
 """Records a tool's run as a receipt, and later weighs that receipt as evidence."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import msgspec
 from msgspec import structs
@@ -76,12 +76,11 @@ def read_receipt(ledger: Ledger, receipt_id: str) -> Receipt:
     )
 
 
-def weigh(ledger: Ledger, cited: Receipt, contents: str) -> Evidence:
-    """Returns a recorded receipt as evidence, given the digest that what it examined has now.
+def weigh(cited: Receipt, runs: Sequence[Receipt], contents: str) -> Evidence:
+    """Returns a receipt as evidence, given the digest that what it examined has now.
 
-    The newest run on the same input and contents counts, whichever was cited.
+    `runs` are those on the same input and contents, newest first. The newest counts, whichever was cited.
     """
-    runs = same_runs(ledger, cited)
     newest = runs[0] if runs else cited
     if not runs:
         need_verify = "it is not on record"

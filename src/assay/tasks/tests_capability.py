@@ -25,7 +25,7 @@ def tests(given: dict[str, Any]) -> dict[str, Any]:
         submission = _gather(workspace, task)
         (claim,) = submission.case.claims
         cited = [receipt for receipt in submission.receipts if receipt.id in claim.evidence]
-        evidence = tuple(weigh(workspace.ledger, receipt, submission.contents) for receipt in cited)
+        evidence = tuple(weigh(receipt, [receipt], submission.contents) for receipt in cited)
     case = Case(conflict=submission.case.conflict, claims=(claim,))
     findings = [f"{finding.path} {finding.message}".strip() for receipt in cited for finding in receipt.findings]
     return {
