@@ -1,4 +1,4 @@
-"""The change that `assay check` judges: its base revision, and the working tree or a patch."""
+"""Lays out the change that `assay check` judges: its base revision, and the working tree or a patch."""
 
 import contextlib
 import os

@@ -116,7 +116,7 @@ def _check_since_accepted(workspace: Workspace, options: CheckOptions) -> Decisi
         acceptance = Acceptance(workspace.project, workspace.ledger, files)
         if not files.has_open_turns():
             acceptance.accept_persons_edits()
-        if not acceptance.waits:
+        if not acceptance.has_unaccepted_changes:
             raise NothingToJudgeError("there is no change to judge: every file is accepted", "assay status")
         decision = judge_since_accepted(workspace, acceptance, options)
         acceptance.save()

@@ -47,7 +47,7 @@ def begin(directory: Directory, session: str, *, is_visit: bool = False) -> None
             turn = None
             if acceptance.history.seen_at:
                 acceptance.accept_persons_edits()
-        if not (is_visit or acceptance.waits or _accepted_guard(acceptance).mode == "check"):
+        if not (is_visit or acceptance.has_unaccepted_changes or _accepted_guard(acceptance).mode == "check"):
             acceptance.forget()
             return
         acceptance.save()
@@ -135,7 +135,7 @@ def _reply(
     if handed_over is not None:
         acceptance.note_handover(handed_over)
         return StopReply(decision=handed_over)
-    if not acceptance.waits:
+    if not acceptance.has_unaccepted_changes:
         return StopReply()
     decision = None
     if (

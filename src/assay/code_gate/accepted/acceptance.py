@@ -31,7 +31,7 @@ class Acceptance:
         self._project = project
         self._files = files
         self.store = SnapshotStore(project, files.folder / "snapshots")
-        self.look()
+        self._take_snapshot()
         if (history := files.history()) is None:
             first = self.now if trust_working_tree else self.store.save(self.store.as_committed(self._now))
             history = History(accepted=first, seen=first, commit=git.commit_of(project.root, "HEAD"))
@@ -39,12 +39,12 @@ class Acceptance:
         if history.proposed and history.decision and is_approved(ledger, history.decision):
             self._update(accepted=history.proposed, decision=None, judged=None, proposed=None)
 
-    def look(self) -> None:
+    def _take_snapshot(self) -> None:
         self._now = self.store.take()
         self.now = self.store.save(self._now)
 
     @property
-    def waits(self) -> bool:
+    def has_unaccepted_changes(self) -> bool:
         return self.now != self.history.accepted
 
     def accepted_files(self) -> Files:
@@ -58,7 +58,7 @@ class Acceptance:
             self.accept()
             return
         self._update(decision=decision.id, judged=(self.history.accepted, self.now), proposed=self.now)
-        self.look()  # what the run itself changed is no person's edit
+        self._take_snapshot()  # what the run itself changed is no person's edit
 
     def note_handover(self, decision: Decision) -> None:
         """An answer to the agent's question accepts none of its files."""
@@ -68,7 +68,7 @@ class Acceptance:
         self._update(agents_task=task)
 
     def accept_persons_edits(self) -> None:
-        """What changed since a hook last looked is accepted, and what was waiting before goes on waiting."""
+        """Accepts what changed since a hook last looked. What was unaccepted before stays so."""
         if self.now == self.history.seen:
             return
         with contextlib.suppress(LostBaseError):  # the next stop says so
@@ -78,7 +78,7 @@ class Acceptance:
 
     def save(self) -> None:
         self._update(seen=self.now, seen_at=time.time())
-        if not self.waits:
+        if not self.has_unaccepted_changes:
             self._update(commit=git.commit_of(self._project.root, "HEAD"), decision=None, judged=None, proposed=None)
         history = self.history
         self._files.save_history(history)

@@ -1,4 +1,4 @@
-"""The environment variables that a suite runs with."""
+"""Builds the environment variables that a suite runs with."""
 
 import os
 import shutil

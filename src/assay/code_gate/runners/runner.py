@@ -1,4 +1,4 @@
-"""The record in which a runner declares what it can do."""
+"""Each runner declares what it can do in a `Runner`."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path

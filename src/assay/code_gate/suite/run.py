@@ -1,4 +1,4 @@
-"""The records of a test run: the `Suite` and `Job` that a runner gets, and the `Run` that it returns."""
+"""A runner gets a `Suite` and a `Job`, and returns a `Run`."""
 
 from enum import StrEnum
 from pathlib import Path
