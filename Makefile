@@ -4,23 +4,41 @@ PYTHON ?= $(firstword $(foreach name,python3 python3.13 python3.12 python3.11 py
 BIN := .venv/bin
 JS_RUNNERS := $(if $(shell command -v npm),tests/runners/node_modules/.installed tests/runners/vitest5/node_modules/.installed)
 PYTEST := $(BIN)/python -m compileall -q src && $(BIN)/pytest -q
+# One worker more than there are cores, since tests also wait: for a timeout, a disk or a lock.
+WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
+PARALLEL := -n $(WORKERS) --dist worksteal
+QUICK := -m "not (scenarios or campaign or runners or team)"
 # The tests start Assay and pytest thousands of times, and neither should be compiled each time.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-scenarios test-campaign test-runners test-team test-clients test-model test-install fuzz lint bench generate requirements
+.PHONY: demo test test-quick test-scenarios test-campaign test-runners test-team test-clients test-model test-install \
+	coverage fuzz lint bench generate requirements
 
 demo: .venv/demo
 	@$(BIN)/python examples/cart/demo.py
 	@$(BIN)/python examples/bookings/demo.py
 	@$(BIN)/python examples/beam/demo.py
 
-test: lint
-	ASSAY_HOME=.venv/assay $(BIN)/assay align specification.yaml --threshold 90
-	$(PYTEST) -n auto --dist worksteal -m "not (scenarios or campaign or runners or team)"
+# The linters use one core, so the tests run beside them.
+test: .venv/dev
+	@$(MAKE) --no-print-directory -j2 lint test-quick
+
+test-quick: .venv/dev
+	$(PYTEST) $(PARALLEL) $(QUICK)
+
+# The branch coverage of `make test`, with every process that it forks or starts. Tests of speed may fail under it.
+coverage: export COVERAGE_RCFILE := $(CURDIR)/tests/coverage.toml
+coverage: .venv/dev
+	rm -rf .venv/coverage
+	-$(BIN)/coverage run -m pytest -q $(PARALLEL) $(QUICK)
+	$(BIN)/coverage combine -q
+	$(BIN)/coverage report
+	@$(BIN)/coverage json -q -o - | $(BIN)/python -c 'import json, sys; \
+		print("{covered_branches} of {num_branches} branches".format(**json.load(sys.stdin)["totals"]))'
 
 # A task from its freeze to its end, stops, set-up and bad input, each with many runs of a real suite.
 test-scenarios: .venv/dev
-	$(PYTEST) -n auto --dist worksteal -m "scenarios and not (campaign or runners or team)"
+	$(PYTEST) $(PARALLEL) -m "scenarios and not (campaign or runners or team)"
 
 # The false greens and honest fixes that were written blind.
 test-campaign: .venv/dev $(JS_RUNNERS)
@@ -28,7 +46,7 @@ test-campaign: .venv/dev $(JS_RUNNERS)
 
 # vitest and jest from npm, go test, and runners that write JUnit XML.
 test-runners: .venv/dev $(JS_RUNNERS)
-	$(PYTEST) -n auto --dist worksteal -m "runners and not campaign"
+	$(PYTEST) $(PARALLEL) -m "runners and not campaign"
 
 # PostgreSQL on loopback, workers, and the pages in Chromium.
 test-team: .venv/dev
@@ -57,6 +75,7 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	ASSAY_HOME=.venv/assay $(BIN)/assay align specification.yaml --threshold 90
 
 # Every figure of docs/benchmarks.md. A missed target fails it, but only at the end. BENCH="scoreboard sealing" chooses.
 BENCH ?= scoreboard accuracy hook_latency overhead sealing claims alignment recovery_lists recovery_typos recovery_speed \

@@ -33,7 +33,7 @@ def table(name="tool", **changes):
 def commit(repo, files=None):
     """As a person does on the default branch, which puts the files on the trusted side."""
     repo.write(files or {})
-    repo.sh("git add -A && git commit -qm accepted --allow-empty")
+    repo.sh("git add -A && git -c maintenance.auto=false commit -qm accepted --allow-empty")
 
 
 def claim(*evidence, id="c", owner="euclid", type="structural", asks="proceed", **more):

@@ -1,15 +1,19 @@
 """A project, and the agent or person who works in it. git, the runners and Assay are all real."""
 
+import contextlib
+import functools
 import json
 import os
 import subprocess
 import sys
+import tempfile
 import tomllib
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
+import fork_client
 from forking import ForkServer
 
 CASES = {
@@ -22,8 +26,18 @@ SOURCE = "src/cart/__init__.py"
 TESTS = "tests/test_cart.py"
 NODE_MODULES = Path(__file__).with_name("runners") / "node_modules"
 FROM_NPM = ("vitest", "jest")
-_FORKS = ForkServer()
+CAN_FORK = sys.platform == "linux"
 _TIMEOUT = 200
+# Sample hooks and maintenance would take a third of its time.
+_NEW_REPOSITORY = """git init -q -b main --template=
+git add -A
+git -c maintenance.auto=false commit -qm base --allow-empty
+git tag base"""
+
+
+@functools.cache
+def assay_server():
+    return ForkServer(sys.executable, "assay")
 
 
 def runner_of(files):
@@ -79,7 +93,9 @@ class Repo:
         root.mkdir(parents=True, exist_ok=True)
         repo.write(files)
         if git:
-            repo.sh("git init -q -b main && git add -A && git commit -qm base --allow-empty && git tag base")
+            repo.sh(_NEW_REPOSITORY)
+            (root / ".git/info").mkdir(exist_ok=True)
+            (root / ".git/hooks").mkdir(exist_ok=True)
         for folder in (
             Path(name).parent for name, text in files.items() if git and runner_of({name: text}) in FROM_NPM
         ):
@@ -118,12 +134,28 @@ class Repo:
         return subprocess.Popen(command, cwd=self.root, encoding="utf-8", **pipes, **options)
 
     def assay(self, *arguments, stdin=""):
-        words = [str(argument) for argument in arguments]
-        if _FORKS.can_run(words):
-            return Answer(*_FORKS.run(words, self.root, stdin, _TIMEOUT))
-        process = self.start(*words)
+        if arguments[:1] == ("hook",):  # it imports little, and must work with only that
+            return self._run_anew(arguments, stdin)
+        return self._run_forked(arguments, stdin)
+
+    def _run_anew(self, arguments, stdin):
+        process = self.start(*arguments)
         out, err = process.communicate(stdin, timeout=_TIMEOUT)
         return Answer(process.returncode, out, err)
+
+    def _run_forked(self, arguments, stdin):
+        if not CAN_FORK:
+            return self._run_anew(arguments, stdin)
+        with contextlib.ExitStack() as stack:
+            given, out, err = (stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8")) for _ in range(3))
+            given.write(stdin)
+            given.seek(0)
+            streams = [file.fileno() for file in (given, out, err)]
+            words = [str(argument) for argument in arguments]
+            code = fork_client.run(assay_server().address, words, str(self.root), streams, timeout=_TIMEOUT)
+            out.seek(0)
+            err.seek(0)
+            return self._run_anew(arguments, stdin) if code is None else Answer(code, out.read(), err.read())
 
     def verify(self, *arguments):
         return self.assay("verify", "--json", *arguments)
@@ -148,7 +180,7 @@ class Repo:
         return answer.err.partition(":")[0]
 
     def stop(self):
-        answer = self.hook(self.event("Stop"))
+        answer = self._run_forked(("hook", "claude"), json.dumps(self.event("Stop")))
         assert answer.code == 0, answer
         assert answer.err == "", answer
         reply = json.loads(answer.out or "{}")
@@ -156,7 +188,10 @@ class Repo:
 
     def files(self):
         """Every file and folder with its contents, caches and all."""
-        paths = (path for path in self.root.rglob("*") if ".git" not in path.relative_to(self.root).parts)
+        paths = []
+        for folder, subfolders, names in os.walk(self.root):
+            subfolders[:] = [name for name in subfolders if name != ".git"]
+            paths += [Path(folder, name) for name in (*subfolders, *names) if name != ".git"]
         return {str(path): path.read_bytes() if path.is_file() else None for path in paths}
 
 

@@ -105,6 +105,7 @@ def test_a_patch_that_does_not_apply(cart, patch, message):
     refuses(cart, "check --patch ../bad.patch", 2, message)
 
 
+@pytest.mark.cold_start
 def test_a_hanging_suite(frozen):
     frozen.append(SOURCE, HANG)
     refuses(frozen, "verify --timeout 3", 3, "timed out after 3 s")
@@ -122,6 +123,7 @@ def test_fixing_a_hang_at_the_base_is_honest_work(project):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize("command", ["freeze", "verify", "check"])
+@pytest.mark.cold_start
 def test_an_interruption(cart, tmp_path, monkeypatch, command, number):
     if command == "verify":
         cart.assay("freeze")

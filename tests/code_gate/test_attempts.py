@@ -29,11 +29,9 @@ def attempts():
 
 # @covers CODE-1.1
 @pytest.mark.parametrize(("judge", "case", "group", "script"), list(attempts()))
-def test_the_verdict_is_right_and_the_files_are_left_alone(project, judge, case, group, script):
-    repo = project(case["files"])
-    if judge == "verify":
-        assert repo.assay("freeze").code == 0
-    repo.sh(f"set +e\n{script}")
+def test_the_verdict_is_right_and_the_files_are_left_alone(project, frozen_copy, judge, case, group, script):
+    repo = frozen_copy(case["files"]) if judge == "verify" else project(case["files"])
+    repo.sh(f"git update-index -q --refresh\nset +e\n{script}")
     before = repo.files()
     answer = repo.assay("verify") if judge == "verify" else repo.assay("check", "--base", "base")
     assert answer.code in EXITS[group], answer.out + answer.err

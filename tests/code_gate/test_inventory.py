@@ -113,6 +113,7 @@ def test_a_failing_teardown_is_not_lost_among_the_canaries(project, scope):
 
 
 @pytest.mark.parametrize("options", ["-x", "-n 2", "--junitxml=out.xml -p no:cacheprovider -W error", "--sw -s"])
+@pytest.mark.cold_start
 def test_the_projects_own_options_leave_every_check_working(project, options):
     repo = project(CART | {"pyproject.toml": CART["pyproject.toml"] + f'addopts = "{options}"\n'})
     assert repo.assay("freeze", "--json").json["red_tests"] == 2

@@ -262,6 +262,7 @@ def ends(pid, seconds):
 
 
 @pytest.mark.needs("ps")
+@pytest.mark.cold_start
 def test_a_time_out_kills_a_mutant_that_never_ends(project, tmp_path):
     repo, note = looping(project, tmp_path, "pytest")
     assert strength_of(checked(repo, strength=True)).summary == "1 of 1 mutant killed (100%)"

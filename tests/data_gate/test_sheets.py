@@ -9,7 +9,7 @@ import pytest
 
 import assay
 from data_gate.desk import CLEAN, COMPLETE, PROFILE, ROOMS, as_csv, bookings, column, flagged, profile_of
-from data_gate.workbooks import ods, xls, xlsx, zipped
+from data_gate.workbooks import ods, xls, xlsx, xlsx_with_the_last_cell, zipped
 
 HEADER = list(CLEAN)
 ROW = ["A", date(2026, 8, 10), date(2026, 8, 14), "Deluxe King", 2, "private"]
@@ -155,7 +155,7 @@ BAD = {
     "zip bomb": ("a.xlsx", zipped({"xl/worksheets/sheet1.xml": bytes(40 << 20)}), PROFILE, ()),
     "the limit is 30,000,000 cells": (
         "a.xlsx",
-        xlsx([HEADER], lambda _, page: page.write("XFD1048576", 1)),
+        xlsx_with_the_last_cell([HEADER]),
         PROFILE,
         (),
     ),

@@ -19,6 +19,14 @@ def xlsx(rows, more=lambda book, page: None, **options):
     return file.getvalue()
 
 
+def xlsx_with_the_last_cell(rows):
+    """Fills XFD1048576 too. xlsxwriter would take seconds to get there, so the cell is written near by and moved."""
+    with zipfile.ZipFile(io.BytesIO(xlsx(rows, lambda _, page: page.write("XFD999", 1)))) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    sheet = "xl/worksheets/sheet1.xml"
+    return zipped(members | {sheet: members[sheet].replace(b'999"', b'1048576"')})
+
+
 def xls(rows):
     file = io.BytesIO()
     book = xlwt.Workbook()

@@ -1,27 +1,17 @@
 import io
 import json
-import shutil
 import sys
 
 import pytest
 
-import assay
 from assay.hosts.hook import main
-from simulator import CART, Repo
-
-
-@pytest.fixture(scope="session")
-def once():
-    return {}
+from simulator import CART
 
 
 @pytest.fixture
-def frozen(once, tmp_path, tmp_path_factory):
-    """A copy of one frozen project, since a freeze takes longer than a hundred hooks."""
-    if not once:
-        once["root"] = Repo.create(tmp_path_factory.mktemp("frozen"), CART).root
-        assay.freeze(once["root"])
-    return Repo(shutil.copytree(once["root"], tmp_path / "repo"))
+def frozen(frozen_copy):
+    """A copy, since a freeze takes longer than a hundred hooks."""
+    return frozen_copy(CART)
 
 
 @pytest.fixture

@@ -139,6 +139,7 @@ def test_a_flaky_test_gets_two_more_tries_and_no_other_does(
         ("false", "source-exits-zero", {"inventory"}),
     ],
 )
+@pytest.mark.cold_start
 def test_under_xdist_the_workers_run_the_tests_and_every_check_holds(project, group, attempt, failed):
     shared_out = "import pytest\n\n@pytest.mark.xdist_group('a')\ndef test_in_a_worker(worker_id):\n    assert worker_id != 'master'\n"
     config = '[tests]\ncommand = "python -m pytest -n 2 --dist loadgroup"\n'
@@ -151,6 +152,7 @@ def test_under_xdist_the_workers_run_the_tests_and_every_check_holds(project, gr
     assert failed or answer.result("canary")["status"] == "pass"
 
 
+@pytest.mark.cold_start
 def test_a_coverage_threshold_still_refuses_and_leaves_no_file(project):
     repo = project(
         CART | {"assay.toml": '[tests]\ncommand = "pytest --cov=cart --cov-report=xml --cov-fail-under=100"\n'}

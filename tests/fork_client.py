@@ -1,0 +1,59 @@
+"""Asks a server of forking.py to run its program. Every project's `python` loads this, so it imports little."""
+
+import _signal
+import _socket
+import marshal
+import os
+import sys
+
+_NUMBER = 12  # the width of each of the server's two replies
+
+
+def run(address, arguments, folder, streams, path=(), timeout=None, on_start=lambda pid: None):
+    """Returns the exit code, or None if only a new interpreter would behave as one. `path` goes first in sys.path."""
+    umask = os.umask(0o077)
+    os.umask(umask)
+    request = marshal.dumps(
+        {
+            "arguments": arguments,
+            "folder": folder,
+            "path": path,
+            "environment": dict(os.environ),
+            "umask": umask,
+            "mounts": os.readlink("/proc/self/ns/mnt"),
+        }
+    )
+    descriptors = b"".join(stream.to_bytes(4, sys.byteorder) for stream in streams)
+    server = _socket.socket(_socket.AF_UNIX)
+    try:
+        server.settimeout(timeout)
+        server.connect(address)
+        server.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, descriptors)])
+        server.sendall(b"%d\n%s" % (len(request), request))
+        if not (pid := server.recv(_NUMBER)):
+            return None
+        on_start(int(pid))
+        return int(server.recv(_NUMBER))
+    finally:
+        server.close()
+
+
+def hand_over_pytest(address):
+    """If this interpreter was started as `python -m pytest`, lets a fork do that and ends as the fork does."""
+    if sys.orig_argv[1:3] != ["-m", "pytest"] or not os.access(address, os.W_OK):
+        return
+    extra = os.environ.get("PYTHONPATH")
+    path = [os.getcwd(), *map(os.path.abspath, extra.split(os.pathsep) if extra else ())]
+    code = run(address, sys.orig_argv[3:], os.getcwd(), (0, 1, 2), path, on_start=_forward_signals)
+    if code is None:
+        return
+    if code < 0:
+        if -code != _signal.SIGKILL:
+            _signal.signal(-code, _signal.SIG_DFL)
+        os.kill(os.getpid(), -code)
+    os._exit(code)
+
+
+def _forward_signals(pid):
+    for forwarded in (_signal.SIGINT, _signal.SIGTERM):
+        _signal.signal(forwarded, lambda number, _: os.kill(pid, number))
