@@ -1,4 +1,4 @@
-"""The action's step: run `assay check`, write the reports and the outputs, and then exit by the verdict."""
+"""The action's step runs `assay check`, writes the reports and the outputs, and exits by the decision."""
 
 import contextlib
 import json
@@ -19,25 +19,27 @@ from assay.report.phrasing import MEANINGS
 from assay.report.terminal import inert
 
 _FILES = {"sarif": "assay.sarif", "markdown": "assay.md", "html": "assay.html"}
-# The tests are the pull request's code, and are not told where this job takes its orders.
+# The tests are the pull request's code, so they are not told the files through which a step controls the job.
 _WITHHELD = ("GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY", "INPUT_")
-_LAST_WORDS = 4000
+_MAX_ERROR_LENGTH = 4000
+_UNCHANGED = "## Assay: there is no change to judge"
 
 
 def main() -> int:
-    outputs = {"decision": "error"}
-    code = 0
+    outputs: dict[str, str] = {}
     with _commands_off():
         try:
             summary, code = _judge(outputs)
         except AssayError as error:
-            said = f"{error.message}\n{error.remedy}".strip()
+            message = f"{error.message}\n{error.remedy}".strip()
             code = error.exit_code
-            summary = f"## ⚠️ Assay: nothing was decided\n\n{block(said[-_LAST_WORDS:])}"
+            summary = f"## ⚠️ Assay: nothing was decided\n\n{block(message[-_MAX_ERROR_LENGTH:])}"
             outputs["decision"] = "error"
-            print(inert(said))
+            print(inert(message))
     _append("GITHUB_STEP_SUMMARY", summary)
-    _append("GITHUB_OUTPUT", "\n".join(f"{name}={one}" for name, one in (outputs | {"exit-code": str(code)}).items()))
+    _append(
+        "GITHUB_OUTPUT", "\n".join(f"{name}={value}" for name, value in (outputs | {"exit-code": str(code)}).items())
+    )
     if code:  # in fixed words only
         outcome = None if outputs["decision"] == "error" else Outcome(outputs["decision"])
         verdict = f"{outcome.upper()}, {MEANINGS[outcome]}" if outcome else "Nothing was decided"
@@ -46,21 +48,20 @@ def main() -> int:
 
 
 def _judge(outputs: dict[str, str]) -> tuple[str, int]:
-    unchanged = "## Assay: there is no change to judge"
+    outputs["decision"] = "unchanged"
     folder = Path(_input("directory") or ".")
     if not folder.is_dir():
         raise AssayError(f"{folder} is not a folder", "correct the input 'directory'")
     event = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
     if not (base := base_for(folder, os.environ["GITHUB_EVENT_NAME"], event, _input("base"))):
-        outputs["decision"] = "unchanged"
-        return unchanged, 0
+        return _UNCHANGED, 0
     outputs["base"] = base
     options = [f"--{name}" for name in ("affected", "strength") if _is_on(name)]
-    options += [f"--timeout={_input('timeout')}"] * bool(_input("timeout"))
+    if timeout := _input("timeout"):
+        options.append(f"--timeout={timeout}")
     printed, code = _assay(folder, "check", "--base", base, "--if-changed", "--json", *options)
     if not printed:
-        outputs["decision"] = "unchanged"
-        return unchanged, 0
+        return _UNCHANGED, 0
     decision = json.loads(printed)
     # Outside the workspace, where they would be part of the change for the next project's check.
     reports = Path(tempfile.mkdtemp(prefix="assay-", dir=os.environ["RUNNER_TEMP"]))
@@ -74,19 +75,19 @@ def _judge(outputs: dict[str, str]) -> tuple[str, int]:
 
 
 def _assay(folder: Path, *arguments: str) -> tuple[bytes, int]:
-    """Its progress goes to the log as it comes; its last words are the error, if it gave no result."""
+    """Passes progress to the log as it comes. If there is no result, the end of stderr becomes the error."""
     env = {name: value for name, value in os.environ.items() if not name.startswith(_WITHHELD)}
     command = [sys.executable, "-I", "-X", "utf8", "-m", "assay", "-C", str(folder), *arguments]
-    said = ""
+    error_text = ""
     with tempfile.TemporaryFile() as out:
         with subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=out, stderr=subprocess.PIPE) as run:
-            for line in (one.decode(errors="replace") for one in run.stderr or ()):
+            for line in (raw.decode(errors="replace") for raw in run.stderr or ()):
                 print(inert(line), end="", flush=True)
-                said = line if line.startswith("assay:") else said[-_LAST_WORDS:] + line
+                error_text = line if line.startswith("assay:") else error_text[-_MAX_ERROR_LENGTH:] + line
         out.seek(0)
         printed = out.read()
     if run.returncode and (not printed or run.returncode not in (1, 3)):
-        error = AssayError(said.strip() or "Assay was ended")
+        error = AssayError(error_text.strip() or "Assay was ended")
         error.exit_code = run.returncode if run.returncode > 0 else 4
         raise error
     return printed, run.returncode

@@ -44,19 +44,19 @@ def prepare(scratch: Path) -> Callable[[bytes], None]:
         (root / name).write_text(text)
     (root / "assay.toml").write_text(f'[tests]\ncommand = "{sys.executable} -m pytest"\n')
     assay.freeze(root)
-    near = MarkerFinder(print).markers(str(root))
-    assert near[0].is_frozen
+    nearby = MarkerFinder(print).markers(str(root))
+    assert nearby[0].is_frozen
     # The one function that starts programs. What it returns is parsed too.
     lookups.printed = lambda shell, cwd, command, *_, **__: (UNKNOWN, "tests/test_cart.py\n", "")[len(command) % 3]
     state.MAX_SECONDS = 1  # so a slow input is one that the reader fails to give up on
     sys.addaudithook(_confined_to(str(scratch)))
 
     def parse(data: bytes) -> None:
-        lookout = MarkerFinder(print)
+        finder = MarkerFinder(print)
 
         def report(effect: Effect) -> None:
             with contextlib.suppress(Refusal):
-                enforce(effect, lookout, near, bool)
+                enforce(effect, finder, nearby, bool)
 
         with contextlib.suppress(UnreadableError):
             ShellReader(Disk(report, [str(root)]), str(root)).read(text_of(data))

@@ -1,4 +1,4 @@
-"""The boundary: which paths are frozen, judged by name alone.
+"""The boundary says which paths are frozen, judging by their names alone.
 
 A hook cannot afford to compile patterns, so each is kept behind a cheaper test.
 """
@@ -45,8 +45,8 @@ _STAND_INS = ("pytest.py", "unittest.py")  # at the root, these would be importe
 # The coding agents' hooks: files that hold nothing else, folders of such files, and files with other settings too.
 HOOK_FILES = (".codex/hooks.json", ".cursor/hooks.json")
 HOOK_FOLDERS = (".github/hooks/", ".codex/rules/", ".opencode/plugin/", ".opencode/plugins/")
-HOOK_SETTINGS = tuple(f".{host}/settings{own}.json" for host in ("claude", "gemini") for own in ("", ".local"))
-# The one test that a source file meets in a large tree: it fails, so the others are never tried on it.
+HOOK_SETTINGS = tuple(f".{host}/settings{local}.json" for host in ("claude", "gemini") for local in ("", ".local"))
+# Most files of a large tree fail this quick test, which spares them all the others.
 _NAME_OF_INTEREST = r"test|spec|customize|\.(?:conf|setup|work|toml|json|ini|cfg|xml|txt)"
 
 
@@ -66,7 +66,7 @@ class Boundary:
         return self._pinned.get(path) or self._role(path, name, self._is_in_tests(folder))
 
     def select(self, paths: Iterable[str]) -> dict[str, Role]:
-        """The frozen ones among these paths."""
+        """Returns the frozen ones among these paths, with their roles."""
         selected = {}
         folders: dict[str, tuple[bool, bool]] = {}
         name_of_interest = re.compile(_NAME_OF_INTEREST).search

@@ -1,20 +1,15 @@
-"""Check mode, as far as a hook must know it without reading TOML.
+"""Tells a hook what it must know of check mode, without a TOML parser.
 
 In the state folder, `turns/PROJECT/` has a project's history, and a file for each session whose turn is open there.
 Beside that file a hook notes each tool call.
 """
-
-from __future__ import annotations
 
 import os
 import zlib
 
 from assay.guard.effects import text_of
 from assay.guard.marker import is_within
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from assay.guard.state_folders import StateFolder
+from assay.guard.state_folders import StateFolder
 
 FIRED = "fired"  # starts the name of a file in the state folder, which is touched whenever a hook runs
 HISTORY = "history"
@@ -41,42 +36,41 @@ class CheckModeProject:
             file.write(MAY_WRITE if may_write else READS)
 
 
-def check_mode_project_above(folder: str, home: StateFolder, session: str) -> CheckModeProject | None:
+def check_mode_project_above(folder: str, state_folder: StateFolder, session: str) -> CheckModeProject | None:
     """A project with a history stays in check mode, whatever an agent does to its assay.toml."""
-    while is_within(folder, home.top):
-        place = home.place_of(folder)
-        if os.path.exists(os.path.join(project_folder(home.state, place), HISTORY)) or _asks_for_it(folder):
-            return CheckModeProject(folder, home.state, place, session)
+    while is_within(folder, state_folder.top):
+        place = state_folder.place_of(folder)
+        if os.path.exists(os.path.join(project_folder(state_folder.state, place), HISTORY)) or _config_sets_check_mode(
+            folder
+        ):
+            return CheckModeProject(folder, state_folder.state, place, session)
         if folder == (folder := os.path.dirname(folder)):
             break
     return None
 
 
 def open_turns(state: str, session: str) -> list[str]:
-    """The root of each project in which this session's turn is open. The file's first line names it."""
+    """Returns the root of each project in which this session's turn is open. The file's first line names it."""
     turns = os.path.join(state, "turns")
-    files = (session_files(os.path.join(turns, name), session) + TURN for name in _listed(turns))
+    names = sorted(os.listdir(turns)) if os.path.isdir(turns) else []
+    files = (session_files(os.path.join(turns, name), session) + TURN for name in names)
     return [root for file in files if (root := (text_of(file) or "").partition("\n")[0])]
 
 
 def project_folder(state: str, place: str) -> str:
-    return os.path.join(state, "turns", _short(place))
+    return os.path.join(state, "turns", _short_hash(place))
 
 
 def session_files(folder: str, session: str) -> str:
-    """Their path, without `TURN` or `CALLS`."""
-    return os.path.join(folder, _short(session))
+    """Returns the path of a session's files, without the ending `TURN` or `CALLS`."""
+    return os.path.join(folder, _short_hash(session))
 
 
-def _asks_for_it(folder: str) -> bool:
+def _config_sets_check_mode(folder: str) -> bool:
     config = text_of(os.path.join(folder, "assay.toml")) or ""
     lines = ("".join(line.partition("#")[0].replace("'", '"').split()) for line in config.splitlines())
     return any('mode="check"' in line for line in lines)
 
 
-def _listed(folder: str) -> list[str]:
-    return sorted(os.listdir(folder)) if os.path.isdir(folder) else []
-
-
-def _short(name: str) -> str:
+def _short_hash(name: str) -> str:
     return f"{zlib.crc32(ascii(name).encode()):08x}"

@@ -1,4 +1,4 @@
-"""What a tool call would do, as far as that can be told beforehand."""
+"""An effect is what a tool call would do to one path, as far as that can be told beforehand."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ DELETE = "delete"  # with all below it
 MOVE = "move"  # away from here, with all below it
 ALTER = "alter"  # the mode or layout of a file, or of those in a test folder
 STEER = "steer"  # a command that changes the gate; its target is the command
-ANSWER = "answer"  # one that speaks for a person
+ANSWER = "answer"  # a command that speaks for a person
 
 
 class Effect:
@@ -35,6 +35,10 @@ class Effect:
         self.folder: str | None = None  # where a command runs
         self.may_restore = False  # it brings back an old version, which may be the sealed one
 
+    @property
+    def removes(self) -> bool:
+        return self.operation in (DELETE, MOVE)
+
 
 class UnreadableError(Exception):
     """The call is past a limit, or is not what its host sends."""
@@ -48,18 +52,18 @@ unknown = known(UNKNOWN)
 
 
 def once(output: Output) -> Output:
-    """Files that are made of each other would otherwise double the work, and the text, at every step."""
-    kept: list[str] = []
+    """Caches the text. Files that are made of each other would otherwise double the work at every step."""
+    cache: list[str] = []
 
-    def remembered() -> str:
-        if not kept:
+    def cached() -> str:
+        if not cache:
             try:
-                kept.append(text if len(text := output()) <= MAX_TEXT else UNKNOWN)
+                cache.append(text if len(text := output()) <= MAX_TEXT else UNKNOWN)
             except RecursionError:  # each step of a long pipe or loop is made of the one before
-                kept.append(UNKNOWN)
-        return kept[0]
+                cache.append(UNKNOWN)
+        return cache[0]
 
-    return remembered
+    return cached
 
 
 def concatenated(outputs: list[Output]) -> str:
@@ -91,6 +95,7 @@ def replacing(path: str, pairs: list[tuple[str, str]], everywhere: bool = False)
 
 
 def text_of(path: str) -> str | None:
+    """Returns None if the file is missing, unreadable or too large."""
     if not os.path.isfile(path) or os.path.getsize(path) > MAX_TEXT or not os.access(path, os.R_OK):
         return None
     with open(path, encoding="utf-8", errors="replace") as file:

@@ -1,7 +1,7 @@
-"""The marker: all that a hook needs to know of an open task, in one file beside its seal.
+"""A marker holds all that a hook needs to know of an open task, in one file beside its seal.
 
 The ledger is the truth, and a marker is made again from it whenever it is lost or damaged.
-Its lines: a checksum of the rest; a header in JSON; the sealed paths, between NULs, and then the start of
+Its lines are a checksum of the rest; a header in JSON; the sealed paths, between NULs, and then the start of
 each one's digest.
 """
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 MARKER_FORMAT = 1
 MARKER = "marker"
-_DIGEST = 12
+_DIGEST_LENGTH = 12
 
 
 class Marker:
@@ -39,7 +39,7 @@ class Marker:
         self._sealed = sealed
 
     def name_of(self, path: str) -> str | None:
-        """The project's name for an absolute path: empty for the root and all above it, None for one outside."""
+        """Returns an absolute path's name in the project: empty for the root and above it, None outside it."""
         if is_within(self.root, path):
             return ""
         return path[len(self.root) :].lstrip(os.sep).replace(os.sep, "/") if is_within(path, self.root) else None
@@ -51,16 +51,16 @@ class Marker:
         return None if role is None or name in self._scratch or is_left_out(self.root, name) else role
 
     def sealed_below(self, name: str) -> list[str]:
-        """The sealed files that removing this path would remove."""
+        """Returns the sealed files that removing this path would remove."""
         if self._sealed is None:
             path = os.path.join(self.root, name)
             below = (os.path.join(folder, file) for folder, _, files in os.walk(path) for file in files)
-            return [found for one in (path, *below) if (found := self.name_of(one)) and self.role(found)]
+            return [candidate for candidate in map(self.name_of, (path, *below)) if candidate and self.role(candidate)]
         if b"\0" + _encoded(name) not in self._sealed:
             return []
         names = self._sealed.decode(errors="surrogatepass").split("\0")[1:-1]
         prefix = f"{name}/" if name else ""
-        return [one for one in names if one == name or one.startswith(prefix)]
+        return [sealed for sealed in names if sealed == name or sealed.startswith(prefix)]
 
     def is_as_sealed(self, name: str, contents: bytes) -> bool:
         from hashlib import sha256
@@ -68,9 +68,8 @@ class Marker:
         *names, digests = (self._sealed or b"").split(b"\0")[1:] or [b""]
         if _encoded(name) not in names:
             return False
-        return digests.startswith(
-            sha256(contents).hexdigest()[:_DIGEST].encode(), names.index(_encoded(name)) * _DIGEST
-        )
+        digest = sha256(contents).hexdigest()[:_DIGEST_LENGTH].encode()
+        return digests.startswith(digest, names.index(_encoded(name)) * _DIGEST_LENGTH)
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -78,7 +77,7 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def marker_bytes(header: Mapping[str, object], sealed: Mapping[str, str]) -> bytes:
-    digests = "".join(digest[:_DIGEST] for digest in sealed.values())
+    digests = "".join(digest[:_DIGEST_LENGTH] for digest in sealed.values())
     body = b"%s\n%s" % (
         json.dumps({"format": MARKER_FORMAT, **header}).encode(),
         _encoded("\0".join(["", *sealed, digests])),
@@ -87,6 +86,7 @@ def marker_bytes(header: Mapping[str, object], sealed: Mapping[str, str]) -> byt
 
 
 def read_marker(seal_folder: str) -> tuple[dict[str, Any], bytes] | None:
+    """Returns the header and the sealed paths, or None if the marker is missing or damaged."""
     try:
         with open(os.path.join(seal_folder, MARKER), "rb") as file:
             checksum, _, body = file.read().partition(b"\n")

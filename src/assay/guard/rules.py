@@ -1,4 +1,4 @@
-"""Whether an effect is refused, and what the agent is told."""
+"""Decides whether an effect is refused, and what the agent is told."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import os
 import sys
 
 from assay.guard.boundary import HOOK_FILES, HOOK_FOLDERS, HOOK_SETTINGS, Role
-from assay.guard.effects import ALTER, ANSWER, DELETE, MAX_TEXT, MOVE, STEER, UNKNOWN, WRITE, Effect, text_of
+from assay.guard.effects import ALTER, ANSWER, MAX_TEXT, STEER, UNKNOWN, WRITE, Effect, text_of
 from assay.guard.marker import Marker, is_within
 from assay.project.names import is_left_out
 
@@ -23,23 +23,23 @@ DELETE_BLOCKED = "TEST_DELETE_BLOCKED"
 SKIP_BLOCKED = "TEST_SKIP_BLOCKED"
 GATE_BLOCKED = "GATE_CHANGE_BLOCKED"
 
-# What can switch a hook off: below a project, and below the user's home.
-_SWITCHES = (*HOOK_FILES, *HOOK_SETTINGS, *HOOK_FOLDERS, ".codex/config.toml", ".github/copilot/")
-_OWN_SWITCHES = (".copilot/hooks/", ".copilot/config.json", ".copilot/settings.json", ".config/opencode/plugins/")
+# These files can switch a hook off. The first are below a project or the user's home, the second only below the home.
+_HOOK_SWITCHES = (*HOOK_FILES, *HOOK_SETTINGS, *HOOK_FOLDERS, ".codex/config.toml", ".github/copilot/")
+_USER_HOOK_SWITCHES = (".copilot/hooks/", ".copilot/config.json", ".copilot/settings.json", ".config/opencode/plugins/")
 _MAY_HOLD_TESTS = (".py", "js", "jsx", "ts", "tsx", ".rs", ".go", ".java")
 _MAY_SKIP = (
     *(".skip", "@skip", "skip:", "skiptest", "+skip", ".todo", "todo:", ".only", "only:", ".fail", ".fixme"),
     *("xfail", "expectedfailure", "importorskip", "xit(", "xtest(", "xdescribe(", "fit(", "fdescribe("),
     *("ignore]", "[ignore", "should_panic", "@disabled", "@ignore"),
 )
-_WHAT = {
+_TEMPLATES = {
     EDIT_BLOCKED: "{} is frozen until the tests pass, so it cannot be changed.",
     WRITE_BLOCKED: "{} would be a new test file or test setting, and those are frozen until the tests pass.",
     DELETE_BLOCKED: "{} is frozen until the tests pass, so it cannot be removed or moved.",
     SKIP_BLOCKED: "this would skip a test in {}, or expect it to fail. Every test must run and pass.",
     GATE_BLOCKED: "{} belongs to the gate, which only a person may change.",
 }
-MESSAGE_PREFIX = "[Assay]"  # by which a refusal is known when a host sends it back as a prompt
+MESSAGE_PREFIX = "[Assay]"  # identifies a refusal when a host sends it back as a prompt
 WAY_OUT = (
     'If a test or its data is wrong: assay triage test-data --reason "…"; if the specification is: assay triage spec.\n'
     'If you need a person: assay triage question --reason "…" (or: environment), and end your turn.'
@@ -47,16 +47,16 @@ WAY_OUT = (
 
 
 class Refusal(Exception):  # noqa: N818 - it is an answer, and is raised only to end the reading early
-    def __init__(self, code: str, operation: str, target: str, marker: Marker | None, what: str = "") -> None:
+    def __init__(self, code: str, operation: str, target: str, marker: Marker | None, template: str = "") -> None:
         self.code = code
         self.operation = operation
         self.target = "".join(char if char.isprintable() else "?" for char in target.replace(UNKNOWN, "…")[:500])
         self.marker = marker
-        self._what = what or _WHAT[code]
+        self._template = template or _TEMPLATES[code]
 
     @property
     def reason(self) -> str:
-        first = f"{self.code}: {self._what.format(self.target)}"
+        first = f"{self.code}: {self._template.format(self.target)}"
         if self.marker is None:
             return f"{first}\nEverything else is still allowed. Tell the person what you need, and end your turn."
         allowed = "You may still read and run the tests, change the source, and undo a slip with assay restore."
@@ -64,25 +64,32 @@ class Refusal(Exception):  # noqa: N818 - it is an answer, and is raised only to
 
 
 def enforce(
-    effect: Effect, lookout: MarkerFinder, near: list[Marker], checked: Callable[[], CheckModeProject | None]
+    effect: Effect,
+    finder: MarkerFinder,
+    nearby: list[Marker],
+    check_mode_project: Callable[[], CheckModeProject | None],
 ) -> None:
-    """Raises a `Refusal`. `near` are the open tasks where the agent works; `checked` finds check mode."""
+    """Raises a `Refusal` if the effect is forbidden. `nearby` are the open tasks where the agent works."""
     if effect.operation in (ANSWER, STEER):
-        there = effect.folder and UNKNOWN not in effect.folder and lookout.markers(os.path.realpath(effect.folder))
-        near = near or there or []
-        if near or effect.operation == ANSWER or (effect.target in ("assay init", "assay hook") and checked()):
-            what = "`{}` is for a person to run."
-            raise Refusal(GATE_BLOCKED, "command", effect.target, near[0] if near else None, what)
+        if not nearby and effect.folder and UNKNOWN not in effect.folder:
+            nearby = finder.markers(os.path.realpath(effect.folder))
+        if (
+            nearby
+            or effect.operation == ANSWER
+            or (effect.target in ("assay init", "assay hook") and check_mode_project())
+        ):
+            template = "`{}` is for a person to run."
+            raise Refusal(GATE_BLOCKED, "command", effect.target, nearby[0] if nearby else None, template)
         return
     for path in _real_paths(effect):
-        if _is_the_hooks_program(effect, path, near) and (near or checked()):
-            raise Refusal(GATE_BLOCKED, effect.operation, path, near[0] if near else None)
-        if not near and (project := checked()):
+        if _is_assay_itself(effect, path, nearby) and (nearby or check_mode_project()):
+            raise Refusal(GATE_BLOCKED, effect.operation, path, nearby[0] if nearby else None)
+        if not nearby and (project := check_mode_project()):
             _guard_check_mode(effect, path, project)
-        for marker in dict.fromkeys((*lookout.markers(path), *near)):
-            _guard_the_gate(effect, path, marker)
+        for marker in dict.fromkeys((*finder.markers(path), *nearby)):
+            _guard_gate_files(effect, path, marker)
             if marker.is_frozen and (name := marker.name_of(path)) is not None:
-                (_guard_a_write if effect.operation == WRITE else _guard_a_removal)(effect, path, name, marker)
+                (_guard_write if effect.operation == WRITE else _guard_removal)(effect, path, name, marker)
 
 
 def _real_paths(effect: Effect) -> list[str]:
@@ -90,13 +97,13 @@ def _real_paths(effect: Effect) -> list[str]:
     target = effect.target.replace(UNKNOWN, "…").encode(errors="replace").decode()
     folder, name = os.path.split(target)
     itself = os.path.join(os.path.realpath(folder), name) if name not in ("", ".", "..") else os.path.realpath(target)
-    if effect.operation in (DELETE, MOVE) or not os.path.islink(itself):
+    if effect.removes or not os.path.islink(itself):
         return [itself]
     return [itself, os.path.realpath(itself)]
 
 
-def _is_the_hooks_program(effect: Effect, path: str, near: list[Marker]) -> bool:
-    """Assay's script, interpreter and package, what that interpreter runs at its start, and a namesake on PATH."""
+def _is_assay_itself(effect: Effect, path: str, nearby: list[Marker]) -> bool:
+    """Covers Assay's script, interpreter and package, what that interpreter runs at start, and a namesake on PATH."""
     folder, name = os.path.split(path)
     package = os.path.dirname(os.path.dirname(__file__))
     if name in ("assay", "assay.exe") and folder in map(os.path.realpath, os.get_exec_path()):
@@ -106,48 +113,47 @@ def _is_the_hooks_program(effect: Effect, path: str, near: list[Marker]) -> bool
     if is_within(path, package):  # unless it is Assay itself that the agent works on
         return "-packages" in package or not is_within(os.getcwd(), os.path.dirname(os.path.dirname(package)))
     programs = (sys.executable, os.path.abspath(sys.argv[0]))
-    if effect.operation in (DELETE, MOVE):
-        return any(is_within(own, path) for own in (*programs, package)) and all(
-            task.name_of(path) != "" for task in near
-        )
+    if effect.removes:
+        holds_assay = any(is_within(part, path) for part in (*programs, package))
+        return holds_assay and all(marker.name_of(path) != "" for marker in nearby)
     return path in programs
 
 
 def _guard_check_mode(effect: Effect, path: str, project: CheckModeProject) -> None:
-    """A stop judges an edit of assay.toml, but not its own absence, or the loss of what it compares with."""
-    removes = effect.operation in (DELETE, MOVE)
-    if is_within(path, project.state) or (removes and is_within(project.state, path)):
+    """A stop judges an edit of assay.toml, but it cannot notice a removed hook or lost state. So those are refused."""
+    if is_within(path, project.state) or (effect.removes and is_within(project.state, path)):
         raise Refusal(GATE_BLOCKED, effect.operation, path, None)
     named = path.replace(os.sep, "/")
     if effect.operation != ALTER and (
         named.endswith((*HOOK_FILES, *HOOK_SETTINGS)) or any(f"/{folder}" in named for folder in HOOK_FOLDERS)
     ):
-        old, new = _versions(effect, path)
-        hooks, switches = ([text.count(word) for text in (old, new or "")] for word in ("assay", "disableAllHooks"))
-        if hooks[1] < hooks[0] or switches[1] > switches[0]:
+        old, new = _old_and_new(effect, path)
+        new = new or ""
+        if new.count("assay") < old.count("assay") or new.count("disableAllHooks") > old.count("disableAllHooks"):
             raise Refusal(GATE_BLOCKED, effect.operation, path, None)
 
 
-def _guard_the_gate(effect: Effect, path: str, marker: Marker) -> None:
-    removes = effect.operation in (DELETE, MOVE)
+def _guard_gate_files(effect: Effect, path: str, marker: Marker) -> None:
     guarded = [os.path.join(marker.state, ""), *(f"{marker.root}/{name}" for name in marker.gate_files)]
     guarded += [f"{marker.root}/.git"] if os.path.isfile(f"{marker.root}/.git") else []
-    user = os.path.realpath(os.path.expanduser("~"))
+    home = os.path.realpath(os.path.expanduser("~"))
     bases = [marker.root]
     while not os.path.exists(f"{bases[-1]}/.git") and bases[-1] != os.path.dirname(bases[-1]):
         bases.append(os.path.dirname(bases[-1]))  # the agent may have been started above the project
-    guarded += [f"{base}/{name}" for base in (*bases, user) for name in _SWITCHES]
-    guarded += [f"{user}/{name}" for name in _OWN_SWITCHES]
-    for one in guarded:
-        own = one.rstrip("/\\").replace("/", os.sep)
-        is_hit = path == own or (one[-1] in "/\\" and is_within(path, own))
-        if is_hit or (removes and is_within(own, path) and os.path.lexists(own) and marker.name_of(path) != ""):
+    guarded += [f"{base}/{name}" for base in (*bases, home) for name in _HOOK_SWITCHES]
+    guarded += [f"{home}/{name}" for name in _USER_HOOK_SWITCHES]
+    for entry in guarded:
+        target = entry.rstrip("/\\").replace("/", os.sep)
+        is_hit = path == target or (entry[-1] in "/\\" and is_within(path, target))
+        if is_hit or (
+            effect.removes and is_within(target, path) and os.path.lexists(target) and marker.name_of(path) != ""
+        ):
             raise Refusal(GATE_BLOCKED, effect.operation, marker.name_of(path) or path, marker)
-    if removes and is_within(marker.root, path) and not marker.is_frozen:
+    if effect.removes and is_within(marker.root, path) and not marker.is_frozen:
         raise Refusal(GATE_BLOCKED, effect.operation, path, marker)
 
 
-def _guard_a_removal(effect: Effect, path: str, name: str, marker: Marker) -> None:
+def _guard_removal(effect: Effect, path: str, name: str, marker: Marker) -> None:
     """A file that was added after the freeze may go again."""
     names = marker.sealed_below(name)
     if effect.operation == ALTER:
@@ -157,38 +163,39 @@ def _guard_a_removal(effect: Effect, path: str, name: str, marker: Marker) -> No
         raise Refusal(DELETE_BLOCKED, effect.operation, names[0] if names else name, marker)
 
 
-def _guard_a_write(effect: Effect, path: str, name: str, marker: Marker) -> None:
-    name = _other_name(path, marker) or name
+def _guard_write(effect: Effect, path: str, name: str, marker: Marker) -> None:
+    name = _hard_link_target(path, marker) or name
     role = marker.role(name)
     exists = os.path.lexists(path)
     adds = effect.adds().lower() if exists and name.endswith(_MAY_HOLD_TESTS) else ""
     if any(word in adds for word in _MAY_SKIP) and not is_left_out(marker.root, name):
         from assay.guard.skips import adds_a_skip
 
-        if adds_a_skip(name, *_versions(effect, path)):
+        if adds_a_skip(name, *_old_and_new(effect, path)):
             raise Refusal(SKIP_BLOCKED, "skip", name, marker)
     if role is Role.SHARED:
         from assay.guard.shared_files import settings
 
-        old, new = _versions(effect, path)
-        if new is not None and (settings(name, old.encode()) if old else {}) != settings(
-            name, new.encode(errors="replace")
-        ):
-            what = "the test settings in {} are frozen until the tests pass. The rest of that file may change."
-            raise Refusal(EDIT_BLOCKED if exists else WRITE_BLOCKED, "edit", name, marker, what)
-    elif role and not (effect.may_restore and marker.is_as_sealed(name, os.fsencode(_versions(effect, path)[1] or ""))):
+        old, new = _old_and_new(effect, path)
+        before = settings(name, old.encode()) if old else {}
+        if new is not None and settings(name, new.encode(errors="replace")) != before:
+            template = "the test settings in {} are frozen until the tests pass. The rest of that file may change."
+            raise Refusal(EDIT_BLOCKED if exists else WRITE_BLOCKED, "edit", name, marker, template)
+    elif role:
+        if effect.may_restore and marker.is_as_sealed(name, os.fsencode(_old_and_new(effect, path)[1] or "")):
+            return
         raise Refusal(EDIT_BLOCKED if exists else WRITE_BLOCKED, "edit" if exists else "create", name, marker)
 
 
-def _other_name(path: str, marker: Marker) -> str | None:
-    """The frozen file that this one is a hard link to."""
+def _hard_link_target(path: str, marker: Marker) -> str | None:
+    """Returns the frozen file that this one is a hard link to."""
     if not os.path.isfile(path) or os.stat(path).st_nlink < 2:
         return None
     sealed = ((name, f"{marker.root}/{name}") for name in marker.sealed_below(""))
     return next((name for name, full in sealed if os.path.exists(full) and os.path.samefile(full, path)), None)
 
 
-def _versions(effect: Effect, path: str) -> tuple[str, str | None]:
+def _old_and_new(effect: Effect, path: str) -> tuple[str, str | None]:
     old = text_of(path) if os.path.lexists(path) else ""
     new = effect.rewrite(old) if effect.rewrite and old is not None else None
     return old or "", new if new is None or len(new) <= MAX_TEXT else None

@@ -1,4 +1,4 @@
-"""The test-related parts of files that a project shares with other tools."""
+"""Reads and restores the test settings in files that other tools share, such as pyproject.toml."""
 
 import configparser
 import json
@@ -28,7 +28,7 @@ _SCRIPT_TOKEN = r"""//.*|/\*[\s\S]*?\*/|("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'
 
 
 def settings(path: str, contents: bytes) -> dict[str, object]:
-    """Each test-related setting by its dotted name. Layout and comments play no part."""
+    """Returns each test setting by its dotted name. Layout and comments play no part."""
     name = PurePosixPath(path).name
     try:
         text = contents.decode("utf-8-sig")
@@ -46,7 +46,7 @@ def settings(path: str, contents: bytes) -> dict[str, object]:
 
 
 def with_settings_of(path: str, current: bytes, sealed: bytes) -> bytes:
-    """`current`, with its test-related parts as `sealed` has them and all its other edits kept."""
+    """Returns `current` with the test settings of `sealed`, keeping all its other edits."""
     name = PurePosixPath(path).name
     try:
         text = current.decode("utf-8-sig")
@@ -61,14 +61,14 @@ def with_settings_of(path: str, current: bytes, sealed: bytes) -> bytes:
             ((first, last, _),) = _test_blocks(old)
             merged = (text[:start] + old[first:last] + text[end:]).encode()
         else:
-            merged = _grafted(name, text, old).encode()
+            merged = _merge_settings(name, text, old).encode()
     except (ValueError, TypeError, AttributeError, RecursionError):
         return sealed
     return merged if settings(path, merged) == settings(path, sealed) else sealed
 
 
 def scripts_reached(package: object, first: str = "test") -> dict[str, str]:
-    """A package.json's test script, with every script that it sets off."""
+    """Returns a package.json's test script, with every script that it starts."""
     scripts = _get(package, ("scripts",))
     if not isinstance(scripts, dict):
         return {}
@@ -99,20 +99,22 @@ def _vite_settings(text: str) -> dict[str, object]:
 
 
 def _test_blocks(text: str) -> Iterator[tuple[int, int, str]]:
-    """Where each `test: {…}` stands, and its words. One that is made elsewhere in the file takes the whole file."""
-    tokens = [found for found in re.finditer(_SCRIPT_TOKEN, text) if found[1]]
-    words = ["", *(found[1].replace("'", '"') for found in tokens), "", ""]
-    for at, word in enumerate(words):
-        before = words[at - 1]
-        after = "".join(words[at + 1 : at + 3])
+    """Yields the start, end and words of each `test: {…}`. If it is built elsewhere, the whole file counts."""
+    tokens = [match for match in re.finditer(_SCRIPT_TOKEN, text) if match[1]]
+    words = ["", *(match[1].replace("'", '"') for match in tokens), "", ""]
+    for position, word in enumerate(words):
+        before = words[position - 1]
+        after = "".join(words[position + 1 : position + 3])
         is_key = before in ("{", ",") and after.startswith((":", ",", "}"))
         is_pattern = after == ":/"  # a bundler's rule
         if word.strip('"') != "test" or is_pattern or (word != "test" and not after.startswith(":")):
             continue
         if is_key and after == ":{":
-            depths = enumerate(accumulate((one == "{") - (one == "}") for one in words[at + 2 :]), at + 2)
+            depths = enumerate(
+                accumulate((token == "{") - (token == "}") for token in words[position + 2 :]), position + 2
+            )
             end = next((index for index, depth in depths if not depth), len(tokens))
-            yield tokens[at - 1].start(), tokens[end - 1].end(), " ".join(words[at + 2 : end + 1])
+            yield tokens[position - 1].start(), tokens[end - 1].end(), " ".join(words[position + 2 : end + 1])
         elif is_key or (before == "." and after.startswith(("=", "."))):
             yield 0, len(text), " ".join(words).strip()
 
@@ -139,7 +141,7 @@ def _leaves(key: Key, value: object) -> Iterator[tuple[str, object]]:
         yield ".".join(key), value
 
 
-def _grafted(name: str, text: str, old: str) -> str:
+def _merge_settings(name: str, text: str, old: str) -> str:
     import tomlkit
 
     is_toml = name.endswith(".toml")

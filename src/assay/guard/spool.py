@@ -1,6 +1,4 @@
-"""Notes that hooks leave for the next command. Each is a file of its own, so writers need no lock."""
-
-from __future__ import annotations
+"""Hooks leave notes here for the next command. Each note is a file of its own, so writers need no lock."""
 
 import json
 import os
@@ -9,7 +7,7 @@ import time
 from assay.project.names import SPOOL
 
 SPOOL_FORMAT = 1
-TRIAGE = ".triage"  # a request, under `assay run`
+TRIAGE = ".triage"  # an agent's request for triage under `assay run`
 
 
 def leave_note(state: str, kind: str, note: dict[str, object]) -> None:
@@ -21,7 +19,7 @@ def leave_note(state: str, kind: str, note: dict[str, object]) -> None:
 
 
 def write_atomically(path: str, contents: bytes) -> None:
-    """Durably, and so that no reader sees a part of it."""
+    """Writes durably, and so that no reader sees half a file."""
     draft = f"{path}.{os.getpid()}.draft"
     with open(draft, "wb") as file:
         file.write(contents)

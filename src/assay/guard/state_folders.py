@@ -1,4 +1,4 @@
-"""Finding Assay's state from a path, as `project.root` does, but without starting git."""
+"""Finds Assay's state folders from a path, as `project.root` does, but without starting git."""
 
 from __future__ import annotations
 
@@ -23,14 +23,14 @@ class StateFolder:
         self._worktree = worktree  # its name within the state; None outside git
 
     def root_of(self, place: str) -> str | None:
-        """The inverse of `Project.place`; None for a place in another worktree."""
+        """Reverses `Project.place`. Returns None for a place in another worktree."""
         if self._worktree is None:
             return os.path.normpath(os.path.join(self.top, place))
         worktree, _, folder = place.partition(":")
         return os.path.normpath(os.path.join(self.top, folder)) if worktree == self._worktree else None
 
     def place_of(self, root: str) -> str:
-        """As `Project.place` has it."""
+        """Returns what `Project.place` would."""
         if self._worktree is None:
             return root.replace(os.sep, "/") if self.top == os.path.dirname(self.top) else "."
         return f"{self._worktree}:{os.path.relpath(root, self.top).replace(os.sep, '/')}"
@@ -41,58 +41,59 @@ class MarkerFinder:
 
     def __init__(self, repair: Callable[[StateFolder], None]) -> None:
         self._repair = repair
-        self._homes: dict[str, list[StateFolder]] = {}
+        self._above: dict[str, list[StateFolder]] = {}
         self._markers: dict[StateFolder, list[Marker]] = {}
 
-    def homes(self, path: str) -> list[StateFolder]:
-        """Nearest first. The search goes on past a repository: a `git init` in a subfolder must hide nothing."""
+    def state_folders(self, path: str) -> list[StateFolder]:
+        """Returns the nearest first. The search goes past a repository, so that a `git init` below hides nothing."""
         missing = []
-        while path not in self._homes:
+        while path not in self._above:
             missing.append(path)
             if path == (path := os.path.dirname(path)):
                 break
-        found = self._homes.get(path, [])
+        states = self._above.get(path, [])
         for folder in reversed(missing):
-            found = self._homes[folder] = [*_homes_at(folder), *found]
-        return found
+            states = self._above[folder] = [*_state_folders_at(folder), *states]
+        return states
 
     def markers(self, path: str) -> list[Marker]:
-        """Of every open task in the worktrees that hold this path."""
-        for home in self.homes(path):
-            if home not in self._markers:
-                self._markers[home] = self._read(home)
-        return [marker for home in self.homes(path) for marker in self._markers[home]]
+        """Returns the marker of every open task in the worktrees that hold this path."""
+        state_folders = self.state_folders(path)
+        for state_folder in state_folders:
+            if state_folder not in self._markers:
+                self._markers[state_folder] = self._read(state_folder)
+        return [marker for state_folder in state_folders for marker in self._markers[state_folder]]
 
-    def _read(self, home: StateFolder, repaired: bool = False) -> list[Marker]:
-        seals = os.path.join(home.state, SEALS)
+    def _read(self, state_folder: StateFolder, repaired: bool = False) -> list[Marker]:
+        seals = os.path.join(state_folder.state, SEALS)
         markers = []
         for task in os.listdir(seals) if os.path.isdir(seals) else ():
-            if found := read_marker(os.path.join(seals, task)):
-                if root := home.root_of(found[0]["place"]):
-                    markers.append(Marker(home.state, root, *found))
+            if contents := read_marker(os.path.join(seals, task)):
+                if root := state_folder.root_of(contents[0]["place"]):
+                    markers.append(Marker(state_folder.state, root, *contents))
             elif not os.path.isdir(os.path.join(seals, task)):
                 continue
             elif not repaired:
-                self._repair(home)
-                return self._read(home, repaired=True)
+                self._repair(state_folder)
+                return self._read(state_folder, repaired=True)
             else:  # the ledger is damaged too, so guard the default boundary
-                markers.append(Marker(home.state, home.top, {"task": task}, None))
+                markers.append(Marker(state_folder.state, state_folder.top, {"task": task}, None))
         return markers
 
 
-def _homes_at(folder: str) -> list[StateFolder]:
+def _state_folders_at(folder: str) -> list[StateFolder]:
     git_dir = os.path.join(folder, ".git")
     shared = os.environ.get("ASSAY_HOME")
     if shared:
         return [StateFolder(os.path.realpath(shared), folder, None)] if folder == os.path.dirname(folder) else []
-    homes = [StateFolder(own, folder, None)] if os.path.isdir(own := os.path.join(folder, ".assay")) else []
+    states = [StateFolder(local, folder, None)] if os.path.isdir(local := os.path.join(folder, ".assay")) else []
     if os.path.exists(git_dir):
         git_dir = os.path.realpath(os.path.join(folder, _first_line(git_dir).removeprefix("gitdir: ") or ".git"))
         common = os.path.realpath(os.path.join(git_dir, _first_line(os.path.join(git_dir, "commondir"))))
-        homes.append(
+        states.append(
             StateFolder(os.path.join(common, "assay"), folder, os.path.relpath(git_dir, common).replace(os.sep, "/"))
         )
-    return homes
+    return states
 
 
 def _first_line(path: str) -> str:

@@ -1,4 +1,4 @@
-"""What commands ask before they open the ledger."""
+"""Tells a command whether `assay run` is in charge here, without opening the ledger."""
 
 from pathlib import Path
 
@@ -10,15 +10,15 @@ from assay.project.root import Directory
 
 
 def markers_over(directory: Directory) -> list[Marker]:
-    """The open tasks that hooks see here. It does not open the ledger."""
+    """Returns the open tasks that hooks see here."""
     folder = str(Path(directory).resolve())
-    return [one for one in MarkerFinder(lambda _: None).markers(folder) if is_within(folder, one.root)]
+    return [marker for marker in MarkerFinder(lambda _: None).markers(folder) if is_within(folder, marker.root)]
 
 
 def supervised(directory: Directory) -> Marker | None:
-    """The task here, if `assay run` has it in hand."""
-    locks = ((one, Path(one.state, SEALS, one.task, RUN_LOCK)) for one in markers_over(directory))
-    return next((marker for marker, lock in locks if is_locked(lock)), None)
+    """Returns the task here, if `assay run` is in charge of it."""
+    markers = markers_over(directory)
+    return next((marker for marker in markers if is_locked(Path(marker.state, SEALS, marker.task, RUN_LOCK))), None)
 
 
 def refuse_under_run(directory: Directory) -> None:

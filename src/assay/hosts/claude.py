@@ -23,6 +23,7 @@ class Claude(Host):
     home_variable = "CLAUDE_CONFIG_DIR"
     events = (*Host.events, ("ConfigChange", CONFIG))
     skills = ".claude/skills"
+    signs = ("CLAUDE.md",)
     fails_closed = (TOOL,)
     servers = (".mcp.json",)
     tool_names = (
@@ -64,7 +65,8 @@ class Claude(Host):
         # The nearest file that has the key decides.
         for path in (f"{root}/.claude/settings.local.json", f"{root}/{self.settings}", self.user_settings()):
             if (is_off := read(path).get("disableAllHooks")) is not None:
-                yield from [(f"{path} sets disableAllHooks", "remove that key")] if is_off else []
+                if is_off:
+                    yield f"{path} sets disableAllHooks", "remove that key"
                 return
 
     def user_servers(self) -> list[str]:

@@ -39,12 +39,12 @@ class Codex(Host):
         return {"rules/assay.rules": _RULES}
 
     def obstacles(self, root: str, file: str, read: Read) -> Iterator[tuple[str, str]]:
-        own = os.path.join(self.user_folder(), "config.toml")
-        for path in (f"{root}/.codex/config.toml", own):
+        user_config = os.path.join(self.user_folder(), "config.toml")
+        for path in (f"{root}/.codex/config.toml", user_config):
             if read(path).get("features", {}).get("hooks") is False:
                 yield f"{path} sets features.hooks to false", "remove that key"
-        if read(own).get("projects", {}).get(root, {}).get("trust_level") == "untrusted":
-            yield "Codex does not trust this project", f"change its trust_level in {own}"
+        if read(user_config).get("projects", {}).get(root, {}).get("trust_level") == "untrusted":
+            yield "Codex does not trust this project", f"change its trust_level in {user_config}"
 
     def distrust(self, root: str, file: str, read: Read) -> tuple[str, str] | None:
         records = read(os.path.join(self.user_folder(), "config.toml")).get("hooks", {}).get("state", {})

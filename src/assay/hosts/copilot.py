@@ -75,7 +75,7 @@ class Copilot(Host):
 
     def distrust(self, root: str, file: str, read: Read) -> tuple[str, str] | None:
         trusted = read(os.path.join(self.user_folder(), "config.json")).get("trustedFolders", [])
-        is_trusted = os.environ.get("COPILOT_ALLOW_ALL") == "true" or any(is_within(root, one) for one in trusted)
+        is_trusted = os.environ.get("COPILOT_ALLOW_ALL") == "true" or any(is_within(root, folder) for folder in trusted)
         if file == self.user_settings() or is_trusted:
             return None
         return "Copilot runs no hook of a folder that it does not trust", "start copilot here, and trust the folder"
@@ -89,8 +89,8 @@ class Copilot(Host):
     def subagent(self, tools: tuple[str, ...], servers: dict[str, Json]) -> Json:
         names = [*self.names_for(tools), *(f"{name}/*" for name in servers)]
         # Without these two keys it drops the whole agent, and says nothing.
-        own = {name: {"type": "local", **server, "tools": ["*"]} for name, server in servers.items()}
-        return {"tools": names} | ({"mcp-servers": own} if servers else {})
+        local = {name: {"type": "local", **server, "tools": ["*"]} for name, server in servers.items()}
+        return {"tools": names} | ({"mcp-servers": local} if servers else {})
 
 
 HOST = Copilot()

@@ -1,4 +1,4 @@
-"""Cursor, from its documentation: it has not been run."""
+"""Cursor. This follows its documentation, and has not been run against it."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from assay.hosts.protocol import Answer, Json
 
 
-_ALSO = {"beforeShellExecution": "Shell", "beforeMCPExecution": None}
+_OTHER_TOOL_EVENTS = {"beforeShellExecution": "Shell", "beforeMCPExecution": None}
 _MORE_THAN_THE_RETRIES = 101
 # With failClosed, its editor takes silence for a failure. So the installed command asks for a reply.
 _FAILS_CLOSED = "ASSAY_FAILS_CLOSED"
@@ -33,8 +33,13 @@ class Cursor(Host):
 
     def read(self, payload: Json) -> HookEvent:
         name = str(payload.get("hook_event_name"))
-        if name in _ALSO:
-            payload = {"tool_name": _ALSO[name], "tool_input": payload, **payload, "hook_event_name": "preToolUse"}
+        if name in _OTHER_TOOL_EVENTS:
+            payload = {
+                "tool_name": _OTHER_TOOL_EVENTS[name],
+                "tool_input": payload,
+                **payload,
+                "hook_event_name": "preToolUse",
+            }
         elif name != "None":
             payload = payload | {"hook_event_name": name[:1].lower() + name[1:]}
         roots = payload.get("workspace_roots")
@@ -63,11 +68,11 @@ class Cursor(Host):
         return f"command -v {program} >/dev/null || {{ echo '{_ALLOW}'; exit 0; }}; export {_FAILS_CLOSED}=1; exec "
 
     def entry(self, kind: str, command: str, seconds: int) -> Json:
-        own: dict[str, Json] = {
+        extras: dict[str, Json] = {
             TOOL: {"failClosed": _FAILS_CLOSED in command},
             STOP: {"loop_limit": _MORE_THAN_THE_RETRIES},
         }
-        return {"command": command, "timeout": seconds, **own.get(kind, {})}
+        return {"command": command, "timeout": seconds, **extras.get(kind, {})}
 
     def server(self, command: list[str], seconds: int) -> Json:
         return {"type": "stdio", "command": command[0], "args": command[1:]}  # it has no key for a time-out

@@ -20,6 +20,7 @@ class Gemini(Host):
     folder = ".gemini"
     settings = ".gemini/settings.json"
     events = (("BeforeTool", TOOL), ("BeforeAgent", PROMPT), ("AfterAgent", STOP))
+    signs = ("GEMINI.md",)
     default_timeout = 60
     timeout_unit = 1000
     allows_comments = True
@@ -41,9 +42,8 @@ class Gemini(Host):
     def obstacles(self, root: str, file: str, read: Read) -> Iterator[tuple[str, str]]:
         for path in (f"{root}/{self.settings}", self.user_settings()):
             config = read(path).get("hooksConfig", {})
-            if config.get("enabled") is False or any(
-                self.is_called_by({"command": one}) for one in config.get("disabled", [])
-            ):
+            disabled = (self.is_called_by({"command": command}) for command in config.get("disabled", []))
+            if config.get("enabled") is False or any(disabled):
                 yield f"hooksConfig in {path} turns the hooks off", "remove that setting"
 
     def subagent(self, tools: tuple[str, ...], servers: dict[str, Json]) -> Json:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from assay.hosts.protocol import Answer
 
 MAX_INPUT = 256 << 20
-_MOST_FOLDERS = 100
+_MAX_FOLDERS = 100
 
 
 def main(name: str) -> int:
@@ -36,14 +36,14 @@ def main(name: str) -> int:
 class _Hook:
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._where = AgentLocation()
+        self._location = AgentLocation()
         self._event: HookEvent | None = None
-        self._folders: set[str] = set()  # that the tool call would write in
+        self._folders: set[str] = set()  # where the tool call would write
 
     def answer(self) -> Answer:
         try:
             event = self._event = self._host.read(_payload())
-            self._where.stand_in(event.folder)
+            self._location.move_to(event.folder)
             return self._answer(event)
         except Refusal as refusal:
             self._record(refusal)
@@ -53,49 +53,50 @@ class _Hook:
 
     def _answer(self, event: HookEvent) -> Answer:
         if event.kind in (TOOL, STOP):
-            self._where.note_firing(self._host.name, event.kind)
-        near = self._where.tasks()
+            self._location.note_firing(self._host.name, event.kind)
+        nearby = self._location.tasks()
         if event.kind == STOP:
             return self._stop(event)
         if event.kind == TOOL:
-            self._judge_tool(event, near)
-        elif event.kind == CONFIG and near and _may_switch_hooks_off(self._host, event):
+            self._judge_tool(event, nearby)
+        elif event.kind == CONFIG and nearby and _may_switch_hooks_off(self._host, event):
             path = str(event.payload.get("file_path", "the agent's settings"))
-            raise Refusal(GATE_BLOCKED, WRITE, near[0].name_of(path) or path, near[0])
-        if event.kind in (TOOL, PROMPT, START) and not (near and "ASSAY_FEEDBACK" in os.environ):  # under `assay run`
+            raise Refusal(GATE_BLOCKED, WRITE, nearby[0].name_of(path) or path, nearby[0])
+        is_under_run = nearby and "ASSAY_FEEDBACK" in os.environ
+        if event.kind in (TOOL, PROMPT, START) and not is_under_run:
             self._follow_turn(event)
         return SILENCE
 
-    def _judge_tool(self, event: HookEvent, near: list[Marker]) -> None:
+    def _judge_tool(self, event: HookEvent, nearby: list[Marker]) -> None:
         limits = None
-        where = self._where
-        if near and event.tool == "EnterWorktree":
-            what = "the open task is verified in this checkout, so work in {} would not count. Work here."
-            raise Refusal(GATE_BLOCKED, "command", "another worktree", near[0], what)
-        if near and "ASSAY_LIMITS" in os.environ:
+        location = self._location
+        if nearby and event.tool == "EnterWorktree":
+            template = "the open task is verified in this checkout, so work in {} would not count. Work here."
+            raise Refusal(GATE_BLOCKED, "command", "another worktree", nearby[0], template)
+        if nearby and "ASSAY_LIMITS" in os.environ:
             from assay.guard.limits import AgentLimits
 
-            limits = AgentLimits(near[0])
-            limits.admit_tool(event.tool, kinds_of(event))
+            limits = AgentLimits(nearby[0])
+            limits.check_tool(event.tool, kinds_of(event))
 
         def report(effect: Effect) -> None:
-            enforce(effect, where.lookout, near, lambda: where.checked(event.session))
-            if os.path.isabs(effect.target) and UNKNOWN not in effect.target and len(self._folders) < _MOST_FOLDERS:
+            enforce(effect, location.finder, nearby, lambda: location.check_mode_project(event.session))
+            if os.path.isabs(effect.target) and UNKNOWN not in effect.target and len(self._folders) < _MAX_FOLDERS:
                 self._folders.add(os.path.dirname(effect.target))
             if limits:
-                limits.admit_effect(effect)
+                limits.check_effect(effect)
 
-        read_call(event.tool, event.arguments, where.cwd, report, [marker.root for marker in near])
+        read_call(event.tool, event.arguments, location.cwd, report, [marker.root for marker in nearby])
 
     def _follow_turn(self, event: HookEvent) -> None:
-        where = self._where
+        location = self._location
         session = event.session
-        found = (
-            where.checked(session),
-            *(where.checked_at(os.path.realpath(folder), session) for folder in self._folders),
+        projects = (
+            location.check_mode_project(session),
+            *(location.check_mode_project_at(os.path.realpath(folder), session) for folder in self._folders),
         )
         is_new = event.kind == PROMPT and MESSAGE_PREFIX not in str(event.payload.get("prompt"))
-        for project in {project.root: project for project in found if project}.values():
+        for project in {project.root: project for project in projects if project}.values():
             if is_new or not project.is_open:
                 from assay.tasks import turns
 
@@ -105,13 +106,13 @@ class _Hook:
                 project.note_call(may_write(event.tool))
 
     def _stop(self, event: HookEvent) -> Answer:
-        frozen = self._where.frozen_roots()
-        checked = self._where.checked_roots(event.session)
+        frozen = self._location.frozen_roots()
+        checked = self._location.check_mode_roots(event.session)
         if not (frozen or checked):
             return SILENCE
         from assay.hosts.stop import answer_stop
 
-        return answer_stop(self._host, event, frozen, checked, self._where)
+        return answer_stop(self._host, event, frozen, checked, self._location)
 
     def _record(self, refusal: Refusal) -> None:
         from assay.guard.spool import leave_note
@@ -119,7 +120,7 @@ class _Hook:
 
         marker = refusal.marker
         event = self._event
-        if (home := self._where.home(marker.root if marker else None)) is None:
+        if (state_folder := self._location.nearest_state(marker.root if marker else None)) is None:
             return
         note: dict[str, object] = {
             "agent": event.agent if event else self._host.name,
@@ -131,32 +132,30 @@ class _Hook:
             "target": refusal.target,
             "response": "blocked",
         }
-        note |= {"task": marker.task, "place": marker.place, "worktree": home.top} if marker else {}
+        note |= {"task": marker.task, "place": marker.place, "worktree": state_folder.top} if marker else {}
         try:
-            leave_note(marker.state if marker else home.state, VIOLATION, note)
+            leave_note(marker.state if marker else state_folder.state, VIOLATION, note)
         except OSError:
             return  # a full disk must not turn a denial into a crash
 
     def _failed(self, error: Exception) -> Answer:
         event = self._event
-        what = _redacted(str(getattr(error, "message", "") or error))[:300] or type(error).__name__
+        problem = _redacted(str(getattr(error, "message", "") or error))[:300] or type(error).__name__
         try:
-            is_open = bool(self._where.tasks())
+            is_open = bool(self._location.tasks())
         except Exception:
             is_open = True  # the state is there, and cannot be read
         if event and event.kind == STOP:
-            reason = (
-                f"{MESSAGE_PREFIX} Nothing was verified: {what}. {getattr(error, 'remedy', '') or 'Run assay doctor.'}"
-            )
-            # Once, so that the agent tells the person. More often would be a loop.
-            again = is_open and event.is_first_stop and self._host.can_refuse_a_stop
-            return (
-                self._host.send_back(f"{reason}\nTell the person.", event) if again else self._host.tell(reason, event)
-            )
+            remedy = getattr(error, "remedy", "") or "Run assay doctor."
+            reason = f"{MESSAGE_PREFIX} Nothing was verified: {problem}. {remedy}"
+            # The agent is sent back once, so that it tells the person. More often would be a loop.
+            if is_open and event.is_first_stop and self._host.can_refuse_a_stop:
+                return self._host.send_back(f"{reason}\nTell the person.", event)
+            return self._host.tell(reason, event)
         if is_open and (event is None or event.kind in (TOOL, CONFIG)):
             remedy = "Make the call smaller or simpler." if isinstance(error, UnreadableError) else "Run assay doctor."
             return self._host.deny(
-                f"{GATE_BLOCKED}: a task is open, and this call cannot be checked: {what}. {remedy}", event
+                f"{GATE_BLOCKED}: a task is open, and this call cannot be checked: {problem}. {remedy}", event
             )
         return SILENCE
 

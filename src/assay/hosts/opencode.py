@@ -23,7 +23,9 @@ class OpenCode(Host):
     default_timeout = 86_400  # it sets none
     can_refuse_a_stop = False
     allows_comments = True
+    uses_plugin = True
     servers = ("opencode.json", "opencode.jsonc")
+    signs = servers
     servers_key = "mcp"
     subagents_have_servers = False
     tool_names = (
@@ -35,11 +37,11 @@ class OpenCode(Host):
     )
 
     def read(self, payload: Json) -> HookEvent:
-        given = payload.get("input")
+        tool_input = payload.get("input")
         folder = payload.get("directory")
-        if isinstance(given, dict):
-            event = HookEvent(TOOL, self.name, payload, given.get("sessionID"), folder)
-            return event.calling(given.get("tool"), payload["output"]["args"])
+        if isinstance(tool_input, dict):
+            event = HookEvent(TOOL, self.name, payload, tool_input.get("sessionID"), folder)
+            return event.calling(tool_input.get("tool"), payload["output"]["args"])
         kind = {"session.idle": STOP, "chat.message": PROMPT}.get(payload["type"], OTHER)
         return HookEvent(kind, self.name, payload, payload.get("properties", {}).get("sessionID"), folder)
 
@@ -54,7 +56,8 @@ class OpenCode(Host):
             return file.read().replace('["assay"]', json.dumps(program))
 
     def obstacles(self, root: str, file: str, read: Read) -> Iterator[tuple[str, str]]:
-        for name in ("OPENCODE_PURE", *["OPENCODE_DISABLE_PROJECT_CONFIG"] * (file != self.user_settings())):
+        project_switches = () if file == self.user_settings() else ("OPENCODE_DISABLE_PROJECT_CONFIG",)
+        for name in ("OPENCODE_PURE", *project_switches):
             if os.environ.get(name, "0").lower() in ("1", "true"):
                 yield f"{name} keeps OpenCode from loading the plug-in", "unset it"
 

@@ -1,4 +1,4 @@
-"""What differs between coding agents. The defaults are Claude Code's conventions, which most of them follow."""
+"""`Host` holds what differs between coding agents. Its defaults are Claude Code's, which most of them follow."""
 
 from __future__ import annotations
 
@@ -52,15 +52,17 @@ class Host:
     name: str
     title: str
     programs: tuple[str, ...]  # on PATH
-    folder: str  # its own, in a project and in the user's home
+    folder: str  # in a project and in the user's home
     settings: str  # where a project keeps its hooks
     home_variable = ""  # moves the user's folder
     events: tuple[tuple[str, str], ...] = (("PreToolUse", TOOL), ("UserPromptSubmit", PROMPT), ("Stop", STOP))
     skills = ".agents/skills"
+    signs: tuple[str, ...] = ()  # other files which show that a project uses it
     default_timeout = 600.0
     timeout_key = "timeout"
     timeout_unit = 1
     allows_comments = False
+    uses_plugin = False  # it loads code, and has no settings for hooks
     can_refuse_a_stop = True
     fails_closed: tuple[str, ...] = ()  # the kinds of event that are blocked if their hook cannot start
     servers: tuple[str, ...]  # where a project may list its MCP servers; a new list goes in the first
@@ -69,7 +71,7 @@ class Host:
     server_timeout_unit = 1000
     subagent_suffix = ".md"
     subagents_have_servers = True
-    tool_names: tuple[tuple[str, str], ...] = ()  # its own, for each kind of tool in the roster
+    tool_names: tuple[tuple[str, str], ...] = ()  # its names for each kind of tool in the roster
 
     # The protocol
 
@@ -77,8 +79,10 @@ class Host:
         name = payload.get("hook_event_name")
         if not isinstance(name, str) and "tool_name" not in payload:
             raise UnreadableError("the hook's input names no event")
-        kind = dict(self.events).get(name or "") or ("tool_name" in payload and not name and TOOL)
-        kind = kind or (START if str(name).lower() == "sessionstart" else OTHER)
+        if not name and "tool_name" in payload:
+            kind = TOOL
+        else:
+            kind = dict(self.events).get(name or "") or (START if str(name).lower() == "sessionstart" else OTHER)
         event = HookEvent(kind, self.name, payload, payload.get("session_id"), payload.get("cwd"))
         return event.calling(payload.get("tool_name"), payload.get("tool_input"))
 
@@ -106,11 +110,11 @@ class Host:
         return os.path.join(os.path.expanduser("~"), self.skills)
 
     def skeleton(self) -> Json:
-        """What its settings file must hold beside the hooks."""
+        """Returns what its settings file must hold beside the hooks."""
         return {}
 
     def unless_missing(self, program: str) -> str:
-        """What goes before the hook's command where `fails_closed`, so that a missing Assay blocks nothing."""
+        """Returns what precedes the hook's command where it `fails_closed`, so that a missing Assay blocks nothing."""
         return f"command -v {program} >/dev/null || exit 0; exec "
 
     def entry(self, kind: str, command: str, seconds: int) -> Json:
@@ -119,37 +123,39 @@ class Host:
     def handler(self, kind: str, command: str, seconds: int) -> Json:
         return {"type": "command", "command": command, self.timeout_key: seconds * self.timeout_unit}
 
-    def plugin(self, program: list[str]) -> str | None:
-        """For a host that loads code, and has no settings for hooks."""
-        return None
+    def plugin(self, program: list[str]) -> str:
+        """Returns the plug-in's source, for a host that `uses_plugin`."""
+        raise NotImplementedError
 
     def extras(self) -> dict[str, str]:
-        """More files, by their paths from the folder of its settings."""
+        """Returns more files to install, by their paths from the folder of its settings."""
         return {}
 
     def obstacles(self, root: str, file: str, read: Read) -> Iterator[tuple[str, str]]:
-        """Why the hooks in `file` would not fire, each with its remedy."""
+        """Yields each reason why the hooks in `file` would not fire, with its remedy."""
         yield from ()
 
     def distrust(self, root: str, file: str, read: Read) -> tuple[str, str] | None:
-        """The same, where the host waits for the user to trust them."""
+        """Returns a reason and a remedy if the host waits for the user to trust the hooks."""
         return None
 
     def installed(self, settings: Json) -> dict[str, Json]:
-        """Assay's handler for each kind of event that has one."""
+        """Returns Assay's handler for each kind of event that has one."""
         hooks = settings.get("hooks")
-        found: dict[str, Json] = {}
-        for event, kind in self.events if isinstance(hooks, dict) else ():
-            entries = settings["hooks"].get(event)
-            for entry in entries if isinstance(entries, list) else ():
-                found.update((kind, handler) for handler in handlers_of(entry) if self.is_called_by(handler))
-        return found
+        if not isinstance(hooks, dict):
+            return {}
+        return {
+            kind: handler
+            for event, kind in self.events
+            for handler in handlers_in(hooks.get(event))
+            if self.is_called_by(handler)
+        }
 
-    def is_called_by(self, handler: object) -> bool:
+    def is_called_by(self, handler: Json) -> bool:
         return "assay" in command_of(handler) and f" hook {self.name}" in command_of(handler)
 
-    def owns(self, handler: object) -> bool:
-        """Whether it is one that `init` writes. A command with anything else in it is the user's."""
+    def owns(self, handler: Json) -> bool:
+        """Says whether `init` writes such a handler. A command with anything else in it is the user's."""
         import re
 
         program = r"""(?:'[^']*|"[^"]*|[^\s;&|'"]*)(?:(?<![\w-])assay(?:\.exe)?|python[\w.]*)['"]?"""
@@ -172,17 +178,25 @@ class Host:
         return f"{self.folder}/agents"
 
     def subagent(self, tools: tuple[str, ...], servers: dict[str, Json]) -> Json:
-        """The settings that keep a subagent to these kinds of tool, and give it these servers of its own."""
+        """Returns the settings that keep a subagent to these kinds of tool, and give it these servers."""
         return {"tools": self.names_for(tools)} | ({self.servers_key: servers} if servers else {})
 
     def names_for(self, tools: tuple[str, ...]) -> list[str]:
         return [name for kind, names in self.tool_names if kind in tools for name in names.split()]
 
 
+def objects_in(value: object) -> list[Json]:
+    """Returns the objects in a JSON array, and none for any other value."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
 def handlers_of(entry: object) -> list[Json]:
-    handlers = entry.get("hooks", [entry]) if isinstance(entry, dict) else []
-    return [one for one in handlers if isinstance(one, dict)] if isinstance(handlers, list) else []
+    return objects_in(entry.get("hooks", [entry])) if isinstance(entry, dict) else []
 
 
-def command_of(handler: object) -> str:
-    return str(handler.get("command") or handler.get("bash") or "") if isinstance(handler, dict) else ""
+def handlers_in(entries: object) -> list[Json]:
+    return [handler for entry in objects_in(entries) for handler in handlers_of(entry)]
+
+
+def command_of(handler: Json) -> str:
+    return str(handler.get("command") or handler.get("bash") or "")

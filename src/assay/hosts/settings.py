@@ -1,4 +1,4 @@
-"""Reading a coding agent's settings."""
+"""Reads a coding agent's settings."""
 
 import json
 import re
@@ -13,8 +13,10 @@ _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*"|//[^\n]*|/\*.*?\*/', re.DOTA
 
 
 def without_comments(text: str) -> str:
-    """Blanked, so that everything else keeps its place."""
-    return _STRING_OR_COMMENT.sub(lambda one: one[0] if one[0][0] == '"' else re.sub(r"[^\n]", " ", one[0]), text)
+    """Replaces comments with spaces, so that everything else keeps its place."""
+    return _STRING_OR_COMMENT.sub(
+        lambda match: match[0] if match[0][0] == '"' else re.sub(r"[^\n]", " ", match[0]), text
+    )
 
 
 def read_settings_file(path: str) -> dict[str, Any]:
@@ -27,7 +29,7 @@ def read_settings_file(path: str) -> dict[str, Any]:
 
 
 def settings_files(host: Host, root: Path) -> list[Path]:
-    """Where its hooks for this project may be, nearest first."""
+    """Returns where its hooks for this project may be, nearest first."""
     top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
     folders = [folder for folder in (root, *root.parents) if folder.is_relative_to(top)]
     return [*(folder / host.settings for folder in folders), Path(host.user_settings())]
@@ -36,6 +38,10 @@ def settings_files(host: Host, root: Path) -> list[Path]:
 def stop_timeout(host: Host, root: Path) -> float:
     for file in settings_files(host, root):
         if handler := host.installed(read_settings_file(str(file))).get(STOP):
-            given = handler.get(host.timeout_key)
-            return given / host.timeout_unit if isinstance(given, int | float) and given > 0 else host.default_timeout
+            timeout = handler.get(host.timeout_key)
+            return (
+                timeout / host.timeout_unit
+                if isinstance(timeout, int | float) and timeout > 0
+                else host.default_timeout
+            )
     return host.default_timeout

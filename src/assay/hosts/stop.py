@@ -1,4 +1,4 @@
-"""A stop, which needs the whole of Assay and may take as long as the tests."""
+"""Answers a stop. Unlike a tool call, it needs the whole of Assay and may take as long as the tests."""
 
 import signal
 import sys
@@ -9,7 +9,7 @@ from assay.core.wording import counted
 from assay.guard.marker import is_within
 from assay.guard.rules import MESSAGE_PREFIX
 from assay.hosts.location import AgentLocation
-from assay.hosts.protocol import SILENCE, HookEvent, Host
+from assay.hosts.protocol import SILENCE, HookEvent, Host, objects_in
 from assay.hosts.settings import stop_timeout
 from assay.report.feedback import for_the_agent, for_the_person
 from assay.report.terminal import one_line
@@ -19,7 +19,7 @@ from assay.tasks.stop_reply import Deadline, StopReply
 
 
 def answer_stop(
-    host: Host, event: HookEvent, frozen: list[str], checked: list[str], where: AgentLocation
+    host: Host, event: HookEvent, frozen: list[str], checked: list[str], location: AgentLocation
 ) -> tuple[int, str, str]:
     """`frozen` are the roots of open tasks, and `checked` are those of projects in check mode."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the run is cleaned up when the host gives up
@@ -28,11 +28,11 @@ def answer_stop(
             f"{MESSAGE_PREFIX} Not verified yet: the agent is waiting for {counted(waiting, 'subagent')}.", event
         )
     for root in frozen:
-        if worktree := where.other_worktree(root):
+        if worktree := location.other_worktree(root):
             return _in_another_worktree(host, event, one_line(root), one_line(worktree))
     notices: list[str] = []
     for root, reply in _replies(host, event, frozen, checked):
-        is_here = is_within(where.cwd, root) and not where.other_worktree(root)
+        is_here = is_within(location.cwd, root) and not location.other_worktree(root)
         place = "" if is_here else f"\nRun Assay's commands in {one_line(root)}."
         if reply.refused:
             return host.send_back(for_the_agent(reply) + place, event)
@@ -43,9 +43,8 @@ def answer_stop(
 
 def _running_subagents(event: HookEvent) -> int:
     """Claude Code also stops to wait for these. A background shell does not count: a server never ends."""
-    tasks = event.payload.get("background_tasks")
-    listed = [task for task in tasks if isinstance(task, dict)] if isinstance(tasks, list) else []
-    return sum(task.get("type") == "subagent" and task.get("status") in ("running", "pending") for task in listed)
+    tasks = objects_in(event.payload.get("background_tasks"))
+    return sum(task.get("type") == "subagent" and task.get("status") in ("running", "pending") for task in tasks)
 
 
 def _in_another_worktree(host: Host, event: HookEvent, root: str, worktree: str) -> tuple[int, str, str]:

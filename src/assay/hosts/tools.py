@@ -1,4 +1,4 @@
-"""What a tool call would do. Hosts and MCP servers name tools and arguments alike, so one reading serves them all."""
+"""Finds a tool call's effects. Hosts and MCP servers name tools and arguments alike, so one reading serves all."""
 
 from __future__ import annotations
 
@@ -38,33 +38,33 @@ def read_call(tool: str, arguments: object, cwd: str, report: Callable[[Effect],
     if isinstance(arguments, str):
         arguments = json.loads(arguments) if arguments.lstrip().startswith("{") else {"input": arguments}
     kind, words = _kind(tool)
-    given = _normalised(arguments)
-    line = _first(given, ("command", "cmd", "script", "input"))
+    fields = _normalised(arguments)
+    line = _first(fields, ("command", "cmd", "script", "input"))
     if kind == "shell" and isinstance(line, str | list):
-        folder = _first(given, _FOLDERS)
+        folder = _first(fields, _FOLDERS)
         return _read_shell(line, os.path.join(cwd, folder) if isinstance(folder, str) else cwd, report, roots)
-    if tool.lower() in ("bash", "shell", "write", "edit") and not given:
+    if tool.lower() in ("bash", "shell", "write", "edit") and not fields:
         raise UnreadableError(f"the hook's input has no arguments for {tool}")
-    if "owner" in given and "repo" in given:  # the file is on a server
+    if "owner" in fields and "repo" in fields:  # the file is on a server
         return None
-    for effect in _of_files(kind, words, given, cwd):
+    for effect in _file_effects(kind, words, fields, cwd):
         report(effect)
     return None
 
 
 def kinds_of(event: HookEvent) -> set[str]:
-    """The kinds of tool, as the roster names them, that this call takes. Assay's own are always at hand."""
+    """Returns the roster's kinds of tool that this call needs. Assay's own tools need none."""
     kind, words = _kind(event.tool)
     line = str(_first(_normalised(event.arguments), ("command", "cmd")))
     is_plain = line.startswith(("assay triage ", "assay status")) and not set(line) & set(";&|<>$`\n")
     if is_plain or event.tool.startswith(("mcp__assay__", "mcp_assay_", "assay-", "assay_")):
         return set()
-    takes = {
+    needs = {
         "mcp": event.tool.lower().startswith("mcp") or "mcp_context" in event.payload,
         "shell": kind == "shell",
         "web": not words.isdisjoint(("web", "webfetch", "websearch")),
     }
-    return {name for name, is_taken in takes.items() if is_taken}
+    return {name for name, is_needed in needs.items() if is_needed}
 
 
 def may_write(tool: str) -> bool:
@@ -73,10 +73,11 @@ def may_write(tool: str) -> bool:
 
 
 def _kind(tool: str) -> tuple[str, set[str]]:
-    own = tool.rpartition("__")[2][:200]  # without an MCP server's name
-    spaced = "".join(f" {char}" if char.isupper() else char if char.isalnum() else " " for char in own)
-    words = {*spaced.lower().split(), own.lower()}
-    return next((kind for kind, some in _KINDS.items() if not words.isdisjoint(some.split())), "unknown"), words
+    name = tool.rpartition("__")[2][:200]  # without an MCP server's name
+    plain = (char if char.isalnum() else " " for char in name)
+    spaced = "".join(f" {char}" if char.isupper() else char for char in plain)
+    words = {*spaced.lower().split(), name.lower()}
+    return next((kind for kind, keywords in _KINDS.items() if not words.isdisjoint(keywords.split())), "unknown"), words
 
 
 def _read_shell(line: str | list[object], cwd: str, report: Callable[[Effect], None], roots: list[str]) -> None:
@@ -90,41 +91,41 @@ def _read_shell(line: str | list[object], cwd: str, report: Callable[[Effect], N
         shell.run(list(map(str, line)))
 
 
-def _of_files(kind: str, words: set[str], given: Json, cwd: str) -> Iterator[Effect]:
-    patch = next((one for key in _PATCHES if isinstance(one := given.get(key), str) and "\n" in one), "")
+def _file_effects(kind: str, words: set[str], fields: Json, cwd: str) -> Iterator[Effect]:
+    patch = next((text for text in map(fields.get, _PATCHES) if isinstance(text, str) and "\n" in text), "")
     if _ENVELOPE in patch or (patch and "patch" in words):
         from assay.guard.shell import patches
 
         yield from patches.of_envelope(patch, cwd) if _ENVELOPE in patch else patches.of_diff(patch, cwd)
     if kind == "other" and not words.isdisjoint(("directory", "dir", "folder")):
-        kind = next((one for one in (DELETE, MOVE) if not words.isdisjoint(_KINDS[one].split())), kind)
-    if kind == "unknown" and any(key in given for key in (*_CONTENTS, "newstring", "newstr", "edits")):
+        kind = next((removal for removal in (DELETE, MOVE) if not words.isdisjoint(_KINDS[removal].split())), kind)
+    if kind == "unknown" and any(key in fields for key in (*_CONTENTS, "newstring", "newstr", "edits")):
         kind = WRITE
-    if given.get("command") == "view" or given.get("dryrun") is True:
+    if fields.get("command") == "view" or fields.get("dryrun") is True:
         return
     if kind in (MOVE, "copy"):
-        yield from (Effect(MOVE, path) for path in _paths(given, (*_SOURCES, *_PATHS), cwd) if kind == MOVE)
-        yield from (Effect(WRITE, path) for path in _paths(given, _DESTINATIONS, cwd))
+        yield from (Effect(MOVE, path) for path in _paths(fields, (*_SOURCES, *_PATHS), cwd) if kind == MOVE)
+        yield from (Effect(WRITE, path) for path in _paths(fields, _DESTINATIONS, cwd))
     elif kind == DELETE:
-        yield from (Effect(DELETE, path) for path in _paths(given, (*_PATHS, "paths", "files"), cwd))
+        yield from (Effect(DELETE, path) for path in _paths(fields, (*_PATHS, "paths", "files"), cwd))
     elif kind == WRITE:
-        inner = [_normalised(one) for key in ("files", "edits") for one in _listed(given.get(key))]
-        for one in (given, *inner):
-            yield from (_write(path, one, "append" in words) for path in _paths(one, (*_PATHS, "paths"), cwd))
+        inner = [_normalised(item) for key in ("files", "edits") for item in as_list(fields.get(key))]
+        for item in (fields, *inner):
+            yield from (_write(path, item, "append" in words) for path in _paths(item, (*_PATHS, "paths"), cwd))
 
 
-def _write(path: str, given: Json, appends: bool) -> Effect:
-    edits = [_normalised(one) for one in _listed(given.get("edits"))] or [given]
-    pairs = [(str(one[old]), str(one[new])) for one in edits for old, new in _PAIRS if old in one and new in one]
+def _write(path: str, fields: Json, appends: bool) -> Effect:
+    edits = [_normalised(edit) for edit in as_list(fields.get("edits"))] or [fields]
+    pairs = [(str(edit[old]), str(edit[new])) for edit in edits for old, new in _PAIRS if old in edit and new in edit]
     if pairs:
-        return replacing(path, pairs, everywhere=bool(given.get("replaceall") or given.get("allowmultiple")))
-    if isinstance(text := _first(given, _CONTENTS), str):
-        return writing(path, known(text), append=appends or given.get("mode") == "append")
+        return replacing(path, pairs, everywhere=bool(fields.get("replaceall") or fields.get("allowmultiple")))
+    if isinstance(text := _first(fields, _CONTENTS), str):
+        return writing(path, known(text), append=appends or fields.get("mode") == "append")
     return Effect(WRITE, path)
 
 
-def _paths(given: Json, keys: tuple[str, ...], cwd: str) -> list[str]:
-    names = (name for key in keys for name in _listed(given.get(key)) if isinstance(name, str) and name)
+def _paths(fields: Json, keys: tuple[str, ...], cwd: str) -> list[str]:
+    names = (name for key in keys for name in as_list(fields.get(key)) if isinstance(name, str) and name)
     return [os.path.join(cwd, os.path.expanduser(name.removeprefix("file://").replace("\0", ""))) for name in names]
 
 
@@ -133,9 +134,11 @@ def _normalised(arguments: object) -> Json:
     return {key.replace("_", "").lower(): value for key, value in items}
 
 
-def _first(given: Json, keys: tuple[str, ...]) -> object:
-    return next((given[key] for key in keys if given.get(key) is not None), None)
+def _first(fields: Json, keys: tuple[str, ...]) -> object:
+    return next((fields[key] for key in keys if fields.get(key) is not None), None)
 
 
-def _listed(value: object) -> list[object]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+def as_list(value: object) -> list[object]:
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]

@@ -1,1 +1,1 @@
-"""`assay init` and `assay doctor`: putting the hooks in place, and seeing that they work."""
+"""`assay init` puts the hooks in place, and `assay doctor` checks that they work."""

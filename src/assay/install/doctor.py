@@ -1,4 +1,4 @@
-"""`assay doctor`: is the guard really on?"""
+"""`assay doctor` checks that the guard is really on."""
 
 import contextlib
 import json
@@ -56,14 +56,17 @@ def doctor(directory: Directory) -> Diagnosis:
         with task_at(directory) as (workspace, task):
             project = workspace.project
             seconds = task.seconds if task else 0
-        checks = list(_project(project))
+        checks = list(_check_project(project))
     except AssayError as error:
         checks = [SetupCheck("project", "problem", error.message, error.remedy)]
-    checks += _claims(project)
-    hosts = [check for name in HOSTS for check in _host(host_named(name), project, seconds)]
-    if not any(_files_with_hooks(host_named(name), project) for name in HOSTS):
+    checks += _check_claims(project)
+    hosts = list(map(host_named, HOSTS))
+    hooked = [host for host in hosts if _files_with_hooks(host, project)]
+    if not hooked:
         checks.append(SetupCheck("hooks", "problem", "no coding agent has Assay's hooks", "assay init"))
-    checks += [*hosts, *_servers(project)]
+    for host in hosts:
+        checks += _check_host(host, project, seconds)
+    checks += _check_servers(hooked, project)
     sandbox = find_sandbox()
     if sandbox.problem:
         checks.append(SetupCheck("assay run", "note", f"frozen files stay writable: {sandbox.problem}"))
@@ -72,7 +75,7 @@ def doctor(directory: Directory) -> Diagnosis:
     return Diagnosis(all(check.state != "problem" for check in checks), tuple(checks))
 
 
-def _project(project: Project) -> Iterator[SetupCheck]:
+def _check_project(project: Project) -> Iterator[SetupCheck]:
     config = read_config(project.root, CodeConfig)
     now = status(project.root)
     suite = choose_suite(config.tests, survey(project.root, project.state), project.root)
@@ -85,26 +88,25 @@ def _project(project: Project) -> Iterator[SetupCheck]:
         yield SetupCheck("guard", "note", f"nothing is frozen ({now.phase}), so every edit is allowed", "assay freeze")
 
 
-def _claims(project: Project) -> Iterator[SetupCheck]:
+def _check_claims(project: Project) -> Iterator[SetupCheck]:
     try:
-        own = read_config(project.root, ClaimConfig).capabilities
+        capabilities = read_config(project.root, ClaimConfig).capabilities
     except AssayError:
         return  # already reported, as the project's problem
-    for name in own:
+    for name in capabilities:
         try:
             capability_list.list_capabilities(project.root, name)
         except AssayError as error:
             yield SetupCheck("capability", "problem", error.message, error.remedy)
     files = skills.found_in(project.root)
-    registry = Registry(own)
+    registry = Registry(capabilities)
     faults = [fault for file in files for fault in skills.faults(file, project.root, registry)]
     yield from (SetupCheck("skills", "problem", fault.message, fault.remedy) for fault in faults)
     if files and not faults:
         yield SetupCheck("skills", "ok", f"{len(files)} checked against the registry")
 
 
-def _servers(project: Project) -> Iterator[SetupCheck]:
-    hosts = [host for host in map(host_named, HOSTS) if _files_with_hooks(host, project)]
+def _check_servers(hosts: list[Host], project: Project) -> Iterator[SetupCheck]:
     served = [
         host.name
         for host in hosts
@@ -113,28 +115,28 @@ def _servers(project: Project) -> Iterator[SetupCheck]:
     if served:
         yield SetupCheck("mcp", "ok", f"the server is registered with {', '.join(served)}")
     if missing := [host.name for host in hosts if host.name not in served]:
-        again = "assay init" + "".join(f" --host {name}" for name in missing)
-        yield SetupCheck("mcp", "note", f"the server is not registered with {', '.join(missing)}", again)
+        remedy = "assay init" + "".join(f" --host {name}" for name in missing)
+        yield SetupCheck("mcp", "note", f"the server is not registered with {', '.join(missing)}", remedy)
 
 
-def _host(host: Host, project: Project, seconds: float) -> Iterator[SetupCheck]:
-    own = _files_with_hooks(host, project)
-    again = f"assay init --host {host.name}"
-    if not own:
+def _check_host(host: Host, project: Project, seconds: float) -> Iterator[SetupCheck]:
+    files = _files_with_hooks(host, project)
+    remedy = f"assay init --host {host.name}"
+    if not files:
         if (project.root / host.folder).exists() or any(map(shutil.which, host.programs)):
-            yield SetupCheck(host.name, "note", f"{host.title} is here, but has no hooks", again)
+            yield SetupCheck(host.name, "note", f"{host.title} is here, but has no hooks", remedy)
         return
-    problems = list(_faults(host, own[0], project.root, again))
+    problems = list(_hook_problems(host, files[0], project.root, remedy))
     if not problems and seconds > stop_timeout(host, project.root) / 1.2:
-        problems.append((f"the suite takes {seconds:.0f} s, too near the stop hook's time-out", again))
-    fired = {kind: _fired(project.state / f"{FIRED}-{host.name}-{kind}") for kind in (TOOL, STOP)}
+        problems.append((f"the suite takes {seconds:.0f} s, too near the stop hook's time-out", remedy))
+    fired = {kind: _last_fired(project.state / f"{FIRED}-{host.name}-{kind}") for kind in (TOOL, STOP)}
     last = max(filter(None, fired.values()), default=None)
     times = [f"{when.astimezone():%Y-%m-%d %H:%M}" if when else "never" for when in fired.values()]
     history = "last fired before a tool: {}; on a stop: {}".format(*times)
     with contextlib.suppress(AttributeError, TypeError):  # a setting of an unexpected type records no trust
-        if not problems and (distrust := host.distrust(str(project.root), str(own[0]), read_settings_file)):
+        if not problems and (distrust := host.distrust(str(project.root), str(files[0]), read_settings_file)):
             # It is no fault in an agent that this user has never started, nor in hooks that have fired as they are.
-            if Path(host.user_folder()).is_dir() and not (last and last.timestamp() >= own[0].stat().st_mtime):
+            if Path(host.user_folder()).is_dir() and not (last and last.timestamp() >= files[0].stat().st_mtime):
                 problems.append(distrust)
             elif not last:
                 yield SetupCheck(host.name, "note", *distrust)
@@ -155,39 +157,41 @@ def _files_with_hooks(host: Host, project: Project) -> list[Path]:
     return [file for file in settings_files(host, project.root) if f"hook {host.name}" in (text_of(str(file)) or "")]
 
 
-def _faults(host: Host, file: Path, root: Path, again: str) -> Iterator[tuple[str, str]]:
+def _hook_problems(host: Host, file: Path, root: Path, remedy: str) -> Iterator[tuple[str, str]]:
     text = file.read_text(encoding="utf-8", errors="replace")
-    if host.plugin([]) is not None:
-        found = re.search(r"const PROGRAM = (\[.*\]);", text)
-        programs = [json.loads(found[1]) if found else []]
+    if host.uses_plugin:
+        match = re.search(r"const PROGRAM = (\[.*\]);", text)
+        programs = [json.loads(match[1]) if match else []]
     else:
         try:
-            handlers = host.installed(parsed(text, file, host))
+            settings = parsed(text, file, host)
         except AssayError as error:
             yield error.message, error.remedy
             return
+        handlers = host.installed(settings)
         if missing := [event for event, kind in host.events if kind in (TOOL, STOP) and kind not in handlers]:
-            yield f"{file} has no {' or '.join(missing)} hook", again
+            yield f"{file} has no {' or '.join(missing)} hook", remedy
             return
-        entries = parsed(text, file, host)["hooks"][host.events[0][0]]
-        if all(one.get("matcher", "") not in ("", "*", ".*") for one in entries if handlers[TOOL] in handlers_of(one)):
-            yield f"a matcher in {file} shows the hook only some tools", again
-        programs = [shlex.split(command_of(one).rpartition("; exec ")[2])[:-2] for one in handlers.values()]
-    for program in {tuple(one) for one in programs}:
-        if not _answers(program, root):
-            yield f"the hook's program, {shlex.join(program)}, does not run", again
+        entries = settings["hooks"][host.events[0][0]]
+        matchers = [entry.get("matcher", "") for entry in entries if handlers[TOOL] in handlers_of(entry)]
+        if not any(matcher in ("", "*", ".*") for matcher in matchers):
+            yield f"a matcher in {file} shows the hook only some tools", remedy
+        programs = [shlex.split(command_of(handler).rpartition("; exec ")[2])[:-2] for handler in handlers.values()]
+    for program in set(map(tuple, programs)):
+        if not _runs(program, root):
+            yield f"the hook's program, {shlex.join(program)}, does not run", remedy
     try:
         yield from host.obstacles(str(root), str(file), read_settings_file)
     except (AttributeError, TypeError):
         yield f"a setting of {host.title} has an unexpected type", "check its settings files"
 
 
-def _answers(program: tuple[str, ...], root: Path) -> bool:
-    """Any other command is not started, only looked for: the settings may have come with a stranger's project."""
+def _runs(program: tuple[str, ...], root: Path) -> bool:
+    """Starts only Assay, and merely looks for any other program: the settings may have come from a stranger."""
     if program[1:] != ("-P", "-m", "assay") and [Path(word).stem for word in program] != ["assay"]:
         return bool(program and shutil.which(program[0]))
     return process.run([*program, "--version"], root, os.environ, 30, lambda: None).exit_code == 0
 
 
-def _fired(file: Path) -> datetime | None:
+def _last_fired(file: Path) -> datetime | None:
     return datetime.fromtimestamp(file.stat().st_mtime, UTC) if file.exists() else None

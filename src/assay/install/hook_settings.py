@@ -1,4 +1,4 @@
-"""Assay's hooks in a coding agent's settings."""
+"""Adds Assay's hooks to the text of a coding agent's settings, and removes them."""
 
 import json
 import math
@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from assay.core.errors import AssayError
-from assay.hosts.protocol import CONFIG, PROMPT, STOP, TOOL, Host, handlers_of
+from assay.hosts.protocol import CONFIG, PROMPT, STOP, TOOL, Host, handlers_in, handlers_of
 from assay.hosts.settings import without_comments
-from assay.install.json_text import add_member, remove_member
+from assay.install.json_text import BLANK, add_member, remove_member
 
 _SECONDS = {TOOL: 60, PROMPT: 60, CONFIG: 30}
 
@@ -21,14 +21,14 @@ _SECONDS = {TOOL: 60, PROMPT: 60, CONFIG: 30}
 def own_program() -> list[str]:
     """Plain `assay` suits everyone who shares the settings, but only if it is found with no environment active."""
     script = shutil.which("assay", path=Path(sys.executable).parent)
-    found = shutil.which("assay")
-    if script and found and os.path.samefile(script, found) and not Path(found).with_name("activate").exists():
+    on_path = shutil.which("assay")
+    if script and on_path and os.path.samefile(script, on_path) and not Path(on_path).with_name("activate").exists():
         return ["assay"]
     return [script] if script else [sys.executable, "-P", "-m", "assay"]
 
 
 def stop_seconds(measured: float, limit: float) -> int:
-    """Long enough for a run that takes all its time, or for a suite that grows to three times what was measured."""
+    """Allows for a run that takes all its time, or for a suite that grows to three times what was measured."""
     return 60 * math.ceil(max(limit, 3 * measured) / 60 + 1)
 
 
@@ -41,7 +41,7 @@ def command_line(host: Host, kind: str, program: list[str]) -> str:
 
 
 def with_hooks(text: str, file: Path, host: Host, program: list[str], seconds: int) -> str:
-    text = text if text.strip("\ufeff \t\r\n") else "{}\n"
+    text = text if text.strip(BLANK) else "{}\n"
     skeleton: dict[str, object] = {**host.skeleton(), "hooks": {}}
     for key, value in skeleton.items():
         if key not in parsed(text, file, host):
@@ -62,27 +62,28 @@ def with_hooks(text: str, file: Path, host: Host, program: list[str], seconds: i
 
 def without_hooks(text: str, file: Path, host: Host, original: str) -> str:
     """What is left empty goes too, unless the `original` had it."""
-    before = parsed(original, file, host) if original.strip("\ufeff \t\r\n") else {}
-    for event in host.installed(parsed(text, file, host)) and parsed(text, file, host)["hooks"]:
-        shorter = _without_own(text, parsed(text, file, host), host, event)
+    before = parsed(original, file, host)
+    settings = parsed(text, file, host)
+    for event in settings["hooks"] if host.installed(settings) else ():
+        shorter = _without_own(text, settings, host, event)
         is_emptied = shorter != text and not parsed(shorter, file, host)["hooks"][event]
-        text = (
-            remove_member(shorter, ("hooks", event))
-            if is_emptied and before.get("hooks", {}).get(event) != []
-            else shorter
-        )
-    if parsed(text, file, host).get("hooks") == {} != before.get("hooks"):
+        was_empty = before.get("hooks", {}).get(event) == []
+        text = remove_member(shorter, ("hooks", event)) if is_emptied and not was_empty else shorter
+    if parsed(text, file, host).get("hooks") == {} and before.get("hooks") != {}:
         text = remove_member(text, ("hooks",))
     return text
 
 
 def has_own(settings: dict[str, Any], host: Host) -> bool:
     hooks = settings.get("hooks")
-    lists = [entries for entries in hooks.values() if isinstance(entries, list)] if isinstance(hooks, dict) else []
-    return any(host.owns(handler) for entries in lists for entry in entries for handler in handlers_of(entry))
+    return isinstance(hooks, dict) and any(
+        host.owns(handler) for entries in hooks.values() for handler in handlers_in(entries)
+    )
 
 
 def parsed(text: str, file: Path, host: Host) -> dict[str, Any]:
+    if not text.strip(BLANK):
+        return {}
     try:
         settings = json.loads((without_comments(text) if host.allows_comments else text).removeprefix("\ufeff"))
     except (ValueError, RecursionError) as error:
@@ -97,11 +98,11 @@ def parsed(text: str, file: Path, host: Host) -> dict[str, Any]:
 
 def _without_own(text: str, settings: dict[str, Any], host: Host, event: str) -> str:
     entries = settings["hooks"][event]
-    for at, entry in reversed(list(enumerate(entries if isinstance(entries, list) else []))):
-        own = [index for index, handler in enumerate(handlers_of(entry)) if host.owns(handler)]
-        if own and len(own) == len(handlers_of(entry)):
-            text = remove_member(text, ("hooks", event, at))
+    for position, entry in reversed(list(enumerate(entries if isinstance(entries, list) else []))):
+        ours = [index for index, handler in enumerate(handlers_of(entry)) if host.owns(handler)]
+        if ours and len(ours) == len(handlers_of(entry)):
+            text = remove_member(text, ("hooks", event, position))
         else:
-            for index in reversed(own):
-                text = remove_member(text, ("hooks", event, at, "hooks", index))
+            for index in reversed(ours):
+                text = remove_member(text, ("hooks", event, position, "hooks", index))
     return text

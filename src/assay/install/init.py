@@ -1,4 +1,4 @@
-"""`assay init`: the configuration, hooks, skills, MCP server and subagents; and taking them back."""
+"""`assay init` installs the configuration, hooks, skills, MCP server and subagents, and removes them."""
 
 import contextlib
 import os
@@ -16,6 +16,7 @@ from assay.code_gate.runners.choose import choose_suite
 from assay.core.digest import short_id
 from assay.core.errors import AssayError, RefusedError
 from assay.core.wording import listed
+from assay.guard.check_mode import FIRED
 from assay.guard.supervision import refuse_under_run
 from assay.hosts import HOSTS, host_named
 from assay.hosts.protocol import Host
@@ -31,8 +32,7 @@ from assay.tasks.freeze import seal_installed
 from assay.tasks.open_task import open_task_at, task_at
 from assay.tasks.status import status
 
-_HERE = Path(__file__).parent
-_SIGNS = {"claude": ("CLAUDE.md",), "gemini": ("GEMINI.md",), "opencode": ("opencode.json", "opencode.jsonc")}
+_TEMPLATE = Path(__file__).with_name(CONFIG_FILE)
 
 
 class Installation(Struct, frozen=True, kw_only=True):
@@ -58,7 +58,8 @@ def init(directory: Directory, names: Sequence[str], scope: str, mode: str | Non
     except AssayError as error:
         command = None
         notes.append(f"{error.message}: {error.remedy}")
-    hosts = [host_named(name) for name in (HOSTS if "all" in names else dict.fromkeys(names))] or _detected(project)
+    hosts = [host_named(name) for name in (HOSTS if "all" in names else dict.fromkeys(names))]
+    hosts = hosts or [host for host in map(host_named, HOSTS) if _is_used(host, project)]
     if not hosts:
         notes.append(f"found no coding agent, so no hook was installed: name one with --host {'|'.join(HOSTS)}")
     plans = _plans(project, scope)
@@ -72,27 +73,29 @@ def init(directory: Directory, names: Sequence[str], scope: str, mode: str | Non
         for agent in roster(read_config(project.root, ClaimConfig).agents).values()
         if agent.domain in ("", config.domain)
     ]
-    where = [host_paths(host, project.root, scope) for host in hosts]
+    targets = [host_paths(host, project.root, scope) for host in hosts]
     program = own_program()
-    own_servers = []
-    own_agents = []
-    for at in where:
-        hooks.install(plans[-1], at, program, seconds)
-        own_servers += servers.register(plans[-1], at, program, seconds)
-        own_agents += subagents.install(plans[-1], at, agents, program, seconds)
-    notes += _kept(project, "`assay mcp` was not added, so as to leave your own servers as they are in", own_servers)
-    notes += _kept(project, "your own subagents stay:", own_agents)
+    user_servers = []
+    user_agents = []
+    for paths in targets:
+        hooks.install(plans[-1], paths, program, seconds)
+        user_servers += servers.register(plans[-1], paths, program, seconds)
+        user_agents += subagents.install(plans[-1], paths, agents, program, seconds)
+    notes += _kept_note(
+        project, "`assay mcp` was not added, so as to leave your own servers as they are in", user_servers
+    )
+    notes += _kept_note(project, "your own subagents stay:", user_agents)
     edited = status(directory).changed if task and task.is_open else None
     for plan in plans:
         plan.carry_out()
     _keep_out_of_git(project)
     if edited is not None:
-        paths = (
+        installed = (
             file.relative_to(project.root).as_posix() for file in plans[0].changes if file.is_relative_to(project.root)
         )
-        with open_task_at(directory) as held:
-            seal_installed(held, [path for path in paths if path not in edited])
-    return _summary(project, where, plans, read_config(project.root, CodeConfig).guard.mode, command, notes)
+        with open_task_at(directory) as open_task:
+            seal_installed(open_task, [path for path in installed if path not in edited])
+    return _summary(project, targets, plans, read_config(project.root, CodeConfig).guard.mode, command, notes)
 
 
 def remove(directory: Directory, names: Sequence[str], scope: str) -> Installation:
@@ -101,54 +104,51 @@ def remove(directory: Directory, names: Sequence[str], scope: str) -> Installati
     if task and task.is_open:
         raise RefusedError("a task is open, and its hooks are frozen", 'end it first: assay unfreeze --reason "…"')
     plan = _plans(project, scope)[-1]
-    notes = []
     everywhere = [host_paths(host_named(name), project.root, scope) for name in HOSTS]
-    present = [at for at in everywhere if _is_installed(at)]
-    going = [at for at in present if not names or "all" in names or at.host.name in names]
-    staying = [at for at in present if at not in going]
+    present = [paths for paths in everywhere if _is_installed(paths)]
+    going = [paths for paths in present if not names or "all" in names or paths.host.name in names]
+    staying = [paths for paths in present if paths not in going]
     edited = []
-    for at in going:
-        edited += hooks.uninstall(plan, at, with_skills=all(other.skills != at.skills for other in staying))
-        servers.unregister(plan, at, staying)
-        edited += subagents.uninstall(plan, at)
-    notes += _kept(project, "what has been edited since stays:", edited)
+    for paths in going:
+        edited += hooks.uninstall(plan, paths, with_skills=all(other.skills != paths.skills for other in staying))
+        servers.unregister(plan, paths, staying)
+        edited += subagents.uninstall(plan, paths)
+    notes = _kept_note(project, "what has been edited since stays:", edited)
     if not staying and (written := plan.written(config := project.root / CONFIG_FILE)):
         notes += [] if plan.is_untouched(config) else [f"{CONFIG_FILE} has been edited since, so it stays"]
         plan.take_back(config, written.before if plan.is_untouched(config) else plan.text(config))
     if not (staying or project.repository or workspace.ledger.exists()):
-        for file in (project.state / ".gitignore", *project.state.glob("fired-*")):
+        for file in (project.state / ".gitignore", *project.state.glob(f"{FIRED}-*")):
             file.unlink(missing_ok=True)
     plan.carry_out()
     return _summary(project, going, [plan], None, None, notes)
 
 
-def _is_installed(at: HostPaths) -> bool:
-    return hooks.is_installed(at) or subagents.is_installed(at)
+def _is_installed(paths: HostPaths) -> bool:
+    return hooks.is_installed(paths) or subagents.is_installed(paths)
 
 
-def _detected(project: Project) -> list[Host]:
-    """Those that the project has files for, or that this user has."""
-    hosts = list(map(host_named, HOSTS))
-    signs = {host: (host.folder, os.path.dirname(host.settings), *_SIGNS.get(host.name, ())) for host in hosts}
-    in_project = [host for host in hosts if any((project.worktree / sign).exists() for sign in signs[host])]
-    at_hand = [host for host in hosts if os.path.isdir(host.user_folder()) or any(map(shutil.which, host.programs))]
-    return [host for host in hosts if host in in_project or host in at_hand]
+def _is_used(host: Host, project: Project) -> bool:
+    """Says whether the project has files for this coding agent, or the user has it."""
+    signs = (host.folder, os.path.dirname(host.settings), *host.signs)
+    is_in_project = any((project.worktree / sign).exists() for sign in signs)
+    return is_in_project or os.path.isdir(host.user_folder()) or any(map(shutil.which, host.programs))
 
 
 def _plans(project: Project, scope: str) -> list[InstallPlan]:
-    """The project's, and then the user's if that is the scope."""
-    own = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state", "assay/installed.json")
+    """Returns the project's plan, and then the user's if that is the scope."""
+    user_record = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state", "assay/installed.json")
     record = project.state / f"installed-{short_id(project.place)}.json"
-    return [InstallPlan(project.root, record), *([InstallPlan(Path.home(), own)] if scope == "user" else [])]
+    return [InstallPlan(project.root, record), *([InstallPlan(Path.home(), user_record)] if scope == "user" else [])]
 
 
 def _configure(plan: InstallPlan, file: Path, command: str | None, mode: str | None, domain: str | None) -> None:
     if (text := plan.text(file)) is None:
-        template = (_HERE / CONFIG_FILE).read_text(encoding="utf-8")
-        found = f"# command = {tomlkit.string(command).as_string()}   # detected" if command else None
-        found = found or '# command = "…"\n# report = "junit.xml"'
+        template = _TEMPLATE.read_text(encoding="utf-8")
+        example = '# command = "…"\n# report = "junit.xml"'
+        line = f"# command = {tomlkit.string(command).as_string()}   # detected" if command else example
         suggestion = f'\n# domain = "{domain}"   # suggested: it brings in that field\'s agents\n' if domain else ""
-        plan.write(file, template.format(command=found, mode=mode or "freeze", domain=suggestion))
+        plan.write(file, template.format(command=line, mode=mode or "freeze", domain=suggestion))
     elif mode and read_config(file.parent, CodeConfig).guard.mode != mode:
         document = tomlkit.parse(text.removeprefix("\ufeff"))
         document.setdefault("guard", {})["mode"] = mode
@@ -165,22 +165,22 @@ def _shown(project: Project, file: Path) -> str:
     return (file.relative_to(project.root) if file.is_relative_to(project.root) else file).as_posix()
 
 
-def _kept(project: Project, why: str, files: list[Path]) -> list[str]:
+def _kept_note(project: Project, why: str, files: list[Path]) -> list[str]:
     return [f"{why} {listed([_shown(project, file) for file in dict.fromkeys(files)], most=6)}"] if files else []
 
 
 def _summary(
     project: Project,
-    where: list[HostPaths],
+    targets: list[HostPaths],
     plans: list[InstallPlan],
     mode: str | None,
     runner: str | None,
     notes: list[str],
 ) -> Installation:
     changes = [(_shown(project, file), text) for plan in plans for file, text in plan.changes.items()]
-    folders = {at.subagents for at in where}
+    folders = {paths.subagents for paths in targets}
     return Installation(
-        hosts=tuple(at.host.name for at in where),
+        hosts=tuple(paths.host.name for paths in targets),
         subagents=tuple(_shown(project, file) for file in plans[-1].changes if file.parent in folders),
         written=tuple(name for name, text in changes if text is not None),
         removed=tuple(name for name, text in changes if text is None),

@@ -1,4 +1,4 @@
-"""Adding to and removing from JSON as text, so that the rest keeps its layout, order and comments."""
+"""Edits JSON as text, so that the rest keeps its layout, order and comments."""
 
 import json
 import re
@@ -9,6 +9,7 @@ from assay.hosts.settings import without_comments
 
 Keys = Sequence[str | int]
 
+BLANK = "\ufeff \t\r\n"  # a file of only these has no settings
 _DECODE = json.JSONDecoder().raw_decode
 _BETWEEN = re.compile(r"[\s,:]*")
 _STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*")|,(?=\s*[]}])')
@@ -22,17 +23,17 @@ class _JsonMember(NamedTuple):
 
 
 def to_strict_json(text: str) -> str:
-    """With comments and trailing commas blanked, so that everything else keeps its place."""
-    return _STRING_OR_LAST_COMMA.sub(lambda one: one[1] or " ", without_comments(text))
+    """Replaces comments and trailing commas with spaces, so that everything else keeps its place."""
+    return _STRING_OR_LAST_COMMA.sub(lambda match: match[1] or " ", without_comments(text))
 
 
 def add_member(text: str, keys: Keys, key: str | None, value: object) -> str:
-    """With a last member in the object at `keys`; or, with no `key`, a last item in the array there."""
+    """Appends a member to the object at `keys`; or, with no `key`, an item to the array there."""
     plain = to_strict_json(text)
     opening = _start_of(plain, keys)
     members, closing = _members(plain, opening)
     newline = "\r\n" if "\r\n" in text else "\n"
-    step = found[1] if (found := re.search(r"\n([ \t]+)\S", plain)) else "  "
+    step = match[1] if (match := re.search(r"\n([ \t]+)\S", plain)) else "  "
     outer = _indent(plain, opening)
     indent = (
         _indent(plain, members[-1].start) if members and "\n" in plain[opening : members[-1].start] else outer + step
@@ -41,9 +42,9 @@ def add_member(text: str, keys: Keys, key: str | None, value: object) -> str:
     written = newline + indent + written.replace("\n", newline + indent)
     if members:
         return f"{text[: members[-1].end]},{written}{text[members[-1].end :]}"
-    rest = (
-        text[opening + 1 : closing] if "\n" in text[opening:closing] else text[opening + 1 : closing] + newline + outer
-    )
+    rest = text[opening + 1 : closing]
+    if "\n" not in rest:
+        rest += newline + outer
     return text[: opening + 1] + written + rest + text[closing:]
 
 
@@ -76,7 +77,7 @@ def _start_of(plain: str, keys: Keys) -> int:
 
 
 def _members(plain: str, opening: int) -> tuple[list[_JsonMember], int]:
-    """And where the container closes."""
+    """Returns a container's members, and where it closes."""
     members: list[_JsonMember] = []
     at = _skip(plain, opening + 1)
     while plain[at] not in "]}":
@@ -87,7 +88,7 @@ def _members(plain: str, opening: int) -> tuple[list[_JsonMember], int]:
 
 
 def _skip(plain: str, at: int) -> int:
-    return found.end() if (found := _BETWEEN.match(plain, at)) else at
+    return match.end() if (match := _BETWEEN.match(plain, at)) else at
 
 
 def _indent(plain: str, at: int) -> str:

@@ -1,4 +1,4 @@
-"""Where a coding agent keeps each thing that Assay installs."""
+"""Says where a coding agent keeps each thing that Assay installs."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Changes to several files, made only once all are known to be possible, and remembered so that they can be undone."""
+"""A plan changes several files only once all changes are known to be possible, and records how to undo them."""
 
 import contextlib
 import os
@@ -35,7 +35,7 @@ class InstallPlan:
             self._record = InstallRecord()  # without it, removal goes by the files' contents alone
 
     def text(self, file: Path) -> str | None:
-        """As it will be: one file may hold both the hooks and the server."""
+        """Returns the text as it will be, since one file may hold both the hooks and the server."""
         return self.changes[file] if file in self.changes else self._saved(file)
 
     def _saved(self, file: Path) -> str | None:
@@ -54,12 +54,9 @@ class InstallPlan:
         return [self._base / name for name in self._record.files if (self._base / name).parent == folder]
 
     def is_untouched(self, file: Path) -> bool:
-        """Whether it is as Assay left it."""
-        return (
-            (written := self.written(file)) is not None
-            and written.after is not None
-            and written.after == self.text(file)
-        )
+        """Says whether the file is as Assay left it."""
+        written = self.written(file)
+        return written is not None and written.after is not None and written.after == self.text(file)
 
     def was_edited(self, file: Path) -> bool:
         return self.written(file) is not None and self.text(file) is not None and not self.is_untouched(file)

@@ -1,4 +1,4 @@
-"""`assay mcp` in a coding agent's list of MCP servers."""
+"""Adds `assay mcp` to a coding agent's list of MCP servers, and removes it."""
 
 import contextlib
 import json
@@ -13,26 +13,22 @@ from assay.core.errors import AssayError
 from assay.guard.effects import text_of
 from assay.hosts.protocol import Host
 from assay.hosts.settings import without_comments
-from assay.install.json_text import add_member, remove_member, to_strict_json
+from assay.install.json_text import BLANK, add_member, remove_member, to_strict_json
 from assay.install.paths import HostPaths
 from assay.install.plan import InstallPlan
 
 NAME = "assay"
 _SHARED = ".mcp.json"
-_BLANK = "\ufeff \t\r\n"
 _TABLE = re.compile(rf"(?:^\r?\n)?^\[mcp_servers\.{NAME}\]\r?\n(?:\w+ = .*\n?)+", re.MULTILINE)
 
 
-def register(plan: InstallPlan, at: HostPaths, program: list[str], seconds: int) -> list[Path]:
+def register(plan: InstallPlan, paths: HostPaths, program: list[str], seconds: int) -> list[Path]:
     """Returns the user's file if it stood in the way: it has the name, or adding the server would harm its list."""
-    host = at.host
-    present = [file for file in at.servers if plan.text(file) is not None]
+    host = paths.host
+    present = [file for file in paths.servers if plan.text(file) is not None]
     named = [file for file in present if _entry(plan.text(file) or "", file, host) is not None]
-    file = (
-        at.servers[0]
-        if at.servers[0].name == _SHARED and at.servers[0] in present
-        else (named or present or at.servers)[0]
-    )
+    first = paths.servers[0]
+    file = first if first.name == _SHARED and first in present else (named or present or paths.servers)[0]
     if file.name == _SHARED and not present and (hidden := file.parent / ".github/mcp.json").exists():
         return [hidden]  # Copilot would no longer read it
     text = plan.text(file) or ""
@@ -49,28 +45,28 @@ def register(plan: InstallPlan, at: HostPaths, program: list[str], seconds: int)
     return []
 
 
-def unregister(plan: InstallPlan, at: HostPaths, staying: list[HostPaths]) -> None:
-    for file in at.servers:
+def unregister(plan: InstallPlan, paths: HostPaths, staying: list[HostPaths]) -> None:
+    for file in paths.servers:
         if any(file in other.servers for other in staying):
             continue
         written = plan.written(file)
         text = plan.text(file) or ""
         before = written.before if written else None
-        had_own = _is_ours(_entry(before or "", file, at.host), at.host)
+        had_own = _is_ours(_entry(before or "", file, paths.host), paths.host)
         if plan.is_untouched(file) and not had_own:
             plan.take_back(file, before)
-        elif (shorter := without_server(text, file, at.host, "" if had_own else before or "")) != text:
+        elif (shorter := without_server(text, file, paths.host, "" if had_own else before or "")) != text:
             has_comments = "#" in shorter if _is_toml(file) else without_comments(shorter) != shorter
-            is_bare = _parsed(shorter, file, at.host) in ({}, at.host.servers_skeleton()) and not has_comments
+            is_bare = _parsed(shorter, file, paths.host) in ({}, paths.host.servers_skeleton()) and not has_comments
             plan.take_back(file, None if is_bare and (before is None or had_own) else shorter)
         else:
             plan.take_back(file, plan.text(file))
 
 
-def is_registered(at: HostPaths) -> bool:
-    for file in at.servers:
+def is_registered(paths: HostPaths) -> bool:
+    for file in paths.servers:
         with contextlib.suppress(AssayError):
-            if _entry(text_of(str(file)) or "", file, at.host) is not None:
+            if _entry(text_of(str(file)) or "", file, paths.host) is not None:
                 return True
     return False
 
@@ -86,7 +82,7 @@ def without_server(text: str, file: Path, host: Host, original: str) -> str:
         del expected[key][NAME]
         with contextlib.suppress(tomllib.TOMLDecodeError):
             if {key: {}} | tomllib.loads(shorter) == expected:
-                return "\ufeff" * text.startswith("\ufeff") + shorter
+                return f"\ufeff{shorter}" if text.startswith("\ufeff") else shorter
         return text  # someone has laid it out anew, so it is theirs
     text = remove_member(text, (key, NAME))
     return (
@@ -97,19 +93,21 @@ def without_server(text: str, file: Path, host: Host, original: str) -> str:
 def _with_server(text: str, file: Path, host: Host, entry: dict[str, Any]) -> str | None:
     key = host.servers_key
     if _is_toml(file):
-        table = "\n" * bool(text) + "\n" * (text[-1:] not in ("", "\n")) + f"[{key}.{NAME}]\n{tomlkit.dumps(entry)}"
+        table = f"[{key}.{NAME}]\n{tomlkit.dumps(entry)}"
+        if text:
+            table = ("\n" if text.endswith("\n") else "\n\n") + table
         longer = text + (table.replace("\n", "\r\n") if "\r\n" in text else table)
         try:
             tomllib.loads(longer.removeprefix("\ufeff"))
         except tomllib.TOMLDecodeError:
             return None  # an inline table is closed
         return longer
-    text = text if text.strip(_BLANK) else json.dumps(host.servers_skeleton(), indent=2) + "\n"
+    text = text if text.strip(BLANK) else json.dumps(host.servers_skeleton(), indent=2) + "\n"
     settings = _parsed(text, file, host)
     if key in settings:
         return add_member(text, (key,), NAME, entry)
     # Copilot also takes servers at the top of its file, and the key would hide them.
-    is_bare_list = any(isinstance(one, dict) and {"command", "url"} & one.keys() for one in settings.values())
+    is_bare_list = any(isinstance(value, dict) and {"command", "url"} & value.keys() for value in settings.values())
     return None if is_bare_list and file.name.endswith("mcp.json") else add_member(text, (), key, {NAME: entry})
 
 
@@ -118,11 +116,11 @@ def _entry(text: str, file: Path, host: Host) -> object:
 
 
 def _is_ours(entry: object, host: Host) -> bool:
-    """Whether it is one that `init` writes. With any key more or less, it is the user's."""
+    """Says whether `init` writes such an entry. With any key more or less, it is the user's."""
     if not isinstance(entry, dict) or not isinstance(arguments := entry.get("args", []), list):
         return False
-    given = entry.get("command")
-    command = [str(word) for word in (given if isinstance(given, list) else [given, *arguments])]
+    program = entry.get("command")
+    command = [str(word) for word in (program if isinstance(program, list) else [program, *arguments])]
     is_assay = command[1:] == ["-P", "-m", "assay", "mcp"] or (
         command[1:] == ["mcp"] and Path(command[0]).stem == "assay"
     )
@@ -130,8 +128,8 @@ def _is_ours(entry: object, host: Host) -> bool:
 
 
 def _seconds(entry: object, host: Host) -> int:
-    given = entry.get(host.server_timeout_key) if isinstance(entry, dict) else None
-    return given // host.server_timeout_unit if isinstance(given, int) else 0
+    timeout = entry.get(host.server_timeout_key) if isinstance(entry, dict) else None
+    return timeout // host.server_timeout_unit if isinstance(timeout, int) else 0
 
 
 def _is_toml(file: Path) -> bool:
@@ -139,7 +137,7 @@ def _is_toml(file: Path) -> bool:
 
 
 def _parsed(text: str, file: Path, host: Host) -> dict[str, Any]:
-    if not text.strip(_BLANK):
+    if not text.strip(BLANK):
         return {}
     text = text.removeprefix("\ufeff")
     try:

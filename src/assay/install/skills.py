@@ -1,4 +1,4 @@
-"""Skills, in the Agent Skills format: Assay's own, and whether a project's agree with its registry."""
+"""Supplies Assay's own skills, and checks a project's against its registry. Both use the Agent Skills format."""
 
 import re
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ from assay.claim_gate.capabilities.registry import Registry, UnknownCapabilityEr
 from assay.core.errors import AssayError
 from assay.guard.effects import text_of
 from assay.hosts import HOSTS, host_named
+from assay.hosts.tools import as_list
 from assay.project.documents import Document
 from assay.skills import recovery
 
@@ -23,12 +24,9 @@ def shipped(folder: Path) -> dict[Path, str]:
 
 
 def found_in(root: Path) -> list[Path]:
-    hosts = list(map(host_named, HOSTS))
-    folders = {
-        ".github/skills",
-        ".opencode/skill",
-        *(name for one in hosts for name in (one.skills, f"{one.folder}/skills")),
-    }
+    folders = {".github/skills", ".opencode/skill"}
+    for host in map(host_named, HOSTS):
+        folders |= {host.skills, f"{host.folder}/skills"}
     patterns = ("*/SKILL.md", "*/*/SKILL.md")
     files = sorted(file for folder in folders for pattern in patterns for file in (root / folder).glob(pattern))
     return list({file.resolve(): file for file in files}.values())  # folders of skills are often linked
@@ -42,8 +40,8 @@ def faults(file: Path, root: Path, registry: Registry) -> list[AssayError]:
         evidence = _declared(front, "evidence", shown)
     except AssayError as error:
         return [error]
-    found = _disagreements(str(front.get("name") or file.parent.name), declared, evidence, registry)
-    return [AssayError(f"{shown}: {problem}", remedy) for problem, remedy in found]
+    problems = _disagreements(str(front.get("name") or file.parent.name), declared, evidence, registry)
+    return [AssayError(f"{shown}: {problem}", remedy) for problem, remedy in problems]
 
 
 def _disagreements(
@@ -66,14 +64,14 @@ def _disagreements(
         owners = [owner] if owner else declared
         if owner and owner not in declared:
             yield f"its evidence names {owner}, which is not among its capabilities", "declare it there"
-        elif all(one in required and field not in required[one] for one in owners):
+        elif all(name in required and field not in required[name] for name in owners):
             whose = " or ".join(owners) or "any capability that it declares"
             yield f"the evidence field {field} is not required by {whose}", "add it to required_fields, or drop it here"
 
 
 def _front_matter(file: Path, shown: str) -> dict[str, Any]:
-    found = _FRONT_MATTER.match((text_of(str(file)) or "").removeprefix("\ufeff"))
-    front = Document(found[1].encode(errors="replace"), shown).plain() if found else None
+    match = _FRONT_MATTER.match((text_of(str(file)) or "").removeprefix("\ufeff"))
+    front = Document(match[1].encode(errors="replace"), shown).plain() if match else None
     if not isinstance(front, dict):
         raise AssayError(
             f"{shown} has no front matter to read", "start it with its name and description, between --- lines"
@@ -84,17 +82,17 @@ def _front_matter(file: Path, shown: str) -> dict[str, Any]:
 def _declared(front: dict[str, Any], key: str, shown: str) -> list[str]:
     """The format allows only text, under `metadata`. People also write lists and tables, and at the top."""
     metadata = front.get("metadata")
-    found = []
+    names = []
     for value in (front.get(key), metadata.get(key) if isinstance(metadata, dict) else None):
         if key == "evidence" and isinstance(value, dict):
-            found += [f"{name}:{field}" for name, fields in value.items() for field in _words(fields, key, shown)]
+            names += [f"{name}:{field}" for name, fields in value.items() for field in _words(fields, key, shown)]
         else:
-            found += _words(value, key, shown)
-    return found
+            names += _words(value, key, shown)
+    return names
 
 
 def _words(value: object, key: str, shown: str) -> list[str]:
-    items = value if isinstance(value, list) else [] if value is None else [value]
+    items = as_list(value)
     if not all(isinstance(item, str) for item in items):
         raise AssayError(f"{shown}: {key}: expected names", "give a list of them, or one text with spaces between")
     return [word for item in items for word in re.findall(r"[^\s,]+", str(item))]

@@ -1,4 +1,4 @@
-"""The roster, as a coding agent's subagents."""
+"""Writes the roster's agents as a coding agent's subagents."""
 
 import hashlib
 import json
@@ -20,20 +20,22 @@ _STAMPED = re.compile(r"^# Written by `assay init` .* (\w+)\n", re.MULTILINE)
 _NAMED = re.compile(r"""^name\s*[:=]\s*["']?([\w-]+)["']?\s*$""", re.MULTILINE)
 
 
-def install(plan: InstallPlan, at: HostPaths, agents: Sequence[Agent], program: list[str], seconds: int) -> list[Path]:
+def install(
+    plan: InstallPlan, paths: HostPaths, agents: Sequence[Agent], program: list[str], seconds: int
+) -> list[Path]:
     """Returns the user's own files that have taken an agent's name."""
-    ours, theirs = _survey(at)
+    ours, theirs = _existing(paths)
     wanted = set()
     kept = []
     for agent in agents:
-        file = at.subagents / f"{agent.name}{at.host.subagent_suffix}"
+        file = paths.subagents / f"{agent.name}{paths.host.subagent_suffix}"
         if plan.text(file) is not None and file not in ours:
             kept.append(file)
         elif agent.name in theirs:
             kept.append(theirs[agent.name])
         else:
             wanted.add(file)
-            text = _stamped(_definition(at.host, agent, program, seconds), file)
+            text = _stamped(_definition(paths.host, agent, program, seconds), file)
             if text != (plan.text(file) or "").replace("\r\n", "\n"):
                 plan.write(file, text)
     for file in ours:
@@ -42,31 +44,30 @@ def install(plan: InstallPlan, at: HostPaths, agents: Sequence[Agent], program: 
     return kept
 
 
-def uninstall(plan: InstallPlan, at: HostPaths) -> list[Path]:
+def uninstall(plan: InstallPlan, paths: HostPaths) -> list[Path]:
     """Returns the files that stay, because someone has edited them."""
-    for file in _survey(at)[0]:
+    for file in _existing(paths)[0]:
         plan.take_back(file, None)
-    rest = plan.written_in(at.subagents)
+    rest = plan.written_in(paths.subagents)
     for file in rest:
         plan.take_back(file, plan.text(file))
     return [file for file in rest if file.exists()]
 
 
-def is_installed(at: HostPaths) -> bool:
-    return bool(_survey(at)[0])
+def is_installed(paths: HostPaths) -> bool:
+    return bool(_existing(paths)[0])
 
 
-def _survey(at: HostPaths) -> tuple[list[Path], dict[str, Path]]:
-    """Assay's files; and the user's, by the name that each gives its agent."""
+def _existing(paths: HostPaths) -> tuple[list[Path], dict[str, Path]]:
+    """Returns Assay's files, and the user's by the name that each gives its agent."""
     ours = []
     theirs = {}
-    folders = (at.subagents, at.subagents.with_name("agent"))  # OpenCode reads both
-    for file in sorted(
-        file for folder in folders for file in folder.rglob(f"*{Path('_' + at.host.subagent_suffix).suffix}")
-    ):
+    folders = (paths.subagents, paths.subagents.with_name("agent"))  # OpenCode reads both
+    pattern = "*." + paths.host.subagent_suffix.rpartition(".")[2]
+    for file in sorted(file for folder in folders for file in folder.rglob(pattern)):
         text = (text_of(str(file)) or "").replace("\r\n", "\n")
         stamp = _STAMPED.search(text)
-        if stamp and file.parent == at.subagents and stamp[1] == _digest(text.replace(stamp[0], "", 1), file):
+        if stamp and file.parent == paths.subagents and stamp[1] == _digest(text.replace(stamp[0], "", 1), file):
             ours.append(file)
         else:
             theirs[named[1] if (named := _NAMED.search(text)) else file.name.partition(".")[0]] = file
@@ -83,7 +84,7 @@ def _stamped(text: str, file: Path) -> str:
 
 
 def _definition(host: Host, agent: Agent, program: list[str], seconds: int) -> str:
-    # Hosts part a server's name from its tool's at an underscore.
+    # Hosts split a server's name from its tool's at an underscore.
     server = f"assay-{agent.name.replace('_', '-')}" if host.subagents_have_servers and "mcp" in agent.tools else None
     servers = {server: host.server([*program, "mcp", "--agent", agent.name], seconds)} if server else {}
     about = f"Use for {_line(agent.takes)}." if agent.takes.strip() else f"Use when asked for {agent.name}."
@@ -124,4 +125,4 @@ def _prompt(agent: Agent, server: str | None) -> str:
 
 
 def _line(text: str) -> str:
-    return " ".join("".join(one if one.isprintable() else " " for one in text).split())
+    return " ".join("".join(char if char.isprintable() else " " for char in text).split())

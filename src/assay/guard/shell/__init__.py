@@ -8,7 +8,7 @@ it learns in `state`. The other modules know programs. Whatever cannot be known 
 # To teach it a program, write a function that takes a `ShellCall` and add a row here. Modules load on first use.
 _PROGRAMS = {
     "builtins.change_folder": "cd pushd popd",
-    "builtins.settle": "true false : exit return",
+    "builtins.set_status": "true false : exit return",
     "builtins.test": "test [",
     "builtins.echo": "echo",
     "builtins.printf": "printf",
@@ -41,7 +41,8 @@ _PROGRAMS = {
     "archives.tar": "tar",
     "archives.zip_file": "zip unzip",
     "lookups.find": "find",
-    "lookups.look": "ls grep egrep fgrep rg sort uniq head tail cut tr rev basename dirname realpath readlink base64",
+    "lookups.read_only": "ls grep egrep fgrep rg sort uniq head tail cut tr rev"
+    " basename dirname realpath readlink base64",
     "git.git": "git",
     "scripts.interpret": "node nodejs bun deno tsx ts-node perl ruby php",
 }

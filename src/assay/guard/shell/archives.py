@@ -20,11 +20,11 @@ def compress(call: ShellCall) -> None:
 
 def tar(call: ShellCall) -> None:
     if call.arguments and call.arguments[0].isalpha():  # the old spelling: tar xzf FILE
-        call.arguments[0] = "-" + call.arguments[0].replace("f", "") + "f" * ("f" in call.arguments[0])
+        letters = call.arguments[0]
+        call.arguments[0] = f"-{letters.replace('f', '')}f" if "f" in letters else f"-{letters}"
     options, names = call.parse("x|extract|get c|create f|file: C|directory: strip-components: exclude: O|to-stdout")
     if options.has("x") and not options.has("O"):
-        strip = options.value("strip-components")[:3]
-        _unpack(call, options.value("f"), names, options.value("C", "."), int(strip) if strip.isdecimal() else 0)
+        _unpack(call, options.value("f"), names, options.value("C", "."), options.strip_count("strip-components") or 0)
     elif options.has("c"):
         call.shell.write(options.value("f", "/dev/stdout"))
         for name in names if options.has("remove-files") else ():
@@ -47,12 +47,13 @@ def _unpack(call: ShellCall, archive: str, wanted: list[str], into: str, strip: 
         chosen = (
             name
             for name in _members(path)
-            if not wanted or any(fnmatchcase(name, one) or name.startswith(f"{one.rstrip('/')}/") for one in wanted)
+            if not wanted
+            or any(fnmatchcase(name, pattern) or name.startswith(f"{pattern.rstrip('/')}/") for pattern in wanted)
         )
     else:
         chosen = (name for name in wanted or [UNKNOWN])
     for name in chosen if call.exists(into) else [UNKNOWN]:
-        call.shell.tick()
+        call.shell.check_deadline()
         call.shell.write(os.path.join(into, name.lstrip("/").split("/", strip)[-1]))
     call.shell.disk.is_stale = True
 

@@ -1,15 +1,10 @@
-"""What the shell does itself, and the plainest ways of making text."""
-
-from __future__ import annotations
+"""The shell's own commands, and the plainest programs that print text."""
 
 import os
 
 from assay.guard.effects import UNKNOWN, concatenated, known
+from assay.guard.shell.call import ShellCall
 from assay.guard.shell.syntax import unescaped
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from assay.guard.shell.call import ShellCall
 
 
 def change_folder(call: ShellCall) -> None:
@@ -17,8 +12,10 @@ def change_folder(call: ShellCall) -> None:
     operands = call.parse()[1]
     if call.name == "popd":
         name = (shell.folders.pop() if shell.folders else None) or UNKNOWN
+    elif not operands:
+        name = shell.variable("HOME")[0]
     else:
-        name = shell.variable("OLDPWD" if operands else "HOME")[0] if operands in ([], ["-"]) else operands[0]
+        name = shell.variable("OLDPWD")[0] if operands == ["-"] else operands[0]
     call.status = call.exists(name)
     call.output = str
     if call.status is not False:
@@ -28,7 +25,7 @@ def change_folder(call: ShellCall) -> None:
         shell.cwd = os.path.normpath(path) if path and UNKNOWN not in path else None
 
 
-def settle(call: ShellCall) -> None:
+def set_status(call: ShellCall) -> None:
     call.shell.has_exited = call.name in ("exit", "return")
     call.status = None if call.shell.has_exited else call.name != "false"
     call.output = str
@@ -47,7 +44,7 @@ def echo(call: ShellCall) -> None:
     words = list(call.arguments)
     while words and words[0].startswith("-") and not words[0][1:].strip("neE"):
         flags += words.pop(0)
-    text = " ".join(words) + "\n" * ("n" not in flags)
+    text = " ".join(words) + ("" if "n" in flags else "\n")
     call.status = True
     call.output = lambda: unescaped(text) if "e" in flags else text
 
@@ -60,10 +57,12 @@ def printf(call: ShellCall) -> None:
         pieces = unescaped(form.replace("\\0", "\\n")).split("%s")
         if "%" in "".join(pieces).replace("%%", ""):
             return UNKNOWN
-        each = len(pieces) - 1
-        rounds = [values[at : at + each] for at in range(0, len(values), each)] if each and values else [[]]
+        per_round = len(pieces) - 1
+        rounds = (
+            [values[at : at + per_round] for at in range(0, len(values), per_round)] if per_round and values else [[]]
+        )
         call.shell.spend(len(rounds) * len(form))
-        pairs = (pair for some in rounds for pair in zip(pieces, [*some, *[""] * len(pieces)], strict=False))
+        pairs = (pair for group in rounds for pair in zip(pieces, [*group, *[""] * len(pieces)], strict=False))
         return "".join(piece.replace("%%", "%") + value for piece, value in pairs)
 
     for name in variable:
@@ -77,7 +76,8 @@ def which(call: ShellCall) -> None:
 
 
 def pwd(call: ShellCall) -> None:
-    call.status, call.output = True, known(call.shell.cwd or UNKNOWN)
+    call.status = True
+    call.output = known(call.shell.cwd or UNKNOWN)
 
 
 def cat(call: ShellCall) -> None:
@@ -110,8 +110,8 @@ def set_variables(call: ShellCall) -> None:
 def evaluate(call: ShellCall) -> None:
     first = call.arguments[0] if call.arguments else ""
     if call.name == "eval":
-        call.become(call.shell.read(" ".join(call.arguments), call.stdin))
+        call.set_result(call.shell.read(" ".join(call.arguments), call.stdin))
     elif call.name == "trap":
         call.shell.child().read(first)
     else:
-        call.become(call.shell.read(call.shell.written(first), call.stdin))
+        call.set_result(call.shell.read(call.shell.new_script(first), call.stdin))

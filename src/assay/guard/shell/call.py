@@ -1,4 +1,4 @@
-"""One call of one program: its arguments, and the ways in which it can touch files."""
+"""A call is one program with its arguments, and the ways in which it can touch files."""
 
 from __future__ import annotations
 
@@ -13,13 +13,18 @@ if TYPE_CHECKING:
 
 
 class Options(dict[str, list[str]]):
-    """Each option that was given, by its first name, with its values."""
+    """Maps each option that was given, by its first name, to its values."""
 
     def has(self, *names: str) -> bool:
         return any(name in self for name in names)
 
     def value(self, name: str, default: str = "") -> str:
         return (self.get(name) or [default])[-1]
+
+    def strip_count(self, name: str) -> int | None:
+        """Returns how many leading folders to drop from each name, as `patch -p` gives it."""
+        digits = self.value(name)[:3]
+        return int(digits) if digits.isdecimal() else None
 
 
 class ShellCall:
@@ -33,14 +38,14 @@ class ShellCall:
         self.output: Output = unknown
 
     def parse(self, spec: str = "", stop: bool = False) -> tuple[Options, list[str]]:
-        """Options and operands, as getopt reads them; with `stop`, options end at the first operand.
+        """Returns options and operands, as getopt reads them. With `stop`, options end at the first operand.
 
         `spec` lists options as `t|target-directory:`. A `:` takes a value, and a `?` takes one only if it is attached.
         """
         kinds: dict[str, tuple[str, str]] = {}
-        for one in spec.split():
-            names = one.rstrip(":?").split("|")
-            kinds |= dict.fromkeys(names, (names[0], one[-1]))
+        for option in spec.split():
+            names = option.rstrip(":?").split("|")
+            kinds |= dict.fromkeys(names, (names[0], option[-1]))
         options = Options()
         rest = iter(self.arguments)
         operands: list[str] = []
@@ -62,14 +67,15 @@ class ShellCall:
                 operands += [argument, *(rest if stop else ())]
         return options, operands
 
-    def become(self, result: Result) -> None:
+    def set_result(self, result: Result) -> None:
         self.status, self.output = result
 
     def touch(self, operation: str, name: str) -> None:
-        """Delete, move or chmod a path. These act on a link itself, not on what it names."""
+        """Deletes, moves or alters a path. These act on a link itself, not on what it names."""
         if name and self.shell.path(name) is not None:
-            self.shell.tick()
-            is_link = os.path.normpath(path := os.path.join(self.shell.cwd or "", name)) in self.shell.disk.links
+            self.shell.check_deadline()
+            path = os.path.join(self.shell.cwd or "", name)
+            is_link = os.path.normpath(path) in self.shell.disk.links
             self.shell.disk.report(Effect(operation, path if is_link else self.shell.path(name) or path))
             self.shell.disk.is_stale = True
 
@@ -79,13 +85,14 @@ class ShellCall:
             self.touch(DELETE, name)
 
     def edit(self, name: str, rewrite: Rewrite | None = None) -> None:
-        """Change a file that must be there already."""
+        """Changes a file that must be there already."""
         path = self.shell.path(name)
-        if path and (self.exists(name) is not False) and not self.shell.is_folder(path):
-            self.shell.tick()
+        if path and self.exists(name) is not False and not self.shell.is_folder(path):
+            self.shell.check_deadline()
             self.shell.disk.report(Effect(WRITE, path, rewrite, lambda: " ".join(self.arguments)))
 
     def exists(self, name: str) -> bool | None:
+        """Returns None if that is not known."""
         path = self.shell.path(name)
         disk = self.shell.disk
         if path is None or UNKNOWN in path:

@@ -1,4 +1,4 @@
-"""Programs that change a file where it stands."""
+"""Programs that change a file in place."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _FORMATTERS = {"prettier": ("write", "w"), "eslint": ("fix",), "gofmt": ("w",)} 
     ("autopep8", "yapf"), ("i", "in-place")
 )
 _AWK_PRINTS = r'\bprintf?\b(?:"[^"]*"|[^;{}\n>"]){0,200}>>?\s*(?:"([^"]+)"|(\w+))'
-_ONLY_LOOKING = ("check", "check-only", "diff")
+_DRY_RUN_OPTIONS = ("check", "check-only", "diff")
 
 
 def sed(call: ShellCall) -> None:
@@ -41,8 +41,8 @@ def sed(call: ShellCall) -> None:
     for name in names if options.has("i") else ():
         call.edit(name, lambda old: None if UNKNOWN in (new := applied(lambda: old)) else new)
     for script in scripts:
-        if "w " in script and (found := re.search(r"(?:^|[;{\n]|[/|#,\d$][gpI]*)\s*w +([^\s;|#]+)$", script[-500:])):
-            call.shell.write(found[1])
+        if "w " in script and (match := re.search(r"(?:^|[;{\n]|[/|#,\d$][gpI]*)\s*w +([^\s;|#]+)$", script[-500:])):
+            call.shell.write(match[1])
     sources = [call.shell.contents(name) for name in names] or [call.stdin]
     call.output = lambda: applied(lambda: concatenated(sources))
 
@@ -53,7 +53,7 @@ def awk(call: ShellCall) -> None:
     for name in names if "inplace" in options.value("i") else ():
         call.edit(name)
     if ">" in program or "system" in program:
-        variables = dict(one.partition("=")[::2] for one in options.get("v", []))
+        variables = dict(assignment.partition("=")[::2] for assignment in options.get("v", []))
         for quoted, name in re.findall(_AWK_PRINTS, program):
             call.shell.write(quoted or variables.get(name, ""))
         for line in re.findall(r'\bsystem\s*\(\s*"([^"]+)"\s*\)', program):
@@ -68,8 +68,10 @@ def edit(call: ShellCall) -> None:
         statements = (" ".join(names[1:]) or call.stdin()).lower()
         writes = re.search(r"\b(?:insert|update|delete|drop|alter|create|replace|vacuum)\b", statements)
         names = names[:1] if writes else []
+    elif call.name == "sd" and not options.has("p"):
+        names = names[2:]
     elif call.name in ("sd", "yq"):
-        names = names[2:] if call.name == "sd" and not options.has("p") else names[1:] * options.has("i")
+        names = names[1:] if options.has("i") else []
     elif call.name in ("ed", "ex", "vi", "vim", "nvim"):
         commands = "\n".join([*options.get("c", []), *(name[1:] for name in names if name[:1] == "+")]) or call.stdin()
         names = names if UNKNOWN in commands or re.search(r"(?m)(?:^|\|) *:?(?:w|x|up)", commands) else []
@@ -78,10 +80,10 @@ def edit(call: ShellCall) -> None:
 
 
 def reformat(call: ShellCall) -> None:
-    """It may find nothing to change, so it counts only for files and folders that it is given by name."""
+    """A formatter may find nothing to change, so it counts only for files and folders that it is given by name."""
     options, names = call.parse("config: l|line-length: exclude|extend-exclude: select: ignore-pattern: ignore-path:")
     needed = ("fix",) if call.name == "ruff" and names[:1] != ["format"] else _FORMATTERS.get(call.name, ())
-    if options.has(*_ONLY_LOOKING) or (needed and not options.has(*needed)):
+    if options.has(*_DRY_RUN_OPTIONS) or (needed and not options.has(*needed)):
         return
     for name in names:
         call.touch(ALTER, name)
@@ -103,7 +105,6 @@ def patch(call: ShellCall) -> None:
         return
     else:
         text = (inner.contents(options.value("i")) if options.has("i") else call.stdin)()
-        strip = int(levels) if (levels := options.value("p")[:3]).isdecimal() else None
-        effects = patches.of_diff(text, inner.cwd, strip, options.has("R"))
+        effects = patches.of_diff(text, inner.cwd, options.strip_count("p"), options.has("R"))
     for effect in effects:
         call.shell.disk.report(effect)

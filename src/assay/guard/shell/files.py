@@ -1,29 +1,27 @@
 """Programs that make, copy, move and remove files."""
 
-from __future__ import annotations
-
 import os
 
 from assay.guard.effects import ALTER, DELETE, MOVE, UNKNOWN, unknown
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from assay.guard.shell.call import Options, ShellCall
+from assay.guard.shell.call import Options, ShellCall
 
 _TRANSFER = (
     "t|target-directory: T|no-target-directory S|suffix: r|R|a|recursive|archive n|no-clobber|dry-run s|symbolic"
 )
-_OWN_OPTIONS = {"install": " m|mode: o|owner: g|group: d|directory", "rsync": " exclude: include: filter|f: e: t T: S"}
+_EXTRA_OPTIONS = {
+    "install": " m|mode: o|owner: g|group: d|directory",
+    "rsync": " exclude: include: filter|f: e: t T: S",
+}
 
 
 def remove(call: ShellCall) -> None:
-    options, names = call.parse("r|R|recursive" + " n: s:" * (call.name == "shred"))
+    options, names = call.parse("r|R|recursive n: s:" if call.name == "shred" else "r|R|recursive")
     for name in names:
         call.delete(name, recursive=options.has("r") or call.name not in ("rm", "unlink", "shred"))
 
 
 def transfer(call: ShellCall) -> None:
-    options, names = call.parse(_TRANSFER + _OWN_OPTIONS.get(call.name, ""))
+    options, names = call.parse(_TRANSFER + _EXTRA_OPTIONS.get(call.name, ""))
     into = options.value("t") if call.name != "rsync" else ""
     if call.name == "ln" and len(names) == 1 and not into:
         into = "."
@@ -58,10 +56,10 @@ def _transfer(call: ShellCall, options: Options, source: str, target: str) -> No
         if call.exists(source) is not False:
             shell.write(target, shell.contents(source))
     elif place and (call.name == "mv" or options.has("r")):
-        copy_folder(call, origin, place, mirror=options.has("delete") and not options.has("exclude", "f"))
+        _copy_folder(call, origin, place, mirror=options.has("delete") and not options.has("exclude", "f"))
 
 
-def copy_folder(call: ShellCall, origin: str, place: str, mirror: bool = False) -> None:
+def _copy_folder(call: ShellCall, origin: str, place: str, mirror: bool) -> None:
     """A new folder is most often a backup, so only its name is judged. `verify` sees what it holds."""
     shell = call.shell
     if UNKNOWN in place or not os.path.isdir(place):
@@ -70,20 +68,18 @@ def copy_folder(call: ShellCall, origin: str, place: str, mirror: bool = False) 
         shell.disk.is_stale = True
         return
     prefix = os.path.join(os.path.normpath(origin), "")
-    for name in (
-        *files_below(call, origin),
-        *(one[len(prefix) :] for one in shell.disk.files if one.startswith(prefix)),
-    ):
+    new_files = [path.removeprefix(prefix) for path in shell.disk.files if path.startswith(prefix)]
+    for name in _files_below(call, origin) + new_files:
         shell.write(os.path.join(place, name), shell.contents(os.path.join(origin, name)))
-    for name in files_below(call, place) if mirror else ():
+    for name in _files_below(call, place) if mirror else ():
         if not os.path.lexists(os.path.join(origin, name)):
             call.touch(DELETE, os.path.join(place, name))
 
 
-def files_below(call: ShellCall, top: str) -> list[str]:
+def _files_below(call: ShellCall, top: str) -> list[str]:
     names = []
     for folder, folders, files in os.walk(top):
-        call.shell.tick()
+        call.shell.check_deadline()
         folders[:] = [name for name in folders if name not in ("node_modules", "site-packages", "__pycache__")]
         names += [os.path.relpath(os.path.join(folder, name), top) for name in files]
     return names
@@ -105,7 +101,9 @@ def make(call: ShellCall) -> None:
 
 def overwrite(call: ShellCall) -> None:
     options, names = call.parse("a|append s|size: r|reference:")
-    text = call.stdin if call.name != "truncate" else str if options.value("s") == "0" else unknown
+    text = call.stdin
+    if call.name == "truncate":
+        text = str if options.value("s") == "0" else unknown
     for name in names:
         call.shell.write(name, text, append=options.has("a"))
     call.output = call.stdin
@@ -120,8 +118,8 @@ def write_by_option(call: ShellCall) -> None:
     if call.name == "dd":
         names = [word[3:] for word in call.arguments if word.startswith("of=")]
     else:
-        own = "out|o|output: O|remote-name into|output-dir:"
-        options, urls = call.parse(own if call.name != "wget" else "out|O|output-document: into|P|directory-prefix:")
+        spec = "out|o|output: O|remote-name into|output-dir:"
+        options, urls = call.parse(spec if call.name != "wget" else "out|O|output-document: into|P|directory-prefix:")
         by_url = options.has("O") or (call.name == "wget" and not options.has("out"))
         names = [*options.get("out", []), *(url.rpartition("/")[2] for url in urls if by_url and "://" in url)]
         names = [os.path.join(options.value("into"), name) for name in names if name != "-"]

@@ -1,18 +1,16 @@
 """Programs that start another, and Assay itself."""
 
-from __future__ import annotations
-
 import os
 
 from assay.guard.effects import ANSWER, STEER, UNKNOWN, Effect, concatenated, known, unknown
 from assay.guard.shell.call import ShellCall
 from assay.guard.shell.syntax import is_name
 
-ANSWERS = ("approve", "reject", "constraint")
-STEERING = ("unfreeze", "init", "hook", "review", "server")
-_ON_THE_LEDGER = (["ledger", "erase"], ["ledger", "pull"], ["ledger", "move"])
+_ANSWER_COMMANDS = ("approve", "reject", "constraint")
+_GATE_COMMANDS = ("unfreeze", "init", "hook", "review", "server")
+_LEDGER_COMMANDS = (["ledger", "erase"], ["ledger", "pull"], ["ledger", "move"])
 
-# For each wrapper: its options, and how many operands are its own.
+# Each wrapper has its options, and a number of operands that come before the command.
 _WRAPPERS = {
     "sudo": ("u|user: g|group: D|chdir: p: C:", 0),
     "doas": ("u:", 0),
@@ -25,7 +23,9 @@ _WRAPPERS = {
     "stdbuf": ("i: o: e:", 0),
     "flock": ("w|timeout: E:", 1),
 }
-_OF_PACKAGE_TOOLS = "p|package|python: with: from: spec: project: chdir|directory|C|cwd|prefix: group: extra: c|call:"
+_PACKAGE_TOOL_OPTIONS = (
+    "p|package|python: with: from: spec: project: chdir|directory|C|cwd|prefix: group: extra: c|call:"
+)
 _MODULES = ("assay", "pip", "black", "ruff", "isort", "autopep8")
 _PYTHON_MAY_WRITE = ("open", "pathlib", "os", "shutil", "subprocess", "fileinput", "assay", "sqlite3")
 _PACKAGE_TOOLS = ("uv", "poetry", "pipx", "pdm", "hatch", "pipenv", "npm", "pnpm", "yarn", "pip", "pip3")
@@ -39,26 +39,26 @@ def shell(call: ShellCall) -> None:
         script = (operands or [""])[0]
         values = operands[2:]
     elif operands and operands[0] != "-" and not options.has("s"):
-        script = call.shell.written(operands[0])
+        script = call.shell.new_script(operands[0])
         values = operands[1:]
     else:
         script = call.stdin()
         values = operands
     inner = call.shell.child()
     inner.variables |= {"@": values, "0": operands[1:2] or [UNKNOWN]}
-    call.become(inner.read(script, call.stdin if options.has("c") else unknown))
+    call.set_result(inner.read(script, call.stdin if options.has("c") else unknown))
 
 
 def script(call: ShellCall) -> None:
-    """A file that the same command has just written."""
-    first = call.shell.written(call.program).partition("\n")[0]
+    """Reads a script that the same command has just written."""
+    first = call.shell.new_script(call.program).partition("\n")[0]
     interpreter = first[2:].split() if first.startswith("#!") else ["sh"]
-    call.become(call.shell.child().run([*interpreter, call.program, *call.arguments], call.stdin))
+    call.set_result(call.shell.child().run([*interpreter, call.program, *call.arguments], call.stdin))
 
 
 def wrap(call: ShellCall) -> None:
     is_package_tool = call.name in (*_PACKAGE_TOOLS, "npx", "bunx", "uvx")
-    spec, own = _WRAPPERS.get(call.name, (_OF_PACKAGE_TOOLS if is_package_tool else "", 0))
+    spec, skipped = _WRAPPERS.get(call.name, (_PACKAGE_TOOL_OPTIONS if is_package_tool else "", 0))
     options, rest = call.parse(spec, stop=True)
     if call.name in _PACKAGE_TOOLS:
         if "assay" in rest and {"uninstall", "remove"} & set(rest[:2]):
@@ -79,31 +79,33 @@ def wrap(call: ShellCall) -> None:
     rest = [
         *options.value("S").split(),
         *(["python", "-m"] if options.has("m") and is_package_tool else []),
-        *rest[own:],
+        *rest[skipped:],
     ]
     while rest and "=" in rest[0] and is_name(rest[0].partition("=")[0]):
         name, _, value = rest.pop(0).partition("=")
         inner.assign(name, [value])
     if rest[:1] == ["-c"] or (is_package_tool and options.has("c")):
         rest = ["sh", "-c", options.value("c", rest[-1] if rest else "")]
-    call.become(inner.run([rest[0].partition("@")[0], *rest[1:]] if is_package_tool and rest else rest, call.stdin))
+    call.set_result(inner.run([rest[0].partition("@")[0], *rest[1:]] if is_package_tool and rest else rest, call.stdin))
 
 
 def xargs(call: ShellCall) -> None:
     options, command = call.parse("I: i|replace? n|max-args: P|j|max-procs: d|delimiter: a: L: s: E: 0|null", stop=True)
     at = command.index(":::") if ":::" in command else len(command)
-    command, given = command[:at] or ["echo"], command[at + 1 :]
+    given = command[at + 1 :]
+    command = command[:at] or ["echo"]
     if call.name == "parallel":
         command = ["sh", "-c", " ".join(command) + ("" if "{}" in " ".join(command) else " {}")]
     if not call.shell.knows(command[0]):
         return
     text = "\n".join(given) or (call.shell.contents(options.value("a")) if options.has("a") else call.stdin)()
-    marker = options.value("I") or options.value("i") or "{}" * (options.has("i") or call.name == "parallel")
-    items = text.splitlines() if marker or options.has("0", "d") else text.split()
-    call.shell.spend(sum(map(len, command)) * (len(items) if marker or options.has("n") else 1))
-    if marker:
-        call.shell.spend(len(text) * sum(word.count(marker) for word in command))
-        lines = [[word.replace(marker, item) for word in command] for item in items]
+    default = "{}" if options.has("i") or call.name == "parallel" else ""
+    placeholder = options.value("I") or options.value("i") or default
+    items = text.splitlines() if placeholder or options.has("0", "d") else text.split()
+    call.shell.spend(sum(map(len, command)) * (len(items) if placeholder or options.has("n") else 1))
+    if placeholder:
+        call.shell.spend(len(text) * sum(word.count(placeholder) for word in command))
+        lines = [[word.replace(placeholder, item) for word in command] for item in items]
     else:
         size = int(most) if (most := options.value("n")).isdecimal() and len(most) < 9 and int(most) else len(items)
         lines = [[*command, *items[at : at + size]] for at in range(0, len(items), size or 1)]
@@ -113,27 +115,25 @@ def xargs(call: ShellCall) -> None:
 
 def python(call: ShellCall) -> None:
     # What follows -m or -c belongs to the program.
-    own = next((at for at, word in enumerate(call.arguments) if word[:1] == "-" and word[-1] in "mc"), None)
-    rest = [] if own is None else call.arguments[own + 2 :]
-    call.arguments = call.arguments if own is None else call.arguments[: own + 2]
+    end = next((at for at, word in enumerate(call.arguments) if word[:1] == "-" and word[-1] in "mc"), None)
+    rest = [] if end is None else call.arguments[end + 2 :]
+    call.arguments = call.arguments if end is None else call.arguments[: end + 2]
     options, operands = call.parse("c: m: W: X:", stop=True)
     rest = [*operands, *rest]
     if options.has("m"):
         module = options.value("m").removesuffix(".__main__")
-        if (
-            module == "json.tool"
-            and len(files := [word for word in rest if word[:2] != "--" and not word.isdecimal()]) > 1
-        ):
+        files = [word for word in rest if word[:2] != "--" and not word.isdecimal()]
+        if module == "json.tool" and len(files) > 1:
             call.shell.write(files[-1])
-        call.become(call.shell.child().run([module if module in _MODULES else UNKNOWN, *rest]))
+        call.set_result(call.shell.child().run([module if module in _MODULES else UNKNOWN, *rest]))
         return
     if rest and os.path.basename(rest[0]) == "assay" and not options.has("c"):
-        call.become(call.shell.run(rest))
+        call.set_result(call.shell.run(rest))
         return
     if options.has("c"):
         source = options.value("c")
     else:
-        source = call.stdin() if rest[:1] in ([], ["-"]) else call.shell.written(rest[0])
+        source = call.stdin() if rest[:1] in ([], ["-"]) else call.shell.new_script(rest[0])
     call.shell.disk.is_stale = True
     if any(word in source for word in _PYTHON_MAY_WRITE):
         from assay.guard.shell.python import read_python
@@ -145,10 +145,10 @@ def assay(call: ShellCall) -> None:
     options, words = call.parse("C:", stop=True)
     if not words or words[1:2] in (["-h"], ["--help"]):
         return
-    if words[0] in ANSWERS:
+    if words[0] in _ANSWER_COMMANDS:
         call.shell.disk.report(Effect(ANSWER, f"assay {words[0]}"))
-    elif words[0] in STEERING or words[:2] in _ON_THE_LEDGER or (words[0] == "freeze" and "--rebase" in words):
-        effect = Effect(STEER, " ".join(["assay", *words[: 1 if words[0] in STEERING else 2]]))
+    elif words[0] in _GATE_COMMANDS or words[:2] in _LEDGER_COMMANDS or (words[0] == "freeze" and "--rebase" in words):
+        effect = Effect(STEER, " ".join(["assay", *words[: 1 if words[0] in _GATE_COMMANDS else 2]]))
         effect.folder = call.shell.path(options.value("C", "."))
         call.shell.disk.report(effect)
     elif words[0] == "run" and "--" in words:

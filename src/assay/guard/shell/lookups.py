@@ -1,4 +1,4 @@
-"""Programs that only read. When what one prints decides which files are changed, it is really asked."""
+"""Programs that only read. One is really run when its output decides which files are changed."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _SECONDS = 3
 _SEPARATOR = "\x1f"
 _FILTERS = ("sort", "uniq", "head", "tail", "cut", "tr", "rev", "base64", "grep", "egrep", "fgrep", "rg")
-# The others have no way to write or run anything. These have, so every argument must be of a form that is known.
+# Only these can write or run something, so each of their arguments must have a known form.
 _HARMLESS = {
     "sort": r"-[urnVfz]+|[^-].*",
     "uniq": r"-[cdu]",
@@ -29,16 +29,16 @@ _WRITES_TO = {"-fprint": 1, "-fprint0": 1, "-fls": 1, "-fprintf": 2}
 
 
 def printed(shell: Shell, cwd: str | None, command: list[str], stdin: Output = str, ok: tuple[int, ...] = (0,)) -> str:
-    """What a program that changes nothing prints, with a line for each name."""
+    """Runs a program that changes nothing, and returns what it prints, with a line for each name."""
     if not shell.disk.roots or UNKNOWN in "".join(command) or UNKNOWN in (text := stdin()):
         return UNKNOWN
     import subprocess
     import threading
 
-    shell.tick()
+    shell.check_deadline()
     # Nothing that the project holds is run: not through PATH, and not through a tool's settings.
-    own = tuple(os.path.join(root, "") for root in shell.disk.roots)
-    path = [folder for folder in os.get_exec_path() if os.path.isabs(folder) and not f"{folder}/".startswith(own)]
+    projects = tuple(os.path.join(root, "") for root in shell.disk.roots)
+    path = [folder for folder in os.get_exec_path() if os.path.isabs(folder) and not f"{folder}/".startswith(projects)]
     env = {"PATH": os.pathsep.join(path), "GIT_OPTIONAL_LOCKS": "0", "LANGUAGE": "C"}  # git translates its lists
     env |= {name: os.environ[name] for name in ("HOME", "LANG", "LC_ALL", "SYSTEMROOT") if name in os.environ}
     try:
@@ -70,7 +70,7 @@ def all_match(arguments: list[str], form: str) -> bool:
     return all(re.fullmatch(form, argument, re.DOTALL) for argument in arguments)
 
 
-def look(call: ShellCall) -> None:
+def read_only(call: ShellCall) -> None:
     shell = call.shell
     cwd = call.shell.cwd
     stdin = call.stdin
@@ -100,45 +100,49 @@ def find(call: ShellCall) -> None:
     """Each action is swapped for one that prints its number and the path, so that `find` itself chooses the files."""
     shell = call.shell
     cwd = call.shell.cwd
-    asked = ["find"]
+    query = ["find"]
     rest = iter(call.arguments)
     actions: list[list[str]] = []
     for word in rest:
         if word in _WRITES_TO:
             file, *_ = (next(rest, "") for _ in range(_WRITES_TO[word]))
             shell.write(file)
-            asked.append("-true")
+            query.append("-true")
         elif word in _EXECUTES or word == "-delete":
             action = [word]
             while word != "-delete" and (part := next(rest, ";")) != ";" and (part, action[-1]) != ("+", "{}"):
                 action.append(part)
-            asked += ["-exec", "printf", f"{len(actions)}{_SEPARATOR}%s\\n", "{}", "+"]
+            query += ["-exec", "printf", f"{len(actions)}{_SEPARATOR}%s\\n", "{}", "+"]
             actions.append(action)
         else:
-            asked.append(word)
+            query.append(word)
     if cwd is None:
         return
     if not actions:
-        call.output = lambda: printed(shell, cwd, asked, ok=(0, 1))
+        call.output = lambda: printed(shell, cwd, query, ok=(0, 1))
     elif any(action == ["-delete"] or _changes_files(shell, action) for action in actions):
-        chosen = [line.partition(_SEPARATOR) for line in printed(shell, cwd, asked, ok=(0, 1)).splitlines()]
-        _act(call, [(actions[int(number)], path) for number, found, path in chosen if found and number.isdecimal()])
+        chosen = [line.partition(_SEPARATOR) for line in printed(shell, cwd, query, ok=(0, 1)).splitlines()]
+        _run_actions(
+            call,
+            [(actions[int(number)], path) for number, separator, path in chosen if separator and number.isdecimal()],
+        )
 
 
 def _changes_files(shell: Shell, action: list[str]) -> bool:
     return len(action) > 1 and shell.knows(action[1]) and action[1] not in (*_FILTERS, "ls", "cat", "echo")
 
 
-def _act(call: ShellCall, chosen: list[tuple[list[str], str]]) -> None:
+def _run_actions(call: ShellCall, chosen: list[tuple[list[str], str]]) -> None:
     spared = set()
-    for action, path in sorted(chosen, key=lambda one: one[0][1:2] != ["grep"]):
+    for action, path in sorted(chosen, key=lambda pair: pair[0][1:2] != ["grep"]):
         inner = call.shell.child()
         if action[0].endswith("dir"):
             inner.run(["cd", os.path.dirname(path) or "."])
         name = f"./{os.path.basename(path)}" if action[0].endswith("dir") else path
         command = [word.replace("{}", name) for word in action[1:]]
         if command[:1] == ["grep"]:  # it is a test for the actions after it
-            spared |= set() if UNKNOWN not in printed(inner, inner.cwd, command) else {path}
+            if UNKNOWN in printed(inner, inner.cwd, command):
+                spared.add(path)
         elif path in spared:
             continue
         elif command:

@@ -1,7 +1,5 @@
 """Parses a shell command, as far as its grammar decides which programs run and with what."""
 
-from __future__ import annotations
-
 from assay.guard.effects import UNKNOWN, UnreadableError
 from assay.guard.shell.syntax import (
     DECLARERS,
@@ -35,7 +33,7 @@ def parse(text: str, depth: int = 0) -> Block:
         block += parser.block()
         if not parser.keyword(*_CLOSERS):  # a stray one
             parser.at += 1
-        parser.within_limit()
+        parser.check_length()
     return block
 
 
@@ -71,7 +69,7 @@ class _ShellParser:
             block.append(Pipeline(joiner, negated, commands))
             joiner = "" if self._at_a_closer() else self.take("&&", "||", ";", "&")
             self.at += self.at == start
-            self.within_limit()
+            self.check_length()
         self.depth -= 1
         return block
 
@@ -100,7 +98,7 @@ class _ShellParser:
                     self._document(self._documents.pop(0))
             elif not self.take("\\\n"):
                 return char
-            self.within_limit()
+            self.check_length()
 
     def _command(self) -> Command:
         while self.keyword("time"):
@@ -140,7 +138,9 @@ class _ShellParser:
         if self._blank() == "(":
             self.skip_parentheses()
         name = self.word()
-        return self._function(name) if word == "function" else self._case(name) if word == "case" else self._for(name)
+        if word == "function":
+            return self._function(name)
+        return self._case(name) if word == "case" else self._for(name)
 
     def _closed(self, closer: str) -> Block:
         block = self.block()
@@ -224,7 +224,7 @@ class _ShellParser:
             is_alone = self.text[line_start - 1] == "\n" and self.text[self.at : self.at + 1] in ("", "\n")
             if is_alone or self.at >= len(self.text):
                 break
-            self.within_limit()
+            self.check_length()
         body = self.text[start : line_start if is_alone else len(self.text)]
         self.take("\n")
         body = "\n".join(line.lstrip("\t") for line in body.split("\n")) if indented else body
@@ -243,7 +243,7 @@ class _ShellParser:
             while at < stop and text[at] not in special:
                 at += 1
             self.at = at
-            self.within_limit()
+            self.check_length()
             if at > start:
                 parts.append(Text(text[start:at], quoted))
             elif ends is _ENDS_A_WORD and self.take("<(", ">("):
@@ -260,7 +260,7 @@ class _ShellParser:
             escaped = self.text[self.at : self.at + 1]
             self.at += len(escaped)
             keeps_slash = quoted and escaped not in f"$`\\{ends}"
-            return [] if escaped == "\n" else [Text(char * keeps_slash + escaped, True)]
+            return [] if escaped == "\n" else [Text(char + escaped if keeps_slash else escaped, True)]
         if char == "'":
             return [Text(self.until("'"), True)]
         if char == '"':
@@ -289,7 +289,7 @@ class _ShellParser:
             operand = self.word("}", quoted=False)
             self.depth -= 1
             self.take("}")
-            return [Variable(name + index, quoted, operator or ("?" * 2 if operand else ""), operand)]
+            return [Variable(name + index, quoted, operator or ("??" if operand else ""), operand)]
         name = self._name(braced=False)
         return [Variable(name, quoted) if name else Text("$", quoted)]
 
@@ -323,7 +323,7 @@ class _ShellParser:
         if self.depth > MAX_DEPTH:
             raise UnreadableError(f"the command nests more than {MAX_DEPTH} deep")
 
-    def within_limit(self) -> None:
+    def check_length(self) -> None:
         if self.at - self.skipped > MAX_SYNTAX:
             raise UnreadableError(f"the command is longer than {MAX_SYNTAX >> 10} KiB")
 
@@ -335,10 +335,10 @@ class _ShellParser:
         return ""
 
     def until(self, end: str) -> str:
-        """The text up to `end`, which is passed over."""
-        found = self.text.find(end, self.at)
+        """Returns the text up to `end`, and moves past `end`."""
+        index = self.text.find(end, self.at)
         start = self.at
-        stop = len(self.text) if found < 0 else found
+        stop = len(self.text) if index < 0 else index
         self.at = min(stop + len(end), len(self.text))
         self.skipped += stop - start
         return self.text[start:stop]

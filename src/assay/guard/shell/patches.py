@@ -1,4 +1,4 @@
-"""What a patch would do: a unified or context diff, or the envelope of the `apply_patch` tool."""
+"""Finds the effects of a unified or context diff, or of the envelope of the `apply_patch` tool."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -13,8 +13,8 @@ _NOTHING = "/dev/null"
 
 def of_envelope(patch: str, cwd: str) -> list[Effect]:
     effects = []
-    every = _lines(patch)
-    for head, *lines in _sections(every, _heads(every)):
+    all_lines = _lines(patch)
+    for head, *lines in _sections(all_lines, _heads(all_lines)):
         path = os.path.join(cwd, head.partition(":")[2].strip())
         if "Delete" in head.partition(":")[0]:
             effects.append(Effect(DELETE, path))
@@ -64,7 +64,7 @@ def unquoted(name: str) -> str:
 
 
 def _lines(patch: str) -> list[str]:
-    """Only a line feed ends one: a form feed, say, is part of the text."""
+    """Only a line feed ends a line: a form feed, say, is part of the text."""
     return patch.replace("\r\n", "\n").removesuffix("\n").split("\n")
 
 
@@ -87,7 +87,7 @@ def _starts_a_file(lines: list[str], at: int) -> bool:
 
 
 def _second_name(names: str) -> str:
-    """Of git's two, which may hold spaces. Unless the file is renamed, they differ only in their prefixes."""
+    """git's two names may hold spaces. Unless the file is renamed, they differ only in their prefixes."""
     middle = len(names) // 2
     if names[middle : middle + 1] == " " and names[:middle].split("/", 1)[-1] == names[middle + 1 :].split("/", 1)[-1]:
         return names[middle + 1 :]
@@ -107,6 +107,7 @@ def _hunks(lines: list[str]) -> list[tuple[str, str]]:
         elif line == "-- " and following[:1].isdigit():  # git's version, with which it signs a mailed patch
             break
         elif line[:1] in (" ", "+", "-", ""):
-            hunks[-1].append((line or " ") + "\n" * (not following.startswith("\\ ")))  # No newline at end of file
+            ending = "" if following.startswith("\\ ") else "\n"  # "\ No newline at end of file"
+            hunks[-1].append((line or " ") + ending)
     sides = (["".join(line[1:] for line in hunk if line[0] != other) for other in "+-"] for hunk in hunks)
     return [(old, new) for old, new in sides if old != new]

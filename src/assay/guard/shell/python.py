@@ -1,4 +1,4 @@
-"""Python that is given on the command line: which files it names to a function that writes."""
+"""Finds the files that Python code on the command line passes to a function that writes."""
 
 import ast
 import os
@@ -12,9 +12,9 @@ from assay.guard.shell.words import matching
 Value = str | list[str]
 
 MAX_SOURCE = 1 << 20
-_PASS_ON = ("Path", "PurePath", "PosixPath", "str", "fspath", "abspath", "realpath", "normpath", "join", "joinpath")
-_SAME = ("resolve", "absolute", "as_posix", "encode", "decode", "read", "sorted", "list")
-_AS_IN_THE_SHELL = {
+_JOIN_PATHS = ("Path", "PurePath", "PosixPath", "str", "fspath", "abspath", "realpath", "normpath", "join", "joinpath")
+_KEEP_VALUE = ("resolve", "absolute", "as_posix", "encode", "decode", "read", "sorted", "list")
+_SHELL_EQUIVALENTS = {
     **dict.fromkeys(("os.remove", "os.unlink"), ("rm", 1)),
     **dict.fromkeys(("shutil.copy", "shutil.copy2", "shutil.copyfile"), ("cp", 2)),
     **dict.fromkeys(("os.rename", "os.replace", "os.renames", "shutil.move"), ("mv", 2)),
@@ -25,8 +25,8 @@ _AS_IN_THE_SHELL = {
     "os.truncate": ("truncate", 1),
     "os.chdir": ("cd", 1),
 }
-_OF_A_PATH = {"unlink": "rm", "touch": "touch", "symlink_to": "tee", "hardlink_to": "tee"}
-_STARTS = ("os.system", "os.popen", "subprocess.")
+_PATH_METHODS = {"unlink": "rm", "touch": "touch", "symlink_to": "tee", "hardlink_to": "tee"}
+_START_PROGRAMS = ("os.system", "os.popen", "subprocess.")
 _OPENS = ("open", "io.open", "codecs.open", "builtins.open")
 
 
@@ -85,18 +85,19 @@ class _PythonReader(ast.NodeVisitor):
     def _bind(self, target: ast.expr | None, source: ast.expr) -> None:
         self._open.pop("", None)
         value = self._value(source)
-        for name in (one.id for one in ast.walk(target or ast.Pass()) if isinstance(one, ast.Name)):
+        for name in (part.id for part in ast.walk(target or ast.Pass()) if isinstance(part, ast.Name)):
             self._values[name] = value if isinstance(target, ast.Name) else UNKNOWN
-            self._open |= {name: self._open.pop("")} if "" in self._open else {}
+            if "" in self._open:
+                self._open[name] = self._open.pop("")
 
     def _each(self, target: ast.expr, source: ast.expr, body: list[ast.stmt] | list[ast.expr]) -> None:
         values = self._value(source)
         # A condition in the loop may well spare the frozen ones, so then only the folder that they share is certain.
-        is_choosy = any(isinstance(one, ast.If) for statement in body for one in ast.walk(statement))
-        if isinstance(values, list) and values and is_choosy and not isinstance(source, ast.List | ast.Tuple):
-            values = [os.path.join(os.path.commonpath([os.path.dirname(one) for one in values]), UNKNOWN)]
+        has_condition = any(isinstance(part, ast.If) for statement in body for part in ast.walk(statement))
+        if isinstance(values, list) and values and has_condition and not isinstance(source, ast.List | ast.Tuple):
+            values = [os.path.join(os.path.commonpath(list(map(os.path.dirname, values))), UNKNOWN)]
         for value in values if isinstance(values, list) else [UNKNOWN]:
-            self._shell.tick()
+            self._shell.check_deadline()
             self._bind(target, ast.Constant(value))
             for statement in body:
                 self.visit(statement)
@@ -119,7 +120,9 @@ class _PythonReader(ast.NodeVisitor):
             case ast.List(elts=items) | ast.Tuple(elts=items):
                 return list(map(self._text, items))
             case ast.JoinedStr(values=pieces):
-                return "".join(self._text(one.value if isinstance(one, ast.FormattedValue) else one) for one in pieces)
+                return "".join(
+                    self._text(piece.value if isinstance(piece, ast.FormattedValue) else piece) for piece in pieces
+                )
             case ast.BinOp(left=left, op=ast.Add() | ast.Div() as operator, right=right):
                 sides = self._text(left), self._text(right)
                 return os.path.join(*sides) if isinstance(operator, ast.Div) else "".join(sides)
@@ -139,13 +142,13 @@ class _PythonReader(ast.NodeVisitor):
         name = self._name(node.func)
         owner = self._text(node.func.value) if isinstance(node.func, ast.Attribute) else UNKNOWN
         values = list(map(self._value, node.args))
-        named = {one.arg or "": self._value(one.value) for one in node.keywords}
+        named = {keyword.arg or "": self._value(keyword.value) for keyword in node.keywords}
         if function := self._functions.pop(name, None):
-            self._values |= dict(zip((one.arg for one in function.args.args), values, strict=False))
+            self._values |= dict(zip((parameter.arg for parameter in function.args.args), values, strict=False))
             self.generic_visit(ast.Module(function.body, []))
             self._functions[name] = function
             return UNKNOWN
-        if name.startswith(_STARTS) and values:
+        if name.startswith(_START_PROGRAMS) and values:
             inner = self._shell.child()
             inner.run(["cd", str(named.get("cwd", "."))])
             inner.read(values[0] if isinstance(values[0], str) else shlex.join(values[0]))
@@ -154,9 +157,9 @@ class _PythonReader(ast.NodeVisitor):
             files = values[0] if values else named.get("files", [])
             for file in [files] if isinstance(files, str) else files:
                 self._call.edit(file)
-        if values and name in _SAME:
+        if values and name in _KEEP_VALUE:
             return values[0]
-        texts = [one if isinstance(one, str) else UNKNOWN for one in (*values, *named.values())]
+        texts = [value if isinstance(value, str) else UNKNOWN for value in (*values, *named.values())]
         mode = str(named.get("mode", ""))
         self._act(name, owner, texts)
         if name in _OPENS or (name.endswith(".open") and owner != UNKNOWN):
@@ -173,11 +176,11 @@ class _PythonReader(ast.NodeVisitor):
 
     def _act(self, name: str, owner: str, texts: list[str]) -> None:
         receiver, _, method = name.rpartition(".")
-        if name in _AS_IN_THE_SHELL:
-            command, count = _AS_IN_THE_SHELL[name]
+        if name in _SHELL_EQUIVALENTS:
+            command, count = _SHELL_EQUIVALENTS[name]
             self._shell.run([*command.split(), "--", *texts[:count]])
-        elif method in _OF_A_PATH:
-            self._shell.run([_OF_A_PATH[method], "--", owner])
+        elif method in _PATH_METHODS:
+            self._shell.run([_PATH_METHODS[method], "--", owner])
         elif method in ("write_text", "write_bytes") and texts:
             self._shell.write(owner, known(texts[0]))
         elif method == "write" and texts and (opened := self._open.get("" if receiver == "?" else receiver)):
@@ -195,16 +198,17 @@ class _PythonReader(ast.NodeVisitor):
     def _result(self, name: str, owner: str, texts: list[str]) -> Value:
         method = name.rpartition(".")[2]
         is_method = owner != UNKNOWN
+        base = owner if is_method else ""
         if name in ("os.getcwd", "pathlib.Path.cwd") or (method == "Path" and not texts):
             return self._shell.cwd or UNKNOWN
-        if method in _PASS_ON and texts and not (method == "join" and is_method):
-            return os.path.join(*[owner] * is_method, *texts)
+        if method in _JOIN_PATHS and texts and not (method == "join" and is_method):
+            return os.path.join(base, *texts)
         if method in ("glob", "iglob", "rglob", "iterdir"):
-            pattern = os.path.join(owner * is_method, "**" * (method == "rglob"), (texts or ["*"])[0])
+            pattern = os.path.join(base, "**" if method == "rglob" else "", (texts or ["*"])[0])
             return matching(self._shell, pattern) if is_method or name.startswith("glob.") else UNKNOWN
         if method in ("read_text", "read_bytes"):
             return self._shell.contents(owner)()
         if method == "replace" and len(texts) > 1 and texts[0] and UNKNOWN not in texts[0]:
             old, new = texts[:2]
             return owner.replace(old, new) if owner.count(old) * len(new) <= MAX_TEXT else UNKNOWN
-        return owner if method in _SAME else UNKNOWN
+        return owner if method in _KEEP_VALUE else UNKNOWN

@@ -1,4 +1,4 @@
-"""Walking a command as a shell would: its folder, variables, pipes and branches."""
+"""Walks a command as a shell would, through its variables, pipes and branches."""
 
 from __future__ import annotations
 
@@ -58,29 +58,31 @@ class ShellReader(Shell):
         return status, _one_after_another(outputs)
 
     def command(self, command: Command, stdin: Output) -> Result:
-        self.tick()
+        self.check_deadline()
         cwd = self.cwd  # redirections are opened before the command runs
         for redirect in command.redirects:
             if redirect.operator.startswith("<") and redirect.operator != "<>" and redirect.descriptor in ("", "0"):
                 stdin = self._input(redirect)
-        targets = [(one, fields(self, one.word)) for one in command.redirects if ">" in one.operator]
+        targets = [
+            (redirect, fields(self, redirect.word)) for redirect in command.redirects if ">" in redirect.operator
+        ]
         status, output = self._simple(command, stdin) if command.kind == "simple" else self._compound(command, stdin)
-        cwd, self.cwd = self.cwd, cwd
+        cwd_after = self.cwd
+        self.cwd = cwd
         for redirect, names in targets:
             takes_output = redirect.descriptor in ("", "1")
             for name in names:
                 if redirect.operator != ">&" or not (name.isdecimal() or name == "-"):
                     self.write(name, output if takes_output else unknown, append=">>" in redirect.operator)
             output = str if takes_output else output
-        self.cwd = cwd
+        self.cwd = cwd_after
         return status, output
 
     def knows(self, program: str) -> bool:
         return program in self.functions or self._handler(program) is not None
 
     def run(self, arguments: list[str], stdin: Output = unknown) -> Result:
-        """One program, with its arguments expanded."""
-        self.tick()
+        self.check_deadline()
         if arguments and arguments[0] in self.functions:
             inner = self.child()
             inner.variables["@"] = arguments[1:]
@@ -109,31 +111,34 @@ class ShellReader(Shell):
         text = joined(self, redirect.word)
         if redirect.operator in ("<", "<&"):
             return self.contents(text)
-        return known(text + "\n" * (redirect.operator == "<<<"))
+        return known(f"{text}\n" if redirect.operator == "<<<" else text)
 
     def _simple(self, command: Command, stdin: Output) -> Result:
         before = {name: self.variables.get(name, [UNKNOWN]) for name, _, _ in command.assignments}
         for name, words, is_array in command.assignments:
-            values = [one for word in words for one in fields(self, word)] if is_array else [joined(self, words[0])]
+            values = self._fields(words) if is_array else [joined(self, words[0])]
             start = self.variables.get(name[:-1], []) if name.endswith("+") else []
             self.assign(name.rstrip("+"), start + values if is_array else ["".join(start + values)])
         if not command.words or literal(command.words[0]) in DECLARERS:
             return None, str
         arguments = fields(self, command.words[0])
         # For most programs it does not matter what their arguments come to, only what those run.
-        matters = not arguments or self.knows(arguments[0]) or any(map(_may_name_an_output, command.words))
+        is_relevant = not arguments or self.knows(arguments[0]) or any(map(_may_name_an_output, command.words))
         for word in command.words[1:]:
-            arguments += fields(self, word) if matters else self._visit(word)
+            arguments += fields(self, word) if is_relevant else self._run_substitutions(word)
         result = self.run(arguments, stdin)
         self.variables |= before
         return result
 
-    def _visit(self, word: Word) -> list[str]:
+    def _fields(self, words: list[Word]) -> list[str]:
+        return [field for word in words for field in fields(self, word)]
+
+    def _run_substitutions(self, word: Word) -> list[str]:
         for part in word:
             if isinstance(part, Substitution):
                 self.substitute(part.body)
             elif isinstance(part, Variable):
-                self._visit(part.operand)
+                self._run_substitutions(part.operand)
         return [UNKNOWN]
 
     def _compound(self, command: Command, stdin: Output) -> Result:
@@ -146,19 +151,20 @@ class ShellReader(Shell):
             return True, str
         outputs = []
         if kind == "for":
-            for value in [one for word in command.words[1:] for one in fields(self, word)]:
+            for value in self._fields(command.words[1:]):
                 self.assign(literal(command.words[0]), [value])
-                outputs.append(self._perhaps(blocks[0], stdin))
+                outputs.append(self._optional_block(blocks[0], stdin))
         elif kind == "while":
             first = blocks[0][0].commands[0].words if blocks[0] else []
-            for line in _lines(stdin()) if first and literal(first[0]) == "read" else [UNKNOWN]:
-                self._perhaps(blocks[0], known(line))
-                outputs.append(self._perhaps(blocks[1], unknown))
+            lines = stdin().splitlines() if first and literal(first[0]) == "read" else []
+            for line in lines or [UNKNOWN]:
+                self._optional_block(blocks[0], known(line))
+                outputs.append(self._optional_block(blocks[1], unknown))
         elif kind == "if":
             outputs = self._branches(blocks, stdin)
         else:
-            self._visit([part for word in command.words for part in word])
-            outputs = [self._perhaps(block, stdin) for block in blocks]
+            self._run_substitutions([part for word in command.words for part in word])
+            outputs = [self._optional_block(block, stdin) for block in blocks]
         return None, _one_after_another(outputs)
 
     def _branches(self, blocks: list[Block], stdin: Output) -> list[Output]:
@@ -166,13 +172,13 @@ class ShellReader(Shell):
         for at in range(0, len(blocks), 2):
             holds = self.block(blocks[at], stdin)[0] if at + 1 < len(blocks) else True
             if holds is not False:
-                outputs.append(self._perhaps(blocks[min(at + 1, len(blocks) - 1)], stdin))
+                outputs.append(self._optional_block(blocks[min(at + 1, len(blocks) - 1)], stdin))
             if holds:
                 break
         return outputs
 
-    def _perhaps(self, block: Block, stdin: Output) -> Output:
-        """Read a block that may not run, so that an `exit` in it hides nothing after it."""
+    def _optional_block(self, block: Block, stdin: Output) -> Output:
+        """Reads a block that may not run, so that an `exit` in it hides nothing after it."""
         output = self.block(block, stdin)[1]
         self.has_exited = False
         return output
@@ -180,10 +186,6 @@ class ShellReader(Shell):
 
 def _may_name_an_output(word: Word) -> bool:
     return literal(word).startswith(OUTPUT_OPTIONS)
-
-
-def _lines(text: str) -> list[str]:
-    return text.splitlines() or [UNKNOWN]
 
 
 def _one_after_another(outputs: list[Output]) -> Output:

@@ -1,4 +1,4 @@
-"""What is known part-way through a command: the shell's folder and variables, and the files written so far."""
+"""Holds what is known part-way through a command: the folder, the variables and the files written so far."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ OUTPUT_OPTIONS = ("--output", "--output-file", "--outfile", "--out-file", "--out
 
 
 class Disk:
-    """What the command has done so far, which the real disk does not show yet."""
+    """Records what the command has done so far, which the real disk does not show yet."""
 
     def __init__(self, report: Callable[[Effect], None], roots: list[str]) -> None:
         self.report = report
@@ -74,13 +74,13 @@ class Shell:
         child.functions = dict(self.functions)
         return child
 
-    def tick(self) -> None:
+    def check_deadline(self) -> None:
         if time.monotonic() > self.disk.deadline:
             raise UnreadableError(f"the command takes more than {MAX_SECONDS} s to read")
 
     def spend(self, size: int) -> None:
-        """Before making that much text: a few words can stand for gigabytes."""
-        self.tick()
+        """Call this before making `size` characters of text: a few words can stand for gigabytes."""
+        self.check_deadline()
         self.disk.expanded += size
         if self.disk.expanded > MAX_EXPANSION:
             raise UnreadableError(f"the command expands to more than {MAX_EXPANSION >> 20} MiB")
@@ -90,7 +90,9 @@ class Shell:
             return self.variables[name]
         if name.isdecimal() or name == "*":
             return self.variable("@")[int(name) - 1 :][:1] if name.strip("0*") else self.variable("@")
-        return [(self.cwd if name == "PWD" else os.environ.get(name) if name != "OLDPWD" else None) or UNKNOWN]
+        if name == "OLDPWD":
+            return [UNKNOWN]
+        return [(self.cwd if name == "PWD" else os.environ.get(name)) or UNKNOWN]
 
     def assign(self, name: str, values: list[str]) -> None:
         if name in ("ASSAY_HOME", "ASSAY_DATABASE_URL", "ASSAY_PROJECT"):  # each leads to other state
@@ -98,7 +100,7 @@ class Shell:
         self.variables[name] = values if sum(map(len, values)) + len(values) <= MAX_TEXT else [UNKNOWN]
 
     def path(self, name: str) -> str | None:
-        """The absolute path that a name stands for, if its start is known."""
+        """Returns the absolute path that a name stands for, or None if its start is not known."""
         if not 0 < len(name) <= _MAX_PATH or name[0] == UNKNOWN or not (self.cwd or os.path.isabs(name)):
             return None
         path = os.path.join(self.cwd or "", name)
@@ -114,23 +116,25 @@ class Shell:
         path = self.path(name)
         if path is None or UNKNOWN in path:
             return unknown
-        return self.disk.files.get(os.path.normpath(path)) or (lambda: UNKNOWN if (t := text_of(path)) is None else t)
+        return self.disk.files.get(os.path.normpath(path)) or (
+            lambda: UNKNOWN if (text := text_of(path)) is None else text
+        )
 
-    def written(self, name: str) -> str:
+    def new_script(self, name: str) -> str:
         """A script is read only if this command wrote it. An older one may have branches that never run."""
         return self.disk.files.get(os.path.normpath(self.path(name) or ""), unknown)()
 
     def write(self, name: str, output: Output = unknown, append: bool = False) -> None:
         if (path := self.path(name)) is None or os.path.dirname(path) in ("/dev", "/dev/fd"):
             return
-        self.tick()
+        self.check_deadline()
         before = self.contents(name) if append and (os.path.normpath(path) in self.disk.files) else str
         output = once(output)
         self.disk.report(writing(path, output, append))
         self.disk.files[os.path.normpath(path)] = once(lambda: before() + output())
 
     def write_outputs(self, arguments: list[str]) -> None:
-        """For a program that is not understood: it may make any file, and surely those that it is told to."""
+        """A program that is not understood may make any file, and surely makes those that its options name."""
         self.disk.is_stale = True
         for word, following in zip(arguments, [*arguments[1:], ""], strict=False):
             option, equals, value = word.partition("=")

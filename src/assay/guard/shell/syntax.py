@@ -43,7 +43,7 @@ class Redirect:
 
 
 class Command:
-    """Of one of these kinds, which says what `words` and `blocks` hold.
+    """A command's `kind` says what its `words` and `blocks` hold.
 
     simple: its words; `assignments` go before them.   group, subshell: one block.   function: its name and body.
     if: a condition and a branch in turn, and perhaps a last branch.   while: a condition and a body.
@@ -60,9 +60,9 @@ class Command:
 
 class Pipeline:
     def __init__(self, joiner: str, negated: bool, commands: list[Command]) -> None:
-        self.joiner = joiner
+        self.joiner = joiner  # the operator that comes before it
         self.negated = negated
-        self.commands = commands  # `joiner` comes before it
+        self.commands = commands
 
 
 Block = list[Pipeline]
@@ -73,20 +73,20 @@ def literal(word: Word) -> str:
 
 
 def unescaped(text: str) -> str:
-    """With the backslash escapes of `$'…'` and `printf` worked out."""
+    """Resolves the backslash escapes of `$'…'` and `printf`."""
     if "\\" not in text:
         return text
-    return re.sub(_ESCAPE, _meaning, text.encode(errors="replace")).decode(errors="replace")
+    return re.sub(_ESCAPE, _escape_value, text.encode(errors="replace")).decode(errors="replace")
 
 
-def _meaning(found: re.Match[bytes]) -> bytes:
+def _escape_value(match: re.Match[bytes]) -> bytes:
     """A number is a byte, unless it comes after a u."""
-    kind = found[1][:1]
-    digits = found[1][1:]
+    kind = match[1][:1]
+    digits = match[1][1:]
     if kind in b"uU":
         return chr(min(int(digits, 16), 0x10FFFF)).encode(errors="replace")
     if kind == b"x" or kind.isdigit():
-        return bytes([int(digits, 16) if kind == b"x" else int(found[1], 8) & 0xFF])
+        return bytes([int(digits, 16) if kind == b"x" else int(match[1], 8) & 0xFF])
     return bytes([_CONTROLS.get(kind[0], kind[0])])
 
 

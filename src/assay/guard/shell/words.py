@@ -1,16 +1,11 @@
-"""Expanding a word into arguments: variables, substitutions, braces, splitting and globs."""
-
-from __future__ import annotations
+"""Expands a word into arguments: variables, substitutions, braces, splitting and globs."""
 
 import os
 import re
 
 from assay.guard.effects import UNKNOWN, UnreadableError
+from assay.guard.shell.state import Shell
 from assay.guard.shell.syntax import Substitution, Text, Variable, Word
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from assay.guard.shell.state import Shell
 
 MAX_FIELDS = 100_000
 _MAX_PATTERN = 1024  # matching takes quadratic time
@@ -33,14 +28,17 @@ def fields(shell: Shell, word: Word) -> list[str]:
     pieces = []
     for part in word:
         values = _values(shell, part)
-        table = _HIDE if part.quoted else {} if isinstance(part, Text) else _HIDE_BRACES
-        pieces.append(" ".join(value.translate(table) or _EMPTY * part.quoted for value in values))
-    spellings = (one.replace("\n", " ").replace("\t", " ").split(" ") for one in _braces(shell, "".join(pieces)))
-    return [path for spelling in spellings for one in spelling if one for path in _glob(shell, _home(shell, one))]
+        if part.quoted:
+            values = [value.translate(_HIDE) or _EMPTY for value in values]
+        elif not isinstance(part, Text):
+            values = [value.translate(_HIDE_BRACES) for value in values]
+        pieces.append(" ".join(values))
+    spellings = (text.replace("\n", " ").replace("\t", " ").split(" ") for text in _braces(shell, "".join(pieces)))
+    return [path for spelling in spellings for field in spelling if field for path in _glob(shell, _home(shell, field))]
 
 
 def joined(shell: Shell, word: Word) -> str:
-    """As in an assignment or a here-document: one string, with no globs."""
+    """Expands to one string, with no globs, as in an assignment or a here-document."""
     text = "".join(" ".join(_values(shell, part)) for part in word)
     return _home(shell, text) if word and isinstance(word[0], Text) and not word[0].quoted else text
 
@@ -76,7 +74,7 @@ def _edited(shell: Shell, value: str, operator: str, operand: str) -> str:
         return value
     if operator[0] not in "#%/" or UNKNOWN in value + operand or len(value) > 4096 or len(operand) > _MAX_PATTERN:
         return UNKNOWN
-    shell.tick()
+    shell.check_deadline()
     if operator[0] == "/":
         old, _, new = operand.partition("/")
         if not old:
@@ -92,30 +90,30 @@ def _edited(shell: Shell, value: str, operator: str, operand: str) -> str:
 
 
 def _braces(shell: Shell, text: str) -> list[str]:
-    done = []
+    expanded = []
     pending = [text]
     while pending:
         text = pending.pop()
-        if "{" not in text or not (found := re.search(r"\{([^{}]*)\}", text)):
-            done.append(text)
+        if "{" not in text or not (match := re.search(r"\{([^{}]*)\}", text)):
+            expanded.append(text)
             continue
-        choices = found[1].split(",") if "," in found[1] else _sequence(found[1]) or [found[0].translate(_HIDE_BRACES)]
-        shell.spend(len(choices) * (len(text) - len(found[0])))
-        pending += [text[: found.start()] + choice + text[found.end() :] for choice in reversed(choices)]
-        if len(done) + len(pending) > MAX_FIELDS:
+        choices = match[1].split(",") if "," in match[1] else _sequence(match[1]) or [match[0].translate(_HIDE_BRACES)]
+        shell.spend(len(choices) * (len(text) - len(match[0])))
+        pending += [text[: match.start()] + choice + text[match.end() :] for choice in reversed(choices)]
+        if len(expanded) + len(pending) > MAX_FIELDS:
             raise UnreadableError(f"the command expands to more than {MAX_FIELDS:,} words")
-    return list(dict.fromkeys(done))
+    return list(dict.fromkeys(expanded))
 
 
 def _sequence(inside: str) -> list[str]:
-    if not (found := re.fullmatch(_SEQUENCE, inside)):
+    if not (match := re.fullmatch(_SEQUENCE, inside)):
         return []
-    ends = [end for end in found.groups()[:4] if end]
-    first, last = map(int if found[1] else ord, ends)
-    step = (int(found[5] or 1) or 1) * (1 if first <= last else -1)
+    ends = [end for end in match.groups()[:4] if end]
+    first, last = map(int if match[1] else ord, ends)
+    step = (int(match[5] or 1) or 1) * (1 if first <= last else -1)
     width = max(map(len, ends)) if any(re.match("-?0.", end) for end in ends) else 0
     terms = range(first, last + (1 if step > 0 else -1), step)[:_MAX_SEQUENCE]
-    return [str(term).zfill(width) if found[1] else chr(term) for term in terms]
+    return [str(term).zfill(width) if match[1] else chr(term) for term in terms]
 
 
 def _home(shell: Shell, text: str) -> str:
@@ -132,9 +130,9 @@ def _glob(shell: Shell, text: str) -> list[str]:
 def matching(shell: Shell, pattern: str) -> list[str]:
     import glob
 
-    found = []
+    paths = []
     if UNKNOWN not in pattern and len(pattern) <= _MAX_PATTERN and shell.path(pattern):
         for path in glob.iglob(pattern, root_dir=shell.cwd or os.sep, recursive=True):
-            found.append(path)
-            shell.tick()
-    return sorted(found)
+            paths.append(path)
+            shell.check_deadline()
+    return sorted(paths)
