@@ -327,7 +327,7 @@ def test_no_byte_of_an_archive_can_change(repo):
     for at in range(len(GOOD)):
         try:
             found = archive.unpack(GOOD[:at] + bytes([GOOD[at] ^ 0x81]) + GOOD[at + 1 :])[2]
-        except archive.UnfitError as error:
+        except archive.UnreadableSkillError as error:
             found = [error.finding]
         assert found, at
 
@@ -337,7 +337,7 @@ def test_a_bomb_is_never_inflated_whatever_size_it_declares(repo):
     liar = bomb.replace(struct.pack("<I", 2 * MAX_BYTES), struct.pack("<I", 5))
     tracemalloc.start()
     try:
-        with pytest.raises(archive.UnfitError):
+        with pytest.raises(archive.UnreadableSkillError):
             archive.unpack(bomb)
         found = archive.unpack(liar)[2]
         peak = tracemalloc.get_traced_memory()[1]
