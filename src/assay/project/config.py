@@ -34,7 +34,9 @@ def parse_config(contents: bytes, record: type[T], name: str = CONFIG_FILE) -> T
         table = tomllib.loads(text)
         if (version := table.pop("format", CONFIG_FORMAT)) != CONFIG_FORMAT:
             raise AssayError(f"{name} has format {version!r}, and this Assay reads {CONFIG_FORMAT}", "upgrade Assay")
-        if table.keys() <= set(record.__struct_fields__):
+        keys = set(record.__struct_fields__)
+        # A record with other keys than those of assay.toml, such as a profile, is checked by itself.
+        if table.keys() <= keys or not keys <= set(whole_config().__struct_fields__):
             return conform(table, record)
         whole = conform(table, whole_config())  # so that every command reports a slip in any table
         return record(**{key: getattr(whole, key) for key in record.__struct_fields__})
