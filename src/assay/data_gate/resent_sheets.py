@@ -9,7 +9,7 @@ from assay.core.digest import short_id
 from assay.data_gate.answers.resolver import AFTER_MERGE, doubt_id, merge_id
 from assay.data_gate.answers.stored import AnswerStore, LastSent, SheetAnswers, StoredAnswer
 from assay.data_gate.answers.view import View
-from assay.data_gate.parsing.observations import Observations, ancestor
+from assay.data_gate.parsing.observations import Observations, ancestors
 from assay.data_gate.results.result import SheetResult
 from assay.ledger.transaction import Transaction
 
@@ -48,21 +48,19 @@ def _name(file: str, observations: Observations) -> str:
 
 
 def _answered_lines(observations: Observations, answers: Mapping[str, StoredAnswer]) -> Iterator[int]:
-    yield from (
-        observations.line(*place) for name in answers if (place := observations.find(name.removesuffix(AFTER_MERGE)))
-    )
+    places = (observations.find(name.removesuffix(AFTER_MERGE)) for name in answers)
+    yield from (observations.line(*place) for place in places if place)
     yield from (line for line in observations.doubtful if doubt_id(line) in answers)
     yield from (observations.lines[0][unit] for rows in View(observations).same_keys() for unit in rows)
 
 
 def _digests(observations: Observations, lines: Iterable[int]) -> dict[int, str]:
     """Digests what each line says, together with the rows and segments that hold it."""
-    last = len(observations.lines) - 1
     numbers = sorted(lines)
-    leaves = [observations.unit_holding(last, line) for line in numbers]
-    units = [[ancestor(observations.parents, last, leaf, level) for leaf in leaves] for level in range(last)] + [leaves]
+    leaves = [observations.unit_holding(observations.last_level, line) for line in numbers]
+    units = ancestors(observations.parents, leaves)
     tokens = (
-        [column.readings[column.codes[unit]].token for unit in units[observations.plan.level_of[name]]]
+        [column[unit].token for unit in units[observations.plan.level_of[name]]]
         for name, column in sorted(observations.columns.items())
     )
     return dict(zip(numbers, map(short_id, zip(*tokens, strict=True)), strict=True))
@@ -87,9 +85,7 @@ def _renamed(observations: Observations, moved: Mapping[int, int]) -> Iterator[t
     for rows in View(observations).same_keys():
         lines = [observations.lines[0][unit] for unit in rows]
         if all(line in moved for line in lines):
-            first = lines[0]
             yield merge_id(lines), merge_id([moved[line] for line in lines])
-            yield from (
-                (f"{name}@{first}{AFTER_MERGE}", f"{name}@{moved[first]}{AFTER_MERGE}") for name in observations.columns
-            )
+            for name in observations.columns:
+                yield f"{name}@{lines[0]}{AFTER_MERGE}", f"{name}@{moved[lines[0]]}{AFTER_MERGE}"
     yield from ((table.id, table.id) for table in observations.unread)

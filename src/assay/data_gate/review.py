@@ -125,14 +125,10 @@ def accept(groups: Iterable[ReviewGroup], directory: Directory) -> list[ReviewGr
             accepted = []
             lasting = []
             for group in review_queue.groups(store):
-                flags_shown = [flag for flag in group.suggested if _as_shown(flag) in shown]
-                if flags_shown:
-                    accepted.append(structs.replace(group, flags=flags_shown))
-                if (
-                    flags_shown == group.flags
-                    and group.field
-                    and names_a_value(group.field, flags_shown[0].reason, flags_shown[0].token)
-                ):
+                if confirmed := [flag for flag in group.suggested if _as_shown(flag) in shown]:
+                    accepted.append(structs.replace(group, flags=confirmed))
+                first = group.first
+                if confirmed == group.flags and group.field and names_a_value(group.field, first.reason, first.token):
                     lasting.append((group, group.suggestion))
             if not accepted:
                 return []

@@ -7,7 +7,6 @@ from functools import cached_property
 from msgspec import Struct
 
 from assay.core.digest import short_id
-from assay.data_gate.answers.grounding import Grounding
 from assay.data_gate.answers.protocol import CellTask, Mode, candidate
 from assay.data_gate.column_types.base import Reading
 from assay.data_gate.parsing.observations import Observations, ancestor
@@ -34,7 +33,6 @@ class Question(Struct, frozen=True):
 class Questions:
     def __init__(self, observations: Observations) -> None:
         self._observations = observations
-        self.groundings = {name: Grounding(column_type) for name, column_type in observations.column_types.items()}
         self._shareable: dict[str, bool] = {}
 
     @cached_property
@@ -53,7 +51,7 @@ class Questions:
 
     def context(self, name: str, unit: int) -> dict[str, str]:
         observations = self._observations
-        level = self._observations.plan.level_of[name]
+        level = observations.plan.level_of[name]
         context = {}
         for sibling in observations.plan.fields[name].context:
             if sibling in observations.columns:

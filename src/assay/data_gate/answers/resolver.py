@@ -1,18 +1,19 @@
 """Applies everything that was said about a sheet to its observations: people first, then rules, then agents."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from msgspec import Struct
 
 from assay.core.digest import short_id
+from assay.data_gate.answers.grounding import Grounding
 from assay.data_gate.answers.questions import Question, Questions
 from assay.data_gate.answers.stored import DROP, MERGE, Alias, SheetAnswers, StoredAnswer
 from assay.data_gate.answers.validator import RejectedPatch, rejected
 from assay.data_gate.answers.view import Changes, View
 from assay.data_gate.column_types.base import Reading
 from assay.data_gate.parsing.columns import evaluate
-from assay.data_gate.parsing.observations import Observations, ancestor
+from assay.data_gate.parsing.observations import Observations
 from assay.data_gate.spelling import plain
 from assay.data_gate.values.remarks import Remark
 from assay.data_gate.vocabulary import MARKS, CellState, Origin, PatchFault, Permission, Reason, Value, as_text
@@ -44,6 +45,9 @@ class Resolver:
         self.observations = observations
         self.questions = Questions(observations)
         self._rules = rules
+        self._types = observations.column_types
+        self._groundings = {name: Grounding(column_type) for name, column_type in self._types.items()}
+        self._trusts_valid = observations.plan.written.trust == "valid"
 
     def resolve(self, record: SheetAnswers, aliases: Mapping[str, Alias]) -> Resolution:
         view = self._as_people_said(record.answers, aliases)
@@ -56,7 +60,7 @@ class Resolver:
             grounded, only_valid = self._sorted_out(round_.values, confirmed)
             view, failed = _admit(view, self._changes(view, grounded, Origin.AGENT_RECOVERED))
             changes = self._changes(view, only_valid, Origin.AGENT_RECOVERED)
-            if self.observations.plan.written.trust == "valid":
+            if self._trusts_valid:
                 view, more = _admit(view, changes)
             else:
                 passing, more = _passing(view, changes)
@@ -69,9 +73,7 @@ class Resolver:
             for key, question in self.questions.recoverable.items()
             if any(unit in shown[view.plan.level_of[question.role]] for unit in _unread(view, question))
             # An agent could only suggest a near miss again.
-            and not (
-                key in suggested and self.observations.column_types[question.role].near_miss(question.reading.token)
-            )
+            and not (key in suggested and self._types[question.role].near_miss(question.reading.token))
         }
         refused = [
             rejected(self.observations.field_id(*place), PatchFault.CHECK_FAILED, why) for place, why in failed.items()
@@ -83,7 +85,7 @@ class Resolver:
         confirmed = defaultdict(set)
         asked = {question.role for question in self.questions.recoverable.values()}
         for alias in (alias for alias in aliases.values() if alias.field in asked):
-            found = self.questions.groundings[alias.field].find(alias.token)
+            found = self._groundings[alias.field].find(alias.token)
             if found and any(found.remark) and as_text(found.value) == alias.value:
                 confirmed[alias.field].add(found.remark)
         return confirmed
@@ -95,10 +97,10 @@ class Resolver:
         for key, question in self.questions.recoverable.items():
             role = question.role
             token = question.reading.token
-            grounding = self.questions.groundings[role]
-            column_type = self.observations.column_types[role]
+            grounding = self._groundings[role]
+            column_type = self._types[role]
             value = grounding.beside_a_known_remark(token, confirmed[role])
-            if value is None and (column_type.field.complete or self.observations.plan.written.trust == "valid"):
+            if value is None and (column_type.field.complete or self._trusts_valid):
                 value = column_type.near_miss(token)
             outcome = suggested if value is None else applied
             value = grounding.suggested(token) if value is None else value
@@ -114,8 +116,8 @@ class Resolver:
         only_valid: dict[str, Value] = {}
         for key, text in proposed.items():
             question = self.questions.recoverable.get(key)
-            if question and (value := self.observations.column_types[question.role].value_of(text)) is not None:
-                value_in_token = self.questions.groundings[question.role].grounded(
+            if question and (value := self._types[question.role].value_of(text)) is not None:
+                value_in_token = self._groundings[question.role].grounded(
                     question.reading.token, confirmed[question.role]
                 )
                 (grounded if value_in_token == value else only_valid)[key] = value
@@ -131,8 +133,7 @@ class Resolver:
 
     def _as_people_said(self, answers: Mapping[str, StoredAnswer], aliases: Mapping[str, Alias]) -> View:
         observations = self.observations
-        plan = self.observations.plan
-        last = len(self.observations.lines) - 1
+        last = observations.last_level
         decided: dict[int, str | None] = dict.fromkeys(observations.left_out, DROP)
         decided |= {line: answers[doubt_id(line)].value for line in observations.doubtful if doubt_id(line) in answers}
         shown = {
@@ -143,17 +144,15 @@ class Resolver:
         view = View(observations).with_(shown).without(last, {unit for unit in dropped if unit is not None})
         view = view.with_(self._answered(view, dict(self._aliased(view, aliases))))
         view = view.with_(self._answered(view, {name: answer.value for name, answer in answers.items()}))
-        if plan.select:
-            verdicts = evaluate(plan.select, [view.column(name) for name in plan.select.names])
+        if select := view.plan.select:
+            verdicts = evaluate(select, [view.column(name) for name in select.names])
             view = view.without(0, set(verdicts.where(lambda verdict: verdict.value is False)))
         return view
 
     def _aliased(self, view: View, aliases: Mapping[str, Alias]) -> Iterator[tuple[str, str | None]]:
         for name in self.observations.columns.keys() & {alias.field for alias in aliases.values()}:
             column = view.column(name)
-            for unit in column.where_valueless(
-                lambda cell: cell.state is CellState.UNRESOLVED and cell.reason not in MARKS
-            ):
+            for unit in column.where_valueless(_may_have_an_alias):
                 reading = column[unit]
                 context = self.questions.context(name, unit)
                 if alias := aliases.get(alias_key(view.plan.name, name, reading.reason, reading.token, context)):
@@ -162,11 +161,10 @@ class Resolver:
     def _answered(self, view: View, texts: Mapping[str, str | None]) -> Changes:
         changes: dict[str, dict[int, Reading]] = defaultdict(dict)
         for field_id, text in texts.items():
-            if (place := self.observations.find(field_id)) and self.observations.permission(
-                *place
-            ) is not Permission.LOCKED:
+            place = self.observations.find(field_id)
+            if place and self.observations.permission(*place) is not Permission.LOCKED:
                 name, unit = place
-                value = None if text is None else self.observations.column_types[name].value_of(text)
+                value = None if text is None else self._types[name].value_of(text)
                 old = view.column(name)[unit]
                 if value is not None or (text is None and not view.plan.fields[name].required):
                     state = CellState.NOT_APPLICABLE if text is None else CellState.RESOLVED
@@ -179,18 +177,12 @@ class Resolver:
             return view
         lines = self.observations.lines[0]
         view = view.merging([rows for rows in view.same_keys() if merge_id([lines[unit] for unit in rows]) in merges])
-        later = {
-            name.removesuffix(AFTER_MERGE): answer.value
-            for name, answer in answers.items()
-            if name.endswith(AFTER_MERGE)
-        }
-        changes = self._answered(view, later)
-        return view.with_(
-            {
-                name: {unit: readings[unit] for unit in readings.keys() & view.merged}
-                for name, readings in changes.items()
-            }
-        )
+        later = {name.removesuffix(AFTER_MERGE): answers[name].value for name in answers if name.endswith(AFTER_MERGE)}
+        return view.with_(_only(self._answered(view, later), lambda _, unit: unit in view.merged))
+
+
+def _may_have_an_alias(reading: Reading) -> bool:
+    return reading.state is CellState.UNRESOLVED and reading.reason not in MARKS
 
 
 def _unread(view: View, question: Question) -> list[int]:
@@ -202,37 +194,29 @@ def _blamed(view: View, changes: Changes) -> dict[tuple[str, int], str]:
     """Maps each changed cell that takes part in a failing check to that check."""
     checks = [check for check in view.plan.checks if any(changes.get(name) for name in check.sources)]
     trial = view.with_(changes) if checks else view
-    blamed = {}
-    for check in checks:
-        for failing in trial.failing(check):
-            for name in check.sources:
-                unit = ancestor(view.parents, check.level, failing, view.plan.level_of[name])
-                if unit in changes.get(name, ()):
-                    blamed[name, unit] = check.rule.text
-    return blamed
+    return {
+        (name, unit): check.rule.text
+        for check in checks
+        for units in trial.failures(check)
+        for name, unit in units.items()
+        if unit in changes.get(name, ())
+    }
 
 
 def _passing(view: View, changes: Changes) -> tuple[dict[tuple[str, int], Value], dict[tuple[str, int], str]]:
     """Returns the values that fail no check, and the check that each of the others fails."""
-    blamed = {
-        place: why for name, readings in changes.items() for place, why in _blamed(view, {name: readings}).items()
-    }
-    proposed = (
-        ((name, unit), reading.value) for name, readings in changes.items() for unit, reading in readings.items()
-    )
-    return {place: value for place, value in proposed if place not in blamed and value is not None}, blamed
+    blamed = {place: why for name in changes for place, why in _blamed(view, {name: changes[name]}).items()}
+    proposed = {(name, unit): reading.value for name in changes for unit, reading in changes[name].items()}
+    return {place: value for place, value in proposed.items() if place not in blamed and value is not None}, blamed
 
 
 def _admit(view: View, changes: Changes) -> tuple[View, dict[tuple[str, int], str]]:
     """Applies the changes that fail no check. Each field is tried alone first, so a bad value spoils no good one."""
-
-    def without(blamed: Mapping[tuple[str, int], str]) -> Changes:
-        return {
-            name: {at: reading for at, reading in readings.items() if (name, at) not in blamed}
-            for name, readings in changes.items()
-        }
-
-    blamed = _passing(view, changes)[1]
+    _, blamed = _passing(view, changes)
     if len(changes) > 1:
-        blamed |= _blamed(view, without(blamed))
-    return view.with_(without(blamed)), blamed
+        blamed |= _blamed(view, _only(changes, lambda *place: place not in blamed))
+    return view.with_(_only(changes, lambda *place: place not in blamed)), blamed
+
+
+def _only(changes: Changes, keep: Callable[[str, int], bool]) -> Changes:
+    return {name: {unit: changes[name][unit] for unit in changes[name] if keep(name, unit)} for name in changes}

@@ -2,13 +2,13 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from msgspec import structs
 
 from assay.data_gate.column_types.base import Reading
 from assay.data_gate.parsing.columns import Column, evaluate
-from assay.data_gate.parsing.observations import Observations, agreed, ancestor
+from assay.data_gate.parsing.observations import Observations, agreed, ancestor, ancestors
 from assay.data_gate.profiles.plan import BEFORE, RowCheck
 from assay.data_gate.spelling import plain
 from assay.data_gate.vocabulary import CellState, Origin, Reason, as_text
@@ -44,7 +44,7 @@ class View:
         """Returns the units that are shown."""
         if isinstance(self.leaves, range):
             return range(len(self.observations.lines[level]))
-        return sorted({ancestor(self.parents, len(self.parents) - 1, leaf, level) for leaf in self.leaves})
+        return sorted(set(ancestors(self.parents, self.leaves)[level]))
 
     def open_units(self, level: int) -> Collection[int]:
         """Returns the units that are shown, and are not history."""
@@ -56,11 +56,14 @@ class View:
             self.column(change, level).where(lambda reading: reading.value == BEFORE)
         )
 
-    def failing(self, check: RowCheck) -> list[int]:
+    def failures(self, check: RowCheck) -> Iterator[dict[str, int]]:
+        """Yields, for each unit that fails the check, the units of the fields that the check reads there."""
         verdicts = evaluate(check.rule, [self.column(name, check.level) for name in check.rule.names])
-        units = self.open_units(check.level)
-        failed = verdicts.where(lambda verdict: verdict.value is False or verdict.reason is Reason.DERIVE_FAILED)
-        return [unit for unit in failed if unit in units]
+        shown = self.open_units(check.level)
+        level_of = self.plan.level_of
+        for unit in verdicts.where(lambda verdict: verdict.value is False or verdict.reason is Reason.DERIVE_FAILED):
+            if unit in shown:
+                yield {name: ancestor(self.parents, check.level, unit, level_of[name]) for name in check.sources}
 
     def keys(self) -> list[tuple[object, ...]]:
         """Returns each row's key, in a form to compare."""
@@ -93,7 +96,7 @@ class View:
         if not units:
             return self
         view = copy.copy(self)
-        last = len(self.parents) - 1
+        last = self.observations.last_level
         view.leaves = [leaf for leaf in self.leaves if ancestor(self.parents, last, leaf, level) not in units]
         return view
 
@@ -110,7 +113,9 @@ class View:
         if len(self.parents) == 1:
             return view.without(0, into)
         view.parents = [[], [into.get(unit, unit) for unit in self.parents[1]], *self.parents[2:]]
-        view.leaves = sorted(self.leaves, key=lambda leaf: ancestor(view.parents, len(view.parents) - 1, leaf, 0))
+        view.leaves = sorted(
+            self.leaves, key=lambda leaf: ancestor(view.parents, self.observations.last_level, leaf, 0)
+        )
         view._columns = {name: view._columns[name] for name in self.observations.columns}
         return view
 

@@ -31,6 +31,7 @@ class Observations:
         self._letters = table.letters
         table, self._starts = _selected(table)
         self.lines = [list(map(table.numbers.__getitem__, level)) for level in self._starts]
+        self.last_level = len(self.lines) - 1
         self.parents = nesting.parents_of(self._starts)
         self.column_types = {
             name: column_type_of(plan.fields[name], cells.distinct) for name, cells in table.cells.items()
@@ -138,7 +139,7 @@ class Observations:
     def permission(self, name: str, unit: int) -> Permission:
         """History is locked. A cell is for a person alone while its role, its selection or its text is in doubt."""
         plan = self.plan
-        level = self.plan.level_of[name]
+        level = plan.level_of[name]
         change = self.beside(plan.written.change, level, unit) if plan.written.change else None
         if plan.fields[name].permission is Permission.LOCKED or (change and change.value == BEFORE):
             return Permission.LOCKED
@@ -160,6 +161,14 @@ def ancestor(parents: Sequence[Sequence[int]], level: int, unit: int, wanted: in
     for step in range(level, wanted, -1):
         unit = parents[step][unit]
     return unit
+
+
+def ancestors(parents: Sequence[Sequence[int]], leaves: Sequence[int]) -> list[Sequence[int]]:
+    """Returns, for each level, the unit that holds each of these units of the last level."""
+    levels = [leaves]
+    for step in reversed(parents[1:]):
+        levels.insert(0, [step[unit] for unit in levels[0]])
+    return levels
 
 
 def _digest(lines: Iterable[bytes]) -> str:

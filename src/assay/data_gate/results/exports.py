@@ -14,7 +14,7 @@ from assay.core.errors import AssayError
 from assay.data_gate.column_types.base import Reading
 from assay.data_gate.parsing.cells import factorize
 from assay.data_gate.parsing.columns import UNREAD, Column
-from assay.data_gate.parsing.observations import ancestor
+from assay.data_gate.parsing.observations import ancestors
 from assay.data_gate.readers import tabs_of
 from assay.data_gate.results.result import SheetResult
 from assay.data_gate.vocabulary import Origin, as_text
@@ -49,8 +49,7 @@ def _tables(results: Sequence[SheetResult], name_sheets: bool) -> tuple[list[str
 
     def table(result: SheetResult) -> list[Cells]:
         view = result.view
-        last = len(result.plan.levels) - 1
-        columns = {name: view.column(name, last) for name in result.shown}
+        columns = {name: view.column(name, view.observations.last_level) for name in result.shown}
         if not isinstance(view.leaves, range):
             columns = {name: column.at(view.leaves) for name, column in columns.items()}
         about = _about_lines(result, columns)
@@ -69,10 +68,7 @@ def _tables(results: Sequence[SheetResult], name_sheets: bool) -> tuple[list[str
 
 def _about_lines(result: SheetResult, columns: dict[str, Column]) -> dict[str, Cells]:
     view = result.view
-    last = len(result.plan.levels) - 1
-    units = [[ancestor(view.parents, last, leaf, level) for leaf in view.leaves] for level in range(last)] + [
-        view.leaves
-    ]
+    units = ancestors(view.parents, view.leaves)
     tokens: dict[int, list[str]] = defaultdict(list)
     for name, column in columns.items():
         for at in column.where_valueless(lambda reading: reading.state in UNREAD and reading.token):

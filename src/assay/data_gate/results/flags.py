@@ -13,7 +13,6 @@ from assay.data_gate.answers.scope import names_a_value
 from assay.data_gate.answers.stored import DROP, ReviewFlag, StoredAnswer
 from assay.data_gate.column_types.base import Reading
 from assay.data_gate.parsing.columns import UNREAD
-from assay.data_gate.parsing.observations import ancestor
 from assay.data_gate.vocabulary import DOUBTS, REASONS, CellState, Permission, Reason, as_text
 
 _SAID_ELSEWHERE = (Reason.INPUT_UNREAD, *DOUBTS)
@@ -53,10 +52,8 @@ class Flagger:
     def _failed(self) -> Iterator[ReviewFlag]:
         """Flags each cell that a failing check reads, since any of them may be the wrong one."""
         view = self._view
-        level_of = self._plan.level_of
         for check in self._plan.checks:
-            for failing in view.failing(check):
-                units = {name: ancestor(view.parents, check.level, failing, level_of[name]) for name in check.sources}
+            for units in view.failures(check):
                 values = {name: as_text(view.column(name)[unit].value) for name, unit in units.items()}
                 for name, unit in units.items():
                     others = {other: text for other, text in values.items() if other != name}
@@ -90,7 +87,7 @@ class Flagger:
 
     def _doubtful(self) -> Iterator[ReviewFlag]:
         observations = self._observations
-        left_out = set(self._observations.left_out)
+        left_out = set(observations.left_out)
         for line, reason in observations.doubtful.items():
             if doubt_id(line) in self._answers or line in left_out:
                 continue

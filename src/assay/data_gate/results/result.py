@@ -51,6 +51,7 @@ class SheetResult:
         self.flags = flags
         self.observations = view.observations
         self.plan = view.plan
+        self._last = view.observations.last_level
         self.shown = [name for name, field in self.plan.fields.items() if field.output]
 
     @cached_property
@@ -83,9 +84,8 @@ class SheetResult:
     @property
     def totals(self) -> list[int]:
         """Lists the row numbers of the totals that agree with the rows above them, and are left out."""
-        last = len(self.plan.levels) - 1
         shown = set(self.view.leaves) if self.observations.left_out else set()
-        return [line for line in self.observations.left_out if self.observations.unit_at(last, line) not in shown]
+        return [line for line in self.observations.left_out if self.observations.unit_at(self._last, line) not in shown]
 
     @property
     def is_recovered(self) -> bool:
@@ -104,9 +104,8 @@ class SheetResult:
 
     def rows(self, sheet: str = "") -> list[ResultRow]:
         observations = self.observations
-        is_nested = len(self.plan.levels) > 1
         parts: dict[int, list[ResultRow]] = {}  # by the unit that holds them
-        for level in range(len(self.plan.levels) - 1, 0, -1):
+        for level in range(self._last, 0, -1):
             below = parts
             parts = defaultdict(list)
             units = self.view.units(level)
@@ -125,7 +124,7 @@ class SheetResult:
                 sheet=sheet,
                 tab=observations.tab,
                 row=observations.lines[0][unit],
-                id=observations.owner(0, unit) if is_nested else "",
+                id=observations.owner(0, unit) if self._last else "",
                 status=statuses[unit],
                 fields=fields,
                 parts=parts.get(unit, []),
@@ -155,6 +154,5 @@ class SheetResult:
         ]
 
     def _row_at(self, line: int) -> int:
-        last = len(self.plan.levels) - 1
-        leaf = self.observations.unit_holding(last, line)
-        return ancestor(self.view.parents, last, leaf, 0)
+        leaf = self.observations.unit_holding(self._last, line)
+        return ancestor(self.view.parents, self._last, leaf, 0)
