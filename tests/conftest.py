@@ -91,6 +91,17 @@ def surroundings(request, tmp_path_factory, monkeypatch, projects_python, homes)
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
 
 
+@pytest.fixture
+def forked_assay(tmp_path_factory, monkeypatch, projects_python):
+    """Makes the `assay` that a shell finds run in a fork."""
+    if CAN_FORK:
+        script = tmp_path_factory.mktemp("bin") / "assay"
+        arguments = (assay_server().address, shutil.which("assay"))
+        script.write_text(f"#!{projects_python}/python\nimport fork_client\nfork_client.hand_over_assay{arguments}\n")
+        script.chmod(0o700)
+        monkeypatch.setenv("PATH", str(script.parent), prepend=os.pathsep)
+
+
 @pytest.fixture(scope="session")
 def cluster():
     with Cluster() as running:

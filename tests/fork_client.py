@@ -39,12 +39,24 @@ def run(address, arguments, folder, streams, path=(), timeout=None, on_start=lam
 
 
 def hand_over_pytest(address):
-    """If this interpreter was started as `python -m pytest`, lets a fork do that and ends as the fork does."""
+    """If this interpreter was started as `python -m pytest`, lets a fork do that."""
     if sys.orig_argv[1:3] != ["-m", "pytest"] or not os.access(address, os.W_OK):
         return
     extra = os.environ.get("PYTHONPATH")
     path = [os.getcwd(), *map(os.path.abspath, extra.split(os.pathsep) if extra else ())]
-    code = run(address, sys.orig_argv[3:], os.getcwd(), (0, 1, 2), path, on_start=_forward_signals)
+    _hand_over(address, sys.orig_argv[3:], path)
+
+
+def hand_over_assay(address, script):
+    """Stands in for the `assay` script, and leaves a hook to it."""
+    if sys.argv[1:2] != ["hook"]:
+        _hand_over(address, sys.argv[1:], ())
+    os.execv(script, [script, *sys.argv[1:]])
+
+
+def _hand_over(address, arguments, path):
+    """Ends this process as the fork ends. Returns only if a fork will not do."""
+    code = run(address, arguments, os.getcwd(), (0, 1, 2), path, on_start=_forward_signals)
     if code is None:
         return
     if code < 0:

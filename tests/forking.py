@@ -3,13 +3,14 @@
 The program still has a process of its own, with the caller's folder, environment, umask and streams. One server runs
 `assay`, and another runs the `python -m pytest` of simulated projects. Run as a script, this file is either server.
 
-`Repo.start`, `Repo.hook`, the manual's commands and the tests marked `cold_start` use new interpreters instead.
+`Repo.start`, `Repo.hook`, the manual's starts and the tests marked `cold_start` use new interpreters instead.
 """
 
 import _imp
 import atexit
 import contextlib
 import gc
+import inspect
 import io
 import marshal
 import os
@@ -64,12 +65,20 @@ class ForkServer:
         atexit.register(server.communicate)
 
 
-def _preload_assay(package="assay"):
+def _preload_assay():
+    _import_all("assay")
+    # Nearly every command would compile these patterns.
+    redaction = import_module("assay.project.redaction")
+    redaction.hide_weak_secrets("password")
+    redaction.hide_secrets_in_json(b'"password"')
+
+
+def _import_all(package):
     for module in pkgutil.iter_modules(import_module(package).__path__, f"{package}."):
         if module.name.startswith(_NOT_PRELOADED):
             continue
         if module.ispkg:
-            _preload_assay(module.name)
+            _import_all(module.name)
         else:
             import_module(module.name)
 
@@ -81,6 +90,7 @@ def _preload_pytest():
         Path(folder, "test_warm_up.py").write_text("def test_fails():\n    assert [1] == [2]\n")
         import_module("pytest").main([folder, "--import-mode=importlib"])
     del sys.modules["test_warm_up"]
+    inspect.getsource(_preload_pytest)  # which compiles the tokenizer's pattern
     _precompile(Path(find_spec("assay").origin).with_name("code_gate").glob("injected/**/*.py"))
 
 

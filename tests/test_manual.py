@@ -84,7 +84,7 @@ def test_each_start_works_from_an_empty_folder(project, page):
 
 @pytest.mark.needs("ssh-keygen")
 @pytest.mark.parametrize("page", [page for page in pages_with("console") if page not in STARTS])
-def test_each_session_goes_as_shown(example, page):
+def test_each_session_goes_as_shown(example, page, forked_assay):
     run_session(example, page)
 
 

@@ -108,6 +108,9 @@ class Agent(RuleBasedStateMachine):
             assert self.is_accepted()
 
 
-def test_only_a_fix_turns_an_unanswered_failure_into_proceed(tmp_path):
+@pytest.mark.parametrize("examples", [3, pytest.param(12, marks=pytest.mark.scenarios)])
+def test_only_a_fix_turns_an_unanswered_failure_into_proceed(tmp_path, examples):
     folders = (tmp_path / str(number) for number in itertools.count())
-    run_state_machine_as_test(lambda: Agent(next(folders)), settings=settings(max_examples=12, stateful_step_count=8))
+    run_state_machine_as_test(
+        lambda: Agent(next(folders)), settings=settings(max_examples=examples, stateful_step_count=8)
+    )

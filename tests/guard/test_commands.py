@@ -122,7 +122,15 @@ def test_words_expand_as_bash_expands_them(lines):
 
 @pytest.mark.parametrize(
     "command",
-    ["( " * 5000, "echo " + "$(" * 5000, "echo " + "${a:-" * 5000, "rm " + "{a,b}" * 40, "a;" * 500_000, "f() " * 5000],
+    [
+        "( " * 5000,
+        "echo " + "$(" * 5000,
+        "echo " + "${a:-" * 5000,
+        "rm " + "{a,b}" * 40,
+        "a" * 500_000,
+        pytest.param("a;" * 500_000, marks=pytest.mark.scenarios),
+        "f() " * 5000,
+    ],
     ids=lambda command: command[:12],
 )
 def test_a_command_past_a_limit_is_refused(command):
