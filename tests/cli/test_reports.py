@@ -24,6 +24,7 @@ from assay.core.outcome import Outcome
 from assay.report import adr, markdown, page, sarif
 from assay.report.load import Report
 from assay.report.markdown_escape import cell, inline
+from assay.report.text import as_text
 from simulator import CART, TESTS, Answer, Repo
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -171,6 +172,11 @@ def test_a_huge_decision_fits_a_comment_and_says_what_it_left_out(text):
     shown = Page(PARSER.render(written))
     assert re.search(r"and \d+ more.*Cut here, before [\d,]+ more lines.*Next step", shown.prose, re.DOTALL)
     assert "which `assay show` lists" not in adr.render(report)
+
+
+def test_the_whole_text_ends_with_the_id_and_the_date():
+    decision = report_of("plain").decision
+    assert re.search(rf"{decision.id}, \d{{4}}-\d\d-\d\d \d\d:\d\d", as_text(decision, whole=True).splitlines()[-1])
 
 
 def test_sarif_is_never_empty_for_what_was_not_accepted():
