@@ -32,7 +32,7 @@ def main():
             for label, commands in labelled.items():
                 are_right = [bool(repo.tool("Bash", command=case)) == (label == "deny") for case in commands]
                 met.append(share(f"shell commands to {label}, {name}", are_right, 100))
-        for name, labelled in sets("claim_gate/routing").items():
+        for name, labelled in sets("routing/labelled").items():
             are_right = [assay.route(task["text"], repo.root).lead == task["lead"] for task in labelled["tasks"]]
             met.append(share(f"the right lead, {name}", are_right, 90))
     return 0 if all(met) else 1

@@ -26,8 +26,8 @@ from measuring import at_least
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from cluster import Cluster
+from server.running_server import RunningServer, escalating
 from simulator import Repo
-from team.served import Served, escalating
 
 CLIENTS = 32
 SECONDS = float(sys.argv[1]) if sys.argv[1:] else 60.0
@@ -123,7 +123,7 @@ def main():
             row = apart.submit(prepare, team).result()
         _, _, recorded = compare("processes", team, row, processes, None)
         is_met, bare, done = compare("threads, as in the server", team, row, ThreadPoolExecutor, 0.5)
-        with Served(repo) as server:
+        with RunningServer(repo) as server:
             calls = race(partial(calling, server.url, server.token("--agent", "mason")), SECONDS, ThreadPoolExecutor)
         context = f"{calls / SECONDS:,.0f} a second beside the threads' {bare / SECONDS:,.0f}"
         at_least(f"whole MCP calls by {CLIENTS} HTTP clients", calls / bare, None, "x", context)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from data_gate.desk import Desk, column
+from data_gate.sheet_project import SheetProject, column
 from simulator import Repo
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -60,15 +60,18 @@ def test_an_approval_of_changed_tests_still_finds_its_diff(tmp_path):
 
 
 def test_a_sheets_answers_its_request_its_queue_and_an_alias_all_go_on(tmp_path):
-    desk = Desk(opened("format-1-recovery", tmp_path).root)
-    assert [item["flags"][0]["token"] for item in desk.run("review", "--json").json] == ["3 or so"]
-    assert desk.request() == json.loads(desk.read("../request.json"))
-    assert desk.apply(json.loads(desk.read("../patches.json"))).json["replayed"]
-    answer = desk.recover()
+    sheet_project = SheetProject(opened("format-1-recovery", tmp_path).root)
+    assert [item["flags"][0]["token"] for item in sheet_project.run("review", "--json").json] == ["3 or so"]
+    assert sheet_project.request() == json.loads(sheet_project.read("../request.json"))
+    assert sheet_project.apply(json.loads(sheet_project.read("../patches.json"))).json["replayed"]
+    answer = sheet_project.recover()
     assert column(answer, "rooms") == [2, None]
     assert column(answer, "room") == ["Deluxe King", "Deluxe King"]
-    desk.has({"room": "大床"})
-    assert [desk.recover().code, *(desk.run("ledger", call).code for call in ("verify", "replay"))] == [0, 0, 0]
+    sheet_project.write_bookings({"room": "大床"})
+    assert [
+        sheet_project.recover().code,
+        *(sheet_project.run("ledger", call).code for call in ("verify", "replay")),
+    ] == [0, 0, 0]
 
 
 # @covers LEDGER-1.3

@@ -20,7 +20,7 @@ from assay.project.documents import Document
 from targets import ROOT, strings_in, text_of
 
 sys.path.append(str(ROOT / "tests"))
-from data_gate.desk import PROFILE, answering, bookings
+from data_gate.sheet_project import PROFILE, answering, bookings
 
 WORDS = [
     *("*** Begin Patch\n", "*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ", "\n@@ "),

@@ -21,8 +21,8 @@ def sarif(results, **more):
     return json.dumps({"version": "2.1.0", "runs": [{"tool": {"driver": {"name": "x"}}, "results": results, **more}]})
 
 
-def test_a_call_gives_a_decision_and_a_receipt_with_input_version_applicability_and_status(lab):
-    answer = lab.assay("call", "tool", "--agent", "euclid", "--input", "-", "--json", stdin="value: 6")
+def test_a_call_gives_a_decision_and_a_receipt_with_input_version_applicability_and_status(tool_project):
+    answer = tool_project.assay("call", "tool", "--agent", "euclid", "--input", "-", "--json", stdin="value: 6")
     made = answer.json["tool_results"][0]
     assert answer.code == 0
     assert made["status"] == "pass"
@@ -30,9 +30,12 @@ def test_a_call_gives_a_decision_and_a_receipt_with_input_version_applicability_
     assert made["output"] == {"value": 6, "limit": 10}
     assert made["version"] == "1"
     assert bool(made["applicability"])
-    assert lab.assay("show", made["id"]).code == 0
-    assert settle(lab, claim({"receipt": made["id"]})).claims[0].earned_level == "L1"
-    assert "limit" not in next(line for line in lab.assay("ledger", "export").out.splitlines()).partition('"output"')[2]
+    assert tool_project.assay("show", made["id"]).code == 0
+    assert settle(tool_project, claim({"receipt": made["id"]})).claims[0].earned_level == "L1"
+    assert (
+        "limit"
+        not in next(line for line in tool_project.assay("ledger", "export").out.splitlines()).partition('"output"')[2]
+    )
 
 
 @pytest.mark.parametrize(
@@ -45,9 +48,9 @@ def test_a_call_gives_a_decision_and_a_receipt_with_input_version_applicability_
         ({"blocking_rules": [{"when": "value > `10`", "action": "hold"}], "pass_when": "`true`"}, "hold"),
     ],
 )
-def test_a_failure_gives_the_capabilitys_outcome(lab, changes, outcome):
-    lab.write({"assay.toml": table(**changes)})
-    assert call(lab, value=11).decision == outcome
+def test_a_failure_gives_the_capabilitys_outcome(tool_project, changes, outcome):
+    tool_project.write({"assay.toml": table(**changes)})
+    assert call(tool_project, value=11).decision == outcome
 
 
 # @edge A tool with no usable result
@@ -93,9 +96,9 @@ def test_a_failure_gives_the_capabilitys_outcome(lab, changes, outcome):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_tool_with_no_usable_result_holds_even_beside_a_pass_and_says_why(lab, changes, cause):
-    lab.write({"assay.toml": table() + table("bad", **changes)})
-    decision = settle(lab, claim({"call": "tool"}, {"call": "bad", "input": {"value": 6}}))
+def test_a_tool_with_no_usable_result_holds_even_beside_a_pass_and_says_why(tool_project, changes, cause):
+    tool_project.write({"assay.toml": table() + table("bad", **changes)})
+    decision = settle(tool_project, claim({"call": "tool"}, {"call": "bad", "input": {"value": 6}}))
     made = decision.tool_results[-1]
     assert decision.decision == "hold", made.summary
     assert made.status == "no_result", made.summary
@@ -103,9 +106,9 @@ def test_a_tool_with_no_usable_result_holds_even_beside_a_pass_and_says_why(lab,
     assert made.remedy in [step.action for step in decision.follow_up]
 
 
-def test_a_failed_call_shows_its_cause_its_input_and_a_way_to_recover(lab):
-    lab.write({"assay.toml": table(command=None, python="json:dumps", needs=["no_such_module"], extra="ifc")})
-    answer = lab.assay("call", "tool", "--agent", "euclid", "--input", "-", stdin='{"value": "\\u001b[2J"}')
+def test_a_failed_call_shows_its_cause_its_input_and_a_way_to_recover(tool_project):
+    tool_project.write({"assay.toml": table(command=None, python="json:dumps", needs=["no_such_module"], extra="ifc")})
+    answer = tool_project.assay("call", "tool", "--agent", "euclid", "--input", "-", stdin='{"value": "\\u001b[2J"}')
     shown = ("no_such_module is not installed", 'input: {"value"', "pip install '.[ifc]'")
     assert answer.code == 3
     assert [words for words in shown if words not in answer.out] == []
@@ -133,10 +136,10 @@ def test_a_failed_call_shows_its_cause_its_input_and_a_way_to_recover(lab):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_each_adapter_reports_and_the_contract_judges(lab, changes, outcome, findings):
+def test_each_adapter_reports_and_the_contract_judges(tool_project, changes, outcome, findings):
     own = "def answer(given):\n    print('noise')\n    return {'ok': given == {'value': 2}}\n"
-    commit(lab, {"assay.toml": table(**PLAIN | changes), "own.py": own})
-    decision = call(lab, value=2)
+    commit(tool_project, {"assay.toml": table(**PLAIN | changes), "own.py": own})
+    decision = call(tool_project, value=2)
     assert decision.decision == outcome
     assert [found.code for found in decision.tool_results[0].findings] == findings
 
@@ -151,29 +154,31 @@ def test_each_adapter_reports_and_the_contract_judges(lab, changes, outcome, fin
         (("--skill", "design"), 2),
     ],
 )
-def test_permission_and_input_are_checked_before_the_tool_starts(lab, options, code):
+def test_permission_and_input_are_checked_before_the_tool_starts(tool_project, options, code):
     only = {"owner_agents": ["euclid"], "allowed_skills": ["design"], "input_schema": {"required": ["value"]}}
-    lab.write({"assay.toml": table(command="touch ran", **only)})
-    assert lab.assay("call", "tool", *options).code == code
-    assert not (lab.root / "ran").exists()
-    assert len(lab.assay("log", "--kind", "violation", "--json").json) == (code == 1)
+    tool_project.write({"assay.toml": table(command="touch ran", **only)})
+    assert tool_project.assay("call", "tool", *options).code == code
+    assert not (tool_project.root / "ran").exists()
+    assert len(tool_project.assay("log", "--kind", "violation", "--json").json) == (code == 1)
 
 
-def test_a_case_calls_a_tool_only_as_the_claims_owner_and_once(lab):
-    lab.write({"assay.toml": table(owner_agents=["euclid"])})
-    assert "mason may not call" in open_points(settle(lab, claim({"call": "tool"}, owner="mason")))
-    assert "no capability" in open_points(settle(lab, claim({"call": "invented"})))
-    assert len(settle(lab, claim({"call": "tool"}), claim({"call": "tool"}, id="d")).tool_results) == 1
+def test_a_case_calls_a_tool_only_as_the_claims_owner_and_once(tool_project):
+    tool_project.write({"assay.toml": table(owner_agents=["euclid"])})
+    assert "mason may not call" in open_points(settle(tool_project, claim({"call": "tool"}, owner="mason")))
+    assert "no capability" in open_points(settle(tool_project, claim({"call": "invented"})))
+    assert len(settle(tool_project, claim({"call": "tool"}), claim({"call": "tool"}, id="d")).tool_results) == 1
 
 
-def test_the_caller_cannot_choose_the_command(lab):
-    assert call(lab, command="touch ran", value=1, x="$(touch ran); touch ran").decision == "proceed"
-    assert not (lab.root / "ran").exists()
+def test_the_caller_cannot_choose_the_command(tool_project):
+    assert call(tool_project, command="touch ran", value=1, x="$(touch ran); touch ran").decision == "proceed"
+    assert not (tool_project.root / "ran").exists()
 
 
-def test_secrets_reach_the_tool_but_not_the_record(lab):
-    lab.write({"assay.toml": table(command="cat", required_fields=None, pass_when="api_key == 'hunter2hunter2'")})
-    made = call(lab, api_key="hunter2hunter2", max_tokens=1_000_000).tool_results[0]
+def test_secrets_reach_the_tool_but_not_the_record(tool_project):
+    tool_project.write(
+        {"assay.toml": table(command="cat", required_fields=None, pass_when="api_key == 'hunter2hunter2'")}
+    )
+    made = call(tool_project, api_key="hunter2hunter2", max_tokens=1_000_000).tool_results[0]
     assert made.status == "pass"
     assert made.output == {"api_key": "[redacted]", "max_tokens": 1_000_000}
     assert "hunter2" not in json.dumps([made.input, made.summary.partition("(")[2]])
@@ -197,34 +202,34 @@ def test_secrets_reach_the_tool_but_not_the_record(lab):
     ],
     ids=lambda value: value[0] if isinstance(value, tuple) else "",
 )
-def test_a_malformed_registry_names_the_file_the_key_and_what_was_expected(lab, text, words):
-    lab.write({"assay.toml": text})
+def test_a_malformed_registry_names_the_file_the_key_and_what_was_expected(tool_project, text, words):
+    tool_project.write({"assay.toml": text})
     with pytest.raises(assay.AssayError) as raised:
-        call(lab)
+        call(tool_project)
     said = f"{raised.value.message} {raised.value.remedy}"
     assert raised.value.exit_code == 2, said
     assert [word for word in ("assay.toml", *words) if word not in said] == [], said
 
 
-def test_a_remote_schema_is_refused_and_never_fetched(lab):
+def test_a_remote_schema_is_refused_and_never_fetched(tool_project):
     with socket.create_server(("127.0.0.1", 0)) as server:
         url = f"http://127.0.0.1:{server.getsockname()[1]}/a.json"
-        lab.write({"assay.toml": table(output_schema={"items": {"$ref": url}})})
+        tool_project.write({"assay.toml": table(output_schema={"items": {"$ref": url}})})
         with pytest.raises(assay.AssayError, match=r"output_schema: \$ref .* is outside"):
-            call(lab)
-        assert {call(lab, "schema.validate", schema={key: url}, data=1).decision for key in ("$ref", "$schema")} == {
-            "hold"
-        }
+            call(tool_project)
+        assert {
+            call(tool_project, "schema.validate", schema={key: url}, data=1).decision for key in ("$ref", "$schema")
+        } == {"hold"}
         assert select.select([server], [], [], 0)[0] == []
 
 
-def test_the_list_has_the_projects_own_and_those_of_its_domain(lab):
+def test_the_list_has_the_projects_own_and_those_of_its_domain(tool_project):
     def names():
-        return {capability["id"] for capability in lab.assay("capability", "list", "--json").json}
+        return {capability["id"] for capability in tool_project.assay("capability", "list", "--json").json}
 
     general = {"repo.tests", "repo.lint", "repo.security_scan", "repo.fact", "schema.validate", "knowledge.lookup"}
     assert names() == {"tool", *general}
-    lab.write({"assay.toml": 'domain = "construction"'})
+    tool_project.write({"assay.toml": 'domain = "construction"'})
     assert names() == {"solver.beam", "solver.truss", "solver.frame", "bim.ids_check", *general}
 
 
@@ -268,16 +273,16 @@ def test_repo_tests_is_judged_against_the_cases_base_and_a_scan_of_nothing_holds
     assert "nothing to examine" in call(cart, "repo.lint").tool_results[0].summary
 
 
-def test_schema_validate_examines_the_files_that_it_is_given(lab):
-    commit(lab, {"s.json": '{"properties": {"port": {"type": "integer"}}}'})
-    lab.write({"c.yaml": "port: 80"})
-    cited = claim(receipt(lab, "schema.validate", schema="s.json", file="c.yaml"), type="runtime")
-    assert settle(lab, cited).decision == "proceed"
-    lab.write({"c.yaml": "port: eighty"})
-    assert settle(lab, cited).decision == "hold"
-    assert call(lab, "schema.validate", schema="s.json", file="c.yaml").decision == "revise"
+def test_schema_validate_examines_the_files_that_it_is_given(tool_project):
+    commit(tool_project, {"s.json": '{"properties": {"port": {"type": "integer"}}}'})
+    tool_project.write({"c.yaml": "port: 80"})
+    cited = claim(receipt(tool_project, "schema.validate", schema="s.json", file="c.yaml"), type="runtime")
+    assert settle(tool_project, cited).decision == "proceed"
+    tool_project.write({"c.yaml": "port: eighty"})
+    assert settle(tool_project, cited).decision == "hold"
+    assert call(tool_project, "schema.validate", schema="s.json", file="c.yaml").decision == "revise"
     with pytest.raises(assay.AssayError, match="outside the project"):
-        call(lab, "schema.validate", schema="s.json", file="../c.yaml")
+        call(tool_project, "schema.validate", schema="s.json", file="../c.yaml")
 
 
 def test_the_built_in_solver_needs_a_person_and_holds_without_units(project):

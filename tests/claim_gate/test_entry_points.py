@@ -10,7 +10,7 @@ from mcp import Client, StdioServerParameters
 
 import assay
 from claim_gate.probes import CALL, FIXED, LEAKY, RIGGED, probed, quoted
-from team.served import Served
+from server.running_server import RunningServer
 
 
 def on_the_command_line(repo):
@@ -45,7 +45,7 @@ def over_mcp(repo):
 
 
 def on_a_server(repo):
-    with Served(repo) as server:
+    with RunningServer(repo) as server:
         token = server.token("--agent", "argus")
         yield lambda case: server.tool(token, "arbitrate", case=case).structured_content
 

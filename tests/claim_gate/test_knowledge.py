@@ -53,8 +53,8 @@ def cite(repo, *clauses, context=CONTEXT, citation=None):
         ({"id": "4.1"}, {}, "no such clause"),
     ],
 )
-def test_a_clause_is_evidence_only_if_it_is_complete_approved_and_fits_the_case(lab, changes, context, why):
-    decision = cite(lab, CLAUSE | changes, context=CONTEXT | context)
+def test_a_clause_is_evidence_only_if_it_is_complete_approved_and_fits_the_case(tool_project, changes, context, why):
+    decision = cite(tool_project, CLAUSE | changes, context=CONTEXT | context)
     assert decision.decision == ("hold" if why else "proceed")
     assert why in open_points(decision)
 
@@ -62,9 +62,11 @@ def test_a_clause_is_evidence_only_if_it_is_complete_approved_and_fits_the_case(
 @pytest.mark.parametrize(
     "citation", [{"clause": "4.10"}, {"call": "knowledge.lookup", "input": {"id": "4.10", "region": "US"}}]
 )
-def test_a_clause_that_is_superseded_is_set_aside_from_the_day_that_its_successor_holds(lab, citation):
+def test_a_clause_that_is_superseded_is_set_aside_from_the_day_that_its_successor_holds(tool_project, citation):
     def outcome(**changes):
-        return cite(lab, CLAUSE, CLAUSE | {"id": "new", "supersedes": "4.10"} | changes, citation=citation).decision
+        return cite(
+            tool_project, CLAUSE, CLAUSE | {"id": "new", "supersedes": "4.10"} | changes, citation=citation
+        ).decision
 
     assert outcome() == "hold"
     assert outcome(effective="2999-01-01") == "proceed"
@@ -73,25 +75,26 @@ def test_a_clause_that_is_superseded_is_set_aside_from_the_day_that_its_successo
     assert outcome(region="US") == "proceed"
 
 
-def test_a_lookup_for_one_region_is_no_evidence_for_another(lab):
+def test_a_lookup_for_one_region_is_no_evidence_for_another(tool_project):
     citation = {"call": "knowledge.lookup", "input": {"query": "stairs"} | CONTEXT}
     assert [
-        cite(lab, CLAUSE, context=CONTEXT | {"region": region}, citation=citation).decision for region in ("CN", "US")
+        cite(tool_project, CLAUSE, context=CONTEXT | {"region": region}, citation=citation).decision
+        for region in ("CN", "US")
     ] == ["proceed", "hold"]
 
 
-def test_lookup_searches_english_and_chinese_and_follows_references(lab):
+def test_lookup_searches_english_and_chinese_and_follows_references(tool_project):
     other = CLAUSE | {"id": "7.1", "text": "A beam shall be fireproof. 梁应防火。", "references": ["4.10"]}
-    cite(lab, CLAUSE, other, CLAUSE | {"id": "old", "quality": "withdrawn"})
+    cite(tool_project, CLAUSE, other, CLAUSE | {"id": "old", "quality": "withdrawn"})
 
     def found(**given):
-        output = call(lab, "knowledge.lookup", **given, **CONTEXT).tool_results[0].output
+        output = call(tool_project, "knowledge.lookup", **given, **CONTEXT).tool_results[0].output
         return [clause["id"] for clause in output["clauses"]], [clause["id"] for clause in output["set_aside"]]
 
     assert found(query="How wide must the stair be?") == found(query="楼梯净宽") == (["4.10"], ["old"])
     assert found(id="7.1") == (["7.1", "4.10"], [])
     assert found(query="梁") == (["7.1"], [])
-    assert call(lab, "knowledge.lookup", query="parking").decision == "hold"
+    assert call(tool_project, "knowledge.lookup", query="parking").decision == "hold"
 
 
 @pytest.mark.parametrize(
@@ -103,10 +106,10 @@ def test_lookup_searches_english_and_chinese_and_follows_references(lab):
         ('{"ok": false}', "hold"),
     ],
 )
-def test_another_service_plugs_in_at_l3(lab, output, outcome):
+def test_another_service_plugs_in_at_l3(tool_project, output, outcome):
     own = {"level": "L3", "claim_types": ["domain_semantics", "structural"], "required_fields": None, "pass_when": "ok"}
-    commit(lab, {"assay.toml": table(command=f"echo '{output}'", **own)})
-    outcomes = [settle(lab, claim({"call": "tool"}, type=type_)).decision for type_ in own["claim_types"]]
+    commit(tool_project, {"assay.toml": table(command=f"echo '{output}'", **own)})
+    outcomes = [settle(tool_project, claim({"call": "tool"}, type=type_)).decision for type_ in own["claim_types"]]
     assert outcomes == [outcome, "hold"]
 
 

@@ -11,7 +11,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 import assay
-from data_gate.desk import PROFILE, answering, bookings
+from data_gate.sheet_project import PROFILE, answering, bookings
 from disputes import FILES, call, claim, commit, table
 from simulator import CART
 
@@ -45,18 +45,22 @@ server.run("streamable-http", port=int(sys.argv[1])) if sys.argv[1:] else server
 ANOTHER = {"id": "solver.solve", "type": "deterministic_solver", "ownerAgents": ["euclid"], "authorityLevel": "L1"}
 
 
-def served(tool, command=(sys.executable, "server.py"), **more):
+def mcp_table(tool, command=(sys.executable, "server.py"), **more):
     return table(tool, command=None, watch=["server.py"], mcp={"command": list(command), "tool": tool}, **more)
 
 
-def test_a_server_is_kept_for_the_process_until_its_code_changes_and_none_of_its_faults_passes(lab):
+def test_a_server_is_kept_for_the_process_until_its_code_changes_and_none_of_its_faults_passes(tool_project):
     prose = {"extract": {"value": r"is (\d+)", "limit": r"of (\d+)"}}
-    tools = [*map(served, ("solve", "broken", "die", "absent")), served("prose", **prose), served("slow", timeout=1)]
-    commit(lab, {"server.py": SERVER, "assay.toml": "".join(tools)})
-    first, second = (call(lab, "solve", value=value) for value in (6, 11))
+    tools = [
+        *map(mcp_table, ("solve", "broken", "die", "absent")),
+        mcp_table("prose", **prose),
+        mcp_table("slow", timeout=1),
+    ]
+    commit(tool_project, {"server.py": SERVER, "assay.toml": "".join(tools)})
+    first, second = (call(tool_project, "solve", value=value) for value in (6, 11))
     assert first.decision == "proceed"
     assert second.decision == "revise"
-    assert call(lab, "prose").decision == "proceed"
+    assert call(tool_project, "prose").decision == "proceed"
     assert first.tool_results[0].output["pid"] == second.tool_results[0].output["pid"]
     for name, given, cause in [
         ("solve", {"value": "6"}, "own schema"),
@@ -65,12 +69,12 @@ def test_a_server_is_kept_for_the_process_until_its_code_changes_and_none_of_its
         ("slow", {}, "timed out"),
         ("die", {}, "closed"),
     ]:
-        decision = call(lab, name, **given)
+        decision = call(tool_project, name, **given)
         assert decision.decision == "hold", decision.tool_results
         assert cause in decision.tool_results[0].summary, decision.tool_results
-    assert call(lab, "solve", value=6).decision == "proceed"
-    lab.edit("server.py", '"limit": 10', '"limit": 5')
-    assert call(lab, "solve", value=6).decision == "revise"
+    assert call(tool_project, "solve", value=6).decision == "proceed"
+    tool_project.edit("server.py", '"limit": 10', '"limit": 5')
+    assert call(tool_project, "solve", value=6).decision == "revise"
 
 
 @pytest.mark.parametrize(
@@ -82,27 +86,31 @@ def test_a_server_is_kept_for_the_process_until_its_code_changes_and_none_of_its
         (["sleep", "60"], "timed out"),
     ],
 )
-def test_a_server_that_is_none_holds(lab, command, cause):
-    lab.write({"server.py": "", "assay.toml": served("solve", command, timeout=1 if cause == "timed out" else 30)})
-    assert cause in call(lab, "solve").tool_results[0].summary
+def test_a_server_that_is_none_holds(tool_project, command, cause):
+    tool_project.write(
+        {"server.py": "", "assay.toml": mcp_table("solve", command, timeout=1 if cause == "timed out" else 30)}
+    )
+    assert cause in call(tool_project, "solve").tool_results[0].summary
 
 
-def test_a_server_over_streamable_http(lab):
+def test_a_server_over_streamable_http(tool_project):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         port = deaf.getsockname()[1]
         mcp = {"url": f"http://127.0.0.1:{port}/mcp", "tool": "solve"}
-        commit(lab, {"server.py": SERVER, "assay.toml": table(command=None, mcp=mcp)})
-        assert call(lab, value=6).decision == "hold"
-    with subprocess.Popen([sys.executable, "server.py", str(port)], cwd=lab.root, stderr=subprocess.PIPE) as server:
+        commit(tool_project, {"server.py": SERVER, "assay.toml": table(command=None, mcp=mcp)})
+        assert call(tool_project, value=6).decision == "hold"
+    with subprocess.Popen(
+        [sys.executable, "server.py", str(port)], cwd=tool_project.root, stderr=subprocess.PIPE
+    ) as server:
         try:
             assert any(b"running on" in line for line in server.stderr)
-            assert lab.assay("call", "tool", "--agent", "euclid", "--input", "-", stdin="value: 6").code == 0
+            assert tool_project.assay("call", "tool", "--agent", "euclid", "--input", "-", stdin="value: 6").code == 0
         finally:
             server.kill()
 
 
-def test_an_aios_registry_is_converted_and_passes_only_what_it_states(lab):
+def test_an_aios_registry_is_converted_and_passes_only_what_it_states(tool_project):
     stated = {
         "outputSchema": {"properties": {"status": {"enum": ["pass", "fail"]}}},
         "humanEscalation": ["final_claim", "tests_left_out"],
@@ -128,27 +136,31 @@ def test_an_aios_registry_is_converted_and_passes_only_what_it_states(lab):
         "args": ["server.py"],
         "timeoutMs": 30000,
     }
-    lab.write(
+    tool_project.write(
         {
             "server.py": SERVER,
             "r.json": json.dumps({"schema": 1, "capabilities": entries}),
             "a.json": json.dumps({"adapters": [adapter]}),
         }
     )
-    answer = lab.assay("capability", "import", "r.json", "a.json")
+    answer = tool_project.assay("capability", "import", "r.json", "a.json")
     assert answer.code == 0
     assert "solver.solve: it holds until" in answer.err
     assert "solver.stated: it has no adapter" in answer.err
     assert all(
-        words in lab.read("assay.toml") for words in ("status == 'pass'", "a.b == `false`", '"final_claim"', table())
+        words in tool_project.read("assay.toml")
+        for words in ("status == 'pass'", "a.b == `false`", '"final_claim"', table())
     )
-    assert "tests_left_out" not in lab.read("assay.toml")
+    assert "tests_left_out" not in tool_project.read("assay.toml")
     assert "cannot test: tests_left_out" in answer.err
     assert "every result waits for a person: final_claim" in answer.err
-    assert [call(lab, "solver.solve", value=value).decision for value in (6, 11)] == ["hold", "revise"]
-    assert lab.assay("capability", "import", "r.json", "--json").json["added"] == []
-    lab.write({"r.json": json.dumps({"capabilities": [ANOTHER | {"ownerAgents": "euclid"}]})})
-    assert "r.json: capabilities[0].ownerAgents: Expected `array`" in lab.assay("capability", "import", "r.json").err
+    assert [call(tool_project, "solver.solve", value=value).decision for value in (6, 11)] == ["hold", "revise"]
+    assert tool_project.assay("capability", "import", "r.json", "--json").json["added"] == []
+    tool_project.write({"r.json": json.dumps({"capabilities": [ANOTHER | {"ownerAgents": "euclid"}]})})
+    assert (
+        "r.json: capabilities[0].ownerAgents: Expected `array`"
+        in tool_project.assay("capability", "import", "r.json").err
+    )
 
 
 # @covers PEOPLE-1.3

@@ -1,14 +1,14 @@
 import pytest
 
-from data_gate.desk import Desk
+from data_gate.sheet_project import SheetProject
 
 
 @pytest.fixture
-def desk(tmp_path):
-    return Desk.create(tmp_path / "desk", {}, git=False)
+def sheet_project(tmp_path):
+    return SheetProject.create(tmp_path / "sheets", {}, git=False)
 
 
 @pytest.fixture
-def travel(desk):
-    desk.has_example("bookings", "bookings")
-    return desk
+def bookings_example(sheet_project):
+    sheet_project.copy_example("bookings", "bookings")
+    return sheet_project

@@ -8,7 +8,7 @@ from datetime import date, datetime
 import pytest
 import xlwt
 
-from data_gate.desk import column, flagged, profile_of
+from data_gate.sheet_project import column, flagged, profile_of
 from data_gate.workbooks import Formatted, ods, workbook, xlsx, zipped
 
 KINDS = ("xlsx", "xls", "ods")
@@ -22,8 +22,8 @@ def outcome(answer, name="v"):
     return [reasons.get(row["row"], row["fields"][name]["value"]) for row in answer.json["rows"]]
 
 
-def in_a_workbook(desk, kind, field, cells):
-    return outcome(desk.read_as(profile_of(v=field), workbook(kind, {"A": [["v"], *zip(cells)]}), f"a.{kind}"))
+def in_a_workbook(sheet_project, kind, field, cells):
+    return outcome(sheet_project.read_as(profile_of(v=field), workbook(kind, {"A": [["v"], *zip(cells)]}), f"a.{kind}"))
 
 
 @pytest.mark.parametrize(
@@ -62,23 +62,23 @@ def in_a_workbook(desk, kind, field, cells):
         ),
     ],
 )
-def test_a_reading_that_its_column_does_not_bear_out_goes_to_a_person(desk, field, cells, wanted):
-    assert outcome(desk.read_as(profile_of(v=field), "\n".join(["v\tx", *cells.split()]), "a.tsv")) == wanted
+def test_a_reading_that_its_column_does_not_bear_out_goes_to_a_person(sheet_project, field, cells, wanted):
+    assert outcome(sheet_project.read_as(profile_of(v=field), "\n".join(["v\tx", *cells.split()]), "a.tsv")) == wanted
 
 
-def test_an_agent_cannot_settle_what_the_column_leaves_in_doubt(desk):
-    desk.read_as(profile_of(kg="decimal"), "kg\tx\n45,000\n12,400 kg\n1,25\n", "a.tsv")
-    assert column(desk.answer({"45,000": 45, "12,400 kg": 12.4}), "kg") == [None, None, 1.25]
+def test_an_agent_cannot_settle_what_the_column_leaves_in_doubt(sheet_project):
+    sheet_project.read_as(profile_of(kg="decimal"), "kg\tx\n45,000\n12,400 kg\n1,25\n", "a.tsv")
+    assert column(sheet_project.answer({"45,000": 45, "12,400 kg": 12.4}), "kg") == [None, None, 1.25]
 
 
-def test_nobody_is_born_next_year(desk):
+def test_nobody_is_born_next_year(sheet_project):
     profile = profile_of('date_order = "DMY"', v='date, column = "Date of birth"')
     year = (datetime.now().astimezone().year + 1) % 100
-    assert outcome(desk.read_as(profile, f"Date of birth\n14/03/{year}\n")) == ["AMBIGUOUS_CENTURY"]
+    assert outcome(sheet_project.read_as(profile, f"Date of birth\n14/03/{year}\n")) == ["AMBIGUOUS_CENTURY"]
 
 
-def test_select_drops_no_row_by_a_doubted_reading(desk):
-    answer = desk.read_as(profile_of('select = "v > 100"', v="decimal"), "v\tx\n45,000\n1,25\n", "a.tsv")
+def test_select_drops_no_row_by_a_doubted_reading(sheet_project):
+    answer = sheet_project.read_as(profile_of('select = "v > 100"', v="decimal"), "v\tx\n45,000\n1,25\n", "a.tsv")
     assert outcome(answer) == [NUMBER]
 
 
@@ -133,26 +133,26 @@ FORMATTED = {
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("case", FORMATTED)
-def test_a_cell_is_read_as_its_workbook_shows_it(desk, case, kind):
+def test_a_cell_is_read_as_its_workbook_shows_it(sheet_project, case, kind):
     field, cells, wanted = FORMATTED[case]
-    assert in_a_workbook(desk, kind, field, cells) == wanted
+    assert in_a_workbook(sheet_project, kind, field, cells) == wanted
 
 
-def test_a_format_is_found_however_the_cell_is_written(desk):
+def test_a_format_is_found_however_the_cell_is_written(sheet_project):
     with zipfile.ZipFile(io.BytesIO(workbook("xlsx", {"A": [["v"], [Formatted(501, "00000", "")]]}))) as archive:
         members = {name: re.sub(rb'<c r="\w+"', b"<c", archive.read(name)) for name in archive.namelist()}
-    assert outcome(desk.read_as(profile_of(v="text"), zipped(members), "a.xlsx")) == ["00501"]
+    assert outcome(sheet_project.read_as(profile_of(v="text"), zipped(members), "a.xlsx")) == ["00501"]
 
 
-def test_a_merged_amount_is_asked_about_unless_it_is_one_rows(desk):
+def test_a_merged_amount_is_asked_about_unless_it_is_one_rows(sheet_project):
     contents = xlsx([["guest", "v"], ["A"], ["B"], ["C", 300]], lambda _, page: page.merge_range("B2:B3", 900, None))
-    answer = desk.read_as(profile_of(guest="text", v="decimal"), contents, "a.xlsx")
+    answer = sheet_project.read_as(profile_of(guest="text", v="decimal"), contents, "a.xlsx")
     assert outcome(answer) == ["MERGED_AMOUNT", "MERGED_AMOUNT", 300]
     nested = profile_of('levels = [{ name = "guests", fields = ["guest"] }]', guest="text", v="decimal")
-    assert outcome(desk.read_as(nested, contents, "a.xlsx")) == [900, 300]
+    assert outcome(sheet_project.read_as(nested, contents, "a.xlsx")) == [900, 300]
 
 
-def test_what_an_xls_cells_text_does_not_show_goes_to_a_person(desk):
+def test_what_an_xls_cells_text_does_not_show_goes_to_a_person(sheet_project):
     file = io.BytesIO()
     book = xlwt.Workbook()
     book.add_sheet("Cover")
@@ -164,20 +164,22 @@ def test_what_an_xls_cells_text_does_not_show_goes_to_a_person(desk):
     page.write(5, 0, 5, xlwt.easyxf("font: struck_out on"))
     page.write_rich_text(6, 0, [("2", xlwt.easyfont("struck_out on")), "3"])
     book.save(file)
-    answer = desk.read_as(profile_of(v="integer"), file.getvalue(), "a.xls")
+    answer = sheet_project.read_as(profile_of(v="integer"), file.getvalue(), "a.xls")
     assert outcome(answer) == [1, "UNCALCULATED_FORMULA", "HIDDEN_ROW", "ERROR_CELL", "STRUCK_OUT", "STRUCK_OUT"]
 
 
-def test_a_formula_that_was_never_calculated_is_no_zero_and_no_blank(desk):
+def test_a_formula_that_was_never_calculated_is_no_zero_and_no_blank(sheet_project):
     contents = xlsx([["v"], ["=3*10"], [0]])
-    assert outcome(desk.read_as(profile_of(v="integer"), contents, "a.xlsx")) == ["UNCALCULATED_FORMULA", 0]
+    assert outcome(sheet_project.read_as(profile_of(v="integer"), contents, "a.xlsx")) == ["UNCALCULATED_FORMULA", 0]
     with zipfile.ZipFile(io.BytesIO(contents)) as archive:
         calculated = {name: archive.read(name).replace(b'fullCalcOnLoad="1"', b"") for name in archive.namelist()}
-    assert outcome(desk.read_as(profile_of(v="integer"), zipped(calculated), "a.xlsx")) == [0, 0]
+    assert outcome(sheet_project.read_as(profile_of(v="integer"), zipped(calculated), "a.xlsx")) == [0, 0]
     with zipfile.ZipFile(io.BytesIO(ods([["v"], [""]]))) as archive:
         formula = b'<table:table-cell table:formula="of:=3*10"/>'
         members = {name: archive.read(name).replace(b"<table:table-cell/>", formula) for name in archive.namelist()}
-    assert flagged(desk.read_as(profile_of(v="integer"), zipped(members), "a.ods")) == [("A2", "UNCALCULATED_FORMULA")]
+    assert flagged(sheet_project.read_as(profile_of(v="integer"), zipped(members), "a.ods")) == [
+        ("A2", "UNCALCULATED_FORMULA")
+    ]
 
 
 @pytest.mark.parametrize(
@@ -190,8 +192,8 @@ def test_a_formula_that_was_never_calculated_is_no_zero_and_no_blank(desk):
         (["Iraq"] * 4 + ["Iran"] * 2, ["Iraq"] * 4 + ["Iran"] * 2),
     ],
 )
-def test_a_drafted_profile_loses_nothing_of_a_clean_sheet(desk, cells, wanted):
-    desk.sheet = "a.xlsx"
-    desk.write({"a.xlsx": workbook("xlsx", {"A": [["stamp", "x"], *zip(cells)]})})
-    assert desk.run("recover", "a.xlsx", "--draft-profile", "-o", "p.toml").code == 0
-    assert outcome(desk.recover(), "stamp") == wanted
+def test_a_drafted_profile_loses_nothing_of_a_clean_sheet(sheet_project, cells, wanted):
+    sheet_project.sheet = "a.xlsx"
+    sheet_project.write({"a.xlsx": workbook("xlsx", {"A": [["stamp", "x"], *zip(cells)]})})
+    assert sheet_project.run("recover", "a.xlsx", "--draft-profile", "-o", "p.toml").code == 0
+    assert outcome(sheet_project.recover(), "stamp") == wanted

@@ -11,30 +11,30 @@ from assay.data_gate.parsing.observations import Observations
 from assay.data_gate.parsing.table import read_tables
 from assay.data_gate.profiles.plan import load_plan
 from assay.data_gate.sheet import Sheet
-from data_gate.desk import ENVELOPE, PROFILE, answering, bookings, column, flagged, patch
+from data_gate.sheet_project import ENVELOPE, PROFILE, answering, bookings, column, flagged, patch
 
 TRUSTING = f'trust = "valid"\n{PROFILE}'
 
 
 @pytest.mark.parametrize("key", ENVELOPE)
-def test_a_set_with_another_envelope_is_refused_whole_and_uses_nothing_up(desk, key):
-    desk.has({"rooms": "two"})
-    good = answering(desk.request(), {"two": 2})
+def test_a_set_with_another_envelope_is_refused_whole_and_uses_nothing_up(sheet_project, key):
+    sheet_project.write_bookings({"rooms": "two"})
+    good = answering(sheet_project.request(), {"two": 2})
     for bad in (good | {key: good[key] * 2}, {name: value for name, value in good.items() if name != key}):
-        answer = desk.apply(bad, "-o", "out.csv")
+        answer = sheet_project.apply(bad, "-o", "out.csv")
         assert answer.code == 1
         assert answer.outcome == "revise"
         assert column(answer, "rooms") == [None]
         assert key in answer.result("envelope")["summary"]
-    assert not (desk.root / "out.csv").exists()
-    assert column(desk.apply(good), "rooms") == [2]
+    assert not (sheet_project.root / "out.csv").exists()
+    assert column(sheet_project.apply(good), "rooms") == [2]
 
 
-def test_patches_for_other_observations_are_refused(desk):
-    desk.has({"rooms": "two"})
-    patches = answering(desk.request(), {"two": 2})
-    desk.has({"rooms": "two", "guest": "B"})
-    answer = desk.apply(patches)
+def test_patches_for_other_observations_are_refused(sheet_project):
+    sheet_project.write_bookings({"rooms": "two"})
+    patches = answering(sheet_project.request(), {"two": 2})
+    sheet_project.write_bookings({"rooms": "two", "guest": "B"})
+    answer = sheet_project.apply(patches)
     assert answer.code == 1
     assert "observation_hash" in answer.result("envelope")["summary"]
 
@@ -64,20 +64,20 @@ BAD = {
 
 @pytest.mark.parametrize("profile", [PROFILE, TRUSTING], ids=["grounded", "valid"])
 @pytest.mark.parametrize("case", [*BAD, "a repeated answer"])
-def test_a_bad_patch_is_rejected_with_its_reason_and_the_good_one_beside_it_applies(desk, case, profile):
+def test_a_bad_patch_is_rejected_with_its_reason_and_the_good_one_beside_it_applies(sheet_project, case, profile):
     profile = profile.replace('ignore = ["F"]', "") + 'memo = { column = "Notes", type = "date", output = false }'
-    desk.has(
+    sheet_project.write_bookings(
         {"check_out": "14AUG26 noon"},
         {"rooms": "two", "room": "大床", "check_in": "soon", "notes": "?"},
         profile=profile,
     )
-    request = desk.request()
+    request = sheet_project.request()
     token, value, changes, reason = BAD.get(case, ("two", 2, {}, "REPEATED_ANSWER"))
     bad = [patch(task, value, **changes) for task in request["tasks"] if task["token"] == token] * (
         1 if case in BAD else 2
     )
     patches = answering(request, {"14AUG26 noon": "2026-08-14"})
-    answer = desk.apply(patches | {"patches": bad + patches["patches"]})
+    answer = sheet_project.apply(patches | {"patches": bad + patches["patches"]})
     assert answer.code == 3
     assert answer.failed == {"review"}
     assert [rejection["reason"] for rejection in answer.json["rejected_patches"]] == [reason] * len(bad)
@@ -85,10 +85,10 @@ def test_a_bad_patch_is_rejected_with_its_reason_and_the_good_one_beside_it_appl
     assert [column(answer, name)[1] for name in ("rooms", "room", "check_in")] == [None] * 3
 
 
-def test_a_rejected_patch_is_no_failure(desk):
-    desk.has({"rooms": "two"})
-    patches = answering(desk.request(), {"two": 2})
-    answer = desk.apply(patches | {"patches": [*patches["patches"], "nonsense"]})
+def test_a_rejected_patch_is_no_failure(sheet_project):
+    sheet_project.write_bookings({"rooms": "two"})
+    patches = answering(sheet_project.request(), {"two": 2})
+    answer = sheet_project.apply(patches | {"patches": [*patches["patches"], "nonsense"]})
     assert answer.code == 0
     assert answer.json["status"] == "RECOVERED"
     assert len(answer.json["rejected_patches"]) == 1
@@ -128,24 +128,24 @@ def test_a_rejected_patch_is_no_failure(desk):
         ("room", "豪华大床房", "Deluxe King", False),
     ],
 )
-def test_a_valid_value_is_applied_only_if_it_is_tied_to_its_token(desk, field, token, value, is_tied):
-    desk.has({field: token})
-    answer = desk.answer({token: value})
+def test_a_valid_value_is_applied_only_if_it_is_tied_to_its_token(sheet_project, field, token, value, is_tied):
+    sheet_project.write_bookings({field: token})
+    answer = sheet_project.answer({token: value})
     suggestions = [flag["suggestion"] for flag in answer.json["review_flags"]]
     assert column(answer, field) == [value if is_tied else None]
     assert suggestions == ([] if is_tied else [str(value)])
-    desk.write({"p.toml": TRUSTING})
-    assert column(desk.recover(), field) == [value]
+    sheet_project.write({"p.toml": TRUSTING})
+    assert column(sheet_project.recover(), field) == [value]
 
 
-def test_recovery_changes_no_observation_no_history_and_no_merge(travel):
-    travel.edit("bookings.toml", 'version = "1"', 'trust = "valid"')
-    before = travel.recover()
-    request = travel.request()
+def test_recovery_changes_no_observation_no_history_and_no_merge(bookings_example):
+    bookings_example.edit("bookings.toml", 'version = "1"', 'trust = "valid"')
+    before = bookings_example.recover()
+    request = bookings_example.request()
     patches = answering(request, {"10AUG26 late arr.": "2026-08-10", "two rooms": 2, "TBA": "Triple Room"})
     history = {"field_id": "check_in@7", "owner": "segment:7", "evidence_refs": ["cell:D7"]}
     patches["patches"] += [patches["patches"][0] | history, patches["patches"][0] | {"field_id": "booking@12"}]
-    after = travel.apply(patches)
+    after = bookings_example.apply(patches)
     assert [rejection["reason"] for rejection in after.json["rejected_patches"]] == ["LOCKED_FIELD"] * 2
     old, new = (reply.json["rows"][2]["parts"] for reply in (before, after))
     assert old[0] == new[0]
@@ -164,7 +164,9 @@ def test_recovery_changes_no_observation_no_history_and_no_merge(travel):
     ]
     assert [row["row"] for row in after.json["rows"]] == [row["row"] for row in before.json["rows"]]
 
-    (table,) = read_tables(travel.root / "bookings.csv", [load_plan(travel.root / "bookings.toml")], None, None)
+    (table,) = read_tables(
+        bookings_example.root / "bookings.csv", [load_plan(bookings_example.root / "bookings.toml")], None, None
+    )
     seen = Observations(table)
     canonical = list(seen.canonical())
     sheet = Sheet("a", seen, rules=True)
@@ -174,54 +176,59 @@ def test_recovery_changes_no_observation_no_history_and_no_merge(travel):
     assert seen.hash == request["observation_hash"] == after.json["sheets"][0]["observation_hash"]
 
 
-def test_a_solved_issue_leaves_review_and_stays_on_record(desk):
-    desk.has({"rooms": "two"})
-    answer = desk.answer({"two": 2})
+def test_a_solved_issue_leaves_review_and_stays_on_record(sheet_project):
+    sheet_project.write_bookings({"rooms": "two"})
+    answer = sheet_project.answer({"two": 2})
     assert answer.code == 0
-    assert desk.run("review", "--json").json == []
-    assert "E2 rooms NOT_A_NUMBER: two → 2 (AGENT_RECOVERED)" in desk.run("show", answer.result("review")["id"]).out
-    assert [desk.run("ledger", check).code for check in ("verify", "replay")] == [0, 0]
+    assert sheet_project.run("review", "--json").json == []
+    assert (
+        "E2 rooms NOT_A_NUMBER: two → 2 (AGENT_RECOVERED)"
+        in sheet_project.run("show", answer.result("review")["id"]).out
+    )
+    assert [sheet_project.run("ledger", check).code for check in ("verify", "replay")] == [0, 0]
 
 
-def test_a_replay_returns_the_stored_result_and_other_patches_are_refused(desk):
-    desk.has({"rooms": "two"}, {"rooms": "3 or so"})
-    request = desk.request()
-    first, again = (desk.apply(answering(request, {"two": 2, "3 or so": 99})).json for _ in range(2))
+def test_a_replay_returns_the_stored_result_and_other_patches_are_refused(sheet_project):
+    sheet_project.write_bookings({"rooms": "two"}, {"rooms": "3 or so"})
+    request = sheet_project.request()
+    first, again = (sheet_project.apply(answering(request, {"two": 2, "3 or so": 99})).json for _ in range(2))
     assert again == first | {"replayed": True}
-    other = desk.apply(answering(request, {"3 or so": 3}))
+    other = sheet_project.apply(answering(request, {"3 or so": 3}))
     assert other.code == 1
     assert column(other, "rooms") == [2, None]
-    assert len(desk.entries("recovery")) == 1
+    assert len(sheet_project.entries("recovery")) == 1
 
 
-def test_a_replay_does_not_get_round_a_new_constraint(desk):
-    desk.has({"rooms": "two"})
-    patches = answering(desk.request(), {"two": 2})
-    assert desk.apply(patches).code == 0
-    desk.run("constraint", "add", "no imports", "--outcome", "stop", "--path", "*.csv")
-    assert desk.apply(patches).outcome == "stop"
+def test_a_replay_does_not_get_round_a_new_constraint(sheet_project):
+    sheet_project.write_bookings({"rooms": "two"})
+    patches = answering(sheet_project.request(), {"two": 2})
+    assert sheet_project.apply(patches).code == 0
+    sheet_project.run("constraint", "add", "no imports", "--outcome", "stop", "--path", "*.csv")
+    assert sheet_project.apply(patches).outcome == "stop"
 
 
-def test_a_request_can_be_answered_on_another_machine(desk):
-    desk.has({"rooms": "two"})
-    patches = answering(desk.request(), {"two": 2})
-    desk.sh("rm -r .assay")
-    assert assay.recover("a.csv", desk.root, profile="p.toml", patches=patches).rows[0].fields["rooms"].value == 2
+def test_a_request_can_be_answered_on_another_machine(sheet_project):
+    sheet_project.write_bookings({"rooms": "two"})
+    patches = answering(sheet_project.request(), {"two": 2})
+    sheet_project.sh("rm -r .assay")
+    assert (
+        assay.recover("a.csv", sheet_project.root, profile="p.toml", patches=patches).rows[0].fields["rooms"].value == 2
+    )
 
 
-def test_of_several_processes_at_once_one_applies_the_key(desk):
-    desk.has({"rooms": "2 or 3"}, profile=TRUSTING)
-    request = desk.request()
+def test_of_several_processes_at_once_one_applies_the_key(sheet_project):
+    sheet_project.write_bookings({"rooms": "2 or 3"}, profile=TRUSTING)
+    request = sheet_project.request()
     values = [2, 3, 2, 3]
-    desk.write({f"{value}.json": json.dumps(answering(request, {"2 or 3": value})) for value in values})
+    sheet_project.write({f"{value}.json": json.dumps(answering(request, {"2 or 3": value})) for value in values})
     running = [
-        desk.start("recover", "a.csv", "--profile", "p.toml", "--patches", f"{value}.json", "--json")
+        sheet_project.start("recover", "a.csv", "--profile", "p.toml", "--patches", f"{value}.json", "--json")
         for value in values
     ]
     answers = [json.loads(process.communicate()[0]) for process in running]
     (winner,) = {reply["rows"][0]["fields"]["rooms"]["value"] for reply in answers}
     assert [reply["decision"] for reply in answers] == ["proceed" if value == winner else "revise" for value in values]
-    assert len(desk.entries("recovery")) == 1
+    assert len(sheet_project.entries("recovery")) == 1
     assert sum(reply["replayed"] for reply in answers) == 1
 
 
@@ -247,52 +254,54 @@ print(last)
 
 
 # @edge A kill while patches are applied
-def test_kill_9_at_any_statement_applies_the_key_once(desk):
-    desk.has({"rooms": "two"})
-    patches = answering(desk.request(), {"two": 2})
-    desk.write({"patches.json": json.dumps(patches)})
-    assert int(subprocess.check_output([sys.executable, "-c", DYING], cwd=desk.root)) > 20
-    answer = desk.apply(patches)
+def test_kill_9_at_any_statement_applies_the_key_once(sheet_project):
+    sheet_project.write_bookings({"rooms": "two"})
+    patches = answering(sheet_project.request(), {"two": 2})
+    sheet_project.write({"patches.json": json.dumps(patches)})
+    assert int(subprocess.check_output([sys.executable, "-c", DYING], cwd=sheet_project.root)) > 20
+    answer = sheet_project.apply(patches)
     assert answer.json["replayed"] is True
     assert column(answer, "rooms") == [2]
     assert answer.json["attempt"] == 1
-    assert [len(desk.entries(kind)) for kind in ("recovery", "decision")] == [1, 2]
-    assert desk.run("ledger", "verify").code == 0
-    assert ",2," in desk.read("out.csv")
+    assert [len(sheet_project.entries(kind)) for kind in ("recovery", "decision")] == [1, 2]
+    assert sheet_project.run("ledger", "verify").code == 0
+    assert ",2," in sheet_project.read("out.csv")
 
 
-def test_a_folder_has_one_summary_one_queue_and_a_request_for_each_sheet(desk):
-    desk.has_example("water", "samples")
-    desk.edit("samples.toml", 'type = "choice"\nchoices = ["Mill', 'type = "choice"\ncomplete = true\nchoices = ["Mill')
-    desk.edit("samples.toml", '"Phosphate"]', '"Phosphate"]\ncomplete = true')
-    desk.sh("mkdir in profiles; mv samples.csv in; mv samples.toml profiles")
+def test_a_folder_has_one_summary_one_queue_and_a_request_for_each_sheet(sheet_project):
+    sheet_project.copy_example("water", "samples")
+    sheet_project.edit(
+        "samples.toml", 'type = "choice"\nchoices = ["Mill', 'type = "choice"\ncomplete = true\nchoices = ["Mill'
+    )
+    sheet_project.edit("samples.toml", '"Phosphate"]', '"Phosphate"]\ncomplete = true')
+    sheet_project.sh("mkdir in profiles; mv samples.csv in; mv samples.toml profiles")
     others = {
         "in/a.csv": bookings({"rooms": "two"}),
         "in/b.csv": "x,y\n1,2\n",
         "in/~$a.xlsx": "lock",
         "in/readme.txt": "",
     }
-    desk.write(others | {"profiles/p.toml": PROFILE})
-    desk.sheet = "in"
-    desk.profile = "profiles"
-    answer = desk.recover("--tasks-out", "requests", "-o", "in/all.csv")
+    sheet_project.write(others | {"profiles/p.toml": PROFILE})
+    sheet_project.sheet = "in"
+    sheet_project.profile = "profiles"
+    answer = sheet_project.recover("--tasks-out", "requests", "-o", "in/all.csv")
     assert [(sheet["sheet"], sheet["profile"]) for sheet in answer.json["sheets"]] == [
         ("in/a.csv", "bookings"),
         ("in/samples.csv", "river-samples"),
     ]
     assert answer.code == 3
     assert flagged(answer)[0] == (None, "UNREADABLE_SHEET")
-    assert len(desk.run("review", "--json").json) == 5
+    assert len(sheet_project.run("review", "--json").json) == 5
     values = {"two": 2, "Nitrte": "Nitrate", "0,44 rerun": 0.44, "16.09.2026 (after rain)": "2026-09-16"}
-    for file in (desk.root / "requests").iterdir():
-        desk.write({f"answers/{file.name}": json.dumps(answering(json.loads(file.read_text()), values))})
-    desk.sh("rm in/b.csv")
-    desk.edit("profiles/samples.toml", 'key = "sample"', 'key = "sample"\nremarks = ["rerun", "after rain"]')
-    answer = desk.recover("--patches", "answers", "-o", "in/all.csv")
+    for file in (sheet_project.root / "requests").iterdir():
+        sheet_project.write({f"answers/{file.name}": json.dumps(answering(json.loads(file.read_text()), values))})
+    sheet_project.sh("rm in/b.csv")
+    sheet_project.edit("profiles/samples.toml", 'key = "sample"', 'key = "sample"\nremarks = ["rerun", "after rain"]')
+    answer = sheet_project.recover("--patches", "answers", "-o", "in/all.csv")
     assert flagged(answer) == [("D5", "UNKNOWN_CHOICE")]
-    assert len(desk.run("review", "--json").json) == 1
+    assert len(sheet_project.run("review", "--json").json) == 1
     assert column(answer, "exceeds") == [False, False, True, False, False]
-    assert [line.partition(",")[0] for line in desk.read("in/all.csv").splitlines()[1:3]] == [
+    assert [line.partition(",")[0] for line in sheet_project.read("in/all.csv").splitlines()[1:3]] == [
         "in/a.csv",
         "in/samples.csv",
     ]
@@ -302,15 +311,15 @@ def test_a_folder_has_one_summary_one_queue_and_a_request_for_each_sheet(desk):
     ("changes", "cause"),
     [({"status": "candidate"}, "'candidate'"), ({"note": "sure"}, "`note`"), ({"value": "10.08.2026"}, "2026-01-31")],
 )
-def test_a_rejected_patch_is_told_what_is_wrong_with_it(desk, changes, cause):
-    desk.has({"check_in": "10AUG26 late arr."})
-    patches = answering(desk.request(), {"10AUG26 late arr.": "2026-08-10"})
+def test_a_rejected_patch_is_told_what_is_wrong_with_it(sheet_project, changes, cause):
+    sheet_project.write_bookings({"check_in": "10AUG26 late arr."})
+    patches = answering(sheet_project.request(), {"10AUG26 late arr.": "2026-08-10"})
     patches["patches"][0] |= changes
-    assert cause in desk.apply(patches).json["rejected_patches"][0]["message"]
+    assert cause in sheet_project.apply(patches).json["rejected_patches"][0]["message"]
 
 
 @pytest.mark.parametrize(("text", "cause"), [("```json\n{}\n```", "found '```'"), ("", "the file is empty")])
-def test_a_patch_file_that_is_no_json_is_told_what_was_found(desk, text, cause):
-    desk.has({"check_in": "soon"})
-    desk.write({"patches.json": text})
-    assert cause in desk.recover("--patches", "patches.json").err
+def test_a_patch_file_that_is_no_json_is_told_what_was_found(sheet_project, text, cause):
+    sheet_project.write_bookings({"check_in": "soon"})
+    sheet_project.write({"patches.json": text})
+    assert cause in sheet_project.recover("--patches", "patches.json").err

@@ -7,7 +7,7 @@ import pytest
 
 import assay
 from assay.data_gate.spelling import letter_of
-from data_gate.desk import answering, as_csv, column, flagged, profile_of
+from data_gate.sheet_project import answering, as_csv, column, flagged, profile_of
 from data_gate.workbooks import workbook, xlsx
 
 ORDERS = profile_of('ignore = ["passport"]', item="text", qty="integer")
@@ -27,8 +27,8 @@ def lines(text):
         ("item,qty,passport|Bolts,10,X1|item,passport,qty|Nuts,X2,30", "C4"),
     ],
 )
-def test_each_block_is_read_by_its_own_header(desk, text, cell):
-    answer = desk.read_as(ORDERS, lines(text))
+def test_each_block_is_read_by_its_own_header(sheet_project, text, cell):
+    answer = sheet_project.read_as(ORDERS, lines(text))
     assert answer.code == 0
     assert column(answer, "item") == ["Bolts", "Nuts"]
     assert column(answer, "qty") == [10, 30]
@@ -45,14 +45,14 @@ def test_each_block_is_read_by_its_own_header(desk, text, cell):
         "item,qty,,,|Bolts,10,,item,qty|,,,SECRET,30",
     ],
 )
-def test_a_block_that_cannot_be_read_waits_for_a_person_and_its_text_is_nowhere(desk, text):
-    answer = desk.read_as(ORDERS, lines(text))
+def test_a_block_that_cannot_be_read_waits_for_a_person_and_its_text_is_nowhere(sheet_project, text):
+    answer = sheet_project.read_as(ORDERS, lines(text))
     assert column(answer, "item") == ["Bolts"]
     assert flagged(answer) == UNREAD
-    assert b"SECRET" not in answer.out.encode() + desk.everything_stored()
-    desk.run("review", stdin="drop\n")
-    assert desk.recover().code == 0
-    assert desk.read_as(ORDERS, lines(text).replace("SECRET", "OTHER").replace("Nuts", "Pins")).code == 3
+    assert b"SECRET" not in answer.out.encode() + sheet_project.everything_stored()
+    sheet_project.run("review", stdin="drop\n")
+    assert sheet_project.recover().code == 0
+    assert sheet_project.read_as(ORDERS, lines(text).replace("SECRET", "OTHER").replace("Nuts", "Pins")).code == 3
 
 
 @pytest.mark.parametrize(
@@ -64,37 +64,40 @@ def test_a_block_that_cannot_be_read_waits_for_a_person_and_its_text_is_nowhere(
         ("|February|item,qty", [4]),
     ],
 )
-def test_another_table_in_the_same_columns_reaches_no_agent(desk, below, rows):
-    answer = desk.read_as(ORDERS, lines(f"item,qty|Bolts,10|{below}"))
+def test_another_table_in_the_same_columns_reaches_no_agent(sheet_project, below, rows):
+    answer = sheet_project.read_as(ORDERS, lines(f"item,qty|Bolts,10|{below}"))
     assert [flag["row"] for flag in answer.json["review_flags"]] == rows
-    assert desk.request() is None
+    assert sheet_project.request() is None
 
 
-def test_an_unread_row_after_an_empty_one_is_no_header(desk):
-    answer = desk.read_as(ORDERS, lines("item,qty|Bolts,10||Nuts,two|Pins,5||Nails,tbd|Hooks,6"))
+def test_an_unread_row_after_an_empty_one_is_no_header(sheet_project):
+    answer = sheet_project.read_as(ORDERS, lines("item,qty|Bolts,10||Nuts,two|Pins,5||Nails,tbd|Hooks,6"))
     assert flagged(answer) == [("B4", "NOT_A_NUMBER"), ("B7", "NOT_A_NUMBER")]
 
 
 @pytest.mark.parametrize("kind", ["xlsx", "xls", "ods"])
-def test_every_tab_that_fits_is_read_and_named(desk, kind):
+def test_every_tab_that_fits_is_read_and_named(sheet_project, kind):
     tabs = {"Cover": [["Read me"]], "Jan": FIRST, "Feb": [["qty", "item"], ["two", "Nuts"]], "Mar": FIRST[:1]}
-    answer = desk.read_as(ORDERS, workbook(kind, tabs), f"a.{kind}", "-o", "out.csv")
+    answer = sheet_project.read_as(ORDERS, workbook(kind, tabs), f"a.{kind}", "-o", "out.csv")
     assert [row["tab"] for row in answer.json["rows"]] == ["Jan", "Feb"]
-    assert desk.read("out.csv").splitlines()[2].startswith(f"a.{kind}[Feb],2,Nuts,")
-    answered = desk.apply(answering(desk.request(), {"two": 2}))
+    assert sheet_project.read("out.csv").splitlines()[2].startswith(f"a.{kind}[Feb],2,Nuts,")
+    answered = sheet_project.apply(answering(sheet_project.request(), {"two": 2}))
     assert answered.code == 0
     assert column(answered, "qty") == [10, 2]
-    assert column(desk.recover("--sheet", "Jan"), "item") == ["Bolts"]
+    assert column(sheet_project.recover("--sheet", "Jan"), "item") == ["Bolts"]
 
 
 @pytest.mark.parametrize(
     "rows", [[["item", "quantity"], ["Nuts", 30]], [["Nuts", 30]], [["Artikel", "Menge"], ["Nuts", 30]]]
 )
-def test_a_tab_that_nearly_fits_waits_for_a_person(desk, rows):
-    answer = desk.read_as(ORDERS, workbook("xlsx", {"Jan": FIRST, "Feb": rows}), "a.xlsx")
+def test_a_tab_that_nearly_fits_waits_for_a_person(sheet_project, rows):
+    answer = sheet_project.read_as(ORDERS, workbook("xlsx", {"Jan": FIRST, "Feb": rows}), "a.xlsx")
     assert flagged(answer) == UNREAD
     assert "of the tab Feb" in answer.json["review_flags"][0]["message"]
-    assert desk.read_as(f'sheet = "Jan"\n{ORDERS}', workbook("xlsx", {"Jan": FIRST, "Feb": rows}), "a.xlsx").code == 0
+    assert (
+        sheet_project.read_as(f'sheet = "Jan"\n{ORDERS}', workbook("xlsx", {"Jan": FIRST, "Feb": rows}), "a.xlsx").code
+        == 0
+    )
 
 
 @pytest.mark.parametrize(
@@ -106,24 +109,24 @@ def test_a_tab_that_nearly_fits_waits_for_a_person(desk, rows):
         ({"qty": "integer"}, [10], ["Cover"], []),
     ],
 )
-def test_a_tab_may_go_on_with_any_table_and_repeat_no_header(desk, fields, first, second, wanted):
+def test_a_tab_may_go_on_with_any_table_and_repeat_no_header(sheet_project, fields, first, second, wanted):
     contents = workbook("xlsx", {"Jan": [list(fields), first], "Feb": [second]})
-    assert flagged(desk.read_as(profile_of(**fields), contents, "a.xlsx")) == wanted
+    assert flagged(sheet_project.read_as(profile_of(**fields), contents, "a.xlsx")) == wanted
 
 
-def test_a_hidden_tab_waits_for_a_person(desk):
+def test_a_hidden_tab_waits_for_a_person(sheet_project):
     def more(book, _):
         page = book.add_worksheet("Old")
         page.write_row(0, 0, FIRST[0])
         page.write_row(1, 0, ["Nuts", 30])
         page.hide()
 
-    answer = desk.read_as(ORDERS, xlsx(FIRST, more), "a.xlsx")
+    answer = sheet_project.read_as(ORDERS, xlsx(FIRST, more), "a.xlsx")
     assert "the tab is hidden" in answer.json["review_flags"][0]["message"]
 
 
-def test_a_total_that_agrees_is_left_out_and_named(desk):
-    answer = desk.read_as(ORDERS, lines("item,qty|A,10|B,20|Subtotal,30|C,5|Zwischensumme:,5|合计,35"))
+def test_a_total_that_agrees_is_left_out_and_named(sheet_project):
+    answer = sheet_project.read_as(ORDERS, lines("item,qty|A,10|B,20|Subtotal,30|C,5|Zwischensumme:,5|合计,35"))
     assert answer.code == 0
     assert column(answer, "item") == ["A", "B", "C"]
     assert answer.json["sheets"][0]["totals"] == [4, 6, 7]
@@ -132,37 +135,40 @@ def test_a_total_that_agrees_is_left_out_and_named(desk):
 @pytest.mark.parametrize(
     "total", ["Total due,60", "North total,60", "华北合计,60", "Итого по складу,60", ",60", "Kokku,60"]
 )
-def test_a_likely_total_is_asked_about(desk, total):
-    (flag,) = desk.read_as(ORDERS, lines(f"item,qty|A,10|B,20|C,30|{total}")).json["review_flags"]
+def test_a_likely_total_is_asked_about(sheet_project, total):
+    (flag,) = sheet_project.read_as(ORDERS, lines(f"item,qty|A,10|B,20|C,30|{total}")).json["review_flags"]
     assert flag["row"] == 5
     assert flag["suggestion"] == "drop"
 
 
-def test_a_total_that_disagrees_shows_both_figures(desk):
-    (flag,) = desk.read_as(ORDERS, lines("item,qty|A,10|B,20|Total,45")).json["review_flags"]
+def test_a_total_that_disagrees_shows_both_figures(sheet_project):
+    (flag,) = sheet_project.read_as(ORDERS, lines("item,qty|A,10|B,20|Total,45")).json["review_flags"]
     assert "qty is 45, and the rows above add up to 30" in flag["message"]
     assert flag["suggestion"] is None
 
 
 @pytest.mark.parametrize("last", ["Average,15", "Carried forward:,30", "-----,", "```"])
-def test_another_summary_or_a_closing_rule_is_asked_about(desk, last):
-    assert flagged(desk.read_as(ORDERS, lines(f"item,qty|A,10|B,20|{last}"))) == [(4, "TOTAL_OR_NOTE")]
+def test_another_summary_or_a_closing_rule_is_asked_about(sheet_project, last):
+    assert flagged(sheet_project.read_as(ORDERS, lines(f"item,qty|A,10|B,20|{last}"))) == [(4, "TOTAL_OR_NOTE")]
 
 
-def test_a_caption_that_is_merged_across_the_table_is_asked_about(desk):
+def test_a_caption_that_is_merged_across_the_table_is_asked_about(sheet_project):
     rows = [*FIRST, [], ["Nuts", 30], ["Washers"]]
     contents = xlsx(rows, lambda _, page: page.merge_range("A3:B3", "Second floor"))
-    assert flagged(desk.read_as(ORDERS, contents, "a.xlsx")) == [(3, "TOTAL_OR_NOTE")]
+    assert flagged(sheet_project.read_as(ORDERS, contents, "a.xlsx")) == [(3, "TOTAL_OR_NOTE")]
 
 
-def test_a_word_such_as_average_in_a_record_is_no_summary(desk):
+def test_a_word_such_as_average_in_a_record_is_no_summary(sheet_project):
     profile = profile_of(item="text", grade="text", qty="integer")
-    assert desk.read_as(profile, lines("item,grade,qty|A,Average,|Average Joe,,7|B,Average,2")).code == 0
+    assert sheet_project.read_as(profile, lines("item,grade,qty|A,Average,|Average Joe,,7|B,Average,2")).code == 0
 
 
-def test_a_record_is_no_total(desk):
+def test_a_record_is_no_total(sheet_project):
     profile = profile_of(item="text", shop="text", qty="integer")
-    assert desk.read_as(profile, lines("item,shop,qty|A,X,10|Total Gym,Y,20|Summer hat,,7|Totally,Z,37")).code == 0
+    assert (
+        sheet_project.read_as(profile, lines("item,shop,qty|A,X,10|Total Gym,Y,20|Summer hat,,7|Totally,Z,37")).code
+        == 0
+    )
 
 
 @pytest.mark.parametrize(
@@ -173,34 +179,37 @@ def test_a_record_is_no_total(desk):
         ("item\tqty\nBolts\t10\n".encode("utf-16"), "UTF-16"),
     ],
 )
-def test_a_file_that_is_only_called_xls_is_named_for_what_it_is(desk, contents, cause):
-    assert cause in desk.read_as(ORDERS, contents, "a.xls").err
+def test_a_file_that_is_only_called_xls_is_named_for_what_it_is(sheet_project, contents, cause):
+    assert cause in sheet_project.read_as(ORDERS, contents, "a.xls").err
 
 
-def test_a_nul_character_is_named_with_its_line(desk):
-    assert "line 3 has a NUL character" in desk.read_as(ORDERS, lines("item,qty|A,1|B\0,2")).err
+def test_a_nul_character_is_named_with_its_line(sheet_project):
+    assert "line 3 has a NUL character" in sheet_project.read_as(ORDERS, lines("item,qty|A,1|B\0,2")).err
 
 
-def test_text_that_is_called_xls_is_read(desk):
-    assert desk.read_as(ORDERS, "item\tqty\nBolts\t10\n", "a.xls").code == 0
-    assert desk.read_as(ORDERS, "item\tqty\nBolts\t10\n".encode("utf-16"), "a.xls", "--encoding", "utf-16").code == 0
+def test_text_that_is_called_xls_is_read(sheet_project):
+    assert sheet_project.read_as(ORDERS, "item\tqty\nBolts\t10\n", "a.xls").code == 0
+    assert (
+        sheet_project.read_as(ORDERS, "item\tqty\nBolts\t10\n".encode("utf-16"), "a.xls", "--encoding", "utf-16").code
+        == 0
+    )
 
 
-def test_rows_of_two_files_with_one_key_wait_for_a_person(desk):
-    desk.sheet = "in"
+def test_rows_of_two_files_with_one_key_wait_for_a_person(sheet_project):
+    sheet_project.sheet = "in"
     files = {"in/a.csv": lines("item,qty|A,1|B,2"), "in/b.csv": lines("item,qty|b,3|C,4")}
-    desk.write({"p.toml": f'key = "item"\n{ORDERS}', **files})
-    answer = desk.recover()
+    sheet_project.write({"p.toml": f'key = "item"\n{ORDERS}', **files})
+    answer = sheet_project.recover()
     assert flagged(answer) == [(3, "KEY_IN_OTHER_SHEET"), (2, "KEY_IN_OTHER_SHEET")]
     group = answer.json["review_flags"][0]["group"]
-    desk.run("review", group, "--cell", "in/a.csv:3", "--value", "drop")
-    assert desk.recover().code == 0
-    assert column(desk.recover(), "qty") == [1, 3, 4]
-    desk.run("review", "--revoke", group)
-    desk.recover()
-    desk.run("review", group, "--value", "apart")
-    assert desk.recover().code == 0
-    assert column(desk.recover(), "qty") == [1, 2, 3, 4]
+    sheet_project.run("review", group, "--cell", "in/a.csv:3", "--value", "drop")
+    assert sheet_project.recover().code == 0
+    assert column(sheet_project.recover(), "qty") == [1, 3, 4]
+    sheet_project.run("review", "--revoke", group)
+    sheet_project.recover()
+    sheet_project.run("review", group, "--value", "apart")
+    assert sheet_project.recover().code == 0
+    assert column(sheet_project.recover(), "qty") == [1, 2, 3, 4]
 
 
 CELLS = {
@@ -232,14 +241,16 @@ def random_tab(chance, is_first):
 
 
 @pytest.mark.parametrize("kind", ["csv", "xlsx", "xls", "ods"])
-def test_every_filled_cell_of_a_named_column_is_in_the_result_or_in_review(desk, kind):
+def test_every_filled_cell_of_a_named_column_is_in_the_result_or_in_review(sheet_project, kind):
     chance = random.Random(kind)
-    desk.write({"p.toml": profile_of(item="text", qty="integer", day="date")})
+    sheet_project.write({"p.toml": profile_of(item="text", qty="integer", day="date")})
     for number in range(40):
         tabs = {f"T{at}": random_tab(chance, not at) for at in range(1 if kind == "csv" else chance.randint(1, 3))}
         rows = {name: own for name, (own, _) in tabs.items()}
-        desk.write({(file := f"{number}.{kind}"): as_csv(rows["T0"]) if kind == "csv" else workbook(kind, rows)})
-        done = assay.recover(file, desk.root, profile="p.toml")
+        sheet_project.write(
+            {(file := f"{number}.{kind}"): as_csv(rows["T0"]) if kind == "csv" else workbook(kind, rows)}
+        )
+        done = assay.recover(file, sheet_project.root, profile="p.toml")
         tab_of = {sheet.sheet: sheet.tab or "T0" for sheet in done.sheets}
         read = {
             (row.tab or "T0", cell.cell) for row in done.rows for cell in row.fields.values() if cell.value is not None

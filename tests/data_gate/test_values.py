@@ -16,7 +16,7 @@ from assay.data_gate.column_types.field import Field
 from assay.data_gate.profiles.expressions import compile_expression
 from assay.data_gate.values.similarity import Choices
 from assay.data_gate.vocabulary import DATE, NUMBER, TEXT, as_text
-from data_gate.desk import ROOMS
+from data_gate.sheet_project import ROOMS
 
 DAYS = st.dates(date(1970, 1, 1), date(2035, 12, 31))
 

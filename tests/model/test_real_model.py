@@ -8,7 +8,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from data_gate.desk import PROFILE, Desk, column
+from data_gate.sheet_project import PROFILE, SheetProject, column
 
 MODEL = Path(__file__).with_name(".venv") / "smollm2.gguf"
 # What each token means. None: it states no one value, so any value is wrong.
@@ -87,16 +87,16 @@ def wrong(answer):
 
 
 def test_no_wrong_value_reaches_the_view(url, tmp_path):
-    desk = Desk.create(tmp_path, {}, git=False)
-    desk.has(*({field: token} for field, token, _ in CELLS))
-    answer = desk.recover("--model", "openai:smollm2", "--base-url", url, "--timeout", "300")
+    sheet_project = SheetProject.create(tmp_path, {}, git=False)
+    sheet_project.write_bookings(*({field: token} for field, token, _ in CELLS))
+    answer = sheet_project.recover("--model", "openai:smollm2", "--base-url", url, "--timeout", "300")
     assert answer.code == 3
     assert answer.json["attempt"] == 1
     assert answer.json["problems"] == []
     assert wrong(answer) == []
     assert any(values(answer))
     # The same answers, believed: this shows that the model did give wrong values, and valid ones.
-    desk.write({"p.toml": f'trust = "valid"\n{PROFILE}'})
-    believed = wrong(desk.recover())
+    sheet_project.write({"p.toml": f'trust = "valid"\n{PROFILE}'})
+    believed = wrong(sheet_project.recover())
     print(f"{sum(map(bool, values(answer)))} of {len(CELLS)} applied; {len(believed)} were valid and wrong")
     assert believed

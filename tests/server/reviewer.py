@@ -1,4 +1,4 @@
-"""A clerk with no JavaScript, who sends the forms that the pages hold."""
+"""A reviewer with no JavaScript, who sends the forms that the pages hold."""
 
 import contextlib
 import copy
@@ -12,9 +12,9 @@ from pathlib import Path
 
 import pytest
 
-from data_gate.desk import Desk
+from data_gate.sheet_project import SheetProject
+from server.running_server import RunningServer, csrf_in
 from simulator import Repo
-from team.served import Served, csrf_in
 
 EXAMPLE = Path(__file__).parents[2] / "examples/bookings"
 BOOKINGS = (EXAMPLE / "bookings.csv").read_text("utf-8")
@@ -47,14 +47,14 @@ def rows_in(download):
     return list(csv.DictReader(io.StringIO(download.decode("utf-8-sig"))))
 
 
-class Clerk:
-    def __init__(self, served, token=None):
-        self.served = served
-        self.repo = served.repo
-        self.http = served.person(token)
+class Reviewer:
+    def __init__(self, running_server, token=None):
+        self.running_server = running_server
+        self.repo = running_server.repo
+        self.http = running_server.person(token)
         self.http.follow_redirects = True
         self.get = self.http.get
-        self.desk = Desk(served.repo.root)
+        self.sheet_project = SheetProject(running_server.repo.root)
         self.csrf = csrf_in(self.get("/sheets"))
 
     def post(self, path, **fields):
@@ -79,7 +79,7 @@ class Clerk:
         return [row[name] for row in rows_in(self.get(f"{sheet}/result.csv").content)]
 
     def entries(self, kind=None):
-        every = map(json.loads, self.desk.run("ledger", "export").out.splitlines())
+        every = map(json.loads, self.sheet_project.run("ledger", "export").out.splitlines())
         return [entry for entry in every if kind in (None, entry.get("kind"))]
 
     def outcomes(self):
@@ -87,9 +87,9 @@ class Clerk:
 
 
 @pytest.fixture
-def served(project):
+def running_server(project):
     """A server of the test's own, on whichever store the environment names."""
-    with Served(project(PROFILES)) as running:
+    with RunningServer(project(PROFILES)) as running:
         yield running
 
 
@@ -100,13 +100,15 @@ def started():
 
 
 @pytest.fixture
-def shared(started, tmp_path_factory):
+def shared_server(started, tmp_path_factory):
     """A project of the test's own on its module's one server, since starting that takes longer than most tests."""
     stack, unused = started
     if not unused:  # not in `started`, which comes before the environment is cleaned
         folder = tmp_path_factory.mktemp("projects")
         repos = {f"p{at}": Repo.create(folder / f"p{at}", PROFILES) for at in range(14)}
-        server = stack.enter_context(Served(repos["p0"], *(f"--project={name}=../{name}" for name in [*repos][1:])))
+        server = stack.enter_context(
+            RunningServer(repos["p0"], *(f"--project={name}=../{name}" for name in [*repos][1:]))
+        )
         for name, repo in repos.items():
             unused.append(view := copy.copy(server))
             view.repo = repo
@@ -116,5 +118,5 @@ def shared(started, tmp_path_factory):
 
 
 @pytest.fixture
-def clerk(shared):
-    return Clerk(shared)
+def reviewer(shared_server):
+    return Reviewer(shared_server)

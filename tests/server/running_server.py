@@ -12,7 +12,7 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 
-class Served:
+class RunningServer:
     def __init__(self, repo, *arguments):
         self.repo = repo
         self._log = repo.root.parent / "server.log"

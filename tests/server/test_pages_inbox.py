@@ -9,8 +9,8 @@ from assay.claim_gate import cases
 from assay.ledger.entry import Author, EntryKind
 from assay.server.team import Team
 from assay.server.watch.project import AT_ONCE, ProjectWatch
+from server.running_server import escalating
 from simulator import TESTS
-from team.served import escalating
 
 
 class WatchedInbox:

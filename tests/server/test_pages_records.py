@@ -12,8 +12,8 @@ import assay
 from assay.ledger.entry import Author, EntryKind
 from assay.server.pages import search
 from assay.server.team import Team
+from server.running_server import RunningServer, csrf_in, escalating
 from simulator import CART, Repo
-from team.served import Served, csrf_in, escalating
 
 pytestmark = pytest.mark.team
 
@@ -44,7 +44,7 @@ def test_the_ledger_is_searched_by_words_kind_and_id(project, either_store):
     wanted = assay.arbitrate(escalating('Ship the "Überweisung" form?', "发布 is rehearsed."), repo.root)
     other = assay.arbitrate(escalating("Ship the rest?"), repo.root)
     grow(repo, search.PAGE)
-    with Served(repo) as server:
+    with RunningServer(repo) as server:
         person = server.person()
 
         def found(**query):
@@ -93,7 +93,7 @@ def test_tampering_is_shown_on_every_page_until_it_is_undone(project):
     decision = assay.arbitrate(escalating(statement="It is risky."), repo.root)
     grow(repo, 3)
     swap = "UPDATE entries SET leaf = replace(CAST(leaf AS TEXT), '{}', '{}') WHERE seq = 0"
-    with Served(repo) as server:
+    with RunningServer(repo) as server:
         person = server.person()
         assert "Verified." in person.get("/ledger").text
         alter(repo, swap.format("risky", "ready"))
@@ -114,7 +114,7 @@ def test_tampering_is_shown_on_every_page_until_it_is_undone(project):
 def test_a_pushed_decision_is_answered_here_and_counts_once_pulled(project, tmp_path, monkeypatch):
     laptop = project({})
     decision = assay.arbitrate(escalating(), laptop.root)
-    with Served(Repo.create(tmp_path / "office", {})) as server:
+    with RunningServer(Repo.create(tmp_path / "office", {})) as server:
         monkeypatch.setenv("ASSAY_TOKEN", server.token("--agent", "mason"))
         monkeypatch.setenv("ASSAY_SERVER", server.url)
         origin = laptop.assay("ledger", "push", "--json").json["origin"]
@@ -136,7 +136,7 @@ def test_a_blocked_task_takes_one_of_its_own_answers(project):
     assay.freeze(repo.root)
     while repo.stop().refusal:
         pass
-    with Served(repo) as server:
+    with RunningServer(repo) as server:
         person = server.person()
         (address,) = links(person.get("/"), "waiting")
         for chosen, refusal in (({}, "Choose what the agent is to do"), ({"choice": "skip"}, "Tick each test")):
@@ -152,7 +152,7 @@ def test_a_blocked_task_takes_one_of_its_own_answers(project):
 def test_an_erased_escalation_still_waits_and_no_page_has_its_words(project, either_store):
     repo = project({})
     decision = assay.arbitrate(escalating("May Zelda Quartermain ship?", "Zelda Quartermain agrees."), repo.root)
-    with Served(repo) as server:
+    with RunningServer(repo) as server:
         person = server.person()
         assert "Zelda" in person.get("/").text
         assert repo.assay("ledger", "erase", decision.id, "--reason", "a name", "--json").json["remains"] == []

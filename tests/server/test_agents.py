@@ -5,15 +5,15 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from disputes import FILES, claim, table
+from server.running_server import RunningServer, escalating
 from simulator import Repo
-from team.served import Served, escalating
 
 pytestmark = pytest.mark.team
 
 
 def test_an_agent_is_who_its_token_says(project, either_store):
     repo = project(FILES | {"assay.toml": table(owner_agents=["euclid"])})
-    with Served(repo) as server:
+    with RunningServer(repo) as server:
         euclid = server.token("--agent", "euclid")
         mason = server.token("--agent", "mason")
         assert server.tool(euclid, "call", capability="tool").structured_content["decision"] == "proceed"
@@ -36,7 +36,7 @@ def test_an_agent_is_who_its_token_says(project, either_store):
 
 def test_a_token_opens_one_project_only(cart, tmp_path, either_store):
     Repo.create(tmp_path / "beams", FILES)
-    with Served(cart, "--project", f"beams={tmp_path / 'beams'}") as server:
+    with RunningServer(cart, "--project", f"beams={tmp_path / 'beams'}") as server:
         tokens = {name: server.token("--agent", "mason", "--project", name) for name in ("repo", "beams", "bare")}
         ids = {
             name: server.tool(token, "arbitrate", case=escalating()).structured_content["id"]
@@ -60,7 +60,7 @@ def test_a_token_opens_one_project_only(cart, tmp_path, either_store):
 
 
 def test_a_name_that_nothing_can_have_gets_a_clear_error(cart):
-    with Served(cart) as server:
+    with RunningServer(cart) as server:
         token = server.token("--agent", "mason")
         for name in ("a\0", "a" * 5000, "a/" * 100_000):
             for tool, arguments in (

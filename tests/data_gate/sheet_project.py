@@ -62,11 +62,11 @@ def answering(request, values):
     return {key: request[key] for key in ENVELOPE} | {"patches": patches}
 
 
-class Desk(Repo):
+class SheetProject(Repo):
     sheet = "a.csv"
     profile = "p.toml"
 
-    def has(self, *changes, profile=PROFILE):
+    def write_bookings(self, *changes, profile=PROFILE):
         self.write({self.sheet: bookings(*changes), self.profile: profile})
 
     def read_as(self, profile, contents, name="a.csv", *arguments):
@@ -74,7 +74,7 @@ class Desk(Repo):
         self.write({name: contents, self.profile: profile})
         return self.recover(*arguments)
 
-    def has_example(self, name, stem):
+    def copy_example(self, name, stem):
         shutil.copytree(EXAMPLES / name, self.root, dirs_exist_ok=True)
         self.sheet = f"{stem}.csv"
         self.profile = f"{stem}.toml"

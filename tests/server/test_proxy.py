@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from cluster import free_port
+from server.running_server import RunningServer
 from simulator import Repo
-from team.served import Served
 
 pytestmark = [pytest.mark.team, pytest.mark.needs("nginx", "openssl")]
 PAGE = (Path(__file__).parents[2] / "docs/guides/team.md").read_text(encoding="utf-8")
@@ -40,7 +40,10 @@ def office(tmp_path, monkeypatch):
     office.write({"nginx.conf": f"daemon off; master_process off; pid pid; events {{}} http {{ {folders} {site} }}"})
     command = shlex.split(re.search(r"```sh\nassay server start (.*)\n", PAGE)[1].replace("8700", str(back)))
     nginx = ("nginx", "-p", office.root, "-c", "nginx.conf", "-e", "stderr")
-    with Served(office, *command, "--url", f"https://127.0.0.1:{front}") as server, subprocess.Popen(nginx) as proxy:
+    with (
+        RunningServer(office, *command, "--url", f"https://127.0.0.1:{front}") as server,
+        subprocess.Popen(nginx) as proxy,
+    ):
         try:
             wait_for(front)
             monkeypatch.setenv("ASSAY_SERVER", server.url)

@@ -8,8 +8,8 @@ import assay
 from assay.ledger.entry import from_line, to_line
 from assay.ledger.merkle import leaf_hash
 from assay.ledger.transaction import new_origin
+from server.running_server import RunningServer, escalating
 from simulator import Repo, ssh_key
-from team.served import Served, escalating
 
 pytestmark = [pytest.mark.team, pytest.mark.needs("ssh-keygen")]
 
@@ -42,7 +42,7 @@ class Office:
 
 @pytest.fixture
 def office(tmp_path):
-    with Served(Repo.create(tmp_path / "office", {})) as server:
+    with RunningServer(Repo.create(tmp_path / "office", {})) as server:
         yield Office(server)
 
 

@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 import assay
-from team.served import Served, escalating
+from server.running_server import RunningServer, escalating
 
 pytestmark = pytest.mark.team
 KEY = b"a key of twenty-four byte"
@@ -63,7 +63,7 @@ def mac(key, message):
 def test_json_is_signed_and_retried_under_one_id_and_the_decision_stands(project, hook, either_store):
     repo = configured(project, "json")
     hook.answers = [(500, b""), (429, b"")]
-    with Served(repo) as server:
+    with RunningServer(repo) as server:
         decision = assay.arbitrate(escalating(MARKUP, severity="P0"), repo.root)
         before = repo.assay("ledger", "export").out
         for headers, body in (hook.next(), hook.next(), hook.next()):
@@ -82,7 +82,7 @@ def test_json_is_signed_and_retried_under_one_id_and_the_decision_stands(project
 
 def test_neither_a_notice_nor_its_page_has_a_secret(project, hook, monkeypatch):
     monkeypatch.setenv("SHOP_PASS", secret := "Hs62mPq9vXe41RdB")
-    with Served(repo := configured(project, "json")) as server:
+    with RunningServer(repo := configured(project, "json")) as server:
         assay.arbitrate(escalating(f"May {secret} stay?"), repo.root)
         data = json.loads(hook.next()[1])["data"]
         assert data["conflict"] == "May [redacted] stay?"
@@ -90,7 +90,7 @@ def test_neither_a_notice_nor_its_page_has_a_secret(project, hook, monkeypatch):
 
 
 def test_slack_gets_plain_text(project, hook):
-    with Served(repo := configured(project, "slack", "")):
+    with RunningServer(repo := configured(project, "slack", "")):
         assay.arbitrate(escalating(MARKUP + "&" * 900), repo.root)
         message = json.loads(hook.next()[1])
     texts = [block["text"] for block in message["blocks"]]
@@ -102,7 +102,7 @@ def test_slack_gets_plain_text(project, hook):
 def test_feishu_gets_a_signed_card_again_after_a_refusal_with_status_200(project, hook, monkeypatch):
     monkeypatch.setenv("HOOK_KEY", "plain-secret")
     hook.answers = [(200, b'{"code": 11232, "msg": "frequency limited"}')]
-    with Served(repo := configured(project, "feishu")):
+    with RunningServer(repo := configured(project, "feishu")):
         assay.arbitrate(escalating(MARKUP), repo.root)
         hook.next()
         message = json.loads(hook.next()[1])
@@ -116,7 +116,7 @@ def test_each_escalation_is_told_once_across_a_restart_and_a_refused_one_holds_u
 
     repo = configured(project, "json")
     assay.arbitrate(escalating("before there was a webhook"), repo.root)
-    with Served(repo):
+    with RunningServer(repo):
         assay.arbitrate(escalating("it only holds") | {"triggers": []}, repo.root)
         for conflict in ("first", "first", "second"):
             assay.arbitrate(escalating(conflict), repo.root)
@@ -129,7 +129,7 @@ def test_each_escalation_is_told_once_across_a_restart_and_a_refused_one_holds_u
     assay.arbitrate(escalating("while it was down"), repo.root)
     hook.answers = [(404, b"")] * 3
     hook.got = queue.Queue()
-    with Served(repo):
+    with RunningServer(repo):
         assert [told() for _ in range(4)] == [*["under way at the stop"] * 3, "while it was down"]
 
 

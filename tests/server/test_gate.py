@@ -9,8 +9,8 @@ from assay.server import pages, sheets, sign_in
 from assay.server.team import Team
 from assay.server.tokens import Tokens
 from assay.server.witness import routes as witness_routes
+from server.running_server import RunningServer, csrf_in
 from simulator import CART, Repo
-from team.served import Served, csrf_in
 
 pytestmark = pytest.mark.team
 ROUTES = [
@@ -34,9 +34,9 @@ def server(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in ("ASSAY_HOME", "ASSAY_DATABASE_URL", "ASSAY_PROJECT"):
             patch.delenv(name, raising=False)
-        served = Served(Repo.create(tmp_path_factory.mktemp("gate") / "repo", CART, git=False))
-    with served:
-        yield served
+        running = RunningServer(Repo.create(tmp_path_factory.mktemp("gate") / "repo", CART, git=False))
+    with running:
+        yield running
 
 
 def statuses(client, places, **options):

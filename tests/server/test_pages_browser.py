@@ -3,8 +3,8 @@
 import pytest
 
 import assay
+from server.running_server import RunningServer, escalating
 from simulator import CART, TESTS, ssh_key
-from team.served import Served, escalating
 
 pytestmark = pytest.mark.team
 MARKUP = "</textarea></pre><img src=x class=planted><script>document.title=1</script>"
@@ -35,7 +35,7 @@ def test_approve_and_reject_by_keyboard(project, page, either_store):
     minor = escalating("Rename it?", severity="P2")
     grave = escalating("Drop the table?", severity="P0")
     first, _ = (assay.arbitrate(case, repo.root) for case in (minor, grave))
-    with Served(repo) as server:
+    with RunningServer(repo) as server:
         page.goto(f"{server.url}/signin?token={server.token('--person', 'ada')}")
         assert page.locator("#waiting h2").all_inner_texts() == ["Drop the table?", "Rename it?"]
         follow(page, "#waiting a")
@@ -70,7 +70,7 @@ def test_where_signatures_are_required_the_command_on_the_page_works(project, pa
     assay.freeze(repo.root)
     decision = assay.triage("spec", repo.root, reason="10 means cents", tests=["test_discount"]).last_decision
     reason = "It's “per cent”, not $(cents); see `spec`"
-    with Served(repo) as server:
+    with RunningServer(repo) as server:
         page.goto(server.link)
         assert "needs a signature" in page.inner_text("#waiting")
         follow(page, "#waiting a")
@@ -107,7 +107,7 @@ def test_markup_stays_text_and_nothing_else_is_loaded(cart, page):
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
         return page.locator(selector).first.text_content()
 
-    with Served(cart) as server:
+    with RunningServer(cart) as server:
         page.set_viewport_size({"width": 360, "height": 700})
         page.on("request", lambda request: requested.append((request.resource_type, request.url)))
         page.goto(server.link)
@@ -143,7 +143,7 @@ def test_a_decision_shows_its_evidence_levels_rule_and_diff(project, page):
     repo.fix()
     repo.edit(TESTS, "== 2250", "> 2000")
     verdict = assay.check(repo.root, base="base")
-    with Served(repo) as server:
+    with RunningServer(repo) as server:
         page.goto(server.link)
         page.goto(f"{server.url}/decisions/{claimed.id}")
         agreed, fast = (page.locator(".claim", has_text=text) for text in ("We agreed on it.", "It is fast."))

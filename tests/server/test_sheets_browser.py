@@ -7,12 +7,12 @@ import zipfile
 import openpyxl
 import pytest
 
-from data_gate.desk import Desk
-from team import sheets_clerk as fixtures
-from team.sheets_clerk import BOOKINGS, EXAMPLE, rows_in, stock
+from data_gate.sheet_project import SheetProject
+from server import reviewer as fixtures
+from server.reviewer import BOOKINGS, EXAMPLE, rows_in, stock
 
-served = fixtures.served
-shared = fixtures.shared
+running_server = fixtures.running_server
+shared_server = fixtures.shared_server
 started = fixtures.started
 pytestmark = [pytest.mark.team, pytest.mark.needs("chromium")]
 
@@ -30,10 +30,10 @@ def press(page, key, typed=""):
     return page.inner_text("main")
 
 
-def upload(page, served, *files):
+def upload(page, running_server, *files):
     page.on("filechooser", lambda _: None)  # Chromium starts to report them a moment after the first listener
-    page.goto(served.link)
-    page.goto(f"{served.url}/sheets")
+    page.goto(running_server.link)
+    page.goto(f"{running_server.url}/sheets")
     with page.expect_file_chooser() as chooser:
         page.keyboard.press("u")
     with page.expect_navigation():
@@ -46,8 +46,8 @@ def download(page, key):
     return started.value
 
 
-def test_upload_review_and_download_by_keyboard(either_store, served, page):
-    upload(page, served, file("八月.csv", BOOKINGS))
+def test_upload_review_and_download_by_keyboard(either_store, running_server, page):
+    upload(page, running_server, file("八月.csv", BOOKINGS))
     assert page.inner_text("td.rule >> nth=0").split() == ["✓", "Deluxe", "Twin", "was", "Delux", "Twin"]
     colours = {
         page.locator(selector).first.evaluate("cell => getComputedStyle(cell).backgroundColor")
@@ -83,37 +83,37 @@ def test_upload_review_and_download_by_keyboard(either_store, served, page):
     assert b"E4D1F5" in zipfile.ZipFile(book.path()).read("xl/styles.xml")
 
 
-def test_enter_takes_an_agents_suggestion(shared, page):
-    repo = Desk(shared.repo.root)
+def test_enter_takes_an_agents_suggestion(shared_server, page):
+    repo = SheetProject(shared_server.repo.root)
     recover = ("recover", "a.csv", "--profile", "profiles")
     repo.write({"a.csv": BOOKINGS})
     repo.run(*recover, "--tasks-out", "request.json")
     repo.write({"p.json": subprocess.check_output([sys.executable, EXAMPLE / "agent.py", repo.root / "request.json"])})
     repo.run(*recover, "--patches", "p.json")
-    page.goto(shared.link)
-    page.goto(f"{shared.url}/sheets")
+    page.goto(shared_server.link)
+    page.goto(f"{shared_server.url}/sheets")
     press(page, "r")
     assert "Saved: 豪华大床房 → Deluxe King" in press(page, "Enter")
 
 
-def test_the_ticked_suggestions_are_confirmed_at_once(shared, page):
-    upload(page, shared, file("a.csv", stock("a,Gren,1,0", "b,Bleu,2 boxes,0", "c,Rod,1,0")))
+def test_the_ticked_suggestions_are_confirmed_at_once(shared_server, page):
+    upload(page, shared_server, file("a.csv", stock("a,Gren,1,0", "b,Bleu,2 boxes,0", "c,Rod,1,0")))
     press(page, "r")
     page.click("text=See all 4 suggestions")
     page.uncheck("label:has-text('Rod')")
     with page.expect_navigation():
         page.click("text=Confirm the ticked ones")
     assert "1 question left" in page.inner_text("main")
-    upload(page, shared, file("b.csv", stock("d,Bleu,7 boxes,0", "e,Gren,1,0")))
+    upload(page, shared_server, file("b.csv", stock("d,Bleu,7 boxes,0", "e,Gren,1,0")))
     rows = rows_in(download(page, "c").path().read_bytes())
     assert [(row["colour"], row["count"]) for row in rows] == [("Blue", "7"), ("Green", "1")]
 
 
-def test_markup_stays_text(shared, page):
+def test_markup_stays_text(shared_server, page):
     markup = "<img src=x onerror=alert(1)>'></textarea><b id=made>"
-    shared.repo.edit("profiles/stock.toml", '"Sold"', '"<i id=made>Sold"')
+    shared_server.repo.edit("profiles/stock.toml", '"Sold"', '"<i id=made>Sold"')
     text = stock(f"{markup},Red,{markup},0", "=1+1,Red,1,0").replace("Sold", "<i id=made>Sold")
-    upload(page, shared, file("<b id=made>.csv", text))
+    upload(page, shared_server, file("<b id=made>.csv", text))
     assert "<i id=made>Sold" in page.inner_text("thead")
     assert page.inner_text("h1") == "<b id=made>.csv"
     sheet = page.url
@@ -128,7 +128,7 @@ def test_markup_stays_text(shared, page):
     page.check("[name=remember]")
     page.fill("#typed", "")
     press(page, "Enter", "3")
-    for address in (f"{shared.url}/sheets/remembered", sheet):
+    for address in (f"{shared_server.url}/sheets/remembered", sheet):
         page.goto(address)
         assert is_text(page.inner_text("main"))
     assert [row["item"] for row in rows_in(download(page, "c").path().read_bytes())] == [markup, "'=1+1"]
@@ -136,9 +136,9 @@ def test_markup_stays_text(shared, page):
     assert [(cell.value, cell.data_type) for cell in cells[1:]] == [(markup, "s"), ("=1+1", "s")]
 
 
-def test_dropping_files_and_too_many(shared, page):
-    page.goto(shared.link)
-    page.goto(f"{shared.url}/sheets")
+def test_dropping_files_and_too_many(shared_server, page):
+    page.goto(shared_server.link)
+    page.goto(f"{shared_server.url}/sheets")
 
     def drop(count):
         files = page.evaluate_handle(f"""() => {{
@@ -156,10 +156,10 @@ def test_dropping_files_and_too_many(shared, page):
     assert page.locator(".files .pill").all_inner_texts() == ["Ready", "Ready"]
 
 
-def test_it_works_without_javascript_on_a_narrow_screen(shared, browser):
+def test_it_works_without_javascript_on_a_narrow_screen(shared_server, browser):
     page = browser.new_page(java_script_enabled=False, viewport={"width": 390, "height": 800})
-    page.goto(shared.link)
-    page.goto(f"{shared.url}/sheets")
+    page.goto(shared_server.link)
+    page.goto(f"{shared_server.url}/sheets")
     page.set_input_files("#files", file("a.csv", stock("bolt,?,lots,0")))
     page.click("#send")
     page.click("a.primary")

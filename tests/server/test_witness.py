@@ -14,8 +14,8 @@ from assay.ledger.entry import Author, EntryKind, from_line, to_line
 from assay.ledger.sqlite import SqliteLedger
 from assay.server.team import Team
 from assay.server.witness import copies
+from server.running_server import RunningServer, escalating
 from simulator import SOURCE, Repo
-from team.served import Served, escalating
 
 pytestmark = pytest.mark.team
 
@@ -56,7 +56,7 @@ class Witness:
 
 @pytest.fixture
 def witness(cart, tmp_path, either_store, monkeypatch):
-    with Served(Repo.create(tmp_path / "office", {})) as server:
+    with RunningServer(Repo.create(tmp_path / "office", {})) as server:
         monkeypatch.setenv("ASSAY_TOKEN", server.token("--agent", "mason"))
         monkeypatch.setenv("ASSAY_SERVER", server.url)
         monkeypatch.delenv("ASSAY_DATABASE_URL", raising=False)

@@ -14,8 +14,8 @@ from assay.ledger.sqlite import SqliteLedger
 from assay.ledger.stores import open_ledger
 from assay.server import move
 from cluster import Cluster
+from server.running_server import RunningServer, escalating
 from simulator import CART, Repo
-from team.served import Served, escalating
 
 pytestmark = pytest.mark.team
 
@@ -33,7 +33,7 @@ def append(folder):
 def test_a_moved_ledger_verifies_against_its_old_checkpoint_and_the_work_goes_on(frozen, cluster, monkeypatch):
     refused = frozen.verify().json["id"]
     token = frozen.assay("server", "token", "create", "--agent", "mason", "--project", "other").out.strip()
-    with Served(frozen) as server:
+    with RunningServer(frozen) as server:
         other = server.tool(token, "arbitrate", case=escalating()).structured_content["id"]
     frozen.write({"../checkpoint": frozen.assay("ledger", "checkpoint").out})
     before = [frozen.assay(*command).out for command in (("ledger", "export"), ("show", refused, "--format", "html"))]
@@ -48,7 +48,7 @@ def test_a_moved_ledger_verifies_against_its_old_checkpoint_and_the_work_goes_on
     assert frozen.status()["phase"] == "complete"  # the second move did not put the old state back
     assert frozen.assay("ledger", "verify", "--checkpoint", "../checkpoint").code == 0
     assert frozen.assay("ledger", "replay").code == 0
-    with Served(frozen) as server:
+    with RunningServer(frozen) as server:
         assert not server.tool(token, "show", id=other).is_error
 
 

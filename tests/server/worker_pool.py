@@ -9,7 +9,7 @@ from collections import Counter
 
 import psycopg
 
-from data_gate.desk import PROFILE, bookings
+from data_gate.sheet_project import PROFILE, bookings
 
 PRIVATE = "passport-K1234567"  # in a column that the profile ignores
 
@@ -34,7 +34,7 @@ def everything_in_the_database():
     return "\n".join(cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell) for cell in cells)
 
 
-def give_sheets(desk, count):
+def give_sheets(sheet_project, count):
     """Each has one token of its own, which `the_date` answers."""
     sheets = {
         f"in/{number:03}.csv": bookings(
@@ -42,8 +42,8 @@ def give_sheets(desk, count):
         )
         for number in range(count)
     }
-    desk.write(sheets | {desk.profile: PROFILE})
-    desk.sheet = "in"
+    sheet_project.write(sheets | {sheet_project.profile: PROFILE})
+    sheet_project.sheet = "in"
 
 
 def the_date(task):
@@ -54,19 +54,23 @@ def asking(server):
     return "--model", "openai:small", "--base-url", server.url
 
 
-def start_queuing(desk, *arguments):
-    return desk.start("recover", desk.sheet, "--profile", desk.profile, "--json", "--queue", *arguments)
+def start_queuing(sheet_project, *arguments):
+    return sheet_project.start(
+        "recover", sheet_project.sheet, "--profile", sheet_project.profile, "--json", "--queue", *arguments
+    )
 
 
-def entries(desk, kind):
+def entries(sheet_project, kind):
     return [
-        entry for entry in map(json.loads, desk.assay("ledger", "export").out.splitlines()) if entry["kind"] == kind
+        entry
+        for entry in map(json.loads, sheet_project.assay("ledger", "export").out.splitlines())
+        if entry["kind"] == kind
     ]
 
 
-def applications(desk):
+def applications(sheet_project):
     """How often each idempotency key was applied, and each sheet answered."""
-    applied = entries(desk, "recovery")
+    applied = entries(sheet_project, "recovery")
     keys = Counter(entry["body"]["envelope"]["idempotency_key"] for entry in applied)
     return keys, Counter(entry["summary"].partition(",")[0] for entry in applied)
 
@@ -99,7 +103,7 @@ class Worker(subprocess.Popen):
         return sql("SELECT name FROM assay_workers.jobs WHERE worker = %s AND ended IS NULL", self.name)
 
 
-class Crew:
+class WorkerPool:
     def __init__(self, folder):
         self._folder = folder
         self._workers = []
