@@ -33,7 +33,8 @@ def write(page, selector, text):
 def test_approve_and_reject_by_keyboard(project, page, either_store):
     repo = project({})
     minor = escalating("Rename it?", severity="P2")
-    grave = escalating("Drop the table?", severity="P0")
+    # With the same statement, its rejection would send the other case back to a person.
+    grave = escalating("Drop the table?", "Nothing reads it.", severity="P0")
     first, _ = (assay.arbitrate(case, repo.root) for case in (minor, grave))
     with RunningServer(repo) as server:
         page.goto(f"{server.url}/signin?token={server.token('--person', 'ada')}")
