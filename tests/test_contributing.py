@@ -1,4 +1,4 @@
-"""CONTRIBUTING's three additions, made to a copy of the source as it describes them."""
+"""CONTRIBUTING's additions, made to a copy of the source as it describes them."""
 
 import re
 import shutil
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from simulator import Repo
+from simulator import SOURCE, Repo
 
 ROOT = Path(__file__).parent.parent
 PAGE = (ROOT / "CONTRIBUTING.md").read_text(encoding="utf-8")
@@ -20,6 +20,9 @@ def extended(tmp_path, monkeypatch):
     copy.edit("src/assay/code_gate/runners/__init__.py", '"pytest":', '"scripts": scripts.RUNNER, "pytest":')
     copy.edit("src/assay/hosts/__init__.py", '("claude",', '("pilot", "claude",')
     copy.append("src/assay/builtins/capabilities.toml", re.search(r"(?s)```toml(\n.*?)```", PAGE)[1])
+    check_row = re.search(r"```text\n(.*)\n```", PAGE)[1]
+    copy.edit("src/assay/code_gate/check_table.py", '"scope":', f'{check_row} "scope":')
+    copy.append("src/assay/data_gate/column_types/__init__.py", '    LIGHT = "light"\n')
     monkeypatch.setenv("PYTHONPATH", str(copy.root / "src"))
 
 
@@ -37,3 +40,18 @@ def test_the_new_capability_fails_and_passes(cart):
     assert cart.assay("call", "repo.licence", "--agent", "mason").code == 1
     cart.write({"LICENSE": "Apache-2.0"})
     assert cart.assay("call", "repo.licence", "--agent", "mason").code == 0
+
+
+def test_the_new_check_refuses_what_the_tests_let_through(cart):
+    cart.fix()
+    cart.append(SOURCE, "\n\ndef debug():\n    breakpoint()\n")
+    answer = cart.check()
+    assert answer.outcome == "revise"
+    assert answer.failed == {"breakpoints"}
+
+
+def test_the_new_column_type_reads_its_cells_and_leaves_the_rest(project):
+    profile = 'name = "signals"\nversion = "1"\n[fields.go]\ncolumn = "Light"\ntype = "light"\n'
+    repo = project({"signals.toml": profile, "signals.csv": "Light\nGreen\nred\namber\n"})
+    rows = repo.assay("recover", "signals.csv", "--profile", "signals.toml", "--json").json["rows"]
+    assert [row["fields"]["go"]["value"] for row in rows] == [True, False, None]

@@ -5,7 +5,7 @@ import click
 from assay.cli.output import json_option, labelled, print_result
 from assay.core.wording import counted, listed
 from assay.tasks.state import Phase
-from assay.tasks.status import Status, status
+from assay.tasks.status import Status, is_thawed, status
 
 
 @click.command("status", epilog="Example: assay status --json")
@@ -19,7 +19,7 @@ def command(directory: Path, as_json: bool) -> None:
 def print_status(status: Status, as_json: bool) -> None:
     since = f" since {status.since.astimezone():%Y-%m-%d %H:%M}" if status.since else ""
     if not status.frozen:
-        phase = f"{status.phase}: {'the tests are thawed' if status.is_thawed else 'nothing is frozen'}"
+        phase = f"{status.phase}: {'the tests are thawed' if is_thawed(status) else 'nothing is frozen'}"
     elif status.phase == Phase.FROZEN:
         phase = f"frozen{since}"
     else:

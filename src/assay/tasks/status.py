@@ -54,9 +54,9 @@ class Status(Struct, frozen=True, kw_only=True):
     waiting_for: str | None = None
     next: str
 
-    @property
-    def is_thawed(self) -> bool:
-        return not self.frozen and self.task is not None and self.phase in OPEN
+
+def is_thawed(status: Status) -> bool:
+    return not status.frozen and status.task is not None and status.phase in OPEN
 
 
 def status(directory: Directory = ".") -> Status:
