@@ -11,6 +11,8 @@ _NUMBER = 12  # the width of each of the server's two replies
 
 def run(address, arguments, folder, streams, path=(), timeout=None, on_start=lambda pid: None):
     """Returns the exit code, or None if only a new interpreter would behave as one. `path` goes first in sys.path."""
+    entries = extra.split(os.pathsep) if (extra := os.environ.get("PYTHONPATH")) else ()
+    path = [*path, *(os.path.abspath(os.path.join(folder, entry)) for entry in entries)]
     umask = os.umask(0o077)
     os.umask(umask)
     request = marshal.dumps(
@@ -42,9 +44,7 @@ def hand_over_pytest(address):
     """If this interpreter was started as `python -m pytest`, lets a fork do that."""
     if sys.orig_argv[1:3] != ["-m", "pytest"] or not os.access(address, os.W_OK):
         return
-    extra = os.environ.get("PYTHONPATH")
-    path = [os.getcwd(), *map(os.path.abspath, extra.split(os.pathsep) if extra else ())]
-    _hand_over(address, sys.orig_argv[3:], path)
+    _hand_over(address, sys.orig_argv[3:], [os.getcwd()])
 
 
 def hand_over_assay(address, script):
