@@ -60,7 +60,7 @@ def _digests(observations: Observations, lines: Iterable[int]) -> dict[int, str]
     leaves = [observations.unit_holding(observations.last_level, line) for line in numbers]
     units = ancestors(observations.parents, leaves)
     tokens = (
-        [column[unit].token for unit in units[observations.plan.level_of[name]]]
+        [column.readings[column.codes[unit]].token for unit in units[observations.plan.level_of[name]]]
         for name, column in sorted(observations.columns.items())
     )
     return dict(zip(numbers, map(short_id, zip(*tokens, strict=True)), strict=True))
