@@ -43,7 +43,7 @@ def recover(
 ) -> Recovery:
     """Parse a sheet, or a folder of them, and recover what can be checked. Relative names start at `directory`."""
     if model is not None and patches is not None:
-        raise AssayError("--model and --patches are two ports", "use one, and then the other")
+        raise AssayError("--model and --patches cannot be combined", "use one, and then the other")
     chosen_model = model_for(model, base_url, timeout, budget, sends_key=send_key)
     inputs = read_inputs(file, directory, profile, output, ReadOptions(sheet, encoding, rules))
     patch_sets = read_patch_sets(patches, directory)

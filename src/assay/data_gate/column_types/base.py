@@ -60,6 +60,12 @@ class ColumnType(ABC):
     is_word = False  # a token can name a value without holding a number
     has_currency_signs = False
 
+    def __init_subclass__(cls) -> None:
+        """A type with its own `parse` does not inherit the methods that read a cell without calling it."""
+        if "parse" in vars(cls):
+            for name in {"readings", "find", "near_miss", "nearest"} - vars(cls).keys():
+                setattr(cls, name, getattr(ColumnType, name))
+
     def __init__(self, field: Field, cells: Collection[Cell] = ()) -> None:
         """Raises ValueError or ArithmeticError if the field's min or max is not of this type."""
         self.field = field
