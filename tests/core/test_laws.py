@@ -24,19 +24,24 @@ def evidence(name):
     )
 
 
+# Each is built once: Hypothesis takes far longer to set a strategy up than to draw from it.
+claim_types = st.lists(types, min_size=1, max_size=2)
+citations = st.lists(st.sampled_from(NAMES), max_size=2)
+doubts = st.sampled_from([(), (), (), ("a doubt",)])
+constraints = st.lists(st.builds(constraint, st.just("k"), outcomes), max_size=1)
+named_evidence = st.tuples(*map(evidence, NAMES))
+
+
 @st.composite
 def cases(draw):
-    kinds = draw(st.lists(types, min_size=1, max_size=2))
+    kinds = draw(claim_types)
     claims = []
     for index in range(draw(st.integers(1, 4))):
-        type_ = draw(st.sampled_from(kinds))
-        owner = draw(st.sampled_from(["someone", STANDARDS[type_].lead]))
-        cites = draw(st.lists(st.sampled_from(NAMES), max_size=2))
-        doubts = draw(st.sampled_from([(), (), (), ("a doubt",)]))
-        more = {"type": type_, "owner": owner, "blocking": draw(st.booleans()), "need_verify": doubts}
-        claims.append(claim(f"c{index}", draw(requests), *cites, **more))
-    standing = draw(st.lists(st.builds(constraint, st.just("k"), outcomes), max_size=1))
-    return claims, [*(draw(evidence(name)) for name in NAMES), *standing], draw(triggers)
+        type_ = kinds[draw(st.integers(0, len(kinds) - 1))]
+        owner = STANDARDS[type_].lead if draw(st.booleans()) else "someone"
+        more = {"type": type_, "owner": owner, "blocking": draw(st.booleans()), "need_verify": draw(doubts)}
+        claims.append(claim(f"c{index}", draw(requests), *draw(citations), **more))
+    return claims, [*draw(named_evidence), *draw(constraints)], draw(triggers)
 
 
 def with_bad_tool(case, data):
