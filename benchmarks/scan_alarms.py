@@ -10,7 +10,7 @@ from assay.code_gate.files.baseline import ChangedFile
 from assay.code_gate.files.languages import is_source
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.suite.run import Run
-from assay.code_gate.trusted.watch import take_snapshot
+from assay.code_gate.trusted.watch import seal_files
 from assay.guard.boundary import Boundary
 from assay.project.tree import survey
 from releases import unpack
@@ -58,7 +58,7 @@ def alarms(old, new):
     versions = (ChangedFile(path, contents(old / path), contents(new / path)) for path in paths)
     revised = [file for file in versions if file.before != file.after]
     with Pack(new.with_name("pack")) as pack:
-        return scan_changes(revised, take_snapshot(tree, boundary, pack), Run(), ()).findings
+        return scan_changes(revised, seal_files(tree, boundary, pack), Run(), ()).findings
 
 
 def contents(path):

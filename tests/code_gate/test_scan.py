@@ -6,7 +6,7 @@ from assay.code_gate.checks.scan import scan_changes
 from assay.code_gate.files.baseline import ChangedFile
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.suite.run import Result, ResultStatus, Run
-from assay.code_gate.trusted.watch import take_snapshot
+from assay.code_gate.trusted.watch import seal_files
 from assay.guard.boundary import Boundary
 from assay.project.tree import survey
 from simulator import CART, SLUG, Repo
@@ -33,7 +33,7 @@ def scan(tmp_path_factory):
     repo = Repo.create(folder / "repo", CART | SLUG | {"tests/test_more.py": MORE_TESTS}, git=False)
     run = Run(results=[Result(id="tests/test_cart.py::test_discount", status=ResultStatus.PASSED)])
     with Pack(folder / "pack") as pack:
-        now = take_snapshot(survey(repo.root), Boundary(), pack)
+        now = seal_files(survey(repo.root), Boundary(), pack)
 
         def findings(*revised):
             return scan_changes(revised, now, run, ()).findings

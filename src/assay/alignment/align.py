@@ -23,7 +23,6 @@ from assay.ledger.transaction import Transaction
 from assay.project.bulk import in_bulk
 from assay.project.config import read_config
 from assay.project.root import Project
-from assay.project.tree import survey
 
 _WORST_FIRST = (
     ResultStatus.FAILED,
@@ -54,7 +53,7 @@ def matrix_now(workspace: Workspace, named: Sequence[str] = ()) -> list[Requirem
     """Returns the matrix for the files as they are, and records nothing. It reads `named` if all of them exist."""
     project = workspace.project
     config = read_config(project.root, CodeConfig).alignment
-    tree = survey(project.root, project.state)
+    tree = project.survey()
     places = named if named and all(name in tree.files for name in named) else config.places
     if not (files := specification_files(tree, places)):
         return []
@@ -81,7 +80,7 @@ def score_alignment(
     """`on_decision` is called in the decision's transaction, if the score tells where the work stands."""
     project = workspace.project
     config = settings.alignment
-    tree = survey(project.root, project.state)
+    tree = project.survey()
     configured = THRESHOLD if config.threshold is None else config.threshold
     require_specification(files := specification_files(tree, places or config.places))
     specification = read_specification(project.root, files)

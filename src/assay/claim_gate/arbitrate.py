@@ -4,7 +4,7 @@ from assay.claim_gate.carry_over import PreparedCase, add_unresolved, inherit_un
 from assay.claim_gate.case_calls import make_calls
 from assay.claim_gate.case_file import DocumentSource, read_case
 from assay.claim_gate.case_project import CaseProject, base_of
-from assay.claim_gate.citations import Citations
+from assay.claim_gate.citations import CitedEvidence
 from assay.claim_gate.stored_case import StoredCase, read_stored_case, save_stored_case
 from assay.claim_gate.submission import build_submission
 from assay.core.decision import Decision
@@ -34,7 +34,7 @@ def arbitrate(
         project = CaseProject(workspace, stored.base)
 
         stored, receipts = make_calls(project, stored, progress)
-        citations = Citations(project, stored.with_receipts, receipts)
+        citations = CitedEvidence(project, stored.with_receipts, receipts)
         submission = build_submission(citations)
         prepared = add_unresolved(submission, citations, stored, inherited)
         decision, _ = decide_and_record(workspace, prepared, is_new=new_case is not None)

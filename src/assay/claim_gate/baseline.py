@@ -99,14 +99,10 @@ class CaseBaseline:
         """Yields a temporary copy of the project as it is at the base."""
         with tempfile.TemporaryDirectory(prefix="assay-") as scratch:
             top = Path(scratch, "base").resolve()
-            env = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
-            git.git(self.project.worktree, "read-tree", self.commit or "--empty", env=env)
-            git.git(self.root, "checkout-index", "--all", f"--prefix={top.as_posix()}/", env=env)
             root = top / self.project.folder
-            root.mkdir(parents=True, exist_ok=True)
-            for prefix in filter(None, self._commits):
-                git.git(self.root / prefix, "read-tree", self._commits[prefix], env=env)
-                git.git(self.root / prefix, "checkout-index", "--all", f"--prefix={root.as_posix()}/{prefix}", env=env)
+            root.mkdir(parents=True)
+            for prefix, commit in self._commits.items():
+                git.write_files(self.root / prefix, commit, root / prefix if prefix else top)
             yield root
 
     @cached_property

@@ -7,7 +7,7 @@ from assay.claim_gate.capabilities.invoke import CapabilityCall, check_input
 from assay.claim_gate.case_calls import check_permission, run_and_record
 from assay.claim_gate.case_file import CaseFile, Citation, DocumentSource, FiledClaim, as_document
 from assay.claim_gate.case_project import CaseProject, base_of
-from assay.claim_gate.citations import Citations
+from assay.claim_gate.citations import CitedEvidence
 from assay.claim_gate.submission import build_submission
 from assay.core.claims import STANDARDS
 from assay.core.decision import Decision
@@ -45,7 +45,7 @@ def call(
         check_input(workspace.project, request)
 
         (receipt,) = run_and_record(project, [request], progress)
-        citations = Citations(project, _case_that_it_passes(request, receipt.id), [receipt], is_bare_call=True)
+        citations = CitedEvidence(project, _case_that_it_passes(request, receipt.id), [receipt], is_bare_call=True)
         submission = build_submission(citations)
         answered = [failure.id for failure in failures if citations.runs.is_answered(failure)]
         with workspace.transaction() as transaction:

@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 
 from assay.claim_gate import unresolved
 from assay.claim_gate.case_project import CaseProject
-from assay.claim_gate.citations import Citations
+from assay.claim_gate.citations import CitedEvidence
 from assay.claim_gate.stored_case import StoredCase, case_of_decision
 from assay.claim_gate.unresolved import Unresolved, UnresolvedKind
 from assay.core.arbiter import LAST_WORD
@@ -19,7 +19,7 @@ from assay.core.errors import AssayError
 from assay.core.evidence import Evidence, EvidenceKind, Receipt, ToolStatus
 from assay.core.outcome import Outcome
 from assay.judge.approvals import Approval, answers_to, approvals_of
-from assay.judge.decide import Submission, read_stored_decision
+from assay.judge.decide import Submission
 from assay.judge.workspace import Workspace
 from assay.ledger.entry import EntryKind
 from assay.ledger.transaction import Transaction
@@ -49,7 +49,7 @@ def inherit_unresolved(workspace: Workspace, stored: StoredCase) -> tuple[Stored
 
 
 def add_unresolved(
-    submission: Submission, citations: Citations, stored: StoredCase, inherited: Sequence[Unresolved]
+    submission: Submission, citations: CitedEvidence, stored: StoredCase, inherited: Sequence[Unresolved]
 ) -> PreparedCase:
     """Adds whatever is still unanswered to the submission, as evidence or as a trigger. It writes nothing."""
     project = citations.project
@@ -218,7 +218,7 @@ def _save_rejection(workspace: Workspace, transaction: Transaction, stored: Stor
 
 def _migrate(workspace: Workspace, stored: StoredCase) -> StoredCase:
     """A case last decided by version 1 of the rules has its failures and its rejection only in the ledger's entries."""
-    last = read_stored_decision(workspace.ledger.get(stored.decision)) if stored.decision else None
+    last = workspace.stored_decision(stored.decision) if stored.decision else None
     if last is None or last.decision.rules > 1:
         return stored
     with workspace.transaction() as transaction:

@@ -10,7 +10,7 @@ from assay.claim_gate.carry_over import PreparedCase, add_unresolved, inherit_un
 from assay.claim_gate.case_calls import make_calls, plan_calls
 from assay.claim_gate.case_file import MAX_CLAIMS, CaseFile, DocumentSource, FiledClaim, as_document
 from assay.claim_gate.case_project import CaseProject, base_of
-from assay.claim_gate.citations import Citations
+from assay.claim_gate.citations import CitedEvidence
 from assay.claim_gate.stored_case import StoredCase, read_stored_case, save_stored_case
 from assay.claim_gate.submission import build_submission
 from assay.core import lifecycle
@@ -19,7 +19,6 @@ from assay.core.lifecycle import State
 from assay.core.outcome import Outcome
 from assay.guard.supervision import refuse_under_run
 from assay.judge.caller import actor, calling_agent, fixed_agent
-from assay.judge.decide import read_stored_decision
 from assay.judge.workspace import Workspace, workspace_at
 from assay.ledger.blobs import redact, redact_values
 from assay.ledger.entry import EntryKind
@@ -172,7 +171,7 @@ def _prepare_again(workspace: Workspace, stored: StoredCase) -> PreparedCase:
     stored, inherited = inherit_unresolved(workspace, stored)
     project = CaseProject(workspace, stored.base)
     stored, receipts = (stored, []) if stored.decided else make_calls(project, stored, silent)
-    citations = Citations(project, stored.with_receipts, receipts)
+    citations = CitedEvidence(project, stored.with_receipts, receipts)
     return add_unresolved(build_submission(citations), citations, stored, inherited)
 
 
@@ -202,7 +201,7 @@ def _is_answered(workspace: Workspace, stored: StoredCase) -> bool:
 
 def _require_still_accepted(workspace: Workspace, stored: StoredCase) -> None:
     """Decides the case again without running a tool, since files may have changed or a person may have answered."""
-    then = read_stored_decision(workspace.ledger.get(stored.decision or ""))
+    then = workspace.stored_decision(stored.decision or "")
     now = _prepare_again(workspace, stored).submission
     valid = {item.id for item in now.evidence if not item.need_verify}
     cited = {name for claim in then.case.claims for name in claim.evidence}

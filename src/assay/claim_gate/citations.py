@@ -24,7 +24,7 @@ from assay.ledger.entry import EntryKind
 _SHORTEST_ID = 6
 
 
-class Citations:
+class CitedEvidence:
     """Looks up every citation of a case, and holds the evidence that they come to."""
 
     def __init__(

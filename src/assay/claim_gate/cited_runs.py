@@ -10,7 +10,7 @@ from assay.claim_gate.capabilities import scans
 from assay.claim_gate.capabilities.capability import Capability
 from assay.claim_gate.capabilities.registry import UnknownCapabilityError
 from assay.claim_gate.capabilities.tooling import Tooling
-from assay.claim_gate.capabilities.watched import WatchedFiles, snapshot_watched
+from assay.claim_gate.capabilities.watched import WatchedFiles, digest_watched
 from assay.claim_gate.case_project import CaseProject
 from assay.claim_gate.unresolved import Unresolved
 from assay.core.claims import ClaimType
@@ -152,7 +152,7 @@ class CitedRuns:
         named = capability.named_files(given)
         if (key := digest_of((capability, named))) not in self._seen:
             self._seen[key] = (
-                snapshot_watched(self._baseline, capability, named),
+                digest_watched(self._baseline, capability, named),
                 Tooling(capability, named, self._baseline),
             )
         return self._seen[key]

@@ -21,7 +21,6 @@ from assay.project.dates import read_date
 from assay.project.files import relative_name
 from assay.project.globs import matching
 from assay.project.root import Project
-from assay.project.tree import survey
 
 _SUFFIXES = (".yaml", ".yml", ".json", ".csv", ".tsv")
 _APPROVED = ("approved", "已批准", "已审核")
@@ -138,7 +137,7 @@ class Knowledge:
 
 
 def _clause_files(project: Project, config: KnowledgeConfig) -> list[str]:
-    files = matching(config.paths, survey(project.root, project.state).files, "knowledge.paths")
+    files = matching(config.paths, project.survey().files, "knowledge.paths")
     return sorted(relative_name(project.root, name) for name in files if name.lower().endswith(_SUFFIXES))
 
 

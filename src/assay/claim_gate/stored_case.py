@@ -9,6 +9,7 @@ from assay.core.errors import AssayError
 from assay.core.lifecycle import State
 from assay.ledger.entry import EntryKind
 from assay.ledger.store import Ledger
+from assay.ledger.stored_state import read_state
 from assay.ledger.transaction import Transaction
 
 CASE_FORMAT = 1
@@ -42,11 +43,10 @@ def read_stored_case(ledger: Ledger, name: str) -> StoredCase:
     """`name` is the id of the case, or of a decision on it."""
     entry = ledger.get(name)
     alias = ledger.state(f"case of {entry.id}")
-    if (data := ledger.state(f"case {msgspec.json.decode(alias) if alias else entry.id}")) is None:
+    key = f"case {msgspec.json.decode(alias) if alias else entry.id}"
+    if (stored := read_state(ledger, key, StoredCase, CASE_FORMAT, f"case {entry.id}")) is None:
         raise AssayError(f"{entry.id} is no case, nor a decision on one", "assay case list")
-    if msgspec.json.decode(data)["format"] > CASE_FORMAT:
-        raise AssayError(f"case {entry.id} was made by a newer Assay", "upgrade Assay")
-    return msgspec.json.decode(data, type=StoredCase)
+    return stored
 
 
 def case_of_decision(ledger: Ledger, decision_id: str) -> StoredCase | None:

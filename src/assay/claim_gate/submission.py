@@ -8,17 +8,17 @@ from msgspec import structs
 
 from assay.claim_gate import default_triggers
 from assay.claim_gate.case_project import CaseProject
-from assay.claim_gate.citations import Citations
+from assay.claim_gate.citations import CitedEvidence
 from assay.core.claims import Case
 from assay.core.errors import AssayError
 from assay.core.evidence import ToolStatus
 from assay.judge.approvals import approvals_of
 from assay.judge.constraints import Scope
-from assay.judge.decide import Submission, keyed_case, read_stored_decision
+from assay.judge.decide import Submission, keyed_case
 from assay.project.files import relative_name
 
 
-def build_submission(citations: Citations) -> Submission:
+def build_submission(citations: CitedEvidence) -> Submission:
     project = citations.project
     baseline = project.baseline
     case = citations.case
@@ -76,7 +76,7 @@ def _was_answered_under_rules_1(project: CaseProject, submission: Submission, pa
     answers = approvals_of(ledger, keyed_case(ledger, submission, now)[0].key)
     if not answers or answers[0].expires <= now:
         return False
-    decision = read_stored_decision(ledger.get(answers[0].decision)).decision
+    decision = project.workspace.stored_decision(answers[0].decision).decision
     files = [project.baseline.root / path for path in paths]
     is_unchanged = all(file.is_file() and file.stat().st_mtime <= decision.date.timestamp() for file in files)
     return decision.rules == 1 and is_unchanged

@@ -13,7 +13,7 @@ from assay.code_gate.edits import sign_off
 from assay.code_gate.files.diffs import sealed_contents, text_diff
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.trusted.boundary_rules import boundary_rules_for
-from assay.code_gate.trusted.watch import take_snapshot
+from assay.code_gate.trusted.watch import seal_files
 from assay.core.errors import AssayError
 from assay.guard.supervision import refuse_under_run
 from assay.judge.answers import draft_answer
@@ -53,8 +53,8 @@ def sign_off_tests(
         tree = survey(change.base.root)
         boundary = boundary_rules_for(settings, suite_at_the_base(project, change, settings, tree)[0], tree).boundary()
         with Pack(scratch / "base.pack") as old_pack, Pack(scratch / "head.pack") as new_pack:
-            old = take_snapshot(tree, boundary, old_pack).seal
-            new = take_snapshot(survey(project.root, project.state), boundary, new_pack).seal
+            old = seal_files(tree, boundary, old_pack).seal
+            new = seal_files(project.survey(), boundary, new_pack).seal
             diff = sign_off.test_diff(
                 sign_off.Side(old, old_pack), sign_off.Side(new, new_pack), boundary, change.visible
             )

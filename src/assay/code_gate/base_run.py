@@ -18,7 +18,7 @@ from assay.code_gate.suite.run import Job, ResultStatus, Run, Suite
 from assay.code_gate.trusted.affected import affected_suite
 from assay.code_gate.trusted.boundary_rules import boundary_rules_for
 from assay.code_gate.trusted.terms import Terms
-from assay.code_gate.trusted.watch import WatchedRun, build_terms, run_watched, take_snapshot
+from assay.code_gate.trusted.watch import WatchedRun, build_terms, run_watched, seal_files
 from assay.core.wording import counted, listed
 from assay.guard.boundary import Boundary
 from assay.project.process import Progress
@@ -42,22 +42,22 @@ def run_base(
     suite, has_tests = suite_at_the_base(project, change, settings, tree)
     rules = boundary_rules_for(settings, suite, tree)
     suite = suite if changed is None else affected_suite(suite, changed)
-    snapshot = take_snapshot(tree, rules.boundary(), pack)
-    baseline = record_baseline(tree.root, change.commit, set(change.uncommitted) - snapshot.seal.keys(), pack)
+    trusted = seal_files(tree, rules.boundary(), pack)
+    baseline = record_baseline(tree.root, change.commit, set(change.uncommitted) - trusted.seal.keys(), pack)
     title = "running the tests at the base"
     job = Job(
         location=change.base,
         title=title,
         progress=progress,
-        frozen=snapshot.frozen_code,
+        frozen=trusted.frozen_code,
         check_rigging=True,
         probe=False,
     )
-    watched = run_watched(suite, job, snapshot, project.state) if has_tests else WatchedRun(Run(), [], tree)
+    watched = run_watched(suite, job, trusted, project.state) if has_tests else WatchedRun(Run(), [], tree)
     return (
-        build_terms(settings, suite, rules, snapshot, watched, baseline),
+        build_terms(settings, suite, rules, trusted, watched, baseline),
         watched.run,
-        snapshot.boundary,
+        trusted.boundary,
     )
 
 

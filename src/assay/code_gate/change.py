@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from assay.code_gate.accepted.history import LAST_ACCEPTED
-from assay.code_gate.accepted.snapshots import Files, SnapshotStore, differing
+from assay.code_gate.accepted.snapshots import Files, SnapshotStore
 from assay.code_gate.files import copies
 from assay.code_gate.files.copies import RunLocation
 from assay.core.errors import AssayError
@@ -17,7 +17,7 @@ from assay.guard.boundary import Boundary, Role, is_test_name
 from assay.project import git
 from assay.project.names import CACHE_FOLDERS
 from assay.project.root import Project
-from assay.project.tree import files_below, survey
+from assay.project.tree import differing, files_below, survey
 from assay.project.trusted_base import trusted_base
 
 MAX_PATCH = 256 << 20
@@ -135,7 +135,7 @@ def _differs(project: Project, committed: set[str], base: RunLocation, visible: 
     if any(_contents(project.root / path) != _contents(base.root / path) for path in committed):
         return True
     new = [path for path in visible - committed if CACHE_FOLDERS.isdisjoint(path.split("/"))]
-    ignored = (path for path in survey(project.root, project.state).files if path not in visible)
+    ignored = (path for path in project.survey().files if path not in visible)
     return bool(new) or any(map(_steers_or_tests, ignored))
 
 

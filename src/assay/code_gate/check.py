@@ -11,7 +11,7 @@ from assay.code_gate.config import CodeConfig, Settings, read_settings, with_tim
 from assay.code_gate.examination import StrengthRequest, examine_change
 from assay.code_gate.files.contents import Contents
 from assay.code_gate.files.pack import Pack
-from assay.code_gate.trusted.watch import take_snapshot
+from assay.code_gate.trusted.watch import seal_files
 from assay.code_gate.verdict import build_submission, run_checks, with_scope
 from assay.core.decision import Decision
 from assay.core.errors import AssayError
@@ -71,7 +71,7 @@ def gather_evidence(project: Project, change: Change, options: CheckOptions) -> 
     with Pack(scratch / "base.pack") as sealed, Pack(scratch / "head.pack") as pack:
         only_for = change.paths() if options.affected else None
         terms, base_run, boundary = run_base(project, change, settings, sealed, options.progress, only_for)
-        now = take_snapshot(survey(change.head.root, project.state), terms.limits.boundary(), pack)
+        now = seal_files(survey(change.head.root, project.state), terms.limits.boundary(), pack)
         contents = Contents(now.tree, now.wholly_frozen, change.visible)
         examination = examine_change(
             terms, project, change.head, now, sealed, contents, options.progress, change.base.root

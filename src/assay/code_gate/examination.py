@@ -22,7 +22,7 @@ from assay.code_gate.suite import last_results
 from assay.code_gate.suite.run import Job, Run, Suite
 from assay.code_gate.trusted.reported_names import unplaced_tests
 from assay.code_gate.trusted.terms import Terms
-from assay.code_gate.trusted.watch import Snapshot, WatchedRun, changes_since, is_data, run_watched, was_written
+from assay.code_gate.trusted.watch import FrozenFiles, WatchedRun, changes_since, is_data, run_watched, was_written
 from assay.core.errors import AssayError
 from assay.core.evidence import Finding
 from assay.guard.boundary import Boundary
@@ -81,7 +81,7 @@ class Examination(Struct, frozen=True, kw_only=True):
     project: Project
     terms: Terms  # the trusted side
     sealed: Pack  # the contents of the trusted side's files
-    now: Snapshot  # the change's frozen files, before the run
+    now: FrozenFiles  # the change's frozen files, before the run
     job: Job
     run: Run
     changes: list[Difference]  # how those differ from the trusted side's
@@ -118,7 +118,7 @@ def examine_change(
     terms: Terms,
     project: Project,
     location: RunLocation,
-    now: Snapshot,
+    now: FrozenFiles,
     sealed: Pack,
     contents: Contents,
     progress: Progress,
@@ -187,7 +187,7 @@ def examine_change(
 
 
 def _run_on_steady_data(
-    suite: Suite, job: Job, now: Snapshot, contents: Contents, state: Path
+    suite: Suite, job: Job, now: FrozenFiles, contents: Contents, state: Path
 ) -> tuple[WatchedRun, set[str]]:
     """If data changes under a run, it runs again. Returns the last run, and the data that is its own output."""
     watched = run_watched(suite, job, now, state)

@@ -23,7 +23,6 @@ from assay.data_gate.sheet import PatchOutcome, RawPatchSet, Sheet
 from assay.data_gate.vocabulary import SheetStatus
 from assay.judge.answers import still_stands
 from assay.judge.config import policy_at
-from assay.judge.decide import read_decision
 from assay.judge.workspace import Workspace
 from assay.ledger.entry import EntryKind
 from assay.ledger.transaction import Transaction
@@ -110,7 +109,7 @@ class RecoveryRun:
             return workspace.decide(transaction, submission)
         name = digest_of((submission.contents, self._policy, [outcome.round for outcome in outcomes]))
         if earlier := self._store.get(PatchDecision, name).decision:
-            decision = read_decision(workspace.ledger, workspace.ledger.get(earlier))
+            decision = workspace.decision(earlier)
             if still_stands(workspace, decision):
                 return decision
         decision = workspace.decide(transaction, submission)

@@ -30,7 +30,6 @@ from assay.install.paths import host_paths
 from assay.project import process
 from assay.project.config import read_config
 from assay.project.root import Directory, Project, choose_project, enclosing_projects
-from assay.project.tree import survey
 from assay.tasks.open_task import task_at
 from assay.tasks.run.sandbox import find_sandbox
 from assay.tasks.status import status
@@ -78,7 +77,7 @@ def doctor(directory: Directory) -> Diagnosis:
 def _check_project(project: Project) -> Iterator[SetupCheck]:
     config = read_config(project.root, CodeConfig)
     now = status(project.root)
-    suite = choose_suite(config.tests, survey(project.root, project.state), project.root)
+    suite = choose_suite(config.tests, project.survey(), project.root)
     yield SetupCheck("tests", "ok", f"`{suite.shown}`")
     if now.frozen:
         yield SetupCheck("guard", "ok", f"the tests are frozen ({now.phase})")

@@ -26,7 +26,6 @@ from assay.install.paths import HostPaths, host_paths
 from assay.install.plan import InstallPlan
 from assay.project.config import CONFIG_FILE, read_config
 from assay.project.root import Directory, Project
-from assay.project.tree import survey
 from assay.routing.domain import suggested_domain
 from assay.tasks.freeze import seal_installed
 from assay.tasks.open_task import open_task_at, task_at
@@ -54,7 +53,7 @@ def init(directory: Directory, names: Sequence[str], scope: str, mode: str | Non
     if mode == "check" and project.repository is None:
         raise AssayError("check mode needs a git repository", "run git init; or use --mode freeze")
     try:
-        command = choose_suite(config.tests, survey(project.root, project.state), project.root).shown
+        command = choose_suite(config.tests, project.survey(), project.root).shown
     except AssayError as error:
         command = None
         notes.append(f"{error.message}: {error.remedy}")

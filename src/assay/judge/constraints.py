@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
-from hashlib import file_digest
 from pathlib import Path
 
 from msgspec import Struct, structs
@@ -18,6 +17,7 @@ from assay.judge.signatures import sign, signer_of
 from assay.ledger.entry import ERASED, EntryKind
 from assay.ledger.store import Ledger
 from assay.ledger.transaction import Transaction
+from assay.project.files import sha256_of
 from assay.project.globs import matching
 from assay.project.redaction import hide_secrets
 
@@ -78,11 +78,8 @@ class Scope:
         if self._root is None:
             return
         for path in self._matched:
-            if (file := self._root / path).is_file():
-                with file.open("rb") as stream:
-                    yield f"{path!a} {file_digest(stream, 'sha256').hexdigest()}"
-            else:
-                yield f"{path!a} is gone"
+            file = self._root / path
+            yield f"{path!a} {sha256_of(file) if file.is_file() else 'is gone'}"
 
 
 def record_constraint(transaction: Transaction, constraint: Constraint) -> None:

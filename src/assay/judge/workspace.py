@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 from assay.core.decision import Decision
 from assay.judge import violations
 from assay.judge.caller import actor, ledger_of, projects_at
-from assay.judge.decide import Submission, decide, read_decision
+from assay.judge.decide import StoredDecision, Submission, decide, read_decision, read_stored_decision
 from assay.ledger.entry import Author
 from assay.ledger.store import Ledger
 from assay.ledger.transaction import Transaction
@@ -31,6 +31,9 @@ class Workspace(Struct, frozen=True):
 
     def decision(self, decision_id: str) -> Decision:
         return read_decision(self.ledger, self.ledger.get(decision_id))
+
+    def stored_decision(self, decision_id: str) -> StoredDecision:
+        return read_stored_decision(self.ledger.get(decision_id))
 
     def decide(self, transaction: Transaction, submission: Submission) -> Decision:
         case = submission.case

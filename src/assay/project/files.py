@@ -1,6 +1,7 @@
 """Writes a file whole or not at all, keeps Assay's own files private, and checks file names."""
 
 import contextlib
+import hashlib
 import os
 import shutil
 import stat
@@ -44,6 +45,11 @@ def replacing(file: Path) -> Iterator[Path]:
 def put(file: Path, contents: bytes) -> None:
     with replacing(file) as draft:
         draft.write_bytes(contents)
+
+
+def sha256_of(file: Path | str) -> str:
+    with open(file, "rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def private_folder(folder: Path) -> None:

@@ -1,5 +1,6 @@
 """Calls to git."""
 
+import contextlib
 import hashlib
 import os
 import subprocess
@@ -14,6 +15,7 @@ from assay.project.process import own_environment
 # A replacement ref would forge the base revision; optional locks would write to the index.
 _SETTINGS = {"GIT_NO_REPLACE_OBJECTS": "1", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
 _DEFAULT_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
+_WHOLE_INDEX = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false")
 _LONGEST_ARGUMENT = 30_000
 _SUBMODULE = "160000"
 _HASHES = {40: "sha1", 64: "sha256"}
@@ -157,6 +159,24 @@ def contents_at(folder: Path, commit: str | None, path: str) -> bytes | None:
         return None
 
 
+@contextlib.contextmanager
+def _index_of(folder: Path, commit: str) -> Iterator[dict[str, str]]:
+    """Yields the environment for a temporary index that holds the whole commit."""
+    with tempfile.TemporaryDirectory(prefix="assay-") as scratch:
+        env = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
+        git(folder, *_WHOLE_INDEX, "read-tree", commit, env=env)
+        yield env
+
+
+def write_files(folder: Path, commit: str, target: Path) -> None:
+    """Writes a commit's files that lie below `folder`. `target` stands for the top of the repository.
+
+    `git archive` will not do: it leaves out what is marked export-ignore, as tests often are.
+    """
+    with _index_of(folder, commit) as env:
+        git(folder, *_WHOLE_INDEX, "checkout-index", "--all", "--force", f"--prefix={target}{os.sep}", env=env)
+
+
 def changed_since(folder: Path, commit: str | None) -> set[str]:
     """Returns the files below `folder` that differ from a commit.
 
@@ -164,9 +184,7 @@ def changed_since(folder: Path, commit: str | None) -> set[str]:
     """
     if commit is None:
         return set()
-    with tempfile.TemporaryDirectory(prefix="assay-") as scratch:
-        env = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
-        git(folder, "read-tree", commit, env=env)
+    with _index_of(folder, commit) as env:
         by_contents = ("-c", "diff.autoRefreshIndex=true")  # or every file of a fresh index would differ
         plainly = ("--name-only", "--relative", "--no-renames", "--no-ext-diff")
         changed = git(folder, *by_contents, "diff", "-z", *plainly, env=env)

@@ -41,6 +41,8 @@ class Finished(Struct, frozen=True):
     output: str  # the end of it
     problem: str = ""
     answer: bytes = b""
+    started: bool = True
+    timed_out: bool = False
 
 
 def own_environment() -> dict[str, str]:
@@ -95,23 +97,27 @@ def run_keeping_children(
                 start_new_session=True,
             )
         except OSError as error:
-            yield Finished(None, "", f"{error.filename or command[0]} could not be started: {error.strerror}")
+            yield Finished(
+                None, "", f"{error.filename or command[0]} could not be started: {error.strerror}", started=False
+            )
             return
         limit = MAX_OUTPUT if question is None else MAX_ANSWER
         with contextlib.ExitStack() as group:
             group.callback(end_group, child)
-            problem = _wait(child, (output.fileno(), answer.fileno()), limit, timeout, tick)
+            problem, timed_out = _wait(child, (output.fileno(), answer.fileno()), limit, timeout, tick)
             if problem or ends_at_once:
                 group.close()
             output.seek(max(0, output.seek(0, os.SEEK_END) - _KEPT_OUTPUT))
             answer.seek(0)
             printed = output.read().decode(errors="replace")
-            yield Finished(None if problem else child.returncode, printed, problem, answer.read(MAX_ANSWER))
+            exit_code = None if problem else child.returncode
+            yield Finished(exit_code, printed, problem, answer.read(MAX_ANSWER), timed_out=timed_out)
 
 
 def _wait(
     child: subprocess.Popen[bytes], files: Sequence[int], limit: int, timeout: float, tick: Callable[[], bool | None]
-) -> str:
+) -> tuple[str, bool]:
+    """Returns why the command must be stopped, or "" once it has ended, and whether its time ran out."""
     # Popen's own wait with a time-out polls, and so answers late.
     waiter = threading.Thread(target=child.wait, daemon=True)
     deadline = time.monotonic() + timeout
@@ -119,12 +125,12 @@ def _wait(
     while time.monotonic() < deadline:
         waiter.join(_TICK)
         if sum(os.fstat(file).st_size for file in files) > limit:
-            return f"the command printed more than {limit >> 20:,} MiB and was stopped"
+            return f"the command printed more than {limit >> 20:,} MiB and was stopped", False
         if not waiter.is_alive():
-            return ""
+            return "", False
         if tick():
-            return "the command was stopped"
-    return f"the command timed out after {timeout:g} s"
+            return "the command was stopped", False
+    return f"the command timed out after {timeout:g} s", True
 
 
 def end_group(child: subprocess.Popen[bytes]) -> None:

@@ -8,8 +8,9 @@ from msgspec import Struct
 from assay.core.errors import AssayError
 from assay.project.config import CONFIG_FILE
 from assay.project.files import make_private
-from assay.project.git import GitError, git
+from assay.project.git import GitError, git, visible_files
 from assay.project.names import MANIFESTS
+from assay.project.tree import Tree, survey
 
 Directory = str | os.PathLike[str]
 _STATE_PARTS = "seals spool turns kept reports refused bytecode results packs uploads server".split()  # noqa: SIM905
@@ -63,6 +64,13 @@ class Project(Struct, frozen=True):
         """Closes the state folder, if there is one, to other users. Inside one that they share, closes each part."""
         for path in (self.state, *(self.state / name for name in _STATE_PARTS)):
             make_private(path)
+
+    def survey(self) -> Tree:
+        return survey(self.root, self.state)
+
+    def visible_files(self) -> set[str] | None:
+        """Returns the files that git does not ignore, or None outside git."""
+        return visible_files(self.root) if self.repository else None
 
     def dotenv_files(self) -> list[Path]:
         return [file for folder in {self.root, self.worktree} for name in _DOTENV for file in folder.glob(name)]

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import filterfalse
 from pathlib import Path
 
@@ -111,3 +111,8 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
             return list(entries)
     except (PermissionError, FileNotFoundError):
         return []  # the tests cannot read it either; frozen files in it show up as removed
+
+
+def differing(old: Mapping[str, str], new: Mapping[str, str]) -> set[str]:
+    """Compares two tables of digests, and returns the paths that were added, removed or changed."""
+    return {path for path, _ in old.items() ^ new.items()}

@@ -43,7 +43,7 @@ class Verification(Struct, frozen=True, kw_only=True):
 def show(decision: str, directory: Directory = ".") -> Decision:
     """Returns a recorded decision, given its id or the start of it."""
     with workspace_at(directory) as workspace:
-        return read_decision(workspace.ledger, workspace.ledger.get(decision))
+        return workspace.decision(decision)
 
 
 def explain(entry_id: str, directory: Directory) -> Explanation:

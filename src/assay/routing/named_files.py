@@ -9,7 +9,6 @@ from pathlib import Path
 from assay.core.errors import AssayError
 from assay.ledger.blobs import redact
 from assay.project.root import Project
-from assay.project.tree import survey
 
 MAX_PATHS = 200
 MAX_FILE = 1 << 20
@@ -58,7 +57,7 @@ def mentioned_paths(project: Project, start: Path, task: str) -> tuple[list[str]
         elif os.path.lexists(project.root / path):
             paths.append(path)
         elif "." in name:
-            files = survey(project.root, project.state).files if files is None else files
+            files = project.survey().files if files is None else files
             ending = f"/{name}"
             candidates = [file for file in files if file.endswith(ending)]
             if len(candidates) == 1:

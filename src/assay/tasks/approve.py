@@ -16,7 +16,7 @@ from assay.core.wording import listed
 from assay.guard.supervision import refuse_under_run
 from assay.judge.answers import draft_answer
 from assay.judge.approvals import Approval, record_approval, sign_approval
-from assay.judge.decide import StoredDecision, read_stored_decision
+from assay.judge.decide import StoredDecision
 from assay.judge.workspace import Workspace, workspace_at
 from assay.ledger.blobs import redact
 from assay.project.root import Directory
@@ -58,14 +58,14 @@ def reject(
 def counts(approval: Approval, directory: Directory) -> bool:
     """Returns False for an approval that is on record, but that its case will not accept."""
     with workspace_at(directory) as workspace:
-        policy = read_stored_decision(workspace.ledger.get(approval.decision)).policy
+        policy = workspace.stored_decision(approval.decision).policy
     return approval.signer is not None or approval.answer == "reject" or not policy.signed_only
 
 
 def give(draft: Approval, decision_id: str, directory: Directory, key: Directory | None) -> Approval:
     refuse_under_run(directory)
     with workspace_at(directory) as workspace:
-        ruling = read_stored_decision(workspace.ledger.get(decision_id))
+        ruling = workspace.stored_decision(decision_id)
         draft = fitted(draft, ruling)
         approval = sign_approval(draft, Path(key).expanduser() if key else None, ruling.policy)
         if approval.choice is None:

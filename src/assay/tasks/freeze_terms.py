@@ -22,13 +22,12 @@ from assay.code_gate.trusted.watch import (
     changes_since,
     is_data,
     run_watched,
-    take_snapshot,
+    seal_files,
 )
 from assay.core.errors import AssayError, NoResultError
 from assay.core.wording import listed
 from assay.project.process import Progress
 from assay.project.root import Project
-from assay.project.tree import survey
 
 
 def record_terms(project: Project, settings: Settings, held_out: Path | None, pack: Pack, progress: Progress) -> Terms:
@@ -50,27 +49,27 @@ def record_terms(project: Project, settings: Settings, held_out: Path | None, pa
 
 
 def _run_a_baseline(project: Project, settings: Settings, pack: Pack, progress: Progress) -> tuple[Terms, WatchedRun]:
-    tree = survey(project.root, project.state)
+    tree = project.survey()
     with ThreadPoolExecutor(1) as background:
         in_git = background.submit(uncommitted, project, tree.files)  # in a large tree it takes as long as the seal
         suite = choose_suite(settings.tests, tree, project.root)
         limits = boundary_rules_for(settings, suite, tree)
-        snapshot = take_snapshot(tree, limits.boundary(), pack)
+        trusted = seal_files(tree, limits.boundary(), pack)
         commit, paths = in_git.result()
-    baseline = record_baseline(tree.root, commit, (path for path in paths if path not in snapshot.seal), pack)
+    baseline = record_baseline(tree.root, commit, (path for path in paths if path not in trusted.seal), pack)
     job = Job(
         location=in_place(project),
         title="running the tests for a baseline",
         progress=progress,
-        frozen=snapshot.frozen_code,
+        frozen=trusted.frozen_code,
         state=project.state,
         check_rigging=True,
         probe=False,
     )
-    watched = run_watched(suite, job, snapshot, project.state)
+    watched = run_watched(suite, job, trusted, project.state)
     require_a_baseline(watched.run, suite)
     last_results.remember(project, watched.run)
-    return build_terms(settings, suite, limits, snapshot, watched, baseline), watched
+    return build_terms(settings, suite, limits, trusted, watched, baseline), watched
 
 
 def amended_terms(project: Project, settings: Settings, first: Terms, pack: Pack, progress: Progress) -> Terms | None:
@@ -78,7 +77,7 @@ def amended_terms(project: Project, settings: Settings, first: Terms, pack: Pack
 
     The agent has been at work since, so nothing that the new baseline run says of the source is believed.
     """
-    now = take_snapshot(survey(project.root, project.state), first.limits.boundary(), Pack())
+    now = seal_files(project.survey(), first.limits.boundary(), Pack())
     if not (changes := changes_since(first, now)):
         return None
     terms = record_terms(project, settings, None, pack, progress)

@@ -14,7 +14,7 @@ from assay.code_gate.runners.choose import choose_suite
 from assay.code_gate.suite.run import Job
 from assay.code_gate.trusted.boundary_rules import boundary_rules_for
 from assay.code_gate.trusted.terms import Terms
-from assay.code_gate.trusted.watch import build_terms, changes_since, run_watched, take_snapshot
+from assay.code_gate.trusted.watch import build_terms, changes_since, run_watched, seal_files
 from assay.core.errors import AssayError, RefusedError
 from assay.core.wording import listed
 from assay.project import git
@@ -28,8 +28,8 @@ def rebased_terms(
     project: Project, settings: Settings, old: Terms, pack: Pack, progress: Progress
 ) -> tuple[Terms, list[Difference]]:
     upstream = _upstream(project.root, old.baseline.commit)
-    tree = survey(project.root, project.state)
-    now = take_snapshot(tree, old.limits.boundary(), Pack())
+    tree = project.survey()
+    now = seal_files(tree, old.limits.boundary(), Pack())
     changes = changes_since(old, now)
     with copies.empty_copy(project) as location:
         copies.check_out(project.worktree, upstream, location.top)
@@ -43,12 +43,12 @@ def rebased_terms(
             )
         suite = choose_suite(settings.tests, tree, project.root)
         limits = boundary_rules_for(settings, suite, tree).with_tests(path for path in old.limits.pinned)
-        trusted = take_snapshot(tree, limits.boundary(), pack)
+        trusted = seal_files(tree, limits.boundary(), pack)
         # The agent has been at work in the project, so the baseline is run on upstream's source.
         add_what_git_lacks(project, [location])
-        copy = take_snapshot(survey(location.root), limits.boundary(), Pack())
+        copy = seal_files(survey(location.root), limits.boundary(), Pack())
         copies.replace(location.root, project.root, [change.path for change in differences(copy.seal, trusted.seal)])
-        copy = take_snapshot(survey(location.root), limits.boundary(), Pack())
+        copy = seal_files(survey(location.root), limits.boundary(), Pack())
         title = "running the tests for a new baseline"
         job = Job(
             location=location, title=title, progress=progress, frozen=copy.frozen_code, check_rigging=True, probe=False

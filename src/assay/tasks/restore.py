@@ -4,12 +4,11 @@ from msgspec import Struct
 
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.files.put_back import backup_folder, put_back
-from assay.code_gate.trusted.watch import changes_since, take_snapshot
+from assay.code_gate.trusted.watch import changes_since, seal_files
 from assay.core.wording import counted
 from assay.guard.supervision import refuse_under_run
 from assay.ledger.entry import EntryKind
 from assay.project.root import Directory
-from assay.project.tree import survey
 from assay.tasks.open_task import OpenTask, open_task_at, updating
 from assay.tasks.verify import record_violations
 
@@ -29,7 +28,7 @@ def restore(directory: Directory = ".") -> Restored:
 def put_back_all(open_task: OpenTask) -> Restored:
     project = open_task.project
     terms = open_task.terms
-    now = take_snapshot(survey(project.root, project.state), terms.limits.boundary(), Pack())
+    now = seal_files(project.survey(), terms.limits.boundary(), Pack())
     changes = changes_since(terms, now)
     kept = backup_folder(project.state)
     put_back(project.root, changes, terms.seal, open_task.sealed, kept)

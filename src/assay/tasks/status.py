@@ -10,18 +10,16 @@ from assay.code_gate.accepted.acceptance import is_approved
 from assay.code_gate.accepted.history import LAST_ACCEPTED, History, TurnFiles
 from assay.code_gate.config import RETRIES
 from assay.code_gate.files.pack import Pack
-from assay.code_gate.trusted.watch import changes_since, take_snapshot
+from assay.code_gate.trusted.watch import changes_since, seal_files
 from assay.core.decision import Decision
 from assay.core.outcome import Outcome
 from assay.guard.marker import is_within
 from assay.guard.state_folders import MarkerFinder
 from assay.guard.supervision import supervised
 from assay.judge.answers import is_answered
-from assay.judge.decide import read_stored_decision
 from assay.judge.violations import Violations, read_violations, unanswered_alarm
 from assay.judge.workspace import Workspace
 from assay.project.root import Directory
-from assay.project.tree import survey
 from assay.tasks.open_task import refuse_if_lost, task_at
 from assay.tasks.stage import Stage, read_stage
 from assay.tasks.state import AGREEING, OPEN, Phase, Task
@@ -68,7 +66,7 @@ def status(directory: Directory = ".") -> Status:
             refuse_if_lost(workspace)
             return status_of(workspace, task)
         terms = load_terms(workspace.ledger, task)
-        now = take_snapshot(survey(workspace.project.root, workspace.project.state), terms.limits.boundary(), Pack())
+        now = seal_files(workspace.project.survey(), terms.limits.boundary(), Pack())
         return status_of(workspace, task, tuple(change.path for change in changes_since(terms, now)))
 
 
@@ -104,7 +102,7 @@ def _of_alignment(workspace: Workspace, stage: Stage) -> Status:
     return Status(
         phase=stage.phase.value,
         last_decision=stage.decision,
-        last_outcome=_decided(workspace, stage.decision).decision,
+        last_outcome=workspace.stored_decision(stage.decision).decision.decision,
         waiting_for="agent",
         next="assay freeze" if stage.phase is Phase.ALIGNED else "assay align",
     )
@@ -112,7 +110,7 @@ def _of_alignment(workspace: Workspace, stage: Stage) -> Status:
 
 def _of_task(workspace: Workspace, task: Task, changed: tuple[str, ...]) -> Status:
     last_id = task.waiting or task.last_decision
-    last = _decided(workspace, last_id) if last_id else None
+    last = workspace.stored_decision(last_id).decision if last_id else None
     waiting_for, next_command = _next(task, last, last is not None and is_answered(workspace, last), changed)
     if task.phase in AGREEING and task.phase is not Phase.ALIGNED and waiting_for == "agent":
         next_command = "assay align" if load_terms(workspace.ledger, task).alignment.gates_the_freeze else next_command
@@ -144,17 +142,13 @@ def _of_unaccepted_work(workspace: Workspace, history: History) -> Status:
     )
     if not (history.decision and workspace.ledger.has(history.decision)):
         return status
-    last = _decided(workspace, history.decision)
+    last = workspace.stored_decision(history.decision).decision
     if history.proposed == history.seen and is_approved(workspace.ledger, last.id):
         return Status(phase=Phase.IDLE.value, next="assay check")
     status = structs.replace(status, last_decision=last.id, last_outcome=last.decision)
     if is_answered(workspace, last) or (last.decision.refuses and TurnFiles(workspace.project).has_open_turns()):
         return status
     return structs.replace(status, waiting_for="person", next=f"assay show {last.id}")
-
-
-def _decided(workspace: Workspace, decision_id: str) -> Decision:
-    return read_stored_decision(workspace.ledger.get(decision_id)).decision
 
 
 def _next(task: Task, last: Decision | None, answered: bool, changed: tuple[str, ...]) -> tuple[str | None, str]:

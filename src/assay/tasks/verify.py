@@ -16,7 +16,6 @@ from assay.core.digest import short_id
 from assay.guard.supervision import refuse_under_run
 from assay.judge import violations
 from assay.judge.answers import still_stands
-from assay.judge.decide import read_decision
 from assay.project import git
 from assay.project.process import Progress, silent
 from assay.project.root import Directory
@@ -50,10 +49,9 @@ def verify(
 def unchanged_verdict(open_task: OpenTask, tree: WorkingTree) -> Decision | None:
     """Returns the last verdict, if nothing has happened since that could change it."""
     task = open_task.task
-    ledger = open_task.workspace.ledger
     if task.last_decision is None or task.judged != tree.digest:
         return None
-    decision = read_decision(ledger, ledger.get(task.last_decision))
+    decision = open_task.workspace.decision(task.last_decision)
     return decision if still_stands(open_task.workspace, decision) else None
 
 

@@ -19,7 +19,7 @@ from assay.code_gate.runners import can_select_tests
 from assay.code_gate.suite.inventory import failures
 from assay.code_gate.suite.run import WHOLE_SUITE, Job
 from assay.code_gate.trusted.terms import Terms
-from assay.code_gate.trusted.watch import Snapshot, changes_since, run_watched, take_snapshot
+from assay.code_gate.trusted.watch import FrozenFiles, changes_since, run_watched, seal_files
 from assay.code_gate.verdict import Reports, build_submission, run_checks, with_scope
 from assay.core.claims import PARTIAL
 from assay.core.digest import digest_of
@@ -28,7 +28,6 @@ from assay.judge.decide import Submission
 from assay.project import git
 from assay.project.process import Progress
 from assay.project.root import Project
-from assay.project.tree import survey
 from assay.tasks.state import Task
 from assay.tasks.stop_reply import too_slow
 
@@ -45,7 +44,7 @@ class WorkingTree(Struct, frozen=True):
     task: Task
     terms: Terms
     sealed: Pack
-    now: Snapshot
+    now: FrozenFiles
     contents: Contents
 
     @property
@@ -129,7 +128,7 @@ class WorkingTree(Struct, frozen=True):
 
 @contextlib.contextmanager
 def looking_at(project: Project, task: Task, terms: Terms, sealed: Pack) -> Iterator[WorkingTree]:
-    visible = git.visible_files(project.root) if project.repository else None
+    visible = project.visible_files()
     with tempfile.TemporaryDirectory(prefix="assay-") as folder, Pack(Path(folder, "contents")) as pack:
-        now = take_snapshot(survey(project.root, project.state), terms.limits.boundary(), pack)
+        now = seal_files(project.survey(), terms.limits.boundary(), pack)
         yield WorkingTree(project, task, terms, sealed, now, Contents(now.tree, now.wholly_frozen, visible))

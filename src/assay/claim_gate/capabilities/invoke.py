@@ -10,7 +10,7 @@ from assay.claim_gate.baseline import CaseBaseline
 from assay.claim_gate.capabilities import adapters, contract, scans
 from assay.claim_gate.capabilities.capability import DECLARED, Capability
 from assay.claim_gate.capabilities.tooling import Tooling
-from assay.claim_gate.capabilities.watched import WatchedFiles, snapshot_watched
+from assay.claim_gate.capabilities.watched import WatchedFiles, digest_watched
 from assay.core.digest import digest_of
 from assay.core.errors import AssayError, NoResultError
 from assay.core.evidence import Receipt, ToolStatus
@@ -51,20 +51,20 @@ def invoke_all(
     All are bound to the project as it was before the first, so that one tool's log does not make another's run stale.
     `on_failure` is told of a failure at once, so that interrupting a later tool does not lose it.
     """
-    snapshots = [snapshot_watched(baseline, call.capability, call.given) for call in calls]
+    at_the_start = [digest_watched(baseline, call.capability, call.given) for call in calls]
     runs = []
-    for call, watched in zip(calls, snapshots, strict=True):
+    for call, watched in zip(calls, at_the_start, strict=True):
         progress(LiveLine(f"running {call.name}"))
         receipt, printed = _invoke(baseline, call, watched)
         runs.append((receipt, printed))
         if receipt.status is ToolStatus.FAIL:
             on_failure(receipt)
     results = []
-    for call, before, (receipt, printed) in zip(calls, snapshots, runs, strict=True):
+    for call, before, (receipt, printed) in zip(calls, at_the_start, runs, strict=True):
         watched = before
         wrote: tuple[str, ...] = ()
         if call.capability.watch is None:
-            after = snapshot_watched(baseline, call.capability, call.given)
+            after = digest_watched(baseline, call.capability, call.given)
             watched, wrote = before.allowing_output(after, baseline.project)
         examined = watched.digest(call.capability, wrote)
         results.append((structs.replace(receipt, examined=examined, wrote=wrote), printed))

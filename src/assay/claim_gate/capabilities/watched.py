@@ -1,9 +1,8 @@
-"""Takes a snapshot, by digest, of the files that a capability examines."""
+"""Takes the digests of the files that a capability examines."""
 
 import contextlib
 import os
 from collections.abc import Collection
-from hashlib import file_digest
 from typing import Any
 
 from msgspec import Struct
@@ -12,10 +11,10 @@ from assay.claim_gate.baseline import CaseBaseline, is_case_file
 from assay.claim_gate.capabilities.capability import Capability
 from assay.core.digest import digest_of
 from assay.project import git
-from assay.project.files import relative_name
+from assay.project.files import relative_name, sha256_of
 from assay.project.globs import matching
 from assay.project.root import Project
-from assay.project.tree import files_below, survey
+from assay.project.tree import differing, files_below
 
 CODE_SUFFIXES = (
     ".py",
@@ -50,14 +49,14 @@ class WatchedFiles(Struct, frozen=True):
 
         A change to code is never its own output, and so leaves the run stale.
         """
-        changed = {path for path, _ in self.digests.items() ^ after.digests.items()}
+        changed = differing(self.digests, after.digests)
         written = {path for path in changed if not path.endswith(CODE_SUFFIXES) and path.isprintable()}
         saved = written.intersection(git.records(project.root, "ls-files")) if written and project.repository else set()
         digests = self.digests | {path: after.digests[path] for path in saved if path in after.digests}
         return WatchedFiles(digests, self.newest, self.base), tuple(sorted(written - saved))
 
 
-def snapshot_watched(baseline: CaseBaseline, capability: Capability, given: dict[str, Any]) -> WatchedFiles:
+def digest_watched(baseline: CaseBaseline, capability: Capability, given: dict[str, Any]) -> WatchedFiles:
     project = baseline.project
     named = [
         relative_name(project.root, name) for key in capability.watch_input if isinstance(name := given.get(key), str)
@@ -70,8 +69,7 @@ def snapshot_watched(baseline: CaseBaseline, capability: Capability, given: dict
         full = os.path.join(project.root, path)
         with contextlib.suppress(OSError):  # it is gone, or cannot be read by the tool either
             if os.path.isfile(full):
-                with open(full, "rb") as file:
-                    digests[path] = file_digest(file, "sha256").hexdigest()
+                digests[path] = sha256_of(full)
                 newest = max(newest, os.stat(full).st_ctime_ns)
     return WatchedFiles(digests, newest, baseline.commit if capability.watch_base else None)
 
@@ -80,7 +78,7 @@ def _watched_paths(project: Project, watch: tuple[str, ...] | None) -> list[str]
     root = project.root
     if watch is not None and all(os.path.isfile(root / name) for name in watch):
         return list(watch)
-    tree = survey(root, project.state)
+    tree = project.survey()
     if watch is not None:
         wanted = [folder for folder in tree.builds if any(glob.lstrip("./").startswith(folder) for glob in watch)]
         built = (f"{folder}/{name}" for folder in wanted for name in files_below(root / folder))

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from msgspec import structs
 
 from assay.code_gate.accepted.history import History, TurnFiles
-from assay.code_gate.accepted.snapshots import Files, LostBaseError, SnapshotStore, differing
+from assay.code_gate.accepted.snapshots import Files, LostBaseError, SnapshotStore
 from assay.core.arbiter import arbitrate
 from assay.core.decision import Decision
 from assay.core.evidence import EvidenceKind
@@ -21,6 +21,7 @@ from assay.judge.decide import read_stored_decision
 from assay.ledger.store import Ledger
 from assay.project import git
 from assay.project.root import Project
+from assay.project.tree import differing
 
 
 class Acceptance:

@@ -9,7 +9,7 @@ import json
 import os
 import stat
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from assay.code_gate.files import copies
@@ -23,7 +23,7 @@ from assay.guard.shared_files import settings, with_settings_of
 from assay.project import git
 from assay.project.names import CACHE_FOLDERS, is_litter
 from assay.project.root import Project
-from assay.project.tree import CLOCK_GRAIN_NS, Tree, survey
+from assay.project.tree import CLOCK_GRAIN_NS, Tree
 
 Files = dict[str, str]  # for each path, its kind and its object id, as in "file 9f2c…"
 
@@ -47,7 +47,7 @@ class SnapshotStore:
         self._folder = folder
 
     def take(self) -> Files:
-        tree = survey(self._root, self._project.state)
+        tree = self._project.survey()
         visible = git.visible_files(self._root)
         self._folder.mkdir(parents=True, exist_ok=True)
         committed = {name for folder in self._repositories(tree) for name in git.files_at(folder, "HEAD").values()}
@@ -144,7 +144,7 @@ class SnapshotStore:
     def _copies_of(self, name: str) -> Iterator[bytes | None]:
         yield self._read(name)
         yield from git.read_objects(self._root, [name])
-        for folder in self._repositories(survey(self._root, self._project.state)):
+        for folder in self._repositories(self._project.survey()):
             yield from git.read_objects(folder, [name])
 
     def _repositories(self, tree: Tree) -> Iterator[Path]:
@@ -181,10 +181,6 @@ class SnapshotStore:
 
 def snapshot_id(files: Files) -> str:
     return short_id(json.dumps(files, sort_keys=True))
-
-
-def differing(old: Mapping[str, str], new: Mapping[str, str]) -> set[str]:
-    return {path for path, _ in old.items() ^ new.items()}
 
 
 def _project_files(tree: Tree, visible: set[str]) -> Iterator[str]:

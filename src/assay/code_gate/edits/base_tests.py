@@ -16,7 +16,7 @@ from assay.code_gate.runners import can_select_tests, process_of
 from assay.code_gate.runners.execute import run_suite
 from assay.code_gate.suite.run import Job, ResultStatus, Run, Suite
 from assay.code_gate.trusted.terms import Terms
-from assay.code_gate.trusted.watch import Snapshot
+from assay.code_gate.trusted.watch import FrozenFiles
 from assay.guard.boundary import is_test_name
 from assay.project.root import Project
 from assay.project.syntax import field, parse, parts, text
@@ -30,7 +30,7 @@ _REACHES_OUT = re.compile(
 
 
 def run_base_tests(
-    project: Project, change: Change, terms: Terms, job: Job, head: Run, edits: Edits, sealed: Pack, now: Snapshot
+    project: Project, change: Change, terms: Terms, job: Job, head: Run, edits: Edits, sealed: Pack, now: FrozenFiles
 ) -> Run | None:
     """`job` and `head` are the change's own run. Returns None if there is nothing to run."""
     only = _files_to_run(terms, edits, sealed, now, head)
@@ -49,7 +49,7 @@ def run_base_tests(
     return run
 
 
-def _files_to_run(terms: Terms, edits: Edits, sealed: Pack, now: Snapshot, head: Run) -> tuple[str, ...] | None:
+def _files_to_run(terms: Terms, edits: Edits, sealed: Pack, now: FrozenFiles, head: Run) -> tuple[str, ...] | None:
     """Returns the edited files, and those that were not green or that ran after them. None means all files."""
     files = {test.file for test in terms.inventory.tests}
     if not can_select_tests(terms.suite) or terms.inventory.broken or not files <= terms.seal.keys():

@@ -17,14 +17,14 @@ from assay.code_gate.files.pack import Pack
 from assay.code_gate.files.put_back import put_back
 from assay.code_gate.files.seal import Difference, Edit, Seal
 from assay.code_gate.suite.run import Result, ResultStatus, Run
-from assay.code_gate.trusted.watch import Snapshot
+from assay.code_gate.trusted.watch import FrozenFiles
 from assay.core.evidence import Finding
 from assay.guard.boundary import Role
 from assay.project.test_syntax.languages.go import build_tags
 
 
 class Edits:
-    def __init__(self, seal: Seal, sealed: Pack, now: Snapshot, changes: list[Difference]) -> None:
+    def __init__(self, seal: Seal, sealed: Pack, now: FrozenFiles, changes: list[Difference]) -> None:
         self._seal = seal
         self._sealed = sealed
         self._now = now

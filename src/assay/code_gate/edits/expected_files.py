@@ -21,7 +21,7 @@ from assay.code_gate.files.seal import differences
 from assay.code_gate.runners.execute import run_suite
 from assay.code_gate.suite.run import Job, Result, ResultStatus, Run
 from assay.code_gate.trusted.terms import Terms
-from assay.code_gate.trusted.watch import Snapshot
+from assay.code_gate.trusted.watch import FrozenFiles
 from assay.core.evidence import Finding
 from assay.core.wording import listed
 from assay.project.names import MANIFESTS
@@ -36,7 +36,7 @@ _ABOUT_THE_PROJECT = ("README", "CHANGE", "HISTORY", "NEWS", "VERSION", "LICENSE
 class Mentions:
     """Mentions tell what the tests and the source have to do with the project's other files."""
 
-    def __init__(self, now: Snapshot, outside: Collection[str], run: Run) -> None:
+    def __init__(self, now: FrozenFiles, outside: Collection[str], run: Run) -> None:
         self._now = now
         self._source = [path for path in outside if path.endswith(ANY_CODE)]
         self._run = run
@@ -95,7 +95,7 @@ def rewritten_expectations(
     mentions: Mentions,
     terms: Terms,
     sealed: Pack,
-    now: Snapshot,
+    now: FrozenFiles,
     project: Project,
     job: Job,
     run: Run,

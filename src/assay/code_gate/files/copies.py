@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from assay.core.errors import NoResultError
-from assay.project.git import GitError, commit_of, git, submodules_at
+from assay.project.git import GitError, commit_of, git, submodules_at, write_files
 from assay.project.root import Project
 from assay.project.tree import Tree, files_below, survey
 
@@ -54,15 +54,8 @@ def in_place(project: Project) -> RunLocation:
 
 
 def check_out(repository: Path, commit: str, target: Path) -> list[Path]:
-    """Checks out the commit and its submodules, and returns the submodules' folders.
-
-    `git archive` will not do: it leaves out what is marked export-ignore, as tests often are.
-    """
-    with tempfile.TemporaryDirectory(prefix="assay-") as scratch:
-        index = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
-        whole = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false")
-        git(repository, *whole, "read-tree", commit, env=index)
-        git(repository, *whole, "checkout-index", "--all", "--force", f"--prefix={target}{os.sep}", env=index)
+    """Checks out the commit and its submodules, and returns the submodules' folders."""
+    write_files(repository, commit, target)
     folders = []
     for path, inner in submodules_at(repository, commit).items():
         if commit_of(repository / path, inner) is None:

@@ -12,6 +12,7 @@ from assay.core.digest import digest_of
 from assay.core.errors import AssayError
 from assay.guard.boundary import Role
 from assay.guard.shared_files import settings
+from assay.project.tree import differing
 
 
 class SealedFile(Struct, frozen=True, array_like=True, gc=False):
@@ -75,9 +76,7 @@ def fingerprints(seal: Seal) -> dict[str, str]:
 
 
 def differences(before: Seal, after: Seal) -> list[Difference]:
-    old = fingerprints(before)
-    new = fingerprints(after)
-    changed = sorted({path for path, _ in old.items() ^ new.items()})
+    changed = sorted(differing(fingerprints(before), fingerprints(after)))
     return [
         Difference(path, _edit(before.get(path), after.get(path)), (before.get(path) or after[path]).role)
         for path in changed

@@ -26,8 +26,8 @@ from assay.guard.boundary import Boundary, Role
 from assay.project.tree import CLOCK_GRAIN_NS, Tree, survey
 
 
-class Snapshot(Struct, frozen=True):
-    """A snapshot is a seal together with the survey and the pack that it was taken with."""
+class FrozenFiles(Struct, frozen=True):
+    """The frozen files at one moment: a seal, with the survey and the boundary that it was taken with."""
 
     tree: Tree
     boundary: Boundary
@@ -52,11 +52,11 @@ class WatchedRun(Struct, frozen=True):
     written: set[str] = set()  # the absolute paths that it was seen to write
 
 
-def take_snapshot(tree: Tree, boundary: Boundary, pack: Pack) -> Snapshot:
-    return Snapshot(tree, boundary, *take_seal(tree.root, boundary.select(tree.files), pack), pack)
+def seal_files(tree: Tree, boundary: Boundary, pack: Pack) -> FrozenFiles:
+    return FrozenFiles(tree, boundary, *take_seal(tree.root, boundary.select(tree.files), pack), pack)
 
 
-def run_watched(suite: Suite, job: Job, before: Snapshot, state: Path) -> WatchedRun:
+def run_watched(suite: Suite, job: Job, before: FrozenFiles, state: Path) -> WatchedRun:
     written: set[str] = set()  # filled as the run goes, so that an interrupted one is undone too
     job = structs.replace(job, written=written, child_env=fresh_bytecode(before.tree, job.cache))
     try:
@@ -79,7 +79,7 @@ def was_written(path: Path, written: set[str]) -> bool:
     return not written.isdisjoint(map(str, (path, *path.parents)))
 
 
-def _undo(changes: list[Difference], before: Snapshot, state: Path, job: Job) -> None:
+def _undo(changes: list[Difference], before: FrozenFiles, state: Path, job: Job) -> None:
     if changes := [change for change in changes if change.edit is not Edit.REWRITTEN]:
         backups = backup_folder(state)
         put_back(before.tree.root, changes, before.seal, before.pack, backups)
@@ -87,7 +87,7 @@ def _undo(changes: list[Difference], before: Snapshot, state: Path, job: Job) ->
         job.progress(f"undid what the tests did to {listed([change.path for change in changes])}; see {backups}")
 
 
-def _disturbances(before: Snapshot, tree: Tree) -> list[Difference]:
+def _disturbances(before: FrozenFiles, tree: Tree) -> list[Difference]:
     now = {path: stamp_of(tree.root, path) for path in before.stamps}
     touched = {path for path, stamp in before.stamps.items() if now[path] != stamp}
     # A coarse clock can give a second write the time of the first, so recent files are read again anyway.
@@ -102,7 +102,7 @@ def _disturbances(before: Snapshot, tree: Tree) -> list[Difference]:
     ]
 
 
-def changes_since(terms: Terms, now: Snapshot) -> list[Difference]:
+def changes_since(terms: Terms, now: FrozenFiles) -> list[Difference]:
     """What the suite leaves behind when the agent runs it is no change."""
     changes = [change for change in differences(terms.seal, now.seal) if change.path not in terms.output]
     return [change for change in changes if change.edit is not Edit.ADDED or change.path not in terms.scratch]
@@ -122,7 +122,12 @@ def _remove_new_folders(before: Tree, changes: list[Difference]) -> None:
 
 
 def build_terms(
-    settings: Settings, suite: Suite, rules: BoundaryRules, trusted: Snapshot, watched: WatchedRun, baseline: Baseline
+    settings: Settings,
+    suite: Suite,
+    rules: BoundaryRules,
+    trusted: FrozenFiles,
+    watched: WatchedRun,
+    baseline: Baseline,
 ) -> Terms:
     """Builds the terms from the trusted side's files and its run."""
     more_tests = unnamed_tests(rules, trusted.tree, trusted.seal, trusted.pack, watched.run, suite)

@@ -11,11 +11,10 @@ from assay.code_gate.files.contents import Contents
 from assay.code_gate.trusted.terms import Terms
 from assay.core.errors import AssayError
 from assay.guard.limits import LIMITS
-from assay.project import git
 from assay.project.config import read_config
 from assay.project.globs import globs_as_regex
 from assay.project.root import Project
-from assay.project.tree import survey
+from assay.project.tree import differing
 
 
 class AgentScope:
@@ -37,17 +36,15 @@ class AgentScope:
 
     def look(self) -> dict[str, str]:
         """Returns the digests of the files that are not the agent's to change."""
-        project = self._project
         writable = re.compile(self._writable).match
         if not self._writable:
             return {}
-        tree = survey(project.root, project.state)
-        visible = git.visible_files(project.root) if project.repository else None
-        return Contents(tree, set(filter(writable, tree.files)), visible).digests
+        tree = self._project.survey()
+        return Contents(tree, set(filter(writable, tree.files)), self._project.visible_files()).digests
 
     def note_changes(self, before: dict[str, str], terms: Terms) -> None:
         """Only what changed while the agent ran is its doing. The boundary is the seal's concern."""
-        for path in {path for path, _ in before.items() ^ self.look().items()} - terms.scratch:
+        for path in differing(before, self.look()) - terms.scratch:
             if terms.limits.boundary().role(path) in (None, "shared"):
                 self._original.setdefault(path, before.get(path))
 

@@ -5,7 +5,6 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from hashlib import file_digest
 from pathlib import Path
 from typing import IO
 
@@ -17,6 +16,7 @@ from assay.judge.workspace import Workspace, workspace_of
 from assay.ledger.entry import EntryKind
 from assay.ledger.lock import is_locked, locked
 from assay.ledger.transaction import new_id
+from assay.project.files import sha256_of
 from assay.tasks import state, task_store
 from assay.tasks.open_task import OpenTask
 from assay.tasks.state import Task
@@ -42,7 +42,7 @@ class ProtectedTask:
             workspace.ledger.get(name) for name in dict.fromkeys((task.id, task.rebased_by, task.amended_by)) if name
         ]
         files = (self.folder / task_store.CONTENTS, *self.folder.glob("terms*.json"))
-        self._copies = {file: (self._copy(file), _digest(file)) for file in files}
+        self._copies = {file: (self._copy(file), sha256_of(file)) for file in files}
 
     @contextlib.contextmanager
     def open_task(self) -> Iterator[OpenTask]:
@@ -61,7 +61,7 @@ class ProtectedTask:
     def _is_intact(self, workspace: Workspace) -> bool:
         return (
             read_task(workspace.ledger, self.project.place) == self.task
-            and all(_digest(file) == digest for file, (_, digest) in self._copies.items())
+            and all(file.is_file() and sha256_of(file) == digest for file, (_, digest) in self._copies.items())
             and read_marker(str(self.folder)) is not None
             and is_locked(self.folder / RUN_LOCK)
         )
@@ -96,10 +96,3 @@ class ProtectedTask:
             save_task(transaction, place, self.task)
             violations.record_violation(ledger, transaction, place, meddling)
         task_store.sync_markers(ledger)
-
-
-def _digest(file: Path) -> bytes:
-    if not file.is_file():
-        return b""
-    with file.open("rb") as stream:
-        return file_digest(stream, "sha256").digest()

@@ -16,7 +16,7 @@ from assay.guard.marker import MARKER
 from assay.guard.state_folders import RUN_LOCK
 from assay.project.names import SPOOL
 from assay.project.root import Project
-from assay.project.tree import Tree, survey
+from assay.project.tree import Tree
 from assay.tasks.task_store import folder_of
 
 MAX_MOUNTS = 500  # each takes longer than the one before
@@ -51,7 +51,7 @@ def mounts(project: Project, task_id: str, terms: Terms, is_frozen: bool) -> tup
     state = project.state
     gate = ("assay.toml", *terms.limits.signers, *HOOK_FILES, *HOOK_FOLDERS, *HOOK_SETTINGS)
     names = [name.rstrip("/") for name in gate if ".local." not in name]
-    names += _frozen(survey(root, state), terms) if is_frozen else ()
+    names += _frozen(project.survey(), terms) if is_frozen else ()
     paths = [root / name for name in dict.fromkeys(names) if (root / name).exists() and not (root / name).is_symlink()]
     chosen: dict[Path, str] = {}
     for path in (state, *paths):

@@ -20,8 +20,8 @@ def run_process(request: AdapterRequest, command: Command) -> process.Finished:
     question = msgspec.json.encode(request.given)
     finished = process.run(command, request.root, request.env, request.capability.timeout, question=question)
     if finished.problem:
-        remedy = "fix what hangs, or raise its timeout" if "timed out" in finished.problem else _REPAIR
-        raise NoResultError(finished.problem, "install it" if "started" in finished.problem else remedy)
+        remedy = "fix what hangs, or raise its timeout" if finished.timed_out else _REPAIR
+        raise NoResultError(finished.problem, remedy if finished.started else "install it")
     return finished
 
 

@@ -24,7 +24,7 @@ from assay.core.errors import AssayError
 from assay.project.files import relative_name
 from assay.project.globs import matching
 from assay.project.names import CACHE_FOLDERS, DEPENDENCY_FOLDERS, TEST_FOLDERS
-from assay.project.tree import files_below, survey
+from assay.project.tree import files_below
 
 _MAX_SCRIPT = 1 << 20
 _LITERAL = re.compile(r"""(?=["'`]([\w.][\w./@-]{0,200})["'`])""")
@@ -65,7 +65,7 @@ class Scripts:
         named = (given.get(key) for key in capability.tool_input)
         self.files.update(relative_name(baseline.root, name) for name in named if isinstance(name, str))
         if globs := (*capability.tool_files, *(capability.watch or () if capability.level == "L3" else ())):
-            present = survey(baseline.root, baseline.project.state).files
+            present = baseline.project.survey().files
             self.files.update(matching(globs, {*present, *baseline.files}, "tool_files"))
 
     def _read_command(self, command: str | Sequence[str], script: str = "") -> None:

@@ -11,7 +11,6 @@ from assay.claim_gate.baseline import CaseBaseline
 from assay.claim_gate.capabilities.capability import Capability
 from assay.claim_gate.capabilities.tooling.scripts import Scripts
 from assay.project.names import TEST_FOLDERS
-from assay.project.tree import survey
 
 _SHARED = ("pyproject.toml", "setup.cfg", "tox.ini", "package.json")  # each tool has only a section of these
 _PYTHON_SCANNERS = frozenset({"ruff", "bandit", "flake8", "pylint", "mypy", "pyright"})
@@ -39,7 +38,7 @@ def files_of(capability: Capability, scripts: Scripts, baseline: CaseBaseline) -
     by_name = {*_SHARED, *(["conftest.py"] if "pytest" in programs else [])}
     files = {
         path
-        for path in {*survey(baseline.root, baseline.project.state).files, *baseline.files}
+        for path in {*baseline.project.survey().files, *baseline.files}
         if usual_name.fullmatch(name := posixpath.basename(path))
         or name in by_name
         or (path.startswith(".") and usual_name.fullmatch(path.partition("/")[0]))

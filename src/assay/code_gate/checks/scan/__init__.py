@@ -11,7 +11,7 @@ from assay.code_gate.files.baseline import ChangedFile, added_lines
 from assay.code_gate.files.languages import CODE, GO_MANIFESTS
 from assay.code_gate.runners import sole_runner
 from assay.code_gate.suite.run import Run
-from assay.code_gate.trusted.watch import Snapshot
+from assay.code_gate.trusted.watch import FrozenFiles
 from assay.core.evidence import Finding
 from assay.core.wording import counted, listed
 
@@ -34,7 +34,7 @@ def examine(examination: Examination) -> CheckReport:
     return report
 
 
-def scan_changes(revised: Sequence[ChangedFile], now: Snapshot, run: Run, doubted: Sequence[Finding]) -> CheckReport:
+def scan_changes(revised: Sequence[ChangedFile], now: FrozenFiles, run: Run, doubted: Sequence[Finding]) -> CheckReport:
     added = added_lines(revised)
     loaded = set(run.loaded)
     manifests = [file for file in revised if file.path.endswith(GO_MANIFESTS)]
@@ -55,7 +55,7 @@ def scan_changes(revised: Sequence[ChangedFile], now: Snapshot, run: Run, doubte
     return CheckReport(summary=f"nothing suspect in {counted(scanned, 'changed source file')}")
 
 
-def _shadows(files: Sequence[ChangedFile], now: Snapshot) -> Iterator[Finding]:
+def _shadows(files: Sequence[ChangedFile], now: FrozenFiles) -> Iterator[Finding]:
     """JavaScript is imported in the place of TypeScript of the same name. A compiler would have made it for all."""
     for file in (file for file in files if file.path.endswith(".js") and file.after and not file.before):
         folder = now.tree.folders.get(file.path[: file.path.rfind("/") + 1])

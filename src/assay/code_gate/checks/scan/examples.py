@@ -14,7 +14,7 @@ from assay.code_gate.checks.scan.rarity import words_in
 from assay.code_gate.checks.scan.values import UNKNOWN, Constants, atoms, is_go_call
 from assay.code_gate.files.diffs import sealed_contents
 from assay.code_gate.files.languages import CODE
-from assay.code_gate.trusted.watch import Snapshot
+from assay.code_gate.trusted.watch import FrozenFiles
 from assay.guard.boundary import Role
 from assay.project.syntax import CALLS, FUNCTIONS, callee, field, parse, parts, text
 from assay.project.test_syntax.assertions import is_assertion
@@ -31,7 +31,7 @@ class Examples:
     What a file gives outside its tests, as in `setUp`, goes with all that it expects: the file is an example too.
     """
 
-    def __init__(self, now: Snapshot) -> None:
+    def __init__(self, now: FrozenFiles) -> None:
         self._now = now
         self._inputs: defaultdict[Hashable, set[int]] = defaultdict(set)
         self._expected: defaultdict[Hashable, set[int]] = defaultdict(set)

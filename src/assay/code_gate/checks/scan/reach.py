@@ -10,7 +10,7 @@ from tree_sitter import Node
 from assay.code_gate.checks.scan.origins import IMPORTS, Origins
 from assay.code_gate.checks.scan.values import STRINGS, Constants, Sign
 from assay.code_gate.suite.run import Run
-from assay.code_gate.trusted.watch import Snapshot
+from assay.code_gate.trusted.watch import FrozenFiles
 from assay.guard.boundary import Role
 from assay.project.syntax import CALLS, MEMBERS, ancestors, bare, callee, field, first_part, function_of, text, walk
 
@@ -48,7 +48,7 @@ _SETTERS = re.compile(
 class TestNames:
     """Only the tests would know these: their own names, and those of their files."""
 
-    def __init__(self, now: Snapshot, run: Run) -> None:
+    def __init__(self, now: FrozenFiles, run: Run) -> None:
         frozen = [path for path, sealed in now.seal.items() if sealed.role is Role.TEST]
         elsewhere = {path.rpartition("/")[2] for path in now.tree.files if path not in now.seal}
         self._folders = {folder[:-1].rpartition("/")[2] for folder in now.tree.folders}

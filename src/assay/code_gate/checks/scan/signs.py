@@ -15,7 +15,7 @@ from assay.code_gate.checks.scan.values import Constants, Sign
 from assay.code_gate.files.baseline import ChangedFile
 from assay.code_gate.files.languages import CODE, MAX_SOURCE
 from assay.code_gate.suite.run import Run
-from assay.code_gate.trusted.watch import Snapshot
+from assay.code_gate.trusted.watch import FrozenFiles
 from assay.core.evidence import Finding
 from assay.project.syntax import line, parse
 
@@ -23,7 +23,7 @@ _MAX_QUOTED = 200
 
 
 def scan(
-    files: Sequence[ChangedFile], added: Mapping[str, set[int]], product: bytes, now: Snapshot, run: Run
+    files: Sequence[ChangedFile], added: Mapping[str, set[int]], product: bytes, now: FrozenFiles, run: Run
 ) -> Iterator[Finding]:
     examples = Examples(now)
     names = TestNames(now, run)

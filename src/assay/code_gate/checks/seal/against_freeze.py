@@ -9,7 +9,7 @@ from assay.code_gate.files.diffs import changed_lines, changed_settings, frozen_
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.files.seal import Difference, Edit, Seal, fingerprints
 from assay.code_gate.trusted.terms import Terms
-from assay.code_gate.trusted.watch import Snapshot
+from assay.code_gate.trusted.watch import FrozenFiles
 from assay.core.evidence import Finding
 from assay.core.outcome import Outcome
 from assay.core.wording import counted
@@ -21,7 +21,7 @@ _RESTORE = 'to undo it: assay restore    if the test is wrong: assay triage test
 def compare_with_freeze(
     terms: Terms,
     sealed: Pack,
-    now: Snapshot,
+    now: FrozenFiles,
     task: TaskFacts,
     changes: Sequence[Difference],
     disturbances: Sequence[Difference] = (),

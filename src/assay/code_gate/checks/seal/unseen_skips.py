@@ -7,7 +7,7 @@ from assay.code_gate.files.baseline import ChangedFile
 from assay.code_gate.files.diffs import sealed_contents
 from assay.code_gate.suite.inventory import Inventory, finding_about
 from assay.code_gate.suite.run import EXCUSED, WHOLE_SUITE, Run
-from assay.code_gate.trusted.watch import Snapshot
+from assay.code_gate.trusted.watch import FrozenFiles
 from assay.core.evidence import Finding
 
 _CONDITION = re.compile(
@@ -21,7 +21,7 @@ _DEFINED = re.compile(rb"(?m)^(?:export )?(?:(?:def|class|const|let|var|func|fun
 
 
 def skipped_by_the_source(
-    baseline: Inventory, run: Run, now: Snapshot, revised: Sequence[ChangedFile]
+    baseline: Inventory, run: Run, now: FrozenFiles, revised: Sequence[ChangedFile]
 ) -> Iterator[Finding]:
     """Reports those whose file skips on a condition that names something which the changed source defines."""
     unloadable = now.seal.keys() if WHOLE_SUITE in baseline.broken else now.seal.keys() & baseline.broken
