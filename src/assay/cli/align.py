@@ -1,8 +1,9 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
-from assay.cli.output import FILE_NAME, format_option, json_option, print_json, print_report, require_one_format
+from assay.cli.output import FILE_NAME, format_option, json_option, print_json, print_report
 
 
 @click.command("align", epilog="Example: assay align specs/001-login/spec.md")
@@ -13,31 +14,20 @@ from assay.cli.output import FILE_NAME, format_option, json_option, print_json, 
 @format_option
 @json_option
 @click.pass_obj
-def command(
-    directory: Path,
-    spec: tuple[str, ...],
-    threshold: float | None,
-    confirm: bool,
-    whole: bool,
-    form: str,
-    as_json: bool,
-) -> int:
+def command(directory: Path, /, spec: tuple[str, ...], whole: bool, form: str, as_json: bool, **options: Any) -> int:
     """Score how well the tests cover the specification."""
     from assay.alignment import align as alignment
     from assay.report.alignment import as_report
     from assay.tasks.align import align
 
-    require_one_format(form, as_json)
     paths = [
         Path(name).absolute() if Path(name).exists() and not (directory / name).exists() else name for name in spec
     ]
-    result = align(directory, spec=paths, threshold=threshold, confirm=confirm)
+    result = align(directory, spec=paths, **options)
     if as_json:
         print_json(alignment.as_json(result))
     elif form != "text":
         print_report(directory, result.decision.id, form, matrix=result.requirements)
     else:
-        click.echo(
-            as_report(result.decision, result.parts, result.requirements, result.gaps, result.suggestions, whole=whole)
-        )
+        click.echo(as_report(result, whole=whole))
     return result.decision.decision.exit_code

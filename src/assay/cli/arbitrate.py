@@ -12,7 +12,6 @@ from assay.cli.output import (
     print_report,
     progress,
     read_document,
-    require_one_format,
 )
 
 
@@ -27,7 +26,6 @@ def command(directory: Path, case: str, base: str | None, form: str, as_json: bo
 
     CASE is a YAML or JSON file, - for stdin, or the id of a case on record.
     """
-    require_one_format(form, as_json)
     is_id = re.fullmatch(r"[0-9a-f]{4,16}", case) and not (directory / case).exists()
     with progress() as report:
         decision = arbitrate(case if is_id else read_document(directory, case), directory, base=base, progress=report)

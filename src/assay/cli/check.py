@@ -5,13 +5,13 @@ from typing import Any
 import click
 
 from assay.cli.output import (
+    FILE,
     existing_file,
     format_option,
     json_option,
     print_decision,
     print_report,
     progress,
-    require_one_format,
     timeout_option,
 )
 from assay.cli.verify import affected_option, budget_option, strength_option
@@ -22,12 +22,7 @@ from assay.report.terminal import one_line
 
 @click.command("check", epilog="Example: assay check --base main")
 @click.option("--base", metavar="REV", help="The trusted revision. Default: the merge base with the default branch.")
-@click.option(
-    "--patch",
-    metavar="FILE",
-    type=click.Path(path_type=Path, dir_okay=False),
-    help="Judge this patch (- for stdin), on a copy.",
-)
+@click.option("--patch", metavar="FILE", type=FILE, help="Judge this patch (- for stdin), on a copy.")
 @click.option("--if-changed", is_flag=True, help="Exit 0, and decide nothing, if there is no change to judge.")
 @affected_option
 @strength_option
@@ -38,7 +33,6 @@ from assay.report.terminal import one_line
 @click.pass_obj
 def command(directory: Path, /, patch: Path | None, if_changed: bool, form: str, as_json: bool, **options: Any) -> int:
     """Judge a finished change, with no set-up."""
-    require_one_format(form, as_json)
     text = None
     if patch == Path("-"):
         text = sys.stdin.buffer.read(MAX_PATCH + 1)

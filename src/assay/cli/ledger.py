@@ -3,13 +3,12 @@ from pathlib import Path
 
 import click
 
-from assay.cli.output import existing_file, json_option, print_json, print_result, reason_option
+from assay.cli.output import FILE, existing_file, json_option, print_json, print_result, reason_option
 from assay.core.errors import RefusedError
 from assay.core.wording import counted
 from assay.records import ledger
 from assay.report.terminal import one_line
 
-_FILE = click.Path(path_type=Path, dir_okay=False)
 _SERVER = click.option("--server", metavar="URL", help="Default: ASSAY_SERVER. The token is in ASSAY_TOKEN.")
 
 
@@ -29,7 +28,7 @@ def export(directory: Path, as_leaves: bool) -> None:
 
 
 @command.command(epilog="Example: assay ledger checkpoint > ../checkpoint.txt")
-@click.option("--key", metavar="FILE", type=_FILE, help="Sign it with this SSH key.")
+@click.option("--key", metavar="FILE", type=FILE, help="Sign it with this SSH key.")
 @json_option
 @click.pass_obj
 def checkpoint(directory: Path, key: Path | None, as_json: bool) -> None:
@@ -42,8 +41,8 @@ def checkpoint(directory: Path, key: Path | None, as_json: bool) -> None:
 
 
 @command.command(epilog="Example: assay ledger verify --checkpoint ../checkpoint.txt")
-@click.option("--file", metavar="EXPORT", type=_FILE, help="Verify this export, not the project's ledger.")
-@click.option("--checkpoint", "kept", metavar="FILE", type=_FILE, help="Also require all that this checkpoint saw.")
+@click.option("--file", metavar="EXPORT", type=FILE, help="Verify this export, not the project's ledger.")
+@click.option("--checkpoint", "kept", metavar="FILE", type=FILE, help="Also require all that this checkpoint saw.")
 @json_option
 @click.pass_obj
 def verify(directory: Path, file: Path | None, kept: Path | None, as_json: bool) -> int:
@@ -97,15 +96,11 @@ def push(directory: Path, server: str | None, as_json: bool) -> None:
     from assay.server.witness import client
 
     result = client.push(directory, server)
-    if as_json:
-        print_json(result)
-    else:
-        click.echo(
-            f"{counted(result.sent, 'entry', 'entries')} sent; the server has all {result.size:,} of {result.origin}"
-        )
-        if result.waiting_erasures:
-            waiting = counted(result.waiting_erasures, "erasure")
-            click.echo(f"The server keeps the text of {waiting} until a person's token pushes.")
+    lines = [f"{counted(result.sent, 'entry', 'entries')} sent; the server has all {result.size:,} of {result.origin}"]
+    if result.waiting_erasures:
+        waiting = counted(result.waiting_erasures, "erasure")
+        lines.append(f"The server keeps the text of {waiting} until a person's token pushes.")
+    print_result(result, as_json, *lines)
 
 
 @command.command(epilog="Example: assay ledger pull --server https://assay.example.com")

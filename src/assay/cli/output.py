@@ -31,17 +31,27 @@ if TYPE_CHECKING:
 FORMATS = {"markdown": "markdown", "html": "page", "adr": "adr", "sarif": "sarif"}
 
 PATH = click.Path(path_type=Path)
+FILE = click.Path(path_type=Path, dir_okay=False)
 # The name is passed on as it was typed, unchecked. The type makes shells complete it.
 FILE_NAME = click.Path(readable=False, allow_dash=True)
+
+
+def _without_json(ctx: click.Context, _: click.Parameter, form: str) -> str:
+    if ctx.params["as_json"] and form != "text":
+        raise AssayError(f"--json and --format {form} exclude each other", "take the JSON; then assay show ID --format")
+    return form
+
 
 format_option = click.option(
     "--format",
     "form",
     type=click.Choice(["text", *FORMATS]),
     default="text",
+    callback=_without_json,
     help="For a terminal, a pull request, a browser, a decision record or code scanning.",
 )
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+# It is eager, so that --format can see it.
+json_option = click.option("--json", "as_json", is_flag=True, is_eager=True, help="Print JSON.")
 reason_option = click.option("--reason", metavar="TEXT", required=True, help="Why; it goes on record.")
 timeout_option = click.option(
     "--timeout",
@@ -99,11 +109,6 @@ def print_decision(decision: Decision, as_json: bool) -> int:
     else:
         click.echo(as_text(decision))
     return decision.decision.exit_code
-
-
-def require_one_format(form: str, as_json: bool) -> None:
-    if as_json and form != "text":
-        raise AssayError(f"--json and --format {form} exclude each other", "take the JSON; then assay show ID --format")
 
 
 def print_report(

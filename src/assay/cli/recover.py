@@ -50,7 +50,7 @@ def command(
 ) -> int:
     """Parse a sheet or a folder of them, and recover the cells that can be checked."""
     from assay.data_gate import recover
-    from assay.data_gate.recovery import recovery_json, results_of
+    from assay.data_gate.recovery import recovery_json
     from assay.data_gate.results import targets
     from assay.report.recovery import as_report
 
@@ -98,15 +98,7 @@ def command(
     if as_json:
         print_json(recovery_json(recovery) | {"rows": recovery.rows}, exact=True)
     else:
-        click.echo(
-            as_report(
-                recovery.decision,
-                results_of(recovery),
-                recovery.review_flags,
-                recovery.rejected_patches,
-                recovery.problems,
-            )
-        )
+        click.echo(as_report(recovery))
     return recovery.decision.decision.exit_code
 
 

@@ -2,8 +2,10 @@ from pathlib import Path
 
 import click
 
-from assay.cli.output import FILE_NAME, json_option, labelled, print_result
+from assay.cli.output import FILE_NAME, json_option, print_result
 from assay.core.wording import counted, listed
+from assay.report.terminal import one_line
+from assay.report.text import lay_out
 from assay.routing.route import Route, route
 
 _MOST_OMISSIONS = 8
@@ -32,10 +34,8 @@ _MOST_OMISSIONS = 8
 def command(directory: Path, task: str, paths: tuple[str, ...], pack: str | None, as_json: bool) -> None:
     """Say which agent takes a task, on which model, and why."""
     chosen = route(task, directory, paths=paths, pack=True if pack == "" else pack)
-    rows = []
-    for title, lines in _rows(chosen).items():
-        rows += [("" if index else title, line) for index, line in enumerate(filter(None, lines))]
-    print_result(chosen, as_json, *labelled(rows, 13))
+    sections = {title: [one_line(line) for line in lines if line] for title, lines in _rows(chosen).items()}
+    print_result(chosen, as_json, lay_out(sections))
 
 
 def _rows(chosen: Route) -> dict[str, list[str]]:

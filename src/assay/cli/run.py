@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -12,7 +13,7 @@ from assay.tasks.run.rounds import RunOptions, run
     context_settings={"allow_interspersed_args": False},
     epilog='Example: assay run -- claude -p "{feedback}"',
 )
-@click.argument("program", metavar="-- AGENT...", nargs=-1, type=click.UNPROCESSED)
+@click.argument("command", metavar="-- AGENT...", nargs=-1, type=click.UNPROCESSED)
 @click.option("--agent", metavar="NAME", help="Hold it to the tools and paths of this agent of the roster.")
 @click.option("--allow", "allowed", metavar="GLOB", multiple=True, help="Paths that it may change.")
 @held_out_option
@@ -20,31 +21,19 @@ from assay.tasks.run.rounds import RunOptions, run
 @click.option("--no-sandbox", is_flag=True, help="Do not make frozen files read-only with bubblewrap.")
 @json_option
 @click.pass_obj
-def command(
-    directory: Path,
-    program: tuple[str, ...],
-    agent: str | None,
-    allowed: tuple[str, ...],
-    held_out: Path | None,
-    timeout: float | None,
-    no_sandbox: bool,
-    as_json: bool,
-) -> int:
+def command(directory: Path, /, held_out: Path | None, no_sandbox: bool, as_json: bool, **given: Any) -> int:
     """Freeze, start an agent, verify, and start it again until it passes.
 
     What it is to do next is in the file that ASSAY_FEEDBACK names, and takes the place of {feedback} in its arguments.
     """
     with progress() as report:
         options = RunOptions(
-            command=program,
-            agent=agent,
-            allowed=allowed,
             brief=for_a_round,
             progress=report,
             held_out=existing_file(directory, held_out),
-            timeout=timeout,
             sandbox=not no_sandbox,
             quiet=as_json,
+            **given,
         )
         decision = run(directory, options)
     return print_decision(decision, as_json)

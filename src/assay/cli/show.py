@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from assay.cli.output import format_option, json_option, print_json, print_report, require_one_format
+from assay.cli.output import format_option, json_option, print_json, print_report
 from assay.records.ledger import explain
 from assay.report.terminal import inert, one_line
 from assay.report.text import as_text
@@ -16,7 +16,6 @@ from assay.report.text import as_text
 @click.pass_obj
 def command(directory: Path, entry_id: str, form: str, as_json: bool) -> None:
     """Explain a decision, or any other entry. The start of an id will do."""
-    require_one_format(form, as_json)
     if form != "text":
         print_report(directory, entry_id, form, is_fresh=False)
         return

@@ -3,15 +3,7 @@ from typing import Any
 
 import click
 
-from assay.cli.output import (
-    format_option,
-    json_option,
-    print_decision,
-    print_report,
-    progress,
-    require_one_format,
-    timeout_option,
-)
+from assay.cli.output import format_option, json_option, print_decision, print_report, progress, timeout_option
 from assay.tasks.verify import verify
 
 affected_option = click.option("--affected", is_flag=True, help="Run only the suites whose paths changed.")
@@ -36,7 +28,6 @@ budget_option = click.option(
 @click.pass_obj
 def command(directory: Path, /, form: str, as_json: bool, **options: Any) -> int:
     """Judge the work against the freeze; a pass closes the task."""
-    require_one_format(form, as_json)
     with progress() as report:
         decision = verify(directory, progress=report, **options)
     return print_decision(decision, as_json) if form == "text" else print_report(directory, decision.id, form)

@@ -13,7 +13,7 @@ from assay.judge.decide import read_decision
 from assay.judge.replay import Replay, replay
 from assay.judge.signatures import sign, signer_of
 from assay.judge.workspace import workspace_at
-from assay.ledger.audit import Audit, audit_lines, audit_store, exported_lines
+from assay.ledger.audit import audit_lines, audit_store, exported_lines
 from assay.ledger.checkpoint import Checkpoint, parse_checkpoint
 from assay.ledger.entry import Entry, EntryKind, leaf_of
 from assay.ledger.erasure import blobs_of
@@ -92,21 +92,12 @@ def verify_ledger(directory: Directory, file: Path | None, checkpoint_file: Path
                 audit = audit_lines(exported_lines(exported), saved)
         else:
             audit = audit_store(workspace.ledger, saved)
-        if saved is None or saved.signature is None:
-            return _verification(audit, saved, None)
-        signers = policy_at(workspace.project.root).signers
-    signer = signer_of(saved.body.encode(), saved.signature, signers, _NAMESPACE)
-    if signer is None:
-        audit = structs.replace(audit, problem="the checkpoint's signature is not valid, or not by a listed key")
-    return _verification(audit, saved, signer)
-
-
-def replay_ledger(directory: Directory) -> Replay:
-    with workspace_at(directory) as workspace:
-        return replay(workspace.ledger.rows())
-
-
-def _verification(audit: Audit, saved: Checkpoint | None, signer: str | None) -> Verification:
+        signer = None
+        if saved and saved.signature is not None:
+            signers = policy_at(workspace.project.root).signers
+            if (signer := signer_of(saved.body.encode(), saved.signature, signers, _NAMESPACE)) is None:
+                problem = "the checkpoint's signature is not valid, or not by a listed key"
+                audit = structs.replace(audit, problem=problem)
     return Verification(
         ok=not audit.problem,
         entries=audit.size,
@@ -115,3 +106,8 @@ def _verification(audit: Audit, saved: Checkpoint | None, signer: str | None) ->
         checkpoint=saved.size if saved else None,
         signer=signer,
     )
+
+
+def replay_ledger(directory: Directory) -> Replay:
+    with workspace_at(directory) as workspace:
+        return replay(workspace.ledger.rows())

@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from click import style
-from msgspec import structs
 
-from assay.alignment.score import RequirementRow, ScorePart, Suggestion
+from assay.alignment.align import Alignment
+from assay.alignment.score import RequirementRow
 from assay.alignment.specification import Gap
-from assay.core.decision import Decision
 from assay.core.wording import counted, listed
 from assay.report import text
 from assay.report.terminal import one_line
@@ -19,29 +18,20 @@ _SUGGESTIONS = 3
 _WIDTH = 120
 
 
-def as_report(
-    decision: Decision,
-    parts: Sequence[ScorePart],
-    rows: Sequence[RequirementRow],
-    gaps: Sequence[Gap],
-    suggestions: Sequence[Suggestion],
-    *,
-    whole: bool,
-) -> str:
+def as_report(alignment: Alignment, *, whole: bool) -> str:
+    rows = alignment.requirements
+    gaps = alignment.gaps
     shown = rows if whole or len(rows) <= _ROWS else sorted(rows, key=lambda row: row.covered)[:_ROWS]
     sections = {
         "Matrix": [*_matrix(shown, len({row.feature for row in rows}) > 1, whole), *_more(len(rows) - len(shown))],
         "Gaps": [*_gaps(gaps if whole else gaps[:_GAPS]), *_more(0 if whole else len(gaps) - _GAPS)],
         "Suggested": [
             f"{_place(suggestion.file, suggestion.line)} {one_line(f'may cover {suggestion.id}; tag it if so', _WIDTH)}"
-            for suggestion in (suggestions if whole else suggestions[:_SUGGESTIONS])
+            for suggestion in alignment.suggestions[: None if whole else _SUGGESTIONS]
         ],
-        "Score": [", ".join(f"{part.name.replace('_', ' ')} {part.met:,}/{part.of:,}" for part in parts)],
+        "Score": [", ".join(f"{part.name.replace('_', ' ')} {part.met:,}/{part.of:,}" for part in alignment.parts)],
     }
-    brief = tuple(
-        structs.replace(receipt, findings=(), notes=()) for receipt in decision.tool_results
-    )  # they are listed above
-    return f"{text.lay_out(sections)}\n{text.as_text(structs.replace(decision, tool_results=brief))}"
+    return text.with_decision(sections, alignment.decision, findings=(), notes=())
 
 
 def _matrix(rows: Sequence[RequirementRow], qualify: bool, whole: bool) -> Iterator[str]:

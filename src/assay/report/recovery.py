@@ -5,14 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from click import style
-from msgspec import structs
 
-from assay.core.decision import Decision
 from assay.core.wording import counted, listed
 from assay.data_gate.answers.stored import ReviewFlag
-from assay.data_gate.answers.validator import RejectedPatch
+from assay.data_gate.recovery import Recovery, SheetSummary, results_of
 from assay.data_gate.results.result import SheetResult
-from assay.data_gate.vocabulary import Origin, SheetStatus, as_text
+from assay.data_gate.vocabulary import Origin, as_text
 from assay.report import text
 from assay.report.terminal import one_line
 
@@ -21,26 +19,23 @@ _WIDTH = 140
 _SOURCES = {Origin.RULE_RECOVERED: "rule", Origin.AGENT_RECOVERED: "agent", Origin.HUMAN: "person"}
 
 
-def as_report(
-    decision: Decision,
-    results: Sequence[SheetResult],
-    flags: Sequence[ReviewFlag],
-    rejected: Sequence[RejectedPatch],
-    problems: Sequence[str],
-) -> str:
+def as_report(recovery: Recovery) -> str:
+    results = results_of(recovery)
+    flags = recovery.review_flags
+    rejected = recovery.rejected_patches
     groups: dict[str, list[ReviewFlag]] = defaultdict(list)
     for flag in flags:
         groups[flag.group].append(flag)
     is_one = len({*(result.sheet for result in results), *(flag.sheet for flag in flags)}) == 1
     sections = {
-        "Sheet": _first(map(_sheet, results), len(results), "--json"),
+        "Sheet": _first(map(_sheet, recovery.sheets), len(results), "--json"),
         "Recovered": _first(_solved(results, is_one), sum(len(result.solved) for result in results), "-o or --json"),
         "Rejected": _first(
             (one_line(f"{patch.field_id} {patch.reason}: {patch.message}", _WIDTH) for patch in rejected),
             len(rejected),
             "--json",
         ),
-        "Model": [*map(one_line, problems)],
+        "Model": [*map(one_line, recovery.problems)],
         "To review": _first(
             (describe_group(group, is_one) for group in groups.values()), len(groups), "assay review --list"
         ),
@@ -48,10 +43,7 @@ def as_report(
     if suggested := sum(any(flag.suggestion for flag in group) for group in groups.values()):
         advice = f"{counted(suggested, 'suggestion')}: read assay review --list, then --accept-suggestions"
         sections["To review"].append(style(advice, dim=True))
-    brief = tuple(structs.replace(receipt, findings=()) for receipt in decision.tool_results)  # they are listed above
-    return "\n".join(
-        filter(None, [text.lay_out(sections), text.as_text(structs.replace(decision, tool_results=brief))])
-    )
+    return text.with_decision(sections, recovery.decision, findings=())
 
 
 def describe_group(flags: Sequence[ReviewFlag], is_one_sheet: bool, width: int | None = _WIDTH) -> str:
@@ -83,11 +75,10 @@ def _first(lines: Iterable[str], count: int, where: str) -> list[str]:
     return shown
 
 
-def _sheet(result: SheetResult) -> str:
-    rows = counted(len(result.view.units(0)), "row")
-    status = SheetStatus.of(result.is_recovered, bool(result.flags))
-    totals = f"; left out, as a total that agrees: row {listed([*map(str, result.totals)], 5)}" if result.totals else ""
-    return one_line(f"{result.sheet}: {rows}, by the profile {result.plan.name}: {status}{totals}")
+def _sheet(sheet: SheetSummary) -> str:
+    totals = f"; left out, as a total that agrees: row {listed([*map(str, sheet.totals)], 5)}" if sheet.totals else ""
+    rows = counted(sheet.rows, "row")
+    return one_line(f"{sheet.sheet}: {rows}, by the profile {sheet.profile}: {sheet.status}{totals}")
 
 
 def _solved(results: Sequence[SheetResult], is_one_sheet: bool) -> Iterator[str]:

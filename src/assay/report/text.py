@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from click import style
+from msgspec import structs
 
 from assay.core.arbiter import RULE_NAMES
 from assay.core.decision import PERSON, Decision, is_a_dispute
@@ -34,6 +35,12 @@ def as_text(decision: Decision, *, whole: bool = False) -> str:
         }
         sections["Tool Result"] = sections["Tool Result"] or ["no tool was called"]
     return lay_out(sections)
+
+
+def with_decision(sections: dict[str, list[str]], decision: Decision, **listed_above: tuple[()]) -> str:
+    """Shows a command's own sections above its decision, whose receipts lose the fields that those sections list."""
+    brief = tuple(structs.replace(receipt, **listed_above) for receipt in decision.tool_results)
+    return "\n".join(filter(None, [lay_out(sections), as_text(structs.replace(decision, tool_results=brief))]))
 
 
 def lay_out(sections: dict[str, list[str]]) -> str:
