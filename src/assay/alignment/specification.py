@@ -50,3 +50,23 @@ class Gap(Struct, frozen=True, kw_only=True):
 class Specification(Struct, frozen=True):
     items: tuple[Item, ...]
     gaps: tuple[Gap, ...] = ()  # such as a repeated id, or a template's placeholder
+
+
+class SpecEntry(Struct, eq=False):
+    """An entry is what a reader finds in one file, before placeholders are left out."""
+
+    kind: ItemKind
+    id: str
+    text: str
+    line: int
+    priority: Priority = Priority.MUST
+    under: "SpecEntry | None" = None  # the requirement that it stands under
+    names: tuple[str, ...] = ()  # ids that it names: the first that is a requirement's outranks `under`
+    aliases: tuple[str, ...] = ()
+
+
+class MalformedError(Exception):
+    def __init__(self, line: int, problem: str, remedy: str) -> None:
+        self.line = line
+        self.problem = problem
+        self.remedy = remedy

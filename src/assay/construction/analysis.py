@@ -1,13 +1,15 @@
 """Runs PyNite on a plane structure. Importing this module takes about a second."""
 
 import math
+from collections.abc import Callable, Iterable
 from importlib.metadata import version
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
+from numpy.polynomial import chebyshev
 from Pynite import FEModel3D  # type: ignore[import-untyped]
 
-from assay.construction.curves import turning_points
 from assay.construction.results import MemberResult, NodeResult, Peak, Solution, greatest
 from assay.construction.stability import require_stable, unstable
 from assay.construction.structure import SAME_PLACE, Member, Node, Structure
@@ -87,19 +89,17 @@ def _member_result(model: Any, member: Member) -> MemberResult:
     def displacement(at: float, axis: int) -> float:
         return float(element.deflection("dx", at) * along[axis] + element.deflection("dy", at) * across[axis])
 
-    squared = max(turning_points(lambda at: displacement(at, 0) ** 2 + displacement(at, 1) ** 2, 8, pieces))
+    squared = max(_turning_points(lambda at: displacement(at, 0) ** 2 + displacement(at, 1) ** 2, 8, pieces))
     # PyNite counts compression and hogging as positive.
-    moments = turning_points(lambda at: -element.moment("Mz", at), 2, pieces)
-    most = max(moments)
-    least = min(moments)
+    moments = [peak.value for peak in _turning_points(lambda at: -element.moment("Mz", at), 2, pieces)]
     return MemberResult(
         deflection=Peak(math.sqrt(abs(squared.value)), squared.at),
-        dx=greatest(peak.value for peak in turning_points(lambda at: displacement(at, 0), 4, pieces)),
-        dy=greatest(peak.value for peak in turning_points(lambda at: displacement(at, 1), 4, pieces)),
-        axial=greatest(-peak.value for peak in turning_points(element.axial, 1, pieces)),
-        shear=max(abs(peak.value) for peak in turning_points(lambda at: element.shear("Fy", at), 1, pieces)),
-        sagging=Peak(max(most.value, 0.0), most.at),
-        hogging=Peak(max(-least.value, 0.0), least.at),
+        dx=greatest(peak.value for peak in _turning_points(lambda at: displacement(at, 0), 4, pieces)),
+        dy=greatest(peak.value for peak in _turning_points(lambda at: displacement(at, 1), 4, pieces)),
+        axial=greatest(-peak.value for peak in _turning_points(element.axial, 1, pieces)),
+        shear=max(abs(peak.value) for peak in _turning_points(lambda at: element.shear("Fy", at), 1, pieces)),
+        sagging=max(*moments, 0.0),
+        hogging=max(-min(moments), 0.0),
     )
 
 
@@ -120,3 +120,23 @@ def _require_credible(structure: Structure, solution: Solution) -> None:
     forces += [(result.fx, result.fy) for result in solution.nodes.values()]
     if not math.hypot(sum(x for x, _ in forces), sum(y for _, y in forces)) <= 1e-5 * applied:
         raise NoResultError("the reactions do not balance the loads", CHECK_STIFFNESS)
+
+
+def _turning_points(curve: Callable[[float], float], degree: int, pieces: Iterable[tuple[float, float]]) -> list[Peak]:
+    """Returns the ends and stationary points of a curve that is a polynomial on each piece.
+
+    PyNite's own `max_deflection` takes samples, and can step over the peak.
+    Only the inside of a piece is sampled, so a jump is seen from both sides.
+    """
+    peaks = []
+    grid = chebyshev.chebpts1(degree + 1)
+    for start, end in pieces:
+        middle = (start + end) / 2
+        half = (end - start) / 2
+        series = chebyshev.chebfit(grid, [curve(middle + half * float(t)) for t in grid], degree)
+        slope = chebyshev.chebder(series)
+        # Rounding noise in the leading terms would spoil the roots.
+        roots = chebyshev.chebroots(chebyshev.chebtrim(slope, 1e-10 * float(np.abs(slope).max())))
+        for t in (-1.0, *(float(root.real) for root in roots if abs(root.real) < 1), 1.0):
+            peaks.append(Peak(float(chebyshev.chebval(t, series)), middle + half * t))
+    return peaks

@@ -3,8 +3,7 @@
 from itertools import pairwise
 
 from assay.construction.fields import Fields, Keys, choose
-from assay.construction.limit import Limit, read_limit
-from assay.construction.positions import FARTHEST, SHORTEST, read_extent, read_position
+from assay.construction.lengths import FARTHEST, SHORTEST, Limit, read_extent, read_limit, read_position
 from assay.construction.results import Solution, kilo, milli, rounded
 from assay.construction.structure import FIXED, PIN, LineLoad, Member, Node, PointLoad, Restraint, Structure
 from assay.construction.units import Dimension
@@ -99,8 +98,8 @@ def _report(solution: Solution, limit: Limit | None) -> dict[str, object]:
         **deflection(governing),
         "max_deflection_mm": milli(max(result.deflection.value for result in results.values())),
         "max_moment_kNm": kilo(max(result.moment for result in results.values())),
-        "max_sagging_kNm": kilo(max(result.sagging.value for result in results.values())),
-        "max_hogging_kNm": kilo(max(result.hogging.value for result in results.values())),
+        "max_sagging_kNm": kilo(max(result.sagging for result in results.values())),
+        "max_hogging_kNm": kilo(max(result.hogging for result in results.values())),
         "max_shear_kN": kilo(max(result.shear for result in results.values())),
         "reactions": [
             {"at_m": rounded(node.x), "force_kN": kilo(result.fy), "moment_kNm": kilo(result.moment)}

@@ -2,7 +2,7 @@
 
 from assay.construction import layout
 from assay.construction.fields import Fields, Keys
-from assay.construction.positions import read_extent, read_position
+from assay.construction.lengths import read_extent, read_position
 from assay.construction.results import Solution, kilo, milli, rounded
 from assay.construction.structure import FIXED, LineLoad, Member, Node, PointLoad, Structure
 from assay.construction.units import Dimension

@@ -3,8 +3,7 @@
 from itertools import combinations
 
 from assay.construction.fields import Fields, Keys, choose
-from assay.construction.limit import read_limit
-from assay.construction.positions import FARTHEST, SHORTEST
+from assay.construction.lengths import FARTHEST, SHORTEST, read_limit
 from assay.construction.structure import PIN, SAME_PLACE, Member, Node, Restraint
 from assay.construction.units import Dimension
 from assay.core.errors import NoResultError

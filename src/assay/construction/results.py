@@ -27,12 +27,12 @@ class MemberResult(NamedTuple):
     dy: float
     axial: float  # tension is positive
     shear: float
-    sagging: Peak  # with the member drawn from left to right
-    hogging: Peak
+    sagging: float  # with the member drawn from left to right
+    hogging: float
 
     @property
     def moment(self) -> float:
-        return max(self.sagging.value, self.hogging.value)
+        return max(self.sagging, self.hogging)
 
 
 class Solution(NamedTuple):

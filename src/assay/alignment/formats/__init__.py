@@ -6,9 +6,8 @@ from pathlib import Path, PurePosixPath
 
 from assay.alignment.formats import delimited, kiro, openspec, plain, spec_kit, yaml_file
 from assay.alignment.formats.drafts import duplicate_ids, to_specification
-from assay.alignment.formats.entry import MalformedError, SpecEntry
 from assay.alignment.formats.markdown import parse_markdown
-from assay.alignment.specification import Gap, Item, ItemKind, Specification
+from assay.alignment.specification import Gap, Item, ItemKind, MalformedError, SpecEntry, Specification
 from assay.core.errors import AssayError
 from assay.project.documents import MAX_DOCUMENT, contents_of
 

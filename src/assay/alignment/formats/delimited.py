@@ -4,9 +4,9 @@ import csv
 import io
 from collections.abc import Iterator
 
-from assay.alignment.formats.entry import MalformedError, SpecEntry
 from assay.alignment.formats.ids import is_id
 from assay.alignment.formats.tables import SpecTable, SpecTableRow
+from assay.alignment.specification import MalformedError, SpecEntry
 
 EXPECTED = "give each requirement a row with its id and its text, under titles such as id,description,priority"
 

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from assay.alignment.formats.entry import SpecEntry
-from assay.alignment.specification import Gap, Item, ItemKind, Specification
+from assay.alignment.specification import Gap, Item, ItemKind, SpecEntry, Specification
 
 _UNCLEAR = re.compile(r"NEEDS[ _]CLARIFICATION|(?i:\[needs clarification)|[\[【](?:需要?|待)澄清")
 _BLANK = re.compile(r"(?<![A-Za-z0-9_\]`])(?:\[[^\[\]]+\](?![(\[])|<[^<>]+>|\{\{[^{}]+\}\}|【[^【】]+】)")

@@ -3,10 +3,9 @@
 import re
 
 from assay.alignment.formats import plain, priorities
-from assay.alignment.formats.entry import SpecEntry
 from assay.alignment.formats.ids import leading_id
 from assay.alignment.formats.markdown import MarkdownBlock, Shape
-from assay.alignment.specification import ItemKind, Priority
+from assay.alignment.specification import ItemKind, Priority, SpecEntry
 
 _REQUIREMENT = re.compile(
     r"[\W\d]*+(?:requirement|需求|要求)\s*(\d+(?:\.\d+)*[a-z]?)(?![A-Za-z0-9,])[-\s:.、\uff1a\u2013\u2014]*(.*)",

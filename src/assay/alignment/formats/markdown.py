@@ -9,9 +9,9 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
-from assay.alignment.formats.entry import MalformedError
 from assay.alignment.formats.ids import leading_id
 from assay.alignment.formats.tables import SpecTableRow
+from assay.alignment.specification import MalformedError
 
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(?=[\w\"'#-]*[ \t]*[:=]|# ).*?\n\1[ \t]*(?=\n|\Z)", re.DOTALL)
 _FENCE = re.compile(r"[\s>]*+(?:[-*+] +|\d+\. +)?(`{3,}+(?!.*`)|~{3,}+)")

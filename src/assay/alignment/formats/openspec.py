@@ -3,11 +3,10 @@
 import re
 
 from assay.alignment.formats import plain, priorities
-from assay.alignment.formats.entry import SpecEntry
 from assay.alignment.formats.ids import leading_id
 from assay.alignment.formats.markdown import MarkdownBlock, Shape
 from assay.alignment.formats.sections import section_of
-from assay.alignment.specification import ItemKind
+from assay.alignment.specification import ItemKind, SpecEntry
 
 _REQUIREMENT = re.compile(r"(?:requirement|需求|要求)\s*[:\uff1a]\s*(.*)", re.IGNORECASE)
 _SCENARIO = re.compile(r"(?:scenario|场景)\s*\d*\s*[:\uff1a]\s*(.*)", re.IGNORECASE)

@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Callable
 
 from assay.alignment.formats import priorities
-from assay.alignment.formats.entry import SpecEntry
 from assay.alignment.formats.ids import ids_in, kind_of, leading_id
 from assay.alignment.formats.markdown import MarkdownBlock, Shape
 from assay.alignment.formats.sections import Section, is_document_title, section_of
 from assay.alignment.formats.tables import SpecTable
-from assay.alignment.specification import ItemKind, Priority
+from assay.alignment.specification import ItemKind, Priority, SpecEntry
 
 EXPECTED = (
     "write each requirement as a heading, bullet or table row that starts with its id, such as"

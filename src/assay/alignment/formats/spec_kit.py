@@ -3,9 +3,8 @@
 import re
 
 from assay.alignment.formats import plain
-from assay.alignment.formats.entry import SpecEntry
 from assay.alignment.formats.markdown import MarkdownBlock, Shape
-from assay.alignment.specification import ItemKind, Priority
+from assay.alignment.specification import ItemKind, Priority, SpecEntry
 
 _STORY = re.compile(
     r"[\W\d]*+(?:user story|story(?=\s+US)|用户故事)\s*(?:US-?)?(\d+(?:\.\d+)*[a-z]?)(?![\w.]\d)"

@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from assay.alignment.formats import priorities
-from assay.alignment.formats.entry import SpecEntry
 from assay.alignment.formats.ids import ids_in, is_id, is_only_ids, kind_of, leading_id, normalised
-from assay.alignment.specification import ItemKind
+from assay.alignment.specification import ItemKind, SpecEntry
 
 # Titles are compared in lower case, without spaces and punctuation.
 _ID = re.compile(

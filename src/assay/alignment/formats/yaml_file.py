@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from assay.alignment.formats import priorities
-from assay.alignment.formats.entry import MalformedError, SpecEntry
 from assay.alignment.formats.ids import leading_id
-from assay.alignment.specification import ItemKind
+from assay.alignment.specification import ItemKind, MalformedError, SpecEntry
 from assay.core.errors import AssayError
 from assay.project.conform import KeyPath, Unquoted
 from assay.project.documents import Document

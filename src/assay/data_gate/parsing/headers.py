@@ -8,8 +8,7 @@ from typing import NamedTuple
 from assay.core.errors import AssayError
 from assay.core.wording import listed
 from assay.data_gate.profiles.plan import ProfilePlan
-from assay.data_gate.readers.errors import SheetError
-from assay.data_gate.readers.grid import HEAD, Tab, titles_in
+from assay.data_gate.readers.grid import HEAD, SheetError, Tab, titles_in
 from assay.data_gate.spelling import column_of, heading, letter_of
 
 

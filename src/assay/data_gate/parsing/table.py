@@ -15,8 +15,7 @@ from assay.data_gate.parsing.footers import footers
 from assay.data_gate.parsing.headers import Header, headers_in
 from assay.data_gate.profiles.plan import ProfilePlan
 from assay.data_gate.readers import tabs_of
-from assay.data_gate.readers.errors import SheetError
-from assay.data_gate.readers.grid import Grid, Place, Tab, is_blank
+from assay.data_gate.readers.grid import Grid, Place, SheetError, Tab, is_blank
 from assay.data_gate.readers.number_formats import NumberFormat
 from assay.data_gate.spelling import letter_of
 from assay.data_gate.vocabulary import Reason

@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from assay.core.errors import AssayError
-from assay.data_gate.readers.errors import SheetError
-from assay.data_gate.readers.grid import HEAD, MAX_FILE, UTF16_MARKS, Cell, Grid, Rows, Tab, check_area
+from assay.data_gate.readers.grid import HEAD, MAX_FILE, UTF16_MARKS, Cell, Grid, Rows, SheetError, Tab, check_area
 
 _SEPARATORS = ",;\t|"
 _HEAD_CHARACTERS = 1 << 20

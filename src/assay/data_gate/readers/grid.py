@@ -1,14 +1,15 @@
-"""The cells, grids and tabs that every reader returns."""
+"""The cells, grids and tabs that every reader returns, and the error that it raises."""
 
 import codecs
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import islice
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from assay.core.errors import AssayError
 from assay.data_gate.readers.number_formats import NumberFormat
@@ -27,11 +28,22 @@ Formats = dict[int, dict[int, NumberFormat]]  # by column and row
 
 
 class Grid(Struct, frozen=True):
-    rows: Iterable[list[Cell]]  # from A1; they may differ in length
-    merged: Sequence[tuple[Place, Place]] = ()
+    """A grid is a table's cells, with what their values do not show: hidden rows, errors, strikes and formats."""
+
+    rows: Iterable[list[Cell]] = ()  # from A1; they may differ in length
+    merged: list[tuple[Place, Place]] = []
     marks: dict[Place, Reason] = {}
-    hidden: frozenset[int] = frozenset()
-    formats: Formats = {}
+    texts: dict[Place, str] = {}  # for the marked cells that calamine shows as blank
+    hidden: set[int] = field(default_factory=set)
+    formats: Formats = field(default_factory=lambda: defaultdict(dict))
+
+    def mark_error(self, place: Place, text: str) -> None:
+        self.marks[place] = Reason.ERROR_CELL
+        self.texts[place] = text or "#ERROR!"
+
+    def mark_uncalculated(self, place: Place) -> None:
+        self.marks[place] = Reason.UNCALCULATED_FORMULA
+        self.texts[place] = "="  # the formula itself may quote an ignored column
 
 
 class Tab(NamedTuple):
@@ -86,3 +98,21 @@ def has_lost_digits(cell: Cell) -> bool:
     if isinstance(cell, str):
         return _SHORTENED.fullmatch(cell.strip()) is not None
     return isinstance(cell, int | float) and abs(cell) >= _EXCEL_KEEPS and (abs(cell) >= EXACT_BELOW or cell % 10 == 0)
+
+
+class SheetError(AssayError):
+    """A user can settle this error without changing the file.
+
+    `cause` lets the upload page ask for the value of an option, where the command line names the option.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        remedy: str,
+        cause: Literal["encoding", "tab", "several_profiles", "missing_columns", "ignored_column"],
+        missing: str = "",
+    ) -> None:
+        super().__init__(message, remedy)
+        self.cause = cause
+        self.missing = missing  # names the missing columns and their profile

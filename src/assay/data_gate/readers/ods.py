@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from xml.parsers import expat
 from zipfile import ZipFile
 
-from assay.data_gate.readers.grid import Place, check_area
-from assay.data_gate.readers.marks import SheetMarks
+from assay.data_gate.readers.grid import Grid, Place, check_area
 from assay.data_gate.readers.number_formats import NumberFormat, number_format
 from assay.data_gate.vocabulary import Reason
 
@@ -14,7 +13,7 @@ from assay.data_gate.vocabulary import Reason
 _LINE_THROUGH = ("text-line-through-style", "text-line-through-type")
 
 
-def read_marks(archive: ZipFile, sheet: str, name: str) -> SheetMarks:
+def read_marks(archive: ZipFile, sheet: str, name: str) -> Grid:
     walker = _OdsReader(sheet, name)
     for part in (part for part in ("styles.xml", "content.xml") if part in archive.namelist()):
         parser = expat.ParserCreate(namespace_separator=" ")
@@ -23,12 +22,12 @@ def read_marks(archive: ZipFile, sheet: str, name: str) -> SheetMarks:
         parser.CharacterDataHandler = walker.text.append
         with archive.open(part) as stream:
             parser.ParseFile(stream)
-    return walker.marks
+    return walker.grid
 
 
 class _OdsReader:
     def __init__(self, sheet: str, name: str) -> None:
-        self.marks = SheetMarks()
+        self.grid = Grid()
         self._sheet = sheet
         self._name = name
         self._struck: set[str] = set()
@@ -60,7 +59,7 @@ class _OdsReader:
             shown = _number_format(self._number, "".join(self.text).strip() if tag.endswith(" p") else "")
             self._number = {}
             for row, column in self._places() if shown else ():
-                self.marks.formats[column][row] = shown  # type: ignore[assignment]
+                self.grid.formats[column][row] = shown  # type: ignore[assignment]
 
     def _in_the_table(self, tag: str, attributes: dict[str, str], is_error: bool) -> None:
         if tag in ("table-column", "table-cell", "covered-table-cell"):
@@ -77,7 +76,7 @@ class _OdsReader:
             self._number = attributes if "value" in attributes else {}
         elif tag == "table-cell" and "formula" in attributes:
             for place in self._places():
-                self.marks.mark_uncalculated(place)
+                self.grid.mark_uncalculated(place)
         elif tag == "span" and attributes.get("style-name") in self._struck:
             self._strike()
 
@@ -85,18 +84,18 @@ class _OdsReader:
         check_area(self._name, self._rows.stop, self._columns.stop)
         row = self._rows.start
         column = self._columns.start
-        self.marks.hidden.update(self._rows if self._is_hidden else ())
+        self.grid.hidden.update(self._rows if self._is_hidden else ())
         if (height := int(attributes.get("number-rows-spanned", 1))) > 1:
-            self.marks.merged.append(((row, column), (row + height - 1, column)))
+            self.grid.merged.append(((row, column), (row + height - 1, column)))
         inherited = (style for end, style in self._column_styles if column < end)
         if is_error:
             for place in self._places():
-                self.marks.mark_error(place, "")
+                self.grid.mark_error(place, "")
         elif self._struck and (attributes.get("style-name") or self._row_style or next(inherited, "")) in self._struck:
             self._strike()
 
     def _strike(self) -> None:
-        self.marks.reasons.update(dict.fromkeys(self._places(), Reason.STRUCK_OUT))
+        self.grid.marks.update(dict.fromkeys(self._places(), Reason.STRUCK_OUT))
 
     def _places(self) -> Iterator[Place]:
         check_area(self._name, self._rows.stop, self._columns.stop)

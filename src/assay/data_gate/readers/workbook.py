@@ -10,14 +10,13 @@ from functools import cache, partial
 from xml.etree.ElementTree import ParseError
 from xml.parsers.expat import ExpatError
 
+from msgspec import structs
 from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
 from assay.core.errors import AssayError
 from assay.core.wording import listed
 from assay.data_gate.readers import ods, xlsx
-from assay.data_gate.readers.errors import SheetError
-from assay.data_gate.readers.grid import Grid, Rows, Tab, check_area
-from assay.data_gate.readers.marks import SheetMarks
+from assay.data_gate.readers.grid import Grid, Rows, SheetError, Tab, check_area
 from assay.data_gate.spelling import heading
 
 MAX_UNPACKED = 2 << 30
@@ -54,7 +53,7 @@ def tabs(contents: bytes, name: str, wanted: str | None) -> list[Tab]:
     return list(map(tab, names))
 
 
-def _read_marks(contents: bytes, archive: zipfile.ZipFile | None, name: str, sheet: str) -> SheetMarks:
+def _read_marks(contents: bytes, archive: zipfile.ZipFile | None, name: str, sheet: str) -> Grid:
     if archive:
         read = ods.read_marks if "content.xml" in archive.namelist() else xlsx.read_marks
         return read(archive, sheet, name)
@@ -63,17 +62,17 @@ def _read_marks(contents: bytes, archive: zipfile.ZipFile | None, name: str, she
     return xls.read_marks(contents, sheet)
 
 
-def _grid(book: CalamineWorkbook, marks: SheetMarks, name: str, sheet: str) -> Grid:
+def _grid(book: CalamineWorkbook, marked: Grid, name: str, sheet: str) -> Grid:
     table = book.get_sheet_by_name(sheet)
     height, width = (last + 1 for last in table.end or (0, 0))
     check_area(name, height, width)
     rows: Rows = table.to_python(skip_empty_area=False)
-    for (row, column), text in marks.texts.items():
+    for (row, column), text in marked.texts.items():
         check_area(name, height := max(height, row + 1), width := max(width, column + 1))
         rows += [[] for _ in range(row + 1 - len(rows))]
         rows[row] += [""] * (column + 1 - len(rows[row]))
         rows[row][column] = text
-    return Grid(rows, table.merged_cell_ranges or marks.merged, marks.reasons, frozenset(marks.hidden), marks.formats)
+    return structs.replace(marked, rows=rows, merged=table.merged_cell_ranges or marked.merged)
 
 
 def _refuse_a_bomb(archive: zipfile.ZipFile, name: str, packed: int) -> None:

@@ -7,8 +7,7 @@ from typing import Any
 
 import xlrd  # type: ignore[import-untyped]
 
-from assay.data_gate.readers.grid import Place
-from assay.data_gate.readers.marks import SheetMarks
+from assay.data_gate.readers.grid import Grid, Place
 from assay.data_gate.readers.number_formats import number_format
 from assay.data_gate.vocabulary import Reason
 
@@ -19,20 +18,20 @@ _CALCULATED_BY = 0x1C1  # kinds of record, in [MS-XLS]
 _STAND_INS = (bytes(8), b"\x03\0\0\0\0\0\xff\xff")  # for a result: zero, and empty text
 
 
-def read_marks(contents: bytes, sheet: str) -> SheetMarks:
+def read_marks(contents: bytes, sheet: str) -> Grid:
     try:
         book = xlrd.open_workbook(file_contents=contents, formatting_info=True, on_demand=True, logfile=io.StringIO())
         with book:
-            marks = _of_cells(book, book.sheet_by_name(sheet))
+            grid = _of_cells(book, book.sheet_by_name(sheet))
         for place in _uncalculated(contents, book.sheet_names().index(sheet)):
-            marks.mark_uncalculated(place)
+            grid.mark_uncalculated(place)
     except (xlrd.XLRDError, xlrd.compdoc.CompDocError, struct.error, AssertionError) as error:
         raise ValueError(error) from None
-    return marks
+    return grid
 
 
-def _of_cells(book: Any, page: Any) -> SheetMarks:
-    marks = SheetMarks(hidden={row for row, about in page.rowinfo_map.items() if about.hidden or not about.height})
+def _of_cells(book: Any, page: Any) -> Grid:
+    grid = Grid(hidden={row for row, about in page.rowinfo_map.items() if about.hidden or not about.height})
     struck = {at for at, font in enumerate(book.font_list) if font.struck_out}
     codes = {key: known.format_str or "" for key, known in book.format_map.items()}
     for row in range(page.nrows):
@@ -42,12 +41,12 @@ def _of_cells(book: Any, page: Any) -> SheetMarks:
             style = book.xf_list[cell.xf_index]
             runs = page.rich_text_runlist_map.get((row, column), ())
             if cell.ctype == xlrd.XL_CELL_ERROR:
-                marks.mark_error((row, column), xlrd.error_text_from_code.get(cell.value, ""))
+                grid.mark_error((row, column), xlrd.error_text_from_code.get(cell.value, ""))
             elif struck.intersection([style.font_index, *(font for _, font in runs)]):
-                marks.reasons[row, column] = Reason.STRUCK_OUT
+                grid.marks[row, column] = Reason.STRUCK_OUT
             if cell.ctype == xlrd.XL_CELL_NUMBER and (shown := number_format(codes.get(style.format_key, ""))):
-                marks.formats[column][row] = shown
-    return marks
+                grid.formats[column][row] = shown
+    return grid
 
 
 def _uncalculated(contents: bytes, sheet: int) -> Iterator[Place]:

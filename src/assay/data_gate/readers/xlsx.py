@@ -10,8 +10,7 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
-from assay.data_gate.readers.grid import MAX_CELLS, check_area
-from assay.data_gate.readers.marks import SheetMarks
+from assay.data_gate.readers.grid import MAX_CELLS, Grid, check_area
 from assay.data_gate.readers.number_formats import BUILT_IN, NumberFormat, number_format
 from assay.data_gate.spelling import column_of
 from assay.data_gate.vocabulary import Reason
@@ -40,7 +39,7 @@ class _Book(NamedTuple):
     is_uncalculated: bool  # then the program that wrote it gave each formula a zero or empty result
 
 
-def read_marks(archive: ZipFile, sheet: str, name: str) -> SheetMarks:
+def read_marks(archive: ZipFile, sheet: str, name: str) -> Grid:
     parts = _parts(archive, sheet)
     xml = archive.read(parts["worksheet"])
     _check_extent(xml, name)
@@ -51,10 +50,10 @@ def read_marks(archive: ZipFile, sheet: str, name: str) -> SheetMarks:
         _number_formats(style_sheet),
         _UNCALCULATED.search(archive.read(parts["workbook"])) is not None,
     )
-    marks = SheetMarks()
+    grid = Grid()
     styles = book.struck_styles
     strings = book.struck_strings
-    if book.formats and not _find_formats(xml, book.formats, marks):
+    if book.formats and not _find_formats(xml, book.formats, grid):
         styles = styles | book.formats.keys()
     signs = [re.escape(sign) for sign in (*_ERRORS, b"strike") if sign in xml]
     signs += [rb"""s\s*=\s*["'](?:%s)["']""" % b"|".join(styles)] if styles else []
@@ -63,17 +62,17 @@ def read_marks(archive: ZipFile, sheet: str, name: str) -> SheetMarks:
     sign = re.compile(b"|".join(signs))
     for row, attributes, start, end in _rows(xml) if signs or b"hidden" in xml or b'ht="0"' in xml else ():
         if attributes.get(b"hidden") in (b"1", b"true") or attributes.get(b"ht") == b"0":
-            marks.hidden.add(row)
+            grid.hidden.add(row)
         if signs and sign.search(xml, start, end):
-            _look_into(xml[start:end], row, book, marks)
-    return marks
+            _look_into(xml[start:end], row, book, grid)
+    return grid
 
 
-def _find_formats(xml: bytes, formats: dict[bytes, NumberFormat], marks: SheetMarks) -> bool:
+def _find_formats(xml: bytes, formats: dict[bytes, NumberFormat], grid: Grid) -> bool:
     """Finds formats in one pass, without the rows. Returns False unless the cells are written as Excel writes them."""
     styles = b"|".join(formats)
     cells = re.findall(rb'<c r="([A-Z]{1,3})(\d{1,8})" s="(%s)"' % styles, xml)
-    columns = {letters: marks.formats[column_of(letters.decode())] for letters in {cell[0] for cell in cells}}
+    columns = {letters: grid.formats[column_of(letters.decode())] for letters in {cell[0] for cell in cells}}
     for letters, row, style in cells:
         columns[letters][int(row) - 1] = formats[style]
     return len(cells) == len(re.findall(rb"""s=["'](?<=\ss=["'])(?:%s)["'](?! customFormat)""" % styles, xml))
@@ -141,7 +140,7 @@ def _rows(xml: bytes) -> Iterator[tuple[int, dict[bytes, bytes], int, int]]:
         tag = following
 
 
-def _look_into(xml: bytes, row: int, book: _Book, marks: SheetMarks) -> None:
+def _look_into(xml: bytes, row: int, book: _Book, grid: Grid) -> None:
     column = -1
     pieces = _CELL.split(xml)
     for tag, inside in zip(pieces[1::2], pieces[2::2], strict=True):
@@ -152,10 +151,10 @@ def _look_into(xml: bytes, row: int, book: _Book, marks: SheetMarks) -> None:
         style = attributes.get(b"s", b"0")
         is_stand_in = value in (b"", b"0") if book.is_uncalculated else not value and kind != b"str"
         if kind == b"e":
-            marks.mark_error((row, column), value.decode(errors="replace"))
+            grid.mark_error((row, column), value.decode(errors="replace"))
         elif is_stand_in and kind != b"inlineStr" and _FORMULA.search(inside):
-            marks.mark_uncalculated((row, column))
+            grid.mark_uncalculated((row, column))
         elif style in book.struck_styles or (kind == b"s" and value in book.struck_strings) or _STRIKE.search(inside):
-            marks.reasons[row, column] = Reason.STRUCK_OUT
+            grid.marks[row, column] = Reason.STRUCK_OUT
         if style in book.formats:
-            marks.formats[column][row] = book.formats[style]
+            grid.formats[column][row] = book.formats[style]

@@ -9,8 +9,7 @@ from assay.data_gate.parsing.observations import Observations
 from assay.data_gate.parsing.table import read_tables
 from assay.data_gate.profiles.plan import ProfilePlan, load_plans
 from assay.data_gate.readers import SUFFIXES, tabs_of
-from assay.data_gate.readers.errors import SheetError
-from assay.data_gate.readers.grid import UTF16_MARKS
+from assay.data_gate.readers.grid import UTF16_MARKS, SheetError
 from assay.data_gate.results.result import SheetResult
 from assay.data_gate.sheet import Sheet
 from assay.project.bulk import in_bulk

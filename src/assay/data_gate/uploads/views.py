@@ -29,9 +29,7 @@ class AnsweredQuestion(Struct, frozen=True):
     value: str | None
 
 
-class OpenedUpload(Struct, frozen=True):
-    upload: Upload
-    questions: frozenset[str]
+class OpenedUpload(UploadStatus, frozen=True):
     result: SheetResult | None
     trouble: Trouble | None
     answers: Sequence[AnsweredQuestion] = ()

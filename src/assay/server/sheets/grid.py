@@ -46,7 +46,7 @@ class ResultGrid(Struct, frozen=True):
 
 def leaves_in(result: SheetResult, selection: str) -> Sequence[int]:
     view = result.view
-    last = len(result.plan.levels) - 1
+    last = result.observations.last_level
     if not (wanted := SELECTIONS.get(selection)):
         return view.leaves
     rows = {unit for unit, status in enumerate(result.row_statuses) if status in wanted}
@@ -54,7 +54,7 @@ def leaves_in(result: SheetResult, selection: str) -> Sequence[int]:
 
 
 def leaves_at(result: SheetResult, rows: Collection[int]) -> list[int]:
-    last = len(result.plan.levels) - 1
+    last = result.observations.last_level
     return sorted({max(0, result.observations.unit_holding(last, row)) for row in rows})
 
 
@@ -63,7 +63,7 @@ def grid_of(result: SheetResult, leaves: Sequence[int], flags: Sequence[ReviewFl
     view = result.view
     observations = result.observations
     plan = result.plan
-    last = len(result.plan.levels) - 1
+    last = result.observations.last_level
     groups = {(flag.field, flag.row): flag.group for flag in flags}
     lines = []
     before = [-1] * (last + 1)

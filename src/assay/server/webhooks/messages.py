@@ -2,8 +2,10 @@
 
 import base64
 import hmac
+import html
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -41,8 +43,7 @@ def _json(notice: Notice, secret: str | None, now: int) -> WebhookMessage:
 
 
 def _slack(notice: Notice, _secret: str | None, _now: int) -> WebhookMessage:
-    def escaped(text: str) -> str:
-        return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    escaped = partial(html.escape, quote=False)
 
     def plain(text: str) -> dict[str, Any]:
         return {"type": "plain_text", "text": escaped(text) or "-", "emoji": False}
