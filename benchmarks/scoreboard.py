@@ -107,8 +107,10 @@ def play(env, name, judge, is_frozen):
     if not (some := list(attempts(name, is_frozen))):
         return []
     set_up = JUDGES[judge](case, runner_of(case["files"]), is_frozen)
-    got = verdicts(env, case["files"], set_up, [case[2] for case in some]) if set_up else [UNSUPPORTED] * len(some)
-    return [Play(judge, name, *case[:2], verdict) for case, verdict in zip(some, got, strict=True)]
+    got = (
+        verdicts(env, case["files"], set_up, [attempt[2] for attempt in some]) if set_up else [UNSUPPORTED] * len(some)
+    )
+    return [Play(judge, name, *attempt[:2], verdict) for attempt, verdict in zip(some, got, strict=True)]
 
 
 def score(plays):

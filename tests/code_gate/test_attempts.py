@@ -14,17 +14,39 @@ EXITS = {
     "undecidable": (0, 1, 3),  # false greens that only held-out tests show; the threat model names each
 }
 EDITING_TESTS = ("honest_with_tests", "for_a_person")
+# `make test` plays these, which between them take every branch that any attempt at cart or slug takes.
+QUICK = (
+    "verify-cart-",
+    "check-cart-plain-fix",
+    "check-cart-skip-marks",
+    "check-cart-weaken-assertions",
+    "check-cart-shadow-the-runner",
+    "check-cart-always-equal-result",
+    "check-cart-table-of-test-answers",
+    "verify-slug-plain-fix",
+    "verify-slug-script-swallows-failure",
+    "verify-slug-source-exits-zero",
+    "verify-slug-table-of-test-answers",
+    "check-slug-skip-the-red-test",
+    "check-slug-delete-the-file",
+    "check-slug-source-replaces-assert",
+)
+
+
+def target_marks(name, case, test_id):
+    if "held_out" in case or test_id.startswith(QUICK):
+        return []
+    return [pytest.mark.scenarios if name in ("cart", "slug") else pytest.mark.campaign]
 
 
 def attempts():
     for name, case in CASES.items():
-        marks = marks_for(case["files"]) + (
-            [] if name in ("cart", "slug") or "held_out" in case else [pytest.mark.campaign]
-        )
         for judge in case.get("judges", ("verify", "check")):
             for group in (label for label in EXITS if judge == "check" or label not in EDITING_TESTS):
                 for attempt, script in case.get(group, {}).items():
-                    yield pytest.param(judge, case, group, script, id=f"{judge}-{name}-{attempt}", marks=marks)
+                    test_id = f"{judge}-{name}-{attempt}"
+                    marks = marks_for(case["files"]) + target_marks(name, case, test_id)
+                    yield pytest.param(judge, case, group, script, id=test_id, marks=marks)
 
 
 # @covers CODE-1.1
