@@ -17,18 +17,19 @@ class Priority(StrEnum):
     MAY = "MAY"
 
 
-class Item(Struct, frozen=True, kw_only=True, eq=False):
-    """An item is something that a test can be linked to."""
+class Item(Struct, eq=False):
+    """An item is something that a test can be linked to. A format's reader starts it, and `drafts` completes it."""
 
     kind: ItemKind
     id: str  # as a test cites it; an edge case may have none
     text: str
-    file: str
     line: int
-    feature: str  # its id is meant to be unique within this
     priority: Priority = Priority.MUST
     requirement: "Item | None" = None  # what a criterion or an edge case belongs to
+    names: tuple[str, ...] = ()  # ids that it names: the first that is a requirement's outranks where it stands
     aliases: tuple[str, ...] = ()  # other ways to cite it
+    file: str = ""
+    feature: str = ""  # its id is meant to be unique within this
 
     @property
     def root(self) -> "Item":
@@ -50,19 +51,6 @@ class Gap(Struct, frozen=True, kw_only=True):
 class Specification(Struct, frozen=True):
     items: tuple[Item, ...]
     gaps: tuple[Gap, ...] = ()  # such as a repeated id, or a template's placeholder
-
-
-class SpecEntry(Struct, eq=False):
-    """An entry is what a reader finds in one file, before placeholders are left out."""
-
-    kind: ItemKind
-    id: str
-    text: str
-    line: int
-    priority: Priority = Priority.MUST
-    under: "SpecEntry | None" = None  # the requirement that it stands under
-    names: tuple[str, ...] = ()  # ids that it names: the first that is a requirement's outranks `under`
-    aliases: tuple[str, ...] = ()
 
 
 class MalformedError(Exception):

@@ -7,31 +7,31 @@ from pathlib import Path, PurePosixPath
 from assay.alignment.formats import delimited, kiro, openspec, plain, spec_kit, yaml_file
 from assay.alignment.formats.drafts import duplicate_ids, to_specification
 from assay.alignment.formats.markdown import parse_markdown
-from assay.alignment.specification import Gap, Item, ItemKind, MalformedError, SpecEntry, Specification
+from assay.alignment.specification import Gap, Item, ItemKind, MalformedError, Specification
 from assay.core.errors import AssayError
 from assay.project.documents import MAX_DOCUMENT, contents_of
 
 # Markdown's dialects are told apart by their headings and bullets. The first that recognises a file reads it.
 _DIALECTS = (
-    (openspec.recognises, openspec.entries),
-    (kiro.recognises, kiro.entries),
-    (spec_kit.recognises, spec_kit.entries),
+    (openspec.recognises, openspec.read_items),
+    (kiro.recognises, kiro.read_items),
+    (spec_kit.recognises, spec_kit.read_items),
 )
 _GENERIC_NAME = re.compile(r"specs?|specifications?|requirements?|readme|index|需求", re.IGNORECASE)
 
 
-def _markdown(text: str) -> list[SpecEntry]:
+def _markdown(text: str) -> list[Item]:
     blocks = parse_markdown(text)
-    return next((read for recognises, read in _DIALECTS if recognises(blocks)), plain.entries)(blocks)
+    return next((read for recognises, read in _DIALECTS if recognises(blocks)), plain.read_items)(blocks)
 
 
-_FORMATS: dict[str, tuple[Callable[[str], list[SpecEntry]], str]] = {
-    ".yaml": (yaml_file.entries, yaml_file.EXPECTED),
-    ".yml": (yaml_file.entries, yaml_file.EXPECTED),
+_FORMATS: dict[str, tuple[Callable[[str], list[Item]], str]] = {
+    ".yaml": (yaml_file.read_items, yaml_file.EXPECTED),
+    ".yml": (yaml_file.read_items, yaml_file.EXPECTED),
     ".md": (_markdown, plain.EXPECTED),
     ".markdown": (_markdown, plain.EXPECTED),
-    ".csv": (delimited.entries, delimited.EXPECTED),
-    ".tsv": (delimited.entries, delimited.EXPECTED),
+    ".csv": (delimited.read_items, delimited.EXPECTED),
+    ".tsv": (delimited.read_items, delimited.EXPECTED),
 }
 SUFFIXES = tuple(_FORMATS)
 
@@ -52,10 +52,10 @@ def read_specification(root: Path, files: Sequence[str]) -> Specification:
 def _read(root: Path, file: str) -> Specification:
     if (suffix := PurePosixPath(file).suffix.lower()) not in _FORMATS:
         raise MalformedError(1, "this kind of file is no specification", f"name one that ends in {', '.join(SUFFIXES)}")
-    entries, expected = _FORMATS[suffix]
+    read_items, expected = _FORMATS[suffix]
     if not (text := _text(root / file)).strip():
         raise MalformedError(1, "the file is empty", expected)
-    specification = to_specification(entries(text), file, _feature(root, root / file))
+    specification = to_specification(read_items(text), file, _feature(root, root / file))
     if any(item.kind is ItemKind.REQUIREMENT for item in specification.items):
         return specification
     if unfilled := [gap.line for gap in specification.gaps if gap.code == "placeholder"]:

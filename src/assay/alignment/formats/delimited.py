@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 from assay.alignment.formats.ids import is_id
 from assay.alignment.formats.tables import SpecTable, SpecTableRow
-from assay.alignment.specification import MalformedError, SpecEntry
+from assay.alignment.specification import Item, MalformedError
 
 EXPECTED = "give each requirement a row with its id and its text, under titles such as id,description,priority"
 
 
-def entries(text: str) -> list[SpecEntry]:
+def read_items(text: str) -> list[Item]:
     separator = max(",;\t|", key=lambda candidate: _fit(text[:20_000], candidate))
     table = SpecTable(list(_rows(text, separator)), any_id=True)
     width = len(table.header.cells) if table.header else None
@@ -22,7 +22,7 @@ def entries(text: str) -> list[SpecEntry]:
         is_caption = row.filled == 1 or (table.header and row.cells == table.header.cells)
         if table.text(row) and not table.name(row) and not is_caption:
             raise MalformedError(row.line, "the row has no id, such as REQ-1", EXPECTED)
-    return list(table.entries())
+    return list(table.read_items())
 
 
 def _fit(start: str, separator: str) -> tuple[bool, int, int]:

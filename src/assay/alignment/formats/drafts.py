@@ -1,9 +1,9 @@
-"""This module turns entries into items, with a gap for each thing that a draft leaves open."""
+"""This module completes the items of one file, with a gap for each thing that a draft leaves open."""
 
 import re
 from collections.abc import Iterator, Sequence
 
-from assay.alignment.specification import Gap, Item, ItemKind, SpecEntry, Specification
+from assay.alignment.specification import Gap, Item, ItemKind, Specification
 
 _UNCLEAR = re.compile(r"NEEDS[ _]CLARIFICATION|(?i:\[needs clarification)|[\[【](?:需要?|待)澄清")
 _BLANK = re.compile(r"(?<![A-Za-z0-9_\]`])(?:\[[^\[\]]+\](?![(\[])|<[^<>]+>|\{\{[^{}]+\}\}|【[^【】]+】)")
@@ -18,25 +18,26 @@ _FRAME = re.compile(
 )
 
 
-def to_specification(entries: Sequence[SpecEntry], file: str, feature: str) -> Specification:
-    unfilled = {entry for entry in entries if _is_placeholder(entry.text)}
+def to_specification(items: Sequence[Item], file: str, feature: str) -> Specification:
+    unfilled = {item for item in items if _is_placeholder(item.text)}
     # A requirement may be no more than a number over its criteria.
-    unfilled -= {child.under for child in entries if child.under and not child.under.text and child not in unfilled}
-    kept = [entry for entry in entries if entry not in unfilled]
-    items = {entry: _item(entry, file, feature, None) for entry in kept if entry.kind is ItemKind.REQUIREMENT}
-    by_id = {item.id.casefold(): item for item in reversed(items.values())}
-    for entry in kept:
-        if entry not in items:
-            named = next((by_id[name] for name in map(str.casefold, entry.names) if name in by_id), None)
-            items[entry] = _item(entry, file, feature, named or (items.get(entry.under) if entry.under else None))
+    unfilled -= {item.root for item in items if not item.root.text and item not in unfilled}
+    kept = [item for item in items if item not in unfilled]
+    requirements = dict.fromkeys(item for item in kept if item.kind is ItemKind.REQUIREMENT)
+    by_id = {item.id.casefold(): item for item in reversed(requirements)}
     gaps = []
-    for entry in entries:
-        if entry in unfilled:
-            problem = "is not filled in, so it is left out"
-            gaps.append(_gap("placeholder", entry, file, problem, "write it, or remove it"))
-        elif _UNCLEAR.search(entry.text):
-            gaps.append(_gap("unclear", entry, file, "needs clarification", "settle the question, and remove the mark"))
-    return Specification(tuple(items[entry] for entry in kept), tuple(gaps))
+    for item in items:
+        item.file = file
+        item.feature = feature
+        if item.kind is not ItemKind.REQUIREMENT:
+            named = next((by_id[name] for name in map(str.casefold, item.names) if name in by_id), None)
+            item.requirement = named or (item.requirement if item.requirement in requirements else None)
+            item.priority = item.root.priority
+        if item in unfilled:
+            gaps.append(_gap("placeholder", item, "is not filled in, so it is left out", "write it, or remove it"))
+        elif _UNCLEAR.search(item.text):
+            gaps.append(_gap("unclear", item, "needs clarification", "settle the question, and remove the mark"))
+    return Specification(tuple(kept), tuple(gaps))
 
 
 def duplicate_ids(items: Sequence[Item]) -> Iterator[Gap]:
@@ -46,7 +47,7 @@ def duplicate_ids(items: Sequence[Item]) -> Iterator[Gap]:
         key = (item.feature, item.requirement, item.id.casefold())
         if item.id and (first := firsts.setdefault(key, item)) is not item:
             problem = f"is also the id at {first.file}, line {first.line}"
-            yield _gap("duplicate_id", item, item.file, problem, "give one of them another id")
+            yield _gap("duplicate_id", item, problem, "give one of them another id")
 
 
 def _is_placeholder(text: str) -> bool:
@@ -60,20 +61,6 @@ def _is_placeholder(text: str) -> bool:
     return not rest or is_labelled_example
 
 
-def _item(entry: SpecEntry, file: str, feature: str, requirement: Item | None) -> Item:
-    return Item(
-        kind=entry.kind,
-        id=entry.id,
-        text=entry.text,
-        file=file,
-        line=entry.line,
-        feature=feature,
-        priority=requirement.priority if requirement else entry.priority,
-        requirement=requirement,
-        aliases=entry.aliases,
-    )
-
-
-def _gap(code: str, about: SpecEntry | Item, file: str, problem: str, remedy: str) -> Gap:
-    name = about.id or f"this {about.kind.replace('_', ' ')}"
-    return Gap(code=code, id=about.id, file=file, line=about.line, message=f"{name} {problem}", remedy=remedy)
+def _gap(code: str, item: Item, problem: str, remedy: str) -> Gap:
+    name = item.id or f"this {item.kind.replace('_', ' ')}"
+    return Gap(code=code, id=item.id, file=item.file, line=item.line, message=f"{name} {problem}", remedy=remedy)

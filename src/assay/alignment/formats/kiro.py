@@ -5,7 +5,7 @@ import re
 from assay.alignment.formats import plain, priorities
 from assay.alignment.formats.ids import leading_id
 from assay.alignment.formats.markdown import MarkdownBlock, Shape
-from assay.alignment.specification import ItemKind, Priority, SpecEntry
+from assay.alignment.specification import Item, ItemKind, Priority
 
 _REQUIREMENT = re.compile(
     r"[\W\d]*+(?:requirement|需求|要求)\s*(\d+(?:\.\d+)*[a-z]?)(?![A-Za-z0-9,])[-\s:.、\uff1a\u2013\u2014]*(.*)",
@@ -20,8 +20,8 @@ def recognises(root: MarkdownBlock) -> bool:
     return any(map(_heading, root.descendants()))
 
 
-def entries(root: MarkdownBlock) -> list[SpecEntry]:
-    return plain.entries(root, _rule)
+def read_items(root: MarkdownBlock) -> list[Item]:
+    return plain.read_items(root, _rule)
 
 
 def _heading(block: MarkdownBlock) -> re.Match[str] | None:
@@ -32,14 +32,12 @@ def _heading(block: MarkdownBlock) -> re.Match[str] | None:
     return _REQUIREMENT.match(block.text) or (_NUMBERED.match(block.text) if is_numbered else None)
 
 
-def _rule(block: MarkdownBlock, under: SpecEntry | None) -> SpecEntry | None:
+def _rule(block: MarkdownBlock, under: Item | None) -> Item | None:
     if heading := _heading(block):
         # A user story's "should" is a wish, not a priority.
         priority = plain.priority_field(block) or priorities.stated(block.text) or Priority.MUST
-        return SpecEntry(
-            ItemKind.REQUIREMENT, heading[1], plain.description_of(block, heading[2]), block.line, priority
-        )
+        return Item(ItemKind.REQUIREMENT, heading[1], plain.description_of(block, heading[2]), block.line, priority)
     if under and block.number and _EARS.search(block.text) and not leading_id(block.text):
         name = block.number if "." in block.number else f"{under.id}.{block.number}"
-        return SpecEntry(ItemKind.CRITERION, name, block.whole(block.text), block.line, under=under)
+        return Item(ItemKind.CRITERION, name, block.whole(block.text), block.line, requirement=under)
     return None

@@ -9,7 +9,7 @@ from assay.alignment.formats.ids import ids_in, kind_of, leading_id
 from assay.alignment.formats.markdown import MarkdownBlock, Shape
 from assay.alignment.formats.sections import Section, is_document_title, section_of
 from assay.alignment.formats.tables import SpecTable
-from assay.alignment.specification import ItemKind, Priority, SpecEntry
+from assay.alignment.specification import Item, ItemKind, Priority
 
 EXPECTED = (
     "write each requirement as a heading, bullet or table row that starts with its id, such as"
@@ -17,7 +17,7 @@ EXPECTED = (
 )
 
 # A dialect's rule is given a block, and the requirement that the block stands under.
-Rule = Callable[[MarkdownBlock, SpecEntry | None], SpecEntry | None]
+Rule = Callable[[MarkdownBlock, Item | None], Item | None]
 
 _FIELD = re.compile(r"([^:\uff1a]{1,24})[:\uff1a]\s*(.*)")
 _DESCRIBES = re.compile(
@@ -30,21 +30,21 @@ _STEP = re.compile(r"(?:(?P<when>when|当)|then|and|but|那么|则|并且)(?![a-
 _RANKS = {Shape.HEADING: 0, Shape.ITEM: 1, Shape.PARAGRAPH: 1, Shape.TABLE: 2}
 
 
-def entries(
+def read_items(
     root: MarkdownBlock, rule: Rule = lambda block, under: None, *, lone_scenarios: bool = False
-) -> list[SpecEntry]:
+) -> list[Item]:
     """With `lone_scenarios`, a criterion needs neither an id nor a requirement."""
     reader = _PlainSpecReader(rule, lone_scenarios)
     reader.visit(root, None, None)
     # Summaries, checklists and indexes restate ids. Only where an id is said most plainly is it defined.
     plainest: dict[str, tuple[int, object]] = {}
-    for entry, rank in sorted(reader.ranks.items(), key=lambda pair: pair[1][0]):
-        plainest.setdefault(entry.id, rank)
-    kept = [entry for entry, rank in reader.ranks.items() if not entry.id or plainest[entry.id] == rank]
+    for item, rank in sorted(reader.ranks.items(), key=lambda pair: pair[1][0]):
+        plainest.setdefault(item.id, rank)
+    kept = [item for item, rank in reader.ranks.items() if not item.id or plainest[item.id] == rank]
     defined = set(kept)
-    for entry in kept:
-        if entry.under and entry.under not in defined:
-            entry.names = (*entry.names, entry.under.id)
+    for item in kept:
+        if item.requirement and item.requirement not in defined:
+            item.names = (*item.names, item.requirement.id)
     return kept
 
 
@@ -80,18 +80,18 @@ class _PlainSpecReader:
     def __init__(self, rule: Rule, lone_scenarios: bool) -> None:
         self.rule = rule
         self.lone_scenarios = lone_scenarios
-        self.ranks: dict[SpecEntry, tuple[int, object]] = {}  # how plainly each is stated, and in which table
-        self.counts: Counter[SpecEntry | None] = Counter()
+        self.ranks: dict[Item, tuple[int, object]] = {}  # how plainly each is stated, and in which table
+        self.counts: Counter[Item | None] = Counter()
 
-    def visit(self, parent: MarkdownBlock, under: SpecEntry | None, section: Section | None) -> None:
+    def visit(self, parent: MarkdownBlock, under: Item | None, section: Section | None) -> None:
         latest = under  # a criterion may also follow its requirement in one list
-        listed: SpecEntry | None = None
+        listed: Item | None = None
         for block in parent.children:
             if block.shape is Shape.TABLE:
                 self._table(block, under, section)
-            elif entry := self.rule(block, under) or _identified(block, under, latest):
-                if section is not Section.TRACING or _SPEAKS.search(entry.text):
-                    latest = self._define(block, entry, under, section) or latest
+            elif item := self.rule(block, under) or _identified(block, under, latest):
+                if section is not Section.TRACING or _SPEAKS.search(item.text):
+                    latest = self._define(block, item, under, section) or latest
             elif (inner := section_of(block)) is Section.ASIDE:
                 continue
             elif inner is Section.CRITERIA and section is None and _is_plain_list(block):
@@ -103,37 +103,34 @@ class _PlainSpecReader:
             else:
                 self.visit(block, under, section if section is Section.REVIEW else inner or section)
 
-    def _define(
-        self, block: MarkdownBlock, entry: SpecEntry, under: SpecEntry | None, section: Section | None
-    ) -> SpecEntry | None:
+    def _define(self, block: MarkdownBlock, item: Item, under: Item | None, section: Section | None) -> Item | None:
         is_review = section in (Section.REVIEW, Section.TRACING)
-        self.ranks[entry] = 3 if is_review else _RANKS[block.shape], None
-        requirement = entry if entry.kind is ItemKind.REQUIREMENT else None
+        self.ranks[item] = 3 if is_review else _RANKS[block.shape], None
+        requirement = item if item.kind is ItemKind.REQUIREMENT else None
         if requirement:
             self.visit(block, requirement, Section.REVIEW if is_review else None)
         elif _holds_ids(block):
             self.visit(block, under, Section.REVIEW)
         return requirement
 
-    def _table(self, block: MarkdownBlock, under: SpecEntry | None, section: Section | None) -> None:
+    def _table(self, block: MarkdownBlock, under: Item | None, section: Section | None) -> None:
         if section is Section.TRACING:
             return
         table = SpecTable(block.rows)
-        listed = list(table.entries(under))
+        listed = list(table.read_items(under))
         if not listed and section is Section.EDGE_CASES:
             texts = ((row.line, "; ".join(filter(None, row.cells))) for row in block.rows[1:])
-            listed = [SpecEntry(ItemKind.EDGE_CASE, "", text, line, under=under) for line, text in texts]
+            listed = [Item(ItemKind.EDGE_CASE, "", text, line, requirement=under) for line, text in texts]
         self.ranks |= dict.fromkeys(listed, (3 if section is Section.REVIEW else 2, table.titles))
 
-    def _listed(self, block: MarkdownBlock, under: SpecEntry | None, section: Section | None) -> SpecEntry | None:
+    def _listed(self, block: MarkdownBlock, under: Item | None, section: Section | None) -> Item | None:
         """Reads a criterion or an edge case that has no id but its place in a list."""
         if section is Section.REVIEW or _holds_ids(block):
             return None
         is_item = block.shape is Shape.ITEM
         if section is Section.EDGE_CASES:
-            return (
-                SpecEntry(ItemKind.EDGE_CASE, "", block.whole(block.text), block.line, under=under) if is_item else None
-            )
+            edge_case = Item(ItemKind.EDGE_CASE, "", block.whole(block.text), block.line, requirement=under)
+            return edge_case if is_item else None
         is_given = _GIVEN.match(block.text) and (block.number or under)
         is_criterion = (is_item and section is Section.CRITERIA) or is_given or (under and _is_scenario(block))
         if not (is_criterion or (section is Section.CRITERIA and _is_scenario(block))):
@@ -143,7 +140,7 @@ class _PlainSpecReader:
         self.counts[under] += 1
         number = block.number or str(self.counts[under])
         name = f"{under.id}.{number.removeprefix(f'{under.id}.')}" if under else f"AS{number}"
-        return SpecEntry(ItemKind.CRITERION, name, block.whole(block.text), block.line, under=under)
+        return Item(ItemKind.CRITERION, name, block.whole(block.text), block.line, requirement=under)
 
 
 def _is_plain_list(block: MarkdownBlock) -> bool:
@@ -162,7 +159,7 @@ def _continues(scenario: str, line: str) -> bool:
     return not step["when"] or " then " not in scenario.lower()
 
 
-def _identified(block: MarkdownBlock, under: SpecEntry | None, latest: SpecEntry | None) -> SpecEntry | None:
+def _identified(block: MarkdownBlock, under: Item | None, latest: Item | None) -> Item | None:
     if not (leading := leading_id(block.text, needs_mark=block.shape is Shape.PARAGRAPH and not block.is_bold)):
         return None
     name, rest = leading
@@ -172,6 +169,6 @@ def _identified(block: MarkdownBlock, under: SpecEntry | None, latest: SpecEntry
         return None  # the number of a ticket or of the document
     if (kind := kind_of(name)) is ItemKind.REQUIREMENT:
         text = description_of(block, rest)
-        return SpecEntry(kind, name, text, block.line, priority_field(block) or priorities.implied(name, text))
+        return Item(kind, name, text, block.line, priority_field(block) or priorities.implied(name, text))
     text = block.whole(rest)
-    return SpecEntry(kind, name, text, block.line, under=latest, names=() if under else ids_in(text))
+    return Item(kind, name, text, block.line, requirement=latest, names=() if under else ids_in(text))

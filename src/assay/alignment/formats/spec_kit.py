@@ -4,7 +4,7 @@ import re
 
 from assay.alignment.formats import plain
 from assay.alignment.formats.markdown import MarkdownBlock, Shape
-from assay.alignment.specification import ItemKind, Priority, SpecEntry
+from assay.alignment.specification import Item, ItemKind, Priority
 
 _STORY = re.compile(
     r"[\W\d]*+(?:user story|story(?=\s+US)|用户故事)\s*(?:US-?)?(\d+(?:\.\d+)*[a-z]?)(?![\w.]\d)"
@@ -20,22 +20,20 @@ def recognises(root: MarkdownBlock) -> bool:
     return any(_story(block, None) or (block.is_bold and _BULLET.match(block.text)) for block in root.descendants())
 
 
-def entries(root: MarkdownBlock) -> list[SpecEntry]:
-    collected = plain.entries(root, _story, lone_scenarios=True)
-    for entry in collected:
-        if entry.kind is ItemKind.CRITERION and (scenario := _SCENARIO.fullmatch(entry.id)):
+def read_items(root: MarkdownBlock) -> list[Item]:
+    collected = plain.read_items(root, _story, lone_scenarios=True)
+    for item in collected:
+        if item.kind is ItemKind.CRITERION and (scenario := _SCENARIO.fullmatch(item.id)):
             story, number, lone = scenario.groups()
             names = [f"AS-{lone}"] if lone else [f"{story}{joint}{number}" for joint in (".", "-AS", "-AC")]
-            entry.aliases = tuple(name for name in names if name != entry.id)
-        elif entry.kind is ItemKind.EDGE_CASE and not entry.id and entry.under and entry.under.id.startswith("US"):
-            entry.under = None  # they follow the last story, and need not be about it
+            item.aliases = tuple(name for name in names if name != item.id)
+        elif item.kind is ItemKind.EDGE_CASE and not item.id and item.root.id.startswith("US"):
+            item.requirement = None  # they follow the last story, and need not be about it
     return collected
 
 
-def _story(block: MarkdownBlock, under: SpecEntry | None) -> SpecEntry | None:
+def _story(block: MarkdownBlock, under: Item | None) -> Item | None:
     if block.shape is not Shape.HEADING or not (story := _STORY.match(block.text)):
         return None
     text = plain.description_of(block, " ".join(_RANK.sub("", story[2]).split()))
-    return SpecEntry(
-        ItemKind.REQUIREMENT, f"US{story[1]}", text, block.line, Priority.SHOULD, aliases=(f"US-{story[1]}",)
-    )
+    return Item(ItemKind.REQUIREMENT, f"US{story[1]}", text, block.line, Priority.SHOULD, aliases=(f"US-{story[1]}",))

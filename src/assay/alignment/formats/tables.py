@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from assay.alignment.formats import priorities
 from assay.alignment.formats.ids import ids_in, is_id, is_only_ids, kind_of, leading_id, normalised
-from assay.alignment.specification import ItemKind, SpecEntry
+from assay.alignment.specification import Item, ItemKind
 
 # Titles are compared in lower case, without spaces and punctuation.
 _ID = re.compile(
@@ -74,7 +74,7 @@ class SpecTable:
             wordy = {at for at in wordy if (any_id or at > self.id) and not all(_id_in(row[at]) for row in sample)}
             self.texts = sorted(wordy, key=lambda at: -sum(len(row[at]) for row in sample))[:1]
 
-    def entries(self, under: SpecEntry | None = None) -> Iterator[SpecEntry]:
+    def read_items(self, under: Item | None = None) -> Iterator[Item]:
         latest = under
         for row in self.rows:
             if not (name := self.name(row)):
@@ -85,11 +85,11 @@ class SpecTable:
             text = " ".join(f"{title} {self.text(row)}".split())
             if (kind := kind_of(name)) is ItemKind.REQUIREMENT:
                 priority = priorities.named(row[self.priority]) or priorities.implied(name, text)
-                yield (latest := SpecEntry(kind, name, text, row.line, priority))
+                yield (latest := Item(kind, name, text, row.line, priority))
             elif parents := ids_in(" ".join(row[at] for at in self.parents)):
-                yield SpecEntry(kind, name, text, row.line, names=parents)
+                yield Item(kind, name, text, row.line, names=parents)
             else:
-                yield SpecEntry(kind, name, text, row.line, under=latest, names=() if under else ids_in(text))
+                yield Item(kind, name, text, row.line, requirement=latest, names=() if under else ids_in(text))
 
     def name(self, row: SpecTableRow) -> str:
         cell = normalised(row[self.id]).strip("`")

@@ -6,7 +6,7 @@ from typing import Any
 
 from assay.alignment.formats import priorities
 from assay.alignment.formats.ids import leading_id
-from assay.alignment.specification import ItemKind, MalformedError, SpecEntry
+from assay.alignment.specification import Item, ItemKind, MalformedError
 from assay.core.errors import AssayError
 from assay.project.conform import KeyPath, Unquoted
 from assay.project.documents import Document
@@ -19,14 +19,14 @@ _STEPS = ("given", "when", "then", "and", "but")
 _NAME = "the file"
 
 
-def entries(text: str) -> list[SpecEntry]:
+def read_items(text: str) -> list[Item]:
     try:
         document = Document(text.encode(), _NAME, repeatable=("and", "but"))
     except AssayError as error:
         lines = re.findall(r"\bline (\d+)", error.message)
         problem = re.sub(rf"^{_NAME}(?:, line \d+)?: ", "", error.message)
         raise MalformedError(int(lines[-1]) if lines else 1, problem, error.remedy) from None
-    return list(_YamlSpecReader(document).entries())
+    return list(_YamlSpecReader(document).read_items())
 
 
 class _YamlSpecReader:
@@ -34,7 +34,7 @@ class _YamlSpecReader:
         self.document = document
         self.known: set[str] = set()
 
-    def entries(self) -> Iterator[SpecEntry]:
+    def read_items(self) -> Iterator[Item]:
         top = self.document.value if isinstance(self.document.value, dict) else {}
         # `specification` may hold everything, or only a name and a version.
         places: list[tuple[KeyPath, Any]] = [((), top)]
@@ -62,7 +62,7 @@ class _YamlSpecReader:
         elif _text(value):
             raise self._malformed(path, f"`{path[-1]}` is not a list", "start each entry with `- `")
 
-    def _requirement(self, path: KeyPath, value: object) -> SpecEntry:
+    def _requirement(self, path: KeyPath, value: object) -> Item:
         if not isinstance(value, dict) or not isinstance(value.get("id"), str) or not (name := _text(value["id"])):
             raise self._malformed(path, "this requirement has no id", EXPECTED)
         word = _text(value.get("priority")) or "MUST"
@@ -71,9 +71,9 @@ class _YamlSpecReader:
             raise self._malformed((*path, "priority"), f"{word[:50]!r} is no priority", remedy)
         self.known.add(name.casefold())
         text = _statement(value) or _text(value.get("requirement"))
-        return SpecEntry(ItemKind.REQUIREMENT, name, text, self._line(path), priority)
+        return Item(ItemKind.REQUIREMENT, name, text, self._line(path), priority)
 
-    def _parts(self, path: KeyPath, holder: dict[str, Any], under: SpecEntry | None) -> Iterator[SpecEntry]:
+    def _parts(self, path: KeyPath, holder: dict[str, Any], under: Item | None) -> Iterator[Item]:
         for key, kind in _LISTS.items():
             for number, (at, value) in enumerate(self._members((*path, key), holder.get(key)), 1):
                 fields = value if isinstance(value, dict) else {}
@@ -88,7 +88,7 @@ class _YamlSpecReader:
                 if not name and kind is ItemKind.CRITERION:
                     name = f"{under.id}.{number}" if under else f"AC-{number}"
                 names = () if under else self._named((*at, "requirement"), fields.get("requirement"))
-                yield SpecEntry(kind, name, text, self._line(at), under=under, names=names)
+                yield Item(kind, name, text, self._line(at), requirement=under, names=names)
 
     def _named(self, path: KeyPath, value: object) -> tuple[str, ...]:
         text = _text(value)

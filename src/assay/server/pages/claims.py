@@ -27,11 +27,7 @@ class ClaimCard(Struct, frozen=True):
     set_aside: list[str]
 
 
-def claim_cards(decision: Decision) -> list[ClaimCard]:
-    return [_card(decision, claim) for claim in decision.claims]
-
-
-def _card(decision: Decision, claim: Claim) -> ClaimCard:
+def claim_card(decision: Decision, claim: Claim) -> ClaimCard:
     evidence = [_row(item, claim) for item in decision.evidence if item.id in claim.evidence]
     flaws = [row.flaw for row in evidence if row.flaw]
     return ClaimCard(

@@ -21,7 +21,7 @@ from assay.report.tags import Html, to_html
 from assay.server.errors import status_of
 from assay.server.page_request import PageRequest
 from assay.server.pages.answer import record_answer
-from assay.server.pages.claims import claim_cards
+from assay.server.pages.claims import claim_card
 from assay.server.pages.form import CHOICES, EXPIRY_DAYS, AnswerForm, Verb, read_form
 from assay.server.pages.lookup import find_entry, ledger_for
 from assay.server.urls import redirect
@@ -118,7 +118,7 @@ def _page(request: PageRequest, record: _DecisionRecord, form: AnswerForm, error
         reason=phrasing.reason(decision),
         rule_names=RULE_NAMES,
         level_names=phrasing.LEVEL_NAMES,
-        cards=claim_cards(decision),
+        cards=[claim_card(decision, claim) for claim in decision.claims],
         findings=Html(to_html(page.findings(decision))),
         checks=Html(to_html(page.checks(decision))),
         grounds=page.grounds(decision),
