@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from assay.cli.output import FILE_NAME, format_option, json_option, print_json, print_report
+from assay.cli.output import FILE_NAME, common_options, format_option, print_json, print_report
 
 
 @click.command("align", epilog="Example: assay align specs/001-login/spec.md")
@@ -12,8 +12,7 @@ from assay.cli.output import FILE_NAME, format_option, json_option, print_json, 
 @click.option("--confirm", is_flag=True, help="The links to reworded items still hold.")
 @click.option("--all", "whole", is_flag=True, help="Show every requirement and gap.")
 @format_option
-@json_option
-@click.pass_obj
+@common_options
 def command(directory: Path, /, spec: tuple[str, ...], whole: bool, form: str, as_json: bool, **options: Any) -> int:
     """Score how well the tests cover the specification."""
     from assay.alignment import align as alignment

@@ -7,7 +7,7 @@ from typing import Any
 import click
 from msgspec import structs
 
-from assay.cli.output import existing_file, json_option, key_option, parse_expiry, print_result, reason_option
+from assay.cli.output import common_options, existing_file, key_option, parse_expiry, print_result, reason_option
 from assay.cli.status import print_status
 from assay.judge.approvals import Approval
 from assay.report.terminal import inert, one_line
@@ -24,8 +24,7 @@ def answer_command(name: str, answer: Callable[..., Approval], summary: str) -> 
     @key_option
     @click.option("--constraint", "constraints", metavar="TEXT", multiple=True, help="A condition to record.")
     @click.option("--expires", metavar="WHEN", help="Such as 12h, 7d or 2027-01-05. Default: 30d.")
-    @json_option
-    @click.pass_obj
+    @common_options
     def command(
         directory: Path,
         /,

@@ -6,8 +6,8 @@ import click
 from assay.claim_gate.arbitrate import arbitrate
 from assay.cli.output import (
     FILE_NAME,
+    common_options,
     format_option,
-    json_option,
     print_decision,
     print_report,
     progress,
@@ -19,8 +19,7 @@ from assay.cli.output import (
 @click.argument("case", metavar="CASE", type=FILE_NAME)
 @click.option("--base", metavar="REV", help="A new case's trusted revision. Default: as for assay check.")
 @format_option
-@json_option
-@click.pass_obj
+@common_options
 def command(directory: Path, case: str, base: str | None, form: str, as_json: bool) -> int:
     """Settle conflicting claims by their evidence.
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from assay.claim_gate.call import call
-from assay.cli.output import FILE_NAME, agent_option, json_option, print_decision, progress, read_document
+from assay.cli.output import FILE_NAME, agent_option, common_options, print_decision, progress, read_document
 
 
 @click.command("call", epilog="Example: assay call solver.beam --agent euclid --input beam.yaml")
@@ -11,8 +11,7 @@ from assay.cli.output import FILE_NAME, agent_option, json_option, print_decisio
 @agent_option
 @click.option("--skill", metavar="NAME", help="The skill that it is called from.")
 @click.option("--input", "file", metavar="FILE", type=FILE_NAME, help="Its input, as YAML or JSON (- for stdin).")
-@json_option
-@click.pass_obj
+@common_options
 def command(
     directory: Path, capability: str, agent: str | None, skill: str | None, file: str | None, as_json: bool
 ) -> int:

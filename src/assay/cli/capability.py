@@ -4,7 +4,7 @@ import click
 import msgspec
 
 from assay.claim_gate import capability_list
-from assay.cli.output import FILE_NAME, json_option, print_json, read_document
+from assay.cli.output import FILE_NAME, common_options, print_json, read_document
 from assay.core.wording import counted
 from assay.project.extras import how_to_install
 from assay.report.terminal import inert, one_line
@@ -18,8 +18,7 @@ def command() -> None:
 @command.command("list", epilog="Example: assay capability list solver.beam")
 @click.argument("name", metavar="[ID]", required=False)
 @click.option("--all", "everything", is_flag=True, help="Also those of other domains than the project's.")
-@json_option
-@click.pass_obj
+@common_options
 def list_capabilities(directory: Path, name: str | None, everything: bool, as_json: bool) -> None:
     """Show each capability; or one, with its input."""
     capabilities = capability_list.list_capabilities(directory, name, everything)
@@ -46,8 +45,7 @@ def list_capabilities(directory: Path, name: str | None, everything: bool, as_js
 @click.argument("registry", type=FILE_NAME)
 @click.argument("adapters", type=FILE_NAME, required=False)
 @click.option("--print", "only_print", is_flag=True, help="Print the tables, and leave assay.toml alone.")
-@json_option
-@click.pass_obj
+@common_options
 def import_capabilities(directory: Path, registry: str, adapters: str | None, only_print: bool, as_json: bool) -> None:
     """Add the capabilities of an ArchSight AIOS registry to assay.toml."""
     adapter_document = read_document(directory, adapters) if adapters else None

@@ -8,7 +8,7 @@ from assay.claim_gate.case_file import FiledClaim
 from assay.cli.output import (
     FILE_NAME,
     agent_option,
-    json_option,
+    common_options,
     one_of,
     print_json,
     print_result,
@@ -33,8 +33,7 @@ def command() -> None:
 @trigger_option
 @click.option("--context", "pairs", metavar="KEY=VALUE", multiple=True, help="Its region, discipline or date.")
 @click.option("--path", "paths", metavar="PATH", type=FILE_NAME, multiple=True, help="A file that it is about.")
-@json_option
-@click.pass_obj
+@common_options
 def open_case(
     directory: Path,
     conflict: str,
@@ -55,8 +54,7 @@ def open_case(
 @click.argument("case", metavar="ID")
 @click.argument("file", metavar="CLAIM", type=FILE_NAME, default="-")
 @agent_option
-@json_option
-@click.pass_obj
+@common_options
 def add(directory: Path, case: str, file: str, agent: str | None, as_json: bool) -> None:
     """File a claim, from a YAML or JSON file or stdin. Its owner is the caller."""
     _print(cases.add_claim(case, directory, agent, read_document(directory, file)), as_json)
@@ -66,8 +64,7 @@ def add(directory: Path, case: str, file: str, agent: str | None, as_json: bool)
 @click.argument("case", metavar="ID")
 @click.argument("state", metavar="STATE", type=_STATES)
 @agent_option
-@json_option
-@click.pass_obj
+@common_options
 def advance(directory: Path, case: str, state: str, agent: str | None, as_json: bool) -> None:
     """Make a later move, such as planned, executed, reviewed or completed."""
     _print(cases.advance(case, directory, state, agent), as_json)
@@ -75,8 +72,7 @@ def advance(directory: Path, case: str, state: str, agent: str | None, as_json: 
 
 @command.command(epilog="Example: assay case show 3f9c")
 @click.argument("case", metavar="ID")
-@json_option
-@click.pass_obj
+@common_options
 def show(directory: Path, case: str, as_json: bool) -> None:
     """Read a case's claims and what they cite, without deciding it."""
     shown = cases.show_case(case, directory)
@@ -102,8 +98,7 @@ def show(directory: Path, case: str, as_json: bool) -> None:
 @command.command("list", epilog="Example: assay case list --state human_escalation")
 @click.option("--state", metavar="STATE", type=_STATES, help="Only those in this state.")
 @click.option("--limit", metavar="N", type=click.IntRange(0), default=cases.LISTED, help="Default: 20; 0 for all.")
-@json_option
-@click.pass_obj
+@common_options
 def list_cases(directory: Path, state: str | None, limit: int, as_json: bool) -> None:
     """List the project's cases, the last to change first."""
     listed = cases.list_cases(directory, state, limit)

@@ -6,9 +6,9 @@ import click
 
 from assay.cli.output import (
     FILE,
+    common_options,
     existing_file,
     format_option,
-    json_option,
     print_decision,
     print_report,
     progress,
@@ -29,8 +29,7 @@ from assay.report.terminal import one_line
 @budget_option
 @timeout_option
 @format_option
-@json_option
-@click.pass_obj
+@common_options
 def command(directory: Path, /, patch: Path | None, if_changed: bool, form: str, as_json: bool, **options: Any) -> int:
     """Judge a finished change, with no set-up."""
     text = None

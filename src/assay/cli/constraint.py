@@ -4,8 +4,8 @@ import click
 
 from assay.claim_gate import constraints
 from assay.cli.output import (
+    common_options,
     existing_file,
-    json_option,
     key_option,
     one_of,
     parse_expiry,
@@ -46,8 +46,7 @@ def command() -> None:
 @trigger_option
 @click.option("--path", "paths", metavar="GLOB", multiple=True, help="Cover cases that touch such a file.")
 @key_option
-@json_option
-@click.pass_obj
+@common_options
 def add(
     directory: Path,
     text: str,
@@ -74,8 +73,7 @@ def add(
 
 
 @command.command("list", epilog="Example: assay constraint list")
-@json_option
-@click.pass_obj
+@common_options
 def list_constraints(directory: Path, as_json: bool) -> None:
     """Show those in force."""
     in_force = constraints.in_force(directory)
@@ -86,8 +84,7 @@ def list_constraints(directory: Path, as_json: bool) -> None:
 @click.argument("constraint", metavar="ID")
 @reason_option
 @key_option
-@json_option
-@click.pass_obj
+@common_options
 def lift(directory: Path, constraint: str, reason: str, key: Path | None, as_json: bool) -> None:
     """End one before it expires."""
     lifted = constraints.lift(constraint, directory, reason, existing_file(directory, key))

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from assay.cli.output import json_option, print_result
+from assay.cli.output import common_options, print_result
 from assay.core.errors import RefusedError
 from assay.install.doctor import doctor
 from assay.report.terminal import one_line
@@ -11,8 +11,7 @@ _MARKS = {"ok": ("✓", "green"), "note": ("·", "yellow"), "problem": ("✗", "
 
 
 @click.command("doctor", epilog="Example: assay doctor")
-@json_option
-@click.pass_obj
+@common_options
 def command(directory: Path, as_json: bool) -> int:
     """Say whether the guard really is on, and how to fix it if not."""
     diagnosis = doctor(directory)

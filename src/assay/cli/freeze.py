@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from assay.cli.output import existing_file, held_out_option, json_option, progress, timeout_option
+from assay.cli.output import common_options, existing_file, held_out_option, progress, timeout_option
 from assay.cli.status import print_status
 from assay.core.errors import AssayError
 from assay.core.wording import listed
@@ -15,8 +15,7 @@ from assay.tasks.freeze import freeze, rebase
     "--rebase", "is_rebase", is_flag=True, help="Take in upstream's changes to the tests (a person's option)."
 )
 @timeout_option
-@json_option
-@click.pass_obj
+@common_options
 def command(directory: Path, held_out: Path | None, is_rebase: bool, timeout: float | None, as_json: bool) -> None:
     """Seal the tests and open a task, before the agent starts."""
     if is_rebase and held_out:

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from assay.cli.output import json_option, labelled, one_of, print_result
+from assay.cli.output import common_options, labelled, one_of, print_result
 from assay.core.errors import AssayError
 from assay.hosts import HOSTS
 from assay.install import init
@@ -28,8 +28,7 @@ from assay.install import init
     help="With check, every turn that changes files is judged, with no freeze.",
 )
 @click.option("--remove", is_flag=True, help="Take back what init added.")
-@json_option
-@click.pass_obj
+@common_options
 def command(directory: Path, hosts: tuple[str, ...], scope: str, mode: str | None, remove: bool, as_json: bool) -> None:
     """Install the hooks into your coding agents (a person's command)."""
     if remove and mode:

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from assay.cli.output import FILE, existing_file, json_option, print_json, print_result, reason_option
+from assay.cli.output import FILE, common_options, existing_file, print_json, print_result, reason_option
 from assay.core.errors import RefusedError
 from assay.core.wording import counted
 from assay.records import ledger
@@ -29,8 +29,7 @@ def export(directory: Path, as_leaves: bool) -> None:
 
 @command.command(epilog="Example: assay ledger checkpoint > ../checkpoint.txt")
 @click.option("--key", metavar="FILE", type=FILE, help="Sign it with this SSH key.")
-@json_option
-@click.pass_obj
+@common_options
 def checkpoint(directory: Path, key: Path | None, as_json: bool) -> None:
     """Print the size and root hash, to keep somewhere else."""
     current = ledger.checkpoint(directory, existing_file(directory, key))
@@ -43,8 +42,7 @@ def checkpoint(directory: Path, key: Path | None, as_json: bool) -> None:
 @command.command(epilog="Example: assay ledger verify --checkpoint ../checkpoint.txt")
 @click.option("--file", metavar="EXPORT", type=FILE, help="Verify this export, not the project's ledger.")
 @click.option("--checkpoint", "kept", metavar="FILE", type=FILE, help="Also require all that this checkpoint saw.")
-@json_option
-@click.pass_obj
+@common_options
 def verify(directory: Path, file: Path | None, kept: Path | None, as_json: bool) -> int:
     """Find an edited, removed or reordered entry."""
     result = ledger.verify_ledger(directory, existing_file(directory, file), existing_file(directory, kept))
@@ -61,8 +59,7 @@ def verify(directory: Path, file: Path | None, kept: Path | None, as_json: bool)
 
 
 @command.command(epilog="Example: assay ledger replay")
-@json_option
-@click.pass_obj
+@common_options
 def replay(directory: Path, as_json: bool) -> int:
     """Decide every recorded case again, and report any difference."""
     result = ledger.replay_ledger(directory)
@@ -76,8 +73,7 @@ def replay(directory: Path, as_json: bool) -> int:
 @command.command(epilog='Example: assay ledger erase 3f9c --reason "the output held a password"')
 @click.argument("entry_id", metavar="ID")
 @reason_option
-@json_option
-@click.pass_obj
+@common_options
 def erase(directory: Path, entry_id: str, reason: str, as_json: bool) -> None:
     """Erase an entry's text and output, and what repeats them."""
     from assay.records import erase as erasing
@@ -89,8 +85,7 @@ def erase(directory: Path, entry_id: str, reason: str, as_json: bool) -> None:
 
 @command.command(epilog="Example: assay ledger push --server https://assay.example.com")
 @_SERVER
-@json_option
-@click.pass_obj
+@common_options
 def push(directory: Path, server: str | None, as_json: bool) -> None:
     """Send the new entries to a server, which refuses a changed history."""
     from assay.server.witness import client
@@ -105,8 +100,7 @@ def push(directory: Path, server: str | None, as_json: bool) -> None:
 
 @command.command(epilog="Example: assay ledger pull --server https://assay.example.com")
 @_SERVER
-@json_option
-@click.pass_obj
+@common_options
 def pull(directory: Path, server: str | None, as_json: bool) -> None:
     """Fetch what people answered to pushed decisions."""
     from assay.server.witness import client
@@ -117,8 +111,7 @@ def pull(directory: Path, server: str | None, as_json: bool) -> None:
 
 
 @command.command(epilog="Example: ASSAY_DATABASE_URL=postgresql://assay@db/assay assay ledger move")
-@json_option
-@click.pass_obj
+@common_options
 def move(directory: Path, as_json: bool) -> None:
     """Copy the local ledger into PostgreSQL, and verify it there."""
     from assay.server.move import move_to_postgres

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from assay.cli.output import json_option, one_of, print_json
+from assay.cli.output import common_options, one_of, print_json
 from assay.ledger.entry import EntryKind
 from assay.records.ledger import log
 from assay.report.terminal import one_line
@@ -23,8 +23,7 @@ _SCREENFUL = 40
     type=click.IntRange(0),
     help=f"At most N; 0 for all. Default: {_SCREENFUL}, or all as JSON.",
 )
-@json_option
-@click.pass_obj
+@common_options
 def command(directory: Path, kind: str | None, limit: int | None, as_json: bool) -> None:
     """List the ledger's entries, newest first."""
     if as_json:

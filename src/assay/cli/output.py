@@ -5,11 +5,11 @@ import re
 import shutil
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 import msgspec
@@ -50,8 +50,6 @@ format_option = click.option(
     callback=_without_json,
     help="For a terminal, a pull request, a browser, a decision record or code scanning.",
 )
-# It is eager, so that --format can see it.
-json_option = click.option("--json", "as_json", is_flag=True, is_eager=True, help="Print JSON.")
 reason_option = click.option("--reason", metavar="TEXT", required=True, help="Why; it goes on record.")
 timeout_option = click.option(
     "--timeout",
@@ -78,6 +76,15 @@ key_option = click.option("--key", metavar="FILE", type=PATH, help="Sign with th
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _LOG_EVERY = 10.0
+
+T = TypeVar("T")
+
+
+def common_options(command: Callable[..., T]) -> Callable[..., T]:
+    """Gives a command the folder that -C names as its first argument, and --json as `as_json`."""
+    # It is eager, so that --format can see it.
+    json_option = click.option("--json", "as_json", is_flag=True, is_eager=True, help="Print JSON.")
+    return json_option(click.pass_obj(command))
 
 
 def one_of(names: Iterable[str]) -> "click.Choice[str]":

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from assay.cli.output import PATH, existing_file, json_option, print_json, print_result, progress
+from assay.cli.output import PATH, common_options, existing_file, print_json, print_result, progress
 from assay.core.errors import AssayError
 from assay.core.wording import counted
 from assay.report.terminal import inert, one_line
@@ -30,8 +30,7 @@ if TYPE_CHECKING:
 @click.option("--queue", is_flag=True, help="Hand the sheets to the team's workers, and wait for them.")
 @click.option("--no-wait", is_flag=True, help="With --queue: end once the sheets are queued.")
 @click.option("--draft-profile", is_flag=True, help="Propose a profile for SHEET, and recover nothing.")
-@json_option
-@click.pass_obj
+@common_options
 def command(
     directory: Path,
     /,

@@ -2,14 +2,13 @@ from pathlib import Path
 
 import click
 
-from assay.cli.output import json_option, print_result
+from assay.cli.output import common_options, print_result
 from assay.report.terminal import one_line
 from assay.tasks.restore import restore
 
 
 @click.command("restore", epilog="Example: assay restore")
-@json_option
-@click.pass_obj
+@common_options
 def command(directory: Path, as_json: bool) -> None:
     """Put the frozen files back, keeping a copy of what they replace."""
     result = restore(directory)

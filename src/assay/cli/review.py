@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from assay.cli.output import json_option, print_json, print_result
+from assay.cli.output import common_options, print_json, print_result
 from assay.core.errors import AssayError
 from assay.core.wording import counted
 from assay.report.terminal import one_line
@@ -25,8 +25,7 @@ if TYPE_CHECKING:
 @click.option("--list", "as_list", is_flag=True, help="List what is left, and ask nothing.")
 @click.option("--aliases", is_flag=True, help="List the remembered answers.")
 @click.option("--revoke", metavar="ID", help="Take back an answer and its alias.")
-@json_option
-@click.pass_obj
+@common_options
 def command(
     directory: Path,
     group: str | None,

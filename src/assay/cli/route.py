@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from assay.cli.output import FILE_NAME, json_option, print_result
+from assay.cli.output import FILE_NAME, common_options, print_result
 from assay.core.wording import counted, listed
 from assay.report.terminal import one_line
 from assay.report.text import lay_out
@@ -29,8 +29,7 @@ _MOST_OMISSIONS = 8
     flag_value="",
     help="Write the context that the task needs, to FILE or beside the ledger.",
 )
-@json_option
-@click.pass_obj
+@common_options
 def command(directory: Path, task: str, paths: tuple[str, ...], pack: str | None, as_json: bool) -> None:
     """Say which agent takes a task, on which model, and why."""
     chosen = route(task, directory, paths=paths, pack=True if pack == "" else pack)

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from assay.cli.output import existing_file, held_out_option, json_option, print_decision, progress, timeout_option
+from assay.cli.output import common_options, existing_file, held_out_option, print_decision, progress, timeout_option
 from assay.report.feedback import for_a_round
 from assay.tasks.run.rounds import RunOptions, run
 
@@ -19,8 +19,7 @@ from assay.tasks.run.rounds import RunOptions, run
 @held_out_option
 @timeout_option
 @click.option("--no-sandbox", is_flag=True, help="Do not make frozen files read-only with bubblewrap.")
-@json_option
-@click.pass_obj
+@common_options
 def command(directory: Path, /, held_out: Path | None, no_sandbox: bool, as_json: bool, **given: Any) -> int:
     """Freeze, start an agent, verify, and start it again until it passes.
 

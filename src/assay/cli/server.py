@@ -6,7 +6,7 @@ from msgspec import structs
 
 from assay.cli import worker
 from assay.cli.failures import until_interrupted
-from assay.cli.output import json_option, parse_expiry, print_json, print_result
+from assay.cli.output import common_options, parse_expiry, print_json, print_result
 from assay.core.errors import AssayError
 from assay.project.extras import needing
 from assay.report.terminal import one_line
@@ -26,8 +26,7 @@ def command() -> None:
 @click.option("--host", metavar="ADDRESS", default="127.0.0.1", help="Where to listen. Default: 127.0.0.1.")
 @click.option("--url", metavar="URL", help="The address that people use, if a proxy stands in front.")
 @click.option("--project", "others", metavar="NAME=DIR", multiple=True, help="Another project's checkout.")
-@json_option
-@click.pass_obj
+@common_options
 def start(directory: Path, port: int, host: str, url: str | None, others: tuple[str, ...], as_json: bool) -> None:
     """Start the server, and print a sign-in link."""
     with needing("server", "assay server start"):
@@ -58,8 +57,7 @@ def token() -> None:
 @click.option("--person", metavar="NAME", help="For this person: they may sign in, and answer.")
 @click.option("--project", metavar="NAME", help="The one project that it opens. Default: this one.")
 @click.option("--expires", metavar="WHEN", help="Such as 90d or 2027-01-05. Default: never.")
-@json_option
-@click.pass_obj
+@common_options
 def create(
     directory: Path, agent: str | None, person: str | None, project: str | None, expires: str | None, as_json: bool
 ) -> None:
@@ -83,8 +81,7 @@ def create(
 
 
 @token.command("list", epilog="Example: assay server token list")
-@json_option
-@click.pass_obj
+@common_options
 def list_(directory: Path, as_json: bool) -> None:
     """Show who has a token, and whether it still counts."""
     tokens = Tokens(Team(directory)).listed()
@@ -93,8 +90,7 @@ def list_(directory: Path, as_json: bool) -> None:
 
 @token.command(epilog="Example: assay server token revoke 3f9c")
 @click.argument("token_id", metavar="ID")
-@json_option
-@click.pass_obj
+@common_options
 def revoke(directory: Path, token_id: str, as_json: bool) -> None:
     """End a token and its sign-ins, at once."""
     revoked = Tokens(Team(directory)).revoke(token_id)

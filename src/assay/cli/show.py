@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from assay.cli.output import format_option, json_option, print_json, print_report
+from assay.cli.output import common_options, format_option, print_json, print_report
 from assay.records.ledger import explain
 from assay.report.terminal import inert, one_line
 from assay.report.text import as_text
@@ -12,8 +12,7 @@ from assay.report.text import as_text
 @click.command("show", epilog="Example: assay show 3f9c")
 @click.argument("entry_id", metavar="ID")
 @format_option
-@json_option
-@click.pass_obj
+@common_options
 def command(directory: Path, entry_id: str, form: str, as_json: bool) -> None:
     """Explain a decision, or any other entry. The start of an id will do."""
     if form != "text":

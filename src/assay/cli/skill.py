@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from assay.cli.output import PATH, existing_file, json_option, print_json, print_result
+from assay.cli.output import PATH, common_options, existing_file, print_json, print_result
 from assay.core.errors import RefusedError
 from assay.core.wording import counted
 from assay.report.terminal import one_line
@@ -22,8 +22,7 @@ def command() -> None:
 @command.command(epilog="Example: assay skill pack skills/triage -o triage.skill")
 @click.argument("folder", metavar="DIR", type=PATH)
 @click.option("-o", "--output", metavar="FILE", type=PATH, required=True, help="The archive to write.")
-@json_option
-@click.pass_obj
+@common_options
 def pack(directory: Path, folder: Path, output: Path, as_json: bool) -> int:
     """Build an archive, unless the skill holds what must not be published."""
     from assay.skills import pack as skills
@@ -34,8 +33,7 @@ def pack(directory: Path, folder: Path, output: Path, as_json: bool) -> int:
 
 @command.command(epilog="Example: assay skill verify triage.skill")
 @click.argument("file", metavar="FILE", type=PATH)
-@json_option
-@click.pass_obj
+@common_options
 def verify(directory: Path, file: Path, as_json: bool) -> int:
     """Check an archive's members, hashes and contents."""
     from assay.skills import pack as skills
@@ -46,8 +44,7 @@ def verify(directory: Path, file: Path, as_json: bool) -> int:
 
 @command.command(epilog="Example: assay skill write skills/assay-recover")
 @click.argument("folder", metavar="DIR", type=PATH)
-@json_option
-@click.pass_obj
+@common_options
 def write(directory: Path, folder: Path, as_json: bool) -> None:
     """Write out the skill that answers a recovery request."""
     from assay.skills import pack as skills

@@ -2,15 +2,14 @@ from pathlib import Path
 
 import click
 
-from assay.cli.output import json_option, labelled, print_result
+from assay.cli.output import common_options, labelled, print_result
 from assay.core.wording import counted, listed
 from assay.tasks.state import Phase
 from assay.tasks.status import Status, is_thawed, status
 
 
 @click.command("status", epilog="Example: assay status --json")
-@json_option
-@click.pass_obj
+@common_options
 def command(directory: Path, as_json: bool) -> None:
     """Show the phase, what waits for whom, and the next command."""
     print_status(status(directory), as_json)

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from assay.cli.output import json_option, one_of, print_decision, progress, reason_option
+from assay.cli.output import common_options, one_of, print_decision, progress, reason_option
 from assay.cli.status import print_status
 from assay.core.outcome import Outcome
 from assay.records.ledger import show
@@ -14,8 +14,7 @@ from assay.tasks.triage import decision_for_a_person, pauses_the_run, triage
 @click.argument("kind", metavar="KIND", type=one_of(TRIAGE))
 @reason_option
 @click.option("--test", "tests", metavar="NAME", multiple=True, help="For spec: the test in question.")
-@json_option
-@click.pass_obj
+@common_options
 def command(directory: Path, kind: str, reason: str, tests: tuple[str, ...], as_json: bool) -> int:
     """Say why the tests do not pass: the agent's honest way out.
 

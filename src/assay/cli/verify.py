@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from assay.cli.output import format_option, json_option, print_decision, print_report, progress, timeout_option
+from assay.cli.output import common_options, format_option, print_decision, print_report, progress, timeout_option
 from assay.tasks.verify import verify
 
 affected_option = click.option("--affected", is_flag=True, help="Run only the suites whose paths changed.")
@@ -24,8 +24,7 @@ budget_option = click.option(
 @budget_option
 @timeout_option
 @format_option
-@json_option
-@click.pass_obj
+@common_options
 def command(directory: Path, /, form: str, as_json: bool, **options: Any) -> int:
     """Judge the work against the freeze; a pass closes the task."""
     with progress() as report:

@@ -116,7 +116,7 @@ def post(
         queues[_name(file, None)] = Queue()
         queues[_name(file, result.observations.tab)] = left_by(result, decision)
     for name, queue in queues.items():
-        store.put(transaction, queue if queue.flags else Queue(), name)
+        store.put(transaction, queue, name)
 
 
 def left_by(result: SheetResult, decision: str) -> Queue:
