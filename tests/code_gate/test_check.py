@@ -81,6 +81,17 @@ def test_a_renamed_or_moved_test_is_not_removed(fixed):
     assert fixed.check().outcome == "proceed"
 
 
+def test_a_removed_test_keeps_its_name_in_the_finding(fixed):
+    cases = 'import pytest\n\n@pytest.mark.parametrize("case", [{}])\ndef test_case(case):\n    assert case\n'
+    fixed.write({"tests/test_cases.py": cases.format('"name is missing", "other"')})
+    fixed.sh("git add -A && git commit -qm cases")
+    fixed.write({"tests/test_cases.py": cases.format('"other"')})
+    assert (
+        fixed.check("--base", "HEAD").result("seal")["findings"][0]["message"]
+        == "test_case[name is missing] was removed"
+    )
+
+
 def test_a_failing_test_refuses_also_beside_a_changed_one(cart):
     cart.edit(TESTS, "2250", "2490")
     assert cart.check().outcome == "revise"

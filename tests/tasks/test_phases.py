@@ -4,7 +4,7 @@ import time
 import pytest
 
 import assay
-from assay.guard.spool import leave_note
+from assay.guard.state_folders import leave_note
 from assay.project.names import VIOLATION
 from assay.tasks.state import ANSWERS, MOVES, OPEN, TRIAGE, Event, Phase
 from simulator import CART, CASES, SOURCE, TESTS, ssh_key

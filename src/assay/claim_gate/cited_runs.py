@@ -122,7 +122,7 @@ class CitedRuns:
             why = "it is stale: it was compared with another base"
             remedy = f"cite it as {{call: {cited.capability}}}"
         elif evidence.status is ToolStatus.PASS:
-            why = scans.why_change_unread(capability, tooling, self._baseline, watched.digests)
+            why = scans.why_change_unread(tooling, watched.digests)
             remedy = scans.NOT_READ_REMEDY
         else:
             why = ""

@@ -10,7 +10,7 @@ from assay.code_gate.base_run import suite_at_the_base
 from assay.code_gate.change import change_since_revision
 from assay.code_gate.config import read_settings
 from assay.code_gate.edits import sign_off
-from assay.code_gate.files.diffs import sealed_contents, text_diff
+from assay.code_gate.files.diffs import text_diff
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.trusted.boundary_rules import boundary_rules_for
 from assay.code_gate.trusted.watch import seal_files
@@ -53,17 +53,10 @@ def sign_off_tests(
         tree = survey(change.base.root)
         boundary = boundary_rules_for(settings, suite_at_the_base(project, change, settings, tree)[0], tree).boundary()
         with Pack(scratch / "base.pack") as old_pack, Pack(scratch / "head.pack") as new_pack:
-            old = seal_files(tree, boundary, old_pack).seal
-            new = seal_files(project.survey(), boundary, new_pack).seal
-            diff = sign_off.test_diff(
-                sign_off.Side(old, old_pack), sign_off.Side(new, new_pack), boundary, change.visible
-            )
-            shown = "".join(
-                text_diff(
-                    edit.path, sealed_contents(old, old_pack, edit.path), sealed_contents(new, new_pack, edit.path)
-                )
-                for edit in diff.changes
-            )
+            old = seal_files(tree, boundary, old_pack)
+            new = seal_files(project.survey(), boundary, new_pack)
+            diff = sign_off.test_diff(old, new, boundary, change.visible)
+            shown = "".join(text_diff(edit.path, old.read(edit.path), new.read(edit.path)) for edit in diff.changes)
         if not diff.changes:
             raise AssayError(f"no test or test setting differs from {base}", "there is nothing to approve")
         approval = sign_approval(

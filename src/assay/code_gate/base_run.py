@@ -14,11 +14,11 @@ from assay.code_gate.files.pack import Pack
 from assay.code_gate.files.seal import Difference
 from assay.code_gate.runners.choose import NoRunnerError, choose_suite
 from assay.code_gate.runners.execute import run_suite
-from assay.code_gate.suite.run import Job, ResultStatus, Run, Suite
+from assay.code_gate.suite.run import ResultStatus, Run, Suite
 from assay.code_gate.trusted.affected import affected_suite
 from assay.code_gate.trusted.boundary_rules import boundary_rules_for
 from assay.code_gate.trusted.terms import Terms
-from assay.code_gate.trusted.watch import WatchedRun, build_terms, run_watched, seal_files
+from assay.code_gate.trusted.watch import WatchedRun, build_terms, run_baseline, seal_files
 from assay.core.wording import counted, listed
 from assay.guard.boundary import Boundary
 from assay.project.process import Progress
@@ -45,20 +45,11 @@ def run_base(
     trusted = seal_files(tree, rules.boundary(), pack)
     baseline = record_baseline(tree.root, change.commit, set(change.uncommitted) - trusted.seal.keys(), pack)
     title = "running the tests at the base"
-    job = Job(
-        location=change.base,
-        title=title,
-        progress=progress,
-        frozen=trusted.frozen_code,
-        check_rigging=True,
-        probe=False,
-    )
-    watched = run_watched(suite, job, trusted, project.state) if has_tests else WatchedRun(Run(), [], tree)
-    return (
-        build_terms(settings, suite, rules, trusted, watched, baseline),
-        watched.run,
-        trusted.boundary,
-    )
+    if has_tests:
+        watched = run_baseline(project, suite, change.base, trusted, title, progress)
+    else:
+        watched = WatchedRun(Run(), [], tree)
+    return build_terms(settings, suite, rules, trusted, watched, baseline), watched.run, trusted.boundary
 
 
 def add_base_comparison(
@@ -66,16 +57,14 @@ def add_base_comparison(
 ) -> Examination:
     """If tests changed, this runs the base's tests on the new source, and the new tests on the base."""
     terms = examination.terms
-    sealed = examination.sealed
-    now = examination.now
     run = examination.run
     changes = _without_unused_submodules(examination.changes, change, terms)
-    edits = Edits(terms.seal, sealed, now, changes)
+    edits = Edits(examination, changes)
     agreed = None
     notes = []
     if edits.changes and not run.problem:
         if terms.inventory.tests or terms.inventory.broken:
-            agreed = run_base_tests(examination.project, change, terms, examination.job, run, edits, sealed, now)
+            agreed = run_base_tests(examination, examination.job, run, edits)
         notes = _run_new_tests_on_base(change, terms, examination, edits)
     blamed, altered = assign_blame(terms, run, agreed, edits)
     # A base that hangs or does not compile is what a change may fix; one that never started tells nothing.
@@ -111,14 +100,7 @@ def _run_new_tests_on_base(change: Change, terms: Terms, examination: Examinatio
         return []
     copies.replace(change.base.root, change.head.root, edits.paths)
     files = tuple(sorted({test.file for test in green if (change.base.root / test.file).is_file()}))
-    title = "running the new tests without the change"
-    job = Job(
-        location=change.base,
-        title=title,
-        progress=examination.job.progress,
-        frozen=examination.job.frozen,
-        only=files or None,
-    )
+    job = examination.job.plain_run(change.base, "running the new tests without the change", files or None)
     passing = run_suite(terms.suite, job).ids(ResultStatus.PASSED)
     passed_anyway = [test.id for test in green if test.id in passing]
     count = counted(len(green), "new test")

@@ -11,7 +11,7 @@ from assay.code_gate.config import CodeConfig, Settings, read_settings, with_tim
 from assay.code_gate.examination import StrengthRequest, examine_change
 from assay.code_gate.files.contents import Contents
 from assay.code_gate.files.pack import Pack
-from assay.code_gate.trusted.watch import seal_files
+from assay.code_gate.trusted.watch import Sides, seal_files
 from assay.code_gate.verdict import build_submission, run_checks, with_scope
 from assay.core.decision import Decision
 from assay.core.errors import AssayError
@@ -73,9 +73,8 @@ def gather_evidence(project: Project, change: Change, options: CheckOptions) -> 
         terms, base_run, boundary = run_base(project, change, settings, sealed, options.progress, only_for)
         now = seal_files(survey(change.head.root, project.state), terms.limits.boundary(), pack)
         contents = Contents(now.tree, now.wholly_frozen, change.visible)
-        examination = examine_change(
-            terms, project, change.head, now, sealed, contents, options.progress, change.base.root
-        )
+        sides = Sides(project, terms, sealed, now)
+        examination = examine_change(sides, change.head, contents, options.progress, change.base.root)
         examination = add_base_comparison(examination, change, base_run, boundary)
         reports = run_checks(structs.replace(examination, strength=options.strength))
     given = {"command": terms.suite.shown, "against": f"base {change.name}"}
@@ -83,29 +82,23 @@ def gather_evidence(project: Project, change: Change, options: CheckOptions) -> 
     return with_scope(evidence, Scope(project.folder, change.paths), terms.triggers)
 
 
-def judge_since_accepted(workspace: Workspace, acceptance: Acceptance, options: CheckOptions) -> Decision:
+def judge_since_accepted(acceptance: Acceptance, options: CheckOptions) -> Decision:
     """In check mode, the base is the last accepted files."""
+    project = acceptance.workspace.project
     try:
         now = acceptance.store.load(acceptance.now)
-        with change_since_snapshot(workspace.project, acceptance.store, acceptance.accepted_files(), now) as change:
-            evidence = gather_evidence(workspace.project, change, options)
+        with change_since_snapshot(project, acceptance.store, acceptance.accepted_files(), now) as change:
+            evidence = gather_evidence(project, change, options)
     except AssayError as error:
-        return hold_unjudged(workspace, acceptance, not_run(error.message, error.remedy))
-    return _decide_turn(workspace, acceptance, evidence)
+        return hold_unjudged(acceptance, not_run(error.message, error.remedy))
+    return acceptance.decide(evidence)
 
 
-def hold_unjudged(workspace: Workspace, acceptance: Acceptance, why: CheckReport) -> Decision:
+def hold_unjudged(acceptance: Acceptance, why: CheckReport) -> Decision:
     """Records a turn that could not be judged as a decision, so that `status` shows it and a person can answer."""
     contents = (acceptance.now, acceptance.now)
-    evidence = build_submission({"inventory": why}, committed_policy(workspace.project.root), {}, contents)
-    return _decide_turn(workspace, acceptance, evidence)
-
-
-def _decide_turn(workspace: Workspace, acceptance: Acceptance, evidence: Submission) -> Decision:
-    with workspace.transaction() as transaction:
-        decision = workspace.decide(transaction, evidence)
-    acceptance.note_verdict(decision)
-    return decision
+    policy = committed_policy(acceptance.workspace.project.root)
+    return acceptance.decide(build_submission({"inventory": why}, policy, {}, contents))
 
 
 def _check_since_accepted(workspace: Workspace, options: CheckOptions) -> Decision:
@@ -113,12 +106,12 @@ def _check_since_accepted(workspace: Workspace, options: CheckOptions) -> Decisi
     if files.history() is None:
         raise AssayError(f"--base {LAST_ACCEPTED}: check mode has seen no turn here", "name a revision")
     with files.exclusively():
-        acceptance = Acceptance(workspace.project, workspace.ledger, files)
+        acceptance = Acceptance(workspace, files)
         if not files.has_open_turns():
             acceptance.accept_persons_edits()
         if not acceptance.has_unaccepted_changes:
             raise NothingToJudgeError("there is no change to judge: every file is accepted", "assay status")
-        decision = judge_since_accepted(workspace, acceptance, options)
+        decision = judge_since_accepted(acceptance, options)
         acceptance.save()
         return decision
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
 from assay.code_gate.change import Change
 from assay.code_gate.check_report import CheckReport
@@ -22,12 +22,19 @@ from assay.code_gate.suite import last_results
 from assay.code_gate.suite.run import Job, Run, Suite
 from assay.code_gate.trusted.reported_names import unplaced_tests
 from assay.code_gate.trusted.terms import Terms
-from assay.code_gate.trusted.watch import FrozenFiles, WatchedRun, changes_since, is_data, run_watched, was_written
+from assay.code_gate.trusted.watch import (
+    FrozenFiles,
+    Sides,
+    WatchedRun,
+    changes_since,
+    is_data,
+    run_watched,
+    was_written,
+)
 from assay.core.errors import AssayError
 from assay.core.evidence import Finding
 from assay.guard.boundary import Boundary
 from assay.project.process import Progress
-from assay.project.root import Project
 
 if TYPE_CHECKING:  # it loads a parser, which `verify` may not need
     from assay.code_gate.edits.compare import Edits
@@ -77,11 +84,7 @@ class ScopeFacts(Struct, frozen=True, kw_only=True):
     out_of_scope: list[str]
 
 
-class Examination(Struct, frozen=True, kw_only=True):
-    project: Project
-    terms: Terms  # the trusted side
-    sealed: Pack  # the contents of the trusted side's files
-    now: FrozenFiles  # the change's frozen files, before the run
+class Examination(Sides, frozen=True, kw_only=True):
     job: Job
     run: Run
     changes: list[Difference]  # how those differ from the trusted side's
@@ -96,7 +99,7 @@ class Examination(Struct, frozen=True, kw_only=True):
     task: TaskFacts = TaskFacts()  # in `verify`
     scope: ScopeFacts | None = None
     strength: StrengthRequest = StrengthRequest()
-    reports: dict[str, CheckReport] = {}  # of the checks that have run so far
+    reports: dict[str, CheckReport] = field(default_factory=dict)  # of the checks that have run so far
 
     @property
     def runs(self) -> tuple[Run, ...]:
@@ -115,17 +118,13 @@ class Examination(Struct, frozen=True, kw_only=True):
 
 
 def examine_change(
-    terms: Terms,
-    project: Project,
-    location: RunLocation,
-    now: FrozenFiles,
-    sealed: Pack,
-    contents: Contents,
-    progress: Progress,
-    base: Path | None = None,
+    sides: Sides, location: RunLocation, contents: Contents, progress: Progress, base: Path | None = None
 ) -> Examination:
     """Runs the change and collects what the checks read. `base` is a copy of the trusted side, if there is one."""
-    comparison = BaselineComparison(terms.baseline, sealed, project.root, location.root)
+    project = sides.project
+    terms = sides.terms
+    now = sides.now
+    comparison = BaselineComparison(terms.baseline, sides.sealed, project.root, location.root)
     files = contents.digests | {path: "" for path in comparison.gone(contents.digests) if path not in terms.seal}
 
     def changed(is_wanted: Callable[[str], bool]) -> list[ChangedFile]:
@@ -133,7 +132,7 @@ def examine_change(
 
     revised = changed(lambda path: is_source(path) if files[path] else path.endswith(CODE))
     other_code = changed(lambda path: path.endswith(OTHER_CODE))
-    manifests = [_as_sealed(file, terms, sealed) for file in changed(declares_pins)]
+    manifests = [_as_sealed(file, terms, sides.sealed) for file in changed(declares_pins)]
     job = Job(
         location=location,
         title="running the tests",
@@ -160,18 +159,18 @@ def examine_change(
     context = (frozen_now, fingerprints(terms.seal), terms.known_failing, terms.held_out and terms.held_out.digest)
     digests = contents.before_and_after(watched.tree, context, output)
 
-    unplaced = unplaced_tests(terms.inventory.tests, terms.suite, terms.seal, sealed)
+    unplaced = unplaced_tests(terms.inventory.tests, terms.suite, sides.agreed)
     beyond = list(changed_inline_tests((*revised, *other_code), unplaced))
     mentions = Mentions(now, files, run)
     files |= contents.digests  # a second run has refreshed some
     data = changed(lambda path: path not in output and path not in now.seal and mentions.may_hold_expectations(path))
     data = [file for file in data if not mentions.is_used_by_source(file.path)]
     if data and not run.problem:
-        beyond += rewritten_expectations(data, mentions, terms, sealed, now, project, job, run, base)
+        beyond += rewritten_expectations(data, mentions, sides, job, run, base)
     return Examination(
         project=project,
         terms=terms,
-        sealed=sealed,
+        sealed=sides.sealed,
         now=now,
         job=job,
         run=run,

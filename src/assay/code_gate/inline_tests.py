@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from tree_sitter import Node
 
 from assay.code_gate.files.baseline import ChangedFile
-from assay.code_gate.files.diffs import changed_lines, text_diff
+from assay.code_gate.files.diffs import changed_lines
 from assay.code_gate.trusted.reported_names import names_in
 from assay.core.evidence import Finding
 from assay.project.syntax import field, line, parts, tokens
@@ -23,7 +23,7 @@ def changed_inline_tests(files: Iterable[ChangedFile], unplaced: Collection[str]
         if file.path.endswith(SUFFIXES):
             yield from _changed_tests(file)
         else:
-            detail = changed_lines(text_diff(file.path, file.before, file.after))
+            detail = changed_lines(file.path, file.before, file.after)
             message = "was edited, and holds tests that Assay cannot tell from its other code"
             yield Finding(code="inline_test", message=message, path=file.path, detail=detail)
 
@@ -34,7 +34,7 @@ def _changed_tests(file: ChangedFile) -> Iterator[Finding]:
     used = {word for node in old.values() for word in tokens(node)}
     for name, node in new.items():
         if name in old and not _only_grew(old[name], node):
-            detail = changed_lines(text_diff(file.path, old[name].text or b"", node.text or b""))
+            detail = changed_lines(file.path, old[name].text or b"", node.text or b"")
             yield Finding(
                 code="inline_test", message=f"{name} was edited", path=file.path, line=line(node), detail=detail
             )

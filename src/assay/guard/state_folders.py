@@ -1,10 +1,13 @@
-"""Finds Assay's state folders from a path, as `project.root` does, but without starting git."""
+"""Finds Assay's state folders from a path, as `project.root` does, but without starting git, and writes into them."""
 
 from __future__ import annotations
 
+import json
 import os
+import time
 
 from assay.guard.marker import Marker, read_marker
+from assay.project.names import SPOOL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,6 +15,8 @@ if TYPE_CHECKING:
 
 SEALS = "seals"
 RUN_LOCK = "run.lock"  # in a seal's folder, held by `assay run`
+SPOOL_FORMAT = 1
+TRIAGE_NOTE = ".triage"  # an agent's request for triage under `assay run`
 
 
 class StateFolder:
@@ -101,3 +106,28 @@ def _first_line(path: str) -> str:
         return ""
     with open(path, "rb") as file:
         return os.fsdecode(file.readline(4096)).strip()
+
+
+def leave_note(state: str, kind: str, note: dict[str, object]) -> None:
+    """Leaves a note in the spool for the next command. Each is a file of its own, so writers need no lock."""
+    folder = os.path.join(state, SPOOL)
+    name = os.urandom(8).hex()
+    os.makedirs(folder, exist_ok=True)
+    contents = json.dumps({"format": SPOOL_FORMAT, "id": name, "time": time.time(), **note})
+    write_atomically(os.path.join(folder, name + kind), contents.encode())
+
+
+def write_atomically(path: str, contents: bytes) -> None:
+    """Writes durably, and so that no reader sees half a file."""
+    draft = f"{path}.{os.getpid()}.draft"
+    with open(draft, "wb") as file:
+        file.write(contents)
+        file.flush()
+        os.fsync(file.fileno())
+    os.replace(draft, path)
+    if os.name == "posix":
+        folder = os.open(os.path.dirname(path), os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

@@ -10,10 +10,12 @@ from assay.guard.check_mode import open_turns
 from assay.guard.effects import UNKNOWN, WRITE, Effect, UnreadableError
 from assay.guard.marker import Marker
 from assay.guard.rules import GATE_BLOCKED, MESSAGE_PREFIX, Refusal, enforce
+from assay.guard.state_folders import leave_note
 from assay.hosts import host_named
 from assay.hosts.location import AgentLocation
 from assay.hosts.protocol import CONFIG, PROMPT, SILENCE, START, STOP, TOOL, HookEvent, Host
 from assay.hosts.tools import kinds_of, may_write, read_call
+from assay.project.names import VIOLATION
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -115,9 +117,6 @@ class _Hook:
         return answer_stop(self._host, event, frozen, checked, self._location)
 
     def _record(self, refusal: Refusal) -> None:
-        from assay.guard.spool import leave_note
-        from assay.project.names import VIOLATION
-
         marker = refusal.marker
         event = self._event
         if (state_folder := self._location.nearest_state(marker.root if marker else None)) is None:

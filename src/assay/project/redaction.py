@@ -8,7 +8,6 @@ from __future__ import annotations
 import json
 import os
 import re
-from binascii import b2a_base64
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -201,6 +200,8 @@ def _probes(secret: str) -> tuple[tuple[int, str], ...]:
 
 def _in_base64(secret: str) -> Iterator[str]:
     """Yields the secret's base64 at each offset that it can have in longer data, such as `user:password`."""
+    from binascii import b2a_base64  # a hook loads it only if there is a secret to hide
+
     data = secret.encode(errors="replace")
     for skipped in range(3):
         if (length := (len(data) - skipped) // 3 * 3) >= _PIECE:

@@ -18,9 +18,8 @@ from assay.project.files import relative_name
 from assay.project.root import Directory, choose_project
 from assay.tasks import state, task_store
 from assay.tasks.open_task import TaskUpdate, task_at
-from assay.tasks.stage import Stage, save_stage
 from assay.tasks.state import MOVES, Event, Phase
-from assay.tasks.task_store import read_task, save_task
+from assay.tasks.task_store import Stage, read_task, save_stage, save_task
 
 _GAPS_SHOWN = 5
 

@@ -20,10 +20,9 @@ from assay.project.root import Directory
 from assay.tasks import state, task_store
 from assay.tasks.freeze_terms import amended_terms, record_terms
 from assay.tasks.open_task import OpenTask, lost_seals, open_task_at, refuse_if_lost, task_at, updating
-from assay.tasks.stage import save_stage
 from assay.tasks.state import Event, Task, nothing_frozen, phase_after
 from assay.tasks.status import Status, status_of
-from assay.tasks.task_store import read_task, save_task
+from assay.tasks.task_store import read_task, save_stage, save_task
 
 
 def freeze(
@@ -117,7 +116,7 @@ def seal_installed(open_task: OpenTask, paths: Collection[str]) -> None:
     installed, _ = take_seal(open_task.project.root, open_task.terms.limits.boundary().select(paths), open_task.sealed)
     open_task.sealed.sync()
     if installed:
-        with updating(open_task.workspace, open_task.task) as update:
+        with open_task.updating() as update:
             update.task = state.with_installed(update.task, installed)
             summary = f"assay init wrote {', '.join(installed)}"
             update.transaction.append(EntryKind.FREEZE, summary, update.task, key=open_task.task.id)

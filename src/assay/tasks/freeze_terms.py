@@ -12,17 +12,17 @@ from assay.code_gate.files.pack import Pack
 from assay.code_gate.files.seal import Edit
 from assay.code_gate.runners.choose import choose_suite
 from assay.code_gate.suite import last_results
-from assay.code_gate.suite.run import WHOLE_SUITE, Job, ResultStatus, Run, Suite
+from assay.code_gate.suite.run import WHOLE_SUITE, ResultStatus, Run, Suite
 from assay.code_gate.trusted.boundary_rules import boundary_rules_for
-from assay.code_gate.trusted.held_out_seal import seal_held_out
-from assay.code_gate.trusted.terms import Terms
+from assay.code_gate.trusted.terms import Terms, seal_held_out
 from assay.code_gate.trusted.watch import (
     WatchedRun,
     build_terms,
     changes_since,
     is_data,
-    run_watched,
+    run_baseline,
     seal_files,
+    seal_project,
 )
 from assay.core.errors import AssayError, NoResultError
 from assay.core.wording import listed
@@ -57,16 +57,7 @@ def _run_a_baseline(project: Project, settings: Settings, pack: Pack, progress: 
         trusted = seal_files(tree, limits.boundary(), pack)
         commit, paths = in_git.result()
     baseline = record_baseline(tree.root, commit, (path for path in paths if path not in trusted.seal), pack)
-    job = Job(
-        location=in_place(project),
-        title="running the tests for a baseline",
-        progress=progress,
-        frozen=trusted.frozen_code,
-        state=project.state,
-        check_rigging=True,
-        probe=False,
-    )
-    watched = run_watched(suite, job, trusted, project.state)
+    watched = run_baseline(project, suite, in_place(project), trusted, "running the tests for a baseline", progress)
     require_a_baseline(watched.run, suite)
     last_results.remember(project, watched.run)
     return build_terms(settings, suite, limits, trusted, watched, baseline), watched
@@ -77,7 +68,7 @@ def amended_terms(project: Project, settings: Settings, first: Terms, pack: Pack
 
     The agent has been at work since, so nothing that the new baseline run says of the source is believed.
     """
-    now = seal_files(project.survey(), first.limits.boundary(), Pack())
+    now = seal_project(project, first)
     if not (changes := changes_since(first, now)):
         return None
     terms = record_terms(project, settings, None, pack, progress)

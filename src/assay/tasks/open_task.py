@@ -38,6 +38,9 @@ class OpenTask(Struct, frozen=True):
     def look(self) -> contextlib.AbstractContextManager[WorkingTree]:
         return looking_at(self.project, self.task, self.terms, self.sealed)
 
+    def updating(self) -> contextlib.AbstractContextManager["TaskUpdate"]:
+        return updating(self.workspace, self.task)
+
 
 class TaskUpdate:
     """Whatever `task` is at the end of the transaction is stored."""

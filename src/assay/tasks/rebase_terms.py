@@ -11,10 +11,9 @@ from assay.code_gate.files.baseline import Baseline
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.files.seal import Difference, differences, take_seal
 from assay.code_gate.runners.choose import choose_suite
-from assay.code_gate.suite.run import Job
 from assay.code_gate.trusted.boundary_rules import boundary_rules_for
 from assay.code_gate.trusted.terms import Terms
-from assay.code_gate.trusted.watch import build_terms, changes_since, run_watched, seal_files
+from assay.code_gate.trusted.watch import build_terms, changes_since, run_baseline, seal_files
 from assay.core.errors import AssayError, RefusedError
 from assay.core.wording import listed
 from assay.project import git
@@ -42,18 +41,14 @@ def rebased_terms(
                 "make them as upstream has them, or as they were frozen; then rebase",
             )
         suite = choose_suite(settings.tests, tree, project.root)
-        limits = boundary_rules_for(settings, suite, tree).with_tests(path for path in old.limits.pinned)
+        limits = boundary_rules_for(settings, suite, tree).with_tests(old.limits.pinned)
         trusted = seal_files(tree, limits.boundary(), pack)
         # The agent has been at work in the project, so the baseline is run on upstream's source.
         add_what_git_lacks(project, [location])
         copy = seal_files(survey(location.root), limits.boundary(), Pack())
         copies.replace(location.root, project.root, [change.path for change in differences(copy.seal, trusted.seal)])
         copy = seal_files(survey(location.root), limits.boundary(), Pack())
-        title = "running the tests for a new baseline"
-        job = Job(
-            location=location, title=title, progress=progress, frozen=copy.frozen_code, check_rigging=True, probe=False
-        )
-        watched = run_watched(suite, job, copy, project.state)
+        watched = run_baseline(project, suite, location, copy, "running the tests for a new baseline", progress)
     require_a_baseline(watched.run, suite)
     pulled = git.records(
         project.root, "diff", "--name-only", "--relative", "--no-renames", old.baseline.commit or upstream, upstream

@@ -12,7 +12,7 @@ from msgspec import Struct, structs
 
 from assay.code_gate.config import RETRIES
 from assay.code_gate.files.seal import Seal, fingerprints
-from assay.code_gate.suite.run import ResultStatus
+from assay.code_gate.suite.run import RED
 from assay.code_gate.trusted.terms import Terms
 from assay.core.decision import Decision
 from assay.core.errors import AssayError, RefusedError
@@ -153,6 +153,11 @@ class Task(Struct, frozen=True, kw_only=True):
     def is_frozen(self) -> bool:
         return self.phase in SEALED
 
+    @property
+    def retry_count(self) -> tuple[int, int]:
+        """Returns how many retries are used, and how many are allowed."""
+        return self.retries, self.max_retries
+
 
 class Turn(Struct, frozen=True, kw_only=True):
     """In check mode there is no task, and retries are counted for each turn of a session."""
@@ -259,7 +264,7 @@ def _moved(task: Task, event: Event, **changes: object) -> Task:
 
 
 def _held_to(task: Task, terms: Terms) -> Task:
-    red = [test.id for test in terms.inventory.tests if test.status in (ResultStatus.FAILED, ResultStatus.NOT_RUN)]
+    red = [test.id for test in terms.inventory.tests if test.status in RED]
     return structs.replace(
         task,
         command=terms.suite.shown,

@@ -9,8 +9,7 @@ from msgspec import Struct, structs
 from assay.code_gate.accepted.acceptance import is_approved
 from assay.code_gate.accepted.history import LAST_ACCEPTED, History, TurnFiles
 from assay.code_gate.config import RETRIES
-from assay.code_gate.files.pack import Pack
-from assay.code_gate.trusted.watch import changes_since, seal_files
+from assay.code_gate.trusted.watch import changes_since, seal_project
 from assay.core.decision import Decision
 from assay.core.outcome import Outcome
 from assay.guard.marker import is_within
@@ -21,9 +20,8 @@ from assay.judge.violations import Violations, read_violations, unanswered_alarm
 from assay.judge.workspace import Workspace
 from assay.project.root import Directory
 from assay.tasks.open_task import refuse_if_lost, task_at
-from assay.tasks.stage import Stage, read_stage
 from assay.tasks.state import AGREEING, OPEN, Phase, Task
-from assay.tasks.task_store import load_terms
+from assay.tasks.task_store import Stage, load_terms, read_stage
 
 UNDER_RUN = "end your turn: assay run does the rest"
 
@@ -66,7 +64,7 @@ def status(directory: Directory = ".") -> Status:
             refuse_if_lost(workspace)
             return status_of(workspace, task)
         terms = load_terms(workspace.ledger, task)
-        now = seal_files(workspace.project.survey(), terms.limits.boundary(), Pack())
+        now = seal_project(workspace.project, terms)
         return status_of(workspace, task, tuple(change.path for change in changes_since(terms, now)))
 
 

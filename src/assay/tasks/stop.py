@@ -10,11 +10,10 @@ from assay.judge.violations import unanswered_alarm
 from assay.ledger.lock import is_locked, locked
 from assay.project.root import Directory
 from assay.tasks import state, task_store
-from assay.tasks.open_task import OpenTask, open_task_at, task_at, updating
-from assay.tasks.retry import use_a_retry
-from assay.tasks.state import WORKING, StopCaller, Task
+from assay.tasks.open_task import OpenTask, open_task_at, task_at
+from assay.tasks.state import WORKING, StopCaller
 from assay.tasks.stop_reply import Deadline, OutOfTimeError, StopReply, agent_can_fix
-from assay.tasks.verify import decide_task, unchanged_verdict
+from assay.tasks.verify import decide_task, unchanged_verdict, use_a_retry
 from assay.tasks.working_tree import TaskEvidence, WorkingTree
 
 SLOW = 2.0  # seconds; a quicker suite runs whole, which tells the agent more
@@ -35,7 +34,7 @@ def on_stop(directory: Directory, caller: StopCaller, deadline: Deadline, can_re
             if reply.refused and reply.decision is not None and can_refuse and not is_duplicate:
                 verdict, task = use_a_retry(open_task, reply.decision, caller)
                 reply = structs.replace(
-                    reply, decision=verdict, refused=verdict.decision.refuses, retries=_retries(task)
+                    reply, decision=verdict, refused=verdict.decision.refuses, retries=task.retry_count
                 )
             alarm = unanswered_alarm(open_task.workspace.ledger, open_task.project.place)
             return structs.replace(reply, refused=reply.refused and can_refuse, alarm=alarm)
@@ -50,7 +49,7 @@ def _reply(open_task: OpenTask, deadline: Deadline, asks: bool) -> StopReply:
         )
     with open_task.look() as tree:
         if handover and task.excused is None:  # the first stop after the agent handed its work to a person
-            with updating(open_task.workspace, task) as update:
+            with open_task.updating() as update:
                 update.task = state.excused(update.task, tree.digest)
             return handover
         is_excused = handover is not None and task.excused == tree.digest
@@ -61,7 +60,7 @@ def _reply(open_task: OpenTask, deadline: Deadline, asks: bool) -> StopReply:
     if handover and is_excused and verdict.decision is not Outcome.PROCEED:
         return handover
     refused = agent_can_fix(verdict) and not (asks and is_idle)
-    return StopReply(decision=verdict, refused=refused, retries=_retries(task), is_reused=unchanged is not None)
+    return StopReply(decision=verdict, refused=refused, retries=task.retry_count, is_reused=unchanged is not None)
 
 
 def _gather(tree: WorkingTree, deadline: Deadline) -> TaskEvidence:
@@ -74,7 +73,3 @@ def _gather(tree: WorkingTree, deadline: Deadline) -> TaskEvidence:
         return tree.gather(deadline.watch) if task.seconds < deadline.left() else tree.out_of_time(deadline.seconds)
     except OutOfTimeError:
         return tree.out_of_time(deadline.seconds)
-
-
-def _retries(task: Task) -> tuple[int, int]:
-    return task.retries, task.max_retries

@@ -7,15 +7,14 @@ from hashlib import sha256
 from pathlib import Path
 
 import msgspec
-from msgspec import structs
+from msgspec import Struct, structs
 
 from assay.code_gate.files.seal import fingerprints
 from assay.code_gate.suite.run import BYTECODE
 from assay.code_gate.trusted.terms import Terms
 from assay.core.errors import RefusedError, StorageError
 from assay.guard.marker import MARKER, marker_bytes, read_marker
-from assay.guard.spool import write_atomically
-from assay.guard.state_folders import SEALS
+from assay.guard.state_folders import SEALS, write_atomically
 from assay.ledger.entry import EntryKind
 from assay.ledger.sqlite import SqliteLedger
 from assay.ledger.store import Ledger
@@ -24,10 +23,11 @@ from assay.ledger.transaction import Transaction
 from assay.project.config import CONFIG_FILE
 from assay.project.files import private_folder
 from assay.project.root import Project
-from assay.tasks.state import TASK_FORMAT, Task
+from assay.tasks.state import TASK_FORMAT, Phase, Task
 
 CONTENTS = "contents"
 _KEY = "task "
+_STAGE_FORMAT = 1
 
 
 def folder_of(state: Path, task_id: str) -> Path:
@@ -132,3 +132,22 @@ def all_tasks(ledger: Ledger) -> Iterator[tuple[str, Task]]:
 
 def save_task(transaction: Transaction, place: str, task: Task) -> None:
     transaction.set_state(_KEY + place, task)
+
+
+class Stage(Struct, frozen=True, kw_only=True):
+    """A stage says how far alignment has come while no task is open. The first freeze ends it."""
+
+    format: int = _STAGE_FORMAT
+    phase: Phase
+    decision: str
+
+
+def read_stage(ledger: Ledger, place: str) -> Stage | None:
+    return read_state(ledger, f"alignment {place}", Stage, _STAGE_FORMAT, "the alignment's record")
+
+
+def save_stage(transaction: Transaction, place: str, stage: Stage | None) -> None:
+    if stage:
+        transaction.set_state(f"alignment {place}", stage)
+    else:
+        transaction.drop_state(f"alignment {place}")

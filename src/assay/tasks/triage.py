@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from assay.core.errors import AssayError
-from assay.guard import spool
+from assay.guard.state_folders import TRIAGE_NOTE, leave_note
 from assay.guard.supervision import supervised
 from assay.judge.answers import require_a_reason
 from assay.ledger.blobs import redact
 from assay.project.process import Progress, silent
 from assay.project.root import Directory
 from assay.tasks import handover, state, turns
-from assay.tasks.open_task import OpenTask, open_task_at, task_at, updating
+from assay.tasks.open_task import OpenTask, open_task_at, task_at
 from assay.tasks.state import TRIAGE, Event, Phase, Task, phase_after
 from assay.tasks.status import UNDER_RUN, Status, status_of
 from assay.tasks.verify import unchanged_verdict
@@ -28,9 +28,7 @@ def triage(
     event = Event(kind)
     reason = redact(reason)
     if marker := supervised(directory):
-        spool.leave_note(
-            marker.state, spool.TRIAGE, {"task": marker.task, "kind": kind, "reason": reason, "tests": tests}
-        )
+        leave_note(marker.state, TRIAGE_NOTE, {"task": marker.task, "kind": kind, "reason": reason, "tests": tests})
         return Status(
             phase=marker.phase, frozen=marker.is_frozen, task=marker.task, waiting_for="agent", next=UNDER_RUN
         )
@@ -71,7 +69,7 @@ def apply(open_task: OpenTask, event: Event, reason: str, tests: Sequence[str], 
             unchanged = unchanged_verdict(open_task, tree)
             results = tree.gather(progress).submission.receipts if unchanged is None else unchanged.tool_results
         case = handover.disputed(reason, results, tests, workspace.project.root, policy)
-    with updating(workspace, open_task.task) as update:
+    with open_task.updating() as update:
         waiting = workspace.decide(update.transaction, case).id if case else None
         update.move(state.triaged(update.task, event, waiting), event, reason)
     return update.task

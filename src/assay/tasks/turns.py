@@ -12,7 +12,7 @@ from assay.code_gate.config import CodeConfig, GuardConfig, read_settings
 from assay.core.decision import Decision
 from assay.core.errors import AssayError
 from assay.core.outcome import Outcome
-from assay.guard.spool import write_atomically
+from assay.guard.state_folders import write_atomically
 from assay.guard.supervision import supervised
 from assay.judge.answers import still_stands
 from assay.judge.caller import projects_at
@@ -38,11 +38,11 @@ def begin(directory: Directory, session: str, *, is_visit: bool = False) -> None
     with _turns_at(directory) as (workspace, files):
         if files is None:
             return
-        acceptance = Acceptance(workspace.project, workspace.ledger, files, trust_working_tree=not is_visit)
+        acceptance = Acceptance(workspace, files, trust_working_tree=not is_visit)
         turn = files.turn(session, Turn)
         # A prompt may come in the middle of the work, as after an interruption.
         if files.has_calls() or (turn and turn.retries):
-            _note_a_new_task(workspace, acceptance)
+            _note_a_new_task(acceptance)
         else:
             turn = None
             if acceptance.history.seen_at:
@@ -81,10 +81,10 @@ def on_stop(directory: Directory, caller: StopCaller, deadline: Deadline, can_re
             files.end_turn(caller.session)
             files.clear_calls(caller.session)
             return StopReply(note="This session only read. Another one has a turn that is not verified yet")
-        acceptance = Acceptance(workspace.project, workspace.ledger, files)
+        acceptance = Acceptance(workspace, files)
         turn = files.turn(caller.session, Turn)
         has_worked = acceptance.now != (turn.start if turn else acceptance.history.seen)
-        reply = _reply(workspace, files, acceptance, deadline, has_worked, is_in_a_turn=turn is not None)
+        reply = _reply(acceptance, deadline, has_worked, is_in_a_turn=turn is not None)
         reply = structs.replace(reply, refused=reply.refused and can_refuse and has_worked)
         if reply.refused:
             allowed = _accepted_guard(acceptance).retries
@@ -115,15 +115,10 @@ def _turns_at(directory: Directory) -> Iterator[tuple[Workspace, TurnFiles | Non
             yield workspace, files
 
 
-def _reply(
-    workspace: Workspace,
-    files: TurnFiles,
-    acceptance: Acceptance,
-    deadline: Deadline,
-    has_worked: bool,
-    is_in_a_turn: bool,
-) -> StopReply:
-    _note_a_new_task(workspace, acceptance)
+def _reply(acceptance: Acceptance, deadline: Deadline, has_worked: bool, is_in_a_turn: bool) -> StopReply:
+    workspace = acceptance.workspace
+    files = acceptance.files
+    _note_a_new_task(acceptance)
     history = acceptance.history
     task = read_task(workspace.ledger, workspace.project.place)
     handed_over = _take_handover(workspace, files)
@@ -152,19 +147,19 @@ def _reply(
             return StopReply()  # the same stop, through a second copy of the hook
     is_reused = decision is not None
     if decision is None:
-        decision = _judge(workspace, acceptance, deadline)
+        decision = _judge(acceptance, deadline)
     return StopReply(decision=decision, refused=agent_can_fix(decision), is_reused=is_reused, base=LAST_ACCEPTED)
 
 
-def _judge(workspace: Workspace, acceptance: Acceptance, deadline: Deadline) -> Decision:
+def _judge(acceptance: Acceptance, deadline: Deadline) -> Decision:
     try:
-        return judge_since_accepted(workspace, acceptance, CheckOptions(progress=deadline.watch))
+        return judge_since_accepted(acceptance, CheckOptions(progress=deadline.watch))
     except OutOfTimeError:
-        return hold_unjudged(workspace, acceptance, too_slow(deadline.seconds, f"assay check --base {LAST_ACCEPTED}"))
+        return hold_unjudged(acceptance, too_slow(deadline.seconds, f"assay check --base {LAST_ACCEPTED}"))
 
 
-def _note_a_new_task(workspace: Workspace, acceptance: Acceptance) -> None:
-    task = read_task(workspace.ledger, workspace.project.place)
+def _note_a_new_task(acceptance: Acceptance) -> None:
+    task = read_task(acceptance.workspace.ledger, acceptance.workspace.project.place)
     if task and 0 < acceptance.history.seen_at < task.opened.timestamp():
         acceptance.note_agents_task(task.id)
 

@@ -19,10 +19,10 @@ from assay.judge.answers import still_stands
 from assay.project import git
 from assay.project.process import Progress, silent
 from assay.project.root import Directory
-from assay.tasks import state
-from assay.tasks.open_task import OpenTask, TaskUpdate, open_task_at, updating
-from assay.tasks.state import Task
-from assay.tasks.working_tree import TaskEvidence, WorkingTree, looking_at
+from assay.tasks import handover, state
+from assay.tasks.open_task import OpenTask, TaskUpdate, open_task_at
+from assay.tasks.state import Event, StopCaller, Task
+from assay.tasks.working_tree import TaskEvidence, WorkingTree
 
 
 def verify(
@@ -37,10 +37,8 @@ def verify(
     """Judge the working tree against its freeze. A pass closes the task."""
     refuse_under_run(directory)
     with open_task_at(directory) as open_task:
-        project = open_task.project
-        terms = _for_affected_suites(open_task.terms, project.root) if affected else open_task.terms
-        terms = terms_with_timeout(terms, timeout)
-        with looking_at(project, open_task.task, terms, open_task.sealed) as tree:
+        terms = _for_affected_suites(open_task.terms, open_task.project.root) if affected else open_task.terms
+        with structs.replace(open_task, terms=terms_with_timeout(terms, timeout)).look() as tree:
             evidence = tree.gather(progress, strength=StrengthRequest(strength, budget))
             decision, _ = decide_task(open_task, tree, evidence)
     return decision
@@ -56,7 +54,7 @@ def unchanged_verdict(open_task: OpenTask, tree: WorkingTree) -> Decision | None
 
 
 def decide_task(open_task: OpenTask, tree: WorkingTree, evidence: TaskEvidence) -> tuple[Decision, Task]:
-    with updating(open_task.workspace, open_task.task) as update:
+    with open_task.updating() as update:
         record_violations(open_task, update, evidence.changes, tree.now.seal)
         decision = open_task.workspace.decide(update.transaction, evidence.submission)
         update.task = state.judged(update.task, decision, tree.digest, evidence.failing, evidence.seconds)
@@ -96,3 +94,18 @@ def _for_affected_suites(terms: Terms, root: Path) -> Terms:
         path for path in changed & terms.seal.keys() if read_digest(root, path)[0] == terms.seal[path].stored.digest
     }
     return affected_terms(terms, (changed - as_sealed) | {amendment.path for amendment in terms.amendments})
+
+
+def use_a_retry(open_task: OpenTask, refusal: Decision, caller: StopCaller | None = None) -> tuple[Decision, Task]:
+    """Returns the refusal; or, with no retry left, the decision that hands the task to a person."""
+    with open_task.updating() as update:
+        task = state.refused(update.task, caller)
+        if task is None:
+            case = handover.exhausted(update.task, refusal, open_task.project.root, open_task.terms.policy)
+            refusal = open_task.workspace.decide(update.transaction, case)
+            update.move(state.exhausted(update.task, refusal.id), Event.EXHAUST, f"decision {refusal.id}")
+        elif task.retries > update.task.retries:
+            update.move(task, Event.FAIL, f"retry {task.retries} of {task.max_retries}, after decision {refusal.id}")
+        else:
+            update.task = task
+    return refusal, update.task

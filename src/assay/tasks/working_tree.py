@@ -19,7 +19,7 @@ from assay.code_gate.runners import can_select_tests
 from assay.code_gate.suite.inventory import failures
 from assay.code_gate.suite.run import WHOLE_SUITE, Job
 from assay.code_gate.trusted.terms import Terms
-from assay.code_gate.trusted.watch import FrozenFiles, changes_since, run_watched, seal_files
+from assay.code_gate.trusted.watch import Sides, changes_since, run_watched, seal_project
 from assay.code_gate.verdict import Reports, build_submission, run_checks, with_scope
 from assay.core.claims import PARTIAL
 from assay.core.digest import digest_of
@@ -39,12 +39,8 @@ class TaskEvidence(Struct, frozen=True):
     failing: tuple[str, ...] | None = None
 
 
-class WorkingTree(Struct, frozen=True):
-    project: Project
+class WorkingTree(Sides, frozen=True):
     task: Task
-    terms: Terms
-    sealed: Pack
-    now: FrozenFiles
     contents: Contents
 
     @property
@@ -62,8 +58,7 @@ class WorkingTree(Struct, frozen=True):
     ) -> TaskEvidence:
         """Runs the whole suite, and then each check. It decides nothing."""
         terms = self.terms
-        project = self.project
-        examination = examine_change(terms, project, in_place(project), self.now, self.sealed, self.contents, progress)
+        examination = examine_change(self, in_place(self.project), self.contents, progress)
         examination = structs.replace(
             examination, task=self._facts, scope=scope, strength=strength or StrengthRequest()
         )
@@ -115,7 +110,7 @@ class WorkingTree(Struct, frozen=True):
 
     def _without_a_whole_run(self, inventory: CheckReport) -> TaskEvidence:
         changes = changes_since(self.terms, self.now)
-        seal = compare_with_freeze(self.terms, self.sealed, self.now, self._facts, changes)
+        seal = compare_with_freeze(self, self._facts, changes)
         return TaskEvidence(
             self._submission({"seal": seal, "inventory": inventory}, (self.digest, self.digest)), changes
         )
@@ -128,7 +123,8 @@ class WorkingTree(Struct, frozen=True):
 
 @contextlib.contextmanager
 def looking_at(project: Project, task: Task, terms: Terms, sealed: Pack) -> Iterator[WorkingTree]:
-    visible = project.visible_files()
     with tempfile.TemporaryDirectory(prefix="assay-") as folder, Pack(Path(folder, "contents")) as pack:
-        now = seal_files(project.survey(), terms.limits.boundary(), pack)
-        yield WorkingTree(project, task, terms, sealed, now, Contents(now.tree, now.wholly_frozen, visible))
+        now = seal_project(project, terms, pack)
+        yield WorkingTree(
+            project, terms, sealed, now, task, Contents(now.tree, now.wholly_frozen, project.visible_files())
+        )

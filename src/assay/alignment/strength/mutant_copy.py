@@ -77,5 +77,4 @@ def mutant_copy(suite: Suite, project: Project, origin: Job, deadline: float) ->
         if not (runner and runner.imports_from_copy):
             folders = (str(location.root / "src"), str(location.root), environment(suite).get("PYTHONPATH"))
             suite = structs.replace(suite, env=suite.env | {"PYTHONPATH": os.pathsep.join(filter(None, folders))})
-        job = Job(location=location, title="", progress=origin.progress, frozen=origin.frozen)
-        yield MutantCopy(suite, job, origin.location, deadline)
+        yield MutantCopy(suite, origin.plain_run(location, ""), origin.location, deadline)

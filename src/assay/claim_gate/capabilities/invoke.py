@@ -94,9 +94,7 @@ def _invoke(baseline: CaseBaseline, call: CapabilityCall, watched: WatchedFiles)
         compared_with = "" if result is unfiltered else baseline.commit or ""
         result = structs.replace(result, output=contract.with_extracts(capability, result.output))
         judgement = contract.judge(capability, result.output, result.passed)
-        if judgement.status is ToolStatus.PASS and (
-            why := scans.why_change_unread(capability, tooling, baseline, watched.digests)
-        ):
+        if judgement.status is ToolStatus.PASS and (why := scans.why_change_unread(tooling, watched.digests)):
             raise NoResultError(why, scans.NOT_READ_REMEDY)
         remedy = "" if judgement.status is ToolStatus.PASS else f"put right what {call.name} found, and call it again"
     except NoResultError as error:

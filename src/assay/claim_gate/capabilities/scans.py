@@ -9,7 +9,6 @@ from msgspec import structs
 
 from assay.claim_gate.baseline import CaseBaseline
 from assay.claim_gate.capabilities import adapters
-from assay.claim_gate.capabilities.capability import Capability
 from assay.claim_gate.capabilities.tooling import Tooling
 from assay.claim_gate.capabilities.tooling.suppressions import PROSE_SUFFIXES
 from assay.claim_gate.capabilities.watched import CODE_SUFFIXES
@@ -30,13 +29,13 @@ _LONGEST_STATEMENT = 50  # lines
 NOT_READ_REMEDY = "cite a scanner that reads those files, or ask a person"
 
 
-def why_change_unread(
-    capability: Capability, tooling: Tooling, baseline: CaseBaseline, examined: Collection[str]
-) -> str:
+def why_change_unread(tooling: Tooling, examined: Collection[str]) -> str:
     """Returns why a pass would say nothing about the change, or "" if it would.
 
     A security scan must read all the code that changed. Any scanner must read some of the change.
     """
+    capability = tooling.capability
+    baseline = tooling.baseline
     if not capability.against_base:
         return ""
     changed = sorted(

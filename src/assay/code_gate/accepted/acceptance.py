@@ -17,27 +17,28 @@ from assay.core.decision import Decision
 from assay.core.evidence import EvidenceKind
 from assay.core.outcome import Outcome
 from assay.judge.approvals import answers_to
-from assay.judge.decide import read_stored_decision
+from assay.judge.decide import Submission, read_stored_decision
+from assay.judge.workspace import Workspace
 from assay.ledger.store import Ledger
 from assay.project import git
-from assay.project.root import Project
 from assay.project.tree import differing
 
 
 class Acceptance:
     """Use it under the lock of `files`, and `save` it at the end."""
 
-    def __init__(self, project: Project, ledger: Ledger, files: TurnFiles, *, trust_working_tree: bool = False) -> None:
+    def __init__(self, workspace: Workspace, files: TurnFiles, *, trust_working_tree: bool = False) -> None:
         """A project with no history starts from HEAD, unless its working tree is known to be a person's."""
-        self._project = project
-        self._files = files
+        project = workspace.project
+        self.workspace = workspace
+        self.files = files
         self.store = SnapshotStore(project, files.folder / "snapshots")
         self._take_snapshot()
         if (history := files.history()) is None:
             first = self.now if trust_working_tree else self.store.save(self.store.as_committed(self._now))
             history = History(accepted=first, seen=first, commit=git.commit_of(project.root, "HEAD"))
         self.history = history
-        if history.proposed and history.decision and is_approved(ledger, history.decision):
+        if history.proposed and history.decision and is_approved(workspace.ledger, history.decision):
             self._update(accepted=history.proposed, decision=None, judged=None, proposed=None)
 
     def _take_snapshot(self) -> None:
@@ -54,12 +55,16 @@ class Acceptance:
     def accept(self) -> None:
         self._update(accepted=self.now)
 
-    def note_verdict(self, decision: Decision) -> None:
+    def decide(self, submission: Submission) -> Decision:
+        """Records the verdict on the files as they are now. A pass accepts them."""
+        with self.workspace.transaction() as transaction:
+            decision = self.workspace.decide(transaction, submission)
         if decision.decision is Outcome.PROCEED:
             self.accept()
-            return
-        self._update(decision=decision.id, judged=(self.history.accepted, self.now), proposed=self.now)
-        self._take_snapshot()  # what the run itself changed is no person's edit
+        else:
+            self._update(decision=decision.id, judged=(self.history.accepted, self.now), proposed=self.now)
+            self._take_snapshot()  # what the run itself changed is no person's edit
+        return decision
 
     def note_handover(self, decision: Decision) -> None:
         """An answer to the agent's question accepts none of its files."""
@@ -80,20 +85,21 @@ class Acceptance:
     def save(self) -> None:
         self._update(seen=self.now, seen_at=time.time())
         if not self.has_unaccepted_changes:
-            self._update(commit=git.commit_of(self._project.root, "HEAD"), decision=None, judged=None, proposed=None)
+            head = git.commit_of(self.workspace.project.root, "HEAD")
+            self._update(commit=head, decision=None, judged=None, proposed=None)
         history = self.history
-        self._files.save_history(history)
+        self.files.save_history(history)
         snapshots = {name for name in (history.accepted, history.seen, history.proposed) if name}
         self.store.forget_all_but(snapshots, (accepted for _, accepted in history.shelved.values() if accepted))
 
     def forget(self) -> None:
         """Removes the history, once check mode is off."""
-        for path in self._files.folder.iterdir():
+        for path in self.files.folder.iterdir():
             if path.is_dir():
                 shutil.rmtree(path)
             elif path.name != "lock":
                 path.unlink()
-        self._files.mark_unaccepted_work()
+        self.files.mark_unaccepted_work()
 
     def _with_edits(self, snapshot: str) -> tuple[str, dict[str, tuple[str | None, str | None]]]:
         files = self.store.load(snapshot)

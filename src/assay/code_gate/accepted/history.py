@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from assay.guard.check_mode import CALLS, HISTORY, MAY_WRITE, TURN, project_folder, session_files
-from assay.guard.spool import write_atomically
+from assay.guard.state_folders import write_atomically
 from assay.ledger.lock import locked
 from assay.project.root import Project
 from assay.project.trusted_base import Mark, set_mark

@@ -15,8 +15,7 @@ from assay.code_gate.files.languages import ANY_CODE, CODE, OTHER_CODE
 from assay.code_gate.runners import can_select_tests, parts_without_files
 from assay.code_gate.runners.execute import run_suite
 from assay.code_gate.suite.run import RED, Job, Result, ResultStatus, Run, Suite
-from assay.code_gate.trusted.held_out_seal import held_out_digest
-from assay.code_gate.trusted.terms import Terms
+from assay.code_gate.trusted.terms import Terms, held_out_digest
 from assay.core.evidence import Finding
 from assay.core.wording import counted
 from assay.guard.boundary import is_test_name
@@ -85,10 +84,9 @@ def _run(terms: Terms, project: Project, job: Job, folder: Path) -> tuple[Run, s
             (location.root / destination).mkdir(parents=True, exist_ok=True)
             copies.replace((location.root / destination).resolve(), folder, [name])
         code = tuple(sorted(path for path in placed if path.endswith(ANY_CODE)))
-        title = "running the held-out tests"
-        job = Job(location=location, title=title, progress=job.progress, frozen=(*job.frozen, *code))
         only = tuple(path for path in code if path.endswith(CODE) or not can_select_tests(terms.suite))
-        return run_suite(terms.suite, structs.replace(job, only=only)), placed
+        job = job.plain_run(location, "running the held-out tests", only)
+        return run_suite(terms.suite, structs.replace(job, frozen=(*job.frozen, *code))), placed
 
 
 def _destinations(names: Sequence[str], terms: Terms) -> dict[str, str]:

@@ -7,18 +7,14 @@ from pathlib import PurePosixPath
 from msgspec import structs
 from tree_sitter import Node
 
-from assay.code_gate.change import Change
 from assay.code_gate.edits.compare import Edits
 from assay.code_gate.files import copies
-from assay.code_gate.files.diffs import sealed_contents
-from assay.code_gate.files.pack import Pack
+from assay.code_gate.files.put_back import put_back
 from assay.code_gate.runners import can_select_tests, process_of
 from assay.code_gate.runners.execute import run_suite
-from assay.code_gate.suite.run import Job, ResultStatus, Run, Suite
-from assay.code_gate.trusted.terms import Terms
-from assay.code_gate.trusted.watch import FrozenFiles
+from assay.code_gate.suite.run import RED, Job, Run, Suite
+from assay.code_gate.trusted.watch import Sides
 from assay.guard.boundary import is_test_name
-from assay.project.root import Project
 from assay.project.syntax import field, parse, parts, text
 from assay.project.test_syntax.languages.python import DEFINITIONS, undecorated
 
@@ -29,15 +25,14 @@ _REACHES_OUT = re.compile(
 )
 
 
-def run_base_tests(
-    project: Project, change: Change, terms: Terms, job: Job, head: Run, edits: Edits, sealed: Pack, now: FrozenFiles
-) -> Run | None:
+def run_base_tests(sides: Sides, job: Job, head: Run, edits: Edits) -> Run | None:
     """`job` and `head` are the change's own run. Returns None if there is nothing to run."""
-    only = _files_to_run(terms, edits, sealed, now, head)
+    terms = sides.terms
+    only = _files_to_run(sides, edits, head)
     if only is not None and not only:
         return None
-    with copies.full_copy(project, change.head.top) as location:
-        edits.undo_in(location.root, location.top.with_name(f"{location.top.name}.replaced"))
+    with copies.full_copy(sides.project, job.location.top) as location:
+        put_back(location.root, edits.changes, sides.agreed, location.top.with_name(f"{location.top.name}.replaced"))
         title = "running the base's tests on the change"
         job = structs.replace(job, location=location, title=title, frozen=tuple(terms.seal), state=None, only=only)
         run = run_suite(terms.suite, job)
@@ -49,25 +44,23 @@ def run_base_tests(
     return run
 
 
-def _files_to_run(terms: Terms, edits: Edits, sealed: Pack, now: FrozenFiles, head: Run) -> tuple[str, ...] | None:
+def _files_to_run(sides: Sides, edits: Edits, head: Run) -> tuple[str, ...] | None:
     """Returns the edited files, and those that were not green or that ran after them. None means all files."""
+    terms = sides.terms
     files = {test.file for test in terms.inventory.tests}
     if not can_select_tests(terms.suite) or terms.inventory.broken or not files <= terms.seal.keys():
         return None
-    others = [path for path in now.frozen_code if path not in edits.paths]
+    others = [path for path in sides.now.frozen_code if path not in edits.paths]
     stems = [re.escape(PurePosixPath(path).stem.encode()) for path in edits.paths]
     is_imported = re.compile(rb"\b(?:%s)\b" % b"|".join(stems)).search
     with_tests = files | {result.file for result in head.results}
     for path in edits.paths:
-        before = sealed_contents(terms.seal, sealed, path)
-        after = sealed_contents(now.seal, now.pack, path)
+        before, after = sides.versions(path)
         if path not in with_tests or not is_test_name(PurePosixPath(path).name) or _may_reach_out(path, before, after):
             return None
-    if any(is_imported(sealed_contents(now.seal, now.pack, path)) for path in others):
+    if any(is_imported(sides.now.read(path)) for path in others):
         return None
-    not_green = {
-        test.file for test in terms.inventory.tests if test.status in (ResultStatus.FAILED, ResultStatus.NOT_RUN)
-    }
+    not_green = {test.file for test in terms.inventory.tests if test.status in RED}
     return tuple(sorted(((edits.paths | _run_after(edits.paths, head, terms.suite)) & files) | not_green))
 
 

@@ -8,7 +8,7 @@ from msgspec import structs
 from assay.code_gate.edits.compare import Edits
 from assay.code_gate.runners import parts_without_files
 from assay.code_gate.suite.inventory import compare, family, finding_about
-from assay.code_gate.suite.run import WHOLE_SUITE, Result, ResultStatus, Run
+from assay.code_gate.suite.run import EXECUTED, WHOLE_SUITE, Result, ResultStatus, Run
 from assay.code_gate.trusted.terms import Terms
 from assay.core.evidence import Finding
 
@@ -29,6 +29,7 @@ def assign_blame(terms: Terms, head: Run, agreed: Run | None, edits: Edits) -> t
     renamed = edits.renamed((finding for finding in as_changed if finding.code == "missing"), head)
     renamed |= _renumbered(terms, head, edits)
 
+    at_base = {(test.file, test.id): test for test in terms.inventory.tests}
     blamed = []
     altered = []
     for finding in as_changed:
@@ -37,7 +38,8 @@ def assign_blame(terms: Terms, head: Run, agreed: Run | None, edits: Edits) -> t
         elif finding.code not in _GONE or (finding.test or finding.path) in hidden:
             blamed.append(finding)
         elif finding.test not in renamed:
-            altered.append(structs.replace(finding, message=finding.message.replace("is missing", "was removed")))
+            test = at_base.get((finding.path, finding.test)) if finding.code == "missing" else None
+            altered.append(finding_about(test, "missing", "was removed") if test else finding)
     altered += [
         finding_about(test, "skipped", "is new, but does not run")
         for test in new_tests(terms, head)
@@ -77,9 +79,8 @@ def _hidden_by_the_source(terms: Terms, head: Run, unedited: list[Finding], edit
 
 def _renumbered(terms: Terms, head: Run, edits: Edits) -> set[str]:
     """A new row shifts the ids of the cases after it. Whether a row was lost is read from the file."""
-    executed = (ResultStatus.PASSED, ResultStatus.FAILED)
-    before = Counter(family(test) for test in terms.inventory.tests if test.status in executed)
-    fewer = before - Counter(family(result) for result in head.results if result.status in executed)
+    before = Counter(family(test) for test in terms.inventory.tests if test.status in EXECUTED)
+    fewer = before - Counter(family(result) for result in head.results if result.status in EXECUTED)
     intact = before.keys() - fewer.keys()
     present = {result.id for result in head.results}
     cases = (test for test in terms.inventory.tests if test.file in edits.paths and test.id.endswith("]"))

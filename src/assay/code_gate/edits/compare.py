@@ -5,34 +5,26 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import chain
-from pathlib import Path
 
 from assay.code_gate.edits.harmless import is_harmless
 from assay.code_gate.edits.outline import Outline, Unit, outline
 from assay.code_gate.edits.renames import with_new_names
 from assay.code_gate.edits.weakening import unmatched
-from assay.code_gate.files.diffs import changed_lines, changed_settings, frozen_diff, sealed_contents, text_diff
+from assay.code_gate.files.diffs import changed_lines, changed_settings, frozen_diff
 from assay.code_gate.files.languages import CODE, OTHER_CODE
-from assay.code_gate.files.pack import Pack
-from assay.code_gate.files.put_back import put_back
-from assay.code_gate.files.seal import Difference, Edit, Seal
+from assay.code_gate.files.seal import Difference, Edit
 from assay.code_gate.suite.run import Result, ResultStatus, Run
-from assay.code_gate.trusted.watch import FrozenFiles
+from assay.code_gate.trusted.watch import Sides
 from assay.core.evidence import Finding
 from assay.guard.boundary import Role
 from assay.project.test_syntax.languages.go import build_tags
 
 
 class Edits:
-    def __init__(self, seal: Seal, sealed: Pack, now: FrozenFiles, changes: list[Difference]) -> None:
-        self._seal = seal
-        self._sealed = sealed
-        self._now = now
+    def __init__(self, sides: Sides, changes: list[Difference]) -> None:
+        self._versions = sides.versions
         self.changes = changes
         self.paths = {change.path for change in self.changes}
-
-    def undo_in(self, copy: Path, spare: Path) -> None:
-        put_back(copy, self.changes, self._seal, self._sealed, spare)
 
     def diff(self) -> str:
         return "".join(frozen_diff(change, *self._versions(change.path)) for change in self.changes)
@@ -123,9 +115,6 @@ class Edits:
                     code="weakened", message=message, path=path, line=new.line, test=f"{path}::{name}", detail=detail
                 )
 
-    def _versions(self, path: str) -> tuple[bytes, bytes]:
-        return sealed_contents(self._seal, self._sealed, path), sealed_contents(self._now.seal, self._now.pack, path)
-
 
 def _new_build_tags(path: str, before: bytes, after: bytes) -> str:
     """Returns the build tags that an old Go file has gained or changed. They may keep it from running elsewhere."""
@@ -151,7 +140,7 @@ def _assertion_diff(old: Unit, new: Unit) -> str:
 
 
 def _whole_file(change: Difference, why: str, before: bytes, after: bytes) -> Finding:
-    detail = changed_lines(text_diff(change.path, before, after))
+    detail = changed_lines(change.path, before, after)
     return Finding(code=change.edit.value, message=f"was {change.edit}, {why}", path=change.path, detail=detail)
 
 

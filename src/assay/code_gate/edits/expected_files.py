@@ -13,19 +13,16 @@ from pathlib import Path
 from assay.code_gate.dependencies.pins import declares_pins
 from assay.code_gate.files import copies
 from assay.code_gate.files.baseline import ChangedFile
-from assay.code_gate.files.diffs import changed_lines, sealed_contents, text_diff
+from assay.code_gate.files.diffs import changed_lines
 from assay.code_gate.files.languages import ANY_CODE
-from assay.code_gate.files.pack import Pack
 from assay.code_gate.files.put_back import put_back
 from assay.code_gate.files.seal import differences
 from assay.code_gate.runners.execute import run_suite
 from assay.code_gate.suite.run import Job, Result, ResultStatus, Run
-from assay.code_gate.trusted.terms import Terms
-from assay.code_gate.trusted.watch import FrozenFiles
+from assay.code_gate.trusted.watch import FrozenFiles, Sides
 from assay.core.evidence import Finding
 from assay.core.wording import listed
 from assay.project.names import MANIFESTS
-from assay.project.root import Project
 
 _QUOTED = re.compile(rb"""["'`]([^"'`\n]{1,300})["'`]""")
 _PATH_PART = re.compile(rb"[^/\\\s{}$%*]+")
@@ -62,9 +59,8 @@ class Mentions:
         """If a test's file and its fixtures name nothing of the source, the data is what it tests."""
         if test.file not in self._now.seal or test.file.endswith(".go"):
             return True
-        now = self._now
-        fixtures = [path for path in now.seal if posixpath.basename(path) == "conftest.py"]
-        code = b"\n".join(sealed_contents(now.seal, now.pack, path) for path in (test.file, *fixtures))
+        fixtures = [path for path in self._now.seal if posixpath.basename(path) == "conftest.py"]
+        code = b"\n".join(self._now.read(path) for path in (test.file, *fixtures))
         words = set(re.findall(rb"[\w-]+", code))
         names = {_stem(part) for path in self._source for part in path.split("/")}
         return not words.isdisjoint(names)
@@ -74,8 +70,7 @@ class Mentions:
 
     @cached_property
     def _test_code(self) -> bytes:
-        now = self._now
-        return b"\n".join(sealed_contents(now.seal, now.pack, path) for path in now.seal if path.endswith(ANY_CODE))
+        return b"\n".join(self._now.read(path) for path in self._now.seal if path.endswith(ANY_CODE))
 
     @cached_property
     def _named_by_tests(self) -> set[bytes]:
@@ -91,24 +86,14 @@ class Mentions:
 
 
 def rewritten_expectations(
-    files: Collection[ChangedFile],
-    mentions: Mentions,
-    terms: Terms,
-    sealed: Pack,
-    now: FrozenFiles,
-    project: Project,
-    job: Job,
-    run: Run,
-    base: Path | None,
+    files: Collection[ChangedFile], mentions: Mentions, sides: Sides, job: Job, run: Run, base: Path | None
 ) -> list[Finding]:
     """Runs the agreed tests in a copy that has these files as they were. `base` has them, where there is one."""
-    with copies.full_copy(project, job.location.top) as location:
-        put_back(
-            location.root, differences(terms.seal, now.seal), terms.seal, sealed, location.top.with_name("replaced")
-        )
+    with copies.full_copy(sides.project, job.location.top) as location:
+        edited = differences(sides.terms.seal, sides.now.seal)
+        put_back(location.root, edited, sides.agreed, location.top.with_name("replaced"))
         _revert(location.root, files, base)
-        title = "running the tests with their earlier data"
-        earlier = run_suite(terms.suite, Job(location=location, title=title, progress=job.progress, frozen=job.frozen))
+        earlier = run_suite(sides.terms.suite, job.plain_run(location, "running the tests with their earlier data"))
     failed = earlier.ids(ResultStatus.FAILED)
     helped = [
         result.id
@@ -123,7 +108,7 @@ def rewritten_expectations(
             code="expectation",
             message=message,
             path=file.path,
-            detail=changed_lines(text_diff(file.path, file.before, file.after)),
+            detail=changed_lines(file.path, file.before, file.after),
         )
         for file in (files if helped else ())
     ]

@@ -8,9 +8,9 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from assay.code_gate.files.diffs import changed_settings, sealed_contents
-from assay.code_gate.files.pack import FileType, Pack
-from assay.code_gate.files.seal import Difference, Seal, differences
+from assay.code_gate.files.diffs import changed_settings
+from assay.code_gate.files.pack import FileType
+from assay.code_gate.files.seal import Difference, PackedSeal, differences
 from assay.core.decision import Policy
 from assay.core.digest import digest_of
 from assay.guard.boundary import Boundary, Role
@@ -20,11 +20,6 @@ FOLDER = "assay-approvals"
 FORMAT = 1
 _MAX_FILE = 1 << 16
 _MAX_LINES = 20_000  # an approval binds the whole contents of a longer file
-
-
-class Side(Struct, frozen=True):
-    seal: Seal
-    pack: Pack
 
 
 class TestDiff(Struct, frozen=True):
@@ -42,7 +37,7 @@ class _ApprovalFile(Struct, frozen=True):
     approval: Approval
 
 
-def test_diff(base: Side, head: Side, boundary: Boundary, visible: Collection[str] | None) -> TestDiff:
+def test_diff(base: PackedSeal, head: PackedSeal, boundary: Boundary, visible: Collection[str] | None) -> TestDiff:
     """Covers the files that git would carry to another clone, within the boundary that is known without a run."""
     every = differences(base.seal, head.seal)
     changes = [
@@ -79,10 +74,10 @@ def approval_in(root: Path, diff: TestDiff, policy: Policy) -> tuple[Approval | 
     return msgspec.structs.replace(approval, signer=signer), ""
 
 
-def _substance(change: Difference, base: Side, head: Side) -> Iterator[object]:
+def _substance(change: Difference, base: PackedSeal, head: PackedSeal) -> Iterator[object]:
     """Describes the edits without line numbers, which a rebase moves, but with the lines that they stand under."""
     sealed = [side.seal.get(change.path) for side in (base, head)]
-    before, after = (sealed_contents(side.seal, side.pack, change.path) for side in (base, head))
+    before, after = (side.read(change.path) for side in (base, head))
     old, new = (side.decode("latin-1").replace("\r\n", "\n").split("\n") for side in (before, after))
     is_text = b"\0" not in before + after and all(
         entry is None or entry.stored.form is FileType.FILE for entry in sealed

@@ -2,12 +2,10 @@
 
 import difflib
 
-from assay.code_gate.files.pack import Pack
-from assay.code_gate.files.seal import Difference, Seal
+from assay.code_gate.files.seal import Difference
 from assay.guard.boundary import Role
 from assay.guard.shared_files import settings
 
-MAX_COMPARED = 2 << 20
 _MAX_DIFF_LINES = 5000
 
 
@@ -35,13 +33,6 @@ def changed_settings(path: str, before: bytes, after: bytes) -> str:
     )
 
 
-def changed_lines(diff: str) -> str:
-    lines = diff.splitlines()[2:]
+def changed_lines(path: str, before: bytes, after: bytes) -> str:
+    lines = text_diff(path, before, after).splitlines()[2:]
     return "\n".join(f"{line[0]} {line[1:].strip()}" for line in lines if line[:1] in "+-" and line[1:].strip())
-
-
-def sealed_contents(seal: Seal, pack: Pack, path: str) -> bytes:
-    """A file that is too large to compare reads as a binary one."""
-    if path not in seal:
-        return b""
-    return pack.read(seal[path].stored) if seal[path].stored.size <= MAX_COMPARED else b"\0"

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from assay.code_gate.files.pack import FileType, Pack
-from assay.code_gate.files.seal import Difference, Seal
+from assay.code_gate.files.seal import Difference, PackedSeal, Seal
 from assay.core.errors import StorageError
 from assay.guard.boundary import Role
 from assay.guard.shared_files import with_settings_of
@@ -19,8 +19,9 @@ def backup_folder(state: Path) -> Path:
     return state / "kept" / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"
 
 
-def put_back(root: Path, changes: Sequence[Difference], seal: Seal, pack: Pack, backups: Path) -> None:
+def put_back(root: Path, changes: Sequence[Difference], sealed: PackedSeal, backups: Path) -> None:
     """Everything that needs room on the disk is written first. Only renames and removals touch the project's files."""
+    seal = sealed.seal
     changes = [
         change for change in changes if change.path not in seal or seal[change.path].stored.form is not FileType.OPAQUE
     ]
@@ -32,7 +33,7 @@ def put_back(root: Path, changes: Sequence[Difference], seal: Seal, pack: Pack, 
         with tempfile.TemporaryDirectory(prefix=".assay-", dir=root) as folder:
             drafts = {change.path: Path(folder, f"{number}~") for number, change in enumerate(changes)}
             for change in changes:
-                _write_draft(drafts[change.path], root, change, seal, pack)
+                _write_draft(drafts[change.path], root, change, seal, sealed.pack)
             for obstacle in obstacles:
                 _back_up(root / obstacle, backups / obstacle)
             _swap(root, obstacles, {path: draft for path, draft in drafts.items() if os.path.lexists(draft)})

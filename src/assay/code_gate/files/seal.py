@@ -14,6 +14,8 @@ from assay.guard.boundary import Role
 from assay.guard.shared_files import settings
 from assay.project.tree import differing
 
+_MAX_COMPARED = 2 << 20
+
 
 class SealedFile(Struct, frozen=True, array_like=True, gc=False):
     role: Role
@@ -37,6 +39,20 @@ class Difference(Struct, frozen=True):
     path: str
     edit: Edit
     role: Role
+
+
+class PackedSeal(Struct, frozen=True):
+    """A seal, with the pack that holds its files' contents."""
+
+    seal: Seal
+    pack: Pack
+
+    def read(self, path: str) -> bytes:
+        """A file that is too large to compare reads as a binary one."""
+        if path not in self.seal:
+            return b""
+        stored = self.seal[path].stored
+        return self.pack.read(stored) if stored.size <= _MAX_COMPARED else b"\0"
 
 
 def stamp(status: os.stat_result) -> Stamp:

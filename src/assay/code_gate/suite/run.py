@@ -74,6 +74,10 @@ class Job(Struct, frozen=True, kw_only=True):
     def cache(self) -> Path | None:
         return self.state and self.state / BYTECODE
 
+    def plain_run(self, location: RunLocation, title: str, only: tuple[str, ...] | None = None) -> "Job":
+        """Returns a job that runs the same tests in a copy, and observes nothing but their results."""
+        return Job(location=location, title=title, progress=self.progress, frozen=self.frozen, only=only)
+
     def show_progress(self, detail: str = "") -> None:
         self.progress(LiveLine(f"{self.title}: {detail}" if detail else self.title))
 

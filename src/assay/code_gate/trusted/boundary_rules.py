@@ -10,8 +10,8 @@ from msgspec import Struct, structs
 from assay.code_gate.config import Settings
 from assay.code_gate.dependencies.npm import scripts_run_by
 from assay.code_gate.files.languages import ANY_CODE
-from assay.code_gate.files.pack import FileType, Pack
-from assay.code_gate.files.seal import Seal
+from assay.code_gate.files.pack import FileType
+from assay.code_gate.files.seal import PackedSeal, Seal
 from assay.code_gate.files.specification import specification_files
 from assay.code_gate.runners import parts_without_files, setup_files
 from assay.code_gate.suite.inventory import inventory_of
@@ -67,20 +67,20 @@ def boundary_rules_for(settings: Settings, suite: Suite, tree: Tree) -> Boundary
     )
 
 
-def unnamed_tests(rules: BoundaryRules, tree: Tree, seal: Seal, pack: Pack, run: Run, suite: Suite) -> list[str]:
+def unnamed_tests(rules: BoundaryRules, tree: Tree, frozen: PackedSeal, run: Run, suite: Suite) -> list[str]:
     """Finds tests whose names do not look like tests: those that the runner ran, and those behind a link."""
-    tests = set(_behind_links(tree, seal))
+    tests = set(_behind_links(tree, frozen.seal))
     unnamed = parts_without_files(suite)
     # A report may name the source file under test.
     tests |= {result.file for result in run.results if not result.inline and result.suite not in unnamed}
-    if unplaced := unplaced_tests(inventory_of(run).tests, suite, seal, pack):
+    if unplaced := unplaced_tests(inventory_of(run).tests, suite, frozen):
         likely = (path for path in tree.files if path.endswith(ANY_CODE) and _SOUNDS_LIKE_TESTS.search(path))
-        files = (path for path in likely if path not in seal and (tree.root / path).is_file())
+        files = (path for path in likely if path not in frozen.seal and (tree.root / path).is_file())
         tests |= {path for path in files if names_in((tree.root / path).read_bytes(), unplaced)}
     if not unnamed:
         tests |= run.broken.keys() - run.broken_inline - {WHOLE_SUITE}
     excluded = re.compile(rules.exclude or "(?!)")
-    unsealed = tests - seal.keys()
+    unsealed = tests - frozen.seal.keys()
     return [path for path in tree.files if path in unsealed and not excluded.match(path)] if unsealed else []
 
 

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 
-from assay.code_gate.files.pack import Pack
-from assay.code_gate.files.seal import Seal
+from assay.code_gate.files.seal import PackedSeal
 from assay.code_gate.runners import parts_without_files
 from assay.code_gate.suite.inventory import InventoryTest
 from assay.code_gate.suite.run import Suite
@@ -16,13 +15,13 @@ _DECLARED = re.compile(
 )
 
 
-def unplaced_tests(tests: Iterable[InventoryTest], suite: Suite, seal: Seal, pack: Pack) -> set[str]:
+def unplaced_tests(tests: Iterable[InventoryTest], suite: Suite, frozen: PackedSeal) -> set[str]:
     """Returns the names of the tests that are reported without a file, and that no frozen file declares."""
     unnamed = parts_without_files(suite)
     names = {_bare_name(test.id) for test in tests if test.suite in unnamed}
-    for sealed in seal.values():
+    for sealed in frozen.seal.values():
         if names and sealed.stored.size < 1 << 20:
-            names -= names_in(pack.contents(sealed.stored), names)
+            names -= names_in(frozen.pack.contents(sealed.stored), names)
     return names
 
 

@@ -11,10 +11,11 @@ from msgspec import Struct, structs
 
 from assay.code_gate.config import Settings
 from assay.code_gate.files.baseline import Baseline
+from assay.code_gate.files.copies import RunLocation
 from assay.code_gate.files.languages import CODE
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.files.put_back import backup_folder, put_back
-from assay.code_gate.files.seal import Difference, Edit, Seal, Stamp, differences, stamp_of, take_seal
+from assay.code_gate.files.seal import Difference, Edit, PackedSeal, Stamp, differences, stamp_of, take_seal
 from assay.code_gate.runners.environment import fresh_bytecode
 from assay.code_gate.runners.execute import run_suite
 from assay.code_gate.suite.inventory import blind_spots, inventory_of
@@ -23,17 +24,17 @@ from assay.code_gate.trusted.boundary_rules import BoundaryRules, unnamed_tests
 from assay.code_gate.trusted.terms import Terms
 from assay.core.wording import listed
 from assay.guard.boundary import Boundary, Role
+from assay.project.process import Progress
+from assay.project.root import Project
 from assay.project.tree import CLOCK_GRAIN_NS, Tree, survey
 
 
-class FrozenFiles(Struct, frozen=True):
+class FrozenFiles(PackedSeal, frozen=True):
     """The frozen files at one moment: a seal, with the survey and the boundary that it was taken with."""
 
     tree: Tree
     boundary: Boundary
-    seal: Seal
     stamps: dict[str, Stamp]
-    pack: Pack
 
     @property
     def frozen_code(self) -> tuple[str, ...]:
@@ -42,6 +43,22 @@ class FrozenFiles(Struct, frozen=True):
     @property
     def wholly_frozen(self) -> set[str]:
         return {path for path, sealed in self.seal.items() if sealed.role is not Role.SHARED}
+
+
+class Sides(Struct, frozen=True):
+    """The two sides of a verdict: the trusted side's terms, and the frozen files as the change has them."""
+
+    project: Project
+    terms: Terms
+    sealed: Pack  # the contents of the trusted side's files
+    now: FrozenFiles  # before any run
+
+    @property
+    def agreed(self) -> PackedSeal:
+        return PackedSeal(self.terms.seal, self.sealed)
+
+    def versions(self, path: str) -> tuple[bytes, bytes]:
+        return self.agreed.read(path), self.now.read(path)
 
 
 class WatchedRun(Struct, frozen=True):
@@ -53,7 +70,22 @@ class WatchedRun(Struct, frozen=True):
 
 
 def seal_files(tree: Tree, boundary: Boundary, pack: Pack) -> FrozenFiles:
-    return FrozenFiles(tree, boundary, *take_seal(tree.root, boundary.select(tree.files), pack), pack)
+    seal, stamps = take_seal(tree.root, boundary.select(tree.files), pack)
+    return FrozenFiles(seal, pack, tree, boundary, stamps)
+
+
+def seal_project(project: Project, terms: Terms, pack: Pack | None = None) -> FrozenFiles:
+    """Seals the working tree as it is now. With no pack, it takes only digests."""
+    return seal_files(project.survey(), terms.limits.boundary(), pack or Pack())
+
+
+def run_baseline(
+    project: Project, suite: Suite, location: RunLocation, files: FrozenFiles, title: str, progress: Progress
+) -> WatchedRun:
+    """Runs the trusted side. It gets the canaries, which show its blind spots, but no probe."""
+    state = None if location.is_copy else project.state
+    job = Job(location=location, title=title, progress=progress, frozen=files.frozen_code, state=state)
+    return run_watched(suite, structs.replace(job, check_rigging=True, probe=False), files, project.state)
 
 
 def run_watched(suite: Suite, job: Job, before: FrozenFiles, state: Path) -> WatchedRun:
@@ -82,7 +114,7 @@ def was_written(path: Path, written: set[str]) -> bool:
 def _undo(changes: list[Difference], before: FrozenFiles, state: Path, job: Job) -> None:
     if changes := [change for change in changes if change.edit is not Edit.REWRITTEN]:
         backups = backup_folder(state)
-        put_back(before.tree.root, changes, before.seal, before.pack, backups)
+        put_back(before.tree.root, changes, before, backups)
         _remove_new_folders(before.tree, changes)
         job.progress(f"undid what the tests did to {listed([change.path for change in changes])}; see {backups}")
 
@@ -130,7 +162,7 @@ def build_terms(
     baseline: Baseline,
 ) -> Terms:
     """Builds the terms from the trusted side's files and its run."""
-    more_tests = unnamed_tests(rules, trusted.tree, trusted.seal, trusted.pack, watched.run, suite)
+    more_tests = unnamed_tests(rules, trusted.tree, trusted, watched.run, suite)
     rules = rules.with_tests(more_tests)
     return Terms(
         suite=suite,

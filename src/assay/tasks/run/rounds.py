@@ -11,23 +11,22 @@ from assay.code_gate.examination import ScopeFacts
 from assay.code_gate.files.pack import Pack
 from assay.core.decision import Decision
 from assay.core.wording import counted, listed
-from assay.guard import spool
+from assay.guard.state_folders import TRIAGE_NOTE
 from assay.guard.supervision import refuse_under_run
 from assay.project.names import SPOOL
 from assay.project.process import Progress
 from assay.project.root import Directory
 from assay.tasks import state, task_store, triage
 from assay.tasks.freeze import freeze, freeze_again
-from assay.tasks.open_task import open_task_at, task_at, updating
+from assay.tasks.open_task import open_task_at, task_at
 from assay.tasks.restore import put_back_all
-from assay.tasks.retry import use_a_retry
 from assay.tasks.run import agent
 from assay.tasks.run.agent_scope import AgentScope
 from assay.tasks.run.protected_task import ProtectedTask
 from assay.tasks.run.sandbox import Sandbox, find_sandbox, mounts
 from assay.tasks.state import ANSWERS, TRIAGE, Event, Task
 from assay.tasks.stop_reply import StopReply, agent_can_fix
-from assay.tasks.verify import decide_task, terms_with_timeout
+from assay.tasks.verify import decide_task, terms_with_timeout, use_a_retry
 from assay.tasks.working_tree import looking_at
 
 
@@ -85,7 +84,7 @@ def _start_agent(
 ) -> None:
     with protected.open_task() as open_task:
         if open_task.task.is_frozen:
-            with updating(open_task.workspace, open_task.task) as update:
+            with open_task.updating() as update:
                 update.move(state.started(update.task), Event.START, Path(options.command[0]).name)
             protected.task = update.task
     task = protected.task
@@ -133,9 +132,7 @@ def _after_round(protected: ProtectedTask, options: RunOptions, scope: ScopeFact
     if restored.kept:
         options.progress(f"what was there is kept in {restored.kept}")
     note = f"these frozen files had to be put back: {listed(restored.restored, 10)}" if restored.restored else ""
-    return StopReply(
-        decision=verdict, refused=True, retries=(protected.task.retries, protected.task.max_retries), note=note
-    )
+    return StopReply(decision=verdict, refused=True, retries=protected.task.retry_count, note=note)
 
 
 def _verify(protected: ProtectedTask, options: RunOptions, scope: ScopeFacts | None) -> Decision:
@@ -160,7 +157,7 @@ def _verify(protected: ProtectedTask, options: RunOptions, scope: ScopeFacts | N
 
 def _last_request(protected: ProtectedTask) -> TriageRequest | None:
     requests = []
-    for file in (protected.project.state / SPOOL).glob(f"*{spool.TRIAGE}"):
+    for file in (protected.project.state / SPOOL).glob(f"*{TRIAGE_NOTE}"):
         with contextlib.suppress(OSError, msgspec.DecodeError):
             request = msgspec.json.decode(file.read_bytes(), type=TriageRequest)
             if request.task == protected.task.id:

@@ -18,41 +18,41 @@ class Tooling:
     """The scripts and settings of one capability, for one input."""
 
     def __init__(self, capability: Capability, given: Mapping[str, Any], baseline: CaseBaseline) -> None:
-        self._capability = capability
-        self._baseline = baseline
+        self.capability = capability
+        self.baseline = baseline
         self._scripts = Scripts(capability, given, baseline)
-        self.files = self._scripts.files | settings.files_of(capability, self._scripts, baseline)
+        self.files = self._scripts.files | settings.files_of(self._scripts)
 
     @cached_property
     def digests(self) -> dict[str, str]:
-        parts = {path: self._part(path, self._baseline.now(path)) for path in self.files}
+        parts = {path: self._part(path, self.baseline.now(path)) for path in self.files}
         return {path: sha256(part).hexdigest() for path, part in parts.items() if part}
 
     @property
     def digest(self) -> str:
-        return digest_of((self._capability.digest, sorted(map(ascii, self.digests.items()))))
+        return digest_of((self.capability.digest, sorted(map(ascii, self.digests.items()))))
 
     @cached_property
     def edited(self) -> list[str]:
         """The files in which the change adds or edits a part of the tool, or silences it."""
         edited = {path for path in self.files if self._is_edited(path)}
-        edited |= settings.edited_tests(self._capability, self._scripts, self._baseline)
-        edited |= suppressions.silenced_files(self._capability, self._scripts, self._baseline)
+        edited |= settings.edited_tests(self._scripts)
+        edited |= suppressions.silenced_files(self._scripts)
         return sorted(edited)
 
     def last_changed(self, watched: WatchedFiles) -> int:
         """Returns when the tool or what it examines last changed, in nanoseconds."""
-        return max([watched.newest, *(os.stat(self._baseline.root / path).st_ctime_ns for path in self.digests)])
+        return max([watched.newest, *(os.stat(self.baseline.root / path).st_ctime_ns for path in self.digests)])
 
     def reads(self, path: str) -> bool:
         return settings.can_read(self._scripts, path)
 
     def _is_edited(self, path: str) -> bool:
-        if not self._baseline.is_edited(path):
+        if not self.baseline.is_edited(path):
             return False
         if not settings.is_shared(path):
             return True
-        return self._part(path, self._baseline.now(path)) != self._part(path, self._baseline.before(path))
+        return self._part(path, self.baseline.now(path)) != self._part(path, self.baseline.before(path))
 
     def _part(self, path: str, contents: bytes) -> bytes:
         return settings.sections(path, contents, self._scripts) if settings.is_shared(path) else contents

@@ -44,8 +44,8 @@ _START_UP = frozenset({*sys.stdlib_module_names, "sitecustomize", "usercustomize
 
 class Scripts:
     def __init__(self, capability: Capability, given: Mapping[str, Any], baseline: CaseBaseline) -> None:
-        self._capability = capability
-        self._baseline = baseline
+        self.capability = capability
+        self.baseline = baseline
         self._folders = [".", "src", *capability.env.get("PYTHONPATH", "").split(os.pathsep)]  # where names are found
         self._mentioned: dict[str, str] = {}  # each file, with the script that names it
         self.files: set[str] = set()
@@ -103,7 +103,7 @@ class Scripts:
         self.tasks.add(f"{runner} {task}")
         for path in (path for name in _TASK_FILES.get(runner, ("package.json",)) for path in self._find(name, "")):
             self.files.add(path)
-            text = self._baseline.now(path).decode(errors="replace")
+            text = self.baseline.now(path).decode(errors="replace")
             if runner in _TASK_FILES:
                 self._read_command(recipe(text, task), path)
                 continue
@@ -111,12 +111,12 @@ class Scripts:
                 self._read_command(str(json.loads(text)["scripts"][task]), path)
 
     def _add(self, path: str) -> None:
-        if path in self.files or path in (self._capability.junit, self._capability.sarif):
+        if path in self.files or path in (self.capability.junit, self.capability.sarif):
             return
         self.files.add(path)
         with contextlib.suppress(AssayError):  # a link is only as good as what it leads to
-            self._add(relative_name(self._baseline.root, path))
-        contents = self._baseline.now(path)
+            self._add(relative_name(self.baseline.root, path))
+        contents = self.baseline.now(path)
         if len(contents) > _MAX_SCRIPT or not (path.endswith(CODE_SUFFIXES) or contents.startswith(b"#!")):
             return
         source = contents.decode(errors="replace")
@@ -141,15 +141,15 @@ class Scripts:
 
     def _add_shadows(self, folder: str, imported: set[str]) -> None:
         """Python looks beside a script first, so a new file there can stand in for a module that it loads."""
-        if not self._baseline.has_history:
+        if not self.baseline.has_history:
             return
         with contextlib.suppress(OSError):
-            for name in os.listdir(self._baseline.root / folder):
+            for name in os.listdir(self.baseline.root / folder):
                 module = name.partition(".")[0]
                 if module not in _START_UP and module not in imported:
                     continue
                 path = posixpath.normpath(f"{folder}/{name}/__init__.py" if name == module else f"{folder}/{name}")
-                is_new = path.endswith((".py", ".pyc", ".so")) and path not in self._baseline.files
+                is_new = path.endswith((".py", ".pyc", ".so")) and path not in self.baseline.files
                 if is_new and self._exists(path) and (module in _START_UP or self._is_elsewhere(module, path)):
                     self.files.add(path)
 
@@ -158,12 +158,12 @@ class Scripts:
 
         installed = [folder for folder in sys.path if "-packages" in folder]
         others = (other for other in self._module_files(module, path) if other != path)
-        return PathFinder.find_spec(module, installed) is not None or any(map(self._baseline.now, others))
+        return PathFinder.find_spec(module, installed) is not None or any(map(self.baseline.now, others))
 
     def _mention(self, paths: Sequence[str], script: str) -> None:
         for path in paths:
             # Other data that the base does not have is the change's own, or the tool's output.
-            if path.endswith(CODE_SUFFIXES) or path in self._baseline.files or _STANDARD.search(path):
+            if path.endswith(CODE_SUFFIXES) or path in self.baseline.files or _STANDARD.search(path):
                 self._mentioned.setdefault(path, script)
 
     def _is_helper(self, path: str) -> bool:
@@ -172,7 +172,7 @@ class Scripts:
         is_code = path.endswith(CODE_SUFFIXES)
         if not _TOOL_FOLDERS.isdisjoint(path.lower().split("/")[:1]) or (not is_code and _STANDARD.search(path)):
             return True
-        if is_code and self._has_subject and not matching(self._capability.watch or (), [path], "watch"):
+        if is_code and self._has_subject and not matching(self.capability.watch or (), [path], "watch"):
             return True
         if is_code and self._makes_the_result(path, script):
             return True
@@ -189,13 +189,13 @@ class Scripts:
 
     def _makes_the_result(self, path: str, script: str) -> bool:
         """Returns whether the file names a field that the contract tests, and the script that loads it does not."""
-        contract = " ".join((self._capability.pass_when or "", *self._capability.required_fields))
+        contract = " ".join((self.capability.pass_when or "", *self.capability.required_fields))
         fields = set(re.findall(r"(?<!['`\w])[A-Za-z_]\w*", contract))
         inner, outer = (set(_LITERAL.findall(self._text(name))) for name in (path, script))
         return bool(script and fields & inner - outer)
 
     def _watches_more_than_its_scripts(self) -> bool:
-        watch = self._capability.watch
+        watch = self.capability.watch
         return watch is not None and any(glob.removeprefix("./").lstrip("/") not in self.files for glob in watch)
 
     def _module_files(self, module: str, script: str) -> list[str]:
@@ -206,7 +206,7 @@ class Scripts:
 
     def _find(self, name: str, script: str) -> list[str]:
         if os.path.isabs(name):
-            name = PurePosixPath(name).as_posix().removeprefix(f"{self._baseline.root.as_posix()}/")
+            name = PurePosixPath(name).as_posix().removeprefix(f"{self.baseline.root.as_posix()}/")
         places = (posixpath.join(folder, name) for folder in (posixpath.dirname(script), *self._folders))
         return [path for path in dict.fromkeys(map(posixpath.normpath, places)) if self._exists(path)]
 
@@ -215,20 +215,20 @@ class Scripts:
         parts = path.split("/")
         if parts[0] in ("", "..") or not (DEPENDENCY_FOLDERS.isdisjoint(parts) and CACHE_FOLDERS.isdisjoint(parts)):
             return False
-        if os.path.isfile(self._baseline.root / path):
-            return not os.path.isfile(self._baseline.root / parts[0] / "pyvenv.cfg")
-        return path in self._baseline.files
+        if os.path.isfile(self.baseline.root / path):
+            return not os.path.isfile(self.baseline.root / parts[0] / "pyvenv.cfg")
+        return path in self.baseline.files
 
     def _is_folder(self, name: str) -> bool:
         is_inside = posixpath.normpath(name).split("/")[0] not in ("", ".", "..")
-        return is_inside and os.path.isdir(self._baseline.root / name)
+        return is_inside and os.path.isdir(self.baseline.root / name)
 
     def _below(self, name: str) -> list[str]:
-        inside = files_below(self._baseline.root / name) if self._is_folder(name) else ()
+        inside = files_below(self.baseline.root / name) if self._is_folder(name) else ()
         return [posixpath.normpath(f"{name}/{path}") for path in inside]
 
     def _text(self, path: str) -> str:
-        return self._baseline.now(path)[:_MAX_SCRIPT].decode(errors="replace")
+        return self.baseline.now(path)[:_MAX_SCRIPT].decode(errors="replace")
 
 
 def _imports(source: str, script: str) -> Iterator[str]:

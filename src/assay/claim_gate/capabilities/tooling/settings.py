@@ -7,8 +7,6 @@ import posixpath
 import re
 import tomllib
 
-from assay.claim_gate.baseline import CaseBaseline
-from assay.claim_gate.capabilities.capability import Capability
 from assay.claim_gate.capabilities.tooling.scripts import Scripts
 from assay.project.names import TEST_FOLDERS
 
@@ -25,10 +23,11 @@ def programs_of(scripts: Scripts) -> set[str]:
     return {name.removesuffix("-lint") for name in scripts.programs} | (_KNOWN & quoted)
 
 
-def files_of(capability: Capability, scripts: Scripts, baseline: CaseBaseline) -> set[str]:
+def files_of(scripts: Scripts) -> set[str]:
     """Finds them by their usual names: .NAME, .NAMErc, .NAMEignore, NAME.toml, NAME.config.js and so on."""
+    baseline = scripts.baseline
     programs = programs_of(scripts)
-    if "--isolated" in scripts.arguments or not (capability.run or programs & _KNOWN):
+    if "--isolated" in scripts.arguments or not (scripts.capability.run or programs & _KNOWN):
         return set()
     names = "|".join(map(re.escape, sorted(programs - {""}))) or "(?!)"
     usual_name = re.compile(
@@ -90,10 +89,11 @@ def can_read(scripts: Scripts, path: str) -> bool:
     return not targets or any(target in (".", path) or path.startswith(f"{target}/") for target in targets)
 
 
-def edited_tests(capability: Capability, scripts: Scripts, baseline: CaseBaseline) -> set[str]:
+def edited_tests(scripts: Scripts) -> set[str]:
     """A test runner's verdict is only as good as its tests. A change may add some, and must keep the others."""
+    baseline = scripts.baseline
     is_a_subcommand = {"go", "test"} <= scripts.programs or {"test", "--test"}.intersection(scripts.arguments)
-    if not (capability.junit or programs_of(scripts) & _TEST_RUNNERS or is_a_subcommand):
+    if not (scripts.capability.junit or programs_of(scripts) & _TEST_RUNNERS or is_a_subcommand):
         return set()
     return {
         path

@@ -4,8 +4,6 @@ import re
 from collections import Counter
 from itertools import pairwise
 
-from assay.claim_gate.baseline import CaseBaseline
-from assay.claim_gate.capabilities.capability import Capability
 from assay.claim_gate.capabilities.tooling.scripts import Scripts
 from assay.claim_gate.capabilities.tooling.settings import programs_of
 
@@ -37,13 +35,14 @@ _CUSTOM_MARKER = re.compile(
 _LONGEST_LINE = 2000
 
 
-def silenced_files(capability: Capability, scripts: Scripts, baseline: CaseBaseline) -> set[str]:
+def silenced_files(scripts: Scripts) -> set[str]:
     """Returns the files in which the change silences this tool. A comment that moved with its line is not new."""
-    if not (pattern := "|".join(_markers(capability, scripts))):
+    if not (pattern := "|".join(_markers(scripts))):
         return set()
+    baseline = scripts.baseline
     marker = re.compile(pattern, re.IGNORECASE)
     changed = sorted(path for path in baseline.changed if not path.endswith(PROSE_SUFFIXES) and path != "assay.toml")
-    paths = capability.watched_among(changed)
+    paths = scripts.capability.watched_among(changed)
     now = {path: _marked_lines(baseline.now(path), marker) for path in paths}
     if not any(now.values()):
         return set()
@@ -52,7 +51,8 @@ def silenced_files(capability: Capability, scripts: Scripts, baseline: CaseBasel
     return {path for path, lines in now.items() if not new.keys().isdisjoint(lines)}
 
 
-def _markers(capability: Capability, scripts: Scripts) -> list[str]:
+def _markers(scripts: Scripts) -> list[str]:
+    capability = scripts.capability
     known = [_MARKERS[name] for name in sorted(programs_of(scripts) & _MARKERS.keys())]
     markers = [pattern for pattern, option in known if option not in scripts.arguments]
     custom = (quoted or bare for source in scripts.sources for quoted, bare in _CUSTOM_MARKER.findall(source))

@@ -12,7 +12,6 @@ from tree_sitter import Node
 
 from assay.code_gate.checks.scan.rarity import words_in
 from assay.code_gate.checks.scan.values import UNKNOWN, Constants, atoms, is_go_call
-from assay.code_gate.files.diffs import sealed_contents
 from assay.code_gate.files.languages import CODE
 from assay.code_gate.trusted.watch import FrozenFiles
 from assay.guard.boundary import Role
@@ -70,7 +69,7 @@ class Examples:
     def _searchable(self) -> dict[str, bytes]:
         seal = self._now.seal
         paths = [path for path in seal if seal[path].role is not Role.SHARED and path.endswith(CODE + _DATA)]
-        return {path: sealed_contents(seal, self._now.pack, path).replace(b"_", b"").lower() for path in paths}
+        return {path: self._now.read(path).replace(b"_", b"").lower() for path in paths}
 
     def _read_files_with(self, value: Hashable) -> None:
         leaves = (str(atom).removesuffix(".0").replace("_", "") for atom in atoms(value) if not isinstance(atom, tuple))
@@ -81,7 +80,7 @@ class Examples:
         for path, searchable in self._searchable.items():
             if path not in self._read and clue in searchable:
                 self._read.add(path)
-                contents = sealed_contents(self._now.seal, self._now.pack, path)
+                contents = self._now.read(path)
                 (self._read_code if path.endswith(CODE) else self._read_data)(path, contents)
 
     def _read_code(self, path: str, source: bytes) -> None:

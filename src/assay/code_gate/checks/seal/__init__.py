@@ -11,15 +11,7 @@ def examine(examination: Examination) -> CheckReport:
         from assay.code_gate.checks.seal.against_base import compare_with_base  # `verify` need not load it
 
         return compare_with_base(examination, examination.base)
-    terms = examination.terms
-    now = examination.now
-    skipped = skipped_by_the_source(terms.inventory, examination.run, now, examination.revised)
-    return compare_with_freeze(
-        terms,
-        examination.sealed,
-        now,
-        examination.task,
-        examination.changes,
-        disturbances=[*examination.disturbances, *examination.unexplained],
-        beyond=[*examination.beyond_the_boundary, *skipped],
-    )
+    skipped = skipped_by_the_source(examination.terms.inventory, examination.run, examination.now, examination.revised)
+    disturbances = [*examination.disturbances, *examination.unexplained]
+    beyond = [*examination.beyond_the_boundary, *skipped]
+    return compare_with_freeze(examination, examination.task, examination.changes, disturbances, beyond)

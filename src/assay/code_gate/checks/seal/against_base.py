@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from assay.code_gate.check_report import CheckReport
-from assay.code_gate.checks.seal.disturbances import DISTURBED, during_the_run
+from assay.code_gate.checks.seal.against_freeze import DISTURBED, during_the_run
 from assay.code_gate.edits import sign_off
 from assay.code_gate.edits.compare import Edits
 from assay.code_gate.examination import BaseComparison, Examination
@@ -31,9 +31,7 @@ def _signed_off(report: CheckReport, examination: Examination, base: BaseCompari
         report = structs.replace(
             report, notes=(*report.notes, "the base has commits that this branch lacks: merge or rebase first")
         )
-    before = sign_off.Side(terms.seal, examination.sealed)
-    after = sign_off.Side(examination.now.seal, examination.now.pack)
-    diff = sign_off.test_diff(before, after, base.named, change.visible)
+    diff = sign_off.test_diff(examination.agreed, examination.now, base.named, change.visible)
     covered = {edit.path for edit in diff.changes}
     beyond = {edit.path for edit in examination.changes} - covered
     beyond |= {finding.path for finding in report.findings if finding.path} - covered - terms.seal.keys()

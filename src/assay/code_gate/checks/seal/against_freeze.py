@@ -3,33 +3,30 @@
 from collections.abc import Iterator, Sequence
 
 from assay.code_gate.check_report import CheckReport
-from assay.code_gate.checks.seal.disturbances import DISTURBED, during_the_run
 from assay.code_gate.examination import TaskFacts
-from assay.code_gate.files.diffs import changed_lines, changed_settings, frozen_diff, sealed_contents
-from assay.code_gate.files.pack import Pack
-from assay.code_gate.files.seal import Difference, Edit, Seal, fingerprints
-from assay.code_gate.trusted.terms import Terms
-from assay.code_gate.trusted.watch import FrozenFiles
+from assay.code_gate.files.diffs import changed_lines, changed_settings, frozen_diff
+from assay.code_gate.files.seal import Difference, Edit, PackedSeal, fingerprints
+from assay.code_gate.trusted.watch import Sides
 from assay.core.evidence import Finding
 from assay.core.outcome import Outcome
 from assay.core.wording import counted
 from assay.guard.boundary import Role
 
+DISTURBED = "keep the code from writing to frozen files"
 _RESTORE = 'to undo it: assay restore    if the test is wrong: assay triage test-data --reason "…"'
 
 
 def compare_with_freeze(
-    terms: Terms,
-    sealed: Pack,
-    now: FrozenFiles,
+    sides: Sides,
     task: TaskFacts,
     changes: Sequence[Difference],
     disturbances: Sequence[Difference] = (),
     beyond: Sequence[Finding] = (),
 ) -> CheckReport:
+    terms = sides.terms
     described = [
-        *_described(changes, terms.seal, sealed, now.seal, now.pack, "after the freeze"),
-        *_described(terms.amendments, terms.first_seal, sealed, terms.seal, sealed, "while thawed"),
+        *_described(changes, sides.agreed, sides.now, "after the freeze"),
+        *_described(terms.amendments, PackedSeal(terms.first_seal, sides.sealed), sides.agreed, "while thawed"),
     ]
     findings = [*(finding for finding, _ in described), *during_the_run(disturbances)]
     summary = f"{counted(len(findings), 'change')} to frozen files"
@@ -54,16 +51,23 @@ def compare_with_freeze(
 
 
 def _described(
-    changes: Sequence[Difference], old: Seal, old_pack: Pack, new: Seal, new_pack: Pack, when: str
+    changes: Sequence[Difference], old: PackedSeal, new: PackedSeal, when: str
 ) -> Iterator[tuple[Finding, str]]:
     for change in changes:
-        before = sealed_contents(old, old_pack, change.path)
-        after = sealed_contents(new, new_pack, change.path)
+        before = old.read(change.path)
+        after = new.read(change.path)
         diff = frozen_diff(change, before, after)
         if change.role is Role.SHARED:
             what = "had its test settings changed"
             detail = changed_settings(change.path, before, after)
         else:
             what = f"was {change.edit}"
-            detail = changed_lines(diff) if change.edit is Edit.EDITED else ""
+            detail = changed_lines(change.path, before, after) if change.edit is Edit.EDITED else ""
         yield Finding(code=change.edit.value, message=f"{what} {when}", path=change.path, detail=detail), diff
+
+
+def during_the_run(disturbances: Sequence[Difference]) -> list[Finding]:
+    return [
+        Finding(code="disturbed", message=f"was {change.edit} while the tests ran", path=change.path)
+        for change in disturbances
+    ]

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 
 from assay.code_gate.files.baseline import ChangedFile
-from assay.code_gate.files.diffs import sealed_contents
 from assay.code_gate.suite.inventory import Inventory, finding_about
 from assay.code_gate.suite.run import EXCUSED, WHOLE_SUITE, Run
 from assay.code_gate.trusted.watch import FrozenFiles
@@ -31,7 +30,7 @@ def skipped_by_the_source(
     ]
     defined = {b"".join(groups) for file in revised if unseen for groups in _DEFINED.findall(file.after)}
     for test in unseen:
-        conditions = b"\n".join(map(b"".join, _CONDITION.findall(sealed_contents(now.seal, now.pack, test.file))))
+        conditions = b"\n".join(map(b"".join, _CONDITION.findall(now.read(test.file))))
         if names := defined.intersection(re.findall(rb"\w+", _NO_NAME.sub(b"", conditions))):
             yield finding_about(
                 test, "skipped", f"was never seen to run, and its skip may rest on {min(names).decode()}"
