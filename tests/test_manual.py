@@ -125,12 +125,13 @@ def test_the_set_up_commands_are_those_that_ci_runs(page):
     assert [target for target in targets if target not in (ROOT / ".ci/run").read_text()] == []
 
 
+@pytest.mark.scenarios
 def test_the_demo_gets_both_verdicts_right():
     assert "Both verdicts are right" in subprocess.check_output([sys.executable, EXAMPLES / "cart/demo.py"], text=True)
 
 
 @pytest.mark.needs("ssh-keygen")
-@pytest.mark.parametrize("case", ["case.yaml", "case-pynite.yaml"])
+@pytest.mark.parametrize("case", ["case.yaml", pytest.param("case-pynite.yaml", marks=pytest.mark.scenarios)])
 def test_the_dispute_about_the_beam_ends_with_a_signature(case):
     printed = subprocess.check_output([sys.executable, ROOT / "examples/beam/demo.py", case], text=True)
     assert [words for words in ("deflection_mm = 11.54", "superseded by", "(signed)") if words not in printed] == []
