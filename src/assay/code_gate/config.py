@@ -1,5 +1,6 @@
 """The `[tests]`, `[freeze]`, `[guard]` and `[alignment]` tables of assay.toml."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -104,3 +105,7 @@ def with_timeout(settings: Settings, timeout: float | None) -> Settings:
         return settings
     suites = tuple(structs.replace(suite, timeout=timeout) for suite in settings.tests.suites)
     return structs.replace(settings, tests=structs.replace(settings.tests, timeout=timeout, suites=suites))
+
+
+def shell_line(command: Command) -> str:
+    return command if isinstance(command, str) else shlex.join(command)

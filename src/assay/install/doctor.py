@@ -25,7 +25,7 @@ from assay.hosts import HOSTS, host_named
 from assay.hosts.protocol import STOP, TOOL, Host, command_of, handlers_of
 from assay.hosts.settings import read_settings_file, settings_files, stop_timeout
 from assay.install import servers, skills
-from assay.install.hook_settings import parsed
+from assay.install.hooks import parsed
 from assay.install.paths import host_paths
 from assay.project import process
 from assay.project.config import read_config
@@ -189,7 +189,7 @@ def _runs(program: tuple[str, ...], root: Path) -> bool:
     """Starts only Assay, and merely looks for any other program: the settings may have come from a stranger."""
     if program[1:] != ("-P", "-m", "assay") and [Path(word).stem for word in program] != ["assay"]:
         return bool(program and shutil.which(program[0]))
-    return process.run([*program, "--version"], root, os.environ, 30, lambda: None).exit_code == 0
+    return process.run([*program, "--version"], root, os.environ, 30).exit_code == 0
 
 
 def _last_fired(file: Path) -> datetime | None:

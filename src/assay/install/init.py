@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import tomlkit
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from assay.claim_gate.agents.roster import roster
 from assay.claim_gate.config import ClaimConfig
@@ -21,7 +21,7 @@ from assay.guard.supervision import refuse_under_run
 from assay.hosts import HOSTS, host_named
 from assay.hosts.protocol import Host
 from assay.install import hooks, servers, subagents
-from assay.install.hook_settings import own_program, stop_seconds
+from assay.install.hooks import own_program, stop_seconds
 from assay.install.paths import HostPaths, host_paths
 from assay.install.plan import InstallPlan
 from assay.project.config import CONFIG_FILE, read_config
@@ -94,7 +94,8 @@ def init(directory: Directory, names: Sequence[str], scope: str, mode: str | Non
         )
         with open_task_at(directory) as open_task:
             seal_installed(open_task, [path for path in installed if path not in edited])
-    return _summary(project, targets, plans, read_config(project.root, CodeConfig).guard.mode, command, notes)
+    mode = read_config(project.root, CodeConfig).guard.mode
+    return structs.replace(_summary(project, targets, plans, notes), mode=mode, runner=command)
 
 
 def remove(directory: Directory, names: Sequence[str], scope: str) -> Installation:
@@ -120,7 +121,7 @@ def remove(directory: Directory, names: Sequence[str], scope: str) -> Installati
         for file in (project.state / ".gitignore", *project.state.glob(f"{FIRED}-*")):
             file.unlink(missing_ok=True)
     plan.carry_out()
-    return _summary(project, going, [plan], None, None, notes)
+    return _summary(project, going, [plan], notes)
 
 
 def _is_installed(paths: HostPaths) -> bool:
@@ -168,14 +169,7 @@ def _kept_note(project: Project, why: str, files: list[Path]) -> list[str]:
     return [f"{why} {listed([_shown(project, file) for file in dict.fromkeys(files)], most=6)}"] if files else []
 
 
-def _summary(
-    project: Project,
-    targets: list[HostPaths],
-    plans: list[InstallPlan],
-    mode: str | None,
-    runner: str | None,
-    notes: list[str],
-) -> Installation:
+def _summary(project: Project, targets: list[HostPaths], plans: list[InstallPlan], notes: list[str]) -> Installation:
     changes = [(_shown(project, file), text) for plan in plans for file, text in plan.changes.items()]
     folders = {paths.subagents for paths in targets}
     return Installation(
@@ -183,7 +177,5 @@ def _summary(
         subagents=tuple(_shown(project, file) for file in plans[-1].changes if file.parent in folders),
         written=tuple(name for name, text in changes if text is not None),
         removed=tuple(name for name, text in changes if text is None),
-        mode=mode,
-        runner=runner,
         notes=tuple(notes),
     )

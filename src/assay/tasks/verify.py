@@ -63,17 +63,23 @@ def decide_task(open_task: OpenTask, tree: WorkingTree, evidence: TaskEvidence) 
 
 def record_violations(open_task: OpenTask, update: TaskUpdate, changes: Sequence[Difference], seal: Seal) -> None:
     """What no hook stopped is a violation too. The same change, found again, is the same one."""
-    for change in changes if open_task.task.is_frozen else ():
-        violation = violations.Violation(
-            id=short_id((open_task.task.id, change.path, seal[change.path].fingerprint if change.path in seal else "")),
-            time=datetime.now(UTC),
-            phase=open_task.task.phase.value,
-            operation=change.edit.value,
-            target=change.path,
-            response=violations.FOUND,
-            task=open_task.task.id,
-        )
+    task = open_task.task
+    for change in changes if task.is_frozen else ():
+        fingerprint = seal[change.path].fingerprint if change.path in seal else ""
+        violation = found_violation(task, short_id((task.id, change.path, fingerprint)), change.edit.value, change.path)
         violations.record_violation(open_task.workspace.ledger, update.transaction, open_task.project.place, violation)
+
+
+def found_violation(task: Task, violation_id: str, operation: str, target: str) -> violations.Violation:
+    return violations.Violation(
+        id=violation_id,
+        time=datetime.now(UTC),
+        phase=task.phase.value,
+        operation=operation,
+        target=target,
+        response=violations.FOUND,
+        task=task.id,
+    )
 
 
 def terms_with_timeout(terms: Terms, timeout: float | None) -> Terms:

@@ -51,11 +51,10 @@ def assign_blame(terms: Terms, head: Run, agreed: Run | None, edits: Edits) -> t
 
 
 def new_tests(terms: Terms, run: Run) -> list[Result]:
-    known = {test.id for test in terms.inventory.tests}
     unknown = set(terms.inventory.broken)
     if WHOLE_SUITE in unknown:
         return [result for result in run.results if result.file and result.file not in terms.seal]
-    return [result for result in run.results if result.id not in known and result.file not in unknown]
+    return [result for result in terms.inventory.new_in(run) if result.file not in unknown]
 
 
 def _hidden_by_the_source(terms: Terms, head: Run, unedited: list[Finding], edits: Edits, red: set[str]) -> set[str]:

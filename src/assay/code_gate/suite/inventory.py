@@ -34,6 +34,11 @@ class Inventory(Struct, frozen=True):
         others = {test.id for test in self.tests if test.status is not ResultStatus.PASSED}
         return frozenset(test.id for test in self.tests) - others
 
+    def new_in(self, run: Run) -> list[Result]:
+        """Returns the results of the tests that are not listed here."""
+        known = {test.id for test in self.tests}
+        return [result for result in run.results if result.id not in known]
+
 
 def inventory_of(run: Run) -> Inventory:
     tests = tuple(InventoryTest(test.id, test.file, test.status, test.examples, test.suite) for test in run.results)
@@ -57,8 +62,7 @@ def compare(baseline: Inventory, run: Run, known_failing: Sequence[str]) -> list
 
 def never_ran(baseline: Inventory, run: Run) -> list[str]:
     """Returns a note on skipped tests that the baseline did not know, since their skips cannot be judged."""
-    known = {test.id for test in baseline.tests}
-    skipped = [result.id for result in run.results if result.status in EXCUSED and result.id not in known]
+    skipped = [result.id for result in baseline.new_in(run) if result.status in EXCUSED]
     return [f"never seen to run: {listed(skipped)}"] if skipped else []
 
 
@@ -133,8 +137,7 @@ def _missing(baseline: Inventory, run: Run) -> Iterator[Finding]:
     if WHOLE_SUITE in silent:
         return
     present = Counter(result.id for result in run.results)
-    known = {test.id for test in baseline.tests}
-    new = [result for result in run.results if result.id not in known]
+    new = baseline.new_in(run)
     stand_ins = Counter((family(result), result.status in EXCUSED) for result in new)
     holders = {result.id[: join.start()] for result in new for join in re.finditer("::| > ", result.id)}
     for test in baseline.tests:

@@ -4,7 +4,6 @@ import contextlib
 import shutil
 import tempfile
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO
 
@@ -21,6 +20,7 @@ from assay.tasks import state, task_store
 from assay.tasks.open_task import OpenTask
 from assay.tasks.state import Task
 from assay.tasks.task_store import read_task, save_task
+from assay.tasks.verify import found_violation
 
 
 class ProtectedTask:
@@ -79,15 +79,7 @@ class ProtectedTask:
                 shutil.copyfileobj(copy, original)
         self._stack.enter_context(locked(self.folder / RUN_LOCK))
         self.task = state.meddled_with(self.task)
-        meddling = violations.Violation(
-            id=new_id(),
-            time=datetime.now(UTC),
-            phase=self.task.phase.value,
-            operation="changed",
-            target="Assay's state",
-            response=violations.FOUND,
-            task=self.task.id,
-        )
+        meddling = found_violation(self.task, new_id(), "changed", "Assay's state")
         with workspace.transaction() as transaction:
             for entry in self._entries:
                 if not ledger.has(entry.id):

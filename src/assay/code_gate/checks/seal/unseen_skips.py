@@ -24,10 +24,7 @@ def skipped_by_the_source(
 ) -> Iterator[Finding]:
     """Reports those whose file skips on a condition that names something which the changed source defines."""
     unloadable = now.seal.keys() if WHOLE_SUITE in baseline.broken else now.seal.keys() & baseline.broken
-    known = {test.id for test in baseline.tests}
-    unseen = [
-        test for test in run.results if test.status in EXCUSED and test.file in unloadable and test.id not in known
-    ]
+    unseen = [test for test in baseline.new_in(run) if test.status in EXCUSED and test.file in unloadable]
     defined = {b"".join(groups) for file in revised if unseen for groups in _DEFINED.findall(file.after)}
     for test in unseen:
         conditions = b"\n".join(map(b"".join, _CONDITION.findall(now.read(test.file))))

@@ -6,7 +6,7 @@ import secrets
 import shlex
 from pathlib import Path
 
-from assay.code_gate.config import Command
+from assay.code_gate.config import Command, shell_line
 from assay.code_gate.runners.events import injection
 from assay.code_gate.runners.go import command
 from assay.code_gate.runners.runner import COULD_NOT_START, Runner
@@ -42,7 +42,7 @@ def run(suite: Suite, job: Job) -> Run:
     from assay.code_gate.runners.go.report import GoReport
 
     root = job.location.root
-    line = command.shell_line(suite.command)
+    line = shell_line(suite.command)
     env = command.go_environment(suite)
     packages = list(packages_in(root))
     if job.only is not None:

@@ -5,7 +5,6 @@ import shlex
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from assay.code_gate.config import Command
 from assay.code_gate.runners.environment import environment
 from assay.code_gate.suite.run import Suite
 
@@ -17,10 +16,6 @@ _TAKES_A_VALUE = re.compile(
     r"|\w+time|\w+flags|cover(?:mode|pkg)|\w*profile\w*|trace|outputdir|pkgdir|pgo|buildmode|compiler)"
 )
 _MAX_PATTERN = 20_000
-
-
-def shell_line(command: Command) -> str:
-    return command if isinstance(command, str) else shlex.join(command)
 
 
 def is_plain(line: str) -> bool:

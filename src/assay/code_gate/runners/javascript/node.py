@@ -3,12 +3,11 @@
 import json
 import os
 import re
-import shlex
 from pathlib import Path
 
 from msgspec import structs
 
-from assay.code_gate.config import Command
+from assay.code_gate.config import Command, shell_line
 from assay.code_gate.dependencies.npm import NO_SCRIPT, manager, offline, scripts_run_by
 from assay.code_gate.runners.environment import environment
 from assay.code_gate.runners.events import injection, run_injected
@@ -49,7 +48,7 @@ def run(suite: Suite, job: Job) -> Run:
     # Inside a node_modules folder, coverage leaves the injected code out.
     with injection("node", "node_modules") as injected:
         inherited = env.get("NODE_OPTIONS", "")
-        line = scripts or (command if isinstance(command, str) else shlex.join(command))
+        line = scripts or shell_line(command)
         flags = [_options(injected, f"{start} {inherited}") for start in _INVOCATION.findall(line) or [""]]
         if "NODE_OPTIONS=" in line or len(set(flags)) > 1:
             # One variable cannot serve this line, so run it directly with the options as flags.
