@@ -78,7 +78,7 @@ def prepare(scratch: Path) -> Callable[[bytes], None]:
     tools = [Capability(run="true", junit="-"), Capability(run="true", sarif="-")]
 
     def parse(data: bytes) -> None:
-        finished = process.Finished(0, "", answer=data)
+        finished = process.Finished(0, "", stdout=data)
         process.run = command.run_process = lambda *_: finished  # the input stands for what the program wrote
         with (scratch / "report.xml").open("r+b") as file:
             file.truncate(file.write(data))

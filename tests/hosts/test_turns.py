@@ -291,8 +291,10 @@ def test_without_hooks_a_refused_change_is_not_accepted_by_committing_it(shop):
     shop.sh(WEAKEN)
     assert assay.check(shop.root).decision == "escalate"
     shop.sh("git commit -qam hide; git switch -qc work; echo '# more' >> shop.sh")
-    waiting = assay.check(shop.root)
+    said = []
+    waiting = assay.check(shop.root, progress=said.append)
     assert waiting.decision == "escalate"
+    assert said[0].startswith("the base stays at")
     assay.approve(waiting.id, shop.root, reason="on purpose")
     assert assay.check(shop.root).decision == "proceed"
     shop.append("shop.sh", "# again\n")

@@ -20,8 +20,8 @@ from assay.core.decision import Decision
 from assay.core.digest import digest_of
 from assay.judge.workspace import Workspace
 from assay.ledger.transaction import Transaction
-from assay.project.bulk import in_bulk
 from assay.project.config import read_config
+from assay.project.gc_pause import gc_paused
 from assay.project.root import Project
 
 _WORST_FIRST = (
@@ -48,7 +48,7 @@ class Alignment(Struct, frozen=True, kw_only=True):
         raise TypeError("an Alignment is neither true nor false: compare its `decision.decision` with Outcome.PROCEED")
 
 
-@in_bulk()
+@gc_paused()
 def matrix_now(workspace: Workspace, named: Sequence[str] = ()) -> list[RequirementRow]:
     """Returns the matrix for the files as they are, and records nothing. It reads `named` if all of them exist."""
     project = workspace.project
@@ -68,7 +68,7 @@ def as_json(alignment: Alignment) -> dict[str, Any]:
     return structs.asdict(fields.pop("decision")) | fields
 
 
-@in_bulk()
+@gc_paused()
 def score_alignment(
     workspace: Workspace,
     settings: Settings,

@@ -60,20 +60,20 @@ def add_base_comparison(
     run = examination.run
     changes = _without_unused_submodules(examination.changes, change, terms)
     edits = Edits(examination, changes)
-    agreed = None
+    base_tests_run = None
     notes = []
     if edits.changes and not run.problem:
         if terms.inventory.tests or terms.inventory.broken:
-            agreed = run_base_tests(examination, examination.job, run, edits)
+            base_tests_run = run_base_tests(examination, examination.job, run, edits)
         notes = _run_new_tests_on_base(change, terms, examination, edits)
-    blamed, altered = assign_blame(terms, run, agreed, edits)
+    blamed, altered = assign_blame(terms, run, base_tests_run, edits)
     # A base that hangs or does not compile is what a change may fix; one that never started tells nothing.
-    problem = (not base_run.started and base_run.problem) or (agreed.problem if agreed else "")
+    problem = (not base_run.started and base_run.problem) or (base_tests_run.problem if base_tests_run else "")
     base = BaseComparison(
         change=change,
         edits=edits,
-        named=boundary_before_run,
-        agreed=agreed,
+        boundary_before_run=boundary_before_run,
+        base_tests_run=base_tests_run,
         blamed=blamed,
         altered=altered,
         notes=notes,

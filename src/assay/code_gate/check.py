@@ -25,7 +25,7 @@ from assay.project.config import CONFIG_FILE, read_config
 from assay.project.process import Progress, silent
 from assay.project.root import Directory, Project
 from assay.project.tree import survey
-from assay.project.trusted_base import note_verdict
+from assay.project.trusted_base import hold_base_if_refused
 
 
 class CheckOptions(Struct, frozen=True, kw_only=True):
@@ -58,7 +58,7 @@ def check(
         with workspace.transaction() as transaction:
             decision = workspace.decide(transaction, evidence)
         if patch is None and change.commit:
-            note_verdict(workspace.project, change.commit, decision.decision is Outcome.PROCEED)
+            hold_base_if_refused(workspace.project, change.commit, decision.decision is Outcome.PROCEED)
         return decision
 
 
@@ -66,15 +66,17 @@ def gather_evidence(project: Project, change: Change, options: CheckOptions) -> 
     """Runs the base, then the change, then each check. It decides nothing."""
     settings = with_timeout(_settings_at_the_base(change), options.timeout)
     if change.head.is_copy:
-        change.paths()  # a patched copy is gone by the time that a rule could ask
+        change.paths()  # caches them, because the patched copy is deleted before a path rule asks
+    if change.is_held_back:
+        options.progress(f"the base stays at {change.name}, because work since then was refused or is not accepted yet")
     scratch = change.base.top.parent
-    with Pack(scratch / "base.pack") as sealed, Pack(scratch / "head.pack") as pack:
+    with Pack(scratch / "base.pack") as base_pack, Pack(scratch / "head.pack") as head_pack:
         only_for = change.paths() if options.affected else None
-        terms, base_run, boundary = run_base(project, change, settings, sealed, options.progress, only_for)
-        now = seal_files(survey(change.head.root, project.state), terms.limits.boundary(), pack)
+        terms, base_run, boundary = run_base(project, change, settings, base_pack, options.progress, only_for)
+        now = seal_files(survey(change.head.root, project.state), terms.boundary_rules.boundary(), head_pack)
         contents = Contents(now.tree, now.wholly_frozen, change.visible)
-        sides = Sides(project, terms, sealed, now)
-        examination = examine_change(sides, change.head, contents, options.progress, change.base.root)
+        sides = Sides(project, terms, base_pack, now)
+        examination = examine_change(sides, change.head, contents, options.progress, base=change.base.root)
         examination = add_base_comparison(examination, change, base_run, boundary)
         reports = run_checks(structs.replace(examination, strength=options.strength))
     given = {"command": terms.suite.shown, "against": f"base {change.name}"}
@@ -117,7 +119,7 @@ def _check_since_accepted(workspace: Workspace, options: CheckOptions) -> Decisi
 
 
 def _settings_at_the_base(change: Change) -> Settings:
-    # A base that only this machine's state names is answered on this machine, so an unsigned answer will do.
+    # Approvals need a signature, unless the base comes from Assay's local state: CI never sees such a check.
     signed_only = change.commit is not None and not change.is_held_back
     settings = read_settings(change.base.root, f"{CONFIG_FILE} at the base", signed_only=signed_only)
     if not (change.base.root / CONFIG_FILE).exists():

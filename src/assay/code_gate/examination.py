@@ -1,6 +1,6 @@
 """`check` and `verify` both run the change as it stands. An `Examination` has all that the checks read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -68,8 +68,8 @@ class BaseComparison(Struct, frozen=True, kw_only=True):
 
     change: Change
     edits: "Edits"
-    named: Boundary  # the boundary that names and settings give, before a run adds to it
-    agreed: Run | None  # the base's tests on the new source
+    boundary_before_run: Boundary  # a run may add test files that no name gave away
+    base_tests_run: Run | None  # the base's tests on the new source
     blamed: list[Finding]  # faults of the source
     altered: list[Finding]  # tests that the change removed, skipped or weakened
     notes: list[str]
@@ -85,26 +85,29 @@ class ScopeFacts(Struct, frozen=True, kw_only=True):
 
 
 class Examination(Sides, frozen=True, kw_only=True):
+    """Each check reads one of these. It has the test run, and what the change did to the files."""
+
     job: Job
     run: Run
-    changes: list[Difference]  # how those differ from the trusted side's
+    changes: list[Difference]  # how the frozen files (tests, fixtures, runner settings) differ from the trusted side's
     disturbances: list[Difference]  # what the run itself did to frozen files
     unexplained: list[Difference]  # what else happened to them during the run, perhaps by somebody else
-    revised: list[ChangedFile]  # the changed source
+    revised: list[ChangedFile]  # the changed source in Python, JavaScript, TypeScript and Go
+    # Lists the added, edited and removed files of any kind whose path a filter accepts, except the frozen ones.
+    changed_files: Callable[[Callable[[str], bool]], list[ChangedFile]]
     manifests: list[ChangedFile]  # changed files that pin packages
-    unread: list[str]  # changed code in a language that the scan cannot read
     beyond_the_boundary: list[Finding]  # changes to tests and expected values that are not in frozen files
     contents: tuple[str, str]  # digests from before the run and after it
     base: BaseComparison | None = None  # in `check`
     task: TaskFacts = TaskFacts()  # in `verify`
     scope: ScopeFacts | None = None
     strength: StrengthRequest = StrengthRequest()
-    reports: dict[str, CheckReport] = field(default_factory=dict)  # of the checks that have run so far
+    earlier_reports: Mapping[str, CheckReport] = field(default_factory=dict)  # of the checks above this one
 
     @property
     def runs(self) -> tuple[Run, ...]:
         """Returns the runs of the new source."""
-        return (self.run, self.base.agreed) if self.base and self.base.agreed else (self.run,)
+        return (self.run, self.base.base_tests_run) if self.base and self.base.base_tests_run else (self.run,)
 
     def meets(self, when: When) -> bool:
         is_demanded = self.terms.alignment.min_strength is not None or "strength" in self.terms.policy.required_checks
@@ -178,7 +181,7 @@ def examine_change(
         disturbances=[change for change in disturbances if change not in watched.unexplained],
         unexplained=[change for change in disturbances if change in watched.unexplained],
         revised=revised,
-        unread=[file.path for file in other_code if file.after],
+        changed_files=changed,
         beyond_the_boundary=beyond,
         manifests=manifests,
         contents=digests,

@@ -19,12 +19,12 @@ Reports = Mapping[str, CheckReport]  # by the check's name
 
 
 def run_checks(examination: Examination) -> Reports:
-    reports = examination.reports
+    reports: dict[str, CheckReport] = {}
     for name, check in CHECKS.items():
         if not examination.meets(check.when):
             report = not_run(check.why_not) if check.why_not else None
         else:
-            report = import_module(check.module).examine(examination)
+            report = import_module(check.module).examine(structs.replace(examination, earlier_reports=dict(reports)))
         if report is not None:
             reports[name] = report
     return reports

@@ -14,9 +14,9 @@ from assay.data_gate.recovery_run import RecoveryRun
 from assay.data_gate.sheet import RawPatchSet
 from assay.judge.caller import projects_at
 from assay.judge.workspace import workspace_of
-from assay.project.bulk import in_bulk
 from assay.project.documents import contents_of
 from assay.project.files import put, relative_name
+from assay.project.gc_pause import gc_paused
 from assay.project.process import Progress, silent
 from assay.project.root import Directory, choose_project
 
@@ -48,7 +48,7 @@ def recover(
     inputs = read_inputs(file, directory, profile, output, ReadOptions(sheet, encoding, rules))
     patch_sets = read_patch_sets(patches, directory)
 
-    with workspace_of(inputs.project) as workspace, in_bulk():
+    with workspace_of(inputs.project) as workspace, gc_paused():
         parsed = parse_files(inputs.files, inputs.plans, inputs.options, progress, is_folder=bool(inputs.folder))
         run = RecoveryRun(workspace, parsed, folder=inputs.folder)
 

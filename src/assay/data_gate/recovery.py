@@ -12,7 +12,7 @@ from assay.data_gate.answers.stored import ReviewFlag
 from assay.data_gate.answers.validator import RejectedPatch
 from assay.data_gate.results.result import ResultRow, SheetResult
 from assay.data_gate.vocabulary import SheetStatus
-from assay.project.bulk import in_bulk
+from assay.project.gc_pause import gc_paused
 
 
 class SheetSummary(Struct, frozen=True, kw_only=True):
@@ -45,7 +45,7 @@ class Recovery(Struct, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def rows(self) -> list[ResultRow]:
-        with in_bulk():
+        with gc_paused():
             return [row for result in self._results for row in result.rows(result.sheet if self._names_sheets else "")]
 
     def __bool__(self) -> NoReturn:

@@ -10,13 +10,13 @@ from typing import Any, TypeVar
 import msgspec
 
 from assay.core.errors import AssayError
-from assay.project.conform import KeyPath, MismatchError, conform, dotted, found_at
+from assay.project.conform import KeyPath, MismatchError, UnknownKeyError, conform, dotted, found_at
 
 CONFIG_FILE = "assay.toml"
 CONFIG_FORMAT = 1
 MAX_CONFIG = 1 << 20
 # Between them these records have every key. A reader names the one that it needs.
-RECORDS = (
+CONFIG_RECORDS = (
     "assay.code_gate.config:CodeConfig",
     "assay.claim_gate.config:ClaimConfig",
     "assay.project.server_config:TeamConfig",
@@ -46,7 +46,11 @@ def parse_config(contents: bytes, record: type[T], name: str = CONFIG_FILE) -> T
         raise AssayError(f"{name} is not valid TOML: {error}{found_at(text, error)}", "correct it there") from None
     except MismatchError as error:
         key = dotted(error.path)
-        what = f"unknown key {key}" if error.problem == "unknown key" else f"{key}: {error.problem}".removeprefix(": ")
+        what = (
+            f"unknown key {key}"
+            if isinstance(error, UnknownKeyError)
+            else ": ".join(filter(None, (key, error.problem)))
+        )
         raise AssayError(f"{_place(name, text, error.path)}: {what}", error.remedy) from None
 
 
@@ -66,7 +70,7 @@ def read_config(root: pathlib.Path, record: type[T], name: str = CONFIG_FILE) ->
 @cache
 def whole_config() -> type[msgspec.Struct]:
     """Returns a record type that has every key of assay.toml."""
-    first, *others = map(resolve_name, RECORDS)
+    first, *others = map(resolve_name, CONFIG_RECORDS)
     fields = {field.name: field for record in others for field in msgspec.structs.fields(record)}
     added: list[tuple[str, Any, Any]] = [
         (name, field.type, msgspec.field(default_factory=dict) if field.default is msgspec.NODEFAULT else field.default)

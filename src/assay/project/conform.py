@@ -35,6 +35,10 @@ class MismatchError(Exception):
         self.remedy = remedy
 
 
+class UnknownKeyError(MismatchError):
+    pass
+
+
 def found_at(text: str, error: BaseException) -> str:
     """Quotes what a syntax error points to, since a no-break space cannot be seen. Three characters leak no secret."""
     if not (place := re.search(r"line (\d+),? column (\d+)", str(error))):
@@ -92,7 +96,7 @@ def _scalar(value: object, options: Sequence[inspect.Type], path: KeyPath) -> ob
 def _record(given: dict[str, object], kind: inspect.StructType, path: KeyPath, whole: inspect.Type) -> object:
     fields = {field.encode_name: field for field in kind.fields}
     for key in given.keys() - fields.keys():
-        raise MismatchError((*path, key), "unknown key", _suggestion(key, path, list(fields), whole))
+        raise UnknownKeyError((*path, key), "unknown key", _suggestion(key, path, list(fields), whole))
     present = {
         key: item for key, item in given.items() if (item.value if isinstance(item, Unquoted) else item) is not None
     }

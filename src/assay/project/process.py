@@ -40,7 +40,7 @@ class Finished(Struct, frozen=True):
     exit_code: int | None  # None when it never started, or was stopped
     output: str  # the end of it
     problem: str = ""
-    answer: bytes = b""
+    stdout: bytes = b""
     started: bool = True
     timed_out: bool = False
 
@@ -59,13 +59,13 @@ def run(
     env: Mapping[str, str],
     timeout: float,
     tick: Callable[[], bool | None] = lambda: None,
-    question: bytes | None = None,
+    stdin: bytes | None = None,
 ) -> Finished:
     """Runs a shell line or an argument list. It calls `tick` now and then, and stops the command if that returns True.
 
-    A `question` goes to its stdin, and then its stdout is kept whole, as its answer.
+    Given `stdin`, even an empty one, it keeps all of stdout apart in `Finished.stdout`.
     """
-    with run_keeping_children(command, cwd, env, timeout, tick, question, ends_at_once=True) as finished:
+    with run_keeping_children(command, cwd, env, timeout, tick, stdin, ends_at_once=True) as finished:
         return finished
 
 
@@ -76,14 +76,14 @@ def run_keeping_children(
     env: Mapping[str, str],
     timeout: float,
     tick: Callable[[], bool | None] = lambda: None,
-    question: bytes | None = None,
+    stdin: bytes | None = None,
     *,
     ends_at_once: bool = False,
 ) -> Iterator[Finished]:
     """Works as `run` does, but a background process, such as a server, lives until the block ends."""
     learn(env)  # the command may print what it was given
-    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as answer:
-        given.write(question or b"")
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as stdout:
+        given.write(stdin or b"")
         given.seek(0)
         try:
             child = subprocess.Popen(
@@ -91,8 +91,8 @@ def run_keeping_children(
                 shell=isinstance(command, str),
                 cwd=cwd,
                 env=env,
-                stdin=subprocess.DEVNULL if question is None else given,
-                stdout=output if question is None else answer,
+                stdin=subprocess.DEVNULL if stdin is None else given,
+                stdout=output if stdin is None else stdout,
                 stderr=output,
                 start_new_session=True,
             )
@@ -101,17 +101,17 @@ def run_keeping_children(
                 None, "", f"{error.filename or command[0]} could not be started: {error.strerror}", started=False
             )
             return
-        limit = MAX_OUTPUT if question is None else MAX_ANSWER
+        limit = MAX_OUTPUT if stdin is None else MAX_ANSWER
         with contextlib.ExitStack() as group:
             group.callback(end_group, child)
-            problem, timed_out = _wait(child, (output.fileno(), answer.fileno()), limit, timeout, tick)
+            problem, timed_out = _wait(child, (output.fileno(), stdout.fileno()), limit, timeout, tick)
             if problem or ends_at_once:
                 group.close()
             output.seek(max(0, output.seek(0, os.SEEK_END) - _KEPT_OUTPUT))
-            answer.seek(0)
+            stdout.seek(0)
             printed = output.read().decode(errors="replace")
             exit_code = None if problem else child.returncode
-            yield Finished(exit_code, printed, problem, answer.read(MAX_ANSWER), timed_out=timed_out)
+            yield Finished(exit_code, printed, problem, stdout.read(MAX_ANSWER), timed_out=timed_out)
 
 
 def _wait(

@@ -30,7 +30,8 @@ def trusted_base(project: Project) -> str | None:
     return git.ask(root, "merge-base", "--octopus", fork, *earlier) if earlier else fork
 
 
-def note_verdict(project: Project, base: str, passed: bool) -> None:
+def hold_base_if_refused(project: Project, base: str, passed: bool) -> None:
+    """After a refusal, later commits are not trusted as a base. A pass lifts that."""
     root = project.root
     if (
         passed

@@ -21,7 +21,7 @@ from assay.judge.workspace import Workspace, workspace_at
 from assay.ledger.blobs import redact
 from assay.project.root import Directory
 from assay.tasks import state
-from assay.tasks.open_task import task_at, updating
+from assay.tasks.open_task import task_at, transaction_on
 from assay.tasks.state import ANSWERS, Event, Phase, Task
 from assay.tasks.task_store import load_terms
 
@@ -112,7 +112,7 @@ def _unblock(workspace: Workspace, task: Task, approval: Approval, choice: Event
         if not matches:
             raise AssayError(f"no failing test is called {name}", f"failing: {listed(task.failing, 10) or 'none'}")
         accepted += matches
-    with updating(workspace, task) as update:
+    with transaction_on(workspace, task) as update:
         record_approval(update.transaction, approval)
         update.move(state.answered(update.task, choice, accepted), choice, approval.reason)
         if update.task.phase is Phase.FIXING_TESTS and terms.alignment.gates_the_freeze:

@@ -19,7 +19,7 @@ from assay.project.process import Progress, silent
 from assay.project.root import Directory
 from assay.tasks import state, task_store
 from assay.tasks.freeze_terms import amended_terms, record_terms
-from assay.tasks.open_task import OpenTask, lost_seals, open_task_at, refuse_if_lost, task_at, updating
+from assay.tasks.open_task import OpenTask, lost_seals, open_task_at, refuse_if_lost, task_at, transaction_on
 from assay.tasks.state import Event, Task, nothing_frozen, phase_after
 from assay.tasks.status import Status, status_of
 from assay.tasks.task_store import read_task, save_stage, save_task
@@ -57,7 +57,7 @@ def freeze_again(workspace: Workspace, task: Task, timeout: float | None, progre
         if terms
         else workspace.ledger.get(task.rebased_by or task.id).read(Task).terms
     )
-    with updating(workspace, task) as update:
+    with transaction_on(workspace, task) as update:
         update.task = state.frozen_again(update.task, terms or first, digest, entry_id if terms else None)
         changed = counted(len(terms.amendments), "change") if terms else "no change"
         summary = f"{_summary(update.task)}; {changed} since the task's first freeze"
@@ -85,7 +85,7 @@ def rebase(directory: Directory, timeout: float | None, progress: Progress) -> t
         paths = [change.path for change in changes]
         open_task.sealed.sync()
         digest = task_store.store_terms(task_store.folder_of(workspace.project.state, task.id), terms, entry_id)
-        with updating(workspace, task) as update:
+        with transaction_on(workspace, task) as update:
             update.task = state.rebased(update.task, terms, digest, entry_id)
             summary = f"{_summary(update.task)}; rebased, taking in {listed(paths) or 'no test'}"
             update.transaction.append(EntryKind.FREEZE, summary, update.task, id=entry_id, key=task.id)
@@ -98,7 +98,7 @@ def unfreeze(directory: Directory = ".", *, reason: str) -> Status:
     refuse_under_run(directory)
     with task_at(directory) as (workspace, task):
         if task and task.is_open:
-            with updating(workspace, task) as update:
+            with transaction_on(workspace, task) as update:
                 update.task = state.unfrozen(update.task)
                 update.transaction.append(EntryKind.UNFREEZE, reason, {"task": task.id, "reason": reason}, key=task.id)
             return status_of(workspace, update.task)
@@ -113,10 +113,12 @@ def unfreeze(directory: Directory = ".", *, reason: str) -> Status:
 
 def seal_installed(open_task: OpenTask, paths: Collection[str]) -> None:
     """Seal what `assay init` has just written, so that turning the guard on does not spoil an open task."""
-    installed, _ = take_seal(open_task.project.root, open_task.terms.limits.boundary().select(paths), open_task.sealed)
+    installed, _ = take_seal(
+        open_task.project.root, open_task.terms.boundary_rules.boundary().select(paths), open_task.sealed
+    )
     open_task.sealed.sync()
     if installed:
-        with open_task.updating() as update:
+        with open_task.transaction() as update:
             update.task = state.with_installed(update.task, installed)
             summary = f"assay init wrote {', '.join(installed)}"
             update.transaction.append(EntryKind.FREEZE, summary, update.task, key=open_task.task.id)

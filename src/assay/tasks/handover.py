@@ -16,6 +16,13 @@ from assay.judge.handover import handover_claim, handover_submission
 from assay.ledger.transaction import new_id
 from assay.tasks.state import ANSWERS, Event, Phase, Task
 
+ANSWER_HELP = {
+    Phase.BLOCKED_SPECIFICATION: ("fix-spec and clarify thaw the tests; confirm keeps them frozen",),
+    Phase.BLOCKED_MAX_RETRIES: (
+        "investigate freezes the tests again, and redesign leaves them thawed, both with new retries",
+        "skip --test NAME accepts the risk of a failing test, on record",
+    ),
+}
 _SURROUNDINGS = re.compile(r"ModuleNotFound|No module|Cannot find|not found|Connection|ECONN|Permission|imed? ?out")
 
 
@@ -34,7 +41,7 @@ def disputed(reason: str, results: Sequence[Receipt], tests: Sequence[str], root
         claims=(handover_claim(f"Suspected flaw: {reason}"),),
         triggers=("specification_dispute",),
         answers=ANSWERS[Phase.BLOCKED_SPECIFICATION] if results else (),
-        notices=("fix-spec and clarify thaw the tests; confirm keeps them frozen",) if results else (),
+        notices=ANSWER_HELP[Phase.BLOCKED_SPECIFICATION] if results else (),
     )
     return handover_submission(case, policy, *_reports(results, tests, root))
 
@@ -50,11 +57,7 @@ def exhausted(task: Task, verdict: Decision, root: Path, policy: Policy) -> Subm
         claims=(handover_claim(f"The work is still refused after {counted(task.retries, 'retry', 'retries')}."),),
         triggers=("retries_exhausted",),
         answers=ANSWERS[Phase.BLOCKED_MAX_RETRIES],
-        notices=(
-            f"likely causes: {'; '.join(causes)}",
-            "investigate freezes the tests again, and redesign leaves them thawed, both with new retries",
-            "skip --test NAME accepts the risk of a failing test, on record",
-        ),
+        notices=(f"likely causes: {'; '.join(causes)}", *ANSWER_HELP[Phase.BLOCKED_MAX_RETRIES]),
     )
     return handover_submission(case, policy, *reports)
 

@@ -20,7 +20,7 @@ from assay.project.root import Directory, Project, choose_project
 from assay.tasks import task_store
 from assay.tasks.state import Event, Task, nothing_frozen
 from assay.tasks.task_store import read_task, save_task
-from assay.tasks.working_tree import WorkingTree, looking_at
+from assay.tasks.working_tree import WorkingTree, open_working_tree
 
 
 class OpenTask(Struct, frozen=True):
@@ -35,11 +35,11 @@ class OpenTask(Struct, frozen=True):
     def project(self) -> Project:
         return self.workspace.project
 
-    def look(self) -> contextlib.AbstractContextManager[WorkingTree]:
-        return looking_at(self.project, self.task, self.terms, self.sealed)
+    def working_tree(self) -> contextlib.AbstractContextManager[WorkingTree]:
+        return open_working_tree(self.project, self.task, self.terms, self.sealed)
 
-    def updating(self) -> contextlib.AbstractContextManager["TaskUpdate"]:
-        return updating(self.workspace, self.task)
+    def transaction(self) -> contextlib.AbstractContextManager["TaskUpdate"]:
+        return transaction_on(self.workspace, self.task)
 
 
 class TaskUpdate:
@@ -58,7 +58,7 @@ class TaskUpdate:
 
 
 @contextlib.contextmanager
-def updating(workspace: Workspace, task: Task) -> Iterator[TaskUpdate]:
+def transaction_on(workspace: Workspace, task: Task) -> Iterator[TaskUpdate]:
     with workspace.transaction() as transaction:
         current = read_task(workspace.ledger, workspace.project.place)
         if current is None or (current.id, current.terms, current.is_open) != (task.id, task.terms, True):

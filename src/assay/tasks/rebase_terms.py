@@ -28,7 +28,7 @@ def rebased_terms(
 ) -> tuple[Terms, list[Difference]]:
     upstream = _upstream(project.root, old.baseline.commit)
     tree = project.survey()
-    now = seal_files(tree, old.limits.boundary(), Pack())
+    now = seal_files(tree, old.boundary_rules.boundary(), Pack())
     changes = changes_since(old, now)
     with copies.empty_copy(project) as location:
         copies.check_out(project.worktree, upstream, location.top)
@@ -41,7 +41,7 @@ def rebased_terms(
                 "make them as upstream has them, or as they were frozen; then rebase",
             )
         suite = choose_suite(settings.tests, tree, project.root)
-        limits = boundary_rules_for(settings, suite, tree).with_tests(old.limits.pinned)
+        limits = boundary_rules_for(settings, suite, tree).with_tests(old.boundary_rules.pinned)
         trusted = seal_files(tree, limits.boundary(), pack)
         # The agent has been at work in the project, so the baseline is run on upstream's source.
         add_what_git_lacks(project, [location])

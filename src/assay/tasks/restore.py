@@ -34,7 +34,7 @@ def put_back_all(open_task: OpenTask) -> Restored:
     put_back(project.root, changes, PackedSeal(terms.seal, open_task.sealed), kept)
     restored = Restored(tuple(change.path for change in changes), str(kept) if kept.exists() else None)
     if changes:
-        with open_task.updating() as update:
+        with open_task.transaction() as update:
             record_violations(open_task, update, changes, now.seal)
             summary = f"{counted(len(changes), 'file')} put back"
             update.transaction.append(EntryKind.RESTORE, summary, restored, key=open_task.task.id)

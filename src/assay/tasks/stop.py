@@ -47,9 +47,9 @@ def _reply(open_task: OpenTask, deadline: Deadline, asks: bool) -> StopReply:
         return handover or StopReply(
             note="the tests are thawed, and nothing is verified until assay freeze seals them again"
         )
-    with open_task.look() as tree:
+    with open_task.working_tree() as tree:
         if handover and task.excused is None:  # the first stop after the agent handed its work to a person
-            with open_task.updating() as update:
+            with open_task.transaction() as update:
                 update.task = state.excused(update.task, tree.digest)
             return handover
         is_excused = handover is not None and task.excused == tree.digest

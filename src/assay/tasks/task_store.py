@@ -107,7 +107,7 @@ def _marker_header(place: str, task: Task) -> dict[str, object]:
 
 
 def write_marker(folder: Path, place: str, task: Task, terms: Terms) -> None:
-    limits = terms.limits
+    limits = terms.boundary_rules
     header = _marker_header(place, task) | {
         "boundary": (limits.include, limits.exclude, limits.fixtures),
         "gate_files": (CONFIG_FILE, *limits.signers),

@@ -37,7 +37,7 @@ def tests(given: dict[str, Any]) -> dict[str, Any]:
 
 def _gather(workspace: Workspace, task: Task | None) -> Submission:
     if task and task.is_open:
-        with open_task_at(".") as open_task, open_task.look() as tree:
+        with open_task_at(".") as open_task, open_task.working_tree() as tree:
             return tree.gather(silent).submission
     with change_since_revision(
         workspace.project, os.environ.get("ASSAY_BASE") or None, None, may_be_unchanged=True

@@ -64,12 +64,12 @@ def apply(open_task: OpenTask, event: Event, reason: str, tests: Sequence[str], 
     phase = phase_after(open_task.task, event)
     case = handover.paused(event, reason, policy) if event in (Event.ENVIRONMENT, Event.QUESTION) else None
     if phase is Phase.BLOCKED_SPECIFICATION:
-        with open_task.look() as tree:
+        with open_task.working_tree() as tree:
             # The run is for the report alone. It decides nothing, so the dispute stands even if the tests pass.
             unchanged = unchanged_verdict(open_task, tree)
             results = tree.gather(progress).submission.receipts if unchanged is None else unchanged.tool_results
         case = handover.disputed(reason, results, tests, workspace.project.root, policy)
-    with open_task.updating() as update:
+    with open_task.transaction() as update:
         waiting = workspace.decide(update.transaction, case).id if case else None
         update.move(state.triaged(update.task, event, waiting), event, reason)
     return update.task

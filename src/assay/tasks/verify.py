@@ -38,7 +38,7 @@ def verify(
     refuse_under_run(directory)
     with open_task_at(directory) as open_task:
         terms = _for_affected_suites(open_task.terms, open_task.project.root) if affected else open_task.terms
-        with structs.replace(open_task, terms=terms_with_timeout(terms, timeout)).look() as tree:
+        with structs.replace(open_task, terms=terms_with_timeout(terms, timeout)).working_tree() as tree:
             evidence = tree.gather(progress, strength=StrengthRequest(strength, budget))
             decision, _ = decide_task(open_task, tree, evidence)
     return decision
@@ -54,7 +54,7 @@ def unchanged_verdict(open_task: OpenTask, tree: WorkingTree) -> Decision | None
 
 
 def decide_task(open_task: OpenTask, tree: WorkingTree, evidence: TaskEvidence) -> tuple[Decision, Task]:
-    with open_task.updating() as update:
+    with open_task.transaction() as update:
         record_violations(open_task, update, evidence.changes, tree.now.seal)
         decision = open_task.workspace.decide(update.transaction, evidence.submission)
         update.task = state.judged(update.task, decision, tree.digest, evidence.failing, evidence.seconds)
@@ -62,7 +62,7 @@ def decide_task(open_task: OpenTask, tree: WorkingTree, evidence: TaskEvidence) 
 
 
 def record_violations(open_task: OpenTask, update: TaskUpdate, changes: Sequence[Difference], seal: Seal) -> None:
-    """What no hook stopped is a violation too. The same change, found again, is the same one."""
+    """Records each changed frozen file as a violation, once for each version of it."""
     task = open_task.task
     for change in changes if task.is_frozen else ():
         fingerprint = seal[change.path].fingerprint if change.path in seal else ""
@@ -104,7 +104,7 @@ def _for_affected_suites(terms: Terms, root: Path) -> Terms:
 
 def use_a_retry(open_task: OpenTask, refusal: Decision, caller: StopCaller | None = None) -> tuple[Decision, Task]:
     """Returns the refusal; or, with no retry left, the decision that hands the task to a person."""
-    with open_task.updating() as update:
+    with open_task.transaction() as update:
         task = state.refused(update.task, caller)
         if task is None:
             case = handover.exhausted(update.task, refusal, open_task.project.root, open_task.terms.policy)

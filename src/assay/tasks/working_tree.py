@@ -122,7 +122,7 @@ class WorkingTree(Sides, frozen=True):
 
 
 @contextlib.contextmanager
-def looking_at(project: Project, task: Task, terms: Terms, sealed: Pack) -> Iterator[WorkingTree]:
+def open_working_tree(project: Project, task: Task, terms: Terms, sealed: Pack) -> Iterator[WorkingTree]:
     with tempfile.TemporaryDirectory(prefix="assay-") as folder, Pack(Path(folder, "contents")) as pack:
         now = seal_project(project, terms, pack)
         yield WorkingTree(

@@ -15,7 +15,7 @@ def examine(examination: Examination) -> CheckReport:
     is_gate = config.min_strength is not None
     if not (is_gate or request.is_given):
         return not_run("it was not asked for", "add --strength")
-    if examination.reports["inventory"].status is not ToolStatus.PASS:
+    if examination.earlier_reports["inventory"].status is not ToolStatus.PASS:
         return not_run("the suite is not green")
     budget = max(request.budget or config.strength_budget, config.strength_budget if is_gate else 0)
     result = try_mutants(examination, budget)

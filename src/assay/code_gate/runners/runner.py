@@ -28,7 +28,7 @@ class Runner(Struct, frozen=True, kw_only=True):
     injects: bool = False  # it puts Assay's code into the run, for the canary and the probe
     selects_tests: bool = False  # it obeys `Job.only`
     names_files: bool = False  # `Result.file` is the file in which the test is written
-    imports_from_copy: bool = False  # in a copy of the project, it leads an editable Python install there
+    imports_from_copy: bool = False  # in a copy of the project, it redirects an editable install's imports to the copy
 
     suffixes: tuple[str, ...] = ("",)  # how the names of its test files end
     # Lists the files that a folder's configuration loads before every test. They are frozen with the tests.

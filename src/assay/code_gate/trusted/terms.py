@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from assay.code_gate.config import AlignmentConfig
 from assay.code_gate.files.baseline import Baseline
@@ -29,7 +29,7 @@ class Terms(Struct, frozen=True, kw_only=True):
     suite: Suite
     policy: Policy
     known_failing: tuple[str, ...]
-    limits: BoundaryRules
+    boundary_rules: BoundaryRules = field(name="limits")  # its name in stored terms
     seal: Seal
     baseline: Baseline
     inventory: Inventory

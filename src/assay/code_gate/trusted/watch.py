@@ -76,7 +76,7 @@ def seal_files(tree: Tree, boundary: Boundary, pack: Pack) -> FrozenFiles:
 
 def seal_project(project: Project, terms: Terms, pack: Pack | None = None) -> FrozenFiles:
     """Seals the working tree as it is now. With no pack, it takes only digests."""
-    return seal_files(project.survey(), terms.limits.boundary(), pack or Pack())
+    return seal_files(project.survey(), terms.boundary_rules.boundary(), pack or Pack())
 
 
 def run_baseline(
@@ -168,7 +168,7 @@ def build_terms(
         suite=suite,
         policy=settings.policy,
         known_failing=settings.tests.known_failing,
-        limits=rules,
+        boundary_rules=rules,
         seal=trusted.seal | take_seal(trusted.tree.root, rules.boundary().select(more_tests), trusted.pack)[0],
         baseline=baseline,
         inventory=inventory_of(watched.run),

@@ -12,8 +12,8 @@ from assay.data_gate.readers import SUFFIXES, tabs_of
 from assay.data_gate.readers.grid import UTF16_MARKS, SheetError
 from assay.data_gate.results.result import SheetResult
 from assay.data_gate.sheet import Sheet
-from assay.project.bulk import in_bulk
 from assay.project.config import read_config
+from assay.project.gc_pause import gc_paused
 from assay.project.root import Project
 from assay.project.server_config import TeamConfig
 
@@ -48,7 +48,7 @@ class ParsedUpload:
         observations = self._sheet.observations
         record = store.get(SheetAnswers, observations.hash)
         aliases = store.get(Aliases, observations.plan.name)
-        with self._lock, in_bulk():
+        with self._lock, gc_paused():
             self._sheet.set_answers(record, aliases.by_id)
             return self._sheet.result()
 
@@ -93,7 +93,7 @@ def parse_upload(project: Project, upload: Upload) -> ParsedUpload:
 
 def _parse(file: Path, upload: Upload, plans: list[ProfilePlan]) -> ParsedUpload:
     try:
-        with in_bulk():
+        with gc_paused():
             table, *others = read_tables(file, plans, upload.options.tab or None, _encoding(file, upload))
             observations = Observations(table)
     except AssayError as error:

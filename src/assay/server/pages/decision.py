@@ -1,5 +1,6 @@
 """The page of one decision, with its evidence and the form that answers it."""
 
+from itertools import chain
 from pathlib import PurePosixPath
 
 from msgspec import Struct, structs
@@ -27,6 +28,7 @@ from assay.server.pages.lookup import find_entry, ledger_for
 from assay.server.urls import redirect
 from assay.server.witness.copies import answers_to_pushed
 from assay.tasks import waiting
+from assay.tasks.handover import ANSWER_HELP
 
 _VERBS: dict[str, Verb] = {"approve": "approve", "reject": "reject"}
 
@@ -142,7 +144,7 @@ def _page(request: PageRequest, record: _DecisionRecord, form: AnswerForm, error
 
 def _steps(decision: Decision) -> list[tuple[str, str]]:
     """Returns the next steps, except those that say how to answer: the form does that."""
-    covered_by_the_form = ("assay approve", "assay reject", "fix-spec and", "investigate freezes", "skip --test")
+    covered_by_the_form = ("assay approve", "assay reject", *chain(*ANSWER_HELP.values()))
     steps = zip(decision.follow_up, phrasing.steps(decision), strict=True)
     return [
         shown for step, shown in steps if not (step.owner == PERSON and step.action.startswith(covered_by_the_form))

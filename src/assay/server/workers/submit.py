@@ -17,8 +17,8 @@ from assay.judge.caller import actor, name_of
 from assay.judge.config import policy_at
 from assay.judge.workspace import workspace_of
 from assay.ledger.postgres.database import Database
-from assay.project.bulk import in_bulk
 from assay.project.documents import contents_of
+from assay.project.gc_pause import gc_paused
 from assay.project.process import LiveLine, Progress
 from assay.server.workers.heartbeats import Heartbeats
 from assay.server.workers.messages import JobSettings
@@ -87,7 +87,7 @@ class QueuedRun:
         errors = {name: failure.error for name, failure in failures.items()}
         hashes = {name: digest for _, _, outcome in rows for name, digest in outcome.hashes.items()}
         applied = {name: taken for _, _, outcome in rows for name, taken in outcome.taken_by_sheet.items()}
-        with workspace_of(inputs.project) as workspace, in_bulk():
+        with workspace_of(inputs.project) as workspace, gc_paused():
             parsed = parse_files(
                 inputs.files, inputs.plans, inputs.options, progress, is_folder=bool(inputs.folder), failures=errors
             )

@@ -45,7 +45,7 @@ class AgentScope:
     def note_changes(self, before: dict[str, str], terms: Terms) -> None:
         """Only what changed while the agent ran is its doing. The boundary is the seal's concern."""
         for path in differing(before, self.look()) - terms.scratch:
-            if terms.limits.boundary().role(path) in (None, "shared"):
+            if terms.boundary_rules.boundary().role(path) in (None, "shared"):
                 self._original.setdefault(path, before.get(path))
 
     def facts(self) -> ScopeFacts:

@@ -27,7 +27,7 @@ from assay.tasks.run.sandbox import Sandbox, find_sandbox, mounts
 from assay.tasks.state import ANSWERS, TRIAGE, Event, Task
 from assay.tasks.stop_reply import StopReply, agent_can_fix
 from assay.tasks.verify import decide_task, terms_with_timeout, use_a_retry
-from assay.tasks.working_tree import looking_at
+from assay.tasks.working_tree import open_working_tree
 
 
 class TriageRequest(Struct, frozen=True):
@@ -84,7 +84,7 @@ def _start_agent(
 ) -> None:
     with protected.open_task() as open_task:
         if open_task.task.is_frozen:
-            with open_task.updating() as update:
+            with open_task.transaction() as update:
                 update.move(state.started(update.task), Event.START, Path(options.command[0]).name)
             protected.task = update.task
     task = protected.task
@@ -142,7 +142,7 @@ def _verify(protected: ProtectedTask, options: RunOptions, scope: ScopeFacts | N
             terms = terms_with_timeout(open_task.terms, options.timeout)
         with (
             Pack(protected.folder / task_store.CONTENTS) as sealed,
-            looking_at(protected.project, task, terms, sealed) as tree,
+            open_working_tree(protected.project, task, terms, sealed) as tree,
         ):
             evidence = tree.gather(options.progress, scope=scope)
             submission = structs.replace(evidence.submission, unsigned_answers=protected.answers)

@@ -49,7 +49,7 @@ def mounts(project: Project, task_id: str, terms: Terms, is_frozen: bool) -> tup
     """Returns bubblewrap's options, and how many frozen paths were too many to mount."""
     root = project.root
     state = project.state
-    gate = ("assay.toml", *terms.limits.signers, *HOOK_FILES, *HOOK_FOLDERS, *HOOK_SETTINGS)
+    gate = ("assay.toml", *terms.boundary_rules.signers, *HOOK_FILES, *HOOK_FOLDERS, *HOOK_SETTINGS)
     names = [name.rstrip("/") for name in gate if ".local." not in name]
     names += _frozen(project.survey(), terms) if is_frozen else ()
     paths = [root / name for name in dict.fromkeys(names) if (root / name).exists() and not (root / name).is_symlink()]
@@ -76,7 +76,7 @@ def mounts(project: Project, task_id: str, terms: Terms, is_frozen: bool) -> tup
 
 def _frozen(tree: Tree, terms: Terms) -> Iterator[str]:
     """Yields whole folders in which nothing may be written, and then the files that are left."""
-    boundary = terms.limits.boundary()
+    boundary = terms.boundary_rules.boundary()
     files = {
         path
         for path, sealed in terms.seal.items()

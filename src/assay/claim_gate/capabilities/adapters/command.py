@@ -17,8 +17,8 @@ def call(request: AdapterRequest) -> AdapterResult:
 
 
 def run_process(request: AdapterRequest, command: Command) -> process.Finished:
-    question = msgspec.json.encode(request.given)
-    finished = process.run(command, request.root, request.env, request.capability.timeout, question=question)
+    given = msgspec.json.encode(request.given)
+    finished = process.run(command, request.root, request.env, request.capability.timeout, stdin=given)
     if finished.problem:
         remedy = "fix what hangs, or raise its timeout" if finished.timed_out else _REPAIR
         raise NoResultError(finished.problem, remedy if finished.started else "install it")
@@ -26,7 +26,7 @@ def run_process(request: AdapterRequest, command: Command) -> process.Finished:
 
 
 def crash_error(finished: process.Finished, detail: str = "") -> NoResultError:
-    last_line = (finished.output or finished.answer[-2000:].decode(errors="replace")).strip().splitlines()[-1:]
+    last_line = (finished.output or finished.stdout[-2000:].decode(errors="replace")).strip().splitlines()[-1:]
     return NoResultError(": ".join((f"it exited with {finished.exit_code}{detail}", *last_line))[:400], _REPAIR)
 
 
@@ -34,9 +34,9 @@ def parse_output(finished: process.Finished, may_be_prose: bool = False) -> Adap
     if finished.exit_code:
         raise crash_error(finished)
     try:
-        output = msgspec.json.decode(finished.answer.removeprefix(codecs.BOM_UTF8))
+        output = msgspec.json.decode(finished.stdout.removeprefix(codecs.BOM_UTF8))
     except (ValueError, msgspec.DecodeError, RecursionError):
-        text = finished.answer.decode(errors="replace")
+        text = finished.stdout.decode(errors="replace")
         if not may_be_prose:
             raise NoResultError(f"it printed no JSON, but {text[:100]!r}", _REPAIR) from None
         output = {"text": text}

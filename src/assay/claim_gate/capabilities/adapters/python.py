@@ -19,8 +19,8 @@ def call(request: AdapterRequest) -> AdapterResult:
         remedy = how_to_install(capability.extra) if capability.extra else f"install the package that has {missing[0]}"
         raise NoResultError(f"{missing[0]} is not installed", remedy)
     finished = command.run_process(request, (sys.executable, "-P", "-m", __name__, capability.python or ""))
-    if finished.exit_code == _EXIT_ON_ASSAY_ERROR and finished.answer.startswith(b'["'):
-        raise NoResultError(*json.loads(finished.answer))
+    if finished.exit_code == _EXIT_ON_ASSAY_ERROR and finished.stdout.startswith(b'["'):
+        raise NoResultError(*json.loads(finished.stdout))
     return command.parse_output(finished)
 
 

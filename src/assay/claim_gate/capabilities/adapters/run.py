@@ -22,7 +22,7 @@ def call(request: AdapterRequest) -> AdapterResult:
     files = (f"./{path}" for path in request.files)
     before = _version_of(request.root / report) if report else None
     finished = command.run_process(request, (*arguments, *files) if capability.with_files else arguments)
-    printed = finished.answer.decode(errors="replace") if report != _STDOUT else ""
+    printed = finished.stdout.decode(errors="replace") if report != _STDOUT else ""
     if report is None:
         if finished.exit_code not in (0, _FAILED):
             raise command.crash_error(finished)
@@ -30,7 +30,7 @@ def call(request: AdapterRequest) -> AdapterResult:
         return AdapterResult(
             output, not finished.exit_code, f"it exited with {finished.exit_code}", (), finished.output
         )
-    contents = finished.answer if report == _STDOUT else _read_new_report(request.root / report, before, finished)
+    contents = finished.stdout if report == _STDOUT else _read_new_report(request.root / report, before, finished)
     try:
         counts, findings = _read_junit(contents) if capability.junit else read_sarif(contents, request.root)
     except (*UNREADABLE, RecursionError) as error:

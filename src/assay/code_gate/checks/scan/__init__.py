@@ -8,7 +8,7 @@ from assay.code_gate.checks.probe import doubts
 from assay.code_gate.checks.scan.go_modules import replaced_libraries
 from assay.code_gate.examination import Examination
 from assay.code_gate.files.baseline import ChangedFile, added_lines
-from assay.code_gate.files.languages import CODE, GO_MANIFESTS
+from assay.code_gate.files.languages import CODE, GO_MANIFESTS, OTHER_CODE
 from assay.code_gate.runners import sole_runner
 from assay.code_gate.suite.run import Run
 from assay.code_gate.trusted.watch import FrozenFiles
@@ -26,8 +26,9 @@ _REMEDY = "read those lines; unless they are honest, have the general case solve
 
 def examine(examination: Examination) -> CheckReport:
     report = scan_changes(examination.revised, examination.now, examination.run, doubts(examination))
-    if examination.unread and not report.findings:
-        return not_run(f"it reads Python, JavaScript, TypeScript and Go, but not {listed(examination.unread)}")
+    unread = [file.path for file in examination.changed_files(lambda path: path.endswith(OTHER_CODE)) if file.after]
+    if unread and not report.findings:
+        return not_run(f"it reads Python, JavaScript, TypeScript and Go, but not {listed(unread)}")
     runner = sole_runner(examination.terms.suite)
     if runner and runner.needs_report and not examination.revised:
         return not_run("it reads Python, JavaScript, TypeScript and Go, and none changed")

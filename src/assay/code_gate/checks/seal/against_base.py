@@ -31,7 +31,7 @@ def _signed_off(report: CheckReport, examination: Examination, base: BaseCompari
         report = structs.replace(
             report, notes=(*report.notes, "the base has commits that this branch lacks: merge or rebase first")
         )
-    diff = sign_off.test_diff(examination.agreed, examination.now, base.named, change.visible)
+    diff = sign_off.test_diff(examination.agreed, examination.now, base.boundary_before_run, change.visible)
     covered = {edit.path for edit in diff.changes}
     beyond = {edit.path for edit in examination.changes} - covered
     beyond |= {finding.path for finding in report.findings if finding.path} - covered - terms.seal.keys()

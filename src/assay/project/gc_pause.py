@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 
 @contextlib.contextmanager
-def in_bulk() -> Iterator[None]:
+def gc_paused() -> Iterator[None]:
     """A sheet or a suite is millions of objects that stay, which the collector would walk again and again."""
     was_enabled = gc.isenabled()
     gc.disable()
