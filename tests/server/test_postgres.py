@@ -10,6 +10,7 @@ from assay.core.errors import AssayError, StorageError
 from assay.ledger.audit import audit_store
 from assay.ledger.entry import Author, EntryKind
 from assay.ledger.postgres import migrations
+from assay.ledger.postgres.database import PostgresError
 from assay.ledger.sqlite import SqliteLedger
 from assay.ledger.stores import open_ledger
 from assay.server import move
@@ -116,7 +117,8 @@ def test_a_crash_of_the_database_loses_no_acknowledged_entry(tmp_path, monkeypat
         while len(acknowledged) < 200 and not writers[0].done():
             pass
         cluster.crash()
-        assert {type(writer.exception()) for writer in writers} == {StorageError}
+        assert {type(writer.exception()) for writer in writers} == {PostgresError}
+        assert issubclass(PostgresError, StorageError)
         cluster.start()
         acknowledged.append(append(tmp_path))
         ledger = open_ledger(tmp_path, "one")
