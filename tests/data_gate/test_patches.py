@@ -246,6 +246,7 @@ for last in itertools.count():
             return db
         sqlite3.connect = traced
         recover("a.csv", profile="p.toml", patches="patches.json", output="out.csv")
+        sqlite3.connect = connect  # coverage.py saves its data with it
         os._exit(0)
     if not os.WIFSIGNALED(os.waitpid(child, 0)[1]):
         break
