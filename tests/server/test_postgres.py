@@ -149,3 +149,21 @@ def test_a_wrong_address_is_explained_without_its_password(database, cart, monke
     assert answer.code == code
     assert "ASSAY_DATABASE_URL" in answer.err
     assert "hunter2" not in answer.err
+
+
+@pytest.mark.parametrize("autocommit", [True, False])
+def test_a_process_that_waited_for_anothers_migration_sees_its_tables(database, autocommit):
+    schema = migrations.LEDGER_SCHEMA
+    with (
+        psycopg.connect(database) as first,
+        psycopg.connect(database, autocommit=autocommit) as second,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        first.execute("SELECT pg_advisory_xact_lock(%s)", (schema.lock,))
+        waiting = pool.submit(migrations.migrate, second, schema)
+        while not (waiting.done() or sql(database, "SELECT * FROM pg_locks WHERE NOT granted")):
+            pass
+        migrations.migrate(first, schema)
+        first.commit()
+        waiting.result()
+    assert sql(database, "SELECT * FROM assay.migrations") == len(schema.steps)

@@ -50,7 +50,9 @@ def migrate(connection: psycopg.Connection[Any], schema: SchemaSteps) -> None:
 
 
 def _version(connection: psycopg.Connection[Any], schema: SchemaSteps) -> int:
-    if connection.execute(f"SELECT to_regclass('{schema.name}.migrations')".encode()).fetchall() == [(None,)]:
+    # Not to_regclass: it caches that the schema is missing, and the cache outlasts the wait for the lock.
+    exists = "SELECT 1 FROM pg_catalog.pg_tables WHERE schemaname = %s AND tablename = 'migrations'"
+    if not connection.execute(exists, (schema.name,)).fetchall():
         return 0
     ((version,),) = connection.execute(f"SELECT coalesce(max(version), 0) FROM {schema.name}.migrations".encode())
     if version > len(schema.steps):
