@@ -151,14 +151,15 @@ def test_a_wrong_address_is_explained_without_its_password(database, cart, monke
     assert "hunter2" not in answer.err
 
 
-@pytest.mark.parametrize("autocommit", [True, False])
-def test_a_process_that_waited_for_anothers_migration_sees_its_tables(database, autocommit):
+def test_a_process_that_waited_for_anothers_migration_sees_its_tables(database):
     schema = migrations.LEDGER_SCHEMA
     with (
         psycopg.connect(database) as first,
-        psycopg.connect(database, autocommit=autocommit) as second,
+        psycopg.connect(database, autocommit=True) as second,
         ThreadPoolExecutor(1) as pool,
     ):
+        # A new connection would refresh its caches by chance, while it fills them.
+        migrations.migrate(second, schema._replace(name="earlier", steps=("SELECT 1",)))
         first.execute("SELECT pg_advisory_xact_lock(%s)", (schema.lock,))
         waiting = pool.submit(migrations.migrate, second, schema)
         while not (waiting.done() or sql(database, "SELECT * FROM pg_locks WHERE NOT granted")):

@@ -36,21 +36,22 @@ LEDGER_SCHEMA = SchemaSteps(
 
 
 def migrate(connection: psycopg.Connection[Any], schema: SchemaSteps) -> None:
-    """A database that is up to date is only read, so a role that may not change tables can use it."""
+    """Call it outside a transaction. An up-to-date database is only read, so any role can use it."""
     if _version(connection, schema) == len(schema.steps):
         return
     table = f"{schema.name}.migrations"
     with connection.transaction():
         connection.execute("SELECT pg_advisory_xact_lock(%s)", (schema.lock,))
+        # This comes first: reading the catalog drops what the connection cached before it waited for the lock.
+        known = _version(connection, schema)
         connection.execute(f"CREATE SCHEMA IF NOT EXISTS {schema.name}".encode())
         connection.execute(f"CREATE TABLE IF NOT EXISTS {table} (version int PRIMARY KEY, date timestamptz)".encode())
-        for version in range(_version(connection, schema), len(schema.steps)):
+        for version in range(known, len(schema.steps)):
             connection.execute(schema.steps[version].encode())
             connection.execute(f"INSERT INTO {table} VALUES (%s, now())".encode(), (version + 1,))
 
 
 def _version(connection: psycopg.Connection[Any], schema: SchemaSteps) -> int:
-    # Not to_regclass: it caches that the schema is missing, and the cache outlasts the wait for the lock.
     exists = "SELECT 1 FROM pg_catalog.pg_tables WHERE schemaname = %s AND tablename = 'migrations'"
     if not connection.execute(exists, (schema.name,)).fetchall():
         return 0

@@ -39,8 +39,8 @@ T = TypeVar("T")
 def open_database(url: str) -> Database:
     database = database_at(url)
     with translating_errors(), database.begun("BEGIN") as connection:
+        connection.execute("COMMIT")  # it has shown that the connection is alive, and `migrate` begins its own
         migrate(connection, _SCHEMA)
-        connection.execute("COMMIT")
     return database
 
 
