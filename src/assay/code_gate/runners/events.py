@@ -17,6 +17,7 @@ from msgspec import Struct
 
 from assay.code_gate.config import Command
 from assay.code_gate.runners.environment import environment
+from assay.code_gate.suite.reach import Reached
 from assay.code_gate.suite.run import (
     WHOLE_SUITE,
     Canary,
@@ -67,7 +68,7 @@ class OpenedFile(Struct, tag=True):
 
 
 Watched = Observation | LinesRun | Unwatched | LeftOut
-Measurement = Loaded | OpenedFile | Python | Result | Canary | Probe | Trace | Watched
+Measurement = Loaded | OpenedFile | Python | Result | Canary | Probe | Trace | Reached | Watched
 Event = Entered | Left | Planned | Broken | Measurement
 _KEPT_IN = {  # the field of `Run` that lists each kind
     Result: "results",
@@ -78,6 +79,7 @@ _KEPT_IN = {  # the field of `Run` that lists each kind
     LinesRun: "lines_run",
     Unwatched: "unwatched",
     LeftOut: "left_out",
+    Reached: "reached",
     Python: "pythons",
 }
 
@@ -114,6 +116,9 @@ def run_injected(suite: Suite, job: Job, command: Command, additions: Mapping[st
         "probe_already_green": job.probe_already_green,
         "traced": job.traced,
         "watch": msgspec.to_builtins(job.watch),
+        "learns_reach": job.learns_reach,
+        "unreached": list(job.unreached),
+        "skips_unreached": job.skips_unreached,
         "lifetime": job.lifetime,
         "token": secrets.token_hex(8),
         "environment": {name: env.get(name) for name in (*additions, "ASSAY_PLAN")},

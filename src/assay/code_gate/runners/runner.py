@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from assay.code_gate.config import Command
+from assay.code_gate.suite.reach import Effect, FileChanges
 from assay.code_gate.suite.run import Job, Result, Run, Suite
 from assay.project.tree import Tree
 
@@ -28,6 +29,8 @@ class Runner(Struct, frozen=True, kw_only=True):
     injects: bool = False  # it puts Assay's code into the run, for the canary and the probe
     watches: bool = False  # it obeys `Job.watch`, and fills `Run.observations` and `Run.lines_run`
     selects_tests: bool = False  # it obeys `Job.only`
+    # Says what changed files can bear on. A runner that has this obeys `Job.learns_reach` and `Job.skips_unreached`.
+    effect_of: Callable[[FileChanges], Effect] | None = None
     names_files: bool = False  # `Result.file` is the file in which the test is written
     imports_from_copy: bool = False  # in a copy of the project, it redirects an editable install's imports to the copy
 

@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 
 from assay.code_gate.config import Command
 from assay.code_gate.files.copies import RunLocation
+from assay.code_gate.suite.reach import Reached
 from assay.project.process import LiveLine, Progress
 
 WHOLE_SUITE = "."  # in the place of a file's name
@@ -84,6 +85,10 @@ class Job(Struct, frozen=True, kw_only=True):
     probe_already_green: bool = False  # probe the quickest of them anyway
     traced: tuple[str, ...] = ()  # source files; a runner that can trace says which tests run which of their lines
     watch: Watch | None = None
+    learns_reach: bool = False  # a runner that can tell fills `Run.reached`
+    # The change cannot reach these tests. A file is listed too if that holds for all of its tests.
+    unreached: frozenset[str] = frozenset()
+    skips_unreached: bool = False  # the run may leave them out, and then reports nothing of them
     lifetime: float | None = None  # seconds after which the run should end itself, in case Assay was killed
 
     @property
@@ -224,6 +229,7 @@ class Run(Struct, kw_only=True):
     lines_run: list[LinesRun] = []
     unwatched: list[Unwatched] = []
     left_out: list[LeftOut] = []
+    reached: list[Reached] = []
     loaded: list[str] = []  # the project's files that the run imported, where the runner can tell
     read_by_tests: set[str] = set()  # the other files that it opened, where the runner can tell
     read_by_source: set[str] = set()

@@ -1,0 +1,49 @@
+"""What tests depended on in one run, and what a runner makes of the files that have changed since."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+EVERYTHING_BELOW = "**"
+
+
+class Reached(Struct, frozen=True, kw_only=True, tag=True, omit_defaults=True):
+    """One test depended on these things. With no `test`, every test of `file` did; with neither, the whole suite.
+
+    A test may have several records. A test for which no record names it or its file always runs again.
+    """
+
+    test: str = ""  # as in `Result.id`
+    file: str = ""  # as in `Result.file`
+    # Each is a file that it loaded, read or looked for; a folder that it listed, with a slash at its end ("./" is the
+    # root); or "folder/**". The project's own are relative to the run's root. Others, such as installed packages and
+    # the runner's program, are absolute: when one of those changes, no result stands.
+    paths: list[str] = []
+    functions: list[str] = []  # each as "file::name"
+    unknown: str = ""  # why it may depend on anything, as in "starts a process"
+
+
+class FileChanges(Struct, frozen=True, kw_only=True):
+    """These files differ from those of an earlier run. None of them is a runner's settings, or pins packages."""
+
+    root: Path  # it holds the new versions
+    added: frozenset[str] = frozenset()
+    removed: frozenset[str] = frozenset()
+    edited: frozenset[str] = frozenset()
+    frozen: frozenset[str] = frozenset()  # the code of the tests, whether it changed or not
+    reached: Sequence[Reached] = ()  # in the earlier run
+
+    @property
+    def paths(self) -> frozenset[str]:
+        return self.added | self.removed | self.edited
+
+
+class Effect(Struct, frozen=True, kw_only=True):
+    """A test runs again if it reached a changed path, or one of `paths` or `functions`."""
+
+    # The changed files that can bear on no other tests. Any other change runs every test, except prose that none read.
+    explained: frozenset[str] = frozenset()
+    paths: frozenset[str] = frozenset()
+    functions: frozenset[str] = frozenset()
+    everything: str = ""  # why every test must run, as in "src/app.ts is new, and may hide another module"
