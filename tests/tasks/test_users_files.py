@@ -1,8 +1,6 @@
 """A verdict undoes nobody's work, and a restore loses nothing."""
 
-import os
 import resource
-import signal
 import subprocess
 import sys
 import time
@@ -103,7 +101,6 @@ def test_old_reports_are_back_after_a_run_that_was_killed(project):
         assert check.poll() is None
         time.sleep(0.05)
     check.kill()
-    os.kill(int(started.read_text()), signal.SIGKILL)
     check.communicate()
     assert repo.check().outcome == "proceed"
     assert repo.read("reports/release.xml") == report

@@ -2,13 +2,13 @@
 
 import contextlib
 import os
-import tempfile
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from assay.core.errors import AssayError
 from assay.project import git
+from assay.project.cleanup import temporary_folder
 from assay.project.documents import Document
 from assay.project.names import BUILD_FOLDERS, is_left_out
 from assay.project.root import Project
@@ -98,8 +98,8 @@ class CaseBaseline:
     @contextlib.contextmanager
     def checked_out(self) -> Iterator[Path]:
         """Yields a temporary copy of the project as it is at the base."""
-        with tempfile.TemporaryDirectory(prefix="assay-") as scratch:
-            top = Path(scratch, "base").resolve()
+        with temporary_folder() as scratch:
+            top = scratch / "base"
             root = top / self.project.folder
             root.mkdir(parents=True)
             for prefix, commit in self._commits.items():

@@ -4,11 +4,11 @@ import contextlib
 import hashlib
 import os
 import subprocess
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from assay.core.errors import AssayError
+from assay.project.cleanup import temporary_folder
 from assay.project.names import is_worktree
 from assay.project.process import own_environment
 
@@ -125,10 +125,10 @@ def file_has_id(file: Path, object_id: str) -> bool:
 
 def merge_texts(ours: bytes, ancestor: bytes, theirs: bytes) -> bytes:
     """Merges two edits. Where they collide, theirs stands."""
-    with tempfile.TemporaryDirectory(prefix="assay-") as scratch:
+    with temporary_folder() as scratch:
         for name, contents in (("ours", ours), ("ancestor", ancestor), ("theirs", theirs)):
-            Path(scratch, name).write_bytes(contents)
-        return git(Path(scratch), "merge-file", "--stdout", "--theirs", "ours", "ancestor", "theirs")
+            (scratch / name).write_bytes(contents)
+        return git(scratch, "merge-file", "--stdout", "--theirs", "ours", "ancestor", "theirs")
 
 
 def read_objects(folder: Path, object_ids: Sequence[str]) -> Iterator[bytes]:
@@ -175,8 +175,8 @@ def contents_at(folder: Path, commit: str | None, path: str) -> bytes | None:
 @contextlib.contextmanager
 def _index_of(folder: Path, commit: str) -> Iterator[dict[str, str]]:
     """Yields the environment for a temporary index that holds the whole commit."""
-    with tempfile.TemporaryDirectory(prefix="assay-") as scratch:
-        env = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
+    with temporary_folder() as scratch:
+        env = {"GIT_INDEX_FILE": str(scratch / "index")}
         git(folder, *_WHOLE_INDEX, "read-tree", commit, env=env)
         yield env
 

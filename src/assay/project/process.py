@@ -13,6 +13,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from assay.project.cleanup import guarded
 from assay.project.redaction import learn
 
 MAX_OUTPUT = 1 << 30
@@ -82,7 +83,12 @@ def run_keeping_children(
 ) -> Iterator[Finished]:
     """Works as `run` does, but a background process, such as a server, lives until the block ends."""
     learn(env)  # the command may print what it was given
-    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as stdout:
+    with (
+        guarded() as guard,
+        tempfile.TemporaryFile() as given,
+        tempfile.TemporaryFile() as output,
+        tempfile.TemporaryFile() as stdout,
+    ):
         given.write(stdin or b"")
         given.seek(0)
         try:
@@ -104,6 +110,7 @@ def run_keeping_children(
         limit = MAX_OUTPUT if stdin is None else MAX_ANSWER
         with contextlib.ExitStack() as group:
             group.callback(end_group, child)
+            guard(child.pid)
             problem, timed_out = _wait(child, (output.fileno(), stdout.fileno()), limit, timeout, tick)
             if problem or ends_at_once:
                 group.close()

@@ -1,10 +1,8 @@
 """The evidence on an open task comes from the working tree as it is at one moment."""
 
 import contextlib
-import tempfile
 from collections.abc import Iterator
 from datetime import datetime
-from pathlib import Path
 
 from msgspec import Struct, structs
 
@@ -30,6 +28,7 @@ from assay.core.digest import digest_of
 from assay.judge.constraints import Scope
 from assay.judge.decide import Submission
 from assay.project import git
+from assay.project.cleanup import temporary_folder
 from assay.project.process import Progress
 from assay.project.root import Project
 from assay.tasks.state import Task
@@ -136,7 +135,7 @@ class WorkingTree(Sides, frozen=True):
 
 @contextlib.contextmanager
 def open_working_tree(project: Project, task: Task, terms: Terms, sealed: Pack) -> Iterator[WorkingTree]:
-    with tempfile.TemporaryDirectory(prefix="assay-") as folder, Pack(Path(folder, "contents")) as pack:
+    with temporary_folder() as folder, Pack(folder / "contents") as pack:
         now = seal_project(project, terms, pack)
         yield WorkingTree(
             project, terms, sealed, now, task, Contents(now.tree, now.wholly_frozen, project.visible_files())

@@ -4,13 +4,13 @@ import contextlib
 import os
 import shlex
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from msgspec import Struct
 
 from assay.core.errors import NoResultError
+from assay.project.cleanup import temporary_folder
 from assay.project.git import GitError, commit_of, git, submodules_at, write_files
 from assay.project.root import Project
 from assay.project.tree import Tree, files_below, survey
@@ -33,9 +33,9 @@ class RunLocation(Struct, frozen=True):
 
 @contextlib.contextmanager
 def empty_copy(project: Project) -> Iterator[RunLocation]:
-    with tempfile.TemporaryDirectory(prefix="assay-", ignore_cleanup_errors=True) as folder:
+    with temporary_folder() as folder:
         # The copy keeps the folder's name, since some tests import the project by it.
-        top = Path(folder).resolve() / (project.worktree.name or "project")
+        top = folder / (project.worktree.name or "project")
         (top / project.folder).mkdir(parents=True)
         yield RunLocation(top / project.folder, top, project.worktree)
 

@@ -7,7 +7,6 @@ import contextlib
 import json
 import secrets
 import shutil
-import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal
@@ -35,6 +34,7 @@ from assay.code_gate.suite.run import (
     Unwatched,
 )
 from assay.project import process
+from assay.project.cleanup import temporary_folder
 
 _INJECTED = Path(__file__).parent.parent / "injected"
 
@@ -87,8 +87,8 @@ _KEPT_IN = {  # the field of `Run` that lists each kind
 @contextlib.contextmanager
 def injection(folder: str, parent: str = "") -> Iterator[Path]:
     """Copies the injected code under a name that the project cannot guess, and so cannot shadow."""
-    with tempfile.TemporaryDirectory(prefix="assay-", ignore_cleanup_errors=True) as scratch:
-        copy = Path(scratch).resolve() / parent / f"_{secrets.token_hex(8)}"
+    with temporary_folder() as scratch:
+        copy = scratch / parent / f"_{secrets.token_hex(8)}"
         shutil.copytree(_INJECTED / folder, copy, ignore=shutil.ignore_patterns("__pycache__"))
         copy.chmod(0o700)
         yield copy

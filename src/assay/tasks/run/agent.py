@@ -4,12 +4,12 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from assay.core.errors import AssayError
 from assay.guard.shell.call import program_name
+from assay.project.cleanup import guarded, temporary_folder
 from assay.project.process import TEAM_SECRETS, end_group
 
 PLACEHOLDER = "{feedback}"
@@ -31,8 +31,8 @@ def start(
     """With `quiet`, what the agent prints goes to stderr. Returns its exit code."""
     # An agent at a terminal needs that terminal. Any other gets a session, so that nothing of it outlives its round.
     is_detached = not os.isatty(0)
-    with tempfile.TemporaryDirectory(prefix="assay-") as scratch:
-        file = Path(scratch, "feedback.txt")
+    with temporary_folder() as scratch, guarded() as guard:
+        file = scratch / "feedback.txt"
         file.write_text(feedback + "\n", encoding="utf-8")
         env = {name: value for name, value in os.environ.items() if name not in TEAM_SECRETS}
         env |= {"ASSAY_FEEDBACK": str(file), _TEXT: feedback} | extra_env
@@ -42,6 +42,8 @@ def start(
             child = subprocess.Popen(arguments, cwd=folder, env=env, stdout=output, start_new_session=is_detached)
         except OSError as error:
             raise AssayError(f"{command[0]} could not be started: {error.strerror}", "the task stays open") from None
+        if is_detached:
+            guard(child.pid)
         try:
             return child.wait()
         finally:

@@ -1,8 +1,6 @@
 """This module runs tests in the copy of the base, to learn what they do without the change."""
 
-import tempfile
 from collections.abc import Collection
-from pathlib import Path
 
 from msgspec import structs
 
@@ -11,6 +9,7 @@ from assay.code_gate.files import copies
 from assay.code_gate.runners.execute import run_suite
 from assay.code_gate.suite.run import Result, ResultStatus, Run, Watch
 from assay.core.wording import counted, listed
+from assay.project.cleanup import temporary_folder
 
 _RED = "red without the change"
 _GREEN = "green without the change too"
@@ -51,8 +50,7 @@ def _passing_at_the_base(examination: Examination, base: BaseComparison, green: 
     edited = base.edits.paths
     if change.paths() <= edited:  # the source is the base's already
         return {test.id for test in green}
-    with tempfile.TemporaryDirectory(prefix="assay-", ignore_cleanup_errors=True) as folder:
-        kept = Path(folder).resolve()
+    with temporary_folder() as kept:
         copies.replace(kept, change.base.root, edited)
         try:
             copies.replace(change.base.root, change.head.root, edited)
