@@ -9,6 +9,7 @@ from assay.code_gate.approved_findings import EarlierAnswers, with_earlier_answe
 from assay.code_gate.base_run import add_base_comparison, run_base
 from assay.code_gate.change import Change, NothingToJudgeError, change_since_revision, change_since_snapshot
 from assay.code_gate.check_report import CheckReport, not_run
+from assay.code_gate.checkers.background import start_checkers
 from assay.code_gate.checkers.plan import plan_checkers
 from assay.code_gate.config import CodeConfig, Settings, with_timeout
 from assay.code_gate.examination import StrengthRequest, examine_change
@@ -87,10 +88,14 @@ def gather_evidence(workspace: Workspace, change: Change, options: CheckOptions)
         change.paths()  # caches them, because the patched copy is deleted before a path rule asks
     if change.is_held_back:
         options.progress(f"the base stays at {change.name}, because work since then was refused or is not accepted yet")
-    checkers = plan_checkers(project, change, settings)
+    planned = plan_checkers(project, change, settings)
     add_required = required_by_the_base(project, change) if options.follows_requirements else nothing_required
     scratch = change.base.top.parent
-    with Pack(scratch / "base.pack") as base_pack, Pack(scratch / "head.pack") as head_pack:
+    with (
+        start_checkers(planned) as checkers,
+        Pack(scratch / "base.pack") as base_pack,
+        Pack(scratch / "head.pack") as head_pack,
+    ):
         only_for = change.paths() if options.affected else None
         terms, base_run, boundary = run_base(project, change, settings, base_pack, options.progress, only_for)
         now = seal_files(survey(change.head.root, project.state), terms.boundary_rules.boundary(), head_pack)

@@ -38,7 +38,7 @@ from assay.guard.boundary import Boundary
 from assay.project.process import Progress
 
 if TYPE_CHECKING:  # they load parsers, which `verify` may not need
-    from assay.code_gate.checkers.plan import PlannedChecker
+    from assay.code_gate.checkers.background import StartedCheckers
     from assay.code_gate.edits.compare import Edits
 
 
@@ -106,7 +106,7 @@ class Examination(Sides, frozen=True, kw_only=True):
     task: TaskFacts = TaskFacts()  # in `verify`
     scope: ScopeFacts | None = None
     strength: StrengthRequest = StrengthRequest()
-    checkers: tuple["PlannedChecker", ...] = ()  # in `check`
+    checkers: "StartedCheckers | None" = None  # in `check`
     earlier_reports: Mapping[str, CheckReport] = field(default_factory=dict)  # of the checks above this one
 
     @property

@@ -1,6 +1,6 @@
 """A `Checker` says how one tool is configured, how it is run so that it writes nothing, and how its output is read."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -29,6 +29,16 @@ class Launch(Struct, frozen=True, kw_only=True):
     folder: Path
     cache: Path  # a folder outside the project that lasts from run to run
     python: str = ""  # the project's interpreter, for a tool that reads Python
+
+
+class Setup(Struct, frozen=True, kw_only=True):
+    """This is how a tool is installed for one invocation. Its paths are the project's own, and never a copy's."""
+
+    program: Path
+    folder: Path
+    env: Mapping[str, str]
+    python: str
+    dependencies: Sequence[Path]  # the worktree's folders of installed packages
 
 
 class ToolOutput(Struct, frozen=True, kw_only=True):
@@ -66,6 +76,9 @@ class Checker(Struct, frozen=True, kw_only=True):
     # The project uses the tool for another job, so a config for it does not mean that it checks with it.
     is_other_use: Callable[[Words], bool] = lambda _: False
     must_write: Callable[[Path, Words], bool] = lambda *_: False  # if so, it runs in a copy
+    # Lists the files and folders that it may read, apart from its program, its settings and the project's own files.
+    # Without this, the tool runs only after the tests, and its findings are not kept.
+    installed: Callable[[Setup], Iterable[Path]] | None = None
     hooks: Mapping[str, str] = {}  # the ids of its pre-commit hooks, each with its command line
     hook_defaults: Words = ()  # what those hooks pass if the project gives no `args`
     actions: Mapping[str, Callable[[Mapping[str, str]], str]] = {}  # turn a GitHub action's inputs into a command line

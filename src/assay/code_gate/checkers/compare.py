@@ -16,6 +16,7 @@ from assay.code_gate.checkers.base_settings import (
     without_new_file_ignores,
 )
 from assay.code_gate.checkers.checker import Diagnostic, Invocation
+from assay.code_gate.checkers.inputs import Inputs
 from assay.code_gate.checkers.matching import new_findings, without_old_gaps
 from assay.code_gate.checkers.plan import PlannedChecker
 from assay.code_gate.checkers.running import CheckerRun, ToolRunner
@@ -36,17 +37,32 @@ class CheckerVerdict(Struct, frozen=True, kw_only=True):
 
 
 class CheckerComparison:
-    def __init__(self, planned: PlannedChecker, is_cancelled: Callable[[], bool]) -> None:
+    """With `inputs`, findings that were kept may stand in for a run on the base. The change is always run."""
+
+    def __init__(self, planned: PlannedChecker, is_cancelled: Callable[[], bool], inputs: Inputs | None = None) -> None:
         self._planned = planned
+        self._inputs = inputs
+        self._has_kept_base = False
         self._checker = planned.checker
         self._versions = planned.versions
         self._runner = ToolRunner(planned.checker, planned.versions, planned.timeout, is_cancelled)
 
+    @property
+    def is_affected(self) -> bool:
+        return self._is_reconfigured or any(map(self._reads, self._versions.changed))
+
     def judge(self) -> CheckerVerdict:
+        verdict = self._judge()
+        if self._has_kept_base and (verdict.crash or verdict.new or verdict.ignored or verdict.hidden):
+            self._base = self._run_base()  # the tool may have changed out of sight, and the base may have these too
+            return self._judge()
+        return verdict
+
+    def _judge(self) -> CheckerVerdict:
         planned = self._planned
         if missing := self._runner.missing_program(planned.invocations):
             return CheckerVerdict(problem=f"{missing} is not installed")
-        if not self._is_reconfigured and not any(map(self._reads, self._versions.changed)):
+        if not self.is_affected:
             return CheckerVerdict(is_affected=False)
         as_it_stands = self.as_it_stands
         if as_it_stands.problem and not self._base.problem:
@@ -54,7 +70,7 @@ class CheckerComparison:
         if as_it_stands.problem and not as_it_stands.failures:
             return CheckerVerdict(problem=as_it_stands.problem)
 
-        strict, notes = self._run_with_base_settings(as_it_stands)
+        strict, notes = self._with_base_settings
         remaining = len((as_it_stands if planned.changed_invocations else strict).failures)
         comments = list(loosening_comments(self._checker, self._versions, is_reconfigured=self._is_reconfigured))
         verdict = CheckerVerdict(settings=self._settings, comments=comments, remaining=remaining, notes=notes)
@@ -78,7 +94,10 @@ class CheckerComparison:
     @cached_property
     def as_it_stands(self) -> CheckerRun:
         """The run on the change, with its own settings."""
-        return self._run(self._planned.changed_invocations)
+        run = self._run(self._planned.changed_invocations)
+        if self._inputs:
+            self._inputs.note(run, self._planned.changed_invocations, at_the_base=False)
+        return run
 
     @cached_property
     def _settings(self) -> list[str]:
@@ -95,14 +114,24 @@ class CheckerComparison:
 
     @cached_property
     def _base(self) -> CheckerRun:
-        return self._run(self._planned.invocations, sorted(self._versions.changed))
+        kept = self._inputs.kept_for_the_base() if self._inputs else None
+        self._has_kept_base = kept is not None
+        return kept or self._run_base()
+
+    def _run_base(self) -> CheckerRun:
+        run = self._run(self._planned.invocations, sorted(self._versions.changed))
+        if self._inputs:
+            self._inputs.note(run, self._planned.invocations, at_the_base=True)
+        return run
 
     @property
     def _is_reconfigured(self) -> bool:
         return bool(self._settings) or self._planned.invocations != self._planned.changed_invocations
 
-    def _run_with_base_settings(self, as_it_stands: CheckerRun) -> tuple[CheckerRun, list[str]]:
+    @cached_property
+    def _with_base_settings(self) -> tuple[CheckerRun, list[str]]:
         """Returns the run, and a note if those settings cannot be used, as after a folder was renamed."""
+        as_it_stands = self.as_it_stands
         if not (self._is_reconfigured or self._rewritten):
             return as_it_stands, []
         strict = self._run(self._planned.invocations, self._settings, self._rewritten)

@@ -4,22 +4,22 @@ import glob
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct, structs
 
-from assay.code_gate.checkers.checker import Checker, Diagnostic, Invocation, Launch, ToolOutput, Words
+from assay.code_gate.checkers.checker import Checker, Diagnostic, Invocation, Launch, Setup, ToolOutput, Words
 from assay.code_gate.checkers.config_files import text_of
 from assay.code_gate.checkers.versions import Versions
 from assay.code_gate.dependencies import npm
 from assay.code_gate.dependencies.python import VENV_PYTHON, find_interpreter
-from assay.code_gate.files.copies import RunLocation
+from assay.code_gate.files.copies import RunLocation, in_place
 from assay.core.digest import short_id
 from assay.project import process
 from assay.project.files import private_folder
-from assay.project.tree import survey
+from assay.project.tree import Tree, survey
 
 # Whoever starts Assay could steer a tool with these, or make it write.
 _STEERING = ("RUFF_", "MYPY_", "ESLINT_", "BIOME_CONFIG", "GOFLAGS", "NODE_OPTIONS", "FORCE_COLOR", "CLIPPY_", "TIMING")
@@ -70,15 +70,34 @@ class ToolRunner:
             found += [diagnostic for diagnostic in run.diagnostics if diagnostic not in earlier]
         return structs.replace(first_problem, diagnostics=tuple(found))
 
+    def setup(self, invocation: Invocation, tree: Tree) -> Setup:
+        env = self._environment(invocation, in_place(self._project))
+        return Setup(
+            program=Path(shutil.which(invocation.program, path=env["PATH"]) or invocation.program).absolute(),
+            folder=self._project.root / invocation.folder,
+            env=env,
+            python=self._python,
+            dependencies=[self._project.worktree / folder for folder in tree.dependencies],
+        )
+
+    def clear_caches(self, invocations: Iterable[Invocation]) -> None:
+        for invocation in invocations:
+            shutil.rmtree(self._cache(invocation), ignore_errors=True)
+
+    def _cache(self, invocation: Invocation) -> Path:
+        return self._versions.tool_caches / short_id((self._project.place, repr(invocation)))
+
     def _run_once(self, invocation: Invocation, location: RunLocation) -> CheckerRun:
         checker = self._checker
         folder = location.root / invocation.folder
+        if self._is_cancelled():
+            return CheckerRun(problem="the command was stopped")
         if not folder.is_dir():
             return CheckerRun(problem=f"there is no folder {invocation.folder}")
         files = self._files_for_hook(invocation, folder)
         if invocation.file_filters and not files:
             return CheckerRun()
-        cache = self._project.state / "checkers" / short_id((self._project.place, repr(invocation)))
+        cache = self._cache(invocation)
         private_folder(cache.parent)
         cache.mkdir(exist_ok=True)
         arguments = invocation.arguments if checker.is_custom else _with_globs_expanded(invocation.arguments, folder)

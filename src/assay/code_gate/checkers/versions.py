@@ -1,17 +1,20 @@
 """Keeps the base's version of each changed file, and lays out either side in a copy for a checker to read."""
 
 import contextlib
+import copy
 import os
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Self
 
 from assay.code_gate.change import Change
 from assay.code_gate.checkers.config_files import text_of
 from assay.code_gate.files import copies
 from assay.code_gate.files.copies import RunLocation
+from assay.code_gate.reuse.store import is_ci
 from assay.project.root import Project
 from assay.project.tree import survey
 
@@ -28,10 +31,22 @@ class Versions:
         self.changed = frozenset(change.paths())
         self.originals = change.base.top.parent / "assay-originals"
         self._visible = change.visible
-        self._lines_after = cache(lambda path: self.after(path).split("\n"))
-        self.origin = cache(self._origin)
+        # An agent can write to the state folder, so CI trusts no cache there.
+        self.tool_caches = self.originals.with_name("assay-caches") if is_ci() else project.state / "checkers"
+        self._forget()
         self.originals.mkdir()
         copies.replace(self.originals, change.base.root, self.changed)
+
+    def anew(self) -> Self:
+        """Returns versions that share no memory of the change's files with these, since a test may write to one."""
+        other = copy.copy(self)
+        other._forget()
+        return other
+
+    def _forget(self) -> None:
+        self._lines_after = cache(lambda path: self.after(path).split("\n"))
+        self.origin = cache(self._origin)
+        vars(self).pop("_old_lines", None)
 
     def before(self, path: str) -> str:
         return text_of(self.file_at_the_base(path))

@@ -1,9 +1,7 @@
 """The project's own lint, type and build checks must find nothing that the base did not have. Each gives a report."""
 
 import shlex
-import threading
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 from msgspec import structs
 
@@ -11,7 +9,7 @@ from assay.code_gate.check_report import CheckReport, not_run
 from assay.code_gate.check_table import CHECKER_KINDS, CHECKERS
 from assay.code_gate.checkers.base_settings import new_suppressions
 from assay.code_gate.checkers.checker import Diagnostic, Invocation
-from assay.code_gate.checkers.compare import CheckerComparison, CheckerVerdict
+from assay.code_gate.checkers.compare import CheckerVerdict
 from assay.code_gate.checkers.plan import PlannedChecker
 from assay.code_gate.examination import Examination
 from assay.code_gate.suite.inventory import TEST_FIRST
@@ -21,18 +19,18 @@ from assay.core.wording import counted, listed
 
 _EVERY_CHECKER = "checkers"  # in `required_checks`
 _MOST_FINDINGS = 200
-_AT_ONCE = 4
 
 
 def examine(examination: Examination) -> dict[str, CheckReport]:
-    plan = examination.checkers
+    started = examination.checkers
+    plan = started.plan if started else ()
     required = set(examination.terms.policy.required_checks)
     inventory = examination.earlier_reports.get("inventory")
     is_test_first = inventory is not None and any(finding.code == TEST_FIRST for finding in inventory.findings)
     if plan:
         examination.job.progress(f"running {listed([planned.name for planned in plan])}")
     reports = {}
-    for planned, verdict in zip(plan, _judge_together(plan), strict=True):
+    for planned, verdict in zip(plan, started.verdicts() if started else (), strict=True):
         is_required = not required.isdisjoint((planned.name, planned.kind, _EVERY_CHECKER))
         if verdict.is_affected or is_required:
             report = report_of(planned, _excusing_unwritten_code(planned, verdict) if is_test_first else verdict)
@@ -72,15 +70,6 @@ def headline(reports: Mapping[str, CheckReport]) -> str:
 
 def _joined(words: Sequence[str]) -> str:
     return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))
-
-
-def _judge_together(plan: Sequence[PlannedChecker]) -> list[CheckerVerdict]:
-    cancelled = threading.Event()
-    with ThreadPoolExecutor(_AT_ONCE) as pool:
-        try:
-            return list(pool.map(lambda planned: CheckerComparison(planned, cancelled.is_set).judge(), plan))
-        finally:
-            cancelled.set()  # an interrupt reaches only this thread, and no tool may outlive it
 
 
 def _excusing_unwritten_code(planned: PlannedChecker, verdict: CheckerVerdict) -> CheckerVerdict:

@@ -20,10 +20,10 @@ class CheckerEvidence:
         self._counts: dict[str, int | None] = {}
 
     def is_clean(self, statement: Statement) -> StatementResult:
-        if self._examination.base is None:
+        if self._examination.checkers is None:
             return unchecked("verify runs no checkers")
         kind = _CHECKER_KINDS[statement.kind]
-        planned = self._examination.checkers
+        planned = self._examination.checkers.plan
         meant = [each for each in planned if (statement.tool == each.name if statement.tool else kind == each.kind)]
         if not meant:
             return unchecked(f"the base configures no {statement.tool or kind} check")

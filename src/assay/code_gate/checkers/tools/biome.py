@@ -5,6 +5,7 @@ from urllib.parse import unquote
 
 from assay.code_gate.checkers.checker import SCRIPT_FILES, Checker, Diagnostic, ToolOutput, Words, has_any, without
 from assay.code_gate.checkers.config_files import has_file
+from assay.code_gate.checkers.installed import node_packages
 
 _CONFIG = r"\.?biome\.jsonc?"
 # Biome's JSON is not stable between versions. This format is GitHub's.
@@ -44,6 +45,7 @@ CHECKER = Checker(
     read_only=read_only,
     arguments=lambda launch: (*launch.arguments, "--reporter=github", "--max-diagnostics=none", "--colors=off"),
     read=read,
+    installed=node_packages,
     is_fixing=lambda arguments: has_any(arguments, _FIXING),
     hooks=dict.fromkeys(
         ("biome-ci", "biome-check", "biome-lint"), "biome lint --files-ignore-unknown=true --no-errors-on-unmatched"

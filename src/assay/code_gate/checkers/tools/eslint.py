@@ -15,6 +15,7 @@ from assay.code_gate.checkers.checker import (
     without,
 )
 from assay.code_gate.checkers.config_files import has_file, setting
+from assay.code_gate.checkers.installed import node_packages
 
 _CONFIG = r"eslint\.config\.[cm]?[jt]s|\.eslintrc(?:\.\w+)?"
 _WARNING = 1
@@ -69,6 +70,7 @@ CHECKER = Checker(
     read_only=read_only,
     arguments=arguments,
     read=read,
+    installed=node_packages,
     hooks={"eslint": "eslint"},
     settings=rf"{_CONFIG}|\.eslintignore|eslint-suppressions\.json",
     sections={"package.json": ("eslintConfig", "eslintIgnore")},

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from assay.code_gate.checkers.checker import Checker, Diagnostic, Launch, ToolOutput, Words, has_any, without
 from assay.code_gate.checkers.config_files import setting
+from assay.code_gate.checkers.installed import python_packages
 from assay.project.tree import survey
 
 _FINDING = re.compile(r"^(.+?):(\d+):(\d+): (\w+) (.*)$", re.MULTILINE)
@@ -49,6 +50,7 @@ CHECKER = Checker(
     read_only=read_only,
     arguments=arguments,
     read=read,
+    installed=python_packages,
     hooks={"flake8": "flake8"},
     settings=r"\.flake8",
     sections={"setup.cfg": ("flake8",), "tox.ini": ("flake8",), "pyproject.toml": ("tool.flake8",)},

@@ -6,6 +6,7 @@ from msgspec import structs
 
 from assay.code_gate.checkers.checker import Checker, Diagnostic, ToolOutput, Words, without
 from assay.code_gate.checkers.config_files import has_file, text_of
+from assay.code_gate.checkers.installed import go_packages
 
 _FINDING = re.compile(r"^(vet(?:\.exe)?: )?(\S.*?\.(?:go|s)):(\d+)(?::(\d+))?: (.*)$", re.MULTILINE)
 # go vet gives no codes, so only its words tell that a package could not be loaded.
@@ -49,6 +50,7 @@ CHECKER = Checker(
     read_only=read_only,
     arguments=lambda launch: launch.arguments,
     read=read,
+    installed=go_packages,
     failure_codes=(1, 2),
     env=lambda _: {"GOPROXY": "off"},
     hooks=dict.fromkeys(("go-vet", "go-vet-mod", "go-vet-repo-mod"), "go vet ./..."),

@@ -15,6 +15,7 @@ from assay.code_gate.checkers.checker import (
     without,
 )
 from assay.code_gate.checkers.config_files import setting, table
+from assay.code_gate.checkers.installed import python_packages
 from assay.project.names import TEST_FOLDERS
 
 _FINDING = re.compile(
@@ -84,6 +85,7 @@ CHECKER = Checker(
     read_only=read_only,
     arguments=arguments,
     read=read,
+    installed=python_packages,
     failure_codes=(1, _BLOCKED),
     must_write=must_write,
     hooks={"mypy": "mypy"},

@@ -14,6 +14,7 @@ from assay.code_gate.checkers.checker import (
     without,
 )
 from assay.code_gate.checkers.config_files import setting
+from assay.code_gate.checkers.installed import node_packages, python_packages
 
 
 def implied(folder: Path) -> Words | None:
@@ -54,6 +55,7 @@ CHECKER = Checker(
     read_only=read_only,
     arguments=arguments,
     read=read,
+    installed=lambda setup: (*python_packages(setup), *node_packages(setup)),
     env=lambda _: {"PYRIGHT_PYTHON_IGNORE_WARNINGS": "1"},  # or the wrapper from PyPI looks for a newer version
     needs=("node",),
     is_other_use=lambda arguments: has_any(arguments, "--verifytypes"),

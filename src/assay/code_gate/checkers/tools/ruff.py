@@ -48,6 +48,7 @@ CHECKER = Checker(
     read_only=read_only,
     arguments=lambda launch: (*_OWN, *launch.arguments[1:]),
     read=read,
+    installed=lambda _: (),
     hooks=dict.fromkeys(("ruff", "ruff-check"), "ruff check --force-exclude"),
     actions=dict.fromkeys(
         ("astral-sh/ruff-action", "chartboost/ruff-action"),

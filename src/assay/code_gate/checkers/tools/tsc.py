@@ -15,6 +15,7 @@ from assay.code_gate.checkers.checker import (
     without,
 )
 from assay.code_gate.checkers.config_files import text_of
+from assay.code_gate.checkers.installed import node_packages
 
 _FINDING = re.compile(r"^(?:(\S.*?)\((\d+),(\d+)\): )?error (TS\d+): (.*)$", re.MULTILINE)
 _SYNTAX_ERROR = re.compile(r"TS1(?:00[2359]|109|110|12[68]|13[1456]|16[01]|434)")
@@ -78,6 +79,7 @@ CHECKER = Checker(
     read_only=read_only,
     arguments=arguments,
     read=read,
+    installed=node_packages,
     failure_codes=(1, 2),
     is_fixing=lambda arguments: not has_any(arguments, "--noEmit"),
     must_write=_is_solution,
