@@ -14,6 +14,7 @@ from assay.code_gate.config import Command, shell_line
 from assay.code_gate.runners.events import injection
 from assay.code_gate.runners.go import command
 from assay.code_gate.runners.runner import COULD_NOT_START, Runner
+from assay.code_gate.suite.reach import Effect, FileChanges, Reached
 from assay.code_gate.suite.run import WHOLE_SUITE, Job, ResultStatus, Run, Suite, Unwatched
 from assay.project import process
 from assay.project.tree import Tree
@@ -75,15 +76,27 @@ def _with_gap(run: Run, why: str) -> Run:
 
 
 def _run_once(suite: Suite, job: Job) -> tuple[Run, "Watcher | None"]:
+    from assay.code_gate.runners.go.reads import UnknownReachError
+
+    try:
+        return _run_injected(suite, job, selects=job.only is None and (job.learns_reach or job.skips_unreached))
+    except UnknownReachError as why:
+        result, watcher = _run_injected(suite, job, selects=False)
+        result.reached = [Reached(unknown=str(why))]
+        return result, watcher
+
+
+def _run_injected(suite: Suite, job: Job, *, selects: bool) -> tuple[Run, "Watcher | None"]:
     # These are imported only now, so that other runners never load a parser.
     from assay.code_gate.runners.go.overlay import write_overlay
     from assay.code_gate.runners.go.packages import packages_in
     from assay.code_gate.runners.go.report import GoReport
+    from assay.code_gate.runners.go.selection import Selection
     from assay.code_gate.runners.go.watching import Watcher
 
     root = job.location.root
     line = shell_line(suite.command)
-    env = command.go_environment(suite)
+    env = command.go_environment(suite) | {"PWD": str(root)}
     packages = list(packages_in(root))
     if job.only is not None:
         files = [file for package in packages for file in package.files if file.path in job.only]
@@ -92,18 +105,28 @@ def _run_once(suite: Suite, job: Job) -> tuple[Run, "Watcher | None"]:
         folders = {posixpath.dirname(file.path) or "." for file in files}
         line = command.select_tests(line, folders, {name for file in files for name in file.tests})
     canary = f"Test{secrets.token_hex(8).upper()}"
-    report = GoReport(packages, root, canary, command.selection_pattern(f"{env['GOFLAGS']} {line}"))
+    chosen = command.selection_pattern(f"{env['GOFLAGS']} {line}")
+    report = GoReport(packages, root, canary, chosen)
     watcher = Watcher(job.watch, packages, root, counts_source=recognises(line, root)) if job.watch else None
     with injection("go") as injected:
         _write_plan(injected, job, canary, env["GOFLAGS"], print_canary=command.is_plain(line))
-        overlay = write_overlay(packages, root, injected, watcher, shares=not re.search(r"_test\.go\b", line))
-        line, env = command.with_overlay(line, env | {"ASSAY_PLAN": str(injected), "PWD": str(root)}, overlay)
-        finished = _execute(line, env, suite, job, injected)
+        selection = Selection(line, env, job, suite.timeout, injected) if selects else None
+        needed, packages = selection.narrowed(packages, chosen) if selection else (line, packages)
+        finished = process.Finished(0, "")
+        if needed:
+            library = selection.overlay if selection else {}
+            shares = not re.search(r"_test\.go\b", line)
+            overlay = write_overlay(packages, root, injected, watcher, library, shares=shares)
+            line, env = command.with_overlay(needed, env | {"ASSAY_PLAN": str(injected)}, overlay)
+            finished = _execute(line, env, suite, job, injected)
         copies = re.compile(rb"[\w./-]*%s/files/" % injected.name.encode())
         with (injected / "output").open("rb") as output, (injected / "events").open("rb") as events:
             report.read_output(copies.sub(b"", row) if b"/files/" in row else row for row in output)
             report.read_events(events)
         result = _finish(report.run(), finished, suite, job)
+        result.started |= needed is None
+        if selection:
+            result.reached = list(selection.reached(result, report))
         if watcher:
             watcher.add_findings(result, injected)
     return result, watcher
@@ -160,6 +183,12 @@ def _finish(run: Run, finished: process.Finished, suite: Suite, job: Job) -> Run
     return run
 
 
+def effect_of(changes: FileChanges) -> Effect:
+    from assay.code_gate.runners.go import effect
+
+    return effect.effect_of(changes)
+
+
 RUNNER = Runner(
     title="go test",
     run=run,
@@ -168,6 +197,7 @@ RUNNER = Runner(
     injects=True,
     watches=True,
     selects_tests=True,
+    effect_of=effect_of,
     names_files=True,
     suffixes=(".go",),
     process_of=lambda result: posixpath.dirname(result.file) or ".",  # each package has its own

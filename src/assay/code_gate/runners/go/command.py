@@ -5,6 +5,8 @@ import shlex
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from msgspec import Struct
+
 from assay.code_gate.runners.environment import environment
 from assay.code_gate.suite.run import Suite
 
@@ -16,12 +18,59 @@ _TAKES_A_VALUE = re.compile(
     r"|\w+time|\w+flags|cover(?:mode|pkg)|\w*profile\w*|trace|outputdir|pkgdir|pgo|buildmode|compiler)"
 )
 _MAX_PATTERN = 20_000
+_ONLY_GO = re.compile(r"\s*((?:\w+=[\w./:,+-]* +)*(?:[\w./-]*/)?go) +test(?![\w-])")
+# With these flags, a package's tests are built from what `go list` says, and nothing else runs.
+_BUILD_FLAG = re.compile(r"--?(?:tags|race|msan|asan|mod|trimpath|buildvcs|gcflags|ldflags)(?:=.*)?")
+_TEST_FLAG = re.compile(
+    r"--?(?:v|json|count|run|skip|short|timeout|p|parallel|cpu|shuffle|failfast|fullpath|vet|cover(?:mode|profile)?)(?:=.*)?"
+)
+
+
+class PlainCommand(Struct, frozen=True):
+    """This is one `go test` and nothing else."""
+
+    program: str  # as the shell has it, with any variables before it
+    flags: list[str]  # each with its value
+    packages: list[str]
+
+    @property
+    def build_flags(self) -> list[str]:
+        return list(filter(_BUILD_FLAG.fullmatch, self.flags))
+
+    def line_for(self, packages: Sequence[str]) -> str:
+        return f"{self.program} test {shlex.join((*self.flags, *packages))}"
 
 
 def is_plain(line: str) -> bool:
     """Says whether the line is one `go test`, whose output nothing but Assay reads."""
     unquoted = re.sub(r"'[^']*'", "", line)
     return len(STARTS_RUNNER.findall(line)) == 1 and not re.search(r"[|;&<>`(\n]|\$[\w{]", unquoted)
+
+
+def parse_plain(line: str, goflags: str) -> PlainCommand | None:
+    """Returns None if the line has other steps, leaves work to the shell, or has a flag whose effect is not known."""
+    start = _ONLY_GO.match(line)
+    if (
+        start is None
+        or not is_plain(line)
+        or "GOFLAGS=" in line
+        or re.search(r"[*?[{~#$]", re.sub(r"'[^']*'", "", line))
+    ):
+        return None
+    flags: list[str] = []
+    packages: list[str] = []
+    try:
+        words = iter(shlex.split(line[start.end() :]))
+    except ValueError:
+        return None
+    for word in words:
+        if _TAKES_A_VALUE.fullmatch(word):
+            flags.append(f"{word}={next(words, '')}")
+        else:
+            (flags if word.startswith("-") else packages).append(word)
+    are_known = all(_BUILD_FLAG.fullmatch(flag) or _TEST_FLAG.fullmatch(flag) for flag in (*flags, *goflags.split()))
+    names_files = any(package.endswith(".go") for package in packages)
+    return PlainCommand(start[1], flags, packages) if are_known and not names_files else None
 
 
 def go_environment(suite: Suite) -> dict[str, str]:

@@ -1,10 +1,10 @@
 """Writes copies of the test files and the changed source with Assay's code in them, for `go test -overlay`.
 
-Every line keeps its number. No file is added, since the vet of older Go looks for each on disk.
+Every line keeps its number. No package gains a file, since the vet of older Go looks for each on disk.
 """
 
 import json
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from tree_sitter import Node
@@ -19,9 +19,18 @@ _MAIN = "\nfunc TestMain(m *assay_testing.M) { assay_os.Exit(assay_ran(m.Run()))
 
 
 def write_overlay(
-    packages: Sequence[Package], root: Path, injected: Path, watcher: Watcher | None, *, shares: bool
+    packages: Sequence[Package],
+    root: Path,
+    injected: Path,
+    watcher: Watcher | None,
+    library: Mapping[str, str],
+    *,
+    shares: bool,
 ) -> Path:
-    """Unless the command names single files, a package `shares` one copy of the injected code."""
+    """Unless the command names single files, a package `shares` one copy of the injected code.
+
+    `library` has the files of the standard library to replace.
+    """
     code = {file.name.partition(".")[0]: file.read_text(encoding="utf-8") for file in injected.glob("*.go.txt")}
     counted = watcher.files if watcher else {}
     edits: dict[str, tuple[bytes, list[Splice]]] = {}
@@ -30,7 +39,7 @@ def write_overlay(
             file.path: (file.source, splices) for file, splices in _instrumented(package, root, code, shares, counted)
         }
     edits |= {path: (source, []) for path, source in (watcher.sources.items() if watcher else ())}
-    replaced = {}
+    replaced = dict(library)
     for path, (source, splices) in edits.items():
         counters = counted[path].splices(code["counters"], len(source)) if path in counted else []
         copy = injected / "files" / path

@@ -112,6 +112,15 @@ class GoReport:
         run.started = bool(self._logs or not_built)
         return run
 
+    def has_passed(self, import_path: str) -> bool:
+        """Says whether both sources saw the package end well."""
+        log = self._logs.get(import_path, _PackageLog())
+        return (
+            "pass" in log.actions[""]
+            and "fail" not in log.actions[""]
+            and set(map(tuple, log.marked("ran"))) <= {("0",)}
+        )
+
     def _add_package(self, package: Package, log: _PackageLog, run: Run) -> None:
         files = {file.path: file for file in package.files}
         results = list(_results(files, log, self._root))
