@@ -18,15 +18,11 @@ import tomllib
 from collections import Counter
 from pathlib import Path
 
-from measuring import ASSAY, ENV, report
+from measuring import ASSAY, ENV, git, report
 
 COMMITS = 40
 CODE = [f"*.{suffix}" for suffix in ("py", "js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx", "go")]
 RIGHTLY_STOPPED = tomllib.loads(Path(__file__).with_name("history_reviewed.toml").read_text(encoding="utf-8"))
-
-
-def git(clone, *arguments):
-    return subprocess.check_output(["git", *arguments], cwd=clone, text=True).strip()
 
 
 def judge(clone, commit, state):

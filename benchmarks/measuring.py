@@ -37,6 +37,10 @@ def install(folder, *more):
     return folder / "bin"
 
 
+def git(clone, *arguments):
+    return subprocess.check_output(["git", *arguments], cwd=clone, text=True).strip()
+
+
 def commit_all(repo):
     git = ("git", "-c", "user.name=bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0")
     for arguments in (("init", "-q"), ("add", "--all"), ("commit", "-qm", "step")):

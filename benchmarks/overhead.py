@@ -22,7 +22,7 @@ SUITES = (
     ("go-2s", "go", 10, 0.0075, 5, 2.0),
     ("go-30s", "go", 50, 0.029, 3, 1.15),
 )
-CHECKED = ("pytest-30s", "vitest-30s", "go-30s")
+CHECKED = ("vitest-30s", "go-30s")  # selection_speed.py times `check` under pytest
 NODE_MODULES = Path(__file__).parent.parent / "tests/runners/node_modules"
 TESTS_PER_FILE = 20
 
@@ -78,7 +78,7 @@ PROJECTS = {
 def with_a_test_edited(repo, name, text):
     """The seconds that `check` takes. The edit is to a comment, so the verdict is a pass."""
     commit_all(repo)
-    (repo / name).write_text(f"{text}\n{'#' if name.endswith('.py') else '//'} edited\n")
+    (repo / name).write_text(f"{text}\n// edited\n")
     return measure((*ASSAY, "check"), repo)[0]
 
 
