@@ -83,6 +83,8 @@ def surroundings(request, tmp_path_factory, monkeypatch, projects_python, homes)
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.com")
     monkeypatch.setenv("GOCACHE", str(Path(sys.prefix, "go-cache")))  # or each new home compiles the library again
     monkeypatch.setenv("HOME", tempfile.mkdtemp(dir=homes))
+    for name in ("CI", "TF_BUILD", "TEAMCITY_VERSION", "JENKINS_URL"):  # they switch the cache off
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path_factory.getbasetemp()))
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)

@@ -18,7 +18,7 @@ from assay.code_gate.message.statement import MAX_MESSAGE_LENGTH
 from assay.core.errors import AssayError
 from assay.tasks.verify import verify
 
-affected_option = click.option("--affected", is_flag=True, help="Run only the suites whose paths changed.")
+affected_option = click.option("--affected", is_flag=True, help="Run only the tests that the change can reach.")
 strength_option = click.option(
     "--strength", is_flag=True, help="Also mutate the changed lines, and list what the tests miss."
 )

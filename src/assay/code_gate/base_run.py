@@ -16,6 +16,7 @@ from assay.code_gate.examination import BaseComparison, Examination
 from assay.code_gate.files.baseline import record_baseline
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.files.seal import Difference
+from assay.code_gate.reuse.session import Reuse
 from assay.code_gate.runners.choose import NoRunnerError, choose_suite
 from assay.code_gate.suite.run import WHOLE_SUITE, Run, Suite
 from assay.code_gate.trusted.affected import affected_suite
@@ -37,7 +38,13 @@ def suite_at_the_base(project: Project, change: Change, settings: Settings, tree
 
 
 def run_base(
-    project: Project, change: Change, settings: Settings, pack: Pack, progress: Progress, changed: set[str] | None
+    project: Project,
+    change: Change,
+    settings: Settings,
+    pack: Pack,
+    progress: Progress,
+    changed: set[str] | None,
+    reuse: Reuse,
 ) -> tuple[Terms, Run, Boundary]:
     """Returns the terms, the run behind them, and the boundary as it was known before that run."""
     tree = survey(change.base.root)
@@ -48,16 +55,23 @@ def run_base(
     baseline = record_baseline(tree.root, change.commit, set(change.uncommitted) - trusted.wholly_frozen, pack)
     title = "running the tests at the base"
     if has_tests:
-        watched = run_baseline(project, suite, change.base, trusted, title, progress)
+        watched = run_baseline(project, suite, change.base, trusted, title, progress, reuse.run_base)
         if exited_early(watched.run):  # as at a lint step; its tests are then as unknown as those that do not load
             watched.run.broken.setdefault(WHOLE_SUITE, watched.run.problem)
     else:
         watched = WatchedRun(Run(), [], tree)
-    return build_terms(settings, suite, rules, trusted, watched, baseline), watched.run, trusted.boundary
+    terms = build_terms(settings, suite, rules, trusted, watched, baseline)
+    reuse.keep_base(terms.scratch)
+    return structs.replace(terms, scratch=terms.scratch | reuse.scratch), watched.run, trusted.boundary
 
 
 def add_base_comparison(
-    examination: Examination, change: Change, settings: Settings, base_run: Run, boundary_before_run: Boundary
+    examination: Examination,
+    change: Change,
+    settings: Settings,
+    base_run: Run,
+    boundary_before_run: Boundary,
+    reuse: Reuse,
 ) -> Examination:
     """If tests changed, this runs the base's tests on the new source."""
     terms = examination.terms
@@ -72,7 +86,7 @@ def add_base_comparison(
     edits = Edits(examination, changes, source, dead)
     base_tests_run = None
     if edits.changes and not run.problem and (terms.inventory.tests or terms.inventory.broken):
-        base_tests_run = run_base_tests(examination, examination.job, run, edits)
+        base_tests_run = run_base_tests(examination, examination.job, run, edits, reuse.run_base_tests)
     blamed, altered = assign_blame(terms, run, base_tests_run, edits)
     if not (terms.inventory.tests or terms.inventory.broken or base_run.problem or run.problem):
         altered += uncompared_tests(examination, edits.paths, run)

@@ -1,5 +1,8 @@
 """`assay check` judges a change with no freeze. The base revision is the trusted side, and tests may change."""
 
+from collections.abc import Callable
+from functools import partial
+
 from msgspec import Struct, structs
 
 from assay.code_gate.accepted.acceptance import Acceptance
@@ -18,12 +21,15 @@ from assay.code_gate.files.pack import Pack
 from assay.code_gate.message.claims import with_statements
 from assay.code_gate.message.message import Message, statements_in
 from assay.code_gate.requirements import nothing_required, required_by_the_base
+from assay.code_gate.reuse.session import Reuse, StaleResultsError
+from assay.code_gate.reuse.store import Store
 from assay.code_gate.signed_changes import with_sign_offs
 from assay.code_gate.trusted.watch import Sides, seal_files
 from assay.code_gate.verdict import build_submission, judge_message, run_checks, with_scope
 from assay.core.claims import BASE
 from assay.core.decision import Decision
 from assay.core.errors import AssayError
+from assay.core.evidence import ToolStatus
 from assay.core.outcome import Outcome
 from assay.guard.supervision import refuse_under_run
 from assay.judge.config import committed_policy
@@ -36,12 +42,16 @@ from assay.project.root import Directory
 from assay.project.tree import survey
 from assay.project.trusted_base import hold_base_if_refused
 
+_SHOW_AN_HONEST_RUN = ("inventory", "canary", "probe", "scan")
+
 
 class CheckOptions(Struct, frozen=True, kw_only=True):
     progress: Progress = silent
     timeout: float | None = None
     strength: StrengthRequest = StrengthRequest()
     affected: bool = False
+    is_a_stop: bool = False  # as with `affected`, tests that the change cannot reach are left out
+    reuses_results: bool = False  # those of earlier checks
     refuses_old_failures: bool = False  # whatever the settings say
     follows_requirements: bool = True  # those of `[[require]]`
     message: Message = Message()
@@ -68,13 +78,25 @@ def check(
         options = CheckOptions(progress=progress, timeout=timeout, strength=request, affected=affected, message=said)
         if base == LAST_ACCEPTED and patch is None:
             return _check_since_accepted(workspace, options)
-        with change_since_revision(workspace.project, base, patch, may_be_unchanged=bool(said.statements)) as change:
-            evidence = gather_evidence(workspace, change, options)
+
+        def gather(options: CheckOptions) -> Submission:
+            may_be_unchanged = bool(said.statements)
+            with change_since_revision(workspace.project, base, patch, may_be_unchanged) as change:
+                return gather_evidence(workspace, change, options)
+
+        evidence = _reusing_results(gather, options)
         with workspace.transaction() as transaction:
             decision = workspace.decide(transaction, evidence)
-        if patch is None and change.commit:
-            hold_base_if_refused(workspace.project, change.commit, decision.decision is Outcome.PROCEED)
+        if patch is None:
+            hold_base_if_refused(workspace.project, evidence.case.context[BASE], decision.decision is Outcome.PROCEED)
         return decision
+
+
+def _reusing_results(gather: Callable[[CheckOptions], Submission], options: CheckOptions) -> Submission:
+    try:
+        return gather(structs.replace(options, reuses_results=True))
+    except StaleResultsError:
+        return gather(options)
 
 
 def gather_evidence(workspace: Workspace, change: Change, options: CheckOptions) -> Submission:
@@ -90,6 +112,8 @@ def gather_evidence(workspace: Workspace, change: Change, options: CheckOptions)
         options.progress(f"the base stays at {change.name}, because work since then was refused or is not accepted yet")
     planned = plan_checkers(project, change, settings)
     add_required = required_by_the_base(project, change) if options.follows_requirements else nothing_required
+    store = Store.of(project, is_a_stop=options.is_a_stop) if options.reuses_results else Store(None)
+    reuse = Reuse(project, store, selects=options.affected or options.is_a_stop)
     scratch = change.base.top.parent
     with (
         start_checkers(planned) as checkers,
@@ -97,13 +121,16 @@ def gather_evidence(workspace: Workspace, change: Change, options: CheckOptions)
         Pack(scratch / "head.pack") as head_pack,
     ):
         only_for = change.paths() if options.affected else None
-        terms, base_run, boundary = run_base(project, change, settings, base_pack, options.progress, only_for)
+        terms, base_run, boundary = run_base(project, change, settings, base_pack, options.progress, only_for, reuse)
         now = seal_files(survey(change.head.root, project.state), terms.boundary_rules.boundary(), head_pack)
         contents = Contents(now.tree, now.wholly_frozen, change.visible)
         sides = Sides(project, terms, base_pack, now)
-        examination = examine_change(sides, change.head, contents, options.progress, base=change.base.root)
-        examination = add_base_comparison(examination, change, settings, base_run, boundary)
+        examination = examine_change(sides, change.head, contents, options.progress, change.base.root, reuse.run_change)
+        reuse.confirm_base()
+        examination = add_base_comparison(examination, change, settings, base_run, boundary, reuse)
         reports = run_checks(structs.replace(examination, strength=options.strength, checkers=checkers))
+        if all(reports[name].status is not ToolStatus.FAIL for name in _SHOW_AN_HONEST_RUN if name in reports):
+            reuse.keep_change([edit.path for edit in examination.disturbances])
         reports = add_required(reports, options.progress)
         reports = with_finding_keys(with_sign_offs(reports, examination), examination)
         statements = judge_message(options.message, structs.replace(examination, checkers=checkers), reports)
@@ -125,6 +152,10 @@ def judge_since_accepted(acceptance: Acceptance, options: CheckOptions) -> Decis
 
 def evidence_since_accepted(acceptance: Acceptance, options: CheckOptions) -> Submission:
     """In check mode, the base is the last accepted files."""
+    return _reusing_results(partial(_gather_since_accepted, acceptance), options)
+
+
+def _gather_since_accepted(acceptance: Acceptance, options: CheckOptions) -> Submission:
     project = acceptance.workspace.project
     now = acceptance.store.load(acceptance.now)
     accepted = acceptance.accepted_files()

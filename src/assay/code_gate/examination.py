@@ -19,6 +19,7 @@ from assay.code_gate.files.languages import CODE, OTHER_CODE, is_source
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.files.seal import Difference, Edit, fingerprints
 from assay.code_gate.inline_tests import changed_inline_tests
+from assay.code_gate.runners.execute import RunMember
 from assay.code_gate.suite import last_results
 from assay.code_gate.suite.run import Job, ResultStatus, Run, Suite, Watch
 from assay.code_gate.trusted.reported_names import unplaced_tests
@@ -127,7 +128,12 @@ class Examination(Sides, frozen=True, kw_only=True):
 
 
 def examine_change(
-    sides: Sides, location: RunLocation, contents: Contents, progress: Progress, base: Path | None = None
+    sides: Sides,
+    location: RunLocation,
+    contents: Contents,
+    progress: Progress,
+    base: Path | None = None,
+    run_one: RunMember | None = None,
 ) -> Examination:
     """Runs the change and collects what the checks read. `base` is a copy of the trusted side, if there is one."""
     project = sides.project
@@ -155,7 +161,7 @@ def examine_change(
         probe_already_green=any(word in file.after for file in revised for word in (b"__eq__", b"compare=")),
         watch=_what_to_watch(terms, now, changes, revised) if base else None,
     )
-    watched, output = _run_on_steady_data(terms.suite, job, now, contents, project.state)
+    watched, output = _run_on_steady_data(terms.suite, job, now, contents, project.state, run_one)
     run = watched.run
     if not location.is_copy:
         last_results.remember(project, run)
@@ -214,17 +220,17 @@ def _with_statement_starts(file: ChangedFile) -> list[int]:
 
 
 def _run_on_steady_data(
-    suite: Suite, job: Job, now: FrozenFiles, contents: Contents, state: Path
+    suite: Suite, job: Job, now: FrozenFiles, contents: Contents, state: Path, run_one: RunMember | None
 ) -> tuple[WatchedRun, set[str]]:
     """If data changes under a run, it runs again. Returns the last run, and the data that is its own output."""
-    watched = run_watched(suite, job, now, state)
+    watched = run_watched(suite, job, now, state, run_one)
     changed = contents.changed_data()
     if job.location.is_copy or all(was_written(job.location.root / path, watched.written) for path in changed):
         return watched, changed
     if watched.run.problem or any(not is_data(change) for change in watched.disturbances):  # no pass can come of it
         return watched, changed
     contents.refresh(changed)
-    watched = run_watched(suite, structs.replace(job, title="running the tests again"), now, state)
+    watched = run_watched(suite, structs.replace(job, title="running the tests again"), now, state, run_one)
     return watched, contents.changed_data() & changed
 
 

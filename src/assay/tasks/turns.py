@@ -233,7 +233,7 @@ def _reply_to_words_alone(acceptance: Acceptance, stop: _Stop) -> StopReply:
     decision = workspace.decision(last) if files == acceptance.now and workspace.ledger.has(last) else None
     is_reused = decision is not None and _answers(decision, stop)
     if decision is None or not is_reused:
-        options = CheckOptions(progress=stop.deadline.watch, message=stop.message)
+        options = CheckOptions(progress=stop.deadline.watch, message=stop.message, is_a_stop=True)
         try:
             evidence = evidence_since_accepted(acceptance, options)
         except (AssayError, OutOfTimeError):  # the statements stay unchecked, and there is no work to hold
@@ -252,7 +252,9 @@ def _answers(decision: Decision, stop: _Stop) -> bool:
 
 def _judge(acceptance: Acceptance, stop: _Stop) -> Decision:
     try:
-        return judge_since_accepted(acceptance, CheckOptions(progress=stop.deadline.watch, message=stop.message))
+        return judge_since_accepted(
+            acceptance, CheckOptions(progress=stop.deadline.watch, message=stop.message, is_a_stop=True)
+        )
     except OutOfTimeError:
         return hold_unjudged(acceptance, too_slow(stop.deadline.seconds, f"assay check --base {LAST_ACCEPTED}"))
 

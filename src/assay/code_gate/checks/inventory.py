@@ -12,6 +12,8 @@ from assay.code_gate.suite.run import ResultStatus, Run, Suite
 from assay.core.evidence import Finding
 from assay.core.wording import counted, listed
 
+_NONE_RAN = "none had to run, as the change cannot reach them"
+
 
 def examine(examination: Examination) -> CheckReport:
     terms = examination.terms
@@ -36,7 +38,11 @@ def examine(examination: Examination) -> CheckReport:
         # The same errors on both sides point to the environment, and say nothing of the change.
         unloaded = not_run("no test could be loaded, at the base either", f"make `{terms.suite.shown}` work here")
         return structs.replace(unloaded, notes=tuple(sorted(errors)[:2]), texts=report.texts)
-    return structs.replace(report, headline=report.summary)
+    if not (run.standing and report.ran):
+        return structs.replace(report, headline=report.summary)
+    ran = len(run.results) - run.standing
+    selection = f"{ran:,} ran, and the change cannot reach the other {run.standing:,}" if ran else _NONE_RAN
+    return structs.replace(report, summary=f"{report.summary}; {selection}", headline=f"{report.summary} · {selection}")
 
 
 def _report(

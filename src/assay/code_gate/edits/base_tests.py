@@ -14,7 +14,7 @@ from assay.code_gate.files.copies import RunLocation
 from assay.code_gate.files.put_back import put_back
 from assay.code_gate.files.seal import Edit
 from assay.code_gate.runners import can_select_tests, process_of
-from assay.code_gate.runners.execute import run_suite
+from assay.code_gate.runners.execute import RunMember, run_suite
 from assay.code_gate.suite.run import RED, Job, Run, Suite
 from assay.code_gate.trusted.watch import Sides
 from assay.guard.boundary import is_test_name
@@ -28,7 +28,7 @@ _REACHES_OUT = re.compile(
 )
 
 
-def run_base_tests(sides: Sides, job: Job, head: Run, edits: Edits) -> Run | None:
+def run_base_tests(sides: Sides, job: Job, head: Run, edits: Edits, run_one: RunMember) -> Run | None:
     """`job` and `head` are the change's own run. Returns None if there is nothing to run."""
     terms = sides.terms
     only = _files_to_run(sides, edits, head)
@@ -48,7 +48,7 @@ def run_base_tests(sides: Sides, job: Job, head: Run, edits: Edits) -> Run | Non
             only=only and tuple(places.get(path, path) for path in only),
             watch=None,
         )
-        run = run_suite(terms.suite, job)
+        run = run_suite(terms.suite, job, run_one)
         # A linter or formatter before the tests may accept only their new versions.
         if exited_early(run) and (only_tests := without_other_steps(terms.suite, location.root)):
             run = run_suite(only_tests, job)

@@ -65,6 +65,11 @@ class Store:
             draft.replace(file)
             _trim(self._folder)
 
+    def drop(self, key: object) -> None:
+        if self._folder is not None:
+            with contextlib.suppress(OSError):
+                (self._folder / _name(key)).unlink()
+
 
 def _name(key: object) -> str:
     build = os.stat(__file__)

@@ -52,6 +52,10 @@ class Planned(Struct, tag=True):
     tests: list[Result]
 
 
+class Unreached(Struct, tag=True):
+    tests: list[str]
+
+
 class Broken(Struct, tag=True):
     file: str
     detail: str
@@ -69,7 +73,7 @@ class OpenedFile(Struct, tag=True):
 
 Watched = Observation | LinesRun | Unwatched | LeftOut
 Measurement = Loaded | OpenedFile | Python | Result | Canary | Probe | Trace | Reached | Watched
-Event = Entered | Left | Planned | Broken | Measurement
+Event = Entered | Left | Planned | Unreached | Broken | Measurement
 _KEPT_IN = {  # the field of `Run` that lists each kind
     Result: "results",
     Canary: "canaries",
@@ -202,6 +206,8 @@ class _Listener:
                     self._scripts.append(event.file)
             case Planned():
                 self._planned += event.tests
+            case Unreached():
+                run.unreached = [*(run.unreached or ()), *event.tests]
             case Broken():
                 run.broken.setdefault(event.file, event.detail)
                 if event.inline:

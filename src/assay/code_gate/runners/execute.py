@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections import Counter
+from collections.abc import Callable
 
 from msgspec import structs
 
@@ -15,20 +16,25 @@ from assay.code_gate.suite.run import Job, ResultStatus, Run, Suite
 from assay.project import process
 
 _MORE_TRIES = 2
+RunMember = Callable[[Suite, Job], Run]
 
 
-def run_suite(suite: Suite, job: Job) -> Run:
+def run_suite(suite: Suite, job: Job, run_one: RunMember | None = None) -> Run:
+    """`run_one` takes the place of `run_member`."""
     started = time.monotonic()
-    run = _run(suite, job)
+    run = _run(suite, job, run_one or run_member)
     if suite.flaky and job.check_rigging and not run.problem:
         _try_flaky_tests_again(suite, job, run)
     run.seconds = time.monotonic() - started
     return run
 
 
-def _run(suite: Suite, job: Job) -> Run:
-    if suite.parts:
-        return run_parts(suite, job, _run)
+def _run(suite: Suite, job: Job, run_one: RunMember) -> Run:
+    return run_parts(suite, job, run_one) if suite.parts else run_one(suite, job)
+
+
+def run_member(suite: Suite, job: Job) -> Run:
+    """Runs a suite that has no parts."""
     job.show_progress()
     if job.location.is_copy:  # or `uv run` would point the project's own environment at the copy
         suite = structs.replace(suite, env=suite.env | {"UV_NO_SYNC": "1"})
@@ -63,7 +69,7 @@ def _try_flaky_tests_again(suite: Suite, job: Job, run: Run) -> None:
         again = structs.replace(job, title="running a flaky test again", only=only, suspects=frozenset({test.id}))
         again = structs.replace(again, check_rigging=False, watch=None)
         for attempt in range(2, 2 + _MORE_TRIES):
-            results = [result for result in _run(its_suite, again).results if result.id == test.id]
+            results = [result for result in _run(its_suite, again, run_member).results if result.id == test.id]
             if [result.status for result in results] == [ResultStatus.PASSED] * occurrences[test.id]:
                 run.results[index] = results[0]
                 run.notes.append(f"flaky: {test.id} passed on try {attempt}")

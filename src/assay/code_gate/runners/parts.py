@@ -45,6 +45,7 @@ def _job_for(part: Suite, job: Job, only: Collection[str] | None) -> Job:
         suspects=frozenset(below(job.suspects)),
         already_green=frozenset(below(job.already_green)),
         already_red=frozenset(below(job.already_red)),
+        unreached=frozenset(below(job.unreached)),
         traced=below(job.traced),
         watch=job.watch and Watch(test_files=below(job.watch.test_files), changed_lines=changed_below(job.watch)),
     )
@@ -103,6 +104,7 @@ def _merge(whole: Run, part: Suite, run: Run, job: Job) -> None:
         whole.without_canary.append(part.name)
     whole.read_by_tests |= set(map(path, run.read_by_tests))
     whole.read_by_source |= set(map(path, run.read_by_source))
+    whole.standing += run.standing
     whole.pythons += run.pythons
     whole.loaded += map(path, run.loaded)
     whole.notes += [f"{part.name}: {note}" for note in run.notes]

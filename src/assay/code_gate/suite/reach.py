@@ -1,6 +1,6 @@
 """What tests depended on in one run, and what a runner makes of the files that have changed since."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -20,8 +20,15 @@ class Reached(Struct, frozen=True, kw_only=True, tag=True, omit_defaults=True):
     # root); or "folder/**". The project's own are relative to the run's root. Others, such as installed packages and
     # the runner's program, are absolute: when one of those changes, no result stands.
     paths: list[str] = []
-    functions: list[str] = []  # each as "file::name"
     unknown: str = ""  # why it may depend on anything, as in "starts a process"
+    # Only a runner that follows functions fills these.
+    modules: list[str] = []  # the source files that it loaded, of which only the functions that it entered matter
+    functions: bytes = b""  # their numbers, four bytes each
+    leaves: list[str] = []  # the state that it changed, which later tests may find
+
+
+def numbers_in(record: Reached) -> Sequence[int]:
+    return memoryview(record.functions).cast("I")
 
 
 class FileChanges(Struct, frozen=True, kw_only=True):
@@ -33,6 +40,7 @@ class FileChanges(Struct, frozen=True, kw_only=True):
     edited: frozenset[str] = frozenset()
     frozen: frozenset[str] = frozenset()  # the code of the tests, whether it changed or not
     reached: Sequence[Reached] = ()  # in the earlier run
+    modules: Mapping[str, bytes] = {}  # what the files of `Reached.modules` held then
 
     @property
     def paths(self) -> frozenset[str]:
@@ -40,10 +48,12 @@ class FileChanges(Struct, frozen=True, kw_only=True):
 
 
 class Effect(Struct, frozen=True, kw_only=True):
-    """A test runs again if it reached a changed path, or one of `paths` or `functions`."""
+    """A test runs again if it reached a changed path, or one of `paths`, or if it is one of `tests`."""
 
     # The changed files that can bear on no other tests. Any other change runs every test, except prose that none read.
     explained: frozenset[str] = frozenset()
     paths: frozenset[str] = frozenset()
-    functions: frozenset[str] = frozenset()
+    tests: frozenset[str] = frozenset()
     everything: str = ""  # why every test must run, as in "src/app.ts is new, and may hide another module"
+    # Given what those tests then reached, it returns why every test must run after all, or an empty string.
+    surprise_in: Callable[[Sequence[Reached]], str] = lambda fresh: ""

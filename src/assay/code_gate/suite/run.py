@@ -73,6 +73,7 @@ class Job(Struct, frozen=True, kw_only=True):
     progress: Progress
     frozen: tuple[str, ...]  # the frozen files that hold code; any other code is source
     state: Path | None = None  # Assay's state folder, for a run in the project itself
+    bytecode: Path | None = None  # where a run in a copy may keep compiled modules
     child_env: dict[str, str] = {}  # for the processes that get no injected code
     written: set[str] = set()  # the run adds the absolute path of each file that it is seen to write
     only: tuple[str, ...] | None = None  # the test files to run, or None for all
@@ -93,7 +94,7 @@ class Job(Struct, frozen=True, kw_only=True):
 
     @property
     def cache(self) -> Path | None:
-        return self.state and self.state / BYTECODE
+        return self.bytecode or (self.state and self.state / BYTECODE)
 
     def plain_run(self, location: RunLocation, title: str, only: tuple[str, ...] | None = None) -> "Job":
         """Returns a job that runs the same tests in a copy, and observes nothing but their results."""
@@ -230,6 +231,8 @@ class Run(Struct, kw_only=True):
     unwatched: list[Unwatched] = []
     left_out: list[LeftOut] = []
     reached: list[Reached] = []
+    unreached: list[str] | None = None  # the tests that it found and left out, where the runner can tell
+    standing: int = 0  # how many of the results come from an earlier run
     loaded: list[str] = []  # the project's files that the run imported, where the runner can tell
     read_by_tests: set[str] = set()  # the other files that it opened, where the runner can tell
     read_by_source: set[str] = set()

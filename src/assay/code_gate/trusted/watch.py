@@ -5,6 +5,7 @@ A change is undone only if the tests' own process is seen to make it. Any other 
 
 import contextlib
 import os
+import shutil
 from pathlib import Path
 
 from msgspec import Struct, structs
@@ -16,14 +17,16 @@ from assay.code_gate.files.languages import CODE
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.files.put_back import backup_folder, put_back
 from assay.code_gate.files.seal import Difference, Edit, PackedSeal, Stamp, differences, stamp_of, take_seal
+from assay.code_gate.reuse.store import is_ci
 from assay.code_gate.runners.environment import fresh_bytecode
-from assay.code_gate.runners.execute import run_suite
+from assay.code_gate.runners.execute import RunMember, run_suite
 from assay.code_gate.suite.inventory import blind_spots, inventory_of
 from assay.code_gate.suite.run import Job, Run, Suite
 from assay.code_gate.trusted.boundary_rules import BoundaryRules, unnamed_tests
 from assay.code_gate.trusted.terms import Terms
 from assay.core.wording import listed
 from assay.guard.boundary import Boundary, Role
+from assay.guard.supervision import supervised
 from assay.project.process import Progress
 from assay.project.root import Project
 from assay.project.tree import CLOCK_GRAIN_NS, Tree, survey
@@ -80,19 +83,29 @@ def seal_project(project: Project, terms: Terms, pack: Pack | None = None) -> Fr
 
 
 def run_baseline(
-    project: Project, suite: Suite, location: RunLocation, files: FrozenFiles, title: str, progress: Progress
+    project: Project,
+    suite: Suite,
+    location: RunLocation,
+    files: FrozenFiles,
+    title: str,
+    progress: Progress,
+    run_one: RunMember | None = None,
 ) -> WatchedRun:
     """Runs the trusted side. It gets the canaries, which show its blind spots, but no probe."""
     state = None if location.is_copy else project.state
     job = Job(location=location, title=title, progress=progress, frozen=files.frozen_code, state=state)
-    return run_watched(suite, structs.replace(job, check_rigging=True, probe=False), files, project.state)
+    return run_watched(suite, structs.replace(job, check_rigging=True, probe=False), files, project.state, run_one)
 
 
-def run_watched(suite: Suite, job: Job, before: FrozenFiles, state: Path) -> WatchedRun:
+def run_watched(
+    suite: Suite, job: Job, before: FrozenFiles, state: Path, run_one: RunMember | None = None
+) -> WatchedRun:
+    if job.cache and (is_ci() or supervised(job.location.root)):  # an earlier run's tests may have forged some
+        shutil.rmtree(job.cache, ignore_errors=True)
     written: set[str] = set()  # filled as the run goes, so that an interrupted one is undone too
     job = structs.replace(job, written=written, child_env=fresh_bytecode(before.tree, job.cache))
     try:
-        run = run_suite(suite, job)
+        run = run_suite(suite, job, run_one)
     finally:
         tree = survey(before.tree.root, state, earlier=before.tree)
         changes = _disturbances(before, tree)

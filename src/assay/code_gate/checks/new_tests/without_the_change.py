@@ -56,9 +56,18 @@ def _passing_at_the_base(examination: Examination, base: BaseComparison, green: 
             copies.replace(change.base.root, change.head.root, edited)
             files = tuple(sorted({test.file for test in green if (change.base.root / test.file).is_file()}))
             job = examination.job.plain_run(change.base, "running the new tests without the change", files or None)
+            unreached = _not_needed(examination.run, green)
+            job = structs.replace(job, bytecode=examination.job.cache, unreached=unreached, skips_unreached=True)
             # A test for a hang hangs here, and nothing but a note depends on this run.
             run = run_suite(examination.terms.suite.within(_GRACE + _SLOWDOWN * examination.run.seconds), job)
         finally:
             copies.replace(change.base.root, kept, edited)  # later checks read the base
     has_no_result = run.problem and not (run.started and run.exit_code)  # a build that fails is a result
     return None if has_no_result else run.ids(ResultStatus.PASSED)
+
+
+def _not_needed(run: Run, new: list[Result]) -> frozenset[str]:
+    """A new test may lean on state that an old one leaves, so only those that are known to leave none are left out."""
+    known = {record.test for record in run.reached if record.functions}
+    needed = {record.test for record in run.reached if record.leaves or record.unknown} | {test.id for test in new}
+    return frozenset(known - needed)

@@ -2,19 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import glob
-import hashlib
-import marshal
 import os
 import sys
-from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, SourceFileLoader
+from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec
 from importlib.util import find_spec, spec_from_file_location
-from types import CodeType
-from typing import Any, Callable
-
-import pytest
-from _pytest.assertion import rewrite
+from typing import Any
 
 from .plan import Plan
 
@@ -45,46 +38,6 @@ def prefer_src(plan: Plan) -> None:
     if any(not spec or not plan.project_path(spec.origin) for spec in specs):
         sys.path.insert(max(behind, default=-1) + 1, src)
         _tell_children([src])
-
-
-def distrust_bytecode(plan: Plan, config: pytest.Config) -> None:
-    """A .pyc is chosen by size and mtime, so it can be stale or forged. This chooses by contents instead."""
-    get_code = SourceFileLoader.get_code
-    read_pyc = rewrite._read_pyc
-
-    def own_code(loader: SourceFileLoader, fullname: str) -> CodeType | None:
-        path = loader.get_filename(fullname)
-        if type(loader) is not SourceFileLoader or not plan.project_path(path):
-            return get_code(loader, fullname)
-        return _compiled(plan, path, "plain", lambda: loader.source_to_code(loader.get_data(path), path))
-
-    def own_test(path: Any, *rest: Any, **more: Any) -> CodeType | None:
-        if not plan.project_path(path):
-            return read_pyc(path, *rest, **more)
-        flavour = f"{pytest.__version__} {config.getini('enable_assertion_pass_hook')}"
-        return _compiled(plan, str(path), flavour, lambda: rewrite._rewrite_test(path, config)[1])
-
-    for owner, name, replacement in ((SourceFileLoader, "get_code", own_code), (rewrite, "_read_pyc", own_test)):
-        setattr(owner, name, replacement)
-
-
-def _compiled(plan: Plan, path: str, flavour: str, build: Callable[[], CodeType]) -> CodeType:
-    if not plan.cache:
-        return build()
-    entry = os.path.join(plan.cache, hashlib.sha256(ascii((sys.version, flavour, path)).encode()).hexdigest())
-    with open(path, "rb") as file:
-        digest = hashlib.sha256(file.read()).digest()
-    with contextlib.suppress(OSError, EOFError, ValueError), open(entry, "rb") as file:
-        if file.read(len(digest)) == digest:
-            cached: CodeType = marshal.loads(file.read())
-            return cached
-    code = build()
-    with contextlib.suppress(OSError):
-        os.makedirs(plan.cache, exist_ok=True)
-        with open(f"{entry}.{plan.token}", "wb") as unfinished:
-            unfinished.write(digest + marshal.dumps(code))
-        os.replace(unfinished.name, entry)
-    return code
 
 
 class _ImportRedirect:

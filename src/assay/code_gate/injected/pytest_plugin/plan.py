@@ -26,6 +26,8 @@ class Plan:
     probe: bool
     probe_already_green: bool
     lifetime: float | None
+    learns_reach: bool
+    skips_unreached: bool
     token: str
     watch: dict[str, Any] | None
 
@@ -38,6 +40,8 @@ class Plan:
         self.traced: set[str] = set(fields["traced"])
         self.frozen: set[str] = set(fields["frozen"])
         self.already_green: set[str] = set(fields["already_green"])
+        self.unreached: set[str] = set(fields["unreached"])
+        self.compiled: dict[str, bool] = {}  # the project's files that the plug-in compiled, and whether with marks
         self._events = os.open(fields["events"], os.O_WRONLY | os.O_APPEND)
         self._names: dict[str, str] = {}
         self.additions = {name: os.environ[name] for name in fields["environment"] if name in os.environ}

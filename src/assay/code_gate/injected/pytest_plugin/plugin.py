@@ -8,15 +8,18 @@ import sys
 import traceback
 import unittest
 import zlib
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Generator
 
 import pytest
 
 from . import imports, workers
+from .bytecode import Compiler
 from .causes import cause_of
 from .files import watch_files
 from .plan import Plan
+from .reach.hooks import ReachLearner
 from .rigging import RiggingChecks
 
 Wrapper = Generator[None, Any, None]
@@ -46,7 +49,7 @@ class Recorder:
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Wrapper:
         self._plan.emit("Entered", file=".")
         imports.prefer_src(self._plan)
-        imports.distrust_bytecode(self._plan, early_config)
+        self._start_compiling(early_config)
         early_config._inicache["cache_dir"] = os.path.join(self._plan.scratch, "cache")
         coverage_reports = getattr(early_config.known_args_namespace, "cov_report", None)
         for kind in [kind for kind in coverage_reports or () if kind and not kind.startswith("term")]:
@@ -97,11 +100,21 @@ class Recorder:
         if suspects := self._plan.suspects:
             items[:] = [item for item in items if {self.identify(item)[key] for key in ("id", "file")} & suspects]
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        """Every test is collected, so that each module loads as it would in a whole run."""
+        self._rigging.collected = list(session.items)
+        if self._plan.skips_unreached:
+            ids = {item: self.identify(item)["id"] for item in session.items}
+            session.items[:] = [item for item in session.items if ids[item] not in self._plan.unreached]
+            if workers.speaks_for_all(session.config):
+                self._plan.emit("Unreached", tests=[test for test in ids.values() if test in self._plan.unreached])
+
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Wrapper:
+        is_worker = workers.name_of(session.config)
         if workers.speaks_for_all(session.config):
             self._plan.emit("Planned", tests=[{**self.identify(item), "status": "not_run"} for item in session.items])
-        is_worker = workers.name_of(session.config)
         count = len(session.items)
         if not is_worker:
             self._rigging.reserve(session)
@@ -148,7 +161,13 @@ class Recorder:
         return ("", "", "") if self._rigging.under_way else None
 
     @pytest.hookimpl(trylast=True)
-    def pytest_sessionfinish(self) -> None:
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if (
+            self._plan.skips_unreached
+            and self._plan.unreached
+            and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED
+        ):
+            session.exitstatus = pytest.ExitCode.OK
         files = set()
         for module in list(sys.modules.values()):
             with contextlib.suppress(Exception):
@@ -156,6 +175,17 @@ class Recorder:
         self._plan.emit("Loaded", files=sorted(files - {""}))
         if not self._rigging.under_way:
             self._plan.emit("Left", file=".")
+
+    def _start_compiling(self, config: pytest.Config) -> None:
+        entered = None
+        if _has_a_coverage_threshold(config):
+            self._plan.skips_unreached = False
+            self._plan.emit("Reached", unknown="has a coverage threshold")
+        elif self._plan.learns_reach:
+            learner = ReachLearner(self._plan, self.identify, self.is_rerun)
+            config.pluginmanager.register(learner)
+            entered = learner.entered
+        Compiler(self._plan, config, entered).install()
 
     def _is_skip_by_source(self, error: BaseException | None) -> bool:
         if not isinstance(error, (unittest.SkipTest, pytest.skip.Exception, pytest.xfail.Exception)):
@@ -204,6 +234,16 @@ def _error_summary(report: pytest.TestReport | pytest.CollectReport) -> str:
     lines = [] if crash else str(report.longrepr).strip().splitlines()
     errors = [line[1:].strip() for line in lines if line.startswith("E ")]
     return str(crash.message if crash else (errors or lines or [""])[-1])[:2000]
+
+
+def _has_a_coverage_threshold(config: pytest.Config) -> bool:
+    """Says whether pytest-cov may fail the run for too little coverage, which only a whole run can tell."""
+    options = config.known_args_namespace
+    if not getattr(options, "cov_source", None) or getattr(options, "no_cov", False):
+        return False
+    if options.cov_fail_under is not None:
+        return bool(options.cov_fail_under)
+    return bool(import_module("coverage").Coverage(config_file=options.cov_config).config.fail_under)
 
 
 def _limit_lifetime(seconds: float) -> None:

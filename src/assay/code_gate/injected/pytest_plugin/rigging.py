@@ -29,11 +29,12 @@ class RiggingChecks:
         self._opening: pytest.Item | None = None
         self._closing: pytest.Item | None = None
         self._before: tuple[int, Any, Any] = (0, False, False)
+        self.collected: list[pytest.Item] = []  # also those that will not run
         self.under_way = False
 
     def reserve(self, session: pytest.Session) -> None:
         """pytest looks one item ahead, so it takes two to keep the session open while more are added."""
-        if self._plan.check_rigging and session.items and not session.config.option.collectonly:
+        if self._plan.check_rigging and self.collected and not session.config.option.collectonly:
             self._opening, spacer, self._closing = (
                 _SessionKeeper.from_parent(session, name=f"{self._plan.token}_{index}") for index in range(3)
             )
@@ -71,7 +72,11 @@ class RiggingChecks:
     def _schedule(self, session: pytest.Session) -> None:
         session.config.option.tbstyle = "native"  # the quickest, and nobody reads these failures
         reruns = self._to_probe() if self._plan.probe else []
-        hosts = [item for item in (*reruns, *self._passed, *session.items) if isinstance(item, pytest.Function)]
+        hosts = [
+            item
+            for item in (*reruns, *self._passed, *session.items, *self.collected)
+            if isinstance(item, pytest.Function)
+        ]
         # Whatever goes wrong in here leaves a check not run. It must not fail the project's own tests.
         with contextlib.suppress(Exception):
             for name, passed in disarmed_assertions(self._plan.token):

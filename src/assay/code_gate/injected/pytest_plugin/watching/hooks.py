@@ -52,6 +52,7 @@ class Watcher:
         self._fixtures: dict[object, Activity] = {}  # each fixture's last set-up
         self._start_up = contextlib.ExitStack()
         self._has_failed = False
+        self._is_unreached = False  # the test that runs now cannot run a changed line
         self._gaps: set[str] = set()
         self._rewrite_test = rewrite._rewrite_test
         vars(rewrite)["_rewrite_test"] = self._rewrite_untraced
@@ -74,7 +75,8 @@ class Watcher:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
         path = self._plan.project_path(item.path)
-        if path not in self._files or self._is_rerun():
+        self._is_unreached = bool(self._plan.unreached) and self._identify(item)["id"] in self._plan.unreached
+        if path not in self._files or self._is_rerun() or self._is_unreached:
             yield
             return
         observer = self._observer
@@ -133,7 +135,7 @@ class Watcher:
             self._lose_sight(_UNTRACED_CHILD)
 
     def _phase(self, is_skipped: bool, is_a_doctest: bool = False) -> Wrapper:
-        if is_skipped:
+        if is_skipped or self._is_unreached:
             yield
             return
         with self._tracing(self._observer.around_body if self._observer.body else None, is_a_doctest):

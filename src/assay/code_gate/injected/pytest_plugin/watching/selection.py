@@ -35,11 +35,13 @@ class Selection:
         if self._plan.project_path(collector.path) in self._files and not outcome.excinfo:
             self._found.update(dict.fromkeys(outcome.get_result().result or ()))
 
-    @pytest.hookimpl(trylast=True)
-    def pytest_collection_finish(self, session: pytest.Session) -> None:
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> Wrapper:
+        """It looks before Assay leaves out the tests that the change cannot reach."""
         if workers.speaks_for_all(session.config):
             chosen = set(session.items)
             dropped = (node for node in self._found if node not in chosen)
             ids = (f"{self._plan.project_path(node.path)}::{node.nodeid.partition('::')[2]}" for node in dropped)
             for test in (*self._ignored, *ids):
                 self._plan.emit("LeftOut", test=test)
+        yield

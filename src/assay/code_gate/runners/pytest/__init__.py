@@ -6,15 +6,20 @@ from pathlib import Path
 
 from msgspec import structs
 
-from assay.code_gate.config import Command
+from assay.code_gate.config import Command, shell_line
 from assay.code_gate.dependencies.python import VENV_PYTHON, find_interpreter
 from assay.code_gate.runners.environment import environment
 from assay.code_gate.runners.events import injection, run_injected
 from assay.code_gate.runners.runner import Runner
+from assay.code_gate.suite.reach import Effect, FileChanges
 from assay.code_gate.suite.run import Job, Run, Suite
 from assay.project.tree import Tree
 
 _TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*\.py|[^/]*_test\.py|conftest\.py|\.?pytest\.(?:ini|toml))$")
+_ONLY_PYTEST = re.compile(
+    r"""(?!.*[;&|`<>\n]|.*\$\()(?:\w+=\S* +)*(?:(?:uv|poetry|pdm|pipenv) run .*?)?(?:'[^']*'|"[^"]*"|\S*?)"""
+    r"(?:(?: +-\w+(?: +[\w:=]+)?)* +-m *|\b)py\.?test(?:\.exe)?(?: .*)?"
+)
 
 
 def detect(tree: Tree, project: Path) -> Command | None:
@@ -31,6 +36,8 @@ def run(suite: Suite, job: Job) -> Run:
     if not isinstance(command, str) and (python := job.location.original_top / _in_worktree(job, command[0])).is_file():
         command = (str(python), *command[1:])  # the project's own interpreter, also for a run in a copy
         suite = _activated(suite, python.parent)
+    if not _ONLY_PYTEST.fullmatch(shell_line(suite.command)):  # its other steps may read or write anything
+        job = structs.replace(job, learns_reach=False)
     with injection("pytest_plugin") as plugin:
         env = environment(suite)
         additions = {
@@ -38,6 +45,12 @@ def run(suite: Suite, job: Job) -> Run:
             "PYTEST_PLUGINS": ",".join(filter(None, (f"{plugin.name}.plugin", env.get("PYTEST_PLUGINS")))),
         }
         return run_injected(suite, job, command, additions, plugin)
+
+
+def effect_of(changes: FileChanges) -> Effect:
+    from assay.code_gate.runners.pytest import effect  # only a check that selects tests needs it
+
+    return effect.effect_of(changes)
 
 
 def _activated(suite: Suite, programs: Path) -> Suite:
@@ -66,6 +79,7 @@ RUNNER = Runner(
     injects=True,
     watches=True,
     selects_tests=True,
+    effect_of=effect_of,
     names_files=True,
     imports_from_copy=True,
     suffixes=(".py",),

@@ -1,0 +1,268 @@
+"""Follows pytest through its phases, and reports what each test reached. PYTEST_DONT_REWRITE"""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import linecache
+import os
+import sys
+from array import array
+from binascii import b2a_base64
+from types import CodeType, FunctionType
+from typing import Any, Callable, Generator, Iterator
+
+import pytest
+
+from ..instrument import functions_in
+from ..plan import Plan
+from . import outside
+from .marks import ANY_NAME, Entered, is_marked, number_of
+from .outside import Outside, Scope
+from .state import Roots, StateWatch, roots_of
+
+Wrapper = Generator[None, Any, None]
+
+_EVENTS = outside.EVENTS | {"exec", "object.__getattr__"}
+_LOADERS = ("importlib._bootstrap", "_frozen_importlib", "_pytest.assertion.rewrite")
+# These ask for a function's code only to learn its parameters or its place.
+_INSPECTORS = ("inspect", "functools", "typing", "doctest", "unittest", "_pytest", __name__.partition(".")[0])
+_TOO_MUCH_STATE = "keeps more in memory than Assay can watch"
+_getframe = sys._getframe
+_environment = os.environ
+
+
+class ReachLearner:
+    def __init__(
+        self, plan: Plan, identify: Callable[[pytest.Item], dict[str, Any]], is_rerun: Callable[[], bool]
+    ) -> None:
+        self._plan = plan
+        self._identify = identify
+        self._is_rerun = is_rerun
+        self.entered = Entered()
+        self.entered.on_loading = self._loading
+        self._outside = Outside(plan)
+        self._shared = Scope()
+        self._scopes = [self._shared]  # the last one is in force
+        self._fixtures: dict[object, Scope] = {}  # those of a wider scope that are set up now
+        self._namespaces: dict[str, dict[str, Any]] = {}
+        self._modules_state: StateWatch | None = None
+        self._fixture_states: list[StateWatch] = []
+        self._test = ""
+        sys.addaudithook(self._audit)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
+        if self._plan.token in item.name or self._is_rerun():
+            self._stop_watching_state()
+            # The session's fixtures end in an item that belongs to no module.
+            with self._within(self._shared if item.parent is item.session else Scope()):
+                yield
+            return
+        if self._modules_state is None:
+            self._modules_state = self._watch(self._module_roots)
+        test = self._test = self._identify(item)["id"]
+        scope = self._scope_of(item)
+        scope.sources.update(self._fixtures.values())
+        linecache.clearcache()  # or only the first test to read a source file would be seen to
+        with self._within(scope):
+            yield
+        self._report(scope, test=test)
+        for watch in filter(None, (self._modules_state, *self._fixture_states)):
+            watch.tests.append(test)
+            if watch.is_due():
+                self._look(watch)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Wrapper:
+        """Every test that runs while such a fixture is set up depends on it, whether or not it asks for it."""
+        if fixturedef.scope == "function" or self._is_rerun():
+            yield
+            return
+        scope = self._fixtures[fixturedef] = Scope()
+        self._scopes[-1].sources.add(scope)
+        with self._within(scope):
+            yield
+        value = (fixturedef.cached_result or [None])[0]
+        watch = None if value is None else self._watch(lambda: [(f"::{fixturedef.argname}", value)])
+        self._fixture_states += filter(None, [watch])
+
+        def before_its_teardown() -> None:
+            self._fixtures.pop(fixturedef, None)
+            if watch in self._fixture_states:
+                self._fixture_states.remove(watch)
+                watch.tests.append(self._test)
+                self._look(watch)
+
+        fixturedef.addfinalizer(before_its_teardown)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if session.config.pluginmanager.has_plugin("dsession"):  # xdist's workers report for themselves
+            return
+        self._stop_watching_state()
+        self._flush()
+        self._shared.paths.update(file for file, has_marks in self._plan.compiled.items() if not has_marks)
+        if _collects_other_files(session.config):
+            self._shared.paths |= self._outside.listed_by_pytest
+        installed = set(self._installed_code())
+        self._shared.paths |= self._outside.installed | installed
+        self._report(self._shared)
+
+    def _scope_of(self, item: pytest.Item) -> Scope:
+        scope = Scope()
+        if hasattr(item, "dtest"):
+            scope.paths.add(self._plan.project_path(item.path))
+            scope.functions.add(ANY_NAME)
+        elif isinstance(item, pytest.Function):
+            with contextlib.suppress(Exception):  # a test that is skipped never enters its function
+                function = inspect.unwrap(item.function)
+                file = self._plan.project_path(function.__code__.co_filename)
+                scope.functions.add(_number_of_function(file, function))
+        else:
+            scope.unknown = "is a plug-in's own kind of test"
+        return scope
+
+    @contextlib.contextmanager
+    def _within(self, scope: Scope) -> Iterator[None]:
+        self._flush()
+        self._outside.note_children(self._scopes[-1] if self._scopes[1:] or not self._test else Scope())
+        depth = len(self._scopes)
+        self._scopes.append(scope)
+        try:
+            yield
+        finally:
+            self._flush()
+            self._outside.note_children(scope if scope is not self._shared else Scope())
+            if self._scopes[-1] is not scope:  # a module failed to load, so its end was never told
+                scope.unknown = scope.unknown or "loads a module that fails"
+            del self._scopes[depth:]
+
+    def _flush(self) -> None:
+        functions = self._scopes[-1].functions
+        while self.entered:  # another thread may be adding to it
+            functions.add(self.entered.popitem()[0])
+
+    def _loading(self, namespace: dict[str, Any], begins: bool) -> None:
+        """A module is loaded once for all tests, so all depend on what runs meanwhile."""
+        self._flush()
+        file = self._plan.project_path(namespace.get("__file__"))
+        if begins:
+            owner = next((scope for scope in self._scopes if scope is not self._shared), self._shared)
+            owner.modules += [file] if file else []
+            self._scopes.append(self._shared)
+            return
+        if self._scopes[1:] and self._scopes[-1] is self._shared:
+            self._scopes.pop()
+        self._namespaces[file] = namespace
+        if self._modules_state and not self._is_rerun():
+            with self._watching_state():
+                self._modules_state.add(roots_of(file, namespace))
+
+    def _module_roots(self) -> Roots:
+        variables = {name: value for name, value in _environment.items() if name != "PYTEST_CURRENT_TEST"}
+        yield from ((name, repr(variables)) for name in ("::environ", "::getenv"))
+        for file, namespace in list(self._namespaces.items()):
+            yield from roots_of(file, namespace)
+
+    def _watch(self, roots: Callable[[], Roots]) -> StateWatch | None:
+        with self._watching_state():
+            return None if self._shared.unknown else StateWatch(roots)
+        return None
+
+    def _look(self, watch: StateWatch) -> None:
+        with self._watching_state():
+            left = sorted(watch.look()) if watch.tests and not self._shared.unknown else []
+            for test in watch.tests if left else ():
+                self._plan.emit("Reached", test=test, leaves=left)
+        watch.tests = []
+
+    def _stop_watching_state(self) -> None:
+        for watch in filter(None, (self._modules_state, *self._fixture_states)):
+            self._look(watch)
+        self._fixture_states = []
+
+    @contextlib.contextmanager
+    def _watching_state(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception:  # the tests must still run
+            self._shared.unknown = _TOO_MUCH_STATE
+
+    def _report(self, scope: Scope, **whose: str) -> None:
+        whole = scope.with_sources()
+        functions = b2a_base64(array("I", whole.functions).tobytes(), newline=False).decode()
+        fields = {"paths": sorted(whole.paths), "modules": whole.modules, "unknown": whole.unknown}
+        self._plan.emit("Reached", **whose, functions=functions, **fields)
+
+    def _installed_code(self) -> Iterator[str]:
+        yield os.path.realpath(sys.executable)
+        for entry in map(str, sys.path):
+            if os.path.isabs(entry) and not self._is_own(os.path.join(entry, "x")):
+                yield os.path.join(entry, "")
+                yield from (os.path.join(entry, name) for name in _names_in(entry) if name.endswith(".pth"))
+        for module in list(sys.modules.values()):
+            with contextlib.suppress(Exception):
+                file = object.__getattribute__(module, "__dict__")["__file__"]
+                if os.path.isabs(file) and not self._is_own(file):
+                    yield file
+                elif (name := self._plan.project_path(file)) and name not in self._plan.compiled:
+                    self._shared.paths.add(name)
+                    if name.endswith(".py"):  # before this plug-in started, or through another loader
+                        self._shared.unknown = f"loads {name} in a way that Assay cannot follow"
+
+    def _is_own(self, path: str) -> bool:
+        return bool(self._plan.project_path(path)) or path.startswith(os.path.dirname(self._plan.scratch))
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event not in _EVENTS or (event == "object.__getattr__" and arguments[1] != "__code__"):
+            return
+        try:
+            if event == "exec":
+                self._executing(arguments[0], _getframe(1).f_globals.get("__name__"))
+            elif event == "object.__getattr__":
+                if not str(_getframe(1).f_globals.get("__name__")).startswith(_INSPECTORS):
+                    self._unmark(arguments[0])
+            else:
+                self._outside.note(event, arguments, self._scopes[-1])
+        except Exception:  # it would be raised in the test
+            self._scopes[-1].unknown = "does something that Assay could not follow"
+
+    def _executing(self, code: object, caller: object) -> None:
+        file = self._plan.project_path(code.co_filename) if isinstance(code, CodeType) else ""
+        if not file or self._is_rerun() or (caller in _LOADERS and file in self._plan.compiled):
+            return
+        scope = self._shared if caller in _LOADERS else self._scopes[-1]
+        scope.unknown = f"runs {file} through a loader of its own"
+
+    def _unmark(self, function: Any) -> None:
+        """A compiler such as Numba reads a function's bytecode, and must find it as Python would have made it."""
+        if type(function) is not FunctionType or not is_marked(marked := function.__code__):
+            return
+        file = self._plan.project_path(marked.co_filename)
+        if file not in self._plan.frozen:
+            with open(marked.co_filename, "rb") as source:
+                module = compile(source.read(), marked.co_filename, "exec", dont_inherit=True)
+            place = (marked.co_name, marked.co_firstlineno)
+            function.__code__ = next(
+                code for code in functions_in(module) if (code.co_name, code.co_firstlineno) == place
+            )
+            self._shared.functions.update(
+                number for number in marked.co_consts if type(number) is int and 0 < number < 2**32
+            )
+
+
+def _number_of_function(file: str, function: Any) -> int:
+    return number_of(file, function.__qualname__.partition(".<locals>")[0])
+
+
+def _names_in(folder: str) -> list[str]:
+    return os.listdir(folder) if os.path.isdir(folder) else []
+
+
+def _collects_other_files(config: pytest.Config) -> bool:
+    """Says whether a new file that is not Python's, such as a page of the manual, could hold tests."""
+    collectors = (hook.function.__module__ for hook in config.hook.pytest_collect_file.get_hookimpls())
+    return bool(getattr(config.option, "doctestglob", None)) or not all(
+        name.startswith("_pytest.") for name in collectors
+    )

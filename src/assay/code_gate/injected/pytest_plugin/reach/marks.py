@@ -1,0 +1,110 @@
+"""Compiles the project's code so that each function notes that it was entered. PYTEST_DONT_REWRITE
+
+A tracer would tell the same, but before Python 3.12 it makes a suite two or three times as slow.
+"""
+
+from __future__ import annotations
+
+import ast
+import sys
+import zlib
+from types import CodeType
+from typing import Any, Callable, Dict, Iterator, Union
+
+Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+MAX_MARKED = 1 << 20  # bytes; a larger file counts as one piece
+ANY_NAME = 0  # in the place of a function's number: code that was not read, such as a doctest's
+
+_PLACEHOLDER = "\0entered"  # it stands for `Entered` in compiled code, which can then be cached
+_BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+_getframe = sys._getframe
+
+
+class Entered(Dict[int, None]):
+    """Its keys are the numbers of the functions that were entered. It is a constant of every marked function."""
+
+    on_loading: Callable[[dict[str, Any], bool], None]  # gets a module's globals, and whether it begins or ends
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return 0  # code objects are hashed with their constants
+
+    def __reduce__(self) -> Any:
+        return dict, ()  # a function may be pickled for a process that does not have this module
+
+    def begin(self) -> None:
+        self.on_loading(_getframe(1).f_globals, True)
+
+    def end(self) -> None:
+        self.on_loading(_getframe(1).f_globals, False)
+
+
+def number_of(file: str, name: str) -> int:
+    """Two functions may get the same number. That only makes more tests run."""
+    return zlib.crc32(f"{file}::{name}".encode(errors="replace")) or 1
+
+
+def outermost_functions(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, Function]]:
+    """Yields each function and method with its dotted name. What is nested in one counts as part of it."""
+    for child in _statements_in(node):
+        if isinstance(child, FUNCTIONS):
+            yield prefix + child.name, child
+        else:
+            yield from outermost_functions(
+                child, f"{prefix}{child.name}." if isinstance(child, ast.ClassDef) else prefix
+            )
+
+
+def add_marks(module: ast.Module, file: str) -> None:
+    for name, function in outermost_functions(module):
+        _mark(function, number_of(file, name))
+    body = module.body
+    start = int(ast.get_docstring(module, clean=False) is not None)
+    while start < len(body) and getattr(body[start], "module", "") == "__future__":
+        start += 1
+    if start < len(body):
+        body.append(_call("end", body[-1]))
+        body.insert(start, _call("begin", body[start]))
+
+
+def bound_to(code: CodeType, entered: Entered) -> CodeType:
+    constants = [
+        bound_to(constant, entered)
+        if type(constant) is CodeType
+        else (entered if type(constant) is str and constant == _PLACEHOLDER else constant)
+        for constant in code.co_consts
+    ]
+    return code.replace(co_consts=tuple(constants))
+
+
+def is_marked(code: CodeType) -> bool:
+    return Entered in map(type, code.co_consts)
+
+
+def _statements_in(node: ast.AST) -> Iterator[ast.AST]:
+    return (child for block in _BLOCKS for child in getattr(node, block, ()))
+
+
+def _mark(function: Function, number: int) -> None:
+    for _, inner in outermost_functions(function):  # it may be called long after this one has returned
+        _mark(inner, number)
+    start = int(ast.get_docstring(function, clean=False) is not None)
+    target = ast.Subscript(ast.Constant(_PLACEHOLDER), _index(number), ast.Store())
+    mark = ast.Assign([target], ast.Constant(None))
+    function.body.insert(start, _placed(mark, function.body[min(start, len(function.body) - 1)]))
+
+
+def _index(number: int) -> Any:
+    return ast.Constant(number) if sys.version_info >= (3, 9) else ast.Index(ast.Constant(number))
+
+
+def _call(method: str, beside: ast.stmt) -> ast.stmt:
+    return _placed(ast.Expr(ast.Call(ast.Attribute(ast.Constant(_PLACEHOLDER), method, ast.Load()), [], [])), beside)
+
+
+def _placed(mark: ast.stmt, beside: ast.stmt) -> ast.stmt:
+    """A mark takes the first line of a statement that runs with it, so that a tracer sees no other lines."""
+    first = (getattr(beside, "decorator_list", None) or [beside])[0]
+    for node in ast.walk(mark):
+        vars(node).update(lineno=first.lineno, end_lineno=first.lineno, col_offset=0, end_col_offset=0)
+    return mark

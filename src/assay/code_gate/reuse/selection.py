@@ -1,0 +1,144 @@
+"""Decides which of a known run's results still stand after some files have changed. When in doubt, none does."""
+
+import posixpath
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from assay.code_gate.dependencies.pins import declares_pins
+from assay.code_gate.files.languages import is_prose
+from assay.code_gate.reuse.files import Digests
+from assay.code_gate.reuse.known_run import KnownRun
+from assay.code_gate.runners import RUNNERS
+from assay.code_gate.suite.reach import EVERYTHING_BELOW, Effect, FileChanges, Reached
+from assay.code_gate.suite.run import RED, Job, Result, Suite
+from assay.guard.boundary import Boundary, Role
+from assay.project.tree import differing
+
+# These are for people and for other tools, unless a test is seen to use one.
+_FOR_OTHER_TOOLS = re.compile(
+    r"(?:^|/)(?:[A-Z][A-Z_-]+(?:\.txt)?|\.git(?:ignore|attributes|keep)|\.pre-commit-config\.yaml|\.readthedocs\.ya?ml)$"
+    r"|(?:^|/)\.(?:github|claude|codex|cursor|gemini|opencode|agents|vscode)/|^(?:htmlcov|coverage)/"
+    r"|(?:^|/)(?:\.gitlab-ci\.yml|\.mcp\.json|assay\.toml|coverage\.xml|mkdocs\.yml)$|\.(?:pyi|log)$"
+)
+
+
+class Selection(Struct, frozen=True, kw_only=True):
+    unreached: frozenset[str] = frozenset()  # as in `Job`
+    reached: frozenset[str] = frozenset()  # the other tests, but for those that run only because they were red
+    needs_a_run: bool = True
+    why_all: str = ""  # why no result stands
+    surprise_in: Callable[[Sequence[Reached]], str] = lambda fresh: ""
+
+
+def is_inert(path: str) -> bool:
+    return (is_prose(path) or _FOR_OTHER_TOOLS.search(path) is not None) and Boundary().role(path) is not Role.TEST
+
+
+def named_in(modules: Mapping[str, bytes], paths: Collection[str]) -> set[str]:
+    """Returns the files whose names end a string in the code. It may look at one without opening it."""
+    names = {posixpath.basename(path).encode(errors="replace") for path in paths}
+    endings = {name[name.rfind(b".") :] if b"." in name else name for name in names}
+    quoted = re.compile(rb"(?:%s)['\"]" % b"|".join(map(re.escape, endings)))
+    lines = (line for source in modules.values() if names and quoted.search(source) for line in source.splitlines())
+    found = {name for line in filter(quoted.search, lines) for name in re.findall(rb"['\"/]([^'\"/]+)(?=['\"])", line)}
+    return {path for path in paths if posixpath.basename(path).encode(errors="replace") in found}
+
+
+def select(known: KnownRun, files: Digests, suite: Suite, job: Job) -> Selection:
+    """`files` are those of the job's location."""
+    changes = _changes(known, files, job)
+    results = known.run.results
+    effect = _effect(changes, suite, known.output, job)
+    if effect.everything:
+        return Selection(why_all=effect.everything)
+    is_hit = _hit_test(changes, effect, known, job)
+    hit = [record for record in changes.reached if record.unknown or any(map(is_hit, record.paths))]
+    for record in (record for record in hit if not (record.test or record.file)):
+        return Selection(why_all=f"the suite {record.unknown or f'uses {next(filter(is_hit, record.paths))}'}")
+    reached = {record.test or record.file for record in hit} | effect.tests
+    recorded = {record.test or record.file for record in changes.reached}
+    reached |= {test.id for test in results if test.id not in recorded and test.file not in recorded - changes.paths}
+    # A file that is skipped as a whole has no record, and is looked at again whenever the runner starts.
+    needs_a_run = any(test.id != test.file and {test.id, test.file} & reached for test in results)
+    needs_a_run |= bool(hit or effect.explained)
+    return structs.replace(_selection(results, reached, needs_a_run=needs_a_run), surprise_in=effect.surprise_in)
+
+
+def _selection(results: Sequence[Result], reached: Collection[str], *, needs_a_run: bool) -> Selection:
+    hit = frozenset(test.id for test in results if test.id in reached or test.file in reached)
+    again = hit | {test.id for test in results if test.status in RED}
+    return Selection(unreached=all_but(results, again), reached=hit, needs_a_run=needs_a_run)
+
+
+def all_but(results: Sequence[Result], tests: Collection[str]) -> frozenset[str]:
+    """Returns the value for `Job.unreached` under which only these tests run, and any that are new."""
+    files = {test.file for test in results} - {test.file for test in results if test.id in tests} - {""}
+    return frozenset({test.id for test in results}.union(files).difference(tests))
+
+
+def _changes(known: KnownRun, files: Digests, job: Job) -> FileChanges:
+    changed = differing(known.files, files)
+    return FileChanges(
+        root=job.location.root,
+        added=_from_the_root(changed - known.files.keys(), job),
+        removed=_from_the_root(changed - files.keys(), job),
+        edited=_from_the_root(changed & files.keys() & known.files.keys(), job),
+        frozen=frozenset(job.frozen),
+        reached=known.run.reached,
+        modules=known.modules,
+    )
+
+
+def _from_the_root(paths: Iterable[str], job: Job) -> frozenset[str]:
+    folder = job.location.root.relative_to(job.location.top).as_posix()
+    return frozenset(paths if folder == "." else (posixpath.relpath(f"/{path}", f"/{folder}") for path in paths))
+
+
+def _is_output(path: str, output: Collection[str], job: Job) -> bool:
+    return posixpath.normpath(Path(job.location.root.relative_to(job.location.top), path).as_posix()) in output
+
+
+def _effect(changes: FileChanges, suite: Suite, output: Collection[str], job: Job) -> Effect:
+    runner = RUNNERS[suite.runner]
+    if suite.setup or suite.teardown:
+        return Effect(everything="the suite has a setup or teardown command")
+    if runner.effect_of is None or not changes.reached:
+        return Effect(everything=f"Assay cannot tell what tests reach under `{suite.shown}`")
+    used = {path for record in changes.reached for path in record.paths}
+    unused = {path for path in changes.paths if path not in used}
+    inert = set(filter(is_inert, unused - changes.removed))
+    idle = {path for path in unused if _is_output(path, output, job)} | (inert - named_in(changes.modules, inert))
+    for path in sorted(changes.paths - idle):
+        if path.startswith("../") or declares_pins(path) or Boundary().role(path) in (Role.STEERING, Role.SHARED):
+            return Effect(everything=f"{path} changed")
+    if idle == changes.paths:
+        return Effect()
+    kinds = {kind: getattr(changes, kind) - idle for kind in ("added", "removed", "edited")}
+    effect = runner.effect_of(structs.replace(changes, **kinds))
+    for path in sorted(changes.paths - idle - effect.explained) if not effect.everything else ():
+        return Effect(everything=f"{path} changed")
+    return structs.replace(effect, explained=changes.paths - idle)
+
+
+def _hit_test(changes: FileChanges, effect: Effect, known: KnownRun, job: Job) -> Callable[[str], bool]:
+    """Returns a test of whether something that a test reached has changed."""
+    hit = set(changes.paths | effect.paths)
+    old_folders = {folder for path in _from_the_root(known.files, job) for folder in _folders_of(path)}
+    for path in changes.paths:
+        folders = _folders_of(path)
+        hit.update(f"{folder.removeprefix('./')}{EVERYTHING_BELOW}" for folder in folders)
+        hit.add(f"./{EVERYTHING_BELOW}")
+        for folder in folders if path not in changes.edited else ():
+            hit.update((folder, folder[:-1]))
+            if folder in old_folders and path in changes.added:
+                break
+    return hit.__contains__
+
+
+def _folders_of(path: str) -> list[str]:
+    """Returns them from the nearest to the root, each with a slash at its end."""
+    parts = path.split("/")[:-1]
+    return [*("/".join(parts[:depth]) + "/" for depth in range(len(parts), 0, -1)), "./"]

@@ -1,0 +1,209 @@
+"""The runs of one check. Each leaves out the tests whose known results still stand."""
+
+import os
+import posixpath
+import time
+from collections.abc import Collection
+
+from msgspec import Struct, structs
+
+from assay.code_gate.files.baseline import read_source_file
+from assay.code_gate.files.copies import RunLocation
+from assay.code_gate.reuse.files import Digests, digests_of
+from assay.code_gate.reuse.known_run import KnownRun, KnownRuns, stamps_of
+from assay.code_gate.reuse.merging import to_keep, with_standing_results
+from assay.code_gate.reuse.selection import Selection, all_but, select
+from assay.code_gate.reuse.store import Store
+from assay.code_gate.runners.execute import run_member
+from assay.code_gate.suite.reach import EVERYTHING_BELOW
+from assay.code_gate.suite.run import BYTECODE, Job, ResultStatus, Run, Suite
+from assay.project import git
+from assay.project.names import is_left_out
+from assay.project.root import Project
+from assay.project.tree import differing, survey
+
+
+class StaleResultsError(Exception):
+    """A known result of the base did not come again. All are forgotten, so the check can start afresh."""
+
+
+class _Base(Struct):
+    suite: Suite
+    job: Job
+    known: KnownRun
+    is_new: bool  # the store does not have it yet
+    is_from_the_store: bool  # some of its results are
+    doubted: set[str] = set()  # tests that must be seen at the base again
+
+
+class Reuse:
+    """Its methods that take a suite and a job run one member of a suite, as `run_member` does."""
+
+    def __init__(self, project: Project, store: Store, *, selects: bool) -> None:
+        self._project = project
+        self._store = store
+        self._selects = selects  # the change's own run may leave tests out too
+        # These go by the member's name.
+        self._base: dict[str, _Base] = {}
+        self._change: dict[str, KnownRun] = {}
+
+    @property
+    def scratch(self) -> frozenset[str]:
+        """Returns the frozen files that the base's tests are known to write."""
+        return frozenset(path for base in self._base.values() for path in base.known.scratch)
+
+    def run_base(self, suite: Suite, job: Job) -> Run:
+        files = self._files(job.location)
+        earlier = self._known_runs(suite).nearest(files)
+        is_known = earlier is not None and earlier.files == files
+        selection = (
+            select(earlier, files, suite, job) if earlier and not is_known else Selection(needs_a_run=not is_known)
+        )
+        run, known = self._run(suite, job, files, earlier, selection)
+        if known:
+            self._base[suite.name] = _Base(suite, job, known, is_new=not is_known, is_from_the_store=bool(run.standing))
+        return run
+
+    def run_change(self, suite: Suite, job: Job) -> Run:
+        self._change.pop(suite.name, None)
+        if (base := self._base.get(suite.name)) is None:
+            return self.run_plainly(suite, job)
+        files = self._files(job.location)
+        changed = differing(base.known.files, files)
+        selection = select(base.known, files, suite, job)
+        if not changed and base.known.run.exit_code:  # something beyond the files may have been mended
+            selection = structs.replace(selection, needs_a_run=True)
+        job = job if self._selects else structs.replace(job, unreached=selection.unreached)
+        run, known = self._run(suite, job, files, base.known, selection if self._selects else Selection())
+        if known:
+            self._change[suite.name] = known
+        if base.is_from_the_store:
+            base.doubted = _tests_that_turned(base.known, run, selection, changed)
+        return run
+
+    def run_base_tests(self, suite: Suite, job: Job) -> Run:
+        """The job's location has the change's source, with the base's tests."""
+        base = self._base[suite.name].known if suite.name in self._base else None
+        selection = select(base, self._files(job.location), suite, job) if base else Selection()
+        if base is None or not selection.unreached:
+            return self.run_plainly(suite, job)
+        if not selection.needs_a_run:
+            return structs.replace(base.run, results=list(base.run.results), broken=dict(base.run.broken))
+        job = structs.replace(job, only=None, unreached=selection.unreached, skips_unreached=True)
+        return with_standing_results(self.run_plainly(suite, job), base.run, selection.unreached)
+
+    def run_plainly(self, suite: Suite, job: Job) -> Run:
+        """A run in a copy gets the compiled modules too."""
+        return run_member(
+            suite, structs.replace(job, bytecode=self._project.state / BYTECODE if self._store.is_on else None)
+        )
+
+    def confirm_base(self) -> None:
+        """A failure is judged by what the test does at the base, so that must not rest on a stored result."""
+        for base in (base for base in self._base.values() if base.doubted):
+            earlier = base.known.run
+            job = structs.replace(
+                base.job,
+                title="running the failing tests at the base",
+                check_rigging=False,
+                unreached=all_but(earlier.results, base.doubted),
+                skips_unreached=True,
+            )
+            run = self.run_plainly(base.suite, job)
+            if _outcomes(run, base.doubted) != _outcomes(earlier, base.doubted):
+                self._known_runs(base.suite).forget()
+                raise StaleResultsError
+
+    def keep_base(self, scratch: Collection[str]) -> None:
+        for base in self._base.values():
+            base.known = structs.replace(base.known, scratch=base.known.scratch.union(scratch))
+            self._known_runs(base.suite).keep(base.known, is_new=base.is_new)
+
+    def keep_change(self, scratch: Collection[str]) -> None:
+        """Call it once the run is found honest. The change may then be the next base."""
+        for name, known in self._change.items():
+            self._known_runs(self._base[name].suite).keep(structs.replace(known, scratch=self.scratch.union(scratch)))
+
+    def _run(
+        self, suite: Suite, job: Job, files: Digests, earlier: KnownRun | None, selection: Selection
+    ) -> tuple[Run, KnownRun | None]:
+        if earlier and not selection.needs_a_run:
+            run = earlier.run
+            run = structs.replace(run, results=list(run.results), notes=[], standing=len(run.results))
+            return run, structs.replace(earlier, files=files)
+        began = time.time_ns()
+        job = structs.replace(job, learns_reach=self._store.is_on or self._selects)
+        why_all = selection.why_all
+        if earlier and selection.unreached:
+            run = self.run_plainly(suite, structs.replace(job, unreached=selection.unreached, skips_unreached=True))
+            if run.problem or not (why_all := _surprise_in(run, earlier, selection)):
+                run = with_standing_results(run, earlier.run, selection.unreached)
+                return run, self._known(run, job, files, began, earlier)
+        run = self.run_plainly(suite, job)
+        run.notes += [f"every test ran, because {why_all}"] if why_all else []
+        return run, self._known(run, job, files, began, None)
+
+    def _known(self, run: Run, job: Job, files: Digests, began: int, earlier: KnownRun | None) -> KnownRun | None:
+        """Returns None for a run that did not account for all its tests, or that the files changed under."""
+        is_red = bool(run.broken or run.count(ResultStatus.FAILED))
+        is_whole = not (run.problem or run.cut_short or run.count(ResultStatus.NOT_RUN))
+        if not (job.learns_reach and is_whole and run.results) or bool(run.exit_code) != is_red:
+            return None
+        location = job.location
+        kept = to_keep(run, location)
+        folder = location.root.relative_to(location.top).as_posix()
+        output = differing(files, self._files(location))
+        modules = {path: posixpath.normpath(f"{folder}/{path}") for record in kept.reached for path in record.modules}
+        if not output.isdisjoint(modules.values()):
+            return None
+        visible = git.visible_files(location.original_top) if output & files.keys() else set()
+        installed = set()
+        for path in {path for record in kept.reached for path in record.paths}:
+            from_the_top = posixpath.normpath(f"{folder}/{path}") + path[len(path.rstrip("/")) :]
+            if os.path.isabs(path):
+                installed.add(path)
+            elif from_the_top not in files and is_left_out(str(location.top), from_the_top):
+                installed.add(f"{location.original_top}/{from_the_top}".removesuffix(EVERYTHING_BELOW))
+        return KnownRun(
+            run=kept,
+            files=files,
+            installed=stamps_of(installed, began),
+            modules={path: read_source_file(location.root / path) for path in modules},
+            output=frozenset(path for path in output if path not in files or path not in visible)
+            | (earlier.output if earlier else frozenset()),
+            scratch=earlier.scratch if earlier else frozenset(),
+            learnt_at=earlier.learnt_at if earlier else time.time(),
+        )
+
+    def _files(self, location: RunLocation) -> Digests:
+        return digests_of(survey(location.top, self._project.state), None if location.is_copy else self._store)
+
+    def _known_runs(self, suite: Suite) -> KnownRuns:
+        return KnownRuns(self._store, str(self._project.root), suite)
+
+
+def _surprise_in(run: Run, earlier: KnownRun, selection: Selection) -> str:
+    """Returns why the tests that were left out cannot stand after all."""
+    unknown = [record.unknown for record in run.reached if record.unknown and not (record.test or record.file)]
+    if unknown:
+        return f"the suite {unknown[0]}"
+    if not earlier.is_current():
+        return "an installed package changed"
+    return selection.surprise_in(run.reached)
+
+
+def _tests_that_turned(base: KnownRun, run: Run, selection: Selection, changed: Collection[str]) -> set[str]:
+    """Returns the base's tests that did not pass now, and for which that could be the change's doing."""
+    now = {test.id: test.status for test in run.results}
+    turned = set()
+    for test in base.run.results:
+        status = now.get(test.id)
+        is_explained = status is None and any(path.endswith(test.file) for path in changed)
+        may_be_new = status is ResultStatus.FAILED and (selection.why_all or test.id in selection.reached)
+        if status is not ResultStatus.PASSED and not is_explained and (status is not test.status or may_be_new):
+            turned.add(test.id)
+    return turned
+
+
+def _outcomes(run: Run, tests: Collection[str]) -> list[tuple[str, str]]:
+    return sorted((test.id, test.status) for test in run.results if test.id in tests)

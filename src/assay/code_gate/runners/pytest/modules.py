@@ -1,0 +1,129 @@
+"""Reads the Python modules of a run, to tell which code mentions a name."""
+
+import ast
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+
+from assay.code_gate.injected.pytest_plugin.reach.marks import FUNCTIONS, Function, number_of, outermost_functions
+
+_WORD = re.compile(r"[^\W\d]\w*")
+_RUNS_NO_CODE = ("TYPE_CHECKING", "typing.TYPE_CHECKING", "t.TYPE_CHECKING", "__name__ == '__main__'")
+
+
+class UnknownReachError(Exception):
+    """Its message says why every test must run."""
+
+
+class Module:
+    def __init__(self, path: str, source: bytes) -> None:
+        self.path = path
+        self.source = source
+
+    @cached_property
+    def tree(self) -> ast.Module:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                tree = ast.parse(self.source)
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            raise UnknownReachError(f"Assay cannot parse {self.path}") from None
+        tree.body = [statement for statement in tree.body if not _never_runs(statement)]
+        return tree
+
+    @cached_property
+    def functions(self) -> Mapping[str, list[Function]]:
+        """A name has several functions if it is overloaded, or defined in both branches of an `if`."""
+        functions = defaultdict(list)
+        for name, function in outermost_functions(self.tree):
+            functions[name].append(function)
+        return functions
+
+    @cached_property
+    def imports(self) -> list[tuple[str, str, str]]:
+        """Returns the module, the name taken from it if any, and the name that is bound, for each import."""
+        statements = (node for node in _statements(self.tree) if isinstance(node, ast.Import | ast.ImportFrom))
+        return [entry for statement in statements for entry in imports_of(statement)]
+
+    @cached_property
+    def _lines(self) -> list[bytes]:
+        return self.source.splitlines()
+
+    def text_of(self, node: ast.stmt) -> bytes:
+        first = (getattr(node, "decorator_list", None) or [node])[0]
+        return b"\n".join(self._lines[first.lineno - 1 : node.end_lineno])
+
+    def functions_with(self, words: re.Pattern[bytes]) -> Iterator[tuple[int, Function]]:
+        """Yields the functions whose text has a match, with their numbers. Walking every function would be slow."""
+        for name, functions in self.functions.items() if words.search(self.source) else ():
+            matching = (function for function in functions if words.search(self.text_of(function)))
+            yield from ((number_of(self.path, name), function) for function in matching)
+
+
+def imports_of(statement: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, str, str]]:
+    for alias in statement.names:
+        if isinstance(statement, ast.Import):
+            yield alias.name, "", alias.asname or alias.name.partition(".")[0]
+        else:
+            yield "." * statement.level + (statement.module or ""), alias.name, alias.asname or alias.name
+
+
+def mentions_in(nodes: Iterable[ast.AST]) -> set[str]:
+    """A variable is given as it is. An attribute, an imported name and a word in a string have a dot in front."""
+    found = set()
+    docstrings = set()
+    for node in (node for top in nodes for node in ast.walk(top)):
+        match node:
+            case ast.Name(id=name):
+                found.add(name)
+            case ast.Attribute(attr=name):
+                found.add(f".{name}")
+            case ast.Global(names=names):
+                found.update(names)
+            case ast.Expr(value=ast.Constant()):
+                docstrings.add(node.value)
+            case ast.Constant(value=str(text)) | ast.alias(name=text) if node not in docstrings:
+                found.update(f".{word}" for word in _WORD.findall(text))
+    return found
+
+
+def parameters_of(function: Function) -> set[str]:
+    return {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}
+
+
+def without_bodies(node: ast.AST) -> Iterator[ast.AST]:
+    """Yields the parts of a statement that run as its module loads, apart from annotations."""
+    if isinstance(node, FUNCTIONS):
+        yield from (*node.decorator_list, *node.args.defaults, *filter(None, node.args.kw_defaults))
+    elif isinstance(node, ast.AnnAssign):
+        yield from filter(None, [node.value])
+    elif hasattr(node, "body") and not isinstance(node, ast.expr):
+        yield from (part for child in ast.iter_child_nodes(node) for part in without_bodies(child))
+    else:
+        yield node
+
+
+def last_name(node: ast.AST) -> str:
+    """Returns `fixture` for `pytest.fixture(scope="module")`, and `Generic` for `Generic[T]`."""
+    match node:
+        case ast.Call(func=inner) | ast.Subscript(value=inner):
+            return last_name(inner)
+        case ast.Name(id=name) | ast.Attribute(attr=name):
+            return name
+    return ""
+
+
+def pattern_for(words: Iterable[str]) -> re.Pattern[bytes]:
+    return re.compile(b"|".join(re.escape(word.encode()) for word in words) or rb"(?!)")
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield child
+            yield from _statements(child)
+
+
+def _never_runs(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.If) and not statement.orelse and ast.unparse(statement.test) in _RUNS_NO_CODE
