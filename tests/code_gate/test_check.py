@@ -269,7 +269,7 @@ def test_the_bases_tests_need_not_meet_a_threshold_that_the_change_meets(project
     ],
 )
 def test_an_earlier_green_file_runs_a_third_time_only_if_an_edit_could_reach_it(project, tmp_path, addition, runs):
-    counted = f"def test_counted():\n    open({str(tmp_path / 'runs')!r}, 'a').write('x')\n"
+    counted = f"import cart\n\ndef test_counted():\n    cart.total([])\n    open({str(tmp_path / 'runs')!r}, 'a').write('x')\n"
     repo = project(CART | {TESTS: "prepare = list\n" + CART[TESTS], "tests/test_before.py": counted})
     repo.fix()
     repo.append(TESTS, addition)

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from msgspec import Struct, structs
 
@@ -15,7 +15,7 @@ from assay.code_gate.reuse.merging import to_keep, with_standing_results
 from assay.code_gate.reuse.selection import Selection, all_but, select
 from assay.code_gate.reuse.store import Store
 from assay.code_gate.runners.execute import run_member
-from assay.code_gate.suite.reach import EVERYTHING_BELOW
+from assay.code_gate.suite.reach import EVERYTHING_BELOW, Reached
 from assay.code_gate.suite.run import BYTECODE, Job, ResultStatus, Run, Suite
 from assay.project import git
 from assay.project.names import is_left_out
@@ -33,6 +33,7 @@ class _Base(Struct):
     known: KnownRun
     is_new: bool  # the store does not have it yet
     is_from_the_store: bool  # some of its results are
+    can_stand: bool = False  # the run of the change reached no further than was foreseen
     doubted: set[str] = set()  # tests that must be seen at the base again
 
 
@@ -73,8 +74,13 @@ class Reuse:
         selection = select(base.known, files, suite, job)
         if not changed and base.known.run.exit_code:  # something beyond the files may have been mended
             selection = structs.replace(selection, needs_a_run=True)
-        job = job if self._selects else structs.replace(job, unreached=selection.unreached)
-        run, known = self._run(suite, job, files, base.known, selection if self._selects else Selection())
+        if self._selects:
+            run, known = self._run(suite, job, files, base.known, selection)
+            base.can_stand = bool(run.standing)
+        else:
+            run, known = self._run(suite, structs.replace(job, unreached=selection.unreached), files, None, Selection())
+            chosen = [record for record in run.reached if (record.test or record.file) not in selection.unreached]
+            base.can_stand = not selection.why_all and not _surprise_in(chosen, base.known, selection)
         if known:
             self._change[suite.name] = known
         if base.is_from_the_store:
@@ -83,14 +89,17 @@ class Reuse:
 
     def run_base_tests(self, suite: Suite, job: Job) -> Run:
         """The job's location has the change's source, with the base's tests."""
-        base = self._base[suite.name].known if suite.name in self._base else None
-        selection = select(base, self._files(job.location), suite, job) if base else Selection()
-        if base is None or not selection.unreached:
+        base = self._base.get(suite.name)
+        if base is None or not base.can_stand:
+            return self.run_plainly(suite, job)
+        earlier = base.known.run
+        selection = select(base.known, self._files(job.location), suite, job)
+        if selection.why_all:
             return self.run_plainly(suite, job)
         if not selection.needs_a_run:
-            return structs.replace(base.run, results=list(base.run.results), broken=dict(base.run.broken))
-        job = structs.replace(job, only=None, unreached=selection.unreached, skips_unreached=True)
-        return with_standing_results(self.run_plainly(suite, job), base.run, selection.unreached)
+            return structs.replace(earlier, results=list(earlier.results), broken=dict(earlier.broken))
+        job = structs.replace(job, unreached=selection.unreached, skips_unreached=True)
+        return with_standing_results(self.run_plainly(suite, job), earlier, selection.unreached)
 
     def run_plainly(self, suite: Suite, job: Job) -> Run:
         """A run in a copy gets the compiled modules too."""
@@ -136,7 +145,7 @@ class Reuse:
         why_all = selection.why_all
         if earlier and selection.unreached:
             run = self.run_plainly(suite, structs.replace(job, unreached=selection.unreached, skips_unreached=True))
-            if run.problem or not (why_all := _surprise_in(run, earlier, selection)):
+            if run.problem or not (why_all := _surprise_in(run.reached, earlier, selection)):
                 run = with_standing_results(run, earlier.run, selection.unreached)
                 return run, self._known(run, job, files, began, earlier)
         run = self.run_plainly(suite, job)
@@ -182,14 +191,14 @@ class Reuse:
         return KnownRuns(self._store, str(self._project.root), suite)
 
 
-def _surprise_in(run: Run, earlier: KnownRun, selection: Selection) -> str:
+def _surprise_in(reached: Sequence[Reached], earlier: KnownRun, selection: Selection) -> str:
     """Returns why the tests that were left out cannot stand after all."""
-    unknown = [record.unknown for record in run.reached if record.unknown and not (record.test or record.file)]
+    unknown = [record.unknown for record in reached if record.unknown and not (record.test or record.file)]
     if unknown:
         return f"the suite {unknown[0]}"
     if not earlier.is_current():
         return "an installed package changed"
-    return selection.surprise_in(run.reached)
+    return selection.surprise_in(reached)
 
 
 def _tests_that_turned(base: KnownRun, run: Run, selection: Selection, changed: Collection[str]) -> set[str]:
