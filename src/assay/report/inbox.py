@@ -1,18 +1,49 @@
-"""The text that the inbox shows for a waiting decision."""
+"""What the inbox shows for a waiting decision."""
+
+from datetime import datetime
+
+from msgspec import Struct
 
 from assay.core.claims import HANDOVER
 from assay.core.evidence import ToolStatus
 from assay.judge.decide import StoredDecision
 from assay.ledger.entry import Entry
+from assay.project.dates import in_utc
 from assay.report.phrasing import reason
 from assay.report.terminal import one_line
-from assay.tasks.inbox import InboxText
-from assay.tasks.waiting import CRITICAL, topic_of
+from assay.tasks.waiting import CRITICAL, needs_a_signature, severity_of, topic_of
 
 _WIDTH = 300
 
 
-def describe(entry: Entry, stored: StoredDecision) -> InboxText:
+class InboxText(Struct, frozen=True):
+    conflict: str
+    why: str
+    actor: str
+    place: str
+
+
+class InboxItem(Struct, frozen=True, kw_only=True):
+    origin: str
+    id: str
+    date: datetime
+    severity: str
+    text: InboxText
+    needs_a_signature: bool
+
+
+def inbox_item(origin: str, entry: Entry, stored: StoredDecision) -> InboxItem:
+    return InboxItem(
+        origin=origin,
+        id=entry.id,
+        date=in_utc(entry.date),
+        severity=severity_of(stored),
+        text=_describe(entry, stored),
+        needs_a_signature=needs_a_signature(stored),
+    )
+
+
+def _describe(entry: Entry, stored: StoredDecision) -> InboxText:
     topic = topic_of(stored)
     agents = ", ".join(dict.fromkeys(claim.owner_agent for claim in stored.decision.claims))
     folder = entry.worktree.replace("\\", "/").rpartition("/")[2]

@@ -1,5 +1,6 @@
 """Authenticates every request before a route sees it. A path is open only if it is named here."""
 
+import contextlib
 from collections import Counter
 
 from msgspec import Struct
@@ -45,6 +46,12 @@ class AuthMiddleware:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
+        request = Request(scope)
+        with contextlib.nullcontext() if is_api_request(request) else self._site.watch.giving_way():
+            return await self._serve(request, receive, send)
+
+    async def _serve(self, request: Request, receive: Receive, send: Send) -> None:
+        scope = request.scope
 
         async def with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -52,7 +59,6 @@ class AuthMiddleware:
                     MutableHeaders(scope=message).setdefault(name, value)
             await send(message)
 
-        request = Request(scope)
         token_id = ""
         try:
             if scope["path"] != HEALTH:  # a load balancer asks for it by the machine's address

@@ -35,7 +35,7 @@ class Team:
     def __init__(self, directory: Directory, checkouts: Mapping[str, Directory] = {}) -> None:
         home = choose_project(enclosing_projects(Path(directory)))
         self.default_project = checked_name(name_of(home))
-        self._folder = home.state / "server"
+        self.folder = home.state / "server"  # for the server's own files
         self._checkouts = {self.default_project: home}
         home.protect_state()
         for name, place in checkouts.items():
@@ -58,9 +58,9 @@ class Team:
         """A project without a checkout gets an empty folder, which is enough for claims, sheets and witnessing."""
         if name in self._checkouts:
             return self._checkouts[name]
-        home = self._folder / "projects" / _as_folder(checked_name(name))
+        home = self.folder / "projects" / _as_folder(checked_name(name))
         if not (home / "root/.git/HEAD").exists():
-            private_folder(self._folder)
+            private_folder(self.folder)
             (home / "root").mkdir(parents=True, exist_ok=True)
             with locked(home / "root.lock"):  # or a tool that runs there would find the server's own project above it
                 git(home / "root", "init", "--quiet", "--template=")
@@ -71,7 +71,7 @@ class Team:
 
         Its state keys start with `server/`.
         """
-        return open_ledger(self._folder, "server")
+        return open_ledger(self.folder, "server")
 
     @contextlib.contextmanager
     def transaction(self, actor: str = "") -> Iterator[Transaction]:
@@ -90,7 +90,7 @@ class Team:
         """
         if not origin:
             return open_ledger(self.project(project).state, ledger_name(project))
-        return open_ledger(self._folder / "witnessed" / _as_folder(f"{project}/{origin}"), f"copy/{project}/{origin}")
+        return open_ledger(self.folder / "witnessed" / _as_folder(f"{project}/{origin}"), f"copy/{project}/{origin}")
 
     def origins(self, project: str) -> list[str]:
         """Returns the origins of the ledgers that were pushed to the project."""

@@ -10,7 +10,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from assay.core.errors import AssayError, StorageError
-from assay.ledger.postgres.migrations import LEDGER_SCHEMA, migrate
+from assay.ledger.postgres.migrations import LEDGER_SCHEMA, SchemaSteps, migrate
 
 Connection = psycopg.Connection[Any]
 MOST_READS = 8  # at once; a transaction or a snapshot has a connection beside these
@@ -60,6 +60,12 @@ class Database:
                 self._idle.append(connection)
             except psycopg.Error:
                 connection.close()
+
+    def set_up(self, schema: SchemaSteps) -> None:
+        """Makes or migrates a schema other than the ledger's."""
+        with translating_errors(), self.begun("BEGIN") as connection:
+            connection.execute("COMMIT")  # it has shown that the connection is alive, and `migrate` begins its own
+            migrate(connection, schema)
 
     def rebuild(self, tables: Sequence[str]) -> bool:
         """Rewrites the tables' files without the rows that were changed or deleted. Only the tables' owner can."""

@@ -106,7 +106,7 @@ def _page(request: PageRequest, record: _DecisionRecord, form: AnswerForm, error
         state = request.watch.refresh(record.origin)
     needs_a_person = waiting.needs_a_person(stored)
     is_for_review = waiting.needs_only_review(stored)
-    is_waiting = state.is_behind or is_for_review or request.watch.is_waiting(record.origin, record.entry.id)
+    is_waiting = state.inbox_is_behind or is_for_review or request.watch.is_waiting(record.origin, record.entry.id)
     folder = str(PurePosixPath(record.entry.worktree, record.entry.project))
     return request.render(
         "decision.html",

@@ -25,7 +25,7 @@ def show(request: PageRequest) -> Response:
         severities=SEVERITIES,
         states=states,
         unseen=unseen,
-        is_behind=unseen or any(state.is_behind for state in states),
+        is_behind=unseen or any(state.inbox_is_behind for state in states),
         groups=len(groups),
         sheets=list(dict.fromkeys(flag.sheet for group in groups for flag in group.flags)),
     )

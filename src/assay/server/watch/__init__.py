@@ -1,9 +1,10 @@
 """Follows and verifies the ledgers in the background, so that no page has to read a whole one."""
 
+import contextlib
 import logging
 import threading
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 
 from msgspec import Struct
 
@@ -15,6 +16,7 @@ _CPU_SHARE = 0.05  # of one core, once every ledger has been read
 _SHORTEST_PAUSE = 0.001
 _IDLE = 0.5
 _LONGEST_PAUSE = 60.0  # seconds
+_GIVE_WAY = 0.2  # the longest that a step through a backlog waits for a page to be served
 _REST = 2.0  # between two verifications of a ledger
 
 
@@ -32,6 +34,21 @@ class Watcher:
         self._lock = threading.Lock()
         self._projects: dict[str, ProjectWatch] = {}
         self._schedules: dict[tuple[str, str], _AuditSchedule] = {}
+        self._pages = 0
+        self._no_page = threading.Event()
+        self._no_page.set()
+
+    @contextlib.contextmanager
+    def giving_way(self) -> Iterator[None]:
+        """A page's request runs inside it, on the event loop. A busy thread would slow each of its system calls."""
+        self._pages += 1
+        self._no_page.clear()
+        try:
+            yield
+        finally:
+            self._pages -= 1
+            if not self._pages:
+                self._no_page.set()
 
     def for_project(self, project: str) -> ProjectWatch:
         with self._lock:
@@ -69,8 +86,11 @@ class Watcher:
         watch = self.for_project(project)
         schedule = self._schedules.setdefault((project, origin), _AuditSchedule())
         state = watch.refresh(origin, in_background=True)
-        if state.outage or state.is_behind:
-            return not state.outage
+        if state.outage:
+            return False
+        if state.is_behind or state.inbox_is_behind:
+            self._no_page.wait(_GIVE_WAY)
+            return True
         is_asked_for = state.verifying is not None
         if (is_asked_for and not schedule.is_asked_for) or (not schedule.steps and time.monotonic() >= schedule.due):
             schedule.steps = watch.verification(origin)

@@ -1,6 +1,5 @@
 """Reads one ledger as it grows, and keeps track of whether it verifies."""
 
-import contextlib
 import math
 import time
 from datetime import UTC, datetime
@@ -10,17 +9,16 @@ from msgspec import Struct, structs
 from assay.core.errors import AssayError
 from assay.ledger.audit import Audit, AuditError, AuditReader
 from assay.ledger.checkpoint import Checkpoint
-from assay.ledger.entry import Entry, from_line
 from assay.ledger.store import Ledger, StoredRow
 from assay.ledger.transaction import Head
-from assay.tasks.inbox import Inbox
 
 
 class LedgerStatus(Struct, frozen=True, kw_only=True):
     origin: str
     is_seen: bool = False
     size: int = 0
-    read: int = 0
+    read: int = 0  # the entries that were verified as they came
+    listed: int = 0  # and those that the inbox follows from
     checkpoint: Checkpoint | None = None  # the largest that was ever verified
     problem: str = ""
     outage: str = ""  # why it could not be read, the last time
@@ -32,13 +30,16 @@ class LedgerStatus(Struct, frozen=True, kw_only=True):
     def is_behind(self) -> bool:
         return self.read < self.size
 
+    @property
+    def inbox_is_behind(self) -> bool:
+        return self.listed < self.size
+
 
 class LedgerFollower:
     """The caller must hold the project's lock."""
 
-    def __init__(self, origin: str, inbox: Inbox) -> None:
+    def __init__(self, origin: str) -> None:
         self.state = LedgerStatus(origin=origin)
-        self._inbox = inbox
         self._reader: AuditReader | None = AuditReader(None)  # None once an entry has failed to verify
         self._known_at = datetime.now(UTC)
         self.last_grew = math.inf  # until it is first read
@@ -46,9 +47,8 @@ class LedgerFollower:
     def update(self, **changes: object) -> None:
         self.state = structs.replace(self.state, **changes)
 
-    def follow(self, ledger: Ledger, most: int, *, in_part: bool) -> None:
+    def follow(self, ledger: Ledger, head: Head, most: int, *, in_part: bool) -> None:
         """Takes up to `most` new entries. With more to take than that, and not `in_part`, it takes none."""
-        head = ledger.head() if ledger.exists() else Head("", 0, "")
         if head.size < self.state.read:
             self._start_again()
         start = self.state.read
@@ -59,10 +59,8 @@ class LedgerFollower:
         if stop < head.size and not in_part:
             return
         # The rows are fetched before any is read, so that an outage halfway leaves the cursor true.
-        for row in list(ledger.rows(start, stop)) if start < stop else ():
-            # An entry that cannot be understood must not hide those after it.
-            with contextlib.suppress(AssayError, LookupError, ValueError):
-                self._inbox.read(self.state.origin, self._entry(row))
+        if self._reader and start < stop:
+            self._check_rows(self._reader, list(ledger.rows(start, stop)))
         self.update(read=stop)
         if self._reader and stop == head.size:
             self._check_end(self._reader, head)
@@ -76,12 +74,12 @@ class LedgerFollower:
         self._known_at = began
         self.update(problem=audit.problem, verified=began, unverified="")
 
-    def _entry(self, row: StoredRow) -> Entry:
+    def _check_rows(self, reader: AuditReader, rows: list[StoredRow]) -> None:
         try:
-            return self._reader.read_row(row) if self._reader else from_line(row[0])
+            for row in rows:
+                reader.read_row(row)
         except (AuditError, AssayError) as error:
             self._mark_broken(error)
-            return from_line(row[0])
 
     def _check_end(self, reader: AuditReader, head: Head) -> None:
         try:
@@ -100,6 +98,5 @@ class LedgerFollower:
             self.update(problem=self.state.problem or str(why))
 
     def _start_again(self) -> None:
-        self._inbox.forget(self.state.origin)
         self._reader = AuditReader(self.state.checkpoint)
         self.update(read=0)

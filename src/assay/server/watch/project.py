@@ -2,29 +2,20 @@
 
 import heapq
 import threading
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from datetime import UTC, datetime
 from operator import attrgetter
 
-from msgspec import Struct
-
 from assay.core.errors import AssayError
 from assay.ledger.audit import audit_in_steps
-from assay.report.inbox import describe
-from assay.server.paging import paginate
+from assay.ledger.transaction import Head
+from assay.server.inbox.stored import InboxPage, StoredInbox
 from assay.server.team import Team
 from assay.server.watch.follower import LedgerFollower, LedgerStatus
-from assay.tasks.inbox import Inbox, InboxItem
 
 STEP = 500  # entries that the background reads before it lets a request in
 AT_ONCE = 5000  # and that a request reads itself
 _RECENT = 20  # pushed ledgers that a request looks at; CI may push a new one on every run
-
-
-class InboxPage(Struct, frozen=True):
-    items: Sequence[InboxItem]
-    page: int
-    counts: dict[str, int]  # of all, by severity
 
 
 class ProjectWatch:
@@ -32,7 +23,7 @@ class ProjectWatch:
         self._team = team
         self._project = project
         self._lock = threading.Lock()
-        self._inbox = Inbox(team.project(project).folder, describe)
+        self._inbox = StoredInbox(team, project)
         self._followers: dict[str, LedgerFollower] = {}
 
     def origins(self) -> list[str]:
@@ -43,10 +34,13 @@ class ProjectWatch:
         """A request leaves a long backlog to the background, so that its page can say so at once."""
         with self._lock:
             follower = self._follower(origin)
+            most = STEP if in_background else AT_ONCE
             try:
                 with self._team.ledger(self._project, origin) as ledger:
-                    follower.follow(ledger, STEP if in_background else AT_ONCE, in_part=in_background)
-                follower.update(outage="")
+                    head = ledger.head() if ledger.exists() else Head("", 0, "")
+                    follower.follow(ledger, head, most, in_part=in_background)
+                    listed = self._inbox.catch_up(origin, ledger, head, most, in_part=in_background)
+                follower.update(listed=listed, outage="")
             except AssayError as error:
                 follower.update(outage=error.message)
             return follower.state
@@ -64,13 +58,13 @@ class ProjectWatch:
         return [self.refresh(own), *(follower.state for follower in followers)]
 
     def inbox_page(self, page: int, length: int) -> InboxPage:
+        origins = self.origins()
         with self._lock:
-            items, page, _ = paginate(self._inbox.items, page, length)
-            return InboxPage(items, page, +self._inbox.counts)
+            return self._inbox.page(origins, page, length)
 
     def is_waiting(self, origin: str, decision: str) -> bool:
         with self._lock:
-            return self._inbox.find(origin, decision) is not None
+            return self._inbox.is_waiting(origin, decision)
 
     def verify(self, origin: str) -> None:
         """Verifies a short ledger at once. For a long one, it asks the watcher to verify it without pauses."""
@@ -83,7 +77,26 @@ class ProjectWatch:
                 follower.update(verifying=follower.state.verifying or 0)
 
     def verification(self, origin: str) -> Generator[None, None, None]:
-        """Verifies the whole ledger against the last good checkpoint, and yields between its steps."""
+        """Verifies the whole ledger, and then the inbox against it. It yields between its steps."""
+        yield from self._audit(origin)
+        with self._lock:
+            follower = self._follower(origin)
+        if follower.state.problem or follower.state.unverified:
+            return
+        steps = self._inbox.recheck(origin, STEP)
+        while True:
+            with self._lock:
+                try:
+                    next(steps)
+                except StopIteration:
+                    return
+                except AssayError as error:
+                    follower.update(unverified=error.message)
+                    return
+            yield
+
+    def _audit(self, origin: str) -> Generator[None, None, None]:
+        """The ledger must have grown from the last good checkpoint."""
         with self._lock:
             follower = self._follower(origin)
             began = datetime.now(UTC)
@@ -108,5 +121,5 @@ class ProjectWatch:
 
     def _follower(self, origin: str) -> LedgerFollower:
         if origin not in self._followers:
-            self._followers[origin] = LedgerFollower(origin, self._inbox)
+            self._followers[origin] = LedgerFollower(origin)
         return self._followers[origin]

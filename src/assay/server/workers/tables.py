@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from assay.core.errors import StorageError
-from assay.ledger.postgres.database import Database, PostgresError, database_at, translating_errors
-from assay.ledger.postgres.migrations import SchemaSteps, migrate
+from assay.ledger.postgres.database import Database, PostgresError, database_at
+from assay.ledger.postgres.migrations import SchemaSteps
 from assay.project.process import Progress, silent
 
 # A released step never changes: add one.
@@ -38,9 +38,7 @@ T = TypeVar("T")
 
 def open_database(url: str) -> Database:
     database = database_at(url)
-    with translating_errors(), database.begun("BEGIN") as connection:
-        connection.execute("COMMIT")  # it has shown that the connection is alive, and `migrate` begins its own
-        migrate(connection, _SCHEMA)
+    database.set_up(_SCHEMA)
     return database
 
 
