@@ -80,6 +80,8 @@ def run_and_record(
     on_failure: Callable[[Receipt], None] = lambda _: None,
 ) -> list[Receipt]:
     """Returns the receipts with their whole output. The ledger gets them redacted and capped."""
+    if not calls:
+        return []
     results = invoke_all(project.baseline, calls, progress, on_failure)
     receipts = []
     with project.workspace.transaction() as transaction:

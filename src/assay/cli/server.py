@@ -26,8 +26,22 @@ def command() -> None:
 @click.option("--host", metavar="ADDRESS", default="127.0.0.1", help="Where to listen. Default: 127.0.0.1.")
 @click.option("--url", metavar="URL", help="The address that people use, if a proxy stands in front.")
 @click.option("--project", "others", metavar="NAME=DIR", multiple=True, help="Another project's checkout.")
+@click.option(
+    "--processes",
+    metavar="N",
+    type=click.IntRange(1, 256),
+    help="The most processes that run agents' tools. Default: one for each core, up to 4.",
+)
 @common_options
-def start(directory: Path, port: int, host: str, url: str | None, others: tuple[str, ...], as_json: bool) -> None:
+def start(
+    directory: Path,
+    port: int,
+    host: str,
+    url: str | None,
+    others: tuple[str, ...],
+    processes: int | None,
+    as_json: bool,
+) -> None:
     """Start the server, and print a sign-in link."""
     with needing("server", "assay server start"):
         from assay.server.app import serve
@@ -44,7 +58,7 @@ def start(directory: Path, port: int, host: str, url: str | None, others: tuple[
         raise AssayError(f"--project {bad[0]}: say where its checkout is", "write it as NAME=DIR")
     team = Team(directory, dict(pair.split("=", 1) for pair in others))
     with until_interrupted():
-        serve(team, host, port, url, on_ready)
+        serve(team, host, port, url, on_ready, processes)
 
 
 @command.group(epilog="Example: assay server token create --agent argus")

@@ -2,7 +2,8 @@
 
 import difflib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -14,6 +15,7 @@ T = TypeVar("T")
 _WORDS: dict[str, object] = {"true": True, "false": False, "null": None, "~": None, "": None}
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?"
 _SEQUENCES = (inspect.VarTupleType, inspect.ListType)
+_type_info: Callable[[Any], inspect.Type] = cache(inspect.type_info)
 
 
 class Unquoted(str):
@@ -55,7 +57,7 @@ def dotted(path: KeyPath) -> str:
 
 
 def conform(value: object, record: type[T]) -> T:
-    whole = inspect.type_info(record)
+    whole = _type_info(record)
     return msgspec.convert(_shaped(value, whole, (), whole), record)
 
 

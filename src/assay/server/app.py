@@ -1,7 +1,6 @@
 """Builds the web application and runs it."""
 
 import contextlib
-import logging
 import socket
 import threading
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -20,28 +19,29 @@ from assay.core.errors import AssayError
 from assay.judge.caller import actor
 from assay.project.addresses import is_loopback
 from assay.project.config import read_config
-from assay.project.redaction import hide_secrets
 from assay.project.server_config import TeamConfig
 from assay.server import pages, sheets, sign_in
 from assay.server.auth import HEALTH, MAX_CONCURRENT, MCP, AuthMiddleware
 from assay.server.errors import error_response
+from assay.server.logs import start_logging
 from assay.server.mcp_http import MAX_CALL, tools_over_http
 from assay.server.site import Site
 from assay.server.team import Team
+from assay.server.tool_processes.pool import ToolProcesses, default_count
 from assay.server.webhooks.notifier import Notifier
 from assay.server.witness import routes as witness_routes
 
-_THREADS = 3 * MAX_CONCURRENT  # so that one token's slow tools leave room for everyone else
+_THREADS = 3 * MAX_CONCURRENT  # so that one token's slow requests leave room for everyone else
 BackgroundJob = Callable[[threading.Event], None]
 
 
-class _RedactingFormatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return hide_secrets(super().format(record))
-
-
 def serve(
-    team: Team, host: str, port: int, public_url: str | None, on_ready: Callable[[str, dict[str, str]], None]
+    team: Team,
+    host: str,
+    port: int,
+    public_url: str | None,
+    on_ready: Callable[[str, dict[str, str]], None],
+    most_processes: int | None = None,
 ) -> None:
     """Calls `on_ready` with the site's URL, and a sign-in link for each project that has a checkout here."""
     if public_url is None and not is_loopback(host):
@@ -54,9 +54,9 @@ def serve(
         for project in team.served:
             team.register(project, actor())
         links = {project: sign_in.link(site, site.tokens.create_temporary(project, actor())) for project in team.served}
-        app = _app(site, background_jobs, lambda: on_ready(site.url, links))
-        logging.basicConfig(level=logging.WARNING, force=True)
-        logging.root.handlers[0].setFormatter(_RedactingFormatter("%(asctime)s %(message)s"))
+        processes = ToolProcesses(team, most_processes or default_count())
+        app = _app(site, processes, background_jobs, lambda: on_ready(site.url, links))
+        start_logging()
         # No access log: a sign-in link would be in it.
         config = uvicorn.Config(
             app, log_config=None, access_log=False, ws="none", server_header=False, timeout_graceful_shutdown=10
@@ -64,8 +64,10 @@ def serve(
         uvicorn.Server(config).run([listener])
 
 
-def _app(site: Site, background_jobs: Sequence[BackgroundJob], on_ready: Callable[[], None]) -> Starlette:
-    tools = tools_over_http(site.team)
+def _app(
+    site: Site, processes: ToolProcesses, background_jobs: Sequence[BackgroundJob], on_ready: Callable[[], None]
+) -> Starlette:
+    tools = tools_over_http(processes)
 
     @contextlib.asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
@@ -76,6 +78,7 @@ def _app(site: Site, background_jobs: Sequence[BackgroundJob], on_ready: Callabl
         async with tools.run():
             on_ready()
             yield
+            await processes.stop()
         stopping.set()
 
     routes = [Route(MCP, StreamableHTTPASGIApp(tools), max_body_size=MAX_CALL), *ROUTES]

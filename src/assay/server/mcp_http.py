@@ -1,7 +1,5 @@
 """Serves the MCP tools over Streamable HTTP. There are no sessions, so every request carries its own token."""
 
-import contextlib
-from collections.abc import Iterator
 from typing import Any
 
 from mcp.server.mcpserver import Context
@@ -9,24 +7,22 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.requests import Request
 
+from assay.mcp_server.calls import ToolReply
 from assay.mcp_server.server import build
-from assay.mcp_server.tools import Tools
 from assay.server.auth import credentials_of
-from assay.server.team import Team
+from assay.server.tool_processes.pool import ToolProcesses
 
 MAX_CALL = 4 << 20
 
 
-def tools_over_http(team: Team) -> StreamableHTTPSessionManager:
-    @contextlib.contextmanager
-    def tools_for(context: Context[Any, Request]) -> Iterator[Tools]:
+def tools_over_http(processes: ToolProcesses) -> StreamableHTTPSessionManager:
+    async def run(context: Context[Any, Request], tool: str, arguments: dict[str, object]) -> ToolReply:
         request = context.request_context.request
         assert request is not None
         token = credentials_of(request).token
-        with team.acting_for(token.project, token.name, is_agent=True) as directory:
-            yield Tools(directory, token.name)
+        return await processes.call(token.project, token.name, tool, arguments)
 
-    server = build(tools_for, "the agent that your token names")
+    server = build(run, "the agent that your token names")
     # AuthMiddleware has checked Host and Origin, and knows the public address.
     unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)
     server.streamable_http_app(
