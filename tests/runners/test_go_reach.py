@@ -67,7 +67,7 @@ def test_a_package_that_can_reach_anything_says_why(project, tmp_path):
 @pytest.mark.needs("gcc")
 def test_c_code_can_read_anything(project):
     source = {"p/c.go": 'package p\nimport "C"\n'}
-    done = run(project(MODULE | source | package("p", '_ "os"', "")), env={"CGO_ENABLED": "1"})
+    done = run(project(MODULE | source | package("p", '_ "os"', "")), env={"CGO_ENABLED": "1", "CC": "gcc"})
     assert [record.unknown for record in done.reached if record.file] == ["is built with C code, in example.com/m/p"]
 
 
@@ -105,8 +105,10 @@ def test_a_vendored_package_and_a_workspace_are_followed(project, layout, comman
 
 
 def test_with_nothing_left_to_run_the_run_passes(project):
-    done = run(project(FILES), "go test ./uses", unreached=frozenset({"uses/uses_test.go"}), skips_unreached=True)
+    unreached = frozenset({"uses/uses_test.go", "uses/uses_test.go::TestName"})
+    done = run(project(FILES), "go test ./uses", unreached=unreached, skips_unreached=True)
     assert done.results == []
+    assert done.unreached == ["uses/uses_test.go::TestName"]
     assert done.started
     assert done.exit_code == 0
 
@@ -115,7 +117,8 @@ def test_a_command_with_other_steps_runs_whole(project):
     line = "go vet ./uses && go test ./uses"
     done = run(project(FILES), line, unreached=frozenset({"uses/uses_test.go"}), skips_unreached=True)
     assert done.ids(ResultStatus.PASSED) == {"uses/uses_test.go::TestName"}
-    assert [bool(record.unknown) for record in done.reached] == [True]
+    assert done.unreached == []
+    assert done.reached == []
 
 
 def test_tags_in_goflags_choose_the_files(project):

@@ -23,6 +23,7 @@ _FOR_OTHER_TOOLS = re.compile(
     r"|(?:^|/)\.(?:github|claude|codex|cursor|gemini|opencode|agents|vscode)/|^(?:htmlcov|coverage)/"
     r"|(?:^|/)(?:\.gitlab-ci\.yml|\.mcp\.json|assay\.toml|coverage\.xml|mkdocs\.yml)$|\.(?:pyi|log)$"
 )
+_BUILT_BY_FOLDER = ".go"  # such a file joins a build wherever it is, although no record names it
 
 
 class Selection(Struct, frozen=True, kw_only=True):
@@ -108,7 +109,7 @@ def _effect(changes: FileChanges, suite: Suite, output: Collection[str], job: Jo
     if runner.effect_of is None or not changes.reached:
         return Effect(everything=f"Assay cannot tell what tests reach under `{suite.shown}`")
     used = {path for record in changes.reached for path in record.paths}
-    unused = {path for path in changes.paths if path not in used}
+    unused = {path for path in changes.paths if path not in used and not path.endswith(_BUILT_BY_FOLDER)}
     inert = set(filter(is_inert, unused - changes.removed))
     idle = {path for path in unused if _is_output(path, output, job)} | (inert - named_in(changes.modules, inert))
     for path in sorted(changes.paths - idle):

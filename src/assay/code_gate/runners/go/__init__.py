@@ -82,7 +82,9 @@ def _run_once(suite: Suite, job: Job) -> tuple[Run, "Watcher | None"]:
         return _run_injected(suite, job, selects=job.only is None and (job.learns_reach or job.skips_unreached))
     except UnknownReachError as why:
         result, watcher = _run_injected(suite, job, selects=False)
-        result.reached = [Reached(unknown=str(why))]
+        result.unreached = []
+        # To a run that was to leave tests out, an unknown reach would be the news that all must run. They just have.
+        result.reached = [] if job.skips_unreached else [Reached(unknown=str(why))]
         return result, watcher
 
 
@@ -126,6 +128,7 @@ def _run_injected(suite: Suite, job: Job, *, selects: bool) -> tuple[Run, "Watch
         result = _finish(report.run(), finished, suite, job)
         result.started |= needed is None
         if selection:
+            result.unreached = selection.left_out()
             result.reached = list(selection.reached(result, report))
         if watcher:
             watcher.add_findings(result, injected)

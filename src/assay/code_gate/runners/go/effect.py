@@ -3,10 +3,9 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from assay.code_gate.runners.go.sources import SOURCE
+from assay.code_gate.runners.go.sources import SOURCE, TESTS
 from assay.code_gate.suite.reach import EVERYTHING_BELOW, Effect, FileChanges
 from assay.project import process
 
@@ -26,35 +25,11 @@ def effect_of(changes: FileChanges) -> Effect:
         return Effect(everything=f"{link} is a link")
     if recorded and not _is_the_same_go(changes.root, recorded):
         return Effect(everything="another Go is in use")
-    patterns = {path: _regex(path) for path in recorded if "*" in path and not os.path.isabs(path)}
-    affected: set[str] = set()
-    explained = set()
-    for path in changes.paths:
-        matched = {pattern for pattern, regex in patterns.items() if regex.fullmatch(path)}
-        if path.endswith("_test.go"):  # other packages are built without it
-            matched.discard(posixpath.join(posixpath.dirname(path), SOURCE))
-        if path.endswith(".go") or matched or path in recorded:
-            explained.add(path)
-        affected |= matched
-    affected.update(_folders_that_came_or_went(changes))
-    return Effect(explained=frozenset(explained), paths=frozenset(affected))
-
-
-def _regex(pattern: str) -> re.Pattern[str]:
-    steps = (
-        ".+" if step == EVERYTHING_BELOW else "[^/]*".join(map(re.escape, step.split("*")))
-        for step in pattern.split("/")
-    )
-    return re.compile("/".join(steps), re.DOTALL)
-
-
-def _folders_that_came_or_went(changes: FileChanges) -> Iterator[str]:
-    """A test may have looked for such a folder, or listed the one above it."""
-    folders = {folder for path in changes.added | changes.removed for folder in PurePosixPath(path).parents[:-1]}
-    for folder in folders:
-        files = (os.path.join(parent, name) for parent, _, names in os.walk(changes.root / folder) for name in names)
-        if all(os.path.relpath(file, changes.root) in changes.added for file in files):
-            yield from (str(folder), f"{folder}/", f"{folder.parent}/")
+    folders = tuple(path.removesuffix(EVERYTHING_BELOW) for path in recorded if path.endswith(EVERYTHING_BELOW))
+    code = {path for path in changes.paths if path.endswith(".go")}
+    data = {path for path in changes.paths if path in recorded or path.startswith(folders)}
+    kinds = (posixpath.join(posixpath.dirname(path), TESTS if path.endswith("_test.go") else SOURCE) for path in code)
+    return Effect(explained=frozenset(code | data), paths=frozenset(kinds))
 
 
 def _is_the_same_go(root: Path, recorded: set[str]) -> bool:

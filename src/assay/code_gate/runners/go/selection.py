@@ -49,6 +49,7 @@ class Selection:
         self._graph = load_graph(plain, job.location.root, env, timeout)
         self._roots = {os.path.relpath(root.dir, job.location.root): root for root in self._graph.roots}  # by folder
         self._inputs_of = cache(self._find_inputs)  # most packages go into many binaries
+        self._skipped: set[str] = set()  # test files
         self._started = time.time_ns()
         self.overlay = logger_overlay(Path(self._graph.toolchain.goroot), injected)
 
@@ -62,7 +63,12 @@ class Selection:
         line = self._command.line_for(needed)
         if not unreached or len(line) > _MAX_LINE:
             return self._line, list(packages)
+        self._skipped = {file for folder in unreached for file in _test_files(folder, self._roots[folder])}
         return line if needed else None, [package for package in packages if package.folder not in unreached]
+
+    def left_out(self) -> list[str]:
+        """Returns the ids of the tests that the narrowed line does not run."""
+        return sorted(test for test in self._job.unreached - self._skipped if test.partition("::")[0] in self._skipped)
 
     def reached(self, run: Run, report: GoReport) -> Iterator[Reached]:
         """Raises `UnknownReachError` if Go would not build the logger, since the run then shows nothing."""
@@ -77,7 +83,7 @@ class Selection:
                 log = logs.get(os.path.realpath(root.dir), ReadLog())
                 record = _record(self._paths_of(root, log, report))
                 yield from (structs.replace(record, file=file) for file in sorted(tested))
-            elif files.isdisjoint(self._job.unreached):
+            elif files.isdisjoint(self._skipped):
                 untested.append(root)
         yield _record(chain(self._toolchain_files(), self._installed_files(), *map(self._embedded_in, untested)))
 

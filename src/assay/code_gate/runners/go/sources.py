@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from assay.code_gate.files.copies import RunLocation
@@ -10,7 +11,7 @@ from assay.code_gate.runners.go.graph import Listed
 from assay.code_gate.runners.go.reads import UnknownReachError, named, require_surveyed
 from assay.code_gate.suite.reach import EVERYTHING_BELOW
 
-# In a record, these stand for a folder's files of that kind, whichever there are. `effect_of` matches them.
+# In a record, these stand for a folder's files of that kind, whichever there are. `effect_of` names them.
 SOURCE = "*.go"
 TESTS = "*_test.go"
 
@@ -21,7 +22,6 @@ _RAW_CALL = (
     r"|(?:sys_)?(?:(?:fork)?exec(?:ve(?:at)?)?|startprocess|connect|sendto))\b"
 )
 _UNLOGGED = re.compile(r"\bos\.(?:Link|Readlink)\b")
-_WIDENED = re.compile(r"[?[\\]|\*\*|^\*\.go$")  # the last would be taken for SOURCE, which leaves tests out
 _INCLUDE = re.compile(r'#\s*include\s*"[^"]*(?<!\.h)"')
 
 
@@ -58,9 +58,9 @@ def own_test_inputs(package: Listed, location: RunLocation) -> Iterator[str]:
 
 
 def embedded(package: Listed, patterns: list[str], location: RunLocation) -> Iterator[str]:
-    """A pattern may match a folder too. Only `*` is kept of its syntax, so it may match more than Go's does."""
+    """A pattern may name a folder. One with a wildcard stands for the whole folder in which that appears."""
     for pattern in patterns:
-        steps = ("*" if _WIDENED.search(step) else step for step in pattern.removeprefix("all:").split("/"))
+        steps = takewhile(lambda step: not re.search(r"[*?[\\]", step), pattern.removeprefix("all:").split("/"))
         path = Path(package.dir).resolve().joinpath(*steps)
         require_surveyed(path / "file", location)
         yield from (named(path, location), named(path / EVERYTHING_BELOW, location))
