@@ -45,13 +45,13 @@ IN_CHILD = {
 }
 # The faults to find in each project, if it has so many. A kind is given up after TRIES candidates for each.
 WANTED = {
-    "function": 25,
-    "constant": 20,
-    "default": 15,
-    "data file": 20,
-    "fixture": 15,
+    "function": 30,
+    "constant": 25,
+    "default": 20,
+    "data file": 25,
+    "fixture": 20,
     "shared fixture": 15,
-    "run in set-up": 10,
+    "run in set-up": 15,
     "cached call": 10,
     "child process": 25,
 }

@@ -22,7 +22,7 @@ from seeded_faults import FUNCTIONS
 # Suites of 20 s or more, whose last commits are replayed.
 LONG = (
     Project("pypa/packaging", "053c884615f2e83d80705251b447769ec2599653", "src", ("pretend", "tomli_w", "hypothesis")),
-    Project("pylint-dev/astroid", "94b7090f1324e998a78372343e8452ab70b9280c", "astroid"),
+    Project("pylint-dev/astroid", "94b7090f1324e998a78372343e8452ab70b9280c", "astroid", ("typing_extensions",)),
     Project("python-rope/rope", "5ad2c6a8942878d7b9b96d6f204e993bb2cee7ea", "rope", ("pytest-timeout",)),
 )
 # A suite of about 4 s, in which one function changes at a time.
