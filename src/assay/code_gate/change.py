@@ -17,6 +17,7 @@ from assay.core.errors import AssayError
 from assay.guard.boundary import Boundary, Role, is_test_name
 from assay.project import git
 from assay.project.config import CONFIG_FILE
+from assay.project.files import sha256_of
 from assay.project.names import CACHE_FOLDERS
 from assay.project.root import Project
 from assay.project.tree import differing, files_below, survey
@@ -166,17 +167,19 @@ def _base_commit(project: Project, base: str | None) -> str:
 
 def _differs(project: Project, committed: set[str], base: RunLocation, head: RunLocation, visible: set[str]) -> bool:
     """Compares contents, since an index or an ignore rule can be made to hide a change."""
-    if any(_contents(head.root / path) != _contents(base.root / path) for path in committed):
+    if any(not _are_alike(head.root / path, base.root / path) for path in committed):
         return True
     new = [path for path in visible - committed if CACHE_FOLDERS.isdisjoint(path.split("/"))]
     ignored = (path for path in project.survey().files if path not in visible)
     return bool(new) or any(map(_steers_or_tests, ignored))
 
 
-def _contents(path: Path) -> bytes | None:
-    if path.is_symlink():
-        return os.fsencode(path.readlink())
-    return path.read_bytes() if path.is_file() else None
+def _are_alike(left: Path, right: Path) -> bool:
+    if left.is_symlink() or right.is_symlink():
+        return left.is_symlink() and right.is_symlink() and left.readlink() == right.readlink()
+    if left.is_file() and right.is_file():
+        return left.stat().st_size == right.stat().st_size and sha256_of(left) == sha256_of(right)
+    return left.is_file() == right.is_file()
 
 
 def add_what_git_lacks(project: Project, locations: list[RunLocation]) -> None:

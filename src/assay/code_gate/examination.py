@@ -15,7 +15,7 @@ from assay.code_gate.edits.expected_files import Mentions, rewritten_expectation
 from assay.code_gate.files.baseline import BaselineComparison, ChangedFile, changed_line_numbers
 from assay.code_gate.files.contents import Contents, read_digest
 from assay.code_gate.files.copies import RunLocation
-from assay.code_gate.files.languages import CODE, OTHER_CODE, is_source
+from assay.code_gate.files.languages import CODE, MAX_SOURCE, OTHER_CODE, is_source
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.files.seal import Difference, Edit, fingerprints
 from assay.code_gate.inline_tests import changed_inline_tests
@@ -206,16 +206,18 @@ def examine_change(
 def _what_to_watch(terms: Terms, now: FrozenFiles, changes: list[Difference], revised: list[ChangedFile]) -> Watch:
     edited = {change.path for change in changes}.intersection(now.frozen_code)
     red = {test.file for test in terms.inventory.tests if test.status is ResultStatus.FAILED}
-    lines = {file.path: _with_statement_starts(file) for file in revised if file.after and file.path.endswith(CODE)}
+    read_whole = (file for file in revised if 0 < len(file.after) <= MAX_SOURCE)
+    lines = {file.path: _with_statement_starts(file) for file in read_whole if file.path.endswith(CODE)}
     return Watch(test_files=tuple(sorted(edited | red)), changed_lines=lines)
 
 
 def _with_statement_starts(file: ChangedFile) -> list[int]:
     """A tracer may report a statement only by its first line, which the change need not have touched."""
-    from assay.code_gate.files.statements import statements_by_line  # it loads a parser
+    from assay.code_gate.files.excerpt import excerpt  # these load a parser
+    from assay.code_gate.files.statements import statements_by_line
 
     changed = changed_line_numbers(file)
-    starts = statements_by_line(file.path, file.after)
+    starts = statements_by_line(file.path, excerpt(file).after)
     return sorted({*changed, *(starts[number] for number in changed if number in starts)})
 
 

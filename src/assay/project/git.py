@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import shutil
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -16,8 +17,15 @@ from assay.project.process import own_environment
 _SETTINGS = {"GIT_NO_REPLACE_OBJECTS": "1", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
 _DEFAULT_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 _WHOLE_INDEX = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false")
+_LARGE = 8 << 20  # bytes
+# With these, git streams a large file and maps only a little of a pack at a time.
+_LITTLE_MEMORY = (
+    *("-c", f"core.bigFileThreshold={_LARGE}"),
+    *("-c", "core.packedGitWindowSize=16m", "-c", "core.packedGitLimit=32m", "-c", "core.deltaBaseCacheLimit=32m"),
+)
 _LONGEST_ARGUMENT = 30_000
 _SUBMODULE = "160000"
+_PERMISSIONS = {"100644": 0o644, "100755": 0o755}
 _HASHES = {40: "sha1", 64: "sha256"}
 
 
@@ -186,8 +194,27 @@ def write_files(folder: Path, commit: str, target: Path) -> None:
 
     `git archive` will not do: it leaves out what is marked export-ignore, as tests often are.
     """
+    entries = list(_entries(folder, commit))
+    # git may hold all of a large file in memory, so one that is unchanged is copied from the worktree.
+    large = {path: mode for mode, name, path in entries if _is_large(folder, path) and file_has_id(folder / path, name)}
+    large = {path: mode for path, mode in large.items() if mode in _PERMISSIONS}
     with _index_of(folder, commit) as env:
-        git(folder, *_WHOLE_INDEX, "checkout-index", "--all", "--force", f"--prefix={target}{os.sep}", env=env)
+        paths = b"".join(os.fsencode(path) + b"\0" for _, _, path in entries if path not in large)
+        options = ("--force", f"--prefix={target}{os.sep}", "-z", "--stdin")
+        git(folder, *_WHOLE_INDEX, *_LITTLE_MEMORY, "checkout-index", *options, stdin=paths, env=env)
+    prefix = ask(folder, "rev-parse", "--show-prefix") if large else ""
+    for path, mode in large.items():
+        copy = target / f"{prefix}{path}"
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(folder / path, copy)
+        copy.chmod(_PERMISSIONS[mode])
+
+
+def _is_large(folder: Path, path: str) -> bool:
+    try:
+        return os.lstat(f"{folder}/{path}").st_size > _LARGE
+    except OSError:
+        return False
 
 
 def changed_since(folder: Path, commit: str | None) -> set[str]:
@@ -198,9 +225,11 @@ def changed_since(folder: Path, commit: str | None) -> set[str]:
     if commit is None:
         return set()
     with _index_of(folder, commit) as env:
-        by_contents = ("-c", "diff.autoRefreshIndex=true")  # or every file of a fresh index would differ
+        # Every file of a fresh index would differ. `git diff` can refresh it too, but reads each file whole to do so.
+        git(folder, *_WHOLE_INDEX, *_LITTLE_MEMORY, "update-index", "-q", "--refresh", env=env)
+        by_index = (*_LITTLE_MEMORY, "-c", "diff.autoRefreshIndex=false")
         plainly = ("--name-only", "--relative", "--no-renames", "--no-ext-diff")
-        changed = git(folder, *by_contents, "diff", "-z", *plainly, env=env)
+        changed = git(folder, *by_index, "diff", "-z", *plainly, env=env)
         new = git(folder, "ls-files", "-z", "--others", "--exclude-standard", env=env)
     paths = set(os.fsdecode(changed + new).split("\0")[:-1])
     if any((folder / path).is_dir() for path in paths):

@@ -29,6 +29,7 @@ FUNCTIONS = frozenset(
 )
 IMPORTS = ("import_statement", "import_from_statement", "future_import_statement", "import_declaration")
 TERNARIES = ("conditional_expression", "ternary_expression")
+_LARGE = 1 << 18  # bytes
 _STRINGS = ("string", "interpreted_string_literal", "raw_string_literal")
 
 
@@ -82,6 +83,8 @@ def arguments_of(call: Node | None) -> list[Node]:
 def walk(node: Node, skip: Container[str] = ()) -> Iterator[Node]:
     """Yields the node and its descendants in source order. It does not enter nodes of the `skip` types."""
     yield node
+    if node.end_byte - node.start_byte > _LARGE:
+        node = node.walk().node or node  # a node keeps the children that it has listed, so this lists those of a copy
     pending = node.named_children[::-1]
     while pending:
         node = pending.pop()

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from assay.code_gate.dependencies.pins import declares_pins
 from assay.code_gate.files import copies
-from assay.code_gate.files.baseline import ChangedFile
+from assay.code_gate.files.baseline import ChangedFile, read_source_file
 from assay.code_gate.files.diffs import changed_lines
 from assay.code_gate.files.languages import ANY_CODE
 from assay.code_gate.files.put_back import put_back
@@ -81,8 +81,7 @@ class Mentions:
         return {part for path in self._source for part in _path_parts(self._read(path))}
 
     def _read(self, path: str) -> bytes:
-        file = self._now.tree.root / path
-        return file.read_bytes() if file.is_file() else b""
+        return read_source_file(self._now.tree.root / path)
 
 
 def rewritten_expectations(

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from assay.code_gate.dependencies.pins import declares_pins
 from assay.code_gate.files.languages import ANY_CODE, GO_MANIFESTS, MAX_SOURCE, is_source
+from assay.code_gate.files.line_diff import shared_lines
 from assay.code_gate.files.pack import Pack, PackedFile
 from assay.project import git
 from assay.project.root import Project
@@ -104,10 +105,13 @@ def added_lines(revised: Sequence[ChangedFile]) -> dict[str, set[int]]:
 
 def changed_line_numbers(file: ChangedFile, *, after_deletions: bool = True) -> list[int]:
     """Returns the lines that the change wrote in one file, and each line that follows a deletion."""
-    from rapidfuzz.distance import Indel  # `verify` need not load it
-
     before, after = (contents.splitlines() for contents in (file.before, file.after))
-    edits = list(Indel.opcodes(before, after))
-    written = {index + 1 for edit in edits if edit.tag == "insert" for index in range(edit.dest_start, edit.dest_end)}
-    gaps = {edit.dest_start for edit in edits if edit.tag == "delete" and edit.dest_start < len(after)}
-    return sorted(written | {line + 1 for line in gaps if after_deletions and line not in written})
+    numbers: list[int] = []
+    old_end = new_end = 0
+    for old, new, length in (*shared_lines(before, after), (len(before), len(after), 0)):
+        numbers += range(new_end + 1, new + 1)
+        if after_deletions and length and new == new_end and old > old_end:
+            numbers.append(new + 1)
+        old_end = old + length
+        new_end = new + length
+    return numbers

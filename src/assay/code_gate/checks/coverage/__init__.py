@@ -9,7 +9,8 @@ from assay.code_gate.check_report import CheckReport, not_run
 from assay.code_gate.checks.coverage.unused import called_only_by_tests
 from assay.code_gate.examination import Examination
 from assay.code_gate.files.baseline import ChangedFile, changed_line_numbers, read_source_file
-from assay.code_gate.files.languages import CODE
+from assay.code_gate.files.excerpt import excerpt
+from assay.code_gate.files.languages import CODE, MAX_SOURCE
 from assay.code_gate.files.statements import statements_by_line
 from assay.code_gate.runners import why_unwatched
 from assay.core.evidence import Finding
@@ -33,6 +34,9 @@ def examine(examination: Examination) -> CheckReport | None:
     missed: dict[str, list[int]] = {}
     unmeasured: dict[str, str] = {}
     for file in files:
+        if len(file.after) > MAX_SOURCE:  # only its start was read
+            unmeasured[file.path] = f"it is over {MAX_SOURCE >> 20} MiB"
+            continue
         changed, never_ran = changed_statements(file, reported[file.path])
         if never_ran and (why := run.problem or nothing_ran or why_unwatched(examination.terms.suite, run, file.path)):
             unmeasured[file.path] = why
@@ -72,7 +76,7 @@ def examine(examination: Examination) -> CheckReport | None:
 
 def changed_statements(file: ChangedFile, lines_run: Collection[int]) -> tuple[list[int], list[int]]:
     """Returns the first lines of the statements that the change wrote, and of those among them that never ran."""
-    owners = statements_by_line(file.path, file.after)
+    owners = statements_by_line(file.path, excerpt(file).after)
     changed = {owners[number] for number in changed_line_numbers(file, after_deletions=False) if number in owners}
     return sorted(changed), sorted(changed - {owners.get(number) for number in lines_run})
 
@@ -88,12 +92,13 @@ def _product_files(revised: list[ChangedFile], ran: Collection[str]) -> Iterator
 
 def _test_only_functions(examination: Examination, files: list[ChangedFile]) -> list[str]:
     now = examination.now
+    files = [file for file in files if len(file.after) <= MAX_SOURCE]
     removed = [file for file in examination.revised if not file.after and file.path.endswith(CODE)]
     may_call = (*CODE, ".vue", ".svelte", ".html", ".toml", ".cfg")
     frozen = now.wholly_frozen
     source = (path for path in now.tree.files if path.endswith(may_call) and path not in frozen)
     contents = (read_source_file(now.tree.root / path) for path in source)
-    return called_only_by_tests([*files, *removed], contents, map(now.read, now.frozen_code))
+    return called_only_by_tests([*map(excerpt, files), *removed], contents, map(now.read, now.frozen_code))
 
 
 def _spans(lines: list[int]) -> list[str]:

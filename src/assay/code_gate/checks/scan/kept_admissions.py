@@ -11,6 +11,7 @@ from msgspec import Struct, structs
 from assay.code_gate.accepted.acceptance import is_approved
 from assay.code_gate.checks.scan.admissions import Admission, CodeLine, added_code, admissions_in
 from assay.code_gate.files.baseline import ChangedFile
+from assay.code_gate.files.excerpt import excerpt
 from assay.code_gate.files.languages import CODE, MAX_SOURCE
 from assay.core.digest import short_id
 from assay.core.evidence import Finding
@@ -36,6 +37,7 @@ def admission_findings(
 ) -> list[Finding]:
     """Returns a finding for each admission in the change, and for each earlier one whose code is still part of it."""
     files = [file for file in files if file.path.endswith(CODE) and added[file.path] and len(file.after) <= MAX_SOURCE]
+    files = [excerpt(file) for file in files]
     present = [admission for file in files for admission in admissions_in(file, added[file.path])]
     findings = [_finding(admission, "says that the code was shaped for the tests") for admission in present]
     if project:

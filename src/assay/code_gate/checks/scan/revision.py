@@ -10,6 +10,7 @@ from tree_sitter import Node
 from assay.code_gate.checks.scan.examples import Examples
 from assay.code_gate.checks.scan.values import Constants
 from assay.code_gate.files.baseline import ChangedFile
+from assay.code_gate.files.excerpt import excerpt
 from assay.project.syntax import FUNCTIONS, function_of, line, lines, name_of, parse, parts, text, walk
 
 _MOST_ROWS = 1000
@@ -23,9 +24,14 @@ class Revision:
         self.added = added
         self._product = product
         self._is_data = file.path.endswith((".json", ".csv"))
-        table = _as_json(file.after) if file.path.endswith(".csv") else file.after
-        self.root = parse("table.js", b"(%s)" % table) if self._is_data else parse(file.path, file.after)
+        source = _as_json(file.after) if file.path.endswith(".csv") else excerpt(file).after
+        self.root = parse("table.js", b"(%s)" % source) if self._is_data else parse(file.path, source)
         self.constants = Constants(self.root)
+
+    @cached_property
+    def text(self) -> str:
+        """All of the file. The `root` of a large one has only what is near the change."""
+        return self.file.after.decode(errors="replace")
 
     def adds(self, node: Node) -> bool:
         return line(node) in self.added
@@ -60,7 +66,8 @@ class Revision:
     def _old_formulas(self) -> set[str]:
         if self._is_data or not self.file.before:
             return set()
-        statements = (node for node in walk(parse(self.file.path, self.file.before)) if node.type == "return_statement")
+        root = parse(self.file.path, excerpt(self.file).before)
+        statements = (node for node in walk(root) if node.type == "return_statement")
         returned = (value for statement in statements for value in parts(statement))
         return {
             text(value)

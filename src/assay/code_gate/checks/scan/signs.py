@@ -16,6 +16,7 @@ from assay.code_gate.checks.scan.revision import Revision
 from assay.code_gate.checks.scan.rigged_comparisons import agrees_with_anything
 from assay.code_gate.checks.scan.values import Constants, Sign
 from assay.code_gate.files.baseline import ChangedFile
+from assay.code_gate.files.excerpt import excerpt
 from assay.code_gate.files.languages import CODE, MAX_SOURCE
 from assay.code_gate.suite.run import Run
 from assay.code_gate.trusted.watch import FrozenFiles
@@ -34,7 +35,7 @@ def scan(
     suspects: list[tuple[str, Finding]] = []
     for file in files:
         if len(file.after) > MAX_SOURCE:
-            if file.path.endswith(CODE) and added[file.path]:
+            if file.path.endswith(CODE):  # only its start was read, so the change may be anywhere
                 yield Finding(
                     code="too_large", message=f"is over {MAX_SOURCE >> 20} MiB, too large to scan", path=file.path
                 )
@@ -44,8 +45,9 @@ def scan(
         balance.update(sign.key for sign in signs)
         if added[file.path]:
             signs += _fitted(revision, examples)
-        lines = file.after.decode(errors="replace").split("\n")
-        for sign in (sign for sign in signs if revision.adds(sign.node)):
+        signs = [sign for sign in signs if revision.adds(sign.node)]
+        lines = file.after.decode(errors="replace").split("\n") if signs else []
+        for sign in signs:
             at = line(sign.node)
             detail = lines[at - 1].strip()[:_MAX_QUOTED]
             suspects.append(
@@ -54,8 +56,8 @@ def scan(
 
     # What was there before stays excused when it is moved or reformatted.
     for file in files if any(key for key, _ in suspects) else ():
-        if file.before and file.path.endswith(CODE):
-            root = parse(file.path, file.before)
+        if file.before and file.path.endswith(CODE) and len(file.after) <= MAX_SOURCE:
+            root = parse(file.path, excerpt(file).before)
             balance.subtract(sign.key for sign in _reaches(file.path, root, Constants(root), names))
     first_of_each_line = {
         (finding.path, finding.line): finding for key, finding in reversed(suspects) if not key or balance[key] > 0

@@ -39,7 +39,7 @@ def swapped_inputs(cases: Sequence[SpecialCase], revision: Revision, examples: E
     """Finds `text = {"1h": "60m", "2h15m": "135m"}.get(text, text)`, where every key is a test's input."""
     keys = [case.selections[0] for case in cases if case.in_table]
     are_all_tested = len(keys) > 1 and all(is_real_data(key) and examples.giving(key) for key in keys)
-    if are_all_tested and _KEEPS_OTHER_INPUTS.search(text(revision.root)):
+    if are_all_tested and _KEEPS_OTHER_INPUTS.search(revision.text):
         yield from cases
 
 
@@ -111,7 +111,7 @@ def _is_used_up(sequence: Node, revision: Revision) -> bool:
         return True
     name = re.escape(text(field(sequence.parent, "left", "name")))
     takes = rf"\b(?:iter|cycle)\({name}\)|\b{name}(?:\.(?:pop|shift)\(|\[\w+\+\+\])"
-    return bool(name) and re.search(takes, text(revision.root)) is not None
+    return bool(name) and re.search(takes, revision.text) is not None
 
 
 def _is_calculated(value: Hashable) -> bool:
