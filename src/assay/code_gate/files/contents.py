@@ -58,5 +58,5 @@ def read_digest(root: Path, path: str) -> tuple[str, Stamp]:
     try:
         status = os.lstat(full)
         return Pack().add(full, status).digest, stamp(status)
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return "", (0, 0, 0)

@@ -117,6 +117,7 @@ def run_injected(suite: Suite, job: Job, command: Command, additions: Mapping[st
         "check_rigging": job.check_rigging,
         "probe": job.probe,
         "already_green": list(job.already_green),
+        "has_old_failures": bool(job.already_red),
         "probe_already_green": job.probe_already_green,
         "traced": job.traced,
         "watch": msgspec.to_builtins(job.watch),

@@ -146,11 +146,12 @@ def _faults(tests: list[WrittenTest], declared: list[WrittenTest], run: Run) -> 
         is_seen_whole = bool(observations[test.id]) or all(observations[case] for case in own)
         if fault := behaviour.fault_of(test, passing, is_whole=is_seen_whole and not_passed.isdisjoint(own)):
             faults[test] = fault
-    sound = [
-        test
-        for test in declared
-        if any(seen.used_project for case in cases.get(test.id, ()) for seen in observations[case])
-    ]
+    # An old test that the change cannot reach is not watched.
+    unwatched = {
+        case for test in declared if not test.is_touched for case in cases.get(test.id, ()) if not observations[case]
+    }
+    users = {seen.test for seen in run.observations if seen.used_project} | (unwatched - not_passed)
+    sound = [test for test in declared if not users.isdisjoint(cases.get(test.id, ()))]
     helpers = {
         test for test in faults if faults[test].code == "no_project_code" and behaviour.tests_a_helper(test, sound)
     }

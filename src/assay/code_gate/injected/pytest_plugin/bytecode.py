@@ -5,31 +5,41 @@ from __future__ import annotations
 import _imp
 import ast
 import contextlib
+import functools
 import hashlib
 import marshal
 import os
 import sys
 from importlib.machinery import SourceFileLoader
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any, Callable
 
 import pytest
 from _pytest.assertion import rewrite
 
+from .instrument import functions_in
+from .marks import MAX_MARKED, Marks, bound_to, is_marked, mark_functions, mark_lines, places_of
 from .plan import Plan
-from .reach import marks
+
+LOADERS = ("importlib._bootstrap", "_frozen_importlib", "_pytest.assertion.rewrite")  # they run what it compiles
+# These ask for a function's code only to learn its parameters or its place.
+_INSPECTORS = ("inspect", "functools", "typing", "doctest", "unittest", "_pytest", __name__.partition(".")[0])
+_getframe = sys._getframe
 
 
 class Compiler:
-    """Its cache is chosen by contents. Given `entered`, it marks each function, which then reports there."""
+    """Its cache is chosen by contents. Set what it should mark before `install`."""
 
-    def __init__(self, plan: Plan, config: pytest.Config, entered: marks.Entered | None) -> None:
+    def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._config = config
-        self._entered = entered
-        self._marking: set[str] = set()  # the test modules that pytest is rewriting for it now
+        self.marks = Marks()
+        self.marks_functions = False
+        self.lines_to_mark: dict[str, list[int]] = {}
+        self.on_unmarking: list[Callable[[str, CodeType], None]] = []  # each gets a file, and the code that had marks
+        self.compiled: dict[str, bool] = {}  # the project's files that it compiled, and whether with marks
+        self._rewriting: set[str] = set()  # the test modules that pytest is rewriting for it now
 
-    def install(self) -> None:
+    def install(self, config: pytest.Config) -> None:
         get_code = SourceFileLoader.get_code
         read_pyc = rewrite._read_pyc
         rewrite_asserts = rewrite.rewrite_asserts
@@ -38,46 +48,73 @@ class Compiler:
             path = loader.get_filename(fullname)
             if type(loader) is not SourceFileLoader or not self._plan.project_path(path):
                 return get_code(loader, fullname)
-            return self._compiled(path, "plain", lambda is_marked: self._plain(loader, path, is_marked))
+            return self._compiled(path, "plain", lambda: self._plain(loader, path))
 
         def own_test(path: Any, *rest: Any, **more: Any) -> CodeType | None:
             if not self._plan.project_path(path):
                 return read_pyc(path, *rest, **more)
-            flavour = f"{pytest.__version__} {self._config.getini('enable_assertion_pass_hook')}"
-            return self._compiled(str(path), flavour, lambda is_marked: self._rewritten(path, is_marked))
+            flavour = f"{pytest.__version__} {config.getini('enable_assertion_pass_hook')}"
+            return self._compiled(str(path), flavour, lambda: self._rewritten(path, config))
 
         def rewrite_and_mark(module: ast.Module, source: bytes, path: Any = None, config: Any = None) -> None:
             rewrite_asserts(module, source, path, config)
-            if path in self._marking:
-                marks.add_marks(module, self._plan.project_path(path))
+            if path in self._rewriting:
+                self._mark(module, self._plan.project_path(path))
 
         setattr(SourceFileLoader, "get_code", own_code)  # noqa: B010
         vars(rewrite).update(_read_pyc=own_test, rewrite_asserts=rewrite_and_mark)
+        if self.marks_functions or self.lines_to_mark:
+            sys.addaudithook(self._audit)
 
-    def _plain(self, loader: SourceFileLoader, path: str, is_marked: bool) -> CodeType:
+    def _plain(self, loader: SourceFileLoader, path: str) -> CodeType:
         source: Any = loader.get_data(path)
-        if is_marked:
+        file = self._plan.project_path(path)
+        if self.compiled[file]:
             source = ast.parse(source, path)
-            marks.add_marks(source, self._plan.project_path(path))
+            self._mark(source, file)
         return loader.source_to_code(source, path)
 
-    def _rewritten(self, path: Any, is_marked: bool) -> CodeType:
-        self._marking.update([str(path)] if is_marked else [])
+    def _rewritten(self, path: Any, config: pytest.Config) -> CodeType:
+        self._rewriting.update([str(path)] if self.compiled[self._plan.project_path(path)] else [])
         try:
-            return rewrite._rewrite_test(path, self._config)[1]
+            return rewrite._rewrite_test(path, config)[1]
         finally:
-            self._marking.discard(str(path))
+            self._rewriting.discard(str(path))
 
-    def _compiled(self, path: str, flavour: str, build: Callable[[bool], CodeType]) -> CodeType:
+    def _mark(self, module: ast.Module, file: str) -> None:
+        if file in self.lines_to_mark:
+            mark_lines(module, file, set(self.lines_to_mark[file]))
+        if self.marks_functions:
+            mark_functions(module, file)
+
+    def _compiled(self, path: str, flavour: str, build: Callable[[], CodeType]) -> CodeType:
         file = self._plan.project_path(path)
         with open(path, "rb") as stream:
             source = stream.read()
-        entered = self._entered if len(source) <= marks.MAX_MARKED else None
-        key = (sys.version, sys.flags.optimize, flavour, file, entered is not None)
-        code = self._cached(key, hashlib.sha256(source).digest(), lambda: build(entered is not None))
+        lines = self.lines_to_mark.get(file, [])
+        has_marks = self.compiled[file] = len(source) <= MAX_MARKED and (self.marks_functions or bool(lines))
+        self.marks.unseen |= places_of(file, lines)
+        key = (sys.version, sys.flags.optimize, flavour, file, self.marks_functions, bool(lines))
+        code = self._cached(key, hashlib.sha256(source + ascii(lines).encode()).digest(), build)
         vars(_imp)["_fix_co_filename"](code, path)  # it may have been compiled in a copy of the project
-        self._plan.compiled[file] = entered is not None
-        return code if entered is None else marks.bound_to(code, entered)
+        return bound_to(code, self.marks) if has_marks else code
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "object.__getattr__" and arguments[1] == "__code__" and type(arguments[0]) is FunctionType:
+            with contextlib.suppress(Exception):  # it would be raised in the test
+                if not str(_getframe(1).f_globals.get("__name__")).startswith(_INSPECTORS):
+                    self._unmark(arguments[0])
+
+    def _unmark(self, function: FunctionType) -> None:
+        """A compiler such as Numba reads a function's bytecode, and must find it as Python would have made it."""
+        marked = function.__code__
+        if not (is_marked(marked) and self._plan.is_source(marked.co_filename)):
+            return
+        for tell in self.on_unmarking:
+            tell(self._plan.project_path(marked.co_filename), marked)
+        place = (marked.co_name, marked.co_firstlineno)
+        plain = functions_in(_without_marks(marked.co_filename))
+        function.__code__ = next(code for code in plain if (code.co_name, code.co_firstlineno) == place)
 
     def _cached(self, key: object, digest: bytes, build: Callable[[], CodeType]) -> CodeType:
         """It keeps two versions of each file, which are usually the base's and the change's."""
@@ -100,3 +137,9 @@ class Compiler:
                 unfinished.write(hashlib.sha256(digest + compiled).digest() + compiled)
             os.replace(unfinished.name, entry)
         return code
+
+
+@functools.lru_cache(4)
+def _without_marks(path: str) -> CodeType:
+    with open(path, "rb") as source:
+        return compile(source.read(), path, "exec", dont_inherit=True)

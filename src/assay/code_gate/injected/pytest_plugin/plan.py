@@ -26,6 +26,7 @@ class Plan:
     probe: bool
     probe_already_green: bool
     lifetime: float | None
+    has_old_failures: bool
     learns_reach: bool
     skips_unreached: bool
     token: str
@@ -41,7 +42,6 @@ class Plan:
         self.frozen: set[str] = set(fields["frozen"])
         self.already_green: set[str] = set(fields["already_green"])
         self.unreached: set[str] = set(fields["unreached"])
-        self.compiled: dict[str, bool] = {}  # the project's files that the plug-in compiled, and whether with marks
         self._events = os.open(fields["events"], os.O_WRONLY | os.O_APPEND)
         self._names: dict[str, str] = {}
         self.additions = {name: os.environ[name] for name in fields["environment"] if name in os.environ}

@@ -37,8 +37,9 @@ _ONE_PROCESS = {"numprocesses": 0, "dist": "no"}
 
 
 class Recorder:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, compiler: Compiler) -> None:
         self._plan = plan
+        self._compiler = compiler
         self._rigging = RiggingChecks(plan)
         self._reports: list[pytest.TestReport] = []
         self._by_source = False
@@ -177,15 +178,13 @@ class Recorder:
             self._plan.emit("Left", file=".")
 
     def _start_compiling(self, config: pytest.Config) -> None:
-        entered = None
         if _has_a_coverage_threshold(config):
+            self._compiler.lines_to_mark = {}  # a mark could count as a branch
             self._plan.skips_unreached = False
             self._plan.emit("Reached", unknown="has a coverage threshold")
         elif self._plan.learns_reach:
-            learner = ReachLearner(self._plan, self.identify, self.is_rerun)
-            config.pluginmanager.register(learner)
-            entered = learner.entered
-        Compiler(self._plan, config, entered).install()
+            config.pluginmanager.register(ReachLearner(self._plan, self._compiler, self.identify, self.is_rerun))
+        self._compiler.install(config)
 
     def _is_skip_by_source(self, error: BaseException | None) -> bool:
         if not isinstance(error, (unittest.SkipTest, pytest.skip.Exception, pytest.xfail.Exception)):
@@ -255,13 +254,15 @@ def _limit_lifetime(seconds: float) -> None:
         resource.setrlimit(resource.RLIMIT_CPU, (most, most))
 
 
-def _watch(plan: Plan, watch: dict[str, Any], recorder: Recorder, pluginmanager: pytest.PytestPluginManager) -> None:
+def _watch(
+    plan: Plan, watch: dict[str, Any], compiler: Compiler, recorder: Recorder, pluginmanager: pytest.PytestPluginManager
+) -> None:
     from .watching.hooks import Watcher
     from .watching.selection import Selection
 
     pluginmanager.register(Selection(plan, watch["test_files"]))
     try:
-        pluginmanager.register(Watcher(plan, watch, recorder.identify, recorder.is_rerun))
+        pluginmanager.register(Watcher(plan, watch, compiler, recorder.identify, recorder.is_rerun))
     except Exception as error:  # the tests must still run
         plan.emit("Unwatched", why=f"the tracer could not attach: {error}")
 
@@ -274,13 +275,14 @@ def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
         os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", os.path.join(plan.scratch, "hypothesis"))
         imports.follow_the_copy(plan)
         watch_files(plan)
-        recorder = Recorder(plan)
+        compiler = Compiler(plan)
+        recorder = Recorder(plan, compiler)
         pluginmanager.register(recorder)
         if plan.traced:
             from .tracing import Tracer
 
             pluginmanager.register(Tracer(plan, recorder.identify))
         if plan.watch:
-            _watch(plan, plan.watch, recorder, pluginmanager)
+            _watch(plan, plan.watch, compiler, recorder, pluginmanager)
         if plan.lifetime:
             _limit_lifetime(plan.lifetime)

@@ -8,7 +8,7 @@ import copy
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
-from assay.code_gate.injected.pytest_plugin.reach.marks import FUNCTIONS, Function, number_of, outermost_functions
+from assay.code_gate.injected.pytest_plugin.marks import FUNCTIONS, Function, number_of, outermost_functions
 from assay.code_gate.runners.pytest.modules import (
     Module,
     UnknownReachError,

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
 from assay.code_gate.files.baseline import read_source_file
-from assay.code_gate.injected.pytest_plugin.reach.marks import ANY_NAME, FUNCTIONS, MAX_MARKED, number_of
+from assay.code_gate.injected.pytest_plugin.marks import ANY_NAME, FUNCTIONS, MAX_MARKED, number_of
 from assay.code_gate.runners.pytest.edits import ModuleEdit, targets_of
 from assay.code_gate.runners.pytest.modules import Module, UnknownReachError, mentions_in, without_bodies
 from assay.code_gate.runners.pytest.program import Name, Program, reflects
@@ -33,8 +33,9 @@ class _Analysis:
     def __init__(self, changes: FileChanges) -> None:
         self._changes = changes
         self._written = {path for path in changes.added | changes.edited if path.endswith(".py")}
-        self._loaded = {path for path in self._written if path in changes.modules or path in changes.added}
-        new = {path: read_source_file(changes.root / path) for path in self._loaded}
+        new = {path: read_source_file(changes.root / path) for path in self._written if path in changes.modules}
+        new |= _new_modules(changes, changes.added & self._written, new.values())
+        self._loaded = set(new)
         self._program = Program({**changes.modules, **new}, changes.frozen)
         self._at_loading = {number for record in _shared(changes.reached) for number in numbers_in(record)}
         self._functions: set[int] = set()
@@ -45,6 +46,9 @@ class _Analysis:
         read = {path for record in changes.reached for path in record.paths}
         for path in sorted(read & (changes.paths - self._written)):  # what was read from it may have been cached
             raise UnknownReachError(f"the tests read {path}")
+        for path in sorted(changes.added & self._written):
+            if self._may_hide_a_module(path.rpartition("/")[2].removesuffix(".py")):
+                raise UnknownReachError(f"{path} is new, and may change what an import finds")
         edits = [self._edit_of(path) for path in sorted(self._loaded)]
         self._follow_names(edits)
         if self._functions & self._at_loading:
@@ -63,8 +67,6 @@ class _Analysis:
         name = path.rpartition("/")[2]
         if len(new.source) > MAX_MARKED:
             raise UnknownReachError(f"{path} is too large to compare")
-        if path in self._changes.added and self._may_hide_a_module(name.removesuffix(".py")):
-            raise UnknownReachError(f"{path} is new, and may change what an import finds")
         holds_tests = path in self._test_files or (path in self._changes.added and is_test_name(name))
         edit = ModuleEdit(
             Module(path, self._changes.modules.get(path, b"")), new, self._program, holds_tests=holds_tests
@@ -142,7 +144,7 @@ class _Analysis:
     def _surprise_in(self, fresh: Sequence[Reached]) -> str:
         """Loading the modules must have done what it did before."""
         old = self._changes.reached
-        known = self._changes.modules.keys() | self._changes.added
+        known = self._program.modules.keys()
         loaded = _modules(fresh)
         for path in sorted((loaded - known) | (_modules(_shared(old)) - _modules(_shared(fresh)))):
             return f"it changes whether {path} is loaded"
@@ -150,6 +152,18 @@ class _Analysis:
             return f"none of the tests that it reaches loads {path}"
         at_loading = {number for record in _shared(fresh) for number in numbers_in(record)}
         return "it makes more code run as modules load" if at_loading - self._at_loading else ""
+
+
+def _new_modules(changes: FileChanges, added: Collection[str], importers: Iterable[bytes]) -> dict[str, bytes]:
+    """Returns the new files that are likely to be loaded. If another is, every test runs after all."""
+    text = b"\n".join(importers)
+    names = {path: path.rpartition("/")[2] for path in added}
+    found = {
+        path: read_source_file(changes.root / path)
+        for path, name in names.items()
+        if is_test_name(name) or name.removesuffix(".py").encode() in text
+    }
+    return found | _new_modules(changes, names.keys() - found.keys(), found.values()) if found else {}
 
 
 def _shared(records: Iterable[Reached]) -> list[Reached]:

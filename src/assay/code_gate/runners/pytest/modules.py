@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
-from assay.code_gate.injected.pytest_plugin.reach.marks import FUNCTIONS, Function, number_of, outermost_functions
+from assay.code_gate.injected.pytest_plugin.marks import FUNCTIONS, Function, number_of, outermost_functions
 
 _WORD = re.compile(r"[^\W\d]\w*")
 _RUNS_NO_CODE = ("TYPE_CHECKING", "typing.TYPE_CHECKING", "t.TYPE_CHECKING", "__name__ == '__main__'")

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 
-from assay.code_gate.injected.pytest_plugin.reach.marks import Function
+from assay.code_gate.injected.pytest_plugin.marks import Function
 from assay.code_gate.runners.pytest.modules import Module, last_name, mentions_in, parameters_of, pattern_for
 
 Name = tuple[str, str]  # a module's path and one of its globals; or no path, and an attribute of any object

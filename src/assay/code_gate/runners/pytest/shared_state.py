@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache, cached_property
 
-from assay.code_gate.injected.pytest_plugin.reach.marks import ANY_NAME
+from assay.code_gate.injected.pytest_plugin.marks import ANY_NAME
 from assay.code_gate.runners.pytest.modules import last_name, pattern_for
 from assay.code_gate.runners.pytest.program import Name, Program
 from assay.code_gate.suite.reach import Reached, numbers_in

@@ -9,24 +9,21 @@ import os
 import sys
 from array import array
 from binascii import b2a_base64
-from types import CodeType, FunctionType
+from types import CodeType
 from typing import Any, Callable, Generator, Iterator
 
 import pytest
 
-from ..instrument import functions_in
+from ..bytecode import LOADERS, Compiler
+from ..marks import ANY_NAME, number_of
 from ..plan import Plan
 from . import outside
-from .marks import ANY_NAME, Entered, is_marked, number_of
 from .outside import Outside, Scope
 from .state import Roots, StateWatch, roots_of
 
 Wrapper = Generator[None, Any, None]
 
-_EVENTS = outside.EVENTS | {"exec", "object.__getattr__"}
-_LOADERS = ("importlib._bootstrap", "_frozen_importlib", "_pytest.assertion.rewrite")
-# These ask for a function's code only to learn its parameters or its place.
-_INSPECTORS = ("inspect", "functools", "typing", "doctest", "unittest", "_pytest", __name__.partition(".")[0])
+_EVENTS = outside.EVENTS | {"exec"}
 _TOO_MUCH_STATE = "keeps more in memory than Assay can watch"
 _getframe = sys._getframe
 _environment = os.environ
@@ -34,13 +31,20 @@ _environment = os.environ
 
 class ReachLearner:
     def __init__(
-        self, plan: Plan, identify: Callable[[pytest.Item], dict[str, Any]], is_rerun: Callable[[], bool]
+        self,
+        plan: Plan,
+        compiler: Compiler,
+        identify: Callable[[pytest.Item], dict[str, Any]],
+        is_rerun: Callable[[], bool],
     ) -> None:
         self._plan = plan
         self._identify = identify
         self._is_rerun = is_rerun
-        self.entered = Entered()
-        self.entered.on_loading = self._loading
+        self._compiled = compiler.compiled
+        self._entered = compiler.marks
+        compiler.marks_functions = True
+        compiler.marks.on_loading = self._loading
+        compiler.on_unmarking.append(self._unmarked)
         self._outside = Outside(plan)
         self._shared = Scope()
         self._scopes = [self._shared]  # the last one is in force
@@ -102,7 +106,7 @@ class ReachLearner:
             return
         self._stop_watching_state()
         self._flush()
-        self._shared.paths.update(file for file, has_marks in self._plan.compiled.items() if not has_marks)
+        self._shared.paths.update(file for file, has_marks in self._compiled.items() if not has_marks)
         if _collects_other_files(session.config):
             self._shared.paths |= self._outside.listed_by_pytest
         installed = set(self._installed_code())
@@ -140,8 +144,8 @@ class ReachLearner:
 
     def _flush(self) -> None:
         functions = self._scopes[-1].functions
-        while self.entered:  # another thread may be adding to it
-            functions.add(self.entered.popitem()[0])
+        while self._entered:  # another thread may be adding to it
+            functions.add(self._entered.popitem()[0])
 
     def _loading(self, namespace: dict[str, Any], begins: bool) -> None:
         """A module is loaded once for all tests, so all depend on what runs meanwhile."""
@@ -206,23 +210,22 @@ class ReachLearner:
                 file = object.__getattribute__(module, "__dict__")["__file__"]
                 if os.path.isabs(file) and not self._is_own(file):
                     yield file
-                elif (name := self._plan.project_path(file)) and name not in self._plan.compiled:
+                elif (name := self._plan.project_path(file)) and name not in self._compiled:
                     self._shared.paths.add(name)
-                    if name.endswith(".py"):  # before this plug-in started, or through another loader
+                    if name.endswith(".py") and os.path.isfile(
+                        file
+                    ):  # before this plug-in started, or through another loader
                         self._shared.unknown = f"loads {name} in a way that Assay cannot follow"
 
     def _is_own(self, path: str) -> bool:
         return bool(self._plan.project_path(path)) or path.startswith(os.path.dirname(self._plan.scratch))
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in _EVENTS or (event == "object.__getattr__" and arguments[1] != "__code__"):
+        if event not in _EVENTS:
             return
         try:
             if event == "exec":
                 self._executing(arguments[0], _getframe(1).f_globals.get("__name__"))
-            elif event == "object.__getattr__":
-                if not str(_getframe(1).f_globals.get("__name__")).startswith(_INSPECTORS):
-                    self._unmark(arguments[0])
             else:
                 self._outside.note(event, arguments, self._scopes[-1])
         except Exception:  # it would be raised in the test
@@ -230,26 +233,16 @@ class ReachLearner:
 
     def _executing(self, code: object, caller: object) -> None:
         file = self._plan.project_path(code.co_filename) if isinstance(code, CodeType) else ""
-        if not file or self._is_rerun() or (caller in _LOADERS and file in self._plan.compiled):
+        if not file or self._is_rerun() or (caller in LOADERS and file in self._compiled):
             return
-        scope = self._shared if caller in _LOADERS else self._scopes[-1]
+        if not (file.endswith(".py") and os.path.isfile(os.path.join(self._plan.root, file))):
+            return  # a template, or a module in an archive: those were read as data
+        scope = self._shared if caller in LOADERS else self._scopes[-1]
         scope.unknown = f"runs {file} through a loader of its own"
 
-    def _unmark(self, function: Any) -> None:
-        """A compiler such as Numba reads a function's bytecode, and must find it as Python would have made it."""
-        if type(function) is not FunctionType or not is_marked(marked := function.__code__):
-            return
-        file = self._plan.project_path(marked.co_filename)
-        if file not in self._plan.frozen:
-            with open(marked.co_filename, "rb") as source:
-                module = compile(source.read(), marked.co_filename, "exec", dont_inherit=True)
-            place = (marked.co_name, marked.co_firstlineno)
-            function.__code__ = next(
-                code for code in functions_in(module) if (code.co_name, code.co_firstlineno) == place
-            )
-            self._shared.functions.update(
-                number for number in marked.co_consts if type(number) is int and 0 < number < 2**32
-            )
+    def _unmarked(self, file: str, code: CodeType) -> None:
+        """Nobody can tell any more which tests run it. Its number is among its constants."""
+        self._shared.functions.update(number for number in code.co_consts if type(number) is int and 0 < number < 2**32)
 
 
 def _number_of_function(file: str, function: Any) -> int:

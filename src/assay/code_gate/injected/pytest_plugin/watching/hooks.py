@@ -13,6 +13,7 @@ from typing import Any, Callable, Generator, Iterator
 import pytest
 from _pytest.assertion import rewrite
 
+from ..bytecode import LOADERS, Compiler
 from ..plan import Plan
 from .children import Children, has_spawned_workers, is_self_contained
 from .findings import summarise
@@ -36,6 +37,7 @@ class Watcher:
         self,
         plan: Plan,
         watch: dict[str, Any],
+        compiler: Compiler,
         identify: Callable[[pytest.Item], dict[str, Any]],
         is_rerun: Callable[[], bool],
     ) -> None:
@@ -47,6 +49,14 @@ class Watcher:
         self._children = Children(plan, self._observer.unseen, lambda: self._is_tracing)
         self._tracer = start_tracer(self._observer)
         self._is_tracing = False
+        self._is_resumed = False
+        self._compiler = compiler
+        # Where the tracer is slow, marks tell which changed lines run, until some code runs without them.
+        self._needs_the_tracer = not self._tracer.is_slow
+        if self._tracer.is_slow:
+            compiler.lines_to_mark = {path: watch["changed_lines"][path] for path in self._observer.unseen}
+            compiler.marks.on_line = self._observer.line_ran
+            compiler.on_unmarking.append(lambda file, code: self._runs_unmarked(file))
         self._imports = self._observer.activity  # what ran before any test
         self._imports.uses.add(Use.REAL)  # only its functions are of interest
         self._fixtures: dict[object, Activity] = {}  # each fixture's last set-up
@@ -60,11 +70,11 @@ class Watcher:
 
     def pytest_load_initial_conftests(self) -> None:
         """This runs after pytest-cov has started its tracer, and before pytest imports the first conftest.py."""
-        self._start_up.enter_context(self._tracing(self._imports if self._observer.unseen else None))
+        self._start_up.enter_context(self._tracing_imports())
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collection(self) -> Wrapper:
-        with self._tracing(self._imports if self._observer.unseen else None):
+        with self._tracing_imports():
             yield
 
     @pytest.hookimpl(tryfirst=True)
@@ -151,21 +161,39 @@ class Watcher:
         outer = observer.activity
         was_observing = observer.is_observing
         was_tracing = self._is_tracing
+        was_resumed = self._is_resumed
         observer.record_in(activity or Activity(), is_observing=activity is not None)
         self._is_tracing = True
-        self._tracer.resume()
+        if activity is not None or self._needs_the_tracer:
+            self._resume()
         try:
             yield
         finally:
-            # doctest resets the trace function, but only after its examples have run.
-            if not was_tracing and not self._tracer.pause() and not is_a_doctest:
-                self._lose_sight(_REPLACED)
+            if self._is_resumed and not was_resumed:
+                self._is_resumed = False
+                # doctest resets the trace function, but only after its examples have run.
+                if not self._tracer.pause() and not is_a_doctest:
+                    self._lose_sight(_REPLACED)
             observer.record_in(outer, is_observing=was_observing)
             self._is_tracing = was_tracing
 
+    def _tracing_imports(self) -> contextlib.AbstractContextManager[None]:
+        """Which changed functions run on import bears only on a failure that the base had too."""
+        return self._tracing(self._imports if self._observer.unseen and self._plan.has_old_failures else None)
+
+    def _resume(self) -> None:
+        self._is_resumed = True
+        self._tracer.resume()
+
+    def _runs_unmarked(self, file: str) -> None:
+        if self._observer.unseen.get(file):
+            self._needs_the_tracer = True
+            if self._is_tracing:
+                self._resume()
+
     def _rewrite_untraced(self, *arguments: Any) -> Any:
         """pytest makes millions of calls to rewrite assertions, and none of them is the project's."""
-        if not self._is_tracing or threading.current_thread() is not threading.main_thread():
+        if not self._is_resumed or threading.current_thread() is not threading.main_thread():
             return self._rewrite_test(*arguments)
         if not self._tracer.pause():
             self._lose_sight(_REPLACED)
@@ -207,6 +235,11 @@ class Watcher:
                 and isinstance(arguments[0], (str, Path))
             ):
                 observer.file_read(str(arguments[0]))
+        elif event == "exec":
+            file = self._plan.project_path(getattr(arguments[0], "co_filename", ""))
+            is_marked = file in self._compiler.lines_to_mark and self._compiler.compiled.get(file)
+            if file and not (is_marked and sys._getframe(1).f_globals.get("__name__") in LOADERS):
+                self._runs_unmarked(file)
         elif event in _LEAVES_THE_PROCESS and self._is_tracing:
             if event == "subprocess.Popen" and is_self_contained(arguments[1]):
                 return

@@ -12,6 +12,7 @@ from collections import Counter
 from types import CodeType, FrameType
 from typing import Any, Container
 
+from ..instrument import functions_in
 from ..plan import Plan
 from .handlers import Handling
 from .nodes import is_tripwire
@@ -96,6 +97,8 @@ class Observer:
             if self.is_observing:
                 self._source_entered(frame, path)
             unseen = self.unseen.get(path)
+            if unseen and code.co_name == "<module>":  # a comment never runs, and must not keep the tracer on
+                unseen &= {line for inner in (code, *functions_in(code)) for line in self._lines_in(inner)}
             is_known = unseen is None and Use.REAL in self.activity.uses if self.is_observing else not unseen
             if is_known:
                 self.quiet.add(code.co_filename)
@@ -115,9 +118,7 @@ class Observer:
     def stepped(self, frame: FrameType, line: int) -> bool:
         owner, path = self.places.locate(frame.f_code.co_filename)
         if owner is not Owner.TESTS:
-            if line in self.unseen.get(path, ()):
-                self.unseen[path].discard(line)
-                self._plan.emit("LinesRun", file=path, lines=[line])  # at once, since a forked child has no later
+            self.line_ran(path, line)
             return False
         file = self.parsed(path) if self.is_observing else None
         if file and (statement := file.statements.get(line)):
@@ -132,6 +133,11 @@ class Observer:
             if Use.REAL not in self.activity.uses and statement.functions:
                 self._look_at(statement.references, frame, file, statement.functions[0])
         return True
+
+    def line_ran(self, path: str, line: int) -> None:
+        if line in self.unseen.get(path, ()):
+            self.unseen[path].discard(line)
+            self._plan.emit("LinesRun", file=path, lines=[line])  # at once, since a forked child has no later
 
     def raised(self, frame: FrameType, error: BaseException) -> None:
         body = self.body

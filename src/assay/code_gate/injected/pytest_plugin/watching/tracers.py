@@ -30,6 +30,8 @@ class Listener(Protocol):
 
 
 class Tracer(Protocol):
+    is_slow: bool  # it slows all code while it is resumed, and not only what it reports
+
     def resume(self) -> None: ...
 
     def pause(self) -> bool:
@@ -44,6 +46,8 @@ def start_tracer(listener: Listener) -> Tracer:
 
 class _MonitoringTracer:
     """It switches off each event that it has no more use for, so it need never pause."""
+
+    is_slow = False
 
     def __init__(self, listener: Listener, monitoring: Any, tool: int) -> None:
         self._listener = listener
@@ -109,6 +113,8 @@ class _MonitoringTracer:
 
 class _SettraceTracer:
     """A thread has one trace function. This shares it with coverage.py, and gives way to any other."""
+
+    is_slow = True
 
     def __init__(self, listener: Listener) -> None:
         self._listener = listener

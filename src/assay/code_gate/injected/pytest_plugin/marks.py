@@ -1,4 +1,4 @@
-"""Compiles the project's code so that each function notes that it was entered. PYTEST_DONT_REWRITE
+"""Compiles the project's code with marks, which tell that a function or a changed line ran. PYTEST_DONT_REWRITE
 
 A tracer would tell the same, but before Python 3.12 it makes a suite two or three times as slow.
 """
@@ -6,31 +6,41 @@ A tracer would tell the same, but before Python 3.12 it makes a suite two or thr
 from __future__ import annotations
 
 import ast
+import collections
 import sys
 import zlib
 from types import CodeType
-from typing import Any, Callable, Dict, Iterator, Union
+from typing import Any, Callable, Collection, Dict, Iterable, Iterator, Union
 
 Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 MAX_MARKED = 1 << 20  # bytes; a larger file counts as one piece
 ANY_NAME = 0  # in the place of a function's number: code that was not read, such as a doctest's
 
-_PLACEHOLDER = "\0entered"  # it stands for `Entered` in compiled code, which can then be cached
+_PLACEHOLDER = "\0marks"  # it stands for `Marks` in compiled code, which can then be cached
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 _getframe = sys._getframe
 
 
-class Entered(Dict[int, None]):
-    """Its keys are the numbers of the functions that were entered. It is a constant of every marked function."""
+class Marks(Dict[int, None]):
+    """Marked code has this among its constants. Its keys are the numbers of the functions that were entered."""
 
     on_loading: Callable[[dict[str, Any], bool], None]  # gets a module's globals, and whether it begins or ends
+    on_line: Callable[[str, int], None]  # gets a file and a line, the first time that it runs
+
+    def __init__(self) -> None:
+        self.unseen: set[str] = set()  # the marked lines that have not run
 
     def __hash__(self) -> int:  # type: ignore[override]
         return 0  # code objects are hashed with their constants
 
     def __reduce__(self) -> Any:
-        return dict, ()  # a function may be pickled for a process that does not have this module
+        return collections.UserDict, (), {"unseen": ()}  # a pickled function may go where this module is not
+
+    def ran(self, place: str) -> None:
+        self.unseen.discard(place)
+        line, _, file = place.partition(" ")
+        self.on_line(file, int(line))
 
     def begin(self) -> None:
         self.on_loading(_getframe(1).f_globals, True)
@@ -55,7 +65,7 @@ def outermost_functions(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, 
             )
 
 
-def add_marks(module: ast.Module, file: str) -> None:
+def mark_functions(module: ast.Module, file: str) -> None:
     for name, function in outermost_functions(module):
         _mark(function, number_of(file, name))
     body = module.body
@@ -67,18 +77,30 @@ def add_marks(module: ast.Module, file: str) -> None:
         body.insert(start, _call("begin", body[start]))
 
 
-def bound_to(code: CodeType, entered: Entered) -> CodeType:
+def mark_lines(node: ast.AST, file: str, lines: Collection[int]) -> None:
+    """Marks each statement that starts on one of these lines."""
+    for child in _statements_in(node):
+        mark_lines(child, file, lines)
+    for body in (getattr(node, block, []) for block in ("body", "orelse", "finalbody")):
+        body[:] = [marked for statement in body for marked in (*_line_marks(statement, file, lines), statement)]
+
+
+def places_of(file: str, lines: Iterable[int]) -> set[str]:
+    return {f"{line} {file}" for line in lines}
+
+
+def bound_to(code: CodeType, marks: Marks) -> CodeType:
     constants = [
-        bound_to(constant, entered)
+        bound_to(constant, marks)
         if type(constant) is CodeType
-        else (entered if type(constant) is str and constant == _PLACEHOLDER else constant)
+        else (marks if type(constant) is str and constant == _PLACEHOLDER else constant)
         for constant in code.co_consts
     ]
     return code.replace(co_consts=tuple(constants))
 
 
 def is_marked(code: CodeType) -> bool:
-    return Entered in map(type, code.co_consts)
+    return Marks in map(type, code.co_consts)
 
 
 def _statements_in(node: ast.AST) -> Iterator[ast.AST]:
@@ -92,6 +114,16 @@ def _mark(function: Function, number: int) -> None:
     target = ast.Subscript(ast.Constant(_PLACEHOLDER), _index(number), ast.Store())
     mark = ast.Assign([target], ast.Constant(None))
     function.body.insert(start, _placed(mark, function.body[min(start, len(function.body) - 1)]))
+
+
+def _line_marks(statement: ast.stmt, file: str, lines: Collection[int]) -> list[ast.stmt]:
+    """Nothing may come before a docstring, or before an import from __future__."""
+    is_a_docstring = isinstance(statement, ast.Expr) and isinstance(getattr(statement.value, "value", None), str)
+    if is_a_docstring or getattr(statement, "module", "") == "__future__":
+        return []
+    [place] = places_of(file, [statement.lineno])
+    mark = f"if {place!r} in {_PLACEHOLDER!r}.unseen: {_PLACEHOLDER!r}.ran({place!r})"
+    return [_placed(ast.parse(mark).body[0], statement)] if statement.lineno in lines else []
 
 
 def _index(number: int) -> Any:
