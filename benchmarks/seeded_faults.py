@@ -1,6 +1,7 @@
 """Small faults in a Python project's source, fixtures and data, by kind and in an order that a seed fixes."""
 
 import ast
+import hashlib
 import random
 import re
 from collections import defaultdict
@@ -20,6 +21,10 @@ class Fault(NamedTuple):
     start: int
     end: int
     new: str
+
+    @property
+    def digest(self):
+        return hashlib.sha256(repr(tuple(self)).encode()).hexdigest()[:16]
 
     def applied_to(self, contents):
         return contents[: self.start] + self.new.encode() + contents[self.end :]

@@ -1,13 +1,11 @@
 """Seeds faults in real projects. Where the whole suite fails, so must `assay check --affected`; testmon is the peer.
 
 FOLDER keeps the clones, and what the whole suite and testmon made of each fault, so that a second run repeats only
-Assay's part. Each miss of Assay's is printed as a patch.
+Assay's part. Each miss of Assay's is printed, and saved there as a patch for `git apply`.
 """
 
 import argparse
-import difflib
 import fcntl
-import hashlib
 import itertools
 import json
 import os
@@ -21,7 +19,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from measuring import ASSAY, at_least, report
+from measuring import ASSAY, at_least, git, report
 from real_projects import PYTEST, Clone, Project, chosen, copy_folder, inventory, share_run
 from seeded_faults import Fault, candidates
 
@@ -103,7 +101,7 @@ class Peers:
 
     def testmon_on(self, fault):
         """Returns None if the whole suite does not catch the fault."""
-        outcome = self._kept(hashlib.sha256(repr(tuple(fault)).encode()).hexdigest()[:16], lambda: self._try(fault))
+        outcome = self._kept(fault.digest, lambda: self._try(fault))
         return outcome and Outcome(*outcome)
 
     def _kept(self, name, compute):
@@ -198,11 +196,11 @@ def try_assay(clone, kind, fault):
     receipt = affected(clone, fault)
     is_caught = any(finding["code"] in FAILURES for finding in receipt["findings"])
     if not is_caught:
-        before = (clone.root / fault.path).read_bytes()
-        sides = (side.splitlines(keepends=True) for side in (before, fault.applied_to(before)))
-        lines = difflib.diff_bytes(difflib.unified_diff, *sides, *(f"{side}/{fault.path}".encode() for side in "ab"))
-        patch = b"".join(lines).decode(errors="replace")
-        print(f"Assay missed this ({kind}) in {clone.root}: {receipt['summary']}\n{patch}", flush=True)
+        patch = clone.root.with_name(f"{clone.project.name}.missed.{fault.digest}.patch")
+        with seeded(clone, fault):
+            git(clone.root, "diff", f"--output={patch}")
+        heading = f"Assay missed {patch} ({kind}): {receipt['summary']}"
+        print(heading, patch.read_text(errors="replace"), sep="\n", flush=True)
     return Outcome(is_caught, share_run(receipt["summary"]))
 
 
@@ -258,7 +256,8 @@ def main():
         trials = list(itertools.chain.from_iterable(by_project))
     print()
     for kind in WANTED:
-        print(row(kind, [trial for trial in trials if trial.kind == kind]))
+        if of_kind := [trial for trial in trials if trial.kind == kind]:
+            print(row(kind, of_kind))
     print(row("all", trials))
     is_sample = options.names or options.kind or options.limit
     met = [at_least("faults that the whole suite catches", len(trials), None if is_sample else TARGET, "", "seeded")]
