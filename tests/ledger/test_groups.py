@@ -76,3 +76,21 @@ def test_state_that_was_read_gives_way_to_a_write_and_ends_with_its_group(togeth
     with open_ledger(tmp_path / "elsewhere", "one") as ledger, ledger.transaction(AUTHOR) as transaction:
         transaction.set_state("data/key", 2)
     assert together(read, read) == b"2"
+
+
+def test_a_process_that_caches_which_keys_exist_still_sees_each_new_constraint(together, tmp_path):
+    def constraints(ledger, _):
+        return [entry.summary for entry in ledger.newest(EntryKind.CONSTRAINT, ".")]
+
+    def constrain(folder, summary):
+        with open_ledger(folder, "one") as ledger, ledger.transaction(AUTHOR) as transaction:
+            transaction.append(EntryKind.CONSTRAINT, summary, {}, key=".")
+
+    assert together(constraints, constraints) == []
+    constrain(tmp_path / "elsewhere", "first")
+    with open_ledger(tmp_path, "one") as ledger, ledger.transaction(AUTHOR) as transaction:
+        transaction.append(EntryKind.RESTORE, "", {})  # this commit must not hide the one before it
+    with open_ledger(tmp_path, "one") as ledger, ledger.transaction(AUTHOR) as transaction:
+        assert constraints(ledger, transaction) == ["first"]
+    constrain(tmp_path, "second")
+    assert together(constraints, constraints) == ["second", "first"]

@@ -5,7 +5,7 @@ A store reads what is durable. This class lays the open transaction's writes ove
 
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Self
@@ -81,6 +81,11 @@ class Ledger(ABC):
     def state(self, key: str) -> bytes | None:
         return self._pending.states[key] if key in self._pending.states else self._state(key)
 
+    def states(self, keys: Sequence[str]) -> dict[str, bytes]:
+        """Returns those that exist. It is quicker than asking for each."""
+        values = self._states(keys) | {key: self._pending.states[key] for key in keys if key in self._pending.states}
+        return {key: value for key, value in values.items() if value is not None}
+
     def state_keys(self, prefix: str) -> list[str]:
         pending = self._pending.states
         kept = [key for key in self._state_keys(prefix) if key not in pending]
@@ -138,6 +143,9 @@ class Ledger(ABC):
 
     @abstractmethod
     def _state(self, key: str) -> bytes | None: ...
+
+    def _states(self, keys: Sequence[str]) -> dict[str, bytes | None]:
+        return {key: self._state(key) for key in keys}
 
     @abstractmethod
     def _state_keys(self, prefix: str) -> list[str]: ...

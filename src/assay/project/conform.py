@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Callable, Iterator, Sequence
+from enum import Enum
 from functools import cache
 from typing import Any, TypeVar
 
@@ -84,9 +85,9 @@ def _shaped(value: Any, kind: inspect.Type, path: KeyPath, whole: inspect.Type) 
 def _scalar(value: object, options: Sequence[inspect.Type], path: KeyPath) -> object:
     for option in options if isinstance(value, str) else ():
         if isinstance(option, inspect.EnumType | inspect.LiteralType):
-            choices = [member.value for member in option.cls] if isinstance(option, inspect.EnumType) else option.values
-            if found := [choice for choice in choices if _plain(str(choice)) == _plain(str(value))]:
-                return found[0]
+            choices = _values_of(option.cls) if isinstance(option, inspect.EnumType) else option.values
+            if (spelling := _plain(str(value))) in (spelled := _by_spelling(choices)):
+                return spelled[spelling]
             raise MismatchError(path, f"expected one of {', '.join(map(str, choices))}; got {str(value)[:50]!r}")
     if not isinstance(value, Unquoted):
         return value
@@ -110,6 +111,16 @@ def _record(given: dict[str, object], kind: inspect.StructType, path: KeyPath, w
     except msgspec.ValidationError as error:
         problem, _, where = str(error).partition(" - at `$.")
         raise MismatchError((*path, *re.findall(r"^\w+", where)), problem) from None
+
+
+@cache
+def _values_of(kind: type[Enum]) -> tuple[object, ...]:
+    return tuple(member.value for member in kind)
+
+
+@cache
+def _by_spelling(choices: tuple[object, ...]) -> dict[str, object]:
+    return {_plain(str(choice)): choice for choice in reversed(choices)}
 
 
 def _plain(word: str) -> str:

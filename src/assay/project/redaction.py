@@ -68,19 +68,24 @@ _ELLIPSES = ("...", "…")
 
 # Each secret with its probes. It is replaced and never changed, because other threads may be reading it.
 _known: dict[str, tuple[tuple[int, str], ...]] = {}
-_seen: set[tuple[str, str]] = set()
+_seen: set[tuple[object, ...]] = set()
 _public: set[str] = set()
 
 
 def learn(variables: Mapping[str, str]) -> None:
     """From here on, this process hides the secrets among these variables."""
     global _known
+    # Decoding the whole of os.environ takes longer than a server's decision can spare, and it seldom changes.
+    undecoded = tuple(getattr(variables, "_data", {}).items())
+    if undecoded and undecoded in _seen:
+        return
     for variable in variables.items() - _seen:
         for secret in set(secrets_in(*variable)) - _public:
             spellings = {secret, json.dumps(secret, ensure_ascii=False)[1:-1], repr(secret)[1:-1]}
             _known = _known | {spelling: _probes(spelling) for spelling in spellings}
             _known = _known | {encoded: _probes(encoded)[:1] for encoded in _in_base64(secret)}
         _seen.add(variable)
+    _seen.add(undecoded)
 
 
 def treat_as_public(names: Iterable[str]) -> None:

@@ -1,6 +1,8 @@
 """Where the project is, and where Assay keeps what it knows about it."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
@@ -14,7 +16,7 @@ from assay.project.tree import Tree, survey
 
 Directory = str | os.PathLike[str]
 _STATE_PARTS = "seals spool turns kept reports refused bytecode checkers results packs uploads server".split()  # noqa: SIM905
-_DOTENV = ("*.env", ".env.*", ".envrc", "*/.env", "*/.env.local")
+_DOTENV_ONE_DOWN = (".env", ".env.local")
 
 
 class Repository(Struct, frozen=True):
@@ -67,8 +69,9 @@ class Project(Struct, frozen=True):
 
     def protect_state(self) -> None:
         """Closes the state folder, if there is one, to other users. Inside one that they share, closes each part."""
-        for path in (self.state, *(self.state / name for name in _STATE_PARTS)):
-            make_private(path)
+        make_private(state := self.state)
+        for name in set(_names_in(state)).intersection(_STATE_PARTS):
+            make_private(state / name)
 
     def survey(self) -> Tree:
         return survey(self.root, self.state)
@@ -78,11 +81,14 @@ class Project(Struct, frozen=True):
         return visible_files(self.root) if self.repository else None
 
     def dotenv_files(self) -> list[Path]:
-        return [file for folder in {self.root, self.worktree} for name in _DOTENV for file in folder.glob(name)]
+        """Returns the `.env` files of the root and of the worktree's top, and of the folders directly in those."""
+        return [Path(file) for folder in {self.root, self.worktree} for file in _dotenv_files_in(folder)]
 
     def public_names(self) -> list[str]:
         """Returns the project's name, and those of its packages and other top folders and files."""
-        return [self.name, *(path.stem for pattern in ("*", "src/*") for path in self.root.glob(pattern))]
+        names = _names_in(self.root)
+        names += _names_in(self.root / "src") if "src" in names else ()
+        return [self.name, *(os.path.splitext(name)[0] for name in names)]
 
 
 def enclosing_projects(start: Path) -> list[Project]:
@@ -99,12 +105,32 @@ def enclosing_projects(start: Path) -> list[Project]:
 
 def choose_project(candidates: list[Project]) -> Project:
     """Chooses the nearest with an assay.toml, else with a manifest, else the worktree's top or the start."""
+    if len(candidates) == 1:
+        return candidates[0]
     in_git = candidates[0].repository is not None
     for marks in ({CONFIG_FILE}, MANIFESTS if in_git else {*MANIFESTS, ".assay"}):
         for candidate in candidates:
             if any((candidate.root / mark).exists() for mark in marks):
                 return candidate
     return candidates[-1 if in_git else 0]
+
+
+def _dotenv_files_in(folder: Path) -> Iterator[str]:
+    """A server does this for every decision, and five globs would list the folder five times."""
+    with contextlib.suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            name = os.path.normcase(entry.name)
+            if name.endswith(".env") or name.startswith(".env.") or name == ".envrc":
+                yield entry.path
+            if entry.is_symlink() or entry.is_dir():
+                yield from filter(os.path.exists, (os.path.join(entry.path, inner) for inner in _DOTENV_ONE_DOWN))
+
+
+def _names_in(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
 
 
 def _repository(start: Path) -> Repository | None:

@@ -1,13 +1,13 @@
 """Builds the web application and runs it."""
 
 import contextlib
+import gc
 import socket
 import threading
 from collections.abc import AsyncIterator, Callable, Sequence
 
 import anyio.to_thread
 import uvicorn
-from mcp.server.streamable_http_manager import StreamableHTTPASGIApp
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
@@ -24,7 +24,7 @@ from assay.server import pages, sheets, sign_in
 from assay.server.auth import HEALTH, MAX_CONCURRENT, MCP, AuthMiddleware
 from assay.server.errors import error_response
 from assay.server.logs import start_logging
-from assay.server.mcp_http import MAX_CALL, tools_over_http
+from assay.server.mcp_http import MAX_CALL, ToolsOverHttp
 from assay.server.site import Site
 from assay.server.team import Team
 from assay.server.tool_processes.pool import ToolProcesses, default_count
@@ -61,13 +61,14 @@ def serve(
         config = uvicorn.Config(
             app, log_config=None, access_log=False, ws="none", server_header=False, timeout_graceful_shutdown=10
         )
+        gc.freeze()  # or every full collection would walk all that was imported
         uvicorn.Server(config).run([listener])
 
 
 def _app(
     site: Site, processes: ToolProcesses, background_jobs: Sequence[BackgroundJob], on_ready: Callable[[], None]
 ) -> Starlette:
-    tools = tools_over_http(processes)
+    tools = ToolsOverHttp(processes)
 
     @contextlib.asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
@@ -75,13 +76,13 @@ def _app(
         stopping = threading.Event()
         for job in background_jobs:
             threading.Thread(target=job, args=(stopping,), daemon=True).start()
-        async with tools.run():
+        async with tools.running():
             on_ready()
             yield
             await processes.stop()
         stopping.set()
 
-    routes = [Route(MCP, StreamableHTTPASGIApp(tools), max_body_size=MAX_CALL), *ROUTES]
+    routes = [Route(MCP, tools, max_body_size=MAX_CALL), *ROUTES]
     handlers = dict.fromkeys((AssayError, HTTPException, Exception), error_response)
     app = Starlette(
         routes=routes, middleware=[Middleware(AuthMiddleware, site)], exception_handlers=handlers, lifespan=lifespan

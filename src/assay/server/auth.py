@@ -5,7 +5,6 @@ from collections import Counter
 
 from msgspec import Struct
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -13,6 +12,7 @@ from assay.core.errors import AssayError
 from assay.server import sessions
 from assay.server.errors import HttpError, error_response, is_api_request
 from assay.server.site import Site
+from assay.server.token_checks import TokenChecks
 from assay.server.tokens import Token
 
 HEALTH = "/healthz"
@@ -20,10 +20,10 @@ SIGN_IN = "/signin"
 MCP = "/mcp"
 MAX_CONCURRENT = 64  # requests of one token
 _HEADERS = {
-    "content-security-policy": "default-src 'none'; frame-ancestors 'none'",
-    "x-content-type-options": "nosniff",
-    "referrer-policy": "same-origin",  # with no-referrer, browsers send a form's Origin as null
-    "cache-control": "no-store",
+    b"content-security-policy": b"default-src 'none'; frame-ancestors 'none'",
+    b"x-content-type-options": b"nosniff",
+    b"referrer-policy": b"same-origin",  # with no-referrer, browsers send a form's Origin as null
+    b"cache-control": b"no-store",
 }
 
 
@@ -37,11 +37,17 @@ def credentials_of(request: Request) -> Credentials:
     return credentials
 
 
+def _missing_headers(response: Message) -> list[tuple[bytes, bytes]]:
+    present = {name for name, _ in response["headers"]}
+    return [header for header in _HEADERS.items() if header[0] not in present]
+
+
 class AuthMiddleware:
     def __init__(self, app: ASGIApp, site: Site) -> None:
         self._app = app
         self._site = site
         self._under_way = Counter[str]()
+        self._token_checks = TokenChecks(site.tokens)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -55,8 +61,7 @@ class AuthMiddleware:
 
         async def with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                for name, value in _HEADERS.items():
-                    MutableHeaders(scope=message).setdefault(name, value)
+                message["headers"] = [*message["headers"], *_missing_headers(message)]
             await send(message)
 
         token_id = ""
@@ -64,7 +69,7 @@ class AuthMiddleware:
             if scope["path"] != HEALTH:  # a load balancer asks for it by the machine's address
                 self._check_host_and_origin(request)
             if scope["path"] not in (HEALTH, SIGN_IN):
-                scope["assay.credentials"] = credentials = await run_in_threadpool(self._identify, request)
+                scope["assay.credentials"] = credentials = await self._identify(request)
                 if self._under_way[token_id := credentials.token.id] >= MAX_CONCURRENT:
                     raise HttpError(429, f"this token has {MAX_CONCURRENT} requests under way", "wait for one to end")
         except AssayError as error:
@@ -81,15 +86,14 @@ class AuthMiddleware:
         if request.headers.get("origin", self._site.url) not in self._site.origins:
             raise HttpError(403, "the request came from another site's page", "open Assay's own page")
 
-    def _identify(self, request: Request) -> Credentials:
+    async def _identify(self, request: Request) -> Credentials:
         site = self._site
         token = None
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
-            token = site.tokens.authenticate(secret := secret.strip())
+            token = await self._token_checks.authenticate(secret := secret.strip())
         elif not is_api_request(request) and (secret := request.cookies.get(site.cookie, "")):
-            token_id = sessions.token_id_of(site.team, secret)
-            token = site.tokens.active(token_id) if token_id else None
+            token = await run_in_threadpool(self._signed_in, secret)
         if token is None:
             raise HttpError(401, "this needs a token that is still valid", "assay server token create makes one")
         if token.role == "agent" and not is_api_request(request):
@@ -97,3 +101,7 @@ class AuthMiddleware:
         if token.role == "person" and request.scope["path"] == MCP:
             raise HttpError(403, "the tools are for agents, and this is a person's token", "use an agent's")
         return Credentials(token, secret)
+
+    def _signed_in(self, secret: str) -> Token | None:
+        token_id = sessions.token_id_of(self._site.team, secret)
+        return self._site.tokens.active(token_id) if token_id else None

@@ -118,8 +118,10 @@ class Team:
 
 
 def read_record(ledger: Ledger, key: str, record: type[T]) -> T | None:
-    if (stored := ledger.state(key)) is None:
-        return None
+    return None if (stored := ledger.state(key)) is None else decode_record(key, stored, record)
+
+
+def decode_record(key: str, stored: bytes, record: type[T]) -> T:
     if msgspec.json.decode(stored).get("format") != 1:
         raise AssayError(f"the server's record {key} was stored by a newer Assay", "upgrade Assay")
     return msgspec.json.decode(stored, type=record)

@@ -3,6 +3,7 @@
 import hmac
 import re
 import secrets
+from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
 from hashlib import sha256
 from typing import Literal
@@ -14,7 +15,7 @@ from assay.judge.answers import require_the_future
 from assay.judge.caller import actor
 from assay.ledger.entry import EntryKind
 from assay.ledger.transaction import new_id
-from assay.server.team import Team, checked_name, read_record
+from assay.server.team import Team, checked_name, decode_record, read_record
 
 _KEY = "server/token/"
 _SECRET = re.compile(r"assay_([0-9a-f]{16})_[0-9a-f]{64}")
@@ -85,17 +86,33 @@ class Tokens:
         return token
 
     def authenticate(self, secret: str) -> Token | None:
-        """Reads the store each time, so that a revocation counts at once."""
-        stored = self._load(match[1]) if (match := _SECRET.fullmatch(secret)) else None
-        is_right = stored and hmac.compare_digest(stored.digest, hash_secret(secret))
-        return stored.token if stored and is_right and stored.token.status == "active" else None
+        return self.authenticate_all([secret]).get(secret)
+
+    def authenticate_all(self, given: Iterable[str]) -> dict[str, Token]:
+        """Returns the active tokens, by secret. It reads the store each time, so that a revocation counts at once."""
+        ids = {secret: match[1] for secret in given if (match := _SECRET.fullmatch(secret))}
+        known = self._load_all(ids.values())
+        return {
+            secret: stored.token
+            for secret, token_id in ids.items()
+            if (stored := known.get(token_id))
+            and hmac.compare_digest(stored.digest, hash_secret(secret))
+            and stored.token.status == "active"
+        }
 
     def active(self, token_id: str) -> Token | None:
         stored = self._load(token_id)
         return stored.token if stored and stored.token.status == "active" else None
 
     def _load(self, token_id: str) -> _StoredToken | None:
-        return self._temporary.get(token_id) or self._team.load(_KEY + token_id, _StoredToken)
+        return self._load_all([token_id]).get(token_id)
+
+    def _load_all(self, ids: Collection[str]) -> dict[str, _StoredToken]:
+        """Returns those tokens by id, among others."""
+        with self._team.server_ledger() as ledger:
+            stored = ledger.states([_KEY + token_id for token_id in ids if token_id not in self._temporary])
+        records = (decode_record(key, value, _StoredToken) for key, value in stored.items())
+        return {record.token.id: record for record in records} | self._temporary
 
 
 def hash_secret(secret: str) -> str:

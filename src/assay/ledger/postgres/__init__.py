@@ -2,15 +2,15 @@
 
 import contextlib
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from assay.core.errors import StorageError
-from assay.ledger.entry import EntryKind
 from assay.ledger.postgres.commits import CommitGroup, Writer
 from assay.ledger.postgres.database import Connection, database_at
+from assay.ledger.postgres.rare_keys import RARE_KINDS
 from assay.ledger.store import END, Ledger, StoredRow
 from assay.ledger.transaction import Head, PendingWrites
 
@@ -78,7 +78,7 @@ class PostgresLedger(Ledger):
         raise StorageError(f"the ledger {self.name} has lost its head", "put back a copy of it")
 
     def _newest(self, kind: str | None, key: str | None, limit: int) -> Iterator[bytes]:
-        if self._group and kind == EntryKind.APPROVAL and key is not None and not self._group.may_have_answer(key):
+        if self._group and kind in RARE_KINDS and key is not None and not self._group.may_have(kind, key):
             return
         wanted = {column: value for column, value in (("kind", kind), ("key", key)) if value is not None}
         where = "".join(f" AND {column} = %s" for column in wanted)
@@ -104,6 +104,12 @@ class PostgresLedger(Ledger):
             query = "SELECT value FROM assay.state WHERE ledger = %s AND checkout = %s AND key = %s"
             known[key] = next((value for (value,) in self._read(query, self._writer.owner_of(key), key)), None)
         return known[key]
+
+    def _states(self, keys: Sequence[str]) -> dict[str, bytes | None]:
+        query = "SELECT key, checkout, value FROM assay.state WHERE ledger = %s AND key = ANY(%b::text[])"
+        asked = [key for key in keys if "\0" not in key]
+        rows = self._database.query(query, (self._name, asked), self._held) if asked else []
+        return {key: value for key, checkout, value in rows if checkout == self._writer.owner_of(key)}
 
     def _state_keys(self, prefix: str) -> list[str]:
         query = "SELECT key FROM assay.state WHERE ledger = %s AND checkout IN ('', %s) AND key >= %s AND key < %s"

@@ -3,28 +3,32 @@
 import contextlib
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
+
+from msgspec import structs
 
 from assay.core.errors import StorageError
-from assay.ledger.postgres.answered import AnsweredKeys
 from assay.ledger.postgres.database import Connection, Database, PostgresError, translating_errors
+from assay.ledger.postgres.rare_keys import RareKeys
 from assay.ledger.transaction import Head, PendingWrites, new_origin
 
 # State under any other key is about one checkout, as a freeze is, and other machines must not take it for theirs.
 _SHARED = ("data/", "case ", "server/")
 _LONGEST_GROUP = 0.05  # seconds, after which other processes get their turn
 _LOCK = "SELECT origin, size, last FROM assay.ledgers WHERE name = %s FOR UPDATE"
-_APPEND = """
-    WITH added AS (
+# It is one statement, because a round trip costs more than the rows of a decision do.
+_WRITE = """
+    WITH entries AS (
         INSERT INTO assay.entries
-        SELECT %s, * FROM unnest(%b::bigint[], %b::text[], %b::text[], %b::text[], %b::bytea[]))
-    UPDATE assay.ledgers SET origin = %s, size = %s, last = %s WHERE name = %s
+        SELECT %(name)s, * FROM unnest(
+            %(seqs)b::bigint[], %(ids)b::text[], %(kinds)b::text[], %(keys)b::text[], %(lines)b::bytea[])),
+    states AS (
+        INSERT INTO assay.state
+        SELECT %(name)s, * FROM unnest(%(owners)b::text[], %(state_keys)b::text[], %(values)b::bytea[])
+        ON CONFLICT (ledger, key, checkout) DO UPDATE SET value = excluded.value)
+    UPDATE assay.ledgers SET origin = %(origin)s, size = %(size)s, last = %(last)s WHERE name = %(name)s
 """
 _REWRITE = "UPDATE assay.entries SET leaf = %b WHERE ledger = %s AND id = %s"
-_SET_STATE = """
-    INSERT INTO assay.state VALUES (%s, %s, %s, %b)
-    ON CONFLICT (ledger, key, checkout) DO UPDATE SET value = excluded.value
-"""
 _DROP_STATE = "DELETE FROM assay.state WHERE ledger = %s AND checkout = %s AND key = %s"
 _PUT_BLOB = """
     INSERT INTO assay.blobs VALUES (%s, %s, %b) ON CONFLICT (ledger, digest) DO UPDATE SET data = excluded.data
@@ -35,7 +39,7 @@ _ERASE_BLOB = "DELETE FROM assay.blobs WHERE ledger = %s AND digest = %s"
 class CommitGroup:
     """One database transaction, which holds the ledger's lock."""
 
-    def __init__(self, database: Database, name: str, answered: AnsweredKeys) -> None:
+    def __init__(self, database: Database, name: str, rare_keys: RareKeys) -> None:
         with contextlib.ExitStack() as stack, translating_errors():
             self.connection = stack.enter_context(database.begun("BEGIN"))
             while (row := self.connection.execute(_LOCK, (name,)).fetchone()) is None:
@@ -43,7 +47,7 @@ class CommitGroup:
                 self.connection.execute(create, (name, new_origin()))
             self.ending = stack.pop_all()
         self._name = name
-        self._answered = answered
+        self._rare_keys = rare_keys
         self._start = Head(*row)
         self.writes = PendingWrites(self._start)
         self.states: dict[str, bytes | None] = {}  # as its members have read them: nobody else can write meanwhile
@@ -52,12 +56,15 @@ class CommitGroup:
         self.ended = threading.Event()
         self.failure: StorageError | None = StorageError("the commit was interrupted", "assay log shows what is there")
 
-    def may_have_answer(self, key: str) -> bool:
-        """Looks only at the durable entries. A writer that may be alone does better to look up its one case."""
-        if not self.has_work:
+    def may_have(self, kind: str, key: str) -> bool:
+        """Looks only at the durable entries. A command that writes once does better to look up its one key."""
+        if not (self.has_work or self._rare_keys.is_in_use):
             return True
         with translating_errors():
-            return key in self._answered.keys(self.connection, self._name, self._start)
+            return (kind, key) in self._rare_keys.keys(self.connection, self._name, self._start)
+
+    def note_commit(self) -> None:
+        self._rare_keys.add(self._start, self.writes)
 
 
 class _WriterQueue:
@@ -67,7 +74,7 @@ class _WriterQueue:
         self.turn = threading.Lock()
         self.waiting: set[int] = set()
         self.group: CommitGroup | None = None
-        self.answered = AnsweredKeys()
+        self.rare_keys = RareKeys()
 
 
 _QUEUES: dict[tuple[Database, str, str], _WriterQueue] = {}
@@ -96,7 +103,7 @@ class Writer:
         finally:
             queue.waiting.remove(me)
         try:
-            group = queue.group = queue.group or CommitGroup(self._database, self._name, queue.answered)
+            group = queue.group = queue.group or CommitGroup(self._database, self._name, queue.rare_keys)
             try:
                 yield group, (draft := group.writes.copy())
                 group.writes = draft
@@ -116,6 +123,7 @@ class Writer:
             with group.ending:
                 if group.has_work:
                     self._commit(group.connection, group.writes)
+                    group.note_commit()
             group.failure = None
         except StorageError as error:
             group.failure = error
@@ -124,21 +132,27 @@ class Writer:
 
     def _commit(self, connection: Connection, writes: PendingWrites) -> None:
         name = self._name
-        head = writes.head
+        states = [(self.owner_of(key), key, value) for key, value in writes.states.items()]
+        kept = [state for state in states if state[-1] is not None]
         with translating_errors():
-            if writes.rows:
-                columns = map(list, zip(*writes.rows.values(), strict=True))
-                connection.execute(_APPEND, (name, *columns, head.origin, head.size, head.last, name))
+            if writes.rows or kept:
+                rows = _columns(("seqs", "ids", "kinds", "keys", "lines"), writes.rows.values())
+                values = _columns(("owners", "state_keys", "values"), kept)
+                connection.execute(_WRITE, {"name": name, **structs.asdict(writes.head), **rows, **values})
             for entry_id, line in writes.rewritten.items():
                 connection.execute(_REWRITE, (line, name, entry_id))
-            states = [(name, self.owner_of(key), key, value) for key, value in writes.states.items()]
-            blobs = [(name, digest, data) for digest, data in writes.blobs.items()]
-            for put, drop, rows in ((_SET_STATE, _DROP_STATE, states), (_PUT_BLOB, _ERASE_BLOB, blobs)):
-                if kept := [row for row in rows if row[-1] is not None]:
-                    connection.cursor().executemany(put, kept)
-                if dropped := [row[:-1] for row in rows if row[-1] is None]:
-                    connection.cursor().executemany(drop, dropped)
+            for statement, parameters in (
+                (_DROP_STATE, [(name, owner, key) for owner, key, value in states if value is None]),
+                (_PUT_BLOB, [(name, digest, data) for digest, data in writes.blobs.items() if data is not None]),
+                (_ERASE_BLOB, [(name, digest) for digest, data in writes.blobs.items() if data is None]),
+            ):
+                if parameters:
+                    connection.cursor().executemany(statement, parameters)
         with translating_errors("it may or may not be on record: assay log shows which"):
             # After a failed statement PostgreSQL answers COMMIT by rolling back, and raises nothing.
             if connection.execute("COMMIT").statusmessage != "COMMIT":
                 raise PostgresError("PostgreSQL rolled the transaction back", "nothing was recorded; try again")
+
+
+def _columns(names: Sequence[str], rows: Collection[Sequence[object]]) -> dict[str, list[object]]:
+    return {name: [row[number] for row in rows] for number, name in enumerate(names)}

@@ -1,6 +1,7 @@
 """A tool process. It ends when its input does, which the kernel sees to even if the server is killed."""
 
 import contextlib
+import gc
 import logging
 import os
 import sys
@@ -25,6 +26,7 @@ def main() -> None:
     start_logging()
     messages = _messages(calls)
     team = next(messages)
+    gc.freeze()  # or every full collection would walk all that was imported
     writing = threading.Lock()
 
     def answer(call: ToolCall) -> None:
