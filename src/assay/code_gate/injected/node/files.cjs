@@ -2,6 +2,7 @@
 const fs = require("node:fs");
 const { syncBuiltinESMExports } = require("node:module");
 const { emit, projectPath } = require("./plan.cjs");
+const tap = require("./tap.cjs");
 
 // Each of these functions changes the files at these positions of its arguments.
 const CHANGES = {
@@ -25,23 +26,10 @@ function report(path) {
   emit("OpenedFile", { file, use: "written" });
 }
 
-function watch(holder, name, positions) {
-  if (!holder[name]) return;
-  holder[name] = new Proxy(holder[name], {
-    apply(original, self, given) {
-      try {
-        for (const position of positions) report(given[position]);
-      } catch {
-        // The test has mocked something that reporting needs. Its own call still goes ahead.
-      }
-      return Reflect.apply(original, self, given);
-    },
-  });
-}
-
 for (const [name, positions] of Object.entries(CHANGES)) {
-  watch(fs, name, positions);
-  watch(fs, `${name}Sync`, positions);
-  watch(fs.promises, name, positions);
+  const action = (...given) => positions.forEach((position) => report(given[position]));
+  tap(fs, name, action);
+  tap(fs, `${name}Sync`, action);
+  tap(fs.promises, name, action);
 }
 syncBuiltinESMExports();

@@ -3,9 +3,13 @@ const { ChildProcess } = require("node:child_process");
 const { realpathSync } = require("node:fs");
 const Module = require("node:module");
 const path = require("node:path");
-const { isMainThread } = require("node:worker_threads");
+const { getEnvironmentData, isMainThread } = require("node:worker_threads");
 
 const OPTION = `--require=${JSON.stringify(__filename.replaceAll(path.sep, "/"))}`;
+
+const learnsReach = () => process.env.ASSAY_PLAN && require("./plan.cjs").plan.learns_reach;
+if (isMainThread ? learnsReach() : getEnvironmentData("assay-reach")) require("./reach/taps.cjs");
+
 const { spawn } = ChildProcess.prototype;
 const { _load: load, runMain } = Module;
 

@@ -1,23 +1,24 @@
 // This is loaded before each test file. It notes whether the file ran to its end, and adds the canaries.
 const { executionAsyncResource } = require("node:async_hooks");
 const { readFileSync } = require("node:fs");
-const { isMainThread } = require("node:worker_threads");
+const { getEnvironmentData, isMainThread } = require("node:worker_threads");
 
 const later = setImmediate; // taken now: a test may mock the timers
 
 function watch() {
-  const { caller, emit, plan, projectPath } = require("./plan.cjs");
+  const { caller, emit, isSkipped, plan, projectPath } = require("./plan.cjs");
   const { limitLifetime, restoreEnvironment } = require("./process.cjs");
   const { followTests, onFirstTest } = require("./lifecycle.cjs");
   const entry = process.argv[1];
   const file = projectPath(entry);
-  if (plan.only && !plan.only.includes(file)) process.exit(0);
+  if ((plan.only && !plan.only.includes(file)) || isSkipped(entry)) process.exit(0);
 
   restoreEnvironment();
   const injected = process.execArgv.findIndex((flag) => flag.includes(__filename));
   if (injected >= 0) process.execArgv.splice(injected, 1);
 
   limitLifetime();
+  require("./reach/node.cjs").inTestFile(entry);
   require("./files.cjs");
   if (plan.traced.length) require("./tracing.cjs")(file);
   if (plan.watch) {
@@ -64,4 +65,11 @@ function addCanaries(token) {
   });
 }
 
-if (process.env.NODE_TEST_CONTEXT && process.env.ASSAY_PLAN && isMainThread) watch();
+if (!isMainThread) {
+  if (getEnvironmentData("assay-reach")) require("./reach/taps.cjs");
+} else if (process.env.ASSAY_PLAN && process.env.NODE_TEST_CONTEXT) {
+  watch();
+} else if (process.env.ASSAY_PLAN) {
+  const reach = require("./reach/node.cjs"); // in any other step of the command, it notes the project's code that is loaded
+  if (process.execArgv.includes("--test")) reach.inRunner();
+}

@@ -14,6 +14,8 @@ from assay.code_gate.dependencies import npm
 from assay.code_gate.runners.environment import environment
 from assay.code_gate.runners.events import injection, run_injected
 from assay.code_gate.runners.javascript import plug_and_play
+from assay.code_gate.runners.javascript.reach.effect import effect_of
+from assay.code_gate.runners.javascript.reach.records import reached_in
 from assay.code_gate.runners.runner import Runner
 from assay.code_gate.suite.run import Job, Run, Suite
 from assay.project.tree import Tree
@@ -42,6 +44,7 @@ class Framework(Struct, frozen=True):
             injects=True,
             watches=True,
             selects_tests=True,
+            effect_of=effect_of,
             names_files=True,
             suffixes=SUFFIXES,
             setup_files=setup_files,
@@ -113,14 +116,19 @@ class Framework(Struct, frozen=True):
 
 
 def run_and_watch(suite: Suite, job: Job, command: Command, additions: Mapping[str, str], injected: Path) -> Run:
-    """Runs any of the three runners with the injected code, and obeys `Job.watch`."""
-    if job.watch is None:
-        return run_injected(suite, job, command, additions, injected)
-    from assay.code_gate.runners.javascript.watching.watcher import Watcher  # it loads a parser
+    """Runs any of the three runners with the injected code, and obeys `Job.watch` and `Job.learns_reach`."""
+    # They leave out whole files, and each of their processes reads the plan.
+    job = structs.replace(job, unreached=frozenset(name for name in job.unreached if "::" not in name))
+    watcher = None
+    if job.watch:
+        from assay.code_gate.runners.javascript.watching.watcher import Watcher  # it loads a parser
 
-    watcher = Watcher(job, job.watch, injected, suite.runner)
+        watcher = Watcher(job, job.watch, injected, suite.runner)
     run = run_injected(suite, job, command, additions, injected)
-    watcher.report_to(run)
+    if watcher:
+        watcher.report_to(run)
+    if job.learns_reach:
+        run.reached += reached_in(injected, job, {**environment(suite), **additions}.get("PATH", ""))
     return run
 
 

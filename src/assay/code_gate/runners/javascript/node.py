@@ -14,6 +14,7 @@ from assay.code_gate.runners.environment import environment
 from assay.code_gate.runners.events import injection
 from assay.code_gate.runners.javascript.frameworks import SUFFIXES, run_and_watch
 from assay.code_gate.runners.javascript.plug_and_play import prepare_copy
+from assay.code_gate.runners.javascript.reach.effect import effect_of
 from assay.code_gate.runners.runner import Runner
 from assay.code_gate.suite.run import Job, Run, Suite
 from assay.guard.shared_files import settings
@@ -93,6 +94,7 @@ RUNNER = Runner(
     injects=True,
     watches=True,
     selects_tests=True,
+    effect_of=effect_of,
     names_files=True,
     suffixes=SUFFIXES,
     process_of=lambda result: result.file,

@@ -1,9 +1,8 @@
 // Leads from a script that V8 ran back to the project's files, through a source map if the code was transformed.
-const { readFileSync } = require("node:fs");
 const { SourceMap } = require("node:module");
 const path = require("node:path");
 const { fileURLToPath } = require("node:url");
-const { plan, projectPath } = require("../plan.cjs");
+const { plan, projectPath, readFileSync } = require("../plan.cjs");
 const { sourceOf } = require("./counters.cjs");
 
 const { parse } = JSON;

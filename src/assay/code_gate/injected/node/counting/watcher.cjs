@@ -40,7 +40,7 @@ module.exports = class Watcher {
     this.#file = file;
     this.#isOverheard = isMeasured;
     this.#isShared = isMeasured || counters.isMeasuredByNode;
-    this.#isOver = !isWatched && !changed.size;
+    this.#isOver = !isWatched && (!changed.size || plan.unreached.includes(file));
     this.#guarded(() => {
       if (isWatched) this.#spans = parse(read(PLACES))[file] ?? [];
       this.#write({ stage: "first" });

@@ -1,7 +1,6 @@
 // Finds which of the project's files is calling, and whether that is a test or the source.
-const { readFileSync } = require("node:fs");
 const path = require("node:path");
-const { plan, projectPath } = require("../plan.cjs");
+const { plan, projectPath, readFileSync } = require("../plan.cjs");
 
 const FRAME = /^\s+at (?:async )?(?:.*? \()?((?:file:|\/|\w:[\\/]).*?):(\d+):\d+\)?$/gm;
 const frozen = new Set(plan.frozen);

@@ -1,15 +1,18 @@
 // Adjusts the configuration that jest has read.
 // A project's own settings stay as they are where possible, since they are part of the key of its transform cache.
 const path = require("node:path");
-const { overlooked, plan, projectPath } = require("../plan.cjs");
+const { isSkipped, overlooked, plan, projectPath, skipsFiles } = require("../plan.cjs");
 
+const reach = plan.learns_reach && require("./reach.cjs");
+const leavesOut = plan.only || skipsFiles;
 const scratch = path.dirname(plan.events);
 
 function keepOnly({ SearchSource }) {
   const { getTestPaths } = SearchSource.prototype;
   SearchSource.prototype.getTestPaths = async function (...given) {
     const search = await getTestPaths.apply(this, given);
-    const tests = search.tests.filter((test) => plan.only.includes(projectPath(test.path)));
+    if (reach) reach.ignoreReads(false);
+    const tests = search.tests.filter(({ path: file }) => (plan.only?.includes(projectPath(file)) ?? true) && !isSkipped(file));
     const context = this._context;
     const more = overlooked(context.config.rootDir, tests.map((test) => test.path));
     return { ...search, tests: [...tests, ...more.map((file) => ({ context, path: file }))] };
@@ -27,11 +30,13 @@ module.exports = (jestConfig, core, arrive) => ({
   async readConfigs(argv, ...rest) {
     arrive();
     require("./worker.cjs").enrol();
-    if (plan.only) keepOnly(require(core));
+    if (reach) await reach.lead();
+    if (leavesOut || reach) keepOnly(require(core));
     const read = await jestConfig.readConfigs({ ...argv, watch: false, watchAll: false }, ...rest);
+    if (reach) reach.afterSettings(read.globalConfig);
     const globalConfig = Object.freeze({
       ...read.globalConfig,
-      ...(plan.only && { collectCoverage: false, passWithNoTests: true }),
+      ...(leavesOut && { collectCoverage: false, passWithNoTests: true }),
       bail: 0,
       coverageDirectory: path.join(scratch, "coverage"),
       reporters: [...(read.globalConfig.reporters ?? [["default", {}]]), [path.join(__dirname, "reporter.cjs"), {}]],

@@ -1,6 +1,6 @@
 // Reports each test to Assay, from outside the sandbox in which the project's code runs.
 const causeOf = require("../causes.cjs");
-const { emit, projectPath } = require("../plan.cjs");
+const { emit, plan, projectPath } = require("../plan.cjs");
 const { FALSIFIED, brief, idOf } = require("../results.cjs");
 
 function statusOf({ status, failing, falsified }) {
@@ -37,6 +37,7 @@ module.exports = class Reporter {
   }
 
   onRunComplete(_contexts, { runExecError }) {
+    if (plan.learns_reach) require("./reach.cjs").ignoreReads(true);
     if (runExecError) emit("Broken", { file: ".", detail: brief(runExecError.message || runExecError.stack) });
     emit("Left", { file: "." });
   }

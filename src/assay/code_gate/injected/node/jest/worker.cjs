@@ -1,7 +1,9 @@
 // This is loaded into each process that may run jest's test files. It wraps jest-circus.
 const { existsSync, writeFileSync } = require("node:fs");
 const Module = require("node:module");
+const { plan, projectPath } = require("../plan.cjs");
 
+const reach = plan.learns_reach && require("./reach.cjs");
 const FLAG = `--require=${__filename}`;
 const MEASURED = `${__dirname}/measured`; // it exists if jest's coverage reads V8's counters
 const CIRCUS = /[\\/]jest-circus[\\/](?:build[\\/])?runner\.js$/;
@@ -22,17 +24,20 @@ function begin(sandbox) {
 
 // jest loads circus before a test file's `setupFiles`, and before it starts its own coverage.
 function prepareCounters() {
-  if (!isPrepared && require("../plan.cjs").plan.watch) require("./compiling.cjs")(existsSync(MEASURED));
+  if (!isPrepared && plan.watch) require("./compiling.cjs")(existsSync(MEASURED));
   isPrepared = true;
 }
 
 Module._load = function (request) {
-  const loaded = load.apply(this, arguments);
+  const loadIt = () => load.apply(this, arguments);
+  const loaded = reach ? reach.loadForSuite(request, loadIt) : loadIt();
   if (!CIRCUS.test(request)) return loaded;
   prepareCounters();
+  if (reach) reach.ignoreReads(false);
   return (...given) => {
     begin(given[2].global);
-    return require("./circus.cjs")(loaded.default ?? loaded, Module.createRequire(request), ...given);
+    const run = () => require("./circus.cjs")(loaded.default ?? loaded, Module.createRequire(request), ...given);
+    return reach ? reach.follow(projectPath(given[4]), given[3], run) : run();
   };
 };
 

@@ -3,9 +3,11 @@ const { writeFileSync } = require("node:fs");
 const { createRequire } = require("node:module");
 const path = require("node:path");
 const { pathToFileURL } = require("node:url");
-const { overlooked, plan, projectPath } = require("../plan.cjs");
+const { isSkipped, overlooked, plan, projectPath, skipsFiles } = require("../plan.cjs");
 const Reporter = require("./reporter.cjs");
 
+const reach = plan.learns_reach && require("./reach.cjs");
+const leavesOut = plan.only || skipsFiles;
 const NODE_POOLS = ["forks", "threads", "vmForks", "vmThreads"];
 const urlOf = (...parts) => pathToFileURL(path.join(...parts)).href;
 
@@ -34,7 +36,7 @@ function writeRunner(home) {
 
 function keepOnly(project) {
   const glob = project.globTestFiles.bind(project);
-  const keep = (files) => files.filter((file) => plan.only.includes(projectPath(file)));
+  const keep = (files) => files.filter((file) => (plan.only?.includes(projectPath(file)) ?? true) && !isSkipped(file));
   const withOverlooked = (files) => [...files, ...overlooked(project.config.root, files)];
   project.globTestFiles = async (...filters) => {
     const matched = await glob(...filters);
@@ -48,7 +50,8 @@ function adjust(vitest, home) {
   const { coverage } = vitest.config;
   coverage.reportsDirectory = path.join(path.dirname(plan.events), "coverage");
   if (coverage.thresholds) coverage.thresholds.autoUpdate = false;
-  if (plan.only) [coverage.enabled, vitest.config.passWithNoTests] = [false, true];
+  if (reach) reach.follow(vitest);
+  if (leavesOut) [coverage.enabled, vitest.config.passWithNoTests] = [false, true];
   for (const { config } of [vitest, ...vitest.projects]) {
     config.bail = 0;
     config.snapshotOptions.updateSnapshot = "none";
@@ -56,12 +59,13 @@ function adjust(vitest, home) {
   const runner = writeRunner(home);
   for (const project of vitest.projects) {
     const { config } = project;
-    if (plan.only) keepOnly(project);
+    if (leavesOut) keepOnly(project);
     if (!config.runner && !config.browser?.enabled && NODE_POOLS.includes(config.pool)) config.runner = runner;
   }
 }
 
 async function run(home, words) {
+  if (reach) await reach.lead();
   const { createVitest, parseCLI } = await import(urlOf(home, "dist/node.js"));
   if (!parseCLI) throw new Error("Assay needs vitest 1.6 or later");
   const { filter: asked, options } = parseCLI(["vitest", ...words]);
@@ -80,8 +84,9 @@ async function run(home, words) {
   try {
     await vitest.start(filter);
   } catch (error) {
-    process.exitCode = 1;
-    if (error?.code !== "VITEST_FILES_NOT_FOUND") reporter.crashed(error);
+    const foundNone = error?.code === "VITEST_FILES_NOT_FOUND";
+    if (!(foundNone && skipsFiles)) process.exitCode = 1;
+    if (!foundNone) reporter.crashed(error);
   }
   reporter.finish();
   await vitest.exit();

@@ -51,6 +51,7 @@ module.exports = class Reporter {
       return Object.values(server.environments ?? [server]).map((environment) => environment.moduleGraph);
     });
     reportLoaded(graphs.flatMap((graph) => [...graph.fileToModulesMap.keys()].filter(path.isAbsolute)));
+    if (plan.learns_reach) require("./reach.cjs").finish(graphs);
     emit("Left", { file: "." });
   }
 

@@ -12,6 +12,9 @@ const testsIn = (suite) => suite.tasks.flatMap((task) => (task.tasks ? testsIn(t
 const namesOf = (task) => (task && !task.filepath ? [...namesOf(task.suite), task.name].filter(Boolean) : []);
 const idOfTest = (test) => idOf(projectPath(test.file.filepath), namesOf(test));
 
+// It is absent where the main process has found that every test must run.
+const reach = require.cache?.[require.resolve("./worker.cjs")]?.exports;
+
 require("../process.cjs").limitLifetime();
 require("../files.cjs");
 
@@ -82,6 +85,7 @@ module.exports = (Base, vitest, tasks) =>
     #threw = new WeakSet();
 
     onBeforeCollect(paths) {
+      reach?.begin(projectPath(paths[0]));
       this.#rigging = plan.check_rigging && new RiggingChecks(projectPath(paths[0]));
       if (this.#rigging) watch(this.#rigging, vitest);
       if (plan.watch) this.#watcher = watcherFor(projectPath(paths[0]), this);
@@ -123,6 +127,7 @@ module.exports = (Base, vitest, tasks) =>
         this.#rigging.finish(vitest.expect, globalThis);
         await runCanaries(this, vitest, tasks, files[0]);
       }
+      reach?.finish();
       return super.onAfterRunFiles?.(files);
     }
   };

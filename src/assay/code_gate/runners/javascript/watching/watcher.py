@@ -25,6 +25,7 @@ _BUILD_FOLDERS = {"dist", "build", "out", ".output", ".next", "distribution"}
 class Watcher:
     def __init__(self, job: Job, watch: Watch, injected: Path, runner: str) -> None:
         self._watch = watch
+        self._unreached = job.unreached
         self._changed = [path for path in watch.changed_lines if path.endswith(_SUFFIXES)]
         self._log = injected / "counting" / "readings"
         self._log.touch()
@@ -48,7 +49,8 @@ class Watcher:
         builds = self._unmapped_builds(readings)
         results: defaultdict[str, list[Result]] = defaultdict(list)
         for result in run.results:
-            is_wanted = (self._changed or result.file in self._files) and not _ONLY_TYPES.search(result.file)
+            may_run_changes = self._changed and result.file not in self._unreached
+            is_wanted = (may_run_changes or result.file in self._files) and not _ONLY_TYPES.search(result.file)
             if is_wanted and result.status in EXECUTED:
                 results[result.file].append(result)
         gaps = {file: why for file in (*results, "") if (why := _why_incomplete(file, by_file[file]))}
