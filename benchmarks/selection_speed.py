@@ -51,7 +51,8 @@ def check(clone, *options):
     decision = json.loads(finished.stdout or "{}").get("decision")
     commit = git(clone.root, "log", "-1", "--format=%h %<(50,trunc)%s").strip()
     what = " ".join((clone.project.name, "check", *options))
-    print(f"{what} ({seconds:.1f} s) {commit}: {decision}; {inventory(finished)['summary']}", flush=True)
+    tests = inventory(finished)
+    print(f"{what} ({seconds:.1f} s) {commit}: {decision};", tests["summary"], *tests.get("notes", ()), flush=True)
     return math.inf if decision in (None, "hold") else seconds
 
 

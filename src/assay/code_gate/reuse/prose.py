@@ -5,10 +5,10 @@ from msgspec import Struct
 from assay.code_gate.config import read_settings
 from assay.code_gate.reuse.files import digests_of
 from assay.code_gate.reuse.known_run import KnownRuns
-from assay.code_gate.reuse.selection import is_inert, named_in
+from assay.code_gate.reuse.selection import is_inert
 from assay.code_gate.reuse.store import Store
 from assay.code_gate.runners.choose import choose_suite
-from assay.code_gate.suite.reach import EVERYTHING_BELOW
+from assay.code_gate.suite.reach import EVERYTHING_BELOW, named_in
 from assay.code_gate.suite.run import ResultStatus
 from assay.core.errors import AssayError
 from assay.project.root import Project

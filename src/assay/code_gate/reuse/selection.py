@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 
 from msgspec import Struct, structs
@@ -12,7 +12,7 @@ from assay.code_gate.files.languages import is_prose
 from assay.code_gate.reuse.files import Digests
 from assay.code_gate.reuse.known_run import KnownRun
 from assay.code_gate.runners import RUNNERS
-from assay.code_gate.suite.reach import EVERYTHING_BELOW, Effect, FileChanges, Reached
+from assay.code_gate.suite.reach import EVERYTHING_BELOW, Effect, FileChanges, Reached, named_in
 from assay.code_gate.suite.run import RED, Job, Result, Suite
 from assay.guard.boundary import Boundary, Role
 from assay.project.tree import differing
@@ -36,16 +36,6 @@ class Selection(Struct, frozen=True, kw_only=True):
 
 def is_inert(path: str) -> bool:
     return (is_prose(path) or _FOR_OTHER_TOOLS.search(path) is not None) and Boundary().role(path) is not Role.TEST
-
-
-def named_in(modules: Mapping[str, bytes], paths: Collection[str]) -> set[str]:
-    """Returns the files whose names end a string in the code. It may look at one without opening it."""
-    names = {posixpath.basename(path).encode(errors="replace") for path in paths}
-    endings = {name[name.rfind(b".") :] if b"." in name else name for name in names}
-    quoted = re.compile(rb"(?:%s)['\"]" % b"|".join(map(re.escape, endings)))
-    lines = (line for source in modules.values() if names and quoted.search(source) for line in source.splitlines())
-    found = {name for line in filter(quoted.search, lines) for name in re.findall(rb"['\"/]([^'\"/]+)(?=['\"])", line)}
-    return {path for path in paths if posixpath.basename(path).encode(errors="replace") in found}
 
 
 def select(known: KnownRun, files: Digests, suite: Suite, job: Job) -> Selection:

@@ -79,6 +79,7 @@ class Reuse:
             base.can_stand = bool(run.standing)
         else:
             run, known = self._run(suite, structs.replace(job, unreached=selection.unreached), files, None, Selection())
+            run.unreached = list(selection.unreached)
             chosen = [record for record in run.reached if (record.test or record.file) not in selection.unreached]
             base.can_stand = not selection.why_all and not _surprise_in(chosen, base.known, selection)
         if known:

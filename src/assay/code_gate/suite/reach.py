@@ -1,6 +1,8 @@
 """What tests depended on in one run, and what a runner makes of the files that have changed since."""
 
-from collections.abc import Callable, Mapping, Sequence
+import posixpath
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -57,3 +59,13 @@ class Effect(Struct, frozen=True, kw_only=True):
     everything: str = ""  # why every test must run, as in "src/app.ts is new, and may hide another module"
     # Given what those tests then reached, it returns why every test must run after all, or an empty string.
     surprise_in: Callable[[Sequence[Reached]], str] = lambda fresh: ""
+
+
+def named_in(modules: Mapping[str, bytes], paths: Collection[str]) -> set[str]:
+    """Returns the files whose names end a string in the code. It may look at one without opening it."""
+    names = {posixpath.basename(path).encode(errors="replace") for path in paths}
+    endings = {name[name.rfind(b".") :] if b"." in name else name for name in names}
+    quoted = re.compile(rb"(?:%s)['\"]" % b"|".join(map(re.escape, endings)))
+    lines = (line for source in modules.values() if names and quoted.search(source) for line in source.splitlines())
+    found = {name for line in filter(quoted.search, lines) for name in re.findall(rb"['\"/]([^'\"/]+)(?=['\"])", line)}
+    return {path for path in paths if posixpath.basename(path).encode(errors="replace") in found}

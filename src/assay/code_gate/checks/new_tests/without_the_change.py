@@ -67,7 +67,7 @@ def _passing_at_the_base(examination: Examination, base: BaseComparison, green: 
 
 
 def _not_needed(run: Run, new: list[Result]) -> frozenset[str]:
-    """A new test may lean on state that an old one leaves, so only those that are known to leave none are left out."""
+    """A new test may lean on state that an old one leaves, so an old one that may leave some runs too."""
     known = {record.test for record in run.reached if record.functions}
-    needed = {record.test for record in run.reached if record.leaves or record.unknown} | {test.id for test in new}
-    return frozenset(known - needed)
+    may_leave = {record.test for record in run.reached if record.leaves or record.unknown}
+    return frozenset(known.difference(may_leave).union(run.unreached or ()).difference(test.id for test in new))

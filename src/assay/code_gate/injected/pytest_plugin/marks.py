@@ -56,7 +56,7 @@ def number_of(file: str, name: str) -> int:
 
 def outermost_functions(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, Function]]:
     """Yields each function and method with its dotted name. What is nested in one counts as part of it."""
-    for child in _statements_in(node):
+    for child in statements_in(node):
         if isinstance(child, FUNCTIONS):
             yield prefix + child.name, child
         else:
@@ -79,7 +79,7 @@ def mark_functions(module: ast.Module, file: str) -> None:
 
 def mark_lines(node: ast.AST, file: str, lines: Collection[int]) -> None:
     """Marks each statement that starts on one of these lines."""
-    for child in _statements_in(node):
+    for child in statements_in(node):
         mark_lines(child, file, lines)
     for body in (getattr(node, block, []) for block in ("body", "orelse", "finalbody")):
         body[:] = [marked for statement in body for marked in (*_line_marks(statement, file, lines), statement)]
@@ -103,7 +103,7 @@ def is_marked(code: CodeType) -> bool:
     return Marks in map(type, code.co_consts)
 
 
-def _statements_in(node: ast.AST) -> Iterator[ast.AST]:
+def statements_in(node: ast.AST) -> Iterator[ast.AST]:
     return (child for block in _BLOCKS for child in getattr(node, block, ()))
 
 

@@ -13,11 +13,16 @@ from functools import cached_property
 from assay.code_gate.files.baseline import read_source_file
 from assay.code_gate.injected.pytest_plugin.marks import ANY_NAME, FUNCTIONS, MAX_MARKED, number_of
 from assay.code_gate.runners.pytest.edits import ModuleEdit, targets_of
-from assay.code_gate.runners.pytest.modules import Module, UnknownReachError, mentions_in, without_bodies
+from assay.code_gate.runners.pytest.modules import Module, UnknownReachError, mentions_in, read_module, without_bodies
 from assay.code_gate.runners.pytest.program import Name, Program, reflects
 from assay.code_gate.runners.pytest.shared_state import SharedState
-from assay.code_gate.suite.reach import Effect, FileChanges, Reached, numbers_in
+from assay.code_gate.suite.reach import Effect, FileChanges, Reached, named_in, numbers_in
 from assay.guard.boundary import is_test_name
+
+# Only Python code would read these in a run of pytest, and it would be seen to.
+_FOR_OTHER_TOOLS = re.compile(
+    r"\.(?!env|.*versions?$)[^/]+|(?:.*/)?(?:Makefile|Dockerfile|make\.bat)|MANIFEST\.in|codecov\.yml"
+)
 
 
 def effect_of(changes: FileChanges) -> Effect:
@@ -49,6 +54,7 @@ class _Analysis:
         for path in sorted(changes.added & self._written):
             if self._may_hide_a_module(path.rpartition("/")[2].removesuffix(".py")):
                 raise UnknownReachError(f"{path} is new, and may change what an import finds")
+        for_tools = set(filter(_FOR_OTHER_TOOLS.fullmatch, changes.added | changes.edited))
         edits = [self._edit_of(path) for path in sorted(self._loaded)]
         self._follow_names(edits)
         if self._functions & self._at_loading:
@@ -57,7 +63,7 @@ class _Analysis:
         state = SharedState(self._program, changes.reached)
         tests = state.with_dependants(tests, self._functions)
         return Effect(
-            explained=frozenset(self._written),
+            explained=frozenset(self._written | (for_tools - named_in(changes.modules, for_tools))),
             tests=frozenset(tests),
             surprise_in=lambda fresh: self._surprise_in(fresh) or state.surprise_in(fresh, self._functions),
         )
@@ -69,7 +75,7 @@ class _Analysis:
             raise UnknownReachError(f"{path} is too large to compare")
         holds_tests = path in self._test_files or (path in self._changes.added and is_test_name(name))
         edit = ModuleEdit(
-            Module(path, self._changes.modules.get(path, b"")), new, self._program, holds_tests=holds_tests
+            read_module(path, self._changes.modules.get(path, b"")), new, self._program, holds_tests=holds_tests
         )
         self._functions |= edit.functions
         self._test_names[path] |= edit.tests

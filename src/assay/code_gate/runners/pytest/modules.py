@@ -5,9 +5,15 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 
-from assay.code_gate.injected.pytest_plugin.marks import FUNCTIONS, Function, number_of, outermost_functions
+from assay.code_gate.injected.pytest_plugin.marks import (
+    FUNCTIONS,
+    Function,
+    number_of,
+    outermost_functions,
+    statements_in,
+)
 
 _WORD = re.compile(r"[^\W\d]\w*")
 _RUNS_NO_CODE = ("TYPE_CHECKING", "typing.TYPE_CHECKING", "t.TYPE_CHECKING", "__name__ == '__main__'")
@@ -21,6 +27,7 @@ class Module:
     def __init__(self, path: str, source: bytes) -> None:
         self.path = path
         self.source = source
+        self._texts: dict[ast.stmt, bytes] = {}
 
     @cached_property
     def tree(self) -> ast.Module:
@@ -51,14 +58,22 @@ class Module:
         return self.source.splitlines()
 
     def text_of(self, node: ast.stmt) -> bytes:
-        first = (getattr(node, "decorator_list", None) or [node])[0]
-        return b"\n".join(self._lines[first.lineno - 1 : node.end_lineno])
+        if node not in self._texts:
+            first = (getattr(node, "decorator_list", None) or [node])[0]
+            self._texts[node] = b"\n".join(self._lines[first.lineno - 1 : node.end_lineno])
+        return self._texts[node]
 
     def functions_with(self, words: re.Pattern[bytes]) -> Iterator[tuple[int, Function]]:
         """Yields the functions whose text has a match, with their numbers. Walking every function would be slow."""
         for name, functions in self.functions.items() if words.search(self.source) else ():
             matching = (function for function in functions if words.search(self.text_of(function)))
             yield from ((number_of(self.path, name), function) for function in matching)
+
+
+@lru_cache(64)
+def read_module(path: str, source: bytes) -> Module:
+    """One check may ask about the same file for several runs."""
+    return Module(path, source)
 
 
 def imports_of(statement: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, str, str]]:
@@ -119,10 +134,9 @@ def pattern_for(words: Iterable[str]) -> re.Pattern[bytes]:
 
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:
-    for child in ast.iter_child_nodes(node):
-        if not isinstance(child, ast.expr):
-            yield child
-            yield from _statements(child)
+    for child in statements_in(node):
+        yield child
+        yield from _statements(child)
 
 
 def _never_runs(statement: ast.stmt) -> bool:

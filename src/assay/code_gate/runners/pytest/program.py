@@ -8,7 +8,14 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 
 from assay.code_gate.injected.pytest_plugin.marks import Function
-from assay.code_gate.runners.pytest.modules import Module, last_name, mentions_in, parameters_of, pattern_for
+from assay.code_gate.runners.pytest.modules import (
+    Module,
+    last_name,
+    mentions_in,
+    parameters_of,
+    pattern_for,
+    read_module,
+)
 
 Name = tuple[str, str]  # a module's path and one of its globals; or no path, and an attribute of any object
 
@@ -42,7 +49,7 @@ _NAMES_ONE_MEMBER = ("getattr", "hasattr", "setattr", "delattr", "object")  # th
 
 class Program:
     def __init__(self, sources: Mapping[str, bytes], frozen: Collection[str]) -> None:
-        self.modules = {path: Module(path, source) for path, source in sources.items()}
+        self.modules = {path: read_module(path, source) for path, source in sources.items()}
         self._frozen = frozen
         self._stems = {part for path in sources for part in path.removesuffix(".py").split("/")}
 

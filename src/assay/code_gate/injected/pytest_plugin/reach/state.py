@@ -5,8 +5,10 @@ It calls none of the project's code, and keeps none of its objects alive.
 
 from __future__ import annotations
 
+import _random
 import functools
 import gc
+import sys
 import time
 import zlib
 from enum import Enum, auto
@@ -19,7 +21,8 @@ _ATOMS = frozenset((type(None), bool, int, float, complex, str, bytes))
 # What these packages keep in their objects is not the project's state.
 _BEYOND = frozenset(("_pytest", "pluggy", "logging", "typing", "re", "pathlib", "_abc", __name__.partition(".")[0]))
 # These keep their state where it cannot be seen.
-_OPAQUE = frozenset(("_random", "sqlite3", "_io", "itertools", "_socket", "_queue", "_contextvars", "_thread"))
+_OPAQUE = frozenset(("sqlite3", "_io", "itertools", "_socket", "_queue", "_contextvars", "_thread"))
+_OF_UNITTEST = ("tearDown_exceptions", "_class_cleanups", "_classSetupFailed")
 _WITHOUT_STATE = ("lock", "RLock")
 _CACHED_FUNCTION = type(functools.lru_cache()(len))
 _MOST_OBJECTS = 300_000
@@ -43,6 +46,7 @@ class _Kind(Enum):
     FUNCTION = auto()
     CACHED_FUNCTION = auto()
     BUFFER = auto()
+    RANDOM = auto()
     OTHER = auto()
 
 
@@ -145,7 +149,7 @@ def roots_of(file: str, namespace: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 def _class_roots(class_name: str, cls: type) -> Iterator[tuple[str, Any]]:
     for name, value in list(_attributes(cls).items()):
         if not (name.startswith("__") and name.endswith("__")):
-            if _may_hold_state(name, value):
+            if _may_hold_state(name, value) and name not in _OF_UNITTEST:
                 yield f"::{_unmangled(name)}", value
         elif type(value) in (FunctionType, staticmethod, classmethod, _CACHED_FUNCTION):  # no caller names these
             yield class_name, value
@@ -171,6 +175,8 @@ def _kind_of(value: Any) -> _Kind:
         kind = _Kind.BEYOND
     elif cls.__name__ == "generator" or not (packages.isdisjoint(_OPAQUE) or cls.__name__ in _WITHOUT_STATE):
         kind = _Kind.OPAQUE
+    elif issubclass(cls, _random.Random):
+        kind = _Kind.RANDOM
     elif cls is bytearray or (cls.__module__, cls.__name__) in (("array", "array"), ("numpy", "ndarray")):
         kind = _Kind.BUFFER
     else:
@@ -189,4 +195,6 @@ def _held_by(value: Any, kind: _Kind) -> list[Any]:
         return [*(value.__closure__ or ()), *(value.__defaults__ or ()), *keywords.values(), *vars(value).values()]
     if kind is _Kind.BUFFER:
         return [zlib.crc32(value if type(value) is bytearray else value.tobytes())]
+    if kind is _Kind.RANDOM:  # the one that the `random` module keeps is not the project's
+        return [] if value is getattr(sys.modules.get("random"), "_inst", None) else [*_random.Random.getstate(value)]
     return [] if kind in (_Kind.BEYOND, _Kind.OPAQUE) else _referents(value)
