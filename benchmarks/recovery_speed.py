@@ -91,9 +91,10 @@ def main():
 
         met = []
         seconds = {}
-        for file in ("a.csv", "a.xlsx"):
+        for file, target in (("a.csv", 0.35), ("a.xlsx", 0.5)):
             seconds[file], memory, theirs, _ = medians((*own(file), *peer(file)) for _ in range(ROUNDS))
-            met.append(report(file, seconds[file] / theirs, 0.5, "x", f"{seconds[file]:.1f} s beside {theirs:.1f} s"))
+            context = f"{seconds[file]:.1f} s beside {theirs:.1f} s"
+            met.append(report(file, seconds[file] / theirs, target, "x", context))
             met.append(report(f"{file}, peak memory", memory, 500, " MB", f"{ROWS:,} rows"))
         longer, memory = medians(own("ten.csv") for _ in range(ROUNDS))
         met.append(report("ten times the rows", longer / seconds["a.csv"], 12, "x", f"{longer:.1f} s, {memory:.0f} MB"))

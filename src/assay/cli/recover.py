@@ -6,6 +6,7 @@ import click
 from assay.cli.output import PATH, common_options, existing_file, print_json, print_result, progress
 from assay.core.errors import AssayError
 from assay.core.wording import counted
+from assay.project.gc_pause import gc_paused
 from assay.report.terminal import inert, one_line
 
 if TYPE_CHECKING:
@@ -82,6 +83,7 @@ def command(
     if queue:
         recovery = _wait_for(_submit(sheets, directory, options), bool(tasks_out))
     else:
+        click.get_current_context().with_resource(gc_paused())  # until the result is printed
         with progress() as report:
             recovery = recover.recover(
                 sheets,

@@ -70,6 +70,7 @@ class ColumnType(ABC):
         """Raises ValueError or ArithmeticError if the field's min or max is not of this type."""
         self.field = field
         self.cells = cells
+        self.is_all_text = set(map(type, cells)) <= {str}  # as in any CSV file
         self.bounds: list[Any] = [None if end is None else self.read_bound(str(end)) for end in (field.min, field.max)]
         self.markers = dict.fromkeys(
             map(plain, field.not_applicable), (CellState.NOT_APPLICABLE, Reason.DOES_NOT_APPLY)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, cast
 
 from assay.data_gate.column_types.base import ColumnType, Reading, TokenValue, unresolved
 from assay.data_gate.column_types.field import Field
@@ -40,7 +40,7 @@ class DecimalType(ColumnType):
 
     def readings(self) -> list[Reading]:
         """A large sheet is mostly amounts that mean the same in any column, so those skip `read`."""
-        tokens = [cell if type(cell) is str else token_of(cell) for cell in self.cells]
+        tokens = cast(Collection[str], self.cells) if self.is_all_text else list(map(token_of, self.cells))
         is_unbounded = self.bounds == [None, None]
         return [
             Reading(token, value)
@@ -52,7 +52,7 @@ class DecimalType(ColumnType):
     def second_look(self, readings: Sequence[Reading]) -> dict[int, Reading]:
         changed = {
             at: unresolved(readings[at].token, Reason.LOST_DIGITS)
-            for at, cell in enumerate(self.cells)
+            for at, cell in enumerate(() if self.is_all_text else self.cells)
             if type(cell) is not str and len(readings[at].token) > 15 and has_lost_digits(cell)
         }
         if doubtful := self._numbers.doubtful():

@@ -30,6 +30,8 @@ class TextType(ColumnType):
         ]
 
     def second_look(self, readings: Sequence[Reading]) -> dict[int, Reading]:
+        if self.is_all_text and "+" not in "".join(self.cells):  # type: ignore[arg-type]
+            return {}
         suspects = [(at, cell) for at, cell in enumerate(self.cells) if type(cell) is not str or "+" in cell]
         return {
             at: unresolved(readings[at].token, Reason.LOST_DIGITS) for at, cell in suspects if has_lost_digits(cell)

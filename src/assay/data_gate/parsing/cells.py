@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import compress, count, islice
-from operator import itemgetter
 from typing import NamedTuple, TypeVar
 
 from assay.data_gate.readers.grid import Cell, token_of
@@ -33,7 +32,7 @@ def factorize(items: Iterable[T]) -> tuple[list[T], list[int]]:
     return list(places), codes
 
 
-def by_column(rows: Iterable[list[Cell]], wanted: Sequence[int]) -> list[Cells]:
+def by_column(rows: Iterable[list[Cell]], wanted: Sequence[int], *, is_text: bool) -> list[Cells]:
     """Transposes a few rows at a time, while they are in the processor's cache."""
     columns = [(at, defaultdict[Cell, int](count().__next__), list[int]()) for at in wanted]
     rest = iter(rows)
@@ -41,9 +40,10 @@ def by_column(rows: Iterable[list[Cell]], wanted: Sequence[int]) -> list[Cells]:
     while chunk := list(islice(rest, _CHUNK)):
         if min(map(len, chunk)) < width:
             chunk = [row + [""] * (width - len(row)) for row in chunk]
+        transposed: list[Sequence[Cell]] = list(islice(zip(*chunk, strict=False), width))
         for at, places, codes in columns:
-            cells = list(map(itemgetter(at), chunk))
-            if bool in set(map(type, cells)):  # as keys, TRUE and 1 are the same
+            cells = transposed[at]
+            if not is_text and bool in set(map(type, cells)):  # as keys, TRUE and 1 are the same
                 cells = [token_of(cell) if isinstance(cell, bool) else cell for cell in cells]
             codes += map(places.__getitem__, cells)
     return [Cells(list(places), codes) for _, places, codes in columns]

@@ -37,8 +37,13 @@ class Column(Struct, frozen=True, dict=True):
         return [unit for unit in self._valueless if test(self[unit])]
 
     @cached_property
+    def valueless_readings(self) -> list[int]:
+        """Their places in `readings`."""
+        return [at for at, reading in enumerate(self.readings) if reading.value is None]
+
+    @cached_property
     def _valueless(self) -> list[int]:
-        wanted = {at for at, reading in enumerate(self.readings) if reading.value is None}
+        wanted = set(self.valueless_readings)
         return list(compress(count(), map(wanted.__contains__, self.codes))) if wanted else []
 
     def at(self, units: Iterable[int]) -> "Column":

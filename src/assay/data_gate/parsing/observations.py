@@ -75,7 +75,7 @@ class Observations:
         readings = column.readings
         tokens = [reading.token for reading in readings]
         values = [reading.value for reading in readings]
-        others = [(at, reading.state, reading.reason) for at, reading in enumerate(readings) if reading.value is None]
+        others = [(at, readings[at].state, readings[at].reason) for at in column.valueless_readings]
         about = (name, self.letters[name], self.plan.level_of[name], field.type, field.permission)
         return msgspec.json.encode((*about, tokens, values, others, column.codes))
 

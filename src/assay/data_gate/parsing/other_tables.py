@@ -26,6 +26,9 @@ def rows_of_other_tables(table: Table, columns: Mapping[str, Column]) -> Iterato
     for line in sorted(suspects | after_gap):
         if line < max(end, 1) or line + 1 >= len(numbers) or numbers[line + 1] > numbers[line] + 1:
             continue
+        readings = (columns[name][line] for name in typed)
+        if any(reading.value is not None and reading.token.strip() for reading in readings):  # no header has a value
+            continue
         filled = _filled(columns, line)
         has_title = line - 1 in after_gap and len(_filled(columns, line - 1)) == 1
         if _is_a_header(filled, typed, is_apart=line in after_gap or has_title):

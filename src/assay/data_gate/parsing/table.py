@@ -65,7 +65,7 @@ def _cut(header: Header, file: str) -> Table:
     blocks = Blocks(header, header.tab, file)
     first = header.row + 1
     rows = islice(blocks.rows(grid.rows), first, None)
-    cells = dict(zip(blocks.home, by_column(rows, [*blocks.home.values()]), strict=True))
+    cells = dict(zip(blocks.home, by_column(rows, [*blocks.home.values()], is_text=grid.is_text), strict=True))
     kept = _filled_lines(cells)
     end = first + len(kept)
     marks = {name: dict[int, Reason]() for name in cells}

@@ -26,9 +26,8 @@ _WITH_THE_WORD = re.compile(
     rf"\W*(?:{_WORD})(?![^\W\u3040-\u9fff])|.*(?<![^\W\u3040-\u9fff])(?:{_WORD})\W*$", re.IGNORECASE
 )
 # Far quicker, on a column of a hundred thousand names.
-_HINT = re.compile(
-    r"tota|s[uo]m|gesamt|average|forward|übertrag|schnitt|razem|celkem|összes|yhteen|toplam|итого|всего|jumlah|รวม|계|[计計均]"
-)
+_HINTS = """tota sum som gesamt average forward übertrag schnitt razem celkem összes yhteen toplam итого всего jumlah
+    รวม 계 计 計 均""".split()  # noqa: SIM905
 _LONGEST_LABEL = 60
 _NO_CHANCE = 20  # a smaller number may well equal the sum of the rows above it
 
@@ -65,8 +64,9 @@ class Totals:
         labels: dict[int, str] = {}
         for name, column in self._columns.items():
             is_text = self._table.plan.fields[name].type is Type.TEXT
-            tokens = [reading.token for reading in column.readings if is_text or reading.value is None]
-            if _HINT.search("\n".join(tokens).lower()):
+            readings = column.readings if is_text else map(column.readings.__getitem__, column.valueless_readings)
+            tokens = [reading.token for reading in readings]
+            if any(map("\n".join(tokens).lower().__contains__, _HINTS)):
                 words = set(filter(_is_a_label, tokens))
                 lines = column.where(lambda reading, words=words: reading.token in words) if words else ()  # type: ignore[misc]
                 labels.update((line, column[line].token.strip()) for line in lines)

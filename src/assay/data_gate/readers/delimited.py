@@ -53,7 +53,7 @@ def _head(text: str, separator: str) -> Rows:
 def _grid(text: str, name: str, separator: str, header: int) -> Grid:
     lines = max(text.count("\n"), text.count("\r")) + 1
     check_area(name, lines, text.count(separator) // lines + 1)
-    return Grid(_rows(text, name, separator, header))
+    return Grid(_rows(text, name, separator, header), is_text=True)
 
 
 def _rows(text: str, name: str, separator: str, header: int) -> Iterator[list[Cell]]:

@@ -36,6 +36,7 @@ class Grid(Struct, frozen=True):
     texts: dict[Place, str] = {}  # for the marked cells that calamine shows as blank
     hidden: set[int] = field(default_factory=set)
     formats: Formats = field(default_factory=lambda: defaultdict(dict))
+    is_text: bool = False  # every cell is
 
     def mark_error(self, place: Place, text: str) -> None:
         self.marks[place] = Reason.ERROR_CELL

@@ -1,10 +1,10 @@
 """Writes results as CSV, xlsx or JSON Lines. A table has a line for each unit of the lowest level."""
 
-import csv
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
 from decimal import Decimal
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,8 @@ from assay.project.files import replacing
 
 _AFTER = ["row_status", "unread_tokens"]
 _FORMULA_STARTS = frozenset("=+-@\t\r\n\uff1d\uff0b\uff0d\uff20")
+_QUOTED = frozenset(',"\r\n')
+_LINES_AT_ONCE = 2000
 _COLOURS = {
     Origin.RULE_RECOVERED: "#C6EFCE",
     Origin.AGENT_RECOVERED: "#BDD7EE",
@@ -88,18 +90,21 @@ def _about_lines(result: SheetResult, columns: dict[str, Column]) -> dict[str, C
     }
 
 
-def _csv_column(cells: Cells) -> Iterable[object]:
+def _csv_column(cells: Cells) -> Iterable[str]:
+    """Quotes each distinct text once, as the csv module would. That module would look at each cell's every letter."""
     if isinstance(cells, Column):
         values = [reading.value for reading in cells.readings]
         codes = cells.codes
     elif cells and isinstance(cells[0], int):
-        return cells
+        return map(str, cells)
     else:
         values, codes = factorize(cells)
     texts = [
         (f"'{value}" if value[:1] in _FORMULA_STARTS else value) if isinstance(value, str) else as_text(value)
         for value in values
     ]
+    if any(map("".join(texts).__contains__, _QUOTED)):
+        texts = [text if _QUOTED.isdisjoint(text) else '"' + text.replace('"', '""') + '"' for text in texts]
     return map(texts.__getitem__, codes)
 
 
@@ -107,11 +112,11 @@ def _csv(results: Sequence[SheetResult], file: Path, name_sheets: bool) -> None:
     header, tables = _tables(results, name_sheets)
     # Without the mark, Excel takes the file for the system's own encoding.
     with file.open("w", encoding="utf-8", newline="") as stream:
-        stream.write("\ufeff")
-        writer = csv.writer(stream)
-        writer.writerow(_csv_column(header))
+        stream.write("\ufeff" + ",".join(_csv_column(header)) + "\r\n")
         for table in tables:
-            writer.writerows(zip(*map(_csv_column, table), strict=True))
+            lines = map(",".join, zip(*map(_csv_column, table), strict=True))
+            while chunk := list(islice(lines, _LINES_AT_ONCE)):
+                stream.write("\r\n".join(chunk) + "\r\n")
 
 
 def _jsonl(results: Sequence[SheetResult], file: Path, name_sheets: bool) -> None:

@@ -73,7 +73,7 @@ class Numbers:
         self._known = {text: readings(text) for text in map(plain, others)}
         # For each mark, the distinct cells that are a number under it alone.
         self._witnesses = Counter(next(iter(by_mark)) for by_mark in self._known.values() if len(by_mark) == 1)
-        self._witnesses += Counter({".": sum("." in token and token not in others for token in tokens)})
+        self._witnesses += Counter({".": "".join(filterfalse(others.__contains__, tokens)).count(".")})
         self.mark = mark or (next(iter(self._witnesses)) if len(self._witnesses) == 1 else None)
         self._ambiguous = sum(len(set(by_mark.values())) > 1 for by_mark in self._known.values())
         numbers = [text for text, by_mark in self._known.items() if by_mark]
