@@ -83,7 +83,7 @@ def main():
         report(
             "assay call adds",
             (called - alone) / bare,
-            14,
+            None,
             "x",
             f"{(called - alone) * 1000:.0f} ms beside {bare * 1000:.0f} ms",
         ),

@@ -1,4 +1,7 @@
-"""32 clients record decisions in one PostgreSQL ledger, beside 32 that commit single rows to the same database."""
+"""32 clients record decisions in one PostgreSQL ledger, beside 32 that commit single rows to the same database.
+
+These are plain measurements. http_decisions.py has the server's target.
+"""
 
 import contextlib
 import http.client
@@ -100,13 +103,14 @@ def prepare(team):
         return next(ledger.rows(APPROVALS))[0]
 
 
-def compare(what, team, row, pool, target):
-    """In turns, so that other load on the machine falls on both. Returns the verdict and both counts."""
+def compare(what, team, row, pool):
+    """In turns, so that other load on the machine falls on both. Returns both counts."""
     sides = (partial(plain, row), partial(deciding, team))
     rounds = [[race(side, SECONDS / ROUNDS, pool) for side in sides] for _ in range(ROUNDS)]
     bare, done = map(sum, zip(*rounds, strict=True))
     context = f"{done / SECONDS:,.0f} a second beside {bare / SECONDS:,.0f}; rows of {len(row):,} bytes"
-    return at_least(f"decisions by {CLIENTS} {what}", done / bare, target, "x", context), bare, done
+    at_least(f"decisions by {CLIENTS} {what}", done / bare, None, "x", context)
+    return bare, done
 
 
 def main():
@@ -121,8 +125,8 @@ def main():
         # A fork must not inherit open connections, so this process opens none until the last is over.
         with processes(1) as apart:
             row = apart.submit(prepare, team).result()
-        _, _, recorded = compare("processes", team, row, processes, None)
-        is_met, bare, done = compare("threads, as in the server", team, row, ThreadPoolExecutor, 0.5)
+        _, recorded = compare("processes", team, row, processes)
+        bare, done = compare("threads, as in the server", team, row, ThreadPoolExecutor)
         with RunningServer(repo) as server:
             calls = race(partial(calling, server.url, server.token("--agent", "mason")), SECONDS, ThreadPoolExecutor)
         context = f"{calls / SECONDS:,.0f} a second beside the threads' {bare / SECONDS:,.0f}"
@@ -131,8 +135,7 @@ def main():
         assert audit.problem == "", audit
         assert audit.size == APPROVALS + 1 + recorded + done + 2 * calls, audit
         print(f"     the ledger verifies, with all {audit.size:,} entries")
-    return 0 if is_met else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

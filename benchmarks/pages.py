@@ -1,4 +1,4 @@
-"""The inbox and the ledger page over real HTTP, with a million entries beside a thousand.
+"""The first inbox after a start, and later pages, over real HTTP, with a million entries beside a thousand.
 
 python benchmarks/pages.py [--postgres] [--entries N]
 """
@@ -35,6 +35,7 @@ from measuring import ASSAY, ENV, medians, report
 
 PAGES = {"the inbox": "/", "the ledger page": "/ledger"}
 ROUNDS = 200
+STARTS = 7
 BATCH = 10_000
 CHECKS = ("seal", "inventory", "canary", "probe", "scan")
 
@@ -137,24 +138,61 @@ def megabytes(pid):
     return int(subprocess.check_output(("ps", "-o", "rss=", "-p", str(pid)))) / 1e3
 
 
+def wait_until_gone(client, path, notice):
+    """Returns the seconds until the page no longer has the notice, the slowest request in ms, and the page."""
+    started = time.perf_counter()
+    meanwhile = []
+    while True:
+        took, page = timed(client, path)
+        meanwhile.append(took)
+        if notice not in page:
+            return time.perf_counter() - started, max(meanwhile), page
+        time.sleep(1)
+
+
+def count_in(inbox):
+    """The title has a count only when the list is whole."""
+    return re.search(r"Inbox \(([\d,]+)\)", inbox)[1]
+
+
+def catch_up(root, env):
+    """No server has seen these entries, as after an upgrade. Returns how many decisions wait."""
+    with served(root, env) as (client, _):
+        seconds, slowest, inbox = wait_until_gone(client, "/", "still being read")
+    print(
+        f"{root.name}: {count_in(inbox)} wait; the one catch-up took {seconds:.0f} s, a page {slowest:.0f} ms at most"
+    )
+    return count_in(inbox)
+
+
+def first_inbox(root, env, waiting):
+    """Returns the ms from the command to the whole inbox, and those of that one request."""
+    started = time.perf_counter()
+    with served(root, env) as (client, _):
+        took, inbox = timed(client, "/")
+        since_the_command = (time.perf_counter() - started) * 1e3
+    assert count_in(inbox) == waiting
+    return since_the_command, took
+
+
+def compare_starts(roots, entries, env):
+    waiting = {root: catch_up(root, env) for root in roots}
+    times = medians([ms for root in roots for ms in first_inbox(root, env, waiting[root])] for _ in range(STARTS))
+    names = ("from the start to the first inbox", "that first request alone")
+    return [
+        report(name, many / few, 2, "x", f"{many:.0f} ms with {entries:,} entries, {few:.0f} ms with 1,000")
+        for name, few, many in zip(names, times[:2], times[2:], strict=True)
+    ]
+
+
 def compare(folder, entries, env):
     with mock.patch.dict("os.environ", env):
         fill(folder / "small", 1000)
         fill(folder / "large", entries)
+    results = compare_starts((folder / "small", folder / "large"), entries, env)
     with served(folder / "small", env) as (small, small_pid), served(folder / "large", env) as (large, large_pid):
-        started = time.perf_counter()
-        meanwhile = []
-        while True:
-            took, inbox = timed(large, "/")
-            meanwhile.append(took)
-            if "still being read" not in inbox:
-                break
-            time.sleep(1)
-        first_pass = time.perf_counter() - started
-        print(f"the first pass took {first_pass:.0f} s; the inbox, at most {max(meanwhile):.0f} ms meanwhile")
-        waiting = [re.search(r"Inbox \(([\d,]+)\)", timed(client, "/")[1])[1] for client in (small, large)]
-        print(f"{' and '.join(waiting)} decisions wait")
-        results = []
+        seconds, slowest, _ = wait_until_gone(large, "/ledger", "Still being verified")
+        print(f"verifying it after a start took {seconds:.0f} s, and a page {slowest:.0f} ms at most meanwhile")
         for name, path in PAGES.items():
             few, many = medians([timed(client, path)[0] for client in (small, large)] for _ in range(ROUNDS))
             context = f"{many:.1f} ms with {entries:,} entries, {few:.1f} ms with 1,000"
