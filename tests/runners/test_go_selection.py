@@ -84,3 +84,14 @@ def test_go_s_own_settings_run_everything(project, log):
     repo.sh("go env -w GOPRIVATE=example.com; echo '// more' >> limits/limits.go")
     check(repo, log, "--affected")
     assert "./..." in "".join(line for line in log.read_text().splitlines() if " test " in line)
+
+
+def test_a_subtest_named_after_an_address_is_not_missed(project):
+    test = """package limits
+import ("fmt"; "testing")
+func TestAddress(t *testing.T) { t.Run(fmt.Sprintf("(%#x)", Address), func(*testing.T) {}) }
+"""
+    repo = project(CASES["files"] | {"limits/limits_test.go": test})
+    repo.append("limits/limits.go", "const Address = 0xc000a5\n")
+    repo.sh("git commit -qam address; git tag -f base; sed -i s/0xc000a5/0xc000fe/ limits/limits.go")
+    assert repo.check("--affected").outcome == "proceed"

@@ -16,7 +16,7 @@ TEST_FIRST = "test_first"  # under `check`: its file is new or edited, and the c
 FAILING = ("failed", STILL_FAILS, TEST_FIRST)  # the codes of findings about a test that ran and failed
 
 # Parameters and numbers in a name may hold a time, an address or a random value.
-_VARYING = re.compile(r"\[.*\]$|\b[0-9a-f]{8,}\b|\d+", re.DOTALL)
+_VARYING = re.compile(r"\[.*\]$|\b0x[0-9a-f]+\b|\b[0-9a-f]{8,}\b|\d+", re.DOTALL)
 # For a test that was red, another case stands in only if its name plainly held such a value.
 _VOLATILE = re.compile(r"0x[0-9a-f]{4}|[0-9a-f]{8}|\d{5}|\d:\d\d:|[/\\]te?mp")
 
