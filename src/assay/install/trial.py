@@ -6,13 +6,18 @@ from msgspec import Struct
 
 from assay.code_gate.config import read_settings, with_timeout
 from assay.code_gate.files.copies import full_copy
+from assay.code_gate.files.pack import Pack
+from assay.code_gate.reuse.session import Reuse
+from assay.code_gate.reuse.store import Store
 from assay.code_gate.runners.choose import choose_suite
-from assay.code_gate.runners.execute import run_suite
-from assay.code_gate.suite.run import EXCUSED, EXECUTED, Job, ResultStatus, Run
+from assay.code_gate.suite.run import EXCUSED, EXECUTED, ResultStatus, Run
+from assay.code_gate.trusted.boundary_rules import boundary_rules_for
+from assay.code_gate.trusted.watch import run_baseline, seal_files
 from assay.core.errors import AssayError
 from assay.core.wording import counted, listed
 from assay.project.process import Progress
 from assay.project.root import Project
+from assay.project.tree import survey
 
 _SECONDS = 60  # a longer suite has shown by then that it starts
 _REMEDY = "install what the tests need, or set [tests] command in assay.toml; then run assay doctor"
@@ -25,7 +30,7 @@ class Trial(Struct, frozen=True):
 
 
 def try_tests(project: Project, progress: Progress) -> Trial:
-    """The run is in a copy, as the base's is under `check`. So it leaves nothing behind."""
+    """The run is in a copy, as the base's is under `check`, which can then use its results."""
     try:
         settings = read_settings(project.root)
         tree = project.survey()
@@ -34,7 +39,11 @@ def try_tests(project: Project, progress: Progress) -> Trial:
         if is_shortened:
             suite = choose_suite(with_timeout(settings, _SECONDS).tests, tree, project.root)
         with full_copy(project, project.worktree) as copy:
-            run = run_suite(suite, Job(location=copy, title="trying the tests", progress=progress, frozen=()))
+            files = seal_files(survey(copy.root), boundary_rules_for(settings, suite, tree).boundary(), Pack())
+            reuse = Reuse(project, Store.of(project), selects=False)
+            watched = run_baseline(project, suite, copy, files, "trying the tests", progress, reuse.learn_base)
+            reuse.keep_base([edit.path for edit in watched.disturbances])
+            run = watched.run
     except AssayError as error:
         return Trial("problem", error.message, error.remedy)
     return trial_of(run, was_stopped=is_shortened and run.exit_code is None and run.seconds >= _SECONDS)

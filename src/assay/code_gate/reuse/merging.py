@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from msgspec import structs
 
 from assay.code_gate.files.copies import RunLocation
+from assay.code_gate.reuse.selection import names_of
 from assay.code_gate.suite.reach import Reached, numbers_in
 from assay.code_gate.suite.run import WHOLE_SUITE, Result, Run
 from assay.project.redaction import hide_secrets
@@ -21,8 +22,8 @@ def with_standing_results(fresh: Run, earlier: Run, unreached: frozenset[str]) -
         silent = {test.file for test in fresh.results} | {*fresh.broken, *fresh.cut_short}
         standing = [test for test in earlier.results if test.file in unreached and test.file not in silent]
     else:
-        left_out = set(fresh.unreached) - ran
-        standing = [test for test in earlier.results if test.id in left_out]
+        left_out = set(fresh.unreached)
+        standing = [test for test in earlier.results if not left_out.isdisjoint(names_of(test)) and test.id not in ran]
     names = {name for test in (*standing, *fresh.results) for name in (test.id, test.file)} | {""}
     reached = [record for record in earlier.reached if (record.test or record.file) in names]
     return structs.replace(

@@ -66,8 +66,14 @@ def _selection(results: Sequence[Result], reached: Collection[str], *, needs_a_r
 
 def all_but(results: Sequence[Result], tests: Collection[str]) -> frozenset[str]:
     """Returns the value for `Job.unreached` under which only these tests run, and any that are new."""
-    files = {test.file for test in results} - {test.file for test in results if test.id in tests} - {""}
-    return frozenset({test.id for test in results}.union(files).difference(tests))
+    chosen = {name for test in results if test.id in tests for name in names_of(test)}
+    return frozenset({name for test in results for name in names_of(test)} - chosen - {""})
+
+
+def names_of(test: Result) -> tuple[str, str, str]:
+    """Returns each name by which `Job.unreached` may list a test."""
+    function, bracket, _ = test.id.partition("[")
+    return test.id, test.file, function + bracket
 
 
 def _changes(known: KnownRun, files: Digests, job: Job) -> FileChanges:

@@ -19,6 +19,7 @@ from assay.code_gate.suite.reach import EVERYTHING_BELOW, Reached
 from assay.code_gate.suite.run import BYTECODE, Job, ResultStatus, Run, Suite
 from assay.project import git
 from assay.project.names import is_left_out
+from assay.project.redaction import hide_secrets
 from assay.project.root import Project
 from assay.project.tree import differing, survey
 
@@ -55,7 +56,13 @@ class Reuse:
 
     def run_base(self, suite: Suite, job: Job) -> Run:
         files = self._files(job.location)
-        earlier = self._known_runs(suite).nearest(files)
+        return self._run_base(suite, job, files, self._known_runs(suite).nearest(files))
+
+    def learn_base(self, suite: Suite, job: Job) -> Run:
+        """Runs every test, whatever is known."""
+        return self._run_base(suite, job, self._files(job.location), None)
+
+    def _run_base(self, suite: Suite, job: Job, files: Digests, earlier: KnownRun | None) -> Run:
         is_known = earlier is not None and earlier.files == files
         selection = (
             select(earlier, files, suite, job) if earlier and not is_known else Selection(needs_a_run=not is_known)
@@ -204,14 +211,18 @@ def _surprise_in(reached: Sequence[Reached], earlier: KnownRun, selection: Selec
 
 def _tests_that_turned(base: KnownRun, run: Run, selection: Selection, changed: Collection[str]) -> set[str]:
     """Returns the base's tests that did not pass now, and for which that could be the change's doing."""
-    now = {test.id: test.status for test in run.results}
+    now = {test.id: test for test in run.results}
     turned = set()
-    for test in base.run.results:
-        status = now.get(test.id)
-        is_explained = status is None and any(path.endswith(test.file) for path in changed)
-        may_be_new = status is ResultStatus.FAILED and (selection.why_all or test.id in selection.reached)
-        if status is not ResultStatus.PASSED and not is_explained and (status is not test.status or may_be_new):
-            turned.add(test.id)
+    for before in base.run.results:
+        after = now.get(before.id)
+        if after is None:
+            has_turned = not any(path.endswith(before.file) for path in changed)
+        elif after.status is before.status is ResultStatus.FAILED:
+            is_reached = bool(selection.why_all) or before.id in selection.reached
+            has_turned = is_reached or hide_secrets(after.detail) != before.detail
+        else:
+            has_turned = after.status not in (before.status, ResultStatus.PASSED)
+        turned.update([before.id] if has_turned else [])
     return turned
 
 

@@ -87,7 +87,8 @@ class Job(Struct, frozen=True, kw_only=True):
     traced: tuple[str, ...] = ()  # source files; a runner that can trace says which tests run which of their lines
     watch: Watch | None = None
     learns_reach: bool = False  # a runner that can tell fills `Run.reached`
-    # The change cannot reach these tests. A file is listed too if that holds for all of its tests.
+    # The change cannot reach these tests. If that holds for all tests of a file, it is listed too; and if
+    # it holds for all cases of a test, so is their id as far as its "[".
     unreached: frozenset[str] = frozenset()
     skips_unreached: bool = False  # the run may leave them out, and then reports nothing of them
     lifetime: float | None = None  # seconds after which the run should end itself, in case Assay was killed

@@ -6,6 +6,7 @@ from msgspec import structs
 
 from assay.code_gate.examination import BaseComparison, Examination
 from assay.code_gate.files import copies
+from assay.code_gate.reuse.selection import all_but, names_of
 from assay.code_gate.runners.execute import run_suite
 from assay.code_gate.suite.run import Result, ResultStatus, Run, Watch
 from assay.core.wording import counted, listed
@@ -70,4 +71,6 @@ def _not_needed(run: Run, new: list[Result]) -> frozenset[str]:
     """A new test may lean on state that an old one leaves, so an old one that may leave some runs too."""
     known = {record.test for record in run.reached if record.functions}
     may_leave = {record.test for record in run.reached if record.leaves or record.unknown}
-    return frozenset(known.difference(may_leave).union(run.unreached or ()).difference(test.id for test in new))
+    not_needed = known.difference(may_leave).union(run.unreached or ())
+    needed = {test.id for test in run.results if not_needed.isdisjoint(names_of(test))}
+    return all_but(run.results, needed.union(test.id for test in new))

@@ -20,6 +20,7 @@ from .causes import cause_of
 from .files import watch_files
 from .plan import Plan
 from .reach.hooks import ReachLearner
+from .reach.skipping import Skipper
 from .rigging import RiggingChecks
 
 Wrapper = Generator[None, Any, None]
@@ -45,6 +46,7 @@ class Recorder:
         self._by_source = False
         self._cause = ""
         self._rootdir = Path(plan.root)
+        self._identities: dict[pytest.Item, dict[str, Any]] = {}
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Wrapper:
@@ -100,16 +102,7 @@ class Recorder:
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         if suspects := self._plan.suspects:
             items[:] = [item for item in items if {self.identify(item)[key] for key in ("id", "file")} & suspects]
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_collection_finish(self, session: pytest.Session) -> None:
-        """Every test is collected, so that each module loads as it would in a whole run."""
-        self._rigging.collected = list(session.items)
-        if self._plan.skips_unreached:
-            ids = {item: self.identify(item)["id"] for item in session.items}
-            session.items[:] = [item for item in session.items if ids[item] not in self._plan.unreached]
-            if workers.speaks_for_all(session.config):
-                self._plan.emit("Unreached", tests=[test for test in ids.values() if test in self._plan.unreached])
+        self._rigging.collected = list(items)
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Wrapper:
@@ -162,13 +155,7 @@ class Recorder:
         return ("", "", "") if self._rigging.under_way else None
 
     @pytest.hookimpl(trylast=True)
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if (
-            self._plan.skips_unreached
-            and self._plan.unreached
-            and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED
-        ):
-            session.exitstatus = pytest.ExitCode.OK
+    def pytest_sessionfinish(self) -> None:
         files = set()
         for module in list(sys.modules.values()):
             with contextlib.suppress(Exception):
@@ -180,10 +167,12 @@ class Recorder:
     def _start_compiling(self, config: pytest.Config) -> None:
         if _has_a_coverage_threshold(config):
             self._compiler.lines_to_mark = {}  # a mark could count as a branch
-            self._plan.skips_unreached = False
             self._plan.emit("Reached", unknown="has a coverage threshold")
-        elif self._plan.learns_reach:
-            config.pluginmanager.register(ReachLearner(self._plan, self._compiler, self.identify, self.is_rerun))
+        else:
+            if self._plan.learns_reach:
+                config.pluginmanager.register(ReachLearner(self._plan, self._compiler, self.identify, self.is_rerun))
+            if self._plan.skips_unreached:
+                config.pluginmanager.register(Skipper(self._plan, self.identify))
         self._compiler.install(config)
 
     def _is_skip_by_source(self, error: BaseException | None) -> bool:
@@ -198,6 +187,11 @@ class Recorder:
 
     def identify(self, item: pytest.Item) -> dict[str, Any]:
         """Describes a test, with an id that stays the same wherever the project or a copy of it is."""
+        if item not in self._identities:
+            self._identities[item] = self._describe(item)
+        return self._identities[item]
+
+    def _describe(self, item: pytest.Item) -> dict[str, Any]:
         node_file, _, name = item.nodeid.partition("::")
         if getattr(item.config.option, "loadgroup", False) and item.get_closest_marker("xdist_group"):
             name = name.rpartition("@")[0] or name  # xdist adds the group's name

@@ -139,7 +139,7 @@ def _package_behind(frame: FrameType | None) -> str:
 
 
 def _only_asks_the_system(frame: FrameType | None) -> bool:
-    while frame and _is_standard(frame):
+    while frame and (_is_standard(frame) or str(frame.f_globals.get("__name__")).startswith(_OWN_PACKAGE)):
         if frame.f_globals.get("__name__") in _ASK_THE_SYSTEM:
             return True
         frame = frame.f_back
