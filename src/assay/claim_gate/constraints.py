@@ -15,7 +15,9 @@ from assay.judge.caller import actor, require_a_person
 from assay.judge.constraints import Constraint, constraints_in_force, record_constraint, sign_constraint
 from assay.judge.workspace import workspace_at
 from assay.ledger.transaction import new_id
+from assay.project.files import put
 from assay.project.globs import globs_as_regex
+from assay.project.names import CONSTRAINED
 from assay.project.root import Directory
 
 
@@ -61,4 +63,5 @@ def _record(directory: Directory, key: Path | None, **fields: Any) -> Constraint
         constraint = sign_constraint(draft, key, policy)
         with workspace.transaction() as transaction:
             record_constraint(transaction, constraint)
+        put(workspace.project.state / CONSTRAINED, constraint.id.encode())  # hooks do not open the ledger
         return constraint

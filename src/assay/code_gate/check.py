@@ -183,7 +183,7 @@ def _check_since_accepted(workspace: Workspace, options: CheckOptions) -> Decisi
         raise AssayError(f"--base {LAST_ACCEPTED}: check mode has seen no turn here", "name a revision")
     with files.exclusively():
         acceptance = Acceptance(workspace, files)
-        if files.has_open_turns():
+        if files.sessions.has_open_turns():
             acceptance.accept_arrivals()
         else:
             acceptance.accept_persons_edits()

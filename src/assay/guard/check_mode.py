@@ -13,6 +13,9 @@ from assay.guard.state_folders import StateFolder
 
 FIRED = "fired"  # starts the name of a file in the state folder, which is touched whenever a hook runs
 HISTORY = "history"
+LOCK = "lock"
+HANDOVER = "excuse"  # a file with the decision by which the agent has handed its turn to a person
+MAX_SESSIONS = 50  # whose starts the history remembers
 TURN = ".turn"
 CALLS = ".calls"
 PATHS = ".paths"
@@ -26,7 +29,9 @@ class CheckModeProject:
     def __init__(self, root: str, state: str, place: str, session: str) -> None:
         self.root = root
         self.state = state
-        self._files = session_files(project_folder(state, place), session)
+        self.place = place
+        self.folder = project_folder(state, place)
+        self._files = session_files(self.folder, session)
 
     @property
     def is_open(self) -> bool:

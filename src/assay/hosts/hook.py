@@ -6,7 +6,7 @@ import json
 import os
 import sys
 
-from assay.guard.check_mode import open_turns
+from assay.guard.check_mode import CheckModeProject, open_turns
 from assay.guard.effects import UNKNOWN, WRITE, Effect, UnreadableError
 from assay.guard.marker import Marker
 from assay.guard.rules import GATE_BLOCKED, MESSAGE_PREFIX, Refusal, enforce
@@ -104,21 +104,44 @@ class _Hook:
         is_new = event.kind == PROMPT and MESSAGE_PREFIX not in str(event.payload.get("prompt"))
         for project in {project.root: project for project in projects if project}.values():
             if is_new or not project.is_open:
-                from assay.tasks import turns
-
-                elsewhere = set(open_turns(project.state, session)) - {project.root}
-                turns.begin(project.root, session, is_visit=event.kind == TOOL and bool(elsewhere))
+                self._begin_turn(project, event)
             if event.kind == TOOL and project.is_open:
                 project.note_call(may_write(event.tool), {project.root} if delegates(event.tool) else self._paths)
+
+    def _begin_turn(self, project: CheckModeProject, event: HookEvent) -> None:
+        from assay.tasks import quick_turns
+
+        is_visit = event.kind == TOOL and bool(set(open_turns(project.state, event.session)) - {project.root})
+        if is_visit or self._location.finder.markers(project.root) or not quick_turns.begin(project, event.session):
+            from assay.tasks import turns
+
+            turns.begin(project.root, event.session, is_visit=is_visit)
 
     def _stop(self, event: HookEvent) -> Answer:
         frozen = self._location.frozen_roots()
         checked = self._location.check_mode_roots(event.session)
         if not (frozen or checked):
             return SILENCE
+        if not frozen and (answer := self._quick_stop(event, checked)):
+            return answer
         from assay.hosts.stop import answer_stop
 
         return answer_stop(self._host, event, frozen, checked, self._location)
+
+    def _quick_stop(self, event: HookEvent, roots: list[str]) -> Answer | None:
+        """Answers for a turn that changed nothing, or only prose that nothing reads."""
+        from assay.tasks import quick_turns
+
+        project = self._location.check_mode_project(event.session)
+        if not project or roots != [project.root] or self._location.finder.markers(project.root):
+            return None
+        if event.running_subagents:
+            return None
+        paths = quick_turns.stop(project, event.session, lambda: self._host.closing_message(event))
+        if not paths:
+            return None if paths is None else SILENCE
+        files = "1 file" if len(paths) == 1 else f"{len(paths)} files"
+        return self._host.tell(f"{MESSAGE_PREFIX} only prose changed ({files}), which no test or checker reads", event)
 
     def _record(self, refusal: Refusal) -> None:
         marker = refusal.marker

@@ -39,6 +39,12 @@ class HookEvent:
     def is_first_stop(self) -> bool:
         return not (self.payload.get("stop_hook_active") or self.payload.get("loop_count"))
 
+    @property
+    def running_subagents(self) -> int:
+        """Claude Code also stops to wait for these. A background shell does not count: a server never ends."""
+        tasks = objects_in(self.payload.get("background_tasks"))
+        return sum(task.get("type") == "subagent" and task.get("status") in ("running", "pending") for task in tasks)
+
     def calling(self, tool: object, arguments: object) -> HookEvent:
         if self.kind == TOOL:
             if not isinstance(tool, str):

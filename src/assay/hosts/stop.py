@@ -10,7 +10,7 @@ from assay.core.wording import counted
 from assay.guard.marker import is_within
 from assay.guard.rules import MESSAGE_PREFIX
 from assay.hosts.location import AgentLocation
-from assay.hosts.protocol import SILENCE, HookEvent, Host, objects_in
+from assay.hosts.protocol import SILENCE, HookEvent, Host
 from assay.hosts.settings import stop_timeout
 from assay.report.feedback import for_the_agent, for_the_person
 from assay.report.terminal import one_line
@@ -24,7 +24,7 @@ def answer_stop(
 ) -> tuple[int, str, str]:
     """`frozen` are the roots of open tasks, and `checked` are those of projects in check mode."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the run is cleaned up when the host gives up
-    if waiting := _running_subagents(event):
+    if waiting := event.running_subagents:
         return host.tell(
             f"{MESSAGE_PREFIX} Not verified yet: the agent is waiting for {counted(waiting, 'subagent')}.", event
         )
@@ -43,12 +43,6 @@ def answer_stop(
         if notice := for_the_person(reply):
             notices.append(notice + place)
     return host.tell("\n".join(notices), event) if notices else SILENCE
-
-
-def _running_subagents(event: HookEvent) -> int:
-    """Claude Code also stops to wait for these. A background shell does not count: a server never ends."""
-    tasks = objects_in(event.payload.get("background_tasks"))
-    return sum(task.get("type") == "subagent" and task.get("status") in ("running", "pending") for task in tasks)
 
 
 def _in_another_worktree(host: Host, event: HookEvent, root: str, worktree: str) -> tuple[int, str, str]:

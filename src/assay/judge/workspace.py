@@ -11,6 +11,7 @@ from assay.core.decision import Decision
 from assay.judge import violations
 from assay.judge.caller import actor, ledger_of, projects_at
 from assay.judge.decide import StoredDecision, Submission, decide, read_decision, read_stored_decision
+from assay.judge.prose_notes import import_prose_notes
 from assay.ledger.entry import Author
 from assay.ledger.store import Ledger
 from assay.ledger.transaction import Transaction
@@ -53,6 +54,7 @@ def workspace_of(project: Project) -> Iterator[Workspace]:
         with ledger_of(project) as ledger:
             workspace = Workspace(project, ledger)
             violations.import_spool(ledger, project.place, workspace.author)
+            import_prose_notes(ledger, project.place, workspace.author)
             yield workspace
     finally:
         project.protect_state()

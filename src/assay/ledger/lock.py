@@ -3,10 +3,15 @@
 SQLite's busy wait and the usual lock libraries poll, which starves some writers under load.
 """
 
+from __future__ import annotations
+
 import contextlib
 import sys
-from collections.abc import Iterator
-from pathlib import Path
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:  # hooks take this lock, and import little
+    from collections.abc import Iterator
+    from pathlib import Path
 
 if sys.platform == "win32":
     import msvcrt
@@ -38,8 +43,8 @@ else:
 class Lock:
     """The lock is held inside each `with`. Its file stays open in between, since opening costs more than locking."""
 
-    def __init__(self, path: Path) -> None:
-        self._file = path.open("ab", buffering=0)
+    def __init__(self, path: Path | str) -> None:
+        self._file = open(path, "ab", buffering=0)  # noqa: SIM115 - `close` closes it
 
     def __enter__(self) -> None:
         _acquire(self._file.fileno())
@@ -52,7 +57,7 @@ class Lock:
 
 
 @contextlib.contextmanager
-def locked(path: Path) -> Iterator[None]:
+def locked(path: Path | str) -> Iterator[None]:
     with contextlib.closing(Lock(path)) as lock, lock:
         yield
 

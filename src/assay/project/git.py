@@ -23,10 +23,11 @@ _LITTLE_MEMORY = (
     *("-c", f"core.bigFileThreshold={_LARGE}"),
     *("-c", "core.packedGitWindowSize=16m", "-c", "core.packedGitLimit=32m", "-c", "core.deltaBaseCacheLimit=32m"),
 )
+_CHUNK = 1 << 16
 _LONGEST_ARGUMENT = 30_000
 _SUBMODULE = "160000"
 _PERMISSIONS = {"100644": 0o644, "100755": 0o755}
-_HASHES = {40: "sha1", 64: "sha256"}
+_HASHES = {40: hashlib.sha1, 64: hashlib.sha256}
 
 
 class GitError(AssayError):
@@ -111,15 +112,22 @@ def _entries(folder: Path, commit: str) -> Iterator[tuple[str, str, str]]:
 
 def id_of_contents(contents: bytes, length: int) -> str:
     """Returns the object id of a file with these contents. Its `length` tells which hash the repository uses."""
-    return hashlib.new(_HASHES[length], b"blob %d\0%s" % (len(contents), contents)).hexdigest()
+    return _HASHES[length](b"blob %d\0%s" % (len(contents), contents)).hexdigest()
 
 
 def id_of(file: Path, length: int) -> str:
     if file.is_symlink():
         return id_of_contents(os.fsencode(file.readlink()), length)
-    with file.open("rb") as stream:
-        header = b"blob %d\0" % os.fstat(stream.fileno()).st_size
-        return hashlib.file_digest(stream, lambda: hashlib.new(_HASHES[length], header)).hexdigest()
+    with file.open("rb", buffering=0) as stream:
+        hasher = hasher_for(os.fstat(stream.fileno()).st_size, length)
+        while chunk := stream.read(_CHUNK):
+            hasher.update(chunk)
+    return hasher.hexdigest()
+
+
+def hasher_for(size: int, length: int) -> "hashlib._Hash":
+    """Once it is given the `size` bytes of a file, it has their object id."""
+    return _HASHES[length](b"blob %d\0" % size)
 
 
 def has_id(contents: bytes, object_id: str) -> bool:

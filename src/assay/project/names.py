@@ -4,6 +4,8 @@ import os
 
 SPOOL = "spool"  # in the state folder: the notes that hooks leave for the next command
 VIOLATION = ".violation"
+PROSE_ACCEPTED = ".prose"
+CONSTRAINED = "constrained"  # in the state folder: a file that is written whenever a constraint is recorded
 MANIFESTS = frozenset(
     [
         "pyproject.toml",

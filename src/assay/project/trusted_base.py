@@ -45,15 +45,15 @@ def hold_base_if_refused(project: Project, base: str, passed: bool) -> None:
 
 def set_mark(project: Project, mark: Mark, commit: str | None) -> None:
     if commit is None:
-        _file(project, mark).unlink(missing_ok=True)
+        mark_file(project, mark).unlink(missing_ok=True)
     elif commit != _marked_commit(project, mark):
-        put(_file(project, mark), commit.encode())
+        put(mark_file(project, mark), commit.encode())
 
 
 def _marked_commit(project: Project, mark: Mark) -> str | None:
-    file = _file(project, mark)
+    file = mark_file(project, mark)
     return file.read_text(encoding="ascii", errors="replace") if file.is_file() else None
 
 
-def _file(project: Project, mark: Mark) -> Path:
+def mark_file(project: Project, mark: Mark) -> Path:
     return project.state / "refused" / f"{short_id(ascii(project.place))}.{mark}"

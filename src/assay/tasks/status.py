@@ -76,7 +76,7 @@ def status_of(workspace: Workspace, task: Task | None, changed: tuple[str, ...] 
     turns = TurnFiles(workspace.project)
     if task and task.is_open:
         status = _of_task(workspace, task, changed)
-    elif (history := turns.history()) and (not history.is_settled or turns.may_have_written()):
+    elif (history := turns.history()) and (not history.is_settled or turns.sessions.may_have_written()):
         status = _of_unaccepted_work(workspace, history)
     elif stage := read_stage(ledger, place):
         status = _of_alignment(workspace, stage)
@@ -146,7 +146,9 @@ def _of_unaccepted_work(workspace: Workspace, history: History) -> Status:
     if history.proposed == history.seen and is_approved(workspace.ledger, last.id):
         return Status(phase=Phase.IDLE.value, next="assay check")
     status = structs.replace(status, last_decision=last.id, last_outcome=last.decision)
-    if is_answered(workspace, last) or (last.decision.refuses and TurnFiles(workspace.project).has_open_turns()):
+    if is_answered(workspace, last) or (
+        last.decision.refuses and TurnFiles(workspace.project).sessions.has_open_turns()
+    ):
         return status
     if StopFindings(workspace.decision(last.id), history.raised).concerns == {Concern.RED_TEST}:
         return status

@@ -4,7 +4,7 @@ import contextlib
 import time
 from collections.abc import Iterator
 
-from msgspec import Struct, structs
+from msgspec import Struct, json, structs
 
 from assay.code_gate.accepted.acceptance import Acceptance
 from assay.code_gate.accepted.history import LAST_ACCEPTED, TurnFiles
@@ -18,6 +18,7 @@ from assay.core.decision import Decision
 from assay.core.errors import AssayError
 from assay.core.outcome import Outcome
 from assay.core.wording import listed
+from assay.guard.check_mode import HANDOVER
 from assay.guard.state_folders import write_atomically
 from assay.guard.supervision import supervised
 from assay.judge.answers import is_answered, still_stands
@@ -26,13 +27,12 @@ from assay.judge.workspace import Workspace, workspace_of
 from assay.project.config import CONFIG_FILE, parse_config, read_config
 from assay.project.root import Directory, Project
 from assay.tasks import handover
+from assay.tasks.record_stamps import record_stamps
 from assay.tasks.state import Event, StopCaller, Turn, use_retry
 from assay.tasks.stop_findings import StopFindings
 from assay.tasks.stop_reply import Concern, Deadline, OutOfTimeError, StopReply, statements_at_a_stop, too_slow
 from assay.tasks.task_store import read_task
 from assay.tasks.waiting import needs_a_signature
-
-_HANDOVER = "excuse"  # a file with the decision by which the agent has handed its turn to a person
 
 
 class _Stop(Struct, frozen=True):
@@ -62,7 +62,7 @@ def begin(directory: Directory, session: str, *, is_visit: bool = False) -> None
         acceptance = Acceptance(workspace, files, trust_working_tree=not is_visit)
         turn = files.turn(session, Turn)
         # A prompt may come in the middle of the work, as after an interruption.
-        if files.has_calls() or (turn and turn.retries):
+        if files.sessions.has_calls() or (turn and turn.retries):
             _note_a_new_task(acceptance)
             turn = _after_arrivals(acceptance, turn)
         else:
@@ -76,8 +76,10 @@ def begin(directory: Directory, session: str, *, is_visit: bool = False) -> None
         acceptance.save()
         start = acceptance.history.accepted if is_visit else acceptance.now
         files.save_turn(session, turn or Turn(start=start, began=time.time()))
-        files.clear_calls(session)
-        (files.folder / _HANDOVER).unlink(missing_ok=True)
+        files.sessions.clear_calls(session)
+        (files.folder / HANDOVER).unlink(missing_ok=True)
+        if not is_visit:
+            record_stamps(acceptance)
 
 
 def hand_over(workspace: Workspace, kind: Event, reason: str) -> Decision | None:
@@ -93,7 +95,7 @@ def hand_over(workspace: Workspace, kind: Event, reason: str) -> Decision | None
     files = TurnFiles(project)
     with files.exclusively(), workspace.transaction() as transaction:
         decision = workspace.decide(transaction, case)
-        write_atomically(str(files.folder / _HANDOVER), decision.id.encode())
+        write_atomically(str(files.folder / HANDOVER), decision.id.encode())
     return decision
 
 
@@ -108,10 +110,10 @@ def on_stop(
         began = turn.began if turn else 0
         acceptance = Acceptance(workspace, files)
         turn = _after_arrivals(acceptance, turn)
-        others_files = files.written_by_others(caller.session, began)
-        if files.has_only_read(caller.session, began) or acceptance.has_changed_only(others_files):
+        others_files = files.sessions.written_by_others(caller.session, began)
+        if files.sessions.has_only_read(caller.session, began) or acceptance.has_changed_only(others_files):
             files.end_turn(caller.session)  # the other session's own stop judges its work
-            files.clear_calls(caller.session)
+            files.sessions.clear_calls(caller.session)
             return StopReply(note="This session changed nothing. Another one has a turn that is not verified yet")
         has_worked = acceptance.now != (turn.start if turn else acceptance.history.seen)
         is_in_a_turn = turn is not None
@@ -144,8 +146,10 @@ def on_stop(
             files.save_turn(caller.session, turn)
         else:
             files.end_turn(caller.session)
-            files.restart_readers(Turn(start=acceptance.now, began=time.time()))
-            files.clear_finished_calls(caller.session, began)
+            files.sessions.restart_readers(json.encode(Turn(start=acceptance.now, began=time.time())))
+            files.sessions.clear_finished_calls(caller.session, began)
+        if not acceptance.has_unaccepted_changes and _accepted_guard(acceptance).mode == "check":
+            record_stamps(acceptance, acceptance.passed)
         return reply
 
 
@@ -212,7 +216,7 @@ def _reply(acceptance: Acceptance, stop: _Stop) -> StopReply:
     ):
         decision = workspace.decision(history.decision)
         # After a hold somebody may have repaired something that is not in the files.
-        may_be_repaired = decision.decision is Outcome.HOLD and files.has_calls()
+        may_be_repaired = decision.decision is Outcome.HOLD and files.sessions.has_calls()
         if may_be_repaired or not (still_stands(workspace, decision) and _answers(decision, stop)):
             decision = None
         elif stop.is_repeated:
@@ -277,7 +281,7 @@ def _was_decided_since(workspace: Workspace, decision: str | None, moment: float
 
 
 def _take_handover(workspace: Workspace, files: TurnFiles) -> Decision | None:
-    file = files.folder / _HANDOVER
+    file = files.folder / HANDOVER
     decision = workspace.decision(file.read_text()) if file.exists() else None
     file.unlink(missing_ok=True)
     return decision

@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 
 from msgspec import structs
 
+from assay.code_gate.accepted import snapshot_format
 from assay.code_gate.accepted.arrivals import Arrivals
 from assay.code_gate.accepted.commits import left_behind, move_since, position_of, without_accepted
 from assay.code_gate.accepted.history import History, Raised, TurnFiles
@@ -22,6 +23,7 @@ from assay.core.decision import Decision
 from assay.core.evidence import EvidenceKind
 from assay.core.outcome import Outcome
 from assay.guard.boundary import Boundary, Role
+from assay.guard.check_mode import LOCK, MAX_SESSIONS
 from assay.judge.approvals import answers_to
 from assay.judge.decide import Submission, read_stored_decision
 from assay.judge.workspace import Workspace
@@ -30,7 +32,6 @@ from assay.project import git
 from assay.project.tree import differing
 
 _NOTHING_WAITS = dict.fromkeys(("decision", "judged", "proposed", "let_go"))
-_SESSIONS = 50
 
 
 class Acceptance:
@@ -41,19 +42,21 @@ class Acceptance:
         project = workspace.project
         self.workspace = workspace
         self.files = files
-        self.store = SnapshotStore(project, files.folder / "snapshots")
+        self.store = SnapshotStore(project, files.folder / snapshot_format.FOLDER)
         self._take_snapshot()
         if (history := files.history()) is None:
             first = self.now if trust_working_tree else self.store.save(self.store.as_committed(self._now))
             history = History(accepted=first, seen=first, commit=git.commit_of(project.root, "HEAD"))
         self.history = history
+        self.passed: Decision | None = None  # the verdict that has accepted the files as they are now
         self._accepted_commits: list[str] = []
         self.left_unjudged: list[str] = []  # commits that the agent made and then left, by a checkout
         if history.proposed and history.decision and is_approved(workspace.ledger, history.decision):
             self._update(accepted=history.proposed, agreed_tests={}, **_NOTHING_WAITS)
 
     def _take_snapshot(self) -> None:
-        self._now = self.store.take()
+        self.survey = self.store.take()
+        self._now = self.survey.files
         self.now = self.store.save(self._now)
 
     @property
@@ -71,6 +74,7 @@ class Acceptance:
         with self.workspace.transaction() as transaction:
             decision = self.workspace.decide(transaction, submission)
         if decision.decision is Outcome.PROCEED:
+            self.passed = decision
             self.accept()
         else:
             self._update(decision=decision.id, judged=(self.history.accepted, self.now), proposed=self.now)
@@ -96,7 +100,7 @@ class Acceptance:
         starts = self.history.session_starts
         if session not in starts:
             head = git.commit_of(self.workspace.project.root, "HEAD") or ""
-            self._update(session_starts=dict([*starts.items(), (session, head)][-_SESSIONS:]))
+            self._update(session_starts=dict([*starts.items(), (session, head)][-MAX_SESSIONS:]))
 
     def note_message(self, decision: Decision) -> None:
         self._update(last_message=(self.now, decision.id))
@@ -172,7 +176,7 @@ class Acceptance:
         for path in self.files.folder.iterdir():
             if path.is_dir():
                 shutil.rmtree(path)
-            elif path.name != "lock":
+            elif path.name != LOCK:
                 path.unlink()
         self.files.mark_unaccepted_work()
 
