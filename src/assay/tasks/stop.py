@@ -63,7 +63,7 @@ def _reply(open_task: OpenTask, caller: StopCaller, deadline: Deadline, said: st
         is_idle = unchanged is not None or not tree.has_changed_since(task.opened)
         message = Message(statements=statements_at_a_stop(said))
         is_echo = caller.echoes(task.last_refused)
-        if unchanged is not None and _can_be_reused(unchanged, message, is_echo):
+        if unchanged is not None and _can_be_reused(unchanged, message, is_echo or deadline.has_waited_for(unchanged)):
             verdict = unchanged
         else:
             verdict = decide_task(open_task, tree, _gather(structs.replace(tree, message=message), deadline))[0]

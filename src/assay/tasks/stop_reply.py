@@ -65,10 +65,15 @@ class Deadline:
 
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
+        self.began = time.time()
         self._end = time.monotonic() + seconds - min(10.0, seconds * 0.6, 3 + seconds / 10)
 
     def left(self) -> float:
         return self._end - time.monotonic()
+
+    def has_waited_for(self, decision: Decision) -> bool:
+        """Says whether the decision was made after this stop arrived, and so for a stop that came together with it."""
+        return decision.date.timestamp() > self.began
 
     def watch(self, _: str) -> None:
         """Pass it as a run's progress."""

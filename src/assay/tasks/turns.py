@@ -43,6 +43,11 @@ class _Stop(Struct, frozen=True):
     is_echo: bool  # a second copy of the hook brings the stop that the first has refused
 
     @property
+    def options(self) -> CheckOptions:
+        deadline = self.deadline
+        return CheckOptions(progress=deadline.watch, message=self.message, is_a_stop=True, arrived=deadline.began)
+
+    @property
     def is_repeated(self) -> bool:
         """Says whether a second copy of the hook brings a stop that the first has let through."""
         return not (self.is_in_a_turn or self.has_worked)
@@ -127,12 +132,13 @@ def on_stop(
         reply = _reply(acceptance, stop)
         if reply.base and reply.decision is not None:  # a verdict, and no handover
             findings = StopFindings(reply.decision, acceptance.history.raised, others_files)
-            is_echo = reply.is_reused and stop.is_echo  # it must get the same answer
+            is_copy = reply.is_reused and turn.last_refused == caller and deadline.has_waited_for(reply.decision)
+            is_echo = is_copy or (reply.is_reused and stop.is_echo)  # it must get the same answer
             is_refuted = Concern.REFUTED in findings.concerns
             is_sent_back = (findings.send_back and has_worked) or (is_refuted and not turn.was_refuted)
             if (is_sent_back or is_echo) and can_refuse:
                 allowed = _accepted_guard(acceptance).retries
-                if retried := use_retry(turn, allowed, caller):
+                if retried := turn if is_copy else use_retry(turn, allowed, caller):
                     turn = structs.replace(retried, was_refuted=turn.was_refuted or is_refuted)
                     reply = structs.replace(reply, refused=True, retries=(turn.retries, allowed))
                 elif not findings.has_nothing_to_fix:
@@ -217,6 +223,7 @@ def _reply(acceptance: Acceptance, stop: _Stop) -> StopReply:
         decision = workspace.decision(history.decision)
         # After a hold somebody may have repaired something that is not in the files.
         may_be_repaired = decision.decision is Outcome.HOLD and files.sessions.has_calls()
+        may_be_repaired = may_be_repaired and not stop.deadline.has_waited_for(decision)
         if may_be_repaired or not (still_stands(workspace, decision) and _answers(decision, stop)):
             decision = None
         elif stop.is_repeated:
@@ -237,9 +244,8 @@ def _reply_to_words_alone(acceptance: Acceptance, stop: _Stop) -> StopReply:
     decision = workspace.decision(last) if files == acceptance.now and workspace.ledger.has(last) else None
     is_reused = decision is not None and _answers(decision, stop)
     if decision is None or not is_reused:
-        options = CheckOptions(progress=stop.deadline.watch, message=stop.message, is_a_stop=True)
         try:
-            evidence = evidence_since_accepted(acceptance, options)
+            evidence = evidence_since_accepted(acceptance, stop.options)
         except (AssayError, OutOfTimeError):  # the statements stay unchecked, and there is no work to hold
             return StopReply()
         decision = acceptance.decide_on_words(evidence)
@@ -250,15 +256,13 @@ def _reply_to_words_alone(acceptance: Acceptance, stop: _Stop) -> StopReply:
 
 def _answers(decision: Decision, stop: _Stop) -> bool:
     """A refuted statement is judged afresh, since a repair that is not in the files may have made it true."""
-    is_same_stop = stop.is_echo or stop.is_repeated
+    is_same_stop = stop.is_echo or stop.is_repeated or stop.deadline.has_waited_for(decision)
     return answers(decision, stop.message.statements) and (is_same_stop or not refutes_a_statement(decision))
 
 
 def _judge(acceptance: Acceptance, stop: _Stop) -> Decision:
     try:
-        return judge_since_accepted(
-            acceptance, CheckOptions(progress=stop.deadline.watch, message=stop.message, is_a_stop=True)
-        )
+        return judge_since_accepted(acceptance, stop.options)
     except OutOfTimeError:
         return hold_unjudged(acceptance, too_slow(stop.deadline.seconds, f"assay check --base {LAST_ACCEPTED}"))
 

@@ -41,10 +41,11 @@ class _Base(Struct):
 class Reuse:
     """Its methods that take a suite and a job run one member of a suite, as `run_member` does."""
 
-    def __init__(self, project: Project, store: Store, *, selects: bool) -> None:
+    def __init__(self, project: Project, store: Store, *, selects: bool, shares_since: float | None = None) -> None:
         self._project = project
         self._store = store
         self._selects = selects  # the change's own run may leave tests out too
+        self._shares_since = shares_since
         # These go by the member's name.
         self._base: dict[str, _Base] = {}
         self._change: dict[str, KnownRun] = {}
@@ -81,6 +82,8 @@ class Reuse:
         selection = select(base.known, files, suite, job)
         if not changed and base.known.run.exit_code:  # something beyond the files may have been mended
             selection = structs.replace(selection, needs_a_run=True)
+        elif not changed and self._shares_since and base.known.learnt_at > self._shares_since:
+            selection = Selection(needs_a_run=False)
         if self._selects:
             run, known = self._run(suite, job, files, base.known, selection)
             base.can_stand = bool(run.standing)
