@@ -3,17 +3,21 @@
 import contextlib
 import os
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache
 from pathlib import Path, PurePosixPath
 
+from assay.claim_gate.shared_reads import shared
 from assay.core.errors import AssayError
 from assay.project import git
+from assay.project.cached import cached_property
 from assay.project.cleanup import temporary_folder
 from assay.project.documents import Document
 from assay.project.names import BUILD_FOLDERS, is_left_out
 from assay.project.root import Project
 
 _CASE_KEYS = {"conflict", "triggers", "context", "claims", "paths"}
+_changed_since = shared(git.changed_since)
+_visible_files = shared(git.visible_files)
 
 
 class CaseBaseline:
@@ -42,7 +46,7 @@ class CaseBaseline:
         return {
             prefix + path
             for prefix, commit in self._commits.items()
-            for path in git.changed_since(self.root / prefix, commit)
+            for path in _changed_since(self.root / prefix, commit)
         }
 
     @cached_property
@@ -50,12 +54,12 @@ class CaseBaseline:
         """The files of the change, with ignored files that were added by force, but no case files or dependencies."""
         if not self.has_history:
             return set()
-        tracked = set(git.records(self.root, "ls-files"))
-        added = git.visible_files(self.root) - self.files.keys()
+        tracked = cache(lambda: set(git.records(self.root, "ls-files")))
+        added = _visible_files(self.root) - self.files.keys()
         return {
             path
             for path in (added | self.differing if self.commit else added)
-            if (path in tracked or path in self.files or not self._is_installed(path))
+            if (path in self.files or not self._is_installed(path) or path in tracked())
             and (path in self.files or not is_case_file(self.root / path))
         }
 

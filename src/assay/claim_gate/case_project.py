@@ -2,21 +2,23 @@
 
 import contextlib
 import tomllib
-from functools import cached_property
 
 from assay.claim_gate.baseline import CaseBaseline
 from assay.claim_gate.capabilities.registry import Registry
 from assay.claim_gate.config import ClaimConfig
+from assay.claim_gate.shared_reads import shared
 from assay.core.decision import Policy
 from assay.core.errors import AssayError
 from assay.judge.caller import fixed_agent, require_a_person
 from assay.judge.workspace import Workspace
 from assay.project import git
+from assay.project.cached import cached_property
 from assay.project.config import CONFIG_FILE, read_config
 from assay.project.conform import MismatchError, conform
 from assay.project.trusted_base import trusted_base
 
 _TRUSTED_TABLES = ("people", "triggers", "capabilities", "knowledge", "domain", "require")
+_trusted_base = shared(trusted_base)
 
 
 class CaseProject:
@@ -33,7 +35,11 @@ class CaseProject:
     def base_config(self) -> ClaimConfig:
         if not self.baseline.has_history:
             return self.config
-        contents = self.baseline.before(CONFIG_FILE)
+        if CONFIG_FILE not in self.baseline.files:
+            return ClaimConfig()
+        contents = self.baseline.now(CONFIG_FILE)
+        if not git.has_id(contents, self.baseline.files[CONFIG_FILE]):  # git need not run for a file that is unchanged
+            contents = self.baseline.before(CONFIG_FILE)
         tables = {}
         with contextlib.suppress(ValueError):  # a mistake there, since corrected, must not block every case
             for key, table in tomllib.loads(contents.decode("utf-8-sig")).items():
@@ -68,7 +74,7 @@ class TrustedProject(CaseProject):
 def base_of(workspace: Workspace, revision: str | None = None) -> str | None:
     """Returns the commit that a new case is judged against. Only a person may choose another `revision`."""
     if revision is None:
-        return trusted_base(workspace.project) if workspace.project.repository else None
+        return _trusted_base(workspace.project) if workspace.project.repository else None
     if (commit := git.commit_of(workspace.project.root, revision)) is None:
         raise AssayError(f"--base {revision}: git knows no such commit", "check the name")
     if fixed_agent() and commit != base_of(workspace):

@@ -1,7 +1,6 @@
 """Looks up what each claim cites. An agent only names its evidence, and this module finds out what it is worth."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 from msgspec import structs
@@ -22,6 +21,7 @@ from assay.core.evidence import Evidence, EvidenceKind, Receipt, ToolStatus
 from assay.judge.case_key import result_digest
 from assay.judge.receipts import read_receipt
 from assay.ledger.entry import EntryKind
+from assay.project.cached import cached_property
 
 _SHORTEST_ID = 6
 

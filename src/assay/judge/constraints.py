@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct, structs
@@ -17,6 +16,7 @@ from assay.judge.signatures import sign, signer_of
 from assay.ledger.entry import ERASED, EntryKind
 from assay.ledger.store import Ledger
 from assay.ledger.transaction import Transaction
+from assay.project.cached import cached_property
 from assay.project.files import sha256_of
 from assay.project.globs import matching
 from assay.project.redaction import hide_secrets

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from assay.core.errors import AssayError
@@ -106,8 +107,17 @@ def submodules_at(folder: Path, commit: str) -> dict[str, str]:
 
 
 def _entries(folder: Path, commit: str) -> Iterator[tuple[str, str, str]]:
-    for about, path in (row.split("\t", 1) for row in records(folder, "ls-tree", "-r", commit)):
+    is_an_id = len(commit) in _HASHES and not commit.strip("0123456789abcdef")
+    listing = (_listing_by_id if is_an_id else _listing)(folder, commit)
+    for about, path in (row.split("\t", 1) for row in os.fsdecode(listing).split("\0")[:-1]):
         yield about.partition(" ")[0], about.rpartition(" ")[2], path
+
+
+def _listing(folder: Path, commit: str) -> bytes:
+    return git(folder, "ls-tree", "-z", "-r", commit)
+
+
+_listing_by_id = lru_cache(16)(_listing)  # a commit's files never change
 
 
 def id_of_contents(contents: bytes, length: int) -> str:
@@ -175,8 +185,13 @@ def is_on_the_default_branch(folder: Path) -> bool:
 
 
 def _forks(folder: Path) -> Iterator[str | None]:
-    named = filter(None, (*_DEFAULT_BRANCHES, ask(folder, "config", "init.defaultBranch")))
-    refs = [f"refs/{'remotes' if name.startswith('origin/') else 'heads'}/{name}" for name in named]
+    yield from _forks_from(folder, _DEFAULT_BRANCHES)
+    if configured := ask(folder, "config", "init.defaultBranch"):
+        yield from _forks_from(folder, [configured])
+
+
+def _forks_from(folder: Path, branches: Sequence[str]) -> Iterator[str | None]:
+    refs = [f"refs/{'remotes' if name.startswith('origin/') else 'heads'}/{name}" for name in branches]
     present = (ask(folder, "for-each-ref", "--format=%(refname)", *refs) or "").split()
     return (ask(folder, "merge-base", ref, "HEAD") for ref in refs if ref in present)
 

@@ -23,9 +23,9 @@ class Mark(StrEnum):
 def trusted_base(project: Project) -> str | None:
     root = project.root
     fork = git.default_base(root)
-    if fork is None or git.has_a_remote_default_branch(root):
+    marked = [commit for mark in Mark if (commit := _marked_commit(project, mark))]
+    if fork is None or not marked or git.has_a_remote_default_branch(root):
         return fork
-    marked = filter(None, (_marked_commit(project, mark) for mark in Mark))
     earlier = [commit for commit in marked if git.ask(root, "merge-base", commit, fork) == commit]
     return git.ask(root, "merge-base", "--octopus", fork, *earlier) if earlier else fork
 

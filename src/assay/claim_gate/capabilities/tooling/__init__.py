@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from functools import cached_property
 from hashlib import sha256
 from typing import Any
 
@@ -12,6 +11,7 @@ from assay.claim_gate.capabilities.tooling import settings, suppressions
 from assay.claim_gate.capabilities.tooling.scripts import Scripts
 from assay.claim_gate.capabilities.watched import WatchedFiles
 from assay.core.digest import digest_of
+from assay.project.cached import cached_property
 
 
 class Tooling:
