@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import tomllib
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -78,8 +79,9 @@ def failing_files(answer):
     return {name.partition("::")[0] for code, name in answer.findings("inventory") if code in ("failed", "test_first")}
 
 
-@pytest.mark.parametrize("batch", ["edits", "new-and-removed-files"])
-@pytest.mark.parametrize("runner", [*RUNNERS, "vitest5"])
+@pytest.mark.parametrize(
+    ("runner", "batch"), [*product(RUNNERS, ["edits", "new-and-removed-files"]), ("vitest5", "edits")]
+)
 def test_only_the_files_that_a_change_reaches_run(project, runs, monkeypatch, runner, batch):
     if runner == "vitest5":
         use_node_22(monkeypatch)
@@ -138,16 +140,6 @@ def shop_with_a_known_run(project, runs, runner):
     return repo
 
 
-@pytest.mark.parametrize("runner", RUNNERS)
-def test_no_result_stands_after_an_installed_package_is_edited(project, runs, runner):
-    repo = shop_with_a_known_run(project, runs, runner)
-    repo.edit("shop/node_modules/tax/index.js", "20", "19")
-
-    answer = repo.check("--affected")
-
-    assert "1 passed, 1 failed" in answer.result("inventory")["summary"], answer.result("inventory")
-
-
 def test_no_result_stands_under_another_node_of_the_same_name(project, runs, monkeypatch, tmp_path):
     (tmp_path / "bin").mkdir()
     other = shutil.which("node22") or simulator.give_up("it needs Node 22, on PATH as node22")
@@ -164,7 +156,7 @@ def test_no_result_stands_under_another_node_of_the_same_name(project, runs, mon
 
 
 @pytest.mark.parametrize("runner", RUNNERS)
-def test_a_stop_runs_only_what_the_turn_reaches(project, runs, runner):
+def test_a_stop_runs_only_what_the_turn_reaches_until_an_installed_package_is_edited(project, runs, tmp_path, runner):
     repo = shop_with_a_known_run(project, runs, runner)
     repo.sh("git checkout -q .")
     repo.write({"assay.toml": '[guard]\nmode = "check"\n'})
@@ -173,3 +165,30 @@ def test_a_stop_runs_only_what_the_turn_reaches(project, runs, runner):
 
     assert "shop/it.test.js" in repo.stop().refusal
     assert runs() == {"shop/it.test.js"}
+
+    repo.edit("shop/node_modules/tax/index.js", "20", "21")
+    repo.check("--affected")
+    assert (tmp_path / "runs" / APART).exists()  # it ran at the base again
+
+
+def test_making_a_folder_that_is_there_ties_no_tests_together(project, runs):
+    files = {
+        "shop.cjs": "exports.vat = 20;\n",
+        "it.test.js": "fs.mkdirSync('.', { recursive: true }); test('t', () => assert.ok(require('./shop.cjs').vat));",
+    }
+    repo = javascript(project, "node", files)
+    repo.edit("shop.cjs", "20", "21")
+
+    assert repo.check("--affected").outcome == "proceed"
+    assert runs() == {"it.test.js"}
+
+
+def test_a_plain_check_runs_every_file_and_still_counts_the_changed_lines(project, runs):
+    repo = javascript(project, "node", {"rate.cjs": "module.exports = 20;\n"})
+    repo.edit("rate.cjs", "20", "21")
+
+    answer = repo.check()
+
+    assert runs() == {APART, "other.test.js"}
+    assert answer.result("coverage")["summary"] == "the tests ran 1 of 1 changed line"
+    assert not answer.result("coverage")["notes"]

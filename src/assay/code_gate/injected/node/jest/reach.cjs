@@ -1,5 +1,6 @@
 // Notes what each of jest's test files reaches. What a process keeps from one file to the next is the whole suite's.
 const { isAbsolute } = require("node:path");
+const { projectPath } = require("../plan.cjs");
 const state = require("../reach/notes.cjs");
 const taps = require("../reach/taps.cjs");
 
@@ -69,7 +70,8 @@ function followResolver(resolver) {
   };
 }
 
-exports.follow = async (file, runtime, run) => {
+exports.follow = async (path, runtime, run) => {
+  const file = projectPath(path);
   const { _cacheFS: sources, _resolver: resolver, _scriptTransformer: transformer } = runtime;
   if (!sources || !resolver || !transformer) return run(); // with no notes, the file always runs
   const notes = new state.Notes(file);
@@ -77,6 +79,7 @@ exports.follow = async (file, runtime, run) => {
   const modules = new Set(sources.keys());
   followTransformer(transformer, notes, compiling, modules);
   followResolver(resolver);
+  suite.add("started", path);
   state.turnTo(notes);
   try {
     return await run();

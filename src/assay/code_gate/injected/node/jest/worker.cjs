@@ -1,7 +1,7 @@
 // This is loaded into each process that may run jest's test files. It wraps jest-circus.
 const { existsSync, writeFileSync } = require("node:fs");
 const Module = require("node:module");
-const { plan, projectPath } = require("../plan.cjs");
+const { plan } = require("../plan.cjs");
 
 const reach = plan.learns_reach && require("./reach.cjs");
 const FLAG = `--require=${__filename}`;
@@ -37,7 +37,7 @@ Module._load = function (request) {
   return (...given) => {
     begin(given[2].global);
     const run = () => require("./circus.cjs")(loaded.default ?? loaded, Module.createRequire(request), ...given);
-    return reach ? reach.follow(projectPath(given[4]), given[3], run) : run();
+    return reach ? reach.follow(given[4], given[3], run) : run();
   };
 };
 

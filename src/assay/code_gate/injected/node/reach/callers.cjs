@@ -12,7 +12,14 @@ const LOADERS = inPackage("tsx|ts-node|ts-jest|@jest/transform|@babel/register|@
 const RUNNERS = inPackage("vite|vitest|vite-node|tinypool|jest-worker");
 
 const isNode = (file) => file.startsWith("node:");
-const callers = () => callingFiles().filter((file) => !file.startsWith(OWN));
+
+function callers() {
+  try {
+    return callingFiles().filter((file) => !file.startsWith(OWN));
+  } catch {
+    return ["unknown"]; // the test has frozen `Error`
+  }
+}
 
 // Says whether Node is calling to load a module.
 exports.isLoading = () => callers().find((file) => !/^node:(?:internal\/)?fs/.test(file))?.startsWith("node:internal/modules/");

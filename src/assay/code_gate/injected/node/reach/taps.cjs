@@ -5,14 +5,16 @@ const { subscribe } = require("node:diagnostics_channel");
 const fs = require("node:fs");
 const Module = require("node:module");
 const { Socket } = require("node:net");
-const { dirname, join, resolve } = require("node:path");
+const { dirname, isAbsolute, join, resolve } = require("node:path");
 const { fileURLToPath } = require("node:url");
 const { getEnvironmentData, isMainThread } = require("node:worker_threads");
 const tap = require("../tap.cjs");
 const { isLoading, isTool } = require("./callers.cjs");
 const state = require("./notes.cjs");
 
-const { cwd } = process; // taken now: a test may mock it
+// These are taken now, since a test may mock them.
+const { cwd } = process;
+const { existsSync } = fs;
 const INSTALLED = /[\\/]node_modules[\\/]/;
 const NATIVE_READERS = /^NativeModule (sqlite|wasi)$/;
 const WRITE_FLAGS = fs.constants.O_WRONLY | fs.constants.O_RDWR;
@@ -23,17 +25,19 @@ const each = (names, kinds) => Object.fromEntries(names.split(" ").map((name) =>
 const USES = {
   ...each("readFile createReadStream openAsBlob", () => ["read"]),
   ...each("access exists stat lstat readlink realpath", () => ["sought"]),
-  ...each("readdir opendir", (options) => [options?.recursive ? "searched" : "listed"]),
-  ...each("appendFile createWriteStream mkdir rm rmdir truncate unlink writeFile", () => ["written"]),
+  ...each("readdir opendir", (_, options) => [options?.recursive ? "searched" : "listed"]),
+  ...each("appendFile createWriteStream rm rmdir truncate unlink writeFile", () => ["written"]),
   ...each("copyFile link symlink", () => ["read", "written"]),
-  open: (flags) => [opened(flags)],
+  open: (_, flags) => [opened(flags)],
+  mkdir: (folder) => [existsSync(folder) ? "sought" : "written"],
   rename: () => ["written", "written"],
   cp: () => ["searched", "written"],
 };
 
 function absolute(target) {
   const name = target?.href ? fileURLToPath(target.href) : Buffer.isBuffer(target) ? target.toString() : target;
-  return typeof name === "string" ? resolve(cwd.call(process), name) : undefined;
+  if (typeof name !== "string") return undefined;
+  return isAbsolute(name) ? resolve(name) : resolve(cwd.call(process), name);
 }
 
 function noteCode(file) {
@@ -75,7 +79,7 @@ function noteMissing(request, from) {
 
 function tapFiles() {
   for (const [name, kindsOf] of Object.entries(USES)) {
-    const action = (...given) => kindsOf(given[1]).forEach((kind, position) => noteUse(kind, given[position]));
+    const action = (...given) => kindsOf(...given).forEach((kind, position) => noteUse(kind, given[position]));
     for (const holder of [fs[name], fs[`${name}Sync`]]) tap(holder, "native", action);
     for (const [holder, key] of [[fs, name], [fs, `${name}Sync`], [fs.promises, name]]) tap(holder, key, action);
   }

@@ -36,11 +36,12 @@ class _Notes(Struct):
     written: set[str] = set()
     cached: set[str] = set()  # the runner or a loader wrote these for itself
     served: set[str] = set()  # the runner compiled these for one test file or another
+    started: set[str] = set()  # the runner read these test files only in order to run them
     imports: dict[str, list[str]] = {}  # by served file
     unknown: set[str] = set()
 
     def absorb(self, other: "_Notes") -> None:
-        for kind in ("read", "sought", "listed", "searched", "written", "cached", "served", "unknown"):
+        for kind in ("read", "sought", "listed", "searched", "written", "cached", "served", "started", "unknown"):
             getattr(self, kind).update(getattr(other, kind))
         for file, imported in other.imports.items():
             self.imports[file] = [*self.imports.get(file, ()), *imported]
@@ -57,10 +58,8 @@ def reached_in(injected: Path, job: Job, search_path: str) -> list[Reached]:
     if str(injected / "reach" / "probe.mjs") not in suite.read:
         suite.unknown.add("loads modules where Assay cannot see them")
     places = _Places(injected, job, [suite, *notes.values()])
-    # The runner reads a test file, or asks for its size, before it runs it.
-    own = {str(job.location.root / file) for file in (*notes, *job.unreached)}
-    suite.read = (suite.read | _served_to_no_test(suite, notes.values())) - own
-    suite.sought -= own
+    suite.read = (suite.read - suite.started) | _served_to_no_test(suite, notes.values())
+    suite.sought -= {str(job.location.root / file) for file in (*notes, *job.unreached)}  # it sorts them by size
     suite.sought.update(_ways_to_node(search_path))
     tests = {file: seen for file, seen in notes.items() if _is_whole(seen, job.location.root)}
     for group in _sharing_files(list(notes.values())):
