@@ -258,3 +258,9 @@ def test_the_store_drops_what_was_used_least_recently(tmp_path, monkeypatch):
     assert kept.get("a", bytes)
     kept.put("c", chance.randbytes(1000))
     assert [key for key in "abc" if kept.get(key, bytes)] == ["a", "c"]
+
+
+@pytest.mark.scenarios
+def test_a_command_that_demands_all_its_tests_gets_them(known):
+    demand = "def pytest_sessionfinish(session):\n    session.exitstatus = int(session.testscollected < 2)\n"
+    assert known({"conftest.py": demand}).check("--affected").outcome == "proceed"

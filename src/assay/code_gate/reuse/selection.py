@@ -21,6 +21,7 @@ from assay.project.tree import differing
 _FOR_OTHER_TOOLS = re.compile(
     r"(?:^|/)(?:[A-Z][A-Z_-]+(?:\.txt)?|\.git(?:ignore|attributes|keep)|\.pre-commit-config\.yaml|\.readthedocs\.ya?ml)$"
     r"|(?:^|/)\.(?:github|claude|codex|cursor|gemini|opencode|agents|vscode)/|^(?:htmlcov|coverage)/"
+    r"|(?:^|/)(?:changelog\.d|newsfragments|whatsnew|\.changeset)/(?!.*\.py$)"
     r"|(?:^|/)(?:\.gitlab-ci\.yml|\.mcp\.json|assay\.toml|coverage\.xml|mkdocs\.yml)$|\.(?:pyi|log)$"
 )
 _BUILT_BY_FOLDER = ".go"  # such a file joins a build wherever it is, although no record names it
@@ -108,7 +109,7 @@ def _effect(changes: FileChanges, suite: Suite, output: Collection[str], job: Jo
     unused = {path for path in changes.paths if path not in used and not path.endswith(_BUILT_BY_FOLDER)}
     inert = set(filter(is_inert, unused - changes.removed))
     idle = {path for path in unused if _is_output(path, output, job)} | (inert - named_in(changes.modules, inert))
-    for path in sorted(changes.paths - idle):
+    for path in sorted(changes.paths - idle - changes.modules.keys()):
         if path.startswith("../") or declares_pins(path) or Boundary().role(path) in (Role.STEERING, Role.SHARED):
             return Effect(everything=f"{path} changed")
     if idle == changes.paths:

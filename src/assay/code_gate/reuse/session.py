@@ -156,7 +156,8 @@ class Reuse:
         why_all = selection.why_all
         if earlier and selection.unreached:
             run = self.run_plainly(suite, structs.replace(job, unreached=selection.unreached, skips_unreached=True))
-            if run.problem or not (why_all := _surprise_in(run.reached, earlier, selection)):
+            why_all = "" if _has_a_plain_exit(run) else "the command fails when tests are left out"
+            if run.problem or not (why_all := why_all or _surprise_in(run.reached, earlier, selection)):
                 run = with_standing_results(run, earlier.run, selection.unreached)
                 return run, self._known(run, job, files, began, earlier)
         run = self.run_plainly(suite, job)
@@ -165,9 +166,8 @@ class Reuse:
 
     def _known(self, run: Run, job: Job, files: Digests, began: int, earlier: KnownRun | None) -> KnownRun | None:
         """Returns None for a run that did not account for all its tests, or that the files changed under."""
-        is_red = bool(run.broken or run.count(ResultStatus.FAILED))
         is_whole = not (run.problem or run.cut_short or run.count(ResultStatus.NOT_RUN))
-        if not (job.learns_reach and is_whole and run.results) or bool(run.exit_code) != is_red:
+        if not (job.learns_reach and is_whole and run.results and _has_a_plain_exit(run)):
             return None
         location = job.location
         kept = to_keep(run, location)
@@ -200,6 +200,11 @@ class Reuse:
 
     def _known_runs(self, suite: Suite) -> KnownRuns:
         return KnownRuns(self._store, str(self._project.root), suite)
+
+
+def _has_a_plain_exit(run: Run) -> bool:
+    """Says whether the command failed exactly if a test did."""
+    return bool(run.exit_code) == bool(run.broken or run.count(ResultStatus.FAILED))
 
 
 def _surprise_in(reached: Sequence[Reached], earlier: KnownRun, selection: Selection) -> str:

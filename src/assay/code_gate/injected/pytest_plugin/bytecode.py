@@ -6,13 +6,14 @@ import _imp
 import ast
 import contextlib
 import functools
+import gc
 import hashlib
 import marshal
 import os
 import sys
 from importlib.machinery import SourceFileLoader
 from types import CodeType, FunctionType
-from typing import Any, Callable
+from typing import Any, Callable, Collection
 
 import pytest
 from _pytest.assertion import rewrite
@@ -66,6 +67,15 @@ class Compiler:
         if self.marks_functions or self.lines_to_mark:
             sys.addaudithook(self._audit)
 
+    def mark_loaded(self, paths: Collection[str]) -> None:
+        """Marks the functions of modules that were loaded before this plug-in, as another plug-in's are."""
+        marked = {}
+        for path in paths:
+            module = self._compiled(path, "plain", functools.partial(self._plain, SourceFileLoader("", path), path))
+            marked.update({_place_of(code): code for code in functions_in(module) if is_marked(code)})
+        for function in (thing for thing in (gc.get_objects() if marked else ()) if type(thing) is FunctionType):
+            function.__code__ = marked.get(_place_of(function.__code__), function.__code__)
+
     def _plain(self, loader: SourceFileLoader, path: str) -> CodeType:
         source: Any = loader.get_data(path)
         file = self._plan.project_path(path)
@@ -112,9 +122,8 @@ class Compiler:
             return
         for tell in self.on_unmarking:
             tell(self._plan.project_path(marked.co_filename), marked)
-        place = (marked.co_name, marked.co_firstlineno)
         plain = functions_in(_without_marks(marked.co_filename))
-        function.__code__ = next(code for code in plain if (code.co_name, code.co_firstlineno) == place)
+        function.__code__ = next(code for code in plain if _place_of(code) == _place_of(marked))
 
     def _cached(self, key: object, digest: bytes, build: Callable[[], CodeType]) -> CodeType:
         """It keeps two versions of each file, which are usually the base's and the change's."""
@@ -137,6 +146,10 @@ class Compiler:
                 unfinished.write(hashlib.sha256(digest + compiled).digest() + compiled)
             os.replace(unfinished.name, entry)
         return code
+
+
+def _place_of(code: CodeType) -> tuple[object, ...]:
+    return code.co_filename, code.co_name, code.co_firstlineno, code.co_freevars
 
 
 @functools.lru_cache(4)

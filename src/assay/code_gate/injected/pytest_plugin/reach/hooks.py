@@ -53,7 +53,24 @@ class ReachLearner:
         self._modules_state: StateWatch | None = None
         self._fixture_states: list[StateWatch] = []
         self._test = ""
+        try:
+            self._adopt_loaded_modules(compiler)
+        except Exception:  # the tests must still run
+            self._shared.unknown = "has modules that were loaded before Assay could follow them"
         sys.addaudithook(self._audit)
+
+    def _adopt_loaded_modules(self, compiler: Compiler) -> None:
+        """Nobody saw what ran as they loaded, so any change to one of them runs every test."""
+        loaded = {path: namespace for path, namespace in _loaded_modules() if self._plan.project_path(path)}
+        loaded = {
+            path: namespace for path, namespace in loaded.items() if path.endswith(".py") and os.path.isfile(path)
+        }
+        compiler.mark_loaded(loaded)
+        for path, namespace in loaded.items():
+            file = self._plan.project_path(path)
+            self._namespaces[file] = namespace
+            self._shared.paths.add(file)
+            self._shared.modules += [file] if compiler.compiled[file] else []
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
@@ -205,17 +222,13 @@ class ReachLearner:
             if os.path.isabs(entry) and not self._is_own(os.path.join(entry, "x")):
                 yield os.path.join(entry, "")
                 yield from (os.path.join(entry, name) for name in _names_in(entry) if name.endswith(".pth"))
-        for module in list(sys.modules.values()):
-            with contextlib.suppress(Exception):
-                file = object.__getattribute__(module, "__dict__")["__file__"]
-                if os.path.isabs(file) and not self._is_own(file):
-                    yield file
-                elif (name := self._plan.project_path(file)) and name not in self._compiled:
-                    self._shared.paths.add(name)
-                    if name.endswith(".py") and os.path.isfile(
-                        file
-                    ):  # before this plug-in started, or through another loader
-                        self._shared.unknown = f"loads {name} in a way that Assay cannot follow"
+        for file, _ in _loaded_modules():
+            if os.path.isabs(file) and not self._is_own(file):
+                yield file
+            elif (name := self._plan.project_path(file)) and name not in self._compiled:
+                self._shared.paths.add(name)
+                if name.endswith(".py") and os.path.isfile(file):
+                    self._shared.unknown = f"loads {name} through a loader of its own"
 
     def _is_own(self, path: str) -> bool:
         return bool(self._plan.project_path(path)) or path.startswith(os.path.dirname(self._plan.scratch))
@@ -243,6 +256,14 @@ class ReachLearner:
     def _unmarked(self, file: str, code: CodeType) -> None:
         """Nobody can tell any more which tests run it. Its number is among its constants."""
         self._shared.functions.update(number for number in code.co_consts if type(number) is int and 0 < number < 2**32)
+
+
+def _loaded_modules() -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yields each module's file and globals. It does not ask the module, which may load itself when asked."""
+    for module in list(sys.modules.values()):
+        with contextlib.suppress(Exception):
+            namespace = object.__getattribute__(module, "__dict__")
+            yield os.fspath(namespace["__file__"]), namespace
 
 
 def _number_of_function(file: str, function: Any) -> int:

@@ -21,7 +21,12 @@ EVENTS = frozenset(
 )
 _STANDARD_LIBRARY = os.path.join(os.path.dirname(os.__file__), "")
 _OWN_PACKAGE = __name__.partition(".")[0]
-_TOOLS = ("_pytest", "coverage", _OWN_PACKAGE)  # they read the code to run it, or to show it
+_TOOLS = (
+    "_pytest",
+    "coverage",
+    "hypothesis",
+    _OWN_PACKAGE,
+)  # they read the code to run it, show it or find values in it
 _ASK_THE_SYSTEM = ("platform", "ctypes.util", "uuid")  # the programs that these start know nothing of the project
 _NOT_FILES = ("/proc/", "/sys/", "/dev/")
 _WRITING = os.O_WRONLY | os.O_RDWR
