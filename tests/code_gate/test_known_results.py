@@ -264,3 +264,12 @@ def test_the_store_drops_what_was_used_least_recently(tmp_path, monkeypatch):
 def test_a_command_that_demands_all_its_tests_gets_them(known):
     demand = "def pytest_sessionfinish(session):\n    session.exitstatus = int(session.testscollected < 2)\n"
     assert known({"conftest.py": demand}).check("--affected").outcome == "proceed"
+
+
+@pytest.mark.scenarios
+def test_what_the_tests_write_for_themselves_is_no_change(known, ran):
+    report = "\ndef test_report():\n    open('report.bin', 'w').write(str(os.getpid()))\n"
+    repo = known({"test_shop.py": TESTS + report, ".gitignore": "*.bin\n"})
+    for _ in range(2):
+        assert repo.check("--affected").outcome == "proceed"
+        assert ran() == ["total"]

@@ -17,7 +17,7 @@ from assay.code_gate.files.contents import Contents, read_digest
 from assay.code_gate.files.copies import RunLocation
 from assay.code_gate.files.languages import CODE, MAX_SOURCE, OTHER_CODE, is_source
 from assay.code_gate.files.pack import Pack
-from assay.code_gate.files.seal import Difference, Edit, fingerprints
+from assay.code_gate.files.seal import Difference, Edit, fingerprints, was_written
 from assay.code_gate.inline_tests import changed_inline_tests
 from assay.code_gate.runners.execute import RunMember
 from assay.code_gate.suite import last_results
@@ -31,7 +31,6 @@ from assay.code_gate.trusted.watch import (
     changes_since,
     is_data,
     run_watched,
-    was_written,
 )
 from assay.core.errors import AssayError
 from assay.core.evidence import Finding
@@ -159,7 +158,7 @@ def examine_change(
         already_green=terms.inventory.green_tests(),
         already_red=frozenset(test.id for test in terms.inventory.tests if test.status is ResultStatus.FAILED),
         probe_already_green=any(word in file.after for file in revised for word in (b"__eq__", b"compare=")),
-        watch=_what_to_watch(terms, now, changes, revised) if base else None,
+        watch=_what_to_watch(sides, changes, revised) if base else None,
     )
     watched, output = _run_on_steady_data(terms.suite, job, now, contents, project.state, run_one)
     run = watched.run
@@ -203,12 +202,18 @@ def examine_change(
     )
 
 
-def _what_to_watch(terms: Terms, now: FrozenFiles, changes: list[Difference], revised: list[ChangedFile]) -> Watch:
-    edited = {change.path for change in changes}.intersection(now.frozen_code)
-    red = {test.file for test in terms.inventory.tests if test.status is ResultStatus.FAILED}
+def _what_to_watch(sides: Sides, changes: list[Difference], revised: list[ChangedFile]) -> Watch:
+    edited = {change.path for change in changes}.intersection(sides.now.frozen_code)
+    red = {test.file for test in sides.terms.inventory.tests if test.status is ResultStatus.FAILED}
     read_whole = (file for file in revised if 0 < len(file.after) <= MAX_SOURCE)
     lines = {file.path: _with_statement_starts(file) for file in read_whole if file.path.endswith(CODE)}
-    return Watch(test_files=tuple(sorted(edited | red)), changed_lines=lines)
+    edited_lines = {path: _edited_lines(path, *sides.versions(path)) for path in edited | red}
+    return Watch(test_files=tuple(sorted(edited_lines)), changed_lines=lines, edited_lines=edited_lines)
+
+
+def _edited_lines(path: str, before: bytes, after: bytes) -> list[int]:
+    """The added line shows a deletion at the end of the file."""
+    return changed_line_numbers(ChangedFile(path, before + b"\n.", after + b"\n."))
 
 
 def _with_statement_starts(file: ChangedFile) -> list[int]:

@@ -51,7 +51,7 @@ def _summary(decision: Decision) -> list[str]:
     unsaid = [
         f"{receipt.capability}: {'a statement is refuted' if receipt.capability == MESSAGE else receipt.summary}"
         for receipt in failed
-        if receipt.summary not in counts
+        if receipt.summary.replace("; ", " · ") not in counts.replace("; ", " · ")
     ]
     return [one_line(" · ".join((*dict.fromkeys(unsaid), counts)))]
 

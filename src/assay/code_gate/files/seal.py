@@ -66,6 +66,11 @@ def stamp_of(root: Path, path: str) -> Stamp | None:
         return None
 
 
+def was_written(path: Path, written: set[str]) -> bool:
+    """Moving or removing a folder writes everything below it."""
+    return not written.isdisjoint(map(str, (path, *path.parents)))
+
+
 def take_seal(root: Path, paths: Mapping[str, Role], pack: Pack) -> tuple[Seal, dict[str, Stamp]]:
     seal = {}
     stamps = {}

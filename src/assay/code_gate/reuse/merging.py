@@ -1,16 +1,13 @@
 """Adds the results that still stand to those of a run that left them out."""
 
-import os
 from array import array
 from collections.abc import Iterable, Sequence
 
 from msgspec import structs
 
-from assay.code_gate.files.copies import RunLocation
 from assay.code_gate.reuse.selection import names_of
 from assay.code_gate.suite.reach import Reached, numbers_in
 from assay.code_gate.suite.run import WHOLE_SUITE, Result, Run
-from assay.project.redaction import hide_secrets
 
 
 def with_standing_results(fresh: Run, earlier: Run, unreached: frozenset[str]) -> Run:
@@ -59,32 +56,3 @@ def joined(records: Iterable[Reached]) -> list[Reached]:
             )
         whole[record.test, record.file] = record
     return list(whole.values())
-
-
-def to_keep(run: Run, location: RunLocation) -> Run:
-    """Returns what holds of a run wherever its files are, without what was printed or watched."""
-    top = os.path.join(location.top, "")
-
-    def placed(path: str) -> str:
-        is_own = path.startswith(top) and (location.is_copy or "site-packages" not in path)
-        return (
-            os.path.relpath(path, location.root).replace(os.sep, "/") + path[len(path.rstrip("/")) :]
-            if is_own
-            else path
-        )
-
-    return Run(
-        exit_code=run.exit_code,
-        started=True,
-        results=[
-            structs.replace(test, detail=hide_secrets(test.detail)) if test.detail else test for test in run.results
-        ],
-        broken={file: hide_secrets(error) for file, error in run.broken.items()},
-        broken_inline=run.broken_inline,
-        canaries=run.canaries,
-        reached=[structs.replace(record, paths=list(map(placed, record.paths))) for record in joined(run.reached)],
-        loaded=run.loaded,
-        read_by_tests=run.read_by_tests,
-        read_by_source=run.read_by_source,
-        pythons=run.pythons,
-    )

@@ -1,24 +1,20 @@
 """The runs of one check. Each leaves out the tests whose known results still stand."""
 
-import os
-import posixpath
 import time
 from collections.abc import Collection, Sequence
 
 from msgspec import Struct, structs
 
-from assay.code_gate.files.baseline import read_source_file
 from assay.code_gate.files.copies import RunLocation
 from assay.code_gate.reuse.files import Digests, digests_of
-from assay.code_gate.reuse.known_run import KnownRun, KnownRuns, stamps_of
-from assay.code_gate.reuse.merging import to_keep, with_standing_results
+from assay.code_gate.reuse.known_run import KnownRun, KnownRuns
+from assay.code_gate.reuse.merging import with_standing_results
+from assay.code_gate.reuse.recording import has_a_plain_exit, is_whole, output_of, record
 from assay.code_gate.reuse.selection import Selection, all_but, select
 from assay.code_gate.reuse.store import Store
 from assay.code_gate.runners.execute import run_member
-from assay.code_gate.suite.reach import EVERYTHING_BELOW, Reached
+from assay.code_gate.suite.reach import Reached
 from assay.code_gate.suite.run import BYTECODE, Job, ResultStatus, Run, Suite
-from assay.project import git
-from assay.project.names import is_left_out
 from assay.project.redaction import hide_secrets
 from assay.project.root import Project
 from assay.project.tree import differing, survey
@@ -90,7 +86,7 @@ class Reuse:
         else:
             run, known = self._run(suite, structs.replace(job, unreached=selection.unreached), files, None, Selection())
             run.unreached = list(selection.unreached)
-            chosen = [record for record in run.reached if (record.test or record.file) not in selection.unreached]
+            chosen = [entry for entry in run.reached if (entry.test or entry.file) not in selection.unreached]
             base.can_stand = not selection.why_all and not _surprise_in(chosen, base.known, selection)
         if known:
             self._change[suite.name] = known
@@ -156,7 +152,7 @@ class Reuse:
         why_all = selection.why_all
         if earlier and selection.unreached:
             run = self.run_plainly(suite, structs.replace(job, unreached=selection.unreached, skips_unreached=True))
-            why_all = "" if _has_a_plain_exit(run) else "the command fails when tests are left out"
+            why_all = "" if has_a_plain_exit(run) else "the command fails when tests are left out"
             if run.problem or not (why_all := why_all or _surprise_in(run.reached, earlier, selection)):
                 run = with_standing_results(run, earlier.run, selection.unreached)
                 return run, self._known(run, job, files, began, earlier)
@@ -165,35 +161,11 @@ class Reuse:
         return run, self._known(run, job, files, began, None)
 
     def _known(self, run: Run, job: Job, files: Digests, began: int, earlier: KnownRun | None) -> KnownRun | None:
-        """Returns None for a run that did not account for all its tests, or that the files changed under."""
-        is_whole = not (run.problem or run.cut_short or run.count(ResultStatus.NOT_RUN))
-        if not (job.learns_reach and is_whole and run.results and _has_a_plain_exit(run)):
+        if not (job.learns_reach and is_whole(run)):
             return None
-        location = job.location
-        kept = to_keep(run, location)
-        folder = location.root.relative_to(location.top).as_posix()
-        output = differing(files, self._files(location))
-        modules = {path: posixpath.normpath(f"{folder}/{path}") for record in kept.reached for path in record.modules}
-        if not output.isdisjoint(modules.values()):
-            return None
-        visible = git.visible_files(location.original_top) if output & files.keys() else set()
-        installed = set()
-        for path in {path for record in kept.reached for path in record.paths}:
-            from_the_top = posixpath.normpath(f"{folder}/{path}") + path[len(path.rstrip("/")) :]
-            if os.path.isabs(path):
-                installed.add(path)
-            elif from_the_top not in files and is_left_out(str(location.top), from_the_top):
-                installed.add(f"{location.original_top}/{from_the_top}".removesuffix(EVERYTHING_BELOW))
-        return KnownRun(
-            run=kept,
-            files=files,
-            installed=stamps_of(installed, began),
-            modules={path: read_source_file(location.root / path) for path in modules},
-            output=frozenset(path for path in output if path not in files or path not in visible)
-            | (earlier.output if earlier else frozenset()),
-            scratch=earlier.scratch if earlier else frozenset(),
-            learnt_at=earlier.learnt_at if earlier else time.time(),
-        )
+        usual = {path for base in self._base.values() for path in base.known.output}
+        output = output_of(job, files, self._files(job.location), usual)
+        return None if output is None else record(run, job, files, output, began, earlier)
 
     def _files(self, location: RunLocation) -> Digests:
         return digests_of(survey(location.top, self._project.state), None if location.is_copy else self._store)
@@ -202,14 +174,9 @@ class Reuse:
         return KnownRuns(self._store, str(self._project.root), suite)
 
 
-def _has_a_plain_exit(run: Run) -> bool:
-    """Says whether the command failed exactly if a test did."""
-    return bool(run.exit_code) == bool(run.broken or run.count(ResultStatus.FAILED))
-
-
 def _surprise_in(reached: Sequence[Reached], earlier: KnownRun, selection: Selection) -> str:
     """Returns why the tests that were left out cannot stand after all."""
-    unknown = [record.unknown for record in reached if record.unknown and not (record.test or record.file)]
+    unknown = [entry.unknown for entry in reached if entry.unknown and not (entry.test or entry.file)]
     if unknown:
         return f"the suite {unknown[0]}"
     if not earlier.is_current():

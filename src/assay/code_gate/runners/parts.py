@@ -33,8 +33,8 @@ def _job_for(part: Suite, job: Job, only: Collection[str] | None) -> Job:
     def below(names: Iterable[str]) -> tuple[str, ...]:
         return tuple(name.removeprefix(part.prefix) for name in names if name.startswith(part.prefix))
 
-    def changed_below(watch: Watch) -> dict[str, list[int]]:
-        return {name: watch.changed_lines[part.prefix + name] for name in below(watch.changed_lines)}
+    def lines_below(lines: dict[str, list[int]]) -> dict[str, list[int]]:
+        return {name: lines[part.prefix + name] for name in below(lines)}
 
     return structs.replace(
         job,
@@ -47,7 +47,12 @@ def _job_for(part: Suite, job: Job, only: Collection[str] | None) -> Job:
         already_red=frozenset(below(job.already_red)),
         unreached=frozenset(below(job.unreached)),
         traced=below(job.traced),
-        watch=job.watch and Watch(test_files=below(job.watch.test_files), changed_lines=changed_below(job.watch)),
+        watch=job.watch
+        and Watch(
+            test_files=below(job.watch.test_files),
+            changed_lines=lines_below(job.watch.changed_lines),
+            edited_lines=lines_below(job.watch.edited_lines),
+        ),
     )
 
 

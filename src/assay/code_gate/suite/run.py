@@ -63,6 +63,8 @@ class Watch(Struct, frozen=True, kw_only=True):
 
     test_files: tuple[str, ...]  # those that are new or edited, or that had a failing test at the base
     changed_lines: dict[str, list[int]]  # by source file; a line that follows a deletion counts as changed
+    # The same, by edited test file. There, a test that was green and has none of these lines need not be watched.
+    edited_lines: dict[str, list[int]] = {}
 
 
 class Job(Struct, frozen=True, kw_only=True):

@@ -16,7 +16,16 @@ from assay.code_gate.files.copies import RunLocation
 from assay.code_gate.files.languages import CODE
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.files.put_back import backup_folder, put_back
-from assay.code_gate.files.seal import Difference, Edit, PackedSeal, Stamp, differences, stamp_of, take_seal
+from assay.code_gate.files.seal import (
+    Difference,
+    Edit,
+    PackedSeal,
+    Stamp,
+    differences,
+    stamp_of,
+    take_seal,
+    was_written,
+)
 from assay.code_gate.reuse.store import is_ci
 from assay.code_gate.runners.environment import fresh_bytecode
 from assay.code_gate.runners.execute import RunMember, run_suite
@@ -117,11 +126,6 @@ def run_watched(
     return WatchedRun(
         run, changes, tree, sorted(set(changes) - set(by_the_run), key=lambda change: change.path), written
     )
-
-
-def was_written(path: Path, written: set[str]) -> bool:
-    """Moving or removing a folder writes everything below it."""
-    return not written.isdisjoint(map(str, (path, *path.parents)))
 
 
 def _undo(changes: list[Difference], before: FrozenFiles, state: Path, job: Job) -> None:

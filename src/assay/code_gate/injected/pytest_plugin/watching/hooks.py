@@ -28,6 +28,7 @@ _STARTS_A_PROGRAM = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.spaw
 _FORKS = {"os.fork", "os.forkpty"}
 _LEAVES_THE_PROCESS = {*_STARTS_A_PROGRAM, *_FORKS, "socket.connect", "socket.sendto"}
 _READS = {"open", "os.listdir", "os.scandir"}
+_LINES_AFTER = 3  # a deletion at the end of a function shows on one of them
 _REPLACED = "a test or a plug-in replaced the tracer"
 _UNTRACED_CHILD = "a test started a Python process that could not be traced"
 
@@ -45,6 +46,7 @@ class Watcher:
         self._identify = identify
         self._is_rerun = is_rerun
         self._files = set(watch["test_files"])
+        self._edited_lines: dict[str, list[int]] = watch["edited_lines"]
         self._observer = Observer(plan, watch["changed_lines"])
         self._children = Children(plan, self._observer.unseen, lambda: self._is_tracing)
         self._tracer = start_tracer(self._observer)
@@ -86,7 +88,7 @@ class Watcher:
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
         path = self._plan.project_path(item.path)
         self._is_unreached = bool(self._plan.unreached) and self._identify(item)["id"] in self._plan.unreached
-        if path not in self._files or self._is_rerun() or self._is_unreached:
+        if path not in self._files or self._is_rerun() or self._is_unreached or self._is_as_it_was(item, path):
             yield
             return
         observer = self._observer
@@ -143,6 +145,17 @@ class Watcher:
     def pytest_sessionfinish(self) -> None:
         if has_spawned_workers():
             self._lose_sight(_UNTRACED_CHILD)
+
+    def _is_as_it_was(self, item: pytest.Item, path: str) -> bool:
+        """Says whether the test was green at the base, and the change has left its function alone."""
+        if path not in self._edited_lines or self._identify(item)["id"] not in self._plan.already_green:
+            return False
+        file = self._observer.parsed(path) if path.endswith(".py") else None
+        function = file and file.functions.get(self._identify(item)["line"])
+        if not function:
+            return False
+        end = (function.end_lineno or 0) + _LINES_AFTER
+        return not any(self._identify(item)["line"] <= line <= end for line in self._edited_lines[path])
 
     def _phase(self, is_skipped: bool, is_a_doctest: bool = False) -> Wrapper:
         if is_skipped or self._is_unreached:
