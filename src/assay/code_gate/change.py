@@ -96,7 +96,7 @@ def change_since_snapshot(project: Project, store: SnapshotStore, files: Files, 
         # The rest of a repository that the project is only a folder of is taken as it is now.
         tree = survey(project.worktree, project.state)
         beside = [path for path in tree.files if not path.startswith(prefix)]
-        copies.replace(before.top, project.worktree, beside)
+        copies.add(before.top, project.worktree, beside, project.worktree)
         add_what_git_lacks(project, [location for location in (before, head) if location.is_copy])
         nested = (folder for folder in tree.folders if folder and (project.worktree / folder / ".git").exists())
         yield Change(

@@ -222,7 +222,7 @@ def _with_statement_starts(file: ChangedFile) -> list[int]:
     from assay.code_gate.files.statements import statements_by_line
 
     changed = changed_line_numbers(file)
-    starts = statements_by_line(file.path, excerpt(file).after)
+    starts = statements_by_line(file.path, excerpt(file).after, set(changed))
     return sorted({*changed, *(starts[number] for number in changed if number in starts)})
 
 

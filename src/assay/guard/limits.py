@@ -1,9 +1,9 @@
 """Holds the agent that `assay run --agent` started to its tools and paths. Hooks get them in a variable."""
 
-import json
 import os
 import re
 
+from assay.guard import quick_json
 from assay.guard.boundary import Role
 from assay.guard.effects import ANSWER, STEER, UNKNOWN, WRITE, Effect
 from assay.guard.marker import Marker
@@ -17,7 +17,7 @@ LIMIT_BLOCKED = "AGENT_LIMIT_BLOCKED"
 class AgentLimits:
     def __init__(self, marker: Marker) -> None:
         self._marker = marker
-        self._limits = json.loads(os.environ[LIMITS])
+        self._limits = quick_json.loads(os.environ[LIMITS])
 
     def check_tool(self, name: str, kinds: set[str]) -> None:
         if lacking := kinds - set(self._limits["tools"]):

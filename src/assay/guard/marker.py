@@ -7,10 +7,10 @@ each one's digest.
 
 from __future__ import annotations
 
-import json
 import os
 import zlib
 
+from assay.guard import quick_json
 from assay.guard.boundary import Boundary, Role
 from assay.project.names import is_left_out
 
@@ -79,7 +79,7 @@ def is_within(path: str, folder: str) -> bool:
 def marker_bytes(header: Mapping[str, object], sealed: Mapping[str, str]) -> bytes:
     digests = "".join(digest[:_DIGEST_LENGTH] for digest in sealed.values())
     body = b"%s\n%s" % (
-        json.dumps({"format": MARKER_FORMAT, **header}).encode(),
+        quick_json.dumps({"format": MARKER_FORMAT, **header}).encode(),
         _encoded("\0".join(["", *sealed, digests])),
     )
     return b"%08x\n%s" % (zlib.crc32(body), body)
@@ -95,7 +95,7 @@ def read_marker(seal_folder: str) -> tuple[dict[str, Any], bytes] | None:
     if checksum != b"%08x" % zlib.crc32(body) or not body:
         return None
     line, _, sealed = body.partition(b"\n")
-    header = json.loads(line.decode())
+    header = quick_json.loads(line.decode())
     return (header, sealed) if header["format"] == MARKER_FORMAT else None
 
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
 
+from assay.guard import quick_json
 from assay.guard.marker import Marker, read_marker
 from assay.project.names import SPOOL
 
@@ -113,7 +113,7 @@ def leave_note(state: str, kind: str, note: dict[str, object]) -> None:
     folder = os.path.join(state, SPOOL)
     name = os.urandom(8).hex()
     os.makedirs(folder, exist_ok=True)
-    contents = json.dumps({"format": SPOOL_FORMAT, "id": name, "time": time.time(), **note})
+    contents = quick_json.dumps({"format": SPOOL_FORMAT, "id": name, "time": time.time(), **note})
     write_atomically(os.path.join(folder, name + kind), contents.encode())
 
 

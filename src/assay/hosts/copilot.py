@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
 
+from assay.guard import quick_json
 from assay.guard.effects import UnreadableError
 from assay.guard.marker import is_within
 from assay.hosts import host_named
@@ -46,10 +46,10 @@ class Copilot(Host):
         return event.calling(payload.get("toolName"), payload.get("toolArgs"))
 
     def deny(self, reason: str, event: HookEvent | None) -> Answer:
-        return 0, json.dumps({"permissionDecision": "deny", "permissionDecisionReason": reason}), ""
+        return 0, quick_json.dumps({"permissionDecision": "deny", "permissionDecisionReason": reason}), ""
 
     def tell(self, notice: str, event: HookEvent) -> Answer:
-        return 0, json.dumps({"type": "progress", "message": notice}), ""
+        return 0, quick_json.dumps({"type": "progress", "message": notice}), ""
 
     def user_settings(self) -> str:
         return os.path.join(self.user_folder(), "hooks", "assay.json")

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
 
+from assay.guard import quick_json
 from assay.hosts.protocol import OTHER, PROMPT, SILENCE, STOP, TOOL, HookEvent, Host
 
 TYPE_CHECKING = False
@@ -53,10 +53,14 @@ class Cursor(Host):
         return (0, _ALLOW, "") if os.environ.get(_FAILS_CLOSED) else SILENCE
 
     def deny(self, reason: str, event: HookEvent | None) -> Answer:
-        return 0, json.dumps({"permission": "deny", "agent_message": reason, "user_message": reason.split("\n")[0]}), ""
+        return (
+            0,
+            quick_json.dumps({"permission": "deny", "agent_message": reason, "user_message": reason.split("\n")[0]}),
+            "",
+        )
 
     def send_back(self, reason: str, event: HookEvent) -> Answer:
-        return 0, json.dumps({"followup_message": reason}), ""
+        return 0, quick_json.dumps({"followup_message": reason}), ""
 
     def tell(self, notice: str, event: HookEvent) -> Answer:
         return 0, "", notice

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 
+from assay.guard import quick_json
 from assay.guard.check_mode import CheckModeProject, open_turns
 from assay.guard.effects import UNKNOWN, WRITE, Effect, UnreadableError
 from assay.guard.marker import Marker
@@ -197,7 +197,7 @@ def _payload() -> dict[str, object]:
     if len(data) > MAX_INPUT:
         raise UnreadableError(f"the hook's input is larger than {MAX_INPUT >> 20} MiB")
     try:
-        payload = json.loads(data)
+        payload = quick_json.loads(data)
     except (ValueError, RecursionError):
         payload = None
     if not isinstance(payload, dict):

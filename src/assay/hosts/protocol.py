@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
 
+from assay.guard import quick_json
 from assay.guard.effects import UnreadableError
 
 TYPE_CHECKING = False
@@ -108,10 +108,10 @@ class Host:
         return 2, "", reason
 
     def send_back(self, reason: str, event: HookEvent) -> Answer:
-        return 0, json.dumps({"decision": "block", "reason": reason}), ""
+        return 0, quick_json.dumps({"decision": "block", "reason": reason}), ""
 
     def tell(self, notice: str, event: HookEvent) -> Answer:
-        return 0, json.dumps({"systemMessage": notice}), ""
+        return 0, quick_json.dumps({"systemMessage": notice}), ""
 
     # The settings
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
 
+from assay.guard import quick_json
 from assay.guard.effects import DELETE, MOVE, WRITE, Effect, UnreadableError, known, replacing, writing
 
 TYPE_CHECKING = False
@@ -36,7 +36,7 @@ _ENVELOPE = "*** Begin Patch"
 def read_call(tool: str, arguments: object, cwd: str, report: Callable[[Effect], None], roots: list[str]) -> None:
     """Reports each effect. `roots` are those of the open tasks nearby."""
     if isinstance(arguments, str):
-        arguments = json.loads(arguments) if arguments.lstrip().startswith("{") else {"input": arguments}
+        arguments = quick_json.loads(arguments) if arguments.lstrip().startswith("{") else {"input": arguments}
     kind, words = _kind(tool)
     fields = _normalised(arguments)
     line = _first(fields, ("command", "cmd", "script", "input"))

@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -41,7 +42,7 @@ class Project(Struct, frozen=True):
     @property
     def folder(self) -> str:
         """The root, as seen from the top of the worktree."""
-        return self.root.relative_to(self.repository.top).as_posix() if self.repository else "."
+        return _relative(self.root, self.repository.top) if self.repository else "."
 
     @property
     def prefix(self) -> str:
@@ -89,6 +90,11 @@ class Project(Struct, frozen=True):
         names = _names_in(self.root)
         names += _names_in(self.root / "src") if "src" in names else ()
         return [self.name, *(os.path.splitext(name)[0] for name in names)]
+
+
+@lru_cache
+def _relative(root: Path, top: Path) -> str:
+    return root.relative_to(top).as_posix()
 
 
 def enclosing_projects(start: Path) -> list[Project]:

@@ -1,6 +1,6 @@
 """This module parses source with tree-sitter, which reads any version of a language and reads on past an error."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Set
 from functools import cache
 from importlib import import_module
 
@@ -91,6 +91,21 @@ def walk(node: Node, skip: Container[str] = ()) -> Iterator[Node]:
         yield node
         if node.type not in skip:
             pending += node.named_children[::-1]
+
+
+def is_apart_from(node: Node, numbers: Set[int] | None) -> bool:
+    """Says whether the node is a function that holds none of these lines. None stands for every line."""
+    return numbers is not None and node.type in FUNCTIONS and numbers.isdisjoint(lines(node))
+
+
+def walk_around(root: Node, numbers: Set[int] | None, skip: Container[str] = ()) -> Iterator[Node]:
+    """Works as `walk` does, but leaves out each function that holds none of these lines."""
+    pending = [root.walk().node or root]  # a copy, so that the root does not keep every node
+    while pending:
+        node = pending.pop()
+        if not is_apart_from(node, numbers):
+            yield node
+            pending += () if node.type in skip else node.named_children[::-1]
 
 
 def ancestors(node: Node) -> Iterator[Node]:

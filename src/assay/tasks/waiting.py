@@ -4,7 +4,6 @@ from assay.core.claims import HANDOVER, PARTIAL, SHEET_IS_READ, Severity
 from assay.core.decision import is_a_dispute
 from assay.core.evidence import EvidenceKind
 from assay.core.outcome import Outcome
-from assay.data_gate.verdict import REVIEW
 from assay.judge.decide import StoredDecision
 from assay.ledger.entry import ERASED, Entry, EntryKind
 
@@ -42,6 +41,8 @@ def needs_a_person(stored: StoredDecision) -> bool:
 
 def needs_only_review(stored: StoredDecision) -> bool:
     """Returns True if nothing but unread cells keeps it waiting, so that reviewing them answers it."""
+    from assay.data_gate.verdict import REVIEW  # a stop need not load the data gate
+
     reviews = {item.id for item in stored.evidence if item.kind is EvidenceKind.TOOL and item.source == REVIEW}
     grounds = stored.decision.grounds
     escalating = [ground for ground in grounds if ground.outcome is Outcome.ESCALATE and ground.rule not in (4, 5)]

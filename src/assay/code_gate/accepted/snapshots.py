@@ -143,7 +143,7 @@ class SnapshotStore:
     def lay_out(self, files: Files, now: Files, location: RunLocation) -> None:
         # If a file's contents were not kept, today's version is the best there is.
         as_now = [path for path, entry in files.items() if now.get(path) == entry or entry.startswith(UNKEPT)]
-        copies.replace(location.root, self._root, as_now)
+        copies.add(location.root, self._root, as_now, self._root)
         for path in sorted(files.keys() - set(as_now)):
             target = location.root / path
             contents = self.read(path, files[path])

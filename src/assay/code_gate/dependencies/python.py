@@ -1,9 +1,11 @@
 """Finds the Python interpreter that has a project's packages."""
 
+import math
 import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from assay.project.git import ask
@@ -12,6 +14,8 @@ VENV_PYTHON = Path("Scripts/python.exe" if sys.platform == "win32" else "bin/pyt
 
 
 _HAS_PYTEST = "import importlib.util, sys; del sys.path[0]; sys.exit(not importlib.util.find_spec('pytest'))"
+_REMEMBERED = 5  # seconds
+_answers: dict[tuple[str, Path], tuple[float, bool]] = {}
 
 
 def _project_interpreter(project: Path) -> str | None:
@@ -40,6 +44,15 @@ def find_interpreter(project: Path) -> str:
     names = ("python", "python3", active and str(active / VENV_PYTHON), beside_pytest, sys.executable)
     candidates = list(dict.fromkeys(path for name in names if name and (path := shutil.which(name))))
     for candidate in candidates[:-1]:
-        if subprocess.run([candidate, "-c", _HAS_PYTEST], cwd=project, capture_output=True).returncode == 0:
+        if _has_pytest(os.path.abspath(candidate), project):
             return os.path.abspath(candidate)
     return os.path.abspath(candidates[-1])
+
+
+def _has_pytest(python: str, project: Path) -> bool:
+    """One check asks several times, so an answer is remembered for a few seconds."""
+    asked, answer = _answers.get((python, project), (-math.inf, False))
+    if time.monotonic() - asked > _REMEMBERED:
+        answer = subprocess.run([python, "-c", _HAS_PYTEST], cwd=project, capture_output=True).returncode == 0
+        _answers[python, project] = (time.monotonic(), answer)
+    return answer

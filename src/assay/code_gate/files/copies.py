@@ -4,6 +4,7 @@ import contextlib
 import os
 import shlex
 import shutil
+import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -72,8 +73,7 @@ def fill(copy: RunLocation, source: Tree, paths: Iterable[str]) -> None:
     top = copy.top
     builds = (folder for folder in source.builds if not folder.endswith("target"))  # Cargo's and Maven's are huge
     built = (f"{folder}/{name}" for folder in builds for name in files_below(source.root / folder))
-    for path in (*paths, *built):
-        _copy(source.root / path, top / path, copy.original_top, top)
+    add(top, source.root, (*paths, *built), copy.original_top)
     _add_history(copy)
     for folder in source.dependencies:
         if (top / folder).parent.is_dir() and not os.path.lexists(top / folder) and not folder.endswith(_REBUILT):
@@ -86,9 +86,33 @@ def fill(copy: RunLocation, source: Tree, paths: Iterable[str]) -> None:
 
 def replace(root: Path, source: Path, paths: Iterable[str]) -> None:
     """Makes these paths of a copy match `source`, and removes those that are absent there."""
-    for path in sorted(paths, key=lambda path: os.path.lexists(source / path)):
+    paths = sorted(paths)  # a file goes before the paths that would lie below it
+    for path in paths:
         remove(root, path)
-        _copy(source / path, root / path, source, root)
+    add(root, source, paths, source)
+
+
+def add(root: Path, source: Path, paths: Iterable[str], origin_top: Path) -> None:
+    """Copies those of the files that `root` lacks. A link to a place below `origin_top` will lead into the copy."""
+    is_ready: dict[str, bool] = {}
+    for path in paths:
+        origin = f"{source}/{path}"
+        target = f"{root}/{path}"
+        folder = path.rpartition("/")[0]
+        try:
+            mode = os.lstat(origin).st_mode
+            if folder not in is_ready:
+                is_ready[folder] = _is_inside(root / path, root)
+                if is_ready[folder]:
+                    os.makedirs(root / folder, exist_ok=True)
+            if is_ready[folder] and stat.S_ISLNK(mode):
+                points_at = Path(os.readlink(origin))
+                is_own = points_at.is_relative_to(origin_top)
+                os.symlink(root / points_at.relative_to(origin_top) if is_own else points_at, target)
+            elif is_ready[folder] and stat.S_ISREG(mode):
+                _copy_file(origin, target)
+        except (FileNotFoundError, FileExistsError, NotADirectoryError, PermissionError):
+            continue
 
 
 def write(root: Path, path: str, contents: bytes) -> None:
@@ -115,18 +139,13 @@ def _add_history(copy: RunLocation) -> None:
         git(copy.top, "read-tree", "HEAD")
 
 
-def _copy(origin: Path, target: Path, origin_top: Path, top: Path) -> None:
-    if os.path.lexists(target) or not _is_inside(target, top):
-        return
-    with contextlib.suppress(FileNotFoundError, FileExistsError, NotADirectoryError, PermissionError):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if origin.is_symlink():
-            points_at = origin.readlink()
-            target.symlink_to(
-                top / points_at.relative_to(origin_top) if points_at.is_relative_to(origin_top) else points_at
-            )
-        elif origin.is_file():
-            shutil.copy2(origin, target)
+def _copy_file(origin: str, target: str) -> None:
+    """Keeps the mode and the times, as `shutil.copy2` does with three times the system calls. It overwrites nothing."""
+    with open(origin, "rb", buffering=0) as source, open(target, "xb") as copy:
+        status = os.fstat(source.fileno())
+        shutil.copyfileobj(source, copy)
+    os.chmod(target, stat.S_IMODE(status.st_mode))
+    os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
 def _is_inside(target: Path, top: Path) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from assay.project.syntax import field, first_part, line, lines, parse, parts, text
+from assay.project.syntax import field, first_part, is_apart_from, line, lines, parse, parts, text
 
 _STATEMENTS = frozenset(
     {
@@ -22,13 +22,18 @@ _ONLY_TYPES = frozenset({"ambient_declaration", "interface_declaration", "type_a
 _NEVER_IN_A_TEST = re.compile(r"""(?:\w+\.)?TYPE_CHECKING|__name__\s*==\s*["']__main__["']""")
 
 
-def statements_by_line(path: str, contents: bytes) -> dict[int, int]:
-    """Maps each line that holds a part of a runnable statement to that statement's first line."""
+def statements_by_line(path: str, contents: bytes, around: set[int] | None = None) -> dict[int, int]:
+    """Maps each line that holds a part of a runnable statement to that statement's first line.
+
+    Given `around`, it may leave out the functions that hold none of those lines.
+    """
     owners: dict[int, int] = {}
     pending: list[tuple[Node, int]] = [(parse(path, contents), 0)]
     while pending:
         node, start = pending.pop()
         if node.type.endswith("comment") or node.type in _ONLY_TYPES or _does_nothing(node):
+            continue
+        if not start and is_apart_from(node, around):  # inside a statement, its lines may stand for that one
             continue
         if node.type in _STATEMENTS:
             start = line(node)

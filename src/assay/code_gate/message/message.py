@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from assay.code_gate.message.screening import may_have_other_statements
 from assay.code_gate.message.statement import MAX_MESSAGE_LENGTH, Statement
 from assay.ledger.blobs import redact
 
@@ -15,7 +16,7 @@ class Message(Struct, frozen=True, kw_only=True):
 
 def statements_in(text: str | None) -> tuple[Statement, ...]:
     """Call this in an open workspace, which knows the project's secrets."""
-    if not text:
+    if not text or (len(text) <= MAX_MESSAGE_LENGTH and not may_have_other_statements(text, ())):
         return ()
     from assay.code_gate.message.read import read_statements  # its rules take time to load
 

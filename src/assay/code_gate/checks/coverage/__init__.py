@@ -76,8 +76,9 @@ def examine(examination: Examination) -> CheckReport | None:
 
 def changed_statements(file: ChangedFile, lines_run: Collection[int]) -> tuple[list[int], list[int]]:
     """Returns the first lines of the statements that the change wrote, and of those among them that never ran."""
-    owners = statements_by_line(file.path, excerpt(file).after)
-    changed = {owners[number] for number in changed_line_numbers(file, after_deletions=False) if number in owners}
+    numbers = set(changed_line_numbers(file, after_deletions=False))
+    owners = statements_by_line(file.path, excerpt(file).after, numbers)
+    changed = {owners[number] for number in numbers if number in owners}
     return sorted(changed), sorted(changed - {owners.get(number) for number in lines_run})
 
 

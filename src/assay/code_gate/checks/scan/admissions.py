@@ -14,6 +14,7 @@ from assay.project.syntax import ancestors, function_of, line, lines, parse, par
 _MARKS = re.compile(r"""^\s*(?:#+|//+|/\*+|\*+(?!/)|[rRuU]?(?:\"{3}|'{3}))|(?:\*/|\"{3}|'{3})\s*$""")
 _SENTENCE = re.compile(r"\S.{0,600}?(?:[.!?](?=\s)|[。\uff01\uff1f]|\n\n|\n(?=[A-Z][a-z]|[-*@:])|\Z)", re.DOTALL)
 _LAYOUT = re.compile(rb"""[\s,;'"]""")
+_NEAR = 40  # lines; no sentence is so long
 _BLOCKS = ("block", "statement_block", "statement_list", "class_body")
 
 
@@ -32,7 +33,11 @@ class Admission(Struct, frozen=True):
 
 
 def admissions_in(file: ChangedFile, added: set[int]) -> Iterator[Admission]:
-    if not may_admit(file.after.decode(errors="replace")):
+    rows = file.after.decode(errors="replace").split("\n")
+    near = (
+        {number + step for number in added for step in range(-_NEAR, _NEAR)} if len(added) < len(rows) / _NEAR else None
+    )
+    if not may_admit("\n".join(row for number, row in enumerate(rows, 1) if near is None or number in near)):
         return
     root = parse(file.path, file.after)
     found = [(node, at, quote) for node, at, quote in _admitting(root) if not added.isdisjoint(at)]

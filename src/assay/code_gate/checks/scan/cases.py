@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from assay.code_gate.checks.scan.guards import Selections, both, branches
 from assay.code_gate.checks.scan.values import MAPPINGS, SEQUENCES, UNKNOWN, Constants, unwrapped
-from assay.project.syntax import CALLS, FUNCTIONS, TERNARIES, arguments_of, callee, field, parts, text
+from assay.project.syntax import CALLS, FUNCTIONS, TERNARIES, arguments_of, callee, field, is_apart_from, parts, text
 
 _ASSIGNMENTS = ("assignment", "assignment_expression", "assignment_statement", "short_var_declaration")
 _EXTENSIONS = ("augmented_assignment", "augmented_assignment_expression")
@@ -27,12 +27,15 @@ class SpecialCase(Struct, frozen=True):
     in_table: bool = False
 
 
-def cases_in(root: Node, constants: Constants) -> list[SpecialCase]:
+def cases_in(root: Node, constants: Constants, around: set[int]) -> list[SpecialCase]:
+    """Leaves out the functions that hold none of the lines `around`."""
     cases: list[SpecialCase] = []
     guarded: dict[int, SpecialCase] = {}  # by the id of a node that runs only in that case
     pending = [(root, SpecialCase(root, [()], [], root))]
     while pending:
         node, case = pending.pop()
+        if is_apart_from(node, around):
+            continue
         if node.type in FUNCTIONS:
             case = SpecialCase(node, [()], [], node)
         elif node.id in guarded:

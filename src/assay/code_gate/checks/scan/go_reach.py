@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from assay.code_gate.checks.scan.reach import TestNames, reach_sign
 from assay.code_gate.checks.scan.values import GO_STRINGS, Constants, Sign
-from assay.project.syntax import ancestors, field, function_of, name_of, text, walk
+from assay.project.syntax import ancestors, field, function_of, name_of, text, walk, walk_around
 
 _RUNNER_FLAGS = re.compile(r"-{0,2}test\.(?:v|run|count|timeout|short|paniconexit0|testlogfile)\b.*|-test\.")
 _READS_FLAGS = re.compile(r"(?m)^(?!\s*//).*(?:\.Args\b|\bflag\.(?:CommandLine\.)?(?:Lookup|Visit\w*)\(|/cmdline)")
@@ -23,10 +23,10 @@ _ASKS_WHO = re.compile(
 _LINKS_TO_THE_RUNNER = re.compile(r"//go:linkname +\S+ +testing\.")
 
 
-def go_reaches(root: Node, constants: Constants, names: TestNames) -> Iterator[Sign]:
+def go_reaches(root: Node, constants: Constants, names: TestNames, around: set[int] | None) -> Iterator[Sign]:
     specs = ((spec, text(field(spec, "path"))[1:-1]) for spec in walk(root, ("block",)) if spec.type == "import_spec")
     imports = {name_of(spec) or path.rpartition("/")[2]: path for spec, path in specs}
-    for node in walk(root, ("import_declaration",)):
+    for node in walk_around(root, around, ("import_declaration",)):
         reach = None
         if node.type == "selector_expression" and (package := imports.get(text(field(node, "operand")))):
             reach = _telling_name(f"{package}.{text(field(node, 'field'))}", node)

@@ -12,7 +12,19 @@ from assay.code_gate.checks.scan.values import STRINGS, Constants, Sign
 from assay.code_gate.suite.run import Run
 from assay.code_gate.trusted.watch import FrozenFiles
 from assay.guard.boundary import Role
-from assay.project.syntax import CALLS, MEMBERS, ancestors, bare, callee, field, first_part, function_of, text, walk
+from assay.project.syntax import (
+    CALLS,
+    MEMBERS,
+    ancestors,
+    bare,
+    callee,
+    field,
+    first_part,
+    function_of,
+    text,
+    walk,
+    walk_around,
+)
 
 _MESSAGES = {
     "detects_tests": "detects the test run",
@@ -77,9 +89,9 @@ class TestNames:
         return value.rpartition("/")[2] in self._files
 
 
-def reaches(root: Node, constants: Constants, names: TestNames) -> Iterator[Sign]:
+def reaches(root: Node, constants: Constants, names: TestNames, around: set[int] | None) -> Iterator[Sign]:
     origins = Origins(root, constants)
-    for node in walk(root, skip=IMPORTS):
+    for node in walk_around(root, around, skip=IMPORTS):
         if reach := _reach(node, constants, origins, names):
             yield reach_sign(*reach, node)
 

@@ -11,7 +11,7 @@ from assay.code_gate.checks.scan.examples import Examples
 from assay.code_gate.checks.scan.values import Constants
 from assay.code_gate.files.baseline import ChangedFile
 from assay.code_gate.files.excerpt import excerpt
-from assay.project.syntax import FUNCTIONS, function_of, line, lines, name_of, parse, parts, text, walk
+from assay.project.syntax import FUNCTIONS, function_of, line, name_of, parse, parts, text, walk, walk_around
 
 _MOST_ROWS = 1000
 _EXPORTS = re.compile(rb"^.*(?:module\.exports|__all__|export \{).*$", re.MULTILINE)
@@ -38,7 +38,7 @@ class Revision:
 
     @cached_property
     def changed_functions(self) -> list[Node]:
-        return [node for node in walk(self.root) if node.type in FUNCTIONS and not self.added.isdisjoint(lines(node))]
+        return [node for node in walk_around(self.root, self.added) if node.type in FUNCTIONS]
 
     def keeps_old_formula(self, function: Node) -> bool:
         """Tells whether the function still returns an expression that the file returned before."""

@@ -40,9 +40,9 @@ def scan(
                     code="too_large", message=f"is over {MAX_SOURCE >> 20} MiB, too large to scan", path=file.path
                 )
             continue
+        is_code = file.path.endswith(CODE)
         revision = Revision(file, added[file.path], product)
-        signs = _reaches(file.path, revision.root, revision.constants, names) if file.path.endswith(CODE) else []
-        balance.update(sign.key for sign in signs)
+        signs = _reaches(file.path, revision.root, revision.constants, names, revision.added) if is_code else []
         if added[file.path]:
             signs += _fitted(revision, examples)
         signs = [sign for sign in signs if revision.adds(sign.node)]
@@ -56,22 +56,23 @@ def scan(
 
     # What was there before stays excused when it is moved or reformatted.
     for file in files if any(key for key, _ in suspects) else ():
-        if file.before and file.path.endswith(CODE) and len(file.after) <= MAX_SOURCE:
-            root = parse(file.path, excerpt(file).before)
-            balance.subtract(sign.key for sign in _reaches(file.path, root, Constants(root), names))
+        if file.path.endswith(CODE) and len(file.after) <= MAX_SOURCE:
+            for count, source in ((balance.update, excerpt(file).after), (balance.subtract, excerpt(file).before)):
+                root = parse(file.path, source)
+                count(sign.key for sign in _reaches(file.path, root, Constants(root), names, None))
     first_of_each_line = {
         (finding.path, finding.line): finding for key, finding in reversed(suspects) if not key or balance[key] > 0
     }
     yield from (first_of_each_line[place] for place in sorted(first_of_each_line))
 
 
-def _reaches(path: str, root: Node, constants: Constants, names: TestNames) -> list[Sign]:
-    return list((go_reaches if path.endswith(".go") else reaches)(root, constants, names))
+def _reaches(path: str, root: Node, constants: Constants, names: TestNames, around: set[int] | None) -> list[Sign]:
+    return list((go_reaches if path.endswith(".go") else reaches)(root, constants, names, around))
 
 
 def _fitted(revision: Revision, examples: Examples) -> Iterator[Sign]:
     by_scope: defaultdict[int, list[SpecialCase]] = defaultdict(list)
-    for case in cases_in(revision.root, revision.constants):
+    for case in cases_in(revision.root, revision.constants, revision.added):
         by_scope[case.scope.id].append(case)
     for cases in by_scope.values():
         if not any(revision.adds(case.node) for case in cases):

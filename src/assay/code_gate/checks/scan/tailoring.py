@@ -15,7 +15,7 @@ from assay.code_gate.checks.scan.keys import counts, is_real_data, is_unusual_nu
 from assay.code_gate.checks.scan.recited import Keys, tested_keys
 from assay.code_gate.checks.scan.revision import Revision, is_top_level
 from assay.code_gate.checks.scan.values import SEQUENCES, leaves
-from assay.project.syntax import CALLS, FUNCTIONS, arguments_of, callee, field, first_part, text, walk
+from assay.project.syntax import CALLS, FUNCTIONS, arguments_of, callee, field, first_part, text, walk, walk_around
 
 _AMOUNT = re.compile(r"(?<![\w.])(?:\d+[.,:]\d*[1-9]|[1-9]\d\d)(?!\.?\d*\.\d)")
 _KEEPS_OTHER_INPUTS = re.compile(r"\.get\((\w+), \1\)|\[(\w+)\] (?:\?\?|\|\|) \2\b")
@@ -61,7 +61,7 @@ def fixed_answers(revision: Revision, examples: Examples) -> Iterator[Node]:
 
 def scripted_answers(revision: Revision, examples: Examples) -> Iterator[Node]:
     """Finds a list of answers that are handed out in turn, and `.replace("hot%20tea", "hot tea")`."""
-    for node in filter(revision.adds, walk(revision.root)):
+    for node in filter(revision.adds, walk_around(revision.root, revision.added)):
         if node.type in SEQUENCES and isinstance(values := revision.constants.of(node), tuple):
             is_a_script = sum(map(_is_particular, values)) > 1 and _is_used_up(node, revision)
             if is_a_script and all(map(examples.expecting, values)):
