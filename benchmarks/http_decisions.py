@@ -1,4 +1,4 @@
-"""Decisions over HTTP by 32 clients on 8 projects in PostgreSQL, beside those of release 0.1.0's server.
+"""Decisions over HTTP by 32 clients on 8 projects in PostgreSQL, beside those of an earlier release's server.
 
 python benchmarks/http_decisions.py [--seconds N]
 
@@ -71,8 +71,8 @@ class Server:
 
     def verify(self):
         """Each ledger verifies, and has a decision and a case for each answer."""
-        verify = (*ASSAY, "ledger", "verify", "--json", "-C")
-        entries = sum(json.loads(self._output(*verify, project))["entries"] for project in self.folders)
+        audits = [self._output(*ASSAY, "-C", project, "ledger", "verify", "--json") for project in self.folders]
+        entries = sum(json.loads(audit)["entries"] for audit in audits)
         assert entries == 2 * self.decided, (entries, self.decided)
 
     def _client(self, number, until):
