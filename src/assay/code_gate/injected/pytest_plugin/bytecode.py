@@ -25,7 +25,11 @@ from .plan import Plan
 LOADERS = ("importlib._bootstrap", "_frozen_importlib", "_pytest.assertion.rewrite")  # they run what it compiles
 # These ask for a function's code only to learn its parameters or its place.
 _INSPECTORS = ("inspect", "functools", "typing", "doctest", "unittest", "_pytest", __name__.partition(".")[0])
+# These are bound now, since a test may have patched any of them when it imports a module.
 _getframe = sys._getframe
+_open = open
+_replace = os.replace
+_getpid = os.getpid
 
 
 class Compiler:
@@ -41,6 +45,9 @@ class Compiler:
         self._rewriting: set[str] = set()  # the test modules that pytest is rewriting for it now
 
     def install(self, config: pytest.Config) -> None:
+        if self._plan.cache:
+            with contextlib.suppress(OSError):
+                os.makedirs(self._plan.cache, exist_ok=True)
         get_code = SourceFileLoader.get_code
         read_pyc = rewrite._read_pyc
         rewrite_asserts = rewrite.rewrite_asserts
@@ -99,15 +106,22 @@ class Compiler:
 
     def _compiled(self, path: str, flavour: str, build: Callable[[], CodeType]) -> CodeType:
         file = self._plan.project_path(path)
-        with open(path, "rb") as stream:
+        with _open(path, "rb") as stream:
             source = stream.read()
         lines = self.lines_to_mark.get(file, [])
-        has_marks = self.compiled[file] = len(source) <= MAX_MARKED and (self.marks_functions or bool(lines))
+        self.compiled[file] = len(source) <= MAX_MARKED and (self.marks_functions or bool(lines))
         self.marks.unseen |= places_of(file, lines)
         key = (sys.version, sys.flags.optimize, flavour, file, self.marks_functions, bool(lines))
-        code = self._cached(key, hashlib.sha256(source + ascii(lines).encode()).digest(), build)
+        try:
+            code = self._cached(key, hashlib.sha256(source + ascii(lines).encode()).digest(), build)
+        except RecursionError:  # Python compiles deeper code from its text than from its tree
+            self.compiled[file] = False
+            code = build()
         vars(_imp)["_fix_co_filename"](code, path)  # it may have been compiled in a copy of the project
-        return bound_to(code, self.marks) if has_marks else code
+        code = bound_to(code, self.marks) if self.compiled[file] else code
+        if self.marks_functions and not is_marked(code):  # an empty module cannot tell that it is loaded
+            self.compiled[file] = False
+        return code
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "object.__getattr__" and arguments[1] == "__code__" and type(arguments[0]) is FunctionType:
@@ -129,9 +143,9 @@ class Compiler:
         """It keeps two versions of each file, which are usually the base's and the change's."""
         if not self._plan.cache:
             return build()
-        entry = os.path.join(self._plan.cache, hashlib.sha256(ascii(key).encode()).hexdigest())
+        entry = self._plan.cache + os.sep + hashlib.sha256(ascii(key).encode()).hexdigest()
         for version in (entry, f"{entry}.earlier"):
-            with contextlib.suppress(OSError, EOFError, ValueError), open(version, "rb") as file:
+            with contextlib.suppress(OSError, EOFError, ValueError), _open(version, "rb") as file:
                 checksum, compiled = file.read(len(digest)), file.read()
                 if checksum == hashlib.sha256(digest + compiled).digest():
                     cached: CodeType = marshal.loads(compiled)
@@ -139,12 +153,11 @@ class Compiler:
         code = build()
         compiled = marshal.dumps(code)
         with contextlib.suppress(OSError):
-            os.replace(entry, f"{entry}.earlier")
+            _replace(entry, f"{entry}.earlier")
         with contextlib.suppress(OSError):
-            os.makedirs(self._plan.cache, exist_ok=True)
-            with open(f"{entry}.{self._plan.token}.{os.getpid()}", "wb") as unfinished:
+            with _open(f"{entry}.{self._plan.token}.{_getpid()}", "wb") as unfinished:
                 unfinished.write(hashlib.sha256(digest + compiled).digest() + compiled)
-            os.replace(unfinished.name, entry)
+            _replace(unfinished.name, entry)
         return code
 
 
@@ -154,5 +167,5 @@ def _place_of(code: CodeType) -> tuple[object, ...]:
 
 @functools.lru_cache(4)
 def _without_marks(path: str) -> CodeType:
-    with open(path, "rb") as source:
+    with _open(path, "rb") as source:
         return compile(source.read(), path, "exec", dont_inherit=True)

@@ -17,7 +17,8 @@ FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 MAX_MARKED = 1 << 20  # bytes; a larger file counts as one piece
 ANY_NAME = 0  # in the place of a function's number: code that was not read, such as a doctest's
 
-_PLACEHOLDER = "\0marks"  # it stands for `Marks` in compiled code, which can then be cached
+# It stands for `Marks` in compiled code, which can then be cached. It is no constant here, as this file may be marked.
+_PLACEHOLDER = chr(0) + "marks"
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 _getframe = sys._getframe
 
@@ -52,6 +53,11 @@ class Marks(Dict[int, None]):
 def number_of(file: str, name: str) -> int:
     """Two functions may get the same number. That only makes more tests run."""
     return zlib.crc32(f"{file}::{name}".encode(errors="replace")) or 1
+
+
+def number_of_fixture(name: str) -> int:
+    """A test that gets a fixture has this among its functions, whoever defines the fixture."""
+    return number_of("", name)
 
 
 def outermost_functions(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, Function]]:

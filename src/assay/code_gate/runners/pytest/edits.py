@@ -31,6 +31,7 @@ class ModuleEdit:
         self.functions: set[int] = set()  # those that may now behave differently
         self.names: set[Name] = set()  # those that may now mean something else
         self.tests: set[str] = set()  # the names of classes and functions whose tests may; "" stands for all its own
+        self.inherited_tests: set[str] = set()  # such names that hold in any file
         self.statements: set[ast.AST] = set()  # the new or changed ones, whose effect has been judged
         self._written: list[Function] = []
         self._compare_bodies()
@@ -52,10 +53,13 @@ class ModuleEdit:
             was, now = before.get(key), after.get(key)
             if isinstance(was, ast.ClassDef) and isinstance(now, ast.ClassDef) and _head(was) == _head(now):
                 self._compare(was.body, now.body, now)
+                if holder and not self._is_same(was, now):  # a nested class may hold the outer one's options
+                    self._class_changed(holder)
             elif not (was and now and self._is_same(was, now)):
                 self.statements.update([now] if now else [])
+                is_replaced = bool(was and now and _decorators(was) == _decorators(now))
                 for statement in filter(None, (was, now)):
-                    self._changed(statement, holder, is_new=was is None, is_replaced=bool(was and now))
+                    self._changed(statement, holder, is_new=was is None, is_replaced=is_replaced)
 
     def _is_same(self, was: ast.stmt, now: ast.stmt) -> bool:
         if isinstance(was, ast.Import | ast.ImportFrom) or self._old.text_of(was) == self.module.text_of(now):
@@ -86,6 +90,7 @@ class ModuleEdit:
             # It may take the place of a test that is inherited or imported.
             may_override = holder is None or any(last_name(base) != "TestCase" for base in holder.bases)
             self.tests.update([name] if may_override else [])
+            self.inherited_tests.update([name] if holder and self._program.may_be_inherited(holder) else [])
             return
         is_special = name.startswith("__") and name.endswith("__")
         if not self._program.is_plain(function) or (
@@ -106,7 +111,8 @@ class ModuleEdit:
 
     def _import_changed(self, statement: ast.Import | ast.ImportFrom, side: Module) -> None:
         [(source, name, bound)] = imports_of(statement)
-        is_used = bound in mentions_in([side.tree]) or self._program.is_own(source)
+        may_serve_pytest = side.path in self._program.frozen and not self._holds_tests  # with a fixture or a hook
+        is_used = bound in mentions_in([side.tree]) or (self._program.is_own(source) and not may_serve_pytest)
         if name == "*" or source == "__future__" or not is_used:
             raise self._unknown(f"changes an import of {source}")
         self.names.add((self.module.path, bound))
@@ -191,6 +197,10 @@ def _outline(statement: ast.stmt) -> ast.stmt:
 
 def _head(cls: ast.ClassDef) -> list[str]:
     return _dump([*cls.decorator_list, ast.Pass(), *cls.bases, *cls.keywords, *getattr(cls, "type_params", ())])
+
+
+def _decorators(statement: ast.stmt) -> list[str]:
+    return _dump(getattr(statement, "decorator_list", ()))
 
 
 def _dump(nodes: Sequence[ast.AST]) -> list[str]:

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
 from assay.code_gate.files.baseline import read_source_file
-from assay.code_gate.injected.pytest_plugin.marks import ANY_NAME, FUNCTIONS, MAX_MARKED, number_of
+from assay.code_gate.injected.pytest_plugin.marks import ANY_NAME, FUNCTIONS, MAX_MARKED, number_of, number_of_fixture
 from assay.code_gate.runners.pytest.edits import ModuleEdit, targets_of
 from assay.code_gate.runners.pytest.modules import Module, UnknownReachError, mentions_in, read_module, without_bodies
 from assay.code_gate.runners.pytest.program import Name, Program, reflects
@@ -28,10 +28,12 @@ _FOR_OTHER_TOOLS = re.compile(
 def effect_of(changes: FileChanges) -> Effect:
     try:
         return _Analysis(changes).effect()
-    except UnknownReachError as error:
-        return Effect(everything=str(error))
-    except RecursionError:
-        return Effect(everything="a module is nested too deeply for Assay to read")
+    except (UnknownReachError, RecursionError) as error:
+        return Effect(everything=_reason(error))
+
+
+def _reason(error: Exception) -> str:
+    return "a module is nested too deeply for Assay to read" if isinstance(error, RecursionError) else str(error)
 
 
 class _Analysis:
@@ -42,6 +44,7 @@ class _Analysis:
         new |= _new_modules(changes, changes.added & self._written, new.values())
         self._loaded = set(new)
         self._program = Program({**changes.modules, **new}, changes.frozen)
+        self._state = SharedState(self._program, changes.reached)
         self._at_loading = {number for record in _shared(changes.reached) for number in numbers_in(record)}
         self._functions: set[int] = set()
         self._test_names: dict[str, set[str]] = defaultdict(set)  # by file; those under "" hold in any file
@@ -60,12 +63,11 @@ class _Analysis:
         if self._functions & self._at_loading:
             raise UnknownReachError("it changes code that runs as modules load")
         tests = {record.test for record in changes.reached if record.test and self._is_reached(record)}
-        state = SharedState(self._program, changes.reached)
-        tests = state.with_dependants(tests, self._functions)
+        tests = self._state.with_prerequisites(self._state.with_dependants(tests, self._functions))
         return Effect(
             explained=frozenset(self._written | (for_tools - named_in(changes.modules, for_tools))),
             tests=frozenset(tests),
-            surprise_in=lambda fresh: self._surprise_in(fresh) or state.surprise_in(fresh, self._functions),
+            surprise_in=self._surprise_in,
         )
 
     def _edit_of(self, path: str) -> ModuleEdit:
@@ -79,6 +81,7 @@ class _Analysis:
         )
         self._functions |= edit.functions
         self._test_names[path] |= edit.tests
+        self._test_names[""] |= edit.inherited_tests
         return edit
 
     def _may_hide_a_module(self, stem: str) -> bool:
@@ -108,6 +111,7 @@ class _Analysis:
             names |= pending
         if names:
             self._functions |= {ANY_NAME, *self._program.users_of(names)}
+            self._functions.update(number_of_fixture(name) for _, name in names)
         for path in {path for path, _ in names if path and path not in self._test_files}:
             self._follow_reflection(path)
 
@@ -143,11 +147,19 @@ class _Analysis:
                     raise UnknownReachError(f"{module.path} may go through the names of {path} as it loads")
 
     def _is_reached(self, record: Reached) -> bool:
+        if record.unknown or not self._written.isdisjoint(record.paths):
+            return True
         file, *holders = record.test.partition("[")[0].split("::")
         named = self._test_names.get(file, set()) | self._test_names[""]
         return "" in named or not named.isdisjoint(holders) or not self._functions.isdisjoint(numbers_in(record))
 
     def _surprise_in(self, fresh: Sequence[Reached]) -> str:
+        try:
+            return self._surprise_in_loading(fresh) or self._state.surprise_in(fresh)
+        except (UnknownReachError, RecursionError) as error:  # a module is only parsed once it is needed
+            return _reason(error)
+
+    def _surprise_in_loading(self, fresh: Sequence[Reached]) -> str:
         """Loading the modules must have done what it did before."""
         old = self._changes.reached
         known = self._program.modules.keys()

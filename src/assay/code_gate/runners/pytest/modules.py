@@ -17,6 +17,13 @@ from assay.code_gate.injected.pytest_plugin.marks import (
 
 _WORD = re.compile(r"[^\W\d]\w*")
 _RUNS_NO_CODE = ("TYPE_CHECKING", "typing.TYPE_CHECKING", "t.TYPE_CHECKING", "__name__ == '__main__'")
+# These put the function or class that they decorate nowhere but under its own name.
+_PLAIN_DECORATORS = frozenset(
+    {"property", "setter", "getter", "deleter", "cached_property", "staticmethod", "classmethod", "abstractmethod"}
+    | {"overload", "override", "final", "cache", "lru_cache", "contextmanager", "asynccontextmanager", "wraps"}
+    | {"dataclass", "total_ordering", "runtime_checkable", "unique", "skip", "skipIf", "skipUnless", "skipif"}
+    | {"parametrize", "xfail", "filterwarnings", "usefixtures"}
+)
 
 
 class UnknownReachError(Exception):
@@ -96,6 +103,8 @@ def mentions_in(nodes: Iterable[ast.AST]) -> set[str]:
                 found.add(f".{name}")
             case ast.Global(names=names):
                 found.update(names)
+            case ast.Call(func=ast.Attribute(attr="multiple"), keywords=keywords):  # as in `mock.patch.multiple`
+                found.update(f".{keyword.arg}" for keyword in keywords)
             case ast.Expr(value=ast.Constant()):
                 docstrings.add(node.value)
             case ast.Constant(value=str(text)) | ast.alias(name=text) if node not in docstrings:
@@ -108,15 +117,22 @@ def parameters_of(function: Function) -> set[str]:
 
 
 def without_bodies(node: ast.AST) -> Iterator[ast.AST]:
-    """Yields the parts of a statement that run as its module loads, apart from annotations."""
+    """Yields the parts of a statement that run as its module loads, and the annotations that code may act on."""
     if isinstance(node, FUNCTIONS):
         yield from (*node.decorator_list, *node.args.defaults, *filter(None, node.args.kw_defaults))
+        if not has_plain_decorators(node):
+            parameters = (part for part in ast.walk(node.args) if isinstance(part, ast.arg))
+            yield from filter(None, (node.returns, *(parameter.annotation for parameter in parameters)))
     elif isinstance(node, ast.AnnAssign):
-        yield from filter(None, [node.value])
+        yield from filter(None, [node.annotation, node.value])
     elif hasattr(node, "body") and not isinstance(node, ast.expr):
         yield from (part for child in ast.iter_child_nodes(node) for part in without_bodies(child))
     else:
         yield node
+
+
+def has_plain_decorators(definition: Function | ast.ClassDef) -> bool:
+    return all(map(_is_plain_decorator, definition.decorator_list))
 
 
 def last_name(node: ast.AST) -> str:
@@ -131,6 +147,12 @@ def last_name(node: ast.AST) -> str:
 
 def pattern_for(words: Iterable[str]) -> re.Pattern[bytes]:
     return re.compile(b"|".join(re.escape(word.encode()) for word in words) or rb"(?!)")
+
+
+def _is_plain_decorator(decorator: ast.expr) -> bool:
+    if last_name(decorator) == "fixture":
+        return {keyword.arg for keyword in getattr(decorator, "keywords", ())} <= {"scope", "params", "ids"}
+    return last_name(decorator) in _PLAIN_DECORATORS or ".mark" in mentions_in([getattr(decorator, "func", decorator)])
 
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:

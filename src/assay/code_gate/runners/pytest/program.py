@@ -10,6 +10,7 @@ from functools import cached_property
 from assay.code_gate.injected.pytest_plugin.marks import Function
 from assay.code_gate.runners.pytest.modules import (
     Module,
+    has_plain_decorators,
     last_name,
     mentions_in,
     parameters_of,
@@ -19,24 +20,6 @@ from assay.code_gate.runners.pytest.modules import (
 
 Name = tuple[str, str]  # a module's path and one of its globals; or no path, and an attribute of any object
 
-# These put the function or class that they decorate nowhere but under its own name.
-_PLAIN_DECORATORS = frozenset(
-    {
-        *(
-            "property",
-            "setter",
-            "getter",
-            "deleter",
-            "cached_property",
-            "staticmethod",
-            "classmethod",
-            "abstractmethod",
-        ),
-        *("overload", "override", "final", "cache", "lru_cache", "contextmanager", "asynccontextmanager", "wraps"),
-        *("dataclass", "total_ordering", "runtime_checkable", "unique", "skip", "skipIf", "skipUnless", "skipif"),
-        *("parametrize", "xfail", "filterwarnings", "usefixtures"),
-    }
-)
 _PLAIN_BASES = frozenset(
     {*vars(builtins), *collections.abc.__all__, "ABC", "Generic", "Protocol", "NamedTuple", "TypedDict", "TestCase"}
     | {"Enum", "IntEnum", "StrEnum", "Flag", "IntFlag", "IsolatedAsyncioTestCase"}
@@ -50,7 +33,7 @@ _NAMES_ONE_MEMBER = ("getattr", "hasattr", "setattr", "delattr", "object")  # th
 class Program:
     def __init__(self, sources: Mapping[str, bytes], frozen: Collection[str]) -> None:
         self.modules = {path: read_module(path, source) for path, source in sources.items()}
-        self._frozen = frozen
+        self.frozen = frozen
         self._stems = {part for path in sources for part in path.removesuffix(".py").split("/")}
 
     def is_own(self, module: str) -> bool:
@@ -82,7 +65,7 @@ class Program:
         """A parameter hides a global, but in a test it may ask for a fixture."""
         parameters = parameters_of(function)
         defaults = mentions_in([*function.decorator_list, function.args])
-        fixtures = {f".{name}" for name in parameters if module.path in self._frozen}
+        fixtures = {f".{name}" for name in parameters if module.path in self.frozen}
         return (mentions_in(function.body) - parameters) | defaults | fixtures
 
     def modules_with(self, words: Iterable[str]) -> list[Module]:
@@ -91,7 +74,7 @@ class Program:
 
     def is_plain(self, definition: Function | ast.ClassDef, seen: frozenset[str] = frozenset()) -> bool:
         """Says whether code can come by the function or class only through its name, and not from a registry."""
-        if not all(map(_is_plain_decorator, definition.decorator_list)):
+        if not has_plain_decorators(definition):
             return False
         if not isinstance(definition, ast.ClassDef):
             return True
@@ -104,6 +87,20 @@ class Program:
             if not (all(self.is_plain(cls, seen | {base}) for cls in own) if own else base in _PLAIN_BASES):
                 return False
         return True
+
+    def is_a_cached_function(self, name: Name) -> bool:
+        path, word = name
+        modules = (module for module in self.modules_with([f"def {word}("]) if path in ("", module.path))
+        functions = (function for module in modules for same in module.functions.values() for function in same)
+        decorators = (
+            decorator for function in functions if function.name == word for decorator in function.decorator_list
+        )
+        return any(last_name(decorator) in ("cache", "lru_cache") for decorator in decorators)
+
+    def may_be_inherited(self, cls: ast.ClassDef) -> bool:
+        """Says whether any code mentions the class, other than its own first line."""
+        word = re.compile(rb"\b%s\b" % cls.name.encode())
+        return sum(len(word.findall(module.source)) for module in self.modules_with([cls.name])) > 1
 
     def reflection_on(self, path: str) -> tuple[re.Pattern[bytes], set[str]]:
         """Returns a quick test for code that may go through a module's names, and the names of that module."""
@@ -141,12 +138,6 @@ def reflects(nodes: Iterable[ast.AST], module_names: Collection[str], *, is_the_
         if isinstance(node, ast.Name | ast.Attribute) and last_name(node) in module_names and node not in harmless:
             return True
     return False
-
-
-def _is_plain_decorator(decorator: ast.expr) -> bool:
-    if last_name(decorator) == "fixture":
-        return {keyword.arg for keyword in getattr(decorator, "keywords", ())} <= {"scope", "params", "ids"}
-    return last_name(decorator) in _PLAIN_DECORATORS or ".mark" in mentions_in([getattr(decorator, "func", decorator)])
 
 
 def _is_a_test(definition: ast.ClassDef) -> bool:

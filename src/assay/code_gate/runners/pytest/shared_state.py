@@ -39,15 +39,23 @@ class SharedState:
         """Adds the tests that use state which one of these has changed, or which a changed function mentions."""
         known = self._tests
         tests = set(tests)
-        waiting = {**dict.fromkeys(self._emptied, known.ids), **known.left_by} if changed else {}
+        waiting = {**dict.fromkeys(self._emptied, known.ids), **known.left_by} if changed or tests else {}
         while shared := [name for name, writers in waiting.items() if self._is_tainted(name, writers & tests, changed)]:
             users = {ANY_NAME}.union(*map(self._users, shared))
             tests |= {test for test in known.ids - tests if known.entered(test, users)}
             waiting = {name: writers for name, writers in waiting.items() if name not in shared}
         return tests
 
-    def surprise_in(self, fresh: Sequence[Reached], changed: set[int]) -> str:
-        """A test that has begun to change some state may disturb one that did not run."""
+    def with_prerequisites(self, tests: Collection[str]) -> set[str]:
+        """Adds the tests that leave state which one of these uses. Without them it may pass or fail differently."""
+        tests = set(tests)
+        waiting = dict(self._prerequisites) if tests else {}
+        while used := [name for name in waiting if self._is_used_by(name, tests)]:
+            tests.update(*map(waiting.pop, used))
+        return tests
+
+    def surprise_in(self, fresh: Sequence[Reached]) -> str:
+        """A test that has begun to change or use some state may disturb, or be disturbed by, one that did not run."""
         known = self._tests
         ran = _Tests(fresh)
         for name, writers in ran.left_by.items():
@@ -58,11 +66,25 @@ class SharedState:
             is_new = any(ran.entered(test, users) for test in writers) or not is_a_cache
             if is_new and any(known.entered(test, users) for test in known.ids - ran.ids):
                 return f"a test now changes {name[1]}, which other tests use"
+        for name in (name for name, writers in self._prerequisites.items() if writers - ran.ids):
+            if any(ran.entered(test, self._users(name)) for test in ran.ids if not self._is_used_by(name, [test])):
+                return f"a test now uses {name[1]}, which other tests change"
         return ""
 
     def _is_tainted(self, name: Name, writers: set[str], changed: set[int]) -> bool:
-        users = self._users(name)
-        return not users.isdisjoint(changed) or any(self._tests.entered(test, users) for test in writers)
+        return not self._users(name).isdisjoint(changed) or self._is_used_by(name, writers)
+
+    def _is_used_by(self, name: Name, tests: Collection[str]) -> bool:
+        return any(self._tests.entered(test, self._users(name)) for test in tests)
+
+    @cached_property
+    def _prerequisites(self) -> dict[Name, set[str]]:
+        """A cached function gives the same answer whichever test called it first."""
+        return {
+            name: {test for test in writers if self._is_used_by(name, [test])}
+            for name, writers in self._tests.left_by.items()
+            if not self._program.is_a_cached_function(name)
+        }
 
     @cached_property
     def _emptied(self) -> list[Name]:

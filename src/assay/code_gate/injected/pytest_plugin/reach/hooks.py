@@ -15,7 +15,7 @@ from typing import Any, Callable, Generator, Iterator
 import pytest
 
 from ..bytecode import LOADERS, Compiler
-from ..marks import ANY_NAME, number_of
+from ..marks import ANY_NAME, number_of, number_of_fixture
 from ..plan import Plan
 from . import outside
 from .outside import Outside, Scope
@@ -85,7 +85,7 @@ class ReachLearner:
         test = self._test = self._identify(item)["id"]
         scope = self._scope_of(item)
         scope.sources.update(self._fixtures.values())
-        linecache.clearcache()  # or only the first test to read a source file would be seen to
+        _forget_source_files()
         with self._within(scope):
             yield
         self._report(scope, test=test)
@@ -132,6 +132,7 @@ class ReachLearner:
 
     def _scope_of(self, item: pytest.Item) -> Scope:
         scope = Scope()
+        scope.functions.update(map(number_of_fixture, getattr(item, "fixturenames", ())))
         if hasattr(item, "dtest"):
             scope.paths.add(self._plan.project_path(item.path))
             scope.functions.add(ANY_NAME)
@@ -264,6 +265,13 @@ def _loaded_modules() -> Iterator[tuple[str, dict[str, Any]]]:
         with contextlib.suppress(Exception):
             namespace = object.__getattribute__(module, "__dict__")
             yield os.fspath(namespace["__file__"]), namespace
+
+
+def _forget_source_files() -> None:
+    """Or only the first test to read one would be seen to. Generated source has no mtime, and is nowhere else."""
+    for name, entry in list(linecache.cache.items()):
+        if len(entry) > 1 and entry[1] is not None:
+            linecache.cache.pop(name, None)
 
 
 def _number_of_function(file: str, function: Any) -> int:
