@@ -284,7 +284,8 @@ def _names_in(folder: str) -> list[str]:
 
 def _collects_other_files(config: pytest.Config) -> bool:
     """Says whether a new file that is not Python's, such as a page of the manual, could hold tests."""
-    collectors = (hook.function.__module__ for hook in config.hook.pytest_collect_file.get_hookimpls())
+    hooks = config.pluginmanager.hook.pytest_collect_file.get_hookimpls()  # older pytests hide these in `config.hook`
+    collectors = (hook.function.__module__ for hook in hooks)
     return bool(getattr(config.option, "doctestglob", None)) or not all(
         name.startswith("_pytest.") for name in collectors
     )
