@@ -7,10 +7,10 @@ git exports the release, so this needs a clone that has its commit. Both servers
 
 import argparse
 import contextlib
-import http.client
 import io
 import json
 import os
+import socket
 import subprocess
 import sys
 import tarfile
@@ -18,6 +18,8 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+import msgspec
 
 from measuring import ASSAY, ENV, at_least, commit_all, write
 
@@ -76,15 +78,18 @@ class Server:
         assert entries == 2 * self.decided, (entries, self.decided)
 
     def _client(self, number, until):
-        token = self.tokens[number % len(PROJECTS)]
-        headers = {"authorization": f"Bearer {token}", "accept": "application/json", "content-type": "application/json"}
+        """It speaks HTTP by hand. Real clients have other machines, and these take their time from the server."""
+        head = (
+            f"POST /mcp HTTP/1.1\r\nhost: {self.address}\r\nauthorization: Bearer {self.tokens[number % len(PROJECTS)]}"
+            "\r\naccept: application/json\r\ncontent-type: application/json\r\ncontent-length: %d\r\n\r\n%s"
+        ).encode()
         done = 0
-        with contextlib.closing(http.client.HTTPConnection(self.address)) as connection:
+        with socket.create_connection(self.address.split(":")) as connection, connection.makefile("rb") as replies:
             while time.perf_counter() < until:
                 call = {"name": "arbitrate", "arguments": {"case": escalating(f"Is part {os.urandom(6).hex()} ready?")}}
-                body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call})
-                connection.request("POST", "/mcp", body.encode(), headers)
-                assert json.load(connection.getresponse())["result"]["structuredContent"]["decision"] == "escalate"
+                body = msgspec.json.encode({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call})
+                connection.sendall(head % (len(body), body))
+                assert read_reply(replies)["result"]["structuredContent"]["decision"] == "escalate"
                 done += 1
         return done
 
@@ -92,6 +97,13 @@ class Server:
         return subprocess.run(
             command, cwd=self.folders[0], env=self.env, capture_output=True, text=True, check=True
         ).stdout
+
+
+def read_reply(stream):
+    status = stream.readline()
+    assert status.startswith(b"HTTP/1.1 200"), status
+    headers = dict(line.lower().split(b":", 1) for line in iter(stream.readline, b"\r\n"))
+    return msgspec.json.decode(stream.read(int(headers[b"content-length"])))
 
 
 def export_release(folder):

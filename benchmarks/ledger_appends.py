@@ -98,22 +98,27 @@ def singly(ledger, folder):
     context = f"{beside(mine, bare)}; rows of {len(row)} bytes"
     at_least("single appends, beside bare SQLite commits", mine / bare, None, "x", context)
     at_least("their SQL alone, beside the same", most / bare, None, "x", beside(most, bare))
-    return True  # these have no target
 
 
 def beside(mine, theirs):
     return f"{mine:,.0f} a second beside {theirs:,.0f}"
 
 
+@contextlib.contextmanager
+def verified_afterwards(folder, entries):
+    with SqliteLedger(folder) as ledger:
+        yield ledger
+        audit = audit_store(ledger)
+        assert audit.problem == "", audit
+        assert audit.size == entries, audit
+
+
 def compare(folder):
-    met = []
-    for way, entries in ((in_batches, ROUNDS * BATCHES * BATCH), (singly, WARM_UP + ROUNDS * SINGLES)):
-        with SqliteLedger(folder / way.__name__) as ledger:
-            met.append(way(ledger, folder))
-            audit = audit_store(ledger)
-            assert audit.problem == "", audit
-            assert audit.size == entries, audit
-    return 0 if all(met) else 1
+    with verified_afterwards(folder / "in_batches", ROUNDS * BATCHES * BATCH) as ledger:
+        is_met = in_batches(ledger, folder)
+    with verified_afterwards(folder / "singly", WARM_UP + ROUNDS * SINGLES) as ledger:
+        singly(ledger, folder)
+    return 0 if is_met else 1
 
 
 def main():
