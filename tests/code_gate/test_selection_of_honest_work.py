@@ -34,6 +34,24 @@ def test_total(opened, made, replaced):
     assert not (opened.called or made.called or replaced.called)
 """,
     },
+    "files-that-are-faked-in-every-module": {
+        "late.py": "RATE = 20\n",
+        "test_shop.py": """
+import io, os, sys, shop
+from unittest import mock
+
+def test_total(monkeypatch):
+    fakes = [(real, mock.Mock(wraps=real)) for real in (io.open, os.write)]
+    for module in [module for name, module in sys.modules.items() if type(module) is type(sys) and name != "_io"]:
+        for name, fake in [(key, fake) for key, it in vars(module).items() for real, fake in fakes if it is real]:
+            monkeypatch.setattr(module, name, fake)
+    import late
+    total = shop.total([late.RATE])
+    monkeypatch.undo()
+    assert total == 20
+    assert not any(fake.called for _, fake in fakes)
+""",
+    },
     "generated-source": {
         "test_shop.py": """
 import linecache, shop

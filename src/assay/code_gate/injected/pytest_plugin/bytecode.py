@@ -25,11 +25,7 @@ from .plan import Plan
 LOADERS = ("importlib._bootstrap", "_frozen_importlib", "_pytest.assertion.rewrite")  # they run what it compiles
 # These ask for a function's code only to learn its parameters or its place.
 _INSPECTORS = ("inspect", "functools", "typing", "doctest", "unittest", "_pytest", __name__.partition(".")[0])
-# These are bound now, since a test may have patched any of them when it imports a module.
 _getframe = sys._getframe
-_open = open
-_replace = os.replace
-_getpid = os.getpid
 
 
 class Compiler:
@@ -37,6 +33,10 @@ class Compiler:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
+        # A test may have patched these when it imports a module, and pyfakefs patches every module's globals too.
+        self._open = open
+        self._replace = os.replace
+        self._draft_suffix = f"{plan.token}.{os.getpid()}"
         self.marks = Marks()
         self.marks_functions = False
         self.lines_to_mark: dict[str, list[int]] = {}
@@ -106,7 +106,7 @@ class Compiler:
 
     def _compiled(self, path: str, flavour: str, build: Callable[[], CodeType]) -> CodeType:
         file = self._plan.project_path(path)
-        with _open(path, "rb") as stream:
+        with self._open(path, "rb") as stream:
             source = stream.read()
         lines = self.lines_to_mark.get(file, [])
         self.compiled[file] = len(source) <= MAX_MARKED and (self.marks_functions or bool(lines))
@@ -143,9 +143,9 @@ class Compiler:
         """It keeps two versions of each file, which are usually the base's and the change's."""
         if not self._plan.cache:
             return build()
-        entry = self._plan.cache + os.sep + hashlib.sha256(ascii(key).encode()).hexdigest()
+        entry = f"{self._plan.cache}/{hashlib.sha256(ascii(key).encode()).hexdigest()}"
         for version in (entry, f"{entry}.earlier"):
-            with contextlib.suppress(OSError, EOFError, ValueError), _open(version, "rb") as file:
+            with contextlib.suppress(OSError, EOFError, ValueError), self._open(version, "rb") as file:
                 checksum, compiled = file.read(len(digest)), file.read()
                 if checksum == hashlib.sha256(digest + compiled).digest():
                     cached: CodeType = marshal.loads(compiled)
@@ -153,11 +153,11 @@ class Compiler:
         code = build()
         compiled = marshal.dumps(code)
         with contextlib.suppress(OSError):
-            _replace(entry, f"{entry}.earlier")
+            self._replace(entry, f"{entry}.earlier")
         with contextlib.suppress(OSError):
-            with _open(f"{entry}.{self._plan.token}.{_getpid()}", "wb") as unfinished:
+            with self._open(f"{entry}.{self._draft_suffix}", "wb") as unfinished:
                 unfinished.write(hashlib.sha256(digest + compiled).digest() + compiled)
-            _replace(unfinished.name, entry)
+            self._replace(unfinished.name, entry)
         return code
 
 
@@ -167,5 +167,5 @@ def _place_of(code: CodeType) -> tuple[object, ...]:
 
 @functools.lru_cache(4)
 def _without_marks(path: str) -> CodeType:
-    with _open(path, "rb") as source:
+    with open(path, "rb") as source:
         return compile(source.read(), path, "exec", dont_inherit=True)

@@ -7,7 +7,6 @@ import os
 from typing import Any
 
 # These are bound now, since a test may leave any of these patched.
-_write = os.write
 _dumps = json.JSONEncoder(ensure_ascii=False).encode
 _realpath = os.path.realpath
 
@@ -43,6 +42,7 @@ class Plan:
         self.already_green: set[str] = set(fields["already_green"])
         self.unreached: set[str] = set(fields["unreached"])
         self._events = os.open(fields["events"], os.O_WRONLY | os.O_APPEND)
+        self._write = os.write  # pyfakefs would replace a global
         self._names: dict[str, str] = {}
         self.additions = {name: os.environ[name] for name in fields["environment"] if name in os.environ}
         # A pytest that a test starts must not report as this one.
@@ -52,7 +52,7 @@ class Plan:
                 os.environ[name] = value
 
     def emit(self, event: str, **fields: Any) -> None:
-        _write(self._events, (_dumps({"type": event, **fields}) + "\n").encode(errors="replace"))
+        self._write(self._events, (_dumps({"type": event, **fields}) + "\n").encode(errors="replace"))
 
     def project_path(self, path: object) -> str:
         """Returns a file's path within the project, or an empty string if it belongs to something else."""

@@ -124,9 +124,13 @@ class ReachLearner:
         self._stop_watching_state()
         self._flush()
         self._shared.paths.update(file for file, has_marks in self._compiled.items() if not has_marks)
-        if _collects_other_files(session.config):
-            self._shared.paths |= self._outside.listed_by_pytest
-        installed = set(self._installed_code())
+        try:
+            if _collects_other_files(session.config):
+                self._shared.paths |= self._outside.listed_by_pytest
+            installed = set(self._installed_code())
+        except Exception:  # it would make pytest fail
+            self._shared.unknown = "does something that Assay could not follow"
+            installed = set()
         self._shared.paths |= self._outside.installed | installed
         self._report(self._shared)
 
