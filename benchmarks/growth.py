@@ -43,11 +43,13 @@ def hook(repo, name):
 
 
 def verdicts(repo, path="shop/p0/m1.py", line="return amount + 1"):
-    """Returns the seconds and MB of three verdicts, each after an edit of one line that changes no result."""
+    """Returns the seconds and MB of three verdicts, each after edits that change no result."""
 
     def edit():
         file = repo / path
         file.write_text(file.read_text().replace(line, f"{line} + 0", 1))
+        with (repo / "tests/t0/test_1.py").open("a") as test:  # so that the two sides' tests are compared too
+            test.write("# edited\n")
 
     hook(repo, "UserPromptSubmit")
     edit()

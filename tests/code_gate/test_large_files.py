@@ -5,6 +5,7 @@ import tracemalloc
 import pytest
 
 from assay.code_gate.checks.coverage import changed_statements
+from assay.code_gate.edits.source_changes import SourceChanges
 from assay.code_gate.files.baseline import ChangedFile, changed_line_numbers
 from assay.code_gate.files.excerpt import excerpt
 from assay.code_gate.files.languages import MAX_SOURCE
@@ -47,6 +48,13 @@ def test_a_changed_statement_of_a_large_file_is_counted():
     before = large("big.py")
     file = ChangedFile("big.py", before.encode(), before.replace("return 2500\n", "return -1\n").encode())
     assert changed_statements(file, []) == ([6 * 2501], [6 * 2501])
+
+
+def test_a_rename_in_a_large_file_is_all_that_changed_there():
+    before = large("big.py")
+    changes = SourceChanges([ChangedFile("big.py", before.encode(), before.replace("f2500(", "g(").encode())])
+    assert changes.new_names == {"f2500": {"g"}}
+    assert changes.removed == []
 
 
 def test_edits_far_apart_are_found_exactly():

@@ -13,6 +13,7 @@ from assay.code_gate.edits.blame import moved_failures
 from assay.code_gate.edits.outline import Outline
 from assay.code_gate.examination import BaseComparison, Examination
 from assay.code_gate.files.baseline import ChangedFile
+from assay.code_gate.files.excerpt import excerpt
 from assay.code_gate.files.languages import CODE, GO_MANIFESTS, is_prose
 from assay.code_gate.loosening.paths import is_settings_file
 from assay.code_gate.suite.inventory import STILL_FAILS, TEST_FIRST
@@ -168,6 +169,7 @@ def _outermost_functions(root: Node) -> Iterator[Node]:
 
 
 def _lines_of_changed_functions(file: ChangedFile) -> Iterator[int]:
+    file = excerpt(file)
     old = {text(function) for function in _outermost_functions(parse(file.path, file.before))}
     for function in _outermost_functions(parse(file.path, file.after)):
         if text(function) not in old:
@@ -176,10 +178,14 @@ def _lines_of_changed_functions(file: ChangedFile) -> Iterator[int]:
 
 def alters_what_loading_does(file: ChangedFile) -> bool:
     """To declare a new constant or class is harmless. Any other statement that runs on loading may not be."""
+    whole = file
+    file = excerpt(whole)
     if not _declarations(file.path, file.before) <= _declarations(file.path, file.after):
         return True
     old, new = (parse(file.path, source) for source in (file.before, file.after))
     old_names = {text(node) for node in walk(old) if node.type == "identifier"}
+    if whole != file:
+        old_names.update(word[0].decode() for word in re.finditer(rb"\w+", whole.before))
     known = {text(statement) for statement in _statements_run_on_loading(old)}
     added = (statement for statement in _statements_run_on_loading(new) if text(statement) not in known)
     return not all(_declares_a_new_name(statement, old_names) for statement in added)

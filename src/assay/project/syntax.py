@@ -80,11 +80,16 @@ def arguments_of(call: Node | None) -> list[Node]:
     return parts(field(call, "arguments"))
 
 
+def copy_of(node: Node) -> Node:
+    """A node keeps the children that it has listed, and they keep theirs. A walk from a copy leaves nothing behind."""
+    return node.walk().node or node
+
+
 def walk(node: Node, skip: Container[str] = ()) -> Iterator[Node]:
     """Yields the node and its descendants in source order. It does not enter nodes of the `skip` types."""
     yield node
     if node.end_byte - node.start_byte > _LARGE:
-        node = node.walk().node or node  # a node keeps the children that it has listed, so this lists those of a copy
+        node = copy_of(node)
     pending = node.named_children[::-1]
     while pending:
         node = pending.pop()
@@ -100,7 +105,7 @@ def is_apart_from(node: Node, numbers: Set[int] | None) -> bool:
 
 def walk_around(root: Node, numbers: Set[int] | None, skip: Container[str] = ()) -> Iterator[Node]:
     """Works as `walk` does, but leaves out each function that holds none of these lines."""
-    pending = [root.walk().node or root]  # a copy, so that the root does not keep every node
+    pending = [copy_of(root)]
     while pending:
         node = pending.pop()
         if not is_apart_from(node, numbers):

@@ -13,6 +13,7 @@ from assay.code_gate.edits.inputs import bound_by, names_in
 from assay.code_gate.edits.outline import Outline
 from assay.code_gate.edits.privacy import Files, is_private
 from assay.code_gate.edits.source_changes import SourceChanges
+from assay.code_gate.files.excerpt import LARGE
 from assay.code_gate.files.languages import CODE
 from assay.project.syntax import (
     CALLS,
@@ -115,8 +116,14 @@ class DeadCode:
     def _exists(self, name: str) -> bool:
         if name not in self._is_live:
             paths = (path for path, code in self._after.items() if path.endswith(CODE) and name.encode() in code)
-            self._is_live[name] = any(name in self._names_in(path) for path in paths)
+            self._is_live[name] = any(self._may_declare(path, name) for path in paths)
         return self._is_live[name]
+
+    def _may_declare(self, path: str, name: str) -> bool:
+        """A large file is not parsed, so any mention of the name counts."""
+        if len(code := self._after[path]) > LARGE:
+            return re.search(rb"\b%s\b" % re.escape(name.encode()), code) is not None
+        return name in self._names_in(path)
 
     def _names_in(self, path: str) -> set[str]:
         if path not in self._declared:

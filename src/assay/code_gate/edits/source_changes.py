@@ -11,6 +11,7 @@ from rapidfuzz.distance import Indel
 
 from assay.code_gate.edits.declarations import Declaration, declarations
 from assay.code_gate.files.baseline import ChangedFile
+from assay.code_gate.files.excerpt import excerpt
 from assay.code_gate.files.languages import CODE
 from assay.project.test_syntax.imports import Address, address_of_file
 
@@ -75,8 +76,9 @@ class SourceChanges:
 
     @cached_property
     def _gone_and_arrived(self) -> tuple[list[Declaration], list[Declaration]]:
-        old = _by_address(entry for file in self._files for entry in declarations(file.path, file.before))
-        new = _by_address(entry for file in self._files for entry in declarations(file.path, file.after))
+        files = list(map(excerpt, self._files))
+        old = _by_address(entry for file in files for entry in declarations(file.path, file.before))
+        new = _by_address(entry for file in files for entry in declarations(file.path, file.after))
         return [old[key] for key in old if key not in new], [new[key] for key in new if key not in old]
 
 

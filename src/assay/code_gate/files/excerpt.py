@@ -13,7 +13,7 @@ from assay.code_gate.files.baseline import ChangedFile
 from assay.code_gate.files.line_diff import shared_lines
 from assay.project.syntax import parse
 
-_LARGE = 512 << 10  # bytes
+LARGE = 512 << 10  # bytes
 _NEAR = 200  # lines
 _STEPS = 4  # how far names are followed: from the change to a constant, from that to another, and so on
 _WORD = re.compile(rb"[A-Za-z_$][\w$]*")
@@ -28,7 +28,7 @@ def excerpt(file: ChangedFile) -> ChangedFile:
 
     A small file is returned whole, and so is one whose excerpt does not parse.
     """
-    if min(len(file.before), len(file.after)) <= _LARGE:
+    if min(len(file.before), len(file.after)) <= LARGE:
         return file
     before = file.before.split(b"\n")
     after = file.after.split(b"\n")

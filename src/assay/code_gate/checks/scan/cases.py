@@ -8,7 +8,18 @@ from tree_sitter import Node
 
 from assay.code_gate.checks.scan.guards import Selections, both, branches
 from assay.code_gate.checks.scan.values import MAPPINGS, SEQUENCES, UNKNOWN, Constants, unwrapped
-from assay.project.syntax import CALLS, FUNCTIONS, TERNARIES, arguments_of, callee, field, is_apart_from, parts, text
+from assay.project.syntax import (
+    CALLS,
+    FUNCTIONS,
+    TERNARIES,
+    arguments_of,
+    callee,
+    copy_of,
+    field,
+    is_apart_from,
+    parts,
+    text,
+)
 
 _ASSIGNMENTS = ("assignment", "assignment_expression", "assignment_statement", "short_var_declaration")
 _EXTENSIONS = ("augmented_assignment", "augmented_assignment_expression")
@@ -31,7 +42,7 @@ def cases_in(root: Node, constants: Constants, around: set[int]) -> list[Special
     """Leaves out the functions that hold none of the lines `around`."""
     cases: list[SpecialCase] = []
     guarded: dict[int, SpecialCase] = {}  # by the id of a node that runs only in that case
-    pending = [(root, SpecialCase(root, [()], [], root))]
+    pending = [(copy_of(root), SpecialCase(root, [()], [], root))]
     while pending:
         node, case = pending.pop()
         if is_apart_from(node, around):

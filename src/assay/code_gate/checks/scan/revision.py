@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Iterator
 from functools import cached_property
 
 from tree_sitter import Node
@@ -36,9 +37,9 @@ class Revision:
     def adds(self, node: Node) -> bool:
         return line(node) in self.added
 
-    @cached_property
-    def changed_functions(self) -> list[Node]:
-        return [node for node in walk_around(self.root, self.added) if node.type in FUNCTIONS]
+    @property
+    def changed_functions(self) -> Iterator[Node]:
+        return (node for node in walk_around(self.root, self.added) if node.type in FUNCTIONS)
 
     def keeps_old_formula(self, function: Node) -> bool:
         """Tells whether the function still returns an expression that the file returned before."""

@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 
 from assay.code_gate.injected.pytest_plugin.marks import (
     FUNCTIONS,
+    MAX_MARKED,
     Function,
     number_of,
     outermost_functions,
@@ -38,6 +39,8 @@ class Module:
 
     @cached_property
     def tree(self) -> ast.Module:
+        if len(self.source) > MAX_MARKED:  # its tree would take some 200 times its size
+            raise UnknownReachError(f"{self.path} is too large to follow")
         try:
             with warnings.catch_warnings(action="ignore"):
                 tree = ast.parse(self.source)
