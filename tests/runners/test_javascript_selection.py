@@ -192,3 +192,9 @@ def test_a_plain_check_runs_every_file_and_still_counts_the_changed_lines(projec
     assert runs() == {APART, "other.test.js"}
     assert answer.result("coverage")["summary"] == "the tests ran 1 of 1 changed line"
     assert not answer.result("coverage")["notes"]
+
+
+def test_another_step_of_the_script_sees_a_change_of_prose(project, runs):
+    repo = javascript(project, "node", {}, script="grep -q shop README.md && node --test")
+    repo.edit("README.md", "shop", "store")
+    assert repo.check("--affected").findings("inventory") == [("early_exit", "")]

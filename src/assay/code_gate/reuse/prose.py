@@ -5,7 +5,7 @@ from msgspec import Struct
 from assay.code_gate.config import read_settings
 from assay.code_gate.reuse.files import digests_of
 from assay.code_gate.reuse.known_run import KnownRuns
-from assay.code_gate.reuse.selection import is_inert
+from assay.code_gate.reuse.selection import has_other_steps, is_inert
 from assay.code_gate.reuse.store import Store
 from assay.code_gate.runners.choose import choose_suite
 from assay.code_gate.suite.reach import EVERYTHING_BELOW, named_in
@@ -36,6 +36,8 @@ def prose_in_use(project: Project) -> ProseInUse | None:
     for member in suite.members:
         known = KnownRuns(store, str(project.root), member).nearest(files)
         if known is None or known.files != files or known.run.exit_code or member.setup or member.teardown:
+            return None
+        if has_other_steps(member, project.root / member.cwd):
             return None
         reached = known.run.reached
         recorded = {record.test or record.file for record in reached}

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
+from assay.code_gate.dependencies.npm import scripts_run_by
 from assay.code_gate.dependencies.pins import declares_pins
 from assay.code_gate.files.languages import is_prose
 from assay.code_gate.reuse.files import Digests
@@ -24,6 +25,7 @@ _FOR_OTHER_TOOLS = re.compile(
     r"|(?:^|/)(?:changelog\.d|newsfragments|whatsnew|\.changeset)/(?!.*\.py$)"
     r"|(?:^|/)(?:\.gitlab-ci\.yml|\.mcp\.json|assay\.toml|coverage\.xml|mkdocs\.yml)$|\.(?:pyi|log)$"
 )
+_JOINS_STEPS = re.compile(r"[;&|`\n]|\$\(")
 _BUILT_BY_FOLDER = ".go"  # such a file joins a build wherever it is, although no record names it
 
 
@@ -37,6 +39,12 @@ class Selection(Struct, frozen=True, kw_only=True):
 
 def is_inert(path: str) -> bool:
     return (is_prose(path) or _FOR_OTHER_TOOLS.search(path) is not None) and Boundary().role(path) is not Role.TEST
+
+
+def has_other_steps(suite: Suite, root: Path) -> bool:
+    """Says whether the command may do more than start the runner, as one that lints prose does."""
+    line = scripts_run_by(suite.shown, root) or suite.shown
+    return bool(_JOINS_STEPS.search(line.strip("&; "))) or not RUNNERS[suite.runner].recognises(line, root)
 
 
 def select(known: KnownRun, files: Digests, suite: Suite, job: Job) -> Selection:
@@ -55,7 +63,7 @@ def select(known: KnownRun, files: Digests, suite: Suite, job: Job) -> Selection
     reached |= {test.id for test in results if test.id not in recorded and test.file not in recorded - changes.paths}
     # A file that is skipped as a whole has no record, and is looked at again whenever the runner starts.
     needs_a_run = any(test.id != test.file and {test.id, test.file} & reached for test in results)
-    needs_a_run |= bool(hit or effect.explained)
+    needs_a_run |= bool(hit or effect.explained) or has_other_steps(suite, job.location.root)
     return structs.replace(_selection(results, reached, needs_a_run=needs_a_run), surprise_in=effect.surprise_in)
 
 
