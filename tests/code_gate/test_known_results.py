@@ -273,3 +273,12 @@ def test_what_the_tests_write_for_themselves_is_no_change(known, ran):
     for _ in range(2):
         assert repo.check("--affected").outcome == "proceed"
         assert ran() == ["total"]
+
+
+@pytest.mark.scenarios
+def test_a_test_that_needs_an_earlier_one_is_not_refused_for_running_alone(known):
+    first = "import logging\n\ndef test_level():\n    logging.getLogger('shop').setLevel(5)\n"
+    second = "\ndef test_later():\n    assert shop.total([5]) == __import__('logging').getLogger('shop').level\n"
+    repo = known({"test_first.py": first, "test_shop.py": TESTS + second})
+    for _ in ("from the cache", "afresh"):
+        assert repo.check("--affected").outcome == "proceed"

@@ -52,7 +52,7 @@ class CheckOptions(Struct, frozen=True, kw_only=True):
     affected: bool = False
     is_a_stop: bool = False  # as with `affected`, tests that the change cannot reach are left out
     arrived: float | None = None  # when the stop came; a passing run of the same files that ended later is shared
-    reuses_results: bool = False  # those of earlier checks
+    reuses_results: bool = False  # without it, every test runs on both sides
     refuses_old_failures: bool = False  # whatever the settings say
     follows_requirements: bool = True  # those of `[[require]]`
     message: Message = Message()
@@ -114,7 +114,12 @@ def gather_evidence(workspace: Workspace, change: Change, options: CheckOptions)
     planned = plan_checkers(project, change, settings)
     add_required = required_by_the_base(project, change) if options.follows_requirements else nothing_required
     store = Store.of(project, is_a_stop=options.is_a_stop) if options.reuses_results else Store(None)
-    reuse = Reuse(project, store, selects=options.affected or options.is_a_stop, shares_since=options.arrived)
+    reuse = Reuse(
+        project,
+        store,
+        selects=options.reuses_results and (options.affected or options.is_a_stop),
+        shares_since=options.arrived,
+    )
     scratch = change.base.top.parent
     with (
         start_checkers(planned) as checkers,

@@ -115,6 +115,8 @@ def _effect(changes: FileChanges, suite: Suite, output: Collection[str], job: Jo
         return Effect(everything=f"Assay cannot tell what tests reach under `{suite.shown}`")
     used = {path for record in changes.reached for path in record.paths}
     unused = {path for path in changes.paths if path not in used and not path.endswith(_BUILT_BY_FOLDER)}
+    if changes.modules:  # tests that share a process may share what one of them has found in a folder
+        unused -= {path for path in changes.added if not used.isdisjoint(_folders_of(path))}
     inert = set(filter(is_inert, unused - changes.removed))
     idle = {path for path in unused if _is_output(path, output, job)} | (inert - named_in(changes.modules, inert))
     for path in sorted(changes.paths - idle - changes.modules.keys()):

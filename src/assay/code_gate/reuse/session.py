@@ -21,7 +21,7 @@ from assay.project.tree import differing, survey
 
 
 class StaleResultsError(Exception):
-    """A known result of the base did not come again. All are forgotten, so the check can start afresh."""
+    """A known result of the base did not come again. The check must start afresh, and run every test."""
 
 
 class _Base(Struct):
@@ -90,7 +90,7 @@ class Reuse:
             base.can_stand = not selection.why_all and not _surprise_in(chosen, base.known, selection)
         if known:
             self._change[suite.name] = known
-        if base.is_from_the_store:
+        if base.is_from_the_store or run.standing:
             base.doubted = _tests_that_turned(base.known, run, selection, changed)
         return run
 
@@ -115,7 +115,10 @@ class Reuse:
         )
 
     def confirm_base(self) -> None:
-        """A failure is judged by what the test does at the base, so that must not rest on a stored result."""
+        """A failure is judged by what the test does at the base, so that must not rest on a stored result.
+
+        A test that needs another to run first fails here too, as it may have on the change.
+        """
         for base in (base for base in self._base.values() if base.doubted):
             earlier = base.known.run
             job = structs.replace(
