@@ -193,6 +193,7 @@ def test_the_screening_lets_no_known_statement_through():
         ("Fixed a typo in docs/guide.md.", False),
         ("I updated guide.md to say how to run the tests.", False),
         ("I updated README.md.", True),
+        ("`cart::total` succeeds.", True),
         ("I updated guide.md, and the build succeeds.", True),
     ],
 )

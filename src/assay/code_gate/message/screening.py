@@ -28,8 +28,8 @@ def needs_judging(message: str, changed: Collection[str]) -> bool:
 
 def may_have_other_statements(message: str, changed: Collection[str]) -> bool:
     """It goes by the words alone, and errs only towards True."""
-    if not message:
-        return False
+    if not message or "::" in message:  # as in a test's id
+        return bool(message)
     words = [word.strip(".") for word in re.findall(r"[\w./@-]+", message.lower())]
     rest = " ".join(word for word in words if not _is_among(word, changed))
     if re.search(r"\.[a-z]", rest) or any(mark in rest for mark in _ABOUT_A_CHECK):  # a dot may be in a file's name
