@@ -1,4 +1,4 @@
-"""Pauses the garbage collector while very many objects are made."""
+"""Holds the garbage collector back while very many objects are made."""
 
 import contextlib
 import gc
@@ -15,3 +15,9 @@ def gc_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def collect_seldom() -> None:
+    """A server calls it once its imports are done. Nearly all that a request makes is freed without the collector."""
+    gc.freeze()
+    gc.set_threshold(20_000)

@@ -1,7 +1,6 @@
 """Builds the web application and runs it."""
 
 import contextlib
-import gc
 import socket
 import threading
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -19,6 +18,7 @@ from assay.core.errors import AssayError
 from assay.judge.caller import actor
 from assay.project.addresses import is_loopback
 from assay.project.config import read_config
+from assay.project.gc_pause import collect_seldom
 from assay.project.server_config import TeamConfig
 from assay.server import pages, sheets, sign_in
 from assay.server.auth import HEALTH, MAX_CONCURRENT, MCP, AuthMiddleware
@@ -61,7 +61,7 @@ def serve(
         config = uvicorn.Config(
             app, log_config=None, access_log=False, ws="none", server_header=False, timeout_graceful_shutdown=10
         )
-        gc.freeze()  # or every full collection would walk all that was imported
+        collect_seldom()
         uvicorn.Server(config).run([listener])
 
 

@@ -17,10 +17,13 @@ MOST_READS = 8  # at once; a transaction or a snapshot has a connection beside t
 _DEFAULTS: dict[str, Any] = {"connect_timeout": 10, "keepalives_idle": 30, "application_name": "assay"}
 # Every query has an index, and a plan made while a table was small is kept when it has grown.
 # A client that vanishes must not hold a ledger's lock for hours; and an acknowledged entry is on disk.
+# A decision is long enough to be compressed, and lz4 is much quicker than the default.
 _SETTINGS = """
     SET enable_seqscan = off; SET jit = off; SET lock_timeout = '5min'; SET tcp_keepalives_idle = 30;
     SET tcp_keepalives_interval = 10; SET default_transaction_isolation = 'read committed';
-    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
+    SELECT set_config(name, 'lz4', false) FROM pg_settings
+    WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)
 """
 
 

@@ -1,7 +1,6 @@
 """A tool process. It ends when its input does, which the kernel sees to even if the server is killed."""
 
 import contextlib
-import gc
 import logging
 import os
 import sys
@@ -13,6 +12,7 @@ from typing import Any, BinaryIO
 from assay.core.errors import AssayError
 from assay.mcp_server.calls import ToolReply, error_reply, run_tool
 from assay.mcp_server.tools import Tools
+from assay.project.gc_pause import collect_seldom
 from assay.server.logs import start_logging
 from assay.server.team import Team
 from assay.server.tool_processes.messages import MessageReader, ToolCall, encode
@@ -26,7 +26,7 @@ def main() -> None:
     start_logging()
     messages = _messages(calls)
     team = next(messages)
-    gc.freeze()  # or every full collection would walk all that was imported
+    collect_seldom()
     writing = threading.Lock()
 
     def answer(call: ToolCall) -> None:
