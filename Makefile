@@ -79,7 +79,8 @@ lint: .venv/dev
 	ASSAY_HOME=.venv/assay $(BIN)/assay align specification.yaml --threshold 90
 
 # Every figure of docs/benchmarks.md. A missed target fails it, but only at the end. BENCH="scoreboard sealing" chooses.
-BENCH ?= history scoreboard accuracy hook_latency overhead sealing claims alignment recovery_lists recovery_typos recovery_speed \
+BENCH ?= history selection_speed selection_safety growth http_decisions \
+	scoreboard accuracy hook_latency overhead sealing claims alignment recovery_lists recovery_typos recovery_speed \
 	ledger_appends ledger_scale many_clients pages releases scan_alarms closing_messages stop_message
 bench: .venv/dev $(JS_RUNNERS)
 	@failed=; for name in $(BENCH); do \

@@ -92,6 +92,8 @@ class Reuse:
             self._change[suite.name] = known
         if base.is_from_the_store or run.standing:
             base.doubted = _tests_that_turned(base.known, run, selection, changed)
+            if base.doubted:  # they may need what these leave
+                base.doubted |= {entry.test for entry in base.known.run.reached if entry.leaves} & selection.reached
         return run
 
     def run_base_tests(self, suite: Suite, job: Job) -> Run:

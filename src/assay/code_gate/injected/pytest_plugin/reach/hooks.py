@@ -18,6 +18,7 @@ from ..bytecode import LOADERS, Compiler
 from ..marks import ANY_NAME, number_of, number_of_fixture
 from ..plan import Plan
 from . import outside
+from .installed import installed_code, loaded_modules
 from .outside import Outside, Scope
 from .state import Roots, StateWatch, roots_of
 
@@ -27,6 +28,16 @@ _EVENTS = outside.EVENTS | {"exec"}
 _TOO_MUCH_STATE = "keeps more in memory than Assay can watch"
 _getframe = sys._getframe
 _environment = os.environ
+
+
+class _Fixture:
+    """It has a wider scope than one test."""
+
+    def __init__(self) -> None:
+        self.set_up = Scope()
+        self.unknown = ""  # why it may depend on anything, which concerns only the tests that ask for it
+        self.users: list[str] = []
+        self.teardown = contextlib.ExitStack()
 
 
 class ReachLearner:
@@ -48,7 +59,7 @@ class ReachLearner:
         self._outside = Outside(plan)
         self._shared = Scope()
         self._scopes = [self._shared]  # the last one is in force
-        self._fixtures: dict[object, Scope] = {}  # those of a wider scope that are set up now
+        self._fixtures: dict[Any, _Fixture] = {}  # those of a wider scope that are set up now
         self._namespaces: dict[str, dict[str, Any]] = {}
         self._modules_state: StateWatch | None = None
         self._fixture_states: list[StateWatch] = []
@@ -61,7 +72,7 @@ class ReachLearner:
 
     def _adopt_loaded_modules(self, compiler: Compiler) -> None:
         """Nobody saw what ran as they loaded, so any change to one of them runs every test."""
-        loaded = {path: namespace for path, namespace in _loaded_modules() if self._plan.project_path(path)}
+        loaded = {path: namespace for path, namespace in loaded_modules() if self._plan.project_path(path)}
         loaded = {
             path: namespace for path, namespace in loaded.items() if path.endswith(".py") and os.path.isfile(path)
         }
@@ -76,15 +87,14 @@ class ReachLearner:
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
         if self._plan.token in item.name or self._is_rerun():
             self._stop_watching_state()
-            # The session's fixtures end in an item that belongs to no module.
-            with self._within(self._shared if item.parent is item.session else Scope()):
+            with self._within(Scope()):
                 yield
             return
         if self._modules_state is None:
             self._modules_state = self._watch(self._module_roots)
         test = self._test = self._identify(item)["id"]
         scope = self._scope_of(item)
-        scope.sources.update(self._fixtures.values())
+        scope.sources.update(fixture.set_up for fixture in self._fixtures.values())
         _forget_source_files()
         with self._within(scope):
             yield
@@ -100,22 +110,39 @@ class ReachLearner:
         if fixturedef.scope == "function" or self._is_rerun():
             yield
             return
-        scope = self._fixtures[fixturedef] = Scope()
+        fixture = self._fixtures[fixturedef] = _Fixture()
+        scope = fixture.set_up
         self._scopes[-1].sources.add(scope)
         with self._within(scope):
             yield
+        fixture.unknown, scope.unknown = scope.unknown, ""
         value = (fixturedef.cached_result or [None])[0]
         watch = None if value is None else self._watch(lambda: [(f"::{fixturedef.argname}", value)])
         self._fixture_states += filter(None, [watch])
 
         def before_its_teardown() -> None:
-            self._fixtures.pop(fixturedef, None)
+            teardown = Scope()
+            fixture.teardown.callback(self._report_for, fixture.users, teardown)
+            fixture.teardown.enter_context(self._within(teardown))
             if watch in self._fixture_states:
                 self._fixture_states.remove(watch)
                 watch.tests.append(self._test)
                 self._look(watch)
 
         fixturedef.addfinalizer(before_its_teardown)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_teardown(self, item: pytest.Item) -> None:
+        """By now the test has asked for all its fixtures."""
+        asked_for = {*getattr(item, "fixturenames", ()), *getattr(getattr(item, "_request", None), "_fixture_defs", ())}
+        for fixturedef, fixture in self._fixtures.items() if not self._is_rerun() else ():
+            if fixturedef.argname in asked_for:
+                fixture.users.append(self._test)
+                self._scopes[-1].unknown = self._scopes[-1].unknown or fixture.unknown
+
+    def pytest_fixture_post_finalizer(self, fixturedef: Any) -> None:
+        if fixturedef in self._fixtures:
+            self._fixtures.pop(fixturedef).teardown.close()
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
@@ -127,7 +154,8 @@ class ReachLearner:
         try:
             if _collects_other_files(session.config):
                 self._shared.paths |= self._outside.listed_by_pytest
-            installed = set(self._installed_code())
+            installed = set(installed_code(self._plan))
+            self._note_other_modules()
         except Exception:  # it would make pytest fail
             self._shared.unknown = "does something that Assay could not follow"
             installed = set()
@@ -159,7 +187,7 @@ class ReachLearner:
             yield
         finally:
             self._flush()
-            self._outside.note_children(scope if scope is not self._shared else Scope())
+            self._outside.note_children(scope)
             if self._scopes[-1] is not scope:  # a module failed to load, so its end was never told
                 scope.unknown = scope.unknown or "loads a module that fails"
             del self._scopes[depth:]
@@ -221,22 +249,17 @@ class ReachLearner:
         fields = {"paths": sorted(whole.paths), "modules": whole.modules, "unknown": whole.unknown}
         self._plan.emit("Reached", **whose, functions=functions, **fields)
 
-    def _installed_code(self) -> Iterator[str]:
-        yield os.path.realpath(sys.executable)
-        for entry in map(str, sys.path):
-            if os.path.isabs(entry) and not self._is_own(os.path.join(entry, "x")):
-                yield os.path.join(entry, "")
-                yield from (os.path.join(entry, name) for name in _names_in(entry) if name.endswith(".pth"))
-        for file, _ in _loaded_modules():
-            if os.path.isabs(file) and not self._is_own(file):
-                yield file
-            elif (name := self._plan.project_path(file)) and name not in self._compiled:
-                self._shared.paths.add(name)
-                if name.endswith(".py") and os.path.isfile(file):
-                    self._shared.unknown = f"loads {name} through a loader of its own"
+    def _report_for(self, tests: list[str], scope: Scope) -> None:
+        for test in tests if scope.functions or scope.paths or scope.unknown else ():
+            self._report(scope, test=test)
 
-    def _is_own(self, path: str) -> bool:
-        return bool(self._plan.project_path(path)) or path.startswith(os.path.dirname(self._plan.scratch))
+    def _note_other_modules(self) -> None:
+        """Some of the project's modules are not compiled here, such as an extension."""
+        for path, _ in loaded_modules():
+            if (file := self._plan.project_path(path)) and file not in self._compiled:
+                self._shared.paths.add(file)
+                if file.endswith(".py") and os.path.isfile(path):
+                    self._shared.unknown = f"loads {file} through a loader of its own"
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event not in _EVENTS:
@@ -263,14 +286,6 @@ class ReachLearner:
         self._shared.functions.update(number for number in code.co_consts if type(number) is int and 0 < number < 2**32)
 
 
-def _loaded_modules() -> Iterator[tuple[str, dict[str, Any]]]:
-    """Yields each module's file and globals. It does not ask the module, which may load itself when asked."""
-    for module in list(sys.modules.values()):
-        with contextlib.suppress(Exception):
-            namespace = object.__getattribute__(module, "__dict__")
-            yield os.fspath(namespace["__file__"]), namespace
-
-
 def _forget_source_files() -> None:
     """Or only the first test to read one would be seen to. Generated source has no mtime, and is nowhere else."""
     for name, entry in list(linecache.cache.items()):
@@ -280,10 +295,6 @@ def _forget_source_files() -> None:
 
 def _number_of_function(file: str, function: Any) -> int:
     return number_of(file, function.__qualname__.partition(".<locals>")[0])
-
-
-def _names_in(folder: str) -> list[str]:
-    return os.listdir(folder) if os.path.isdir(folder) else []
 
 
 def _collects_other_files(config: pytest.Config) -> bool:
