@@ -41,6 +41,8 @@ IN_CHILD = {
     "sqlparse": ("sqlparse/__main__.py",),
     "python-dotenv": ("src/dotenv/cli.py",),
 }
+# These tests limit their own time, and so fail on a busy machine. Their failure is no catch.
+UNSTEADY = "tests/test_dos_prevention.py"
 # The faults to find in each project, if it has so many. A kind is given up after TRIES candidates for each.
 WANTED = {
     "function": 30,
@@ -188,14 +190,18 @@ def teach_assay(clone):
     path = next(path for path in clone.files(clone.project.source) if path.endswith(".py"))
     end = (clone.root / path).stat().st_size
     receipt = affected(clone, Fault(path, end, end, "\nharmless = 1\n"))
-    if receipt["status"] != "pass":
+    if receipt["status"] != "pass" and {finding["path"] for finding in receipt["findings"]} != {UNSTEADY}:
         sys.exit(f"{clone.project.name} does not pass with a harmless change: {receipt['summary']}")
 
 
 def try_assay(clone, kind, fault):
+    """Returns None if the whole suite, without its unsteady tests, does not catch the fault after all."""
     receipt = affected(clone, fault)
-    is_caught = any(finding["code"] in FAILURES for finding in receipt["findings"])
+    is_caught = any(finding["code"] in FAILURES and finding["path"] != UNSTEADY for finding in receipt["findings"])
     if not is_caught:
+        with seeded(clone, fault):
+            if clone.run(*UNTIL_A_FAILURE, f"--ignore={UNSTEADY}", timeout=WAIT).returncode == 0:
+                return None
         patch = clone.root.with_name(f"{clone.project.name}.missed.{fault.digest}.patch")
         with seeded(clone, fault):
             git(clone.root, "diff", f"--output={patch}")
@@ -217,6 +223,7 @@ def trials_of(project, options):
             Trial(kind, testmon, None if options.peers_only else try_assay(clone, kind, fault))
             for kind, fault, testmon in itertools.islice(faults, options.limit)
         ]
+    trials = [trial for trial in trials if trial.assay or options.peers_only]
     print(row(project.name, trials), flush=True)
     return trials
 

@@ -30,6 +30,7 @@ class _Base(Struct):
     known: KnownRun
     is_new: bool  # the store does not have it yet
     is_from_the_store: bool  # some of its results are
+    files_of_the_change: Digests = {}
     can_stand: bool = False  # the run of the change reached no further than was foreseen
     doubted: set[str] = set()  # tests that must be seen at the base again
 
@@ -73,7 +74,7 @@ class Reuse:
         self._change.pop(suite.name, None)
         if (base := self._base.get(suite.name)) is None:
             return self.run_plainly(suite, job)
-        files = self._files(job.location)
+        files = base.files_of_the_change = self._files(job.location)
         changed = differing(base.known.files, files)
         selection = select(base.known, files, suite, job)
         if not changed and base.known.run.exit_code:  # something beyond the files may have been mended
@@ -102,13 +103,23 @@ class Reuse:
         if base is None or not base.can_stand:
             return self.run_plainly(suite, job)
         earlier = base.known.run
-        selection = select(base.known, self._files(job.location), suite, job)
+        files = self._files(job.location)
+        selection = select(base.known, files, suite, job)
         if selection.why_all:
             return self.run_plainly(suite, job)
         if not selection.needs_a_run:
             return structs.replace(earlier, results=list(earlier.results), broken=dict(earlier.broken))
-        job = structs.replace(job, unreached=selection.unreached, skips_unreached=True)
-        return with_standing_results(self.run_plainly(suite, job), earlier, selection.unreached)
+        # An edited file is loaded even if none of its tests is reached, as its old imports may no longer work.
+        edited = {job.location.top / path for path in differing(files, base.files_of_the_change)}
+        idle = {
+            file for file in job.only or () if file in selection.unreached and job.location.root / file not in edited
+        }
+        only = job.only and (tuple(file for file in job.only if file not in idle) or job.only[:1])
+        job = structs.replace(job, only=only, unreached=selection.unreached, skips_unreached=True)
+        run = self.run_plainly(suite, job)
+        if run.unreached is not None:
+            run.unreached += idle
+        return with_standing_results(run, earlier, selection.unreached)
 
     def run_plainly(self, suite: Suite, job: Job) -> Run:
         """A run in a copy gets the compiled modules too."""
