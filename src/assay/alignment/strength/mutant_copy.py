@@ -45,7 +45,7 @@ class MutantCopy:
         if left <= 0:
             raise BudgetSpentError
         suite = self._suite.within(min(limit, left))
-        job = structs.replace(self._job, title=title, lifetime=2 * limit if files else None, **job_fields)
+        job = structs.replace(self._job, title=title, is_brief=bool(files), **job_fields)
         for path in filter(self.holds, files):
             (root / path).chmod((root / path).stat().st_mode | stat.S_IWUSR)
             (root / path).write_bytes(files[path])

@@ -124,7 +124,7 @@ def run_injected(suite: Suite, job: Job, command: Command, additions: Mapping[st
         "learns_reach": job.learns_reach,
         "unreached": list(job.unreached),
         "skips_unreached": job.skips_unreached,
-        "lifetime": job.lifetime,
+        "is_brief": job.is_brief,
         "token": secrets.token_hex(8),
         "environment": {name: env.get(name) for name in (*additions, "ASSAY_PLAN")},
     }

@@ -93,7 +93,7 @@ class Job(Struct, frozen=True, kw_only=True):
     # it holds for all cases of a test, so is their id as far as its "[".
     unreached: frozenset[str] = frozenset()
     skips_unreached: bool = False  # the run may leave them out, and then reports nothing of them
-    lifetime: float | None = None  # seconds after which the run should end itself, in case Assay was killed
+    is_brief: bool = False  # it is one of many short runs, and not worth the start of more processes
 
     @property
     def cache(self) -> Path | None:

@@ -25,13 +25,12 @@ function spawnWithOption(options) {
 }
 
 function arrive() {
-  const { limitLifetime, restoreEnvironment } = require("./process.cjs");
+  const { restoreEnvironment } = require("./process.cjs");
   // What a script or Yarn added to the variable is the project's own.
   const options = process.env.NODE_OPTIONS?.replaceAll(OPTION, "").trim();
   restoreEnvironment();
   if (options) process.env.NODE_OPTIONS = options;
   ChildProcess.prototype.spawn = spawn;
-  limitLifetime();
 }
 
 function watch() {

@@ -7,7 +7,7 @@ const later = setImmediate; // taken now: a test may mock the timers
 
 function watch() {
   const { caller, emit, isSkipped, plan, projectPath } = require("./plan.cjs");
-  const { limitLifetime, restoreEnvironment } = require("./process.cjs");
+  const { restoreEnvironment } = require("./process.cjs");
   const { followTests, onFirstTest } = require("./lifecycle.cjs");
   const entry = process.argv[1];
   const file = projectPath(entry);
@@ -17,7 +17,6 @@ function watch() {
   const injected = process.execArgv.findIndex((flag) => flag.includes(__filename));
   if (injected >= 0) process.execArgv.splice(injected, 1);
 
-  limitLifetime();
   require("./reach/node.cjs").inTestFile(entry);
   require("./files.cjs");
   if (plan.traced.length) require("./tracing.cjs")(file);

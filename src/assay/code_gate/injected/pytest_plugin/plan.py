@@ -24,7 +24,7 @@ class Plan:
     check_rigging: bool
     probe: bool
     probe_already_green: bool
-    lifetime: float | None
+    is_brief: bool
     has_old_failures: bool
     learns_reach: bool
     skips_unreached: bool

@@ -64,7 +64,7 @@ class Recorder:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> None:
-        is_small = self._plan.suspects or self._plan.traced or self._plan.lifetime
+        is_small = self._plan.suspects or self._plan.traced or self._plan.is_brief
         is_shared_out = getattr(config.option, "numprocesses", 0) and config.option.dist != "each" and not is_small
         for name, value in {**_OPTIONS, **({} if is_shared_out or workers.name_of(config) else _ONE_PROCESS)}.items():
             if hasattr(config.option, name):
@@ -239,15 +239,6 @@ def _has_a_coverage_threshold(config: pytest.Config) -> bool:
     return bool(import_module("coverage").Coverage(config_file=options.cov_config).config.fail_under)
 
 
-def _limit_lifetime(seconds: float) -> None:
-    """Limits processor time, which needs neither a thread nor a signal that a test could want."""
-    with contextlib.suppress(ImportError, ValueError, OSError):
-        import resource
-
-        most = int(seconds * (os.cpu_count() or 1)) + 1
-        resource.setrlimit(resource.RLIMIT_CPU, (most, most))
-
-
 def _watch(
     plan: Plan, watch: dict[str, Any], compiler: Compiler, recorder: Recorder, pluginmanager: pytest.PytestPluginManager
 ) -> None:
@@ -278,5 +269,3 @@ def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
             pluginmanager.register(Tracer(plan, recorder.identify))
         if plan.watch:
             _watch(plan, plan.watch, compiler, recorder, pluginmanager)
-        if plan.lifetime:
-            _limit_lifetime(plan.lifetime)

@@ -8,17 +8,13 @@ const FLAG = `--require=${__filename}`;
 const MEASURED = `${__dirname}/measured`; // it exists if jest's coverage reads V8's counters
 const CIRCUS = /[\\/]jest-circus[\\/](?:build[\\/])?runner\.js$/;
 const { _load: load } = Module;
-let isMain = false;
 let isPrepared = false;
-let hasBegun = false;
 
 // Once tests run here, a process that is started is theirs.
 function begin(sandbox) {
   for (const flags of [process.execArgv, sandbox.process.execArgv]) {
     if (flags?.includes(FLAG)) flags.splice(flags.indexOf(FLAG), 1);
   }
-  if (!hasBegun && !isMain) require("../process.cjs").limitLifetime();
-  hasBegun = true;
   require("../files.cjs");
 }
 
@@ -43,7 +39,6 @@ Module._load = function (request) {
 
 // jest starts its workers with this process's flags.
 exports.enrol = () => {
-  isMain = true;
   process.execArgv.push(FLAG);
 };
 

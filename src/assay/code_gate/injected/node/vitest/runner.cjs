@@ -15,7 +15,6 @@ const idOfTest = (test) => idOf(projectPath(test.file.filepath), namesOf(test));
 // It is absent where the main process has found that every test must run.
 const reach = require.cache?.[require.resolve("./worker.cjs")]?.exports;
 
-require("../process.cjs").limitLifetime();
 require("../files.cjs");
 
 function watch(rigging, { assert, chai, expect }) {
