@@ -200,7 +200,9 @@ def try_assay(clone, kind, fault):
     is_caught = any(finding["code"] in FAILURES and finding["path"] != UNSTEADY for finding in receipt["findings"])
     if not is_caught:
         with seeded(clone, fault):
-            if clone.run(*UNTIL_A_FAILURE, f"--ignore={UNSTEADY}", timeout=WAIT).returncode == 0:
+            # It has Assay's command line, since a fault may make the project read that.
+            plain = (*LIMITED, PYTEST[0], "-m", "pytest")
+            if clone.run(*plain, timeout=WAIT, PYTEST_ADDOPTS=f"--ignore={UNSTEADY}").returncode == 0:
                 return None
         patch = clone.root.with_name(f"{clone.project.name}.missed.{fault.digest}.patch")
         with seeded(clone, fault):

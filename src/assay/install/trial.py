@@ -40,7 +40,7 @@ def try_tests(project: Project, progress: Progress) -> Trial:
             suite = choose_suite(with_timeout(settings, _SECONDS).tests, tree, project.root)
         with full_copy(project, project.worktree) as copy:
             files = seal_files(survey(copy.root), boundary_rules_for(settings, suite, tree).boundary(), Pack())
-            reuse = Reuse(project, Store.of(project), selects=False)
+            reuse = Reuse(project, Store.of(project) if project.repository else Store(None), selects=False)
             watched = run_baseline(project, suite, copy, files, "trying the tests", progress, reuse.learn_base)
             reuse.keep_base([edit.path for edit in watched.disturbances])
             run = watched.run
