@@ -87,7 +87,10 @@ def test_affected_runs_one_suite_for_one_package_and_all_for_code_outside_them(m
     assert answer.outcome == "proceed"
     assert answer.result("inventory")["summary"] == "4 passed"
     assert "(web)" not in answer.err
-    assert answer.result("inventory")["notes"] == ["not affected, so not run: web, packages/旧版"]
+    assert answer.result("inventory")["notes"] == [
+        "api: every test ran, because the suite has a setup or teardown command",
+        "not affected, so not run: web, packages/旧版",
+    ]
     monorepo.write({"common.js": ""})
     assert "(web)" in monorepo.check("--affected").err
 

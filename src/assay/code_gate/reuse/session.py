@@ -168,7 +168,7 @@ class Reuse:
         why_all = selection.why_all
         if earlier and selection.unreached:
             run = self.run_plainly(suite, structs.replace(job, unreached=selection.unreached, skips_unreached=True))
-            why_all = "" if has_a_plain_exit(run) else "the command fails when tests are left out"
+            why_all = "" if has_a_plain_exit(run) else "the command failed, although no test did"
             if run.problem or not (why_all := why_all or _surprise_in(run.reached, earlier, selection)):
                 run = with_standing_results(run, earlier.run, selection.unreached)
                 return run, self._known(run, job, files, began, earlier)
