@@ -6,11 +6,14 @@ It calls none of the project's code, and keeps none of its objects alive.
 from __future__ import annotations
 
 import _random
+import _thread
 import functools
 import gc
+import io
 import sys
 import time
 import zlib
+from contextvars import ContextVar
 from enum import Enum, auto
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any, Callable, Iterable, Iterator, Tuple
@@ -21,9 +24,15 @@ _ATOMS = frozenset((type(None), bool, int, float, complex, str, bytes))
 # What these packages keep in their objects is not the project's state.
 _BEYOND = frozenset(("_pytest", "pluggy", "logging", "typing", "re", "pathlib", "_abc", __name__.partition(".")[0]))
 # These keep their state where it cannot be seen.
-_OPAQUE = frozenset(("sqlite3", "_io", "itertools", "_socket", "_queue", "_contextvars", "_thread"))
+_OPAQUE = frozenset(("sqlite3", "itertools", "_socket", "_queue"))
 _OF_UNITTEST = ("tearDown_exceptions", "_class_cleanups", "_classSetupFailed")
-_WITHOUT_STATE = ("lock", "RLock")
+# These keep it where only a function of their own finds it.
+_READERS: dict[type, Callable[[Any], Any]] = {
+    _thread._local: lambda local: _thread._local.__getattribute__(local, "__dict__"),
+    ContextVar: lambda variable: variable.get(None),
+    io.StringIO: lambda stream: None if stream.closed else io.StringIO.getvalue(stream),
+    io.BytesIO: lambda stream: None if stream.closed else io.BytesIO.getvalue(stream),
+}
 _CACHED_FUNCTION = type(functools.lru_cache()(len))
 _MOST_OBJECTS = 300_000
 _FREE_SECONDS = 0.05
@@ -47,6 +56,7 @@ class _Kind(Enum):
     CACHED_FUNCTION = auto()
     BUFFER = auto()
     RANDOM = auto()
+    READABLE = auto()
     OTHER = auto()
 
 
@@ -173,8 +183,10 @@ def _kind_of(value: Any) -> _Kind:
     packages = {str(base.__module__).partition(".")[0] for base in cls.__mro__ if base.__name__ != "Generic"}
     if issubclass(cls, (type, ModuleType, CodeType, FrameType)) or str(cls.__module__).partition(".")[0] in _BEYOND:
         kind = _Kind.BEYOND
-    elif cls.__name__ == "generator" or not (packages.isdisjoint(_OPAQUE) or cls.__name__ in _WITHOUT_STATE):
+    elif cls.__name__ == "generator" or not packages.isdisjoint(_OPAQUE):
         kind = _Kind.OPAQUE
+    elif issubclass(cls, tuple(_READERS)):
+        kind = _Kind.READABLE
     elif issubclass(cls, _random.Random):
         kind = _Kind.RANDOM
     elif cls is bytearray or (cls.__module__, cls.__name__) in (("array", "array"), ("numpy", "ndarray")):
@@ -195,6 +207,8 @@ def _held_by(value: Any, kind: _Kind) -> list[Any]:
         return [*(value.__closure__ or ()), *(value.__defaults__ or ()), *keywords.values(), *vars(value).values()]
     if kind is _Kind.BUFFER:
         return [zlib.crc32(value if type(value) is bytearray else value.tobytes())]
+    if kind is _Kind.READABLE:
+        return [read(value) for cls, read in _READERS.items() if issubclass(type(value), cls)]
     if kind is _Kind.RANDOM:  # the one that the `random` module keeps is not the project's
         return [] if value is getattr(sys.modules.get("random"), "_inst", None) else [*_random.Random.getstate(value)]
     return [] if kind in (_Kind.BEYOND, _Kind.OPAQUE) else _referents(value)
