@@ -282,3 +282,16 @@ def test_a_test_that_needs_an_earlier_one_is_not_refused_for_running_alone(known
     repo = known({"test_first.py": first, "test_shop.py": TESTS + second})
     for _ in ("from the cache", "afresh"):
         assert repo.check("--affected").outcome == "proceed"
+
+
+@pytest.mark.scenarios
+def test_too_much_state_runs_every_test_for_code_and_none_for_prose(known, ran):
+    lists_the_root = "\ndef test_root():\n    assert os.listdir('.')\n"
+    large = {"shop.py": SHOP + "TABLE = [[] for _ in range(400_000)]\n", "test_shop.py": TESTS + lists_the_root}
+    repo = known(large | {"docs/a.md": "A\n"})
+    assert repo.check("--affected").outcome == "proceed"
+    assert ran() == ["total", "label"]
+    repo.sh("git checkout -q shop.py")
+    repo.write({"docs/b.md": "B\n"})
+    assert repo.check("--affected").outcome == "proceed"
+    assert ran() == []

@@ -51,10 +51,11 @@ def select(known: KnownRun, files: Digests, suite: Suite, job: Job) -> Selection
     """`files` are those of the job's location."""
     changes = _changes(known, files, job)
     results = known.run.results
-    effect = _effect(changes, suite, known.output, job)
+    old_folders = {folder for path in _from_the_root(known.files, job) for folder in _folders_of(path)}
+    effect = _effect(changes, suite, known.output, old_folders, job)
     if effect.everything:
         return Selection(why_all=effect.everything)
-    is_hit = _hit_test(changes, effect, known, job)
+    is_hit = _hit_test(changes, effect, old_folders)
     hit = [record for record in changes.reached if record.unknown or any(map(is_hit, record.paths))]
     for record in (record for record in hit if not (record.test or record.file)):
         return Selection(why_all=f"the suite {record.unknown or f'uses {next(filter(is_hit, record.paths))}'}")
@@ -107,7 +108,7 @@ def _is_output(path: str, output: Collection[str], job: Job) -> bool:
     return posixpath.normpath(Path(job.location.root.relative_to(job.location.top), path).as_posix()) in output
 
 
-def _effect(changes: FileChanges, suite: Suite, output: Collection[str], job: Job) -> Effect:
+def _effect(changes: FileChanges, suite: Suite, output: Collection[str], old_folders: set[str], job: Job) -> Effect:
     runner = RUNNERS[suite.runner]
     if suite.setup or suite.teardown:
         return Effect(everything="the suite has a setup or teardown command")
@@ -116,7 +117,7 @@ def _effect(changes: FileChanges, suite: Suite, output: Collection[str], job: Jo
     used = {path for record in changes.reached for path in record.paths}
     unused = {path for path in changes.paths if path not in used and not path.endswith(_BUILT_BY_FOLDER)}
     if changes.modules:  # tests that share a process may share what one of them has found in a folder
-        unused -= {path for path in changes.added if not used.isdisjoint(_folders_of(path))}
+        unused -= {path for path in changes.added if not used.isdisjoint(_listings_with(path, old_folders))}
     inert = set(filter(is_inert, unused - changes.removed))
     idle = {path for path in unused if _is_output(path, output, job)} | (inert - named_in(changes.modules, inert))
     for path in sorted(changes.paths - idle - changes.modules.keys()):
@@ -131,19 +132,23 @@ def _effect(changes: FileChanges, suite: Suite, output: Collection[str], job: Jo
     return structs.replace(effect, explained=changes.paths - idle)
 
 
-def _hit_test(changes: FileChanges, effect: Effect, known: KnownRun, job: Job) -> Callable[[str], bool]:
+def _hit_test(changes: FileChanges, effect: Effect, old_folders: set[str]) -> Callable[[str], bool]:
     """Returns a test of whether something that a test reached has changed."""
     hit = set(changes.paths | effect.paths)
-    old_folders = {folder for path in _from_the_root(known.files, job) for folder in _folders_of(path)}
     for path in changes.paths:
         folders = _folders_of(path)
         hit.update(f"{folder.removeprefix('./')}{EVERYTHING_BELOW}" for folder in folders)
         hit.add(f"./{EVERYTHING_BELOW}")
-        for folder in folders if path not in changes.edited else ():
-            hit.update((folder, folder[:-1]))
-            if folder in old_folders and path in changes.added:
-                break
+        if path not in changes.edited:
+            listings = _listings_with(path, old_folders) if path in changes.added else folders
+            hit.update(name for folder in listings for name in (folder, folder[:-1]))
     return hit.__contains__
+
+
+def _listings_with(new_file: str, old_folders: set[str]) -> list[str]:
+    """Returns the folders that gain an entry: its own, and the one above each folder that is new too."""
+    folders = _folders_of(new_file)
+    return folders[: len([folder for folder in folders if folder not in old_folders]) + 1]
 
 
 def _folders_of(path: str) -> list[str]:

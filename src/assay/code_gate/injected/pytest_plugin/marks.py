@@ -16,6 +16,7 @@ Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 MAX_MARKED = 1 << 20  # bytes; a larger file counts as one piece
 ANY_NAME = 0  # in the place of a function's number: code that was not read, such as a doctest's
+ANY_STATE = "::*"  # in the place of the state that tests left: it could not be watched
 
 # It stands for `Marks` in compiled code, which can then be cached. It is no constant here, as this file may be marked.
 _PLACEHOLDER = chr(0) + "marks"

@@ -11,7 +11,14 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
 from assay.code_gate.files.baseline import read_source_file
-from assay.code_gate.injected.pytest_plugin.marks import ANY_NAME, FUNCTIONS, MAX_MARKED, number_of, number_of_fixture
+from assay.code_gate.injected.pytest_plugin.marks import (
+    ANY_NAME,
+    ANY_STATE,
+    FUNCTIONS,
+    MAX_MARKED,
+    number_of,
+    number_of_fixture,
+)
 from assay.code_gate.runners.pytest.edits import ModuleEdit, targets_of
 from assay.code_gate.runners.pytest.modules import Module, UnknownReachError, mentions_in, read_module, without_bodies
 from assay.code_gate.runners.pytest.program import Name, Program, reflects
@@ -19,6 +26,7 @@ from assay.code_gate.runners.pytest.shared_state import SharedState
 from assay.code_gate.suite.reach import Effect, FileChanges, Reached, named_in, numbers_in
 from assay.guard.boundary import is_test_name
 
+_TOO_MUCH_STATE = "the suite keeps more in memory than Assay can watch"
 # Only Python code would read these in a run of pytest, and it would be seen to.
 _FOR_OTHER_TOOLS = re.compile(
     r"\.(?!env|.*versions?$)[^/]+|(?:.*/)?(?:Makefile|Dockerfile|make\.bat)|MANIFEST\.in|codecov\.yml"
@@ -60,6 +68,8 @@ class _Analysis:
         for_tools = set(filter(_FOR_OTHER_TOOLS.fullmatch, changes.added | changes.edited))
         edits = [self._edit_of(path) for path in sorted(self._loaded)]
         self._follow_names(edits)
+        if (self._functions or any(self._test_names.values())) and _has_unwatched_state(changes.reached):
+            raise UnknownReachError(_TOO_MUCH_STATE)
         if self._functions & self._at_loading:
             raise UnknownReachError("it changes code that runs as modules load")
         tests = {record.test for record in changes.reached if record.test and self._is_reached(record)}
@@ -161,6 +171,8 @@ class _Analysis:
 
     def _surprise_in_loading(self, fresh: Sequence[Reached]) -> str:
         """Loading the modules must have done what it did before."""
+        if self._functions and _has_unwatched_state(fresh):
+            return _TOO_MUCH_STATE
         old = self._changes.reached
         known = self._program.modules.keys()
         loaded = _modules(fresh)
@@ -186,6 +198,10 @@ def _new_modules(changes: FileChanges, added: Collection[str], importers: Iterab
 
 def _shared(records: Iterable[Reached]) -> list[Reached]:
     return [record for record in records if not record.test]
+
+
+def _has_unwatched_state(records: Iterable[Reached]) -> bool:
+    return any(ANY_STATE in record.leaves for record in _shared(records))
 
 
 def _modules(records: Collection[Reached]) -> set[str]:

@@ -15,7 +15,7 @@ from typing import Any, Callable, Generator, Iterator
 import pytest
 
 from ..bytecode import LOADERS, Compiler
-from ..marks import ANY_NAME, number_of, number_of_fixture
+from ..marks import ANY_NAME, ANY_STATE, number_of, number_of_fixture
 from ..plan import Plan
 from . import outside
 from .installed import installed_code, loaded_modules
@@ -25,7 +25,6 @@ from .state import Roots, StateWatch, roots_of
 Wrapper = Generator[None, Any, None]
 
 _EVENTS = outside.EVENTS | {"exec"}
-_TOO_MUCH_STATE = "keeps more in memory than Assay can watch"
 _getframe = sys._getframe
 _environment = os.environ
 
@@ -63,6 +62,7 @@ class ReachLearner:
         self._namespaces: dict[str, dict[str, Any]] = {}
         self._modules_state: StateWatch | None = None
         self._fixture_states: list[StateWatch] = []
+        self._has_lost_sight = False  # of the state, as when there is too much
         self._test = ""
         try:
             self._adopt_loaded_modules(compiler)
@@ -209,7 +209,7 @@ class ReachLearner:
         if self._scopes[1:] and self._scopes[-1] is self._shared:
             self._scopes.pop()
         self._namespaces[file] = namespace
-        if self._modules_state and not self._is_rerun():
+        if self._modules_state and not (self._is_rerun() or self._has_lost_sight):
             with self._watching_state():
                 self._modules_state.add(roots_of(file, namespace))
 
@@ -221,12 +221,12 @@ class ReachLearner:
 
     def _watch(self, roots: Callable[[], Roots]) -> StateWatch | None:
         with self._watching_state():
-            return None if self._shared.unknown else StateWatch(roots)
+            return None if self._has_lost_sight else StateWatch(roots)
         return None
 
     def _look(self, watch: StateWatch) -> None:
         with self._watching_state():
-            left = sorted(watch.look()) if watch.tests and not self._shared.unknown else []
+            left = sorted(watch.look()) if watch.tests and not self._has_lost_sight else []
             for test in watch.tests if left else ():
                 self._plan.emit("Reached", test=test, leaves=left)
         watch.tests = []
@@ -241,7 +241,8 @@ class ReachLearner:
         try:
             yield
         except Exception:  # the tests must still run
-            self._shared.unknown = _TOO_MUCH_STATE
+            self._has_lost_sight = True
+            self._plan.emit("Reached", leaves=[ANY_STATE])
 
     def _report(self, scope: Scope, **whose: str) -> None:
         whole = scope.with_sources()
