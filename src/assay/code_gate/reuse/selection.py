@@ -61,7 +61,8 @@ def select(known: KnownRun, files: Digests, suite: Suite, job: Job) -> Selection
         return Selection(why_all=f"the suite {record.unknown or f'uses {next(filter(is_hit, record.paths))}'}")
     reached = {record.test or record.file for record in hit} | effect.tests
     recorded = {record.test or record.file for record in changes.reached}
-    reached |= {test.id for test in results if test.id not in recorded and test.file not in recorded - changes.paths}
+    unchanged = recorded - changes.paths
+    reached |= {test.id for test in results if test.id not in recorded and test.file not in unchanged}
     # A file that is skipped as a whole has no record, and is looked at again whenever the runner starts.
     needs_a_run = any(test.id != test.file and {test.id, test.file} & reached for test in results)
     needs_a_run |= bool(hit or effect.explained) or has_other_steps(suite, job.location.root)
