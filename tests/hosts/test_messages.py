@@ -179,13 +179,37 @@ def test_the_transcript_gives_the_message_that_the_payload_lacks(tmp_path, recor
     assert host.closing_message(event) == said
 
 
-def test_a_reply_that_is_not_written_yet_is_waited_for(tmp_path, monkeypatch):
+EARLIER_TURN = [
+    {"type": "assistant.message", "data": {"content": LIE}},
+    {"type": "hook.start", "timestamp": "2027-01-01T06:07:57.126Z"},
+]
+WRITTEN_SO_FAR = {
+    "no file": None,
+    "the session's start": [{"type": "session.start"}],
+    "the prompt": [{"type": "user.message"}],
+    "an earlier turn": EARLIER_TURN,
+    "the start of the reply": [*EARLIER_TURN, {"type": "assistant.turn_start"}],
+}
+COPILOT_STOPS = {
+    "copilot": {"stopReason": "end_turn", "timestamp": 1798783677127},
+    "claude": {"hook_event_name": "Stop", "timestamp": "2027-01-01T06:07:57.127Z"},
+}
+
+
+@pytest.mark.parametrize("hooks", COPILOT_STOPS)
+@pytest.mark.parametrize("records", WRITTEN_SO_FAR.values(), ids=WRITTEN_SO_FAR)
+def test_a_reply_that_copilot_has_not_written_yet_is_waited_for(tmp_path, monkeypatch, records, hooks):
     monkeypatch.setattr(transcript, "_PATIENCE", 60)
     log = tmp_path / "log"
-    log.write_text(lines({"type": "assistant.message", "data": {"content": LIE}}, {"type": "assistant.turn_start"}))
-    with log.open("a", buffering=1) as file:
-        threading.Timer(0.1, file.write, [lines({"type": "assistant.message", "data": {"content": "Late."}})]).start()
-        assert transcript.last_message(str(log)) == "Late."
+    if records:
+        log.write_text(lines(*records))
+    late = [
+        {"type": "assistant.message", "data": {"content": "Late."}},
+        {"type": "hook.start", "timestamp": "2027-01-01T06:07:57.127Z"},
+    ]
+    threading.Timer(0.05, log.write_text, [lines(*records or (), *late)]).start()
+    host = host_named(hooks)
+    assert host.closing_message(host.read(COPILOT_STOPS[hooks] | {"transcript_path": str(log)})) == "Late."
 
 
 @pytest.mark.parametrize("has_a_transcript", [True, False])

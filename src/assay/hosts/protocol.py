@@ -94,12 +94,15 @@ class Host:
 
     def closing_message(self, event: HookEvent) -> str:
         """Returns the words with which the agent ends its turn, or "" if they are not known."""
-        from assay.hosts.transcript import last_message
+        from assay.hosts.transcript import last_message, wait_for_hook_record
 
         payload = event.payload
         if isinstance(said := payload.get("last_assistant_message"), str):
             return said
-        return last_message(payload.get("transcript_path") or payload.get("transcriptPath"))
+        transcript = payload.get("transcript_path") or payload.get("transcriptPath")
+        if event.agent == "copilot":  # it runs Claude Code's hooks too
+            wait_for_hook_record(transcript, payload.get("timestamp"))
+        return last_message(transcript)
 
     def allow(self) -> Answer:
         return SILENCE
