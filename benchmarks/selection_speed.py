@@ -25,8 +25,11 @@ LONG = (
     Project("pylint-dev/astroid", "94b7090f1324e998a78372343e8452ab70b9280c", "astroid", ("typing_extensions",)),
     Project("python-rope/rope", "5ad2c6a8942878d7b9b96d6f204e993bb2cee7ea", "rope", ("pytest-timeout",)),
 )
-# A suite of about 4 s, in which one function changes at a time.
-SHORT = Project("pallets/click", "2c8cd3ac958a7eb316d67f2d316c27086c4c0369", "src")
+# Shorter suites, in which one function changes at a time.
+SHORT = (
+    Project("pallets/click", "2c8cd3ac958a7eb316d67f2d316c27086c4c0369", "src"),
+    Project("more-itertools/more-itertools", "c2859de7ae7b791b77c33462a58f81f9a4d9d5d6", "more_itertools"),
+)
 COMMITS = 8
 EDITS = 9
 
@@ -155,7 +158,7 @@ def one_function(clone):
         after_an_edit(clone, chance)  # makes the base known
         ratios = [after_an_edit(clone, chance) / alone for _ in range(EDITS)]
         context = f"median of {EDITS}, from {min(ratios):.2f}x to {max(ratios):.2f}x; beside {alone:.1f} s"
-        met.append(report(f"{what} for one function, {SHORT.name}", statistics.median(ratios), 0.5, "x", context))
+        met.append(report(f"{what} for one function, {clone.project.name}", statistics.median(ratios), 0.5, "x", context))
     return all(met)
 
 
@@ -168,9 +171,9 @@ def main():
     folder.mkdir(parents=True, exist_ok=True)
     met = []
     ratios = []
-    for project in chosen((SHORT, *LONG), names):
+    for project in chosen((*SHORT, *LONG), names):
         clone = Clone(folder, project)
-        if project is SHORT:
+        if project in SHORT:
             met.append(one_function(clone))
         else:
             is_met, more = replay(clone)
