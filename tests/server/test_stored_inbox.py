@@ -20,10 +20,10 @@ from assay.judge.answers import draft_answer
 from assay.judge.decide import StoredDecision
 from assay.ledger.entry import Author, EntryKind
 from assay.ledger.transaction import new_id, new_origin
-from assay.server.inbox import stored
 from assay.server.team import Team, witnessed_key
 from assay.server.watch import project as watching
 from assay.server.watch.project import ProjectWatch
+from assay.tasks.inbox import stored
 from server.running_server import escalating
 
 VERDICTS = ("check", "verify")

@@ -13,7 +13,7 @@ from assay.ledger.audit import audit_store
 from assay.ledger.entry import Author, EntryKind, from_line, to_line
 from assay.ledger.sqlite import SqliteLedger
 from assay.server.team import Team
-from assay.server.witness import copies
+from assay.server.witness import answers
 from server.running_server import RunningServer, escalating
 from simulator import SOURCE, Repo
 
@@ -135,7 +135,7 @@ def test_an_answer_given_at_the_server_counts_where_it_is_pulled_and_nowhere_els
     witness.grow(0)
     witness.push()
     draft = draft_answer("approve", "the window is open", (), None)
-    witness.there(lambda team: copies.answer_pushed(team, "office", witness.origin, "reviewer", decision.id, draft))
+    witness.there(lambda team: answers.answer_pushed(team, "office", witness.origin, "reviewer", decision.id, draft))
     same = witness.there(lambda _: assay.arbitrate(escalating(), witness.server.repo.root))
     assert same.case_key == decision.case_key
     assert same.decision == "escalate"

@@ -1,5 +1,6 @@
 """The command line. A command's module is imported only when it is used."""
 
+import os
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
@@ -17,6 +18,8 @@ GROUPS = {
     "Records": ("status", "log", "show", "ledger"),
     "Set-up": ("init", "doctor", "hook", "mcp", "server", "schema"),
 }
+# These decide, answer or show what waits.
+_WITH_THE_TEAM = (*GROUPS["Code"], "arbitrate", "case", "recover", "review", "approve", "reject", "status", "show")
 
 
 class _Commands(click.Group):
@@ -52,6 +55,10 @@ class _Commands(click.Group):
 def assay(ctx: click.Context, directory: Path) -> None:
     """Agents propose, evidence decides."""
     ctx.obj = directory
+    if ctx.invoked_subcommand in _WITH_THE_TEAM and os.environ.get("ASSAY_SERVER"):
+        from assay.cli.team import begin_exchange
+
+        begin_exchange(ctx, directory)
 
 
 def run(arguments: Sequence[str]) -> int:

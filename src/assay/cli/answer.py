@@ -10,11 +10,13 @@ from msgspec import structs
 
 from assay.cli.output import common_options, existing_file, key_option, parse_expiry, print_result, progress
 from assay.cli.status import print_status
+from assay.cli.team import current_exchange
 from assay.code_gate.approve_tests import lists_signers, sign_off_tests
 from assay.code_gate.check import check
 from assay.core.decision import Decision
 from assay.core.outcome import Outcome
-from assay.judge.approvals import Approval
+from assay.judge.answers import later_answers
+from assay.judge.approvals import Approval, approvals_of
 from assay.judge.caller import require_a_person
 from assay.judge.workspace import workspace_at
 from assay.report.terminal import inert, one_line
@@ -60,8 +62,10 @@ def answer_command(name: str, answer: Callable[..., Approval], summary: str) -> 
         asked = waiting_verdict(directory) if decision is None else _recorded(decision, directory)
         if not as_json and (findings := findings_as_text(asked)):
             click.echo(findings)
+        seen = _show_earlier_answers(asked, directory)
         reason = _ask_why(name) if reason is None else reason
-        approval = answer(asked.id, directory, reason=reason, key=key, constraints=constraints, expires=until, **choice)
+        options = {"key": key, "constraints": constraints, "expires": until, "seen": seen, **choice}
+        approval = answer(asked.id, directory, reason=reason, **options)
         print_result(approval, as_json, one_line(f"{approval.decision} {approval.summary}"))
         if approval.choice and not as_json:
             print_status(status(directory), as_json)
@@ -78,6 +82,18 @@ def answer_command(name: str, answer: Callable[..., Approval], summary: str) -> 
 def _recorded(decision: str, directory: Path) -> Decision:
     with workspace_at(directory) as workspace:
         return workspace.decision(decision)
+
+
+def _show_earlier_answers(asked: Decision, directory: Path) -> set[str]:
+    """Returns their ids, except of those that have only just been fetched: the person had not seen these."""
+    exchange = current_exchange()
+    fetched = {answer.id for answer in exchange.fetched} if exchange else set()
+    with workspace_at(directory) as workspace:
+        earlier = [answer for answer in approvals_of(workspace.ledger, asked.case_key) if answer.id not in fetched]
+        later = later_answers(workspace.stored_decision(asked.id), earlier)
+    for answer in (answer for answer in later if not answer.void):
+        click.echo(one_line(f"Your answer replaces this one: {answer.summary}"), err=True)
+    return {answer.id for answer in earlier}
 
 
 def _ask_why(verb: str) -> str:

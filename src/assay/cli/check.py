@@ -14,6 +14,7 @@ from assay.cli.output import (
     progress,
     timeout_option,
 )
+from assay.cli.team import current_exchange
 from assay.cli.verify import affected_option, budget_option, message_option, read_message, strength_option
 from assay.code_gate.change import MAX_PATCH, NothingToJudgeError
 from assay.code_gate.check import check
@@ -60,6 +61,8 @@ def command(
             raise
         click.echo(one_line(error.message), err=True)
         return 0
+    if exchange := current_exchange():
+        decision = exchange.with_its_answer(decision)
     if form != "text":
         return print_report(directory, decision.id, form, is_fresh=patch is None)
     return print_decision(decision, as_json)

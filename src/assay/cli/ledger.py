@@ -88,7 +88,7 @@ def erase(directory: Path, entry_id: str, reason: str, as_json: bool) -> None:
 @common_options
 def push(directory: Path, server: str | None, as_json: bool) -> None:
     """Send the new entries to a server, which refuses a changed history."""
-    from assay.server.witness import client
+    from assay.tasks.team import client
 
     result = client.push(directory, server)
     lines = [f"{counted(result.sent, 'entry', 'entries')} sent; the server has all {result.size:,} of {result.origin}"]
@@ -103,7 +103,7 @@ def push(directory: Path, server: str | None, as_json: bool) -> None:
 @common_options
 def pull(directory: Path, server: str | None, as_json: bool) -> None:
     """Fetch what people answered to pushed decisions."""
-    from assay.server.witness import client
+    from assay.tasks.team import client
 
     result = client.pull(directory, server)
     lines = [*(f"{answer.decision} {answer.summary}" for answer in result.answers), *result.problems]

@@ -24,8 +24,7 @@ def command(directory: Path, entry_id: str, form: str, as_json: bool) -> None:
     elif explanation.decision is not None:
         click.echo(as_text(explanation.decision, whole=True))
         for answer in explanation.answers:
-            if answer.date > explanation.decision.date:
-                click.echo(click.style("Since then".ljust(13), bold=True) + one_line(answer.summary))
+            click.echo(click.style("Since then".ljust(13), bold=True) + one_line(answer.summary))
     else:
         entry = explanation.entry
         click.echo(

@@ -1,11 +1,15 @@
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import click
 
 from assay.cli.output import common_options, labelled, print_result
 from assay.core.wording import counted, listed
+from assay.tasks.inbox.item import InboxItem
 from assay.tasks.state import Phase
 from assay.tasks.status import Status, is_thawed, status
+
+_SHOWN = 8
 
 
 @click.command("status", epilog="Example: assay status --json")
@@ -42,10 +46,25 @@ def print_status(status: Status, as_json: bool) -> None:
         "Changed": _listed(status.changed),
         "Not accepted": "an agent's work, which its next stop judges" if status.unaccepted else "",
         "Last verdict": f"{status.last_outcome} ({status.last_decision})" if status.last_decision else "",
+    }
+    ending = {
         "Waiting for": {"person": "a person", "agent": "the agent"}.get(status.waiting_for or "", ""),
         "Next": status.next,
     }
-    print_result(status, as_json, *labelled(rows.items(), 14))
+    lists = (
+        *_rows("Answered", status.answered, len(status.answered)),
+        *_rows("To answer", status.waiting, len(status.waiting) + status.more_waiting),
+    )
+    print_result(status, as_json, *labelled((*rows.items(), *lists, *ending.items()), 14))
+
+
+def _rows(label: str, items: Sequence[InboxItem], total: int) -> Iterator[tuple[str, str]]:
+    for place, item in enumerate(items[:_SHOWN]):
+        where = "".join(f" · {part}" for part in (item.branch, "" if item.folder == "." else item.folder) if part)
+        yield "" if place else label, f"{item.id[:8]}{where} · {item.question}"
+        yield from (("", line) for line in (item.subject, item.answer) if line)
+    if total > _SHOWN:
+        yield "", f"and {total - _SHOWN:,} more: assay status --json"
 
 
 def _listed(paths: tuple[str, ...]) -> str:

@@ -18,7 +18,6 @@ from assay.code_gate.files.languages import CODE
 from assay.core.decision import Policy
 from assay.core.digest import digest_of
 from assay.core.evidence import Finding, Receipt, ToolStatus
-from assay.core.outcome import Outcome
 from assay.core.wording import counted
 from assay.judge.approvals import Approval, listed_signer
 from assay.judge.case_key import result_digest
@@ -85,7 +84,7 @@ def with_finding_keys(reports: Mapping[str, CheckReport], examination: Examinati
 
 def with_earlier_answers(submission: Submission, answers: EarlierAnswers) -> Submission:
     submission = structs.replace(submission, unsigned_answers=answers.ids)
-    asking = [receipt for receipt in submission.receipts if _needs_a_person(receipt)]
+    asking = [receipt for receipt in submission.receipts if receipt.asks_a_person]
     if not asking:
         return submission
     accepted = answers.accepted_keys(submission.policy)
@@ -96,10 +95,6 @@ def with_earlier_answers(submission: Submission, answers: EarlierAnswers) -> Sub
         # The case keeps its key, so that an answer to the whole of it still counts.
         meanings={receipt.id: result_digest(receipt) for receipt in asking} | dict(submission.meanings),
     )
-
-
-def _needs_a_person(receipt: Receipt) -> bool:
-    return receipt.status is ToolStatus.FAIL and receipt.on_fail is Outcome.ESCALATE
 
 
 def _without_accepted(receipt: Receipt, accepted: Mapping[str, Approval]) -> Receipt:

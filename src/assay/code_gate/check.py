@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from hashlib import sha256
 
 from msgspec import Struct, structs
 
@@ -32,6 +33,7 @@ from assay.core.errors import AssayError
 from assay.core.evidence import ToolStatus
 from assay.core.outcome import Outcome
 from assay.guard.supervision import refuse_under_run
+from assay.judge.checkout import PATCH, Checkout
 from assay.judge.config import committed_policy
 from assay.judge.constraints import Scope
 from assay.judge.decide import Submission
@@ -86,6 +88,8 @@ def check(
                 return gather_evidence(workspace, change, options)
 
         evidence = _reusing_results(gather, options)
+        if patch is not None:
+            evidence = structs.replace(evidence, checkout=Checkout(branch=PATCH + sha256(patch).hexdigest()[:8]))
         with workspace.transaction() as transaction:
             decision = workspace.decide(transaction, evidence)
         if patch is None:

@@ -36,7 +36,7 @@ RULE_NAMES = {
 def arbitrate(case: Case, evidence: Iterable[Evidence], policy: Policy, now: datetime) -> Decision:
     case = _normalize(case)
     cited = _index(
-        case, [_check_validity(item, case, policy, now) if item.kind in _FROM_PEOPLE else item for item in evidence]
+        case, [check_validity(item, case, policy, now) if item.kind in _FROM_PEOPLE else item for item in evidence]
     )
     by_type: dict[ClaimType, list[Claim]] = {}
     for claim in case.claims:
@@ -157,7 +157,7 @@ def _last_word(from_people: Sequence[Evidence]) -> Iterator[Ground]:
         yield Ground(rule=7, outcome=outcome, reason=last.summary, evidence=(last.id,))
 
 
-def _check_validity(item: Evidence, case: Case, policy: Policy, now: datetime) -> Evidence:
+def check_validity(item: Evidence, case: Case, policy: Policy, now: datetime) -> Evidence:
     """Marks an answer or a constraint that does not count for this case at this time."""
     if item.need_verify:
         return item

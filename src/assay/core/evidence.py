@@ -28,6 +28,11 @@ class Finding(Struct, frozen=True, kw_only=True):
     detail: str = ""  # quoted output or source: kept outside the ledger's leaves and the case key
     key: str = ""  # under `check`, a digest of what a person accepts by approving it
 
+    @property
+    def edit(self) -> list[str]:
+        """The lines of its detail that show what was there before, and what is there now."""
+        return [line for line in self.detail.splitlines() if line.startswith(("- ", "+ "))]
+
 
 class Receipt(Struct, frozen=True, kw_only=True):
     """One run of one tool, by Assay itself."""
@@ -56,6 +61,10 @@ class Receipt(Struct, frozen=True, kw_only=True):
     applicability: str = ""
     wrote: tuple[str, ...] = ()  # files that were its own output, and so not examined
     output: Any = None  # kept outside the ledger's leaves
+
+    @property
+    def asks_a_person(self) -> bool:
+        return self.status is ToolStatus.FAIL and self.on_fail is Outcome.ESCALATE
 
 
 class EvidenceKind(StrEnum):

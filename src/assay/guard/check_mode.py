@@ -49,7 +49,7 @@ def check_mode_project_above(folder: str, state_folder: StateFolder, session: st
     """A project with a history stays in check mode, whatever an agent does to its assay.toml."""
     while is_within(folder, state_folder.top):
         place = state_folder.place_of(folder)
-        if os.path.exists(os.path.join(project_folder(state_folder.state, place), HISTORY)) or _config_sets_check_mode(
+        if os.path.exists(os.path.join(project_folder(state_folder.state, place), HISTORY)) or config_sets_check_mode(
             folder
         ):
             return CheckModeProject(folder, state_folder.state, place, session)
@@ -75,7 +75,7 @@ def session_files(folder: str, session: str) -> str:
     return os.path.join(folder, _short_hash(session))
 
 
-def _config_sets_check_mode(folder: str) -> bool:
+def config_sets_check_mode(folder: str) -> bool:
     config = text_of(os.path.join(folder, "assay.toml")) or ""
     lines = ("".join(line.partition("#")[0].replace("'", '"').split()) for line in config.splitlines())
     return any('mode="check"' in line for line in lines)

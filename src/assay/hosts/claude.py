@@ -52,6 +52,9 @@ class Claude(Host):
     def tell(self, notice: str, event: HookEvent) -> Answer:
         return self._sender(event).tell(notice, event)
 
+    def add_to_the_prompt(self, context: str, event: HookEvent) -> Answer:
+        return self._sender(event).add_to_the_prompt(context, event)
+
     def _sender(self, event: HookEvent) -> Host:
         return Host() if event.agent == self.name else host_named(event.agent)
 

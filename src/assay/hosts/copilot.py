@@ -51,6 +51,9 @@ class Copilot(Host):
     def tell(self, notice: str, event: HookEvent) -> Answer:
         return 0, quick_json.dumps({"type": "progress", "message": notice}), ""
 
+    def add_to_the_prompt(self, context: str, event: HookEvent) -> Answer:
+        return 0, quick_json.dumps({"additionalContext": context}), ""
+
     def user_settings(self) -> str:
         return os.path.join(self.user_folder(), "hooks", "assay.json")
 

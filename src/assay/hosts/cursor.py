@@ -27,6 +27,7 @@ class Cursor(Host):
     settings = ".cursor/hooks.json"
     events = (("preToolUse", TOOL), ("beforeSubmitPrompt", PROMPT), ("stop", STOP))
     default_timeout = 60
+    can_add_to_a_prompt = False
     fails_closed = (TOOL,)
     servers = (".cursor/mcp.json",)
     subagents_have_servers = False

@@ -69,7 +69,21 @@ class _Hook:
         is_under_run = nearby and "ASSAY_FEEDBACK" in os.environ
         if event.kind in (TOOL, PROMPT, START) and not is_under_run:
             self._follow_turn(event)
-        return SILENCE
+        return self._news(event) if _is_a_new_prompt(event) and not is_under_run else SILENCE
+
+    def _news(self, event: HookEvent) -> Answer:
+        from assay.guard.news import news_file
+
+        folder = self._location.nearest_state()
+        if not (folder and os.path.exists(news_file(folder.state, folder.top))):
+            return SILENCE
+        if not host_named(event.agent).can_add_to_a_prompt:
+            return SILENCE
+        from assay.report.feedback import for_a_new_turn
+        from assay.tasks.news import take_news
+
+        news = for_a_new_turn(take_news(self._location.cwd))
+        return self._host.add_to_the_prompt(news, event) if news else SILENCE
 
     def _judge_tool(self, event: HookEvent, nearby: list[Marker]) -> None:
         limits = None
@@ -101,7 +115,7 @@ class _Hook:
             location.check_mode_project(session),
             *(location.check_mode_project_at(os.path.realpath(folder), session) for folder in self._folders),
         )
-        is_new = event.kind == PROMPT and MESSAGE_PREFIX not in str(event.payload.get("prompt"))
+        is_new = _is_a_new_prompt(event)
         for project in {project.root: project for project in projects if project}.values():
             if is_new or not project.is_open:
                 self._begin_turn(project, event)
@@ -184,6 +198,11 @@ class _Hook:
                 f"{GATE_BLOCKED}: a task is open, and this call cannot be checked: {problem}. {remedy}", event
             )
         return SILENCE
+
+
+def _is_a_new_prompt(event: HookEvent) -> bool:
+    """Some hosts pass on what a refused stop says as a prompt."""
+    return event.kind == PROMPT and MESSAGE_PREFIX not in str(event.payload.get("prompt"))
 
 
 def _redacted(text: str) -> str:

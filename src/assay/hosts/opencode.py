@@ -22,6 +22,7 @@ class OpenCode(Host):
     settings = ".opencode/plugins/assay.js"
     default_timeout = 86_400  # it sets none
     can_refuse_a_stop = False
+    can_add_to_a_prompt = False
     allows_comments = True
     uses_plugin = True
     servers = ("opencode.json", "opencode.jsonc")

@@ -70,6 +70,7 @@ class Host:
     allows_comments = False
     uses_plugin = False  # it loads code, and has no settings for hooks
     can_refuse_a_stop = True
+    can_add_to_a_prompt = True
     fails_closed: tuple[str, ...] = ()  # the kinds of event that are blocked if their hook cannot start
     servers: tuple[str, ...]  # where a project may list its MCP servers; a new list goes in the first
     servers_key = "mcpServers"
@@ -115,6 +116,10 @@ class Host:
 
     def tell(self, notice: str, event: HookEvent) -> Answer:
         return 0, quick_json.dumps({"systemMessage": notice}), ""
+
+    def add_to_the_prompt(self, context: str, event: HookEvent) -> Answer:
+        output = {"hookEventName": event.payload.get("hook_event_name"), "additionalContext": context}
+        return 0, quick_json.dumps({"hookSpecificOutput": output}), ""
 
     # The settings
 

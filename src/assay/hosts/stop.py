@@ -5,9 +5,13 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec import structs
+
 from assay.code_gate.message.statement import MAX_MESSAGE_LENGTH
+from assay.core.outcome import Outcome
 from assay.core.wording import counted
 from assay.guard.marker import is_within
+from assay.guard.news import announce
 from assay.guard.rules import MESSAGE_PREFIX
 from assay.hosts.location import AgentLocation
 from assay.hosts.protocol import SILENCE, HookEvent, Host
@@ -17,6 +21,7 @@ from assay.report.terminal import one_line
 from assay.tasks import stop, turns
 from assay.tasks.state import StopCaller
 from assay.tasks.stop_reply import Deadline, StopReply
+from assay.tasks.team.exchange import Exchange
 
 
 def answer_stop(
@@ -36,6 +41,9 @@ def answer_stop(
     if len(said) > MAX_MESSAGE_LENGTH:
         notices.append(f"{MESSAGE_PREFIX} The agent's message is too long to read, so nothing in it was checked.")
     for root, reply in _replies(host, event, frozen, checked, location.cwd, said):
+        if reply.decision is not None and reply.decision.decision is not Outcome.PROCEED:
+            for folder in location.finder.state_folders(root)[:1]:
+                announce(folder.state, folder.top)
         is_here = is_within(location.cwd, root) and not location.other_worktree(root)
         place = "" if is_here else f"\nRun Assay's commands in {one_line(root)}."
         if reply.refused:
@@ -65,7 +73,10 @@ def _replies(
 
     caller = StopCaller(event.agent, event.session, host.name)
     deadline = Deadline(stop_timeout(host, Path((*frozen, *checked)[0])))
-    for root in frozen:
-        yield root, stop.on_stop(root, caller, deadline, host.can_refuse_a_stop, about(root))
-    for root in checked:
-        yield root, turns.on_stop(root, caller, deadline, host.can_refuse_a_stop, "" if root in frozen else about(root))
+    for root, on_stop in (*((root, stop.on_stop) for root in frozen), *((root, turns.on_stop) for root in checked)):
+        message = "" if on_stop is turns.on_stop and root in frozen else about(root)
+        with Exchange(root) as exchange:
+            reply = on_stop(root, caller, deadline, host.can_refuse_a_stop, message)
+        if exchange.problem and not reply.refused:
+            reply = structs.replace(reply, note=". ".join(filter(None, (reply.note, exchange.problem))))
+        yield root, reply

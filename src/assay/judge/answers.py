@@ -1,16 +1,22 @@
-"""Drafts a person's answer to a decision, and tells whether a decision has been answered."""
+"""Drafts a person's answer to a decision, and tells which answers a decision has had, and whether they count."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
+from msgspec import Struct
+
+from assay.core.arbiter import check_validity
 from assay.core.decision import Decision
-from assay.core.errors import AssayError
-from assay.judge.approvals import Approval, approvals_of
+from assay.core.errors import AssayError, RefusedError
+from assay.judge.approvals import Approval, approvals_of, as_evidence, with_checked_signer
 from assay.judge.caller import actor, require_a_person
+from assay.judge.decide import StoredDecision
 from assay.judge.workspace import Workspace
 from assay.ledger.entry import EntryKind
+from assay.ledger.store import Ledger
 from assay.ledger.transaction import new_id
+from assay.project.dates import in_utc
 
 MAX_TEXT = 10_000
 DEFAULT_LIFE = timedelta(days=30)
@@ -51,8 +57,58 @@ def draft_answer(
     )
 
 
+class LaterAnswer(Struct, frozen=True):
+    """An answer that was given after a decision."""
+
+    approval: Approval
+    void: str = ""  # why it does not count
+
+    @property
+    def summary(self) -> str:
+        approval = self.approval
+        if self.void:
+            return f"{does_not_count(approval.signer or approval.by, self.void)} (“{approval.reason}”)"
+        return approval.summary
+
+
+def does_not_count(person: str, why: str) -> str:
+    return f"an answer by {person} does not count, because {why}"
+
+
+def later_answers(stored: StoredDecision, approvals: Iterable[Approval]) -> list[LaterAnswer]:
+    """Returns them with the newest first. At most one counts, by the arbiter's own tests."""
+    now = datetime.now(UTC)
+    later = [approval for approval in approvals if _comes_after(approval, stored.decision)]
+    later.sort(key=lambda approval: (in_utc(approval.date), approval.answer == "reject"), reverse=True)
+    answers: list[LaterAnswer] = []
+    for approval in later:
+        void = check_validity(as_evidence(approval, stored.policy), stored.case, stored.policy, now).need_verify
+        if not all(answer.void for answer in answers):
+            void = "a later one replaces it"
+        answers.append(LaterAnswer(with_checked_signer(approval, stored.policy), void))
+    return answers
+
+
+def answers_after(ledger: Ledger, stored: StoredDecision) -> list[LaterAnswer]:
+    return later_answers(stored, approvals_of(ledger, stored.decision.case_key))
+
+
 def is_answered(workspace: Workspace, decision: Decision) -> bool:
-    return any(answer.date > decision.date for answer in approvals_of(workspace.ledger, decision.case_key))
+    return any(_comes_after(answer, decision) for answer in approvals_of(workspace.ledger, decision.case_key))
+
+
+def _comes_after(approval: Approval, decision: Decision) -> bool:
+    """Another machine's clock may be behind, so an answer that names the decision does, whatever its date."""
+    return approval.decision == decision.id or in_utc(approval.date) > in_utc(decision.date)
+
+
+def refuse_if_overtaken(approvals: Iterable[Approval], seen: Collection[str] | None) -> None:
+    """Nobody overrules an answer that they have not seen. Call it in the transaction that records the new one."""
+    for unseen in (approval for approval in approvals if seen is not None and approval.id not in seen):
+        raise RefusedError(
+            f"your answer is not recorded, because another came first: {unseen.summary}",
+            "to replace that one, answer again",
+        )
 
 
 def still_stands(workspace: Workspace, decision: Decision) -> bool:

@@ -16,6 +16,7 @@ from assay.judge.signatures import sign, signer_of
 from assay.ledger.entry import EntryKind
 from assay.ledger.store import Ledger
 from assay.ledger.transaction import Transaction
+from assay.project.dates import in_utc
 from assay.project.redaction import hide_secrets
 
 _NAMESPACE = "assay-approval"
@@ -71,23 +72,33 @@ def approvals_of(ledger: Ledger, case_key: str) -> list[Approval]:
 def answers_to(ledger: Ledger, case_key: str, policy: Policy, since: datetime | None = None) -> Iterator[Evidence]:
     """An approval of a decision from before `since` does not count."""
     for stored in approvals_of(ledger, case_key):
-        # The stored name is only a label: the signature is checked again each time.
-        approval = structs.replace(stored, signer=listed_signer(stored, policy))
-        if stored.answer == "reject" and stored.signature is None:  # erasing takes the signature, and must not lift it
-            approval = stored
-        is_outdated = since and approval.answer == "approve" and ledger.get(approval.decision).date < since
-        yield Evidence(
-            id=approval.id,
-            kind=EvidenceKind.ANSWER,
-            source=approval.signer or approval.by,
-            summary=approval.summary,
-            need_verify="a failure or a rejection came after the decision that it answers" if is_outdated else "",
-            outcome=Outcome.PROCEED if approval.answer == "approve" else Outcome.STOP,
-            case_key=approval.case_key,
-            signer=approval.signer,
-            given=approval.date,
-            expires=approval.expires,
-        )
+        evidence = as_evidence(stored, policy)
+        if since and stored.answer == "approve" and ledger.get(stored.decision).date < since:
+            why = "a failure or a rejection came after the decision that it answers"
+            evidence = structs.replace(evidence, need_verify=why)
+        yield evidence
+
+
+def with_checked_signer(stored: Approval, policy: Policy) -> Approval:
+    """The stored name is only a label, so the signature is checked again each time."""
+    if stored.answer == "reject" and stored.signature is None:  # erasing takes the signature, and must not lift it
+        return stored
+    return structs.replace(stored, signer=listed_signer(stored, policy))
+
+
+def as_evidence(stored: Approval, policy: Policy) -> Evidence:
+    approval = with_checked_signer(stored, policy)
+    return Evidence(
+        id=approval.id,
+        kind=EvidenceKind.ANSWER,
+        source=approval.signer or approval.by,
+        summary=approval.summary,
+        outcome=Outcome.PROCEED if approval.answer == "approve" else Outcome.STOP,
+        case_key=approval.case_key,
+        signer=approval.signer,
+        given=in_utc(approval.date),
+        expires=in_utc(approval.expires),
+    )
 
 
 def listed_signer(approval: Approval, policy: Policy) -> str | None:

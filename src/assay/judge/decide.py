@@ -1,7 +1,7 @@
 """The path that every gate shares: record the evidence, ask the arbiter, record its decision."""
 
-from collections.abc import Mapping
-from datetime import datetime
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
 
 from msgspec import Struct, structs
 
@@ -9,9 +9,10 @@ from assay.core.arbiter import arbitrate
 from assay.core.claims import Case
 from assay.core.decision import Decision, JudgedStatement, Policy
 from assay.core.errors import AssayError
-from assay.core.evidence import Evidence, Receipt
-from assay.judge.approvals import answers_to
+from assay.core.evidence import Evidence, Receipt, ToolStatus
+from assay.judge.approvals import Approval, answers_to, as_evidence
 from assay.judge.case_key import case_key
+from assay.judge.checkout import Checkout
 from assay.judge.constraints import Scope, constraints_on
 from assay.judge.receipts import read_receipt, record_receipt, same_runs, weigh
 from assay.ledger.entry import Entry, EntryKind
@@ -36,6 +37,8 @@ class Submission(Struct, frozen=True, kw_only=True):
     answers_since: datetime | None = None  # an approval of an older decision did not know what stands against the case
     unkeyed_claims: frozenset[str] = frozenset()  # the ids of claims that the case key leaves out
     statements: tuple[JudgedStatement, ...] = ()  # those of the agent's message
+    checkout: Checkout | None = None  # if it is not the workspace's own
+    is_a_turn: bool = False  # the base is the last files that check mode accepted
 
 
 class StoredDecision(Struct, frozen=True, kw_only=True):
@@ -46,6 +49,8 @@ class StoredDecision(Struct, frozen=True, kw_only=True):
     policy: Policy
     receipts: tuple[str, ...]
     decision: Decision
+    checkout: Checkout = Checkout()
+    is_a_turn: bool = False
 
 
 def keyed_case(ledger: Ledger, submission: Submission, now: datetime) -> tuple[Case, list[Evidence]]:
@@ -81,16 +86,48 @@ def decide(ledger: Ledger, transaction: Transaction, submission: Submission, now
     receipts += submission.earlier
     decision = structs.replace(arbitrate(case, evidence, policy, now), statements=submission.statements)
     ids = tuple(receipt.id for receipt in receipts)
-    stored = StoredDecision(case=case, evidence=evidence, policy=policy, receipts=ids, decision=decision)
-    summary = f"{decision.decision}: {decision.grounds[0].reason}"
-    transaction.append(EntryKind.DECISION, summary, stored, id=decision.id, key=case.key)
+    stored = StoredDecision(
+        case=case,
+        evidence=evidence,
+        policy=policy,
+        receipts=ids,
+        decision=decision,
+        checkout=submission.checkout or Checkout(),
+        is_a_turn=submission.is_a_turn,
+    )
+    _record(transaction, stored)
     return structs.replace(decision, tool_results=tuple(receipts))
+
+
+def decide_again(ledger: Ledger, transaction: Transaction, earlier: Decision, answers: Iterable[Approval]) -> Decision:
+    """Decides a case that has just been decided, with answers that came since. No tool runs.
+
+    The caller vouches for the answers. Others in the ledger are left out, since the tests could have put them there.
+    """
+    stored = read_stored_decision(ledger.get(earlier.id))
+    evidence = (*stored.evidence, *(as_evidence(answer, stored.policy) for answer in answers))
+    decision = arbitrate(stored.case, evidence, stored.policy, datetime.now(UTC))
+    decision = structs.replace(decision, statements=stored.decision.statements)
+    _record(transaction, structs.replace(stored, evidence=evidence, decision=decision))
+    return structs.replace(decision, tool_results=earlier.tool_results)
+
+
+def _record(transaction: Transaction, stored: StoredDecision) -> None:
+    decision = stored.decision
+    summary = f"{decision.decision}: {decision.grounds[0].reason}"
+    transaction.append(EntryKind.DECISION, summary, stored, id=decision.id, key=stored.case.key)
 
 
 def read_stored_decision(entry: Entry) -> StoredDecision:
     if entry.kind != EntryKind.DECISION:
         raise AssayError(f"{entry.id} is a {entry.kind}, not a decision", "assay log --kind decision")
     return entry.read(StoredDecision)
+
+
+def failed_receipts(ledger: Ledger, stored: StoredDecision) -> list[Receipt]:
+    """Returns those of the cited tools that failed, without their findings' details."""
+    failed = {item.id.partition(":")[0] for item in stored.evidence if item.status is ToolStatus.FAIL}
+    return [ledger.get(name).read(Receipt) for name in stored.receipts if name in failed]
 
 
 def read_decision(ledger: Ledger, entry: Entry) -> Decision:

@@ -7,11 +7,14 @@ from datetime import UTC, datetime
 
 from msgspec import Struct, structs
 
+from assay.core.claims import TESTS_PASS
 from assay.core.decision import Decision
 from assay.judge import violations
 from assay.judge.caller import actor, ledger_of, projects_at
+from assay.judge.checkout import checkout_of
 from assay.judge.decide import StoredDecision, Submission, decide, read_decision, read_stored_decision
 from assay.judge.prose_notes import import_prose_notes
+from assay.judge.receipts import MAX_FINDINGS
 from assay.ledger.entry import Author
 from assay.ledger.store import Ledger
 from assay.ledger.transaction import Transaction
@@ -41,7 +44,16 @@ class Workspace(Struct, frozen=True):
         if alarm := violations.unanswered_alarm(self.ledger, self.project.place):
             notice = f"CRITICAL escalation, not yet answered: the agent kept trying what is refused; assay show {alarm}"
             case = structs.replace(case, notices=(*case.notices, notice))
-        return decide(self.ledger, transaction, structs.replace(submission, case=case), datetime.now(UTC))
+        checkout = submission.checkout or checkout_of(self.project, _faulty_files(submission))
+        submission = structs.replace(submission, case=case, checkout=checkout)
+        return decide(self.ledger, transaction, submission, datetime.now(UTC))
+
+
+def _faulty_files(submission: Submission) -> set[str]:
+    """Returns the files for which a verdict on code asks a person."""
+    is_on_code = any(claim.id == TESTS_PASS for claim in submission.case.claims)
+    asking = (receipt for receipt in submission.receipts if is_on_code and receipt.asks_a_person)
+    return {finding.path for receipt in asking for finding in receipt.findings[:MAX_FINDINGS] if finding.path}
 
 
 @contextlib.contextmanager

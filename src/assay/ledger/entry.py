@@ -47,6 +47,7 @@ class EntryKind(StrEnum):
     RESTORE = "restore"
     ERASURE = "erasure"
     TOKEN = "token"
+    WAIT = "wait"
 
 
 class Author(msgspec.Struct, frozen=True):

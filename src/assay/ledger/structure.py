@@ -69,8 +69,8 @@ def _collect(value: object, field: str, kept: set[bytes]) -> None:
 def _is_structure(value: str, field: str) -> bool:
     if field in _NAMES:
         return _is_a_name(value) is not None and hide_by_pattern(value) == value
-    # Without the list of signers' public keys, nobody could answer an erased decision.
-    if field == "signers":
+    # An erased decision needs its signers' public keys to be answered, and its branch to be replaced by a later one.
+    if field in ("signers", "branch"):
         return True
     return _is_a_digest(value) is not None and field not in PROSE and not is_known_secret(value)
 

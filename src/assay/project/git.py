@@ -5,7 +5,7 @@ import hashlib
 import os
 import shutil
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -238,6 +238,17 @@ def _is_large(folder: Path, path: str) -> bool:
         return os.lstat(f"{folder}/{path}").st_size > _LARGE
     except OSError:
         return False
+
+
+def count_uncommitted(folder: Path, paths: Collection[str]) -> int:
+    """Counts those of the files that differ from HEAD. It is quick because it believes the index."""
+    status = ("--no-optional-locks", "--literal-pathspecs", "status", "-z", "--no-renames", "--untracked-files=all")
+    return git(folder, *status, "--", *paths).count(b"\0")
+
+
+def branch_tips(folder: Path) -> dict[str, str]:
+    lines = os.fsdecode(git(folder, "for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads"))
+    return {name: commit for name, _, commit in (line.partition(" ") for line in lines.splitlines())}
 
 
 def changed_since(folder: Path, commit: str | None) -> set[str]:

@@ -11,12 +11,13 @@ from msgspec import Struct
 from assay.core.errors import AssayError
 from assay.project.config import CONFIG_FILE
 from assay.project.files import make_private
-from assay.project.git import GitError, git, visible_files
+from assay.project.git import GitError, ask, git, visible_files
 from assay.project.names import MANIFESTS
 from assay.project.tree import Tree, survey
 
 Directory = str | os.PathLike[str]
-_STATE_PARTS = "seals spool turns kept reports refused bytecode checkers results packs uploads server".split()  # noqa: SIM905
+_STATE_PARTS = """seals spool turns kept reports refused bytecode checkers results packs uploads server inbox
+    news""".split()  # noqa: SIM905
 _DOTENV_ONE_DOWN = (".env", ".env.local")
 
 
@@ -24,6 +25,13 @@ class Repository(Struct, frozen=True):
     top: Path
     git_dir: Path
     common_dir: Path
+
+    def branch(self) -> str:
+        """Returns "" for a detached HEAD. A server asks for every decision, so git is started only under reftable."""
+        head = (self.git_dir / "HEAD").read_text(encoding="utf-8", errors="replace").strip()
+        if head.endswith("/.invalid"):
+            return ask(self.top, "branch", "--show-current") or ""
+        return head.partition("ref: refs/heads/")[2]
 
 
 class Project(Struct, frozen=True):

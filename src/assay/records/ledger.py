@@ -7,9 +7,9 @@ from msgspec import Struct, structs
 
 from assay.core.decision import Decision
 from assay.core.errors import RefusedError
-from assay.judge.approvals import Approval, approvals_of
+from assay.judge.answers import LaterAnswer, answers_after
 from assay.judge.config import policy_at
-from assay.judge.decide import read_decision
+from assay.judge.decide import read_decision, read_stored_decision
 from assay.judge.replay import Replay, replay
 from assay.judge.signatures import sign, signer_of
 from assay.judge.workspace import workspace_at
@@ -27,7 +27,7 @@ class Explanation(Struct, frozen=True):
 
     entry: Entry
     decision: Decision | None
-    answers: list[Approval]
+    answers: list[LaterAnswer]
     texts: dict[str, str | None]  # its blobs; None for one that was erased
 
 
@@ -50,9 +50,8 @@ def explain(entry_id: str, directory: Directory) -> Explanation:
     with workspace_at(directory) as workspace:
         entry = workspace.ledger.get(entry_id)
         if entry.kind == EntryKind.DECISION:
-            return Explanation(
-                entry, read_decision(workspace.ledger, entry), approvals_of(workspace.ledger, entry.key), {}
-            )
+            answers = answers_after(workspace.ledger, read_stored_decision(entry))
+            return Explanation(entry, read_decision(workspace.ledger, entry), answers, {})
         blobs = blobs_of(entry.body)
         return Explanation(entry, None, [], {name: workspace.ledger.blob(digest) for name, digest in blobs.items()})
 

@@ -26,7 +26,8 @@ def _sections(report: Report) -> Iterator[str]:
     yield "## Status"
     yield "Rejected" if outcome.refuses else _STATUSES.get(outcome, "Proposed")
     yield from (
-        f"Since then, on {answer.date:%Y-%m-%d}: {inline(answer.summary, None)}" for answer in report.later_answers
+        f"Since then, on {answer.approval.date:%Y-%m-%d}: {inline(answer.summary, None)}"
+        for answer in report.later_answers
     )
     yield from ("## Context", "### Claims", markdown.claims(decision, _ROOM))
     yield "### Evidence"

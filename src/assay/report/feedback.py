@@ -1,8 +1,9 @@
 """What an agent is told when it is sent back, and what a person is told when it is let go."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from assay.code_gate.suite.inventory import STILL_FAILS, TEST_FIRST
+from assay.core.arbiter import LAST_WORD
 from assay.core.claims import HANDOVER
 from assay.core.decision import PERSON, Decision
 from assay.core.evidence import ToolStatus
@@ -11,19 +12,23 @@ from assay.core.wording import listed
 from assay.guard.rules import MESSAGE_PREFIX, WAY_OUT
 from assay.report.phrasing import findings, headline, place, short_reason
 from assay.report.terminal import inert, one_line
+from assay.tasks.inbox.item import InboxItem
 from assay.tasks.state import Task
 from assay.tasks.stop_reply import Concern, StopReply
 
 _FINDINGS = 15
 _DETAILS = 4
 _WIDTH = 300
+_ANSWER = 2000
 
 
 def for_the_agent(reply: StopReply, under_run: bool = False) -> str:
+    grounds = reply.decision.grounds if reply.decision is not None else ()
+    answers = [f"This was {one_line(ground.reason, _ANSWER)}" for ground in grounds if ground.rule == LAST_WORD]
     if reply.decision is not None and reply.concerns and Concern.MUST_FIX not in reply.concerns:
-        lines = [f"{MESSAGE_PREFIX} Look at this before you stop.", *_failures(reply.decision, _FINDINGS)]
+        lines = [f"{MESSAGE_PREFIX} Look at this before you stop.", *answers, *_failures(reply.decision, _FINDINGS)]
         return "\n".join((*lines, *_advice(reply)))
-    lines = [f"{MESSAGE_PREFIX} The work is not done yet."]
+    lines = [f"{MESSAGE_PREFIX} The work is not done yet.", *answers]
     if reply.decision is not None:
         lines += _failures(reply.decision, _FINDINGS)
         steps = (step.action for step in reply.decision.follow_up if step.owner != PERSON)
@@ -34,6 +39,15 @@ def for_the_agent(reply: StopReply, under_run: bool = False) -> str:
     if reply.note:
         lines.append(f"Note: {inert(reply.note)}.")
     return "\n".join((*lines, *_advice(reply), WAY_OUT, "This is retry {} of {}.".format(*reply.retries)))
+
+
+def for_a_new_turn(items: Sequence[InboxItem]) -> str:
+    """Tells the agent what people have answered since it last heard, and what waits for them."""
+    lines = []
+    for item in items:
+        lines.append(f"- {one_line(item.question, _WIDTH)} {one_line(item.subject, _WIDTH)} (assay show {item.id})")
+        lines.append(f"  {one_line(item.answer or 'It waits for a person, and is not accepted.', _ANSWER)}")
+    return "\n".join((f"{MESSAGE_PREFIX} What was put to a person:", *lines)) if lines else ""
 
 
 def for_a_round(task: Task, reply: StopReply) -> str:

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from assay.core.decision import Decision
 from assay.core.errors import AssayError
-from assay.judge.approvals import Approval, approvals_of
-from assay.judge.decide import read_decision
+from assay.judge.answers import LaterAnswer, answers_after
+from assay.judge.decide import read_decision, read_stored_decision
 from assay.judge.workspace import Workspace, workspace_at
 from assay.ledger.store import Ledger
 from assay.project import git
@@ -27,7 +27,7 @@ class Report(Struct, frozen=True, kw_only=True):
     """A decision with all that its Markdown, HTML, ADR and SARIF forms show."""
 
     decision: Decision
-    later_answers: Sequence[Approval] = ()
+    later_answers: Sequence[LaterAnswer] = ()
     texts: Mapping[str, str | None] = {}  # "diff" and "output"; None for one that was erased
     files: Mapping[str, str] = {}  # each finding's path from the repository's top, if it is within
     anchor: str  # the file that stands for the project as a whole
@@ -49,10 +49,9 @@ def load_report(
         if matrix is None:
             matrix, problem = _matrix(Workspace(project, workspace.ledger), decision)
         paths = {finding.path for receipt in decision.tool_results for finding in receipt.findings if finding.path}
-        answers = approvals_of(workspace.ledger, entry.key)
         return Report(
             decision=decision,
-            later_answers=[answer for answer in answers if answer.date > decision.date],
+            later_answers=answers_after(workspace.ledger, read_stored_decision(entry)),
             texts=texts_of(workspace.ledger, decision),
             files={path: name for path in paths if (name := _from_the_top(project, path))},
             anchor=_from_the_top(project, _anchor(project)) or CONFIG_FILE,

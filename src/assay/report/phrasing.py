@@ -9,6 +9,7 @@ from assay.core.claims import CHECKED, HANDOVER, Claim, Level
 from assay.core.decision import MESSAGE, PERSON, Decision, Ground
 from assay.core.evidence import LEVELS, EvidenceKind, Finding, Receipt, ToolStatus, why_irrelevant
 from assay.core.outcome import Outcome
+from assay.judge.answers import does_not_count
 from assay.ledger.entry import ERASED
 from assay.project.dates import in_utc
 from assay.report.terminal import one_line
@@ -134,7 +135,9 @@ def evidence(decision: Decision) -> list[str]:
     """Returns what bears on the whole case: Assay's own runs, people's words, and evidence that does not count."""
     lines = describe_runs(decision)
     for item in decision.evidence:
-        if item.need_verify:
+        if item.need_verify and item.kind is EvidenceKind.ANSWER:
+            lines.append(f"Need verify: {does_not_count(item.source, item.need_verify)}")
+        elif item.need_verify:
             lines.append(
                 f"Need verify: {item.source if item.kind is EvidenceKind.TOOL else item.summary}: {item.need_verify}"
             )

@@ -6,9 +6,8 @@ from itertools import pairwise
 
 from assay.claim_gate.agents.actions import common_words
 from assay.claim_gate.agents.task_text import base_forms, is_han, normalize, words_of
-from assay.core.decision import Decision
-from assay.judge.approvals import approvals_of
-from assay.judge.decide import read_stored_decision
+from assay.judge.answers import answers_after
+from assay.judge.decide import StoredDecision, read_stored_decision
 from assay.ledger.entry import EntryKind
 from assay.ledger.store import Ledger
 
@@ -22,18 +21,19 @@ def related_decisions(ledger: Ledger, folder: str, task: str, paths: Sequence[st
     terms = _terms(task)
     labels = set(_LABEL.findall(normalize(task)))
     files = [normalize(path) for path in paths if not path.endswith("/")]
-    latest: dict[str, Decision] = {}
+    latest: dict[str, StoredDecision] = {}
     for entry in ledger.newest(EntryKind.DECISION, limit=SEARCHED):
         if entry.project == folder and entry.key not in latest:
-            latest[entry.key] = read_stored_decision(entry).decision
+            latest[entry.key] = read_stored_decision(entry)
     ranked = []
-    for decision in latest.values():
+    for stored in latest.values():
+        decision = stored.decision
         about = " ; ".join((decision.conflict, *(claim.statement for claim in decision.claims)))
         cited = normalize(" ".join((about, *(f"{item.source} {item.summary}" for item in decision.evidence))))
         names = sum(file in cited for file in files) + len(labels.intersection(_LABEL.findall(normalize(about))))
         if (closeness := len(terms & _terms(about)) + _MIN_CLOSENESS * names) >= _MIN_CLOSENESS:
-            ranked.append((closeness, decision))
-    return {decision.id: _describe(ledger, decision) for _, decision in sorted(ranked, key=lambda pair: -pair[0])}
+            ranked.append((closeness, stored))
+    return {stored.decision.id: _describe(ledger, stored) for _, stored in sorted(ranked, key=lambda pair: -pair[0])}
 
 
 def _terms(text: str) -> set[str]:
@@ -47,9 +47,10 @@ def _terms(text: str) -> set[str]:
     return (stems | set(map("".join, pairs))) - stop_words
 
 
-def _describe(ledger: Ledger, decision: Decision) -> str:
+def _describe(ledger: Ledger, stored: StoredDecision) -> str:
+    decision = stored.decision
     line = (
         f"{decision.date:%Y-%m-%d} {decision.decision}: {decision.conflict[:200]} ({decision.grounds[0].reason[:200]})"
     )
-    answers = [answer for answer in approvals_of(ledger, decision.case_key) if answer.date > decision.date]
-    return f"{line}; since then: {max(answers, key=lambda answer: answer.date).summary[:200]}" if answers else line
+    answers = answers_after(ledger, stored)
+    return f"{line}; since then: {answers[0].summary[:200]}" if answers else line

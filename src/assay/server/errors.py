@@ -6,6 +6,7 @@ from starlette.responses import JSONResponse, Response
 
 from assay.core.errors import AssayError
 from assay.server.rendering import render_page
+from assay.server.wanted_page import remember_page
 
 _STATUSES = {1: 409, 2: 400, 3: 409, 4: 503}  # by exit code
 
@@ -39,5 +40,7 @@ def error_response(request: Request, error: Exception) -> Response:
         response: Response = JSONResponse({"error": error.message, "remedy": error.remedy}, status)
     else:
         response = render_page("signin.html" if status == 401 else "refusal.html", status, error=error)
+    if status == 401 and request.method == "GET" and not is_api_request(request):
+        remember_page(request, response)
     response.headers.update({401: {"www-authenticate": "Bearer"}, 429: {"retry-after": "1"}}.get(status, {}))
     return response

@@ -1,6 +1,6 @@
 """`assay approve` and `assay reject` record a person's answer to a decision of any gate."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -14,9 +14,11 @@ from assay.core.decision import Decision
 from assay.core.errors import AssayError
 from assay.core.outcome import Outcome
 from assay.core.wording import listed
+from assay.guard.news import announce
 from assay.guard.supervision import refuse_under_run
-from assay.judge.answers import draft_answer, is_answered
-from assay.judge.approvals import Approval, record_approval, sign_approval
+from assay.judge.answers import draft_answer, is_answered, refuse_if_overtaken
+from assay.judge.approvals import Approval, approvals_of, record_approval, sign_approval
+from assay.judge.checkout import checkout_of
 from assay.judge.decide import StoredDecision
 from assay.judge.workspace import Workspace, workspace_at
 from assay.ledger.blobs import redact
@@ -27,7 +29,7 @@ from assay.tasks.open_task import task_at, transaction_on
 from assay.tasks.state import ANSWERS, Event, Phase, Task
 from assay.tasks.status import status_of
 from assay.tasks.task_store import load_terms
-from assay.tasks.waiting import needs_a_person, topic_of
+from assay.tasks.waiting import is_a_change, needs_a_person, topic_of
 
 
 def approve(
@@ -40,10 +42,14 @@ def approve(
     expires: datetime | None = None,
     answer: str | None = None,
     tests: Sequence[str] = (),
+    seen: Collection[str] | None = None,
 ) -> Approval:
-    """Let a waiting or refused case proceed when it is run again, unchanged; or give a blocked task its `answer`."""
+    """Let a waiting or refused case proceed when it is run again, unchanged; or give a blocked task its `answer`.
+
+    If `seen` is given, it refuses when the case has an answer whose id is not in it.
+    """
     draft = structs.replace(draft_answer("approve", reason, constraints, expires), choice=answer, tests=tuple(tests))
-    return give(draft, decision, directory, key)
+    return give(draft, decision, directory, key, seen)
 
 
 def reject(
@@ -54,19 +60,23 @@ def reject(
     key: Directory | None = None,
     constraints: Sequence[str] = (),
     expires: datetime | None = None,
+    seen: Collection[str] | None = None,
 ) -> Approval:
-    """Make a case stop when it is run again, unchanged."""
-    return give(draft_answer("reject", reason, constraints, expires), decision, directory, key)
+    """Make a case stop when it is run again, unchanged. `seen` is as for `approve`."""
+    return give(draft_answer("reject", reason, constraints, expires), decision, directory, key, seen)
 
 
 def waiting_verdict(directory: Directory) -> Decision:
-    """Returns the last verdict on this worktree's code, if it waits for a person."""
+    """Returns the last verdict on the code of this worktree and branch, if it waits for a person."""
     with workspace_at(directory) as workspace:
         author = workspace.author
+        branch = checkout_of(workspace.project, ()).branch
         status = status_of(workspace, None)  # in check mode, a refusal waits too once the agent has stopped
         for entry in workspace.ledger.newest(EntryKind.DECISION):
             stored = entry.read(StoredDecision)
-            if (entry.worktree, entry.project) == (author.worktree, author.project) and topic_of(stored) == TESTS_PASS:
+            is_here = (entry.worktree, entry.project) == (author.worktree, author.project)
+            is_on_another_branch = is_a_change(stored) and stored.checkout.is_on_another_branch_than(branch)
+            if is_here and topic_of(stored) == TESTS_PASS and not is_on_another_branch:
                 is_left_waiting = status.last_decision == entry.id and status.waiting_for == "person"
                 if (needs_a_person(stored) or is_left_waiting) and not is_answered(workspace, stored.decision):
                     return workspace.decision(entry.id)
@@ -76,21 +86,27 @@ def waiting_verdict(directory: Directory) -> Decision:
     )
 
 
-def give(draft: Approval, decision_id: str, directory: Directory, key: Directory | None) -> Approval:
+def give(
+    draft: Approval, decision_id: str, directory: Directory, key: Directory | None, seen: Collection[str] | None = None
+) -> Approval:
     refuse_under_run(directory)
     with workspace_at(directory) as workspace:
         ruling = workspace.stored_decision(decision_id)
         draft = fitted(draft, ruling)
         approval = sign_approval(draft, Path(key).expanduser() if key else None, ruling.policy)
-        if approval.choice is None:
-            with workspace.transaction() as transaction:
+        with workspace.transaction() as transaction:
+            refuse_if_overtaken(approvals_of(workspace.ledger, approval.case_key), seen)
+            if approval.choice is None:
                 record_approval(transaction, approval)
                 record_answer(workspace, transaction, ruling.decision, approval)
-            return approval
-    with task_at(directory) as (workspace, task):
-        if task is None or task.phase not in ANSWERS or task.waiting != approval.decision:
-            raise AssayError(f"no task here waits for an answer to {approval.decision}", "assay status")
-        _unblock(workspace, task, approval, Event(approval.choice))
+        worktree = workspace.ledger.get(approval.decision).worktree
+    if approval.choice is not None:
+        with task_at(directory) as (workspace, task):
+            if task is None or task.phase not in ANSWERS or task.waiting != approval.decision:
+                refuse_if_overtaken(approvals_of(workspace.ledger, approval.case_key), seen)
+                raise AssayError(f"no task here waits for an answer to {approval.decision}", "assay status")
+            _unblock(workspace, task, approval, Event(approval.choice), seen)
+    announce(str(workspace.project.state), worktree)
     return approval
 
 
@@ -115,7 +131,7 @@ def fitted(draft: Approval, ruling: StoredDecision) -> Approval:
     return draft
 
 
-def _unblock(workspace: Workspace, task: Task, approval: Approval, choice: Event) -> None:
+def _unblock(workspace: Workspace, task: Task, approval: Approval, choice: Event, seen: Collection[str] | None) -> None:
     accepted: list[str] = []
     terms = load_terms(workspace.ledger, task)
     tests = (*task.failing, *(test.id for test in terms.inventory.tests))
@@ -127,6 +143,7 @@ def _unblock(workspace: Workspace, task: Task, approval: Approval, choice: Event
             raise AssayError(f"no failing test is called {name}", f"failing: {listed(task.failing, 10) or 'none'}")
         accepted += matches
     with transaction_on(workspace, task) as update:
+        refuse_if_overtaken(approvals_of(workspace.ledger, approval.case_key), seen)
         record_approval(update.transaction, approval)
         update.move(state.answered(update.task, choice, accepted), choice, approval.reason)
         if update.task.phase is Phase.FIXING_TESTS and terms.alignment.gates_the_freeze:

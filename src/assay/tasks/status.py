@@ -12,17 +12,19 @@ from assay.code_gate.config import RETRIES
 from assay.code_gate.trusted.watch import changes_since, seal_project
 from assay.core.decision import Decision
 from assay.core.outcome import Outcome
+from assay.guard.check_mode import config_sets_check_mode
 from assay.guard.marker import is_within
 from assay.guard.state_folders import MarkerFinder
 from assay.guard.supervision import supervised
 from assay.judge.answers import is_answered
 from assay.judge.violations import Violations, read_violations, unanswered_alarm
 from assay.judge.workspace import Workspace
-from assay.project.root import Directory
+from assay.project.root import Directory, Project
+from assay.tasks.inbox.item import InboxItem
+from assay.tasks.inbox.local import is_here, read_inbox
 from assay.tasks.open_task import refuse_if_lost, task_at
 from assay.tasks.state import AGREEING, OPEN, Phase, Task
 from assay.tasks.stop_findings import StopFindings
-from assay.tasks.stop_reply import Concern
 from assay.tasks.task_store import Stage, load_terms, read_stage
 
 UNDER_RUN = "end your turn: assay run does the rest"
@@ -49,6 +51,9 @@ class Status(Struct, frozen=True, kw_only=True):
     escalation: str | None = None  # the CRITICAL decision that nobody has answered
     last_decision: str | None = None
     last_outcome: Outcome | None = None
+    waiting: tuple[InboxItem, ...] = ()  # for a person, on any branch; first what is about the work here
+    more_waiting: int = 0  # that are not listed
+    answered: tuple[InboxItem, ...] = ()  # in this worktree, until the work moves on
     waiting_for: str | None = None
     next: str
 
@@ -64,26 +69,43 @@ def status(directory: Directory = ".") -> Status:
             return Status(phase=marker.phase, frozen=marker.is_frozen, waiting_for="agent", next=UNDER_RUN)
         if task is None or not task.is_open:
             refuse_if_lost(workspace)
-            return status_of(workspace, task)
+            return _with_the_inbox(workspace, status_of(workspace, task))
         terms = load_terms(workspace.ledger, task)
         now = seal_project(workspace.project, terms)
-        return status_of(workspace, task, tuple(change.path for change in changes_since(terms, now)))
+        changed = tuple(change.path for change in changes_since(terms, now))
+        return _with_the_inbox(workspace, status_of(workspace, task, changed))
+
+
+def _with_the_inbox(workspace: Workspace, status: Status) -> Status:
+    inbox = read_inbox(workspace)
+    here = [item for item in inbox.items if is_here(item, workspace)]
+    status = structs.replace(
+        status,
+        waiting=(*here, *(item for item in inbox.items if item not in here)),
+        more_waiting=sum(inbox.counts.values()) - len(inbox.items),
+        answered=tuple(item for item in inbox.answered if item.worktree == str(workspace.project.worktree)),
+    )
+    if here and status.waiting_for is None:
+        command = "assay review" if here[0].needs_only_review else f"assay show {here[0].id}"
+        return structs.replace(status, waiting_for="person", next=command)
+    return status
 
 
 def status_of(workspace: Workspace, task: Task | None, changed: tuple[str, ...] = ()) -> Status:
     ledger = workspace.ledger
     place = workspace.project.place
     turns = TurnFiles(workspace.project)
+    history = turns.history()
     if task and task.is_open:
         status = _of_task(workspace, task, changed)
-    elif (history := turns.history()) and (not history.is_settled or turns.sessions.may_have_written()):
+    elif history and (not history.is_settled or turns.sessions.may_have_written()):
         status = _of_unaccepted_work(workspace, history)
     elif stage := read_stage(ledger, place):
         status = _of_alignment(workspace, stage)
     elif task and task.phase is not Phase.IDLE:
         status = _of_task(workspace, task, changed)
     else:
-        status = _idle(str(workspace.project.root))
+        status = _idle(workspace.project, is_in_check_mode=history is not None)
     alarm = unanswered_alarm(ledger, place)
     waiting_for = "person" if alarm else status.waiting_for
     return structs.replace(
@@ -91,11 +113,14 @@ def status_of(workspace: Workspace, task: Task | None, changed: tuple[str, ...] 
     )
 
 
-def _idle(root: str) -> Status:
+def _idle(project: Project, *, is_in_check_mode: bool) -> Status:
     """A task may be open in a folder further down."""
+    root = str(project.root)
     below = [marker.root for marker in MarkerFinder(lambda _: None).markers(root) if is_within(marker.root, root)]
-    command = f"assay -C {shlex.quote(os.path.relpath(below[0], root))} status" if below else "assay freeze"
-    return Status(phase=Phase.IDLE.value, next=command)
+    if below:
+        return Status(phase=Phase.IDLE.value, next=f"assay -C {shlex.quote(os.path.relpath(below[0], root))} status")
+    is_in_check_mode = is_in_check_mode or config_sets_check_mode(root)
+    return Status(phase=Phase.IDLE.value, next="assay check" if is_in_check_mode else "assay freeze")
 
 
 def _of_alignment(workspace: Workspace, stage: Stage) -> Status:
@@ -109,9 +134,10 @@ def _of_alignment(workspace: Workspace, stage: Stage) -> Status:
 
 
 def _of_task(workspace: Workspace, task: Task, changed: tuple[str, ...]) -> Status:
-    last_id = task.waiting or task.last_decision
-    last = workspace.stored_decision(last_id).decision if last_id else None
-    waiting_for, next_command = _next(task, last, last is not None and is_answered(workspace, last), changed)
+    decisions = [workspace.stored_decision(name).decision for name in (task.waiting, task.last_decision) if name]
+    asked = decisions[0] if decisions else None
+    last = max(decisions, key=lambda decision: decision.date, default=None)
+    waiting_for, next_command = _next(task, asked, asked is not None and is_answered(workspace, asked), changed)
     if task.phase in AGREEING and task.phase is not Phase.ALIGNED and waiting_for == "agent":
         next_command = "assay align" if load_terms(workspace.ledger, task).alignment.gates_the_freeze else next_command
     return Status(
@@ -128,7 +154,7 @@ def _of_task(workspace: Workspace, task: Task, changed: tuple[str, ...]) -> Stat
         retries=task.retries,
         max_retries=task.max_retries,
         accepted=task.accepted,
-        last_decision=last_id,
+        last_decision=None if last is None else last.id,
         last_outcome=None if last is None else last.decision,
         waiting_for=waiting_for,
         next=next_command,
@@ -150,7 +176,7 @@ def _of_unaccepted_work(workspace: Workspace, history: History) -> Status:
         last.decision.refuses and TurnFiles(workspace.project).sessions.has_open_turns()
     ):
         return status
-    if StopFindings(workspace.decision(last.id), history.raised).concerns == {Concern.RED_TEST}:
+    if not StopFindings(workspace.decision(last.id), history.raised).are_for_a_person:
         return status
     return structs.replace(status, waiting_for="person", next=f"assay show {last.id}")
 

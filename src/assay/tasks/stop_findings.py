@@ -44,6 +44,11 @@ class StopFindings:
         return Concern.MUST_FIX in self.concerns or bool(is_news)
 
     @property
+    def are_for_a_person(self) -> bool:
+        """Says whether they wait for one once the agent has stopped. A red test waits for the next turn."""
+        return not self.concerns or not self.concerns <= {Concern.RED_TEST, Concern.ANOTHER_SESSIONS}
+
+    @property
     def has_nothing_to_fix(self) -> bool:
         """Says whether the work was judged, and only waits: for a person, or for its tests to pass."""
         return self._decision.decision not in (Outcome.PROCEED, Outcome.HOLD) and Concern.MUST_FIX not in self.concerns
@@ -113,5 +118,4 @@ def _key(concern: Concern, finding: Finding) -> str:
     """Leaves out line numbers and a run's output, which change while the finding stays the same."""
     if concern is Concern.OLD_FAILURE:
         return finding.test or finding.path
-    edit = [line for line in finding.detail.splitlines() if line.startswith(("- ", "+ "))]
-    return short_id((concern.name, finding.code, finding.path, finding.test, finding.message, edit))
+    return short_id((concern.name, finding.code, finding.path, finding.test, finding.message, finding.edit))

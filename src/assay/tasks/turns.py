@@ -14,6 +14,7 @@ from assay.code_gate.message.claims import answers, refutes_a_statement
 from assay.code_gate.message.message import Message
 from assay.code_gate.suite import last_results
 from assay.code_gate.suite.run import ResultStatus
+from assay.core.arbiter import LAST_WORD
 from assay.core.decision import Decision
 from assay.core.errors import AssayError
 from assay.core.outcome import Outcome
@@ -27,6 +28,7 @@ from assay.judge.workspace import Workspace, workspace_of
 from assay.project.config import CONFIG_FILE, parse_config, read_config
 from assay.project.root import Directory, Project
 from assay.tasks import handover
+from assay.tasks.inbox.local import leave_waiting
 from assay.tasks.record_stamps import record_stamps
 from assay.tasks.state import Event, StopCaller, Turn, use_retry
 from assay.tasks.stop_findings import StopFindings
@@ -144,6 +146,7 @@ def on_stop(
                 elif not findings.has_nothing_to_fix:
                     reply = structs.replace(reply, note="the agent is out of retries, and its change is refused")
             reply = _remember(acceptance, findings, reply, has_worked)
+            _list_if_left(acceptance, findings, reply)
         if not reply.refused and (commits := [commit[:12] for commit in acceptance.left_unjudged]):
             left = f"The agent left commits that are not checked out, and so not verified: {listed(commits, 3)}"
             reply = structs.replace(reply, note=". ".join(filter(None, (reply.note, left))))
@@ -193,6 +196,15 @@ def _remember(acceptance: Acceptance, findings: StopFindings, reply: StopReply, 
         acceptance.let_go(holds_tests=holds_tests, disputed=findings.paths(Concern.ALTERED_TEST))
     is_reminder = findings.are_known_to_the_person and (findings.has_nothing_to_fix or not has_worked)
     return structs.replace(reply, concerns=concerns, is_reminder=is_reminder)
+
+
+def _list_if_left(acceptance: Acceptance, findings: StopFindings, reply: StopReply) -> None:
+    """Even a refused verdict waits for a person, once the agent has stopped."""
+    decision = reply.decision
+    if decision is None or reply.refused or decision.grounds[0].rule == LAST_WORD:
+        return
+    if decision.id == acceptance.history.decision and acceptance.has_unaccepted_changes and findings.are_for_a_person:
+        leave_waiting(acceptance.workspace, decision.id)
 
 
 def _reply(acceptance: Acceptance, stop: _Stop) -> StopReply:

@@ -1,14 +1,34 @@
-"""The rules that say whether one decision waits for a person, and how urgently. They read only the entry."""
+"""The rules that say whether one decision waits for a person, and how urgently."""
 
-from assay.core.claims import HANDOVER, PARTIAL, SHEET_IS_READ, Severity
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from assay.core.claims import BASE, HANDOVER, PARTIAL, SHEET_IS_READ, TESTS_PASS, Severity
 from assay.core.decision import is_a_dispute
-from assay.core.evidence import EvidenceKind
+from assay.core.evidence import EvidenceKind, Receipt
 from assay.core.outcome import Outcome
+from assay.judge.approvals import Approval, listed_signer
 from assay.judge.decide import StoredDecision
+from assay.judge.receipts import MAX_FINDINGS
 from assay.ledger.entry import ERASED, Entry, EntryKind
+from assay.ledger.transaction import Transaction
 
 CRITICAL = "CRITICAL"
 SEVERITIES = (CRITICAL, *Severity)  # the most severe first
+
+
+class Wait(Struct, frozen=True):
+    """The body of an entry that begins or ends a decision's wait, where no decision or answer does."""
+
+    decision: str
+    waits: bool
+    reason: str
+
+
+def record_wait(transaction: Transaction, wait: Wait, key: str) -> None:
+    summary = f"{wait.decision} {'waits for a person' if wait.waits else 'no longer waits'}: {wait.reason}"
+    transaction.append(EntryKind.WAIT, summary, wait, key=key)
 
 
 def escalation_in(entry: Entry) -> StoredDecision | None:
@@ -32,6 +52,26 @@ def topic_of(stored: StoredDecision) -> str:
     return first.id if first.owner_agent in ("agent", "assay") and not is_a_dispute(stored.decision) else ""
 
 
+def is_a_change(stored: StoredDecision) -> bool:
+    """Says whether it is a verdict of `check` or of check mode, and so none under a freeze."""
+    is_marked = stored.is_a_turn or BASE in stored.case.context
+    return topic_of(stored) == TESTS_PASS and (is_marked or stored.policy.signed_only)  # the sign in older ledgers
+
+
+def asks_only_about_findings(stored: StoredDecision, failed: Sequence[Receipt]) -> bool:
+    """Says whether the case proceeds once the findings of its failed receipts are accepted, each by its key."""
+    ids = {receipt.id for receipt in failed}
+    against = [ground for ground in stored.decision.grounds if ground.outcome is not Outcome.PROCEED]
+    return (
+        all(
+            ground.outcome is Outcome.ESCALATE and ground.evidence and ids.issuperset(ground.evidence)
+            for ground in against
+        )
+        and all(0 < len(receipt.findings) < MAX_FINDINGS for receipt in failed)
+        and all(finding.key for receipt in failed for finding in receipt.findings)
+    )
+
+
 def needs_a_person(stored: StoredDecision) -> bool:
     """An escalation needs one, and so does an agent's question. A run of part of the suite takes no answer."""
     outcome = stored.decision.decision
@@ -52,6 +92,12 @@ def needs_only_review(stored: StoredDecision) -> bool:
 
 def needs_a_signature(stored: StoredDecision) -> bool:
     return stored.policy.signers is not None
+
+
+def is_believed(pushed: Approval, entry: Entry, stored: StoredDecision) -> bool:
+    """An agent may push, so only a signature shows that a person approved. A rejection lets nothing through."""
+    is_a_harmless_no = pushed.answer == "reject" and severity_of(stored) != CRITICAL and not needs_a_signature(stored)
+    return pushed.case_key == entry.key and (is_a_harmless_no or listed_signer(pushed, stored.policy) is not None)
 
 
 def pushed_key(origin: str, case_key: str) -> str:

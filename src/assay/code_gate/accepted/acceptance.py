@@ -72,7 +72,7 @@ class Acceptance:
     def decide(self, submission: Submission) -> Decision:
         """Records the verdict on the files as they are now. A pass accepts them."""
         with self.workspace.transaction() as transaction:
-            decision = self.workspace.decide(transaction, submission)
+            decision = self.workspace.decide(transaction, structs.replace(submission, is_a_turn=True))
         if decision.decision is Outcome.PROCEED:
             self.passed = decision
             self.accept()
@@ -84,7 +84,7 @@ class Acceptance:
     def decide_on_words(self, submission: Submission) -> Decision:
         """Records the verdict on a message about files that are all accepted. They stay so, whatever it is."""
         with self.workspace.transaction() as transaction:
-            decision = self.workspace.decide(transaction, submission)
+            decision = self.workspace.decide(transaction, structs.replace(submission, is_a_turn=True))
         self.note_message(decision)
         return decision
 

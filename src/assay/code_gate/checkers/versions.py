@@ -14,7 +14,7 @@ from assay.code_gate.change import Change
 from assay.code_gate.checkers.config_files import text_of
 from assay.code_gate.files import copies
 from assay.code_gate.files.copies import RunLocation
-from assay.code_gate.reuse.store import is_ci
+from assay.project.ci import is_ci
 from assay.project.root import Project
 from assay.project.tree import survey
 

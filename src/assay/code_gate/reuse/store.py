@@ -10,6 +10,7 @@ from typing import Self, TypeVar
 import msgspec
 
 from assay.core.digest import digest_of
+from assay.project.ci import is_ci
 from assay.project.files import private_folder
 from assay.project.root import Project
 
@@ -17,12 +18,7 @@ T = TypeVar("T")
 
 FOLDER = "cache"
 MAX_SIZE = 128 << 20
-_CI = ("CI", "TF_BUILD", "TEAMCITY_VERSION", "JENKINS_URL")
 _CHECKSUM = 32  # bytes
-
-
-def is_ci() -> bool:
-    return any(os.environ.get(name, "").lower() not in ("", "0", "false") for name in _CI)
 
 
 class Store:

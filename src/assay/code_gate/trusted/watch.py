@@ -26,7 +26,6 @@ from assay.code_gate.files.seal import (
     take_seal,
     was_written,
 )
-from assay.code_gate.reuse.store import is_ci
 from assay.code_gate.runners.environment import fresh_bytecode
 from assay.code_gate.runners.execute import RunMember, run_suite
 from assay.code_gate.suite.inventory import blind_spots, inventory_of
@@ -36,6 +35,7 @@ from assay.code_gate.trusted.terms import Terms
 from assay.core.wording import listed
 from assay.guard.boundary import Boundary, Role
 from assay.guard.supervision import supervised
+from assay.project.ci import is_ci
 from assay.project.process import Progress
 from assay.project.root import Project
 from assay.project.tree import CLOCK_GRAIN_NS, Tree, survey

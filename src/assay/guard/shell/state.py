@@ -95,7 +95,7 @@ class Shell:
         return [(self.cwd if name == "PWD" else os.environ.get(name)) or UNKNOWN]
 
     def assign(self, name: str, values: list[str]) -> None:
-        if name in ("ASSAY_HOME", "ASSAY_DATABASE_URL", "ASSAY_PROJECT"):  # each leads to other state
+        if name in ("ASSAY_HOME", "ASSAY_DATABASE_URL", "ASSAY_PROJECT", "ASSAY_SERVER"):  # other state, or answers
             self.disk.report(Effect(STEER, f"{name}=…"))
         self.variables[name] = values if sum(map(len, values)) + len(values) <= MAX_TEXT else [UNKNOWN]
 

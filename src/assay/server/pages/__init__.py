@@ -5,6 +5,7 @@ from assay.server.pages import decision, entry, inbox, ledger
 
 ROUTES = (
     get("/", inbox.show),
+    get("/answered", inbox.show_answered),
     get("/decisions/{id}", decision.show),
     post("/decisions/{id}", decision.answer),
     get("/ledger", ledger.show),

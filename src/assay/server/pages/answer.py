@@ -12,7 +12,7 @@ from assay.ledger.entry import Entry
 from assay.project.root import enclosing_projects
 from assay.server.page_request import PageRequest
 from assay.server.pages.form import AnswerForm, Verb
-from assay.server.witness.copies import answer_pushed
+from assay.server.witness.answers import answer_pushed
 from assay.tasks import approve
 
 
@@ -20,15 +20,16 @@ def record_answer(request: PageRequest, origin: str, entry: Entry, verb: Verb, f
     reason = form.reason.strip()
     constraints = form.constraints
     expires = form.expires
+    seen = request.param("seen").split()  # the answers that the page showed
     choice, tests = (form.choice or None, form.skipped) if verb == "approve" else (None, ())
     if origin:
         with request.acting():
             draft = structs.replace(draft_answer(verb, reason, constraints, expires), choice=choice, tests=tests)
-        answer_pushed(request.team, request.project, origin, request.person, entry.id, draft)
+        answer_pushed(request.team, request.project, origin, request.person, entry.id, draft, seen)
         return
     with _acting_where_decided(request, entry) as directory:
         give = approve.reject if verb == "reject" else partial(approve.approve, answer=choice, tests=tests)
-        give(entry.id, directory, reason=reason, constraints=constraints, expires=expires)
+        give(entry.id, directory, reason=reason, constraints=constraints, expires=expires, seen=seen)
 
 
 def _acting_where_decided(request: PageRequest, entry: Entry) -> contextlib.AbstractContextManager[Path]:

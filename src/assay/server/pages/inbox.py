@@ -15,7 +15,7 @@ def show(request: PageRequest) -> Response:
     with request.acting() as directory:
         groups = review.waiting(directory)
     states = request.watch.refresh_all()
-    inbox = request.watch.inbox_page(number_param(request, "page") or 1, PAGE)
+    inbox = request.watch.inbox_page(number_param(request, "page") or 1, PAGE, most_answered=1)
     unseen = sum(not (state.is_seen or state.outage) for state in states)
     return request.render(
         "inbox.html",
@@ -29,3 +29,8 @@ def show(request: PageRequest) -> Response:
         groups=len(groups),
         sheets=list(dict.fromkeys(flag.sheet for group in groups for flag in group.flags)),
     )
+
+
+def show_answered(request: PageRequest) -> Response:
+    request.watch.refresh_all()
+    return request.render("answered.html", items=request.watch.inbox_page(1, 1, most_answered=PAGE).answered)

@@ -10,11 +10,12 @@ from assay.ledger.entry import EntryKind
 from assay.server.errors import HttpError
 from assay.server.page_request import PageRequest
 from assay.server.pages.lookup import find_entry, ledger_for, number_param
-from assay.server.pages.search import PAGE, search
+from assay.server.pages.search import PAGE, SearchResult, search
 from assay.server.urls import entry_url, redirect
 
 _START_OF_AN_ID = re.compile("(?![0-9]{1,7}$)[0-9a-fA-F]{4,}")  # but not a year, or an amount
 _LONGEST = 200
+PUSHED_REACH = 2000  # entries of each pushed ledger
 
 
 def show(request: PageRequest) -> Response:
@@ -43,8 +44,18 @@ def show(request: PageRequest) -> Response:
         state=state,
         before=before,
         result=result,
+        pushed=_search_pushed(request, kind, query) if query and not origin and asked is None else {},
         is_full=len(result.entries) == PAGE,
     )
+
+
+def _search_pushed(request: PageRequest, kind: str, query: str) -> dict[str, SearchResult]:
+    """A person who searches seldom knows which machine made the decision."""
+    results = {}
+    for origin in request.watch.recent_origins():
+        with request.team.ledger(request.project, origin) as copy:
+            results[origin] = search(copy, copy.size(), kind, query, PUSHED_REACH)
+    return {origin: result for origin, result in results.items() if result.entries}
 
 
 def verify(request: PageRequest) -> Response:

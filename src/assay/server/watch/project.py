@@ -4,14 +4,20 @@ import heapq
 import threading
 from collections.abc import Generator
 from datetime import UTC, datetime
+from functools import partial
 from operator import attrgetter
 
 from assay.core.errors import AssayError
 from assay.ledger.audit import audit_in_steps
+from assay.ledger.stores import database_url
 from assay.ledger.transaction import Head
-from assay.server.inbox.stored import InboxPage, StoredInbox
 from assay.server.team import Team
 from assay.server.watch.follower import LedgerFollower, LedgerStatus
+from assay.tasks.inbox.records import key_of
+from assay.tasks.inbox.rules import INBOX_RULES
+from assay.tasks.inbox.sqlite import SqliteInboxTable
+from assay.tasks.inbox.stored import InboxPage, StoredInbox
+from assay.tasks.inbox.table import InboxTable
 
 STEP = 500  # entries that the background reads before it lets a request in
 AT_ONCE = 5000  # and that a request reads itself
@@ -23,7 +29,9 @@ class ProjectWatch:
         self._team = team
         self._project = project
         self._lock = threading.Lock()
-        self._inbox = StoredInbox(team, project)
+        folder = team.project(project).folder
+        table = _open_table(team, key_of(project, folder, str(INBOX_RULES)))
+        self._inbox = StoredInbox(table, partial(team.ledger, project), folder)
         self._followers: dict[str, LedgerFollower] = {}
 
     def origins(self) -> list[str]:
@@ -50,17 +58,24 @@ class ProjectWatch:
 
         The watcher does the rest.
         """
-        own, *pushed = self.origins()
-        with self._lock:
-            followers = [self._follower(origin) for origin in pushed]
-        for follower in heapq.nlargest(_RECENT, followers, key=attrgetter("last_grew")):
-            self.refresh(follower.state.origin)
-        return [self.refresh(own), *(follower.state for follower in followers)]
+        followers = self._pushed()
+        for origin in self.recent_origins(followers):
+            self.refresh(origin)
+        return [self.refresh(""), *(follower.state for follower in followers)]
 
-    def inbox_page(self, page: int, length: int) -> InboxPage:
+    def recent_origins(self, followers: list[LedgerFollower] | None = None) -> list[str]:
+        recent = heapq.nlargest(_RECENT, followers or self._pushed(), key=attrgetter("last_grew"))
+        return [follower.state.origin for follower in recent]
+
+    def _pushed(self) -> list[LedgerFollower]:
+        origins = self._team.origins(self._project)
+        with self._lock:
+            return [self._follower(origin) for origin in origins]
+
+    def inbox_page(self, page: int, length: int, most_answered: int = 0) -> InboxPage:
         origins = self.origins()
         with self._lock:
-            return self._inbox.page(origins, page, length)
+            return self._inbox.page(origins, page, length, most_answered)
 
     def is_waiting(self, origin: str, decision: str) -> bool:
         with self._lock:
@@ -123,3 +138,11 @@ class ProjectWatch:
         if origin not in self._followers:
             self._followers[origin] = LedgerFollower(origin)
         return self._followers[origin]
+
+
+def _open_table(team: Team, name: str) -> InboxTable:
+    if (url := database_url()) is None:
+        return SqliteInboxTable(team.folder / "inbox" / f"{name}.db")
+    from assay.server.watch.postgres_inbox import PostgresInboxTable
+
+    return PostgresInboxTable(url, name)

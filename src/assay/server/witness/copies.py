@@ -1,10 +1,10 @@
-"""The server's copies of pushed ledgers, which may only grow, and people's answers to the decisions in them."""
+"""The server's copies of pushed ledgers, which may only grow."""
 
 import re
 from datetime import UTC, datetime
 
 import msgspec
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from assay.core.arbiter import RULE_NAMES
 from assay.core.claims import Case, Claim, ClaimType, Severity
@@ -12,39 +12,23 @@ from assay.core.decision import Decision
 from assay.core.errors import AssayError, RefusedError
 from assay.core.evidence import Receipt
 from assay.core.outcome import Outcome
-from assay.judge.approvals import Approval, approvals_of, sign_approval
+from assay.judge.approvals import Approval
 from assay.judge.config import policy_at
-from assay.judge.decide import StoredDecision, Submission, decide, read_stored_decision
+from assay.judge.decide import StoredDecision, Submission, decide
 from assay.ledger.blobs import MAX_BLOB
 from assay.ledger.entry import Author, Entry, EntryKind, leaf_of
 from assay.ledger.erasure import Erasure, apply_erasure
 from assay.ledger.store import Ledger
 from assay.ledger.transaction import Transaction, blob_name
 from assay.server.team import Team, server_author, witnessed_key
-from assay.tasks.approve import fitted
-from assay.tasks.waiting import pushed_key
+from assay.server.witness import answers
+from assay.tasks.team.protocol import CopyStatus, Push
+from assay.tasks.waiting import Wait
 
 MOST_LEDGERS = 10_000  # of one project
 _ORIGIN = re.compile(r"assay/[0-9a-f]{16}")
 _ID = re.compile(r"[0-9a-f]{8,64}")
-_ANSWERS = "server/answer/"
 _WAITING_ERASURES = "server/erasure/"
-
-
-class Push(Struct, frozen=True, kw_only=True):
-    """Its first entries may be ones that the server has, which shows that the histories agree."""
-
-    origin: str
-    start: int  # the place of its first entry
-    entries: list[str]
-    blobs: list[bytes] = []
-    seen: int = 0  # how many entries the server said that it has
-
-
-class CopyStatus(Struct, frozen=True, omit_defaults=True):
-    origin: str
-    size: int
-    waiting_erasures: int = 0  # that only an agent has pushed
 
 
 class _ForkError(RefusedError):
@@ -56,18 +40,20 @@ _BODIES: dict[str, type[Struct]] = {
     EntryKind.RECEIPT: Receipt,
     EntryKind.APPROVAL: Approval,
     EntryKind.ERASURE: Erasure,
+    EntryKind.WAIT: Wait,
 }
 
 
-def copy_status(team: Team, project: str, origin: str) -> CopyStatus:
-    with team.ledger(project, _checked_origin(origin)) as copy:
-        return CopyStatus(origin, copy.size())
+def copy_status(team: Team, project: str, origin: str, folder: str = "", branch: str = "") -> CopyStatus:
+    with team.ledger(project, checked_origin(origin)) as copy, team.ledger(project) as own:
+        is_served = own.exists() and own.head().origin == origin
+        return CopyStatus(origin, copy.size(), 0, is_served, answers.branch_waits(own, folder, branch))
 
 
 def receive_push(team: Team, project: str, pusher: str, push: Push, *, by_a_person: bool) -> CopyStatus:
     """Takes the whole push or none of it. A history that differs from the copy is also escalated to a person."""
     with team.server_ledger() as ledger:
-        if ledger.state(key := witnessed_key(project, _checked_origin(push.origin))) is None:
+        if ledger.state(key := witnessed_key(project, checked_origin(push.origin))) is None:
             if len(team.origins(project)) >= MOST_LEDGERS:
                 raise RefusedError(f"{project} has {MOST_LEDGERS:,} pushed ledgers", "push to another project")
             with ledger.transaction(server_author(pusher)) as transaction:
@@ -75,13 +61,13 @@ def receive_push(team: Team, project: str, pusher: str, push: Push, *, by_a_pers
     try:
         with team.ledger(project, push.origin) as copy, copy.transaction(server_author(pusher)) as transaction:
             blobs = {blob_name(data): data for data in push.blobs if len(data) <= MAX_BLOB}
-            for line in _new_lines(copy, push):
-                _adopt(copy, transaction, line, push.origin, blobs)
+            entries = [_adopt(copy, transaction, line, push.origin, blobs) for line in _new_lines(copy, push)]
             size = copy.head().size
             waiting = copy.state_keys(_WAITING_ERASURES)
     except _ForkError as fork:
         _raise_the_alarm(team, project, pusher, push.origin, fork.message)
         raise
+    answers.follow_push(team, project, push.origin, entries)
     if not (waiting and by_a_person):  # or an agent could blank what the server has witnessed
         return CopyStatus(push.origin, size, len(waiting))
     with team.ledger(project, push.origin) as copy:
@@ -91,38 +77,6 @@ def receive_push(team: Team, project: str, pusher: str, push: Push, *, by_a_pers
                 transaction.drop_state(key)
         copy.purge()
     return CopyStatus(push.origin, size)
-
-
-def answer_pushed(team: Team, project: str, origin: str, person: str, decision_id: str, draft: Approval) -> Approval:
-    """Records an answer in the project's own ledger under `pushed_key`, and NOT under the bare case key.
-
-    Whoever pushes chooses that key, and could otherwise have a person approve one of the server's own cases unseen.
-    """
-    with team.ledger(project, origin) as copy:
-        stored = read_stored_decision(copy.get(decision_id))
-    approval = sign_approval(fitted(structs.replace(draft, by=person), stored), None, stored.policy)
-    with team.ledger(project) as ledger, ledger.transaction(Author(".", "", person)) as transaction:
-        summary = f"{approval.decision} of {origin} {approval.summary}"
-        key = pushed_key(origin, approval.case_key)
-        transaction.append(EntryKind.APPROVAL, summary, approval, id=approval.id, key=key)
-        transaction.set_state(f"{_ANSWERS}{origin}/{approval.id}", approval.expires)
-    return approval
-
-
-def answers_to_pushed(team: Team, project: str, origin: str, case_key: str) -> list[Approval]:
-    """Returns the answers that were given on this server, newest first."""
-    with team.ledger(project) as ledger:
-        return approvals_of(ledger, pushed_key(origin, case_key))
-
-
-def answers_for(team: Team, project: str, origin: str) -> list[Approval]:
-    """Returns the answers that still count and have not come back in a push, oldest first."""
-    prefix = f"{_ANSWERS}{_checked_origin(origin)}/"
-    now = datetime.now(UTC)
-    with team.ledger(project) as ledger, team.ledger(project, origin) as copy:
-        ids = (key.removeprefix(prefix) for key in ledger.state_keys(prefix))
-        given = [ledger.get(answer_id).read(Approval) for answer_id in ids if not copy.has(answer_id)]
-    return sorted((answer for answer in given if answer.expires > now), key=lambda answer: answer.date)
 
 
 def _new_lines(copy: Ledger, push: Push) -> list[bytes]:
@@ -139,7 +93,7 @@ def _new_lines(copy: Ledger, push: Push) -> list[bytes]:
     return lines[len(known) :]
 
 
-def _adopt(copy: Ledger, transaction: Transaction, line: bytes, origin: str, blobs: dict[str, bytes]) -> None:
+def _adopt(copy: Ledger, transaction: Transaction, line: bytes, origin: str, blobs: dict[str, bytes]) -> Entry:
     """Appends a pushed entry. The pages will read it, so its body must be what its kind says."""
     try:
         if copy.has(msgspec.json.decode(line, type=Entry).id):
@@ -158,6 +112,7 @@ def _adopt(copy: Ledger, transaction: Transaction, line: bytes, origin: str, blo
         transaction.adopt_blob(blobs[digest])
     if isinstance(body, Erasure):
         transaction.set_state(_WAITING_ERASURES + entry.id, {"format": 1})
+    return entry
 
 
 def _follows_known_rules(decision: Decision) -> bool:
@@ -185,7 +140,7 @@ def _raise_the_alarm(team: Team, project: str, pusher: str, origin: str, problem
             )
 
 
-def _checked_origin(origin: str) -> str:
+def checked_origin(origin: str) -> str:
     if not _ORIGIN.fullmatch(origin):
         raise AssayError(f"{origin[:60]!r} is not the origin of a ledger")
     return origin

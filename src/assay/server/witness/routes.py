@@ -8,20 +8,20 @@ from starlette.routing import Route
 
 from assay.core.errors import AssayError
 from assay.server.auth import credentials_of
-from assay.server.witness import copies
-from assay.server.witness.client import ANSWERS, LEDGERS, MAX_PUSH
+from assay.server.witness import answers, copies
+from assay.tasks.team.protocol import ANSWERS, LEDGERS, MAX_PUSH, Push
 
 
 def _size(request: Request) -> Response:
     team = request.app.state.site.team
-    origin = request.query_params.get("origin", "")
-    return _json(copies.copy_status(team, credentials_of(request).token.project, origin))
+    asked = (request.query_params.get(name, "") for name in ("origin", "folder", "branch"))
+    return _json(copies.copy_status(team, credentials_of(request).token.project, *asked))
 
 
 async def _push(request: Request) -> Response:
     token = credentials_of(request).token
     try:
-        push = msgspec.json.decode(await request.body(), type=copies.Push)
+        push = msgspec.json.decode(await request.body(), type=Push)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise AssayError(f"this is not a push: {error}", "use assay ledger push") from None
     team = request.app.state.site.team
@@ -34,7 +34,7 @@ async def _push(request: Request) -> Response:
 def _answers(request: Request) -> Response:
     team = request.app.state.site.team
     origin = request.query_params.get("origin", "")
-    return _json(copies.answers_for(team, credentials_of(request).token.project, origin))
+    return _json(answers.answers_for(team, credentials_of(request).token.project, copies.checked_origin(origin)))
 
 
 def _json(value: object) -> Response:

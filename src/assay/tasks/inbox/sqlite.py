@@ -11,7 +11,7 @@ import msgspec
 from assay.core.errors import StorageError
 from assay.ledger.lock import locked
 from assay.project.files import private_folder
-from assay.server.inbox.table import InboxRow, InboxTable
+from assay.tasks.inbox.table import InboxRow, InboxTable
 
 # A crash may lose the last writes, whose entries are then read again.
 _SCHEMA = """
@@ -30,9 +30,16 @@ _VALUE = "CAST(value AS BLOB)"
 class SqliteInboxTable(InboxTable):
     """It is for one thread at a time."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, in_memory: bool = False) -> None:
         self._path = path
-        self._db: sqlite3.Connection | None = None
+        self._db = sqlite3.connect(":memory:", isolation_level=None) if in_memory else None
+        if self._db:
+            self._db.executescript(_SCHEMA)
+
+    def close(self) -> None:
+        if self._db:
+            self._db.close()
+            self._db = None
 
     def revision(self) -> int:
         return int(self._query("SELECT coalesce(max(number), 0) FROM revision")[0][0])
@@ -79,11 +86,9 @@ class SqliteInboxTable(InboxTable):
                     self._db.executescript(_SCHEMA)
             yield self._db
         except (sqlite3.Error, OSError) as error:
-            if self._db:
-                self._db.close()
-                self._db = None
+            self.close()
             if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
                 for file in self._path.parent.glob(f"{self._path.name}*"):
                     file.unlink(missing_ok=True)
-            remedy = "try again; check the disk's space, or delete the file, which the server then makes again"
+            remedy = "try again; check the disk's space, or delete the file, which Assay then makes again"
             raise StorageError(f"cannot use the inbox in {self._path}: {error}", remedy) from error

@@ -6,7 +6,9 @@ there. It is never evidence: it is emptied and filled again whenever it differs 
 
 import contextlib
 import logging
-from collections.abc import Collection, Generator, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from contextlib import AbstractContextManager
+from datetime import UTC, datetime
 from functools import partial
 from itertools import groupby
 from operator import attrgetter
@@ -15,29 +17,27 @@ import msgspec
 from msgspec import Struct
 
 from assay.core.errors import AssayError, StorageError
-from assay.judge.decide import read_stored_decision
-from assay.ledger.entry import EntryKind, from_line, leaf_of
+from assay.judge.answers import LaterAnswer, later_answers
+from assay.judge.approvals import Approval
+from assay.judge.decide import StoredDecision, read_stored_decision
+from assay.ledger.entry import EntryKind, leaf_of
 from assay.ledger.merkle import leaf_hash
 from assay.ledger.store import Ledger
-from assay.ledger.stores import database_url
 from assay.ledger.transaction import Head
-from assay.report.inbox import InboxItem, inbox_item
-from assay.server.inbox.sqlite import SqliteInboxTable
-from assay.server.inbox.table import InboxRow, InboxTable
-from assay.server.paging import paginate
-from assay.server.team import Team
-from assay.tasks.inbox import INBOX_RULES, Inbox
-from assay.tasks.inbox_records import (
+from assay.project.dates import in_utc
+from assay.tasks.inbox.item import InboxItem, inbox_item
+from assay.tasks.inbox.records import (
     Position,
     Record,
     Records,
     Tally,
     Waiting,
-    key_of,
     position_key,
     tally_key,
     waiting_key,
 )
+from assay.tasks.inbox.rules import Inbox
+from assay.tasks.inbox.table import InboxRow, InboxTable
 from assay.tasks.waiting import SEVERITIES
 
 _decode = msgspec.json.Decoder(Record).decode
@@ -46,17 +46,20 @@ _decode = msgspec.json.Decoder(Record).decode
 class InboxPage(Struct, frozen=True):
     items: Sequence[InboxItem]
     page: int
-    counts: dict[str, int]  # of all, by severity
+    counts: dict[str, int]  # of all that wait, by severity
+    answered: Sequence[InboxItem]  # the newest answer first
 
 
 class StoredInbox:
     """It is for one thread at a time. Other servers may share its table."""
 
-    def __init__(self, team: Team, project: str) -> None:
-        self._team = team
-        self._project = project
-        self._folder = team.project(project).folder
-        self._table = _open_table(team, key_of(project, self._folder, str(INBOX_RULES)))
+    def __init__(
+        self, table: InboxTable, ledger_at: Callable[[str], AbstractContextManager[Ledger]], folder: str | None = None
+    ) -> None:
+        """`ledger_at` opens the ledger of an origin. `folder` is as for `Inbox`."""
+        self._table = table
+        self._ledger_at = ledger_at
+        self._folder = folder
 
     def catch_up(self, origin: str, ledger: Ledger, head: Head, most: int, *, in_part: bool) -> int:
         """Reads up to `most` new entries. With more to read than that, and not `in_part`, it reads none.
@@ -80,7 +83,7 @@ class StoredInbox:
         if position.read and EntryKind.ERASURE in new_kinds:
             return self._start_again(origin, ledger, head, most, in_part=in_part)
         records = Records(self._fetch)
-        with self._team.ledger(self._project) as own_ledger:
+        with self._ledger_at("") as own_ledger:
             Inbox(records, self._folder, origin, ledger, own_ledger).read(rows)
         records.put(position_key(origin), Position(origin, stop, _leaf_before(ledger, stop), first_size))
         changes = records.changes()
@@ -103,7 +106,7 @@ class StoredInbox:
             records = Records(partial(_among, expected))
             start = read
             read = min(position.read, start + step)
-            with self._team.ledger(self._project, origin) as ledger, self._team.ledger(self._project) as own_ledger:
+            with self._ledger_at(origin) as ledger, self._ledger_at("") as own_ledger:
                 Inbox(records, self._folder, origin, ledger, own_ledger).read(list(ledger.rows(start, read)))
             for key, record in records.changes().items():
                 if record:
@@ -115,29 +118,42 @@ class StoredInbox:
             yield
         stored = {row for row in self._table.rows_of(origin) if row[0] != position_key(origin)}
         if stored != {_row(key, record) for key, record in expected.items()} and revision == self._table.revision():
-            logging.warning("the inbox of %a differs from its ledger, and will be read again", self._project)
+            logging.warning("the inbox of %a differs from its ledger, and will be read again", ledger.name)
             self._table.clear(origin)
 
     def is_waiting(self, origin: str, decision_id: str) -> bool:
-        return bool(self._fetch([waiting_key(origin, decision_id)]))
+        item = Records(self._fetch).get(waiting_key(origin, decision_id), Waiting)
+        return item is not None and item.answer is None
 
-    def page(self, origins: Sequence[str], page: int, length: int) -> InboxPage:
+    def page(self, origins: Sequence[str], page: int, length: int, most_answered: int) -> InboxPage:
         """The table says which decisions wait. All that is shown of each comes from its entry."""
         tallies = [tally for tally in self._fetch(list(map(tally_key, origins))).values() if isinstance(tally, Tally)]
         totals = map(sum, zip(*(tally.counts for tally in tallies), strict=False))
         counts = {severity: total for severity, total in zip(SEVERITIES, totals, strict=False) if total > 0}
-        _, page, _ = paginate(range(sum(counts.values())), page, length)
-        listed = map(self._decoded, self._table.ranked((page - 1) * length, length))
-        waiting = [record for record in listed if isinstance(record, Waiting) and record.origin in origins]
-        return InboxPage(list(self._items(waiting)), page, counts)
+        total = sum(counts.values())
+        page = max(1, min(page, -(-total // length)))
+        waiting = [record for record in self._ranked(origins, (page - 1) * length, length) if not record.answer]
+        answered = [record for record in self._ranked(origins, total, most_answered) if record.answer]
+        return InboxPage(list(self._items(waiting)), page, counts, list(self._items(answered)))
 
-    def _items(self, waiting: Sequence[Waiting]) -> Iterator[InboxItem]:
-        for origin, records in groupby(waiting, attrgetter("origin")):
-            with self._team.ledger(self._project, origin) as ledger:
-                lines = [ledger.line(record.id) for record in records]
-            for line in filter(None, lines):
-                with contextlib.suppress(AssayError, LookupError):  # the page says that the ledger does not verify
-                    yield inbox_item(origin, entry := from_line(line), read_stored_decision(entry))
+    def _ranked(self, origins: Sequence[str], skipped: int, most: int) -> list[Waiting]:
+        listed = map(self._decoded, self._table.ranked(skipped, most))
+        return [record for record in listed if isinstance(record, Waiting) and record.origin in origins]
+
+    def _items(self, listed: Sequence[Waiting]) -> Iterator[InboxItem]:
+        for origin, records in groupby(listed, attrgetter("origin")):
+            with self._ledger_at(origin) as ledger:
+                for record in records:
+                    with contextlib.suppress(AssayError, LookupError):  # the page says that the ledger does not verify
+                        stored = read_stored_decision(entry := ledger.get(record.id))
+                        answer = self._answer(ledger, stored, record.answer[1]) if record.answer else None
+                        if answer is None or in_utc(answer.approval.expires) > datetime.now(UTC):
+                            yield inbox_item(ledger, origin, entry, stored, answer)
+
+    def _answer(self, ledger: Ledger, stored: StoredDecision, answer_id: str) -> LaterAnswer:
+        with self._ledger_at("") as own_ledger:
+            approval = (own_ledger if own_ledger.has(answer_id) else ledger).get(answer_id).read(Approval)
+        return later_answers(stored, [approval])[0]
 
     def _start_again(self, origin: str, ledger: Ledger, head: Head, most: int, *, in_part: bool) -> int:
         self._table.clear(origin)
@@ -155,14 +171,6 @@ class StoredInbox:
         except (msgspec.DecodeError, ValueError):
             self._table.clear(None)
             raise StorageError("the inbox's table was damaged, and will be filled again", "try again") from None
-
-
-def _open_table(team: Team, name: str) -> InboxTable:
-    if (url := database_url()) is None:
-        return SqliteInboxTable(team.folder / "inbox" / f"{name}.db")
-    from assay.server.inbox.postgres import PostgresInboxTable
-
-    return PostgresInboxTable(url, name)
 
 
 def _leaf_before(ledger: Ledger, seq: int) -> str:

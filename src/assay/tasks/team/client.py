@@ -1,8 +1,10 @@
 """`assay ledger push` sends this ledger to a team's server, and `pull` fetches what people answered there."""
 
 import contextlib
+import math
 import os
 import ssl
+import time
 from collections.abc import Iterator
 from typing import TypeVar
 
@@ -19,12 +21,9 @@ from assay.ledger.store import Ledger
 from assay.project.addresses import is_loopback
 from assay.project.root import Directory
 from assay.records.ledger import checkpoint
-from assay.server.witness.copies import CopyStatus, Push
 from assay.tasks.approve import give
+from assay.tasks.team.protocol import ANSWERS, LEDGERS, CopyStatus, Push
 
-LEDGERS = "/api/v1/ledgers"
-ANSWERS = "/api/v1/answers"
-MAX_PUSH = 32 << 20
 _BATCH_BYTES = 4 << 20
 _BATCH_ENTRIES = 2000
 T = TypeVar("T")
@@ -48,25 +47,43 @@ class _ErrorBody(Struct):
 
 
 def push(directory: Directory, server: str | None) -> PushResult:
-    with _client(server) as client, workspace_at(directory) as workspace:
+    with connect(server) as client, workspace_at(directory) as workspace:
         origin = checkpoint(directory, None).origin
-        # The server is asked first. Otherwise a push that overtakes this one would make our ledger look cut.
-        copy = _request(client, CopyStatus, LEDGERS, origin)
-        seen = copy.size
-        size = workspace.ledger.size()
-        for batch in _batches(workspace.ledger, origin, seen, size):
-            copy = _request(client, CopyStatus, LEDGERS, origin, msgspec.json.encode(batch))
+        return send(client, workspace.ledger, copy_status(client, origin))
+
+
+def copy_status(client: httpx.Client, origin: str, **change: str) -> CopyStatus:
+    return _request(client, CopyStatus, LEDGERS, {"origin": origin, **change})
+
+
+def send(client: httpx.Client, ledger: Ledger, copy: CopyStatus, give_up: float = math.inf) -> PushResult:
+    """The server must be asked for `copy` first. Otherwise a push that overtakes this one makes our ledger look cut."""
+    origin = copy.origin
+    seen = copy.size
+    size = ledger.size()
+    for batch in _batches(ledger, origin, seen, size):
+        if time.monotonic() > give_up:
+            raise NoResultError(f"it has {copy.size:,} of {size:,} entries so far", "assay ledger push sends the rest")
+        copy = _request(client, CopyStatus, LEDGERS, {"origin": origin}, msgspec.json.encode(batch))
     return PushResult(origin, size, size - seen, copy.waiting_erasures)
 
 
 def pull(directory: Directory, server: str | None) -> PullResult:
+    with connect(server) as client:
+        return fetch(client, directory)
+
+
+def fetch(client: httpx.Client, directory: Directory) -> PullResult:
     pulled = PullResult([], [])
-    with _client(server) as client, workspace_at(directory) as workspace:
-        if not workspace.ledger.exists():
+    with workspace_at(directory) as workspace:
+        ledger = workspace.ledger
+        if not ledger.exists():
             return pulled
-        given = _request(client, list[Approval], ANSWERS, workspace.ledger.head().origin)
-        for answer in [answer for answer in given if not workspace.ledger.has(answer.id)]:
+        given = _request(client, list[Approval], ANSWERS, {"origin": ledger.head().origin})
+        for answer in [answer for answer in given if not ledger.has(answer.id)]:
             try:
+                if workspace.stored_decision(answer.decision).decision.case_key != answer.case_key:
+                    raise AssayError("it answers other contents")
                 pulled.answers.append(give(answer, answer.decision, directory, None))
             except AssayError as error:
                 pulled.problems.append(f"{answer.decision}: {error.message}")
@@ -92,7 +109,7 @@ def _batches(ledger: Ledger, origin: str, seen: int, size: int) -> Iterator[Push
 
 
 @contextlib.contextmanager
-def _client(server: str | None) -> Iterator[httpx.Client]:
+def connect(server: str | None, timeout: float = 120) -> Iterator[httpx.Client]:
     server = (server or os.environ.get("ASSAY_SERVER", "")).strip()
     token = os.environ.get("ASSAY_TOKEN", "").strip()
     if not server:
@@ -108,7 +125,7 @@ def _client(server: str | None) -> Iterator[httpx.Client]:
             tls.load_cert_chain(certificate)
         headers = {"authorization": f"Bearer {token}", "content-type": "application/json"}
         client = httpx.Client(
-            base_url=url, headers=headers, verify=tls, timeout=120, trust_env=not is_loopback(url.host)
+            base_url=url, headers=headers, verify=tls, timeout=timeout, trust_env=not is_loopback(url.host)
         )
     except httpx.InvalidURL as error:
         raise AssayError(f"{server} is no address: {error}", "write it as https://assay.example.com") from None
@@ -118,9 +135,9 @@ def _client(server: str | None) -> Iterator[httpx.Client]:
         yield client
 
 
-def _request(client: httpx.Client, answer: type[T], path: str, origin: str, body: bytes | None = None) -> T:
+def _request(client: httpx.Client, answer: type[T], path: str, query: dict[str, str], body: bytes | None = None) -> T:
     try:
-        response = client.request("POST" if body else "GET", path, params={"origin": origin}, content=body)
+        response = client.request("POST" if body else "GET", path, params=query, content=body)
         if response.is_success:
             return msgspec.json.decode(response.content, type=answer)
         refusal = msgspec.json.decode(response.content, type=_ErrorBody)

@@ -6,7 +6,7 @@ from typing import Any
 
 from assay.ledger.postgres.database import Connection, PostgresError, database_at, translating_errors
 from assay.ledger.postgres.migrations import SchemaSteps
-from assay.server.inbox.table import InboxRow, InboxTable
+from assay.tasks.inbox.table import InboxRow, InboxTable
 
 # A released step never changes: add one.
 MIGRATIONS = (

@@ -1,7 +1,7 @@
 """What the inbox remembers between entries. A record holds no text, since text can be erased from a ledger."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 from hashlib import blake2b
 from typing import TypeVar
 
@@ -9,22 +9,27 @@ from msgspec import Struct
 
 from assay.tasks.waiting import SEVERITIES
 
+_LAST_DATE = datetime.max.replace(tzinfo=UTC)
+
 
 class _Record(Struct, frozen=True, array_like=True, tag=True, gc=False):
     origin: str  # of the ledger that it follows from
 
 
 class Waiting(_Record, frozen=True):
-    """A decision that waits."""
+    """A decision that waits. Once it is answered, it stays until the work moves on, so that the answer is seen."""
 
     id: str
     date: datetime  # in UTC
     severity: str
     subjects: tuple[str, ...]  # the keys of the notes that name it
+    answer: tuple[datetime, str] | None = None  # the date and id of the newest
 
     @property
     def rank(self) -> bytes:
-        """Sorts the most severe first, then the oldest."""
+        """Sorts the most severe first, then the oldest. The answered follow, with the newest answer first."""
+        if self.answer:
+            return f"~ {(_LAST_DATE - self.answer[0]).total_seconds():020.6f} {self.origin} {self.id}".encode()
         date = self.date.isoformat(timespec="microseconds")
         return f"{SEVERITIES.index(self.severity)} {date} {self.origin} {self.id}".encode()
 
