@@ -158,7 +158,9 @@ def one_function(clone):
         after_an_edit(clone, chance)  # makes the base known
         ratios = [after_an_edit(clone, chance) / alone for _ in range(EDITS)]
         context = f"median of {EDITS}, from {min(ratios):.2f}x to {max(ratios):.2f}x; beside {alone:.1f} s"
-        met.append(report(f"{what} for one function, {clone.project.name}", statistics.median(ratios), 0.5, "x", context))
+        met.append(
+            report(f"{what} for one function, {clone.project.name}", statistics.median(ratios), 0.5, "x", context)
+        )
     return all(met)
 
 

@@ -102,3 +102,12 @@ def test_under_assay_run_a_script_that_the_hook_cannot_read_still_fails(cart, ho
     played = play(host, cart.root, steps, prefix=["assay", "run", "--"], prompt="{feedback}")
     assert completed(cart, played).retries == 1
     assert "Read-only file system" in "".join(played.heard)
+
+
+@pytest.mark.parametrize("host", CAN_BE_SENT_BACK)
+def test_the_agent_hears_a_persons_answer_with_its_next_prompt(cart, host):
+    cart.assay("init", "--host", host)
+    assay.triage("question", cart.root, reason="Cents or euros?")
+    assay.approve(assay.status(cart.root).waiting[0].id, cart.root, reason="always whole cents")
+    played = play(host, cart.root, [Say("Understood.")])
+    assert "always whole cents" in played.heard[-1], played.output

@@ -36,9 +36,9 @@ def test_the_most_severe_come_first_and_then_the_oldest(repo):
         assay.arbitrate(escalating(conflict, severity=severity), repo.root)
     assay.arbitrate(escalating("it only holds") | {"triggers": []}, repo.root)
     inbox = WatchedInbox(repo)
-    assert [row.text.conflict for row in inbox.rows()] == ["a", "b", "c", "d"]
+    assert [row.question for row in inbox.rows()] == ["a", "b", "c", "d"]
     last = inbox.watch.inbox_page(9, 3)
-    assert [item.text.conflict for item in last.items] == ["d"]
+    assert [item.question for item in last.items] == ["d"]
     assert last.page == 2
     assert last.counts == {"P0": 1, "P1": 2, "P2": 1}
 
@@ -61,7 +61,7 @@ def test_a_newer_verdict_takes_the_place_of_the_last(cart):
     inbox = WatchedInbox(cart)
     weakened = assay.check(cart.root, base="base")
     assert [(row.id, row.needs_a_signature) for row in inbox.rows()] == [(weakened.id, False)]
-    assert inbox.rows()[0].text.why == "The seal check failed: the agreed tests or their settings changed."
+    assert inbox.rows()[0].subject == "test_discount was weakened"
     cart.edit(TESTS, "> 2000", "== 2250")
     assert assay.check(cart.root, base="base").decision == "proceed"
     assert inbox.ids() == []
@@ -71,7 +71,7 @@ def test_an_agents_question_waits_until_the_work_moves_on_and_an_alarm_until_it_
     assay.freeze(cart.root)
     inbox = WatchedInbox(cart)
     assay.triage("question", cart.root, reason="Which rounding?")
-    assert ["Which rounding?" in row.text.why for row in inbox.rows()] == [True]
+    assert ["Which rounding?" in row.subject for row in inbox.rows()] == [True]
     for _ in range(3):
         assert cart.tool("Write", file_path=TESTS, content="")
         time.sleep(1)  # or they count as one call

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from assay.hosts.protocol import Json, Read
 
 # Codex hands a server only the variables that are named.
-_PASSED_ON = ("ASSAY_AGENT", "ASSAY_HOME", "ASSAY_LIMITS", "ASSAY_RUN", "VIRTUAL_ENV")
+_PASSED_ON = ("ASSAY_AGENT", "ASSAY_HOME", "ASSAY_LIMITS", "ASSAY_RUN", "ASSAY_SERVER", "ASSAY_TOKEN", "VIRTUAL_ENV")
 
 
 class Codex(Host):

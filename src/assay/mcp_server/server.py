@@ -18,6 +18,7 @@ from assay import __version__
 from assay.judge.caller import calling_agent
 from assay.mcp_server.calls import ToolReply, run_tool
 from assay.mcp_server.tools import READ_ONLY, Tools
+from assay.tasks.team.exchange import Exchange
 
 _INSTRUCTIONS = (
     "Agents propose, evidence decides. Only the decision `proceed` is a pass; `follow_up` says what to do otherwise."
@@ -32,7 +33,12 @@ def serve(directory: Path, agent: str | None) -> None:
     name = calling_agent(agent or os.environ.get("ASSAY_AGENT") or "agent")
     os.environ |= {"ASSAY_AGENT": name, "ASSAY_ACTOR": name}
     tools = Tools(directory, name)
-    build(lambda _, tool, arguments: anyio.to_thread.run_sync(run_tool, tools, tool, arguments), name).run()
+
+    def run(tool: str, arguments: dict[str, object]) -> ToolReply:
+        with Exchange(directory):
+            return run_tool(tools, tool, arguments)
+
+    build(lambda _, tool, arguments: anyio.to_thread.run_sync(run, tool, arguments), name).run()
 
 
 def build(run: ToolRunner, agent: str) -> MCPServer:

@@ -31,7 +31,7 @@ class Tools:
         self._agent = agent
 
     def status(self) -> object:
-        """The phase of the task, its retries and violations, and the next step. It runs no tests."""
+        """The phase of the task, what waits for a person, what people have answered, and the next step."""
         return status(self._directory)
 
     def align(self, spec: list[str] | None = None) -> object:

@@ -88,6 +88,8 @@ def _with_the_inbox(workspace: Workspace, status: Status) -> Status:
     if here and status.waiting_for is None:
         command = "assay review" if here[0].needs_only_review else f"assay show {here[0].id}"
         return structs.replace(status, waiting_for="person", next=command)
+    if status.waiting_for is None and any(item.is_a_change and is_here(item, workspace) for item in inbox.answered):
+        return structs.replace(status, next="assay check")
     return status
 
 

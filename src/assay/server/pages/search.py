@@ -24,10 +24,10 @@ class SearchResult(Struct, frozen=True):
     reached: int  # the place of the oldest entry that was looked at
 
 
-def search(ledger: Ledger, before: int, kind: str, query: str, reach: int = REACH) -> SearchResult:
+def search(ledger: Ledger, before: int, kind: str, query: str, reach: int = 0) -> SearchResult:
     """Words that stand in a receipt find the decision that it belongs to, unless receipts are asked for."""
     words = query.casefold().split()
-    floor = max(0, before - reach)
+    floor = max(0, before - (reach or REACH))
     # As a line spells them, so that few lines need decoding.
     spelled = [msgspec.json.encode(word).decode()[1:-1] for word in words]
     kinds = {kind, EntryKind.RECEIPT} if words and kind == EntryKind.DECISION else {kind}

@@ -81,6 +81,12 @@ class ProjectWatch:
         with self._lock:
             return self._inbox.is_waiting(origin, decision)
 
+    def has_waiting(self, origin: str) -> bool:
+        """While the ledger is still being read, it may have."""
+        is_behind = self.refresh(origin).inbox_is_behind
+        with self._lock:
+            return is_behind or bool(self._inbox.counts([origin]))
+
     def verify(self, origin: str) -> None:
         """Verifies a short ledger at once. For a long one, it asks the watcher to verify it without pauses."""
         if self.refresh(origin).size <= AT_ONCE:

@@ -13,9 +13,12 @@ from assay.tasks.team.protocol import ANSWERS, LEDGERS, MAX_PUSH, Push
 
 
 def _size(request: Request) -> Response:
-    team = request.app.state.site.team
-    asked = (request.query_params.get(name, "") for name in ("origin", "folder", "branch"))
-    return _json(copies.copy_status(team, credentials_of(request).token.project, *asked))
+    site = request.app.state.site
+    project = credentials_of(request).token.project
+    origin, folder, branch = (request.query_params.get(name, "") for name in ("origin", "folder", "branch"))
+    copy = copies.copy_status(site.team, project, origin, folder, branch)
+    is_waiting = copy.is_waiting or (copy.size > 0 and site.watch.for_project(project).has_waiting(origin))
+    return _json(msgspec.structs.replace(copy, is_waiting=is_waiting))
 
 
 async def _push(request: Request) -> Response:

@@ -34,6 +34,7 @@ class InboxItem(Struct, frozen=True, kw_only=True):
     folder: str  # the project's, within the worktree
     actor: str
     origin: str = ""  # of the ledger, if it was pushed
+    is_a_change: bool = False  # it was judged by `check`, or in check mode
     is_from_ci: bool = False
     needs_a_signature: bool = False
     needs_only_review: bool = False  # of a sheet's unread cells
@@ -64,6 +65,7 @@ def inbox_item(
         folder=entry.project,
         actor=(stored.checkout.ci_user or (entry.actor if topic else agents))[:_WIDTH],
         origin=origin,
+        is_a_change=waiting.is_a_change(stored),
         is_from_ci=stored.checkout.ci_user is not None,
         needs_a_signature=waiting.needs_a_signature(stored),
         needs_only_review=waiting.needs_only_review(stored),

@@ -125,11 +125,15 @@ class StoredInbox:
         item = Records(self._fetch).get(waiting_key(origin, decision_id), Waiting)
         return item is not None and item.answer is None
 
-    def page(self, origins: Sequence[str], page: int, length: int, most_answered: int) -> InboxPage:
-        """The table says which decisions wait. All that is shown of each comes from its entry."""
+    def counts(self, origins: Sequence[str]) -> dict[str, int]:
+        """Counts the decisions that wait, by severity."""
         tallies = [tally for tally in self._fetch(list(map(tally_key, origins))).values() if isinstance(tally, Tally)]
         totals = map(sum, zip(*(tally.counts for tally in tallies), strict=False))
-        counts = {severity: total for severity, total in zip(SEVERITIES, totals, strict=False) if total > 0}
+        return {severity: total for severity, total in zip(SEVERITIES, totals, strict=False) if total > 0}
+
+    def page(self, origins: Sequence[str], page: int, length: int, most_answered: int) -> InboxPage:
+        """The table says which decisions wait. All that is shown of each comes from its entry."""
+        counts = self.counts(origins)
         total = sum(counts.values())
         page = max(1, min(page, -(-total // length)))
         waiting = [record for record in self._ranked(origins, (page - 1) * length, length) if not record.answer]

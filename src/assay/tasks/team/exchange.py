@@ -1,4 +1,7 @@
-"""With ASSAY_SERVER and ASSAY_TOKEN set, a command fetches people's answers first, and sends its entries afterwards."""
+"""With ASSAY_SERVER and ASSAY_TOKEN set, a command first fetches people's answers.
+
+Afterwards it pushes the ledger, but only to ask a person or to settle what was asked.
+"""
 
 import contextlib
 import os
@@ -62,14 +65,13 @@ class Exchange:
             project = workspace.project
             if not workspace.ledger.size():
                 return
-            waits = bool(read_inbox(workspace).items)
-            if waits:
+            inbox = read_inbox(workspace)
+            if inbox.items:
                 announce(str(project.state), str(project.worktree))
             checkout = checkout_of(project, ())
-            origin = workspace.ledger.head().origin
-            copy = client.copy_status(connection, origin, folder=project.folder, branch=checkout.branch)
-            # Each job has a ledger of its own, and most have nothing to ask or to settle.
-            is_of_interest = checkout.ci_user is None or waits or copy.size or copy.branch_waits
+            job = {} if checkout.ci_user is None else {"folder": project.folder, "branch": checkout.branch}
+            copy = client.copy_status(connection, workspace.ledger.head().origin, **job)
+            is_of_interest = inbox.items or self.fetched or copy.is_waiting
             if is_of_interest and not copy.is_served and copy.size != workspace.ledger.size():
                 client.send(connection, workspace.ledger, copy, time.monotonic() + _MOST_SECONDS)
 

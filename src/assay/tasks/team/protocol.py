@@ -22,4 +22,4 @@ class CopyStatus(Struct, frozen=True, omit_defaults=True):
     size: int
     waiting_erasures: int = 0  # that only an agent has pushed
     is_served: bool = False  # it is the server's own ledger for the project, so it needs no copy
-    branch_waits: bool = False  # an earlier CI job of the branch that was named has asked a person
+    is_waiting: bool = False  # the inbox has a decision of it, or of an earlier CI job of the branch that was named
