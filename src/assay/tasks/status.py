@@ -69,11 +69,10 @@ def status(directory: Directory = ".") -> Status:
             return Status(phase=marker.phase, frozen=marker.is_frozen, waiting_for="agent", next=UNDER_RUN)
         if task is None or not task.is_open:
             refuse_if_lost(workspace)
-            return _with_the_inbox(workspace, status_of(workspace, task))
+            return status_of(workspace, task)
         terms = load_terms(workspace.ledger, task)
         now = seal_project(workspace.project, terms)
-        changed = tuple(change.path for change in changes_since(terms, now))
-        return _with_the_inbox(workspace, status_of(workspace, task, changed))
+        return status_of(workspace, task, tuple(change.path for change in changes_since(terms, now)))
 
 
 def _with_the_inbox(workspace: Workspace, status: Status) -> Status:
@@ -110,9 +109,9 @@ def status_of(workspace: Workspace, task: Task | None, changed: tuple[str, ...] 
         status = _idle(workspace.project, is_in_check_mode=history is not None)
     alarm = unanswered_alarm(ledger, place)
     waiting_for = "person" if alarm else status.waiting_for
-    return structs.replace(
-        status, violations=read_violations(ledger, place).counts, escalation=alarm, waiting_for=waiting_for
-    )
+    violations = read_violations(ledger, place).counts
+    status = structs.replace(status, violations=violations, escalation=alarm, waiting_for=waiting_for)
+    return _with_the_inbox(workspace, status)
 
 
 def _idle(project: Project, *, is_in_check_mode: bool) -> Status:

@@ -95,7 +95,7 @@ def _subject(stored: StoredDecision, failed: Sequence[Receipt]) -> str:
     triggers = [ground.reason.replace("_", " ") for ground in decision.grounds if ground.rule == 6]
     if not topic:
         quoted = listed([f"“{claim.statement}”" for claim in claims], _NAMED)
-        return f"{quoted}: {(triggers or [decision.grounds[0].reason])[0]}"
+        return f"{quoted} ({(triggers or [decision.grounds[0].reason])[0]})"
     found = [part for receipt in failed for part in _findings_of(receipt, by_name=topic == TESTS_PASS)]
     return listed([*triggers, *found], _NAMED) or decision.grounds[0].reason
 
