@@ -23,6 +23,12 @@ inputs:
   python:
     description: The Python 3.11 or later that Assay is installed with. The tests do not run in it.
     default: ""
+  token:
+    description: Reads the reviews, fetches the base and writes the comment. It is kept from the tests. Empty turns all that off.
+    default: ${{ github.token }}
+  comment:
+    description: Whether to keep a comment with the report on the pull request.
+    default: "true"
 
 outputs:
   decision:
@@ -70,4 +76,7 @@ runs:
         INPUT_AFFECTED: ${{ inputs.affected }}
         INPUT_STRENGTH: ${{ inputs.strength }}
         INPUT_TIMEOUT: ${{ inputs.timeout }}
+        INPUT_TOKEN: ${{ inputs.token }}
+        INPUT_COMMENT: ${{ inputs.comment }}
+      # With exec, no shell stays behind that has the token in its environment.
       run: exec "$ASSAY_PYTHON" -E -s -B "$GITHUB_ACTION_PATH/action/judge.py"

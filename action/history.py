@@ -2,6 +2,7 @@
 
 import os
 import re
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,45 @@ from assay.core.errors import AssayError
 from assay.project import git
 
 _DEEPER = ("--deepen=64", "--deepen=1024", "--unshallow")
+_CHECK_OUT = "run actions/checkout first"
 _REMEDY = "give actions/checkout fetch-depth: 0, or name the base in the input 'base'"
+_credentials: dict[str, str] = {}  # variables for git fetch alone
+
+
+def trust_workspace(folder: Path) -> None:
+    """In a container job the workspace belongs to another user, and actions/checkout trusts it only for itself."""
+    if git.commit_of(folder, "HEAD"):
+        return
+    config = str(Path(tempfile.mkdtemp(prefix="assay-git-", dir=os.environ["RUNNER_TEMP"])) / "config")
+    usual = (f"{os.environ.get('XDG_CONFIG_HOME') or '~/.config'}/git/config", "~/.gitconfig")
+    own = os.environ.get("GIT_CONFIG_GLOBAL")
+    workspace = Path(os.environ.get("GITHUB_WORKSPACE", ".")).resolve()
+    places = (place for place in (folder.resolve(), *folder.resolve().parents) if place.is_relative_to(workspace))
+    settings = [("include.path", path) for path in ((own,) if own else usual)]
+    for name, value in (*settings, *(("safe.directory", place.as_posix()) for place in places)):
+        git.git(Path(config).parent, "config", "--file", config, "--add", name, value)
+    os.environ["GIT_CONFIG_GLOBAL"] = config
+
+
+def fetch_with(folder: Path, credentials: str) -> None:
+    """Lets git fetch from a private repository whose checkout kept no credentials."""
+    server = os.environ.get("GITHUB_SERVER_URL", "https://github.com")
+    name = f"http.{server}/.extraheader"
+    if "authorization" not in (git.ask(folder, "config", "--get-urlmatch", "http.extraheader", server) or "").lower():
+        count = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+        _credentials["GIT_CONFIG_COUNT"] = str(count + 1)
+        _credentials[f"GIT_CONFIG_KEY_{count}"] = name
+        _credentials[f"GIT_CONFIG_VALUE_{count}"] = f"AUTHORIZATION: basic {credentials}"
+
+
+def fetch_files(folder: Path, base: str) -> None:
+    """A partial clone and LFS fetch a file when it is first read. Later there are no credentials for that."""
+    if git.ask(folder, "config", "--local", "--get-regexp", r"promisor$|^lfs\."):
+        with tempfile.TemporaryDirectory() as scratch:
+            env = _credentials | {"GIT_INDEX_FILE": f"{scratch}/index"}
+            os.mkdir(f"{scratch}/files")
+            checkout = ("-c", "core.sparseCheckout=false", f"--work-tree={scratch}/files", "read-tree", "--reset", "-u")
+            git.git(folder, *checkout, base, env=env)
 
 
 def base_for(folder: Path, name: str, event: dict[str, Any], named: str) -> str | None:
@@ -19,7 +58,11 @@ def base_for(folder: Path, name: str, event: dict[str, Any], named: str) -> str 
             "pull_request_target would run a stranger's tests with this repository's secrets", "use pull_request"
         )
     if not (head := git.commit_of(folder, "HEAD")):
-        raise AssayError("the repository is not checked out", "run actions/checkout first")
+        try:
+            git.git(folder, "rev-parse", "--git-dir")
+        except git.GitError as error:
+            raise AssayError(f"the repository is not checked out: {error.message}", _CHECK_OUT) from None
+        raise AssayError("the repository is not checked out", _CHECK_OUT)
     if named:
         return _resolve(folder, named)
     if request := event.get("pull_request"):
@@ -37,10 +80,22 @@ def base_for(folder: Path, name: str, event: dict[str, Any], named: str) -> str 
     return _merge_base(folder, head, _resolve(folder, default, even_if_known=True))
 
 
+def parents_of(folder: Path, commit: str) -> list[str]:
+    """Reads them from the object itself, since a shallow clone shows its commit as having no parents."""
+    header = git.git(folder, "cat-file", "commit", commit).decode(errors="replace").partition("\n\n")[0]
+    return re.findall(r"(?m)^parent ([0-9a-f]+)$", header)
+
+
+def is_merge_of(folder: Path, head: str, base: str, tip: str) -> bool:
+    """Says whether `head` has exactly the files of `tip` merged into `base`, as a squash or a rebase has too."""
+    tip = _resolve(folder, tip)
+    _merge_base(folder, tip, base)
+    merged = git.ask(folder, "merge-tree", "--write-tree", base, tip)
+    return merged is not None and merged == git.ask(folder, "rev-parse", f"{head}^{{tree}}")
+
+
 def _base_of_pull_request(folder: Path, head: str, base: str, tip: str) -> str:
-    # The parents are read from the object itself, since a shallow clone shows its commit as having no parents.
-    header = git.git(folder, "cat-file", "commit", head).decode(errors="replace").partition("\n\n")[0]
-    parents = re.findall(r"(?m)^parent ([0-9a-f]+)$", header)
+    parents = parents_of(folder, head)
     if parents[1:] == [tip]:  # GitHub's trial merge, whose base may be newer than the event's
         return _resolve(folder, parents[0])
     if head != tip and git.ask(folder, "merge-base", "--is-ancestor", "--end-of-options", tip, head) is None:
@@ -80,7 +135,7 @@ def _fetch(folder: Path, *arguments: str) -> None:
     # The job's credentials may be among its GIT_ variables, which Assay otherwise clears.
     env = {name: value for name, value in os.environ.items() if name.startswith(("GIT_CONFIG", "GIT_SS", "GIT_ASK"))}
     try:
-        git.git(folder, "fetch", "-q", "--no-tags", "--no-recurse-submodules", *arguments, env=env)
+        git.git(folder, "fetch", "-q", "--no-tags", "--no-recurse-submodules", *arguments, env=env | _credentials)
     except git.GitError as error:
         raise AssayError(f"cannot fetch the base: {error.message}", _REMEDY) from None
 

@@ -1,4 +1,4 @@
-"""The action's step runs `assay check`, writes the reports and the outputs, and exits by the decision."""
+"""The action's step runs `assay check`, reads the reviews, reports, and exits by the decision."""
 
 import contextlib
 import json
@@ -7,52 +7,69 @@ import secrets
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+import msgspec
+
+from assay.core.decision import Decision
 from assay.core.errors import AssayError
 from assay.core.outcome import Outcome
 from assay.project import git
-from assay.report.markdown_escape import block
+from assay.report.markdown_escape import block, code, inline
 from assay.report.phrasing import MEANINGS
 from assay.report.terminal import inert
-from history import base_for
+from comment import keep_comment
+from github_api import GitHub, GitHubError
+from history import base_for, fetch_files, fetch_with, trust_workspace
+from isolation import WITHHELD, basic_credentials, end_leftovers, take_token, untrusted_code
+from reviews import SIGNERS_ONLY, Subject, find_approval, subject_of
 
 _FILES = {"sarif": "assay.sarif", "markdown": "assay.md", "html": "assay.html"}
-# The tests are the pull request's code, so they are not told the files through which a step controls the job.
-_WITHHELD = ("GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY", "INPUT_")
+_ACCEPT = str(Path(__file__).with_name("accept.py"))
+_MAX_NOTES = 10
 _MAX_ERROR_LENGTH = 4000
 _UNCHANGED = "## Assay: there is no change to judge"
 
 
 def main() -> int:
+    token = take_token()
     outputs: dict[str, str] = {}
     with _commands_off():
+        event = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
+        folder = Path(_input("directory") or ".")
+        github = GitHub(token) if token else None  # made now, so that it reads its certificates before the tests run
+        comments = False
         try:
-            summary, code = _judge(outputs)
+            comments = _is_on("comment") and os.environ["GITHUB_EVENT_NAME"] != "pull_request_target"
+            if not folder.is_dir():
+                raise AssayError(f"{folder} is not a folder", "correct the input 'directory'")
+            trust_workspace(folder)
+            if token:
+                fetch_with(folder, basic_credentials(token))
+            summary, exit_code = _judge(folder, event, github, outputs)
         except AssayError as error:
             message = f"{error.message}\n{error.remedy}".strip()
-            code = error.exit_code
+            exit_code = error.exit_code
             summary = f"## ⚠️ Assay: nothing was decided\n\n{block(message[-_MAX_ERROR_LENGTH:])}"
             outputs["decision"] = "error"
             print(inert(message))
+        if github and comments and (request := event.get("pull_request")):
+            _comment(github, request, folder, summary, is_news=outputs["decision"] != "unchanged")
     _append("GITHUB_STEP_SUMMARY", summary)
-    _append(
-        "GITHUB_OUTPUT", "\n".join(f"{name}={value}" for name, value in (outputs | {"exit-code": str(code)}).items())
-    )
-    if code:  # in fixed words only
+    outputs["exit-code"] = str(exit_code)
+    _append("GITHUB_OUTPUT", "\n".join(f"{name}={value}" for name, value in outputs.items()))
+    if exit_code:  # in fixed words only
         outcome = None if outputs["decision"] == "error" else Outcome(outputs["decision"])
         verdict = f"{outcome.upper()}, {MEANINGS[outcome]}" if outcome else "Nothing was decided"
         print(f"::error title=Assay::{verdict}. The job's summary says why.")
-    return code
+    return exit_code
 
 
-def _judge(outputs: dict[str, str]) -> tuple[str, int]:
+def _judge(folder: Path, event: dict[str, Any], github: GitHub | None, outputs: dict[str, str]) -> tuple[str, int]:
     outputs["decision"] = "unchanged"
-    folder = Path(_input("directory") or ".")
-    if not folder.is_dir():
-        raise AssayError(f"{folder} is not a folder", "correct the input 'directory'")
-    event = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
     if not (base := base_for(folder, os.environ["GITHUB_EVENT_NAME"], event, _input("base"))):
         return _UNCHANGED, 0
     outputs["base"] = base
@@ -66,29 +83,71 @@ def _judge(outputs: dict[str, str]) -> tuple[str, int]:
     if description and (folder == Path() or git.changed_since(folder, base)):
         (reports / "description.md").write_bytes(description.encode(errors="replace"))
         options.append(f"--message={reports / 'description.md'}")
-    printed, code = _assay(folder, "check", "--base", base, "--if-changed", "--json", *options)
-    if not printed:
-        return _UNCHANGED, 0
-    decision = json.loads(printed)
-    (reports / "assay.json").write_bytes(printed)
-    outputs |= {"decision": Outcome(decision["decision"]), "id": decision["id"], "json": str(reports / "assay.json")}
-    for form, name in _FILES.items():
-        (reports / name).write_bytes(_assay(folder, "show", decision["id"], "--format", form)[0])
+    subject = subject_of(github, folder, os.environ["GITHUB_EVENT_NAME"], event, base) if github else None
+    fetch_files(folder, base)
+    with untrusted_code(folder):
+        printed, exit_code = _assay(folder, "check", "--base", base, "--if-changed", "--json", *options)
+        if not printed:
+            return _UNCHANGED, 0
+        decision = msgspec.json.decode(printed, type=Decision)
+        notes: tuple[str, ...] = ()
+        if github and subject and decision.decision is Outcome.ESCALATE:
+            accepted, notes = _with_reviews(github, subject, folder, decision)
+            if accepted:
+                printed = accepted
+                decision = msgspec.json.decode(accepted, type=Decision)
+                exit_code = decision.decision.exit_code
+        texts = {form: _assay(folder, "show", decision.id, "--format", form)[0] for form in _FILES}
+        print(_assay(folder, "show", decision.id)[0].decode(errors="replace"), *map(inert, notes), sep="\n")
+    if notes:
+        lines = (f"- {inline(note, 300)}\n" for note in notes[:_MAX_NOTES])
+        texts["markdown"] += "".join(("\n### Reviews\n\n", *lines)).encode(errors="replace")
+    outputs |= {"decision": decision.decision, "id": decision.id}
+    for form, name in (_FILES | {"json": "assay.json"}).items():
+        (reports / name).write_bytes(texts.get(form, printed))
         outputs[form] = str(reports / name)
-    print(_assay(folder, "show", decision["id"])[0].decode(errors="replace"))
-    return (reports / _FILES["markdown"]).read_text(encoding="utf-8"), code
+    return texts["markdown"].decode(errors="replace"), exit_code
+
+
+def _with_reviews(github: GitHub, subject: Subject, folder: Path, decision: Decision) -> tuple[bytes, tuple[str, ...]]:
+    """Returns the new decision if a review accepts the change, and otherwise the reasons why none does."""
+    result = find_approval(github, subject, decision)
+    if not result.approver:
+        return b"", result.notes
+    reason = f"a review of pull request {subject.number} at {subject.tip[:12]}"
+    printed, _ = _python(_ACCEPT, str(folder), decision.id, result.approver, reason)
+    if msgspec.json.decode(printed, type=Decision).decision is not Outcome.PROCEED:
+        return b"", (f"No review counts, because {SIGNERS_ONLY}.",)
+    return printed, ()
+
+
+def _comment(github: GitHub, request: dict[str, Any], folder: Path, summary: str, *, is_news: bool) -> None:
+    try:
+        tip = request["head"]["sha"]
+        project = "" if folder == Path() else f" in {code(folder.as_posix(), 200)}"
+        report = f"{summary}\n\n<sub>Commit {code(tip[:12])}{project}</sub>"
+        keep_comment(github, request["number"], tip, folder, report, is_news=is_news)
+    except Exception as error:  # no failure here may change the verdict; a fork's token can only read
+        print(f"Assay left no comment: {error.message if isinstance(error, GitHubError) else type(error).__name__}")
 
 
 def _assay(folder: Path, *arguments: str) -> tuple[bytes, int]:
+    return _python("-m", "assay", "-C", str(folder), *arguments)
+
+
+def _python(*arguments: str) -> tuple[bytes, int]:
     """Passes progress to the log as it comes. If there is no result, the end of stderr becomes the error."""
-    env = {name: value for name, value in os.environ.items() if not name.startswith(_WITHHELD)}
-    command = [sys.executable, "-I", "-X", "utf8", "-m", "assay", "-C", str(folder), *arguments]
+    env = {name: value for name, value in os.environ.items() if not name.startswith(WITHHELD)}
+    command = [sys.executable, "-I", "-X", "utf8", *arguments]
     error_text = ""
     with tempfile.TemporaryFile() as out:
         with subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=out, stderr=subprocess.PIPE) as run:
+            reaper = threading.Thread(target=end_leftovers, args=(run.pid,), daemon=True)
+            reaper.start()
             for line in (raw.decode(errors="replace") for raw in run.stderr or ()):
                 print(inert(line), end="", flush=True)
                 error_text = line if line.startswith("assay:") else error_text[-_MAX_ERROR_LENGTH:] + line
+            reaper.join()
         out.seek(0)
         printed = out.read()
     if run.returncode and (not printed or run.returncode not in (1, 3)):
