@@ -75,9 +75,11 @@ def does_not_count(person: str, why: str) -> str:
     return f"an answer by {person} does not count, because {why}"
 
 
-def later_answers(stored: StoredDecision, approvals: Iterable[Approval]) -> list[LaterAnswer]:
+def later_answers(
+    stored: StoredDecision, approvals: Iterable[Approval], now: datetime | None = None
+) -> list[LaterAnswer]:
     """Returns them with the newest first. At most one counts, by the arbiter's own tests."""
-    now = datetime.now(UTC)
+    now = now or datetime.now(UTC)
     later = [approval for approval in approvals if _comes_after(approval, stored.decision)]
     later.sort(key=lambda approval: (in_utc(approval.date), approval.answer == "reject"), reverse=True)
     answers: list[LaterAnswer] = []

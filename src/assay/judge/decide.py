@@ -39,6 +39,8 @@ class Submission(Struct, frozen=True, kw_only=True):
     statements: tuple[JudgedStatement, ...] = ()  # those of the agent's message
     checkout: Checkout | None = None  # if it is not the workspace's own
     is_a_turn: bool = False  # the base is the last files that check mode accepted
+    is_a_stop: bool = False  # the agent ended its turn under a freeze
+    seconds: float | None = None  # how long the gate took; a workspace adds the time that it has been open
 
 
 class StoredDecision(Struct, frozen=True, kw_only=True):
@@ -51,6 +53,8 @@ class StoredDecision(Struct, frozen=True, kw_only=True):
     decision: Decision
     checkout: Checkout = Checkout()
     is_a_turn: bool = False
+    is_a_stop: bool = False
+    seconds: float | None = None
 
 
 def keyed_case(ledger: Ledger, submission: Submission, now: datetime) -> tuple[Case, list[Evidence]]:
@@ -94,6 +98,8 @@ def decide(ledger: Ledger, transaction: Transaction, submission: Submission, now
         decision=decision,
         checkout=submission.checkout or Checkout(),
         is_a_turn=submission.is_a_turn,
+        is_a_stop=submission.is_a_stop,
+        seconds=submission.seconds,
     )
     _record(transaction, stored)
     return structs.replace(decision, tool_results=tuple(receipts))

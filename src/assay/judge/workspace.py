@@ -2,10 +2,11 @@
 
 import contextlib
 import os
+import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
 from assay.core.claims import TESTS_PASS
 from assay.core.decision import Decision
@@ -22,9 +23,21 @@ from assay.project.redaction import learn, learn_from_files, treat_as_public
 from assay.project.root import Directory, Project, choose_project
 
 
+class _Stopwatch:
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+
+    def lap(self) -> float:
+        """Returns the seconds since the last lap, so that a command with two decisions counts no time twice."""
+        started = self._started
+        self._started = time.monotonic()
+        return self._started - started
+
+
 class Workspace(Struct, frozen=True):
     project: Project
     ledger: Ledger
+    stopwatch: _Stopwatch = field(default_factory=_Stopwatch)
 
     @property
     def author(self) -> Author:
@@ -45,7 +58,8 @@ class Workspace(Struct, frozen=True):
             notice = f"CRITICAL escalation, not yet answered: the agent kept trying what is refused; assay show {alarm}"
             case = structs.replace(case, notices=(*case.notices, notice))
         checkout = submission.checkout or checkout_of(self.project, _faulty_files(submission))
-        submission = structs.replace(submission, case=case, checkout=checkout)
+        seconds = round((submission.seconds or 0) + self.stopwatch.lap(), 3)
+        submission = structs.replace(submission, case=case, checkout=checkout, seconds=seconds)
         return decide(self.ledger, transaction, submission, datetime.now(UTC))
 
 

@@ -66,7 +66,8 @@ def _reply(open_task: OpenTask, caller: StopCaller, deadline: Deadline, said: st
         if unchanged is not None and _can_be_reused(unchanged, message, is_echo or deadline.has_waited_for(unchanged)):
             verdict = unchanged
         else:
-            verdict = decide_task(open_task, tree, _gather(structs.replace(tree, message=message), deadline))[0]
+            evidence = _gather(structs.replace(tree, message=message), deadline)
+            verdict = decide_task(open_task, tree, evidence, is_a_stop=True)[0]
     if handover and is_excused and verdict.decision is not Outcome.PROCEED:
         return handover
     asks = said.rstrip().rstrip("*_\"')").endswith(("?", "\uff1f"))

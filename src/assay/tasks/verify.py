@@ -56,10 +56,13 @@ def unchanged_verdict(open_task: OpenTask, tree: WorkingTree) -> Decision | None
     return decision if still_stands(open_task.workspace, decision) else None
 
 
-def decide_task(open_task: OpenTask, tree: WorkingTree, evidence: TaskEvidence) -> tuple[Decision, Task]:
+def decide_task(
+    open_task: OpenTask, tree: WorkingTree, evidence: TaskEvidence, *, is_a_stop: bool = False
+) -> tuple[Decision, Task]:
+    submission = structs.replace(evidence.submission, is_a_stop=is_a_stop)
     with open_task.transaction() as update:
         record_violations(open_task, update, evidence.changes, tree.now.seal)
-        decision = open_task.workspace.decide(update.transaction, evidence.submission)
+        decision = open_task.workspace.decide(update.transaction, submission)
         update.task = state.judged(update.task, decision, tree.digest, evidence.failing, evidence.seconds)
     return decision, update.task
 

@@ -63,8 +63,8 @@ class ProjectWatch:
             self.refresh(origin)
         return [self.refresh(""), *(follower.state for follower in followers)]
 
-    def recent_origins(self, followers: list[LedgerFollower] | None = None) -> list[str]:
-        recent = heapq.nlargest(_RECENT, followers or self._pushed(), key=attrgetter("last_grew"))
+    def recent_origins(self, followers: list[LedgerFollower] | None = None, most: int = _RECENT) -> list[str]:
+        recent = heapq.nlargest(most, followers or self._pushed(), key=attrgetter("last_grew"))
         return [follower.state.origin for follower in recent]
 
     def _pushed(self) -> list[LedgerFollower]:

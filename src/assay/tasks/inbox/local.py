@@ -24,17 +24,17 @@ _MOST_ANSWERED = 20
 _STEP = 5000  # entries
 
 
-def read_inbox(workspace: Workspace) -> InboxPage:
+def read_inbox(workspace: Workspace, most: int = MOST_LISTED) -> InboxPage:
     """First puts on record that a verdict no longer waits, if its change is gone or was approved elsewhere."""
     if not workspace.ledger.exists():
         return InboxPage([], 1, {}, [])
-    inbox = _read(workspace)
+    inbox = _read(workspace, most)
     with contextlib.suppress(StorageError, git.GitError):  # a sandbox may let nothing be written
         if ended := list(_SettledVerdicts(workspace).among(inbox)):
             with workspace.transaction() as transaction:
                 for key, wait in ended:
                     waiting.record_wait(transaction, wait, key)
-            return _read(workspace)
+            return _read(workspace, most)
     return inbox
 
 
@@ -56,15 +56,15 @@ def leave_waiting(workspace: Workspace, decision_id: str) -> None:
             waiting.record_wait(transaction, waiting.Wait(decision_id, True, "the agent has stopped"), key)
 
 
-def _read(workspace: Workspace) -> InboxPage:
+def _read(workspace: Workspace, most: int) -> InboxPage:
     path = workspace.project.state / "inbox" / f"{key_of(workspace.ledger.name, str(INBOX_RULES))}.db"
     try:
-        return _read_through(SqliteInboxTable(path), workspace)
+        return _read_through(SqliteInboxTable(path), workspace, most)
     except StorageError:  # the table only saves time
-        return _read_through(SqliteInboxTable(path, in_memory=True), workspace)
+        return _read_through(SqliteInboxTable(path, in_memory=True), workspace, most)
 
 
-def _read_through(table: SqliteInboxTable, workspace: Workspace) -> InboxPage:
+def _read_through(table: SqliteInboxTable, workspace: Workspace, most: int) -> InboxPage:
     ledger = workspace.ledger
     head = ledger.head()
     with contextlib.closing(table):
@@ -72,7 +72,7 @@ def _read_through(table: SqliteInboxTable, workspace: Workspace) -> InboxPage:
         read = -1
         while read != (read := inbox.catch_up("", ledger, head, _STEP, in_part=True)):
             pass
-        return inbox.page([""], 1, MOST_LISTED, _MOST_ANSWERED)
+        return inbox.page([""], 1, most, _MOST_ANSWERED)
 
 
 class _SettledVerdicts:

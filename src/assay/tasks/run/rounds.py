@@ -1,6 +1,7 @@
 """`assay run` starts an agent and verifies its work, round after round, until it passes or needs a person."""
 
 import contextlib
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -144,13 +145,15 @@ def _verify(protected: ProtectedTask, options: RunOptions, scope: ScopeFacts | N
             Pack(protected.folder / task_store.CONTENTS) as sealed,
             open_working_tree(protected.project, task, terms, sealed) as tree,
         ):
+            began = time.monotonic()
             evidence = tree.gather(options.progress, scope=scope)
-            submission = structs.replace(evidence.submission, unsigned_answers=protected.answers)
+            seconds = time.monotonic() - began
+            submission = structs.replace(evidence.submission, unsigned_answers=protected.answers, seconds=seconds)
             with protected.open_task() as open_task:
                 # The tests run the agent's code too. If that meddled, a second run puts it among the findings.
                 if open_task.task.was_meddled_with == task.was_meddled_with:
                     verdict, protected.task = decide_task(
-                        open_task, tree, structs.replace(evidence, submission=submission)
+                        open_task, tree, structs.replace(evidence, submission=submission), is_a_stop=True
                     )
                     return verdict
 
