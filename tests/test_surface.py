@@ -26,6 +26,7 @@ SESSION = {
     "skill verify": "a.skill",
     "constraint add": "why --trigger production_release --expires 7d",
     "constraint list": "",
+    "stats": "",
     "log": "--kind freeze",
     "ledger checkpoint": "",
     "ledger verify": "",

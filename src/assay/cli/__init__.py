@@ -15,7 +15,7 @@ GROUPS = {
     "Claims": ("call", "arbitrate", "case", "route", "capability"),
     "Data": ("recover", "review", "skill"),
     "People": ("approve", "reject", "constraint"),
-    "Records": ("status", "log", "show", "ledger"),
+    "Records": ("status", "stats", "log", "show", "ledger"),
     "Set-up": ("init", "doctor", "hook", "mcp", "server", "schema"),
 }
 # These decide, answer or show what waits.

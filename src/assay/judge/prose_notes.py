@@ -18,7 +18,7 @@ from assay.ledger.entry import Author
 from assay.ledger.store import Ledger
 from assay.project.names import PROSE_ACCEPTED, SPOOL
 
-_PROSE = "prose"
+PROSE = "prose"
 
 
 class _Note(Struct, frozen=True):
@@ -58,7 +58,7 @@ def _submission(note: _Note) -> Submission:
     paths = [path.encode(errors="replace").decode() for path in note.paths]
     receipt = Receipt(
         id=note.id,
-        capability=_PROSE,
+        capability=PROSE,
         version="1",
         claim_types=(ClaimType.DELIVERY,),
         input={"paths": paths, "against": f"the accepted files {note.before}"},
@@ -67,6 +67,6 @@ def _submission(note: _Note) -> Submission:
         summary=f"only prose changed, which no test, checker or rule reads: {listed(paths)}",
         headline="only prose changed",
     )
-    claim = delivery_claim(_PROSE, "No test or checker can see this change.", (receipt.id,), Level.L1)
+    claim = delivery_claim(PROSE, "No test or checker can see this change.", (receipt.id,), Level.L1)
     case = Case(conflict="Does the change need a run of the tests?", claims=(claim,))
     return Submission(case=case, receipts=(receipt,), contents=note.after, policy=Policy())

@@ -9,12 +9,14 @@ from assay.claim_gate.case_file import CaseFile
 from assay.core.decision import Decision
 from assay.data_gate.profiles.profile import Profile
 from assay.project.config import CONFIG_FORMAT, whole_config
+from assay.tasks.stats.figures import Stats
 
 RECORDS: dict[str, tuple[type[msgspec.Struct], str]] = {
     "config": (whole_config(), "Assay's settings, in assay.toml"),
     "case": (CaseFile, "A case for assay arbitrate"),
     "profile": (Profile, "A sheet's profile, for assay recover"),
     "decision": (Decision, "A Decision, as --json prints it"),
+    "stats": (Stats, "The figures, as assay stats --json prints them"),
 }
 
 
@@ -23,7 +25,7 @@ def schema_of(name: str) -> dict[str, Any]:
     parts = json.loads(msgspec.json.encode(msgspec.json.schema(record)["$defs"]), object_hook=_without_pattern)
     for part in parts.values():
         part.pop("description", None)  # a docstring, which speaks to Assay's developers
-        if "properties" in part and record is not Decision:  # to which a later release may add
+        if "properties" in part and record not in (Decision, Stats):  # to which a later release may add
             part["additionalProperties"] = False
     whole = parts.pop(record.__name__)
     if name in ("config", "profile"):

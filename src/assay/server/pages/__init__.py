@@ -1,7 +1,7 @@
-"""The pages for the inbox, a decision and the ledger."""
+"""The pages for the inbox, a decision, the ledger and its figures."""
 
 from assay.server.page_request import get, post
-from assay.server.pages import decision, entry, inbox, ledger
+from assay.server.pages import decision, entry, inbox, ledger, stats
 
 ROUTES = (
     get("/", inbox.show),
@@ -11,4 +11,5 @@ ROUTES = (
     get("/ledger", ledger.show),
     post("/ledger", ledger.verify),
     get("/ledger/{id}", entry.show),
+    get("/stats", stats.show),
 )
