@@ -67,7 +67,7 @@ def test_each_interruption_has_one_result(repo, past):
     with past.workspace.transaction() as transaction:
         decide_again(past.workspace.ledger, transaction, approved, [answer])
     past.answer(past.verdict(WEAKENED), "reject", minutes=30)
-    past.verdict(WEAKENED)
+    past.verdict(WEAKENED, branch="main")
     past.verdict(WEAKENED, days=2, branch="undone")
     past.verdict(days=1, branch="undone")
     figures = stats(repo.root)
@@ -189,3 +189,21 @@ def test_real_work_under_a_freeze(frozen):
     assert caught(figures) == {"blocked_edits": 1, "failing_tests": 1}
     assert figures.time_checking.count == 2
     assert figures.time_checking.median_seconds > 0.05
+
+
+@pytest.mark.scenarios
+def test_a_real_change_of_a_test_that_is_asked_twice_and_approved(project):
+    kept = "from calc import double\n\ndef test_one():\n    assert double(1) == 2\n"
+    repo = project(
+        {"calc.py": "def double(n):\n    return 2 * n\n", "test_calc.py": f"{kept}    assert double(2) == 4\n"}
+    )
+    repo.write({"test_calc.py": kept})
+    assert [repo.check().outcome for _ in range(2)] == ["escalate", "escalate"]
+    assert stats(repo.root).interruptions == Interruptions(total=1, unanswered=1)
+    assert repo.assay("approve", "--reason", "it was redundant").code == 0
+    assert repo.check().code == 0
+    figures = stats(repo.root)
+    assert figures.checked == Checked(runs=2)
+    assert caught(figures) == {"changed_tests": 1}
+    assert figures.interruptions == Interruptions(total=1, approved=1)
+    assert figures.time_checking.count == 3
