@@ -47,7 +47,7 @@ class PullRequest(Struct, frozen=True):
 
 class GitHub:
     def __init__(self, token: str) -> None:
-        api = (os.environ.get("GITHUB_API_URL") or "https://api.github.com").rstrip("/")
+        api = os.environ["GITHUB_API_URL"].rstrip("/")
         self._repository = f"{api}/repos/{os.environ['GITHUB_REPOSITORY']}"
         self._graphql = os.environ.get("GITHUB_GRAPHQL_URL") or f"{api}/graphql"
         self._client = httpx.Client(headers=_HEADERS | {"Authorization": f"Bearer {token}"}, timeout=20)

@@ -40,7 +40,7 @@ def main() -> int:
     with _commands_off():
         event = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
         folder = Path(_input("directory") or ".")
-        github = GitHub(token) if token else None  # made now, so that it reads its certificates before the tests run
+        github = _connect(token) if token else None  # made now, so that it reads its certificates before the tests run
         comments = False
         try:
             comments = _is_on("comment") and os.environ["GITHUB_EVENT_NAME"] != "pull_request_target"
@@ -66,6 +66,14 @@ def main() -> int:
         verdict = f"{outcome.upper()}, {MEANINGS[outcome]}" if outcome else "Nothing was decided"
         print(f"::error title=Assay::{verdict}. The job's summary says why.")
     return exit_code
+
+
+def _connect(token: str) -> GitHub | None:
+    try:
+        return GitHub(token)
+    except (KeyError, OSError, ImportError, ValueError) as error:  # no address, or bad certificates or proxy settings
+        print(f"Assay reads no reviews and leaves no comment: it cannot set up a connection ({type(error).__name__})")
+        return None
 
 
 def _judge(folder: Path, event: dict[str, Any], github: GitHub | None, outputs: dict[str, str]) -> tuple[str, int]:

@@ -385,6 +385,13 @@ def test_an_approval_accepts_a_removed_test_and_looser_settings(hub, cart):
     assert hub.comments == []
 
 
+def test_a_connection_that_cannot_be_set_up_leaves_the_verdict(hub, weakened):
+    event = approved(hub, weakened)
+    job = run(hub, shallow_clone(weakened, "topic"), "pull_request", event, {"SSL_CERT_FILE": "missing.pem"})
+    assert job.code == 3, job.log
+    assert "reads no reviews" in job.log
+
+
 def test_a_partial_clone_of_another_user_is_judged(hub, weakened):
     weakened.sh("git config uploadpack.allowFilter true; git config uploadpack.allowAnySHA1InWant true")
     clone = Repo.create(weakened.root.with_name("partial"), {}, git=False)
