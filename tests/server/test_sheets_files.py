@@ -1,5 +1,7 @@
+import contextlib
 import io
 import re
+import sqlite3
 from urllib.parse import unquote
 
 import pytest
@@ -7,6 +9,7 @@ import xlsxwriter
 from python_calamine import CalamineWorkbook
 
 from assay.data_gate.uploads.names import shown_name
+from assay.ledger.sqlite import SqliteLedger
 from assay.server.sheets.upload import MAX_UPLOAD
 from data_gate.sheet_project import PROFILE
 from data_gate.test_sheets import OLE, SAVED, TEXT
@@ -28,6 +31,11 @@ def workbook(**tabs):
     return made.getvalue()
 
 
+def blobs_with(reviewer, text):
+    with SqliteLedger(reviewer.repo.root / ".git/assay") as ledger:
+        return [digest for digest, data in ledger.blobs() if text in data]
+
+
 @pytest.mark.parametrize(
     ("sent", "shown"),
     [
@@ -45,15 +53,12 @@ def test_the_shown_name(sent, shown):
     assert shown_name(sent, {"taken.csv", "taken (2).csv"}) == shown
 
 
-def test_files_are_kept_apart_in_the_state_folder_and_named_in_downloads(reviewer):
+def test_files_are_kept_apart_with_the_ledger_and_named_in_downloads(reviewer):
     names = ["../../a.csv", "a.csv", "订单; 'x'.csv", "长" * 300 + ".csv"]
     page = reviewer.upload(*((name, stock(f"unlisted-{at},Red,{at},0")) for at, name in enumerate(names)))
     assert "a (2).csv" in text_of(page)
     assert reviewer.repo.sh("git status --porcelain") == ""
-    state = reviewer.repo.root / ".git/assay"
-    holding = [file for file in state.rglob("*") if file.is_file() and b"unlisted" in file.read_bytes()]
-    assert len(holding) == 4
-    assert all(re.fullmatch(r"uploads/\w+-00\d\.csv", file.relative_to(state).as_posix()) for file in holding)
+    assert len(blobs_with(reviewer, b"unlisted")) == 4
 
     header = reviewer.get(f"{files_on(page)[2]}/result.xlsx").headers["content-disposition"]
     plain, real = re.fullmatch(r"""attachment; filename="([\w .]+)"; filename\*=UTF-8''([\w%.]+)""", header).groups()
@@ -64,7 +69,7 @@ def test_files_are_kept_apart_in_the_state_folder_and_named_in_downloads(reviewe
 
     reviewer.post(f"{page.url.path}/remove")
     assert not files_on(reviewer.get("/sheets"))
-    assert not any(file.exists() for file in holding)
+    assert blobs_with(reviewer, b"unlisted") == []
 
 
 def test_each_way_of_saving_gives_the_same_rows(reviewer):
@@ -81,7 +86,6 @@ def test_each_bad_file_gets_a_plain_message_and_spoils_no_other(reviewer):
     good = stock("bolt,Red,1,0")
     bad = {
         "gbk.csv": (stock("螺栓丂,Red,1,0").encode("gbk"), "Simplified Chinese"),
-        "tabs.xlsx": (workbook(Monday=good, Tuesday=stock("nut,Blue,2,0")), "Several of its worksheets fit"),
         "other.csv": ("Item,Colour,Count\na,Red,1\n", "It lacks the column 'Sold' of the profile stock"),
         "cut.xlsx": (workbook(One=good)[:900], "damaged"),
         "locked.xlsx": (OLE + "EncryptedPackage".encode("utf-16-le"), "encrypted"),
@@ -91,7 +95,7 @@ def test_each_bad_file_gets_a_plain_message_and_spoils_no_other(reviewer):
         "scan.pdf": ("%PDF", "not a spreadsheet"),
     }
     batch = reviewer.upload(*((name, case[0]) for name, case in bad.items()), ("good.csv", good))
-    assert "9 files could not be read" in text_of(batch)
+    assert "8 files could not be read" in text_of(batch)
     for path, (_, message) in zip(files_on(batch), bad.values(), strict=False):
         said = text_of(reviewer.get(path))
         assert message in said
@@ -100,15 +104,13 @@ def test_each_bad_file_gets_a_plain_message_and_spoils_no_other(reviewer):
         assert reviewer.get(f"{path}/result.csv").status_code == 409
     assert reviewer.column(batch.url.path, "item") == ["bolt"]
 
-    gbk, tabs, *_ = files_on(batch)
+    gbk, *_ = files_on(batch)
     assert reviewer.post(f"{gbk}/read", encoding="rot13").status_code == 400
     assert "not text in that encoding" in text_of(reviewer.post(f"{gbk}/read", encoding="cp1250"))
     garbled = text_of(reviewer.post(f"{gbk}/read", encoding="utf-16"))
     assert re.search("fits no profile in that encoding .* Simplified Chinese", garbled)
     reviewer.post(f"{gbk}/read", encoding="gb18030")
-    assert "Monday Tuesday" in text_of(reviewer.post(f"{tabs}/read", tab="Sunday"))
-    reviewer.post(f"{tabs}/read", tab="Tuesday")
-    assert reviewer.column(batch.url.path, "item") == ["螺栓丂", "nut", "bolt"]
+    assert reviewer.column(batch.url.path, "item") == ["螺栓丂", "bolt"]
 
 
 def test_profiles_that_tie_change_or_go(reviewer):
@@ -159,15 +161,18 @@ def test_what_is_refused_leaves_nothing(reviewer):
         assert "pages are for people" in text_of(sent).lower()
     assert "Choose at least one file" in text_of(reviewer.post("/sheets"))
     assert not files_on(reviewer.get("/sheets"))
-    assert not (reviewer.repo.root / ".git/assay/uploads").exists()
+    assert blobs_with(reviewer, BOOKINGS.encode()) == []
 
 
 def test_if_the_server_cannot_keep_the_files_it_says_so_and_lists_none(reviewer):
-    reviewer.repo.write({".git/assay/uploads": "in the way"})
+    reviewer.upload(("first.csv", BOOKINGS))
+    full = "CREATE TRIGGER full BEFORE INSERT ON blobs BEGIN SELECT RAISE(FAIL, 'the disk is full'); END"
+    with contextlib.closing(sqlite3.connect(reviewer.repo.root / ".git/assay/ledger.db")) as database:
+        database.execute(full)
     refused = reviewer.upload(("a.csv", BOOKINGS), ("b.csv", BOOKINGS))
     assert refused.status_code == 503
     assert "none of the files was kept" in text_of(refused).lower()
-    assert not files_on(reviewer.get("/sheets"))
+    assert len(files_on(reviewer.get("/sheets"))) == 1
 
 
 def test_another_projects_reviewer_sees_none_of_it(reviewer):

@@ -43,7 +43,6 @@ def test_a_days_work_on_either_store(either_store, running_server):
     assert reviewer.outcomes() == ["escalate", "proceed", "escalate", "hold"]
     assert reviewer.sheet_project.run("review", "--json").json == []
     assert reviewer.get(sheet).status_code == 404
-    assert not list(running_server.repo.root.glob(".git/assay/uploads/*"))
     assert reviewer.sheet_project.run("ledger", "replay").code == 0
 
 

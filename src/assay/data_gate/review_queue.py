@@ -16,6 +16,7 @@ from assay.data_gate.answers.stored import (
     SheetAnswers,
     StoredAnswer,
     UndoStep,
+    Upload,
 )
 from assay.data_gate.column_types.base import column_type_of
 from assay.data_gate.column_types.field import Field
@@ -131,14 +132,23 @@ def left_by(result: SheetResult, decision: str) -> Queue:
     )
 
 
-def of_upload(upload: str) -> str:
-    """Returns the name of an upload's queue."""
-    return _UPLOAD + upload
+def of_upload(upload: str, tab: int = 0) -> str:
+    """Returns the name of the queue of an upload's tab, which is counted among those that are read."""
+    return f"{_UPLOAD}{upload}/{tab}" if tab else _UPLOAD + upload
 
 
 def uploads_in(store: AnswerStore) -> list[str]:
     """Returns the ids of the uploads that have a queue."""
-    return [name.removeprefix(_UPLOAD) for name in store.names(Queue) if name.startswith(_UPLOAD)]
+    names = (name.removeprefix(_UPLOAD) for name in store.names(Queue) if name.startswith(_UPLOAD))
+    return list(dict.fromkeys(name.partition("/")[0] for name in names))
+
+
+def queues_of(upload: Upload) -> list[str]:
+    return [of_upload(upload.id, tab) for tab in range(max(1, sum(tab.fate == "read" for tab in upload.tabs)))]
+
+
+def flags_of(store: AnswerStore, upload: Upload) -> list[ReviewFlag]:
+    return [flag for name in queues_of(upload) for flag in store.get(Queue, name).flags]
 
 
 def sheets_in(store: AnswerStore) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import msgspec
 from msgspec import Struct, structs
@@ -13,6 +13,7 @@ from assay.core.claims import HANDOVER
 from assay.core.wording import counted
 from assay.data_gate import review_queue
 from assay.data_gate.answers.stored import AnswerStore
+from assay.data_gate.uploads import storage
 from assay.guard.state_folders import SEALS
 from assay.guard.supervision import refuse_under_run
 from assay.judge.answers import require_a_reason
@@ -41,20 +42,30 @@ class Erased(Struct, frozen=True):
 
 
 def erase(entry_id: str, directory: Directory, reason: str) -> Erased:
-    """Erasing a decision also erases its receipts. The root hash and every checkpoint stay valid."""
+    """Erasing a decision also erases its receipts, and an uploaded file that it was about.
+
+    The root hash and every checkpoint stay valid.
+    """
     require_a_person("erase from the ledger")
     require_a_reason(reason)
     refuse_under_run(directory)
     with workspace_at(directory) as workspace:
         ledger = workspace.ledger
         target = workspace.ledger.get(entry_id)
-        receipts = read_stored_decision(target).receipts if target.kind == EntryKind.DECISION else ()
-        entries = [target, *map(ledger.get, receipts)]
+        uploads = storage.uploads_behind(workspace, target.id)
+        others = {name for upload in uploads for name in (upload.decision, *upload.earlier_decisions)} - {target.id, ""}
+        subjects = [target, *map(ledger.get, sorted(others))]
+        decisions = [read_stored_decision(entry) for entry in subjects if entry.kind == EntryKind.DECISION]
+        entries = [*subjects, *(ledger.get(name) for stored in decisions for name in stored.receipts)]
+        hashes = {observation_hash for upload in uploads for observation_hash in upload.hashes}
+        entries += _reviews_of(ledger, hashes)
         finder = PhraseFinder(entries, (phrase for entry in entries for phrase in _phrases(workspace, entry)))
         with workspace.transaction() as transaction:
             erasure, format_1_count = _plan(ledger, entries, finder, reason)
             blobs = apply_erasure(ledger, transaction, erasure)
             review_queue.forget(AnswerStore(workspace), transaction, target.id)
+            for upload in uploads:
+                storage.erase(workspace, transaction, upload)
             _erase_from_state(ledger, transaction, finder)
             transaction.append(EntryKind.ERASURE, f"{target.id}: {reason}", erasure, key=target.id)
         _erase_from_caches(workspace, target, finder)
@@ -62,6 +73,12 @@ def erase(entry_id: str, directory: Directory, reason: str) -> Erased:
         if not ledger.purge():
             remains.append("the database's files may keep old copies: run this again when it is idle, as its owner")
     return Erased(blobs, len(erasure.entries), remains)
+
+
+def _reviews_of(ledger: Ledger, hashes: Collection[str]) -> list[Entry]:
+    """A review's entry quotes the cells of the sheets that it names."""
+    reviews = ledger.newest(EntryKind.REVIEW) if hashes else ()
+    return [entry for entry in reviews if any(name.encode() in bytes(entry.body) for name in hashes)]
 
 
 def _phrases(workspace: Workspace, entry: Entry) -> Iterator[str]:

@@ -76,7 +76,8 @@ def needs_a_person(stored: StoredDecision) -> bool:
     """An escalation needs one, and so does an agent's question. A run of part of the suite takes no answer."""
     outcome = stored.decision.decision
     is_a_question = outcome is Outcome.HOLD and topic_of(stored) == HANDOVER
-    return (outcome is Outcome.ESCALATE or is_a_question) and PARTIAL not in stored.case.context
+    is_an_erased_sheet = topic_of(stored) == SHEET_IS_READ and stored.case.conflict == ERASED  # its questions are gone
+    return (outcome is Outcome.ESCALATE or is_a_question) and not (PARTIAL in stored.case.context or is_an_erased_sheet)
 
 
 def needs_only_review(stored: StoredDecision) -> bool:

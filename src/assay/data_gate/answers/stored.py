@@ -145,8 +145,24 @@ class Trouble(Struct, frozen=True):
     options: tuple[str, ...] = ()
 
 
+class UploadedTab(Struct, frozen=True, kw_only=True):
+    """What became of one tab of an uploaded file."""
+
+    name: str  # empty for a text file
+    fate: Literal["read", "empty", "other", "unread"]  # "other" holds nothing like the profile's columns
+    rows: int = 0  # that were read, or that were not although they may belong
+    observation_hash: str = ""
+
+
+class UploadedBytes(StoredRecord, frozen=True, kw_only=True):
+    """An upload's contents are blobs of the ledger, so that every machine which shares it can read them."""
+
+    digest: str = ""
+    blobs: tuple[str, ...] = ()
+
+
 class Upload(StoredRecord, frozen=True, kw_only=True):
-    """A file that came through the pages. Its bytes are in the state folder, under its id."""
+    """A file that came through the pages."""
 
     id: str = ""  # its batch's, a hyphen, and its place there
     name: str = ""
@@ -161,9 +177,15 @@ class Upload(StoredRecord, frozen=True, kw_only=True):
     outcome: str = ""
     profile: str = ""
     plan_digest: str = ""
-    observation_hash: str = ""
+    observation_hash: str = ""  # of its first tab
     result_digest: str = ""
     rows: int = 0
+    tabs: tuple[UploadedTab, ...] = ()
+    earlier_decisions: tuple[str, ...] = ()
+
+    @property
+    def hashes(self) -> set[str]:
+        return {self.observation_hash, *(tab.observation_hash for tab in self.tabs)} - {""}
 
     @property
     def batch(self) -> str:
@@ -220,4 +242,5 @@ _KEY_PREFIXES: dict[type[StoredRecord], str] = {
     PatchDecision: "decided",
     UndoStep: "step",
     Upload: "upload",
+    UploadedBytes: "bytes",
 }

@@ -20,7 +20,7 @@ class UnreadTable:
     """Rows with something in a named column that are in no result. Their text is not kept: it may be private."""
 
     def __init__(self, tab: str | None, cause: str) -> None:
-        self._tab = tab
+        self.tab = tab
         self._cause = cause
         self._digest = sha256(f"{tab}\n{cause}".encode())
         self.rows: list[int] = []
@@ -36,7 +36,7 @@ class UnreadTable:
 
     @property
     def message(self) -> str:
-        where = f"from row {self.rows[0]}" + (f" of the tab {self._tab}" if self._tab else "")
+        where = f"from row {self.rows[0]}" + (f" of the tab {self.tab}" if self.tab else "")
         return f"{counted(len(self.rows), 'row')} not read, {where}: {self._cause}"
 
 

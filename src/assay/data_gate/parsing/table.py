@@ -41,15 +41,23 @@ class Table(Struct, frozen=True):
 
 
 def read_tables(file: Path, plans: Sequence[ProfilePlan], sheet: str | None, encoding: str | None) -> list[Table]:
-    """Returns a table for each tab that is read. The first also notes what other tabs have in a named column."""
+    return tables_in(tabs_to_read(file, plans, sheet, encoding), plans, file.name, is_chosen=bool(sheet))
+
+
+def tabs_to_read(file: Path, plans: Sequence[ProfilePlan], sheet: str | None, encoding: str | None) -> list[Tab]:
     tabs = tabs_of(file, sheet or (plans[0].written.sheet if len(plans) == 1 else None), encoding)
     if sheet and tabs[0].name is None:
         raise SheetError(f"{file.name} is text, and has no sheet called {sheet!r}", "leave out --sheet", "tab")
-    headers = headers_in(tabs, plans, file.name, is_chosen=bool(sheet))
-    every = [_cut(header, file.name) for header in headers]
+    return tabs
+
+
+def tables_in(tabs: Sequence[Tab], plans: Sequence[ProfilePlan], file: str, *, is_chosen: bool) -> list[Table]:
+    """Returns a table for each tab that is read. The first also notes what other tabs have in a named column."""
+    headers = headers_in(tabs, plans, file, is_chosen=is_chosen)
+    every = [_cut(header, file) for header in headers]
     read = {header.tab.name for header in headers}
     others = [tab for tab in tabs if tab.name not in read and not headers[0].plan.written.sheet]
-    unread = [table for tab in others for table in _unread_in(tab, headers[0], file.name)]
+    unread = [table for tab in others for table in _unread_in(tab, headers[0], file)]
     first, *rest = [table for table in every if table.numbers or table.unread] or every[:1]
     return [structs.replace(first, unread=first.unread + unread), *rest]
 

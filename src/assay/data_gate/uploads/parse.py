@@ -1,17 +1,31 @@
 """Parses an uploaded file, and applies the local rules and stored answers. Nothing here writes."""
 
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec import structs
+
 from assay.core.errors import AssayError
-from assay.data_gate.answers.stored import Aliases, AnswerStore, SheetAnswers, Trouble, Upload, UploadOptions
+from assay.data_gate.answers.stored import (
+    Aliases,
+    AnswerStore,
+    SheetAnswers,
+    Trouble,
+    Upload,
+    UploadedTab,
+    UploadOptions,
+)
 from assay.data_gate.parsing.observations import Observations
-from assay.data_gate.parsing.table import read_tables
+from assay.data_gate.parsing.table import tables_in, tabs_to_read
 from assay.data_gate.profiles.plan import ProfilePlan, load_plans
 from assay.data_gate.readers import SUFFIXES, tabs_of
-from assay.data_gate.readers.grid import UTF16_MARKS, SheetError
+from assay.data_gate.readers.grid import UTF16_MARKS, SheetError, Tab, titles_in
 from assay.data_gate.results.result import SheetResult
+from assay.data_gate.results.shared_keys import with_shared_keys
 from assay.data_gate.sheet import Sheet
+from assay.data_gate.uploads import contents
+from assay.judge.workspace import Workspace
 from assay.project.config import read_config
 from assay.project.gc_pause import gc_paused
 from assay.project.root import Project
@@ -29,6 +43,7 @@ ENCODINGS = {
     "utf-16": "Unicode Text (UTF-16)",
 }
 MAX_CACHED = 4  # parses; one of 100,000 rows takes tens of megabytes
+_GONE = Trouble("the file is not on this server", "upload it again")
 
 
 class TroubleError(AssayError):
@@ -40,25 +55,40 @@ class TroubleError(AssayError):
 class ParsedUpload:
     """Requests share a parsed upload, so that turning a page does not read the file again."""
 
-    def __init__(self, sheet: Sheet) -> None:
-        self._sheet = sheet
+    def __init__(self, sheets: Sequence[Sheet], tabs: tuple[UploadedTab, ...]) -> None:
+        self._sheets = sheets
+        self._tabs = tabs
         self._lock = threading.Lock()
+        self._last: tuple[list[SheetResult], list[SheetResult]] = ([], [])
 
-    def result(self, store: AnswerStore) -> SheetResult:
-        observations = self._sheet.observations
-        record = store.get(SheetAnswers, observations.hash)
-        aliases = store.get(Aliases, observations.plan.name)
+    def results(self, store: AnswerStore) -> list[SheetResult]:
+        """Returns one for each tab that is read."""
+        observed = [sheet.observations for sheet in self._sheets]
+        records = [store.get(SheetAnswers, observations.hash) for observations in observed]
+        aliases = {name: store.get(Aliases, name).by_id for name in {each.plan.name for each in observed}}
         with self._lock, gc_paused():
-            self._sheet.set_answers(record, aliases.by_id)
-            return self._sheet.result()
+            for sheet, record in zip(self._sheets, records, strict=True):
+                sheet.set_answers(record, aliases[sheet.observations.plan.name])
+            apart = [sheet.result() for sheet in self._sheets]
+            if apart != self._last[0]:
+                together = with_shared_keys(apart, [record.answers for record in records]) if apart[1:] else apart
+                self._last = (apart, together)
+            return self._last[1]
+
+    def tabs(self, results: Sequence[SheetResult]) -> tuple[UploadedTab, ...]:
+        """Says what became of each tab, in the file's order."""
+        rows = {result.observations.hash: len(result.view.units(0)) for result in results}
+        return tuple(structs.replace(tab, rows=rows.get(tab.observation_hash, tab.rows)) for tab in self._tabs)
 
 
-_cache: dict[object, ParsedUpload] = {}  # the one used last is last
+_cache: dict[tuple[object, ...], ParsedUpload] = {}  # the one used last is last
 _cache_lock = threading.Lock()
 
 
-def file_of(project: Project, upload: Upload) -> Path:
-    return project.state / "uploads" / f"{upload.id}{upload.suffix}"
+def forget_parses(upload: Upload) -> None:
+    with _cache_lock:
+        for key in [key for key in _cache if key[0] == upload.id]:
+            del _cache[key]
 
 
 def plans_of(project: Project) -> list[ProfilePlan]:
@@ -70,40 +100,51 @@ def plans_of(project: Project) -> list[ProfilePlan]:
     return load_plans(place)
 
 
-def parse_upload(project: Project, upload: Upload) -> ParsedUpload:
-    file = file_of(project, upload)
+def parse_upload(workspace: Workspace, upload: Upload) -> ParsedUpload:
     if upload.suffix not in READABLE:
         raise TroubleError(Trouble("this is not a spreadsheet", "save it as .xlsx or .csv, and upload that"))
-    if not file.is_file():
-        raise TroubleError(Trouble("the file is not on this server", "upload it again"))
+    if not contents.is_here(workspace, upload):
+        raise TroubleError(_GONE)
     try:
-        plans = plans_of(project)
+        plans = plans_of(workspace.project)
     except AssayError as error:
         raise TroubleError(Trouble(error.message, "ask an administrator to put the profiles right")) from None
     plans = [plan for plan in plans if plan.name == upload.options.profile] or plans
-    key = (file, upload.options, *(plan.digest for plan in plans))
-    sheet = _cache.get(key) or _parse(file, upload, plans)
+    key = (upload.id, upload.options, *(plan.digest for plan in plans))
+    if (parsed := _cache.get(key)) is None:
+        with contents.as_a_file(workspace, upload) as file:
+            parsed = _parse(file, upload, plans)
     with _cache_lock:
         _cache.pop(key, None)
-        _cache[key] = sheet
+        _cache[key] = parsed
         for old in list(_cache)[:-MAX_CACHED]:
             del _cache[old]
-    return sheet
+    return parsed
 
 
 def _parse(file: Path, upload: Upload, plans: list[ProfilePlan]) -> ParsedUpload:
+    if not file.is_file():
+        raise TroubleError(_GONE)
     try:
         with gc_paused():
-            table, *others = read_tables(file, plans, upload.options.tab or None, _encoding(file, upload))
-            observations = Observations(table)
+            tabs = tabs_to_read(file, plans, upload.options.tab or None, _encoding(file, upload))
+            observed = list(map(Observations, tables_in(tabs, plans, file.name, is_chosen=bool(upload.options.tab))))
     except AssayError as error:
         raise TroubleError(_trouble_of(error, file, upload.options, plans)) from None
-    if others:
-        advice = "choose the worksheet to read, and upload the file again for each of the others"
-        raise TroubleError(Trouble("several of its worksheets fit", advice, "tab", _tabs_in(file)))
-    if not observations.lines[0] and not observations.unread:
+    if not any(observations.lines[0] or observations.unread for observations in observed):
         raise TroubleError(Trouble("there are no rows below the headings", "check that it is the right file"))
-    return ParsedUpload(Sheet(upload.name, observations, rules=True, batch=upload.batch))
+    names = [f"{upload.name}[{each.tab}]" for each in observed] if observed[1:] else [upload.name]
+    sheets = [Sheet(name, each, rules=True, batch=upload.batch) for name, each in zip(names, observed, strict=True)]
+    return ParsedUpload(sheets, tuple({tab.name: _fate_of(tab, observed) for tab in tabs}.values()))
+
+
+def _fate_of(tab: Tab, observed: Sequence[Observations]) -> UploadedTab:
+    name = tab.name or ""
+    for observations in (each for each in observed if each.tab == tab.name):
+        return UploadedTab(name=name, fate="read", observation_hash=observations.hash)
+    if rows := sum(len(table.rows) for table in observed[0].unread if table.tab == tab.name):
+        return UploadedTab(name=name, fate="unread", rows=rows)
+    return UploadedTab(name=name, fate="other" if any(titles_in(tab.head())) else "empty")
 
 
 def _encoding(file: Path, upload: Upload) -> str | None:

@@ -1,24 +1,24 @@
 """Stores uploaded files, reads them again, and removes them."""
 
+import contextlib
 import os
 import secrets
-import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import BinaryIO
 
 from msgspec import structs
 
 from assay.core.errors import StorageError
 from assay.data_gate import review_queue
-from assay.data_gate.answers.stored import AnswerStore, Upload, UploadOptions
-from assay.data_gate.uploads import decisions
+from assay.data_gate.answers.stored import AnswerStore, SheetAnswers, Upload, UploadedBytes, UploadOptions
+from assay.data_gate.uploads import contents, decisions
 from assay.data_gate.uploads.names import shown_name, split
-from assay.data_gate.uploads.parse import READABLE, file_of
+from assay.data_gate.uploads.parse import READABLE, forget_parses
 from assay.guard.supervision import refuse_under_run
 from assay.judge.caller import actor
-from assay.judge.workspace import workspace_at
+from assay.judge.workspace import Workspace, workspace_at
+from assay.ledger.transaction import Transaction
 from assay.project.root import Directory
 
 
@@ -30,28 +30,28 @@ def receive(files: Sequence[tuple[str, BinaryIO]], directory: Directory) -> list
     uploads = []
     with workspace_at(directory) as workspace:
         store = AnswerStore(workspace)
-        written = list[Path]()
-        try:
+        with _saying_that_nothing_was_kept(), workspace.transaction() as transaction:
+            taken = {earlier.name for _, earlier in store.every(Upload)} | {*review_queue.sheets_in(store).values()}
             for at, (sent, stream) in enumerate(files, 1):
-                suffix = split(shown_name(sent, ()))[1].lower()
+                taken.add(name := shown_name(sent, taken))
+                suffix = split(name)[1].lower()
                 size = stream.seek(0, os.SEEK_END)
-                uploads.append(Upload(id=f"{batch}-{at:03}", name=sent, suffix=suffix, size=size, by=actor(), date=now))
+                uploads.append(Upload(id=f"{batch}-{at:03}", name=name, suffix=suffix, size=size, by=actor(), date=now))
+                store.put(transaction, uploads[-1], uploads[-1].id)
                 if suffix in READABLE:
-                    written.append(file_of(workspace.project, uploads[-1]))
-                    _keep(stream, written[-1])
-            with workspace.transaction() as transaction:
-                taken = {earlier.name for _, earlier in store.every(Upload)} | {*review_queue.sheets_in(store).values()}
-                for at, upload in enumerate(uploads):
-                    uploads[at] = structs.replace(upload, name=shown_name(upload.name, taken))
-                    taken.add(uploads[at].name)
-                    store.put(transaction, uploads[at], upload.id)
-        except BaseException:
-            for file in filter(Path.is_file, written):
-                file.unlink()
-            raise
+                    contents.keep(workspace, transaction, uploads[-1], stream)
         for upload in uploads:
             decisions.read(workspace, upload, is_asked_for=True)
     return uploads
+
+
+@contextlib.contextmanager
+def _saying_that_nothing_was_kept() -> Iterator[None]:
+    try:
+        yield
+    except StorageError as error:
+        remedy = "none of the files was kept; tell an administrator, and upload them again"
+        raise StorageError(f"the server cannot store the files: {error.message}", remedy) from None
 
 
 def read_again(upload: Upload, options: UploadOptions, directory: Directory) -> None:
@@ -68,19 +68,32 @@ def remove(uploads: Sequence[Upload], directory: Directory) -> None:
         with workspace.transaction() as transaction:
             for upload in uploads:
                 decisions.close(workspace, transaction, store.get(Upload, upload.id), "the upload was removed")
-                store.put(transaction, Upload(), upload.id)
-        for upload in uploads:
-            file_of(workspace.project, upload).unlink(missing_ok=True)
+                _discard(workspace, transaction, upload)
 
 
-def _keep(stream: BinaryIO, file: Path) -> None:
-    try:
-        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        stream.seek(0)
-        with file.open("xb") as kept:
-            shutil.copyfileobj(stream, kept)
-            kept.flush()
-            os.fsync(kept.fileno())
-    except OSError as error:
-        remedy = "none of the files was kept; tell an administrator, and upload them again"
-        raise StorageError(f"the server cannot store the files: {error.strerror}", remedy) from None
+def uploads_behind(workspace: Workspace, decision: str) -> list[Upload]:
+    """Returns the upload that a decision was about, and any other with the same contents."""
+    store = AnswerStore(workspace)
+    every = [upload for _, upload in store.every(Upload)]
+    own = [upload for upload in every if decision in (upload.decision, *upload.earlier_decisions)]
+    digests = {store.get(UploadedBytes, upload.id).digest for upload in own} - {""}
+    return [
+        upload
+        for upload in every
+        if upload in own or (digests and store.get(UploadedBytes, upload.id).digest in digests)
+    ]
+
+
+def erase(workspace: Workspace, transaction: Transaction, upload: Upload) -> None:
+    """Leaves nothing of the file: neither its bytes, nor its questions, nor the answers to them."""
+    store = AnswerStore(workspace)
+    decisions.clear_queues(store, transaction, upload)
+    for observation_hash in upload.hashes:
+        store.put(transaction, SheetAnswers(), observation_hash)
+    _discard(workspace, transaction, upload)
+
+
+def _discard(workspace: Workspace, transaction: Transaction, upload: Upload) -> None:
+    AnswerStore(workspace).put(transaction, Upload(), upload.id)
+    contents.discard(workspace, transaction, upload)
+    forget_parses(upload)

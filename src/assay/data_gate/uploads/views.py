@@ -1,5 +1,6 @@
 """The current state of uploads, for the pages. Nothing here writes to the ledger."""
 
+import contextlib
 import tempfile
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -7,11 +8,11 @@ from pathlib import Path
 from msgspec import Struct
 
 from assay.core.errors import AssayError
-from assay.core.outcome import Outcome
 from assay.data_gate import review_queue
-from assay.data_gate.answers.stored import AnswerStore, Queue, ReviewFlag, SheetAnswers, Trouble, Upload
+from assay.data_gate.answers.stored import AnswerStore, ReviewFlag, SheetAnswers, Trouble, Upload
 from assay.data_gate.results.exports import export
 from assay.data_gate.results.result import SheetResult
+from assay.data_gate.uploads.decisions import has_its_decision
 from assay.data_gate.uploads.parse import TroubleError, parse_upload, plans_of
 from assay.judge.workspace import workspace_at
 from assay.project.root import Directory
@@ -30,21 +31,17 @@ class AnsweredQuestion(Struct, frozen=True):
 
 
 class OpenedUpload(UploadStatus, frozen=True):
-    result: SheetResult | None
+    results: Sequence[SheetResult]  # one for each tab that is read
     trouble: Trouble | None
-    answers: Sequence[AnsweredQuestion] = ()
+    answers: Sequence[Sequence[AnsweredQuestion]] = ()  # likewise
     queued: Sequence[ReviewFlag] = ()
 
     @property
     def is_stale(self) -> bool:
-        """Says whether the upload's decision or queue no longer matches its result."""
-        result = self.result
-        upload = self.upload
-        if result is None:
-            return False
-        if result.plan.digest != upload.plan_digest or _subjects(result.flags) != _subjects(self.queued):
-            return True
-        return result.digest != upload.result_digest and not (result.flags and upload.outcome == Outcome.ESCALATE)
+        """Says whether the upload's decision or queue no longer matches its results."""
+        flags = [flag for result in self.results for flag in result.flags]
+        is_current = _subjects(flags) == _subjects(self.queued) and has_its_decision(self.upload, self.results)
+        return bool(self.results) and not is_current
 
 
 def profile_names(directory: Directory) -> list[str]:
@@ -73,25 +70,23 @@ def open_upload(status: UploadStatus, directory: Directory) -> OpenedUpload:
     with workspace_at(directory) as workspace:
         store = AnswerStore(workspace)
         try:
-            result = parse_upload(workspace.project, upload).result(store)
+            results = parse_upload(workspace, upload).results(store)
         except TroubleError as error:
-            return OpenedUpload(upload, status.questions, None, error.trouble)
-        answers = _answers(store.get(SheetAnswers, result.observations.hash), result)
-        return OpenedUpload(
-            upload, status.questions, result, None, answers, store.get(Queue, review_queue.of_upload(upload.id)).flags
-        )
+            return OpenedUpload(upload, status.questions, [], error.trouble)
+        answers = [_answers(store.get(SheetAnswers, result.observations.hash), result) for result in results]
+        return OpenedUpload(upload, status.questions, results, None, answers, review_queue.flags_of(store, upload))
 
 
 def result_behind(sheet: str, group: str, directory: Directory) -> tuple[Upload, SheetResult] | None:
-    """Returns the upload of this name that waits with this group, and its result, if there is one."""
+    """Returns the upload that waits with this group, and its result of this name, if there is one."""
     with workspace_at(directory) as workspace:
         store = AnswerStore(workspace)
         for upload in (store.get(Upload, name) for name in review_queue.uploads_in(store)):
-            if upload.name == sheet and group in _questions(store, upload):
-                try:
-                    return upload, parse_upload(workspace.project, upload).result(store)
-                except TroubleError:
-                    break
+            if sheet.startswith(upload.name) and group in _questions(store, upload):
+                with contextlib.suppress(TroubleError):
+                    for result in parse_upload(workspace, upload).results(store):
+                        if result.sheet == sheet:
+                            return upload, result
     return None
 
 
@@ -106,11 +101,11 @@ def export_bytes(results: Sequence[SheetResult], suffix: str, *, name_sheets: bo
 
 
 def _subjects(flags: Sequence[ReviewFlag]) -> set[tuple[object, ...]]:
-    return {(flag.row, flag.field, flag.reason, flag.token) for flag in flags}
+    return {(flag.sheet, flag.row, flag.field, flag.reason, flag.token) for flag in flags}
 
 
 def _questions(store: AnswerStore, upload: Upload) -> frozenset[str]:
-    return frozenset(flag.group for flag in store.get(Queue, review_queue.of_upload(upload.id)).flags)
+    return frozenset(flag.group for flag in review_queue.flags_of(store, upload))
 
 
 def _answers(record: SheetAnswers, result: SheetResult) -> list[AnsweredQuestion]:

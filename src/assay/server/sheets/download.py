@@ -24,12 +24,12 @@ def download(request: PageRequest) -> Response:
     for sheet in sheets:
         if sheet.trouble:
             raise HttpError(409, f"{sheet.upload.name} can no longer be read", "open it under Sheets to see why")
-    if not (results := [sheet.result for sheet in sheets if sheet.result]):
+    if not (results := [result for sheet in sheets for result in sheet.results]):
         raise HttpError(409, "nothing has been read, so there is no result", "open it under Sheets to see why")
     first = statuses[0].upload
     is_batch = request.param("id") == first.batch
     stem = f"sheets {first.date:%Y-%m-%d %H.%M}" if is_batch else split(first.name)[0]
-    contents = views.export_bytes(results, f".{kind}", name_sheets=is_batch)
+    contents = views.export_bytes(results, f".{kind}", name_sheets=is_batch or len(results) > 1)
     return Response(contents, 200, {"content-disposition": _attachment(f"{stem} result.{kind}")}, _TYPES[kind])
 
 

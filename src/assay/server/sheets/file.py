@@ -23,18 +23,23 @@ _MOST_ANSWERS = 200
 def show(request: PageRequest) -> Response:
     with request.acting() as directory:
         sheet = views.open_upload(find_uploads(request, directory)[0], directory)
-    if (result := sheet.result) is None:
+    if not sheet.results:
         return request.render("sheets/trouble.html", upload=sheet.upload, trouble=sheet.trouble, encodings=ENCODINGS)
+    tab = min(number_or_zero(request, "tab"), len(sheet.results) - 1)
+    result = sheet.results[tab]
+    queued = [flag for flag in sheet.queued if flag.sheet == result.sheet]
     selection = request.param("show") if request.param("show") in SELECTIONS else ""
     leaves, page, pages = paginate(leaves_in(result, selection), number_or_zero(request, "page"), LINES_A_PAGE)
     return request.render(
         "sheets/sheet.html",
         sheet=sheet,
         upload=sheet.upload,
+        result=result,
+        tab=tab,
         rows=len(result.view.units(0)),
         recovered=sum(len(solved.cells) for solved in result.solved),
-        grid=grid_of(result, leaves, result.flags if sheet.is_stale else sheet.queued),
-        answers=sheet.answers[-_MOST_ANSWERS:],
+        grid=grid_of(result, leaves, result.flags if sheet.is_stale else queued),
+        answers=sheet.answers[tab][-_MOST_ANSWERS:],
         selection=selection,
         page=page,
         pages=pages,
@@ -55,7 +60,7 @@ def read_again(request: PageRequest) -> Response:
 def take_back(request: PageRequest) -> Response:
     with request.acting() as directory:
         upload = find_uploads(request, directory)[0].upload
-        if upload.observation_hash:
+        for observation_hash in upload.hashes:
             with contextlib.suppress(review.SettledError):
-                review.revoke(request.param("group"), directory, only=upload.observation_hash)
+                review.revoke(request.param("group"), directory, only=observation_hash)
     return redirect(f"/sheets/files/{upload.id}")
