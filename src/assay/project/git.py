@@ -247,8 +247,8 @@ def count_uncommitted(folder: Path, paths: Collection[str]) -> int:
 
 
 def branch_tips(folder: Path) -> dict[str, str]:
-    lines = os.fsdecode(git(folder, "for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads"))
-    return {name: commit for name, _, commit in (line.partition(" ") for line in lines.splitlines())}
+    lines = git(folder, "for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads").splitlines()
+    return {name: commit for name, _, commit in (line.decode(errors="replace").partition(" ") for line in lines)}
 
 
 def changed_since(folder: Path, commit: str | None) -> set[str]:

@@ -28,7 +28,7 @@ class Repository(Struct, frozen=True):
 
     def branch(self) -> str:
         """Returns "" for a detached HEAD. A server asks for every decision, so git is started only under reftable."""
-        head = (self.git_dir / "HEAD").read_text(encoding="utf-8", errors="replace").strip()
+        head = (self.git_dir / "HEAD").read_text(encoding="utf-8", errors="replace").strip(" \n")
         if head.endswith("/.invalid"):
             return ask(self.top, "branch", "--show-current") or ""
         return head.partition("ref: refs/heads/")[2]
