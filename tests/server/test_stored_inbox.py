@@ -17,6 +17,7 @@ from assay.core.claims import BASE, HANDOVER, TESTS_PASS, Case, Claim, ClaimType
 from assay.core.decision import Policy
 from assay.core.outcome import Outcome
 from assay.judge.answers import draft_answer
+from assay.judge.checkout import Checkout
 from assay.judge.decide import StoredDecision
 from assay.ledger.entry import Author, EntryKind
 from assay.ledger.transaction import new_id, new_origin
@@ -24,6 +25,7 @@ from assay.server.team import Team, witnessed_key
 from assay.server.watch import project as watching
 from assay.server.watch.project import ProjectWatch
 from assay.tasks.inbox import stored
+from assay.tasks.waiting import Wait, record_wait
 from server.running_server import escalating
 
 VERDICTS = ("check", "verify")
@@ -251,3 +253,37 @@ def test_the_table_has_no_text_that_an_erasure_would_leave_behind(project):
     kept = b"".join(file.read_bytes() for file in (team.folder / "inbox").iterdir())
     assert b"Waiting" in kept
     assert b"Zelda" not in kept
+
+
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.team) for seed in range(1, 4))])
+def test_branches_rejections_and_waits_give_the_same_table_in_any_order_of_reading(team, seed, monkeypatch, caplog):
+    chance = random.Random(seed)
+    pushed = new_origin()
+    with team.transaction() as transaction:
+        transaction.set_state(witnessed_key("repo", pushed), {"format": 1})
+    watch = ProjectWatch(team, "repo")
+    monkeypatch.setattr(watching, "STEP", 3)
+    decided = []
+    for event in islice(random_events(chance, ["", pushed]), 80):
+        is_new = event.kind in DECISIONS or not decided
+        about = event._replace(kind="check", severity="P1") if is_new else chance.choice(decided)
+        origin = about.origin if is_new else chance.choice(["", about.origin])
+        key = about.key if origin == about.origin else f"{about.origin}/{about.key}"
+        with team.ledger("repo", origin) as ledger, ledger.transaction(Author(".", about.worktree, "")) as transaction:
+            if is_new:
+                decision = structs.replace(decision_of(about), checkout=Checkout(chance.choice(["", *"uvwxyz"])))
+                transaction.append(EntryKind.DECISION, "", decision, id=about.id, key=key)
+                decided.append(about)
+            elif event.kind.startswith("answer"):
+                answer = draft_answer(chance.choice(["approve", "reject"]), "seen", (), None)
+                answer = structs.replace(answer, decision=about.id, case_key=about.key)
+                transaction.append(EntryKind.APPROVAL, "", answer, id=answer.id, key=key)
+            else:
+                record_wait(transaction, Wait(about.id, origin == about.origin and chance.random() < 0.5, ""), key)
+        if chance.random() < 0.3:
+            watch.refresh(chance.choice(["", pushed]), in_background=True)
+    assert (before := listed(watch))
+    for origin in ("", pushed):
+        watch.verify(origin)
+    assert "differs from its ledger" not in caplog.text
+    assert listed(watch) == before
