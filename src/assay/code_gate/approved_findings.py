@@ -24,6 +24,7 @@ from assay.judge.case_key import result_digest
 from assay.judge.decide import Submission, read_stored_decision
 from assay.ledger.entry import EntryKind
 from assay.ledger.store import Ledger
+from assay.project.dates import in_utc
 from assay.project.syntax import IMPORTS, tokens, walk
 from assay.project.test_syntax.languages import read_source
 
@@ -39,6 +40,7 @@ class EarlierAnswers(Struct, frozen=True):
     @classmethod
     def read(cls, ledger: Ledger, folder: str) -> "EarlierAnswers":
         approvals = [entry.read(Approval) for entry in ledger.newest(EntryKind.APPROVAL)]
+        approvals.sort(key=lambda approval: in_utc(approval.date), reverse=True)  # a fetched one is recorded late
         return cls(ledger, folder, approvals, frozenset(approval.id for approval in approvals))
 
     def accepted_keys(self, policy: Policy) -> dict[str, Approval]:

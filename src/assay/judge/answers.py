@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from assay.core.arbiter import check_validity
 from assay.core.decision import Decision
@@ -20,6 +20,7 @@ from assay.project.dates import in_utc
 
 MAX_TEXT = 10_000
 DEFAULT_LIFE = timedelta(days=30)
+_MOST_SKEW = timedelta(days=1)  # an agent can push any date
 
 
 def require_a_reason(reason: str) -> None:
@@ -55,6 +56,12 @@ def draft_answer(
         date=now,
         expires=expires,
     )
+
+
+def dated_after(draft: Approval, earlier: Iterable[Approval]) -> Approval:
+    """The newest answer counts, and the earlier ones may come from a machine whose clock is ahead."""
+    dates = [date for answer in earlier if (date := in_utc(answer.date)) < draft.date + _MOST_SKEW]
+    return structs.replace(draft, date=max((draft.date, *(date + timedelta(microseconds=1) for date in dates))))
 
 
 class LaterAnswer(Struct, frozen=True):

@@ -16,7 +16,7 @@ from assay.core.outcome import Outcome
 from assay.core.wording import listed
 from assay.guard.news import announce
 from assay.guard.supervision import refuse_under_run
-from assay.judge.answers import draft_answer, is_answered, refuse_if_overtaken
+from assay.judge.answers import dated_after, draft_answer, is_answered, refuse_if_overtaken
 from assay.judge.approvals import Approval, approvals_of, record_approval, sign_approval
 from assay.judge.checkout import checkout_of
 from assay.judge.decide import StoredDecision
@@ -92,6 +92,8 @@ def give(
     refuse_under_run(directory)
     with workspace_at(directory) as workspace:
         ruling = workspace.stored_decision(decision_id)
+        if not draft.decision:  # a fetched answer keeps its date
+            draft = dated_after(draft, (entry.read(Approval) for entry in workspace.ledger.newest(EntryKind.APPROVAL)))
         draft = fitted(draft, ruling)
         approval = sign_approval(draft, Path(key).expanduser() if key else None, ruling.policy)
         with workspace.transaction() as transaction:

@@ -4,9 +4,9 @@ from assay.core.digest import digest_of
 from assay.core.errors import AssayError
 from assay.core.evidence import Receipt
 from assay.core.outcome import Outcome
-from assay.judge.decide import StoredDecision, failed_receipts
+from assay.judge.decide import StoredDecision, failed_receipts, read_stored_decision
 from assay.judge.receipts import read_receipt
-from assay.ledger.entry import Entry
+from assay.ledger.entry import Entry, EntryKind
 from assay.ledger.store import Ledger
 from assay.tasks import waiting
 
@@ -32,6 +32,12 @@ def question_of(copy: Ledger, entry: Entry, stored: StoredDecision) -> str | Non
     against = [ground for ground in grounds if ground[1] is not Outcome.PROCEED]
     contents = "" if waiting.asks_only_about_findings(stored, failed) else decision.case_key
     return digest_of(ascii((entry.project, against, [_as_shown(copy, receipt) for receipt in failed], contents)))
+
+
+def questions_about(copy: Ledger, case_key: str) -> set[str]:
+    """Returns what a case has asked. An answer may name any of its decisions, even one that an approval let proceed."""
+    entries = copy.newest(EntryKind.DECISION, case_key)
+    return {question for entry in entries if (question := question_of(copy, entry, read_stored_decision(entry)))}
 
 
 def _as_shown(copy: Ledger, receipt: Receipt) -> object:

@@ -84,10 +84,19 @@ def fetch(client: httpx.Client, directory: Directory) -> PullResult:
             try:
                 if workspace.stored_decision(answer.decision).decision.case_key != answer.case_key:
                     raise AssayError("it answers other contents")
+                if answer.answer == "approve" and _has_an_unsent_rejection(client, ledger, answer.case_key):
+                    raise AssayError("it was rejected here, which the approver has not seen")
                 pulled.answers.append(give(answer, answer.decision, directory, None))
             except AssayError as error:
                 pulled.problems.append(f"{answer.decision}: {error.message}")
     return pulled
+
+
+def _has_an_unsent_rejection(client: httpx.Client, ledger: Ledger, case_key: str) -> bool:
+    last = next(iter(ledger.newest(EntryKind.APPROVAL, case_key, limit=1)), None)
+    if last is None or last.read(Approval).answer != "reject":
+        return False
+    return last.seq >= copy_status(client, ledger.head().origin).size
 
 
 def _batches(ledger: Ledger, origin: str, seen: int, size: int) -> Iterator[Push]:

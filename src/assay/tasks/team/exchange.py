@@ -17,6 +17,7 @@ from assay.judge.approvals import Approval
 from assay.judge.checkout import checkout_of
 from assay.judge.decide import decide_again
 from assay.judge.workspace import workspace_at
+from assay.ledger.entry import EntryKind
 from assay.ledger.stores import database_url
 from assay.project.root import Directory
 from assay.tasks.inbox.local import read_inbox
@@ -71,7 +72,9 @@ class Exchange:
             checkout = checkout_of(project, ())
             job = {} if checkout.ci_user is None else {"folder": project.folder, "branch": checkout.branch}
             copy = client.copy_status(connection, workspace.ledger.head().origin, **job)
-            is_of_interest = inbox.items or self.fetched or copy.is_waiting
+            last_answers = workspace.ledger.newest(EntryKind.APPROVAL, limit=1)  # one may take an approval back
+            has_a_new_answer = any(0 < copy.size <= entry.seq for entry in last_answers)
+            is_of_interest = inbox.items or copy.is_waiting or has_a_new_answer
             if is_of_interest and not copy.is_served and copy.size != workspace.ledger.size():
                 client.send(connection, workspace.ledger, copy, time.monotonic() + _MOST_SECONDS)
 
