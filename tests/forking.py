@@ -33,7 +33,6 @@ from pathlib import Path
 _NOT_PRELOADED = (
     "assay.__main__",
     "assay.claim_gate.capabilities.adapters.mcp",
-    "assay.cli.run",  # importing it replaces the function of that name
     "assay.cli.server",
     "assay.cli.worker",
     "assay.code_gate.injected",

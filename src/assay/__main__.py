@@ -15,9 +15,9 @@ def main() -> None:
         if sys.argv[2] in HOSTS:
             os._exit(hook.main(sys.argv[2]))  # and tidying up the interpreter would take a tenth as long
 
-    from assay.cli import run
+    from assay import cli
 
-    sys.exit(run(sys.argv[1:]))
+    sys.exit(cli.main(sys.argv[1:]))
 
 
 if __name__ == "__main__":

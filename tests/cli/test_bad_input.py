@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from assay.cli import run
+from assay.cli import main
 from simulator import CART, SOURCE, TESTS
 
 pytestmark = pytest.mark.scenarios
@@ -159,7 +159,7 @@ def test_a_crash_is_one_line_and_a_log(monkeypatch, capsys, tmp_path):
     monkeypatch.setattr("assay.cli.status.status", lambda _: 1 / 0)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setattr("signal.signal", lambda *_: None)
-    assert run(["status"]) == 4
+    assert main(["status"]) == 4
     (line,) = capsys.readouterr().err.splitlines()
     (log,) = tmp_path.iterdir()
     assert str(log) in line

@@ -61,5 +61,5 @@ def assay(ctx: click.Context, directory: Path) -> None:
         begin_exchange(ctx, directory)
 
 
-def run(arguments: Sequence[str]) -> int:
+def main(arguments: Sequence[str]) -> int:
     return report_failures(lambda: assay.main(arguments, "assay", standalone_mode=False))
