@@ -8,7 +8,6 @@ from msgspec import structs
 
 import assay
 from assay.judge.answers import draft_answer
-from assay.server.pages import answer as answer_page
 from assay.tasks.approve import give
 from server import test_answers_travel as travel
 from server.test_answers_travel import Colleague
@@ -69,12 +68,13 @@ def test_a_rejection_that_was_given_offline_stands(server, laptop):
     assert [laptop.check().outcome for _ in range(2)] == ["stop", "stop"]
 
 
-def test_a_rejection_replaces_an_approval_from_a_server_whose_clock_is_ahead(server, laptop, monkeypatch):
-    ahead = datetime.now(UTC) + timedelta(hours=1)
-    monkeypatch.setattr(answer_page, "draft_answer", lambda *given: structs.replace(draft_answer(*given), date=ahead))
+def test_a_rejection_replaces_an_approval_from_a_clock_that_is_ahead(laptop):
     asked = laptop.check().json["id"]
-    Colleague(server, "reviewer").answer("approve")
-    laptop.assay("status")
+    ahead = datetime.now(UTC) + timedelta(hours=1)
+    give(
+        structs.replace(draft_answer("approve", "seen", (), None), decision=asked, date=ahead), asked, laptop.root, None
+    )
+    assert laptop.check().outcome == "proceed"
     assert laptop.assay("reject", asked, "--reason", "it was a mistake").code == 0
     assert laptop.check().outcome == "stop"
 
