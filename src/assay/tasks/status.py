@@ -117,7 +117,8 @@ def status_of(workspace: Workspace, task: Task | None, changed: tuple[str, ...] 
 def _idle(project: Project, *, is_in_check_mode: bool) -> Status:
     """A task may be open in a folder further down."""
     root = str(project.root)
-    below = [marker.root for marker in MarkerFinder(lambda _: None).markers(root) if is_within(marker.root, root)]
+    roots = (marker.root for marker in MarkerFinder(lambda _: None).markers(root))
+    below = [other for other in roots if other != root and is_within(other, root)]
     if below:
         return Status(phase=Phase.IDLE.value, next=f"assay -C {shlex.quote(os.path.relpath(below[0], root))} status")
     is_in_check_mode = is_in_check_mode or config_sets_check_mode(root)
