@@ -18,6 +18,7 @@ from measuring import install, measure, medians, report
 ROWS = 100_000
 ROUNDS = 3
 UNREADABLE = 0.01
+CASES = (("a.csv", "out.csv", 0.35), ("a.xlsx", "out.csv", 0.5), ("a.csv", "out.parquet", 0.35))  # with their targets
 CHOICES = {
     "room": ["Standard Twin", "Deluxe King", "Deluxe Twin", "Triple Room", "Executive Suite"],
     "city": ["Shanghai", "Bangkok", "Singapore", "Auckland", "Lisbon", "Montreal", "Nairobi", "Santiago"],
@@ -80,9 +81,9 @@ def main():
             for write, file, count in ((write_csv, "a.csv", 1), (write_xlsx, "a.xlsx", 1), (write_csv, "ten.csv", 10)):
                 pool.submit(write, folder / file, count * ROWS).result()
 
-        def own(file):
+        def own(file, output="out.csv"):
             shutil.rmtree(folder / ".assay", ignore_errors=True)
-            command = (programs / "assay", "recover", file, "--profile", "schema.json", "-o", "out.csv")
+            command = (programs / "assay", "recover", file, "--profile", "schema.json", "-o", output)
             return measure(command, folder, expect=3)
 
         def peer(file):  # by default it gives up at the thousandth error, a twelfth of the way in
@@ -91,13 +92,15 @@ def main():
 
         met = []
         seconds = {}
-        for file, target in (("a.csv", 0.35), ("a.xlsx", 0.5)):
-            seconds[file], memory, theirs, _ = medians((*own(file), *peer(file)) for _ in range(ROUNDS))
-            context = f"{seconds[file]:.1f} s beside {theirs:.1f} s"
-            met.append(report(file, seconds[file] / theirs, target, "x", context))
-            met.append(report(f"{file}, peak memory", memory, 500, " MB", f"{ROWS:,} rows"))
+        for file, output, target in CASES:
+            case = f"{file} to {output}"
+            seconds[case], memory, theirs, _ = medians((*own(file, output), *peer(file)) for _ in range(ROUNDS))
+            context = f"{seconds[case]:.1f} s beside {theirs:.1f} s"
+            met.append(report(case, seconds[case] / theirs, target, "x", context))
+            met.append(report(f"{case}, peak memory", memory, 500, " MB", f"{ROWS:,} rows"))
         longer, memory = medians(own("ten.csv") for _ in range(ROUNDS))
-        met.append(report("ten times the rows", longer / seconds["a.csv"], 12, "x", f"{longer:.1f} s, {memory:.0f} MB"))
+        growth = longer / seconds["a.csv to out.csv"]
+        met.append(report("ten times the rows", growth, 12, "x", f"{longer:.1f} s, {memory:.0f} MB"))
     return 0 if all(met) else 1
 
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @click.option("--profile", metavar="P", type=PATH, help="A profile, a Table Schema, or a folder of profiles.")
 @click.option("--sheet", metavar="NAME", help="Read this worksheet alone.")
 @click.option("--encoding", metavar="NAME", help="Of a text file that is not UTF-8.")
-@click.option("-o", "--output", metavar="OUT", type=PATH, help="Write the result as .csv, .xlsx or .jsonl.")
+@click.option("-o", "--output", metavar="OUT", type=PATH, help="Write .csv, .xlsx, .jsonl, .parquet or .arrow.")
 @click.option("--no-rules", is_flag=True, help="Neither apply nor suggest anything by local rules.")
 @click.option("--tasks-out", metavar="REQUEST", type=PATH, help="Write what is left as a request for an agent.")
 @click.option("--patches", metavar="FILE", type=PATH, help="Apply an agent's answer to that request.")

@@ -10,6 +10,7 @@ from assay.core.decision import Decision
 from assay.data_gate.answers.protocol import RecoveryRequest
 from assay.data_gate.answers.stored import ReviewFlag
 from assay.data_gate.answers.validator import RejectedPatch
+from assay.data_gate.results.exports import arrow_table
 from assay.data_gate.results.result import ResultRow, SheetResult
 from assay.data_gate.vocabulary import SheetStatus
 from assay.project.gc_pause import gc_paused
@@ -47,6 +48,10 @@ class Recovery(Struct, frozen=True, kw_only=True, dict=True):
     def rows(self) -> list[ResultRow]:
         with gc_paused():
             return [row for result in self._results for row in result.rows(result.sheet if self._names_sheets else "")]
+
+    def __arrow_c_stream__(self, requested_schema: object | None = None) -> object:
+        """Gives pandas, polars and DuckDB the table that `-o out.parquet` writes."""
+        return arrow_table(self._results, self._names_sheets).__arrow_c_stream__(requested_schema)
 
     def __bool__(self) -> NoReturn:
         raise TypeError("a Recovery is neither true nor false: compare its `decision.decision` with Outcome.PROCEED")

@@ -81,12 +81,15 @@ def _cut(header: Header, file: str) -> Table:
         if name := _field_at(place, blocks.layouts):
             marks[name][place[0] + 1] = reason
     merged = {name: list[range]() for name in cells}
+    formats = {name: _formats_of(name, grid, blocks.layouts, end) for name in cells}
     for name, top, below in _merged_down(grid, blocks, end):
         codes = cells[name].codes
         codes[below.start - first : below.stop - first] = [codes[top - first]] * len(below)
         merged[name].append(range(top + 1, below.stop + 1))
         if top + 1 in marks[name]:
             marks[name] |= dict.fromkeys(merged[name][-1], marks[name][top + 1])
+        if top + 1 in formats[name]:
+            formats[name] |= dict.fromkeys(merged[name][-1], formats[name][top + 1])
     if grid.merged or not all(kept):
         cells = {name: column.only(kept) for name, column in cells.items()}
     numbers = list(compress(count(first + 1), kept))
@@ -100,7 +103,7 @@ def _cut(header: Header, file: str) -> Table:
         letters=[(row + 1, {name: letter_of(at) for name, at in places.items()}) for row, places in blocks.layouts],
         cells=cells,
         marks=marks,
-        formats={name: _formats_of(name, grid, blocks.layouts, end) for name in cells},
+        formats=formats,
         merged=merged,
         merged_across=set(_merged_across(grid, blocks.layouts)),
         doubtful=doubtful,

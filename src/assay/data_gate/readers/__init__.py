@@ -1,19 +1,14 @@
 """Reads CSV files and workbooks into grids of cells. No reader writes to its file."""
 
-import codecs
-import re
 from pathlib import Path
 
 from assay.core.errors import AssayError
 from assay.data_gate.readers.grid import MAX_FILE, UTF16_MARKS, Tab
+from assay.data_gate.readers.other_kinds import COMPOUND, ZIP, refuse_by_start
 from assay.project.documents import contents_of
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 SUFFIXES = (*WORKBOOKS, ".csv", ".tsv")
-_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_MARKUP = re.compile(
-    rb"\s*(?:<(?:!doctype|!--|\?xml|html|head|meta|style|body|div|table)|mime-version:)", re.IGNORECASE
-)
 
 
 def tabs_of(file: Path, sheet: str | None, encoding: str | None) -> list[Tab]:
@@ -24,11 +19,9 @@ def tabs_of(file: Path, sheet: str | None, encoding: str | None) -> list[Tab]:
     if not contents.strip():
         raise AssayError(f"{file.name} is empty", "get it again")
     start = contents[:1000]
-    if _MARKUP.match(start.lstrip(codecs.BOM_UTF8 + codecs.BOM_UTF16).replace(b"\0", b"")):
-        remedy = "open it in a spreadsheet program, and save it as .xlsx"
-        raise AssayError(f"{file.name} is a web page (HTML) or XML, whatever its name says", remedy)
+    refuse_by_start(start, file.name, has_encoding=bool(encoding))
     is_text = b"\0" not in start or start.startswith(UTF16_MARKS) or encoding
-    if start.startswith(_WORKBOOK_STARTS) or (file.suffix.lower() in WORKBOOKS and not is_text):
+    if start.startswith((ZIP, COMPOUND)) or (file.suffix.lower() in WORKBOOKS and not is_text):
         from assay.data_gate.readers import workbook
 
         return workbook.tabs(contents, file.name, sheet)

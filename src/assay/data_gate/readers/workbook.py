@@ -1,8 +1,10 @@
-"""Reads xlsx, xls and ods, through calamine."""
+"""Reads xlsx, xls and ods through calamine, and xlsb with its help."""
 
 import contextlib
 import copy
 import io
+import re
+import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -15,7 +17,7 @@ from python_calamine import CalamineError, CalamineWorkbook, PasswordError, Shee
 
 from assay.core.errors import AssayError
 from assay.core.wording import listed
-from assay.data_gate.readers import ods, xlsx
+from assay.data_gate.readers import ods, other_kinds, xlsb, xlsx
 from assay.data_gate.readers.grid import Grid, Rows, SheetError, Tab, check_area
 from assay.data_gate.spelling import heading
 
@@ -23,6 +25,8 @@ MAX_UNPACKED = 2 << 30
 MAX_RATIO = 100  # real workbooks unpack to 5 to 30 times their size
 _SMALL = 32 << 20  # below this, the ratio does not matter
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
+_MANIFEST = "META-INF/manifest.xml"
+_LOCKED_XLS = re.compile(rb"\x09\x08\x10\0\0\x06\x05\0.{12}(?:\x86\0\0\0)?\x2f\0", re.DOTALL)  # BOF, then FilePass
 _DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, ExpatError, EOFError, LookupError, ValueError)
 
 
@@ -30,8 +34,11 @@ def tabs(contents: bytes, name: str, wanted: str | None) -> list[Tab]:
     with _explaining(contents, name):
         archive = zipfile.ZipFile(io.BytesIO(contents)) if contents.startswith(b"PK") else None
         if archive:
+            other_kinds.refuse_archive(archive, name)
             _refuse_a_bomb(archive, name, len(contents))
+            _refuse_a_locked_ods(archive)
         book = CalamineWorkbook.from_filelike(io.BytesIO(contents))
+        binary = xlsb.Book(archive, name) if archive and _is_xlsb(archive) else None
     sheets = {sheet.name: sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet}
     hidden = {title for title, sheet in sheets.items() if sheet.visible != SheetVisibleEnum.Visible and wanted is None}
     if wanted is not None and wanted in book.sheet_names:
@@ -45,12 +52,23 @@ def tabs(contents: bytes, name: str, wanted: str | None) -> list[Tab]:
     @cache
     def grid(sheet: str) -> Grid:
         with _explaining(contents, name):
+            if binary:
+                return binary.grid(sheet)
             return _grid(book, _read_marks(contents, archive, name, sheet), name, sheet)
 
     def tab(sheet: str) -> Tab:
         return Tab(sheet, lambda: list(grid(sheet).rows), lambda _: grid(sheet), sheet in hidden)
 
     return list(map(tab, names))
+
+
+def _is_xlsb(archive: zipfile.ZipFile) -> bool:
+    return "content.xml" not in archive.namelist() and xlsx.workbook_part(archive).lower().endswith(".bin")
+
+
+def _refuse_a_locked_ods(archive: zipfile.ZipFile) -> None:
+    if _MANIFEST in archive.namelist() and b"encryption-data" in archive.read(_MANIFEST):
+        raise PasswordError
 
 
 def _read_marks(contents: bytes, archive: zipfile.ZipFile | None, name: str, sheet: str) -> Grid:
@@ -105,10 +123,15 @@ def _explaining(contents: bytes, name: str) -> Iterator[None]:
         yield
     except BaseException as error:
         # calamine's panics and zipfile's unknown methods are damage too.
-        if not isinstance(error, (*_DAMAGE, NotImplementedError)) and type(error).__name__ != "PanicException":
+        if (
+            not isinstance(error, (*_DAMAGE, struct.error, NotImplementedError))
+            and type(error).__name__ != "PanicException"
+        ):
             raise
-        if isinstance(error, PasswordError) or _ENCRYPTED in contents:
+        if isinstance(error, PasswordError) or _ENCRYPTED in contents or _LOCKED_XLS.search(contents):
             raise AssayError(f"{name} is encrypted with a password", "save a copy without it") from None
+        if contents.startswith(other_kinds.COMPOUND):
+            other_kinds.refuse_compound(contents, name)
         raise AssayError(
             f"{name} is truncated, damaged or not a workbook: {str(error)[:200]}", "get it again"
         ) from None

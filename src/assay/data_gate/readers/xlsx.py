@@ -78,22 +78,27 @@ def _find_formats(xml: bytes, formats: dict[bytes, NumberFormat], grid: Grid) ->
     return len(cells) == len(re.findall(rb"""s=["'](?<=\ss=["'])(?:%s)["'](?! customFormat)""" % styles, xml))
 
 
+def links_of(archive: ZipFile, part: str) -> Iterator[tuple[str, str, str]]:
+    """Yields the id, the kind and the zip member of each part that this one refers to."""
+    members = {member.lower().replace("\\", "/"): member for member in archive.namelist()}
+    folder, file = posixpath.split(part.lower().replace("\\", "/"))
+    for link in ElementTree.fromstring(archive.read(members[posixpath.join(folder, "_rels", f"{file}.rels")])):
+        target = posixpath.normpath(posixpath.join(folder, link.attrib["Target"])).lstrip("/").lower()
+        if target in members:
+            yield link.attrib["Id"], link.attrib["Type"].rpartition("/")[2], members[target]
+
+
+def workbook_part(archive: ZipFile) -> str:
+    return {kind: member for _, kind, member in links_of(archive, "")}["officeDocument"]
+
+
 def _parts(archive: ZipFile, sheet: str) -> dict[str, str]:
     """Names the zip members that hold the workbook, the sheet, the styles and the shared strings."""
-    members = {member.lower().replace("\\", "/"): member for member in archive.namelist()}
-
-    def related(part: str) -> Iterator[tuple[str, str, str]]:
-        folder, file = posixpath.split(part)
-        for link in ElementTree.fromstring(archive.read(members[posixpath.join(folder, "_rels", f"{file}.rels")])):
-            target = posixpath.normpath(posixpath.join(folder, link.attrib["Target"])).lstrip("/").lower()
-            yield link.attrib["Id"], link.attrib["Type"].rpartition("/")[2], target
-
-    book = {kind: target for _, kind, target in related("")}["officeDocument"]
-    sheets = ElementTree.fromstring(archive.read(members[book])).iterfind("{*}sheets/{*}sheet")
+    book = workbook_part(archive)
+    sheets = ElementTree.fromstring(archive.read(book)).iterfind("{*}sheets/{*}sheet")
     ids = {value for tag in sheets if tag.get("name") == sheet for key, value in tag.items() if key.endswith("}id")}
-    links = (link for link in related(book) if link[2] in members)
-    parts = {kind: members[target] for link, kind, target in links if kind != "worksheet" or link in ids}
-    return parts | {"workbook": members[book]}
+    parts = {kind: member for link, kind, member in links_of(archive, book) if kind != "worksheet" or link in ids}
+    return parts | {"workbook": book}
 
 
 def _check_extent(xml: bytes, name: str) -> None:

@@ -1,4 +1,4 @@
-"""Writes results as CSV, xlsx or JSON Lines. A table has a line for each unit of the lowest level."""
+"""Writes results as CSV, xlsx, JSON Lines, Parquet or Arrow. A table has a line for each unit of the lowest level."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -6,7 +6,7 @@ from datetime import date
 from decimal import Decimal
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -19,6 +19,9 @@ from assay.data_gate.readers import tabs_of
 from assay.data_gate.results.result import SheetResult
 from assay.data_gate.vocabulary import Origin, as_text
 from assay.project.files import replacing
+
+if TYPE_CHECKING:
+    from arro3.core import Table
 
 _AFTER = ["row_status", "unread_tokens"]
 _FORMULA_STARTS = frozenset("=+-@\t\r\n\uff1d\uff0b\uff0d\uff20")
@@ -126,6 +129,33 @@ def _jsonl(results: Sequence[SheetResult], file: Path, name_sheets: bool) -> Non
             stream.writelines(encoder.encode(row) + b"\n" for row in result.rows(result.sheet if name_sheets else ""))
 
 
+def arrow_table(results: Sequence[SheetResult], name_sheets: bool) -> "Table":
+    from assay.data_gate.results.arrow import table_of
+
+    header, tables = _tables(results, name_sheets)
+    types: dict[str, set[str]] = defaultdict(set)
+    for result in results:
+        for name in result.shown:
+            types[name].add(result.plan.fields[name].type)
+    row_numbers = [name for name in header[1 if name_sheets else 0 : -len(_AFTER)] if name not in types]
+    return table_of(header, list(tables), types | {name: {"integer"} for name in row_numbers})
+
+
+def _parquet(results: Sequence[SheetResult], file: Path, name_sheets: bool) -> None:
+    from arro3.io import write_parquet
+
+    table = arrow_table(results, name_sheets)
+    with file.open("wb") as stream:
+        write_parquet(table, stream, compression="snappy", key_value_metadata=table.schema.metadata_str)
+
+
+def _arrow(results: Sequence[SheetResult], file: Path, name_sheets: bool) -> None:
+    from arro3.io import write_ipc
+
+    with file.open("wb") as stream:
+        write_ipc(arrow_table(results, name_sheets), stream, compression=None)
+
+
 def _xlsx(results: Sequence[SheetResult], file: Path, name_sheets: bool) -> None:
     import xlsxwriter  # type: ignore[import-untyped]
 
@@ -190,6 +220,8 @@ WRITERS: dict[str, Callable[[Sequence[SheetResult], Path, bool], None]] = {
     ".csv": _csv,
     ".xlsx": _xlsx,
     ".jsonl": _jsonl,
+    ".parquet": _parquet,
+    ".arrow": _arrow,
 }
 
 

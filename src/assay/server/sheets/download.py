@@ -11,12 +11,16 @@ from assay.server.errors import HttpError
 from assay.server.page_request import PageRequest
 from assay.server.sheets.lookup import find_uploads
 
-_TYPES = {"xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", "csv": "text/csv; charset=utf-8"}
+_TYPES = {
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "csv": "text/csv; charset=utf-8",
+    "parquet": "application/vnd.apache.parquet",
+}
 
 
 def download(request: PageRequest) -> Response:
     if (kind := request.param("kind")) not in _TYPES:
-        raise HttpError(404, "there is no such kind of result", "download it as Excel or CSV")
+        raise HttpError(404, "there is no such kind of result", "download it as Excel, CSV or Parquet")
     with request.acting() as directory:
         statuses = find_uploads(request, directory)
         # One that is shown as unread is left out. One that is shown as read must not go missing in silence.
