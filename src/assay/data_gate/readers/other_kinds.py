@@ -15,8 +15,9 @@ _UNPACK = "unpack it, and use the sheets in it"
 _SAVE = "open it in a spreadsheet program, and save it as .xlsx"
 _BY_START = (
     (rb"\s*%PDF-", "a PDF", _ASK),
+    (rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*", "an image", _ASK),
     (
-        rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP|BM....\0{4}|\0...ftyp(?:hei|mif|avif)",
+        rb"RIFF....WEBP|BM....\0{4}|\0...ftyp(?:hei|mif|avif)",
         "an image",
         _ASK,
     ),

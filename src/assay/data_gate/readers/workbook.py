@@ -27,7 +27,18 @@ _SMALL = 32 << 20  # below this, the ratio does not matter
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 _MANIFEST = "META-INF/manifest.xml"
 _LOCKED_XLS = re.compile(rb"\x09\x08\x10\0\0\x06\x05\0.{12}(?:\x86\0\0\0)?\x2f\0", re.DOTALL)  # BOF, then FilePass
-_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, ExpatError, EOFError, LookupError, ValueError)
+_DAMAGE = (
+    CalamineError,
+    zipfile.BadZipFile,
+    zlib.error,
+    ParseError,
+    ExpatError,
+    EOFError,
+    LookupError,
+    ValueError,
+    struct.error,
+    NotImplementedError,
+)
 
 
 def tabs(contents: bytes, name: str, wanted: str | None) -> list[Tab]:
@@ -123,10 +134,7 @@ def _explaining(contents: bytes, name: str) -> Iterator[None]:
         yield
     except BaseException as error:
         # calamine's panics and zipfile's unknown methods are damage too.
-        if (
-            not isinstance(error, (*_DAMAGE, struct.error, NotImplementedError))
-            and type(error).__name__ != "PanicException"
-        ):
+        if not isinstance(error, _DAMAGE) and type(error).__name__ != "PanicException":
             raise
         if isinstance(error, PasswordError) or _ENCRYPTED in contents or _LOCKED_XLS.search(contents):
             raise AssayError(f"{name} is encrypted with a password", "save a copy without it") from None

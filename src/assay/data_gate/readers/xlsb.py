@@ -118,7 +118,7 @@ class Book:
     def _value(self, kind: int, body: bytes) -> tuple[Cell, bool]:
         """Also says whether a part of the text is struck out."""
         if kind == _SHARED:
-            return self._strings[_INDEX(body, 4)[0]]
+            return self._strings[int(_INDEX(body, 4)[0])]
         if kind == _PACKED:
             (bits,) = struct.unpack_from("<i", body, 4)
             number = float(bits >> 2) if bits & 2 else _DOUBLE(struct.pack("<4xi", bits & ~3))[0]

@@ -65,4 +65,4 @@ def _arrow_type(types: set[str], values: Sequence[Any]) -> DataType:
             return DataType.time64("us") if types == {"time"} else DataType.timestamp("us")
         if False not in has_zones and types == {"datetime"}:
             return DataType.timestamp("us", tz="UTC")
-    return _PLAIN.get(*types, DataType.string()) if len(types) == 1 else DataType.string()
+    return _PLAIN.get(min(types), DataType.string()) if len(types) == 1 else DataType.string()
