@@ -1,6 +1,6 @@
 """The data gate's states, reasons and format versions. Schemas, messages and the skill's text are made from them."""
 
-from datetime import date
+from datetime import date, datetime, time
 from decimal import Decimal
 from enum import StrEnum
 
@@ -12,13 +12,15 @@ VERSIONS = {
     "view": "assay.view/1",
 }
 
-Value = str | int | Decimal | date | bool
+Value = str | int | Decimal | date | time | bool  # a datetime is a date
 Scalar = str | int | float | bool  # a value as JSON holds it
 
 # The kinds of value in an expression, as messages name them.
 NUMBER = "a number"
 TEXT = "text"
 DATE = "a date"
+DATETIME = "a date and time"
+TIME = "a time"
 TRUTH = "true or false"
 
 
@@ -68,6 +70,11 @@ class Reason(StrEnum):
     NOT_A_DATE = "NOT_A_DATE"
     AMBIGUOUS_DATE = "AMBIGUOUS_DATE"
     DATE_AS_NUMBER = "DATE_AS_NUMBER"
+    NOT_A_TIME = "NOT_A_TIME"
+    AMBIGUOUS_TIME = "AMBIGUOUS_TIME"
+    UNCLEAR_ZONE = "UNCLEAR_ZONE"
+    NO_PERCENT_SIGN = "NO_PERCENT_SIGN"
+    INEXACT_UNIT = "INEXACT_UNIT"
     NOT_A_BOOLEAN = "NOT_A_BOOLEAN"
     UNKNOWN_CHOICE = "UNKNOWN_CHOICE"
     PATTERN_MISMATCH = "PATTERN_MISMATCH"
@@ -103,6 +110,11 @@ REASONS = {
     Reason.NOT_A_DATE: "it is not just a date with its year, in an order that the profile allows",
     Reason.AMBIGUOUS_DATE: "its day and month could be either way round; date_order in the profile settles that",
     Reason.DATE_AS_NUMBER: "it is a count of days; format the column as dates, and save the sheet again",
+    Reason.NOT_A_TIME: "it has no time of day, or more than that",
+    Reason.AMBIGUOUS_TIME: "it says neither am nor pm, where other cells do",
+    Reason.UNCLEAR_ZONE: "its day or hour depends on which time zone is meant",
+    Reason.NO_PERCENT_SIGN: "it has no percent sign, so it could be a share or a number of per cent",
+    Reason.INEXACT_UNIT: "it would have to be rounded in the column's unit",
     Reason.NOT_A_BOOLEAN: "it is neither yes nor no",
     Reason.UNKNOWN_CHOICE: "it is none of the choices",
     Reason.PATTERN_MISMATCH: "it does not fit the field's pattern",
@@ -185,4 +197,6 @@ def as_text(value: Value | None) -> str:
         return text if "E" not in (text := str(value)) else format(value, "f")
     if isinstance(value, bool):
         return "true" if value else "false"
+    if isinstance(value, datetime):
+        return value.isoformat()
     return "" if value is None else str(value)

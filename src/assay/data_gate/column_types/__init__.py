@@ -18,3 +18,6 @@ class Type(StrEnum):
     DATE = "date"
     BOOLEAN = "boolean"
     CHOICE = "choice"
+    DATETIME = "datetime"
+    TIME = "time"
+    PERCENT = "percent"

@@ -59,6 +59,7 @@ class ColumnType(ABC):
     is_code = False  # a number in its column is read as the sheet shows it, such as 02134
     is_word = False  # a token can name a value without holding a number
     has_currency_signs = False
+    has_unit = False  # it reads the unit in a cell's number format itself
 
     def __init_subclass__(cls) -> None:
         """A type with its own `parse` does not inherit the methods that read a cell without calling it."""
@@ -90,7 +91,9 @@ class ColumnType(ABC):
             return Reading(token, None, *self.markers[text])
         if _ERROR.fullmatch(token.strip()) and token.strip() not in self.field.choices:
             return unresolved(token, Reason.ERROR_CELL)
-        value = self.parse(cell, token, text)
+        return self.reading_of(token, self.parse(cell, token, text))
+
+    def reading_of(self, token: str, value: Value | Reason) -> Reading:
         if type(value) is Reason:
             return unresolved(token, value)
         if not self.is_in_range(value):  # it was read, so there is nothing for a model to do
@@ -104,6 +107,14 @@ class ColumnType(ABC):
     def second_look(self, readings: Sequence[Reading]) -> dict[int, Reading]:
         """Returns, by index, the readings that change once the whole column is known."""
         return {}
+
+    def note_units(self, units: Iterable[str]) -> bool:
+        """Takes the units of the column's number formats. Returns whether its other cells may now read differently."""
+        return False
+
+    def read_formatted(self, cell: Cell, unit: str, shown: str) -> Reading:
+        """Reads a number whose format has a unit."""
+        return self.read(shown)
 
     def is_in_range(self, value: Value) -> bool:
         low, high = self.bounds
@@ -177,10 +188,12 @@ class ColumnType(ABC):
 
 
 @cache
-def class_of(type_: Type) -> type[ColumnType]:
+def class_of(type_: str) -> type[ColumnType]:
     column_type: type[ColumnType] = import_module(f"{__package__}.{type_}").COLUMN_TYPE
     return column_type
 
 
 def column_type_of(field: Field, cells: Collection[Cell] = ()) -> ColumnType:
+    if field.type in (Type.DECIMAL, Type.INTEGER) and (field.currency or field.unit):
+        return class_of("money" if field.currency else "measured")(field, cells)
     return class_of(field.type)(field, cells)

@@ -23,7 +23,7 @@ _MISREAD = (Reason.READ, Reason.OUT_OF_RANGE, Reason.NOT_A_WHOLE_NUMBER)
 class DecimalType(ColumnType):
     description = "a number"
     kind = NUMBER
-    settings = ("min", "max")
+    settings: tuple[str, ...] = ("min", "max", "unit", "currency")
     is_amount = True
     is_whole = False
 

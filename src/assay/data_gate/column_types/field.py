@@ -28,6 +28,8 @@ class Field(Struct, frozen=True, kw_only=True, omit_defaults=True):
     min: Any = None
     max: Any = None
     pattern: str = ""
+    unit: str = ""
+    currency: str = ""
     date_order: DateOrder | None = None
     decimal_mark: DecimalMark | None = None
     missing: tuple[str, ...] = ()

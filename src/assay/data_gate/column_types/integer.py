@@ -6,6 +6,7 @@ from assay.data_gate.vocabulary import Value
 
 class IntegerType(DecimalType):
     description = "a whole number"
+    settings = ("min", "max", "unit")
     is_whole = True
 
     def from_text(self, text: str) -> Value:

@@ -3,10 +3,12 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 
 from assay.data_gate.column_types.base import ColumnType, Reading, unresolved
 from assay.data_gate.parsing.columns import Column
 from assay.data_gate.parsing.table import Table
+from assay.data_gate.readers.grid import token_of
 from assay.data_gate.readers.number_formats import NumberFormat
 from assay.data_gate.spelling import plain
 from assay.data_gate.values.numbers import currency_in
@@ -18,7 +20,8 @@ def take_second_look(column: Column, column_type: ColumnType, table: Table, name
     if changed := column_type.second_look(column.readings[: len(column_type.cells)]):
         column = Column([changed.get(at, reading) for at, reading in enumerate(column.readings)], column.codes)
     if column_type.is_amount:
-        column = column.with_(_in_other_units(column, column_type, table, name))
+        in_units = _in_own_unit if column_type.has_unit else _in_other_units
+        column = column.with_(in_units(column, column_type, table, name))
         return column if name in table.plan.key else column.with_(_merged_amounts(column, table, name, starts))
     return column.with_(_as_shown(column, column_type, table, name)) if column_type.is_code else column
 
@@ -42,6 +45,28 @@ def _as_shown(column: Column, column_type: ColumnType, table: Table, name: str) 
         if not is_final and (shown := number_format.shown(first.token)) != first.token:
             changed[line] = column_type.read(shown)
     return changed
+
+
+def _in_own_unit(column: Column, column_type: ColumnType, table: Table, name: str) -> dict[int, Reading]:
+    """A field with a unit reads a number format's unit as if it stood in the cell."""
+    formats = {line: style for line, style in _formatted(table, name).items() if style.unit}
+    if not formats:
+        return {}
+    cells = table.cells[name]
+    reads_all = column_type.note_units({style.unit for style in formats.values()})
+
+    @cache
+    def read(code: int, style: NumberFormat | None) -> Reading:
+        cell = cells.distinct[code]
+        return (
+            column_type.read_formatted(cell, style.unit, style.shown(token_of(cell)))
+            if style
+            else column_type.read(cell)
+        )
+
+    lines = column.where(lambda reading: reading.value is not None) if reads_all else ()
+    readings = ((line, read(cells.codes[line], formats.get(line))) for line in sorted({*formats, *lines}))
+    return {line: new for line, new in readings if new != column[line] and column[line].reason not in MARKS}
 
 
 def _in_other_units(column: Column, column_type: ColumnType, table: Table, name: str) -> dict[int, Reading]:

@@ -4,12 +4,12 @@ import ast
 import math
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from datetime import date, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Decimal
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from assay.data_gate.vocabulary import DATE, NUMBER, TEXT, TRUTH
+from assay.data_gate.vocabulary import DATE, DATETIME, NUMBER, TEXT, TIME, TRUTH
 
 MAX_EXPRESSION = 500
 BLANK = "blank"
@@ -25,6 +25,26 @@ def _days(count: int | Decimal) -> timedelta:
 
 def _rounded(number: int | Decimal, places: int | Decimal = 0) -> Decimal:
     return Decimal(number).quantize(Decimal(1).scaleb(-int(places)), ROUND_HALF_UP)
+
+
+def _alike(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """Python's TypeError for one time with a zone and one without would pass for an empty cell."""
+
+    def checked(first: Any, second: Any) -> Any:
+        if first and second and (first.tzinfo is None) != (second.tzinfo is None):
+            raise ValueError("only one of two times has a zone")
+        return function(first, second)
+
+    return checked
+
+
+def _between(seconds: int) -> Callable[[Any, Any], Decimal]:
+    def between(start: Any, end: Any) -> Decimal:
+        if isinstance(start, time):
+            start, end = (datetime.combine(date.min, clock) for clock in (start, end))
+        return Decimal((end - start) // timedelta.resolution) / (seconds * 10**6)
+
+    return _alike(between)
 
 
 # By name and the kinds of the operands: the kind of the result, and how to get it.
@@ -47,6 +67,14 @@ _OPERATIONS: dict[tuple[str, ...], tuple[str, Callable[..., Any]]] = {
     ("round", NUMBER, NUMBER): (NUMBER, _rounded),
     ("len", TEXT): (NUMBER, len),
     ("date", TEXT): (DATE, date.fromisoformat),
+    ("date", DATETIME): (DATE, datetime.date),
+    ("time", TEXT): (TIME, lambda text: time.fromisoformat(text).replace(tzinfo=None)),
+    ("time", DATETIME): (TIME, datetime.time),
+    ("datetime", TEXT): (DATETIME, datetime.fromisoformat),
+    ("datetime", DATE, TIME): (DATETIME, datetime.combine),
+    **{("hours", kind, kind): (NUMBER, _between(3600)) for kind in (DATETIME, TIME)},
+    **{("minutes", kind, kind): (NUMBER, _between(60)) for kind in (DATETIME, TIME)},
+    **{(pick.__name__, kind, kind): (kind, _alike(pick)) for pick in (min, max) for kind in (DATETIME, TIME)},
     **{(pick.__name__, kind, kind): (kind, pick) for pick in (min, max) for kind in (NUMBER, DATE)},
 }
 _COMPARISONS = {
@@ -164,4 +192,5 @@ class _Compiler:
         compare = _COMPARISONS[type(op).__name__]
         if kind != other and BLANK not in (kind, other):
             raise ValueError(f"{ast.unparse(left)} is {kind}, and {ast.unparse(right)} is {other}")
+        compare = _alike(compare) if kind == other == DATETIME else compare
         return lambda values: compare(first(values), second(values))

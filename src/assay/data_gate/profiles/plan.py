@@ -26,7 +26,7 @@ BEFORE = "BEFORE"
 HISTORY = "before."  # in a context, before a field's name
 SCHEMAS = (".json", ".yaml", ".yml")  # a Table Schema's endings
 MAX_FIELDS = 500
-_TYPE_SETTINGS = ("choices", "choices_file", "complete", "aliases", "pattern", "min", "max")
+_TYPE_SETTINGS = ("choices", "choices_file", "complete", "aliases", "pattern", "min", "max", "unit", "currency")
 
 
 class RowCheck(NamedTuple):
@@ -144,6 +144,7 @@ class _Planner:
                 types = [type_ for type_ in Type if setting in class_of(type_).settings]
                 types.sort(key=lambda type_: type_ is Type.BOOLEAN)  # it is the least likely to be meant
                 self._refuse(f"{key}.{setting}", f"only a field of type {' or '.join(types)} takes it")
+        self._unit(key, field)
         try:
             re.compile(field.pattern)
         except (re.error, OverflowError) as error:
@@ -152,7 +153,7 @@ class _Planner:
             low, high = column_type_of(field).bounds
             if any(bound != bound for bound in (low, high)) or (None not in (low, high) and low > high):
                 self._refuse(key, "min is not below max")
-        except (ValueError, ArithmeticError):
+        except (ValueError, ArithmeticError, TypeError):
             self._refuse(key, f"min and max must each be {self._kinds[name]}")
         choices = tuple(dict.fromkeys((*map(str, field.choices), *self._listed(key, field))))
         if field.type is Type.CHOICE and not choices:
@@ -168,6 +169,15 @@ class _Planner:
             missing=(*field.missing, *written.missing),
             remarks=(*field.remarks, *(written.remarks or ())),
         )
+
+    def _unit(self, key: str, field: Field) -> None:
+        if field.type is Type.PERCENT and field.unit not in ("", "%", "1"):
+            self._refuse(f"{key}.unit", 'expected "%" if a bare 15 means 15%, or "1" if a bare 0.15 does')
+        if field.currency:
+            from assay.data_gate.values.currencies import is_a_code
+
+            if field.unit or not is_a_code(field.currency):
+                self._refuse(f"{key}.currency", "expected an ISO 4217 code, such as EUR, and no unit beside it")
 
     def _listed(self, key: str, field: Field) -> list[str]:
         """Reads a `choices_file`: its lines or first CSV column, without a header that repeats the field's."""

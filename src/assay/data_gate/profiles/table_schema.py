@@ -21,8 +21,12 @@ _TYPES = {
     "year": Type.INTEGER,
     "number": Type.DECIMAL,
     "date": Type.DATE,
+    "datetime": Type.DATETIME,
+    "time": Type.TIME,
     "boolean": Type.BOOLEAN,
 }
+_RANGED = (Type.INTEGER, Type.DECIMAL, Type.DATE, Type.DATETIME, Type.TIME)
+_MOMENTS = ("date", "datetime", "time")
 
 
 class _Labelled(Struct):
@@ -99,8 +103,8 @@ def _field(given: _SchemaField, is_key: bool, missing: list[str]) -> dict[str, A
     limits = given.constraints
     type_ = _TYPES.get(given.type, Type.TEXT)
     choices = _allowed(given) if type_ is Type.TEXT else []
-    order = "".join(re.findall("%([dmy])", given.format.lower().replace("%b", "%m"))).upper()
-    is_ranged = type_ in (Type.INTEGER, Type.DECIMAL, Type.DATE)
+    order = "".join(re.findall("%([dmy])", given.format.replace("%M", "").lower().replace("%b", "%m"))).upper()
+    is_ranged = type_ in _RANGED
     field = {
         "column": [given.name, given.title] if given.title not in ("", given.name) else given.name,
         "type": (Type.CHOICE if choices else type_).value,
@@ -110,7 +114,7 @@ def _field(given: _SchemaField, is_key: bool, missing: list[str]) -> dict[str, A
         "min": _bound(limits.minimum, given) if is_ranged else None,
         "max": _bound(limits.maximum, given) if is_ranged else None,
         "pattern": limits.pattern if limits.pattern and type_ is Type.TEXT and not choices else None,
-        "date_order": order if type_ is Type.DATE and order in ("DMY", "MDY", "YMD") else None,
+        "date_order": order if given.type in _MOMENTS and order in ("DMY", "MDY", "YMD") else None,
         "decimal_mark": _decimal_mark(given, type_),
         "missing": (missing if given.missing_values is None else _values(given.missing_values)) or None,
     }
@@ -130,11 +134,11 @@ def _decimal_mark(field: _SchemaField, type_: Type) -> str | None:
 
 def _checks(name: str, field: _SchemaField) -> Iterator[str]:
     """Yields checks for the constraints on a number or a date that a profile's field has no key for."""
-    if _TYPES.get(field.type) not in (Type.INTEGER, Type.DECIMAL, Type.DATE):
+    if _TYPES.get(field.type) not in _RANGED:
         return
 
     def spelt(given: str | float) -> str:
-        return f"date({str(_bound(given, field))!r})" if field.type == "date" else str(_bound(given, field))
+        return f"{field.type}({str(_bound(given, field))!r})" if field.type in _MOMENTS else str(_bound(given, field))
 
     bounds = {">": field.constraints.exclusive_minimum, "<": field.constraints.exclusive_maximum}
     tests = [f"{sign} {spelt(bound)}" for sign, bound in bounds.items() if bound is not None]
@@ -147,8 +151,9 @@ def _bound(bound: str | float | None, field: _SchemaField) -> date | str | float
     """Converts a bound. One that is given as text is written as the field's cells are."""
     if not isinstance(bound, str):
         return bound
-    if field.type == "date":
+    if field.type in _MOMENTS:
         with contextlib.suppress(ValueError, re.error):
-            return datetime.strptime(bound, field.format.removeprefix("fmt:")).date()  # noqa: DTZ007
+            moment = datetime.strptime(bound, field.format.removeprefix("fmt:"))  # noqa: DTZ007
+            return moment.date() if field.type == "date" else str(moment.time() if field.type == "time" else moment)
         return bound
     return bound.replace(field.group_char, "").replace(field.decimal_char or ".", ".")

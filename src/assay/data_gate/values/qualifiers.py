@@ -55,6 +55,10 @@ _SHIFT_AFTER = re.compile(r"\W*(?:(?:next|following|previous) day|plus|minus|的
 _ANOTHER_DATE = re.compile(
     rf"(?!may [a-z]){MONTH}|\d ?[月日号]|\d(?:st|nd|rd|th)\b(?! (?:night|floor|room|guest|visit|class))|\d/\d"
 )
+_OTHER_TIME = re.compile(
+    r"[\d<>+]|\b(?:before|after|by|until|till|from|past|to|half|quarter|[ap]\.?m|\w*(?:noon|night|evening)|abends"
+    r"|nachmittags|soir|tarde|noche)\b|[前后晚夜]"
+)
 _COUNTED = re.compile(rf" ?{_COUNT}")
 
 
@@ -85,6 +89,11 @@ def is_another_day(before: str, after: str) -> bool:
     is_shifted = _SHIFT_BEFORE.search(before) or _SHIFT_AFTER.match(after)
     is_one_of_several = _DAY_BEFORE.search(before) or _DAY_AFTER.match(after)
     return bool(is_shifted or is_one_of_several or _ANOTHER_DATE.search(f"{before} {after}"))
+
+
+def is_another_time(before: str, after: str) -> bool:
+    """Recognizes the likes of "after 6pm", "2-3 pm" and "7:30 in the evening"."""
+    return _OTHER_TIME.search(f"{before} {after}") is not None
 
 
 def ends_in_a_count(date_text: str, after: str) -> bool:

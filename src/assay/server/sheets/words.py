@@ -1,6 +1,6 @@
 """The data gate's terms in everyday words."""
 
-from datetime import date
+from datetime import date, datetime
 
 from assay.data_gate.answers.stored import APART, DROP, KEEP, MERGE, ReviewFlag
 from assay.data_gate.column_types import Type
@@ -33,6 +33,8 @@ def title_of(name: str, field: Field | None) -> str:
 
 def unambiguous(value: Value) -> str:
     """Writes a date or a number so that it has only one reading."""
+    if isinstance(value, datetime):
+        return f"{value.day} {value:%B %Y}, {value.timetz()}"
     if isinstance(value, date):
         return f"{value.day} {value:%B %Y}"
     return f"{text}, with decimals" if "." in (text := as_text(value)) else text

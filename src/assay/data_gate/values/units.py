@@ -1,0 +1,75 @@
+"""Converts between units of measurement, exactly, through Pint."""
+
+import re
+from fractions import Fraction
+from functools import cache
+from typing import Any, NamedTuple
+
+# Pint reads nearly any short word as a unit: pcs as parsecs, gr as grains, mt as millitonnes. It also takes tons,
+# gallons and ounces to be American. So only these are converted, and names that say which is meant (short_ton).
+_METRIC = "meter gram liter second watt watt_hour joule pascal bar newton volt ampere ampere_hour hertz mole"
+_OTHERS = (
+    "metric_ton minute hour day week inch foot yard mile pound hectare acre kelvin degree_Celsius degree_Fahrenheit"
+    " cubic_centimeter square_foot cubic_foot mile_per_hour kilometer_per_hour pound_force_per_square_inch"
+)
+_PREFIXES = ("", "micro", "milli", "centi", "deci", "hecto", "kilo", "mega", "giga")
+_CLEAR = {*_OTHERS.split(), *(prefix + name for name in _METRIC.split() for prefix in _PREFIXES)}
+_QUALIFIED = re.compile(r"(?:US|UK|imperial|short|long|troy|nautical|avoirdupois|avdp)_\w+")
+_FACTOR = re.compile(r"(°?[^\W\d]+)(?:\^?([23]))?")
+_MILLI_OR_MEGA = re.compile("M(?:[a-z]?|[GLMS])")  # MG and Ml are more often sloppy than mega
+_LONGEST = 40
+
+
+class Conversion(NamedTuple):
+    factor: Fraction
+    offset: Fraction = Fraction(0)
+
+
+SAME = Conversion(Fraction(1))
+
+
+@cache
+def conversion(written: str, wanted: str) -> Conversion | None:
+    """Returns None unless both units have one meaning, and measure the same kind of thing."""
+    if written == wanted or (written.lower() == wanted.lower() and "m" not in (wanted[0].lower(), wanted[-1])):
+        return SAME
+    if len(wanted) > 1 and wanted in (written.removesuffix("s"), f"{written}s") and min(len(written), len(wanted)) > 1:
+        return SAME
+    if (target := _unit(wanted)) is None:
+        return None
+    is_case_lost = len(written) > 1 and (written[0] != "M" or len(written) > 3)
+    for spelling in (written, written.lower()) if is_case_lost else (written,):
+        source = None if _MILLI_OR_MEGA.fullmatch(spelling.partition("/")[0]) else _unit(spelling)
+        if source is not None and source.dimensionality == target.dimensionality:
+            zero, one = (Fraction(_registry().convert(Fraction(number), source, target)) for number in (0, 1))
+            return Conversion(one - zero, zero)
+    return None
+
+
+@cache
+def is_a_unit(word: str) -> bool:
+    return len(word) < _LONGEST and word.isalpha() and bool(_registry().parse_unit_name(word))
+
+
+@cache
+def _unit(text: str) -> Any:
+    """Reads the likes of kg, m² and mg/l. Pint's own parser would work out any sum that it is given."""
+    parts = text.replace("²", "2").replace("³", "3").split("/")
+    if len(text) > _LONGEST or len(parts) > 2:
+        return None
+    names = []
+    for part in parts:
+        if not (factor := _FACTOR.fullmatch(part.strip().replace(" ", "_"))):
+            return None
+        meanings = [prefix + name for prefix, name, _ in _registry().parse_unit_name(factor[1].replace("°", "deg"))]
+        if not meanings or not (meanings[0] in _CLEAR or _QUALIFIED.fullmatch(factor[1])):
+            return None
+        names.append(f"{meanings[0]}**{factor[2]}" if factor[2] else meanings[0])
+    return _registry().parse_units("/".join(names))
+
+
+@cache
+def _registry() -> Any:
+    import pint
+
+    return pint.UnitRegistry(non_int_type=Fraction)
