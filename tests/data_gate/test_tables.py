@@ -132,11 +132,9 @@ def test_a_total_that_agrees_is_left_out_and_named(sheet_project):
     assert answer.json["sheets"][0]["totals"] == [4, 6, 7]
 
 
-@pytest.mark.parametrize(
-    "total", ["Total due,60", "North total,60", "华北合计,60", "Итого по складу,60", ",60", "Kokku,60"]
-)
-def test_a_likely_total_is_asked_about(sheet_project, total):
-    (flag,) = sheet_project.read_as(ORDERS, lines(f"item,qty|A,10|B,20|C,30|{total}")).json["review_flags"]
+@pytest.mark.parametrize("rows", ["A,1|B,2|C,3|North total,6", "A,1|B,2|C,3|,6", "A,10|B,20|C,30|Kokku,60"])
+def test_a_total_that_could_be_a_record_is_asked_about(sheet_project, rows):
+    (flag,) = sheet_project.read_as(ORDERS, lines(f"item,qty|{rows}")).json["review_flags"]
     assert flag["row"] == 5
     assert flag["suggestion"] == "drop"
 

@@ -79,6 +79,11 @@ def test_merged_cells_and_number_formats(sheet_project):
     assert column(answer, "item") == ["02134", "02134", "$5.00"]
 
 
+def test_a_result_of_zero_counts_where_other_formulas_have_results():
+    formulas = [Record(9, struct.pack("<d", result) + bytes(10)) for result in (0, 6)]
+    assert cells_of(xlsb([formulas], uncalculated=True)) == [[0, 6]]
+
+
 def test_a_cut_record_is_damage():
     with pytest.raises(AssayError, match="damaged"):
         cells_of(xlsb([HEADER], cut=-9))

@@ -11,7 +11,7 @@ from msgspec import Struct
 from assay.core.digest import digest_of, short_id
 from assay.core.errors import AssayError
 from assay.data_gate.answers.stored import ReviewFlag
-from assay.data_gate.parsing.observations import Observations
+from assay.data_gate.parsing.summaries import observe
 from assay.data_gate.parsing.table import read_tables
 from assay.data_gate.profiles.plan import ProfilePlan, load_plans
 from assay.data_gate.readers import SUFFIXES
@@ -102,7 +102,7 @@ def parse_files(
         try:
             if name in failures:
                 raise failures[name]
-            parsed = list(map(Observations, read_tables(file, plans, options.sheet, options.encoding)))
+            parsed = observe(read_tables(file, plans, options.sheet, options.encoding))
             tabs += [
                 (name, f"{name}[{observations.tab}]" if len(parsed) > 1 else name, observations)
                 for observations in parsed

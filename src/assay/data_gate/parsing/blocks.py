@@ -1,12 +1,12 @@
 """A tab may hold several tables. Each is read by its own header, and one that cannot be read is noted."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import sha256
 
 from assay.core.wording import counted, listed
 from assay.data_gate.column_types import Type
-from assay.data_gate.column_types.base import column_type_of
+from assay.data_gate.column_types.base import class_of, column_type_of
 from assay.data_gate.parsing.headers import Header, columns_in, fields_by_heading, places_of
 from assay.data_gate.readers.grid import Cell, Tab, is_blank, token_of
 from assay.data_gate.spelling import heading
@@ -17,15 +17,22 @@ _VALUE = re.compile(r"[-+(€$£¥]?\d")
 
 
 class UnreadTable:
-    """Rows with something in a named column that are in no result. Their text is not kept: it may be private."""
+    """Rows with something in a named column that are in no result. Their text is not stored: it may be private."""
 
-    def __init__(self, tab: str | None, cause: str) -> None:
+    def __init__(self, tab: str | None, cause: str, fields: Mapping[int, str], *, is_whole: bool) -> None:
+        """`fields` names the columns of amounts. With `is_whole`, its header has all the profile's columns."""
         self.tab = tab
+        self.is_whole = is_whole
+        self._fields = fields
+        self.amounts: dict[str, list[Cell]] = {name: [] for name in fields.values()}
+        self.figures = ""  # how it differs from the tabs that it sums up
         self._cause = cause
         self._digest = sha256(f"{tab}\n{cause}".encode())
         self.rows: list[int] = []
 
-    def add(self, number: int, cell: Cell) -> None:
+    def add(self, number: int, column: int, cell: Cell) -> None:
+        if column in self._fields:
+            self.amounts[self._fields[column]].append(cell)
         if self.rows[-1:] != [number]:
             self.rows.append(number)
         self._digest.update(f"\0{token_of(cell)}".encode())
@@ -37,7 +44,7 @@ class UnreadTable:
     @property
     def message(self) -> str:
         where = f"from row {self.rows[0]}" + (f" of the tab {self.tab}" if self.tab else "")
-        return f"{counted(len(self.rows), 'row')} not read, {where}: {self._cause}"
+        return f"{counted(len(self.rows), 'row')} not read, {where}: {self.figures or self._cause}"
 
 
 class Blocks:
@@ -80,7 +87,7 @@ class Blocks:
                 self._try_as_data(row)
             for column, table in self._watched.items():
                 if column < len(row) and not is_blank(row[column]) and at + 1 not in self.headers:
-                    table.add(at + 1, row[column])
+                    table.add(at + 1, column, row[column])
             is_apart = not any(row)
             if is_header:
                 yield []
@@ -110,7 +117,8 @@ class Blocks:
         self._watch(beside, "no header is above it")
         self._current = {}
         if self._start is None or at < self._start or not header.is_whole:
-            self._watch(named, self._cause(header))
+            places = {name: columns[0] for name, columns in header.columns.items()}
+            self._watch(named, self._cause(header), places, is_whole=header.is_whole)
         else:
             places = places_of(header, f"{self._file}, row {at + 1}")
             self._current = self.home if places == self.home else places
@@ -138,8 +146,12 @@ class Blocks:
         absent = [repr(field.spellings[0]) for name, field in header.plan.columns.items() if name not in header.columns]
         return f"its header lacks {listed(absent, 5)}; if it has another spelling, add that to the profile"
 
-    def _watch(self, columns: Iterable[int], cause: str) -> None:
-        self._unread.append(table := UnreadTable(self._tab.name, cause))
+    def _watch(
+        self, columns: Iterable[int], cause: str, places: Mapping[str, int] = {}, *, is_whole: bool = False
+    ) -> None:
+        fields = self._header.plan.fields
+        amounts = {column: name for name, column in places.items() if class_of(fields[name].type).is_amount}
+        self._unread.append(table := UnreadTable(self._tab.name, cause, amounts, is_whole=is_whole))
         self._watched = self._watched | dict.fromkeys(columns, table)
 
     def _try_as_data(self, row: list[Cell]) -> None:
@@ -160,7 +172,7 @@ class Blocks:
         has_its_shape = _width(row) == _width(self._header.titles) > 1
         fits = is_other_tab and has_its_shape if is_text_alone else 2 * read > len(typed)
         if fits and not any(token_of(cell).strip().endswith(":") for cell in cells.values()):
-            self._watch(self.home.values(), "no header is above it")
+            self._watch(self.home.values(), "no header is above it", self.home)
 
 
 def _width(row: Sequence[Cell]) -> int:

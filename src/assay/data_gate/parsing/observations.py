@@ -29,6 +29,7 @@ class Observations:
         self.unread = table.unread
         self.letters = table.letters[0][1]  # under the first header
         self._letters = table.letters
+        whole = table
         table, self._starts = _selected(table)
         self.lines = [list(map(table.numbers.__getitem__, level)) for level in self._starts]
         self.last_level = len(self.lines) - 1
@@ -41,7 +42,10 @@ class Observations:
             name: take_second_look(first[name], column_type, table, name, self._starts[plan.level_of[name]])
             for name, column_type in self.column_types.items()
         }
-        self.totals = Totals(table, second).find()
+        totals = Totals(table, second, self.column_types) if table.numbers == whole.numbers else _totals_of(whole)
+        self.totals = {line: total for line, total in totals.find().items() if _is_among(line, table.numbers)}
+        self.sums = totals.sums  # of all the table's lines, selected or not
+        self.length = len(whole.numbers)
         evident = {line: table.doubtful[line] for line in filter(table.doubtful.__contains__, table.numbers)}
         self.doubtful = dict.fromkeys([*self.totals, *captions(table, second)], Reason.TOTAL_OR_NOTE)
         self.doubtful |= dict.fromkeys(rows_of_other_tables(table, second), Reason.OTHER_HEADER) | evident
@@ -193,6 +197,21 @@ def _selected(table: Table) -> tuple[Table, nesting.Starts]:
         )
     chosen = evaluate(plan.select, inputs).each(lambda verdict: verdict.value is not False)
     return nesting.only(table, starts, chosen)
+
+
+def _totals_of(table: Table) -> Totals:
+    """A total covers the rows that `select` leaves out too."""
+    types = {name: column_type_of(table.plan.fields[name], cells.distinct) for name, cells in table.cells.items()}
+    lines = range(len(table.numbers))
+    columns = {
+        name: take_second_look(_by_line(table, name, each), each, table, name, lines) for name, each in types.items()
+    }
+    return Totals(table, columns, types)
+
+
+def _is_among(line: int, numbers: Sequence[int]) -> bool:
+    at = bisect_left(numbers, line)
+    return at < len(numbers) and numbers[at] == line
 
 
 def _by_line(table: Table, name: str, column_type: ColumnType) -> Column:

@@ -38,6 +38,7 @@ class Table(Struct, frozen=True):
     doubtful: dict[int, Reason]  # by row number: those that may be no part of the table
     headers: set[int]  # their row numbers
     unread: list[UnreadTable]
+    summary: str | None = None  # if it sums up the other tabs: how it differs from them
 
 
 def read_tables(file: Path, plans: Sequence[ProfilePlan], sheet: str | None, encoding: str | None) -> list[Table]:

@@ -1,17 +1,19 @@
 """Rows that add up those above them. Read as records, they would count everything twice."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Mapping
-from decimal import Decimal
-from itertools import accumulate
+from itertools import islice
 from typing import NamedTuple
 
+from assay.core.wording import counted
 from assay.data_gate.column_types import Type
-from assay.data_gate.column_types.base import class_of
+from assay.data_gate.column_types.base import ColumnType, Reading
 from assay.data_gate.parsing.columns import Column
+from assay.data_gate.parsing.sums import Sums
 from assay.data_gate.parsing.table import Table
 from assay.data_gate.values.numbers import tidy
-from assay.data_gate.vocabulary import CellState, as_text
+from assay.data_gate.vocabulary import CellState, Reason, as_text
 
 _OTHER_SUMMARY = re.compile(
     r"\s*(?:average|(?:carried|brought) forward|übertrag|durchschnitt|平均值?)\W*", re.IGNORECASE
@@ -19,9 +21,13 @@ _OTHER_SUMMARY = re.compile(
 _WORD = (
     r"(?:(?:sub|grand|sous) ?-? ?)?tota(?:ls?|l[ei]|ux|al|lt)|sum|(?:zwischen|gesamt|end)?summe"
     r"|(?:ins)?gesamt(?:betrag)?"
-    r"|s[uo]m+a|razem|celkem|összesen|yhteensä|toplam|итого|всего|jumlah|รวม|합계|소계|[合总總小共累][计計]"
+    r"|s[uo]m+a|razem|celkem|összesen|yhteensä|toplam|итого|всего|jumlah|รวม|합계|소계|[合总總小共累]\s*[计計]"
 )
-_ONLY_THE_WORD = re.compile(rf"(?:{_WORD})\W*", re.IGNORECASE)
+_QUALIFIER = (
+    r"ttc|ht|g[ée]n[ée]rale?|geral|due|amount|net(?:to)?|gross|brutto|[ie][nx][ck]l?\.? (?:vat|tax|mwst)|all"
+    r"|eur|usd|gbp|chf|cny|rmb|jpy|金额|金額"
+)
+_ONLY_THE_WORD = re.compile(rf"\W*(?:(?:{_QUALIFIER}) )?(?:{_WORD})(?:\W*(?:{_QUALIFIER}))*[\W\d]*", re.IGNORECASE)
 _WITH_THE_WORD = re.compile(
     rf"\W*(?:{_WORD})(?![^\W\u3040-\u9fff])|.*(?<![^\W\u3040-\u9fff])(?:{_WORD})\W*$", re.IGNORECASE
 )
@@ -29,35 +35,38 @@ _WITH_THE_WORD = re.compile(
 _HINTS = """tota sum som gesamt average forward übertrag schnitt razem celkem összes yhteen toplam итого всего jumlah
     รวม 계 计 計 均""".split()  # noqa: SIM905
 _LONGEST_LABEL = 60
-_NO_CHANCE = 20  # a smaller number may well equal the sum of the rows above it
+_ENOUGH_SIGNS = 3
+_MOST_GROUPS = 50
+NO_CHANCE = 20  # a smaller number may well equal the sum of the rows above it
 
 
 class Total(NamedTuple):
     agrees: bool  # with the rows above it
-    is_certain: bool  # it holds just a word such as "Total", and sums that agree
+    is_certain: bool  # it agrees, and cannot be a record
     figures: str  # how it compares, for a person
 
 
 class Totals:
-    def __init__(self, table: Table, columns: Mapping[str, Column]) -> None:
+    def __init__(self, table: Table, columns: Mapping[str, Column], types: Mapping[str, ColumnType]) -> None:
         """`columns` have a reading for each line."""
         self._table = table
         self._columns = columns
-        self._amounts = [name for name in columns if class_of(table.plan.fields[name].type).is_amount]
+        self.sums = {name: Sums(columns[name], types[name]) for name in columns if types[name].is_amount}
         self._found: list[int] = []
-        self._sums: dict[str, list[Decimal]] = {}
-        self._in_totals = dict.fromkeys(self._amounts, Decimal(0))
+        self._labelled: dict[int, str] = {}
 
     def find(self) -> dict[int, Total]:
         """Returns the totals by row number."""
-        labels = self._labels()
+        if (differences := self._table.summary) is not None:
+            return dict.fromkeys(self._table.numbers, Total(not differences, not differences, differences))
+        self._labelled = self._labels()
         totals = {}
-        for line in sorted(labels.keys() | self._unlabelled()):
-            if total := self._total(line, labels.get(line, "")):
+        for line in sorted(self._labelled.keys() | self._unlabelled()):
+            if total := self._total(line, self._labelled.get(line, "")):
                 totals[self._table.numbers[line]] = total
                 self._found.append(line)
-                for name in self._amounts:
-                    self._in_totals[name] += _amount(self._columns[name][line].value)
+                for sums in self.sums.values():
+                    sums.leave_out(line)
         return totals
 
     def _labels(self) -> dict[int, str]:
@@ -74,10 +83,10 @@ class Totals:
 
     def _unlabelled(self) -> set[int]:
         """Returns the last line, and the lines with nothing in the fullest column that is no amount."""
-        if not self._amounts or not self._table.numbers:
+        if not self.sums or not self._table.numbers:
             return set()
         gaps = []
-        for column in (column for name, column in self._columns.items() if name not in self._amounts):
+        for column in (column for name, column in self._columns.items() if name not in self.sums):
             gaps.append(column.where_valueless(lambda reading: reading.state is CellState.MISSING))
             if not gaps[-1]:
                 break
@@ -86,47 +95,120 @@ class Totals:
     def _total(self, line: int, label: str) -> Total | None:
         filled = {name: column[line] for name, column in self._columns.items() if column[line].token.strip()}
         stated = {
-            name: _amount(filled[name].value)
-            for name in self._amounts
-            if name in filled and filled[name].value is not None
+            name: filled[name] for name in self.sums if name in filled and self.sums[name].figures_in(filled[name])
         }
         others = [name for name in filled if name not in stated and filled[name].token.strip() != label]
         if others and len(filled) == len(self._columns) and (label or len(others) > 1):
             return None  # in a full record, Total is somebody's name
         if _OTHER_SUMMARY.fullmatch(label):
             return Total(agrees=False, is_certain=False, figures="") if stated and not others else None
-        since = self._found[-1] + 1 if self._found else 0
-        part = {name: self._sum(name, line) - self._sum(name, since) for name in stated}
-        whole = {name: self._sum(name, line) - self._in_totals[name] for name in stated}
-        agrees = bool(stated) and stated in (part, whole)
         is_bare = _ONLY_THE_WORD.fullmatch(label) is not None
-        if label and not (agrees or is_bare or (stated and not others)):
-            return None
-        if not label and not (agrees and self._is_no_chance(line, since, stated, bool(others))):
-            return None
-        figures = (
-            f"{name} is {as_text(amount)}, and the rows above add up to {as_text(tidy(part[name] or whole[name]))}"
-            for name, amount in stated.items()
-            if amount not in (part[name], whole[name])
+        if is_bare and others and all(filled[name].reason is Reason.UNCALCULATED_FORMULA for name in others):
+            others = []  # a formula that was never calculated states no figure, which could differ
+            if not stated:
+                return Total(agrees=True, is_certain=True, figures="")
+        if not stated or not (label or self._is_no_chance(line, stated, bool(others))):
+            return Total(agrees=False, is_certain=False, figures="") if is_bare else None
+        lines, differing = min(
+            ((span, self._differing(stated, span, bool(label))) for span in self._spans(line)),
+            key=lambda tried: len(tried[1]),
         )
-        return Total(agrees, agrees and is_bare and not others, "; ".join(figures))
+        if label and differing and others and not is_bare:
+            return None
+        if not label and differing and (others or not self._stands_like_a_total(line, stated, lines)):
+            return None
+        is_certain = (
+            not differing
+            and not others
+            and (is_bare or self._signs(line, stated, lines) + bool(label) >= _ENOUGH_SIGNS)
+        )
+        return Total(not differing, is_certain, "; ".join(self._both(name, stated[name], lines) for name in differing))
 
-    def _is_no_chance(self, line: int, since: int, stated: Mapping[str, Decimal], has_text: bool) -> bool:
+    def _spans(self, line: int) -> list[range]:
+        """Returns the lines that a total here may cover, the likeliest first."""
+        numbers = self._table.numbers
+        if line == 0:  # it stands above its rows
+            return [range(1, min(self._labelled.keys() - {0}, default=len(numbers)))]
+        starts = [found + 1 for found in reversed(self._found[-_MOST_GROUPS:])]
+        if starts[:1] == [line]:  # it sums up subtotals, or repeats the total above it
+            spans = [range(line), *(range(start, line) for start in starts[1:])]
+        else:
+            spans = [*(range(start, line) for start in starts[:1]), range(line)]
+        header = max((number for number in self._table.headers if number < numbers[line]), default=0)
+        return [*spans, range(bisect_left(numbers, header), line)]
+
+    def _differing(self, stated: Mapping[str, Reading], lines: range, has_label: bool) -> list[str]:
+        """Beside a label and a sum that agrees, a price or a percentage may be an average."""
+        figures = {name: self.sums[name].figures_in(reading) for name, reading in stated.items()}
+        differing = [
+            name
+            for name, reading in stated.items()
+            if not any(self.sums[name].agrees(figure, reading.token, lines) for figure in figures[name])
+        ]
+        if len(differing) == len(stated) or not has_label:
+            return differing
+        return [
+            name
+            for name in differing
+            if not self.sums[name].is_an_average(
+                figures[name][0], stated[name].token, lines, is_weighted=self._table.plan.fields[name].type == "percent"
+            )
+        ]
+
+    def _both(self, name: str, stated: Reading, lines: range) -> str:
+        sums = self.sums[name]
+        figures = sums.figures_in(stated)
+        figure = as_text(tidy(figures[0])) if len(figures) == 1 else stated.token.strip()
+        where = "below" if lines.start == 1 and not self._found else "above"
+        unread = (
+            f", without {counted(count, 'cell')} that could not be read" if (count := sums.unread_in(lines)) else ""
+        )
+        return f"{name} is {figure}, and the rows {where} add up to {as_text(tidy(sums.of(lines)))}{unread}"
+
+    def _is_large(self, stated: Mapping[str, Reading]) -> bool:
+        figures = (figure for name, reading in stated.items() for figure in self.sums[name].figures_in(reading))
+        return any(abs(figure) >= NO_CHANCE for figure in figures)
+
+    def _is_no_chance(self, line: int, stated: Mapping[str, Reading], has_text: bool) -> bool:
         rows = line - len(self._found)
-        if has_text or len(self._amounts) == len(self._columns):
-            return rows > 2 and any(abs(amount) >= _NO_CHANCE for amount in stated.values())
-        return rows > 1 and line - since != 1 and any(stated.values())
+        if has_text or len(self.sums) == len(self._columns):
+            return rows > 2 and self._is_large(stated)
+        since = self._found[-1] + 1 if self._found else 0
+        return rows > 1 and line - since != 1 and any(reading.value != 0 for reading in stated.values())
 
-    def _sum(self, name: str, end: int) -> Decimal:
-        if name not in self._sums:
-            amounts = self._columns[name].each(lambda reading: _amount(reading.value))
-            self._sums[name] = list(accumulate(amounts, initial=Decimal(0)))
-        return self._sums[name][end]
+    def _signs(self, line: int, stated: Mapping[str, Reading], lines: range) -> int:
+        """Counts what speaks against a record that happens to equal the rows above it."""
+        if len(records := self._last_records(lines)) < 2:
+            return 0
+        has_several = sum(bool(reading.value) for reading in stated.values()) > 1
+        return self._ends_a_block(line) + self._lacks_a_field(line, records) + self._is_large(stated) + has_several
+
+    def _stands_like_a_total(self, line: int, stated: Mapping[str, Reading], lines: range) -> bool:
+        """It has only amounts, ends its block, and exceeds the rows before it. So it may be a total that differs."""
+        records = self._last_records(lines)
+        if len(records) < 2 or not self._ends_a_block(line) or not self._lacks_a_field(line, records):
+            return False
+        return any(
+            all(figure > other for at in records for other in self.sums[name].figures_in(self._columns[name][at]))
+            for name, reading in stated.items()
+            for figure in self.sums[name].figures_in(reading)
+        )
+
+    def _last_records(self, lines: range) -> list[int]:
+        totals = set(self._found[-2 * _MOST_GROUPS :])
+        return list(islice((at for at in reversed(lines) if at not in totals), _MOST_GROUPS))
+
+    def _ends_a_block(self, line: int) -> bool:
+        numbers = self._table.numbers
+        return line + 1 == len(numbers) or numbers[line + 1] > numbers[line] + 1 or line + 1 in self._labelled
+
+    def _lacks_a_field(self, line: int, records: list[int]) -> bool:
+        return any(
+            not column[line].token.strip() and all(column[at].token.strip() for at in records)
+            for name, column in self._columns.items()
+            if name not in self.sums
+        )
 
 
 def _is_a_label(token: str) -> bool:
     return len(token) < _LONGEST_LABEL and bool(_WITH_THE_WORD.match(token) or _OTHER_SUMMARY.fullmatch(token))
-
-
-def _amount(value: object) -> Decimal:
-    return Decimal(value) if isinstance(value, int | Decimal) else Decimal(0)

@@ -70,6 +70,7 @@ class Book:
     def grid(self, sheet: str) -> Grid:
         grid = Grid()
         rows: Rows = []
+        formulas: list[Place] = []
         row = width = 0
         column = -1
         for kind, body in _records(self._archive.read(self._sheets[sheet])):
@@ -82,10 +83,9 @@ class Book:
                 top, bottom, left, right = struct.unpack_from("<4I", body)
                 grid.merged.append(((top, left), (bottom, right)))
             elif kind < _SHORT.stop or kind == _RICH_TEXT:
-                if kind in _SHORT:
-                    kind, column = kind - _SHORT.start + _BLANK, column + 1
-                else:
-                    column, body = _INDEX(body)[0], body[4:]
+                is_short = kind in _SHORT
+                column, body = (column + 1, body) if is_short else (_INDEX(body)[0], body[4:])
+                kind = kind - _SHORT.start + _BLANK if is_short else kind
                 if kind == _BLANK:
                     continue
                 if row >= len(rows) or column >= width:
@@ -93,20 +93,23 @@ class Book:
                     rows += [[] for _ in range(row + 1 - len(rows))]
                 rows[row] += [""] * (column + 1 - len(rows[row]))
                 rows[row][column] = self._cell(kind, body, (row, column), grid)
+                if kind in _FORMULAS and (row, column) not in grid.texts:
+                    formulas.append((row, column))
+        # Excel too may ask for a calculation on opening, but then its formulas do have results.
+        if self._is_uncalculated and not any(rows[row][column] for row, column in formulas):
+            for row, column in formulas:
+                grid.mark_uncalculated((row, column))
+                rows[row][column] = grid.texts[row, column]
         return structs.replace(grid, rows=rows)
 
     def _cell(self, kind: int, body: bytes, place: Place, grid: Grid) -> Cell:
         """Returns a cell's value, and notes in `grid` what the value does not show. `body` starts at its style."""
         style = self._styles.get(_INDEX(body)[0] & 0xFFFFFF) or _Style()
-        is_formula = kind in _FORMULAS
         kind = _FORMULAS.get(kind, kind)
         if kind == _ERROR:
             grid.mark_error(place, _ERRORS.get(body[4], ""))
             return grid.texts[place]
         value, is_struck = self._value(kind, body)
-        if is_formula and self._is_uncalculated and not value:
-            grid.mark_uncalculated(place)
-            return grid.texts[place]
         if is_struck or style.is_struck:
             grid.marks[place] = Reason.STRUCK_OUT
         if style.format:

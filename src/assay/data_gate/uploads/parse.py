@@ -17,6 +17,7 @@ from assay.data_gate.answers.stored import (
     UploadOptions,
 )
 from assay.data_gate.parsing.observations import Observations
+from assay.data_gate.parsing.summaries import observe
 from assay.data_gate.parsing.table import tables_in, tabs_to_read
 from assay.data_gate.profiles.plan import ProfilePlan, load_plans
 from assay.data_gate.readers import SUFFIXES, tabs_of
@@ -128,7 +129,7 @@ def _parse(file: Path, upload: Upload, plans: list[ProfilePlan]) -> ParsedUpload
     try:
         with gc_paused():
             tabs = tabs_to_read(file, plans, upload.options.tab or None, _encoding(file, upload))
-            observed = list(map(Observations, tables_in(tabs, plans, file.name, is_chosen=bool(upload.options.tab))))
+            observed = observe(tables_in(tabs, plans, file.name, is_chosen=bool(upload.options.tab)))
     except AssayError as error:
         raise TroubleError(_trouble_of(error, file, upload.options, plans)) from None
     if not any(observations.lines[0] or observations.unread for observations in observed):
