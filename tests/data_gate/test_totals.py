@@ -58,6 +58,15 @@ def test_a_total_that_differs_shows_both_figures(sheet_project, total, figures):
     assert flag["suggestion"] is None
 
 
+@pytest.mark.parametrize("total", ["Total;1.5 kg;€1.234,50;100%", ";1500 g;1.234,50 EUR;33%", "Summe;1.5;;99%"])
+def test_totals_of_units_money_and_percentages(sheet_project, total):
+    profile = profile_of(item="text", weight='decimal, unit = "kg"', price='decimal, currency = "EUR"', share="percent")
+    rows = f"A;500 g;€1.000,00;33%|B;0.75 kg;€200,00;33%|C;250 g;€34,50;33%|{total}"
+    answer = read(sheet_project, rows, profile, ["item", "weight", "price", "share"])
+    assert flagged(answer) == []
+    assert column(answer, "item") == ["A", "B", "C"]
+
+
 def test_three_levels_of_totals(sheet_project):
     region = ";A;1;|;B;2;|;Subtotal;3;|;C;4;|;D;5;|;Subtotal;9;|;Total;12;"
     answer = read(sheet_project, f"{region}|{region}|;Grand total;24;")

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from msgspec import structs
 
+from assay.data_gate.column_types import Type
 from assay.data_gate.column_types.base import column_type_of
 from assay.data_gate.parsing.blocks import UnreadTable
 from assay.data_gate.parsing.observations import Observations
@@ -68,7 +69,7 @@ def _is_named_so(tab: str | None) -> bool:
 
 def _amounts(observations: Observations) -> list[str]:
     types = observations.column_types
-    return [name for name in types if types[name].is_amount and types[name].field.type != "percent"]
+    return [name for name in types if types[name].is_amount and types[name].field.type is not Type.PERCENT]
 
 
 def _sum(tabs: Sequence[Observations], name: str) -> Decimal:

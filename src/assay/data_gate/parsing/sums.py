@@ -87,7 +87,8 @@ class Sums:
 
     @cached_property
     def _running(self) -> list[Decimal]:
-        return list(accumulate((amount or 0 for amount in self._amounts), initial=Decimal(0)))  # type: ignore[arg-type]
+        zero = Decimal(0)
+        return list(accumulate((amount or zero for amount in self._amounts), initial=zero))
 
 
 def _places(number: Decimal) -> int:

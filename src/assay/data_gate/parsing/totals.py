@@ -138,22 +138,24 @@ class Totals:
         return [*spans, range(bisect_left(numbers, header), line)]
 
     def _differing(self, stated: Mapping[str, Reading], lines: range, has_label: bool) -> list[str]:
-        """Beside a label and a sum that agrees, a price or a percentage may be an average."""
+        """Beside a sum that agrees, a percentage may be an average. So may a price, if the row has a label."""
         figures = {name: self.sums[name].figures_in(reading) for name, reading in stated.items()}
         differing = [
             name
             for name, reading in stated.items()
             if not any(self.sums[name].agrees(figure, reading.token, lines) for figure in figures[name])
         ]
-        if len(differing) == len(stated) or not has_label:
+        if len(differing) == len(stated):
             return differing
-        return [
-            name
-            for name in differing
-            if not self.sums[name].is_an_average(
-                figures[name][0], stated[name].token, lines, is_weighted=self._table.plan.fields[name].type == "percent"
+
+        def is_an_average(name: str) -> bool:
+            is_share = self._table.plan.fields[name].type is Type.PERCENT
+            figure = figures[name][0]
+            return (has_label or is_share) and self.sums[name].is_an_average(
+                figure, stated[name].token, lines, is_weighted=is_share
             )
-        ]
+
+        return [name for name in differing if not is_an_average(name)]
 
     def _both(self, name: str, stated: Reading, lines: range) -> str:
         sums = self.sums[name]
