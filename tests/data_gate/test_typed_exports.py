@@ -1,7 +1,8 @@
 import json
-from datetime import date
+from datetime import date, datetime, time
 from decimal import Decimal
 
+import openpyxl
 import pytest
 from arro3.core import DataType, Table
 from arro3.io import read_ipc, read_parquet
@@ -69,6 +70,40 @@ def test_a_column_without_values_keeps_its_type(sheet_project, rows):
     sheet_project.write({"a.csv": f"code,day,count,price,paid\n{rows}", "p.toml": PROFILE})
     schema = Table.from_arrow(assay.recover("a.csv", sheet_project.root, profile="p.toml")).schema
     assert schema.types[2:6] == [DataType.date32(), DataType.int64(), DataType.decimal128(38, 0), DataType.bool()]
+
+
+MOMENTS = profile_of(at="datetime", zoned="datetime", clock="time", share="percent", fee='decimal, currency = "EUR"')
+MOMENTS_SHEET = "at,zoned,clock,share,fee\n2026-08-10 14:30,2026-08-10T14:30+02:00,2:30 pm,12.5%,€12.10\n"
+MOMENT_VALUES = [
+    datetime.fromisoformat("2026-08-10T14:30"),
+    datetime.fromisoformat("2026-08-10T12:30Z"),
+    time(14, 30),
+    Decimal("0.125"),
+    Decimal("12.1"),
+]
+
+
+def test_times_and_percentages_in_parquet(sheet_project):
+    columns = values_in(read_parquet(written(sheet_project, MOMENTS, MOMENTS_SHEET, "parquet")))
+    assert [values[0] for values in columns.values()][1:6] == MOMENT_VALUES
+
+
+def test_times_and_percentages_in_xlsx(sheet_project):
+    cells = openpyxl.load_workbook(written(sheet_project, MOMENTS, MOMENTS_SHEET, "xlsx"))["Result"][2][1:6]
+    assert [cell.value for cell in cells] == [MOMENT_VALUES[0], "2026-08-10T14:30:00+02:00", time(14, 30), 0.125, 12.1]
+    assert cells[3].number_format == "0.00%"
+
+
+@pytest.mark.scenarios
+def test_times_and_percentages_in_pandas_and_polars(sheet_project):
+    import pandas
+    import polars
+
+    file = written(sheet_project, MOMENTS, MOMENTS_SHEET, "parquet")
+    assert list(polars.read_parquet(file).row(0)[1:6]) == MOMENT_VALUES
+    frame = pandas.read_parquet(file)
+    assert list(frame.iloc[0, 1:6]) == MOMENT_VALUES
+    assert list(map(str, frame.dtypes[1:3])) == ["datetime64[us]", "datetime64[us, UTC]"]
 
 
 def test_an_integer_past_64_bits_is_kept(sheet_project):

@@ -26,6 +26,7 @@ from assay.project.process import Progress
 from assay.project.root import Directory, Project, choose_project
 
 _STORED_PARSES = (".json", ".jsonl")
+_OWN_KINDS = (*_STORED_PARSES, ".toml", ".parquet", ".arrow")
 
 
 class ReadOptions(Struct, frozen=True):
@@ -43,6 +44,7 @@ class RecoveryInputs(Struct, frozen=True):
     plans: list[ProfilePlan]
     options: ReadOptions
     output: Path | None
+    skipped: tuple[str, ...] = ()  # says which of the folder's files are no sheets
 
 
 class ParsedFiles(Struct, frozen=True):
@@ -65,7 +67,12 @@ def read_inputs(
         targets.check_export(target, place, [*files, profiles, *(path for plan in plans for path in plan.files)])
     project = choose_project(projects_at(directory))
     named = {_name_of(path, project.root): path for path in files}
-    return RecoveryInputs(project, named, place if place.is_dir() else None, plans, options, target)
+    if not place.is_dir():
+        return RecoveryInputs(project, named, None, plans, options, target)
+    own = {path.resolve() for plan in plans for path in plan.files} | {target and target.resolve()}
+    others = (path for path in _files_in(place) if path.suffix.lower() not in (*SUFFIXES, *_OWN_KINDS))
+    skipped = tuple(_why_skipped(path, project.root) for path in others if path.resolve() not in own)
+    return RecoveryInputs(project, named, place, plans, options, target, skipped)
 
 
 def read_patch_sets(patches: RawPatchSet | Directory | None, directory: Directory) -> list[RawPatchSet]:
@@ -122,18 +129,26 @@ def parse_files(
     return ParsedFiles([*files], sheets, unreadable, unparsed)
 
 
-def _sheets_in(folder: Path, output: Path | None) -> list[Path]:
+def _files_in(folder: Path) -> list[Path]:
     try:
-        paths = [path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES]
+        paths = sorted(folder.iterdir())
     except OSError as error:
         raise AssayError(f"cannot read {folder}: {error.strerror}", "correct that") from None
     # ~$ starts the name of the lock that Excel keeps beside an open workbook.
-    files = [path for path in paths if not path.name.startswith((".", "~$")) and not path.is_dir()]
+    return [path for path in paths if not path.name.startswith((".", "~$")) and not path.is_dir()]
+
+
+def _why_skipped(file: Path, root: Path) -> str:
+    return f"{_name_of(file, root)} is not a spreadsheet: its name ends in none of {', '.join(SUFFIXES)}"
+
+
+def _sheets_in(folder: Path, output: Path | None) -> list[Path]:
+    files = [path for path in _files_in(folder) if path.suffix.lower() in SUFFIXES]
     if output:  # it may replace an earlier export. Any other file there is a sheet, and is refused as the output.
         files = [path for path in files if not (path.resolve() == output.resolve() and is_an_export(path))]
     if not files:
         raise AssayError(f"{folder} has no sheet in it", f"Assay reads {', '.join(SUFFIXES)}, and not in subfolders")
-    return sorted(files)
+    return files
 
 
 def _name_of(file: Path, root: Path) -> str:

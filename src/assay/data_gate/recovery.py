@@ -41,6 +41,7 @@ class Recovery(Struct, frozen=True, kw_only=True, dict=True):
     replayed: bool
     model_calls: int
     problems: tuple[str, ...]  # why a model left tasks unanswered
+    skipped: tuple[str, ...] = ()  # says which files of a folder are no sheets
     _results: tuple[SheetResult, ...]
     _names_sheets: bool
 

@@ -29,6 +29,7 @@ def as_report(recovery: Recovery) -> str:
     is_one = len({*(result.sheet for result in results), *(flag.sheet for flag in flags)}) == 1
     sections = {
         "Sheet": _first(map(_sheet, recovery.sheets), len(results), "--json"),
+        "Skipped": _first(map(one_line, recovery.skipped), len(recovery.skipped), "--json"),
         "Recovered": _first(_solved(results, is_one), sum(len(result.solved) for result in results), "-o or --json"),
         "Rejected": _first(
             (one_line(f"{patch.field_id} {patch.reason}: {patch.message}", _WIDTH) for patch in rejected),

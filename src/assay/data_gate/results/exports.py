@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import date
+from datetime import date, datetime, time
 from decimal import Decimal
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,9 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from assay.core.errors import AssayError
+from assay.data_gate.column_types import Type
 from assay.data_gate.column_types.base import Reading
+from assay.data_gate.column_types.field import Field
 from assay.data_gate.parsing.cells import factorize
 from assay.data_gate.parsing.columns import UNREAD, Column
 from assay.data_gate.parsing.observations import ancestors
@@ -171,8 +174,8 @@ def _xlsx(results: Sequence[SheetResult], file: Path, name_sheets: bool) -> None
         for at, title in enumerate(header):
             page.write_string(0, at, title, bold)
         columns = (
-            [cells.each(painter.cell) if isinstance(cells, Column) else map(painter.plain, cells) for cells in table]
-            for table in tables
+            [painter.column(cells, result.plan.fields.get(title)) for title, cells in zip(header, table, strict=True)]
+            for result, table in zip(results, tables, strict=True)
         )
         for line, cells in enumerate((cells for table in columns for cells in zip(*table, strict=True)), 1):
             for at, (method, value, style) in enumerate(cells):
@@ -180,40 +183,53 @@ def _xlsx(results: Sequence[SheetResult], file: Path, name_sheets: bool) -> None
         key = book.add_worksheet("Colours")
         key.set_column(0, 0, 24)
         for line, origin in enumerate(_COLOURS):
-            key.write_string(line, 0, origin, painter.styles[origin, False])
+            key.write_string(line, 0, origin, painter.style(origin))
 
 
 class _Painter:
     """Gives a value the worksheet method that writes it, that method's argument, and a style."""
 
     def __init__(self, book: Any) -> None:
-        self.styles = {
-            (origin, is_date): book.add_format(
-                ({"bg_color": _COLOURS[origin]} if origin in _COLOURS else {})
-                | ({"num_format": "yyyy-mm-dd"} if is_date else {})
-            )
-            for origin in (Origin.PARSER, *_COLOURS)
-            for is_date in (False, True)
-        }
+        self._book = book
+        self._styles: dict[tuple[str, str], object] = {}
 
-    def plain(self, value: str | int) -> tuple[str, object, object]:
-        return self.cell(Reading("", value or None))
+    def style(self, origin: str, number_format: str = "General") -> object:
+        if (origin, number_format) not in self._styles:
+            colour = {"bg_color": _COLOURS[origin]} if origin in _COLOURS else {}
+            self._styles[origin, number_format] = self._book.add_format(colour | {"num_format": number_format})
+        return self._styles[origin, number_format]
 
-    def cell(self, reading: Reading) -> tuple[str, object, object]:
+    def column(self, cells: Cells, field: Field | None) -> Iterable[tuple[str, object, object]]:
+        if isinstance(cells, Column):
+            return cells.each(partial(self._cell, is_percent=field is not None and field.type is Type.PERCENT))
+        return (self._cell(Reading("", value or None)) for value in cells)
+
+    def _cell(self, reading: Reading, *, is_percent: bool = False) -> tuple[str, object, object]:
         value = reading.value
         origin = "UNREAD" if reading.state in UNREAD else reading.origin
-        if isinstance(value, date) and value >= _XLSX_EPOCH:
-            return "write_datetime", value, self.styles[origin, True]
-        style = self.styles[origin, False]
+        if isinstance(value, date | time) and (number_format := _date_format(value)):
+            return "write_datetime", value, self.style(origin, number_format)
+        style = self.style(origin)
         if value is None or isinstance(value, bool):
             return "write_blank" if value is None else "write_boolean", value, style
         if isinstance(value, int | Decimal) and len(Decimal(value).as_tuple().digits) <= _XLSX_DIGITS:
-            return "write_number", value, style
+            return "write_number", value, self.style(origin, "0.00%") if is_percent else style
         if len(text := as_text(value)) > _XLSX_TEXT:
             raise AssayError(f"an xlsx cell holds at most {_XLSX_TEXT:,} characters", "write .csv or .jsonl")
         if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take it for its own markup
             text += " "
         return "write_string", text, style
+
+
+def _date_format(value: date | time) -> str | None:
+    """Returns None for a value that Excel cannot hold, which knows no time zones."""
+    if isinstance(value, date) and value.toordinal() < _XLSX_EPOCH.toordinal():
+        return None
+    if not isinstance(value, datetime | time):
+        return "yyyy-mm-dd"
+    if value.tzinfo:
+        return None
+    return "hh:mm:ss" if isinstance(value, time) else "yyyy-mm-dd hh:mm:ss"
 
 
 WRITERS: dict[str, Callable[[Sequence[SheetResult], Path, bool], None]] = {

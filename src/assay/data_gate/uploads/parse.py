@@ -43,6 +43,7 @@ ENCODINGS = {
     "cp949": "Korean (EUC-KR)",
     "utf-16": "Unicode Text (UTF-16)",
 }
+MAX_SIZE = 100 << 20  # of one file
 MAX_CACHED = 4  # parses; one of 100,000 rows takes tens of megabytes
 _GONE = Trouble("the file is not on this server", "upload it again")
 
@@ -104,6 +105,8 @@ def plans_of(project: Project) -> list[ProfilePlan]:
 def parse_upload(workspace: Workspace, upload: Upload) -> ParsedUpload:
     if upload.suffix not in READABLE:
         raise TroubleError(Trouble("this is not a spreadsheet", "save it as .xlsx or .csv, and upload that"))
+    if upload.size > MAX_SIZE and not contents.is_here(workspace, upload):
+        raise TroubleError(Trouble(f"it is larger than {MAX_SIZE >> 20} MB", "split it, and upload the parts"))
     if not contents.is_here(workspace, upload):
         raise TroubleError(_GONE)
     try:

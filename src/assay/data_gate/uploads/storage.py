@@ -3,7 +3,7 @@
 import contextlib
 import os
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import BinaryIO
 
@@ -14,7 +14,7 @@ from assay.data_gate import review_queue
 from assay.data_gate.answers.stored import AnswerStore, SheetAnswers, Upload, UploadedBytes, UploadOptions
 from assay.data_gate.uploads import contents, decisions
 from assay.data_gate.uploads.names import shown_name, split
-from assay.data_gate.uploads.parse import READABLE, forget_parses
+from assay.data_gate.uploads.parse import MAX_SIZE, READABLE, forget_parses
 from assay.guard.supervision import refuse_under_run
 from assay.judge.caller import actor
 from assay.judge.workspace import Workspace, workspace_at
@@ -22,8 +22,11 @@ from assay.ledger.transaction import Transaction
 from assay.project.root import Directory
 
 
-def receive(files: Sequence[tuple[str, BinaryIO]], directory: Directory) -> list[Upload]:
-    """Stores all the files, or none. Then each is read by itself, so that a bad one does not spoil the others."""
+def receive(files: Sequence[tuple[str, BinaryIO]], directory: Directory, sizes: Mapping[int, int] = {}) -> list[Upload]:
+    """Stores all the files, or none. Then each is read by itself, so that a bad one does not spoil the others.
+
+    `sizes` has, by their place from 1, the sizes of files that were too large to send.
+    """
     refuse_under_run(directory)
     now = datetime.now(UTC)
     batch = f"{now:%Y%m%d%H%M%S%f}{secrets.token_hex(3)}"
@@ -35,10 +38,10 @@ def receive(files: Sequence[tuple[str, BinaryIO]], directory: Directory) -> list
             for at, (sent, stream) in enumerate(files, 1):
                 taken.add(name := shown_name(sent, taken))
                 suffix = split(name)[1].lower()
-                size = stream.seek(0, os.SEEK_END)
+                size = max(stream.seek(0, os.SEEK_END), sizes.get(at, 0))
                 uploads.append(Upload(id=f"{batch}-{at:03}", name=name, suffix=suffix, size=size, by=actor(), date=now))
                 store.put(transaction, uploads[-1], uploads[-1].id)
-                if suffix in READABLE:
+                if suffix in READABLE and size <= MAX_SIZE:
                     contents.keep(workspace, transaction, uploads[-1], stream)
         for upload in uploads:
             decisions.read(workspace, upload, is_asked_for=True)

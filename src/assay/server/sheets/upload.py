@@ -6,13 +6,13 @@ from starlette.responses import Response
 from assay.core.errors import AssayError
 from assay.data_gate import review
 from assay.data_gate.uploads import storage, views
-from assay.data_gate.uploads.parse import READABLE
+from assay.data_gate.uploads.parse import MAX_SIZE, READABLE
 from assay.server.page_request import MOST_FILES, PageRequest
 from assay.server.paging import paginate
 from assay.server.sheets.lookup import find_uploads, number_or_zero
 from assay.server.urls import redirect
 
-MAX_UPLOAD = 100 << 20
+MAX_UPLOAD = 250 << 20  # so that a file which is too large can arrive beside good ones, and be named
 _BATCHES_A_PAGE = 15
 
 
@@ -41,6 +41,7 @@ def overview(request: PageRequest, problem: str = "") -> Response:
         open_sheets=list(dict.fromkeys(flag.sheet for group in groups for flag in group.flags)),
         suffixes=READABLE,
         most_bytes=MAX_UPLOAD,
+        most_each=MAX_SIZE,
         most_files=MOST_FILES,
     )
 
@@ -56,8 +57,14 @@ def receive(request: PageRequest) -> Response:
             views.profile_names(directory)
         except AssayError:
             return overview(request, "Nothing was uploaded.")
-        first, *others = storage.receive(files, directory)
+        first, *others = storage.receive(files, directory, _sizes_of_unsent(request))
     return redirect(f"/sheets/uploads/{first.batch}" if others else f"/sheets/files/{first.id}")
+
+
+def _sizes_of_unsent(request: PageRequest) -> dict[int, int]:
+    """In place of a file that is too large, drop.js sends an empty one of that name, and says how large it is."""
+    sizes = enumerate(request.param("sizes").split(), 1)
+    return {at: int(size) for at, size in sizes if size.isdecimal() and len(size) < 16 and int(size) > MAX_SIZE}
 
 
 def batch(request: PageRequest) -> Response:
