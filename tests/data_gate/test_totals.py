@@ -31,6 +31,8 @@ def read(project, rows, profile=SALES, header=HEADER):
         ";;;1200",
         "Total;;60 pcs;€1,200.00",
         "Total;;60;400",
+        "-;Total;-;1200",
+        "Total;3 orders;60;1200",
         "Total;;60;1200.01",
     ],
 )
@@ -138,5 +140,6 @@ def test_a_summary_tab_is_checked_against_the_others(sheet_project, summary):
     agreeing = recover(1200)
     assert flagged(agreeing) == []
     assert column(agreeing, "item") == ["A", "B", "A", "B"]
+    assert "Summary" in f"{agreeing.json['skipped']} {agreeing.json['sheets']}"
     message = recover(1300).json["review_flags"][0]["message"]
     assert "amount comes to 2500 on this tab, and the other tabs add up to 2400" in message

@@ -91,4 +91,6 @@ def test_a_cut_record_is_damage():
 
 def test_a_far_cell_is_refused_before_memory_is_spent():
     with pytest.raises(AssayError, match="the limit is"):
-        cells_of(xlsb([HEADER], first_row=4_000_000_000))
+        cells_of(xlsb([["a"] * 99], first_row=1_000_000))
+    with pytest.raises(AssayError, match="damaged"):
+        cells_of(xlsb([["a"]], first_row=29_000_000))

@@ -53,6 +53,11 @@ class ParsedFiles(Struct, frozen=True):
     unreadable: list[ReviewFlag]
     unparsed: str  # why there is nothing to recover, if there is nothing
 
+    @property
+    def summaries(self) -> list[str]:
+        tabs = ((sheet.file, tab) for sheet in self.sheets for tab in sheet.observations.summaries)
+        return [f"{file}[{tab}] sums up the other tabs, and agrees with them" for file, tab in tabs]
+
 
 def read_inputs(
     file: Directory, directory: Directory, profile: Directory, output: Directory | None, options: ReadOptions

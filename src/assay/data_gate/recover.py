@@ -62,7 +62,7 @@ def recover(
             run.queue_for_review(transaction, decision)
 
         run.export(inputs.output)
-        return structs.replace(run.report(decision), skipped=inputs.skipped)
+        return structs.replace(run.report(decision), skipped=(*inputs.skipped, *parsed.summaries))
 
 
 def recover_for_an_agent(file: str, directory: Path, profile: str, **options: Any) -> dict[str, Any]:

@@ -41,7 +41,7 @@ class Recovery(Struct, frozen=True, kw_only=True, dict=True):
     replayed: bool
     model_calls: int
     problems: tuple[str, ...]  # why a model left tasks unanswered
-    skipped: tuple[str, ...] = ()  # says which files of a folder are no sheets
+    skipped: tuple[str, ...] = ()  # says why a file of a folder, or a summary tab, was not read
     _results: tuple[SheetResult, ...]
     _names_sheets: bool
 

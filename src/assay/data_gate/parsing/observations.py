@@ -27,6 +27,7 @@ class Observations:
         self.plan = plan = table.plan
         self.tab = table.tab
         self.unread = table.unread
+        self.summaries = table.summaries
         self.letters = table.letters[0][1]  # under the first header
         self._letters = table.letters
         whole = table

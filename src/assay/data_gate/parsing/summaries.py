@@ -39,7 +39,8 @@ def observe(tables: Sequence[Table]) -> list[Observations]:
             changed[at] = structs.replace(tables[at], summary="; ".join(differences))
     unread = [table for table in tables[0].unread if table.tab == tables[0].tab or not _agrees(table, records)]
     if len(unread) < len(tables[0].unread):
-        changed[0] = structs.replace(changed.get(0, tables[0]), unread=unread)
+        summaries = tuple(dict.fromkeys(table.tab or "" for table in tables[0].unread if table not in unread))
+        changed[0] = structs.replace(changed.get(0, tables[0]), unread=unread, summaries=summaries)
     return [Observations(changed[at]) if at in changed else each for at, each in enumerate(observed)]
 
 

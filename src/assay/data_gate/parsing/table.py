@@ -38,6 +38,7 @@ class Table(Struct, frozen=True):
     doubtful: dict[int, Reason]  # by row number: those that may be no part of the table
     headers: set[int]  # their row numbers
     unread: list[UnreadTable]
+    summaries: tuple[str, ...] = ()  # the tabs that are not read, since they sum up the others and agree
     summary: str | None = None  # if it sums up the other tabs: how it differs from them
 
 

@@ -1,6 +1,7 @@
 """Rows that add up those above them. Read as records, they would count everything twice."""
 
 import re
+import string
 from bisect import bisect_left
 from collections.abc import Mapping
 from itertools import islice
@@ -35,6 +36,7 @@ _WITH_THE_WORD = re.compile(
 _HINTS = """tota sum som gesamt average forward übertrag schnitt razem celkem összes yhteen toplam итого всего jumlah
     รวม 계 计 計 均""".split()  # noqa: SIM905
 _LONGEST_LABEL = 60
+_FILLERS = string.whitespace + "\u00a0\u3000-\u2013\u2014/"  # a cell with only these says nothing
 _ENOUGH_SIGNS = 3
 _MOST_GROUPS = 50
 NO_CHANCE = 20  # a smaller number may well equal the sum of the rows above it
@@ -44,6 +46,9 @@ class Total(NamedTuple):
     agrees: bool  # with the rows above it
     is_certain: bool  # it agrees, and cannot be a record
     figures: str  # how it compares, for a person
+
+
+_UNCHECKED = Total(agrees=False, is_certain=False, figures="")
 
 
 class Totals:
@@ -93,36 +98,38 @@ class Totals:
         return {len(self._table.numbers) - 1, *min(gaps, key=len, default=())}
 
     def _total(self, line: int, label: str) -> Total | None:
-        filled = {name: column[line] for name, column in self._columns.items() if column[line].token.strip()}
+        filled = {name: column[line] for name, column in self._columns.items() if column[line].token.strip(_FILLERS)}
         stated = {
-            name: filled[name] for name in self.sums if name in filled and self.sums[name].figures_in(filled[name])
+            name: filled[name] for name, sums in self.sums.items() if name in filled and sums.figures_in(filled[name])
         }
         others = [name for name in filled if name not in stated and filled[name].token.strip() != label]
-        if others and len(filled) == len(self._columns) and (label or len(others) > 1):
-            return None  # in a full record, Total is somebody's name
-        if _OTHER_SUMMARY.fullmatch(label):
-            return Total(agrees=False, is_certain=False, figures="") if stated and not others else None
         is_bare = _ONLY_THE_WORD.fullmatch(label) is not None
+        is_full = bool(others) and len(filled) == len(self._columns) and (bool(label) or len(others) > 1)
+        if is_full and not is_bare:
+            return None
+        if _OTHER_SUMMARY.fullmatch(label):
+            return _UNCHECKED if stated and not others else None
         if is_bare and others and all(filled[name].reason is Reason.UNCALCULATED_FORMULA for name in others):
-            others = []  # a formula that was never calculated states no figure, which could differ
-            if not stated:
-                return Total(agrees=True, is_certain=True, figures="")
+            # A formula that was never calculated states no figure that could differ.
+            return self._checked(line, label, stated, has_text=False) if stated else Total(True, True, "")
         if not stated or not (label or self._is_no_chance(line, stated, bool(others))):
-            return Total(agrees=False, is_certain=False, figures="") if is_bare else None
-        lines, differing = min(
-            ((span, self._differing(stated, span, bool(label))) for span in self._spans(line)),
-            key=lambda tried: len(tried[1]),
-        )
-        if label and differing and others and not is_bare:
-            return None
-        if not label and differing and (others or not self._stands_like_a_total(line, stated, lines)):
-            return None
-        is_certain = (
-            not differing
-            and not others
-            and (is_bare or self._signs(line, stated, lines) + bool(label) >= _ENOUGH_SIGNS)
-        )
-        return Total(not differing, is_certain, "; ".join(self._both(name, stated[name], lines) for name in differing))
+            return _UNCHECKED if is_bare and not is_full else None
+        total = self._checked(line, label, stated, has_text=bool(others))
+        return None if is_full and not (total and total.is_certain) else total  # Total may be somebody's name
+
+    def _checked(self, line: int, label: str, stated: Mapping[str, Reading], *, has_text: bool) -> Total | None:
+        """Compares the figures with the rows. Returns None if the line is a record after all."""
+        tried = ((span, self._differing(stated, span, bool(label))) for span in self._spans(line))
+        lines, differing = min(tried, key=lambda pair: len(pair[1]))
+        is_bare = _ONLY_THE_WORD.fullmatch(label) is not None
+        if differing:
+            is_a_total = is_bare or (not has_text and (label or self._stands_like_a_total(line, stated, lines)))
+            figures = "; ".join(self._both(name, stated[name], lines) for name in differing)
+            return Total(agrees=False, is_certain=False, figures=figures) if is_a_total else None
+        if not is_bare and has_text:
+            return Total(agrees=True, is_certain=False, figures="")
+        is_certain = (is_bare and not has_text) or self._signs(line, stated, lines) + bool(label) >= _ENOUGH_SIGNS
+        return Total(agrees=True, is_certain=is_certain, figures="")
 
     def _spans(self, line: int) -> list[range]:
         """Returns the lines that a total here may cover, the likeliest first."""

@@ -37,6 +37,7 @@ _CELL_STYLES = 617
 _ERRORS = {0: "#NULL!", 7: "#DIV/0!", 15: "#VALUE!", 23: "#REF!", 29: "#NAME?", 36: "#NUM!", 42: "#N/A"}
 _BUILT_IN_DATES = dict.fromkeys((*range(14, 23), *range(27, 37), 45, 47, *range(50, 59)), "d") | {46: "[h]"}
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]', re.IGNORECASE)
+_ROWS = 1 << 20
 _LAST_DAY = 2_957_003  # 31 December 9999, counted from 1904
 _INDEX = struct.Struct("<I").unpack_from
 _DOUBLE = struct.Struct("<d").unpack_from
@@ -77,6 +78,8 @@ class Book:
             if kind == _ROW:
                 row, height, flags = struct.unpack_from("<I4xHxB", body)
                 column = -1
+                if row >= _ROWS:
+                    raise ValueError("a row is beyond the end of any worksheet")
                 if flags & 0x10 or (flags & 0x20 and not height):
                     grid.hidden.add(row)
             elif kind == _MERGE:
