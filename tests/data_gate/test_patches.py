@@ -67,7 +67,7 @@ BAD = {
 def test_a_bad_patch_is_rejected_with_its_reason_and_the_good_one_beside_it_applies(sheet_project, case, profile):
     profile = profile.replace('ignore = ["F"]', "") + 'memo = { column = "Notes", type = "date", output = false }'
     sheet_project.write_bookings(
-        {"check_out": "14AUG26 noon"},
+        {"check_out": "14AUG26 late"},
         {"rooms": "two", "room": "大床", "check_in": "soon", "notes": "?"},
         profile=profile,
     )
@@ -76,7 +76,7 @@ def test_a_bad_patch_is_rejected_with_its_reason_and_the_good_one_beside_it_appl
     bad = [patch(task, value, **changes) for task in request["tasks"] if task["token"] == token] * (
         1 if case in BAD else 2
     )
-    patches = answering(request, {"14AUG26 noon": "2026-08-14"})
+    patches = answering(request, {"14AUG26 late": "2026-08-14"})
     answer = sheet_project.apply(patches | {"patches": bad + patches["patches"]})
     assert answer.code == 3
     assert answer.failed == {"review"}

@@ -14,11 +14,16 @@ from assay.data_gate.column_types.field import Field
 from assay.data_gate.readers.grid import Cell, token_of
 from assay.data_gate.spelling import plain
 from assay.data_gate.values import qualifiers
+from assay.data_gate.values.calendar_words import names_a_half_of_the_day
 from assay.data_gate.values.remarks import Remarks, heading_phrases
 from assay.data_gate.values.times import ZONE_NAME, Clock, clocks_in
-from assay.data_gate.vocabulary import DATETIME, MARKS, Reason, Value
+from assay.data_gate.vocabulary import DATETIME, MARKS, Reason, Scalar, Value, as_text
 
 _ISO = "^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}(:[0-9]{2})?(Z|[-+][0-9]{2}:[0-9]{2})?$"
+
+
+class _DayPart(DateType):
+    has_times = False
 
 
 class DatetimeType(ColumnType):
@@ -38,7 +43,7 @@ class DatetimeType(ColumnType):
         """This is the column without its times."""
         last = self.bounds[1] and self.bounds[1].date()
         field = structs.replace(self.field, type=Type.DATE, min=None, max=last)
-        return DateType(field, list(dict.fromkeys(map(self._day_part, self.cells))))
+        return _DayPart(field, list(dict.fromkeys(map(self._day_part, self.cells))))
 
     @cached_property
     def _days(self) -> dict[Cell, Reading]:
@@ -96,6 +101,9 @@ class DatetimeType(ColumnType):
         notes = self._dates.json_schema()["description"].replace("YYYY-MM-DD", "YYYY-MM-DDTHH:MM")
         return {"type": "string", "pattern": _ISO, "description": notes}
 
+    def text_from_json(self, value: Scalar) -> str | None:
+        return as_text(self.value_of(str(value))) or None  # a patch may leave out the seconds
+
     def find(self, token: str) -> TokenValue | None:
         clock = _clock_of(token)
         if clock is None or (self._has_zones and not clock.time.tzinfo) or (clock.is_either_half and self._has_halves):
@@ -103,7 +111,9 @@ class DatetimeType(ColumnType):
         found = self._dates.find(clock.rest)
         if found is None or not isinstance(found.value, date) or clocks_in(f"{found.before} {found.after}"):
             return None
-        if ZONE_NAME.match(clock.after) and ZONE_NAME.match(found.after):
+        if ZONE_NAME.match(clock.after):
+            return None
+        if clock.time.hour <= 12 and not clock.has_half and names_a_half_of_the_day(f"{found.before} {found.after}"):
             return None
         return found._replace(value=datetime.combine(found.value, clock.time))
 

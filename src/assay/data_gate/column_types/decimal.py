@@ -96,6 +96,8 @@ class DecimalType(ColumnType):
         mentions = [(column.choose(match[0], numbers.readings(match[0])), match) for match in digits]
         for number, match in spelt_numbers(masked):
             mentions.append((Reason.NOT_A_NUMBER if number is None else column.typed(number), match))
+        if not digits and (foreign := self._in_other_words(text)):
+            return foreign
         if not mentions or any(column.is_in_doubt(match[0]) for match in digits):
             return None
         if isinstance(value := mentions[0][0], Reason):
@@ -108,6 +110,17 @@ class DecimalType(ColumnType):
         gloss = f"({others[0][0]})"  # "2 (two)" says one number twice
         is_repeated = len(others) == len(digits) == 1 and mentions[1][0] == value and after.lstrip().startswith(gloss)
         return TokenValue(value, before, after.lstrip().removeprefix(gloss)) if is_repeated else None
+
+    def _in_other_words(self, text: str) -> TokenValue | None:
+        """Many of these are ordinary words too, so only the field's own unit may follow."""
+        from assay.data_gate.values.number_words import number_in_words
+
+        for words in (text, text.rpartition(" ")[0]):
+            after = text.removeprefix(words)
+            if (number := number_in_words(words)) is not None and self.remarks().are_harmless("", after):
+                value = self._numbers.typed(Decimal(number))
+                return None if isinstance(value, Reason) else TokenValue(value, "", after)
+        return None
 
     def remarks(self) -> Remarks:
         return Remarks(self.field.remarks, after=[units_in(self.field.spellings)])

@@ -10,9 +10,10 @@ from assay.data_gate.column_types.field import Field
 from assay.data_gate.readers.grid import Cell
 from assay.data_gate.spelling import plain
 from assay.data_gate.values import qualifiers
+from assay.data_gate.values.calendar_words import names_a_half_of_the_day
 from assay.data_gate.values.remarks import Remarks, heading_phrases
 from assay.data_gate.values.times import ZONE_NAME, clocks_in
-from assay.data_gate.vocabulary import TIME, Reason, Value
+from assay.data_gate.vocabulary import TIME, Reason, Scalar, Value, as_text
 
 _HOURS_WITH_DECIMALS = re.compile(r"\d+\.(?:\d|[6-9]\d|\d{3,})")
 _WITHOUT_A_COLON = re.compile(r"([01]\d|2[0-3])([0-5]\d)(?: ?h(?:rs?)?)?")
@@ -55,6 +56,9 @@ class TimeType(ColumnType):
         # JSON Schema's own format "time" demands a zone.
         return {"type": "string", "pattern": "^[0-9]{2}:[0-9]{2}(:[0-9]{2})?$", "description": "HH:MM, in 24 hours"}
 
+    def text_from_json(self, value: Scalar) -> str | None:
+        return as_text(self.value_of(str(value))) or None  # a patch may leave out the seconds
+
     def find(self, token: str) -> TokenValue | None:
         text = plain(token)
         if match := _WITHOUT_A_COLON.fullmatch(text):
@@ -64,6 +68,8 @@ class TimeType(ColumnType):
         (clock,) = clocks
         is_unclear = (clock.is_either_half and self._has_halves) or (clock.is_dotted and self._has_decimals)
         if is_unclear or clock.time.tzinfo or ZONE_NAME.match(clock.after) or clock.before.endswith("-"):
+            return None
+        if clock.time.hour <= 12 and not clock.has_half and names_a_half_of_the_day(clock.rest):
             return None
         return TokenValue(clock.time, clock.before, clock.after, is_guess=clock.is_dotted)
 

@@ -1,4 +1,7 @@
-"""Dates as spreadsheets and people write them."""
+"""The usual spellings of a date, and how a column settles their order and century.
+
+What `Dates.read` gives is part of the observation hash, so further spellings belong in long_dates.py.
+"""
 
 import contextlib
 import re
@@ -76,15 +79,23 @@ def in_digits(text: str) -> str:
     return text if text.isascii() else CHINESE.sub(digits, text)
 
 
+def days_in_digits(text: str) -> str:
+    """Rewrites "twenty-first" as 21."""
+    return _DAY_IN_WORDS.sub(lambda day: str({"twenty": 20, "thirty": 30}.get(day[1], 0) + _DAYS[day[2]]), text)
+
+
+def month_name(number: int) -> str:
+    return _NAMES[number - 1].split()[0]
+
+
 def respell(text: str) -> str:
     """Rewrites a date that is too loose for the parser, as "10 08 2026" or "tenth of Augst 2026", in a usual form."""
 
     def month(word: re.Match[str]) -> str:
         near = {at for name, at in _MONTHS.items() if len(name) > 5 and OSA.distance(word[0], name) == 1}
-        return _NAMES[near.pop() - 1].split()[0] if len(near) == 1 and word[0] not in _MONTHS else word[0]
+        return month_name(near.pop()) if len(near) == 1 and word[0] not in _MONTHS else word[0]
 
-    text = _DAY_IN_WORDS.sub(lambda day: str({"twenty": 20, "thirty": 30}.get(day[1], 0) + _DAYS[day[2]]), text)
-    text = _YEAR_APART.sub(r"\1\4年\2\3", _UNPUNCTUATED.sub(r"\1\3/\2\4/\5", text))
+    text = _YEAR_APART.sub(r"\1\4年\2\3", _UNPUNCTUATED.sub(r"\1\3/\2\4/\5", days_in_digits(text)))
     return re.sub("[a-z]{5,}", month, text)
 
 
@@ -129,13 +140,22 @@ class Dates:
             return day
         return Reason.DATE_AS_NUMBER if _SERIAL.fullmatch(text) else Reason.NOT_A_DATE
 
+    def possible(self, text: str) -> set[date]:
+        """Returns each day that the whole text may mean in this column."""
+        return self._possible(*(self._known.get(text) or _whole(text)))
+
+    def fits_the_order(self, text: str) -> bool:
+        return bool(self._readings(*(self._known.get(text) or _whole(text))))
+
+    def _possible(self, kind: str, parts: tuple[str, ...]) -> set[date]:
+        days = self._readings(kind, parts) | self._rivals(kind, parts)
+        return days.union(filter(None, [self._century_before(parts, day) for day in days]))
+
     def within(self, text: str) -> Iterator[tuple[set[date], re.Match[str]]]:
         """Yields each stretch of free text that looks like a date, with its readings."""
         for pattern, kind in _PATTERNS:
             for match in pattern.finditer(text):
-                days = self._readings(kind, match.groups()) | self._rivals(kind, match.groups())
-                earlier = (self._century_before(match.groups(), day) for day in days)
-                yield days.union(filter(None, earlier)), match
+                yield self._possible(kind, match.groups()), match
 
     def doubt(self, text: str, day: date) -> Reason | None:
         """Returns what the rest of the column says against the day that `read` gave."""

@@ -59,7 +59,7 @@ _OTHER_TIME = re.compile(
     r"[\d<>+]|\b(?:before|after|by|until|till|from|past|to|half|quarter|[ap]\.?m|\w*(?:noon|night|evening)|abends"
     r"|nachmittags|soir|tarde|noche)\b|[前后晚夜]"
 )
-_COUNTED = re.compile(rf" ?{_COUNT}")
+_COUNTED = re.compile(rf" ?(?:{_COUNT}|h ?\d|uhr|uur)|\.\d\d(?![\d.])")
 
 
 def is_unsure(token: str) -> bool:

@@ -26,7 +26,7 @@ _CLOCK = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _LINK = re.compile(r"(?:\b(?:at|um|à|a las?|às|alle|ore|om|kl|klo|godz|в|о)\.?|[@,-]) ?$")  # noqa: RUF001
-ZONE_NAME = re.compile(r"\W*(?:[a-z]{1,4}t|msk|utc)\b")
+ZONE_NAME = re.compile(r"[ (]*(?:[a-z][sd]t|(?:[cew]e|a[cekw]|nz)[sd]t|[cew][ea]t|[ecmp]t|hkt|sgt|msk)\b\)?")
 
 
 class Clock(NamedTuple):
