@@ -80,7 +80,7 @@ lint: .venv/dev
 
 # Every figure of docs/benchmarks.md. A missed target fails it, but only at the end. BENCH="scoreboard sealing" chooses.
 BENCH ?= history selection_speed selection_safety growth http_decisions \
-	scoreboard accuracy hook_latency overhead sealing claims alignment recovery_lists recovery_typos recovery_speed \
+	scoreboard accuracy hook_latency overhead sealing claims alignment recovery_lists recovery_typos recovery_speed review_speed \
 	recovery_dates ledger_appends ledger_scale many_clients pages releases scan_alarms closing_messages stop_message
 bench: .venv/dev $(JS_RUNNERS)
 	@failed=; for name in $(BENCH); do \

@@ -58,8 +58,8 @@ def test_a_wrong_value_is_explained_in_place(reviewer):
 
     page = reviewer.answer(typed="4")
     assert "This does not hold: sold <= count" in text_of(page)
-    assert "If this cell is right, skip it" in text_of(page)
-    reviewer.answer(follow(reviewer, page, "ArrowRight"), typed="40")
+    assert "1 question left Count 4" in text_of(page)
+    reviewer.answer(page, typed="40")
     assert reviewer.column(sheet, "count") == ["40"]
     assert reviewer.outcomes() == ["escalate", "proceed"]
 

@@ -17,41 +17,53 @@ if TYPE_CHECKING:
 @click.argument("group", metavar="[ID]", required=False)
 @click.option("--value", metavar="TEXT", help="The answer to group ID; for rows, merge, apart, keep or drop.")
 @click.option("--blank", is_flag=True, help="The answer is that there is no value.")
+@click.option("--drop", is_flag=True, help="Drop the row of a struck-out cell.")
 @click.option("--cell", metavar="CELL", help="Answer for this cell alone, such as E4.")
 @click.option("--remember", is_flag=True, help="Keep the answer as an alias for later sheets of its profile.")
 @click.option(
     "--accept-suggestions", is_flag=True, help="Confirm every suggestion, or that of group ID, and remember it."
 )
+@click.option("--except", "declined", metavar="ID", multiple=True, help="Leave this group's suggestion a question.")
 @click.option("--list", "as_list", is_flag=True, help="List what is left, and ask nothing.")
 @click.option("--aliases", is_flag=True, help="List the remembered answers.")
 @click.option("--revoke", metavar="ID", help="Take back an answer and its alias.")
+@click.option("--undo", is_flag=True, help="Take back your own last answer.")
 @common_options
 def command(
     directory: Path,
     group: str | None,
     value: str | None,
     blank: bool,
+    drop: bool,
     cell: str | None,
     remember: bool,
     accept_suggestions: bool,
+    declined: tuple[str, ...],
     as_list: bool,
     aliases: bool,
     revoke: str | None,
+    undo: bool,
     as_json: bool,
 ) -> None:
     """Walk through what recovery left for a person."""
     from assay.cli.review_prompt import RUN_AGAIN, InteractiveReview
-    from assay.data_gate import review
+    from assay.data_gate import review, withdrawal
 
-    is_answer = value is not None or blank
-    if (is_answer or cell or remember) and (group is None or (value is not None) == blank):
-        raise AssayError("an answer takes a group's ID, and either --value or --blank", "assay review --list")
+    is_answer = value is not None or blank or drop
+    if (is_answer or cell or remember) and (group is None or sum((value is not None, blank, drop)) != 1):
+        raise AssayError("an answer takes a group's ID, and either --value or --blank or --drop", "assay review --list")
     if accept_suggestions and (is_answer or as_list or aliases or revoke is not None):
         raise AssayError(
             "--accept-suggestions is an answer of its own", "read the suggestions first, with assay review --list"
         )
+    if declined and not accept_suggestions:
+        raise AssayError("--except goes with --accept-suggestions", "add that, or leave it out")
+    if undo:
+        if group or accept_suggestions or as_list or aliases or revoke is not None:
+            raise AssayError("--undo takes nothing else", "to take back another answer, use --revoke ID")
+        return _undo(directory, as_json)
     if revoke is not None:
-        review.revoke(revoke, directory)
+        withdrawal.revoke(revoke, directory)
         return _print({"revoked": revoke}, [f"Revoked {revoke}. {RUN_AGAIN}"], as_json)
     if aliases:
         remembered = review.aliases(directory)
@@ -62,10 +74,10 @@ def command(
         return _print(remembered, lines or ["There are no aliases."], as_json)
     groups = review.waiting(directory) if group is None else [review.group_named(group, directory)]
     if accept_suggestions:
-        return _accept(groups, directory, as_json)
+        return _accept(groups, [review.group_named(name, directory) for name in declined], directory, as_json)
     if is_answer:
         flags = review.cells_named(groups[0], cell) if cell else groups[0].flags
-        taken = review.answer(groups[0], value, directory, flags=flags, remember=remember)
+        taken = review.answer(groups[0], value, directory, flags=flags, remember=remember, drop=drop)
         line = f"{counted(len(flags), 'answer')}: {taken or 'no value'}. {RUN_AGAIN}"
         return _print({"id": groups[0].id, "value": taken, "answered": len(flags)}, [line], as_json)
     if as_json:
@@ -73,12 +85,23 @@ def command(
     return _list(groups) if as_list or not groups else InteractiveReview(directory).run(groups)
 
 
-def _accept(groups: "Sequence[ReviewGroup]", directory: Path, as_json: bool) -> None:
+def _undo(directory: Path, as_json: bool) -> None:
+    from assay.cli.review_prompt import RUN_AGAIN
+    from assay.data_gate import withdrawal
+
+    if not (last := withdrawal.last_step(directory)):
+        raise AssayError("you have no answer to undo", "assay log --kind review lists earlier ones, for --revoke ID")
+    step = withdrawal.undo(last[0], directory)
+    what = counted(step.suggestions, "suggestion") if step.suggestions else f"the answer to {step.group}"
+    _print({"undone": step.group}, [f"Undid {what}. {RUN_AGAIN}"], as_json)
+
+
+def _accept(groups: "Sequence[ReviewGroup]", declined: "Sequence[ReviewGroup]", directory: Path, as_json: bool) -> None:
     from assay.cli.review_prompt import RUN_AGAIN
     from assay.data_gate import review
     from assay.report.recovery import places, quoted
 
-    accepted = review.accept(groups, directory)
+    accepted = review.accept([group for group in groups if group not in declined], directory, declined=declined)
     left = review.waiting(directory)
     lines = [
         f"{group.id}  {places(group.flags, False)}  {group.first.field or 'row'} "
@@ -86,7 +109,7 @@ def _accept(groups: "Sequence[ReviewGroup]", directory: Path, as_json: bool) -> 
         for group in accepted
     ]
     lines.append(f"{counted(len(accepted), 'suggestion')} accepted, {counted(len(left), 'group')} left.")
-    lines += [f"{RUN_AGAIN} --revoke ID takes one back."] if accepted else []
+    lines += [f"{RUN_AGAIN} --revoke ID takes one back, and --undo all."] if accepted else []
     _print({"accepted": _as_json(accepted), "waiting": _as_json(left)}, lines, as_json)
 
 

@@ -54,24 +54,20 @@ class InteractiveReview:
             click.echo(one_line(f"  choices: {listed([*map(str, group.field.choices)], 12)}"))
         if group.first.row and not group.first.field_id:
             click.echo("  the field is locked: correct it in the sheet")
+        if group.can_drop_rows:
+            click.echo("  :drop drops the row")
 
     def _ask(self, group: ReviewGroup, flags: Sequence[ReviewFlag]) -> None:
         is_whole = len(flags) == len(group.flags)
         prompt = " or ".join(VERDICTS.get(group.first.reason, ())) or group.first.field
         where = "" if is_whole else f" in {places(flags, False)}"
-        while group.first.field_id and (typed := _prompt(f"{prompt}{where}> ")):
+        while (group.first.field_id or group.can_drop_rows) and (typed := _prompt(f"{prompt}{where}> ")):
             if typed == ":each" and is_whole and len(parts := group.parts) > 1:
                 for part in parts:
                     self._ask(group, part)
                 return None
             try:
-                if typed.startswith(":") and typed != ":blank" and (typed != ":y" or not group.suggestion):
-                    raise AssayError(f"{typed} does nothing here")
-                value = {":y": group.as_typed(group.suggestion or ""), ":blank": None}.get(typed, typed)
-                group.read(value)
-                question = f"remember it for later {group.profile} sheets? [y/N] "
-                keep = is_whole and group.can_be_remembered and _prompt(question, "n").lower() in ("y", "yes")
-                taken = review.answer(group, value, self._directory, flags=flags, remember=keep)
+                taken = self._answer(group, flags, typed)
             except AssayError as error:
                 if error.exit_code != AssayError.exit_code:
                     raise
@@ -80,6 +76,19 @@ class InteractiveReview:
                 self._answers += 1
                 return click.echo(one_line(f"  → {taken or 'no value'}"))
         return None
+
+    def _answer(self, group: ReviewGroup, flags: Sequence[ReviewFlag], typed: str) -> str | None:
+        if typed == ":drop":
+            return review.answer(group, None, self._directory, flags=flags, drop=True)
+        if typed.startswith(":") and typed != ":blank" and (typed != ":y" or not group.suggestion):
+            raise AssayError(f"{typed} does nothing here")
+        value = {":y": group.as_typed(group.suggestion or ""), ":blank": None}.get(typed, typed)
+        is_a_habit = group.is_a_habit(group.read(value))
+        keep = False
+        if len(flags) == len(group.flags) and group.can_be_remembered:
+            said = _prompt(f"remember it for later {group.profile} sheets? [{'Y/n' if is_a_habit else 'y/N'}] ", "n")
+            keep = said.lower() in ("y", "yes") if said else is_a_habit
+        return review.answer(group, value, self._directory, flags=flags, remember=keep)
 
 
 def _prompt(prompt: str, on_quit: str | None = None) -> str:

@@ -11,7 +11,15 @@ from assay.core.digest import digest_of
 from assay.core.wording import counted
 from assay.data_gate import resent_sheets, review_queue, verdict
 from assay.data_gate.answers.protocol import RecoveryRequest
-from assay.data_gate.answers.stored import Aliases, AnswerStore, PatchDecision, Queue, ReviewFlag, SheetAnswers
+from assay.data_gate.answers.stored import (
+    Aliases,
+    AnswerStore,
+    PatchDecision,
+    Queue,
+    ReviewFlag,
+    SheetAnswers,
+    place_of,
+)
 from assay.data_gate.inputs import ParsedFiles
 from assay.data_gate.models import Model
 from assay.data_gate.models.consultation import Consultation
@@ -68,7 +76,7 @@ class RecoveryRun:
         self._has_patch_sets = bool(patch_sets)
         is_alone = self._folder is None and len(sheets) == 1
         for sheet in sheets:
-            resent_sheets.carry_over(self._store, transaction, sheet.file, sheet.observations)
+            resent_sheets.carry_over(self._store, transaction, sheet.file, sheet.observations, sheet.place)
             self._load_answers(sheet)
             before = sheet.record
             for patch_set in patch_sets:
@@ -88,7 +96,7 @@ class RecoveryRun:
             consultation.cache_answers(transaction)
             self.model_calls = consultation.calls
             self.problems = consultation.problems
-        answers = [sheet.record.answers for sheet in sheets]
+        answers = [sheet.answers for sheet in sheets]
         self._results = with_shared_keys([sheet.result() for sheet in sheets], answers)
         self._flags = [*self._parsed.unreadable, *(flag for result in self._results for flag in result.flags)]
 
@@ -121,7 +129,7 @@ class RecoveryRun:
         results = [(sheet.file, result) for sheet, result in zip(self._parsed.sheets, self._results, strict=True)]
         review_queue.post(self._store, transaction, results, self._parsed.unreadable, decision.id)
         for file, result in results:
-            resent_sheets.note_as_sent(self._store, transaction, file, result)
+            resent_sheets.note_as_sent(self._store, transaction, file, result, place_of(file, result.observations.tab))
         if self._folder:
             for name, file in review_queue.sheets_in(self._store).items():
                 path = self._workspace.project.root / file

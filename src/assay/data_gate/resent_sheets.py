@@ -3,10 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
-from msgspec import structs
-
 from assay.core.digest import short_id
-from assay.data_gate.answers.resolver import AFTER_MERGE, doubt_id, merge_id
+from assay.data_gate.answers.resolver import AFTER_MERGE, DROPPED, doubt_id, merge_id
 from assay.data_gate.answers.stored import AnswerStore, LastSent, SheetAnswers, StoredAnswer
 from assay.data_gate.answers.view import View
 from assay.data_gate.parsing.observations import Observations, ancestors
@@ -14,11 +12,11 @@ from assay.data_gate.results.result import SheetResult
 from assay.ledger.transaction import Transaction
 
 
-def carry_over(store: AnswerStore, transaction: Transaction, file: str, observations: Observations) -> None:
+def carry_over(store: AnswerStore, transaction: Transaction, file: str, observations: Observations, place: str) -> None:
     last = store.get(LastSent, _name(file, observations))
     if last.observation_hash in ("", observations.hash):
         return
-    if not (earlier := store.get(SheetAnswers, last.observation_hash).answers):
+    if not (earlier := store.get(SheetAnswers, last.observation_hash).answers_in(last.place)):
         return
     record = store.get(SheetAnswers, observations.hash)
     carried = {
@@ -27,20 +25,28 @@ def carry_over(store: AnswerStore, transaction: Transaction, file: str, observat
         if old in earlier
     }
     if carried:
-        store.put(transaction, structs.replace(record, answers=carried | record.answers), observations.hash)
+        store.put(transaction, record.with_answers(place, carried | record.answers_in(place)), observations.hash)
 
 
-def note_as_sent(store: AnswerStore, transaction: Transaction, file: str, result: SheetResult) -> None:
+def note_as_sent(store: AnswerStore, transaction: Transaction, file: str, result: SheetResult, place: str) -> None:
     observations = result.observations
     name = _name(file, observations)
     last = store.get(LastSent, name)
     rows = last.rows if last.observation_hash == observations.hash else {}
     lines = {flag.row for flag in result.flags if flag.row}
-    if answers := store.get(SheetAnswers, observations.hash).answers:
+    if answers := store.get(SheetAnswers, observations.hash).answers_in(place):
         lines.update(_answered_lines(observations, answers))
-    sent = LastSent(observation_hash=observations.hash, rows=rows | _digests(observations, lines - rows.keys()))
+    sent = LastSent(
+        observation_hash=observations.hash, place=place, rows=rows | _digests(observations, lines - rows.keys())
+    )
     if sent != last:
         store.put(transaction, sent if sent.rows or observations.unread else LastSent(), name)
+
+
+def note_a_change(store: AnswerStore, transaction: Transaction, file: str, result: SheetResult, place: str) -> None:
+    """Notes the row of a changed value too, unless the file has been sent again since."""
+    if store.get(LastSent, _name(file, result.observations)).observation_hash in ("", result.observations.hash):
+        note_as_sent(store, transaction, file, result, place)
 
 
 def _name(file: str, observations: Observations) -> str:
@@ -48,7 +54,7 @@ def _name(file: str, observations: Observations) -> str:
 
 
 def _answered_lines(observations: Observations, answers: Mapping[str, StoredAnswer]) -> Iterator[int]:
-    places = (observations.find(name.removesuffix(AFTER_MERGE)) for name in answers)
+    places = (observations.find(name.removesuffix(AFTER_MERGE).removesuffix(DROPPED)) for name in answers)
     yield from (observations.line(*place) for place in places if place)
     yield from (line for line in observations.doubtful if doubt_id(line) in answers)
     yield from (observations.lines[0][unit] for rows in View(observations).same_keys() for unit in rows)
@@ -81,7 +87,9 @@ def _renamed(observations: Observations, moved: Mapping[int, int]) -> Iterator[t
     """Yields each name under which an answer may be stored, with that name in the earlier sheet."""
     for line, was in moved.items():
         yield doubt_id(line), doubt_id(was)
-        yield from ((f"{name}@{line}", f"{name}@{was}") for name in observations.columns)
+        yield from (
+            (f"{name}@{line}{end}", f"{name}@{was}{end}") for name in observations.columns for end in ("", DROPPED)
+        )
     for rows in View(observations).same_keys():
         lines = [observations.lines[0][unit] for unit in rows]
         if all(line in moved for line in lines):

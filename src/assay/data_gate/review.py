@@ -1,5 +1,6 @@
 """`assay review`: a person answers for the cells that recovery left."""
 
+import time
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
 
@@ -8,15 +9,17 @@ from msgspec import Struct, structs
 from assay.core.digest import short_id
 from assay.core.errors import AssayError
 from assay.core.wording import counted
-from assay.data_gate import review_queue
+from assay.data_gate import filing, review_queue
+from assay.data_gate.answers.habits import Lessons
 from assay.data_gate.answers.resolver import alias_key
 from assay.data_gate.answers.scope import names_a_value
-from assay.data_gate.answers.stored import Alias, Aliases, AnswerStore, ReviewFlag, StoredAnswer, UndoStep
+from assay.data_gate.answers.stored import DROP, Alias, Aliases, AnswerStore, Queue, ReviewFlag, StoredAnswer, UndoStep
 from assay.data_gate.review_queue import ReviewGroup
 from assay.data_gate.uploads import decisions
+from assay.data_gate.vocabulary import Reason
 from assay.guard.supervision import refuse_under_run
 from assay.judge.caller import actor
-from assay.judge.workspace import Workspace, workspace_at
+from assay.judge.workspace import workspace_at
 from assay.ledger.entry import EntryKind
 from assay.ledger.transaction import Transaction
 from assay.project.root import Directory
@@ -78,11 +81,13 @@ def answer(
     *,
     flags: Sequence[ReviewFlag] = (),
     remember: bool = False,
-    may_undo: bool = False,
+    drop: bool = False,
 ) -> str | None:
-    """Answers for these flags, or for the whole group. Returns the value as it was understood."""
+    """Answers for these flags, or for the whole group, or drops their rows. Returns the value as it was understood."""
     refuse_under_run(directory)
-    value = group.read(typed)
+    if drop and not group.can_drop_rows:
+        raise AssayError("only the row of a struck-out cell can be dropped so", "give a value")
+    value = DROP if drop else group.read(typed)
     first = group.first
     flags = flags or group.flags
     if remember and (not group.can_be_remembered or len(flags) < len(group.flags)):
@@ -91,11 +96,13 @@ def answer(
         store = AnswerStore(workspace)
         with workspace.transaction() as transaction:
             uploads = review_queue.uploads_in(store)
-            if not (filings := tuple(review_queue.file_answers(store, transaction, ((flag, value) for flag in flags)))):
+            given = StoredAnswer(value, group.id, actor(), new_serial())
+            filings = tuple(filing.file_answers(store, transaction, ((flag, given) for flag in flags), drop=drop))
+            if not filings:
                 raise SettledError(f"{group.id} was settled meanwhile", _LISTING)
-            alias = _remember(store, transaction, [(group, value)])[0] if remember else None
+            made = _remember(store, transaction, [(group, value)] if remember else [], given.serial, _Lessons())
             summary = f"{group.id}: {group.profile}, {first.field or 'rows'}: {counted(len(flags), 'answer')}"
-            hashes = [filing.taken.observation_hash for filing in filings]
+            hashes = [filed.taken.observation_hash for filed in filings]
             body = {
                 "observations": hashes,
                 "fields": list(dict.fromkeys(flag.field_id for flag in flags))[:1000],
@@ -105,19 +112,26 @@ def answer(
             entry = transaction.append(
                 EntryKind.REVIEW, f"{summary}, remembered" if remember else summary, body, key=group.id
             )
-            if may_undo:
-                step = UndoStep(group=group.id, token=first.token, value=value, filings=filings, alias=alias)
-                store.put(transaction, step, f"{short_id(actor())}/{entry.seq:012}")
-                for name in _own_steps(store)[:-MAX_UNDO_STEPS]:
-                    store.put(transaction, UndoStep(), name)
-        decisions.conclude(workspace, uploads, hashes)
+            alias = made[0] if made else None
+            step = UndoStep(
+                group=group.id, token=first.token, value=value, filings=filings, alias=alias, serial=given.serial
+            )
+            keep_step(store, transaction, step, entry.seq)
+        decisions.conclude(workspace, uploads, hashes, made)
     return value
 
 
-def accept(groups: Iterable[ReviewGroup], directory: Directory) -> list[ReviewGroup]:
-    """Confirms the suggestions of these groups, as they were when the person saw them. Returns those that it did."""
+def accept(
+    groups: Iterable[ReviewGroup], directory: Directory, *, declined: Iterable[ReviewGroup] = ()
+) -> list[ReviewGroup]:
+    """Confirms the suggestions of these groups, as they were when the person saw them. Returns those that it did.
+
+    Nothing is remembered that would settle one of the `declined`.
+    """
     refuse_under_run(directory)
     shown = {_as_shown(flag) for group in groups for flag in group.suggested}
+    lessons = _Lessons()
+    doubted = {lessons.subject(group) for group in declined if group.field}
     with workspace_at(directory) as workspace:
         store = AnswerStore(workspace)
         with workspace.transaction() as transaction:
@@ -128,52 +142,42 @@ def accept(groups: Iterable[ReviewGroup], directory: Directory) -> list[ReviewGr
                 if confirmed := [flag for flag in group.suggested if _as_shown(flag) in shown]:
                     accepted.append(structs.replace(group, flags=confirmed))
                 first = group.first
-                if confirmed == group.flags and group.field and names_a_value(group.field, first.reason, first.token):
+                if confirmed != group.flags or not (
+                    group.field and names_a_value(group.field, first.reason, first.token)
+                ):
+                    continue
+                if not doubted or lessons.subject(group) not in doubted:
                     lasting.append((group, group.suggestion))
             if not accepted:
                 return []
             flags = _flags_of(accepted)
-            filings = review_queue.file_answers(store, transaction, ((flag, flag.suggestion) for flag in flags))
-            _remember(store, transaction, lasting)
-            hashes = [filing.taken.observation_hash for filing in filings]
+            by = actor()
+            serial = new_serial()
+            given = ((flag, StoredAnswer(flag.suggestion, flag.group, by, serial)) for flag in flags)
+            filings = tuple(filing.file_answers(store, transaction, given))
+            made = _remember(store, transaction, lasting, serial, lessons)
+            hashes = [filed.taken.observation_hash for filed in filings]
             lines = "\n".join(f"{group.id} {group.first.token} → {group.suggestion}" for group in accepted)
             body = {"observations": hashes, "alias": bool(lasting), "blobs": {"answer": transaction.put_blob(lines)}}
             summary = f"{counted(len(accepted), 'suggestion')} accepted, for {counted(len(flags), 'cell')}"
-            transaction.append(EntryKind.REVIEW, summary, body)
-        decisions.conclude(workspace, uploads, hashes)
+            entry = transaction.append(EntryKind.REVIEW, summary, body)
+            alias = made[0] if made else None
+            step = UndoStep(
+                group=accepted[0].id, filings=filings, alias=alias, serial=serial, suggestions=len(accepted)
+            )
+            keep_step(store, transaction, step, entry.seq)
+        decisions.conclude(workspace, uploads, hashes, made)
     return accepted
 
 
-def last_step(directory: Directory) -> tuple[str, UndoStep] | None:
-    """Returns the answer that this person would undo next, and the name to undo it by."""
+def failing_after(answered: Sequence[ReviewFlag], directory: Directory) -> str:
+    """Returns the first group that asks about a check which one of these cells now fails, or ""."""
+    cells = {(flag.sheet, flag.field_id) for flag in answered}
     with workspace_at(directory) as workspace:
-        store = AnswerStore(workspace)
-        steps = _own_steps(store)
-        return (steps[-1], store.get(UndoStep, steps[-1])) if steps else None
-
-
-def undo(name: str, directory: Directory) -> UndoStep:
-    """Takes back one answer. Unlike `revoke`, it leaves alone other sheets' and other people's answers to the token."""
-    refuse_under_run(directory)
-    with workspace_at(directory) as workspace:
-        store = AnswerStore(workspace)
-        with workspace.transaction() as transaction:
-            if name not in _own_steps(store):
-                raise SettledError("that answer is already undone")
-            step = store.get(UndoStep, name)
-            store.put(transaction, UndoStep(), name)
-            count = sum(
-                review_queue.unfile(store, transaction, filing, StoredAnswer(step.value, step.group))
-                for filing in step.filings
-            )
-            if alias := step.alias:
-                kept = {key: other for key, other in store.get(Aliases, alias.profile).by_id.items() if other != alias}
-                store.put(transaction, Aliases(by_id=kept), alias.profile)
-            body = {"revoked": count, "alias": bool(alias)}
-            transaction.append(EntryKind.REVIEW, f"{step.group}: undone", body, key=step.group)
-        hashes = [filing.taken.observation_hash for filing in step.filings]
-        decisions.reopen(workspace, hashes, profiles=[alias.profile] if alias else ())
-    return step
+        flags = (flag for _, queue in AnswerStore(workspace).every(Queue) for flag in queue.flags)
+        failed = [flag for flag in flags if flag.reason is Reason.CHECK_FAILED]
+    checks = {(flag.sheet, flag.row, flag.message) for flag in failed if (flag.sheet, flag.field_id) in cells}
+    return next((flag.group for flag in failed if (flag.sheet, flag.row, flag.message) in checks), "")
 
 
 def aliases(directory: Directory) -> list[Alias]:
@@ -181,64 +185,66 @@ def aliases(directory: Directory) -> list[Alias]:
         return [alias for _, known in AnswerStore(workspace).every(Aliases) for alias in known.by_id.values()]
 
 
-def revoke(group: str, directory: Directory, *, only: str = "") -> None:
-    """Takes back the answers to a group, and the alias that was made of them. `only` is one observation hash."""
-    refuse_under_run(directory)
-    group = group.strip().lower()
-    with workspace_at(directory) as workspace:
-        store = AnswerStore(workspace)
-        with workspace.transaction() as transaction:
-            holding = []
-            sheets = [only] if only else []
-            for name, known in store.every(Aliases):
-                kept = {key: alias for key, alias in known.by_id.items() if alias.id != group}
-                if len(kept) < len(known.by_id):
-                    store.put(transaction, Aliases(by_id=kept), name)
-                    holding.append(name)
-            if holding and not only:
-                sheets = _remembered_in(workspace, group)
-            if not (counts := review_queue.withdraw(store, transaction, group, sheets)) and not holding:
-                remedy = "assay review --aliases, or assay log --kind review"
-                raise SettledError(f"no answer or alias has the id {group!r}", remedy)
-            body = {"revoked": sum(counts.values()), "alias": bool(holding)}
-            transaction.append(EntryKind.REVIEW, f"{group}: revoked", body, key=group)
-        decisions.reopen(workspace, counts, profiles=holding)
+def new_serial() -> int:
+    return time.time_ns() // 1000
 
 
-class _ReviewBody(Struct):
-    """The body of a review's ledger entry."""
+def keep_step(store: AnswerStore, transaction: Transaction, step: UndoStep, seq: int) -> None:
+    store.put(transaction, step, f"{short_id(actor())}/{seq:012}")
+    for name in own_steps(store)[:-MAX_UNDO_STEPS]:
+        store.put(transaction, UndoStep(), name)
 
-    alias: bool = False
-    observations: list[str] = []
+
+def own_steps(store: AnswerStore) -> list[str]:
+    prefix = f"{short_id(actor())}/"
+    return [name for name in store.names(UndoStep) if name.startswith(prefix)]
 
 
-def _remembered_in(workspace: Workspace, group: str) -> list[str]:
-    """Returns the sheets whose answer became the alias. In format 1, other sheets' answers have the same group."""
-    bodies = (entry.read(_ReviewBody) for entry in workspace.ledger.newest(EntryKind.REVIEW, group))
-    return next((body.observations for body in bodies if body.alias and body.observations), [])
+class _Lessons:
+    """Keeps one `Lessons` for each field, which many groups share."""
+
+    def __init__(self) -> None:
+        self._by_field: dict[tuple[str, str | None], Lessons] = {}
+
+    def of(self, group: ReviewGroup) -> Lessons:
+        assert group.field
+        if (key := (group.profile, group.first.field)) not in self._by_field:
+            self._by_field[key] = Lessons(group.field)
+        return self._by_field[key]
+
+    def subject(self, group: ReviewGroup) -> object:
+        return group.profile, group.first.field, self.of(group).subject(group.first.token)
 
 
 def _remember(
-    store: AnswerStore, transaction: Transaction, answers: Iterable[tuple[ReviewGroup, str | None]]
+    store: AnswerStore,
+    transaction: Transaction,
+    answers: Iterable[tuple[ReviewGroup, str | None]],
+    serial: int,
+    lessons: _Lessons,
 ) -> list[Alias]:
     by_profile: dict[str, dict[str, Alias]] = {}
+    made = []
+    by = actor()
     for group, value in answers:
         first = group.first
+        if group.profile not in by_profile:
+            by_profile[group.profile] = store.get(Aliases, group.profile).by_id
+        known = by_profile[group.profile]
         key = alias_key(group.profile, first.field, first.reason, first.token, first.context)
-        by_profile.setdefault(group.profile, {})[key] = Alias(
+        known[key] = Alias(
             id=group.id,
             profile=group.profile,
             field=first.field or "",
             token=first.token,
             context=first.context,
             value=value,
-            by=actor(),
+            by=by,
+            serial=serial,
+            conventions=lessons.of(group).conventions(first.token, value) if group.field else (),
+            replaced=structs.replace(known[key], replaced=None) if key in known else None,
         )
-    for profile, new in by_profile.items():
-        store.put(transaction, Aliases(by_id=store.get(Aliases, profile).by_id | new), profile)
-    return [alias for new in by_profile.values() for alias in new.values()]
-
-
-def _own_steps(store: AnswerStore) -> list[str]:
-    prefix = f"{short_id(actor())}/"
-    return [name for name in store.names(UndoStep) if name.startswith(prefix)]
+        made.append(known[key])
+    for profile, known in by_profile.items():
+        store.put(transaction, Aliases(by_id=known), profile)
+    return made

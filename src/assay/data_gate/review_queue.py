@@ -1,22 +1,22 @@
 """The review queue, and what a person's answers do to it."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct, structs
 
 from assay.core.errors import AssayError
 from assay.core.wording import listed
+from assay.data_gate.answers.habits import Lessons
 from assay.data_gate.answers.scope import ABOUT_THE_CELL
 from assay.data_gate.answers.stored import (
     VERDICTS,
     AnswerStore,
-    Filing,
     Queue,
     ReviewFlag,
     SheetAnswers,
-    StoredAnswer,
     UndoStep,
     Upload,
+    place_of,
 )
 from assay.data_gate.column_types.base import column_type_of
 from assay.data_gate.column_types.field import Field
@@ -52,6 +52,18 @@ class ReviewGroup(Struct, frozen=True, kw_only=True):
     @property
     def can_be_remembered(self) -> bool:
         return self.first.reason not in ABOUT_THE_CELL
+
+    @property
+    def may_be_a_habit(self) -> bool:
+        return self.field is not None and Lessons(self.field).may_be_a_habit(self.first.reason, self.first.token)
+
+    def is_a_habit(self, value: str | None) -> bool:
+        """Says whether this stored value is safe to remember without being told to."""
+        return self.field is not None and Lessons(self.field).is_a_habit(self.first.reason, self.first.token, value)
+
+    @property
+    def can_drop_rows(self) -> bool:
+        return self.first.reason is Reason.STRUCK_OUT
 
     @property
     def parts(self) -> list[list[ReviewFlag]]:
@@ -112,10 +124,10 @@ def post(
     decision: str,
 ) -> None:
     """Replaces what earlier runs on these sheets left. Each result comes with the name of its file."""
-    queues = {_name(flag.sheet, None): Queue(decision=decision, flags=(flag,)) for flag in unreadable}
+    queues = {place_of(flag.sheet, None): Queue(decision=decision, flags=(flag,)) for flag in unreadable}
     for file, result in results:
-        queues[_name(file, None)] = Queue()
-        queues[_name(file, result.observations.tab)] = left_by(result, decision)
+        queues[place_of(file, None)] = Queue()
+        queues[place_of(file, result.observations.tab)] = left_by(result, decision)
     for name, queue in queues.items():
         store.put(transaction, queue, name)
 
@@ -147,6 +159,12 @@ def queues_of(upload: Upload) -> list[str]:
     return [of_upload(upload.id, tab) for tab in range(max(1, sum(tab.fate == "read" for tab in upload.tabs)))]
 
 
+def places_of(upload: Upload) -> list[tuple[str, str]]:
+    """Returns, for each tab that is read, the name of its queue and its observation hash."""
+    hashes = [tab.observation_hash for tab in upload.tabs if tab.fate == "read"] or [upload.observation_hash]
+    return list(zip(queues_of(upload), hashes, strict=True))
+
+
 def flags_of(store: AnswerStore, upload: Upload) -> list[ReviewFlag]:
     return [flag for name in queues_of(upload) for flag in store.get(Queue, name).flags]
 
@@ -154,55 +172,6 @@ def flags_of(store: AnswerStore, upload: Upload) -> list[ReviewFlag]:
 def sheets_in(store: AnswerStore) -> dict[str, str]:
     """Maps the name of each queue to the name of its file."""
     return {name: name.rpartition("//")[0] for name in store.names(Queue) if not name.startswith(_UPLOAD)}
-
-
-def file_answers(
-    store: AnswerStore, transaction: Transaction, given: Iterable[tuple[ReviewFlag, str | None]]
-) -> list[Filing]:
-    values = {_place(flag): value for flag, value in given}
-    filings = []
-    for name, queue in store.every(Queue):
-        if answered := [flag for flag in queue.flags if _place(flag) in values]:
-            record = store.get(SheetAnswers, queue.observation_hash)
-            answers = record.answers | {
-                flag.field_id: StoredAnswer(values[_place(flag)], flag.group) for flag in answered
-            }
-            store.put(transaction, structs.replace(record, answers=answers), queue.observation_hash)
-            settled = set(map(_subject, answered))
-            left = tuple(flag for flag in queue.flags if _subject(flag) not in settled)
-            store.put(transaction, structs.replace(queue, flags=left) if left else Queue(), name)
-            taken = structs.replace(queue, flags=tuple(flag for flag in queue.flags if _subject(flag) in settled))
-            earlier = {flag.field_id: record.answers.get(flag.field_id) for flag in answered}
-            filings.append(Filing(name=name, taken=taken, earlier=earlier))
-    return filings
-
-
-def unfile(store: AnswerStore, transaction: Transaction, filing: Filing, answer: StoredAnswer) -> int:
-    """Reverses `file_answers` for the cells that still have that answer. Returns how many did."""
-    taken = filing.taken
-    record = store.get(SheetAnswers, taken.observation_hash)
-    queue = store.get(Queue, filing.name)
-    undone = {name: previous for name, previous in filing.earlier.items() if record.answers.get(name) == answer}
-    answers = {name: previous for name, previous in (record.answers | undone).items() if previous}
-    store.put(transaction, structs.replace(record, answers=answers), taken.observation_hash)
-    if queue.observation_hash in ("", taken.observation_hash):  # or the sheet has changed since
-        reopened = {_subject(flag) for flag in taken.flags if flag.field_id in undone} - set(map(_subject, queue.flags))
-        back = (flag for flag in taken.flags if _subject(flag) in reopened)
-        if flags := tuple(sorted((*queue.flags, *back), key=lambda flag: flag.row or 0)):
-            base = queue if queue.flags else taken
-            store.put(transaction, structs.replace(base, fields=taken.fields | base.fields, flags=flags), filing.name)
-    return len(undone)
-
-
-def withdraw(store: AnswerStore, transaction: Transaction, group: str, only: Collection[str] = ()) -> dict[str, int]:
-    """Takes back the answers to a group, in every sheet or `only` in some. Returns how many, by observation hash."""
-    counts = {}
-    for name, record in [(name, store.get(SheetAnswers, name)) for name in only] if only else store.every(SheetAnswers):
-        kept = {field_id: answer for field_id, answer in record.answers.items() if answer.group != group}
-        if len(kept) < len(record.answers):
-            counts[name] = len(record.answers) - len(kept)
-            store.put(transaction, structs.replace(record, answers=kept), name)
-    return counts
 
 
 def clear(store: AnswerStore, transaction: Transaction, name: str) -> None:
@@ -223,16 +192,3 @@ def forget(store: AnswerStore, transaction: Transaction, decision: str) -> None:
             record = store.get(SheetAnswers, queue.observation_hash)
             store.put(transaction, structs.replace(record, pending={}), queue.observation_hash)
             store.put(transaction, Queue(), name)
-
-
-def _name(sheet: str, tab: str | None) -> str:
-    return f"{sheet}//{tab or ''}"
-
-
-def _place(flag: ReviewFlag) -> tuple[str, str, str]:
-    return flag.sheet, flag.field_id, flag.group
-
-
-def _subject(flag: ReviewFlag) -> object:
-    """Identifies what one answer settles. A failed check flags several cells, and one correction may settle all."""
-    return (flag.row, flag.message) if flag.reason is Reason.CHECK_FAILED else (flag.field_id, flag.group)

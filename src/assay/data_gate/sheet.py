@@ -10,7 +10,7 @@ from assay.core.digest import digest_of
 from assay.core.errors import AssayError
 from assay.data_gate.answers.protocol import CellTask, Envelope, RecoveryRequest, envelope_of, request_for
 from assay.data_gate.answers.resolver import Resolution, Resolver
-from assay.data_gate.answers.stored import Alias, Round, SheetAnswers
+from assay.data_gate.answers.stored import Alias, Round, SheetAnswers, StoredAnswer, place_of
 from assay.data_gate.answers.validator import differing_keys, validate
 from assay.data_gate.parsing.observations import Observations
 from assay.data_gate.results.flags import Flagger
@@ -30,10 +30,14 @@ class PatchOutcome(Struct, frozen=True):
 
 
 class Sheet:
-    def __init__(self, name: str, observations: Observations, *, rules: bool, batch: str = "", file: str = "") -> None:
+    def __init__(
+        self, name: str, observations: Observations, *, rules: bool, batch: str = "", file: str = "", place: str = ""
+    ) -> None:
         """Sheets that came together have the same `batch`, and share their questions about the same token."""
         self.name = name  # the file's, with the tab in brackets if several of its tabs are read
         self.file = file
+        self.place = place or place_of(file, observations.tab)
+        self._groups: dict[object, str] = {}
         self.observations = observations
         self._batch = batch
         self._resolver = Resolver(observations, rules=rules)
@@ -43,15 +47,21 @@ class Sheet:
         self._resolution: Resolution | None = None
         self._result: SheetResult | None = None
 
+    @property
+    def answers(self) -> dict[str, StoredAnswer]:
+        return self.record.answers_in(self.place)
+
     def set_answers(self, record: SheetAnswers, aliases: Mapping[str, Alias]) -> None:
-        if (record.rounds, record.answers, aliases) != (self.record.rounds, self.record.answers, self._aliases):
+        if (record.rounds, record.answers_in(self.place), aliases) != (self.record.rounds, self.answers, self._aliases):
             self._resolution = self._result = None
         self.record = record
         self._aliases = dict(aliases)
 
     def result(self) -> SheetResult:
         if self._result is None:
-            flagger = Flagger(self.name, self._batch, self._resolve(), self._resolver.questions, self.record.answers)
+            flagger = Flagger(
+                self.name, self._batch, self._resolve(), self._resolver.questions, self.answers, self._groups
+            )
             self._result = SheetResult(self.name, self._resolve().view, flagger.flags())
         return self._result
 
@@ -121,7 +131,7 @@ class Sheet:
 
     def _resolve(self) -> Resolution:
         if self._resolution is None:
-            self._resolution = self._resolver.resolve(self.record, self._aliases)
+            self._resolution = self._resolver.resolve(self.answers, self.record.rounds, self._aliases)
         return self._resolution
 
     def _pending(self) -> dict[str, RecoveryRequest]:

@@ -46,6 +46,16 @@ class Origin(StrEnum):
     PROFILE_DERIVED = "PROFILE_DERIVED"
 
 
+# The colour key, on the pages and in an Excel result.
+COLOUR_KEY: dict[str, str] = {
+    Origin.RULE_RECOVERED: "Corrected automatically",
+    Origin.AGENT_RECOVERED: "Filled in by an AI",
+    Origin.HUMAN: "A person's answer, new or remembered",
+    Origin.PROFILE_DERIVED: "Calculated from other cells",
+    "UNREAD": "Could not be read or calculated",
+}
+
+
 class SheetStatus(StrEnum):
     BASELINE = "BASELINE"
     BASELINE_WITH_REVIEW = "BASELINE_WITH_REVIEW"
@@ -83,6 +93,7 @@ class Reason(StrEnum):
     ERROR_CELL = "ERROR_CELL"
     UNCALCULATED_FORMULA = "UNCALCULATED_FORMULA"
     STRUCK_OUT = "STRUCK_OUT"
+    STRUCK_ROW = "STRUCK_ROW"
     HIDDEN_ROW = "HIDDEN_ROW"
     TOTAL_OR_NOTE = "TOTAL_OR_NOTE"
     OTHER_HEADER = "OTHER_HEADER"
@@ -123,6 +134,7 @@ REASONS = {
     Reason.ERROR_CELL: "the cell holds a spreadsheet error",
     Reason.UNCALCULATED_FORMULA: "its formula was saved without a result; open the workbook, and save it again",
     Reason.STRUCK_OUT: "some or all of its text is struck out",
+    Reason.STRUCK_ROW: "every cell of the row has struck-out text",
     Reason.HIDDEN_ROW: "the row is hidden",
     Reason.TOTAL_OR_NOTE: "the row looks like a total or a footnote",
     Reason.OTHER_HEADER: "the row seems to belong to another table, with a header of its own",
@@ -141,7 +153,7 @@ REASONS = {
 }
 
 # A person keeps or drops such a row.
-DOUBTS = (Reason.HIDDEN_ROW, Reason.TOTAL_OR_NOTE, Reason.OTHER_HEADER)
+DOUBTS = (Reason.STRUCK_ROW, Reason.HIDDEN_ROW, Reason.TOTAL_OR_NOTE, Reason.OTHER_HEADER)
 # What the cell's text alone does not show. Only a person answers for these.
 MARKS = frozenset(
     {

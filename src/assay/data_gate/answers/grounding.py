@@ -16,6 +16,7 @@ class Grounding:
     def __init__(self, column_type: ColumnType) -> None:
         self._type = column_type
         self._found: dict[str, TokenValue | None] = {}
+        self._suggested: dict[str, Value | None] = {}
 
     def grounded(self, token: str, confirmed: Container[Remark] = ()) -> Value | None:
         """Returns the value that accounts for the whole token. A person has `confirmed` values with those remarks."""
@@ -34,6 +35,11 @@ class Grounding:
 
     def suggested(self, token: str) -> Value | None:
         """Returns a value to put to a person. They may confirm many at once, so it is none that looks ruled out."""
+        if token not in self._suggested:
+            self._suggested[token] = self._suggest(token)
+        return self._suggested[token]
+
+    def _suggest(self, token: str) -> Value | None:
         if len(token) > MAX_TOKEN or qualifiers.is_unsure(token):
             return None
         if (found := self.find(token)) is None:

@@ -1,14 +1,15 @@
 """Applies everything that was said about a sheet to its observations: people first, then rules, then agents."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
 from assay.core.digest import short_id
 from assay.data_gate.answers.grounding import Grounding
+from assay.data_gate.answers.habits import AMBIGUOUS, Conventions, SettledColumn
 from assay.data_gate.answers.questions import Question, Questions
-from assay.data_gate.answers.stored import DROP, MERGE, Alias, SheetAnswers, StoredAnswer
+from assay.data_gate.answers.stored import DROP, MERGE, Alias, Round, StoredAnswer
 from assay.data_gate.answers.validator import RejectedPatch, rejected
 from assay.data_gate.answers.view import Changes, View
 from assay.data_gate.column_types.base import Reading
@@ -19,6 +20,9 @@ from assay.data_gate.values.remarks import Remark
 from assay.data_gate.vocabulary import MARKS, CellState, Origin, PatchFault, Permission, Reason, Value, as_text
 
 AFTER_MERGE = "+merged"  # ends the id of a field that a merge has given a new question
+DROPPED = "+dropped"  # ends the id of a field whose row a person dropped
+
+Place = tuple[str, int]  # a field and a unit
 
 
 class Resolution(Struct, frozen=True):
@@ -26,6 +30,8 @@ class Resolution(Struct, frozen=True):
     open: dict[str, Question]  # what an agent could still be asked
     suggestions: dict[tuple[str, int], Value]  # by field and unit
     rejected: list[RejectedPatch]  # of the last round: those that fail a check
+    typed: dict[Place, StoredAnswer]  # a person's new values. If a check fails, they are asked about first
+    affirmed: set[Place]  # a person gave the value that the cell already had
 
 
 def alias_key(profile: str, name: str | None, reason: Reason, token: str, context: Mapping[str, str]) -> str:
@@ -47,26 +53,34 @@ class Resolver:
         self._rules = rules
         self._types = observations.column_types
         self._groundings = {name: Grounding(column_type) for name, column_type in self._types.items()}
+        self._conventions = Conventions(observations)
+        self._alias_keys: dict[tuple[Place, Reading], str] = {}
         self._trusts_valid = observations.plan.written.trust == "valid"
 
-    def resolve(self, record: SheetAnswers, aliases: Mapping[str, Alias]) -> Resolution:
-        view = self._as_people_said(record.answers, aliases)
-        confirmed = self._confirmed(aliases)
-        applied, suggested = self._by_rule(confirmed) if self._rules else ({}, {})
-        view, _ = _admit(view, self._changes(view, applied, Origin.RULE_RECOVERED))
-        suggestions, _ = _passing(view, self._changes(view, suggested, Origin.RULE_RECOVERED))
-        failed: dict[tuple[str, int], str] = {}
-        for round_ in record.rounds:
+    def resolve(
+        self, answers: Mapping[str, StoredAnswer], rounds: Sequence[Round], aliases: Mapping[str, Alias]
+    ) -> Resolution:
+        view = self._as_people_said(answers, aliases)
+        typed, affirmed = self._typed(answers)
+        asked = {question.role for question in self.questions.recoverable.values()}
+        settled = self._conventions.settled(asked, aliases.values())
+        confirmed = self._confirmed([alias for alias in aliases.values() if alias.field in asked], settled)
+        applied, suggested = self._by_rule(confirmed, settled) if self._rules else ({}, {})
+        view, _ = _admit(view, self._changes(view, applied, Origin.RULE_RECOVERED), typed)
+        suggestions, _ = _passing(view, self._changes(view, suggested, Origin.RULE_RECOVERED), ())
+        failed: dict[Place, str] = {}
+        for at, round_ in enumerate(rounds):
+            later = {place for place, answer in typed.items() if answer.rounds > at}
             grounded, only_valid = self._sorted_out(round_.values, confirmed)
-            view, failed = _admit(view, self._changes(view, grounded, Origin.AGENT_RECOVERED))
+            view, failed = _admit(view, self._changes(view, grounded, Origin.AGENT_RECOVERED), later)
             changes = self._changes(view, only_valid, Origin.AGENT_RECOVERED)
             if self._trusts_valid:
-                view, more = _admit(view, changes)
+                view, more = _admit(view, changes, later)
             else:
-                passing, more = _passing(view, changes)
+                passing, more = _passing(view, changes, ())
                 suggestions |= passing
             failed |= more
-        view = self._merged(view, record.answers)
+        view = self._merged(view, answers)
         shown = [view.open_units(level) for level in range(len(view.parents))]
         still_open = {
             key: question
@@ -78,28 +92,47 @@ class Resolver:
         refused = [
             rejected(self.observations.field_id(*place), PatchFault.CHECK_FAILED, why) for place, why in failed.items()
         ]
-        return Resolution(view, still_open, suggestions, refused)
+        return Resolution(view, still_open, suggestions, refused, typed, affirmed)
 
-    def _confirmed(self, aliases: Mapping[str, Alias]) -> dict[str, set[Remark]]:
+    def _typed(self, answers: Mapping[str, StoredAnswer]) -> tuple[dict[Place, StoredAnswer], set[Place]]:
+        typed = {}
+        affirmed = set()
+        for field_id, answer in answers.items() if self.observations.plan.checks else ():
+            place = self.observations.find(field_id.removesuffix(AFTER_MERGE))
+            if answer.serial and place and place[0] in self.observations.columns:
+                parsed = as_text(self.observations.columns[place[0]][place[1]].value)
+                if answer.value == (answer.earlier[0].value if answer.earlier else parsed):
+                    affirmed.add(place)
+                else:
+                    typed[place] = answer
+        return typed, affirmed
+
+    def _grounding(self, name: str, settled: Mapping[str, SettledColumn]) -> Grounding:
+        return settled[name].grounding if name in settled else self._groundings[name]
+
+    def _confirmed(self, aliases: Sequence[Alias], settled: Mapping[str, SettledColumn]) -> dict[str, set[Remark]]:
         """Returns, by field, the remarks in remembered tokens whose own value a person confirmed."""
         confirmed = defaultdict(set)
-        asked = {question.role for question in self.questions.recoverable.values()}
-        for alias in (alias for alias in aliases.values() if alias.field in asked):
-            found = self._groundings[alias.field].find(alias.token)
+        for alias in aliases:
+            found = self._grounding(alias.field, settled).find(alias.token)
             if found and any(found.remark) and as_text(found.value) == alias.value:
                 confirmed[alias.field].add(found.remark)
         return confirmed
 
-    def _by_rule(self, confirmed: Mapping[str, set[Remark]]) -> tuple[dict[str, Value], dict[str, Value]]:
+    def _by_rule(
+        self, confirmed: Mapping[str, set[Remark]], settled: Mapping[str, SettledColumn]
+    ) -> tuple[dict[str, Value], dict[str, Value]]:
         """Returns, by question, the values that the local rules apply, and those that they only suggest."""
         applied: dict[str, Value] = {}
         suggested: dict[str, Value] = {}
         for key, question in self.questions.recoverable.items():
             role = question.role
             token = question.reading.token
-            grounding = self._groundings[role]
+            grounding = self._grounding(role, settled)
             column_type = self._types[role]
             value = grounding.beside_a_known_remark(token, confirmed[role])
+            if role in settled and question.reading.reason in AMBIGUOUS:
+                value = settled[role].values.get(token)
             if value is None and (column_type.field.complete or self._trusts_valid):
                 value = column_type.near_miss(token)
             outcome = suggested if value is None else applied
@@ -142,6 +175,9 @@ class Resolver:
         }
         dropped = (observations.unit_at(last, line) for line, verdict in decided.items() if verdict == DROP)
         view = View(observations).with_(shown).without(last, {unit for unit in dropped if unit is not None})
+        places = [observations.find(name.removesuffix(DROPPED)) for name in answers if name.endswith(DROPPED)]
+        for level in range(last + 1):
+            view = view.without(level, {at[1] for at in places if at and view.plan.level_of[at[0]] == level})
         view = view.with_(self._answered(view, dict(self._aliased(view, aliases))))
         view = view.with_(self._answered(view, {name: answer.value for name, answer in answers.items()}))
         if select := view.plan.select:
@@ -154,9 +190,17 @@ class Resolver:
             column = view.column(name)
             for unit in column.where_valueless(_may_have_an_alias):
                 reading = column[unit]
-                context = self.questions.context(name, unit)
-                if alias := aliases.get(alias_key(view.plan.name, name, reading.reason, reading.token, context)):
+                if (key := ((name, unit), reading)) not in self._alias_keys:
+                    context = self.questions.context(name, unit)
+                    self._alias_keys[key] = alias_key(view.plan.name, name, reading.reason, reading.token, context)
+                alias = aliases.get(self._alias_keys[key])
+                # The convention settles such a cell, unless its own sheet speaks against that.
+                if alias and not (alias.conventions and self._is_by_convention(name, unit)):
                     yield self.observations.field_id(name, unit), alias.value
+
+    def _is_by_convention(self, name: str, unit: int) -> bool:
+        is_recoverable = self.observations.permission(name, unit) is Permission.RECOVERABLE
+        return self._rules and is_recoverable and self.observations.columns[name][unit].reason in AMBIGUOUS
 
     def _answered(self, view: View, texts: Mapping[str, str | None]) -> Changes:
         changes: dict[str, dict[int, Reading]] = defaultdict(dict)
@@ -190,31 +234,32 @@ def _unread(view: View, question: Question) -> list[int]:
     return [unit for unit in question.units if column[unit].state is CellState.UNRESOLVED]
 
 
-def _blamed(view: View, changes: Changes) -> dict[tuple[str, int], str]:
-    """Maps each changed cell that takes part in a failing check to that check."""
+def _blamed(view: View, changes: Changes, typed: Container[Place]) -> dict[Place, str]:
+    """Maps each changed cell that takes part in a failing check to that check, unless a `typed` cell does too."""
     checks = [check for check in view.plan.checks if any(changes.get(name) for name in check.sources)]
     trial = view.with_(changes) if checks else view
     return {
         (name, unit): check.rule.text
         for check in checks
         for units in trial.failures(check)
+        if not any(place in typed for place in units.items())
         for name, unit in units.items()
         if unit in changes.get(name, ())
     }
 
 
-def _passing(view: View, changes: Changes) -> tuple[dict[tuple[str, int], Value], dict[tuple[str, int], str]]:
+def _passing(view: View, changes: Changes, typed: Container[Place]) -> tuple[dict[Place, Value], dict[Place, str]]:
     """Returns the values that fail no check, and the check that each of the others fails."""
-    blamed = {place: why for name in changes for place, why in _blamed(view, {name: changes[name]}).items()}
+    blamed = {place: why for name in changes for place, why in _blamed(view, {name: changes[name]}, typed).items()}
     proposed = {(name, unit): reading.value for name in changes for unit, reading in changes[name].items()}
     return {place: value for place, value in proposed.items() if place not in blamed and value is not None}, blamed
 
 
-def _admit(view: View, changes: Changes) -> tuple[View, dict[tuple[str, int], str]]:
+def _admit(view: View, changes: Changes, typed: Container[Place]) -> tuple[View, dict[Place, str]]:
     """Applies the changes that fail no check. Each field is tried alone first, so a bad value spoils no good one."""
-    _, blamed = _passing(view, changes)
+    _, blamed = _passing(view, changes, typed)
     if len(changes) > 1:
-        blamed |= _blamed(view, _only(changes, lambda *place: place not in blamed))
+        blamed |= _blamed(view, _only(changes, lambda *place: place not in blamed), typed)
     return view.with_(_only(changes, lambda *place: place not in blamed)), blamed
 
 

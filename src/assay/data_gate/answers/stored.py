@@ -1,11 +1,11 @@
 """What the data gate keeps between runs. It lives beside the ledger's entries, and commits with them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Literal, TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from assay.core.errors import AssayError, StorageError
 from assay.data_gate.answers.protocol import Envelope, RecoveryRequest
@@ -16,6 +16,7 @@ from assay.judge.workspace import Workspace
 from assay.ledger.transaction import Transaction
 
 FORMAT = 1
+MAX_EARLIER = 20  # answers to one cell that can come back
 KEEP = "keep"
 DROP = "drop"
 MERGE = "merge"
@@ -28,15 +29,36 @@ VERDICTS: dict[Reason, tuple[str, ...]] = {
 }
 
 
+def place_of(file: str, tab: str | None) -> str:
+    """Returns the name of a sheet's queue, which tells it from a sheet with the same contents."""
+    return f"{file}//{tab or ''}"
+
+
 class StoredRecord(Struct, frozen=True, kw_only=True):
     format: int = FORMAT
 
 
-class StoredAnswer(Struct, frozen=True):
+class StoredAnswer(Struct, frozen=True, omit_defaults=True):
     """A person's answer: a value as text, a verdict on rows, or None for "it has no value"."""
 
     value: str | None
     group: str
+    by: str = ""
+    serial: int = 0  # the same for all that one click gave, and higher for a later one
+    rounds: int = 0  # of patches that came before it
+    earlier: "tuple[StoredAnswer, ...]" = ()  # those that it replaced, the latest first
+
+    def over(self, replaced: "StoredAnswer | None") -> "StoredAnswer":
+        return structs.replace(self, earlier=replaced.history[:MAX_EARLIER]) if replaced else self
+
+    @property
+    def history(self) -> "tuple[StoredAnswer, ...]":
+        return (structs.replace(self, earlier=()), *self.earlier) if self.earlier else (self,)
+
+    def without(self, is_withdrawn: "Callable[[StoredAnswer], bool]") -> "StoredAnswer | None":
+        """Returns the latest answer to the cell that is left."""
+        left = [answer for answer in self.history if not is_withdrawn(answer)]
+        return structs.replace(left[0], earlier=tuple(left[1:])) if left else None
 
 
 class Round(Struct, frozen=True, kw_only=True):
@@ -55,12 +77,23 @@ class SheetAnswers(StoredRecord, frozen=True, kw_only=True):
     pending: dict[str, RecoveryRequest] = {}  # by the profile's digest, and whether the rules were on
     rounds: tuple[Round, ...] = ()
     answers: dict[str, StoredAnswer] = {}
+    # Sheets with the same contents share this record. By its queue's name, such a sheet has its own answers here.
+    twins: dict[str, dict[str, StoredAnswer]] = {}
+
+    def answers_in(self, place: str) -> dict[str, StoredAnswer]:
+        return self.twins.get(place, self.answers)
+
+    def with_answers(self, place: str, answers: dict[str, StoredAnswer]) -> "SheetAnswers":
+        if place in self.twins:
+            return structs.replace(self, twins=self.twins | {place: answers})
+        return structs.replace(self, answers=answers)
 
 
 class LastSent(StoredRecord, frozen=True, kw_only=True):
     """The sheet that was last read under one name, so that its answers can go on to the next."""
 
     observation_hash: str = ""
+    place: str = ""  # the name of its queue
     rows: dict[int, str] = {}  # by row number, for those that were asked about: a digest of the named cells
 
 
@@ -70,7 +103,7 @@ class PatchDecision(StoredRecord, frozen=True, kw_only=True):
     decision: str = ""
 
 
-class Alias(Struct, frozen=True, kw_only=True):
+class Alias(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: str  # of the group whose answer it is
     profile: str
     field: str
@@ -78,6 +111,9 @@ class Alias(Struct, frozen=True, kw_only=True):
     context: dict[str, str]
     value: str | None
     by: str
+    serial: int = 0  # of the answer
+    conventions: tuple[str, ...] = ()  # the date orders or decimal marks that give this value, if others do not
+    replaced: "Alias | None" = None
 
 
 class Aliases(StoredRecord, frozen=True, kw_only=True):
@@ -125,7 +161,9 @@ class UndoStep(StoredRecord, frozen=True, kw_only=True):
     token: str = ""
     value: str | None = None
     filings: tuple[Filing, ...] = ()
-    alias: Alias | None = None  # that it made
+    alias: Alias | None = None  # that it made; of several, the first
+    serial: int = 0
+    suggestions: int = 0  # that it confirmed at once
 
 
 class UploadOptions(Struct, frozen=True, kw_only=True):

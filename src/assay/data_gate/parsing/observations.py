@@ -1,7 +1,7 @@
 """Observations are what the parser saw. Nothing changes them afterwards."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from hashlib import sha256
 from operator import itemgetter
@@ -17,6 +17,7 @@ from assay.data_gate.parsing.second_look import take_second_look
 from assay.data_gate.parsing.table import Table
 from assay.data_gate.parsing.totals import Totals
 from assay.data_gate.profiles.plan import BEFORE
+from assay.data_gate.readers.grid import is_blank
 from assay.data_gate.vocabulary import MARKS, VERSIONS, CellState, Permission, Reason
 
 
@@ -39,8 +40,10 @@ class Observations:
             name: column_type_of(plan.fields[name], cells.distinct) for name, cells in table.cells.items()
         }
         first = {name: _by_line(table, name, column_type) for name, column_type in self.column_types.items()}
+        struck = _struck_rows(table)
+        unmarked = {name: _by_line(table, name, self.column_types[name], struck) for name in first} if struck else first
         second = {
-            name: take_second_look(first[name], column_type, table, name, self._starts[plan.level_of[name]])
+            name: take_second_look(unmarked[name], column_type, table, name, self._starts[plan.level_of[name]])
             for name, column_type in self.column_types.items()
         }
         totals = Totals(table, second, self.column_types) if table.numbers == whole.numbers else _totals_of(whole)
@@ -50,6 +53,7 @@ class Observations:
         evident = {line: table.doubtful[line] for line in filter(table.doubtful.__contains__, table.numbers)}
         self.doubtful = dict.fromkeys([*self.totals, *captions(table, second)], Reason.TOTAL_OR_NOTE)
         self.doubtful |= dict.fromkeys(rows_of_other_tables(table, second), Reason.OTHER_HEADER) | evident
+        self.doubtful |= dict.fromkeys(sorted(struck), Reason.STRUCK_ROW)
         self.columns: dict[str, Column] = {}
         self.if_kept: dict[str, dict[int, Reading]] = {}  # what the cells of doubtful rows say
         self._first: dict[str, Column] = {}
@@ -215,9 +219,21 @@ def _is_among(line: int, numbers: Sequence[int]) -> bool:
     return at < len(numbers) and numbers[at] == line
 
 
-def _by_line(table: Table, name: str, column_type: ColumnType) -> Column:
+def _struck_rows(table: Table) -> set[int]:
+    """Returns the row numbers of the lines that have several filled cells, all of them struck out."""
+    struck = set()
+    marked = {row for marks in table.marks.values() for row, reason in marks.items() if reason is Reason.STRUCK_OUT}
+    for at, row in enumerate(table.numbers) if marked else ():
+        if row in marked:
+            filled = [name for name, cells in table.cells.items() if not is_blank(cells.at(at))]
+            if len(filled) > 1 and all(table.marks[name].get(row) is Reason.STRUCK_OUT for name in filled):
+                struck.add(row)
+    return struck
+
+
+def _by_line(table: Table, name: str, column_type: ColumnType, unmarked: Container[int] = ()) -> Column:
     column = Column(column_type.readings(), table.cells[name].codes)
-    if not (marks := table.marks[name]):
+    if not (marks := {row: reason for row, reason in table.marks[name].items() if row not in unmarked}):
         return column
     lines = (at for at, number in enumerate(table.numbers) if number in marks and column[at].token.strip())
     return column.with_({at: unresolved(column[at].token, marks[table.numbers[at]]) for at in lines})

@@ -20,7 +20,7 @@ from assay.data_gate.parsing.columns import UNREAD, Column
 from assay.data_gate.parsing.observations import ancestors
 from assay.data_gate.readers import tabs_of
 from assay.data_gate.results.result import SheetResult
-from assay.data_gate.vocabulary import Origin, as_text
+from assay.data_gate.vocabulary import COLOUR_KEY, Origin, as_text
 from assay.project.files import replacing
 
 if TYPE_CHECKING:
@@ -181,9 +181,9 @@ def _xlsx(results: Sequence[SheetResult], file: Path, name_sheets: bool) -> None
             for at, (method, value, style) in enumerate(cells):
                 getattr(page, method)(line, at, value, style)
         key = book.add_worksheet("Colours")
-        key.set_column(0, 0, 24)
+        key.set_column(0, 0, 40)
         for line, origin in enumerate(_COLOURS):
-            key.write_string(line, 0, origin, painter.style(origin))
+            key.write_string(line, 0, COLOUR_KEY[origin], painter.style(origin))
 
 
 class _Painter:

@@ -13,15 +13,22 @@ from assay.data_gate.answers.scope import names_a_value
 from assay.data_gate.answers.stored import DROP, ReviewFlag, StoredAnswer
 from assay.data_gate.column_types.base import Reading
 from assay.data_gate.parsing.columns import UNREAD
-from assay.data_gate.vocabulary import DOUBTS, REASONS, CellState, Permission, Reason, as_text
+from assay.data_gate.vocabulary import DOUBTS, REASONS, CellState, Origin, Permission, Reason, as_text
 
 _SAID_ELSEWHERE = (Reason.INPUT_UNREAD, *DOUBTS)
 
 
 class Flagger:
     def __init__(
-        self, sheet: str, batch: str, resolution: Resolution, questions: Questions, answers: Mapping[str, StoredAnswer]
+        self,
+        sheet: str,
+        batch: str,
+        resolution: Resolution,
+        questions: Questions,
+        answers: Mapping[str, StoredAnswer],
+        groups: dict[object, str],
     ) -> None:
+        """`groups` keeps the ids of the sheet's groups from one result to the next, since they are slow to make."""
         self._batch = batch
         self._sheet = sheet
         self._resolution = resolution
@@ -31,7 +38,7 @@ class Flagger:
         self._observations = resolution.view.observations
         self._plan = resolution.view.plan
         self._open = [self._view.open_units(level) for level in range(len(self._plan.levels))]
-        self._groups: dict[object, str] = {}
+        self._groups = groups
 
     def flags(self) -> list[ReviewFlag]:
         return sorted(
@@ -50,12 +57,16 @@ class Flagger:
                     yield self._of_a_cell(name, unit, reason, message, self._questions.context(name, unit))
 
     def _failed(self) -> Iterator[ReviewFlag]:
-        """Flags each cell that a failing check reads, since any of them may be the wrong one."""
+        """Flags the cell that a person typed last. With none, any cell that the check reads may be the wrong one."""
         view = self._view
+        typed = self._resolution.typed
         for check in self._plan.checks:
             for units in view.failures(check):
                 values = {name: as_text(view.column(name)[unit].value) for name, unit in units.items()}
-                for name, unit in units.items():
+                suspects = sorted(units.items(), key=self._resolution.affirmed.__contains__)
+                if new := [place for place in suspects if place in typed]:
+                    suspects = [max(new, key=lambda place: typed[place].serial)]
+                for name, unit in suspects:
                     others = {other: text for other, text in values.items() if other != name}
                     yield self._of_a_cell(
                         name, unit, Reason.CHECK_FAILED, f"this does not hold: {check.rule.text}", others
@@ -63,7 +74,8 @@ class Flagger:
 
     def _of_a_cell(self, name: str, unit: int, reason: Reason, message: str, context: dict[str, str]) -> ReviewFlag:
         reading = self._view.column(name)[unit]
-        token = reading.token
+        is_typed = reason is Reason.CHECK_FAILED and reading.origin is Origin.HUMAN
+        token = as_text(reading.value) if is_typed else reading.token
         suggestion = self._resolution.suggestions.get((name, unit), reading.suggestion)
         is_locked = self._plan.fields[name].permission is Permission.LOCKED
         is_merged = self._plan.level_of[name] == 0 and unit in self._view.merged
@@ -92,6 +104,9 @@ class Flagger:
             if doubt_id(line) in self._answers or line in left_out:
                 continue
             units = {name: observations.unit_at(self._plan.level_of[name], line) for name in observations.columns}
+            cells = [self._view.column(name)[unit] for name, unit in units.items() if unit is not None]
+            if reason is Reason.STRUCK_ROW and not any(cell.state in UNREAD for cell in cells):
+                continue  # a person has answered for each of its cells
             tokens = [observations.columns[name][unit].token for name, unit in units.items() if unit is not None]
             total = observations.totals.get(line) if reason is Reason.TOTAL_OR_NOTE else None
             detail = f": {total.figures}" if total and total.figures else ""
@@ -104,7 +119,7 @@ class Flagger:
                 message=REASONS[reason] + detail,
                 token=" | ".join(filter(None, tokens)),
                 suggestion=suggestion,
-                group=self._own_group(reason, detail, suggestion),
+                group=self._own_group(reason, detail, line if reason is Reason.STRUCK_ROW else suggestion),
             )
 
     def _merges(self) -> Iterator[ReviewFlag]:

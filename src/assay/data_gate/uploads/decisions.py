@@ -7,7 +7,7 @@ from msgspec import structs
 from assay.core.decision import Decision
 from assay.core.outcome import Outcome
 from assay.data_gate import resent_sheets, review_queue, verdict
-from assay.data_gate.answers.stored import AnswerStore, Upload
+from assay.data_gate.answers.stored import Alias, AnswerStore, Upload
 from assay.data_gate.results.result import SheetResult
 from assay.data_gate.uploads import contents
 from assay.data_gate.uploads.names import unnumbered
@@ -35,12 +35,13 @@ def read(workspace: Workspace, upload: Upload, *, is_asked_for: bool = False) ->
     with workspace.transaction() as transaction:
         if not (now := store.get(Upload, upload.id)).id:  # removed meanwhile
             return
+        places = [review_queue.of_upload(upload.id, at) for at in range(len(observed))]
         new = [] if now.observation_hash else observed
-        for observations in new:
-            resent_sheets.carry_over(store, transaction, unnumbered(now.name), observations)
+        for observations, place in zip(new, places, strict=False):
+            resent_sheets.carry_over(store, transaction, unnumbered(now.name), observations, place)
         results = parsed.results(store)
-        for result in results if new else ():
-            resent_sheets.note_as_sent(store, transaction, unnumbered(now.name), result)
+        for result, place in zip(results if new else (), places, strict=False):
+            resent_sheets.note_as_sent(store, transaction, unnumbered(now.name), result, place)
         if now.hashes and now.hashes != {observations.hash for observations in observed}:
             clear_queues(store, transaction, now)
         if is_asked_for or not has_its_decision(now, results):
@@ -79,10 +80,18 @@ def _result_digest(results: Sequence[SheetResult]) -> str:
     return " ".join(result.digest for result in results)
 
 
-def conclude(workspace: Workspace, waiting: Iterable[str], hashes: Collection[str]) -> None:
+def conclude(
+    workspace: Workspace, waiting: Iterable[str], hashes: Collection[str], aliases: Collection[Alias] = ()
+) -> None:
     """Reads the `waiting` uploads again after an answer. A corrected date can fail a check, and be asked again."""
     store = AnswerStore(workspace)
-    touched = [upload for upload in _here(workspace, waiting) if not upload.hashes.isdisjoint(hashes)]
+    profiles = {alias.profile for alias in aliases}
+    here = _here(workspace, waiting)
+    touched = [upload for upload in here if not upload.hashes.isdisjoint(hashes)]
+    # A remembered answer may settle a question of another upload. The newest are the likeliest to be worked on.
+    others = [upload for upload in here if upload not in touched and upload.profile in profiles]
+    for upload in others[::-1][: max(0, MAX_CACHED - len(touched))]:
+        read(workspace, upload)
     for upload in touched:
         flags = review_queue.flags_of(store, upload)
         # With too many to keep parsed, each answer would be slow, so an upload waits for its last one.

@@ -24,6 +24,7 @@ from assay.data_gate.readers import SUFFIXES, tabs_of
 from assay.data_gate.readers.grid import UTF16_MARKS, SheetError, Tab, titles_in
 from assay.data_gate.results.result import SheetResult
 from assay.data_gate.results.shared_keys import with_shared_keys
+from assay.data_gate.review_queue import of_upload
 from assay.data_gate.sheet import Sheet
 from assay.data_gate.uploads import contents
 from assay.judge.workspace import Workspace
@@ -73,7 +74,7 @@ class ParsedUpload:
                 sheet.set_answers(record, aliases[sheet.observations.plan.name])
             apart = [sheet.result() for sheet in self._sheets]
             if apart != self._last[0]:
-                together = with_shared_keys(apart, [record.answers for record in records]) if apart[1:] else apart
+                together = with_shared_keys(apart, [sheet.answers for sheet in self._sheets]) if apart[1:] else apart
                 self._last = (apart, together)
             return self._last[1]
 
@@ -138,7 +139,10 @@ def _parse(file: Path, upload: Upload, plans: list[ProfilePlan]) -> ParsedUpload
     if not any(observations.lines[0] or observations.unread for observations in observed):
         raise TroubleError(Trouble("there are no rows below the headings", "check that it is the right file"))
     names = [f"{upload.name}[{each.tab}]" for each in observed] if observed[1:] else [upload.name]
-    sheets = [Sheet(name, each, rules=True, batch=upload.batch) for name, each in zip(names, observed, strict=True)]
+    sheets = [
+        Sheet(name, each, rules=True, batch=upload.batch, place=of_upload(upload.id, at))
+        for at, (name, each) in enumerate(zip(names, observed, strict=True))
+    ]
     return ParsedUpload(sheets, tuple({tab.name: _fate_of(tab, observed) for tab in tabs}.values()))
 
 

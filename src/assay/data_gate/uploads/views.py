@@ -2,14 +2,14 @@
 
 import contextlib
 import tempfile
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
 from assay.core.errors import AssayError
 from assay.data_gate import review_queue
-from assay.data_gate.answers.stored import AnswerStore, ReviewFlag, SheetAnswers, Trouble, Upload
+from assay.data_gate.answers.stored import AnswerStore, ReviewFlag, SheetAnswers, StoredAnswer, Trouble, Upload
 from assay.data_gate.results.exports import export
 from assay.data_gate.results.result import SheetResult
 from assay.data_gate.uploads.decisions import has_its_decision
@@ -24,10 +24,9 @@ class UploadStatus(Struct, frozen=True):
 
 
 class AnsweredQuestion(Struct, frozen=True):
-    group: str
+    answer: StoredAnswer
     about: str
     token: str
-    value: str | None
 
 
 class OpenedUpload(UploadStatus, frozen=True):
@@ -73,7 +72,13 @@ def open_upload(status: UploadStatus, directory: Directory) -> OpenedUpload:
             results = parse_upload(workspace, upload).results(store)
         except TroubleError as error:
             return OpenedUpload(upload, status.questions, [], error.trouble)
-        answers = [_answers(store.get(SheetAnswers, result.observations.hash), result) for result in results]
+        answers = [
+            _answers(
+                store.get(SheetAnswers, result.observations.hash).answers_in(review_queue.of_upload(upload.id, at)),
+                result,
+            )
+            for at, result in enumerate(results)
+        ]
         return OpenedUpload(upload, status.questions, results, None, answers, review_queue.flags_of(store, upload))
 
 
@@ -108,10 +113,11 @@ def _questions(store: AnswerStore, upload: Upload) -> frozenset[str]:
     return frozenset(flag.group for flag in review_queue.flags_of(store, upload))
 
 
-def _answers(record: SheetAnswers, result: SheetResult) -> list[AnsweredQuestion]:
-    questions: dict[tuple[str, str | None], AnsweredQuestion] = {}
-    for field_id, answer in record.answers.items():
-        if (key := (answer.group, answer.value)) not in questions:
+def _answers(answers: Mapping[str, StoredAnswer], result: SheetResult) -> list[AnsweredQuestion]:
+    """Lists them in the order in which they were given."""
+    questions: dict[object, AnsweredQuestion] = {}
+    for field_id, answer in sorted(answers.items(), key=lambda item: item[1].serial):
+        if (key := (answer.group, answer.serial, answer.value)) not in questions:
             about = "Rows"
             token = ""
             if place := result.observations.find(field_id.partition("+")[0]):
@@ -121,5 +127,5 @@ def _answers(record: SheetAnswers, result: SheetResult) -> list[AnsweredQuestion
                 about = "Rows that were not read"
             elif field_id.startswith("row:"):
                 about = f"Row {field_id.removeprefix('row:')}"
-            questions[key] = AnsweredQuestion(answer.group, about, token, answer.value)
+            questions[key] = AnsweredQuestion(answer, about, token)
     return list(questions.values())

@@ -1,7 +1,7 @@
 """The pages that upload, review and download sheets, for someone who never opens a terminal."""
 
 from assay.server.page_request import get, post
-from assay.server.sheets import download, file, review_pages, upload
+from assay.server.sheets import cell, download, file, review_pages, suggestions, upload
 
 ROUTES = (
     get("/sheets", upload.overview),
@@ -12,13 +12,15 @@ ROUTES = (
     get("/sheets/files/{id}", file.show),
     get("/sheets/files/{id}/result.{kind}", download.download),
     post("/sheets/files/{id}/read", file.read_again),
+    get("/sheets/files/{id}/cell", cell.show),
+    post("/sheets/files/{id}/cell", cell.change),
     post("/sheets/files/{id}/take-back", file.take_back),
     post("/sheets/files/{id}/remove", upload.remove),
     get("/sheets/review", review_pages.ask),
     post("/sheets/review", review_pages.answer),
     post("/sheets/review/undo", review_pages.undo),
-    get("/sheets/suggestions", review_pages.suggestions),
-    post("/sheets/suggestions", review_pages.accept),
+    get("/sheets/suggestions", suggestions.show),
+    post("/sheets/suggestions", suggestions.accept),
     get("/sheets/remembered", review_pages.remembered),
     post("/sheets/remembered", review_pages.forget),
 )

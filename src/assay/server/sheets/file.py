@@ -5,8 +5,9 @@ import contextlib
 from msgspec import structs
 from starlette.responses import Response
 
-from assay.data_gate import review
+from assay.data_gate import review, withdrawal
 from assay.data_gate.answers.stored import UploadOptions
+from assay.data_gate.review_queue import queues_of
 from assay.data_gate.uploads import storage, views
 from assay.data_gate.uploads.parse import ENCODINGS
 from assay.server.errors import HttpError
@@ -23,6 +24,7 @@ _MOST_ANSWERS = 200
 def show(request: PageRequest) -> Response:
     with request.acting() as directory:
         sheet = views.open_upload(find_uploads(request, directory)[0], directory)
+        step = withdrawal.last_step(directory)
     if not sheet.results:
         return request.render("sheets/trouble.html", upload=sheet.upload, trouble=sheet.trouble, encodings=ENCODINGS)
     tab = min(number_or_zero(request, "tab"), len(sheet.results) - 1)
@@ -39,7 +41,9 @@ def show(request: PageRequest) -> Response:
         rows=len(result.view.units(0)),
         recovered=sum(len(solved.cells) for solved in result.solved),
         grid=grid_of(result, leaves, result.flags if sheet.is_stale else queued),
-        answers=sheet.answers[tab][-_MOST_ANSWERS:],
+        answers=[(withdrawal.name_of(each.answer), each) for each in sheet.answers[tab][::-1][:_MOST_ANSWERS]],
+        step=step if step and any(filed.name in queues_of(sheet.upload) for filed in step[1].filings) else None,
+        said=request.param("said"),
         selection=selection,
         page=page,
         pages=pages,
@@ -60,7 +64,6 @@ def read_again(request: PageRequest) -> Response:
 def take_back(request: PageRequest) -> Response:
     with request.acting() as directory:
         upload = find_uploads(request, directory)[0].upload
-        for observation_hash in upload.hashes:
-            with contextlib.suppress(review.SettledError):
-                review.revoke(request.param("group"), directory, only=observation_hash)
-    return redirect(f"/sheets/files/{upload.id}")
+        with contextlib.suppress(review.SettledError):
+            withdrawal.take_back(upload, number_or_zero(request, "tab"), request.param("group"), directory)
+    return redirect(f"/sheets/files/{upload.id}", tab=number_or_zero(request, "tab"))

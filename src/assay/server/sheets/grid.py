@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from assay.data_gate.answers.stored import ReviewFlag
 from assay.data_gate.column_types.base import Reading
@@ -30,6 +30,7 @@ class Cell(Struct, frozen=True):
     text: str = ""
     was: str = ""  # the token, where the text is something else
     group: str = ""  # that asks about it
+    address: str = ""  # in the sheet, unless it is calculated
 
 
 class GridLine(Struct, frozen=True):
@@ -73,7 +74,8 @@ def grid_of(result: SheetResult, leaves: Sequence[int], flags: Sequence[ReviewFl
         for name in result.shown:
             unit = units[level := plan.level_of[name]]
             group = groups.get((name, observations.line(name, unit)), "")
-            cells.append(Cell("plain") if unit == before[level] else _cell(view.column(name)[unit], group))
+            cell = structs.replace(_cell(view.column(name)[unit], group), address=observations.cell(name, unit) or "")
+            cells.append(Cell("plain") if unit == before[level] else cell)
         number = observations.lines[last][leaf]
         lines.append(GridLine(number, units[0] != before[0], cells, groups.get((None, number), "")))
         before = units

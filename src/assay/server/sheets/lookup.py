@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from assay.data_gate import review
+from assay.data_gate.review_queue import ReviewGroup
 from assay.data_gate.uploads import views
 from assay.data_gate.uploads.views import UploadStatus
 from assay.server.errors import HttpError
@@ -13,6 +15,13 @@ def find_uploads(request: PageRequest, directory: Path) -> list[UploadStatus]:
     if statuses := views.statuses([request.param("id")], directory):
         return statuses
     raise HttpError(404, "there is no such sheet here", "it may have been removed; see Sheets")
+
+
+def in_scope(request: PageRequest, directory: Path) -> tuple[list[UploadStatus], list[ReviewGroup]]:
+    """`of` is a file or an upload. It picks the groups, which the files of one upload may share."""
+    scope = views.statuses([request.param("of")], directory) if request.param("of") else []
+    wanted = {group for status in scope for group in status.questions}
+    return scope, [group for group in review.waiting(directory) if not scope or group.id in wanted]
 
 
 def number_or_zero(request: PageRequest, name: str) -> int:

@@ -1,34 +1,29 @@
 """The review pages, which ask one question at a time. A person's position is kept in the URL alone."""
 
 import contextlib
-from pathlib import Path
 
 from starlette.responses import Response
 
-from assay.core.errors import AssayError
-from assay.data_gate import review
+from assay.data_gate import review, withdrawal
 from assay.data_gate.review_queue import ReviewGroup
 from assay.data_gate.uploads import views
-from assay.data_gate.uploads.views import UploadStatus
 from assay.server.page_request import PageRequest
 from assay.server.sheets import words
 from assay.server.sheets.grid import grid_of, leaves_at
-from assay.server.sheets.lookup import number_or_zero
+from assay.server.sheets.lookup import in_scope, number_or_zero
 from assay.server.sheets.question import ReviewQuestion
 from assay.server.urls import redirect
 
 _REVIEW = "/sheets/review"
 _MOST_LINES = 6
-_MOST_SUGGESTIONS = 200
-_MAX_TYPED = 2000
 
 
 def ask(request: PageRequest, problem: str = "") -> Response:
     with request.acting() as directory:
-        scope, groups = _in_scope(request, directory)
+        scope, groups = in_scope(request, directory)
         at, part = _position(request, groups)
         question = ReviewQuestion(groups[at], part) if at < len(groups) else None
-        step = review.last_step(directory)
+        step = withdrawal.last_step(directory)
         source = None
         grid = None
         if question:
@@ -50,61 +45,55 @@ def ask(request: PageRequest, problem: str = "") -> Response:
         step=step,
         said=request.param("said"),
         problem=problem,
-        typed=request.param("typed")[:_MAX_TYPED],
-        remember=bool(request.param("remember")),
+        typed=request.param("typed")[: words.MAX_TYPED],
+        remember=bool(request.param("remember") if problem else question and question.group.may_be_a_habit),
     )
 
 
 def answer(request: PageRequest) -> Response:
     position = {name: request.param(name) for name in ("of", "at", "group", "part")}
     with request.acting() as directory:
-        groups = _in_scope(request, directory)[1]
+        groups = in_scope(request, directory)[1]
         at, part = _position(request, groups)
         question = ReviewQuestion(groups[at], part) if at < len(groups) else None
-        if question is None or question.fingerprint != request.param("seen") or not question.group.first.field_id:
+        if question is None or question.fingerprint != request.param("seen"):
             return redirect(_REVIEW, **position, said="changed")
         group = question.group
-        value = _answer_in(request, question)
-        if problem := _problem_with(value, group):
+        drop = bool(request.param("drop")) and group.can_drop_rows
+        if not (group.first.field_id or drop):
+            return redirect(_REVIEW, **position, said="changed")
+        value = None if drop else _answer_in(request, question)
+        if not drop and (problem := words.problem_with(value, group)):
             return ask(request, problem)
+        said = "saved"
         remember = bool(request.param("remember")) and group.can_be_remembered and not part
+        if remember and request.param("remember") == "habit":  # the box was ticked before the answer was known
+            remember = group.is_a_habit(group.read(value))
+            said = "saved" if remember else "saved-here"
         try:
-            review.answer(group, value, directory, flags=question.flags, remember=remember, may_undo=True)
+            review.answer(group, value, directory, flags=question.flags, remember=remember, drop=drop)
         except review.SettledError:
             return redirect(_REVIEW, **position, said="changed")
-    return redirect(_REVIEW, **(position if part else {"of": position["of"], "at": at}), said="saved")
-
-
-def suggestions(request: PageRequest) -> Response:
-    with request.acting() as directory:
-        scope, groups = _in_scope(request, directory)
-    questions = [ReviewQuestion(group, 0) for group in groups if group.suggested]
-    return request.render(
-        "sheets/suggestions.html",
-        questions=questions[:_MOST_SUGGESTIONS],
-        total=len(questions),
-        of=request.param("of") if scope else "",
-    )
-
-
-def accept(request: PageRequest) -> Response:
-    """Accepts the ticked suggestions that have not changed since the page showed them."""
-    ticked = set(request.form.getlist("seen"))
-    with request.acting() as directory:
-        groups = _in_scope(request, directory)[1]
-        accepted = review.accept(
-            [group for group in groups if ReviewQuestion(group, 0).fingerprint in ticked], directory
-        )
-    return redirect(_REVIEW, of=request.param("of"), said="changed" if len(accepted) < len(ticked) else "")
+        if failed := review.failing_after(question.flags, directory):
+            return redirect(_REVIEW, of=position["of"], at=at, group=failed, said=said)
+    return redirect(_REVIEW, **(position if part else {"of": position["of"], "at": at}), said=said)
 
 
 def undo(request: PageRequest) -> Response:
+    """Goes back to the question, or to the table if the form was on a file's page."""
     with request.acting() as directory:
         try:
-            step = review.undo(request.param("step"), directory)
+            step = withdrawal.undo(request.param("step"), directory)
         except review.SettledError:
-            return redirect(_REVIEW, of=request.param("of"))
-    return redirect(_REVIEW, of=request.param("of"), group=step.group, said="undone")
+            step = None
+        files = views.statuses([request.param("of")], directory) if request.param("tab") else []
+    said = "undone" if step else ""
+    if files:
+        where = {name: number_or_zero(request, name) for name in ("tab", "page")}
+        return redirect(f"/sheets/files/{files[0].upload.id}", **where, said=said)
+    return redirect(
+        _REVIEW, of=request.param("of"), group=step.group if step and not step.suggestions else "", said=said
+    )
 
 
 def remembered(request: PageRequest) -> Response:
@@ -114,15 +103,8 @@ def remembered(request: PageRequest) -> Response:
 
 def forget(request: PageRequest) -> Response:
     with request.acting() as directory, contextlib.suppress(review.SettledError):
-        review.revoke(request.param("group"), directory)
+        withdrawal.revoke(request.param("group"), directory, only_remembered=True)
     return redirect("/sheets/remembered")
-
-
-def _in_scope(request: PageRequest, directory: Path) -> tuple[list[UploadStatus], list[ReviewGroup]]:
-    """`of` is a file or an upload. It picks the groups, which the files of one upload may share."""
-    scope = views.statuses([request.param("of")], directory) if request.param("of") else []
-    wanted = {group for status in scope for group in status.questions}
-    return scope, [group for group in review.waiting(directory) if not scope or group.id in wanted]
 
 
 def _position(request: PageRequest, groups: list[ReviewGroup]) -> tuple[int, int]:
@@ -141,16 +123,3 @@ def _answer_in(request: PageRequest, question: ReviewQuestion) -> str | None:
     picked = next((option.value for option in question.options if option.key == request.param("pick")), "")
     typed = "" if picked or request.param("agree") else request.param("typed").strip()
     return typed or question.group.as_typed(picked or question.suggestion)
-
-
-def _problem_with(value: str | None, group: ReviewGroup) -> str:
-    advice = f"Give {words.expected_input(group.field)}." if group.field else "Choose one of the answers."
-    if value == "":
-        return advice
-    if value and len(value) > _MAX_TYPED:
-        return f"That is longer than {_MAX_TYPED:,} characters."
-    try:
-        group.read(value)
-    except AssayError:
-        return f"“{value}” does not fit. {advice}" if value else advice
-    return ""

@@ -2,12 +2,15 @@
 
 from datetime import date, datetime
 
+from assay.core.errors import AssayError
 from assay.data_gate.answers.stored import APART, DROP, KEEP, MERGE, ReviewFlag
 from assay.data_gate.column_types import Type
 from assay.data_gate.column_types.base import column_type_of
 from assay.data_gate.column_types.field import Field
+from assay.data_gate.review_queue import ReviewGroup
 from assay.data_gate.vocabulary import Reason, Value, as_text
 
+MAX_TYPED = 2000
 VERDICTS = {KEEP: "Keep it", DROP: "Drop it", MERGE: "Merge them into one", APART: "Leave them apart"}
 QUESTIONS = {
     Reason.UNREADABLE_SHEET: "A file that could not be read",
@@ -46,8 +49,22 @@ def why(flag: ReviewFlag) -> str:
     if flag.reason is Reason.BUSINESS_MERGE_REQUIRED:
         return flag.message.replace("have the same key", "share it")
     if flag.reason is Reason.CHECK_FAILED and flag.context:
-        return f"{flag.message}. If this cell is right, skip it: another that the rule compares is asked about too"
+        return f"{flag.message}. If this cell is right, give the same value again, and you are asked about the other"
     return _REASONS.get(flag.reason, flag.message)
+
+
+def problem_with(value: str | None, group: ReviewGroup) -> str:
+    """Says why the group cannot take this answer, if it cannot."""
+    advice = f"Give {expected_input(group.field)}." if group.field else "Choose one of the answers."
+    if value == "":
+        return advice
+    if value and len(value) > MAX_TYPED:
+        return f"That is longer than {MAX_TYPED:,} characters."
+    try:
+        group.read(value)
+    except AssayError:
+        return f"“{value}” does not fit. {advice}" if value else advice
+    return ""
 
 
 def expected_input(field: Field) -> str:

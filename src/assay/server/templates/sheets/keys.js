@@ -12,11 +12,11 @@ addEventListener("keydown", (event) => {
   if (key === "Enter" && event.repeat) return event.preventDefault();
   const isTyping = target.matches("select, input:not([type=checkbox], [type=file])") && (target.id !== "typed" || target.value);
   const isTargets = key === "Enter" ? target.matches("a, button, summary") : key.startsWith("Arrow") && target.matches(".grid");
-  if (isTyping || isTargets) return;
+  if ((isTyping && !(key === "Escape" && target.id === "changed")) || isTargets) return;
   const control = [...document.querySelectorAll("[data-key]")].find((one) => one.dataset.key.toLowerCase() === key.toLowerCase());
   if (!control) return;
   event.preventDefault();
-  if (!event.repeat && !isLeaving) control.click();
+  if (!event.repeat && !isLeaving) control.matches("input[type=text]") ? control.focus() : control.click();
 });
 for (const time of document.querySelectorAll("time")) {
   time.textContent = new Date(time.dateTime).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
