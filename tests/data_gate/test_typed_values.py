@@ -67,6 +67,10 @@ COLUMNS = [
     ("decimal", {"currency": "EUR"}, {"(12.00)": "-12", "(€5)": "-5", "€-5": "-5", "5 € paid": "?5", "(2)": "?"}),
     ("decimal", {"currency": "EUR"}, dict.fromkeys(["$5", "12 kr", "12 USD paid", "€5k", "€5 m", "-5-"], "?")),
     ("decimal", {"currency": "USD"}, {"$5": "5", "US$ 6": "6", "€7": "?"}),
+    ("decimal", {"currency": "USD"}, {"$.50": "0.5", "USD.50": "?", "50 cents": "?", "5 pence": "?"}),
+    ("decimal", {"unit": "pW"}, {"5 PW": "?"}),
+    ("datetime", {}, {"10 Aug 2026 at midnight": f"?{DAY}T00:00:00"}),
+    ("date", {}, dict.fromkeys(["10 de agosto de 2026 o", "a 10 agosto 2026"], f"?{DAY}")),
     ("decimal", {"currency": "USD"}, {"$5": "?", "USD 6": "6", "CAD 7": "?"}),
     (
         "date",

@@ -60,7 +60,7 @@ class DatetimeType(ColumnType):
         day = self._days[self._day_part(cell)]
         if not isinstance(day.value, date):
             return Reason.NOT_A_DATE if day.reason in (Reason.EMPTY, Reason.DOES_NOT_APPLY) else day.reason
-        if (moment := self._on(day.value, cell)) is None:
+        if (moment := self._on(day.value, cell)) is None or "midnight" in text:  # at the day's start, or its end?
             return Reason.NOT_A_TIME
         if self._has_zones and not moment.tzinfo:
             return Reason.UNCLEAR_ZONE
@@ -115,7 +115,8 @@ class DatetimeType(ColumnType):
             return None
         if clock.time.hour <= 12 and not clock.has_half and names_a_half_of_the_day(f"{found.before} {found.after}"):
             return None
-        return found._replace(value=datetime.combine(found.value, clock.time))
+        is_guess = found.is_guess or "midnight" in plain(token)
+        return found._replace(value=datetime.combine(found.value, clock.time), is_guess=is_guess)
 
     def remarks(self) -> Remarks:
         return Remarks(self.field.remarks, ["on|the|eta|arr(?:ival)?", *heading_phrases(self.field.spellings)])

@@ -19,6 +19,7 @@ from assay.data_gate.values.remarks import Remarks
 from assay.data_gate.vocabulary import Reason, Value
 
 _NUMBER_AND_UNIT = re.compile(r"([-+]?[\d.,' ]*\d(?:[eE][-+]\d\d?)?) ?((?:[^\W\d]|[%°]).*?)?\.?")
+_BARE = re.compile(r"[0-9]+(?:\.[0-9]+)?")
 _SIGNS = str.maketrans("\u2212\u2013\u2019", "--'")
 
 
@@ -35,7 +36,8 @@ class MeasuredType(DecimalType):
         super().__init__(field)
         self.cells = cells
         self.is_all_text = set(map(type, cells)) <= {str}
-        self._amounts = {cell: self.split(cell) for cell in cells if isinstance(cell, str) and cell not in self.markers}
+        texts = (cell for cell in cells if isinstance(cell, str) and cell not in self.markers)
+        self._amounts = {text: Amount(text) if _BARE.fullmatch(text) else self.split(text) for text in texts}
         amounts = list(filter(None, self._amounts.values()))
         self._units = {amount.unit for amount in amounts} - {""}
         # 1.5 kg is a whole number of grams.
@@ -71,6 +73,10 @@ class MeasuredType(DecimalType):
             return Reason.NOT_A_NUMBER
         number = self._numbers.read(amount.number)
         return number if isinstance(number, Reason) else self._in_own_unit(Decimal(number), amount.unit)
+
+    def readings(self) -> list[Reading]:
+        """A bare number is in the field's unit, so it takes the fast path of any other number."""
+        return DecimalType.readings(self)
 
     def _in_own_unit(self, number: Decimal, unit: str) -> Value | Reason:
         value = self.convert(number, unit)

@@ -15,9 +15,12 @@ from assay.data_gate.vocabulary import Reason
 
 _MARK = r"[^\d\s()+,.'-][^\d()+,-]*?"
 _AMOUNT = re.compile(
-    rf"(?P<lead>[-+(]?) ?(?P<before>{_MARK})? ?(?P<inner>[-+(]?) ?(?P<digits>(?:\d[\d.,' ]*)?\d|(?<![^ (-])[.,]\d+)"
+    rf"(?P<lead>[-+(]?) ?(?P<before>{_MARK})? ?(?P<inner>[-+(]?) ?(?P<digits>(?:\d[\d.,' ]*)?\d)"
     rf"(?:(?P<point>[.,:])--?)?(?P<early>[-)]?) ?(?P<after>{_MARK})? ?(?P<late>[-)]?)"
 )
+_NO_LEADING_ZERO = re.compile(r"(?<![\w.,'])(?=[.,]\d)")  # $.50 is fifty cents, but Fr.50 is fifty francs
+_CODE_AND_POINT = re.compile(r"(?<![^\W\d])[a-z]{3}\.\d")
+_MINOR = re.compile(r"\b(?:c|cts?|c[eé]nt\w*|pence|penny|rp|rappen|[oöø]re|gr|grosz\w*|коп\w*)\b|[分角毛]")
 _WORD = re.compile(r"[^\d\s(),;:]+")
 
 
@@ -27,7 +30,8 @@ class MoneyType(MeasuredType):
         self._is_own: dict[str, bool] = {}
 
     def split(self, token: str) -> Amount | None:
-        if not (match := _AMOUNT.fullmatch(plain(token))):
+        text = _NO_LEADING_ZERO.sub("0", plain(token))
+        if not (match := _AMOUNT.fullmatch(text)) or _CODE_AND_POINT.search(text):
             return None
         signs = match["lead"] + match["inner"] + match["early"] + match["late"]
         marks = [mark.strip() for mark in (match["before"], match["after"]) if mark]
@@ -69,6 +73,8 @@ class MoneyType(MeasuredType):
         if (word := _WORD.match(after)) and self._is_its_currency(word[0]):
             after = after.removeprefix(word[0])
         is_signed = after.startswith(("-", ",-", ".-")) or before.rstrip().endswith("(") or "cr" in after.split()[:1]
+        if _MINOR.match(after) or _CODE_AND_POINT.search(plain(token)):
+            return None
         if is_signed or any(map(currencies.currencies_of, _WORD.findall(f"{before} {after}"))):
             return None
         return TokenValue(found.value, before, f" {after}" if after else "")

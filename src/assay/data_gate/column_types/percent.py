@@ -45,6 +45,9 @@ class PercentType(MeasuredType):
         is_a_number = signs < 2 and numbers.readings(number) and not numbers.currency_in(number)
         return Amount(number, POINTS if signs else "") if is_a_number else None
 
+    def readings(self) -> list[Reading]:
+        return list(map(self.read, self.cells))
+
     def note_units(self, units: Iterable[str]) -> bool:
         self._bare = self.field.unit
         return True

@@ -48,7 +48,7 @@ def _marks(code: str) -> frozenset[str]:
         marks |= {locale.currency_symbols.get(code, code), locale.currencies.get(code, code)}
     if any("$" in mark for mark in marks):
         marks |= {"$", f"{code[:2]}$", f"{code[0]}$", f"${code[:2]}", f"{code}$", f"${code}"}
-    return frozenset(plain(mark).rstrip(".") for mark in marks) - {""}
+    return frozenset(plain(mark).rstrip(".") for mark in marks) - {"", "k", "m"}  # 5k is 5,000
 
 
 def _home_locales(code: str) -> Iterator[Locale]:

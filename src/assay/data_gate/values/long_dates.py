@@ -27,6 +27,7 @@ _ERA = re.compile(rf"({'|'.join(_ERAS)}) ?(\d{{1,3}}|元)(?=年)")
 _COUNTER = re.compile(r"(?<=\d) ?[年년日号號일]")
 _STAMP = re.compile(r"((?:19|20)\d{6})(?:[01]\d|2[0-3])(?:[0-5]\d){1,2}")
 _USUAL_REMARK = re.compile(BESIDE_A_DATE[0])
+_JOINS_TWO = ("a", "o", "e", "de")  # at either end, these mean to, or, and, from
 _DIGITS_ALONE = re.compile(r"\d+ ?([-/. ]) ?\d+ ?\1 ?\d+|\d{8}")
 
 
@@ -174,11 +175,11 @@ def _in_language(
         choices.append([_Part(run[0].start(), run[-1].end(), run[0][0], meaning) for meaning in meanings or [None]])
         at += len(run)
     for parts in islice(product(*choices), 32):
-        if way := _respelling(text, parts, language):
+        if way := _respelling(text, parts, language, had_time):
             yield way
 
 
-def _respelling(text: str, parts: tuple[_Part, ...], language: Language) -> Respelling | None:
+def _respelling(text: str, parts: tuple[_Part, ...], language: Language, had_time: bool) -> Respelling | None:
     months = [part.meaning for part in parts if part.meaning and part.meaning.kind == "month"]
     weekdays = {part.meaning.number for part in parts if part.meaning and part.meaning.kind == "weekday"}
     core = [part for part in parts if (part.meaning in months if part.meaning else part.text.isdigit())]
@@ -201,6 +202,7 @@ def _respelling(text: str, parts: tuple[_Part, ...], language: Language) -> Resp
     is_inexact = bool(months) and months[0].is_inexact
     is_rare = not language.is_main and any(part.meaning in months and part.text.isascii() for part in core)
     is_loose = has_short_year and (language.order == "YMD" or not (months or re.search(r"[-/.]", text[start:end])))
+    is_loose = is_loose or (not had_time and any(part.text in _JOINS_TWO for part in (parts[0], parts[-1])))
     return Respelling(
         respelt,
         language,

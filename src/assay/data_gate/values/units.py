@@ -31,13 +31,13 @@ SAME = Conversion(Fraction(1))
 @cache
 def conversion(written: str, wanted: str) -> Conversion | None:
     """Returns None unless both units have one meaning, and measure the same kind of thing."""
-    if written == wanted or (written.lower() == wanted.lower() and "m" not in (wanted[0].lower(), wanted[-1])):
+    if written == wanted or (written.lower() == wanted.lower() and wanted[0] not in "mMp" and wanted[-1] != "m"):
         return SAME
     if len(wanted) > 1 and wanted in (written.removesuffix("s"), f"{written}s") and min(len(written), len(wanted)) > 1:
         return SAME
     if (target := _unit(wanted)) is None:
         return None
-    is_case_lost = len(written) > 1 and (written[0] != "M" or len(written) > 3)
+    is_case_lost = len(written) > 1 and (written[0] not in "MP" or len(written) > 3)
     for spelling in (written, written.lower()) if is_case_lost else (written,):
         source = None if _MILLI_OR_MEGA.fullmatch(spelling.partition("/")[0]) else _unit(spelling)
         if source is not None and source.dimensionality == target.dimensionality:
