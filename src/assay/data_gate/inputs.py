@@ -1,4 +1,4 @@
-"""What `recover` is given: profiles, sheets and patch sets. Nothing here touches the ledger."""
+"""What `recover` is given: profiles, sheets and patch sets. Nothing here writes to the ledger."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -11,16 +11,21 @@ from msgspec import Struct
 from assay.core.digest import digest_of, short_id
 from assay.core.errors import AssayError
 from assay.data_gate.answers.stored import ReviewFlag
+from assay.data_gate.parsing.observations import Observations
 from assay.data_gate.parsing.summaries import observe
-from assay.data_gate.parsing.table import read_tables
-from assay.data_gate.profiles.plan import ProfilePlan, load_plans
+from assay.data_gate.parsing.table import tables_in, tabs_to_read
+from assay.data_gate.partners import renamings
+from assay.data_gate.partners.catalog import catalog_at
+from assay.data_gate.profiles.plan import ProfilePlan
 from assay.data_gate.readers import SUFFIXES
+from assay.data_gate.readers.grid import SheetError
 from assay.data_gate.results import targets
 from assay.data_gate.results.exports import is_an_export
 from assay.data_gate.sheet import RawPatchSet, Sheet
 from assay.data_gate.vocabulary import Reason
 from assay.guard.supervision import refuse_under_run
 from assay.judge.caller import projects_at
+from assay.judge.workspace import workspace_of
 from assay.project.documents import Document, contents_of
 from assay.project.process import Progress
 from assay.project.root import Directory, Project, choose_project
@@ -44,6 +49,7 @@ class RecoveryInputs(Struct, frozen=True):
     plans: list[ProfilePlan]
     options: ReadOptions
     output: Path | None
+    unused: list[str]  # what is wrong with each profile that is left out
     skipped: tuple[str, ...] = ()  # says which of the folder's files are no sheets
 
 
@@ -66,18 +72,21 @@ def read_inputs(
     profiles = Path(directory, profile)
     target = Path(directory, output) if output else None
     refuse_under_run(directory)
-    plans = load_plans(profiles)
+    project = choose_project(projects_at(directory))
+    with workspace_of(project) as workspace:
+        catalog = catalog_at(workspace, profiles)
+    plans = catalog.plans
     files = _sheets_in(place, target) if place.is_dir() else [place]
     if target:
         targets.check_export(target, place, [*files, profiles, *(path for plan in plans for path in plan.files)])
-    project = choose_project(projects_at(directory))
     named = {_name_of(path, project.root): path for path in files}
+    unused = [f"a profile is not used: {error.message}" for error in catalog.broken]
     if not place.is_dir():
-        return RecoveryInputs(project, named, None, plans, options, target)
+        return RecoveryInputs(project, named, None, plans, options, target, unused)
     own = {path.resolve() for plan in plans for path in plan.files} | {target and target.resolve()}
     others = (path for path in _files_in(place) if path.suffix.lower() not in (*SUFFIXES, *_OWN_KINDS))
     skipped = tuple(_why_skipped(path, project.root) for path in others if path.resolve() not in own)
-    return RecoveryInputs(project, named, place, plans, options, target, skipped)
+    return RecoveryInputs(project, named, place, plans, options, target, unused, skipped)
 
 
 def read_patch_sets(patches: RawPatchSet | Directory | None, directory: Directory) -> list[RawPatchSet]:
@@ -114,7 +123,8 @@ def parse_files(
         try:
             if name in failures:
                 raise failures[name]
-            parsed = observe(read_tables(file, plans, options.sheet, options.encoding))
+            parsed, renamed = _parse(name, file, plans, options)
+            unreadable += renamed
             tabs += [
                 (name, f"{name}[{observations.tab}]" if len(parsed) > 1 else name, observations)
                 for observations in parsed
@@ -132,6 +142,21 @@ def parse_files(
     has_rows = unreadable or any(observations.lines[0] or observations.unread for _, _, observations in tabs)
     unparsed = "" if has_rows else "there are no rows below the header, or none is selected"
     return ParsedFiles([*files], sheets, unreadable, unparsed)
+
+
+def _parse(
+    name: str, file: Path, plans: Sequence[ProfilePlan], options: ReadOptions
+) -> tuple[list[Observations], list[ReviewFlag]]:
+    """A tab with a renamed header is not read. The flags ask a person about the header."""
+    tabs = tabs_to_read(file, plans, options.sheet, options.encoding)
+    try:
+        tables = tables_in(tabs, plans, file.name, is_chosen=bool(options.sheet))
+    except SheetError as error:
+        if error.cause == "missing_columns" and (suggestion := renamings.suggestion_in(tabs, plans)):
+            return [], list(renamings.flags_for(name, *suggestion))
+        raise
+    suggestion = renamings.suggestion_in(tabs, plans) if tables[0].unread else None
+    return observe(tables), list(renamings.flags_for(name, *suggestion)) if suggestion else []
 
 
 def _files_in(folder: Path) -> list[Path]:

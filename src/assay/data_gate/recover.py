@@ -47,6 +47,8 @@ def recover(
     chosen_model = model_for(model, base_url, timeout, budget, sends_key=send_key)
     inputs = read_inputs(file, directory, profile, output, ReadOptions(sheet, encoding, rules))
     patch_sets = read_patch_sets(patches, directory)
+    for line in inputs.unused:
+        progress(line)
 
     with workspace_of(inputs.project) as workspace, gc_paused():
         parsed = parse_files(inputs.files, inputs.plans, inputs.options, progress, is_folder=bool(inputs.folder))
@@ -79,7 +81,7 @@ def recover_for_an_agent(file: str, directory: Path, profile: str, **options: An
 
 def draft_profile(file: Path, output: Path | None, sheet: str | None, encoding: str | None) -> str:
     """Proposes a profile for a sheet or a Table Schema, and writes it to `output` if that is given."""
-    from assay.data_gate.profiles.draft import draft_from_sheet
+    from assay.data_gate.partners.draft import draft_from_sheet
     from assay.data_gate.profiles.table_schema import import_table_schema
 
     if output and output.exists():

@@ -1,6 +1,8 @@
 """The review queue, and what a person's answers do to it."""
 
 from collections.abc import Iterable, Sequence
+from itertools import groupby
+from operator import attrgetter
 
 from msgspec import Struct, structs
 
@@ -9,6 +11,7 @@ from assay.core.wording import listed
 from assay.data_gate.answers.habits import Lessons
 from assay.data_gate.answers.scope import ABOUT_THE_CELL
 from assay.data_gate.answers.stored import (
+    HEADINGS,
     VERDICTS,
     AnswerStore,
     Queue,
@@ -124,10 +127,14 @@ def post(
     decision: str,
 ) -> None:
     """Replaces what earlier runs on these sheets left. Each result comes with the name of its file."""
-    queues = {place_of(flag.sheet, None): Queue(decision=decision, flags=(flag,)) for flag in unreadable}
+    queues = {}
     for file, result in results:
         queues[place_of(file, None)] = Queue()
         queues[place_of(file, result.observations.tab)] = left_by(result, decision)
+    for file, about_it in groupby(unreadable, attrgetter("sheet")):
+        flags = tuple(about_it)
+        filed_under = HEADINGS if flags[0].reason is Reason.RENAMED_HEADER else ""
+        queues[place_of(file, None)] = Queue(decision=decision, observation_hash=filed_under, flags=flags)
     for name, queue in queues.items():
         store.put(transaction, queue, name)
 

@@ -109,6 +109,7 @@ class Reason(StrEnum):
     KEY_IN_OTHER_SHEET = "KEY_IN_OTHER_SHEET"
     UNREAD_TABLE = "UNREAD_TABLE"
     UNREADABLE_SHEET = "UNREADABLE_SHEET"
+    RENAMED_HEADER = "RENAMED_HEADER"
 
 
 REASONS = {
@@ -150,6 +151,7 @@ REASONS = {
     Reason.KEY_IN_OTHER_SHEET: "a row of another sheet has the same key",
     Reason.UNREAD_TABLE: "some rows were not read",
     Reason.UNREADABLE_SHEET: "the file could not be read with any profile",
+    Reason.RENAMED_HEADER: "a column seems to have a new header, and is not read until a person confirms that",
 }
 
 # A person keeps or drops such a row.

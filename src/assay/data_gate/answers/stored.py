@@ -21,11 +21,15 @@ KEEP = "keep"
 DROP = "drop"
 MERGE = "merge"
 APART = "apart"
+YES = "yes"
+NO = "no"
+HEADINGS = "headings"  # answers about renamed headings are stored under this, in place of an observation hash
 VERDICTS: dict[Reason, tuple[str, ...]] = {
     **dict.fromkeys(DOUBTS, (KEEP, DROP)),
     Reason.BUSINESS_MERGE_REQUIRED: (MERGE, APART),
     Reason.KEY_IN_OTHER_SHEET: (APART, DROP),
     Reason.UNREAD_TABLE: (DROP,),
+    Reason.RENAMED_HEADER: (YES, NO),
 }
 
 
@@ -179,7 +183,7 @@ class Trouble(Struct, frozen=True):
 
     message: str
     remedy: str
-    asks: Literal["", "encoding", "tab", "profile"] = ""
+    asks: Literal["", "encoding", "tab", "profile", "columns"] = ""
     options: tuple[str, ...] = ()
 
 
@@ -230,6 +234,21 @@ class Upload(StoredRecord, frozen=True, kw_only=True):
         return self.id.rpartition("-")[0]
 
 
+class SavedProfile(StoredRecord, frozen=True, kw_only=True):
+    """A profile that was made on a page."""
+
+    text: str = ""  # TOML
+    revision: int = 0
+    by: str = ""
+    date: datetime | None = None
+
+
+class UsualEncoding(StoredRecord, frozen=True, kw_only=True):
+    """The encoding that a person last chose for a file of one profile."""
+
+    name: str = ""
+
+
 class Cached(StoredRecord, frozen=True, kw_only=True):
     """A model's answer to a task, as the keys of a patch."""
 
@@ -276,6 +295,8 @@ _KEY_PREFIXES: dict[type[StoredRecord], str] = {
     Aliases: "aliases",
     Queue: "queue",
     Cached: "cache",
+    SavedProfile: "profile",
+    UsualEncoding: "encoding",
     LastSent: "sent",
     PatchDecision: "decided",
     UndoStep: "step",

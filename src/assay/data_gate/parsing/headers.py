@@ -29,7 +29,7 @@ def headers_in(tabs: Sequence[Tab], plans: Sequence[ProfilePlan], file: str, *, 
     headers = []
     for tab in (tab for tab in tabs if not tab.is_hidden):
         head = list(titles_in(tab.head()))
-        headers += [_nearest(plan, tab, head) for plan in plans if is_chosen or _allows(plan, tab)]
+        headers += [nearest_header(plan, tab, head) for plan in plans if is_chosen or allows(plan, tab)]
     whole = [header for header in headers if header.is_whole]
     if not whole:
         nearest = max(headers, key=lambda header: len(header.columns) / len(header.plan.columns), default=None)
@@ -39,7 +39,8 @@ def headers_in(tabs: Sequence[Tab], plans: Sequence[ProfilePlan], file: str, *, 
 
 
 def fields_by_heading(plan: ProfilePlan) -> dict[str, str]:
-    return {heading(spelling): name for name, field in plan.columns.items() for spelling in field.spellings}
+    own = {heading(spelling): name for name, field in plan.columns.items() for spelling in field.spellings}
+    return {heading(renaming.title): renaming.field for renaming in plan.renamed} | own
 
 
 def columns_in(titles: Sequence[str], fields: dict[str, str]) -> dict[str, list[int]]:
@@ -50,11 +51,11 @@ def columns_in(titles: Sequence[str], fields: dict[str, str]) -> dict[str, list[
     return columns
 
 
-def _allows(plan: ProfilePlan, tab: Tab) -> bool:
+def allows(plan: ProfilePlan, tab: Tab) -> bool:
     return not plan.written.sheet or tab.name is None or heading(tab.name) == heading(plan.written.sheet)
 
 
-def _nearest(plan: ProfilePlan, tab: Tab, head: list[tuple[int, list[str]]]) -> Header:
+def nearest_header(plan: ProfilePlan, tab: Tab, head: list[tuple[int, list[str]]]) -> Header:
     fields = fields_by_heading(plan)
     best = Header(plan, tab, 0, [], {})
     for row, titles in head:
@@ -86,7 +87,7 @@ def _missing(nearest: Header | None, file: str) -> AssayError:
     if not nearest.columns:
         remedy = f"check --sheet and --profile; the header must be among the first {HEAD} rows"
     else:
-        taken = {*_ignored(nearest), *(at for places in nearest.columns.values() for at in places)}
+        taken = {*ignored_columns(nearest), *(at for places in nearest.columns.values() for at in places)}
         others = {heading(title): title for at, title in enumerate(nearest.titles) if at not in taken}
         for near in difflib.get_close_matches(heading(absent[0]), others, n=1, cutoff=0.75):
             remedy = f"it has {others[near]!r}; if that is {absent[0]!r}, add the spelling to the profile"
@@ -94,7 +95,7 @@ def _missing(nearest: Header | None, file: str) -> AssayError:
     return SheetError(f"{place}: missing {columns}", remedy, "missing_columns", columns)
 
 
-def _ignored(header: Header) -> set[int]:
+def ignored_columns(header: Header) -> set[int]:
     titles = [heading(title) for title in header.titles]
     ignored = set()
     for name in header.plan.written.ignore:
@@ -106,11 +107,14 @@ def _ignored(header: Header) -> set[int]:
 
 def places_of(header: Header, file: str) -> dict[str, int]:
     places = {}
-    ignored = _ignored(header)
+    ignored = ignored_columns(header)
     for name in header.plan.columns:
         every = header.columns[name]
         title = header.titles[every[0]]
         usable = [at for at in every if at not in ignored]
+        # Beside the profile's own heading, one that once replaced it is another column.
+        own = set(map(heading, header.plan.fields[name].spellings))
+        usable = [at for at in usable if heading(header.titles[at]) in own] or usable
         if not usable:
             problem = f"{file}: {title!r} is column {letter_of(every[0])}, which the profile ignores"
             raise SheetError(problem, "if the columns have moved, correct ignore in the profile", "ignored_column")

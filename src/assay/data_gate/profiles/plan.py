@@ -15,7 +15,7 @@ from assay.data_gate.column_types import Type
 from assay.data_gate.column_types.base import class_of, column_type_of
 from assay.data_gate.column_types.field import Field
 from assay.data_gate.profiles.expressions import Expression, compile_expression
-from assay.data_gate.profiles.profile import Profile
+from assay.data_gate.profiles.profile import Profile, Renaming
 from assay.data_gate.spelling import heading, plain
 from assay.data_gate.vocabulary import TRUTH, Permission
 from assay.project.config import parse_config
@@ -26,6 +26,7 @@ BEFORE = "BEFORE"
 HISTORY = "before."  # in a context, before a field's name
 SCHEMAS = (".json", ".yaml", ".yml")  # a Table Schema's endings
 MAX_FIELDS = 500
+UNSAVED = "the profile"  # stands for the name of a file in messages
 _TYPE_SETTINGS = ("choices", "choices_file", "complete", "aliases", "pattern", "min", "max", "unit", "currency")
 
 
@@ -38,7 +39,8 @@ class RowCheck(NamedTuple):
 class ProfilePlan(Struct, frozen=True, kw_only=True):
     written: Profile
     digest: str
-    files: tuple[Path, ...]  # that it was read from
+    text: str  # as TOML
+    files: tuple[Path, ...]  # that it was read from; none if it was saved on a page
     fields: dict[str, Field]  # each with the profile's defaults, its choices, and its aliases as alias: choice
     levels: tuple[str, ...]
     level_of: dict[str, int]
@@ -47,6 +49,8 @@ class ProfilePlan(Struct, frozen=True, kw_only=True):
     checks: tuple[RowCheck, ...]
     select: Expression | None
     used: frozenset[str]  # the fields that bear on the result
+    renamed: tuple[Renaming, ...] = ()  # that a person confirmed. They are no part of the digest.
+    not_renamed: tuple[Renaming, ...] = ()  # that a person refused
 
     @property
     def name(self) -> str:
@@ -63,22 +67,36 @@ def load_plan(file: Path) -> ProfilePlan:
         from assay.data_gate.profiles.table_schema import import_table_schema
 
         contents = import_table_schema(contents, file).encode()
-    return _Planner(parse_config(contents, Profile, file.name), file).plan()
+    return _Planner(parse_config(contents, Profile, file.name), file).plan(contents.decode("utf-8-sig"))
 
 
-def load_plans(place: Path) -> list[ProfilePlan]:
-    """Loads a profile, or a folder of them."""
-    if not place.is_dir():
-        return [load_plan(place)]
-    files = sorted(file for file in place.iterdir() if file.suffix.lower() == ".toml" and file.name[0] != ".")
+def plan_from_text(text: str) -> ProfilePlan:
+    """Checks a profile that has no file."""
+    plan = _Planner(parse_config(text.encode(), Profile, UNSAVED), Path(UNSAVED)).plan(text)
+    return structs.replace(plan, files=())
+
+
+def load_plans(place: Path) -> tuple[list[ProfilePlan], list[AssayError]]:
+    """Loads a profile, or a folder of them. Returns those that are sound, and what is wrong with the others."""
+    files = [place]
+    if place.is_dir():
+        files = sorted(file for file in place.iterdir() if file.suffix.lower() == ".toml" and file.name[0] != ".")
+        files = [file for file in files if file.name not in ("assay.toml", "pyproject.toml")]
     plans: dict[str, ProfilePlan] = {}
-    for file in (file for file in files if file.name not in ("assay.toml", "pyproject.toml")):
-        plan = load_plan(file)
+    errors = []
+    shared = set()
+    for file in files:
+        try:
+            plan = load_plan(file)
+        except AssayError as error:
+            errors.append(error)
+            continue
         if plans.setdefault(plan.name, plan) is not plan:
-            raise AssayError(f"{file.name}: another profile is called {plan.name} too", "give each its own name")
-    if not plans:
-        raise AssayError(f"{place} has no .toml profile in it", "assay recover SHEET --draft-profile proposes one")
-    return list(plans.values())
+            shared.add(plan.name)
+            errors.append(
+                AssayError(f"{file.name}: another profile is called {plan.name} too", "give each its own name")
+            )
+    return [plan for plan in plans.values() if plan.name not in shared], errors
 
 
 class _Planner:
@@ -87,7 +105,7 @@ class _Planner:
         self._file = file
         self._kinds = {name: class_of(field.type).kind for name, field in written.fields.items()}
 
-    def plan(self) -> ProfilePlan:
+    def plan(self, text: str) -> ProfilePlan:
         written = self._written
         if not 0 < sum(not field.derive for field in written.fields.values()) <= len(written.fields) <= MAX_FIELDS:
             self._refuse("fields", f"expected up to {MAX_FIELDS}, and at least one with a column")
@@ -98,7 +116,7 @@ class _Planner:
         sources = dict[str, tuple[str, ...]]({name: (name,) for name in fields})
         for name, rule in derived.items():
             sources[name] = tuple(dict.fromkeys(source for needed in rule.names for source in sources[needed]))
-        rules = [self._condition("checks", text) for text in written.checks]
+        rules = [self._condition("checks", check) for check in written.checks]
         rules += [
             _range_of(name, fields[name]) for name in derived if (fields[name].min, fields[name].max) != (None, None)
         ]
@@ -115,6 +133,7 @@ class _Planner:
         shown = [sources[name] + (name,) for name, field in fields.items() if field.output]
         return ProfilePlan(
             written=written,
+            text=text,
             digest=digest_of((written, fields)),
             files=(
                 self._file,

@@ -12,8 +12,9 @@ from msgspec import Struct
 
 from assay.core.errors import AssayError
 from assay.data_gate.column_types import Type
-from assay.data_gate.profiles.draft import as_toml, names_for
 from assay.data_gate.profiles.expressions import MAX_EXPRESSION
+from assay.data_gate.profiles.profile import names_for
+from assay.data_gate.profiles.writing import as_toml
 from assay.project.documents import Document
 
 _TYPES = {

@@ -19,7 +19,9 @@ from assay.data_gate.answers.stored import (
 from assay.data_gate.parsing.observations import Observations
 from assay.data_gate.parsing.summaries import observe
 from assay.data_gate.parsing.table import tables_in, tabs_to_read
-from assay.data_gate.profiles.plan import ProfilePlan, load_plans
+from assay.data_gate.partners.catalog import catalog_of
+from assay.data_gate.partners.encodings import ENCODINGS
+from assay.data_gate.profiles.plan import ProfilePlan
 from assay.data_gate.readers import SUFFIXES, tabs_of
 from assay.data_gate.readers.grid import UTF16_MARKS, SheetError, Tab, titles_in
 from assay.data_gate.results.result import SheetResult
@@ -28,24 +30,12 @@ from assay.data_gate.review_queue import of_upload
 from assay.data_gate.sheet import Sheet
 from assay.data_gate.uploads import contents
 from assay.judge.workspace import Workspace
-from assay.project.config import read_config
 from assay.project.gc_pause import gc_paused
-from assay.project.root import Project
-from assay.project.server_config import TeamConfig
 
 READABLE = (*SUFFIXES, ".txt")
-ENCODINGS = {
-    "gb18030": "Simplified Chinese (GBK, GB18030)",
-    "big5hkscs": "Traditional Chinese (Big5)",
-    "cp1252": "Western European (Windows-1252)",
-    "cp1250": "Central European (Windows-1250)",
-    "cp1251": "Cyrillic (Windows-1251)",
-    "cp932": "Japanese (Shift JIS)",
-    "cp949": "Korean (EUC-KR)",
-    "utf-16": "Unicode Text (UTF-16)",
-}
 MAX_SIZE = 100 << 20  # of one file
 MAX_CACHED = 4  # parses; one of 100,000 rows takes tens of megabytes
+_SET_IT_UP = "say what its columns hold"
 _GONE = Trouble("the file is not on this server", "upload it again")
 
 
@@ -94,15 +84,6 @@ def forget_parses(upload: Upload) -> None:
             del _cache[key]
 
 
-def plans_of(project: Project) -> list[ProfilePlan]:
-    setting = read_config(project.root, TeamConfig).server.profiles
-    place = project.root / setting
-    if not (any(place.glob("*.toml")) if place.is_dir() else place.exists()):
-        remedy = f"put a profile for each kind of sheet in “{setting}” in {project.root}"
-        raise AssayError("this project has no profile yet", f"{remedy}, or name their place in assay.toml")
-    return load_plans(place)
-
-
 def parse_upload(workspace: Workspace, upload: Upload) -> ParsedUpload:
     if upload.suffix not in READABLE:
         raise TroubleError(Trouble("this is not a spreadsheet", "save it as .xlsx or .csv, and upload that"))
@@ -110,12 +91,9 @@ def parse_upload(workspace: Workspace, upload: Upload) -> ParsedUpload:
         raise TroubleError(Trouble(f"it is larger than {MAX_SIZE >> 20} MB", "split it, and upload the parts"))
     if not contents.is_here(workspace, upload):
         raise TroubleError(_GONE)
-    try:
-        plans = plans_of(workspace.project)
-    except AssayError as error:
-        raise TroubleError(Trouble(error.message, "ask an administrator to put the profiles right")) from None
+    plans = catalog_of(workspace).plans
     plans = [plan for plan in plans if plan.name == upload.options.profile] or plans
-    key = (upload.id, upload.options, *(plan.digest for plan in plans))
+    key = (upload.id, upload.options, *((plan.digest, plan.renamed) for plan in plans))
     if (parsed := _cache.get(key)) is None:
         with contents.as_a_file(workspace, upload) as file:
             parsed = _parse(file, upload, plans)
@@ -132,8 +110,12 @@ def _parse(file: Path, upload: Upload, plans: list[ProfilePlan]) -> ParsedUpload
         raise TroubleError(_GONE)
     try:
         with gc_paused():
-            tabs = tabs_to_read(file, plans, upload.options.tab or None, _encoding(file, upload))
+            tabs = tabs_to_read(file, plans, upload.options.tab or None, encoding_of(file, upload))
+            if not plans:
+                raise TroubleError(Trouble("it is a new kind of sheet", _SET_IT_UP, "columns"))
             observed = observe(tables_in(tabs, plans, file.name, is_chosen=bool(upload.options.tab)))
+    except TroubleError:
+        raise
     except AssayError as error:
         raise TroubleError(_trouble_of(error, file, upload.options, plans)) from None
     if not any(observations.lines[0] or observations.unread for observations in observed):
@@ -155,7 +137,7 @@ def _fate_of(tab: Tab, observed: Sequence[Observations]) -> UploadedTab:
     return UploadedTab(name=name, fate="other" if any(titles_in(tab.head())) else "empty")
 
 
-def _encoding(file: Path, upload: Upload) -> str | None:
+def encoding_of(file: Path, upload: Upload) -> str | None:
     """Excel's "Unicode Text" names its own in its first bytes. Any other is asked for, never guessed."""
     with file.open("rb") as stream:
         is_marked = stream.read(2) in UTF16_MARKS
@@ -170,13 +152,9 @@ def _trouble_of(error: AssayError, file: Path, options: UploadOptions, plans: li
             which = "that encoding" if options.encoding else "the usual encoding, UTF-8"
             message = f"the file is not text in {which}"
             return Trouble(message, "choose the language that it was saved in", "encoding", tuple(ENCODINGS))
-        case SheetError(cause="missing_columns") if options.encoding:  # the wrong one garbles the headings
-            message = f"it fits no profile in that encoding: it lacks the {error.missing}"
-            return Trouble(message, "if it is the right file, choose another language", "encoding", tuple(ENCODINGS))
         case SheetError(cause="missing_columns"):
-            message = f"it fits no profile: it lacks the {error.missing}"
-            advice = "check that it is the right file, and its headings; for a new kind of sheet, ask an administrator"
-            return _ask_for_a_tab(message, _tabs_in(file) if options.tab else ()) or Trouble(message, advice)
+            message = "it fits no profile in that encoding" if options.encoding else "it fits no profile"
+            return Trouble(f"{message}: it lacks the {error.missing}", _SET_IT_UP, "columns")
         case SheetError(cause="several_profiles"):
             names = tuple(plan.name for plan in plans)
             return Trouble(message, "choose the kind of sheet that it is", "profile", names)

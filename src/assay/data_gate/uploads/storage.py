@@ -11,7 +11,16 @@ from msgspec import structs
 
 from assay.core.errors import StorageError
 from assay.data_gate import review_queue
-from assay.data_gate.answers.stored import AnswerStore, SheetAnswers, Upload, UploadedBytes, UploadOptions
+from assay.data_gate.answers.stored import (
+    AnswerStore,
+    SheetAnswers,
+    Upload,
+    UploadedBytes,
+    UploadOptions,
+    UsualEncoding,
+)
+from assay.data_gate.partners import encodings
+from assay.data_gate.partners.catalog import catalog_of
 from assay.data_gate.uploads import contents, decisions
 from assay.data_gate.uploads.names import shown_name, split
 from assay.data_gate.uploads.parse import MAX_SIZE, READABLE, forget_parses
@@ -44,8 +53,24 @@ def receive(files: Sequence[tuple[str, BinaryIO]], directory: Directory, sizes: 
                 if suffix in READABLE and size <= MAX_SIZE:
                     contents.keep(workspace, transaction, uploads[-1], stream)
         for upload in uploads:
-            decisions.read(workspace, upload, is_asked_for=True)
+            _read(workspace, upload)
     return uploads
+
+
+def _read(workspace: Workspace, upload: Upload) -> None:
+    """Tries its partner's usual encoding on a file that is not UTF-8, and remembers one that a person chose."""
+    store = AnswerStore(workspace)
+    decisions.read(workspace, upload, is_asked_for=True)
+    now = store.get(Upload, upload.id)
+    if upload.options.encoding and now.id and not now.trouble:
+        with workspace.transaction() as transaction:
+            store.put(transaction, UsualEncoding(name=upload.options.encoding), now.profile)
+    elif now.trouble and now.trouble.asks == "encoding" and not upload.options.encoding:
+        with contents.as_a_file(workspace, upload) as file:
+            usual = encodings.settled(file.read_bytes(), catalog_of(workspace).plans, store)
+        if usual:
+            options = structs.replace(upload.options, encoding=usual)
+            decisions.read(workspace, structs.replace(upload, options=options), is_asked_for=True)
 
 
 @contextlib.contextmanager
@@ -58,9 +83,20 @@ def _saying_that_nothing_was_kept() -> Iterator[None]:
 
 
 def read_again(upload: Upload, options: UploadOptions, directory: Directory) -> None:
+    """What a person said about one file may settle others of its batch, so those that wait are read too."""
     refuse_under_run(directory)
     with workspace_at(directory) as workspace:
-        decisions.read(workspace, structs.replace(upload, options=options), is_asked_for=True)
+        store = AnswerStore(workspace)
+        _read(workspace, structs.replace(upload, options=options))
+        if store.get(Upload, upload.id).trouble:
+            return
+        for name in store.names(Upload):
+            if (
+                name.startswith(f"{upload.batch}-")
+                and (other := store.get(Upload, name)).trouble
+                and other.trouble.asks
+            ):
+                _read(workspace, other)
 
 
 def remove(uploads: Sequence[Upload], directory: Directory) -> None:

@@ -13,7 +13,7 @@ from assay.data_gate.answers.stored import AnswerStore, ReviewFlag, SheetAnswers
 from assay.data_gate.results.exports import export
 from assay.data_gate.results.result import SheetResult
 from assay.data_gate.uploads.decisions import has_its_decision
-from assay.data_gate.uploads.parse import TroubleError, parse_upload, plans_of
+from assay.data_gate.uploads.parse import TroubleError, parse_upload
 from assay.judge.workspace import workspace_at
 from assay.project.root import Directory
 
@@ -41,11 +41,6 @@ class OpenedUpload(UploadStatus, frozen=True):
         flags = [flag for result in self.results for flag in result.flags]
         is_current = _subjects(flags) == _subjects(self.queued) and has_its_decision(self.upload, self.results)
         return bool(self.results) and not is_current
-
-
-def profile_names(directory: Directory) -> list[str]:
-    with workspace_at(directory) as workspace:
-        return [plan.name for plan in plans_of(workspace.project)]
 
 
 def batches(directory: Directory) -> list[str]:

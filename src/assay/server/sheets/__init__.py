@@ -1,7 +1,7 @@
 """The pages that upload, review and download sheets, for someone who never opens a terminal."""
 
 from assay.server.page_request import get, post
-from assay.server.sheets import cell, download, file, review_pages, suggestions, upload
+from assay.server.sheets import cell, download, file, profile_pages, review_pages, suggestions, unread, upload
 
 ROUTES = (
     get("/sheets", upload.overview),
@@ -16,6 +16,15 @@ ROUTES = (
     post("/sheets/files/{id}/cell", cell.change),
     post("/sheets/files/{id}/take-back", file.take_back),
     post("/sheets/files/{id}/remove", upload.remove),
+    get("/sheets/files/{id}/setup", profile_pages.set_up),
+    post("/sheets/files/{id}/setup", profile_pages.create),
+    get("/sheets/files/{id}/match", unread.match),
+    post("/sheets/files/{id}/match", unread.confirm),
+    get("/sheets/profiles", profile_pages.listing),
+    get("/sheets/profiles/edit", profile_pages.edit),
+    post("/sheets/profiles/edit", profile_pages.update),
+    get("/sheets/profiles/download", profile_pages.download),
+    post("/sheets/profiles/forget", profile_pages.forget),
     get("/sheets/review", review_pages.ask),
     post("/sheets/review", review_pages.answer),
     post("/sheets/review/undo", review_pages.undo),

@@ -34,10 +34,10 @@ def download(request: PageRequest) -> Response:
     is_batch = request.param("id") == first.batch
     stem = f"sheets {first.date:%Y-%m-%d %H.%M}" if is_batch else split(first.name)[0]
     contents = views.export_bytes(results, f".{kind}", name_sheets=is_batch or len(results) > 1)
-    return Response(contents, 200, {"content-disposition": _attachment(f"{stem} result.{kind}")}, _TYPES[kind])
+    return Response(contents, 200, {"content-disposition": attachment(f"{stem} result.{kind}")}, _TYPES[kind])
 
 
-def _attachment(name: str) -> str:
+def attachment(name: str) -> str:
     """Gives the real name, and one in plain ASCII for older clients, as RFC 6266 advises."""
     plain = re.sub(r"[^A-Za-z0-9 ._()-]", "_", name)
     return f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name, safe='')}"

@@ -7,12 +7,13 @@ from starlette.responses import Response
 
 from assay.data_gate import review, withdrawal
 from assay.data_gate.answers.stored import UploadOptions
+from assay.data_gate.partners.encodings import ENCODINGS
 from assay.data_gate.review_queue import queues_of
 from assay.data_gate.uploads import storage, views
-from assay.data_gate.uploads.parse import ENCODINGS
 from assay.server.errors import HttpError
 from assay.server.page_request import PageRequest
 from assay.server.paging import paginate
+from assay.server.sheets import unread
 from assay.server.sheets.grid import SELECTIONS, grid_of, leaves_in
 from assay.server.sheets.lookup import find_uploads, number_or_zero
 from assay.server.urls import redirect
@@ -26,7 +27,7 @@ def show(request: PageRequest) -> Response:
         sheet = views.open_upload(find_uploads(request, directory)[0], directory)
         step = withdrawal.last_step(directory)
     if not sheet.results:
-        return request.render("sheets/trouble.html", upload=sheet.upload, trouble=sheet.trouble, encodings=ENCODINGS)
+        return unread.show(request, sheet)
     tab = min(number_or_zero(request, "tab"), len(sheet.results) - 1)
     result = sheet.results[tab]
     queued = [flag for flag in sheet.queued if flag.sheet == result.sheet]

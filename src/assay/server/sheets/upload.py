@@ -3,9 +3,8 @@
 from starlette.datastructures import UploadFile
 from starlette.responses import Response
 
-from assay.core.errors import AssayError
 from assay.data_gate import review
-from assay.data_gate.uploads import storage, views
+from assay.data_gate.uploads import partners, storage, views
 from assay.data_gate.uploads.parse import MAX_SIZE, READABLE
 from assay.server.page_request import MOST_FILES, PageRequest
 from assay.server.paging import paginate
@@ -18,12 +17,7 @@ _BATCHES_A_PAGE = 15
 
 def overview(request: PageRequest, problem: str = "") -> Response:
     with request.acting() as directory:
-        try:
-            profiles = views.profile_names(directory)
-            setup_error = None
-        except AssayError as error:
-            profiles = []
-            setup_error = error
+        catalog = partners.catalog(directory)
         shown, page, pages = paginate(views.batches(directory), number_or_zero(request, "page"), _BATCHES_A_PAGE)
         statuses = views.statuses(shown, directory)
         groups = review.waiting(directory)
@@ -32,8 +26,8 @@ def overview(request: PageRequest, problem: str = "") -> Response:
         "sheets/overview.html",
         400 if problem else 200,
         problem=problem,
-        profiles=profiles,
-        setup_error=setup_error,
+        profiles=[plan.name for plan in catalog.plans],
+        broken=catalog.broken,
         batches=batches,
         page=page,
         pages=pages,
@@ -53,10 +47,6 @@ def receive(request: PageRequest) -> Response:
     ):
         return overview(request, "Choose at least one file first.")
     with request.acting() as directory:
-        try:
-            views.profile_names(directory)
-        except AssayError:
-            return overview(request, "Nothing was uploaded.")
         first, *others = storage.receive(files, directory, _sizes_of_unsent(request))
     return redirect(f"/sheets/uploads/{first.batch}" if others else f"/sheets/files/{first.id}")
 

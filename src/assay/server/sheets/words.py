@@ -3,7 +3,7 @@
 from datetime import date, datetime
 
 from assay.core.errors import AssayError
-from assay.data_gate.answers.stored import APART, DROP, KEEP, MERGE, ReviewFlag
+from assay.data_gate.answers.stored import APART, DROP, KEEP, MERGE, NO, YES, ReviewFlag
 from assay.data_gate.column_types import Type
 from assay.data_gate.column_types.base import column_type_of
 from assay.data_gate.column_types.field import Field
@@ -12,7 +12,9 @@ from assay.data_gate.vocabulary import Reason, Value, as_text
 
 MAX_TYPED = 2000
 VERDICTS = {KEEP: "Keep it", DROP: "Drop it", MERGE: "Merge them into one", APART: "Leave them apart"}
+VERDICTS |= {YES: "Yes, it is the same column", NO: "No, it is another column"}
 QUESTIONS = {
+    Reason.RENAMED_HEADER: "Has this heading changed?",
     Reason.UNREADABLE_SHEET: "A file that could not be read",
     Reason.UNREAD_TABLE: "Can these rows be left out?",
     Reason.BUSINESS_MERGE_REQUIRED: "Are these rows the same?",

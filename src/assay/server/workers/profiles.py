@@ -6,23 +6,22 @@ from typing import Any
 import tomlkit
 from msgspec import Struct, structs
 
-from assay.data_gate.profiles.plan import SCHEMAS, ProfilePlan, load_plan
-from assay.data_gate.profiles.table_schema import import_table_schema
-from assay.project.documents import as_text, contents_of
+from assay.data_gate.profiles.plan import ProfilePlan, load_plan
+from assay.data_gate.profiles.profile import Renaming
+from assay.project.documents import contents_of
 
 
 class PackedProfile(Struct, frozen=True):
     text: str  # TOML
     choices: dict[str, bytes]  # by `choices_file`
     digest: str
+    renamed: tuple[Renaming, ...] = ()
 
 
 def pack_profile(plan: ProfilePlan) -> PackedProfile:
-    file = plan.files[0]
-    contents = contents_of(file)
-    text = import_table_schema(contents, file) if file.suffix.lower() in SCHEMAS else as_text(contents, file.name)
     names = (field.choices_file for field in plan.fields.values() if field.choices_file)
-    return PackedProfile(text, {name: contents_of(file.parent / name) for name in names}, plan.digest)
+    choices = {name: contents_of(plan.files[0].parent / name) for name in names}
+    return PackedProfile(plan.text, choices, plan.digest, plan.renamed)
 
 
 def unpack_profile(profile: PackedProfile, folder: Path) -> ProfilePlan:
@@ -34,4 +33,4 @@ def unpack_profile(profile: PackedProfile, folder: Path) -> ProfilePlan:
             (folder / new_name).write_bytes(profile.choices[name])
     (file := folder / "profile.toml").write_bytes(tomlkit.dumps(document).encode())
     # Approvals bind the digest, which the new names must not change.
-    return structs.replace(load_plan(file), digest=profile.digest)
+    return structs.replace(load_plan(file), digest=profile.digest, renamed=profile.renamed)

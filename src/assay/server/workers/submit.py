@@ -125,6 +125,8 @@ def submit(
 ) -> QueuedRun:
     named = model_for(model, base_url, timeout, budget, is_called_here=False)
     inputs = read_inputs(file, directory, profile, output, ReadOptions(sheet, encoding, rules))
+    for line in inputs.unused:
+        progress(line)
     settings = JobSettings(
         project=name_of(inputs.project),
         folder=inputs.project.folder,

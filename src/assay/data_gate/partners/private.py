@@ -1,0 +1,65 @@
+"""Tells a column of categories from one that may identify people.
+
+No list holds the world's names, so this asks the other way round: words count as possible names unless most of a
+column's values have an everyday word for a kind, a state or a thing. The header plays no part.
+"""
+
+import re
+import unicodedata
+from collections.abc import Collection
+from functools import cache
+from importlib.resources import files
+
+from assay.data_gate.spelling import PLACEHOLDERS, plain
+
+_EMAIL = re.compile(r"[\w.+-]@[\w-]+\.\w")
+_PHONE = re.compile(
+    r"(?<![\w.,])(?:\+\d(?:[ ()./-]{0,2}\d){7,}|\(?0\d(?:[ ()/-]{0,2}\d){6,}|0\d(?:\.\d\d){4}|\d{10,}"
+    r"|\(?\d{2,4}\)?[ .-]\d{3,4}[ .-]\d{4}|\d{3,4}-\d{4})(?![\d.,])"
+)
+_CODE = re.compile(r"[A-Z]{0,3}[-/ ]?\d+[A-Z]{0,3}|[B-DF-HJ-NP-TV-XZ]{2,5}|[A-Z][+-]?")
+_LETTERS = re.compile(r"[^\W\d_]+")
+_ENDING = re.compile(
+    r"\w{3}(?:[lptvz]ed|[ai]ble|tion|ment|ware|zimmer|iert)\b|.[房间間室型类類色部品费費票餐]$|^[已未待]|ルーム"
+)
+# These are everyday words, and surnames too. They count for neither side.
+_ALSO_NAMES = frozenset({"black", "brown", "gold", "gray", "green", "grey", "king", "queen", "silver", "white", "west"})
+
+
+def has_contacts(values: Collection[str]) -> bool:
+    """Says whether a fair part of the values hold an e-mail address or a phone number."""
+    return 5 * sum(map(is_a_contact, values)) >= max(1, len(values))
+
+
+def is_a_contact(value: str) -> bool:
+    return bool(_EMAIL.search(text := plain(value)) or _PHONE.search(text))
+
+
+def may_be_names(values: Collection[str]) -> bool:
+    telling = [value for value in values if not set(_words(value)) <= _ALSO_NAMES | PLACEHOLDERS]
+    if not telling:
+        return any(map(_words, values))
+    return 2 * sum(map(_names_a_kind, telling)) <= len(telling)
+
+
+def is_everyday(value: str) -> bool:
+    """Says whether the value is made of everyday words alone, so that it is no typo."""
+    words = _words(value)
+    return " ".join(words) == plain(value) and all(_is_known(word) or word in _ALSO_NAMES for word in words)
+
+
+def _names_a_kind(value: str) -> bool:
+    return bool(_CODE.fullmatch(value) or _ENDING.search(plain(value)) or any(map(_is_known, _words(value))))
+
+
+def _words(value: str) -> list[str]:
+    return _LETTERS.findall(unicodedata.normalize("NFC", plain(value)))
+
+
+def _is_known(word: str) -> bool:
+    return word in _everyday_words() or (len(word) > 4 and word.removesuffix("s") in _everyday_words())
+
+
+@cache
+def _everyday_words() -> frozenset[str]:
+    return frozenset(plain(files(__package__).joinpath("everyday_words.txt").read_text("utf-8")).split())
