@@ -12,7 +12,7 @@ from msgspec import structs
 from assay.data_gate.column_types import Type
 from assay.data_gate.column_types.base import column_type_of
 from assay.data_gate.column_types.field import Field
-from assay.data_gate.parsing.observations import Observations
+from assay.data_gate.parsing.summaries import observe
 from assay.data_gate.parsing.table import Table
 from assay.data_gate.partners import private
 from assay.data_gate.partners.form import MEASURE, MONEY, ColumnForm, ProfileForm
@@ -56,7 +56,7 @@ def draft(sample: Sample) -> ProfileForm:
     form = ProfileForm(name="draft", columns=tuple(columns), repeated=tuple(sample.repeated))
     for _ in range(2):
         tables = sample.tables(form.plan())
-        skipped = [Observations(table).doubtful for table in tables]
+        skipped = [observations.doubtful for observations in observe(tables)]
         cells = {column.name: _cells_of(column.name, tables, skipped) for column in form.columns}
         form = structs.replace(form, columns=tuple(_guess(column, cells[column.name]) for column in form.columns))
     dates = [(column, cells[column.name]) for column in form.columns if column.kind in (Type.DATE, Type.DATETIME)]

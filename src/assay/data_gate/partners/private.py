@@ -10,6 +10,8 @@ from collections.abc import Collection
 from functools import cache
 from importlib.resources import files
 
+from babel import Locale
+
 from assay.data_gate.spelling import PLACEHOLDERS, plain
 
 _EMAIL = re.compile(r"[\w.+-]@[\w-]+\.\w")
@@ -22,8 +24,10 @@ _LETTERS = re.compile(r"[^\W\d_]+")
 _ENDING = re.compile(
     r"\w{3}(?:[lptvz]ed|[ai]ble|tion|ment|ware|zimmer|iert)\b|.[房间間室型类類色部品费費票餐]$|^[已未待]|ルーム"
 )
-# These are everyday words, and surnames too. They count for neither side.
-_ALSO_NAMES = frozenset({"black", "brown", "gold", "gray", "green", "grey", "king", "queen", "silver", "white", "west"})
+# These are everyday words, and people's names too. They count for neither side.
+_SURNAMES = "black brown gold gray green grey king queen silver white west"
+_COUNTRY_NAMES = "chad china france georgia india ireland israel jordan kenya mali"
+_ALSO_NAMES = frozenset(f"{_SURNAMES} {_COUNTRY_NAMES}".split())
 
 
 def has_contacts(values: Collection[str]) -> bool:
@@ -45,11 +49,15 @@ def may_be_names(values: Collection[str]) -> bool:
 def is_everyday(value: str) -> bool:
     """Says whether the value is made of everyday words alone, so that it is no typo."""
     words = _words(value)
-    return " ".join(words) == plain(value) and all(_is_known(word) or word in _ALSO_NAMES for word in words)
+    is_known = " ".join(words) == plain(value) and all(_is_known(word) or word in _ALSO_NAMES for word in words)
+    return is_known or plain(value) in _countries()
 
 
 def _names_a_kind(value: str) -> bool:
-    return bool(_CODE.fullmatch(value) or _ENDING.search(plain(value)) or any(map(_is_known, _words(value))))
+    text = plain(value)
+    return bool(
+        _CODE.fullmatch(value) or _ENDING.search(text) or any(map(_is_known, _words(value))) or text in _countries()
+    )
 
 
 def _words(value: str) -> list[str]:
@@ -63,3 +71,8 @@ def _is_known(word: str) -> bool:
 @cache
 def _everyday_words() -> frozenset[str]:
     return frozenset(plain(files(__package__).joinpath("everyday_words.txt").read_text("utf-8")).split())
+
+
+@cache
+def _countries() -> frozenset[str]:
+    return frozenset(map(plain, Locale("en").territories.values()))

@@ -7,6 +7,7 @@ from msgspec import Struct, structs
 from assay.core.errors import AssayError
 from assay.data_gate.column_types import Type
 from assay.data_gate.parsing.observations import Observations
+from assay.data_gate.parsing.summaries import observe
 from assay.data_gate.partners.form import MEASURE, MONEY, ColumnForm, ProfileForm
 from assay.data_gate.partners.sample import Sample, Tally, tallies
 from assay.data_gate.profiles.plan import ProfilePlan
@@ -106,4 +107,4 @@ def try_out(form: ProfileForm, sample: Sample | None, renamed: tuple[Renaming, .
 
 def _observe(plan: ProfilePlan, sample: Sample, renamed: tuple[Renaming, ...]) -> list[Observations]:
     own = tuple(renaming for renaming in renamed if renaming.field in plan.columns)
-    return list(map(Observations, sample.tables(structs.replace(plan, renamed=own))))
+    return observe(sample.tables(structs.replace(plan, renamed=own)))
