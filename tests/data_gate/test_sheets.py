@@ -138,8 +138,8 @@ def test_true_is_not_the_number_one(sheet_project):
 OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(1000)
 CYCLE = 'a = { type = "integer", derive = "b + 1" }\nb = { type = "integer", derive = "a + rooms" }'
 BAD = {
-    "missing column 'Rooms'": ("a.csv", TEXT.replace("Rooms", "Count"), PROFILE, ()),
-    "it has 'Chek in'": ("a.csv", TEXT.replace("Check in", "Chek in"), PROFILE, ()),
+    "missing column 'Rooms'": ("a.csv", TEXT.replace("Rooms", ""), PROFILE, ()),
+    "it has 'Chek in'": ("a.csv", TEXT.replace("Check in", "Chek in").replace("Rooms", ""), PROFILE, ()),
     "columns D and G are both": ("a.csv", TEXT.replace("Notes", "Notes,Room"), PROFILE, ()),
     "which the profile ignores": ("a.csv", "x," + TEXT.replace("\nA", "\nx,A"), PROFILE, ()),
     "row 3: it has 7 cells": ("a.csv", TEXT + "Doe, J,1,2,3,4,5", PROFILE, ()),

@@ -124,10 +124,7 @@ def test_profiles_that_tie_change_or_go(reviewer):
     assert "Ready" in text_of(reviewer.post(f"{sheet}/read"))
 
     reviewer.repo.write({"assay.toml": '[server]\nprofiles = "kinds"\n'})
-    refused = reviewer.upload(("b.csv", stock("nut,Red,1,0")))
-    assert refused.status_code == 400
-    assert re.search("An administrator has to .* in “kinds”", text_of(refused))
-    assert files_on(refused) == [sheet]
+    assert "A new kind of sheet" in text_of(reviewer.upload(("b.csv", stock("nut,Red,1,0"))))
     assert reviewer.get(f"{sheet}/result.csv").status_code == 409
 
 

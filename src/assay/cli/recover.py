@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @click.command("recover", epilog="Example: assay recover bookings.xlsx --profile bookings.toml -o clean.csv")
 @click.argument("file", metavar="SHEET", type=PATH)
-@click.option("--profile", metavar="P", type=PATH, help="A profile, a Table Schema, or a folder of profiles.")
+@click.option("--profile", metavar="P", type=PATH, help="A profile's file or saved name, a Table Schema, or a folder.")
 @click.option("--sheet", metavar="NAME", help="Read this worksheet alone.")
 @click.option("--encoding", metavar="NAME", help="Of a text file that is not UTF-8.")
 @click.option("-o", "--output", metavar="OUT", type=PATH, help="Write .csv, .xlsx, .jsonl, .parquet or .arrow.")
@@ -54,9 +54,13 @@ def command(
     from assay.data_gate.results import targets
     from assay.report.recovery import as_report
 
-    sheets, profile, patches = (
-        path and path.absolute() for path in (existing_file(directory, name) for name in (file, profile, patches))
+    sheets, patches = (
+        path and path.absolute() for path in (existing_file(directory, name) for name in (file, patches))
     )
+    is_saved = (
+        profile and len(profile.parts) == 1 and not (profile.exists() or draft_profile)
+    )  # or it is in `directory`
+    profile = profile and (directory / profile if is_saved else existing_file(directory, profile)).absolute()
     output, tasks_out = (name and (directory / name.expanduser()).absolute() for name in (output, tasks_out))
     sheets = sheets or file
     if no_wait and (not queue or output or tasks_out):

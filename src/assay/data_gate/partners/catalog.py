@@ -53,6 +53,8 @@ def catalog_at(workspace: Workspace, place: Path) -> Catalog:
         return Catalog(with_answers([plan_from_text(record.text)], store), {place.name: record}, [])
     if store.names(SavedProfile) and not place.is_file() and place.resolve() == _home(workspace).resolve():
         catalog = catalog_of(workspace)
+    elif not place.exists():
+        raise AssayError(f"{place.name} does not exist", "check the name")
     else:
         plans, broken = load_plans(place)
         catalog = Catalog(with_answers(plans, store), {}, broken)
