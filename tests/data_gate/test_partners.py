@@ -75,6 +75,12 @@ def test_a_draft_looks_at_every_tab_and_skips_titles_and_totals(sheet_project):
     assert written["date_order"] == "DMY"
 
 
+def test_a_record_that_is_fuller_than_the_header_is_not_taken_for_it(sheet_project):
+    sheet_project.write({"a.csv": "Guest,,Arrival,Rooms\nAnna,vip,10AUG26,2\nBen,,11AUG26,1\n"})
+    written = tomllib.loads(sheet_project.run("recover", "a.csv", "--draft-profile").out)
+    assert [*written["fields"]] == ["guest", "arrival", "rooms"]
+
+
 def test_a_renamed_header_waits_for_one_confirmation(sheet_project):
     renamed = bookings({"guest": "Unconfirmed", "notes": "hush"}).replace("Guest", "Lead pax")
     answer = sheet_project.read_as(PROFILE, renamed)

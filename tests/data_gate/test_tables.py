@@ -253,7 +253,8 @@ def test_every_filled_cell_of_a_named_column_is_in_the_result_or_in_review(sheet
         read = {
             (row.tab or "T0", cell.cell) for row in done.rows for cell in row.fields.values() if cell.value is not None
         }
-        asked = {(tab_of[flag.sheet], flag.cell or flag.row) for flag in done.review_flags}
+        about_cells = [flag for flag in done.review_flags if flag.reason != "RENAMED_HEADER"]
+    asked = {(tab_of[flag.sheet], flag.cell or flag.row) for flag in about_cells}
         totals = {(sheet.tab or "T0", row) for sheet in done.sheets for row in sheet.totals}
         unread = [flag.message for flag in done.review_flags if flag.reason == "UNREAD_TABLE"]
         for name, (_, filled) in tabs.items():

@@ -44,6 +44,10 @@ class Sample(Struct, frozen=True):
         """Lists the letters of the columns that have the heading of an earlier one."""
         return [letter_of(at) for at, title in enumerate(self.row_titles) if heading(title) and self._repeats(at)]
 
+    @property
+    def has_rows(self) -> bool:
+        return any(at > self.row for at, _ in titles_in(self.tab.head()))
+
     def _repeats(self, at: int) -> bool:
         return heading(self.row_titles[at]) in map(heading, self.row_titles[:at])
 
@@ -61,7 +65,7 @@ def sample_of(tabs: Sequence[Tab], name: str) -> Sample:
     weights = Counter[frozenset[str]]()
     for tab in shortened:
         rows = list(titles_in(tab.head()))
-        row, titles = max(rows, key=lambda head: _header_score(head[1]), default=(0, list[str]()))
+        row, titles = _header_among(rows)
         if headings := frozenset(map(heading, titles)) - {""}:
             heads.append((headings, Sample(name, shortened, tab, row, titles)))
             weights[headings] += _header_score(titles) * (1 + sum(at > row for at, _ in rows))
@@ -80,6 +84,20 @@ def tallies(observed: Sequence[Observations]) -> dict[str, Tally]:
                 if line not in observations.doubtful and (token := reading.token.strip()):
                     (counted[name].unread if reading.state in UNREAD else counted[name].read)[token] += 1
     return counted
+
+
+def _header_among(rows: Sequence[tuple[int, list[str]]]) -> tuple[int, list[str]]:
+    """A record may be fuller than its header, where a column has no heading. Its numbers give it away."""
+    best = max(rows, key=lambda head: _header_score(head[1]), default=(0, list[str]()))
+    if not _has_numbers(best[1]):
+        return best
+    above = (head for head in rows if head[0] < best[0] and not _has_numbers(head[1]))
+    nearest = max(above, default=best)
+    return nearest if _header_score(nearest[1]) >= 0.7 * _header_score(best[1]) else best
+
+
+def _has_numbers(titles: Sequence[str]) -> bool:
+    return any(title[:1].isdigit() for title in titles)
 
 
 def _header_score(titles: Sequence[str]) -> int:

@@ -7,6 +7,7 @@ from msgspec import structs
 from starlette.responses import Response
 
 from assay.core.errors import AssayError
+from assay.core.wording import listed
 from assay.data_gate.answers.stored import Upload
 from assay.data_gate.partners.draft import draft
 from assay.data_gate.partners.encodings import ENCODINGS
@@ -117,8 +118,10 @@ def _save(request: PageRequest, form: ProfileForm, sample: Sample | None, revisi
     """Returns None once it is saved. Otherwise it returns why not, or "" if the person only asked for a count."""
     if request.param("do") == "count":
         return ""
-    if form.name_problem or any(column.is_kept and column.problem for column in form.columns):
-        return "see what is marked below"
+    mistaken = ["the name"] if form.name_problem else []
+    mistaken += (f"“{column.title}”" for column in form.columns if column.is_kept and column.problem)
+    if mistaken:
+        return f"check {listed(mistaken, 5)} below"
     try:
         plan = form.plan()
         if sample:

@@ -39,7 +39,8 @@ def show(request: PageRequest, sheet: OpenedUpload) -> Response:
                 suggestion = renamings.suggestion_in(sample.tabs, partners.catalog(directory).plans)
             if suggestion:
                 return _match_page(request, upload, suggestion[0], "")
-            return profile_pages.propose(request, upload, sample, trouble.message)
+            if sample.has_rows:
+                return profile_pages.propose(request, upload, sample, trouble.message)
     with request.acting() as directory:
         previews = partners.previews(upload, directory) if asks == "encoding" or upload.options.encoding else []
     return request.render("sheets/trouble.html", upload=upload, trouble=trouble, encodings=ENCODINGS, previews=previews)
