@@ -21,6 +21,8 @@ def drafted(sheet_project, cells, title="Status"):
         ["Anna Meyer", "John King", "Rose Green"],
         ["anna", "bob", "oluwaseun"],
         ["Brown", "King", "White"],
+        ["Meyer family", "Okafor group"],
+        ["Anna Meyer (paid)", "Johnny Cash Jr"],
         ["SMITH/JOHN MR", "LEE/KIM MS"],
         ["张伟", "李娜", "欧阳明"],
         ["Иван Петров", "Ольга Смирнова"],

@@ -92,8 +92,8 @@ def test_every_tab_that_fits_is_read_and_named(sheet_project, kind):
 )
 def test_a_tab_that_nearly_fits_waits_for_a_person(sheet_project, rows):
     answer = sheet_project.read_as(ORDERS, workbook("xlsx", {"Jan": FIRST, "Feb": rows}), "a.xlsx")
-    assert flagged(answer) == UNREAD
-    assert "of the tab Feb" in answer.json["review_flags"][0]["message"]
+    assert flagged(answer) == ([("B1", "RENAMED_HEADER"), *UNREAD] if "quantity" in rows[0] else UNREAD)
+    assert "of the tab Feb" in answer.json["review_flags"][-1]["message"]
     assert (
         sheet_project.read_as(f'sheet = "Jan"\n{ORDERS}', workbook("xlsx", {"Jan": FIRST, "Feb": rows}), "a.xlsx").code
         == 0
@@ -254,7 +254,7 @@ def test_every_filled_cell_of_a_named_column_is_in_the_result_or_in_review(sheet
             (row.tab or "T0", cell.cell) for row in done.rows for cell in row.fields.values() if cell.value is not None
         }
         about_cells = [flag for flag in done.review_flags if flag.reason != "RENAMED_HEADER"]
-    asked = {(tab_of[flag.sheet], flag.cell or flag.row) for flag in about_cells}
+        asked = {(tab_of[flag.sheet], flag.cell or flag.row) for flag in about_cells}
         totals = {(sheet.tab or "T0", row) for sheet in done.sheets for row in sheet.totals}
         unread = [flag.message for flag in done.review_flags if flag.reason == "UNREAD_TABLE"]
         for name, (_, filled) in tabs.items():

@@ -57,10 +57,9 @@ def command(
     sheets, patches = (
         path and path.absolute() for path in (existing_file(directory, name) for name in (file, patches))
     )
-    is_saved = (
-        profile and len(profile.parts) == 1 and not (profile.exists() or draft_profile)
-    )  # or it is in `directory`
-    profile = profile and (directory / profile if is_saved else existing_file(directory, profile)).absolute()
+    may_be_saved = profile and len(profile.parts) == 1 and not (profile.exists() or draft_profile)
+    profile = directory / profile if profile and may_be_saved else existing_file(directory, profile)
+    profile = profile and profile.absolute()
     output, tasks_out = (name and (directory / name.expanduser()).absolute() for name in (output, tasks_out))
     sheets = sheets or file
     if no_wait and (not queue or output or tasks_out):

@@ -28,6 +28,8 @@ _ENDING = re.compile(
 _SURNAMES = "black brown gold gray green grey king queen silver white west"
 _COUNTRY_NAMES = "chad china france georgia india ireland israel jordan kenya mali"
 _ALSO_NAMES = frozenset(f"{_SURNAMES} {_COUNTRY_NAMES}".split())
+_BESIDE_A_NAME = frozenset({"adult", "family", "group", "infant", "member", "senior", "staff", "student"})
+_LONGEST_NAME = 5  # words
 
 
 def has_contacts(values: Collection[str]) -> bool:
@@ -55,8 +57,14 @@ def is_everyday(value: str) -> bool:
 
 def _names_a_kind(value: str) -> bool:
     text = plain(value)
-    return bool(
-        _CODE.fullmatch(value) or _ENDING.search(text) or any(map(_is_known, _words(value))) or text in _countries()
+    if _CODE.fullmatch(value) or text in _countries():
+        return True
+    words = _words(value)
+    others = [word for word in words if not (_is_known(word) or _ENDING.search(word) or word in _ALSO_NAMES)]
+    if len(others) > 1 and len(words) <= _LONGEST_NAME:  # as in "Anna Meyer (paid)"
+        return False
+    return any(word not in others and word not in _ALSO_NAMES | _BESIDE_A_NAME for word in words) or (
+        not others and not _ALSO_NAMES.issuperset(words)
     )
 
 
