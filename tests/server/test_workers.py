@@ -232,6 +232,15 @@ def test_a_key_goes_only_where_its_worker_allows_and_never_into_the_database(
     assert not re.search("the-(workers|submitters)-key", everything_in_the_database())
 
 
+def test_a_worker_knows_the_headers_that_a_person_confirmed(sheet_project, worker_pool):
+    sheet_project.write_bookings({})
+    sheet_project.edit("a.csv", "Rooms", "Count")
+    worker_pool.start()
+    assert sheet_project.recover("--queue").json["review_flags"][0]["reason"] == "RENAMED_HEADER"
+    sheet_project.run("review", "--accept-suggestions")
+    assert sheet_project.recover("--queue").code == 0
+
+
 def test_a_job_that_cannot_be_done_fails_with_its_reason_and_the_worker_goes_on(sheet_project, worker_pool):
     sheet_project.write({"a.csv": "x,y\n1,2\n", "p.toml": PROFILE})
     assert sheet_project.recover("--queue", "--no-wait", "--no-rules").code == 0

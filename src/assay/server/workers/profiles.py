@@ -16,12 +16,13 @@ class PackedProfile(Struct, frozen=True):
     choices: dict[str, bytes]  # by `choices_file`
     digest: str
     renamed: tuple[Renaming, ...] = ()
+    not_renamed: tuple[Renaming, ...] = ()
 
 
 def pack_profile(plan: ProfilePlan) -> PackedProfile:
     names = (field.choices_file for field in plan.fields.values() if field.choices_file)
     choices = {name: contents_of(plan.files[0].parent / name) for name in names}
-    return PackedProfile(plan.text, choices, plan.digest, plan.renamed)
+    return PackedProfile(plan.text, choices, plan.digest, plan.renamed, plan.not_renamed)
 
 
 def unpack_profile(profile: PackedProfile, folder: Path) -> ProfilePlan:
@@ -33,4 +34,6 @@ def unpack_profile(profile: PackedProfile, folder: Path) -> ProfilePlan:
             (folder / new_name).write_bytes(profile.choices[name])
     (file := folder / "profile.toml").write_bytes(tomlkit.dumps(document).encode())
     # Approvals bind the digest, which the new names must not change.
-    return structs.replace(load_plan(file), digest=profile.digest, renamed=profile.renamed)
+    return structs.replace(
+        load_plan(file), digest=profile.digest, renamed=profile.renamed, not_renamed=profile.not_renamed
+    )
