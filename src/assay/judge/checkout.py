@@ -21,7 +21,7 @@ class Checkout(Struct, frozen=True, omit_defaults=True):
 
 
 def checkout_of(project: Project, faulty: Collection[str]) -> Checkout:
-    if project.repository is None:
+    if project.repository is None or not (project.repository.git_dir / "HEAD").is_file():  # a worker has no checkout
         return Checkout()
     branch = project.repository.branch()
     if ci.is_ci():
