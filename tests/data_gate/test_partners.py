@@ -104,6 +104,15 @@ def test_a_renamed_header_waits_for_one_confirmation(sheet_project):
     assert sheet_project.read_as(PROFILE, renamed).code == 3
 
 
+def test_each_header_of_a_folder_is_confirmed_for_the_profile(sheet_project):
+    files = {"in/a.csv": bookings({}).replace("Rooms", "Count"), "in/b.csv": bookings({}).replace("Guest", "Pax")}
+    sheet_project.write(files | {"in/c.csv": files["in/a.csv"], "p.toml": PROFILE})
+    sheet_project.sheet = "in"
+    assert len({flag["group"] for flag in sheet_project.recover().json["review_flags"]}) == 2
+    sheet_project.run("review", "--accept-suggestions")
+    assert sheet_project.recover().code == 0
+
+
 def test_a_refused_header_is_not_suggested_again(sheet_project):
     answer = sheet_project.read_as(PROFILE, bookings({}).replace("Rooms", "Count"))
     assert sheet_project.run("review", answer.json["review_flags"][0]["group"], "--value", "no").code == 0

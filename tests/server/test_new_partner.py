@@ -122,8 +122,6 @@ def test_a_new_partner_is_set_up_by_keyboard_and_its_next_workbook_asks_nothing(
         said = press(page, "r")
         for _ in range(12):
             if "Nothing is left to review" not in said:
-                if not page.is_checked("[name=remember]"):
-                    page.keyboard.press("*")
                 said = press(page, "Enter")
         assert "Nothing is left to review" in said
         assert downloaded(page) == meant

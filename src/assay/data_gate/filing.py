@@ -6,7 +6,16 @@ from msgspec import structs
 
 from assay.data_gate import review_queue
 from assay.data_gate.answers.resolver import DROPPED
-from assay.data_gate.answers.stored import AnswerStore, Filing, Queue, ReviewFlag, SheetAnswers, StoredAnswer, Upload
+from assay.data_gate.answers.stored import (
+    HEADINGS,
+    AnswerStore,
+    Filing,
+    Queue,
+    ReviewFlag,
+    SheetAnswers,
+    StoredAnswer,
+    Upload,
+)
 from assay.data_gate.vocabulary import Reason
 from assay.ledger.transaction import Transaction
 
@@ -111,7 +120,7 @@ def _without(answers: Mapping[str, StoredAnswer], is_withdrawn: IsWithdrawn) -> 
 def _apart_from_twins(store: AnswerStore, observation_hash: str, place: str) -> SheetAnswers:
     """Returns the record, in which each other sheet with these contents now has a copy of the answers."""
     record = store.get(SheetAnswers, observation_hash)
-    if place in record.twins:
+    if place in record.twins or observation_hash == HEADINGS:  # a header is confirmed for its profile, not its file
         return record
     uploads = (upload for _, upload in store.every(Upload) if observation_hash in upload.hashes)
     twins = {name for upload in uploads for name, each in review_queue.places_of(upload) if each == observation_hash}

@@ -18,6 +18,7 @@ from assay.data_gate.profiles.profile import Renaming
 from assay.data_gate.readers.grid import Cell, Tab, is_blank, titles_in
 from assay.data_gate.spelling import PRIVATE_HEADING, heading, letter_of, plain
 from assay.data_gate.vocabulary import CellState, Reason
+from assay.judge.caller import actor
 from assay.judge.workspace import Workspace
 from assay.ledger.entry import EntryKind
 
@@ -156,7 +157,7 @@ def remember(workspace: Workspace, renamings: Sequence[Renaming], *, is_confirme
             group = group_of(renaming)
             answers.pop(_key(renaming), None)
             if is_confirmed:
-                answers[_key(renaming)] = StoredAnswer(YES, group)
+                answers[_key(renaming)] = StoredAnswer(YES, group, by=actor())
             what = "confirmed" if is_confirmed else "forgotten"
             body = {"blobs": {"answer": transaction.put_blob(f"{renaming.title} → {renaming.field}")}}
             summary = f"{group}: {renaming.profile}, {renaming.field}: another header {what}"
