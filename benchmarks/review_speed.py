@@ -1,4 +1,4 @@
-"""The review pages with 5,000 distinct questions, over real HTTP, beside the upload of the same sheet.
+"""The review pages with 5,000 distinct questions, over real HTTP, beside the upload of 100,000 clean rows.
 
 python benchmarks/review_speed.py [--rows N]...
 """
@@ -72,13 +72,9 @@ def clicks(root, rows):
             click(name, "/sheets/review/undo", "Undone", data=fields(page, "/sheets/review/undo") | step)
 
         csrf = fields(client.get("/sheets"), "/sheets")
-        click(
-            "warming up",
-            "/sheets",
-            "Ready",
-            data=csrf,
-            files={"files": ("w.csv", sheet(QUESTIONS).split("\n")[0] + "\nA,,,,1")},
-        )
+        for name, clean in (("warming up", QUESTIONS), ("the clean upload", 100_000)):
+            text = re.sub(r" via \w+", "", sheet(clean))
+            click(name, "/sheets", "Ready", data=csrf, files={"files": (f"{clean}.csv", text)})
         path = click(
             "the upload", "/sheets", "5,000 questions", data=csrf, files={"files": ("a.csv", sheet(rows))}
         ).url.path
@@ -90,6 +86,11 @@ def clicks(root, rows):
             undo("undoing", click("answering", "/sheets/review", "4,999 questions left", data=answer))
             page = click("the suggestions", f"/sheets/suggestions?of={of}", "4,800 ticked")
             ticked = fields(page, "/sheets/suggestions") | {"seen": re.findall(r'name="seen" value="(\w+)"', page.text)}
+            all_but_one = ticked | {"seen": ticked["seen"][1:]}
+            undo(
+                "undoing all",
+                click("unticking one, confirming all", "/sheets/suggestions", "1 question left", data=all_but_one),
+            )
             undo("undoing all", click("confirming all", "/sheets/suggestions", "Nothing is left", data=ticked))
     return {name: median(seconds) for name, seconds in times.items() if name != "warming up"}
 
@@ -101,11 +102,11 @@ def main():
     for rows in parser.parse_args().rows or (QUESTIONS, 100_000):
         with tempfile.TemporaryDirectory() as folder:
             times = clicks(Path(folder), rows)
-        upload = times.pop("the upload")
+        clean = times.pop("the clean upload")
         for name, seconds in times.items():
-            context = f"{seconds:.2f} s of CPU, and the upload {upload:.2f} s"
-            target = 2 if name.endswith(" all") else 1
-            results.append(report(f"{name}, {rows:,} rows", seconds / upload, target, "x", context))
+            context = f"{seconds:.2f} s of CPU, and the clean upload {clean:.2f} s"
+            target = None if name == "the upload" else 1
+            results.append(report(f"{name}, {rows:,} rows", seconds / clean, target, "x", context))
     return 0 if all(results) else 1
 
 

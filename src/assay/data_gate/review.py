@@ -1,6 +1,7 @@
 """`assay review`: a person answers for the cells that recovery left."""
 
 import time
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
 
@@ -16,6 +17,7 @@ from assay.data_gate.answers.scope import names_a_value
 from assay.data_gate.answers.stored import DROP, Alias, Aliases, AnswerStore, Queue, ReviewFlag, StoredAnswer, UndoStep
 from assay.data_gate.review_queue import ReviewGroup
 from assay.data_gate.uploads import decisions
+from assay.data_gate.values.remarks import Remark
 from assay.data_gate.vocabulary import Reason
 from assay.guard.supervision import refuse_under_run
 from assay.judge.caller import actor
@@ -25,6 +27,7 @@ from assay.ledger.transaction import Transaction
 from assay.project.root import Directory
 
 MAX_UNDO_STEPS = 20  # that one person can undo
+_MAX_EXAMINED = 50  # of a column's suggestions, for its convention. One reading of the column gave them all
 _LISTING = "assay review --list shows what is left"
 _as_shown = attrgetter("group", "sheet", "field_id", "suggestion")
 
@@ -122,7 +125,7 @@ def answer(
 
 
 def accept(
-    groups: Iterable[ReviewGroup], directory: Directory, *, declined: Iterable[ReviewGroup] = ()
+    groups: Iterable[ReviewGroup], directory: Directory, *, declined: Sequence[ReviewGroup] = ()
 ) -> list[ReviewGroup]:
     """Confirms the suggestions of these groups, as they were when the person saw them. Returns those that it did.
 
@@ -131,7 +134,9 @@ def accept(
     refuse_under_run(directory)
     shown = {_as_shown(flag) for group in groups for flag in group.suggested}
     lessons = _Lessons()
-    doubted = {lessons.subject(group) for group in declined if group.field}
+    doubted: dict[tuple[str, str | None], set[Remark | str]] = {}
+    for group in (group for group in declined if group.field):
+        doubted.setdefault((group.profile, group.first.field), set()).add(lessons.of(group).subject(group.first.token))
     with workspace_at(directory) as workspace:
         store = AnswerStore(workspace)
         with workspace.transaction() as transaction:
@@ -146,7 +151,7 @@ def accept(
                     group.field and names_a_value(group.field, first.reason, first.token)
                 ):
                     continue
-                if not doubted or lessons.subject(group) not in doubted:
+                if not lessons.of(group).settles(first.token, doubted.get((group.profile, first.field), ())):
                     lasting.append((group, group.suggestion))
             if not accepted:
                 return []
@@ -212,9 +217,6 @@ class _Lessons:
             self._by_field[key] = Lessons(group.field)
         return self._by_field[key]
 
-    def subject(self, group: ReviewGroup) -> object:
-        return group.profile, group.first.field, self.of(group).subject(group.first.token)
-
 
 def _remember(
     store: AnswerStore,
@@ -225,6 +227,7 @@ def _remember(
 ) -> list[Alias]:
     by_profile: dict[str, dict[str, Alias]] = {}
     made = []
+    examined = Counter[tuple[str, str | None]]()
     by = actor()
     for group, value in answers:
         first = group.first
@@ -232,6 +235,10 @@ def _remember(
             by_profile[group.profile] = store.get(Aliases, group.profile).by_id
         known = by_profile[group.profile]
         key = alias_key(group.profile, first.field, first.reason, first.token, first.context)
+        conventions: tuple[str, ...] = ()
+        if group.field and examined[first.sheet, first.field] < _MAX_EXAMINED:
+            examined[first.sheet, first.field] += 1
+            conventions = lessons.of(group).conventions(first.token, value)
         known[key] = Alias(
             id=group.id,
             profile=group.profile,
@@ -241,7 +248,7 @@ def _remember(
             value=value,
             by=by,
             serial=serial,
-            conventions=lessons.of(group).conventions(first.token, value) if group.field else (),
+            conventions=conventions,
             replaced=structs.replace(known[key], replaced=None) if key in known else None,
         )
         made.append(known[key])

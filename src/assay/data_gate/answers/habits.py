@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -21,6 +21,8 @@ from assay.data_gate.vocabulary import NUMBER, Reason, Value, as_text
 
 AMBIGUOUS = (Reason.AMBIGUOUS_DATE, Reason.AMBIGUOUS_NUMBER)
 _CONVENTIONS = {"date_order": ("DMY", "MDY", "YMD"), "decimal_mark": (".", ",")}
+_MAX_SEARCHED = 500
+_WORD = re.compile(r"[^\W\d]+")
 _SEPARATED_DIGITS = re.compile(r"\d[.,/ -]\d")
 
 
@@ -73,7 +75,18 @@ class Lessons:
     def subject(self, token: str) -> Remark | str:
         """Returns what a remembered answer to the token would settle: its remark, or else the token itself."""
         found = (grounding.find(token) for grounding in (self._grounding, *self._by_convention.values()))
-        return next((read.remark for read in found if read and any(read.remark)), plain(token))
+        read = next(filter(None, found), None)
+        return read.remark if read and any(read.remark) else plain(token)
+
+    def settles(self, token: str, subjects: Collection[Remark | str]) -> bool:
+        """Looks for the remarks' text first, since reading thousands of tokens is slow."""
+        text = plain(token)
+        if len(subjects) <= _MAX_SEARCHED and text not in subjects:
+            remarks = (subject for subject in subjects if isinstance(subject, tuple))
+            # A reader may have respelt a number in the remark, so only its letters are compared.
+            if not any(all(word in text for word in _WORD.findall(" ".join(remark))) for remark in remarks):
+                return False
+        return self.subject(token) in subjects
 
     @cached_property
     def _by_convention(self) -> dict[str, Grounding]:
