@@ -5,7 +5,10 @@ import tomllib
 
 import pytest
 
+from assay.data_gate.parsing.table import read_tables
+from assay.data_gate.partners.draft import draft_from_sheet
 from assay.data_gate.partners.encodings import previews
+from assay.data_gate.profiles.plan import plan_from_text
 from data_gate.sheet_project import PROFILE, as_csv, bookings, column, flagged
 from data_gate.workbooks import workbook
 
@@ -81,6 +84,50 @@ def test_a_record_that_is_fuller_than_the_header_is_not_taken_for_it(sheet_proje
     sheet_project.write({"a.csv": "Guest,,Arrival,Rooms\nAnna,vip,10AUG26,2\nBen,,11AUG26,1\n"})
     written = tomllib.loads(sheet_project.run("recover", "a.csv", "--draft-profile").out)
     assert [*written["fields"]] == ["guest", "arrival", "rooms"]
+
+
+def test_any_draft_is_a_profile_that_finds_its_table(tmp_path):
+    titles = [
+        "Name",
+        "name",
+        "A",
+        "F",
+        "Tel",
+        "class",
+        "2026",
+        "Price (EUR)",
+        "Mass [kg]",
+        "#",
+        "",
+        "日期",
+        "a\nb",
+        "-",
+    ]
+    cells = [
+        "Open",
+        "Paid",
+        "Anna",
+        "",
+        "n/a",
+        "1,5",
+        "€3",
+        "2 kg",
+        "5%",
+        "9:30",
+        "1/2/26",
+        "007",
+        "Total",
+        "#N/A",
+        "?",
+    ]
+    chance = random.Random(18)
+    for _ in range(40):
+        header = ["Item", *chance.sample(titles, 4)]
+        pools = [chance.sample(cells, 2) for _ in header[1:]]
+        rows = [[f"{at} x", *map(chance.choice, pools)] for at in range(6)]
+        (file := tmp_path / "a.csv").write_text(as_csv([header, *rows]), "utf-8", newline="")
+        (table,) = read_tables(file, [plan_from_text(draft_from_sheet(file, None, None))], None, None)
+        assert len(table.numbers) == len(rows), header
 
 
 def test_a_renamed_header_waits_for_one_confirmation(sheet_project):

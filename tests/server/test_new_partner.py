@@ -222,3 +222,16 @@ def test_an_encoding_is_previewed_and_remembered_only_where_nothing_else_fits(re
     assert "Which of these reads correctly" in text_of(
         reviewer.upload(("b.csv", stock("čaj,Red,1,0").encode("cp1250")))
     )
+
+
+def test_headings_with_line_breaks_marks_or_markup_come_through_the_form(reviewer):
+    text = '"Check\nin",\u202bשם\u202c,"<b>5%</b> ""net""",B\n2026-08-13,דוד,1,x\n'
+    page = reviewer.upload(("a.csv", text))
+    assert "<b>5" not in page.text
+    assert "Ready" in text_of(send(reviewer, page, name="Odd <i>", keep__3=None))
+    assert reviewer.column(reviewer.sheet(text), "check_in") == ["2026-08-13"]
+
+
+def test_a_sheet_that_is_too_wide_for_the_form_says_so(reviewer):
+    page = reviewer.upload(("a.csv", ",".join(f"c{at}" for at in range(101)) + "\n1\n"))
+    assert re.search("more than 100 columns.* Remove this file", text_of(page))

@@ -24,6 +24,7 @@ from assay.ledger.entry import EntryKind
 
 _ENOUGH = 0.8  # of three signs that each count up to 1: the words, the place and the values
 _LEAD = 0.15  # over any other column for the field, and any other field for the column
+_TRIED = 200  # rows
 _NEARLY = (Reason.AMBIGUOUS_DATE, Reason.AMBIGUOUS_NUMBER)
 
 
@@ -57,7 +58,7 @@ def free_columns(header: Header) -> list[int]:
 
 def cells_below(header: Header) -> list[list[Cell]]:
     """Returns the first filled cells of each column."""
-    rows = header.tab.head()[header.row + 1 :]
+    rows = header.tab.head()[header.row + 1 : header.row + 1 + _TRIED]
     return [[row[at] for row in rows if at < len(row) and not is_blank(row[at])] for at in range(len(header.titles))]
 
 

@@ -1,7 +1,7 @@
 """The first rows of a file that no profile describes yet. Nothing here is stored."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import islice
 from typing import NamedTuple
@@ -87,17 +87,22 @@ def tallies(observed: Sequence[Observations]) -> dict[str, Tally]:
 
 
 def _header_among(rows: Sequence[tuple[int, list[str]]]) -> tuple[int, list[str]]:
-    """A record may be fuller than its header, where a column has no heading. Its numbers give it away."""
-    best = max(rows, key=lambda head: _header_score(head[1]), default=(0, list[str]()))
-    if not _has_numbers(best[1]):
-        return best
-    above = (head for head in rows if head[0] < best[0] and not _has_numbers(head[1]))
-    nearest = max(above, default=best)
-    return nearest if _header_score(nearest[1]) >= 0.7 * _header_score(best[1]) else best
+    """A record may outscore a header that has gaps or years. Then the header is further up in the same block."""
+    by_row = dict(rows)
+    row, titles = max(rows, key=lambda head: _header_score(head[1]), default=(0, list[str]()))
+    full_enough = 0.7 * sum(map(bool, titles))
+    above = row - 1
+    while above in by_row and _may_be_a_record(titles, by_row.values()):
+        if sum(map(bool, by_row[above])) >= full_enough and not any(cell.endswith(":") for cell in by_row[above]):
+            row, titles = above, by_row[above]
+        above -= 1
+    return row, titles
 
 
-def _has_numbers(titles: Sequence[str]) -> bool:
-    return any(title[:1].isdigit() for title in titles)
+def _may_be_a_record(cells: list[str], rows: Iterable[list[str]]) -> bool:
+    """Says whether it has a number, or a cell that another row has in the same column."""
+    shared = (cell for other in rows if other != cells for cell, own in zip(other, cells, strict=False) if cell == own)
+    return any(cell[:1].isdigit() for cell in cells) or any(shared)
 
 
 def _header_score(titles: Sequence[str]) -> int:

@@ -26,7 +26,7 @@ def sample(upload: Upload, directory: Directory) -> Sample:
     with workspace_at(directory) as workspace, contents.as_a_file(workspace, upload) as file:
         try:
             return sample_of(tabs_of(file, upload.options.tab or None, encoding_of(file, upload)), "the file")
-        except (AssayError, OSError):
+        except (AssayError, OSError):  # their words name a temporary file, and flags
             raise AssayError("Assay finds no headings in this file", "check that it is the right one") from None
 
 

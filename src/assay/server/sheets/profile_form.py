@@ -1,6 +1,7 @@
 """Reads the profile form that a person sent, and tries it on a file."""
 
 from itertools import count, takewhile
+from urllib.parse import unquote
 
 from msgspec import Struct, structs
 
@@ -43,7 +44,7 @@ def form_in(request: PageRequest) -> ProfileForm:
     places = list(takewhile(lambda at: request.param(f"title:{at}"), count()))
     columns = [
         ColumnForm(
-            title=request.param(f"title:{at}"),
+            title=unquote(request.param(f"title:{at}")),
             name=request.param(f"field:{at}"),
             kind=kind if (kind := request.param(f"kind:{at}")) in KINDS else Type.TEXT.value,
             currency=request.param(f"currency:{at}").strip().upper(),

@@ -1,13 +1,13 @@
 """The page of a file that is not read yet. It asks for what would settle that: an encoding, headings or a profile."""
 
-import contextlib
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from msgspec import structs
 from starlette.responses import Response
 
 from assay.core.errors import AssayError
-from assay.data_gate.answers.stored import Upload
+from assay.data_gate.answers.stored import Trouble, Upload
 from assay.data_gate.parsing.headers import Header
 from assay.data_gate.partners import renamings
 from assay.data_gate.partners.encodings import ENCODINGS
@@ -33,17 +33,24 @@ def show(request: PageRequest, sheet: OpenedUpload) -> Response:
     trouble = sheet.trouble
     asks = trouble.asks if trouble else ""
     if trouble and asks == "columns":
-        with contextlib.suppress(AssayError):
-            with request.acting() as directory:
-                sample = partners.sample(upload, directory)
-                suggestion = renamings.suggestion_in(sample.tabs, partners.catalog(directory).plans)
-            if suggestion:
-                return _match_page(request, upload, suggestion[0], "")
-            if sample.has_rows:
-                return profile_pages.propose(request, upload, sample, trouble.message)
+        try:
+            return _ask_about_columns(request, upload, trouble.message)
+        except AssayError as error:
+            trouble = Trouble(trouble.message, f"{error.message}: {error.remedy}")
     with request.acting() as directory:
         previews = partners.previews(upload, directory) if asks == "encoding" or upload.options.encoding else []
     return request.render("sheets/trouble.html", upload=upload, trouble=trouble, encodings=ENCODINGS, previews=previews)
+
+
+def _ask_about_columns(request: PageRequest, upload: Upload, why: str) -> Response:
+    with request.acting() as directory:
+        sample = partners.sample(upload, directory)
+        suggestion = renamings.suggestion_in(sample.tabs, partners.catalog(directory).plans)
+    if suggestion:
+        return _match_page(request, upload, suggestion[0], "")
+    if not sample.has_rows:
+        raise AssayError("Assay finds no headings with rows below them", "check that it is the right file")
+    return profile_pages.propose(request, upload, sample, why)
 
 
 def match(request: PageRequest) -> Response:
@@ -56,7 +63,7 @@ def confirm(request: PageRequest) -> Response:
     if header is None:  # someone else has confirmed them
         return _read(request, upload)
     titles = {header.titles[at] for at in renamings.free_columns(header)}
-    chosen = {name: request.param(f"column:{name}") for name in _absent(header)}
+    chosen = _chosen(request, header)
     if not titles.issuperset(chosen.values()):
         return _match_page(request, upload, header, "Choose a column of this file for each one that is missing.")
     if len(set(chosen.values())) < len(chosen):
@@ -91,6 +98,10 @@ def _absent(header: Header) -> list[str]:
     return [name for name in header.plan.columns if name not in header.columns]
 
 
+def _chosen(request: PageRequest, header: Header) -> dict[str, str]:
+    return {name: unquote(request.param(f"column:{name}")) for name in _absent(header)}
+
+
 def _match_page(request: PageRequest, upload: Upload, header: Header, problem: str) -> Response:
     plan = header.plan
     cells = renamings.cells_below(header)
@@ -109,6 +120,6 @@ def _match_page(request: PageRequest, upload: Upload, header: Header, problem: s
             for at in renamings.free_columns(header)
         ],
         suggested=suggested,
-        chosen={name: request.param(f"column:{name}") for name in absent} if problem else suggested,
+        chosen=_chosen(request, header) if problem else suggested,
         problem=problem,
     )
