@@ -199,7 +199,7 @@ def test_a_table_schema_has_times(sheet_project):
 
 
 def test_an_english_sheet_in_its_own_units_loads_neither_babel_nor_pint(sheet_project):
-    sheet = "a,b\n10AUG26 late arr.,2 kg\nTBA,3\n10 August 2026 at noon,4\n"
+    sheet = "a,b\n10AUG26 late arr.,2 kg\nTBA,3\n2026-08-10 tbc,3\n10 August 2026 at noon,4\n"
     sheet_project.write({"a.csv": sheet, "p.toml": profile_of(a="date", b='decimal, unit = "kg"')})
     program = (
         "import assay, sys; assay.recover('a.csv', '.', profile='p.toml'); print({'babel', 'pint'} & {*sys.modules})"

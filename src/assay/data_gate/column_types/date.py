@@ -40,6 +40,7 @@ class DateType(ColumnType):
         from assay.data_gate.values.long_dates import LongDates
 
         unread = {text for text in self._texts if self._dates.read(text) is Reason.NOT_A_DATE}
+        unread = {text for text in unread if not qualifiers.is_unsure(text)}
         return LongDates(self._texts - unread, unread, self.field.date_order, _years_ahead(self.field), self.has_times)
 
     def parse(self, cell: Cell, token: str, text: str) -> Value | Reason:
@@ -50,7 +51,7 @@ class DateType(ColumnType):
         meant = self._dates.swapped(stored)
         changed = {}
         for at, (reading, cell) in enumerate(zip(readings, self.cells, strict=True)):
-            if reading.reason is Reason.NOT_A_DATE and isinstance(cell, str):
+            if reading.reason is Reason.NOT_A_DATE and isinstance(cell, str) and not qualifiers.is_unsure(cell):
                 if (found := self._long_dates.find(plain(cell))) and found.is_certain:
                     changed[at] = self.reading_of(cell, min(found.days))
             elif not isinstance(day := reading.value, date):
@@ -74,7 +75,7 @@ class DateType(ColumnType):
     def find(self, token: str) -> TokenValue | None:
         text = plain(token)
         usual = self._find_usual(in_digits(text))
-        if (found := self._long_dates.find(text)) is None:
+        if qualifiers.is_unsure(text) or (found := self._long_dates.find(text)) is None:
             return usual
         if len(found.days) != 1 or (usual and usual.value not in found.days):
             return None
@@ -98,7 +99,7 @@ class DateType(ColumnType):
         after = text[match.end() :]
         if contradicts(before, after, day) or qualifiers.ends_in_a_count(match[0], after):
             return None
-        is_guess = not agrees_with_weekday(f"{before} {after}", day) or _may_be_another_day(after)
+        is_guess = not agrees_with_weekday(f"{before} {after}", day) or (":" in after and _may_be_another_day(after))
         return TokenValue(day, before, after, is_guess)
 
     def remarks(self) -> Remarks:

@@ -138,10 +138,12 @@ def _without_a_time(text: str, had_time: bool) -> tuple[Respelling, ...]:
     ways = tuple(_in_language(text, words, english(), had_time, False))
     others = [word[0] for word in words if not word[0].isdigit() and not english().meanings((word[0],))]
     is_english = all(map(_USUAL_REMARK.fullmatch, others)) and words[0][0] != "am"  # German for "on"
-    is_english = is_english and not any(way.distance[1] for way in ways)  # januar is no january cut short
-    is_english = is_english and (bool(ways or others) or len(words) < 4)  # "mar" may be a Tuesday
+    is_spelt_out = not any(way.distance[1] for way in ways)  # januar is no january cut short
+    is_english = is_english and is_spelt_out and (bool(ways or others) or len(words) < 4)  # "mar" may be a Tuesday
     if is_english or sum(len(word[0]) for word in words if word[0].isdigit()) < 3:
         return ways
+    if ways and others and is_spelt_out and text.isascii() and not any(map(_is_a_calendar_word, others)):
+        return ways  # a date with a remark, which no other language would read better
     ways = ()
     for languages, is_lenient in product((main_languages, further_languages), (False, True)):
         ways += tuple(way for each in languages() for way in _in_language(text, words, each, had_time, is_lenient))
@@ -150,6 +152,14 @@ def _without_a_time(text: str, had_time: bool) -> tuple[Respelling, ...]:
         ):
             break
     return ways
+
+
+@lru_cache(4096)
+def _is_a_calendar_word(word: str) -> bool:
+    return any(
+        language.meanings((word,)) or any(word in phrase for phrase in language.phrases)
+        for language in main_languages()
+    )
 
 
 class _Part(NamedTuple):
