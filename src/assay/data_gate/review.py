@@ -151,7 +151,7 @@ def accept(
                     group.field and names_a_value(group.field, first.reason, first.token)
                 ):
                     continue
-                if not lessons.of(group).settles(first.token, doubted.get((group.profile, first.field), ())):
+                if not lessons.of(group).may_settle(first.token, doubted.get((group.profile, first.field), ())):
                     lasting.append((group, group.suggestion))
             if not accepted:
                 return []

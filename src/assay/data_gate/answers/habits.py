@@ -22,7 +22,7 @@ from assay.data_gate.vocabulary import NUMBER, Reason, Value, as_text
 AMBIGUOUS = (Reason.AMBIGUOUS_DATE, Reason.AMBIGUOUS_NUMBER)
 _CONVENTIONS = {"date_order": ("DMY", "MDY", "YMD"), "decimal_mark": (".", ",")}
 _MAX_SEARCHED = 500
-_WORD = re.compile(r"[^\W\d]+")
+_WORD = re.compile(r"[a-z]+|[^\s\d]")  # no digits, which a reader may have made of words
 _SEPARATED_DIGITS = re.compile(r"\d[.,/ -]\d")
 
 
@@ -78,15 +78,14 @@ class Lessons:
         read = next(filter(None, found), None)
         return read.remark if read and any(read.remark) else plain(token)
 
-    def settles(self, token: str, subjects: Collection[Remark | str]) -> bool:
-        """Looks for the remarks' text first, since reading thousands of tokens is slow."""
+    def may_settle(self, token: str, subjects: Collection[Remark | str]) -> bool:
+        """Takes a token with all the words of a remark to have that remark, since reading thousands is slow."""
+        if len(subjects) > _MAX_SEARCHED:
+            return self.subject(token) in subjects
         text = plain(token)
-        if len(subjects) <= _MAX_SEARCHED and text not in subjects:
-            remarks = (subject for subject in subjects if isinstance(subject, tuple))
-            # A reader may have respelt a number in the remark, so only its letters are compared.
-            if not any(all(word in text for word in _WORD.findall(" ".join(remark))) for remark in remarks):
-                return False
-        return self.subject(token) in subjects
+        words = set(_WORD.findall(text))
+        remarks = (" ".join(subject) for subject in subjects if isinstance(subject, tuple))
+        return text in subjects or any(words.issuperset(_WORD.findall(remark)) for remark in remarks)
 
     @cached_property
     def _by_convention(self) -> dict[str, Grounding]:
