@@ -37,10 +37,7 @@ def test_an_unknown_base_or_folder(cart):
     refuses(cart, "nonsense", 2, "No such command")
 
 
-@pytest.mark.parametrize(
-    "files",
-    [{}, {"package.json": '{"scripts": {"test": "mocha"}}', "test/a.js": ""}, {"Cargo.toml": "", "tests/a.rs": ""}],
-)
+@pytest.mark.parametrize("files", [{}, {"mix.exs": "", "test/a_test.exs": ""}])
 def test_no_tests_or_an_unknown_runner(project, files):
     repo = project({"a.py": ""} | files)
     repo.write({"a.py": "x = 1"})

@@ -32,8 +32,9 @@ SCENARIOS |= {
     for name, case in CASES.items()
     if name in RUNNERS
 }
+LISTING = [name for name, runner in RUNNERS.items() if runner.lists_tests]  # test_any_command.py has the other
 each_runner = pytest.mark.parametrize(
-    "runner", [pytest.param(name, marks=marks_for(SCENARIOS.get(name, [{}])[0])) for name in RUNNERS]
+    "runner", [pytest.param(name, marks=marks_for(SCENARIOS.get(name, [{}])[0])) for name in LISTING]
 )
 
 

@@ -11,13 +11,15 @@ from assay.code_gate.edits.compare import Edits
 from assay.code_gate.edits.dead_code import DeadCode
 from assay.code_gate.edits.privacy import read_project
 from assay.code_gate.edits.source_changes import SourceChanges
-from assay.code_gate.edits.unknown_runner import uncompared_tests
+from assay.code_gate.edits.unknown_runner import uncompared_edits, uncompared_tests
 from assay.code_gate.examination import BaseComparison, Examination
 from assay.code_gate.files.baseline import record_baseline
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.files.seal import Difference
 from assay.code_gate.reuse.session import Reuse
+from assay.code_gate.runners import judged_by_exit_code
 from assay.code_gate.runners.choose import NoRunnerError, choose_suite
+from assay.code_gate.runners.command import without_a_wrong_guess
 from assay.code_gate.suite.run import WHOLE_SUITE, Run, Suite
 from assay.code_gate.trusted.affected import affected_suite
 from assay.code_gate.trusted.boundary_rules import boundary_rules_for
@@ -56,6 +58,8 @@ def run_base(
     title = "running the tests at the base"
     if has_tests:
         watched = run_baseline(project, suite, change.base, trusted, title, progress, reuse.run_base)
+        suite, run = without_a_wrong_guess(suite, watched.run)
+        watched = structs.replace(watched, run=run)
         if exited_early(watched.run):  # as at a lint step; its tests are then as unknown as those that do not load
             watched.run.broken.setdefault(WHOLE_SUITE, watched.run.problem)
     else:
@@ -90,6 +94,10 @@ def add_base_comparison(
     blamed, altered = assign_blame(terms, run, base_tests_run, edits)
     if not (terms.inventory.tests or terms.inventory.broken or base_run.problem or run.problem):
         altered += uncompared_tests(examination, edits.paths, run)
+    prefixes = tuple(part.prefix for part in judged_by_exit_code(terms.suite))
+    altered += [
+        *uncompared_edits(examination, (edit for edit in edits.changes if edit.path.startswith(prefixes)), altered)
+    ]
     # A change may fix a base that hangs or fails before its tests. One that could not be started tells nothing.
     is_unknown = not base_run.started and not exited_early(base_run)
     problem = (is_unknown and base_run.problem) or (base_tests_run.problem if base_tests_run else "")

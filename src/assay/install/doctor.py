@@ -25,6 +25,7 @@ from assay.hosts import HOSTS, host_named
 from assay.hosts.protocol import STOP, TOOL, Host, command_of, handlers_of
 from assay.hosts.settings import read_settings_file, settings_files, stop_timeout
 from assay.install import servers, skills, subagents
+from assay.install.abilities import abilities
 from assay.install.hooks import parsed
 from assay.install.paths import host_paths
 from assay.install.trial import try_tests
@@ -82,6 +83,8 @@ def _check_project(project: Project, progress: Progress) -> Iterator[SetupCheck]
     suite = choose_suite(config.tests, project.survey(), project.root)
     trial = try_tests(project, progress)
     yield SetupCheck("tests", trial.state, f"`{suite.shown}`: {trial.message}", trial.remedy)
+    for ability in abilities(project, config, trial.suite, trial) if trial.suite else ():
+        yield SetupCheck(ability.check, "ok" if ability.is_whole else "note", ability.message)
     if now.frozen:
         yield SetupCheck("guard", "ok", f"the tests are frozen ({now.phase})")
     elif config.guard.mode == "check":

@@ -2,15 +2,17 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from assay.code_gate.config import read_settings, with_timeout
 from assay.code_gate.files.copies import full_copy
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.reuse.session import Reuse
 from assay.code_gate.reuse.store import Store
+from assay.code_gate.runners import judged_by_exit_code
 from assay.code_gate.runners.choose import choose_suite
-from assay.code_gate.suite.run import EXCUSED, EXECUTED, ResultStatus, Run
+from assay.code_gate.runners.command import without_a_wrong_guess
+from assay.code_gate.suite.run import EXCUSED, EXECUTED, ResultStatus, Run, Suite
 from assay.code_gate.trusted.boundary_rules import boundary_rules_for
 from assay.code_gate.trusted.watch import run_baseline, seal_files
 from assay.core.errors import AssayError
@@ -21,12 +23,16 @@ from assay.project.tree import survey
 
 _SECONDS = 60  # a longer suite has shown by then that it starts
 _REMEDY = "install what the tests need, or set [tests] command in assay.toml; then run assay doctor"
+_FOR_MORE = 'to see single tests, have it write JUnit XML, and set [tests] report = "…" in assay.toml'
 
 
 class Trial(Struct, frozen=True):
     state: Literal["ok", "note", "problem"]
     message: str
     remedy: str = ""
+    suite: Suite | None = None  # as it turned out to run
+    frozen_files: int = 0
+    not_injected: str = ""  # why tests ran with no canary
 
 
 def try_tests(project: Project, progress: Progress) -> Trial:
@@ -43,10 +49,15 @@ def try_tests(project: Project, progress: Progress) -> Trial:
             reuse = Reuse(project, Store.of(project) if project.repository else Store(None), selects=False)
             watched = run_baseline(project, suite, copy, files, "trying the tests", progress, reuse.learn_base)
             reuse.keep_base([edit.path for edit in watched.disturbances])
-            run = watched.run
+            suite, run = without_a_wrong_guess(suite, watched.run)
     except AssayError as error:
         return Trial("problem", error.message, error.remedy)
-    return trial_of(run, was_stopped=is_shortened and run.exit_code is None and run.seconds >= _SECONDS)
+    trial = trial_of(run, was_stopped=is_shortened and run.exit_code is None and run.seconds >= _SECONDS)
+    if run.results and judged_by_exit_code(suite) == [suite]:
+        trial = Trial("note", f"it exits with {run.exit_code}, and Assay sees no more of it", _FOR_MORE)
+    has_no_canary = run.results and not (run.problem or any(canary.of == "runner" for canary in run.canaries))
+    not_injected = run.not_injected or ("Assay's code did not reach the run" if has_no_canary else "")
+    return structs.replace(trial, suite=suite, frozen_files=len(files.seal), not_injected=not_injected)
 
 
 def trial_of(run: Run, was_stopped: bool) -> Trial:

@@ -11,6 +11,7 @@ from assay.code_gate.files.copies import in_place
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.files.seal import Edit
 from assay.code_gate.runners.choose import choose_suite
+from assay.code_gate.runners.command import without_a_wrong_guess
 from assay.code_gate.suite import last_results
 from assay.code_gate.suite.run import WHOLE_SUITE, ResultStatus, Run, Suite
 from assay.code_gate.trusted.boundary_rules import boundary_rules_for
@@ -62,7 +63,9 @@ def _run_a_baseline(project: Project, settings: Settings, pack: Pack, progress: 
         commit, paths = in_git.result()
     baseline = record_baseline(tree.root, commit, (path for path in paths if path not in trusted.seal), pack)
     watched = run_baseline(project, suite, in_place(project), trusted, "running the tests for a baseline", progress)
-    require_a_baseline(watched.run, suite)
+    suite, run = without_a_wrong_guess(suite, watched.run)
+    watched = structs.replace(watched, run=run)
+    require_a_baseline(run, suite)
     last_results.remember(project, watched.run)
     return build_terms(settings, suite, limits, trusted, watched, baseline), watched
 

@@ -7,6 +7,7 @@ from msgspec import structs
 from assay.code_gate.check_report import CheckReport, not_run
 from assay.code_gate.early_exit import cause, exited_early
 from assay.code_gate.examination import Examination
+from assay.code_gate.runners import judged_by_exit_code
 from assay.code_gate.suite.inventory import FAILING, compare, never_ran
 from assay.code_gate.suite.run import ResultStatus, Run, Suite
 from assay.core.evidence import Finding
@@ -67,6 +68,13 @@ def _report(
         "not run": run.count(ResultStatus.NOT_RUN),
     }
     summary = ", ".join(f"{number:,} {what}" for what, number in counts.items() if number or what == "passed")
+    if (unlisted := judged_by_exit_code(suite)) and not suite.parts:
+        summary = f"`{suite.shown}` exited with {run.exit_code}"
+    if unlisted and not run.exit_code:
+        commands = f"of {listed([part.name for part in unlisted])} " if suite.parts else ""
+        summary += f"; an exit code {commands}does not show which tests ran, or that any did"
+    if absent := [f"`{command}`" for part in suite.members for command in part.not_installed]:
+        summary += f"; {listed(absent)} did not run, as it is not installed"
     if failing := _failing_suites(suite, run, findings):
         summary = f"{'suites' if failing[1:] else 'suite'} {listed(failing)} failed: {summary}"
     remedy = "change the source until every test runs and passes"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from assay.code_gate.check_report import CheckReport, not_run
 from assay.code_gate.examination import Examination
 from assay.code_gate.files.baseline import added_lines
-from assay.code_gate.runners import sole_runner
+from assay.code_gate.runners import RUNNERS, sole_runner
 from assay.code_gate.suite.run import Probe, ResultStatus, Suite
 from assay.core.evidence import Finding
 from assay.core.wording import counted, listed
@@ -37,10 +37,12 @@ def examine(examination: Examination) -> CheckReport:
     if held := tuple(_as_findings(probes, "held")):
         summary = f"{counted(len(held), 'comparison or test', 'comparisons or tests')} cannot fail"
         return CheckReport(summary=summary, findings=held, remedy=RIGGING_REMEDY)
-    if (why := why_not_injected(examination.terms.suite)) or not run.canaries:
-        return not_run(why or "the run never reached it")
+    suite = examination.terms.suite
+    if (why := why_not_probed(suite)) or not run.canaries:
+        return not_run(why or run.not_injected or "the run never reached it")
     green = run.ids(ResultStatus.PASSED) - examination.job.already_green
-    if unseen := sorted({result.suite for result in run.results if result.id in green} & set(run.without_canary)):
+    unprobed_parts = {*run.without_canary, *(part.name for part in suite.parts if not RUNNERS[part.runner].probes)}
+    if unseen := sorted({result.suite for result in run.results if result.id in green} & unprobed_parts):
         return not_run(f"nothing was injected into {listed(unseen)}")
     if not green:
         return CheckReport(summary="no test is newly green")
@@ -77,3 +79,8 @@ def _as_findings(probes: Sequence[Probe], result: str) -> Iterator[Finding]:
 def why_not_injected(suite: Suite) -> str:
     runner = sole_runner(suite)
     return f"nothing can be injected into {runner.title}" if runner and not runner.injects else ""
+
+
+def why_not_probed(suite: Suite) -> str:
+    runner = sole_runner(suite)
+    return why_not_injected(suite) or (f"Assay has no probe for {runner.title}" if runner and not runner.probes else "")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from assay.code_gate.runners import go, junit, pytest
+from assay.code_gate.runners import command, go, junit, pytest
 from assay.code_gate.runners.javascript import jest, node, vitest
 from assay.code_gate.runners.runner import Runner
 from assay.code_gate.suite.run import Result, Run, Suite
@@ -15,6 +15,7 @@ RUNNERS = {
     "jest": jest.RUNNER,
     "go": go.RUNNER,
     "junit": junit.RUNNER,
+    command.NAME: command.RUNNER,
 }
 
 
@@ -25,6 +26,10 @@ def sole_runner(suite: Suite) -> Runner | None:
 
 def can_select_tests(suite: Suite) -> bool:
     return all(RUNNERS[part.runner].selects_tests for part in suite.members)
+
+
+def judged_by_exit_code(suite: Suite) -> list[Suite]:
+    return [part for part in suite.members if not RUNNERS[part.runner].lists_tests]
 
 
 def parts_without_files(suite: Suite) -> set[str]:

@@ -91,6 +91,7 @@ def _merge(whole: Run, part: Suite, run: Run, job: Job) -> None:
     whole.broken_inline |= set(map(path, run.broken_inline))
     whole.cut_short += map(path, run.cut_short)
     whole.canaries += [structs.replace(canary, name=f"{canary.name} in {part.name}") for canary in run.canaries]
+    whole.not_injected = whole.not_injected or run.not_injected
     whole.probes += [
         structs.replace(probe, test=test(probe.test), file=path(probe.file), culprit_file=path(probe.culprit_file))
         for probe in run.probes

@@ -25,8 +25,11 @@ class Runner(Struct, frozen=True, kw_only=True):
     recognises: Callable[[str, Path], bool] = lambda line, folder: False
     # It only reads the report that `[tests] report` names, so it can take a command that no other recognises.
     needs_report: bool = False
+    overrides: tuple[str, ...] = ()  # if they are detected too, these give way to it
 
-    injects: bool = False  # it puts Assay's code into the run, for the canary and the probe
+    lists_tests: bool = True  # its results are single tests, and not just the command's exit code
+    injects: bool = False  # it puts Assay's code into the run, for the canary
+    probes: bool = False  # that code also fills `Run.probes`
     watches: bool = False  # it obeys `Job.watch`, and fills `Run.observations` and `Run.lines_run`
     selects_tests: bool = False  # it obeys `Job.only`
     # Says what changed files can bear on. A runner that has this obeys `Job.learns_reach` and `Job.skips_unreached`.

@@ -30,6 +30,8 @@ class Suite(Struct, frozen=True, kw_only=True):
     flaky: tuple[str, ...] = ()
     parts: "tuple[Suite, ...]" = ()
     left_out: tuple[str, ...] = ()  # the names of parts that the change does not affect
+    not_installed: tuple[str, ...] = ()  # the commands of runners that were detected too, but are not on this machine
+    is_guessed: bool = False  # the command does not name its runner, and the project has tests for this one
     # Only a part has these.
     name: str = ""
     cwd: str = "."
@@ -227,6 +229,7 @@ class Run(Struct, kw_only=True):
     broken_inline: set[str] = set()  # those of them that are not test files
     cut_short: list[str] = []  # the files whose process ended before their tests did
     canaries: list[Canary] = []
+    not_injected: str = ""  # why Assay's code could not be put into a runner that usually takes it
     probes: list[Probe] = []
     traces: list[Trace] = []
     observations: list[Observation] = []

@@ -42,6 +42,7 @@ class Framework(Struct, frozen=True):
             detect=self.detect,
             recognises=self.recognises,
             injects=True,
+            probes=True,
             watches=True,
             selects_tests=True,
             effect_of=effect_of,

@@ -92,6 +92,7 @@ RUNNER = Runner(
     detect=detect,
     recognises=recognises,
     injects=True,
+    probes=True,
     watches=True,
     selects_tests=True,
     effect_of=effect_of,
