@@ -1,8 +1,10 @@
 import sqlite3
+import subprocess
 import time
 
 import pytest
 
+from assay.judge import signatures
 from simulator import CART, SOURCE, TESTS, ssh_key
 
 signing = pytest.mark.needs("ssh-keygen")
@@ -77,6 +79,27 @@ def test_answers_that_make_no_sense_are_refused(frozen):
 
 # @covers PEOPLE-1.2
 @signing
+@pytest.mark.needs("ssh-keygen")
+@pytest.mark.parametrize("earlier_use", ['namespaces="git"', 'valid-before="20200101"'])
+def test_a_key_counts_although_an_earlier_line_lists_it_for_another_use(tmp_path, earlier_use):
+    key = ssh_key(tmp_path / "key").partition(" ")[2]
+    signature = signatures.sign(b"yes", tmp_path / "key", "assay-approval")
+    signers = f"# a comment\ncommitter {earlier_use} {key}"
+    assert signatures.signer_of(b"yes", signature, signers, "assay-approval") is None
+    assert signatures.signer_of(b"yes", signature, f"{signers}reviewer {key}", "assay-approval") == "reviewer"
+
+
+@pytest.mark.needs("ssh-keygen")
+def test_a_certificate_counts_if_its_authority_is_listed(tmp_path):
+    authority = ssh_key(tmp_path / "authority").partition(" ")[2]
+    ssh_key(tmp_path / "key")
+    certify = ("ssh-keygen", "-q", "-s", "authority", "-I", "id", "-n", "reviewer@example.com", "key.pub")
+    subprocess.run(certify, cwd=tmp_path, check=True)
+    signature = signatures.sign(b"yes", tmp_path / "key-cert.pub", "assay-approval")
+    signers = f"*@example.com cert-authority {authority}"
+    assert signatures.signer_of(b"yes", signature, signers, "assay-approval") == "reviewer@example.com"
+
+
 def test_with_signers_only_a_listed_key_counts(guarded, tmp_path):
     guarded.assay("freeze")
     approve = ("approve", guarded.verify().json["id"], "--reason", "fine")

@@ -1,6 +1,7 @@
 """Makes and checks SSH signatures through ssh-keygen, so that passphrases, agents and hardware keys work."""
 
 import base64
+import re
 import subprocess
 import tempfile
 import textwrap
@@ -32,12 +33,20 @@ def signer_of(message: bytes, signature: bytes, signers: str | None, namespace: 
         if signers is None:
             process = _keygen("check-novalidate", "-n", namespace, "-s", str(signed), stdin=message)
             return None if process.returncode else process.stdout.decode().split()[-1]
-        listed.write_bytes("".join(f"{line}\n" for line in signers.splitlines()).encode())
         files = ("-f", str(listed), "-s", str(signed))
-        for name in _keygen("find-principals", *files).stdout.decode(errors="replace").splitlines():
-            if _keygen("verify", "-n", namespace, "-I", name, *files, stdin=message).returncode == 0:
-                return name
+        # It names only the first line with the key, which may be for another use. So it gets one line at a time.
+        for line in (line for line in signers.splitlines() if _has_a_key_of(line, signature)):
+            listed.write_bytes(f"{line}\n".encode())
+            for name in _keygen("find-principals", *files).stdout.decode(errors="replace").splitlines():
+                if _keygen("verify", "-n", namespace, "-I", name, *files, stdin=message).returncode == 0:
+                    return name
     return None
+
+
+def _has_a_key_of(line: str, signature: bytes) -> bool:
+    """A signature holds its public key, or a certificate with the key of its authority."""
+    keys = re.findall(r"(?<!\S)AAAA(?:[\w+/]{4})+(?:[\w+/]{2}==|[\w+/]{3}=)?(?!\S)", line, re.ASCII)
+    return any(base64.urlsafe_b64decode(key) in signature for key in keys)
 
 
 def _keygen(*args: str, stdin: bytes | None = b"") -> subprocess.CompletedProcess[bytes]:
