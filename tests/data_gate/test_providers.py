@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+import types
 from email.utils import formatdate
 
 import jsonschema_rs
@@ -15,7 +16,7 @@ import pytest
 
 from assay.core.errors import AssayError
 from assay.data_gate.answers.protocol import CellTask, Mode, Patch, PatchStatus, candidate
-from assay.data_gate.models import PROVIDERS, Replies, ask, model_named, scheduler
+from assay.data_gate.models import PROVIDERS, Replies, ask, model_named, openai, scheduler
 from assay.data_gate.models.prompt import INSTRUCTIONS, batches, patches_in, prompt_for
 from assay.data_gate.vocabulary import Reason
 from data_gate.providers import Raw, Said, serving
@@ -117,7 +118,6 @@ WIRE = {
         {"authorization": f"Bearer {KEY}"},
         {
             "model": "small",
-            "store": False,
             "max_completion_tokens": 8192,
             "messages": [{"role": "system", "content": SYSTEM}, {"role": "user", "content": USER}],
             "response_format": {
@@ -300,6 +300,12 @@ FAILURES = {
     "402": (Raw(402, ECHO), 1, "no credit"),
     "404": (Raw(404, ECHO), 1, "no such model"),
     "429": (Raw(429, ECHO, [("retry-after", "soon")]), 3, "rate limit"),
+    "balance": (Raw(400, b'{"error": {"message": "Your credit balance is too low."}}'), 1, "no credit"),
+    "limit": (
+        Raw(400, b'{"error": {"message": "You have reached your specified API usage limits."}}'),
+        1,
+        "spend limit",
+    ),
     "quota": (Raw(429, b'{"error": {"code": "insufficient_quota"}}'), 1, "no credit"),
     "long wait": (Raw(429, ECHO, [("retry-after", "3600")]), 1, "is over 60 s"),
     "529": (Raw(529, ECHO), 3, "the server failed (HTTP 529)"),
@@ -524,3 +530,10 @@ def test_a_key_must_fit_in_a_header(provider, key, monkeypatch):
     monkeypatch.setenv(PROVIDERS[provider].key_variable, "“pasted”")
     with pytest.raises(AssayError, match="holds a character"):
         model_named(f"{provider}:small")
+
+
+def test_only_openai_itself_is_told_not_to_store_the_request(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "key")
+    prompt = types.SimpleNamespace(system="", user="", narrow_schema={})
+    bodies = [openai.body(model_named("openai:name", url, None, None), prompt) for url in (None, "http://127.0.0.1/v1")]
+    assert [body.get("store", "absent") for body in bodies] == [False, "absent"]

@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from assay.data_gate.models import Model
 from assay.data_gate.models.connection import MAX_TOKENS, Completion, Stop
 from assay.data_gate.models.prompt import SCHEMA, Prompt
 
@@ -27,9 +28,9 @@ def headers(key: str) -> dict[str, str]:
     return {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
 
 
-def body(name: str, prompt: Prompt) -> dict[str, Any]:
+def body(model: Model, prompt: Prompt) -> dict[str, Any]:
     return {
-        "model": name,
+        "model": model.name,
         "max_tokens": MAX_TOKENS,
         "system": prompt.system,
         "messages": [{"role": "user", "content": prompt.user}],

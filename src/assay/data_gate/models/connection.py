@@ -23,8 +23,11 @@ MAX_TOKENS = 8192  # a reasoning model's thoughts count too
 MAX_REPLY_BYTES = 1 << 20
 LONGEST_WAIT = 60
 
-# These come as 429 too, and waiting does not help.
-_NO_CREDIT = re.compile(rb"insufficient_quota|credit_balance_exhausted|spend_limit")
+# These come as 400, 403 or 429 too. Neither waiting nor a smaller request helps.
+_NO_CREDIT = re.compile(
+    rb"insufficient_quota|credit[ _]balance|spend_limit|billing_(?:error|hard_limit)"
+    rb"|specified (?:\w+ )?API usage limits"
+)
 
 
 class Stop(Enum):
@@ -61,7 +64,7 @@ class ProviderApi(Protocol):
     def headers(self, key: str) -> dict[str, str]:
         """The key is empty for a server that needs none."""
 
-    def body(self, name: str, prompt: Prompt) -> dict[str, Any]: ...
+    def body(self, model: Model, prompt: Prompt) -> dict[str, Any]: ...
 
     def completion(self, body: bytes) -> Completion:
         """Raises msgspec.DecodeError for a body that is not this provider's."""
@@ -104,7 +107,7 @@ class ModelConnection:
     async def _post(self, client: httpx.AsyncClient, prompt: Prompt) -> Completion | ModelFailure:
         # Uncompressed, so that the cap on size is a cap on memory.
         headers = self._api.headers(self._key) | {"accept-encoding": "identity"}
-        request = self._api.body(self._model.name, prompt)
+        request = self._api.body(self._model, prompt)
         timeout = httpx.Timeout(None, connect=10)
         body = bytearray()
         async with client.stream("POST", self._url, headers=headers, json=request, timeout=timeout) as response:
@@ -122,16 +125,16 @@ class ModelConnection:
     def _failure(self, status: int, retry_after: str, body: bytes) -> ModelFailure:
         code = f"(HTTP {status})"
         variable = self._provider.key_variable
+        if status == 402 or (status in (400, 403, 429) and _NO_CREDIT.search(body)):
+            return ModelFailure(f"the account has no credit left, or has reached its spend limit {code}", Retry.NONE)
         if status in (401, 403) and not (self._model.is_at_provider or self._model.sends_key):
             option = "start the workers with --send-key-to" if self._model.admit else f"--send-key sends it {variable}"
             return ModelFailure(f"the server needs a key {code}; {option}", Retry.NONE)
         if status in (401, 403):
             cause = f"the key in {variable} was refused" if self._key else f"the server needs {variable}"
             return ModelFailure(f"{cause} {code}", Retry.NONE)
-        if status == 402 or (status == 429 and _NO_CREDIT.search(body)):
-            return ModelFailure(f"the account has no credit left {code}", Retry.NONE)
         if status in (400, 413, 422):
-            cause = f"the server rejected the request {code}; the model must offer structured output"
+            cause = f"the server rejected the request {code}, as it does for a model with no structured output"
             return ModelFailure(cause, Retry.FEWER_TASKS)
         if status in (408, 409, 429) or status >= 500:
             cause = f"the rate limit was reached {code}" if status == 429 else f"the server failed {code}"

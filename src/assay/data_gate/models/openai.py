@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
+from assay.data_gate.models import Model
 from assay.data_gate.models.connection import MAX_TOKENS, Completion, Stop
 from assay.data_gate.models.prompt import Prompt
 
@@ -31,11 +32,12 @@ def headers(key: str) -> dict[str, str]:
     return {"authorization": f"Bearer {key}"} if key else {}
 
 
-def body(name: str, prompt: Prompt) -> dict[str, Any]:
+def body(model: Model, prompt: Prompt) -> dict[str, Any]:
     # Reasoning models reject both a temperature and the older max_tokens.
     return {
-        "model": name,
-        "store": False,  # or the project's settings decide whether the cells are logged
+        "model": model.name,
+        # Without it, the account's settings decide whether OpenAI logs the cells. Other servers may refuse the field.
+        **({"store": False} if model.is_at_provider else {}),
         "max_completion_tokens": MAX_TOKENS,
         "messages": [{"role": "system", "content": prompt.system}, {"role": "user", "content": prompt.user}],
         "response_format": {
