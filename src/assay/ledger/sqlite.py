@@ -12,6 +12,7 @@ from assay.ledger.lock import Lock
 from assay.ledger.store import END, Ledger, StoredRow
 from assay.ledger.transaction import Head, PendingWrites, new_origin
 from assay.project.files import make_private, private_folder
+from assay.project.network_share import is_on_a_network_share
 
 SCHEMA_VERSION = 1
 _SCHEMA = (
@@ -144,7 +145,8 @@ class SqliteLedger(Ledger):
         if version == 0:
             self.path.with_name(".gitignore").write_text("*\n")
             db.execute("PRAGMA page_size = 2048")  # an append writes four pages whole: its row, two indexes, the head
-            db.execute("PRAGMA journal_mode = WAL")
+            # A write-ahead log needs memory that all of the file's users share.
+            db.execute(f"PRAGMA journal_mode = {'DELETE' if is_on_a_network_share(self.folder) else 'WAL'}")
             with db:
                 db.execute("BEGIN IMMEDIATE")
                 for statement in _SCHEMA:
