@@ -87,7 +87,7 @@ bench: .venv/dev $(JS_RUNNERS)
 		printf '\n# %s\n' $$name; $(BIN)/python benchmarks/$$name.py || failed="$$failed $$name"; \
 	done; test -z "$$failed" || { printf '\nMissed or failed:%s\n' "$$failed"; exit 1; }
 
-# The JSON Schemas and the manual's diagrams.
+# The JSON Schemas, the manual's diagrams and Claude Code's plug-in.
 generate: .venv/dev
 	$(BIN)/python tools/generate.py
 

@@ -1,4 +1,4 @@
-"""Writes the JSON Schemas and the manual's diagrams from the source's own tables. A test fails if they are stale."""
+"""Writes the JSON Schemas, the diagrams and Claude Code's plug-in from the source. A test fails if they are stale."""
 
 import json
 import re
@@ -6,7 +6,10 @@ import tomllib
 from collections import defaultdict
 from pathlib import Path
 
+from assay import __version__
 from assay.core import lifecycle
+from assay.hosts import host_named
+from assay.install import hooks, skills
 from assay.report.json_schemas import RECORDS, schema_of
 from assay.tasks import state
 
@@ -38,13 +41,36 @@ def _drawn(found):
     return f"```mermaid\n%% {found[1]}\n" + "\n  ".join(lines) + "\n```"
 
 
+def plugin():
+    """It has the hooks and the skill that `assay init --host claude` writes."""
+    claude = host_named("claude")
+    about = {"name": "assay", "description": "Checks each turn of the agent's work. It needs the assay command."}
+    authors = {"name": "The Assay authors"}
+    parts = {"hooks": "./plugin/hooks.json", "skills": "./plugin/skills"}
+    manifests = {
+        "plugin": about | {"version": __version__, "author": authors, "license": "Apache-2.0", **parts},
+        "marketplace": about | {"owner": authors, "plugins": [about | {"source": "./"}]},
+    }
+    files = {
+        ROOT / f".claude-plugin/{name}.json": json.dumps(each, indent=2) + "\n" for name, each in manifests.items()
+    }
+    file = ROOT / parts["hooks"]
+    files[file] = hooks.with_hooks("", file, claude, ["assay"], int(claude.default_timeout))
+    return files | skills.shipped(ROOT / parts["skills"], ())
+
+
 def generated():
     """Each file, with what it should hold."""
     files = {ROOT / f"schemas/{name}.schema.json": json.dumps(schema_of(name), indent=2) + "\n" for name in RECORDS}
     page = ROOT / "docs/architecture.md"
-    return files | {page: re.sub(r"```mermaid\n%% (\w+)\n.*?```", _drawn, page.read_text("utf-8"), flags=re.DOTALL)}
+    return (
+        files
+        | plugin()
+        | {page: re.sub(r"```mermaid\n%% (\w+)\n.*?```", _drawn, page.read_text("utf-8"), flags=re.DOTALL)}
+    )
 
 
 if __name__ == "__main__":
     for file, text in generated().items():
+        file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(text, "utf-8")

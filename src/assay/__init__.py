@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from assay.tasks.triage import triage
     from assay.tasks.verify import verify
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Alignment",
     "Approval",

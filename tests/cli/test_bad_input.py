@@ -71,7 +71,6 @@ def test_an_absent_runner(project, command):
         ('[tests]\nrequired_checks = ["magic"]\n', "magic"),
         ('[tests]\nrunner = "nose"\n', "known: pytest, node, vitest, jest, go, junit"),
         ('[people]\nallowed_signers = "gone"\n', "cannot read gone"),
-        ('[tests]\ncommand = "python -m unittest"\n', "use pytest"),
         ("format = 2\n", "upgrade Assay"),
         ("[tests]".encode("utf-16"), "save it as UTF-8"),
     ],

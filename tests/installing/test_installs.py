@@ -45,6 +45,7 @@ def sources(tmp_path_factory):
 
 def test_the_wheel_has_every_file_of_the_package(sources):
     tracked = outside("git", "-C", sources["clone"] / "src", "ls-files").split()
+    assert sources["wheel"].name.startswith("assay_cli-")
     with zipfile.ZipFile(sources["wheel"]) as wheel:
         assert {name for name in wheel.namelist() if name.startswith("assay/")} == set(tracked) > {"assay/py.typed"}
 

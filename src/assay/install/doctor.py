@@ -31,6 +31,7 @@ from assay.install.paths import host_paths
 from assay.install.trial import try_tests
 from assay.project import process
 from assay.project.config import read_config
+from assay.project.network_share import is_on_a_network_share
 from assay.project.process import Progress, silent
 from assay.project.root import Directory, Project, choose_project, enclosing_projects
 from assay.tasks.open_task import task_at
@@ -61,10 +62,13 @@ def doctor(directory: Directory, progress: Progress = silent) -> Diagnosis:
         checks = list(_check_project(project, progress))
     except AssayError as error:
         checks = [SetupCheck("project", "problem", error.message, error.remedy)]
+    if is_on_a_network_share(project.state):
+        message = f"{project.state} is on a network share, where two machines at once can damage the ledger"
+        checks.append(SetupCheck("ledger", "note", message, "set ASSAY_HOME to a local folder, or use PostgreSQL"))
     checks += _check_claims(project)
     hosts = list(map(host_named, HOSTS))
     hooked = [host for host in hosts if _files_with_hooks(host, project)]
-    if not hooked:
+    if not hooked and not any(_has_the_plugin(host, project) for host in hosts):
         checks.append(SetupCheck("hooks", "problem", "no coding agent has Assay's hooks", "assay init"))
     for host in hosts:
         checks += _check_host(host, project, seconds)
@@ -134,6 +138,14 @@ def _check_servers(hosts: list[Host], project: Project) -> Iterator[SetupCheck]:
 def _check_host(host: Host, project: Project, seconds: float) -> Iterator[SetupCheck]:
     files = _files_with_hooks(host, project)
     remedy = f"assay init --host {host.name}"
+    if not files and _has_the_plugin(host, project):
+        yield SetupCheck(
+            host.name,
+            "ok",
+            "Assay's plug-in is enabled",
+            last_fired=_last_fired(project.state / f"{FIRED}-{host.name}-{STOP}"),
+        )
+        return
     if not files:
         if (project.root / host.folder).exists() or any(map(shutil.which, host.programs)):
             yield SetupCheck(host.name, "note", f"{host.title} is here, but has no hooks", remedy)
@@ -163,6 +175,15 @@ def _check_host(host: Host, project: Project, seconds: float) -> Iterator[SetupC
         yield SetupCheck(
             host.name, "note", f"{host.title} cannot refuse a stop", f"assay run -- {host.programs[0]} run …"
         )
+
+
+def _has_the_plugin(host: Host, project: Project) -> bool:
+    """The nearest settings that name it decide."""
+    lists = (read_settings_file(str(file)).get("enabledPlugins") for file in settings_files(host, project.root))
+    states = (
+        plugins[name] for plugins in lists if isinstance(plugins, dict) for name in plugins if name.startswith("assay@")
+    )
+    return next(states, False) is True
 
 
 def _files_with_hooks(host: Host, project: Project) -> list[Path]:

@@ -7,8 +7,8 @@ from assay.core.errors import AssayError
 
 
 def how_to_install(extra: str) -> str:
-    """The command never uses Assay's name, which on PyPI belongs to another project."""
-    return f"pip install '.[{extra}]' in Assay's checkout"
+    """On PyPI, plain `assay` is another project. A name that nobody has published could be anybody's."""
+    return f"install assay-cli with that extra, as by pip install '.[{extra}]' in its checkout"
 
 
 @contextlib.contextmanager

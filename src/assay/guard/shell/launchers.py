@@ -65,7 +65,7 @@ def wrap(call: ShellCall) -> None:
     spec += f" {_ENVIRONMENT_OPTIONS}" if call.name in _ENVIRONMENT_TOOLS else ""
     options, rest = call.parse(spec, stop=True)
     if call.name in _PACKAGE_TOOLS:
-        if "assay" in rest and {"uninstall", "remove"} & set(rest[:2]):
+        if {"assay", "assay-cli", "assay_cli"} & set(map(str.lower, rest)) and {"uninstall", "remove"} & set(rest[:2]):
             call.shell.disk.report(Effect(STEER, f"{call.name} uninstall assay"))
         rest = rest[1:] if rest[:1] == ["tool"] else rest
         is_script = call.name in ("npm", "pnpm", "yarn") and rest[:1] == ["run"]
