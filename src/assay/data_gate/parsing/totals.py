@@ -10,6 +10,7 @@ from typing import NamedTuple
 from assay.core.wording import counted
 from assay.data_gate.column_types import Type
 from assay.data_gate.column_types.base import ColumnType, Reading
+from assay.data_gate.parsing.charges import Charges, names_a_tax
 from assay.data_gate.parsing.columns import Column
 from assay.data_gate.parsing.sums import Sums
 from assay.data_gate.parsing.table import Table
@@ -67,12 +68,18 @@ class Totals:
         self._labelled = self._labels()
         totals = {}
         for line in sorted(self._labelled.keys() | self._unlabelled()):
-            if total := self._total(line, self._labelled.get(line, "")):
+            if self._found[-1:] == [line - 1] and line - 1 in self._labelled and names_a_tax(self._columns, line):
+                totals[self._table.numbers[line]] = _UNCHECKED  # "Total VAT" adds to the total above it
+            elif total := self._total(line, self._labelled.get(line, "")):
                 totals[self._table.numbers[line]] = total
                 self._found.append(line)
                 for sums in self.sums.values():
                     sums.leave_out(line)
-        return totals
+        charges = Charges(self._columns, self.sums, self._labelled.keys() & self._found)
+        for line, is_added_tax in charges.find(len(self._table.numbers)):
+            if totals.get(number := self._table.numbers[line], _UNCHECKED) is _UNCHECKED:
+                totals[number] = Total(is_added_tax, is_added_tax, "")
+        return dict(sorted(totals.items()))
 
     def _labels(self) -> dict[int, str]:
         labels: dict[int, str] = {}
