@@ -30,6 +30,9 @@ _EVERYDAY = {
     "cp932": re.compile(rb"[\x81-\x83\x88-\x97].", re.DOTALL),
     "cp949": re.compile(rb"[\xa1\xb0-\xc8][\xa1-\xfe]"),
 }
+# The letters beyond ASCII of some languages. Read in the wrong Latin encoding, a text mixes those of several.
+_WESTERN = ("àâçéèêëîïôùûüœ", "äöüßé", "áéíñóúü", "àáâãçéêíóôõú", "àèéìòù", "åäöé", "åæøé")
+_CENTRAL = ("áčďéěíňóřšťúůýž", "ąćęłńóśźż", "áéíóöőúüű", "čćđšž", "ăâîşţ", "áäčďéíľňóôšťúýž")
 _CELL = re.compile(r'[^,;\t|\r\n"]+')
 _WORD = re.compile(r"[A-Za-z\x80-\U0010ffff]+")
 _SIGNS = frozenset("€£°\u2013\u2014\u2019“”„«»№\u00a0")
@@ -47,23 +50,21 @@ def previews(contents: bytes, plans: Sequence[ProfilePlan]) -> list[Preview]:
     """Returns one for each encoding that decodes the file, the likeliest first."""
     ranked = []
     for encoding, text in _decodings(contents):
-        lines = (line for line in text.split("\n") if not line.isascii())
-        cells = (cell.strip() for line in islice(lines, _JUDGED) for cell in _CELL.findall(line))
-        unusual = list(dict.fromkeys(cell[:60] for cell in cells if not cell.isascii()))[:_JUDGED]
         fit = max((_fit(text, plan) for plan in plans), default=0)
-        ranked.append(((fit, _likelihood(" ".join(unusual), encoding)), Preview(encoding, unusual[:_SHOWN])))
+        ranked.append(((fit, _likelihood(text, encoding)), Preview(encoding, _unusual_cells(text)[:_SHOWN])))
     return [preview for _, preview in sorted(ranked, key=lambda pair: pair[0], reverse=True)]
 
 
 def settled(contents: bytes, plans: Sequence[ProfilePlan], store: AnswerStore) -> str:
-    """Returns a profile's usual encoding, if no encoding that gives another text fits the profile as well."""
+    """Returns a profile's usual encoding, if each one that gives another text fits it worse, or reads less well."""
     found = set()
     for plan in plans:
         usual = store.get(UsualEncoding, plan.name).name
         text = _decoded(contents, usual) if usual else None
         if text and (fit := _fit(text, plan)):
-            rivals = (other for _, other in _decodings(contents) if other != text)
-            if all(_fit(other, plan) < fit for other in rivals):
+            rank = (fit, _likelihood(text, usual))
+            rivals = ((encoding, other) for encoding, other in _decodings(contents) if other != text)
+            if all((_fit(other, plan), _likelihood(other, encoding)) < rank for encoding, other in rivals):
                 found.add(usual)
     return found.pop() if len(found) == 1 else ""
 
@@ -93,12 +94,21 @@ def _fit(text: str, plan: ProfilePlan) -> int:
     return 1 + sum(plain(choice) in cells for choice in choices if not choice.isascii())
 
 
-def _likelihood(text: str, encoding: str) -> float:
-    """Returns the share of the words that look like words of the encoding's languages."""
+def _unusual_cells(text: str) -> list[str]:
+    lines = (line for line in text.split("\n") if not line.isascii())
+    cells = (cell.strip() for line in islice(lines, _JUDGED) for cell in _CELL.findall(line))
+    return list(dict.fromkeys(cell[:60] for cell in cells if not cell.isascii()))[:_JUDGED]
+
+
+def _likelihood(whole: str, encoding: str) -> tuple[float, float]:
+    """Returns the share of the words that suit the encoding, and the share of the letters that one alphabet has."""
+    text = " ".join(_unusual_cells(whole))
     words = [word for word in _WORD.findall(text) if not word.isascii()]
     share = sum(_word_likelihood(word, encoding) for word in words) / max(1, len(words))
     # Korean always passes for Chinese, but a longer Chinese text never passes for Korean.
-    return share + 0.01 if encoding == "cp949" and share == 1 and len(text) > 12 else share
+    share += 0.01 if encoding == "cp949" and share == 1 and len(text) > 12 else 0
+    letters = {letter for letter in text.lower() if letter.isalpha() and not letter.isascii()}
+    return share, max(len(letters.intersection(alphabet)) for alphabet in _WESTERN + _CENTRAL) / max(1, len(letters))
 
 
 def _word_likelihood(word: str, encoding: str) -> float:
