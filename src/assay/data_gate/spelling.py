@@ -13,7 +13,9 @@ _NO_VALUE = "tba tbc tbd na nil none null unk unknown other pending"
 PLACEHOLDERS = frozenset(_NO_VALUE.split())
 PRIVATE_HEADING = re.compile(
     r"\b(?:notes?|remarks?|comments?|memo|private|internal|e-?mail|(?:tele)?phone|tel|telefon|mobile|passport|iban)\b"
-    r"|备注|电话|手机|邮箱|护照"
+    r"|\b(?:(?:be|an)merkung(?:en)?|notiz(?:en)?|kommentare?|remarques?|commentaires?|téléphone|courriel|passeport"
+    r"|notas|observaciones|comentarios|teléfono|opmerking(?:en)?|примечани[ея]|телефон)\b"
+    r"|备注|电话|手机|邮箱|护照|備註|備考|電話"
 )
 
 

@@ -160,6 +160,10 @@ class ColumnType(ABC):
         """Returns the one value among the token's other words."""
         return None
 
+    def spelt_out(self, token: str) -> Value | None:
+        """Returns the value that the whole token says in words, if they can mean nothing else."""
+        return None
+
     def remarks(self) -> Remarks:
         """Returns the words that can stand beside a value without changing it."""
         return Remarks(self.field.remarks)

@@ -5,11 +5,14 @@ from collections.abc import Collection, Iterable, Sequence
 from decimal import Decimal
 from typing import Any, cast
 
+from msgspec import structs
+
 from assay.data_gate.column_types.base import ColumnType, Reading, TokenValue, unresolved
 from assay.data_gate.column_types.field import Field
 from assay.data_gate.readers.grid import Cell, has_lost_digits, token_of
 from assay.data_gate.spelling import plain
 from assay.data_gate.values import numbers, qualifiers
+from assay.data_gate.values.number_words import has_one_meaning, number_in_words
 from assay.data_gate.values.numbers import MAX_DIGITS, Numbers, tidy
 from assay.data_gate.values.numerals import spelt_numbers
 from assay.data_gate.values.remarks import Remarks, units_in
@@ -17,6 +20,7 @@ from assay.data_gate.vocabulary import NUMBER, Reason, Scalar, Value, as_text
 
 _NUMBER = re.compile(r"(?:(?<![\w.,)])-)?(?:(?<![\w.])\.)?\d+(?:[.,']\d+| \d{3}(?!\d))*", re.ASCII)
 _NO_NUMBER = re.compile(r"(?<![a-z])[ck]?m[23²³](?!\d)|一[共起定般]|[统唯]一")
+_MINUS_LAST = re.compile(r"\d[\d.,' ]*[.,]\d\d?-")  # as ledgers print it. Without decimals, 12- may be a range
 _MISREAD = (Reason.READ, Reason.OUT_OF_RANGE, Reason.NOT_A_WHOLE_NUMBER)
 
 
@@ -55,6 +59,9 @@ class DecimalType(ColumnType):
             for at, cell in enumerate(() if self.is_all_text else self.cells)
             if type(cell) is not str and len(readings[at].token) > 15 and has_lost_digits(cell)
         }
+        for at, reading in enumerate(readings):
+            if reading.reason is Reason.NOT_A_NUMBER and _MINUS_LAST.fullmatch(text := plain(reading.token)):
+                changed[at] = structs.replace(self.read(f"-{text[:-1]}"), token=reading.token)
         if doubtful := self._numbers.doubtful():
             for at, cell in enumerate(self.cells):
                 if isinstance(cell, str) and plain(cell) in doubtful and readings[at].reason in _MISREAD:
@@ -111,10 +118,13 @@ class DecimalType(ColumnType):
         is_repeated = len(others) == len(digits) == 1 and mentions[1][0] == value and after.lstrip().startswith(gloss)
         return TokenValue(value, before, after.lstrip().removeprefix(gloss)) if is_repeated else None
 
+    def spelt_out(self, token: str) -> Value | None:
+        if any(map(str.isdigit, token)) or (found := self.find(token)) is None or any(found.remark):
+            return None
+        return found.value if has_one_meaning(plain(token)) else None
+
     def _in_other_words(self, text: str) -> TokenValue | None:
         """Many of these are ordinary words too, so only the field's own unit may follow."""
-        from assay.data_gate.values.number_words import number_in_words
-
         for words in (text, text.rpartition(" ")[0]):
             after = text.removeprefix(words)
             if (number := number_in_words(words)) is not None and self.remarks().are_harmless("", after):

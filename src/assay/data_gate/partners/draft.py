@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from assay.data_gate.profiles.profile import names_for
 from assay.data_gate.readers import tabs_of
 from assay.data_gate.readers.grid import Cell, is_blank, token_of
 from assay.data_gate.spelling import PLACEHOLDERS, PRIVATE_HEADING, plain, unpunctuated
+from assay.data_gate.values import units
 from assay.data_gate.vocabulary import CellState, Reason
 
 _ENOUGH = 0.6  # of a column's cells must be of a type
@@ -32,7 +34,6 @@ _AROUND_A_NUMBER = re.compile(r"[-+(]?([^\d\s(+-]{0,4})\s?[-+]?\d[\d.,'\s]*([^\d
 _IN_A_HEADING = re.compile(r"(?:[(\[]|\bin |[ ,/_](?=[A-Z]{3}$|[€£$]$|kg$|km$))([^\s()\[\]]{1,6})[)\]]?$")
 _SIGNS = {"€": "EUR", "£": "GBP", "$": "USD", "US$": "USD", "HK$": "HKD", "A$": "AUD", "C$": "CAD", "R$": "BRL"}
 _SIGNS |= {"¥": "CNY", "￥": "CNY", "元": "CNY", "円": "JPY", "₹": "INR", "₩": "KRW", "zł": "PLN", "Kč": "CZK"}
-_UNITS = re.compile(r"[mk]?g|t|lbs?|oz|[mck]?m[23²³]?|mi|ft|[mc]?[lL]|gal|h|min|k?Wh?|°[CF]|mg/[lL]")
 
 
 class _Cells(NamedTuple):
@@ -119,7 +120,8 @@ def _guess(earlier: ColumnForm, cells: _Cells) -> ColumnForm:
             if best and _read(best, cells) >= enough:
                 return best
     choices = _choices(tokens)
-    if private.may_be_names(choices or tokens) or any(map(private.is_a_contact, choices or tokens)):
+    values = choices or tokens
+    if private.heads_people(column.title) or private.may_be_names(values) or any(map(private.is_a_contact, values)):
         return structs.replace(column, is_private=True, choices=choices)
     return structs.replace(column, kind=Type.CHOICE.value, choices=choices) if choices else column
 
@@ -134,7 +136,7 @@ def _amounts(column: ColumnForm, cells: _Cells) -> Iterator[ColumnForm]:
         currency = _SIGNS.get(mark, mark)
         if re.fullmatch("[A-Z]{3}", currency):
             proposal = structs.replace(column, kind=MONEY, currency=currency)
-        elif _UNITS.fullmatch(mark):
+        elif units.EVERYDAY.fullmatch(mark):
             proposal = structs.replace(column, kind=MEASURE, unit=mark)
         else:
             continue
@@ -147,9 +149,12 @@ def _field(column: ColumnForm, **settings: Any) -> Field:
 
 
 def _read(column: ColumnForm, cells: _Cells, nearly: Collection[Reason] = _NEARLY, **settings: Any) -> int:
-    readings = column_type_of(_field(column, **settings), list(cells.counts)).readings()
-    pairs = zip(readings, cells.counts.values(), strict=True)
-    return sum(count for reading, count in pairs if reading.state is CellState.RESOLVED or reading.reason in nearly)
+    column_type = column_type_of(_field(column, **settings), list(cells.counts))
+    pairs = list(zip(column_type.readings(), cells.counts.values(), strict=True))
+    read = sum(count for reading, count in pairs if reading.state is CellState.RESOLVED or reading.reason in nearly)
+    # Words are tried only beside numbers, since that is slow on a column of names.
+    words = ((reading.token, count) for reading, count in pairs if read and reading.reason is Reason.NOT_A_NUMBER)
+    return read + sum(count for token, count in islice(words, _MAX_CHOICES) if column_type.spelt_out(token) is not None)
 
 
 def _evident(columns: Sequence[tuple[ColumnForm, _Cells]], key: str, rivals: tuple[str, str]) -> str:

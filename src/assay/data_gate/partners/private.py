@@ -1,7 +1,7 @@
 """Tells a column of categories from one that may identify people.
 
 No list holds the world's names, so this asks the other way round: words count as possible names unless most of a
-column's values have an everyday word for a kind, a state or a thing. The header plays no part.
+column's values have an everyday word for a kind, a state or a thing. A header can only add to the suspicion.
 """
 
 import re
@@ -25,10 +25,21 @@ _ENDING = re.compile(
     r"\w{3}(?:[lptvz]ed|[ai]ble|tion|ment|ware|zimmer|iert)\b|.[房间間室型类類色部品费費票餐]$|^[已未待]|ルーム"
 )
 # These are everyday words, and people's names too. They count for neither side.
-_SURNAMES = "black brown gold gray green grey king queen silver white west"
+_SURNAMES = (
+    "black brown gold gray green grey king queen silver white west north pink blau grün rot hoch rojo"
+    " bank banks cash card small light good fair ready lake river rivers waters pine oak oaks"
+    " steel glass cotton brass bolt nail cable box drum pack fish salt lemon apple plum beer coffee butters sample"
+    " monday friday clement constable khaled javed naved"
+)
 _COUNTRY_NAMES = "chad china france georgia india ireland israel jordan kenya mali"
 _ALSO_NAMES = frozenset(f"{_SURNAMES} {_COUNTRY_NAMES}".split())
 _BESIDE_A_NAME = frozenset({"adult", "family", "group", "infant", "member", "senior", "staff", "student"})
+_PEOPLE = re.compile(
+    r"(?:(?:first|last|full|family|given|lead|guest|customer|client|passenger|employee|patient|contact) ?)?name"
+    r"|surname|(?:lead )?(?:guest|passenger)|customer|client|employee|patient|driver|contact|person"
+    r"|(?:vor|nach)name|kunde|gast|mitarbeiter|fahrer|(?:pré)?nom(?: du client)?|nombre|apellidos?|cliente|(?:cog)?nome"
+    r"|фио|фамилия|имя|(?:客人|客户|旅客)?姓名|客人|客户|联系人|入住人|氏名|이름"
+)
 _LONGEST_NAME = 5  # words
 
 
@@ -39,6 +50,10 @@ def has_contacts(values: Collection[str]) -> bool:
 
 def is_a_contact(value: str) -> bool:
     return bool(_EMAIL.search(text := plain(value)) or _PHONE.search(text))
+
+
+def heads_people(title: str) -> bool:
+    return _PEOPLE.fullmatch(plain(title).replace("_", " ").rstrip(":* ")) is not None
 
 
 def may_be_names(values: Collection[str]) -> bool:

@@ -17,6 +17,7 @@ from assay.data_gate.column_types.field import Field
 from assay.data_gate.profiles.expressions import Expression, compile_expression
 from assay.data_gate.profiles.profile import Profile, Renaming
 from assay.data_gate.spelling import heading, plain
+from assay.data_gate.values import units
 from assay.data_gate.vocabulary import TRUTH, Permission
 from assay.project.config import parse_config
 from assay.project.documents import as_text, contents_of
@@ -192,6 +193,9 @@ class _Planner:
     def _unit(self, key: str, field: Field) -> None:
         if field.type is Type.PERCENT and field.unit not in ("", "%", "1"):
             self._refuse(f"{key}.unit", 'expected "%" if a bare 15 means 15%, or "1" if a bare 0.15 does')
+        if field.type is not Type.PERCENT and field.unit and not field.currency and not units.is_known(field.unit):
+            remedy = "use a symbol such as kg, km or mg/l, or list the word under remarks"
+            self._refuse(f"{key}.unit", f"{field.unit!r} is not a known unit", remedy)
         if field.currency:
             from assay.data_gate.values.currencies import is_a_code
 

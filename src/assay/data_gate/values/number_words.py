@@ -1,13 +1,15 @@
-"""Whole numbers in the words of European languages other than English."""
+"""Whole numbers in the words of European languages, and which of those words can mean nothing else."""
 
 import re
 from functools import cache
 
 from assay.data_gate.values.calendar_words import folded
+from assay.data_gate.values.numerals import CHINESE, ENGLISH_TENS, ENGLISH_UNITS, spelt_numbers
 
 # For each language: 0 to 19, the tens from 20, the hundreds from 100, thousand, million, and the word that joins them.
 # A slash parts the forms of one number.
 _TABLES = {
+    "en": f"{' '.join(ENGLISH_UNITS)};{' '.join(ENGLISH_TENS)};hundred;thousand;million;and",
     "de": (
         "null ein/eins/eine zwei/zwo drei vier fünf/fuenf sechs sieben acht neun zehn elf zwölf/zwoelf dreizehn"
         " vierzehn fünfzehn sechzehn siebzehn achtzehn neunzehn;zwanzig dreissig vierzig fünfzig sechzig siebzig"
@@ -73,6 +75,13 @@ _TABLES = {
 _UNITS_FIRST = ("de", "nl", "da")  # einundzwanzig
 # Alone, each of these is more likely an ordinary word.
 _OTHER_WORDS = frozenset("to en et un um cent cents set sta ste vent sex fire null once mila tio veinti".split())  # noqa: SIM905
+# These are numbers, and in some language also another number, a month, a name or an ordinary word.
+_TWO_MEANINGS = re.compile(
+    r"arton|atten|cem|centre|dez|dos|doze|due|elf|elva|fem|firs|mil|neuf|ni|nul|otto|quince|sei|seize|sept|sexton"
+    r"|sto|ti|tres|trent|venti|mil+[ij]\w*[no]\w{0,3}|.*\bcents?"
+    # A dash, a tick, a weight in taels, and 三百五, which is 350 in Chinese and 305 in Japanese.
+    r"|[一〇]|.+[两兩]|.*[百佰千仟万萬][^十拾百佰千仟万萬]"
+)
 _JOINT = -1
 
 
@@ -81,14 +90,27 @@ def number_in_words(text: str) -> int | None:
     text = folded(text)
     if text in _OTHER_WORDS or len(text) > 100 or not text[:1].isalpha():
         return None
-    letters = re.sub(r"(?<=\w)[ -](?=\w)", "", text)
-    numbers = {_value(letters, language) for language in _TABLES if (language, text) != ("da", "tres")} - {None}
+    languages = (language for language in _TABLES if (language, text) != ("da", "tres"))
+    numbers = {_value(text, language, has_accents=False) for language in languages} - {None}
     return numbers.pop() if len(numbers) == 1 else None
 
 
+def has_a_number_word(text: str) -> bool:
+    return any(spelt_numbers(text)) or any(number_in_words(words) is not None for words in (text, *text.split()[:1]))
+
+
+def has_one_meaning(text: str) -> bool:
+    """Says whether a plain text that spells a number can be nothing else. Accents count: två is 2, and TVA is a tax."""
+    if _TWO_MEANINGS.fullmatch(text):
+        return False
+    numbers = {_value(text, language, has_accents=True) for language in _TABLES} - {None}
+    return len(numbers) == 1 or CHINESE.fullmatch(text) is not None
+
+
 @cache
-def _words(language: str) -> dict[str, int]:
-    units, tens, hundreds, thousand, million, joint = folded(_TABLES[language]).split(";")
+def _words(language: str, has_accents: bool) -> dict[str, int]:
+    table = _TABLES[language] if has_accents else folded(_TABLES[language])
+    units, tens, hundreds, thousand, million, joint = table.split(";")
     rows = (
         enumerate(units.split()),
         zip(range(20, 100, 10), tens.split(), strict=True),
@@ -108,8 +130,8 @@ def _splits(letters: str, words: dict[str, int]) -> list[int] | None:
     return None
 
 
-def _value(letters: str, language: str) -> int | None:
-    parts = _splits(letters, _words(language))
+def _value(text: str, language: str, *, has_accents: bool) -> int | None:
+    parts = _splits(re.sub(r"(?<=\w)[ -](?=\w)", "", text), _words(language, has_accents))
     if not parts or _JOINT in (parts[0], parts[-1]) or (0 in parts and len(parts) > 1):
         return None
     for at in range(len(parts) - 2, 0, -1) if language in _UNITS_FIRST else ():

@@ -45,7 +45,8 @@ def readings(text: str) -> dict[str, Decimal]:
     minus = "-" if opening else sign + inner_sign
     by_mark = {}
     for mark, pattern in _DIGITS.items():
-        if parts := pattern.fullmatch(digits):
+        # A number with an exponent has no groups of thousands.
+        if (parts := pattern.fullmatch(digits)) and not (exponent and parts[1].strip("0123456789")):
             whole = parts[1].replace(parts[2] or {".": ",", ",": "."}[mark], "")
             by_mark[mark] = tidy(Decimal(f"{minus}{whole or 0}.{parts[3] or 0}{exponent}"))
     # Excel shortens a long whole number to 1.23457E+15, and its last digits are gone.

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
-_UNITS = {word: at for at, word in enumerate(f"{_SMALL} seventeen eighteen nineteen".split())}
-_TENS = dict(
+ENGLISH_UNITS = {word: at for at, word in enumerate(f"{_SMALL} seventeen eighteen nineteen".split())}
+ENGLISH_TENS = dict(
     zip(["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"], range(20, 100, 10), strict=True)
 )
 _SCALES = {"hundred": 100, "thousand": 1000, "million": 10**6}
-_WORD = "|".join([*_UNITS, *_TENS, *_SCALES])
+_WORD = "|".join([*ENGLISH_UNITS, *ENGLISH_TENS, *_SCALES])
 _ENGLISH = re.compile(rf"\b(?:{_WORD})(?:(?:[ -]|(?:(?<=hundred)|(?<=thousand)) and )(?:{_WORD})\b)*\b")
 
 _HAN = {digit: at % 10 for at, digit in enumerate("零一二三四五六七八九〇壹贰叁肆伍陆柒捌玖")} | dict.fromkeys(
@@ -38,9 +38,9 @@ def _english(words: list[str]) -> int | None:
             total += (group or 1) * _SCALES[word]
             group = 0
             room = 100
-        elif (number := (_UNITS | _TENS)[word]) < room:
+        elif (number := (ENGLISH_UNITS | ENGLISH_TENS)[word]) < room:
             group += number
-            room = 10 if word in _TENS else 0
+            room = 10 if word in ENGLISH_TENS else 0
         else:
             return None
     return total + group

@@ -17,6 +17,7 @@ _CLEAR = {*_OTHERS.split(), *(prefix + name for name in _METRIC.split() for pref
 _QUALIFIED = re.compile(r"(?:US|UK|imperial|short|long|troy|nautical|avoirdupois|avdp)_\w+")
 _FACTOR = re.compile(r"(°?[^\W\d]+)(?:\^?([23]))?")
 _MILLI_OR_MEGA = re.compile("M(?:[a-z]?|[GLMS])")  # MG and Ml are more often sloppy than mega
+EVERYDAY = re.compile(r"[mk]?g|t|lbs?|oz|[mck]?m[23²³]?|mi|ft|[mc]?[lL]|gal|h|min|k?Wh?|°[CF]|mg/[lL]")
 _LONGEST = 40
 
 
@@ -44,6 +45,14 @@ def conversion(written: str, wanted: str) -> Conversion | None:
             zero, one = (Fraction(_registry().convert(Fraction(number), source, target)) for number in (0, 1))
             return Conversion(one - zero, zero)
     return None
+
+
+def is_known(unit: str) -> bool:
+    """Says whether a field can have this unit. The everyday ones do not wait for Pint to load."""
+    if unit == "%" or EVERYDAY.fullmatch(unit):
+        return True
+    names = [part.strip().rstrip("^23²³").replace(" ", "_").replace("°", "deg") for part in unit.split("/")]
+    return len(unit) <= _LONGEST and all(name and _registry().parse_unit_name(name) for name in names)
 
 
 @cache
