@@ -18,8 +18,8 @@ TRUSTING = f'trust = "valid"\n{PROFILE}'
 
 @pytest.mark.parametrize("key", ENVELOPE)
 def test_a_set_with_another_envelope_is_refused_whole_and_uses_nothing_up(sheet_project, key):
-    sheet_project.write_bookings({"rooms": "two"})
-    good = answering(sheet_project.request(), {"two": 2})
+    sheet_project.write_bookings({"rooms": "two rooms"})
+    good = answering(sheet_project.request(), {"two rooms": 2})
     for bad in (good | {key: good[key] * 2}, {name: value for name, value in good.items() if name != key}):
         answer = sheet_project.apply(bad, "-o", "out.csv")
         assert answer.code == 1
@@ -31,34 +31,34 @@ def test_a_set_with_another_envelope_is_refused_whole_and_uses_nothing_up(sheet_
 
 
 def test_patches_for_other_observations_are_refused(sheet_project):
-    sheet_project.write_bookings({"rooms": "two"})
-    patches = answering(sheet_project.request(), {"two": 2})
-    sheet_project.write_bookings({"rooms": "two", "guest": "B"})
+    sheet_project.write_bookings({"rooms": "two rooms"})
+    patches = answering(sheet_project.request(), {"two rooms": 2})
+    sheet_project.write_bookings({"rooms": "two rooms", "guest": "B"})
     answer = sheet_project.apply(patches)
     assert answer.code == 1
     assert "observation_hash" in answer.result("envelope")["summary"]
 
 
 BAD = {
-    "an id outside the request": ("two", 2, {"field_id": "rooms@99"}, "UNKNOWN_FIELD"),
-    "a field that was read": ("two", 2, {"field_id": "rooms@2"}, "UNKNOWN_FIELD"),
-    "evidence outside the request": ("two", 2, {"evidence_refs": ["cell:F3"]}, "UNKNOWN_EVIDENCE"),
-    "a locked field": ("two", 2, {"field_id": "guest@3"}, "LOCKED_FIELD"),
-    "a derived field": ("two", 2, {"field_id": "nights@3"}, "LOCKED_FIELD"),
-    "an unused field": ("two", 2, {"field_id": "memo@3"}, "UNUSED_FIELD"),
-    "another owner": ("two", 2, {"owner": "row:2"}, "WRONG_OWNER"),
-    "a null answer": ("two", None, {}, "NULL_ANSWER"),
+    "an id outside the request": ("two rooms", 2, {"field_id": "rooms@99"}, "UNKNOWN_FIELD"),
+    "a field that was read": ("two rooms", 2, {"field_id": "rooms@2"}, "UNKNOWN_FIELD"),
+    "evidence outside the request": ("two rooms", 2, {"evidence_refs": ["cell:F3"]}, "UNKNOWN_EVIDENCE"),
+    "a locked field": ("two rooms", 2, {"field_id": "guest@3"}, "LOCKED_FIELD"),
+    "a derived field": ("two rooms", 2, {"field_id": "nights@3"}, "LOCKED_FIELD"),
+    "an unused field": ("two rooms", 2, {"field_id": "memo@3"}, "UNUSED_FIELD"),
+    "another owner": ("two rooms", 2, {"owner": "row:2"}, "WRONG_OWNER"),
+    "a null answer": ("two rooms", None, {}, "NULL_ANSWER"),
     "an unknown ref": ("大床", "Deluxe King", {"ref": "0" * 64}, "UNKNOWN_REF"),
     "a value for a ref": ("大床", "Deluxe King", {"value": "Deluxe King"}, "WRONG_MODE"),
-    "a value with an abstention": ("two", 2, {"status": "AMBIGUOUS"}, "WRONG_MODE"),
-    "above the range": ("two", 51, {}, "OUTSIDE_SCHEMA"),
-    "text for a number": ("two", "2", {}, "OUTSIDE_SCHEMA"),
-    "true for a number": ("two", True, {}, "OUTSIDE_SCHEMA"),
-    "a fraction": ("two", 2.5, {}, "OUTSIDE_SCHEMA"),
+    "a value with an abstention": ("two rooms", 2, {"status": "AMBIGUOUS"}, "WRONG_MODE"),
+    "above the range": ("two rooms", 51, {}, "OUTSIDE_SCHEMA"),
+    "text for a number": ("two rooms", "2", {}, "OUTSIDE_SCHEMA"),
+    "true for a number": ("two rooms", True, {}, "OUTSIDE_SCHEMA"),
+    "a fraction": ("two rooms", 2.5, {}, "OUTSIDE_SCHEMA"),
     "no such day": ("soon", "2026-02-30", {}, "OUTSIDE_SCHEMA"),
     "against a check": ("soon", "2026-09-01", {}, "CHECK_FAILED"),
-    "a new role": ("two", 2, {"role": "room"}, "MALFORMED_PATCH"),
-    "an unknown status": ("two", 2, {"status": "MERGE"}, "MALFORMED_PATCH"),
+    "a new role": ("two rooms", 2, {"role": "room"}, "MALFORMED_PATCH"),
+    "an unknown status": ("two rooms", 2, {"status": "MERGE"}, "MALFORMED_PATCH"),
 }
 
 
@@ -68,11 +68,11 @@ def test_a_bad_patch_is_rejected_with_its_reason_and_the_good_one_beside_it_appl
     profile = profile.replace('ignore = ["F"]', "") + 'memo = { column = "Notes", type = "date", output = false }'
     sheet_project.write_bookings(
         {"check_out": "14AUG26 late"},
-        {"rooms": "two", "room": "大床", "check_in": "soon", "notes": "?"},
+        {"rooms": "two rooms", "room": "大床", "check_in": "soon", "notes": "?"},
         profile=profile,
     )
     request = sheet_project.request()
-    token, value, changes, reason = BAD.get(case, ("two", 2, {}, "REPEATED_ANSWER"))
+    token, value, changes, reason = BAD.get(case, ("two rooms", 2, {}, "REPEATED_ANSWER"))
     bad = [patch(task, value, **changes) for task in request["tasks"] if task["token"] == token] * (
         1 if case in BAD else 2
     )
@@ -86,8 +86,8 @@ def test_a_bad_patch_is_rejected_with_its_reason_and_the_good_one_beside_it_appl
 
 
 def test_a_rejected_patch_is_no_failure(sheet_project):
-    sheet_project.write_bookings({"rooms": "two"})
-    patches = answering(sheet_project.request(), {"two": 2})
+    sheet_project.write_bookings({"rooms": "two rooms"})
+    patches = answering(sheet_project.request(), {"two rooms": 2})
     answer = sheet_project.apply(patches | {"patches": [*patches["patches"], "nonsense"]})
     assert answer.code == 0
     assert answer.json["status"] == "RECOVERED"
@@ -177,21 +177,21 @@ def test_recovery_changes_no_observation_no_history_and_no_merge(bookings_exampl
 
 
 def test_a_solved_issue_leaves_review_and_stays_on_record(sheet_project):
-    sheet_project.write_bookings({"rooms": "two"})
-    answer = sheet_project.answer({"two": 2})
+    sheet_project.write_bookings({"rooms": "two rooms"})
+    answer = sheet_project.answer({"two rooms": 2})
     assert answer.code == 0
     assert sheet_project.run("review", "--json").json == []
     assert (
-        "E2 rooms NOT_A_NUMBER: two → 2 (AGENT_RECOVERED)"
+        "E2 rooms NOT_A_NUMBER: two rooms → 2 (AGENT_RECOVERED)"
         in sheet_project.run("show", answer.result("review")["id"]).out
     )
     assert [sheet_project.run("ledger", check).code for check in ("verify", "replay")] == [0, 0]
 
 
 def test_a_replay_returns_the_stored_result_and_other_patches_are_refused(sheet_project):
-    sheet_project.write_bookings({"rooms": "two"}, {"rooms": "3 or so"})
+    sheet_project.write_bookings({"rooms": "two rooms"}, {"rooms": "3 or so"})
     request = sheet_project.request()
-    first, again = (sheet_project.apply(answering(request, {"two": 2, "3 or so": 99})).json for _ in range(2))
+    first, again = (sheet_project.apply(answering(request, {"two rooms": 2, "3 or so": 99})).json for _ in range(2))
     assert again == first | {"replayed": True}
     other = sheet_project.apply(answering(request, {"3 or so": 3}))
     assert other.code == 1
@@ -200,16 +200,16 @@ def test_a_replay_returns_the_stored_result_and_other_patches_are_refused(sheet_
 
 
 def test_a_replay_does_not_get_round_a_new_constraint(sheet_project):
-    sheet_project.write_bookings({"rooms": "two"})
-    patches = answering(sheet_project.request(), {"two": 2})
+    sheet_project.write_bookings({"rooms": "two rooms"})
+    patches = answering(sheet_project.request(), {"two rooms": 2})
     assert sheet_project.apply(patches).code == 0
     sheet_project.run("constraint", "add", "no imports", "--outcome", "stop", "--path", "*.csv")
     assert sheet_project.apply(patches).outcome == "stop"
 
 
 def test_a_request_can_be_answered_on_another_machine(sheet_project):
-    sheet_project.write_bookings({"rooms": "two"})
-    patches = answering(sheet_project.request(), {"two": 2})
+    sheet_project.write_bookings({"rooms": "two rooms"})
+    patches = answering(sheet_project.request(), {"two rooms": 2})
     sheet_project.sh("rm -r .assay")
     assert (
         assay.recover("a.csv", sheet_project.root, profile="p.toml", patches=patches).rows[0].fields["rooms"].value == 2
@@ -256,8 +256,8 @@ print(last)
 
 # @edge A kill while patches are applied
 def test_kill_9_at_any_statement_applies_the_key_once(sheet_project):
-    sheet_project.write_bookings({"rooms": "two"})
-    patches = answering(sheet_project.request(), {"two": 2})
+    sheet_project.write_bookings({"rooms": "two rooms"})
+    patches = answering(sheet_project.request(), {"two rooms": 2})
     sheet_project.write({"patches.json": json.dumps(patches)})
     assert int(subprocess.check_output([sys.executable, "-c", DYING], cwd=sheet_project.root)) > 20
     answer = sheet_project.apply(patches)
@@ -277,7 +277,7 @@ def test_a_folder_has_one_summary_one_queue_and_a_request_for_each_sheet(sheet_p
     sheet_project.edit("samples.toml", '"Phosphate"]', '"Phosphate"]\ncomplete = true')
     sheet_project.sh("mkdir in profiles; mv samples.csv in; mv samples.toml profiles")
     others = {
-        "in/a.csv": bookings({"rooms": "two"}),
+        "in/a.csv": bookings({"rooms": "two rooms"}),
         "in/b.csv": "x,y\n1,2\n",
         "in/~$a.xlsx": "lock",
         "in/readme.txt": "",
@@ -293,7 +293,7 @@ def test_a_folder_has_one_summary_one_queue_and_a_request_for_each_sheet(sheet_p
     assert answer.code == 3
     assert flagged(answer)[0] == (None, "UNREADABLE_SHEET")
     assert len(sheet_project.run("review", "--json").json) == 5
-    values = {"two": 2, "Nitrte": "Nitrate", "0,44 rerun": 0.44, "16.09.2026 (after rain)": "2026-09-16"}
+    values = {"two rooms": 2, "Nitrte": "Nitrate", "0,44 rerun": 0.44, "16.09.2026 (after rain)": "2026-09-16"}
     for file in (sheet_project.root / "requests").iterdir():
         sheet_project.write({f"answers/{file.name}": json.dumps(answering(json.loads(file.read_text()), values))})
     sheet_project.sh("rm in/b.csv")

@@ -161,7 +161,7 @@ def test_a_local_server_needs_no_key_and_gets_no_proxy(provider, monkeypatch):
 
 @pytest.mark.parametrize("option", [(), ("--send-key",)])
 def test_a_key_goes_to_another_server_only_if_the_user_says_so(sheet_project, provider, key, option):
-    sheet_project.write_bookings({"rooms": "two"})
+    sheet_project.write_bookings({"rooms": "two rooms"})
     with serving(provider, reply=lambda call: Raw(401)) as server:
         answer = sheet_project.recover("--model", f"{provider}:m", "--base-url", server.url, *option)
     assert (KEY in str(server.calls[0].headers)) == bool(option)

@@ -39,13 +39,13 @@ def test_with_no_tasks_no_port_is_called_and_the_attempt_stays(sheet_project):
 
 
 def test_a_request_stays_the_same_until_it_is_answered(sheet_project):
-    sheet_project.write_bookings({"rooms": "two"}, {"rooms": "some"})
+    sheet_project.write_bookings({"rooms": "two rooms"}, {"rooms": "some"})
     assert sheet_project.recover().json["attempt"] == 0
     first = sheet_project.request()
     assert first["attempt"] == 1
     assert sheet_project.recover().json["attempt"] == 1
     assert sheet_project.request() == first
-    assert sheet_project.apply(answering(first, {"two": 2})).json["attempt"] == 1
+    assert sheet_project.apply(answering(first, {"two rooms": 2})).json["attempt"] == 1
     second = sheet_project.request()
     assert second["attempt"] == 2
     assert tokens(second) == ["some"]
@@ -132,13 +132,13 @@ def test_a_path_a_url_mail_a_phone_number_or_a_secret_goes_to_a_person_alone(she
 @pytest.mark.parametrize("provider", ["openai", "anthropic"])
 def test_planted_markers_reach_no_agent_and_the_ignored_one_is_nowhere(sheet_project, provider):
     sheet_project.sheet = f"name-{MARKER}-N.csv"
-    rows = {"rooms": "two", "notes": f"{MARKER}-F"}, {"guest": "skip", "room": f"{MARKER}-R"}, {"room": "大床"}
+    rows = {"rooms": "two rooms", "notes": f"{MARKER}-F"}, {"guest": "skip", "room": f"{MARKER}-R"}, {"room": "大床"}
     sheet_project.write_bookings(*rows, profile="select = \"guest != 'skip'\"\n" + PROFILE)
     request = sheet_project.request()
-    with serving(provider, lambda task: "2" if task["token"] == "two" else None) as server:
+    with serving(provider, lambda task: "2" if task["token"] == "two rooms" else None) as server:
         printed = [sheet_project.recover("--model", f"{provider}:m", "--base-url", server.url, "-o", "out.csv").out]
     assert len(server.bodies) == 2
-    assert MARKER not in json.dumps([request, answering(request, {"two": 2}), server.bodies])
+    assert MARKER not in json.dumps([request, answering(request, {"two rooms": 2}), server.bodies])
     printed += [
         sheet_project.run("review", "--json").out,
         sheet_project.run("ledger", "export").out,
@@ -159,26 +159,26 @@ def test_the_hash_follows_the_named_cells_and_nothing_else(sheet_project):
 
 
 def test_a_models_answers_are_cached_by_guidance_and_cost_no_attempt(sheet_project):
-    sheet_project.write_bookings({"rooms": "two"}, {"rooms": "some"})
+    sheet_project.write_bookings({"rooms": "two rooms"}, {"rooms": "some"})
     with serving("openai", lambda task: "2") as server:
         port = ("--model", "openai:m", "--base-url", server.url)
         first = sheet_project.recover(*port)
         again = sheet_project.recover(*port)
-        sheet_project.write({"a.csv": bookings({"guest": "B", "rooms": "two"})})
+        sheet_project.write({"a.csv": bookings({"guest": "B", "rooms": "two rooms"})})
         other = sheet_project.recover(*port)
         assert [reply.json["model_calls"] for reply in (first, again, other)] == [1, 0, 0]
         assert [reply.json["attempt"] for reply in (first, again, other)] == [1, 1, 0]
         assert column(again, "rooms") == [2, None]
         assert column(other, "rooms", "origin") == ["AGENT_RECOVERED"]
         sheet_project.write(
-            {"a.csv": bookings({"guest": "C", "rooms": "two"}), "p.toml": f'guidance = "Count twice."\n{PROFILE}'}
+            {"a.csv": bookings({"guest": "C", "rooms": "two rooms"}), "p.toml": f'guidance = "Count twice."\n{PROFILE}'}
         )
         assert sheet_project.recover(*port).json["model_calls"] == 1
         assert "Count twice." in server.bodies[-1]
 
 
 def test_a_transport_failure_leaves_the_baseline_and_review(sheet_project):
-    sheet_project.write_bookings({"rooms": "two"})
+    sheet_project.write_bookings({"rooms": "two rooms"})
     with serving("anthropic", reply=lambda call: Raw(401)) as server:
         answer = sheet_project.recover("--model", "anthropic:m", "--base-url", server.url)
     assert answer.code == 3

@@ -71,17 +71,17 @@ def test_another_table_in_the_same_columns_reaches_no_agent(sheet_project, below
 
 
 def test_an_unread_row_after_an_empty_one_is_no_header(sheet_project):
-    answer = sheet_project.read_as(ORDERS, lines("item,qty|Bolts,10||Nuts,two|Pins,5||Nails,tbd|Hooks,6"))
+    answer = sheet_project.read_as(ORDERS, lines("item,qty|Bolts,10||Nuts,two qty|Pins,5||Nails,tbd|Hooks,6"))
     assert flagged(answer) == [("B4", "NOT_A_NUMBER"), ("B7", "NOT_A_NUMBER")]
 
 
 @pytest.mark.parametrize("kind", ["xlsx", "xls", "ods"])
 def test_every_tab_that_fits_is_read_and_named(sheet_project, kind):
-    tabs = {"Cover": [["Read me"]], "Jan": FIRST, "Feb": [["qty", "item"], ["two", "Nuts"]], "Mar": FIRST[:1]}
+    tabs = {"Cover": [["Read me"]], "Jan": FIRST, "Feb": [["qty", "item"], ["two qty", "Nuts"]], "Mar": FIRST[:1]}
     answer = sheet_project.read_as(ORDERS, workbook(kind, tabs), f"a.{kind}", "-o", "out.csv")
     assert [row["tab"] for row in answer.json["rows"]] == ["Jan", "Feb"]
     assert sheet_project.read("out.csv").splitlines()[2].startswith(f"a.{kind}[Feb],2,Nuts,")
-    answered = sheet_project.apply(answering(sheet_project.request(), {"two": 2}))
+    answered = sheet_project.apply(answering(sheet_project.request(), {"two qty": 2}))
     assert answered.code == 0
     assert column(answered, "qty") == [10, 2]
     assert column(sheet_project.recover("--sheet", "Jan"), "item") == ["Bolts"]

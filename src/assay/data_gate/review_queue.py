@@ -9,8 +9,9 @@ from msgspec import Struct, structs
 from assay.core.errors import AssayError
 from assay.core.wording import listed
 from assay.data_gate.answers.habits import Lessons
-from assay.data_gate.answers.scope import ABOUT_THE_CELL
+from assay.data_gate.answers.scope import ABOUT_THE_CELL, is_a_footnote
 from assay.data_gate.answers.stored import (
+    DROP,
     HEADINGS,
     VERDICTS,
     AnswerStore,
@@ -54,15 +55,23 @@ class ReviewGroup(Struct, frozen=True, kw_only=True):
 
     @property
     def can_be_remembered(self) -> bool:
-        return self.first.reason not in ABOUT_THE_CELL
+        return self.first.reason not in ABOUT_THE_CELL or self._is_a_footnote
+
+    @property
+    def _is_a_footnote(self) -> bool:
+        return all(is_a_footnote(flag.reason, flag.token) and flag.token == self.first.token for flag in self.flags)
 
     @property
     def may_be_a_habit(self) -> bool:
-        return self.field is not None and Lessons(self.field).may_be_a_habit(self.first.reason, self.first.token)
+        if self.field is None:
+            return self._is_a_footnote
+        return Lessons(self.field).may_be_a_habit(self.first.reason, self.first.token)
 
     def is_a_habit(self, value: str | None) -> bool:
         """Says whether this stored value is safe to remember without being told to."""
-        return self.field is not None and Lessons(self.field).is_a_habit(self.first.reason, self.first.token, value)
+        if self.field is None:
+            return self._is_a_footnote and value == DROP
+        return Lessons(self.field).is_a_habit(self.first.reason, self.first.token, value)
 
     @property
     def can_drop_rows(self) -> bool:

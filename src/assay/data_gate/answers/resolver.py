@@ -9,6 +9,7 @@ from assay.core.digest import short_id
 from assay.data_gate.answers.grounding import Grounding
 from assay.data_gate.answers.habits import AMBIGUOUS, Conventions, SettledColumn
 from assay.data_gate.answers.questions import Question, Questions
+from assay.data_gate.answers.scope import BETWEEN_CELLS
 from assay.data_gate.answers.stored import DROP, MERGE, Alias, Round, StoredAnswer
 from assay.data_gate.answers.validator import RejectedPatch, rejected
 from assay.data_gate.answers.view import Changes, View
@@ -17,6 +18,7 @@ from assay.data_gate.parsing.columns import evaluate
 from assay.data_gate.parsing.observations import Observations
 from assay.data_gate.spelling import plain
 from assay.data_gate.values.remarks import Remark
+from assay.data_gate.values.similarity import MAX_TOKEN
 from assay.data_gate.vocabulary import MARKS, CellState, Origin, PatchFault, Permission, Reason, Value, as_text
 
 AFTER_MERGE = "+merged"  # ends the id of a field that a merge has given a new question
@@ -32,6 +34,7 @@ class Resolution(Struct, frozen=True):
     rejected: list[RejectedPatch]  # of the last round: those that fail a check
     typed: dict[Place, StoredAnswer]  # a person's new values. If a check fails, they are asked about first
     affirmed: set[Place]  # a person gave the value that the cell already had
+    known_footnotes: dict[int, str | None]  # by row number: what a person once said of the same sentence
 
 
 def alias_key(profile: str, name: str | None, reason: Reason, token: str, context: Mapping[str, str]) -> str:
@@ -60,7 +63,8 @@ class Resolver:
     def resolve(
         self, answers: Mapping[str, StoredAnswer], rounds: Sequence[Round], aliases: Mapping[str, Alias]
     ) -> Resolution:
-        view = self._as_people_said(answers, aliases)
+        footnotes = dict(self._known_footnotes(aliases))
+        view = self._as_people_said(answers, aliases, footnotes)
         typed, affirmed = self._typed(answers)
         asked = {question.role for question in self.questions.recoverable.values()}
         settled = self._conventions.settled(asked, aliases.values())
@@ -92,7 +96,14 @@ class Resolver:
         refused = [
             rejected(self.observations.field_id(*place), PatchFault.CHECK_FAILED, why) for place, why in failed.items()
         ]
-        return Resolution(view, still_open, suggestions, refused, typed, affirmed)
+        return Resolution(view, still_open, suggestions, refused, typed, affirmed, footnotes)
+
+    def _known_footnotes(self, aliases: Mapping[str, Alias]) -> Iterator[tuple[int, str | None]]:
+        observations = self.observations
+        for line, reason in observations.doubtful.items() if aliases else ():
+            token = BETWEEN_CELLS.join(observations.tokens_in(line)) if reason is Reason.TOTAL_OR_NOTE else ""
+            if token and (alias := aliases.get(alias_key(observations.plan.name, None, reason, token, {}))):
+                yield line, alias.value
 
     def _typed(self, answers: Mapping[str, StoredAnswer]) -> tuple[dict[Place, StoredAnswer], set[Place]]:
         typed = {}
@@ -133,6 +144,8 @@ class Resolver:
             value = grounding.beside_a_known_remark(token, confirmed[role])
             if role in settled and question.reading.reason in AMBIGUOUS:
                 value = settled[role].values.get(token)
+            if value is None and len(token) <= MAX_TOKEN:
+                value = column_type.spelt_out(token)
             if value is None and (column_type.field.complete or self._trusts_valid):
                 value = column_type.near_miss(token)
             outcome = suggested if value is None else applied
@@ -164,10 +177,12 @@ class Resolver:
             changes[question.role].update(dict.fromkeys(_unread(view, question), reading))
         return changes
 
-    def _as_people_said(self, answers: Mapping[str, StoredAnswer], aliases: Mapping[str, Alias]) -> View:
+    def _as_people_said(
+        self, answers: Mapping[str, StoredAnswer], aliases: Mapping[str, Alias], footnotes: Mapping[int, str | None]
+    ) -> View:
         observations = self.observations
         last = observations.last_level
-        decided: dict[int, str | None] = dict.fromkeys(observations.left_out, DROP)
+        decided: dict[int, str | None] = {**dict.fromkeys(observations.left_out, DROP), **footnotes}
         decided |= {line: answers[doubt_id(line)].value for line in observations.doubtful if doubt_id(line) in answers}
         shown = {
             name: {unit: reading for unit, reading in readings.items() if observations.line(name, unit) in decided}

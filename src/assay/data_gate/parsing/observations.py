@@ -112,6 +112,11 @@ class Observations:
     def field_id(self, name: str, unit: int) -> str:
         return f"{name}@{self.line(name, unit)}"
 
+    def tokens_in(self, line: int) -> list[str]:
+        """Returns the filled cells of the units that start on a line."""
+        units = ((name, self.unit_at(self.plan.level_of[name], line)) for name in self.columns)
+        return list(filter(None, (self.columns[name][unit].token for name, unit in units if unit is not None)))
+
     def owner(self, level: int, unit: int) -> str:
         return f"{self.plan.levels[level]}:{self.lines[level][unit]}"
 

@@ -9,7 +9,7 @@ from assay.data_gate.column_types.base import Reading
 from assay.data_gate.parsing.columns import Column
 from assay.data_gate.parsing.table import Table
 from assay.data_gate.spelling import PLACEHOLDERS, PRIVATE_HEADING, heading, plain
-from assay.data_gate.values.numerals import spelt_numbers
+from assay.data_gate.values.number_words import has_a_number_word
 from assay.data_gate.vocabulary import CellState
 
 _RULE = re.compile(r"[\W_]{3,}")
@@ -61,7 +61,7 @@ def _may_be_a_title(reading: Reading) -> bool:
 def _is_words(token: str) -> bool:
     if any(map(str.isdigit, token)) or not any(map(str.isalpha, token)):
         return False
-    return heading(token) not in PLACEHOLDERS and not any(spelt_numbers(plain(token)))
+    return heading(token) not in PLACEHOLDERS and not has_a_number_word(plain(token))
 
 
 def _is_a_header(filled: Mapping[str, Reading], typed: list[str], *, is_apart: bool) -> bool:

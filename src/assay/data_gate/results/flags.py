@@ -9,7 +9,7 @@ from assay.core.digest import short_id
 from assay.core.wording import listed
 from assay.data_gate.answers.questions import Questions
 from assay.data_gate.answers.resolver import AFTER_MERGE, Resolution, alias_key, doubt_id, merge_id
-from assay.data_gate.answers.scope import names_a_value
+from assay.data_gate.answers.scope import BETWEEN_CELLS, is_a_footnote, names_a_value
 from assay.data_gate.answers.stored import DROP, ReviewFlag, StoredAnswer
 from assay.data_gate.column_types.base import Reading
 from assay.data_gate.parsing.columns import UNREAD
@@ -99,7 +99,7 @@ class Flagger:
 
     def _doubtful(self) -> Iterator[ReviewFlag]:
         observations = self._observations
-        left_out = set(observations.left_out)
+        left_out = {*observations.left_out, *self._resolution.known_footnotes}
         for line, reason in observations.doubtful.items():
             if doubt_id(line) in self._answers or line in left_out:
                 continue
@@ -107,19 +107,23 @@ class Flagger:
             cells = [self._view.column(name)[unit] for name, unit in units.items() if unit is not None]
             if reason is Reason.STRUCK_ROW and not any(cell.state in UNREAD for cell in cells):
                 continue  # a person has answered for each of its cells
-            tokens = [observations.columns[name][unit].token for name, unit in units.items() if unit is not None]
+            token = BETWEEN_CELLS.join(observations.tokens_in(line))
             total = observations.totals.get(line) if reason is Reason.TOTAL_OR_NOTE else None
             detail = f": {total.figures}" if total and total.figures else ""
             suggestion = DROP if total and total.agrees else None
+            group = self._own_group(reason, detail, line if reason is Reason.STRUCK_ROW else suggestion)
+            if is_a_footnote(reason, token) and not total:
+                key = alias_key(self._plan.name, None, reason, token, {})
+                group = short_id((key, self._batch))[:10] if self._batch else self._own_group(key)
             yield ReviewFlag(
                 sheet=self._sheet,
                 row=line,
                 field_id=doubt_id(line),
                 reason=reason,
                 message=REASONS[reason] + detail,
-                token=" | ".join(filter(None, tokens)),
+                token=token,
                 suggestion=suggestion,
-                group=self._own_group(reason, detail, line if reason is Reason.STRUCK_ROW else suggestion),
+                group=group,
             )
 
     def _merges(self) -> Iterator[ReviewFlag]:
