@@ -1,13 +1,18 @@
 """What the invoices and lists of partners in several countries hold."""
 
+import random
 import tomllib
 
 import pytest
 
 from assay.data_gate.answers.stored import UsualEncoding
+from assay.data_gate.column_types import Type
+from assay.data_gate.column_types.base import column_type_of
+from assay.data_gate.column_types.field import Field
 from assay.data_gate.partners.encodings import settled
 from assay.data_gate.partners.form import ColumnForm, ProfileForm
 from data_gate.sheet_project import as_csv, column, flagged, profile_of
+from data_gate.test_typed_values import outcomes
 
 INVOICE = profile_of(item="text", qty="integer", amount="decimal")
 ITEMS = "item;qty;amount|Chair;2;90|Table;1;100|Lamp;4;10"
@@ -156,3 +161,40 @@ def test_a_partner_with_ascii_headings_keeps_its_encoding_while_that_reads_best(
             return UsualEncoding(name=usual)
 
     assert settled(f"a,b\n{text}\n".encode(actual), [plan], Store()) == (usual if is_used else "")
+
+
+def test_units_in_other_languages_are_converted():
+    wanted = {"2 Kilo": "2", "3公斤": "3", "500克": "0.5", "250 Gramm": "0.25", "3斤": "?", "1 Pfund": "?"}
+    assert outcomes("decimal", wanted, unit="kg") == wanted
+
+
+@pytest.mark.parametrize(
+    ("type_", "settings", "token"),
+    [("percent", {}, "(5%)"), ("decimal", {"currency": "EUR"}, "5 TEUR"), ("date", {}, "农历2026年8月10日")],
+)
+def test_a_value_that_its_words_change_is_not_suggested(type_, settings, token):
+    assert outcomes(type_, [token], **settings) == {token: "?"}
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        Field(type=Type.DECIMAL, currency="EUR"),
+        Field(type=Type.DECIMAL, unit="kg", decimal_mark=","),
+        Field(type=Type.INTEGER, unit="g", max=5000),
+        Field(type=Type.PERCENT),
+    ],
+)
+def test_a_whole_column_of_amounts_reads_as_its_cells_do_alone(field):
+    chance = random.Random(1)
+    parts = (
+        ["", "", "€", "€ ", "-", "(", "eur.", "$.", ".", "%"],
+        ["0", "7", "12.50", "12,5", "1,234", "1.234,50", "100", "007"],
+        ["", " kg", "g", " lb", "%", " €", ",-", "-", ")", "²"],
+    )
+    for _ in range(20):
+        cells = sorted({"".join(map(chance.choice, parts)) for _ in range(30)})
+        whole = column_type_of(field, cells)
+        quick = whole.readings()
+        whole._amounts = {cell: whole.split(cell) for cell in cells}
+        assert quick == list(map(whole.read, cells))

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from decimal import Decimal, localcontext
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from assay.data_gate.column_types import Type
 from assay.data_gate.column_types.base import Reading, TokenValue, unresolved
@@ -20,6 +20,8 @@ from assay.data_gate.vocabulary import Reason, Value
 
 _NUMBER_AND_UNIT = re.compile(r"([-+]?[\d.,' ]*\d(?:[eE][-+]\d\d?)?) ?((?:[^\W\d]|[%°]).*?)?\.?")
 _BARE = re.compile(r"[0-9]+(?:\.[0-9]+)?")
+_AROUND_DIGITS = re.compile(r"(\D*)([0-9](?:[0-9.,]*[0-9])?)(\D*)")
+_PROBE = "1.5"
 _SIGNS = str.maketrans("\u2212\u2013\u2019", "--'")
 
 
@@ -37,7 +39,8 @@ class MeasuredType(DecimalType):
         self.cells = cells
         self.is_all_text = set(map(type, cells)) <= {str}
         texts = (cell for cell in cells if isinstance(cell, str) and cell not in self.markers)
-        self._amounts = {text: Amount(text) if _BARE.fullmatch(text) else self.split(text) for text in texts}
+        self._unit_between: dict[tuple[str, str], str | None] = {}
+        self._amounts = {text: Amount(text) if _BARE.fullmatch(text) else self._split_once(text) for text in texts}
         amounts = list(filter(None, self._amounts.values()))
         self._units = {amount.unit for amount in amounts} - {""}
         # 1.5 kg is a whole number of grams.
@@ -45,6 +48,17 @@ class MeasuredType(DecimalType):
         self._numbers = Numbers([amount.number for amount in amounts], field.decimal_mark, is_whole)
         if field.unit or field.currency:
             self.description = f"a {'whole ' if self.is_whole else ''}number, in {field.unit or field.currency}"
+
+    def _split_once(self, token: str) -> Amount | None:
+        """A column writes the same around most of its numbers, so that is worked out for one of them only."""
+        if not (match := _AROUND_DIGITS.fullmatch(token)):
+            return self.split(token)
+        before, digits, after = match.groups()
+        if (before, after) not in self._unit_between:
+            probe = self.split(f"{before}{_PROBE}{after}")
+            self._unit_between[before, after] = probe.unit if probe and probe.number == _PROBE else None
+        unit = self._unit_between[before, after]
+        return self.split(token) if unit is None else Amount(digits, unit)
 
     def split(self, token: str) -> Amount | None:
         """Keeps the unit's letter case, which tells mW from MW."""
@@ -59,8 +73,11 @@ class MeasuredType(DecimalType):
             return number
         if (conversion := units.conversion(unit, self.field.unit)) is None:
             return Reason.OTHER_UNIT if units.is_a_unit(unit) else Reason.NOT_A_NUMBER
-        if conversion == units.SAME:
+        if conversion is units.SAME:
             return number
+        if conversion.power_of_ten is not None:
+            with localcontext(prec=MAX_DIGITS):
+                return tidy(number.scaleb(conversion.power_of_ten))
         exact = Fraction(number) * conversion.factor + conversion.offset
         with localcontext(prec=MAX_DIGITS):
             result = Decimal(exact.numerator) / exact.denominator
@@ -75,8 +92,16 @@ class MeasuredType(DecimalType):
         return number if isinstance(number, Reason) else self._in_own_unit(Decimal(number), amount.unit)
 
     def readings(self) -> list[Reading]:
-        """A bare number is in the field's unit, so it takes the fast path of any other number."""
-        return DecimalType.readings(self)
+        """An amount whose number means the same in any column skips `read`."""
+        if not self.is_all_text or len(self.markers) > 1:
+            return list(map(self.read, self.cells)) if self.field.type is Type.PERCENT else DecimalType.readings(self)
+        tokens = cast(Collection[str], self.cells)
+        amounts = [self._amounts.get(token) or Amount("") for token in tokens]
+        evident = self._numbers.evident(amount.number for amount in amounts)
+        return [
+            self.read(token) if number is None else self.reading_of(token, self._in_own_unit(Decimal(number), unit))
+            for token, (_, unit), number in zip(tokens, amounts, evident, strict=True)
+        ]
 
     def _in_own_unit(self, number: Decimal, unit: str) -> Value | Reason:
         value = self.convert(number, unit)

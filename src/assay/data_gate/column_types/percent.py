@@ -45,9 +45,6 @@ class PercentType(MeasuredType):
         is_a_number = signs < 2 and numbers.readings(number) and not numbers.currency_in(number)
         return Amount(number, POINTS if signs else "") if is_a_number else None
 
-    def readings(self) -> list[Reading]:
-        return list(map(self.read, self.cells))
-
     def note_units(self, units: Iterable[str]) -> bool:
         self._bare = self.field.unit
         return True
@@ -75,6 +72,8 @@ class PercentType(MeasuredType):
     def find(self, token: str) -> TokenValue | None:
         found = DecimalType.find(self, token)
         if found is None or not isinstance(found.value, Decimal) or not (sign := _SIGNED.match(found.after)):
+            return None
+        if found.before.strip() == "(":  # an accountant's (5%) is negative
             return None
         return TokenValue(tidy(found.value.scaleb(-2)), found.before, f" {found.after[sign.end() :]}".rstrip())
 

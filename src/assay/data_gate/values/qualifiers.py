@@ -36,7 +36,8 @@ _BOUND_BEFORE = re.compile(r"(?:\b(?:over|under|above|below|max|min)\.?|[第几]
 _BOUND_AFTER = re.compile(r"\+|(?:st|nd|rd|th|-way)\b|[多几余]")
 # In these two, 0 stands for the number.
 _SCALED = re.compile(
-    r"0 ?(?:[kmb]|bn|mn|mm|mio|mil|mln|mrd|tsd|тыс|млн)\b|\b(?:dozens?|half|halves|quarters?|thirds?"
+    r"0 ?(?:[kmb]|bn|mn|mm|mio|mil|mln|mrd|tsd|[tkm](?:eur|usd|chf|gbp)|тыс|млн)\b"
+    r"|\b(?:dozens?|half|halves|quarters?|thirds?"
     r"|pairs?|couple|minus|negative|hundreds|thousands|\w+illi(?:on|ard)\w*|lakhs?|crores?|grand)\b|[半亿负¼-¾⅐-⅞²³]"
     rf"|0[oil]\b|\b[oil]0|\(0\)|0 ?-$|^- |0 ?{MONTH}(?! [a-z])"
 )
@@ -49,7 +50,8 @@ _DAY_AFTER = re.compile(
     rf" ?{_UNTIL} ?(?:(?!\d+ ?(?:{_COUNT}|[晚间人位])|\d\d?:\d\d)\d|after|before|later|earlier)| ?[之以]?[前后](?!台)"
 )
 _SHIFT_BEFORE = re.compile(
-    r"\b(?:(?:before|after)\b(?! (?:noon|midnight|\d\d?(?::\d\d| ?[ap]m)))|(?:prior|eve|from|week of)\b)"
+    r"[农農阴陰旧舊][历曆暦]|\blunar\b"
+    r"|\b(?:(?:before|after)\b(?! (?:noon|midnight|\d\d?(?::\d\d| ?[ap]m)))|(?:prior|eve|from|week of)\b)"
 )
 _SHIFT_AFTER = re.compile(r"\W*(?:(?:next|following|previous) day|plus|minus|的?(?:次日|第二天))")
 _ANOTHER_DATE = re.compile(

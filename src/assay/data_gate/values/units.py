@@ -18,12 +18,24 @@ _QUALIFIED = re.compile(r"(?:US|UK|imperial|short|long|troy|nautical|avoirdupois
 _FACTOR = re.compile(r"(°?[^\W\d]+)(?:\^?([23]))?")
 _MILLI_OR_MEGA = re.compile("M(?:[a-z]?|[GLMS])")  # MG and Ml are more often sloppy than mega
 EVERYDAY = re.compile(r"[mk]?g|t|lbs?|oz|[mck]?m[23²³]?|mi|ft|[mc]?[lL]|gal|h|min|k?Wh?|°[CF]|mg/[lL]")
+# 斤 and Pfund are not here, since their weights differ from place to place.
+_OTHER_NAMES = {
+    "kg": "kilo kilos kilogramm kilogramme kilogrammes 公斤 千克 кг",
+    "g": "gramm gramme grammes 克",
+    "t": "tonnen 吨",
+    "km": "公里 千米 км",
+    "m": "mètre mètres 米",
+    "cm": "厘米 см",
+    "ml": "毫升 мл",
+}
+_IN_OTHER_WORDS = {name: symbol for symbol, names in _OTHER_NAMES.items() for name in names.split()}
 _LONGEST = 40
 
 
 class Conversion(NamedTuple):
     factor: Fraction
     offset: Fraction = Fraction(0)
+    power_of_ten: int | None = None  # if it only moves the decimal point, which is far quicker
 
 
 SAME = Conversion(Fraction(1))
@@ -32,6 +44,7 @@ SAME = Conversion(Fraction(1))
 @cache
 def conversion(written: str, wanted: str) -> Conversion | None:
     """Returns None unless both units have one meaning, and measure the same kind of thing."""
+    written = _IN_OTHER_WORDS.get(written.lower(), written) if written != wanted else written
     if written == wanted or (written.lower() == wanted.lower() and wanted[0] not in "mMp" and wanted[-1] != "m"):
         return SAME
     if len(wanted) > 1 and wanted in (written.removesuffix("s"), f"{written}s") and min(len(written), len(wanted)) > 1:
@@ -43,7 +56,8 @@ def conversion(written: str, wanted: str) -> Conversion | None:
         source = None if _MILLI_OR_MEGA.fullmatch(spelling.partition("/")[0]) else _unit(spelling)
         if source is not None and source.dimensionality == target.dimensionality:
             zero, one = (Fraction(_registry().convert(Fraction(number), source, target)) for number in (0, 1))
-            return Conversion(one - zero, zero)
+            powers = (power for power in range(-18, 19) if not zero and one == Fraction(10) ** power)
+            return Conversion(one - zero, zero, next(powers, None))
     return None
 
 
