@@ -12,8 +12,9 @@ import msgspec
 from assay.core.errors import AssayError
 from assay.data_gate.answers.protocol import envelope_of
 from assay.data_gate.parsing.observations import Observations
-from assay.data_gate.parsing.table import read_tables
+from assay.data_gate.parsing.table import tables_in
 from assay.data_gate.profiles.plan import load_plan
+from assay.data_gate.readers import tabs_of
 from assay.data_gate.sheet import Sheet
 from assay.guard.shell import patches
 from assay.project.documents import Document
@@ -77,4 +78,6 @@ def _observed(folder: Path) -> Observations:
     (folder / "p.toml").write_text(PROFILE.replace('ignore = ["F"]', 'trust = "valid"') + more, encoding="utf-8")
     rows = bookings({"rooms": "two", "check_in": "soon", "room": "大床", "notes": "cheap"}).splitlines()
     (folder / "a.csv").write_text(f"{rows[0]},Paid\n{rows[1]},maybe\n", encoding="utf-8")
-    return Observations(read_tables(folder / "a.csv", [load_plan(folder / "p.toml")], None, None)[0])
+    return Observations(
+        tables_in(tabs_of(folder / "a.csv", None, None), [load_plan(folder / "p.toml")], "a.csv", is_chosen=False)[0]
+    )

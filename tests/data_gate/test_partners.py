@@ -5,10 +5,11 @@ import tomllib
 
 import pytest
 
-from assay.data_gate.parsing.table import read_tables
+from assay.data_gate.parsing.table import tables_in
 from assay.data_gate.partners.draft import draft_from_sheet
 from assay.data_gate.partners.encodings import previews
 from assay.data_gate.profiles.plan import plan_from_text
+from assay.data_gate.readers import tabs_of
 from data_gate.sheet_project import PROFILE, as_csv, bookings, column, flagged
 from data_gate.workbooks import workbook
 
@@ -126,7 +127,9 @@ def test_any_draft_is_a_profile_that_finds_its_table(tmp_path):
         pools = [chance.sample(cells, 2) for _ in header[1:]]
         rows = [[f"{at} x", *map(chance.choice, pools)] for at in range(6)]
         (file := tmp_path / "a.csv").write_text(as_csv([header, *rows]), "utf-8", newline="")
-        (table,) = read_tables(file, [plan_from_text(draft_from_sheet(file, None, None))], None, None)
+        (table,) = tables_in(
+            tabs_of(file, None, None), [plan_from_text(draft_from_sheet(file, None, None))], "a.csv", is_chosen=False
+        )
         assert len(table.numbers) == len(rows), header
 
 

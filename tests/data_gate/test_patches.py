@@ -8,8 +8,9 @@ import pytest
 
 import assay
 from assay.data_gate.parsing.observations import Observations
-from assay.data_gate.parsing.table import read_tables
+from assay.data_gate.parsing.table import tables_in
 from assay.data_gate.profiles.plan import load_plan
+from assay.data_gate.readers import tabs_of
 from assay.data_gate.sheet import Sheet
 from data_gate.sheet_project import ENVELOPE, PROFILE, answering, bookings, column, flagged, patch
 
@@ -164,8 +165,11 @@ def test_recovery_changes_no_observation_no_history_and_no_merge(bookings_exampl
     ]
     assert [row["row"] for row in after.json["rows"]] == [row["row"] for row in before.json["rows"]]
 
-    (table,) = read_tables(
-        bookings_example.root / "bookings.csv", [load_plan(bookings_example.root / "bookings.toml")], None, None
+    (table,) = tables_in(
+        tabs_of(bookings_example.root / "bookings.csv", None, None),
+        [load_plan(bookings_example.root / "bookings.toml")],
+        "a.csv",
+        is_chosen=False,
     )
     seen = Observations(table)
     canonical = list(seen.canonical())

@@ -42,10 +42,6 @@ class Table(Struct, frozen=True):
     summary: str | None = None  # if it sums up the other tabs: how it differs from them
 
 
-def read_tables(file: Path, plans: Sequence[ProfilePlan], sheet: str | None, encoding: str | None) -> list[Table]:
-    return tables_in(tabs_to_read(file, plans, sheet, encoding), plans, file.name, is_chosen=bool(sheet))
-
-
 def tabs_to_read(file: Path, plans: Sequence[ProfilePlan], sheet: str | None, encoding: str | None) -> list[Tab]:
     tabs = tabs_of(file, sheet or (plans[0].written.sheet if len(plans) == 1 else None), encoding)
     if sheet and tabs[0].name is None:
