@@ -75,7 +75,7 @@ def surroundings(request, tmp_path_factory, monkeypatch, projects_python, homes)
     """Nothing of the developer's own git, home or Assay settings reaches a test."""
     agents = ("CLAUDE", "CODEX_", "GEMINI_", "COPILOT_", "OPENCODE_", "XDG_")
     team = ("ASSAY_DATABASE_URL", "ASSAY_PROJECT", "ASSAY_SERVER", "ASSAY_TOKEN")
-    own = ("GIT_", "ASSAY_HOME", "ASSAY_ACTOR", "VIRTUAL_ENV", *agents, *team)
+    own = ("GIT_", "ASSAY_HOME", "ASSAY_ACTOR", "VIRTUAL_ENV", "PSModulePath", *agents, *team)
     for name in [name for name in os.environ if name.startswith(own)]:
         monkeypatch.delenv(name)
     for role in ("AUTHOR", "COMMITTER"):

@@ -146,7 +146,7 @@ def test_the_installed_command_guards_with_a_bare_path_and_blocks_nothing_once_a
     assert b"GATE_CHANGE_BLOCKED" in done.stdout + done.stderr
     assert STOP in handlers
     gone = subprocess.run(command.replace("/assay", "/gone"), shell=True, capture_output=True, **how)
-    assert gone.returncode == (0 if host_named(name).fails_closed else 127)
+    assert gone.returncode == (0 if host_named(name).exit_code_blocks else 127)
     for handler in handlers.values() if name == "gemini" else ():  # it takes any failure for a denial
         assert subprocess.run(command_of(handler).replace("/assay", "/gone"), shell=True, **how).returncode == 0
     assay.unfreeze(frozen.root, reason="over")

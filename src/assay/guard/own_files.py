@@ -4,7 +4,7 @@ import json
 import os
 
 # A regular expression for the program that a hook starts.
-OWN_PROGRAM = r"""(?:'[^']*|"[^"]*|[^\s;&|'"]*)(?:(?<![\w-])assay(?:\.exe)?|python[\w.]*)['"]?"""
+OWN_PROGRAM = r"""(?:'[^']*|"[^"]*|[^\s;&|'"]*)(?:(?<![\w-])assay(?i:\.exe)?|python[\w.]*)['"]?"""
 
 CODEX_RULES = """\
 # Written by `assay init`, which also updates and removes it.

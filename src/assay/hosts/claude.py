@@ -24,7 +24,9 @@ class Claude(Host):
     events = (*Host.events, ("ConfigChange", CONFIG))
     skills = ".claude/skills"
     signs = ("CLAUDE.md",)
-    fails_closed = (TOOL,)
+    exit_code_blocks = (TOOL, CONFIG)
+    most_refused_stops = 8
+    refused_stops_variable = "CLAUDE_CODE_STOP_HOOK_BLOCK_CAP"
     servers = (".mcp.json",)
     tool_names = (
         ("read", "Read Grep Glob"),
@@ -61,8 +63,8 @@ class Claude(Host):
     def user_skills(self) -> str:
         return os.path.join(self.user_folder(), "skills")
 
-    def handler(self, kind: str, command: str, seconds: int) -> Json:
-        return super().handler(kind, command, seconds) | ({"onFailure": "block"} if kind == TOOL else {})
+    def handler(self, kind: str, call: list[str], seconds: int) -> Json:
+        return super().handler(kind, call, seconds) | ({"onFailure": "block"} if kind == TOOL else {})
 
     def obstacles(self, root: str, file: str, read: Read) -> Iterator[tuple[str, str]]:
         # The nearest file that has the key decides.

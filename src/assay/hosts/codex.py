@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import os
 
+from assay.guard import quick_json
 from assay.guard.own_files import CODEX_RULES
-from assay.hosts.protocol import Host, handlers_of
+from assay.hosts.protocol import HookEvent, Host, handlers_of, may_be_under_powershell
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from assay.hosts.protocol import Json, Read
+    from assay.hosts.protocol import Answer, Json, Read
 
 # Codex hands a server only the variables that are named.
 _PASSED_ON = ("ASSAY_AGENT", "ASSAY_HOME", "ASSAY_LIMITS", "ASSAY_RUN", "ASSAY_SERVER", "ASSAY_TOKEN", "VIRTUAL_ENV")
@@ -30,6 +31,13 @@ class Codex(Host):
     server_timeout_unit = 1
     subagent_suffix = ".toml"
     subagents_have_servers = False  # it ignores them
+
+    def deny(self, reason: str, event: HookEvent | None) -> Answer:
+        """PowerShell turns exit code 2 into 1, on which Codex goes on. Its command must suit cmd.exe too."""
+        if not may_be_under_powershell():
+            return super().deny(reason, event)
+        output = {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason}
+        return 0, quick_json.dumps({"hookSpecificOutput": output}), ""
 
     def extras(self) -> dict[str, str]:
         return {"rules/assay.rules": CODEX_RULES}

@@ -30,7 +30,8 @@ class Copilot(Host):
     events = (("preToolUse", TOOL), ("userPromptSubmitted", PROMPT), ("agentStop", STOP))
     default_timeout = 30
     timeout_key = "timeoutSec"
-    fails_closed = (TOOL,)
+    exit_code_blocks = (TOOL,)
+    most_refused_stops = 8
     servers = (".mcp.json", ".github/mcp.json")  # it reads only the first that exists, which Claude Code shares
     subagent_suffix = ".agent.md"
     tool_names = (("read", "read search"), ("edit", "edit"), ("shell", "execute"), ("web", "web"))
@@ -63,8 +64,16 @@ class Copilot(Host):
     def skeleton(self) -> Json:
         return {"version": 1}
 
-    def entry(self, kind: str, command: str, seconds: int) -> Json:
-        return {"type": "command", "bash": command, self.timeout_key: seconds}
+    def commands(self, kind: str, call: list[str]) -> Json:
+        import shlex
+
+        from assay.guard.hook_lines import for_posix, for_powershell
+
+        bash = for_posix(call) if kind in self.exit_code_blocks else shlex.join(call)
+        return {"bash": bash, "powershell": for_powershell(call)}
+
+    def entry(self, kind: str, call: list[str], seconds: int) -> Json:
+        return self.handler(kind, call, seconds)
 
     def obstacles(self, root: str, file: str, read: Read) -> Iterator[tuple[str, str]]:
         switches = (

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from assay.guard import quick_json
-from assay.hosts.protocol import OTHER, PROMPT, SILENCE, STOP, TOOL, HookEvent, Host
+from assay.hosts.protocol import OTHER, PROMPT, SILENCE, STOP, TOOL, HookEvent, Host, may_be_under_powershell
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 _OTHER_TOOL_EVENTS = {"beforeShellExecution": "Shell", "beforeMCPExecution": None}
 _MORE_THAN_THE_RETRIES = 101
-# With failClosed, its editor takes silence for a failure. So the installed command asks for a reply.
+# With failClosed, its editor takes silence for a failure. So the installed command asks for a reply,
+# except in PowerShell, where nothing may come before the call.
 _FAILS_CLOSED = "ASSAY_FAILS_CLOSED"
 _ALLOW = '{"permission":"allow"}'
 
@@ -28,7 +29,7 @@ class Cursor(Host):
     events = (("preToolUse", TOOL), ("beforeSubmitPrompt", PROMPT), ("stop", STOP))
     default_timeout = 60
     can_add_to_a_prompt = False
-    fails_closed = (TOOL,)
+    exit_code_blocks = (TOOL,)
     servers = (".cursor/mcp.json",)
     subagents_have_servers = False
 
@@ -50,8 +51,9 @@ class Cursor(Host):
             event.kind = OTHER  # the person or a fault ended the turn, not the agent
         return event
 
-    def allow(self) -> Answer:
-        return (0, _ALLOW, "") if os.environ.get(_FAILS_CLOSED) else SILENCE
+    def allow(self, event: HookEvent | None) -> Answer:
+        is_asked = os.environ.get(_FAILS_CLOSED) or (may_be_under_powershell() and (not event or event.kind == TOOL))
+        return (0, _ALLOW, "") if is_asked else SILENCE
 
     def deny(self, reason: str, event: HookEvent | None) -> Answer:
         return (
@@ -69,15 +71,14 @@ class Cursor(Host):
     def skeleton(self) -> Json:
         return {"version": 1}
 
-    def unless_missing(self, program: str) -> str:
-        return f"command -v {program} >/dev/null || {{ echo '{_ALLOW}'; exit 0; }}; export {_FAILS_CLOSED}=1; exec "
+    def commands(self, kind: str, call: list[str]) -> Json:
+        from assay.guard.hook_lines import portable
 
-    def entry(self, kind: str, command: str, seconds: int) -> Json:
-        extras: dict[str, Json] = {
-            TOOL: {"failClosed": _FAILS_CLOSED in command},
-            STOP: {"loop_limit": _MORE_THAN_THE_RETRIES},
-        }
-        return {"command": command, "timeout": seconds, **extras.get(kind, {})}
+        return {"command": portable(call, _ALLOW)} if kind == TOOL else super().commands(kind, call)
+
+    def entry(self, kind: str, call: list[str], seconds: int) -> Json:
+        extras: dict[str, Json] = {TOOL: {"failClosed": True}, STOP: {"loop_limit": _MORE_THAN_THE_RETRIES}}
+        return {**self.commands(kind, call), "timeout": seconds, **extras.get(kind, {})}
 
     def server(self, command: list[str], seconds: int) -> Json:
         return {"type": "stdio", "command": command[0], "args": command[1:]}  # it has no key for a time-out

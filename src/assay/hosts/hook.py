@@ -28,7 +28,7 @@ _MAX_PATHS = 1000
 
 def main(name: str) -> int:
     host = host_named(name)
-    code, out, err = host.allow() if (answer := _Hook(host).answer()) is SILENCE else answer
+    code, out, err = _Hook(host).answer()
     for stream, text in ((sys.stdout, out), (sys.stderr, err)):
         if text:
             stream.buffer.write(f"{text}\n".encode(errors="replace"))
@@ -45,6 +45,10 @@ class _Hook:
         self._paths: set[str] = set()
 
     def answer(self) -> Answer:
+        answer = self._answer_safely()
+        return self._host.allow(self._event) if answer is SILENCE else answer
+
+    def _answer_safely(self) -> Answer:
         try:
             event = self._event = self._host.read(_payload())
             self._location.move_to(event.folder)
@@ -63,9 +67,8 @@ class _Hook:
             return self._stop(event)
         if event.kind == TOOL:
             self._judge_tool(event, nearby)
-        elif event.kind == CONFIG and nearby and _may_switch_hooks_off(self._host, event):
-            path = str(event.payload.get("file_path", "the agent's settings"))
-            raise Refusal(GATE_BLOCKED, WRITE, nearby[0].name_of(path) or path, nearby[0])
+        elif event.kind == CONFIG and nearby:
+            self._judge_settings(event, nearby[0])
         is_under_run = nearby and "ASSAY_FEEDBACK" in os.environ
         if event.kind in (TOOL, PROMPT, START) and not is_under_run:
             self._follow_turn(event)
@@ -107,6 +110,14 @@ class _Hook:
                 limits.check_effect(effect)
 
         read_call(event.tool, event.arguments, location.cwd, report, [marker.root for marker in nearby])
+
+    def _judge_settings(self, event: HookEvent, marker: Marker) -> None:
+        from assay.hosts.settings import may_switch_hooks_off
+
+        path = str(event.payload.get("file_path", "the agent's settings"))
+        source = event.payload.get("source")
+        if source not in ("policy_settings", "skills") and may_switch_hooks_off(self._host, path, marker.root):
+            raise Refusal(GATE_BLOCKED, WRITE, marker.name_of(path) or path, marker)
 
     def _follow_turn(self, event: HookEvent) -> None:
         location = self._location
@@ -216,20 +227,10 @@ def _payload() -> dict[str, object]:
     if len(data) > MAX_INPUT:
         raise UnreadableError(f"the hook's input is larger than {MAX_INPUT >> 20} MiB")
     try:
-        payload = quick_json.loads(data)
+        # Cursor sends a byte-order mark, which Windows PowerShell may turn into a few other characters.
+        payload = quick_json.loads(data if data[:1] == b"[" else data[max(0, data.find(b"{", 0, 12)) :])
     except (ValueError, RecursionError):
         payload = None
     if not isinstance(payload, dict):
         raise UnreadableError("the hook's input is not a JSON object")
     return payload
-
-
-def _may_switch_hooks_off(host: Host, event: HookEvent) -> bool:
-    from assay.hosts.settings import read_settings_file
-
-    source = event.payload.get("source")
-    if source in ("policy_settings", "skills"):
-        return False
-    settings = read_settings_file(str(event.payload.get("file_path")))
-    keeps_the_hooks = source == "local_settings" or host.installed(settings).keys() >= {TOOL, STOP}
-    return not settings or bool(settings.get("disableAllHooks")) or "ASSAY_" in str(settings) or not keeps_the_hooks

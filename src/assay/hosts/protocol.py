@@ -71,7 +71,9 @@ class Host:
     uses_plugin = False  # it loads code, and has no settings for hooks
     can_refuse_a_stop = True
     can_add_to_a_prompt = True
-    fails_closed: tuple[str, ...] = ()  # the kinds of event that are blocked if their hook cannot start
+    exit_code_blocks: tuple[str, ...] = ()  # for these kinds of event, so the shell must neither lose nor invent one
+    most_refused_stops = 0  # in a row, after which it ends the turn as if all were well; 0 for no limit
+    refused_stops_variable = ""  # changes that limit
     servers: tuple[str, ...]  # where a project may list its MCP servers; a new list goes in the first
     servers_key = "mcpServers"
     server_timeout_key = "timeout"
@@ -105,7 +107,7 @@ class Host:
             wait_for_hook_record(transcript, payload.get("timestamp"))
         return last_message(transcript)
 
-    def allow(self) -> Answer:
+    def allow(self, event: HookEvent | None) -> Answer:
         return SILENCE
 
     def deny(self, reason: str, event: HookEvent | None) -> Answer:
@@ -136,15 +138,18 @@ class Host:
         """Returns what its settings file must hold beside the hooks."""
         return {}
 
-    def unless_missing(self, program: str) -> str:
-        """Returns what precedes the hook's command where it `fails_closed`, so that a missing Assay blocks nothing."""
-        return f"command -v {program} >/dev/null || exit 0; exec "
+    def commands(self, kind: str, call: list[str]) -> Json:
+        """Returns the keys of a handler that start the hook."""
+        from assay.guard import hook_lines
 
-    def entry(self, kind: str, command: str, seconds: int) -> Json:
-        return {"hooks": [self.handler(kind, command, seconds)]}
+        # The other hooks may fail where Assay is missing: that blocks nothing, and the person sees it.
+        return {"command": hook_lines.portable(call) if kind in self.exit_code_blocks else hook_lines.plain(call)}
 
-    def handler(self, kind: str, command: str, seconds: int) -> Json:
-        return {"type": "command", "command": command, self.timeout_key: seconds * self.timeout_unit}
+    def entry(self, kind: str, call: list[str], seconds: int) -> Json:
+        return {"hooks": [self.handler(kind, call, seconds)]}
+
+    def handler(self, kind: str, call: list[str], seconds: int) -> Json:
+        return {"type": "command", **self.commands(kind, call), self.timeout_key: seconds * self.timeout_unit}
 
     def plugin(self, program: list[str]) -> str:
         """Returns the plug-in's source, for a host that `uses_plugin`."""
@@ -179,13 +184,9 @@ class Host:
 
     def owns(self, handler: Json) -> bool:
         """Says whether `init` writes such a handler. A command with anything else in it is the user's."""
-        import re
+        from assay.guard.hook_lines import own_call
 
-        from assay.guard.own_files import OWN_PROGRAM
-
-        guard = re.escape(self.unless_missing("PROGRAM")).replace("PROGRAM", OWN_PROGRAM)
-        form = rf"(?:{guard})?{OWN_PROGRAM}(?: -P -m assay)? hook {self.name}"
-        return re.fullmatch(form, command_of(handler)) is not None
+        return (own_call(handler) or [""])[-1] == self.name
 
     # The MCP server and the subagents
 
@@ -207,6 +208,11 @@ class Host:
 
     def names_for(self, tools: tuple[str, ...]) -> list[str]:
         return [name for kind, names in self.tool_names if kind in tools for name in names.split()]
+
+
+def may_be_under_powershell() -> bool:
+    """PowerShell sets this variable for what it starts. Windows sets it for every process."""
+    return "PSModulePath" in os.environ
 
 
 def objects_in(value: object) -> list[Json]:

@@ -1,5 +1,7 @@
 """Answers a stop. Unlike a tool call, it needs the whole of Assay and may take as long as the tests."""
 
+import contextlib
+import os
 import signal
 import sys
 from collections.abc import Iterator
@@ -10,9 +12,11 @@ from msgspec import structs
 from assay.code_gate.message.statement import MAX_MESSAGE_LENGTH
 from assay.core.outcome import Outcome
 from assay.core.wording import counted
+from assay.guard.check_mode import session_files
 from assay.guard.marker import is_within
 from assay.guard.news import announce
 from assay.guard.rules import MESSAGE_PREFIX
+from assay.hosts import host_named
 from assay.hosts.location import AgentLocation
 from assay.hosts.protocol import SILENCE, HookEvent, Host
 from assay.hosts.settings import stop_timeout
@@ -46,11 +50,32 @@ def answer_stop(
                 announce(folder.state, folder.top)
         is_here = is_within(location.cwd, root) and not location.other_worktree(root)
         place = "" if is_here else f"\nRun Assay's commands in {one_line(root)}."
+        if reply.refused and (refusals := _refusals_at_the_limit(host, event, location)):
+            limit = f"{host_named(event.agent).title} lets a stop be refused only {counted(refusals, 'time')} in a row"
+            note = f"The work is not done, but {limit}. Ask the agent to go on"
+            return host.tell(for_the_person(structs.replace(reply, note=note)) + place, event)
         if reply.refused:
             return host.send_back(for_the_agent(reply) + place, event)
         if notice := for_the_person(reply):
             notices.append(notice + place)
     return host.tell("\n".join(notices), event) if notices else SILENCE
+
+
+def _refusals_at_the_limit(host: Host, event: HookEvent, location: AgentLocation) -> int:
+    """Counts a refused stop. Returns how many came before it if the host would overrule it in silence, or else 0."""
+    agent = host_named(event.agent)
+    given = os.environ.get(agent.refused_stops_variable, "")
+    limit = int(given) if given.isdecimal() else agent.most_refused_stops
+    if not limit or not (folder := location.nearest_state()):
+        return 0
+    file = Path(session_files(os.path.join(folder.state, "refused-stops"), f"{host.name} {event.session}"))
+    with contextlib.suppress(OSError):  # the state may be read-only
+        file.parent.mkdir(exist_ok=True)
+        with file.open("wb" if event.is_first_stop else "ab") as count:
+            if count.tell() >= limit:
+                return limit
+            count.write(b".")  # the size of the file is the count
+    return 0
 
 
 def _in_another_worktree(host: Host, event: HookEvent, root: str, worktree: str) -> tuple[int, str, str]:

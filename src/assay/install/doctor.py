@@ -21,6 +21,7 @@ from assay.code_gate.runners.choose import choose_suite
 from assay.core.errors import AssayError
 from assay.guard.check_mode import FIRED
 from assay.guard.effects import text_of
+from assay.guard.hook_lines import call_in
 from assay.hosts import HOSTS, host_named
 from assay.hosts.protocol import STOP, TOOL, Host, command_of, handlers_of
 from assay.hosts.settings import read_settings_file, settings_files, stop_timeout
@@ -209,7 +210,7 @@ def _hook_problems(host: Host, file: Path, root: Path, remedy: str) -> Iterator[
         matchers = [entry.get("matcher", "") for entry in entries if handlers[TOOL] in handlers_of(entry)]
         if not any(matcher in ("", "*", ".*") for matcher in matchers):
             yield f"a matcher in {file} shows the hook only some tools", remedy
-        programs = [shlex.split(command_of(handler).rpartition("; exec ")[2])[:-2] for handler in handlers.values()]
+        programs = [call_in(command_of(handler))[:-2] for handler in handlers.values()]
     for program in set(map(tuple, programs)):
         if not _runs(program, root):
             yield f"the hook's program, {shlex.join(program)}, does not run", remedy

@@ -3,9 +3,7 @@
 import json
 import math
 import os
-import shlex
 import shutil
-import subprocess
 import sys
 from collections.abc import Collection
 from pathlib import Path
@@ -89,20 +87,12 @@ def own_program() -> list[str]:
     on_path = shutil.which("assay")
     if script and on_path and os.path.samefile(script, on_path) and not Path(on_path).with_name("activate").exists():
         return ["assay"]
-    return [script] if script else [sys.executable, "-P", "-m", "assay"]
+    return [Path(script).as_posix()] if script else [Path(sys.executable).as_posix(), "-P", "-m", "assay"]
 
 
 def stop_seconds(measured: float, limit: float) -> int:
     """Allows for a run that takes all its time, or for a suite that grows to three times what was measured."""
     return 60 * math.ceil(max(limit, 3 * measured) / 60 + 1)
-
-
-def command_line(host: Host, kind: str, program: list[str]) -> str:
-    if sys.platform == "win32":
-        return subprocess.list2cmdline([*(Path(word).as_posix() for word in program), "hook", host.name])
-    line = shlex.join([*program, "hook", host.name])
-    # The other hooks may fail where Assay is missing: that blocks nothing, and the person sees it.
-    return host.unless_missing(shlex.quote(program[0])) + line if kind in host.fails_closed else line
 
 
 def with_hooks(text: str, file: Path, host: Host, program: list[str], seconds: int) -> str:
@@ -113,7 +103,7 @@ def with_hooks(text: str, file: Path, host: Host, program: list[str], seconds: i
             text = add_member(text, (), key, value)
     for event, kind in host.events:
         settings = parsed(text, file, host)
-        entry = host.entry(kind, command_line(host, kind, program), _SECONDS.get(kind, seconds))
+        entry = host.entry(kind, [*program, "hook", host.name], _SECONDS.get(kind, seconds))
         if kind == STOP and (old := host.installed(settings).get(STOP)):  # a longer time-out stays
             (new,) = handlers_of(entry)
             key = host.timeout_key

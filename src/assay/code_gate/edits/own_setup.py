@@ -7,15 +7,12 @@ import tomllib
 from typing import Any
 
 from assay.guard.boundary import HOOK_FILES, HOOK_SETTINGS
+from assay.guard.hook_lines import COMMAND_KEYS, PASSED_ON, own_call
 from assay.guard.json_comments import without_comments
-from assay.guard.own_files import CODEX_RULES, OWN_PROGRAM, opencode_plugin
+from assay.guard.own_files import CODEX_RULES, opencode_plugin
 from assay.guard.shared_files import settings
 from assay.project.config import CONFIG_FILE
 
-_UNLESS_MISSING = (
-    rf"command -v {OWN_PROGRAM} >/dev/null \|\| (?:exit 0|{{ echo '[^']*'; exit 0; }}); (?:export \w+=1; )?exec "
-)
-_OWN_COMMAND = rf"(?:{_UNLESS_MISSING})?({OWN_PROGRAM}(?: -P -m assay)? hook \w+)"
 _TIMEOUT_KEYS = ("timeout", "timeoutSec")
 
 Hook = dict[str, Any]  # a handler, with its event and the other keys of its entry
@@ -53,9 +50,7 @@ def _is_own_plugin(old: str, new: str) -> bool:
     if not program or (old and old_program != program):
         return False
     words = json.loads(program[0])
-    return (
-        new == opencode_plugin(words) and re.fullmatch(_OWN_COMMAND, f"{shlex.join(words)} hook opencode") is not None
-    )
+    return new == opencode_plugin(words) and own_call({"command": f"{shlex.join(words)} hook opencode"}) is not None
 
 
 def _switches(path: str, text: str) -> dict[str, object]:
@@ -74,20 +69,15 @@ def _only_adds_own_hooks(old_text: str, new_text: str) -> bool:
     added = [hook for hook in new if hook not in old]
     gone = [hook for hook in old if hook not in new]
     are_renewed = all(any(_renews(hook, former) for hook in added) for former in gone)
-    return bool(added) and all(map(_own_call, added)) and are_renewed
+    return bool(added) and all(map(own_call, added)) and are_renewed
 
 
 def _renews(hook: Hook, former: Hook) -> bool:
     """A later `init` may spell the same call anew, and give it more time."""
-    ignored = dict.fromkeys(("command", "bash", *_TIMEOUT_KEYS))
+    gains_variables = "env" not in former and hook.get("env") == PASSED_ON
+    ignored = dict.fromkeys((*COMMAND_KEYS, *_TIMEOUT_KEYS, *(("env",) if gains_variables else ())))
     has_time = all(hook.get(key, 0) >= former.get(key, 0) and (key in hook) == (key in former) for key in _TIMEOUT_KEYS)
-    return _own_call(hook) == _own_call(former) and hook | ignored == former | ignored and has_time
-
-
-def _own_call(hook: Hook) -> str | None:
-    commands = [hook[key] for key in ("command", "bash", "powershell") if key in hook]
-    match = re.fullmatch(_OWN_COMMAND, commands[0]) if len(commands) == 1 else None
-    return match[1] if match else None
+    return own_call(hook) == own_call(former) and hook | ignored == former | ignored and has_time
 
 
 def _hooks(text: str) -> list[Hook]:
