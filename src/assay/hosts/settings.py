@@ -40,8 +40,8 @@ def may_switch_hooks_off(host: Host, changed: str, root: str) -> bool:
     if os.environ.get("CLAUDE_PLUGIN_ROOT"):  # this hook comes from a plug-in, and is in no settings file
         plugins = settings.get("enabledPlugins") or {}
         return any(name.partition("@")[0] == "assay" and not is_on for name, is_on in plugins.items())
-    if changed.endswith(".local.json"):  # `init` puts no hooks there
-        return False
+    if changed.endswith(".local.json"):  # `init` puts no hooks there, but an unreadable file may hide anything
+        return not settings
     files = [changed, *map(str, settings_files(host, Path(root)))]
     return not any(host.installed(read_settings_file(file)).keys() >= {TOOL, STOP} for file in files)
 
