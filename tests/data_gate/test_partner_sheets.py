@@ -134,6 +134,20 @@ def test_surnames_that_are_ordinary_words_are_no_choices(sheet_project, title, p
     assert "choices" not in field
 
 
+@pytest.mark.parametrize(
+    ("cells", "type_"),
+    [
+        (["1er août 2026", "lundi 3 août 2026", "15 aout 2026"], "date"),
+        (["10. März 2026", "Mi, 12. August 2026", "3. Mai 2026"], "date"),
+        (["10 août 2026 à 14:30", "11 août 2026 à 9:15"], "datetime"),
+        (["Rue du 8 Mai 1945", "Place du 14 Juillet"], "text"),
+    ],
+)
+def test_a_draft_knows_dates_with_the_name_of_a_month(sheet_project, cells, type_):
+    draft = drafted(sheet_project, "|".join(["Id;Jour", *(f"{at};{cell}" for at, cell in enumerate(cells))]))
+    assert draft["fields"]["jour"]["type"] == type_
+
+
 def test_a_draft_knows_notes_and_numbers_in_other_languages(sheet_project):
     draft = drafted(sheet_project, "Nr;Menge;Bemerkung|a;3;x|b;zwölf;y|c;zwei;z")
     assert draft["ignore"] == ["Bemerkung"]

@@ -29,6 +29,8 @@ _ENOUGH = 0.6  # of a column's cells must be of a type
 _MAX_CHOICES = 100
 _TIME_OF_DAY = re.compile(r"(?<![\d:+-])(?!0?0:00(?::00)?(?![\d:]| ?[pP]))\d\d?:\d\d")
 _CODE = re.compile(r"0\d+|\d{16,}")
+_MOST_TRIED = 30
+_IN_WORDS = (Reason.NOT_A_DATE, Reason.NOT_A_NUMBER)
 _NEARLY = (Reason.AMBIGUOUS_DATE, Reason.AMBIGUOUS_NUMBER)
 _AROUND_A_NUMBER = re.compile(r"[-+(]?([^\d\s(+-]{0,4})\s?[-+]?\d[\d.,'\s]*([^\d\s)][^\s)]{0,5})?\)?")
 _IN_A_HEADING = re.compile(r"(?:[(\[]|\bin |[ ,/_](?=[A-Z]{3}$|[€£$]$|kg$|km$))([^\s()\[\]]{1,6})[)\]]?$")
@@ -152,9 +154,18 @@ def _read(column: ColumnForm, cells: _Cells, nearly: Collection[Reason] = _NEARL
     column_type = column_type_of(_field(column, **settings), list(cells.counts))
     pairs = list(zip(column_type.readings(), cells.counts.values(), strict=True))
     read = sum(count for reading, count in pairs if reading.state is CellState.RESOLVED or reading.reason in nearly)
-    # Words are tried only beside numbers, since that is slow on a column of names.
-    words = ((reading.token, count) for reading, count in pairs if read and reading.reason is Reason.NOT_A_NUMBER)
-    return read + sum(count for token, count in islice(words, _MAX_CHOICES) if column_type.spelt_out(token) is not None)
+    unread = {reading.token: count for reading, count in pairs if reading.reason in _IN_WORDS}
+    return read + round(sum(unread.values()) * _share_in_words(column_type.field, unread, has_numbers=read > 0))
+
+
+def _share_in_words(field: Field, unread: Mapping[str, int], *, has_numbers: bool) -> float:
+    """Tries a few cells as dates with a month's name, or as numbers in words, since that is slow."""
+    tried = list(islice(unread, _MOST_TRIED))
+    column_type = column_type_of(field, tried)
+    later = column_type.second_look(column_type.readings())
+    read = {tried[at] for at, reading in later.items() if reading.value is not None}
+    read.update(token for token in tried if has_numbers and column_type.spelt_out(token) is not None)
+    return sum(map(unread.__getitem__, read)) / max(1, sum(map(unread.__getitem__, tried)))
 
 
 def _evident(columns: Sequence[tuple[ColumnForm, _Cells]], key: str, rivals: tuple[str, str]) -> str:
