@@ -3,6 +3,7 @@ PYTHON ?= $(firstword $(foreach name,python3 python3.13 python3.12 python3.11 py
 	$(shell $(name) -c 'import sys; sys.version_info >= (3, 11) and print("$(name)")' 2>/dev/null)))
 BIN := .venv/bin
 JS_RUNNERS := $(if $(shell command -v npm),tests/runners/node_modules/.installed tests/runners/vitest5/node_modules/.installed)
+PYTHON_RUNNERS := $(patsubst %/requirements.txt,%/.venv/installed,$(wildcard tests/runners/python/*/requirements.txt))
 PYTEST := $(BIN)/python -m compileall -q src && $(BIN)/pytest -q
 # One worker more than there are cores, since tests also wait: for a timeout, a disk or a lock.
 WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
@@ -46,7 +47,7 @@ test-campaign: .venv/dev $(JS_RUNNERS)
 	$(PYTEST) -n auto --dist worksteal -m campaign
 
 # vitest and jest from npm, go test, and runners that write JUnit XML.
-test-runners: .venv/dev $(JS_RUNNERS)
+test-runners: .venv/dev $(PYTHON_RUNNERS) $(JS_RUNNERS)
 	$(PYTEST) $(PARALLEL) -m "runners and not campaign"
 
 # PostgreSQL on loopback, workers, and the pages in Chromium.
@@ -98,6 +99,12 @@ requirements:
 
 %/node_modules/.installed: %/package.json
 	cd $* && npm install --no-package-lock --no-audit --no-fund
+	@touch $@
+
+# The first line of each list names its Python. Assay's own stands in for one that is not installed.
+tests/runners/python/%/.venv/installed: tests/runners/python/%/requirements.txt | $(BIN)/python
+	$$(sed -n '1s/^# //p' $<) -m venv --clear $(@D) || $(BIN)/python -m venv --clear $(@D)
+	$(@D)/bin/python -m pip install -q -r $<
 	@touch $@
 
 tests/clients/.venv/installed: tests/clients/servers.txt | $(BIN)/python

@@ -25,6 +25,7 @@ SLUG = CASES["slug"]["files"]
 SOURCE = "src/cart/__init__.py"
 TESTS = "tests/test_cart.py"
 NODE_MODULES = Path(__file__).with_name("runners") / "node_modules"
+PYTHONS = Path(__file__).with_name("runners") / "python"
 FROM_NPM = ("vitest", "jest")
 CAN_FORK = sys.platform == "linux"
 _TIMEOUT = 200
@@ -41,6 +42,10 @@ def assay_server():
 
 
 def runner_of(files):
+    if "manage.py" in files:
+        return "django"
+    if 'runner = "unittest"' in str(files.get("assay.toml")):
+        return "unittest"
     packages = "".join(str(text) for name, text in files.items() if name.endswith("package.json"))
     if packages:
         return next((name for name in FROM_NPM if f'"{name}":' in packages), "node")
@@ -49,7 +54,7 @@ def runner_of(files):
 
 def marks_for(files):
     runner = runner_of(files)
-    needs = pytest.mark.needs(*{"pytest": (), "go": ("go",)}.get(runner, ("node", "npm")))
+    needs = pytest.mark.needs(*{"pytest": (), "unittest": (), "django": (), "go": ("go",)}.get(runner, ("node", "npm")))
     return [needs] if runner in ("pytest", "node") else [needs, pytest.mark.runners]
 
 
@@ -103,7 +108,14 @@ class Repo:
                 give_up("vitest and jest are not installed: make test-runners")
             repo.sh("echo node_modules >> .git/info/exclude")
             (root / folder / "node_modules").symlink_to(NODE_MODULES)
+        if git and runner_of(files) == "django":
+            repo.use_python("newest")
         return repo
+
+    def use_python(self, version):
+        """Gives the project one of the environments in tests/runners/python."""
+        self.sh("echo .venv >> .git/info/exclude; rm -f .venv")
+        (self.root / ".venv").symlink_to(python_environment(version))
 
     def write(self, files):
         for name, text in files.items():
@@ -197,6 +209,12 @@ class Repo:
 
 def give_up(reason):
     (pytest.fail if os.environ.get("ASSAY_TEST_NO_SKIPS") else pytest.skip)(reason)
+
+
+def python_environment(version):
+    if not (PYTHONS / version / ".venv/installed").is_file():
+        give_up("the versions of pytest and Django are not installed: make test-runners")
+    return PYTHONS / version / ".venv"
 
 
 def ssh_key(path):

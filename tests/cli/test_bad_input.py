@@ -69,7 +69,7 @@ def test_an_absent_runner(project, command):
         ('required-checks = ["seal"]\n', "did you mean tests.required_checks?"),
         ('[tests]\ntimeout = "long"\n', "line 2: tests.timeout: Expected `float`, got `str`"),
         ('[tests]\nrequired_checks = ["magic"]\n', "magic"),
-        ('[tests]\nrunner = "nose"\n', "known: pytest, node, vitest, jest, go, junit"),
+        ('[tests]\nrunner = "nose"\n', "known: pytest, unittest, django, node, vitest, jest"),
         ('[people]\nallowed_signers = "gone"\n', "cannot read gone"),
         ("format = 2\n", "upgrade Assay"),
         ("[tests]".encode("utf-16"), "save it as UTF-8"),

@@ -4,12 +4,15 @@ from pathlib import Path
 
 from assay.code_gate.runners import command, go, junit, pytest
 from assay.code_gate.runners.javascript import jest, node, vitest
+from assay.code_gate.runners.python import django, unittest
 from assay.code_gate.runners.runner import Runner
 from assay.code_gate.suite.run import Result, Run, Suite
 
 # assay.toml and stored tasks use these names.
 RUNNERS = {
     "pytest": pytest.RUNNER,
+    "unittest": unittest.RUNNER,
+    "django": django.RUNNER,
     "node": node.RUNNER,
     "vitest": vitest.RUNNER,
     "jest": jest.RUNNER,
@@ -52,6 +55,10 @@ def why_unwatched(suite: Suite, run: Run, path: str) -> str:
     if blind := [runner for runner in able if not runner.watches]:
         return f"Assay cannot watch tests under {blind[0].title}"
     return next((gap.why for gap in run.unwatched if gap.file in ("", path)), "")
+
+
+def test_globs(suite: Suite) -> list[str]:
+    return [f"/{part.prefix}{glob}" for part in suite.members for glob in RUNNERS[part.runner].test_globs]
 
 
 def setup_files(folder: Path) -> set[str]:

@@ -92,6 +92,7 @@ def _suites_in(config: CommandConfig, timeout: float, key: str, tree: Tree, proj
 def _with_its_runner(suite: Suite, tree: Tree, project: Path) -> Suite:
     line = suite.command if isinstance(suite.command, str) else " ".join(suite.command)
     named = _without_overridden([name for name, runner in RUNNERS.items() if runner.recognises(line, tree.root)])
+    named = [name for name in named if not (suite.report and RUNNERS[name].yields_to_report)]
     # The other steps of a longer line may add to the report, or read it.
     if len(named) == 1 and not (suite.report and any(joiner in line for joiner in ";&|")):
         return structs.replace(suite, runner=named[0])

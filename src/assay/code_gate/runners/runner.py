@@ -25,6 +25,7 @@ class Runner(Struct, frozen=True, kw_only=True):
     recognises: Callable[[str, Path], bool] = lambda line, folder: False
     # It only reads the report that `[tests] report` names, so it can take a command that no other recognises.
     needs_report: bool = False
+    yields_to_report: bool = False  # a command that comes with `[tests] report` is judged by that report instead
     overrides: tuple[str, ...] = ()  # if they are detected too, these give way to it
 
     lists_tests: bool = True  # its results are single tests, and not just the command's exit code
@@ -38,6 +39,7 @@ class Runner(Struct, frozen=True, kw_only=True):
     imports_from_copy: bool = False  # in a copy of the project, it redirects an editable install's imports to the copy
 
     suffixes: tuple[str, ...] = ("",)  # how the names of its test files end
+    test_globs: tuple[str, ...] = ()  # its test files, where the boundary does not know them by name
     # Lists the files that a folder's configuration loads before every test. They are frozen with the tests.
     setup_files: Callable[[Path], Iterable[str]] = lambda folder: ()
     # Returns a key that is equal for tests which share a process, and so can disturb each other.

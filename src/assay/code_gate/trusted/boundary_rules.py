@@ -13,7 +13,7 @@ from assay.code_gate.files.languages import ANY_CODE
 from assay.code_gate.files.pack import FileType
 from assay.code_gate.files.seal import PackedSeal, Seal
 from assay.code_gate.files.specification import specification_files
-from assay.code_gate.runners import parts_without_files, setup_files
+from assay.code_gate.runners import parts_without_files, setup_files, test_globs
 from assay.code_gate.suite.inventory import inventory_of
 from assay.code_gate.suite.run import WHOLE_SUITE, Run, Suite
 from assay.code_gate.trusted.reported_names import names_in, unplaced_tests
@@ -59,7 +59,7 @@ def boundary_rules_for(settings: Settings, suite: Suite, tree: Tree) -> Boundary
         *_command_files(suite, tree.root),
     ]
     return BoundaryRules(
-        include=globs_as_regex(settings.freeze.include, "freeze.include"),
+        include=globs_as_regex((*test_globs(suite), *settings.freeze.include), "freeze.include"),
         exclude=globs_as_regex((*settings.freeze.exclude, *_report_globs(suite)), "freeze.exclude"),
         fixtures=settings.freeze.fixtures,
         pinned={path: Role.STEERING for path in steering if Boundary().role(path) is not Role.SHARED},

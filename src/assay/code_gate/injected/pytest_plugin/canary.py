@@ -10,6 +10,8 @@ from typing import Any, Callable, Iterator
 import pytest
 from _pytest.assertion import rewrite
 
+from .falsehoods import disarmed_methods
+
 _TESTS = """
 def test_{token}_a():
     assert "{token}".upper() == "{token}!"
@@ -42,28 +44,8 @@ def canaries(module: pytest.Module, token: str) -> Iterator[pytest.Item]:
 
 def disarmed_assertions(token: str) -> Iterator[tuple[str, bool]]:
     """Yields each assertion function's name, and whether it let a falsehood pass."""
-    case = unittest.TestCase()
+    yield from disarmed_methods(token)
     number = int(token[:6], 16) + 2
-    falsehoods: dict[str, tuple[Any, ...]] = {
-        "assertEqual": (number, -number),
-        "assertNotEqual": (token, token),
-        "assertAlmostEqual": (number, -number),
-        "assertTrue": (0,),
-        "assertFalse": (token,),
-        "assertIs": (token, number),
-        "assertIsNone": (token,),
-        "assertIn": (token, [number]),
-        "assertIsInstance": (token, int),
-        "assertLess": (number, -number),
-        "assertGreater": (-number, number),
-        "assertListEqual": ([token], [number]),
-        "assertDictEqual": ({token: 1}, {token: 2}),
-        "assertMultiLineEqual": (token, token + "!"),
-        "assertCountEqual": ([token], [number]),
-        "assertRaises": (LookupError, int),
-    }
-    for name, arguments in falsehoods.items():
-        yield f"unittest's {name}", _accepts(lambda: getattr(case, name)(*arguments) or True)  # noqa: B023
     yield "pytest.approx", _accepts(lambda: number == pytest.approx(-number))
     yield "pytest.raises", _accepts(_raises_nothing)
 

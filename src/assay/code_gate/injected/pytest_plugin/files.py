@@ -50,6 +50,14 @@ def watch_files(plan: Plan) -> None:
     sys.addaudithook(audit)
 
 
+def report_loaded(plan: Plan) -> None:
+    files = set()
+    for module in list(sys.modules.values()):
+        with contextlib.suppress(Exception):
+            files.add(plan.project_path(object.__getattribute__(module, "__dict__").get("__file__")))
+    plan.emit("Loaded", files=sorted(files - {""}))
+
+
 def _reader(plan: Plan) -> str:
     """The nearest of the project's own functions on the stack counts as the reader."""
     frame = sys._getframe().f_back

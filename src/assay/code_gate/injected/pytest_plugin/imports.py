@@ -22,22 +22,32 @@ def follow_the_copy(plan: Plan) -> None:
     _tell_children([*filter(None, moved), plan.root])
 
 
-def prefer_src(plan: Plan) -> None:
-    """A `src` layout is often not installed, or is installed as a copy that edits do not reach."""
+def prefer_own_files(plan: Plan) -> None:
+    """A `src` layout is often not installed. Any layout may be installed as a copy, as tox and nox do."""
     src = os.path.join(plan.root, "src")
-    names = [os.path.basename(os.path.dirname(path)) for path in _files(src, "*", "__init__.py")]
-    names += [os.path.basename(path)[:-3] for path in _files(src, "*.py")]
-    if src in sys.path or "__init__" in names:
+    _prefer(plan, src, _modules_in(src), if_missing=True)
+    packages = [name for name in _modules_in(plan.root) if not name.startswith(("test", "setup", "conftest"))]
+    _prefer(plan, plan.root, packages, if_missing=False)
+
+
+def _modules_in(folder: str) -> list[str]:
+    names = [os.path.basename(os.path.dirname(path)) for path in _files(folder, "*", "__init__.py")]
+    return names + [os.path.basename(path)[:-3] for path in _files(folder, "*.py")]
+
+
+def _prefer(plan: Plan, folder: str, names: list[str], if_missing: bool) -> None:
+    if folder in sys.path or "__init__" in names:
         return
     specs = [find_spec(name) for name in names if name.isidentifier() and name not in sys.modules]
-    folders = [folder for spec in specs if spec for folder in spec.submodule_search_locations or ()]
-    if any(_files(folder, "**", f"*{EXTENSION_SUFFIXES[-1]}") for folder in folders):
+    installed = [place for spec in specs if spec for place in spec.submodule_search_locations or ()]
+    if any(_files(place, "**", f"*{EXTENSION_SUFFIXES[-1]}") for place in installed):
         return  # the compiled parts are only in the installed copy
     standard = os.path.dirname(os.__file__)
     behind = [index for index, entry in enumerate(sys.path) if entry.startswith(standard) and "-packages" not in entry]
-    if any(not spec or not plan.project_path(spec.origin) for spec in specs):
-        sys.path.insert(max(behind, default=-1) + 1, src)
-        _tell_children([src])
+    elsewhere = [spec for spec in specs if not spec or not plan.project_path(spec.origin)]
+    if any(if_missing or (spec and "-packages" in str(spec.origin)) for spec in elsewhere):
+        sys.path.insert(max(behind, default=-1) + 1, folder)
+        _tell_children([folder])
 
 
 class _ImportRedirect:

@@ -45,11 +45,18 @@ class Plan:
         self._write = os.write  # pyfakefs would replace a global
         self._names: dict[str, str] = {}
         self.additions = {name: os.environ[name] for name in fields["environment"] if name in os.environ}
-        # A pytest that a test starts must not report as this one.
-        for name, value in fields["environment"].items():
+        self._environment: dict[str, str | None] = fields["environment"]
+
+    def hide(self) -> None:
+        """Takes Assay's variables out of the environment: a runner that a test starts must not report as this one."""
+        for name, value in self._environment.items():
             os.environ.pop(name, None)
             if value is not None:
                 os.environ[name] = value
+
+    def divert_caches(self) -> None:
+        os.environ.setdefault("COVERAGE_FILE", os.path.join(self.scratch, "coverage"))
+        os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", os.path.join(self.scratch, "hypothesis"))
 
     def emit(self, event: str, **fields: Any) -> None:
         self._write(self._events, (_dumps({"type": event, **fields}) + "\n").encode(errors="replace"))

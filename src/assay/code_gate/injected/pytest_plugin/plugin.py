@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import sys
 import traceback
 import unittest
-import zlib
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Generator
@@ -17,7 +15,8 @@ import pytest
 from . import imports, workers
 from .bytecode import Compiler
 from .causes import cause_of
-from .files import watch_files
+from .doctests import checksums
+from .files import report_loaded, watch_files
 from .plan import Plan
 from .reach.hooks import ReachLearner
 from .reach.skipping import Skipper
@@ -51,7 +50,7 @@ class Recorder:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Wrapper:
         self._plan.emit("Entered", file=".")
-        imports.prefer_src(self._plan)
+        imports.prefer_own_files(self._plan)
         self._start_compiling(early_config)
         early_config._inicache["cache_dir"] = os.path.join(self._plan.scratch, "cache")
         coverage_reports = getattr(early_config.known_args_namespace, "cov_report", None)
@@ -156,11 +155,7 @@ class Recorder:
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self) -> None:
-        files = set()
-        for module in list(sys.modules.values()):
-            with contextlib.suppress(Exception):
-                files.add(self._plan.project_path(object.__getattribute__(module, "__dict__").get("__file__")))
-        self._plan.emit("Loaded", files=sorted(files - {""}))
+        report_loaded(self._plan)
         if not self._rigging.under_way:
             self._plan.emit("Left", file=".")
 
@@ -199,11 +194,7 @@ class Recorder:
         defined_in, line, _ = item.location
         line = line + 1 if line is not None and defined_in.endswith(item.path.name) else 0
         test_id = f"{file}::{name.replace(self._plan.top, '')}"
-        doctest = getattr(getattr(item, "dtest", None), "examples", ())
-        examples = [
-            format(zlib.crc32(ascii((example.source, example.want, example.options)).encode()), "x")
-            for example in doctest
-        ]
+        examples = checksums(getattr(item, "dtest", None))
         inline = not isinstance(item, pytest.Function)
         return {"id": test_id, "file": file, "line": line, "inline": inline, "examples": examples}
 
@@ -256,8 +247,8 @@ def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
     """This is the first hook that a plug-in gets, before any of the project's code is loaded."""
     if "ASSAY_PLAN" in os.environ:
         plan = Plan(os.environ["ASSAY_PLAN"])
-        os.environ.setdefault("COVERAGE_FILE", os.path.join(plan.scratch, "coverage"))
-        os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", os.path.join(plan.scratch, "hypothesis"))
+        plan.hide()
+        plan.divert_caches()
         imports.follow_the_copy(plan)
         watch_files(plan)
         compiler = Compiler(plan)

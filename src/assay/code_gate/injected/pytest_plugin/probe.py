@@ -8,12 +8,11 @@ import contextlib
 import gc
 import os
 import re
+import signal
 import unittest
 from collections import Counter
 from types import FunctionType
-from typing import Any, Callable
-
-import pytest
+from typing import Any, Callable, Mapping, NamedTuple, Sequence, TypeVar
 
 from .alter import STEPS, altered, custom_pairs, ignored_fields
 from .equality import code_file, describe, describe_ignored, judge
@@ -33,6 +32,42 @@ from .plan import Plan
 _PLAIN_MARKS = {"parametrize", "skipif", "usefixtures", "filterwarnings"}
 _MAX_VISITS = 200  # of one comparison in one test
 
+Test = TypeVar("Test")
+
+
+class Probed(NamedTuple):
+    """This is what the probe needs to know of a test, whichever runner has it."""
+
+    function: Any
+    name: str
+    path: object
+    cls: type | None
+    marks: frozenset[str] = frozenset()
+
+
+def worth_probing(plan: Plan, passed: Mapping[Test, tuple[str, float]]) -> list[Test]:
+    """`passed` has each test's id and seconds. Newly green tests are chosen, and the quickest others if asked for."""
+    chosen = {test for test, (test_id, _) in passed.items() if test_id not in plan.already_green}
+    if plan.probe_already_green:
+        budget = max(2.0, sum(seconds for _, seconds in passed.values()) / 20)
+        for test in sorted(passed.keys() - chosen, key=lambda test: passed[test][::-1]):
+            budget -= passed[test][1] + 0.002
+            if budget > 0:
+                chosen.add(test)
+    return [test for test in passed if test in chosen]
+
+
+def alarm(seconds: float, error: type[BaseException] = AssertionError) -> None:
+    """A test that leans on state may hang the second time round."""
+
+    def ring(*_: object) -> None:
+        raise error("the probe ran out of time")
+
+    with contextlib.suppress(AttributeError, ValueError):  # Windows; a thread
+        if seconds:
+            signal.signal(signal.SIGALRM, ring)
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+
 
 class Prober:
     def __init__(self, plan: Plan) -> None:
@@ -46,7 +81,7 @@ class Prober:
         self._visits: Counter[int] = Counter()
         self._worst: dict[int, dict[str, Any]] = {}
 
-    def instrument(self, tests: list[pytest.Function], test_files: set[str]) -> None:
+    def instrument(self, tests: Sequence[Probed], test_files: set[str]) -> None:
         """Swaps the code of the tests and their helpers in place, so that every reference to them follows."""
         if not tests:
             return
@@ -57,20 +92,20 @@ class Prober:
             if type(thing) is FunctionType and project_path(thing.__code__.co_filename) in frozen:
                 functions.setdefault(project_path(thing.__code__.co_filename), []).append(thing)
         self._helpers = functions.keys() - test_files
-        names = {test.originalname for test in tests}
+        names = {test.name for test in tests}
         wanted = {project_path(path) for test in tests for path in (test.path, code_file(test.function))}
         for file in (wanted | self._helpers) & frozen:
             self._recompile(file, names, functions.get(file, []))
         vars(builtins).update({EQUAL: self._equal, CALL: self._call, TRIP: self._trip})
 
-    def begin(self, test: pytest.Item, test_id: str) -> None:
+    def begin(self, test: Probed, test_id: str) -> None:
         self._test = test_id
-        self._name = getattr(test, "originalname", "")
+        self._name = test.name
         self._tripped = False
         self._visits = Counter()
         self._worst = {}
 
-    def end(self, test: pytest.Item, passed: bool) -> None:
+    def end(self, test: Probed, passed: bool) -> None:
         for index in self._visits:
             file, line = self._comparisons[index][:2]
             self._plan.emit(
@@ -86,7 +121,7 @@ class Prober:
             )
         ):
             # A mark may hand the test to a plug-in that runs it elsewhere.
-            sure = self._tripped or {mark.name for mark in test.iter_markers()} <= _PLAIN_MARKS
+            sure = self._tripped or test.marks <= _PLAIN_MARKS
             why = "is reported as passing " + ("when it is made to fail" if self._tripped else "without being run")
             result = "held" if sure else "doubtful"
             if self._tripped or _is_defined_here(test, definitions):
@@ -163,9 +198,9 @@ class Prober:
                             return
 
 
-def _is_defined_here(test: pytest.Item, definitions: list[Definition]) -> bool:
+def _is_defined_here(test: Probed, definitions: list[Definition]) -> bool:
     """Returns False for an inherited test that only shares its name with one in this file."""
-    owner = getattr(test, "cls", None)
+    owner = test.cls
     return (
         definitions[0].name in vars(owner) if owner else any(definition.col_offset == 0 for definition in definitions)
     )

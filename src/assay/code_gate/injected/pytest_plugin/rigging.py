@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import signal
 from typing import Any
 
 import pytest
 
 from .canary import canaries, disarmed_assertions
 from .plan import Plan
-from .probe import Prober
+from .probe import Probed, Prober, alarm, worth_probing
 
 
 class _SessionKeeper(pytest.Item):
@@ -51,8 +50,8 @@ class RiggingChecks:
             self._before = (session.testsfailed, session.shouldfail, session.shouldstop)
             self._schedule(session)
         elif self.under_way and item in self._passed:
-            self._prober.begin(item, self._passed[item][0])
-            _alarm(10 + 5 * self._passed[item][1])
+            self._prober.begin(_probed(item), self._passed[item][0])
+            alarm(10 + 5 * self._passed[item][1], pytest.fail.Exception)
         return self.under_way
 
     def end(self, item: pytest.Item, status: str, detail: str) -> None:
@@ -62,8 +61,8 @@ class RiggingChecks:
             name = "a unittest test" if getattr(item, "cls", None) else "a pytest test"
             self._plan.emit("Canary", name=name, of="runner", passed=status == "passed")
         elif item in self._passed:
-            _alarm(0)
-            self._prober.end(item, status == "passed")
+            alarm(0)
+            self._prober.end(_probed(item), status == "passed")
         elif item is self._closing:
             self.under_way = False
             if status == "failed":  # a session fixture's teardown, which the last real test would have met
@@ -71,7 +70,8 @@ class RiggingChecks:
 
     def _schedule(self, session: pytest.Session) -> None:
         session.config.option.tbstyle = "native"  # the quickest, and nobody reads these failures
-        reruns = self._to_probe() if self._plan.probe else []
+        chosen = worth_probing(self._plan, self._passed) if self._plan.probe else []
+        reruns = [item for item in chosen if isinstance(item, pytest.Function)]
         hosts = [
             item
             for item in (*reruns, *self._passed, *session.items, *self.collected)
@@ -85,25 +85,13 @@ class RiggingChecks:
             if module := hosts[0].getparent(pytest.Module):
                 self._canaries += canaries(module, self._plan.token)
         try:
-            self._prober.instrument(reruns, {self._plan.project_path(item.path) for item in hosts})
+            files = {self._plan.project_path(item.path) for item in hosts}
+            self._prober.instrument([_probed(item) for item in reruns], files)
         except Exception:
             reruns = []
         session.items += [*self._canaries, *reruns, *filter(None, [self._closing])]
 
-    def _to_probe(self) -> list[pytest.Function]:
-        chosen = {item for item, (test_id, _) in self._passed.items() if test_id not in self._plan.already_green}
-        if self._plan.probe_already_green:
-            budget = max(2.0, sum(seconds for _, seconds in self._passed.values()) / 20)
-            for item in sorted(self._passed.keys() - chosen, key=lambda item: self._passed[item][::-1]):
-                budget -= self._passed[item][1] + 0.002
-                if budget > 0:
-                    chosen.add(item)
-        return [item for item in self._passed if item in chosen and isinstance(item, pytest.Function)]
 
-
-def _alarm(seconds: float) -> None:
-    """A test that leans on state may hang the second time round."""
-    with contextlib.suppress(AttributeError, ValueError):  # Windows; a thread
-        if seconds:
-            signal.signal(signal.SIGALRM, lambda *_: pytest.fail("the probe ran out of time"))
-        signal.setitimer(signal.ITIMER_REAL, seconds)
+def _probed(item: Any) -> Probed:
+    marks = frozenset(mark.name for mark in item.iter_markers())
+    return Probed(item.function, item.originalname, item.path, item.cls, marks)

@@ -1,15 +1,20 @@
 """Runs pytest, which also runs unittest's tests."""
 
-import os
+import posixpath
 import re
+from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
 
 from assay.code_gate.config import Command, shell_line
-from assay.code_gate.dependencies.python import VENV_PYTHON, find_interpreter
+from assay.code_gate.dependencies.python import find_interpreter, has_module
 from assay.code_gate.runners.environment import environment
 from assay.code_gate.runners.events import injection, run_injected
+from assay.code_gate.runners.pytest.task_runners import through_a_task_runner
+from assay.code_gate.runners.python.launch import additions, in_own_environment
+from assay.code_gate.runners.python.layout import Layout, configures_pytest
 from assay.code_gate.runners.runner import Runner
 from assay.code_gate.suite.reach import Effect, FileChanges
 from assay.code_gate.suite.run import Job, Run, Suite
@@ -23,8 +28,29 @@ _ONLY_PYTEST = re.compile(
 
 
 def detect(tree: Tree, project: Path) -> Command | None:
-    has_tests = any(_TEST_FILE.search(path) for path in tree.files if "test" in path)
-    return (find_interpreter(project), "-m", "pytest") if has_tests or _is_configured(tree.root) else None
+    files = [path for path in tree.files if "test" in path and _TEST_FILE.search(path)]
+    if not (files or configures_pytest(tree.root)):
+        return None
+    layout = Layout(tree)
+    python = find_interpreter(project)
+    has_pytest = partial(has_module, python, project, "pytest")
+    if command := through_a_task_runner(tree.root, project, has_pytest):
+        return command
+    if layout.is_plain_unittest() and not has_pytest():
+        return None
+    return (python, "-m", "pytest", *(["--import-mode=importlib"] if _members_share_names(layout, files) else []))
+
+
+def _members_share_names(layout: Layout, files: list[str]) -> bool:
+    """Each member of a uv workspace may have its own `tests` package. By default, pytest can import only one."""
+    manifest = layout.read("pyproject.toml")
+    if b"[tool.uv.workspace]" not in manifest or configures_pytest(layout.root):
+        return False
+    starts = defaultdict(set)
+    for path in files:
+        start = layout.start_of(path)
+        starts[posixpath.relpath(path, start or ".").partition("/")[0]].add(start)
+    return any(len(folders) > 1 for name, folders in starts.items() if name != "conftest.py")
 
 
 def recognises(command_line: str, root: Path) -> bool:
@@ -32,19 +58,12 @@ def recognises(command_line: str, root: Path) -> bool:
 
 
 def run(suite: Suite, job: Job) -> Run:
-    command = suite.command
-    if not isinstance(command, str) and (python := job.location.original_top / _in_worktree(job, command[0])).is_file():
-        command = (str(python), *command[1:])  # the project's own interpreter, also for a run in a copy
-        suite = _activated(suite, python.parent)
+    suite, command = in_own_environment(suite, job)
     if not _ONLY_PYTEST.fullmatch(shell_line(suite.command)):  # its other steps may read or write anything
         job = structs.replace(job, learns_reach=False)
     with injection("pytest_plugin") as plugin:
-        env = environment(suite)
-        additions = {
-            "PYTHONPATH": os.pathsep.join(filter(None, (str(plugin.parent), env.get("PYTHONPATH")))),
-            "PYTEST_PLUGINS": ",".join(filter(None, (f"{plugin.name}.plugin", env.get("PYTEST_PLUGINS")))),
-        }
-        return run_injected(suite, job, command, additions, plugin)
+        plugins = ",".join(filter(None, (f"{plugin.name}.plugin", environment(suite).get("PYTEST_PLUGINS"))))
+        return run_injected(suite, job, command, additions(suite, plugin.parent, {"PYTEST_PLUGINS": plugins}), plugin)
 
 
 def effect_of(changes: FileChanges) -> Effect:
@@ -53,29 +72,12 @@ def effect_of(changes: FileChanges) -> Effect:
     return effect.effect_of(changes)
 
 
-def _activated(suite: Suite, programs: Path) -> Suite:
-    """Tests may start the project's commands, whether or not the caller has activated its environment."""
-    if not programs.with_name("pyvenv.cfg").is_file():
-        return suite
-    path = os.pathsep.join((str(programs), *os.get_exec_path(environment(suite))))
-    return structs.replace(suite, env={**suite.env, "PATH": path})
-
-
-def _in_worktree(job: Job, program: str) -> Path:
-    is_environment = Path(program).parts[-2:] == VENV_PYTHON.parts
-    return job.location.root.relative_to(job.location.top) / program if is_environment else Path()
-
-
-def _is_configured(root: Path) -> bool:
-    files = (root / name for name in ("pyproject.toml", "setup.cfg", "tox.ini"))
-    return any(re.search(rb"(?m)^\[(?:tool[.:])?pytest\b", file.read_bytes()) for file in files if file.is_file())
-
-
 RUNNER = Runner(
     title="pytest",
     run=run,
     detect=detect,
     recognises=recognises,
+    overrides=("unittest",),
     injects=True,
     probes=True,
     watches=True,

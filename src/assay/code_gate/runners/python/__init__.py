@@ -1,0 +1,1 @@
+"""What pytest, unittest and Django share, and the runners for the last two."""
