@@ -39,7 +39,7 @@ WORDS = [
     ),
     *("null", "true", "1e999", "9" * 30, "\\ud800", '"value":', '"ref":', "AMBIGUOUS", "@", "²", "rooms@", "guest@"),
 ]
-VALUES = {"two": 2, "soon": "2026-08-10", "大床": "Deluxe King", "cheap": 9.5, "maybe": True}
+VALUES = {"two rooms": 2, "soon": "2026-08-10", "大床": "Deluxe King", "cheap": 9.5, "maybe": True}
 
 
 def seeds() -> Iterator[str]:
@@ -76,7 +76,7 @@ def prepare(scratch: Path) -> Callable[[bytes], None]:
 def _observed(folder: Path) -> Observations:
     more = 'price = { column = "Notes", type = "decimal" }\npaid = { column = "Paid", type = "boolean" }\n'
     (folder / "p.toml").write_text(PROFILE.replace('ignore = ["F"]', 'trust = "valid"') + more, encoding="utf-8")
-    rows = bookings({"rooms": "two", "check_in": "soon", "room": "大床", "notes": "cheap"}).splitlines()
+    rows = bookings({"rooms": "two rooms", "check_in": "soon", "room": "大床", "notes": "cheap"}).splitlines()
     (folder / "a.csv").write_text(f"{rows[0]},Paid\n{rows[1]},maybe\n", encoding="utf-8")
     return Observations(
         tables_in(tabs_of(folder / "a.csv", None, None), [load_plan(folder / "p.toml")], "a.csv", is_chosen=False)[0]
