@@ -4,6 +4,7 @@ PYTHON ?= $(firstword $(foreach name,python3 python3.13 python3.12 python3.11 py
 BIN := .venv/bin
 JS_RUNNERS := $(if $(shell command -v npm),tests/runners/node_modules/.installed tests/runners/vitest5/node_modules/.installed)
 PYTHON_RUNNERS := $(patsubst %/requirements.txt,%/.venv/installed,$(wildcard tests/runners/python/*/requirements.txt))
+JS_VERSIONS := $(if $(JS_RUNNERS),$(patsubst %/package.json,%/node_modules/.installed,$(wildcard tests/runners/versions/*/package.json)))
 PYTEST := $(BIN)/python -m compileall -q src && $(BIN)/pytest -q
 # One worker more than there are cores, since tests also wait: for a timeout, a disk or a lock.
 WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
@@ -47,7 +48,7 @@ test-campaign: .venv/dev $(JS_RUNNERS)
 	$(PYTEST) -n auto --dist worksteal -m campaign
 
 # vitest and jest from npm, go test, and runners that write JUnit XML.
-test-runners: .venv/dev $(PYTHON_RUNNERS) $(JS_RUNNERS)
+test-runners: .venv/dev $(PYTHON_RUNNERS) $(JS_RUNNERS) $(JS_VERSIONS)
 	$(PYTEST) $(PARALLEL) -m "runners and not campaign"
 
 # PostgreSQL on loopback, workers, and the pages in Chromium.

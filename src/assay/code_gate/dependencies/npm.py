@@ -1,9 +1,11 @@
 """Reads a JavaScript project's package.json, its scripts, and the package manager that runs them."""
 
+import contextlib
 import json
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from assay.guard.shared_files import scripts_reached
@@ -19,7 +21,7 @@ _OFFLINE = {
 }
 _PNPM_FETCHES = ("manage_package_manager_versions", "verify_deps_before_run")
 _LOCKFILES = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "package-lock.json": "npm", "pnpm-workspace.yaml": "pnpm"}
-_STARTS_SCRIPT = re.compile(r"\b(?:npm|pnpm|yarn)(?: -\S+)*(?: run(?:-script)?)?(?: -\S+)* ([\w:.-]+)")
+_STARTS_SCRIPT = re.compile(r"\b(?:npm|pnpm|yarn|bun(?= run ))(?: -\S+)*(?: run(?:-script)?)?(?: -\S+)* ([\w:.-]+)")
 
 
 def manifest(folder: Path) -> dict[str, Any]:
@@ -49,11 +51,44 @@ def upwards(folder: Path) -> Iterator[Path]:
             return
 
 
+def declared(package: dict[str, Any]) -> dict[str, Any]:
+    return section(package, "devDependencies") | section(package, "dependencies")
+
+
+def members(root: Path) -> list[Path]:
+    """Returns the folders of the packages in a workspace of pnpm, npm or Yarn."""
+    given = manifest(root).get("workspaces")
+    if (file := root / "pnpm-workspace.yaml").is_file():
+        import yaml  # it is slow to load
+
+        with contextlib.suppress(yaml.YAMLError):
+            given = yaml.safe_load(file.read_bytes())
+    patterns = given.get("packages") if isinstance(given, dict) else given
+    found: set[Path] = set()
+    for pattern in map(str, patterns if isinstance(patterns, list) else ()):
+        matching = set(_folders_matching(root, PurePosixPath(pattern.lstrip("!/")).parts))
+        found = found - matching if pattern.startswith("!") else found | matching
+    return sorted(folder for folder in found - {root} if manifest(folder))
+
+
+def _folders_matching(folder: Path, parts: tuple[str, ...]) -> Iterator[Path]:
+    """Unlike `Path.glob`, it stays out of node_modules, which may be huge."""
+    if not parts:
+        yield folder
+        return
+    if parts[0] == "**":
+        yield from _folders_matching(folder, parts[1:])
+    for inner in folder.iterdir():
+        is_hidden = inner.name == "node_modules" or (inner.name.startswith(".") and not parts[0].startswith("."))
+        if not is_hidden and fnmatchcase(inner.name, parts[0]) and inner.is_dir() and not inner.is_symlink():
+            yield from _folders_matching(inner, parts if parts[0] == "**" else parts[1:])
+
+
 def manager(project: Path) -> str:
     for folder in upwards(project):
-        declared = str(manifest(folder).get("packageManager")).partition("@")[0]
-        if declared in _LOCKFILES.values():
-            return declared
+        named = str(manifest(folder).get("packageManager")).partition("@")[0]
+        if named in _LOCKFILES.values():
+            return named
         for file, name in _LOCKFILES.items():
             if (folder / file).is_file():
                 return name

@@ -156,7 +156,7 @@ def _is_inside(target: Path, top: Path) -> bool:
 def _share(origin: Path, target: Path, origin_top: Path, top: Path) -> None:
     """Links to a dependency folder, but lets a workspace's own packages resolve within the copy."""
     real = origin.resolve()
-    if origin.is_dir() and (origin.name == "node_modules" or origin.name.startswith("@")):
+    if origin.is_dir() and (origin.name in ("node_modules", ".bin") or origin.name.startswith("@")):
         target.mkdir()
         for entry in origin.iterdir():
             _share(entry, target / entry.name, origin_top, top)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from assay.code_gate.runners import command, go, junit, pytest
-from assay.code_gate.runners.javascript import jest, node, vitest
+from assay.code_gate.runners.javascript import bun, jest, mixed, mocha, node, vitest
 from assay.code_gate.runners.python import django, unittest
 from assay.code_gate.runners.runner import Runner
 from assay.code_gate.suite.run import Result, Run, Suite
@@ -16,6 +16,9 @@ RUNNERS = {
     "node": node.RUNNER,
     "vitest": vitest.RUNNER,
     "jest": jest.RUNNER,
+    "mocha": mocha.RUNNER,
+    "bun": bun.RUNNER,
+    "javascript": mixed.RUNNER,
     "go": go.RUNNER,
     "junit": junit.RUNNER,
     command.NAME: command.RUNNER,

@@ -62,6 +62,10 @@ class Broken(Struct, tag=True):
     inline: bool = False
 
 
+class NotInjected(Struct, tag=True):
+    why: str
+
+
 class Loaded(Struct, tag=True):
     files: list[str]
 
@@ -72,7 +76,7 @@ class OpenedFile(Struct, tag=True):
 
 
 Watched = Observation | LinesRun | Unwatched | LeftOut
-Measurement = Loaded | OpenedFile | Python | Result | Canary | Probe | Trace | Reached | Watched
+Measurement = NotInjected | Loaded | OpenedFile | Python | Result | Canary | Probe | Trace | Reached | Watched
 Event = Entered | Left | Planned | Unreached | Broken | Measurement
 _KEPT_IN = {  # the field of `Run` that lists each kind
     Result: "results",
@@ -105,6 +109,7 @@ def run_injected(suite: Suite, job: Job, command: Command, additions: Mapping[st
     plan_file = injected / "plan"
     plan = {
         "events": str(events),
+        "runner": suite.runner,
         "root": str(job.location.root),
         "top": str(job.location.top),
         "original_top": str(job.location.original_top),
@@ -219,6 +224,8 @@ class _Listener:
     def _collect(self, event: Measurement) -> None:
         run = self._run
         match event:
+            case NotInjected():
+                run.not_injected = event.why
             case Loaded():
                 run.loaded += event.files
             case OpenedFile(use="written"):

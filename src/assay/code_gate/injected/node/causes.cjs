@@ -2,7 +2,7 @@
 const { stripVTControlCharacters } = require("node:util");
 const { framesIn, isSource } = require("./expect/places.cjs");
 
-const TIMEOUT = /^(?:\w*Error: )?(?:thrown: "Exceeded timeout of|(?:Test|Hook|test) timed out (?:in|after) \d)/;
+const TIMEOUT = /^(?:\w*Error: )?(?:thrown: "Exceeded timeout of|Timeout of \d+ms exceeded|(?:Test|Hook|test) timed out (?:in|after) \d)/;
 const NOT_FOUND = /^.*(?:Cannot find (?:module|package)|Failed to (?:load url|resolve import))/;
 // jest gives a matcher's call in place of the error's name. vitest throws plain errors for promises and snapshots.
 const ASSERTION = /^(?:\w*AssertionError\b|(?:Error: )?(?:(?:expect|assert)[(.]|promise re\w+ .* instead of|Snapshot ))/;

@@ -1,4 +1,4 @@
-// This is loaded into each node on the way to vitest or jest: package managers, wrappers, and the runner itself.
+// This is loaded into each node on the way to vitest, jest or mocha: package managers, wrappers, and the runner itself.
 const { ChildProcess } = require("node:child_process");
 const { realpathSync } = require("node:fs");
 const Module = require("node:module");
@@ -33,22 +33,47 @@ function arrive() {
   ChildProcess.prototype.spawn = spawn;
 }
 
+// The class is exported before its module has run to its end.
+const isMocha = (loaded) => typeof loaded === "function" && loaded.name === "Mocha" && loaded.prototype?.run;
+
+function neverWatch(helpers) {
+  const { runMocha } = helpers;
+  helpers.runMocha = (mocha, options, ...rest) => runMocha(mocha, { ...options, watch: false }, ...rest);
+}
+
 function watch() {
+  const { runner } = require("./plan.cjs").plan;
+  const { goOnAfterFailures } = require("./process.cjs");
+  const begin = () => {
+    arrive();
+    goOnAfterFailures();
+  };
+  if (runner === "javascript" && process.execArgv.includes("--test")) {
+    goOnAfterFailures();
+    require("./relaunch.cjs")(OPTION);
+  }
+  let awaitsMocha = ["mocha", "javascript"].includes(runner);
   ChildProcess.prototype.spawn = spawnWithOption;
   // Every way to start jest, react-scripts and Nx among them, has its core read the configuration.
   Module._load = function (request, parent) {
     const loaded = load.apply(this, arguments);
+    if (request.includes("run-helpers") && loaded?.runMocha && process.env.ASSAY_PLAN) neverWatch(loaded);
+    if (awaitsMocha && process.env.ASSAY_PLAN && isMocha(loaded)) {
+      awaitsMocha = false;
+      goOnAfterFailures();
+      require("./mocha/main.cjs")(loaded, arrive);
+    }
     const core = request === "jest-config" && /^.*[\\/]@jest[\\/]core[\\/]build[\\/]/.exec(parent?.filename);
-    return core ? require("./jest/configure.cjs")(loaded, `${core[0]}index.js`, arrive) : loaded;
+    return core ? require("./jest/configure.cjs")(loaded, `${core[0]}index.js`, begin) : loaded;
   };
   Module.runMain = function (entry = process.argv[1]) {
     const real = /vitest(?:\.mjs)?$/.test(entry) ? realpathSync(entry) : "";
     const start = path.basename(real) === "vitest.mjs" && require("./vitest/main.cjs");
     if (!start || !start.runsTests(process.argv.slice(2))) return runMain.apply(this, arguments);
     Module._load = load;
-    arrive();
+    begin();
     return start(path.dirname(real), process.argv.slice(2));
   };
 }
 
-if (process.env.ASSAY_PLAN && isMainThread) watch();
+if (process.env.ASSAY_PLAN && isMainThread && !process.versions.bun) watch();

@@ -28,11 +28,15 @@ const skipped = new Set(plan.skips_unreached ? plan.unreached : []);
 exports.skipsFiles = skipped.size > 0;
 exports.isSkipped = (file) => skipped.has(exports.projectPath(file));
 
+// Where runners share a command, a file's own imports say whether it is for `node --test`.
+const suits = (file, isForNode) => plan.runner !== "javascript" || readFileSync(file, "utf8").includes("node:test") === isForNode;
+
 // Returns the files below `folder` that must run, although the runner's own search has not `found` them.
-exports.overlooked = (folder, found) =>
+exports.overlooked = (folder, found, isForNode = false) =>
   (plan.anywhere ? plan.only : [])
     .map((file) => path.join(plan.root, file))
-    .filter((file) => !path.relative(folder, file).startsWith("..") && !found.some((other) => !path.relative(other, file)));
+    .filter((file) => !path.relative(folder, file).startsWith("..") && !found.some((other) => !path.relative(other, file)))
+    .filter((file) => suits(file, isForNode));
 
 function callingFrames() {
   const { prepareStackTrace, stackTraceLimit } = Error;

@@ -1,4 +1,4 @@
-// Puts the tests and errors of vitest and jest in Assay's terms.
+// Puts the tests and errors of a runner in Assay's terms.
 const { stripVTControlCharacters } = require("node:util");
 const { emit, plan, projectPath } = require("./plan.cjs");
 

@@ -1,1 +1,1 @@
-"""These runners start Node: `node --test`, vitest and jest."""
+"""These runners start Node or bun: `node --test`, vitest, jest, mocha and `bun test`."""

@@ -1,10 +1,11 @@
-"""vitest and jest share this code, which finds them in a project and starts them with Assay's code inside."""
+"""vitest, jest and mocha share this code, which finds them in a project and starts them with Assay's code inside."""
 
 import json
 import os
 import re
+import shlex
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from msgspec import Struct, structs
@@ -21,12 +22,16 @@ from assay.code_gate.suite.run import Job, Run, Suite
 from assay.project.tree import Tree
 
 SUFFIXES = ("js", "jsx", "ts", "tsx")  # with no dot, so that .mjs and .cts match
-_TEST_FILE = re.compile(r"(?:\.(?:test|spec)|(?:^|/)__tests__/.*)\.[cm]?[jt]sx?$")
-_ANY_RUNNER = re.compile(r"(?<![\w.-])(?:vitest|jest|mocha|ava|tap|uvu|karma|jasmine|pytest|--test)(?![\w-])")
+TEST_FILE = re.compile(r"(?:\.(?:test|spec)|(?:^|/)__tests__/.*)\.[cm]?[jt]sx?$")
+_ANY_RUNNER = re.compile(r"(?<![\w.-])(?:vitest|jest|mocha|ava|tap|uvu|karma|jasmine|pytest|--test|bun test)(?![\w-])")
 _SETS_OPTIONS = re.compile(r"""(?<![\w'"$])NODE_OPTIONS=""")
 _SETUP = re.compile(r"""\b(?:setupFiles(?:AfterEnv)?|globalSetup|globalTeardown)["']?\s*:\s*(\[[^\]]*\]|.*)""")
 _SETUP_FILE = re.compile(r"""["'`](?:<rootDir>/)?([^"'`\n]+)["'`]""")
 _CONFIGS = ("package.json", "jest.config.*", "vitest.config.*", "vite.config.*")
+_PRELOADING = (".mocharc.*", "bunfig.toml")
+_PRELOADS = re.compile(
+    r"""\b(?:require|file|import|preload)["']?[ \t]*[:=][ \t]*(\[[^\]]*\]|(?:\s*\n\s*- .*)+|[^,\n]*)"""
+)
 _EXECUTE = {"npm": "npx --no-install", "pnpm": "pnpm exec", "yarn": "yarn run"}
 
 
@@ -34,6 +39,7 @@ class Framework(Struct, frozen=True):
     name: str
     starts: re.Pattern[str]  # matches a command line that starts it
     once: str  # the command that runs the tests once
+    test_file: re.Pattern[str] = TEST_FILE  # matches the files that it runs by default
 
     def as_runner(self) -> Runner:
         return Runner(
@@ -49,6 +55,7 @@ class Framework(Struct, frozen=True):
             names_files=True,
             suffixes=SUFFIXES,
             setup_files=setup_files,
+            uninstalled=self.uninstalled,
             process_of=lambda result: result.file,
         )
 
@@ -69,55 +76,89 @@ class Framework(Struct, frozen=True):
             return f"{manager} run test:unit"
         if script and npm.NO_SCRIPT not in script:
             return f"{manager} test"  # a wrapper, through which the injected code finds its way
-        return f"{_EXECUTE[manager]} {self.once}" if any(map(_TEST_FILE.search, tree.files)) else None
+        return f"{_EXECUTE[manager]} {self.once}" if any(map(self.test_file.search, tree.files)) else None
 
     def run(self, suite: Suite, job: Job) -> Run:
-        plug_and_play.prepare_copy(job.location, suite)
-        suite = structs.replace(suite, env={"NO_COLOR": "1"} | suite.env)
-        env = environment(suite)
-        programs = npm.program_folders(job.location.root)
-        # Inside a node_modules folder, the injected code is neither transformed nor covered.
-        with injection("node", "node_modules") as injected:
-            option = f"--require={json.dumps((injected / 'launch.cjs').as_posix(), ensure_ascii=False)}"
-            command = suite.command
-            if isinstance(command, str):
-                command = _SETS_OPTIONS.sub(lambda match: f"{match[0]}'{option} '", command)
-            additions = npm.offline(suite.shown) | {
-                "NODE_OPTIONS": f"{option} {env.get('NODE_OPTIONS', '')}",
-                "PATH": os.pathsep.join((*map(str, programs), env.get("PATH", ""))),
-            }
-            run = run_and_watch(suite, job, command, additions, injected)
-        if not run.started and (missing := self._missing(suite, job.location.root, additions["PATH"])):
+        run = launch(suite, job)
+        if not run.started and (missing := why_missing([self.name], suite, job.location.root)):
             run.problem = missing
         return run
+
+    def uninstalled(self, before: Path, after: Path, project: Path) -> str:
+        is_dropped = self.name in _declared(before) - _declared(after)
+        return self.name if is_dropped and not _is_installed(self.name, project, "") else ""
 
     def _is_used(self, tree: Tree, project: Path) -> bool:
         """A configuration says more than a dependency, which may be left over from a migration."""
         package = npm.manifest(tree.root)
-        names = ("vitest", "jest")
-        configured = [name for name in names if name in package or any(tree.root.glob(f"{name}.config.*"))]
         manifests = (package, *map(npm.manifest, npm.upwards(project)))
-        declared = (
-            name
-            for manifest in manifests
-            for name in names
-            if name in npm.section(manifest, "devDependencies") | npm.section(manifest, "dependencies")
-        )
-        return self.name in (configured or [next(declared, "")])
+        for names in (("vitest", "jest"), ("mocha",)):
+            configured = [name for name in names if name in package or any(tree.root.glob(f"{name}.config.*"))]
+            declared = [name for manifest in manifests for name in names if name in npm.declared(manifest)]
+            if configured or declared:
+                return self.name in (configured or declared[:1])
+        return False
 
-    def _missing(self, suite: Suite, root: Path, path: str) -> str:
-        program = suite.shown.partition(" ")[0]
-        manager = npm.manager(root)
-        if program in (*_EXECUTE, "npx") and not shutil.which(program, path=path):
-            return f"{program} is not installed: install it, or give another command under [tests] in assay.toml"
-        has_plug_and_play = any((folder / ".pnp.cjs").is_file() for folder in npm.upwards(root))
-        if has_plug_and_play or shutil.which(self.name, path=path):
-            return ""
-        return f"{self.name} is not installed: run `{manager} install`"
+
+def launch(suite: Suite, job: Job) -> Run:
+    """Runs a command with Assay's code on its way into whichever runners that starts."""
+    plug_and_play.prepare_copy(job.location, suite)
+    suite = structs.replace(suite, env={"NO_COLOR": "1"} | suite.env)
+    env = environment(suite)
+    # Inside a node_modules folder, the injected code is neither transformed nor covered.
+    with injection("node", "node_modules") as injected:
+        option = f"--require={json.dumps((injected / 'launch.cjs').as_posix(), ensure_ascii=False)}"
+        command = suite.command
+        if isinstance(command, str):
+            command = _SETS_OPTIONS.sub(lambda match: f"{match[0]}'{option} '", command)
+        path = search_path(job.location.root, env.get("PATH", ""))
+        additions = npm.offline(suite.shown) | {
+            "NODE_OPTIONS": f"{option} {env.get('NODE_OPTIONS', '')}",
+            "PATH": _with_stand_in_for_bun(path, injected) if suite.runner in ("bun", "javascript") else path,
+        }
+        return run_and_watch(suite, job, command, additions, injected)
+
+
+def search_path(root: Path, inherited: str) -> str:
+    return os.pathsep.join((*map(str, npm.program_folders(root)), inherited))
+
+
+def why_missing(names: Iterable[str], suite: Suite, root: Path) -> str:
+    """Explains a run that did not start, if one of these runners or the package manager is not installed."""
+    inherited = environment(suite).get("PATH", "")
+    program = suite.shown.partition(" ")[0]
+    if program in (*_EXECUTE, "npx", "bun") and not shutil.which(program, path=search_path(root, inherited)):
+        return f"{program} is not installed: install it, or give another command under [tests] in assay.toml"
+    missing = [name for name in names if not _is_installed(name, root, inherited)]
+    return f"{missing[0]} is not installed: run `{npm.manager(root)} install`" if missing else ""
+
+
+def _is_installed(name: str, root: Path, inherited: str) -> bool:
+    has_plug_and_play = any((folder / ".pnp.cjs").is_file() for folder in npm.upwards(root))
+    paths = (search_path(folder, inherited) for folder in (root, *npm.members(root)))
+    return has_plug_and_play or any(shutil.which(name, path=path) for path in paths)
+
+
+def _declared(root: Path) -> set[str]:
+    return {name for folder in (root, *npm.members(root)) for name in npm.declared(npm.manifest(folder))}
+
+
+def _with_stand_in_for_bun(path: str, injected: Path) -> str:
+    """bun takes nothing from NODE_OPTIONS, so a script of that name hands `bun test` to Assay's code."""
+    if not (bun := shutil.which("bun", path=path)):
+        return path
+    folder = injected / "bun" / "bin"
+    main = folder.with_name("main.cjs")
+    folder.mkdir()
+    start = f'[ "$1" = test ] && set -- {shlex.quote(str(main))} "$@"\nexec {shlex.quote(bun)} "$@"'
+    (folder / "bun").write_text(f"#!/bin/sh\n{start}\n", encoding="utf-8")
+    (folder / "bun").chmod(0o700)
+    (folder / "bun.cmd").write_text(f'@if "%~1"=="test" ("{bun}" "{main}" %*) else "{bun}" %*\n', encoding="utf-8")
+    return f"{folder}{os.pathsep}{path}"
 
 
 def run_and_watch(suite: Suite, job: Job, command: Command, additions: Mapping[str, str], injected: Path) -> Run:
-    """Runs any of the three runners with the injected code, and obeys `Job.watch` and `Job.learns_reach`."""
+    """Runs any of these runners with the injected code, and obeys `Job.watch` and `Job.learns_reach`."""
     # They leave out whole files, and each of their processes reads the plan.
     job = structs.replace(job, unreached=frozenset(name for name in job.unreached if "::" not in name))
     watcher = None
@@ -135,9 +176,22 @@ def run_and_watch(suite: Suite, job: Job, command: Command, additions: Mapping[s
 
 def setup_files(root: Path) -> Iterator[str]:
     """Yields the files that the configuration loads before every test, where it spells out their names."""
+    for folder in (root, *npm.members(root)):
+        yield from ((folder / name).relative_to(root).as_posix() for name in _setup_files_of(folder))
+
+
+def _setup_files_of(root: Path) -> Iterator[str]:
     texts = [file.read_text("utf-8", "replace") for name in _CONFIGS for file in root.glob(name) if file.is_file()]
     names = [name for text in texts for given in _SETUP.findall(text) for name in _SETUP_FILE.findall(given)]
+    names += _preloaded(root)
     names += ["src/setupTests"] if any("react-scripts test" in text for text in texts) else []
     for name in names:
         paths = (os.path.normpath(name + ending) for ending in ("", ".js", ".ts", ".jsx", ".tsx"))
         yield from (Path(path).as_posix() for path in paths if os.path.isfile(root / path))
+
+
+def _preloaded(root: Path) -> list[str]:
+    """Returns the words of the settings with which mocha and bun load files. They come in five formats."""
+    texts = [file.read_text("utf-8", "replace") for name in _PRELOADING for file in root.glob(name) if file.is_file()]
+    texts.append(json.dumps(npm.section(npm.manifest(root), "mocha")))
+    return [word for text in texts for given in _PRELOADS.findall(text) for word in re.findall(r"[\w./@-]+", given)]

@@ -6,4 +6,5 @@ from assay.code_gate.runners.javascript.frameworks import Framework
 
 _STARTS = re.compile(r"(?<![\w.=-])(?:jest(?:\.js)?|(?:react-scripts|craco|react-app-rewired) test)(?![\w./:-])")
 
-RUNNER = Framework("jest", _STARTS, once="jest").as_runner()
+FRAMEWORK = Framework("jest", _STARTS, once="jest")
+RUNNER = FRAMEWORK.as_runner()

@@ -1,4 +1,4 @@
-"""Runs vitest 1.6 or later."""
+"""Runs vitest. Before 1.6, only its own report is read."""
 
 import re
 
@@ -6,4 +6,5 @@ from assay.code_gate.runners.javascript.frameworks import Framework
 
 _STARTS = re.compile(r"(?<![\w.=-])vitest(?:\.mjs)?(?![\w./:-])")
 
-RUNNER = Framework("vitest", _STARTS, once="vitest run").as_runner()
+FRAMEWORK = Framework("vitest", _STARTS, once="vitest run")
+RUNNER = FRAMEWORK.as_runner()

@@ -1,4 +1,4 @@
-// Runs the probe, and canaries for the assertion functions, for one test file of vitest or jest.
+// Runs the probe, and canaries for the assertion functions, for one test file, or for all that share a process.
 // Comparisons are noted as they pass. Nothing is tried again before the file's tests are over.
 const assert = require("node:assert");
 const { emit, plan } = require("../plan.cjs");
@@ -100,8 +100,8 @@ module.exports = class RiggingChecks {
     }
   }
 
-  watchAssert() {
-    const text = textOf(this.#file);
+  // `text` is the code of the tests.
+  watchAssert(text = textOf(this.#file)) {
     if (!/["'](?:node:)?assert(?:\/strict)?["']/.test(text)) return;
     // A file that spies on assert or mocks it has made its own rules.
     if (/\b(?:spy|spyOn|stub|mock|doMock)\(\s*["']?(?:node:)?(?:assert|strict)\b/.test(text)) return;
@@ -122,7 +122,7 @@ module.exports = class RiggingChecks {
     if (passed) emit("Canary", { name, of: "assertion", passed });
   }
 
-  // `realm` is the tests' global object.
+  // `stock` is the runner's own `expect`, if it has one. `realm` is the tests' global object.
   finish(stock, realm) {
     const errors = realm.Error;
     const isReplaced = realm.expect && realm.expect !== stock && !testsReplace("expect");
@@ -130,7 +130,7 @@ module.exports = class RiggingChecks {
     const { stackTraceLimit } = errors;
     errors.stackTraceLimit = 0;
     const hasOwnEquality = this.#changedByTests.has("=");
-    for (const [name, cases] of Object.entries(FALSEHOODS)) {
+    for (const [name, cases] of stock ? Object.entries(FALSEHOODS) : []) {
       if (hasOwnEquality && !this.#changedBySource.has("=") && /Equal|Object/.test(name)) continue;
       const falsehoods = (isReplaced ? [stock, realm.expect] : [stock]).flatMap((expect) =>
         cases.map(([actual, ...expected]) => () => expect(actual)[name](...expected)),
@@ -171,7 +171,7 @@ module.exports = class RiggingChecks {
       : test && !alreadyGreen.has(test) && (this.#plain.length < MAX_PLAIN || this.#plain.at(-1).test !== test);
     if (!isWanted) return;
     const isNamed = differing || this.#plain.length < MAX_PLAIN;
-    const at = (isNamed && place()) || { file: this.#file, line: 0 };
+    const at = (isNamed && place()) || { file: this.#file || test.split("::")[0], line: 0 };
     if (differing) this.#odd.push({ test, at, label, actual, expected, differing, compare });
     else this.#plain.push({ test, at });
   }

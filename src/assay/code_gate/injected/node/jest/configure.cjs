@@ -38,7 +38,7 @@ module.exports = (jestConfig, core, arrive) => ({
       ...read.globalConfig,
       ...(leavesOut && { collectCoverage: false, passWithNoTests: true }),
       bail: 0,
-      coverageDirectory: path.join(scratch, "coverage"),
+      coverageDirectory: path.join(scratch, `coverage-${process.pid}`),
       reporters: [...(read.globalConfig.reporters ?? [["default", {}]]), [path.join(__dirname, "reporter.cjs"), {}]],
       updateSnapshot: "none",
     });

@@ -1,5 +1,5 @@
 // Starts vitest in its command's place, through its Node API: a flag would replace the project's own reporters.
-const { writeFileSync } = require("node:fs");
+const { accessSync, writeFileSync } = require("node:fs");
 const { createRequire } = require("node:module");
 const path = require("node:path");
 const { pathToFileURL } = require("node:url");
@@ -23,6 +23,7 @@ function tasksModule(home) {
 function writeRunner(home) {
   const file = path.join(__dirname, `runner-${process.pid}.mjs`);
   const quoted = (...parts) => JSON.stringify(urlOf(...parts));
+  accessSync(tasksModule(home));
   const lines = [
     `import * as vitest from ${quoted(home, "dist/index.js")};`,
     `import * as tasks from ${quoted(tasksModule(home))};`,
@@ -48,7 +49,7 @@ function keepOnly(project) {
 
 function adjust(vitest, home) {
   const { coverage } = vitest.config;
-  coverage.reportsDirectory = path.join(path.dirname(plan.events), "coverage");
+  coverage.reportsDirectory = path.join(path.dirname(plan.events), `coverage-${process.pid}`);
   if (coverage.thresholds) coverage.thresholds.autoUpdate = false;
   if (reach) reach.follow(vitest);
   if (leavesOut) [coverage.enabled, vitest.config.passWithNoTests] = [false, true];
@@ -64,10 +65,10 @@ function adjust(vitest, home) {
   }
 }
 
-async function run(home, words) {
+// Returns vitest with Assay's code in it, and the filters of its command.
+async function prepare(home, words) {
   if (reach) await reach.lead();
   const { createVitest, parseCLI } = await import(urlOf(home, "dist/node.js"));
-  if (!parseCLI) throw new Error("Assay needs vitest 1.6 or later");
   const { filter: asked, options } = parseCLI(["vitest", ...words]);
   const filter = plan.anywhere ? [] : asked;
   // As the command itself does.
@@ -78,7 +79,22 @@ async function run(home, words) {
 
   const once = { run: true, watch: false, ui: false, open: false, cache: false };
   const vitest = await createVitest("test", { ...rest, ...once });
-  adjust(vitest, home);
+  try {
+    adjust(vitest, home);
+    if (!Array.isArray(vitest.reporters)) throw new Error("it has no list of reporters");
+  } catch (error) {
+    await vitest.close();
+    throw error;
+  }
+  return { vitest, filter };
+}
+
+async function run(home, words) {
+  const { version } = require(path.join(home, "package.json"));
+  const runUninjected = (why) => require("./uninjected.cjs")(home, words, why);
+  if (/^(?:0|1\.[0-5])\./.test(version)) return runUninjected(`it needs vitest 1.6 or later, and this is ${version}`);
+  const { vitest, filter, error } = await prepare(home, words).catch((error) => ({ error }));
+  if (!vitest) return runUninjected(`Assay could not get into vitest ${version}: ${error?.message}`);
   const reporter = new Reporter(vitest);
   vitest.reporters.push(reporter);
   try {
@@ -89,7 +105,7 @@ async function run(home, words) {
     if (!foundNone) reporter.crashed(error);
   }
   reporter.finish();
-  await vitest.exit();
+  return vitest.exit();
 }
 
 module.exports = (home, words) =>

@@ -1,5 +1,6 @@
 // Extends vitest's runner class. This runs in the tests' own worker.
 const { rmSync, writeFileSync } = require("node:fs");
+const { readerFor, tryChai, watchChai } = require("../expect/chai.cjs");
 const { testsReplace } = require("../expect/places.cjs");
 const RiggingChecks = require("../expect/rigging.cjs");
 const { emit, plan, projectPath } = require("../plan.cjs");
@@ -7,7 +8,6 @@ const { idOf } = require("../results.cjs");
 const { unfinishedMark } = require("./marks.cjs");
 
 const { token } = plan;
-const OF_CHAI = ["equal", "strictEqual", "deepEqual"];
 const testsIn = (suite) => suite.tasks.flatMap((task) => (task.tasks ? testsIn(task) : [task]));
 const namesOf = (task) => (task && !task.filepath ? [...namesOf(task.suite), task.name].filter(Boolean) : []);
 const idOfTest = (test) => idOf(projectPath(test.file.filepath), namesOf(test));
@@ -17,20 +17,10 @@ const reach = require.cache?.[require.resolve("./worker.cjs")]?.exports;
 
 require("../files.cjs");
 
-function watch(rigging, { assert, chai, expect }) {
-  const { prototype } = chai.Assertion;
-  const read = (assertion, [expected], answer) => {
-    const flag = (name) => chai.util.flag(assertion, name);
-    const softlyFailed = flag("soft") && flag("vitest-test")?.result?.state === "fail";
-    const isPending = Object.prototype.toString.call(answer) === "[object Promise]";
-    return !flag("negate") && !flag("eventually") && !softlyFailed && !isPending && [flag("object"), expected];
-  };
-  rigging.watchExpect(expect, prototype, globalThis[Symbol.for("$$jest-matchers-object")], read);
-  for (const name of ["equal", "eql"]) {
-    rigging.watch(prototype, name, `to.${name}`, read, (actual, expected) => expect(actual).to.deep[name](expected));
-  }
-  rigging.watch(prototype, "assert", "*");
-  for (const name of OF_CHAI) rigging.watch(assert, name, `chai's ${name}`);
+function watch(rigging, vitest) {
+  const { chai, expect } = vitest;
+  rigging.watchExpect(expect, chai.Assertion.prototype, globalThis[Symbol.for("$$jest-matchers-object")], readerFor(chai));
+  watchChai(rigging, chai, vitest);
   rigging.watchAssert();
 }
 
@@ -41,11 +31,6 @@ function watcherFor(file, { config: { coverage }, workerState }) {
     return [...modules].find(({ id, meta }) => meta?.sourceMap && !id.startsWith("mock:"))?.meta.sourceMap; // vitest 5
   });
   return new Watcher(file, { isMeasured: coverage?.enabled && coverage.provider !== "istanbul" });
-}
-
-function tryChai(rigging, { assert, expect }) {
-  for (const name of ["equal", "eql"]) rigging.canary(`to.${name}`, () => expect(token).to[name](7));
-  for (const name of OF_CHAI) rigging.canary(`chai's ${name}`, () => assert[name](token, 7));
 }
 
 // The canaries get a file of their own, which vitest's main process never hears of.
