@@ -45,6 +45,7 @@ RUNNER = Runner(
     run=run,
     detect=detect,
     recognises=recognises,
+    yields_to_report=True,
     injects=True,
     names_files=True,
     suffixes=SUFFIXES,
