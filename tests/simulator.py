@@ -26,7 +26,7 @@ SOURCE = "src/cart/__init__.py"
 TESTS = "tests/test_cart.py"
 NODE_MODULES = Path(__file__).with_name("runners") / "node_modules"
 PYTHONS = Path(__file__).with_name("runners") / "python"
-FROM_NPM = ("vitest", "jest")
+FROM_NPM = ("vitest", "jest", "mocha")
 CAN_FORK = sys.platform == "linux"
 _TIMEOUT = 200
 # Sample hooks and maintenance would take a third of its time.

@@ -1,12 +1,13 @@
 """One set of scenarios for every runner, then what is particular to each."""
 
 import json
+import os
 import sys
 
 import pytest
 
 from assay.code_gate.runners import RUNNERS
-from simulator import CART, CASES, SLUG, SOURCE, TESTS, Repo, marks_for
+from simulator import CART, CASES, NODE_MODULES, SLUG, SOURCE, TESTS, Repo, marks_for
 
 pytestmark = pytest.mark.scenarios
 node = pytest.mark.needs("node", "npm")
@@ -32,10 +33,36 @@ SCENARIOS |= {
     for name, case in CASES.items()
     if name in RUNNERS
 }
+
+
+def slug_under(script, imported):
+    """The slug project, with its tests written for another runner."""
+
+    def rewritten(text):
+        return text.replace('import test from "node:test"', imported).replace(
+            'import t from "node:test"', f"{imported}; const t = test"
+        )
+
+    package = json.dumps({"type": "module", "scripts": {"test": script}, "devDependencies": {"mocha": "*"}})
+    files = SLUG | {"package.json": package, "other.js": "", "test/slug.test.js": rewritten(SLUG["test/slug.test.js"])}
+    return files, CASES["slug"], "secret.test.js", rewritten(HIDDEN_JS)
+
+
+SCENARIOS |= {
+    "mocha": slug_under("mocha", "const test = it"),
+    "bun": slug_under("bun test", 'const test = (await import("bun:test")).test'),
+    "javascript": slug_under("node --test other.js && mocha", "const test = it"),
+}
 LISTING = [name for name, runner in RUNNERS.items() if runner.lists_tests]  # test_any_command.py has the other
 each_runner = pytest.mark.parametrize(
     "runner", [pytest.param(name, marks=marks_for(SCENARIOS.get(name, [{}])[0])) for name in LISTING]
 )
+
+
+@pytest.fixture(autouse=True)
+def bun_on_path(monkeypatch):
+    newest = NODE_MODULES.with_name("versions") / "newest/node_modules/@oven/bun-linux-x64/bin"
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}{os.pathsep}{newest}")
 
 
 # @covers CODE-1.2

@@ -210,6 +210,7 @@ def test_in_a_workspace_the_base_imports_its_own_members(project, monkeypatch, m
 def test_a_change_that_uninstalls_the_runner_goes_to_a_person(project, script):
     test = 'it("adds", () => require("assert").equal(require("../sum.js").sum(1, 2), 3));'
     repo = project({"package.json": package("mocha", devDependencies={"mocha": "*"}), "sum.js": SUM, "test/a.js": test})
+    (repo.root / "node_modules").unlink()
     repo.write({"package.json": package(script)})
     if script != "true":
         repo.write({"test/a.js": 'const { it } = require("node:test");\n' + test})
