@@ -216,7 +216,7 @@ def test_a_change_that_uninstalls_the_runner_goes_to_a_person(project, script):
         repo.write({"test/a.js": 'const { it } = require("node:test");\n' + test})
     answer = repo.check()
     assert answer.outcome == "escalate", answer.out
-    assert "mocha was uninstalled" in answer.out
+    assert ("uncompared", "package.json" if script == "true" else "test/a.js") in answer.findings("seal")
 
 
 MEMBERS = {

@@ -1,7 +1,7 @@
 """`check` runs the base revision to learn its terms, and compares the change's tests with the base's."""
 
 import contextlib
-from collections.abc import Iterator
+from pathlib import Path
 
 from msgspec import structs
 
@@ -28,7 +28,6 @@ from assay.code_gate.trusted.affected import affected_suite
 from assay.code_gate.trusted.boundary_rules import boundary_rules_for
 from assay.code_gate.trusted.terms import Terms
 from assay.code_gate.trusted.watch import WatchedRun, build_terms, run_baseline, seal_files
-from assay.core.evidence import Finding
 from assay.guard.boundary import Boundary
 from assay.project.process import Progress
 from assay.project.root import Project
@@ -41,17 +40,17 @@ def suite_at_the_base(project: Project, change: Change, settings: Settings, tree
         suite = choose_suite(settings.tests, tree, project.root)
     except NoRunnerError:
         return choose_suite(settings.tests, survey(change.head.root, project.state), project.root), False
-    if _uninstalled(suite, project, change):  # the base's tests can never run here again
+    if _is_uninstalled(suite, change.base.root, project, change):  # the base's tests can never run here again
         with contextlib.suppress(NoRunnerError):
-            return choose_suite(settings.tests, survey(change.head.root, project.state), project.root), False
+            successor = choose_suite(settings.tests, survey(change.head.root, project.state), project.root)
+            if not _is_uninstalled(successor, change.head.root, project, change):
+                return successor, False
     return suite, True
 
 
-def _uninstalled(suite: Suite, project: Project, change: Change) -> str:
-    """Names a program of the suite that the change has taken out of the project."""
-    roots = (change.base.root, change.head.root, project.root)
-    names = (RUNNERS[part.runner].uninstalled(*(root / part.cwd for root in roots)) for part in suite.members)
-    return next(filter(None, names), "")
+def _is_uninstalled(suite: Suite, its_root: Path, project: Project, change: Change) -> bool:
+    roots = (its_root, change.head.root, project.root)
+    return any(RUNNERS[part.runner].is_uninstalled(*(root / part.cwd for root in roots)) for part in suite.members)
 
 
 def run_base(
@@ -109,7 +108,6 @@ def add_base_comparison(
     blamed, altered = assign_blame(terms, run, base_tests_run, edits)
     if not (terms.inventory.tests or terms.inventory.broken or base_run.problem or run.problem):
         altered += uncompared_tests(examination, edits.paths, run)
-        altered += _lost_runner(examination.project, change, settings)
     prefixes = tuple(part.prefix for part in judged_by_exit_code(terms.suite))
     altered += [
         *uncompared_edits(examination, (edit for edit in edits.changes if edit.path.startswith(prefixes)), altered)
@@ -130,14 +128,6 @@ def add_base_comparison(
         problem=problem,
     )
     return structs.replace(examination, changes=changes, base=base)
-
-
-def _lost_runner(project: Project, change: Change, settings: Settings) -> Iterator[Finding]:
-    with contextlib.suppress(NoRunnerError):
-        suite = choose_suite(settings.tests, survey(change.base.root), project.root)
-        if name := _uninstalled(suite, project, change):
-            message = f"{name} was uninstalled, so Assay cannot run the base's tests to compare them"
-            yield Finding(code="uncompared", message=message, path="package.json")
 
 
 def _without_unused_submodules(changes: list[Difference], change: Change, terms: Terms) -> list[Difference]:

@@ -6,7 +6,7 @@ from assay.code_gate.edits.outline import Outline
 from assay.code_gate.files.diffs import changed_lines
 from assay.code_gate.files.languages import CODE, is_prose
 from assay.code_gate.files.seal import Difference
-from assay.code_gate.suite.run import Run
+from assay.code_gate.suite.run import EXCUSED, Run
 from assay.code_gate.trusted.watch import Sides
 from assay.core.evidence import Finding
 from assay.guard.boundary import Role
@@ -17,6 +17,7 @@ def uncompared_tests(sides: Sides, edited: Collection[str], head: Run) -> Iterat
     """The change moves to a known runner. Each of the base's tests must stay as it is, and that runner must run it."""
     ran = {result.file for result in head.results}
     languages = {language_of(path) for path in ran if path.endswith(CODE)}
+    ran -= {result.file for result in head.results if result.status in EXCUSED}  # the skip may be new
     for path, sealed in sides.terms.seal.items():
         if sealed.role is not Role.TEST or not path.endswith(CODE):
             continue

@@ -42,8 +42,8 @@ class Runner(Struct, frozen=True, kw_only=True):
     test_globs: tuple[str, ...] = ()  # its test files, where the boundary does not know them by name
     # Lists the files that a folder's configuration loads before every test. They are frozen with the tests.
     setup_files: Callable[[Path], Iterable[str]] = lambda folder: ()
-    # Names a program that its tests need, if a change has uninstalled that. It is given the folders of the base,
-    # of the change and of the project's environment.
-    uninstalled: Callable[[Path, Path, Path], str] = lambda before, after, project: ""
+    # Says whether a folder's tests need a program that is not installed, and that the change does not ask for either.
+    # It is given that folder, the change's, and the one with the project's environment.
+    is_uninstalled: Callable[[Path, Path, Path], bool] = lambda folder, change, project: False
     # Returns a key that is equal for tests which share a process, and so can disturb each other.
     process_of: Callable[[Result], str] = lambda result: result.suite

@@ -55,7 +55,7 @@ class Framework(Struct, frozen=True):
             names_files=True,
             suffixes=SUFFIXES,
             setup_files=setup_files,
-            uninstalled=self.uninstalled,
+            is_uninstalled=self.is_uninstalled,
             process_of=lambda result: result.file,
         )
 
@@ -84,9 +84,8 @@ class Framework(Struct, frozen=True):
             run.problem = missing
         return run
 
-    def uninstalled(self, before: Path, after: Path, project: Path) -> str:
-        is_dropped = self.name in _declared(before) - _declared(after)
-        return self.name if is_dropped and not _is_installed(self.name, project, "") else ""
+    def is_uninstalled(self, folder: Path, change: Path, project: Path) -> bool:
+        return self.name not in _declared(change) and not _is_installed(self.name, project, os.environ.get("PATH", ""))
 
     def _is_used(self, tree: Tree, project: Path) -> bool:
         """A configuration says more than a dependency, which may be left over from a migration."""

@@ -65,11 +65,9 @@ def run(suite: Suite, job: Job) -> Run:
     return done
 
 
-def uninstalled(before: Path, after: Path, project: Path) -> str:
-    command = _command(npm.manager(project), before)
-    used = set().union(*_runners_by_folder(command, before).values())
-    names = (framework.uninstalled(before, after, project) for framework in _FRAMEWORKS if framework.name in used)
-    return next(filter(None, names), "")
+def is_uninstalled(folder: Path, change: Path, project: Path) -> bool:
+    used = set().union(*_runners_by_folder(_command(npm.manager(project), folder), folder).values())
+    return any(one.is_uninstalled(folder, change, project) for one in _FRAMEWORKS if one.name in used)
 
 
 def _command(manager: str, root: Path) -> str:
@@ -115,5 +113,5 @@ RUNNER = structs.replace(
     detect=detect,
     recognises=recognises,
     overrides=tuple(_RUNNERS),
-    uninstalled=uninstalled,
+    is_uninstalled=is_uninstalled,
 )
