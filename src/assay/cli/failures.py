@@ -24,7 +24,7 @@ def report_failures(action: Callable[[], int | None]) -> int:
             stream.reconfigure(errors="replace")
     # These end the run as Ctrl-C does, so that the same clean-up happens.
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        if hasattr(signal, name) and (name != "SIGHUP" or signal.getsignal(signal.SIGHUP) != signal.SIG_IGN):
+        if hasattr(signal, name) and (name != "SIGHUP" or signal.getsignal(getattr(signal, name)) != signal.SIG_IGN):
             signal.signal(getattr(signal, name), _interrupt)
     try:
         return action() or 0

@@ -75,11 +75,14 @@ class Boundary:
             folder, _, name = path.rpartition("/")
             if folder not in folders:
                 in_tests = self._is_in_tests(folder)
-                folders[folder] = in_tests, in_tests or bool(self._include) or folder.startswith((".", "pytest"))
+                folders[folder] = (
+                    in_tests,
+                    in_tests or bool(self._include) or folder.lower().startswith((".", "pytest")),
+                )
             in_tests, folder_of_interest = folders[folder]
             if path in pinned:
                 selected[path] = pinned[path]
-            elif (folder_of_interest or name[:1] == "." or name_of_interest(name)) and (
+            elif (folder_of_interest or name[:1] == "." or name_of_interest(name.lower())) and (
                 role := self._role(path, name, in_tests)
             ):
                 selected[path] = role
@@ -90,6 +93,9 @@ class Boundary:
 
     def _role(self, path: str, name: str, in_tests: bool) -> Role | None:
         role = _default_role(path, name, in_tests)
+        if role is None and path != path.lower():  # on a Mac, a runner that looks for conftest.py finds Conftest.py
+            role = _default_role(path.lower(), name.lower(), in_tests)
+            role = None if role is Role.TEST else role
         if self._include and role in (None, Role.SHARED) and re.match(self._include, path):
             role = Role.STEERING if role else Role.TEST
         return None if role and self._exclude and re.match(self._exclude, path) else role

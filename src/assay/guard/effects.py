@@ -11,6 +11,11 @@ if TYPE_CHECKING:
     Output = Callable[[], str]  # text that is worked out only if someone needs it
     Rewrite = Callable[[str], str | None]  # from a file's text to its new text, if that can be worked out
 
+if os.sep == "/":
+    native_path: Callable[[str], str] = str
+else:
+    from assay.project.platforms import windows_path as native_path
+
 MAX_TEXT = 8 << 20
 UNKNOWN = "\0"  # stands for a stretch of text that is known only when the command runs
 
@@ -38,6 +43,47 @@ class Effect:
     @property
     def removes(self) -> bool:
         return self.operation in (DELETE, MOVE)
+
+
+class Spelling:
+    """Gives a path as its folders list it. On macOS and Windows, `Tests` and `tests` are the same folder."""
+
+    def __init__(self) -> None:
+        self._folders: dict[str, str] = {}
+        self._listings: dict[str, dict[str, str]] = {}
+
+    def real_path(self, path: str) -> str:
+        if path not in self._folders:
+            drive, rest = os.path.splitdrive(os.path.realpath(native_path(path)))
+            real = drive + os.sep
+            for name in filter(None, rest.split(os.sep)):
+                real = self.join(real, name)
+            self._folders[path] = real
+        return self._folders[path]
+
+    def join(self, folder: str, name: str) -> str:
+        """Where case counts, this costs one look at the disk. It does not follow a link."""
+        prefix = folder.rstrip(os.sep) + os.sep
+        may_differ = not name.isascii() or (name != name.swapcase() and os.path.lexists(prefix + name.swapcase()))
+        if not may_differ or not os.path.lexists(prefix + name):
+            return prefix + name
+        if folder not in self._listings:
+            try:
+                names = os.listdir(folder)
+            except OSError:
+                names = []
+            self._listings[folder] = {folded(listed): listed for listed in names} | {listed: listed for listed in names}
+        listing = self._listings[folder]
+        return prefix + (listing.get(name) or listing.get(folded(name), name))
+
+
+def folded(path: str) -> str:
+    """Returns the same text for all the spellings that some file system takes for one path."""
+    if path.isascii():
+        return path.lower()
+    from unicodedata import normalize
+
+    return normalize("NFD", normalize("NFD", path).upper().casefold())
 
 
 class UnreadableError(Exception):

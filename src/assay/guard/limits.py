@@ -5,7 +5,7 @@ import re
 
 from assay.guard import quick_json
 from assay.guard.boundary import Role
-from assay.guard.effects import ANSWER, STEER, UNKNOWN, WRITE, Effect
+from assay.guard.effects import ANSWER, STEER, UNKNOWN, WRITE, Effect, Spelling
 from assay.guard.marker import Marker
 from assay.guard.rules import Refusal
 from assay.project.names import is_left_out
@@ -17,6 +17,7 @@ LIMIT_BLOCKED = "AGENT_LIMIT_BLOCKED"
 class AgentLimits:
     def __init__(self, marker: Marker) -> None:
         self._marker = marker
+        self._spelling = Spelling()
         self._limits = quick_json.loads(os.environ[LIMITS])
 
     def check_tool(self, name: str, kinds: set[str]) -> None:
@@ -26,7 +27,7 @@ class AgentLimits:
     def check_effect(self, effect: Effect) -> None:
         if effect.operation in (ANSWER, STEER) or UNKNOWN in effect.target:
             return
-        name = self._marker.name_of(os.path.realpath(effect.target))
+        name = self._marker.name_of(self._spelling.real_path(effect.target))
         writable = self._limits["writable"]
         if name is None or self._marker.role(name) in (Role.TEST, Role.STEERING):
             return

@@ -6,7 +6,7 @@ import os
 import sys
 
 from assay.guard.boundary import HOOK_FILES, HOOK_FOLDERS, HOOK_SETTINGS, Role
-from assay.guard.effects import ALTER, ANSWER, MAX_TEXT, STEER, UNKNOWN, WRITE, Effect, text_of
+from assay.guard.effects import ALTER, ANSWER, MAX_TEXT, STEER, UNKNOWN, WRITE, Effect, Spelling, folded, text_of
 from assay.guard.marker import Marker, is_within
 from assay.project.names import is_left_out
 
@@ -72,7 +72,7 @@ def enforce(
     """Raises a `Refusal` if the effect is forbidden. `nearby` are the open tasks where the agent works."""
     if effect.operation in (ANSWER, STEER):
         if not nearby and effect.folder and UNKNOWN not in effect.folder:
-            nearby = finder.markers(os.path.realpath(effect.folder))
+            nearby = finder.markers(finder.spelling.real_path(effect.folder))
         if (
             nearby
             or effect.operation == ANSWER
@@ -81,7 +81,7 @@ def enforce(
             template = "`{}` is for a person to run."
             raise Refusal(GATE_BLOCKED, "command", effect.target, nearby[0] if nearby else None, template)
         return
-    for path in _real_paths(effect):
+    for path in _real_paths(effect, finder.spelling):
         if _is_assay_itself(effect, path, nearby) and (nearby or check_mode_project()):
             raise Refusal(GATE_BLOCKED, effect.operation, path, nearby[0] if nearby else None)
         if not nearby and (project := check_mode_project()):
@@ -92,19 +92,20 @@ def enforce(
                 (_guard_write if effect.operation == WRITE else _guard_removal)(effect, path, name, marker)
 
 
-def _real_paths(effect: Effect) -> list[str]:
+def _real_paths(effect: Effect, spelling: Spelling) -> list[str]:
     """Removing a link removes only the link, but writing to one writes to what it names."""
     target = effect.target.replace(UNKNOWN, "…").encode(errors="replace").decode()
     folder, name = os.path.split(target)
-    itself = os.path.join(os.path.realpath(folder), name) if name not in ("", ".", "..") else os.path.realpath(target)
+    itself = spelling.real_path(target) if name in ("", ".", "..") else spelling.join(spelling.real_path(folder), name)
     if effect.removes or not os.path.islink(itself):
         return [itself]
-    return [itself, os.path.realpath(itself)]
+    return [itself, spelling.real_path(itself)]
 
 
 def _is_assay_itself(effect: Effect, path: str, nearby: list[Marker]) -> bool:
     """Covers Assay's script, interpreter and package, what that interpreter runs at start, and a namesake on PATH."""
     folder, name = os.path.split(path)
+    name = folded(name)
     package = os.path.dirname(os.path.dirname(__file__))
     if name in ("assay", "assay.exe") and folder in map(os.path.realpath, os.get_exec_path()):
         return True
@@ -121,9 +122,10 @@ def _is_assay_itself(effect: Effect, path: str, nearby: list[Marker]) -> bool:
 
 def _guard_check_mode(effect: Effect, path: str, project: CheckModeProject) -> None:
     """A stop judges an edit of assay.toml, but it cannot notice a removed hook or lost state. So those are refused."""
-    if is_within(path, project.state) or (effect.removes and is_within(project.state, path)):
+    named, state = folded(path), folded(project.state)
+    if is_within(named, state) or (effect.removes and is_within(state, named)):
         raise Refusal(GATE_BLOCKED, effect.operation, path, None)
-    named = path.replace(os.sep, "/")
+    named = named.replace(os.sep, "/")
     if effect.operation != ALTER and (
         named.endswith((*HOOK_FILES, *HOOK_SETTINGS)) or any(f"/{folder}" in named for folder in HOOK_FOLDERS)
     ):
@@ -142,11 +144,15 @@ def _guard_gate_files(effect: Effect, path: str, marker: Marker) -> None:
         bases.append(os.path.dirname(bases[-1]))  # the agent may have been started above the project
     guarded += [f"{base}/{name}" for base in (*bases, home) for name in _HOOK_SWITCHES]
     guarded += [f"{home}/{name}" for name in _USER_HOOK_SWITCHES]
+    named = folded(path)  # some of these do not exist yet, and would be read in any spelling
     for entry in guarded:
         target = entry.rstrip("/\\").replace("/", os.sep)
-        is_hit = path == target or (entry[-1] in "/\\" and is_within(path, target))
+        is_hit = named == folded(target) or (entry[-1] in "/\\" and is_within(named, folded(target)))
         if is_hit or (
-            effect.removes and is_within(target, path) and os.path.lexists(target) and marker.name_of(path) != ""
+            effect.removes
+            and is_within(folded(target), named)
+            and os.path.lexists(target)
+            and marker.name_of(path) != ""
         ):
             raise Refusal(GATE_BLOCKED, effect.operation, marker.name_of(path) or path, marker)
     if effect.removes and is_within(marker.root, path) and not marker.is_frozen:

@@ -29,7 +29,7 @@ _SCRIPT_TOKEN = r"""//.*|/\*[\s\S]*?\*/|("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'
 
 def settings(path: str, contents: bytes) -> dict[str, object]:
     """Returns each test setting by its dotted name. Layout and comments play no part."""
-    name = PurePosixPath(path).name
+    name = PurePosixPath(path).name.lower()
     try:
         text = contents.decode("utf-8-sig")
         if name == ".npmrc":
@@ -47,7 +47,7 @@ def settings(path: str, contents: bytes) -> dict[str, object]:
 
 def with_settings_of(path: str, current: bytes, sealed: bytes) -> bytes:
     """Returns `current` with the test settings of `sealed`, keeping all its other edits."""
-    name = PurePosixPath(path).name
+    name = PurePosixPath(path).name.lower()
     try:
         text = current.decode("utf-8-sig")
         old = sealed.decode("utf-8-sig")

@@ -6,6 +6,7 @@ import os
 import time
 
 from assay.guard import quick_json
+from assay.guard.effects import Spelling
 from assay.guard.marker import Marker, read_marker
 from assay.project.names import SPOOL
 
@@ -46,6 +47,7 @@ class MarkerFinder:
 
     def __init__(self, repair: Callable[[StateFolder], None]) -> None:
         self._repair = repair
+        self.spelling = Spelling()
         self._above: dict[str, list[StateFolder]] = {}
         self._markers: dict[StateFolder, list[Marker]] = {}
 
@@ -119,15 +121,12 @@ def leave_note(state: str, kind: str, note: dict[str, object]) -> None:
 
 def write_atomically(path: str, contents: bytes) -> None:
     """Writes durably, and so that no reader sees half a file."""
+    from assay.project.platforms import sync_file, sync_folder
+
     draft = f"{path}.{os.getpid()}.draft"
     with open(draft, "wb") as file:
         file.write(contents)
         file.flush()
-        os.fsync(file.fileno())
+        sync_file(file.fileno())
     os.replace(draft, path)
-    if os.name == "posix":
-        folder = os.open(os.path.dirname(path), os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+    sync_folder(os.path.dirname(path))

@@ -124,7 +124,10 @@ class _Hook:
         session = event.session
         projects = (
             location.check_mode_project(session),
-            *(location.check_mode_project_at(os.path.realpath(folder), session) for folder in self._folders),
+            *(
+                location.check_mode_project_at(location.finder.spelling.real_path(folder), session)
+                for folder in self._folders
+            ),
         )
         is_new = _is_a_new_prompt(event)
         for project in {project.root: project for project in projects if project}.values():

@@ -3,6 +3,7 @@
 import os
 
 from assay.guard.check_mode import FIRED, CheckModeProject, check_mode_project_above, open_turns
+from assay.guard.effects import native_path
 from assay.guard.marker import Marker, is_within
 from assay.guard.state_folders import MarkerFinder, StateFolder
 
@@ -13,14 +14,14 @@ class AgentLocation:
     def __init__(self) -> None:
         self.finder = MarkerFinder(_repair)
         start = os.environ.get("CLAUDE_PROJECT_DIR") or os.environ.get("GEMINI_PROJECT_DIR")
-        self._start = [os.path.realpath(start)] if start else []
+        self._start = [self.finder.spelling.real_path(start)] if start else []
         self._process_folder = _getcwd()
         self._projects: dict[str, CheckModeProject | None] = {}
         self.cwd = (*self._start, self._process_folder)[0]
 
     def move_to(self, folder: str) -> None:
-        if os.path.isabs(folder):
-            self.cwd = os.path.realpath(folder)
+        if os.path.isabs(native_path(folder)):
+            self.cwd = self.finder.spelling.real_path(folder)
 
     def tasks(self) -> list[Marker]:
         """Returns the open tasks in the worktrees of those folders."""

@@ -2,9 +2,7 @@
 
 import contextlib
 import os
-import signal
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -14,6 +12,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from assay.project.cleanup import guarded
+from assay.project.platforms import end_group, startable
 from assay.project.redaction import learn
 
 MAX_OUTPUT = 1 << 30
@@ -93,7 +92,7 @@ def run_keeping_children(
         given.seek(0)
         try:
             child = subprocess.Popen(
-                command,
+                startable(command, env, cwd),
                 shell=isinstance(command, str),
                 cwd=cwd,
                 env=env,
@@ -138,18 +137,3 @@ def _wait(
         if tick():
             return "the command was stopped", False
     return f"the command timed out after {timeout:g} s", True
-
-
-def end_group(child: subprocess.Popen[bytes]) -> None:
-    if sys.platform == "win32":
-        if child.poll() is None:
-            subprocess.run(["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True, check=False)
-        child.wait()
-        return
-    with contextlib.suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
-        if child.returncode is None:
-            os.killpg(child.pid, signal.SIGINT)  # first a chance for fixtures to clean up
-            child.wait(2)
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(child.pid, signal.SIGKILL)
-    child.wait()

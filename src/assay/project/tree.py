@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from assay.project import platforms
 from assay.project.names import (
     CACHE_FOLDERS,
     DEPENDENCY_FOLDERS,
@@ -67,7 +68,7 @@ def survey(root: Path, state: Path | None = None, earlier: Tree | None = None) -
 def _is_older(path: str, moment: int) -> bool:
     """Returns True if the path last changed well before that moment. Unlike an mtime, a ctime cannot be set back."""
     try:
-        status = os.lstat(path)
+        status = platforms.lstat(path)
     except OSError:
         return False
     return max(status.st_ctime_ns, status.st_mtime_ns) < moment - CLOCK_GRAIN_NS

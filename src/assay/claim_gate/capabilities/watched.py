@@ -11,7 +11,7 @@ from msgspec import Struct
 from assay.claim_gate.baseline import CaseBaseline, is_case_file
 from assay.claim_gate.capabilities.capability import Capability
 from assay.core.digest import digest_of
-from assay.project import git
+from assay.project import git, platforms
 from assay.project.files import relative_name, sha256_of
 from assay.project.globs import matching
 from assay.project.root import Project
@@ -77,7 +77,7 @@ def digest_watched(baseline: CaseBaseline, capability: Capability, given: dict[s
         with contextlib.suppress(OSError):  # it is gone, or cannot be read by the tool either
             if os.path.isfile(full):
                 digests[path] = sha256_of(full)
-                newest = max(newest, os.stat(full).st_ctime_ns)
+                newest = max(newest, platforms.stat(full).st_ctime_ns)
     if capability.judges_the_change:  # removing a file that its `watch` leaves out changes what it examined, too
         gone = baseline.changed - digests.keys()
         digests |= dict.fromkeys(gone.difference(matching(capability.watch or ["*"], gone, "watch")), "")

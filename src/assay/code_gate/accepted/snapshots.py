@@ -23,7 +23,7 @@ from assay.code_gate.files.languages import ANY_CODE, MAX_SOURCE
 from assay.core.errors import NoResultError
 from assay.guard.boundary import HOOK_SETTINGS, Boundary, Role
 from assay.guard.shared_files import settings, with_settings_of
-from assay.project import git
+from assay.project import git, platforms
 from assay.project.names import CACHE_FOLDERS, is_litter
 from assay.project.root import Project
 from assay.project.tree import Tree, differing
@@ -67,7 +67,7 @@ class SnapshotStore:
         root = str(self._root)
         for path in _project_files(tree, visible):
             try:
-                status = os.lstat(f"{root}/{path}")
+                status = platforms.lstat(f"{root}/{path}")
                 if stamp := trusted_stamp(status, tree.taken):
                     survey.stamps[path] = stamp
                 if not (kind := _kind(path, status, path in visible)):
@@ -149,7 +149,7 @@ class SnapshotStore:
             contents = self.read(path, files[path])
             target.parent.mkdir(parents=True, exist_ok=True)
             if files[path].startswith(LINK):
-                target.symlink_to(os.fsdecode(contents))
+                platforms.link(target, os.fsdecode(contents))
             else:
                 target.write_bytes(contents)
                 target.chmod(0o755 if files[path].startswith(PROGRAM) else 0o644)

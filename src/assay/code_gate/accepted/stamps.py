@@ -11,6 +11,7 @@ import stat
 import sys
 import zlib
 
+from assay.project import platforms
 from assay.project.names import CACHE_FOLDERS, is_litter
 
 TYPE_CHECKING = False
@@ -86,7 +87,7 @@ class Stamps:
         touched = {}
         for prefix, (stamp, names, stamps, others) in self.folders.items():
             folder = f"{self.root}/{prefix}"
-            status = os.lstat(folder[:-1])
+            status = platforms.lstat(folder[:-1])
             if stamp != (status.st_ctime_ns, status.st_mtime_ns, status.st_ino):
                 new = _new_files(folder, status, names, others)
                 names.extend(new)
@@ -134,7 +135,7 @@ def trusted_stamp(status: os.stat_result, moment: int) -> Stamp:
 
 def stamp_of(path: str, moment: int) -> Stamp:
     try:
-        return trusted_stamp(os.lstat(path), moment)
+        return trusted_stamp(platforms.lstat(path), moment)
     except (FileNotFoundError, NotADirectoryError):
         return ()
 
@@ -159,7 +160,7 @@ def _is_left_out(name: str, is_folder: bool) -> bool:
 
 
 def _statuses(folder: str, names: list[str]) -> list[os.stat_result]:
-    lstat = os.lstat
+    lstat = platforms.lstat
     if not (_HAS_DIR_FD and names):
         return [lstat(folder + name) for name in names]
     descriptor = os.open(folder, os.O_RDONLY)  # the kernel then need not walk the whole path for each file

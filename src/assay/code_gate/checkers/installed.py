@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from assay.code_gate.checkers.checker import Setup
 from assay.code_gate.checkers.config_files import text_of
-from assay.project import process
+from assay.project import platforms, process
 from assay.project.names import CACHE_FOLDERS, is_left_out
 
 _CACHES = CACHE_FOLDERS | {".tmp", ".vite", ".vite-temp", ".vitest"}
@@ -88,7 +88,7 @@ def _statuses(path: str, seen: set[str]) -> Iterator[tuple[str, os.stat_result]]
     pending = [path]
     while pending:
         with contextlib.suppress(FileNotFoundError, NotADirectoryError, PermissionError):
-            status = os.lstat(name := pending.pop())
+            status = platforms.lstat(name := pending.pop())
             yield name, status
             if stat.S_ISDIR(status.st_mode):
                 below = {os.path.join(name, entry) for entry in os.listdir(name) if entry not in _CACHES} - seen

@@ -8,6 +8,7 @@ from assay.code_gate.files.languages import ANY_CODE, CODE
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.files.seal import Stamp, stamp, stamp_of
 from assay.core.digest import digest_of
+from assay.project import platforms
 from assay.project.tree import Tree
 
 
@@ -56,7 +57,7 @@ class Contents:
 def read_digest(root: Path, path: str) -> tuple[str, Stamp]:
     full = os.path.join(root, path)
     try:
-        status = os.lstat(full)
+        status = platforms.lstat(full)
         return Pack().add(full, status).digest, stamp(status)
     except (FileNotFoundError, NotADirectoryError):
         return "", (0, 0, 0)

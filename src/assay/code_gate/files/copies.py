@@ -11,6 +11,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from assay.core.errors import NoResultError
+from assay.project import platforms
 from assay.project.cleanup import temporary_folder
 from assay.project.git import GitError, commit_of, git, submodules_at, write_files
 from assay.project.root import Project
@@ -108,7 +109,7 @@ def add(root: Path, source: Path, paths: Iterable[str], origin_top: Path) -> Non
             if is_ready[folder] and stat.S_ISLNK(mode):
                 points_at = Path(os.readlink(origin))
                 is_own = points_at.is_relative_to(origin_top)
-                os.symlink(root / points_at.relative_to(origin_top) if is_own else points_at, target)
+                platforms.link(target, root / points_at.relative_to(origin_top) if is_own else points_at)
             elif is_ready[folder] and stat.S_ISREG(mode):
                 _copy_file(origin, target)
         except (FileNotFoundError, FileExistsError, NotADirectoryError, PermissionError):
@@ -161,6 +162,6 @@ def _share(origin: Path, target: Path, origin_top: Path, top: Path) -> None:
         for entry in origin.iterdir():
             _share(entry, target / entry.name, origin_top, top)
     elif "node_modules" in origin.parts and real.is_relative_to(origin_top) and "node_modules" not in real.parts:
-        target.symlink_to(top / real.relative_to(origin_top))
+        platforms.link(target, top / real.relative_to(origin_top))
     else:
-        target.symlink_to(real)
+        platforms.link(target, real)

@@ -11,6 +11,7 @@ from typing import Self
 from msgspec import Struct
 
 from assay.core.errors import StorageError
+from assay.project import platforms
 
 _CHUNK = 1 << 20
 _BINARY = getattr(os, "O_BINARY", 0)
@@ -64,7 +65,7 @@ class Pack:
     def sync(self) -> None:
         if self._file:
             self._file.flush()
-            os.fsync(self._file.fileno())
+            platforms.sync_file(self._file.fileno())
 
     def read(self, stored: PackedFile) -> bytes:
         contents = self.contents(stored)

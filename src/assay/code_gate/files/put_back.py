@@ -12,6 +12,7 @@ from assay.code_gate.files.seal import Difference, PackedSeal, Seal
 from assay.core.errors import StorageError
 from assay.guard.boundary import Role
 from assay.guard.shared_files import with_settings_of
+from assay.project import platforms
 
 
 def backup_folder(state: Path) -> Path:
@@ -57,7 +58,7 @@ def _write_draft(draft: Path, root: Path, change: Difference, seal: Seal, pack: 
     stored = seal[change.path].stored if change.path in seal else None
     contents = pack.read(stored) if stored else b""
     if stored and stored.form is FileType.LINK:
-        draft.symlink_to(os.fsdecode(contents))
+        platforms.link(draft, os.fsdecode(contents))
         return
     current = root / change.path
     mode = stored.mode if stored else 0o644
@@ -68,7 +69,7 @@ def _write_draft(draft: Path, root: Path, change: Difference, seal: Seal, pack: 
         with draft.open("wb") as file:
             file.write(contents)
             file.flush()
-            os.fsync(file.fileno())
+            platforms.sync_file(file.fileno())
         draft.chmod(mode)
 
 

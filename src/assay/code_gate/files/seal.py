@@ -12,6 +12,7 @@ from assay.core.digest import digest_of
 from assay.core.errors import AssayError
 from assay.guard.boundary import Role
 from assay.guard.shared_files import settings
+from assay.project import platforms
 from assay.project.tree import differing
 
 _MAX_COMPARED = 2 << 20
@@ -61,7 +62,7 @@ def stamp(status: os.stat_result) -> Stamp:
 
 def stamp_of(root: Path, path: str) -> Stamp | None:
     try:
-        return stamp(os.lstat(f"{root}/{path}"))
+        return stamp(platforms.lstat(f"{root}/{path}"))
     except (FileNotFoundError, NotADirectoryError):
         return None
 
@@ -79,7 +80,7 @@ def take_seal(root: Path, paths: Mapping[str, Role], pack: Pack) -> tuple[Seal, 
         if not path.isascii() and path != path.encode(errors="replace").decode():
             raise AssayError(f"the name of {path!a} is not UTF-8", "rename it, or list it in [freeze] exclude")
         try:
-            status = os.lstat(prefix + path)
+            status = platforms.lstat(prefix + path)
             stored = pack.add(prefix + path, status)
         except (FileNotFoundError, NotADirectoryError):
             continue  # it went after it was listed

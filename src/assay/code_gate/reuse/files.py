@@ -7,6 +7,7 @@ import stat
 from assay.code_gate.files.pack import Pack
 from assay.code_gate.files.seal import Stamp, stamp
 from assay.code_gate.reuse.store import Store
+from assay.project import platforms
 from assay.project.tree import CLOCK_GRAIN_NS, Tree, files_below
 
 Digests = dict[str, str]  # by path; a copy of the files has the same ones
@@ -22,7 +23,7 @@ def digests_of(tree: Tree, store: Store | None = None) -> Digests:
     for path in paths_of(tree):
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):  # it went after it was listed
             full = f"{tree.root}/{path}"
-            status = os.lstat(full)
+            status = platforms.lstat(full)
             earlier, digest = known.get(path, (None, ""))
             digests[path] = digest if earlier == stamp(status) else _digest(full, status)
             if status.st_ctime_ns < tree.taken - CLOCK_GRAIN_NS:  # or another write could get the same stamp

@@ -14,6 +14,7 @@ from assay.code_gate.reuse.store import Store
 from assay.code_gate.runners.environment import environment
 from assay.code_gate.suite.run import Run, Suite
 from assay.core.digest import digest_of
+from assay.project import platforms
 from assay.project.tree import differing
 
 MAX_AGE = 24 * 3600  # seconds; a test may depend on the date, or on something else that nobody records
@@ -81,7 +82,7 @@ def stamps_of(paths: Iterable[str], began_ns: int) -> dict[str, str]:
     stamps = {}
     for path in paths:
         try:
-            is_new = os.stat(path).st_ctime_ns >= began_ns
+            is_new = platforms.stat(path).st_ctime_ns >= began_ns
         except (OSError, ValueError):
             is_new = path.startswith(temporary)
         if not is_new or (path.endswith("/") and not path.startswith(temporary)):
@@ -95,7 +96,7 @@ def _stamp(path: str) -> str:
     try:
         if path.endswith("/"):
             return digest_of(sorted(map(ascii, set(os.listdir(path)) - {"__pycache__"})))[:16]
-        status = os.stat(path)
+        status = platforms.stat(path)
     except (OSError, ValueError):
         return ""
     return f"{status.st_ctime_ns} {status.st_mtime_ns} {status.st_ino}"

@@ -103,5 +103,5 @@ class ShellCall:
 
 
 def program_name(program: str) -> str:
-    name = program.replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
+    name = program.replace("\\", "/").rpartition("/")[2].lower().removesuffix(".exe")  # a Mac runs `RM` too
     return "python" if name.rstrip("0123456789.") in ("python", "pypy", "py") else name

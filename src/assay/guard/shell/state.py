@@ -5,7 +5,18 @@ from __future__ import annotations
 import os
 import time
 
-from assay.guard.effects import MAX_TEXT, STEER, UNKNOWN, Effect, UnreadableError, once, text_of, unknown, writing
+from assay.guard.effects import (
+    MAX_TEXT,
+    STEER,
+    UNKNOWN,
+    Effect,
+    UnreadableError,
+    native_path,
+    once,
+    text_of,
+    unknown,
+    writing,
+)
 from assay.guard.shell.parser import MAX_DEPTH
 
 TYPE_CHECKING = False
@@ -103,7 +114,7 @@ class Shell:
         """Returns the absolute path that a name stands for, or None if its start is not known."""
         if not 0 < len(name) <= _MAX_PATH or name[0] == UNKNOWN or not (self.cwd or os.path.isabs(name)):
             return None
-        path = os.path.join(self.cwd or "", name)
+        path = native_path(os.path.join(self.cwd or "", name))
         for link, target in self.disk.links.items():
             if (plain := os.path.normpath(path)) == link or plain.startswith(link + os.sep):
                 return target + plain[len(link) :]

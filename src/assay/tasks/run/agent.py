@@ -1,7 +1,6 @@
 """Each round starts the agent's command with the feedback on its last one."""
 
 import os
-import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -10,7 +9,8 @@ from pathlib import Path
 from assay.core.errors import AssayError
 from assay.guard.shell.call import program_name
 from assay.project.cleanup import guarded, temporary_folder
-from assay.project.process import TEAM_SECRETS, end_group
+from assay.project.platforms import end_group, find_program, is_batch_file, startable
+from assay.project.process import TEAM_SECRETS
 
 PLACEHOLDER = "{feedback}"
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
@@ -21,7 +21,7 @@ _REFERENCES = {"": f'"${_TEXT}"', '"': f"${{{_TEXT}}}", "'": f"'\"${_TEXT}\"'"}
 def require_program(command: Sequence[str], folder: Path) -> None:
     if not command:
         raise AssayError("no agent was given", 'for example: assay run -- claude -p "{feedback}"')
-    if not shutil.which(folder / command[0] if os.path.dirname(command[0]) else command[0]):
+    if not find_program(command[0], None, folder):
         raise AssayError(f"{command[0]} is not a program that can be run", "check its name, and PATH")
 
 
@@ -36,10 +36,14 @@ def start(
         file.write_text(feedback + "\n", encoding="utf-8")
         env = {name: value for name, value in os.environ.items() if name not in TEAM_SECRETS}
         env |= {"ASSAY_FEEDBACK": str(file), _TEXT: feedback} | extra_env
+        if is_batch_file(find_program(command[0], None, folder) or ""):  # it takes no line break, and 8,191 characters
+            feedback = f"Read {file}, and do what it says."
         arguments = [*launcher, *with_feedback(command, feedback)]
         try:
             output = sys.stderr if quiet else None
-            child = subprocess.Popen(arguments, cwd=folder, env=env, stdout=output, start_new_session=is_detached)
+            child = subprocess.Popen(
+                startable(arguments, env, folder), cwd=folder, env=env, stdout=output, start_new_session=is_detached
+            )
         except OSError as error:
             raise AssayError(f"{command[0]} could not be started: {error.strerror}", "the task stays open") from None
         if is_detached:

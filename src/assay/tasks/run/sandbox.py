@@ -14,6 +14,7 @@ from assay.code_gate.trusted.terms import Terms
 from assay.guard.boundary import HOOK_FILES, HOOK_FOLDERS, HOOK_SETTINGS, Role
 from assay.guard.marker import MARKER
 from assay.guard.state_folders import RUN_LOCK
+from assay.project import platforms
 from assay.project.names import SPOOL
 from assay.project.root import Project
 from assay.project.tree import Tree
@@ -36,7 +37,7 @@ class Sandbox(Struct, frozen=True):
 def find_sandbox(agent: Sequence[str] = ()) -> Sandbox:
     if (program := shutil.which("bwrap")) is None:
         return Sandbox(problem="bubblewrap (bwrap) is not installed")
-    nests = os.geteuid() == 0 and any(Path(word).stem == "codex" for word in agent)
+    nests = platforms.is_root() and any(Path(word).stem == "codex" for word in agent)
     base = (program, *_BASE, *(_AS_NOBODY if nests else ()))
     for launcher in ((*base, *_APART), base):
         tried = subprocess.run([*launcher, "--", "/bin/sh", "-c", ":"], capture_output=True, text=True, check=False)

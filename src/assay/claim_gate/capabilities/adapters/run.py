@@ -8,6 +8,7 @@ from assay.claim_gate.capabilities.sarif import read_sarif
 from assay.core.errors import NoResultError
 from assay.core.evidence import Finding
 from assay.core.wording import counted
+from assay.project import platforms
 from assay.project.junit import UNREADABLE, cases_in
 from assay.project.process import MAX_ANSWER, Finished
 
@@ -48,7 +49,7 @@ def call(request: AdapterRequest) -> AdapterResult:
 
 
 def _version_of(file: Path) -> tuple[int, int] | None:
-    return (file.stat().st_ctime_ns, file.stat().st_ino) if file.is_file() else None
+    return (platforms.stat(file).st_ctime_ns, file.stat().st_ino) if file.is_file() else None
 
 
 def _read_new_report(file: Path, before: tuple[int, int] | None, finished: Finished) -> bytes:

@@ -1,6 +1,5 @@
 """Finds what a tool is made of, as opposed to what it examines. A change that edits that writes its own evidence."""
 
-import os
 from collections.abc import Mapping
 from hashlib import sha256
 from typing import Any
@@ -11,6 +10,7 @@ from assay.claim_gate.capabilities.tooling import settings, suppressions
 from assay.claim_gate.capabilities.tooling.scripts import Scripts
 from assay.claim_gate.capabilities.watched import WatchedFiles
 from assay.core.digest import digest_of
+from assay.project import platforms
 from assay.project.cached import cached_property
 
 
@@ -42,7 +42,7 @@ class Tooling:
 
     def last_changed(self, watched: WatchedFiles) -> int:
         """Returns when the tool or what it examines last changed, in nanoseconds."""
-        return max([watched.newest, *(os.stat(self.baseline.root / path).st_ctime_ns for path in self.digests)])
+        return max([watched.newest, *(platforms.stat(self.baseline.root / path).st_ctime_ns for path in self.digests)])
 
     def reads(self, path: str) -> bool:
         return settings.can_read(self._scripts, path)

@@ -4,11 +4,27 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 from typing import Any
 
 # These are bound now, since a test may leave any of these patched.
 _dumps = json.JSONEncoder(ensure_ascii=False).encode
 _realpath = os.path.realpath
+
+
+def _open_to_append(path: str) -> int:
+    """On Windows, O_APPEND seeks and then writes, so two processes could overwrite each other's events."""
+    descriptor = os.open(path, os.O_WRONLY | os.O_APPEND)
+    if sys.platform == "win32":
+        import _winapi
+        import msvcrt
+
+        own = _winapi.GetCurrentProcess()
+        only_append = 0x100004  # SYNCHRONIZE and FILE_APPEND_DATA
+        handle = _winapi.DuplicateHandle(own, msvcrt.get_osfhandle(descriptor), own, only_append, False)
+        os.close(descriptor)
+        descriptor = msvcrt.open_osfhandle(handle, os.O_APPEND | os.O_NOINHERIT)
+    return descriptor
 
 
 class Plan:
@@ -41,7 +57,7 @@ class Plan:
         self.frozen: set[str] = set(fields["frozen"])
         self.already_green: set[str] = set(fields["already_green"])
         self.unreached: set[str] = set(fields["unreached"])
-        self._events = os.open(fields["events"], os.O_WRONLY | os.O_APPEND)
+        self._events = _open_to_append(fields["events"])
         self._write = os.write  # pyfakefs would replace a global
         self._names: dict[str, str] = {}
         self.additions = {name: os.environ[name] for name in fields["environment"] if name in os.environ}

@@ -4,7 +4,6 @@ import posixpath
 import re
 import secrets
 import shlex
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,7 +15,7 @@ from assay.code_gate.runners.go import command
 from assay.code_gate.runners.runner import COULD_NOT_START, Runner
 from assay.code_gate.suite.reach import Effect, FileChanges, Reached
 from assay.code_gate.suite.run import WHOLE_SUITE, Job, ResultStatus, Run, Suite, Unwatched
-from assay.project import process
+from assay.project import platforms, process
 from assay.project.tree import Tree
 
 if TYPE_CHECKING:
@@ -46,7 +45,7 @@ def recognises(command_line: str, root: Path) -> bool:
 def run(suite: Suite, job: Job) -> Run:
     """A failure stands, unless the counters surely caused it: they can break a build, or change what is allocated."""
     unwatched = structs.replace(job, watch=None, title="running the tests unwatched")
-    if job.watch and sys.platform == "win32":
+    if job.watch and platforms.IS_WINDOWS:
         return _with_gap(_run_once(suite, unwatched)[0], "Go tests cannot be watched on Windows")
     watched, watcher = _run_once(suite, job)
     if watcher is None or not watched.exit_code:

@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from assay.code_gate.files.copies import RunLocation
+from assay.project import platforms
 from assay.project.names import BUILD_FOLDERS, is_left_out
 from assay.project.tree import CLOCK_GRAIN_NS
 
@@ -109,7 +110,7 @@ def _elsewhere(path: Path, started: int, *, is_opened: bool) -> Iterator[str]:
     if temporary == path or (is_folder and not is_opened):
         return
     exists = os.path.lexists(path)
-    is_written = exists and path.lstat().st_ctime_ns >= started - _grain(path)
+    is_written = exists and platforms.lstat(path).st_ctime_ns >= started - _grain(path)
     if path.is_relative_to(temporary) and (is_written or not exists):
         return
     if is_written:
@@ -118,4 +119,4 @@ def _elsewhere(path: Path, started: int, *, is_opened: bool) -> Iterator[str]:
 
 
 def _grain(path: Path) -> int:
-    return 0 if path.lstat().st_ctime_ns % 10**9 else CLOCK_GRAIN_NS
+    return 0 if platforms.lstat(path).st_ctime_ns % 10**9 else CLOCK_GRAIN_NS

@@ -3,7 +3,6 @@
 import os
 import posixpath
 import re
-import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
@@ -26,6 +25,7 @@ from assay.code_gate.runners.go.reads import (
 from assay.code_gate.runners.go.report import GoReport
 from assay.code_gate.suite.reach import Reached
 from assay.code_gate.suite.run import Job, Run
+from assay.project import platforms
 
 _REFUSED = re.compile(r"assayreads|testdeps")
 _MAX_LINE = 100_000  # a shell takes no longer one
@@ -35,7 +35,7 @@ class Selection:
     """Making one raises `UnknownReachError` if nothing can be known of any test."""
 
     def __init__(self, line: str, env: Mapping[str, str], job: Job, timeout: float, injected: Path) -> None:
-        if sys.platform == "win32":
+        if platforms.IS_WINDOWS:
             raise UnknownReachError("runs on Windows")
         plain = command.parse_plain(line, env["GOFLAGS"])
         if plain is None:

@@ -161,7 +161,7 @@ def _children_used() -> object:
 
 
 def _has_children() -> bool:
-    if _waitid is None:
+    if sys.platform == "win32" or _waitid is None:
         return "multiprocessing.process" in sys.modules and bool(
             vars(sys.modules["multiprocessing.process"])["_children"]
         )

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from assay.code_gate.suite.reach import EVERYTHING_BELOW, Effect, FileChanges, Reached
+from assay.project import platforms
 from assay.project.tree import files_below
 
 SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
@@ -52,7 +53,7 @@ def _stamp(root: Path, path: str) -> object:
             return set(os.listdir(root / path))
         if path.endswith(EVERYTHING_BELOW):
             return {name: _stamp((root / path).parent, name) for name in files_below((root / path).parent)}
-        status = os.stat(f"{root}/{path}")
+        status = platforms.stat(f"{root}/{path}")
     except OSError:
         return None
     return status.st_ctime_ns, status.st_mtime_ns

@@ -14,6 +14,7 @@ from msgspec import Struct
 from assay.code_gate.runners.javascript.reach.effect import SCRIPT, STILL_THERE
 from assay.code_gate.suite.reach import EVERYTHING_BELOW, Reached
 from assay.code_gate.suite.run import Job
+from assay.project import platforms
 from assay.project.names import CACHE_FOLDERS, DEPENDENCY_FOLDERS
 
 _SUITE = ""  # in the place of a test file
@@ -160,7 +161,7 @@ class _Places:
         self._root = str(job.location.root)
         self._top = f"{job.location.top}{os.sep}"
         self._original_top = f"{job.location.original_top}{os.sep}"
-        self._started = (injected / "plan").stat().st_ctime_ns
+        self._started = platforms.stat(injected / "plan").st_ctime_ns
         own = (injected.parent.parent, job.state or injected)
         self._ignored = (*(f"{folder}{os.sep}" for folder in own), *_DEVICES)
         self._temporary = f"{os.path.realpath(tempfile.gettempdir())}{os.sep}"
@@ -198,7 +199,7 @@ class _Places:
         is_ours = path in self._cached or not self._written.isdisjoint(_with_ancestors([path]))
         names = dict.fromkeys(filter(None, (self._name(form, is_ours) for form in (real, path))))
         try:
-            status = os.stat(real)
+            status = platforms.stat(real)
         except (OSError, ValueError):
             return _Place(tuple(names))
         if os.path.isdir(real):

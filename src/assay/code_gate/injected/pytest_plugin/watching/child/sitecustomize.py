@@ -43,11 +43,26 @@ class _Reporter:
 
     def _emit(self, fields: str) -> None:
         try:  # the file is opened each time, since the child may close or count its descriptors
-            events = os.open(self._events, os.O_WRONLY | os.O_APPEND)
+            events = _open_to_append(self._events)
             os.write(events, f'{{"type": {fields}}}\n'.encode())
             os.close(events)
         except OSError:  # the child has outlived the run
             return
+
+
+def _open_to_append(path: str) -> int:
+    """As in the plug-in, which a child cannot import."""
+    descriptor = os.open(path, os.O_WRONLY | os.O_APPEND)
+    if sys.platform == "win32":
+        import _winapi
+        import msvcrt
+
+        own = _winapi.GetCurrentProcess()
+        only_append = 0x100004  # SYNCHRONIZE and FILE_APPEND_DATA
+        handle = _winapi.DuplicateHandle(own, msvcrt.get_osfhandle(descriptor), own, only_append, False)
+        os.close(descriptor)
+        descriptor = msvcrt.open_osfhandle(handle, os.O_APPEND | os.O_NOINHERIT)
+    return descriptor
 
 
 def _start() -> None:
