@@ -14,6 +14,8 @@ import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from assay.project.platforms import IS_WINDOWS
+
 # A shell waits in Python's place, since it starts in a tenth of the time and Python is seldom needed.
 _WAITING_SHELL = ("/bin/sh", "-c", 'read -r _ || exec "$@"', "assay-guardian")
 
@@ -24,7 +26,7 @@ class _Guardian:
         self._list = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - it lives as long as the guardian
         program = (sys.executable, "-I", "-S", str(Path(__file__).with_name("guardian.py")))
         self._process = subprocess.Popen(
-            (*_WAITING_SHELL, *program) if os.path.exists(_WAITING_SHELL[0]) else program,
+            (*_WAITING_SHELL, *program) if not IS_WINDOWS and os.path.exists(_WAITING_SHELL[0]) else program,
             stdin=subprocess.PIPE,
             stdout=self._list,  # it reads this: a standard stream is the one way to pass a file on every system
             stderr=subprocess.DEVNULL,

@@ -43,10 +43,10 @@ def _end_groups(groups: set[int]) -> None:
 def _signal(groups: set[int], number: int) -> set[int]:
     """Returns the groups that still exist."""
     reached: set[int] = set()
-    assert sys.platform != "win32"
     for group in groups:
         with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(group, number)
+            if sys.platform != "win32":
+                os.killpg(group, number)
             reached.add(group)
     return reached
 

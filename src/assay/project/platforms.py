@@ -62,7 +62,10 @@ if sys.platform == "win32":
         msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)
 
     def try_lock(descriptor: int) -> None:
-        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        try:
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        except OSError as error:
+            raise BlockingIOError from error
         unlock(descriptor)  # closing the file would release it only after a while
 
     def end_group(child: subprocess.Popen[bytes]) -> None:
@@ -147,7 +150,7 @@ def link(path: str | Path, target: str | Path) -> None:
         elif os.path.isfile(full):
             import shutil
 
-            shutil.copy2(full, path)
+            shutil.copy(full, path)
         else:
             with open(path, "xb") as file:  # as git checks out a link there
                 file.write(os.fsencode(target))
