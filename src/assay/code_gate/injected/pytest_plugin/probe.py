@@ -9,6 +9,7 @@ import gc
 import os
 import re
 import signal
+import sys
 import unittest
 from collections import Counter
 from types import FunctionType
@@ -63,7 +64,9 @@ def alarm(seconds: float, error: type[BaseException] = AssertionError) -> None:
     def ring(*_: object) -> None:
         raise error("the probe ran out of time")
 
-    with contextlib.suppress(AttributeError, ValueError):  # Windows; a thread
+    if sys.platform == "win32":
+        return
+    with contextlib.suppress(ValueError):  # a thread
         if seconds:
             signal.signal(signal.SIGALRM, ring)
         signal.setitimer(signal.ITIMER_REAL, seconds)
