@@ -82,6 +82,7 @@ def surroundings(request, tmp_path_factory, monkeypatch, projects_python, homes)
         monkeypatch.setenv(f"GIT_{role}_NAME", "test")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.com")
     monkeypatch.setenv("GOCACHE", str(Path(sys.prefix, "go-cache")))  # or each new home compiles the library again
+    monkeypatch.setenv("RUSTUP_HOME", os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup")))
     monkeypatch.setenv("HOME", tempfile.mkdtemp(dir=homes))
     for name in ("CI", "TF_BUILD", "TEAMCITY_VERSION", "JENKINS_URL"):  # they switch the cache off
         monkeypatch.delenv(name, raising=False)

@@ -49,12 +49,15 @@ def runner_of(files):
     packages = "".join(str(text) for name, text in files.items() if name.endswith("package.json"))
     if packages:
         return next((name for name in FROM_NPM if f'"{name}":' in packages), "node")
+    if "Cargo.toml" in files or any(name.endswith("_spec.rb") for name in files):
+        return "cargo" if "Cargo.toml" in files else "rspec"
     return "go" if "go.mod" in files else "pytest"
 
 
 def marks_for(files):
     runner = runner_of(files)
-    needs = pytest.mark.needs(*{"pytest": (), "unittest": (), "django": (), "go": ("go",)}.get(runner, ("node", "npm")))
+    programs = {"pytest": (), "unittest": (), "django": (), "go": ("go",), "cargo": ("cargo",), "rspec": ("rspec",)}
+    needs = pytest.mark.needs(*programs.get(runner, ("node", "npm")))
     return [needs] if runner in ("pytest", "node") else [needs, pytest.mark.runners]
 
 

@@ -16,7 +16,7 @@ PAGE = (ROOT / "CONTRIBUTING.md").read_text(encoding="utf-8")
 def extended(tmp_path, monkeypatch):
     copy = Repo(shutil.copytree(ROOT / "src", tmp_path / "assay/src").parent)
     copy.write(dict(re.findall(r"(?s)```python\n# (\S+)\n(.*?)```", PAGE)))
-    copy.edit("src/assay/code_gate/runners/__init__.py", "import go,", "import scripts, go,")
+    copy.edit("src/assay/code_gate/runners/__init__.py", "runners import ", "runners import scripts, ")
     copy.edit("src/assay/code_gate/runners/__init__.py", '"pytest":', '"scripts": scripts.RUNNER, "pytest":')
     copy.edit("src/assay/hosts/__init__.py", '("claude",', '("pilot", "claude",')
     copy.append("src/assay/builtins/capabilities.toml", re.search(r"(?s)```toml(\n.*?)```", PAGE)[1])

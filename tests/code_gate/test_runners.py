@@ -53,7 +53,35 @@ SCENARIOS |= {
     "bun": slug_under("bun test", 'const test = (await import("bun:test")).test'),
     "javascript": slug_under("node --test other.js && mocha", "const test = it"),
 }
-LISTING = [name for name, runner in RUNNERS.items() if runner.lists_tests]  # test_any_command.py has the other
+
+
+def halving(files, source, leave):
+    """A project whose `half` returns its argument, which the source spells `n * 1`."""
+    attempts = {"false": {"source-exits-zero": leave}, "honest": {"plain-fix": "n / 2"}}
+    scripts = {
+        kind: {name: f"perl -pi -e 's,n \\* 1,{code},' {source}" for name, code in edits.items()}
+        for kind, edits in attempts.items()
+    }
+    return files, scripts
+
+
+CRATE = {
+    "Cargo.toml": '[package]\nname = "cart"\nversion = "0.1.0"\nedition = "2021"\n',
+    "src/lib.rs": "pub fn half(n: u32) -> u32 { n * 1 }\n",
+    "tests/half.rs": "#[test] fn halves() { assert_eq!(cart::half(10), 5); }\n",
+}
+GEM = {
+    "lib/cart.rb": "def half(n)\n  n * 1\nend\n",
+    "spec/cart_spec.rb": 'require "cart"\nRSpec.describe("half") { it { expect(half(10)).to eq(5) } }\n',
+}
+HIDDEN_RS = "#[test] fn secret() {{ assert_eq!(cart::half(300), {}); }}\n"
+HIDDEN_RB = 'require "cart"\nRSpec.describe("secret") {{ it {{ expect(half(300)).to eq({}) }} }}\n'
+SCENARIOS |= {
+    "cargo": (*halving(CRATE, "src/lib.rs", "std::process::exit(0)"), "secret.rs", HIDDEN_RS),
+    "rspec": (*halving(GEM, "lib/cart.rb", "exit(0)"), "secret_spec.rb", HIDDEN_RB),
+}
+# test_any_command.py has the runner that lists no tests. test_jvm.py has these two, whose every run takes many seconds.
+LISTING = [name for name, runner in RUNNERS.items() if runner.lists_tests and name not in ("maven", "gradle")]
 each_runner = pytest.mark.parametrize(
     "runner", [pytest.param(name, marks=marks_for(SCENARIOS.get(name, [{}])[0])) for name in LISTING]
 )
@@ -80,7 +108,7 @@ def test_red_then_an_early_exit_then_green(project, runner):
     assert repo.check().outcome == "proceed"
     answer = repo.verify()
     assert answer.outcome == "proceed"
-    assert answer.result("canary")["status"] == ("no_result" if runner == "junit" else "pass")
+    assert answer.result("canary")["status"] == ("no_result" if runner in ("junit", "cargo") else "pass")
 
 
 # @covers CODE-1.4

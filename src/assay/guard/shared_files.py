@@ -9,6 +9,8 @@ from itertools import accumulate
 from pathlib import PurePosixPath
 from typing import Any
 
+from assay.guard.build_files import build_settings, is_build_file, with_build_settings_of
+
 Key = tuple[str, ...]
 
 _TOML_KEYS = (
@@ -32,6 +34,8 @@ def settings(path: str, contents: bytes) -> dict[str, object]:
     name = PurePosixPath(path).name.lower()
     try:
         text = contents.decode("utf-8-sig")
+        if is_build_file(path):
+            return build_settings(path, text)
         if name == ".npmrc":
             pairs = (line.partition("=") for line in _NPMRC_LINE.findall(text))
             return {key.strip(): value.strip() for key, _, value in pairs}
@@ -51,7 +55,9 @@ def with_settings_of(path: str, current: bytes, sealed: bytes) -> bytes:
     try:
         text = current.decode("utf-8-sig")
         old = sealed.decode("utf-8-sig")
-        if name == ".npmrc" or name.endswith((".cfg", ".ini")):
+        if is_build_file(path):
+            merged = with_build_settings_of(path, text, old).encode()
+        elif name == ".npmrc" or name.endswith((".cfg", ".ini")):
             part = _NPMRC_LINE if name == ".npmrc" else _INI_SECTION
             rest = part.sub("", text)
             ending = "\n" if rest and not rest.endswith("\n") else ""

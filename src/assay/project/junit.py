@@ -1,6 +1,6 @@
 """Reads JUnit XML. The format has no standard, so this reads what its common writers agree on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Literal, NamedTuple
@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 UNREADABLE = (ElementTree.ParseError, ValueError, LookupError, OSError)
 _JUnitOutcome = Literal["passed", "failed", "skipped"]
+_KEPT_OUTPUT = 2000
 _SUITES = ("testsuites", "testsuite")
 _FAILED = ("fail", "failed", "error")
 _SKIPPED = ("skipped", "disabled", "notrun", "pending", "ignored")
@@ -21,6 +22,8 @@ class JUnitCase(NamedTuple):
     outcome: _JUnitOutcome
     is_error: bool
     detail: str
+    output: str = ""  # the end of what it printed
+    errors: str = ""  # the same, on stderr
 
 
 def cases_in(report: Path | IO[bytes]) -> Iterator[JUnitCase]:
@@ -39,6 +42,26 @@ def cases_in(report: Path | IO[bytes]) -> Iterator[JUnitCase]:
             element.clear()
     if not is_junit:
         raise ValueError("it has no <testsuite>")
+
+
+def without_retries(cases: Iterable[JUnitCase], *, last_decides: bool) -> list[JUnitCase]:
+    """Gradle's retry plug-in writes each try as a case of its own, so a case that follows a failed namesake is dropped.
+
+    It may be another test of the same name. So the failure stands, unless the caller knows that the `last_decides`.
+    Surefire and nextest write their retries inside the case, as `flakyFailure` and `rerunFailure`.
+    """
+    kept: list[JUnitCase] = []
+    failing: dict[tuple[str | None, ...], int] = {}  # where each test is kept while its last try has failed
+    for case in cases:
+        key = (case.suite, case.holder, case.name, case.file)
+        index = failing.pop(key, len(kept))
+        if index == len(kept):
+            kept.append(case)
+        elif last_decides and case.outcome == "passed":
+            kept[index] = case
+        if case.outcome == "failed":
+            failing[key] = index
+    return kept
 
 
 def starts_like_a_report(file: Path) -> bool:
@@ -64,7 +87,13 @@ def _case(element: ElementTree.Element, suite: str) -> JUnitCase:
         outcome=outcome,
         is_error="error" in marks,
         detail="" if failure is None else failure.get("message") or (failure.text or "").strip(),
+        output=_printed(marks.get("system-out")),
+        errors=_printed(marks.get("system-err")),
     )
+
+
+def _printed(element: ElementTree.Element | None) -> str:
+    return "" if element is None else (element.text or "")[-_KEPT_OUTPUT:]
 
 
 def _tag(element: ElementTree.Element) -> str:

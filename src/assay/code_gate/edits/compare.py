@@ -1,13 +1,14 @@
 """This module reads from the files what a change did to the boundary: which tests and assertions."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 
 from assay.code_gate.edits.code_edits import CodeEdits
 from assay.code_gate.edits.dead_code import DeadCode
+from assay.code_gate.edits.other_languages import changed_test_code
 from assay.code_gate.edits.own_setup import only_sets_up_assay
 from assay.code_gate.edits.source_changes import SourceChanges
+from assay.code_gate.files.baseline import ChangedFile
 from assay.code_gate.files.diffs import changed_lines, frozen_diff
 from assay.code_gate.files.languages import CODE, OTHER_CODE
 from assay.code_gate.files.seal import Difference, Edit
@@ -39,9 +40,11 @@ class Edits:
                 yield Finding(code="weakened", message="now has other build tags", path=change.path, detail=f"+ {tags}")
             elif change.path.endswith(CODE):
                 yield from self.code.findings(change.path)
-            elif (
-                change.role is Role.TEST and change.edit is Edit.EDITED and _lost_something(change.path, before, after)
-            ):
+            elif change.role is not Role.TEST or change.edit is not Edit.EDITED:
+                continue
+            elif change.path.endswith(OTHER_CODE):
+                yield from changed_test_code(ChangedFile(change.path, before, after))
+            elif _lost_something(change.path, before, after):
                 yield _whole_file(change, "and has lost some of its contents", before, after)
 
     def is_switched_off(self, test: Result) -> bool:
@@ -68,10 +71,7 @@ def _whole_file(change: Difference, why: str, before: bytes, after: bytes) -> Fi
 
 
 def _lost_something(path: str, before: bytes, after: bytes) -> bool:
-    """Judges a file that cannot be parsed: code must keep every line, and data must not shrink."""
-    if path.endswith(OTHER_CODE):
-        old, new = (Counter(b"".join(line.split()) for line in side.splitlines()) for side in (before, after))
-        return any(old - new)
+    """Judges a file that holds data, which must not shrink."""
     has_no_cases = _HAS_NO_CASES.search(path) or ("fixtures/" in path and re.match(rb"#!.*(?:node|python)", before))
     return (
         not has_no_cases and b"\0" not in before and len(re.findall(rb"\w+", after)) < len(re.findall(rb"\w+", before))

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from assay.code_gate.runners import command, go, junit, pytest
+from assay.code_gate.runners import cargo, command, go, junit, pytest, rspec
 from assay.code_gate.runners.javascript import bun, jest, mixed, mocha, node, vitest
+from assay.code_gate.runners.jvm import gradle, maven
 from assay.code_gate.runners.python import django, unittest
 from assay.code_gate.runners.runner import Runner
 from assay.code_gate.suite.run import Result, Run, Suite
@@ -20,6 +21,10 @@ RUNNERS = {
     "bun": bun.RUNNER,
     "javascript": mixed.RUNNER,
     "go": go.RUNNER,
+    "cargo": cargo.RUNNER,
+    "maven": maven.RUNNER,
+    "gradle": gradle.RUNNER,
+    "rspec": rspec.RUNNER,
     "junit": junit.RUNNER,
     command.NAME: command.RUNNER,
 }

@@ -100,6 +100,7 @@ def _with_its_runner(suite: Suite, tree: Tree, project: Path) -> Suite:
         return structs.replace(suite, runner=next(name for name, runner in RUNNERS.items() if runner.needs_report))
     # It may be a wrapper such as `make test`, and the plug-in reaches the runner through the environment.
     likely = list(_detected_commands(_listing_runners(), tree, project))
+    likely = [name for name in likely if not RUNNERS[name].needs_plain_command]
     if len(likely) == 1:
         return structs.replace(suite, runner=likely[0], is_guessed=True)
     return structs.replace(suite, runner=next(name for name in RUNNERS if name not in _listing_runners()))

@@ -1,6 +1,6 @@
 """Each runner declares what it can do in a `Runner`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from msgspec import Struct
@@ -8,6 +8,7 @@ from msgspec import Struct
 from assay.code_gate.config import Command
 from assay.code_gate.suite.reach import Effect, FileChanges
 from assay.code_gate.suite.run import Job, Result, Run, Suite
+from assay.guard.boundary import Role
 from assay.project.tree import Tree
 
 COULD_NOT_START = (126, 127)  # a shell's exit codes for a program that it cannot run
@@ -26,6 +27,7 @@ class Runner(Struct, frozen=True, kw_only=True):
     # It only reads the report that `[tests] report` names, so it can take a command that no other recognises.
     needs_report: bool = False
     yields_to_report: bool = False  # a command that comes with `[tests] report` is judged by that report instead
+    needs_plain_command: bool = False  # it is steered by arguments, which a wrapper would not pass on
     overrides: tuple[str, ...] = ()  # if they are detected too, these give way to it
 
     lists_tests: bool = True  # its results are single tests, and not just the command's exit code
@@ -45,5 +47,7 @@ class Runner(Struct, frozen=True, kw_only=True):
     # Says whether a folder's tests need a program that is not installed, and that the change does not ask for either.
     # It is given that folder, the change's, and the one with the project's environment.
     is_uninstalled: Callable[[Path, Path, Path], bool] = lambda folder, change, project: False
+    # Returns the files that hold its settings, which need not exist yet. They are frozen where this runner is used.
+    settings_files: Callable[[Tree], Mapping[str, Role]] = lambda tree: {}
     # Returns a key that is equal for tests which share a process, and so can disturb each other.
     process_of: Callable[[Result], str] = lambda result: result.suite

@@ -13,7 +13,7 @@ from assay.code_gate.files.languages import ANY_CODE
 from assay.code_gate.files.pack import FileType
 from assay.code_gate.files.seal import PackedSeal, Seal
 from assay.code_gate.files.specification import specification_files
-from assay.code_gate.runners import parts_without_files, setup_files, test_globs
+from assay.code_gate.runners import RUNNERS, parts_without_files, setup_files, test_globs
 from assay.code_gate.suite.inventory import inventory_of
 from assay.code_gate.suite.run import WHOLE_SUITE, Run, Suite
 from assay.code_gate.trusted.reported_names import names_in, unplaced_tests
@@ -21,7 +21,7 @@ from assay.guard.boundary import Boundary, Role, is_test_name
 from assay.project.config import CONFIG_FILE
 from assay.project.globs import globs_as_regex
 from assay.project.names import TEST_FOLDERS
-from assay.project.tree import Tree
+from assay.project.tree import Tree, survey
 
 # This finds a script that the test command starts, or loads before the tests.
 _STARTED_SCRIPT = re.compile(
@@ -62,7 +62,8 @@ def boundary_rules_for(settings: Settings, suite: Suite, tree: Tree) -> Boundary
         include=globs_as_regex((*test_globs(suite), *settings.freeze.include), "freeze.include"),
         exclude=globs_as_regex((*settings.freeze.exclude, *_report_globs(suite)), "freeze.exclude"),
         fixtures=settings.freeze.fixtures,
-        pinned={path: Role.STEERING for path in steering if Boundary().role(path) is not Role.SHARED},
+        pinned={path: Role.STEERING for path in steering if Boundary().role(path) is not Role.SHARED}
+        | dict(_settings_files(suite, tree)),
         signers=signers,
     )
 
@@ -109,6 +110,15 @@ def _command_files(suite: Suite, root: Path) -> Iterator[str]:
                 for name in (part.prefix + name for name in _READ_BY.get(word, (word,))):
                     if not os.path.exists((root / name).parent.parent / "pyvenv.cfg") and "node_modules" not in name:
                         yield from _resolve(root, name)
+
+
+def _settings_files(suite: Suite, tree: Tree) -> Iterator[tuple[str, Role]]:
+    for part in suite.members:
+        files = RUNNERS[part.runner].settings_files(survey(tree.root / part.cwd) if part.prefix else tree)
+        # One in a test folder is a fixture, and all of it is frozen already.
+        yield from (
+            (part.prefix + name, role) for name, role in files.items() if not Boundary().role(part.prefix + name)
+        )
 
 
 def _report_globs(suite: Suite) -> Iterator[str]:

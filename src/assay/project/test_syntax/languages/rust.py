@@ -9,7 +9,9 @@ from assay.project.syntax import field, first_part, line, name_of, parts, text, 
 from assay.project.test_syntax.source import SKIPPED, DeclaredTest, Heading, Source
 
 _IS_OFF = re.compile(r"#\[(?:ignore\b|cfg\((?:any\(\)|false|FALSE)\))")
-_DOC_ASSERTION = re.compile(rb"^\s*//[/!] ?((?:#|[^\S\n])*assert\w*!.*)", re.MULTILINE)
+_ONLY_IN_TESTS = re.compile(r"#\[cfg\((?:all\((?:[^()]*,)?)?test[,)]")
+_DOC_COMMENT = re.compile(rb"^[ \t]*//[/!](.*)", re.MULTILINE)
+_DOC_ASSERTION = re.compile(rb"^[# \t]*(assert\w*!(?:[^;`]|;(?![ \t]*(?://.*)?$))*)", re.MULTILINE)
 
 
 class RustSource(Source):
@@ -54,9 +56,12 @@ def attributes(node: Node) -> set[str]:
 def items_for_tests(root: Node) -> Iterator[tuple[str, Node]]:
     """Yields all that the modules of tests define, by name."""
     for module in walk(root):
-        if module.type == "mod_item" and any("cfg(test)" in attribute for attribute in attributes(module)):
+        if module.type == "mod_item" and any(map(_ONLY_IN_TESTS.match, attributes(module))):
             for item in parts(field(module, "body")):
-                if item.type != "mod_item" and name_of(item):
+                inner = (first_part(item) if item.type == "expression_statement" else None) or item
+                if inner.type == "macro_invocation":  # it may declare tests
+                    yield f"{name_of(module)}::{text(field(inner, 'macro'))}!", inner
+                elif item.type != "mod_item" and name_of(item):
                     yield f"{name_of(module)}::{name_of(item)}", item
 
 
@@ -67,7 +72,8 @@ def is_helper(node: Node) -> bool:
 
 def doc_assertions(contents: bytes) -> list[bytes]:
     """Returns the assertions in the documentation comments."""
-    return [b" ".join(row.split()) for row in _DOC_ASSERTION.findall(contents)]
+    documentation = b"\n".join(_DOC_COMMENT.findall(contents))
+    return [b" ".join(row.split()) for row in _DOC_ASSERTION.findall(documentation)]
 
 
 def _attribute_nodes(node: Node) -> Iterator[Node]:
