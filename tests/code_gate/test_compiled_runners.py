@@ -146,6 +146,10 @@ INLINE = """/// ```
 pub fn f() {}
 #[cfg(all(test, unix))]
 mod tests {
+    macro_rules! t { ($name:ident: $given:expr => $wanted:expr) => { #[test] fn $name() {
+        assert_eq!(f($given), $wanted)
+    } } }
+    #[cfg(unix)]
     t!(first: "b" => "B");
     t!(second: "c" => "C");
 }
@@ -154,7 +158,15 @@ mod tests {
 
 @pytest.mark.parametrize(
     ("old", "new", "needs_a_person"),
-    [('"A"', '"a"', True), ('"B"', '"b"', True), ('"C");', '"C");\n    t!(third: "d" => "D");', False)],
+    [
+        ('"A"', '"a"', True),
+        ('"B"', '"b"', True),
+        ('"B"', '"B".to_lowercase()', True),
+        ("    #[cfg(unix)]\n", "", False),
+        ("$wanted)\n", "$wanted);\n        assert_ne!(f($given), $given);\n", False),
+        ("f($given), ", "$wanted, ", True),
+        ('"C");', '"C");\n    t!(third: "d" => "D");', False),
+    ],
 )
 def test_tests_from_macros_and_long_doc_assertions_may_not_change(old, new, needs_a_person):
     file = ChangedFile("src/lib.rs", INLINE.encode(), INLINE.replace(old, new).encode())

@@ -110,7 +110,7 @@ def test_surefire_3_with_junit_5(project):
     needed = (
         "org/junit/jupiter/junit-jupiter/5.11.4",
         f"{PLUGINS}/maven-compiler-plugin/3.13.0",
-        f"{PLUGINS}/maven-surefire-plugin/3.5.6",
+        f"{PLUGINS}/maven-surefire-plugin/3.2.5",
     )
     if not all((DOWNLOADED / path).is_dir() for path in needed):
         pytest.skip("Maven has not downloaded JUnit 5 and its plug-ins, and no test may reach Maven Central")
@@ -123,7 +123,7 @@ def test_surefire_3_with_junit_5(project):
     repo = project(
         files
         | poms(
-            DOWNLOADED, dependency("org.junit.jupiter", "junit-jupiter", "5.11.4"), compiler="3.13.0", surefire="3.5.6"
+            DOWNLOADED, dependency("org.junit.jupiter", "junit-jupiter", "5.11.4"), compiler="3.13.0", surefire="3.2.5"
         )
     )
     assert_reports_every_module(maven, repo, "mvn test")

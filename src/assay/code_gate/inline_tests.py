@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from itertools import filterfalse
 
 from tree_sitter import Node
 
@@ -11,14 +12,15 @@ from assay.code_gate.files.diffs import changed_lines
 from assay.code_gate.trusted.reported_names import names_in
 from assay.core.evidence import Finding
 from assay.guard.boundary import Boundary, Role
-from assay.project.syntax import FUNCTIONS, field, line, name_of, parts, tokens, walk
+from assay.project.syntax import FUNCTIONS, field, line, name_of, parts, text, tokens, walk
 from assay.project.test_syntax.languages import SUFFIXES, read_source, rust
 
 _ALWAYS_INLINE = re.compile(
     rb"#\[cfg\((?:all\()?test\b|#\[(?:\w+::)*(?:rs)?test\b|^\s*//[/!] *```|import\.meta\.vitest", re.M
 )
 _NAMED_FUNCTIONS = ("function_item", "method_declaration", "method", "singleton_method")
-_LEAVES = frozenset({"return", "next", "break", "ignore", "should_panic"})
+_LEAVES = frozenset({"return", "next", "break"})
+_ONLY_RESTRICTS = re.compile(r"#\[(?:cfg\(|ignore\b|allow\()")  # a test that loses one of these demands no less
 _HANDLERS = ("rescue", "ensure")  # at the end of a Ruby test, these catch what comes before
 
 
@@ -73,14 +75,31 @@ def _definitions(path: str, contents: bytes) -> dict[str, list[Node]]:
 def _only_grew(old: Node, new: Node) -> bool:
     """Tells whether it is the same but for its layout, more cases or assertions, and statements added at its end."""
     added = rust.attributes(new) - rust.attributes(old)
-    if rust.attributes(old) - rust.attributes(new) or any("should_panic" in attribute for attribute in added):
+    lost = filterfalse(_ONLY_RESTRICTS.match, rust.attributes(old) - rust.attributes(new))
+    if any(lost) or any("should_panic" in attribute for attribute in added):
         return False
+    if old.type == "macro_invocation":
+        return _has_more_rows(old, new)
+    if old.type == "macro_definition":
+        return _macro_code(old, old) == _macro_code(new, old)
     before, after = (_statements(node) for node in (old, new))
-    if old.type == "macro_invocation":  # it may be a whole table of tests
-        remaining = iter(tokens(new))
-        return all(word in remaining for word in tokens(old)) and _LEAVES.intersection(tokens(new)) <= set(tokens(old))
     after = [words for words in after if words in before or not _is_a_plain_assertion(words)]
     return after[: len(before)] == before and not any(words[0] in _HANDLERS for words in after[len(before) :])
+
+
+def _has_more_rows(old: Node, new: Node) -> bool:
+    """One call of a macro may declare a whole table of tests, which can grow at its end."""
+    before, after = ("".join(text(node).split())[:-1] for node in (old, new))
+    is_a_new_row = before.endswith((",", ";", "}")) or after[len(before) :][:1] in ("", ",", ";")
+    return after.startswith(before) and is_a_new_row
+
+
+def _macro_code(macro: Node, old: Node) -> str:
+    """Returns a macro's text without its layout, and without the assertions that its `old` version lacks."""
+    known = "".join(text(old).split())
+    rows = ("".join(row.split()).removesuffix(";") for row in text(macro).splitlines())
+    is_whole = re.compile(r"assert\w*!\((?!.*\b(?:return|exit)\b).*\)").fullmatch
+    return "".join(row for row in rows if row in known or not is_whole(row))
 
 
 def _statements(node: Node) -> list[list[str]]:
