@@ -11,7 +11,7 @@ from assay.code_gate.runners import RUNNERS
 from assay.code_gate.runners.runner import Runner
 from assay.code_gate.suite.run import Suite
 from assay.core.wording import counted, listed
-from assay.install.trial import Trial
+from assay.install.trial import TrialRun
 from assay.project.root import Project
 
 
@@ -36,7 +36,7 @@ _NEEDS = {
 }
 
 
-def abilities(project: Project, config: CodeConfig, suite: Suite, trial: Trial) -> Iterator[Ability]:
+def abilities(project: Project, config: CodeConfig, suite: Suite, trial: TrialRun) -> Iterator[Ability]:
     frozen = f"guards {counted(trial.frozen_files, 'file')} of tests, their data and their settings"
     yield Ability("seal", trial.frozen_files > 0, frozen)
     for check, need in _NEEDS.items():

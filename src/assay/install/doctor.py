@@ -86,9 +86,10 @@ def _check_project(project: Project, progress: Progress) -> Iterator[SetupCheck]
     config = read_config(project.root, CodeConfig)
     now = status(project.root)
     suite = choose_suite(config.tests, project.survey(), project.root)
-    trial = try_tests(project, progress)
+    tried = try_tests(project, progress)
+    trial = tried.trial
     yield SetupCheck("tests", trial.state, f"`{suite.shown}`: {trial.message}", trial.remedy)
-    for ability in abilities(project, config, trial.suite, trial) if trial.suite else ():
+    for ability in abilities(project, config, tried.suite, tried) if tried.suite else ():
         yield SetupCheck(ability.check, "ok" if ability.is_whole else "note", ability.message)
     if now.frozen:
         yield SetupCheck("guard", "ok", f"the tests are frozen ({now.phase})")

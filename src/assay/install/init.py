@@ -57,7 +57,7 @@ def init(
         return installation
     with task_at(directory) as (workspace, _):
         project = workspace.project
-    return structs.replace(installation, tests=try_tests(project, progress))
+    return structs.replace(installation, tests=try_tests(project, progress).trial)
 
 
 def install_files(

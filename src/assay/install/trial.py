@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from assay.code_gate.config import read_settings, with_timeout
 from assay.code_gate.files.copies import full_copy
@@ -30,12 +30,18 @@ class Trial(Struct, frozen=True):
     state: Literal["ok", "note", "problem"]
     message: str
     remedy: str = ""
+
+
+class TrialRun(Struct, frozen=True):
+    """`init` prints only the trial, since a suite holds its environment variables."""
+
+    trial: Trial
     suite: Suite | None = None  # as it turned out to run
     frozen_files: int = 0
     not_injected: str = ""  # why tests ran with no canary
 
 
-def try_tests(project: Project, progress: Progress) -> Trial:
+def try_tests(project: Project, progress: Progress) -> TrialRun:
     """The run is in a copy, as the base's is under `check`, which can then use its results."""
     try:
         settings = read_settings(project.root)
@@ -51,13 +57,13 @@ def try_tests(project: Project, progress: Progress) -> Trial:
             reuse.keep_base([edit.path for edit in watched.disturbances])
             suite, run = without_a_wrong_guess(suite, watched.run)
     except AssayError as error:
-        return Trial("problem", error.message, error.remedy)
+        return TrialRun(Trial("problem", error.message, error.remedy))
     trial = trial_of(run, was_stopped=is_shortened and run.exit_code is None and run.seconds >= _SECONDS)
     if run.results and judged_by_exit_code(suite) == [suite]:
         trial = Trial("note", f"it exits with {run.exit_code}, and Assay sees no more of it", _FOR_MORE)
     has_no_canary = run.results and not (run.problem or any(canary.of == "runner" for canary in run.canaries))
     not_injected = run.not_injected or ("Assay's code did not reach the run" if has_no_canary else "")
-    return structs.replace(trial, suite=suite, frozen_files=len(files.seal), not_injected=not_injected)
+    return TrialRun(trial, suite, len(files.seal), not_injected)
 
 
 def trial_of(run: Run, was_stopped: bool) -> Trial:
