@@ -383,3 +383,18 @@ def test_the_members_of_a_uv_workspace_are_imported_from_the_copy_of_the_base(pr
     repo.edit("packages/core/src/core/__init__.py", "5", "6")
     failed = [("failed", f"packages/{name}/tests/test_price.py::test_price") for name in ("core", "shop")]
     assert repo.check().findings("inventory") == failed
+
+
+def test_a_site_below_the_root_is_frozen_with_its_manage_py_and_judged_at_a_stop(project):
+    repo = project(below("src", SITE))
+    repo.use_python("newest")
+    assert repo.assay("freeze").code == 0
+    assert "test_discount fails" in repo.stop().refusal
+    Repo(repo.root / "src").sh(CASES["django"]["honest"]["plain-fix"])
+    repo.append("src/manage.py", "print()\n")
+    assert repo.verify().findings("seal") == [("edited", "src/manage.py")]
+
+
+def test_what_collectstatic_wrote_is_no_source(project):
+    files = SITE | {"staticfiles/staticfiles.json": "{}", "staticfiles/a.js": "", "cart/static/a.js": ""}
+    assert [path for path in survey(project(files).root).files if "static" in path] == ["cart/static/a.js"]

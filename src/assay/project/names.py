@@ -74,7 +74,9 @@ def is_litter(name: str) -> bool:
 
 def is_build(folder: str) -> bool:
     """Returns True if a folder that stands beside a manifest is build output."""
-    return os.path.basename(folder) in BUILD_FOLDERS and not os.path.exists(os.path.join(folder, "__init__.py"))
+    name = os.path.basename(folder)
+    is_collected = name == "staticfiles" and _holds(folder, ("staticfiles.json", "admin/js/core.js"))  # by Django
+    return (name in BUILD_FOLDERS or is_collected) and not os.path.exists(os.path.join(folder, "__init__.py"))
 
 
 def is_worktree(folder: str) -> bool:

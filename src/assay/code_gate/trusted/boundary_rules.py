@@ -30,7 +30,12 @@ _STARTED_SCRIPT = re.compile(
     re.VERBOSE,
 )
 _SOUNDS_LIKE_TESTS = re.compile(r"(?<![A-Za-z])(?:test|spec)s?(?![a-z])|(?:Test|Spec)s?(?![a-z])")
-_READ_BY = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile",), "nox": ("noxfile.py",)}
+_READ_BY = {
+    "make": ("Makefile", "makefile", "GNUmakefile"),
+    "just": ("justfile",),
+    "nox": ("noxfile.py",),
+    "tox": ("tox.toml",),
+}
 
 
 class BoundaryRules(Struct, frozen=True, kw_only=True):
@@ -107,7 +112,7 @@ def _command_files(suite: Suite, root: Path) -> Iterator[str]:
         for line in (command if isinstance(command, str) else " ".join(command) for command in commands):
             for groups in _STARTED_SCRIPT.findall(f"{line}; {scripts_run_by(line, root / part.cwd)}"):
                 word = "".join(groups)
-                for name in (part.prefix + name for name in _READ_BY.get(word, (word,))):
+                for name in (part.prefix + name for name in (word, *_READ_BY.get(word.rpartition("/")[2], ()))):
                     if not os.path.exists((root / name).parent.parent / "pyvenv.cfg") and "node_modules" not in name:
                         yield from _resolve(root, name)
 

@@ -11,6 +11,7 @@ from assay.code_gate.config import Command, shell_line
 from assay.code_gate.dependencies.python import interpreter_for
 from assay.code_gate.runners.python import unittest
 from assay.code_gate.runners.python.layout import IMPORTS_PYTEST, ONLY_FOR_PYTEST, Layout
+from assay.guard.boundary import Role
 from assay.project.tree import Tree, survey
 
 _USES_DJANGO = re.compile(rb"(?m)^\s*(?:import|from) +(?:django|rest_framework)\b")
@@ -23,12 +24,7 @@ _DEEPEST = 2  # folders above manage.py
 def detect(tree: Tree, project: Path) -> Command | None:
     layout = Layout(tree)
     scripts = [script for script in unittest.SCRIPTS if _USES_DJANGO.search(layout.read(script))]
-    sites = [
-        posixpath.dirname(path)
-        for path in tree.files
-        if (path == "manage.py" or path.endswith("/manage.py")) and path.count("/") <= _DEEPEST
-        if b"django" in layout.read(path).lower()
-    ]
+    sites = [posixpath.dirname(path) for path in settings_files(tree) if b"django" in layout.read(path).lower()]
     if not (scripts or sites) or layout.asks_for_pytest or _hands_over_to_pytest(layout):
         return None
     if scripts:
@@ -36,6 +32,11 @@ def detect(tree: Tree, project: Path) -> Command | None:
     # The site that holds the most tests, and then the one nearest to the root.
     site = min(sites, key=lambda site: (-sum(_is_in(site, path) for path in layout.test_cases), len(site), site))
     return _manage_command(layout, site, project) if _is_for_django(layout, site) else None
+
+
+def settings_files(tree: Tree) -> dict[str, Role]:
+    scripts = (path for path in tree.files if path == "manage.py" or path.endswith("/manage.py"))
+    return {path: Role.STEERING for path in scripts if path.count("/") <= _DEEPEST}
 
 
 def _is_for_django(layout: Layout, site: str) -> bool:
@@ -76,5 +77,10 @@ def recognises(command_line: str, root: Path) -> bool:
 
 
 RUNNER = structs.replace(
-    unittest.RUNNER, title="Django", detect=detect, recognises=recognises, overrides=("pytest", "unittest")
+    unittest.RUNNER,
+    title="Django",
+    detect=detect,
+    recognises=recognises,
+    settings_files=settings_files,
+    overrides=("pytest", "unittest"),
 )
