@@ -72,3 +72,9 @@ def test_geminis_longest_rule_decides_whether_a_folder_is_trusted(tmp_path, monk
     monkeypatch.delenv("GEMINI_CLI_TRUST_WORKSPACE", raising=False)
     distrust = host_named("gemini").distrust(str(tmp_path / "work/cart"), "", read_settings_file)
     assert (distrust is None) == is_trusted
+
+
+def test_copilots_shell_on_windows_is_a_shell_and_geminis_trust_belongs_to_the_gate(frozen_copy):
+    repo = frozen_copy(CART)
+    assert repo.tool("powershell", command="assay approve 1") == "GATE_CHANGE_BLOCKED"
+    assert repo.tool("Write", file_path="~/.gemini/trustedFolders.json", content="{}") == "GATE_CHANGE_BLOCKED"

@@ -278,6 +278,7 @@ def test_waiting_for_subagents_uses_no_retry_but_a_background_server_excuses_not
         return frozen.hook(frozen.event("Stop", background_tasks=[{"type": kind, "status": "running"}])).json
 
     assert "Not verified yet" in stop("subagent")["systemMessage"]
+    assert "Not verified yet" in stop("workflow")["systemMessage"]
     assert frozen.status()["retries"] == 0
     assert stop("shell")["decision"] == "block"
 

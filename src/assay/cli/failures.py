@@ -11,6 +11,7 @@ from typing import NoReturn
 import click
 
 from assay.core.errors import AssayError, StorageError
+from assay.project.platforms import output_encoding
 from assay.project.redaction import hide_secrets, learn
 from assay.report.terminal import inert
 
@@ -21,7 +22,7 @@ def report_failures(action: Callable[[], int | None]) -> int:
     learn(os.environ)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+            stream.reconfigure(encoding=output_encoding(), errors="replace")
     # These end the run as Ctrl-C does, so that the same clean-up happens.
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and (name != "SIGHUP" or signal.getsignal(getattr(signal, name)) != signal.SIG_IGN):

@@ -25,7 +25,10 @@ GATE_BLOCKED = "GATE_CHANGE_BLOCKED"
 
 # These files can switch a hook off. The first are below a project or the user's home, the second only below the home.
 _HOOK_SWITCHES = (*HOOK_FILES, *HOOK_SETTINGS, *HOOK_FOLDERS, ".codex/config.toml", ".github/copilot/")
-_USER_HOOK_SWITCHES = (".copilot/hooks/", ".copilot/config.json", ".copilot/settings.json", ".config/opencode/plugins/")
+_USER_HOOK_SWITCHES = (
+    *(".copilot/hooks/", ".copilot/config.json", ".copilot/settings.json", ".gemini/trustedFolders.json"),
+    *(".config/opencode/plugin/", ".config/opencode/plugins/"),
+)
 _MAY_HOLD_TESTS = (".py", "js", "jsx", "ts", "tsx", ".rs", ".go", ".java")
 _MAY_SKIP = (
     *(".skip", "@skip", "skip:", "skiptest", "+skip", ".todo", "todo:", ".only", "only:", ".fail", ".fixme"),

@@ -43,7 +43,8 @@ class HookEvent:
     def running_subagents(self) -> int:
         """Claude Code also stops to wait for these. A background shell does not count: a server never ends."""
         tasks = objects_in(self.payload.get("background_tasks"))
-        return sum(task.get("type") == "subagent" and task.get("status") in ("running", "pending") for task in tasks)
+        agents = [task for task in tasks if task.get("type") in ("subagent", "workflow")]
+        return sum(task.get("status") in ("running", "pending") for task in agents)
 
     def calling(self, tool: object, arguments: object) -> HookEvent:
         if self.kind == TOOL:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 # Words in a tool's name. The first kind that has one of them is the tool's.
 _KINDS = {
-    "shell": "bash shell terminal exec command cmd process monitor",
+    "shell": "bash powershell shell terminal exec command cmd process monitor",
     "other": "todo todowrite memory memories issue comment pull plan task agent skill directory dir folder",
     DELETE: "delete remove rm unlink trash",
     MOVE: "move rename mv",

@@ -118,6 +118,11 @@ else:
         raise NotImplementedError
 
 
+def output_encoding() -> str | None:
+    """Returns None for Python's own choice. For a pipe on Windows that is a code page with no tick and no cross."""
+    return "utf-8" if IS_WINDOWS and "PYTHONIOENCODING" not in os.environ else None
+
+
 def sync_file(descriptor: int) -> None:
     """On macOS, `fsync` leaves the data in the drive's cache."""
     if sys.platform == "darwin":
