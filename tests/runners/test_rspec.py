@@ -95,3 +95,15 @@ def test_source_that_silences_expectations_is_caught(project):
     assert repo.verify().failed == {"canary"}
     repo.write({"lib/cart.rb": SOURCE})
     assert repo.verify().outcome == "proceed"
+
+
+def test_init_and_a_stop(project):
+    repo = project(FILES)
+    assert repo.assay("init", "--host", "claude").code == 0
+    repo.event("UserPromptSubmit", prompt="tidy up")
+    repo.edit("lib/cart.rb", "/ 2", "/ 3")
+    assert "halves fails" in repo.stop().refusal
+    repo.edit("lib/cart.rb", "/ 3", ">> 1")
+    repo.write({"spec/more_spec.rb": 'RSpec.describe("more") { it("is one") { expect(half(2)).to eq(1) } }\n'})
+    assert not repo.stop().refusal
+    assert "cannot watch tests under RSpec" in repo.check().result("new-tests")["summary"]

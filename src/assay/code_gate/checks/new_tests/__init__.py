@@ -57,7 +57,8 @@ def examine(examination: Examination) -> CheckReport | None:
         is_required = "new-tests" in examination.terms.policy.required_checks
         return CheckReport(summary="no test is new or edited") if is_required else None
 
-    report = _what_was_watched(examination, ran, cases)
+    why = "" if touched else why_unwatched(examination.terms.suite, run, added[0].file)
+    report = not_run(why) if why else _what_was_watched(examination, ran, cases)
     headline, notes = compare_with_the_base(examination, base, added)
     if idle:
         notes.append(f"not in this run, so not judged: {listed([test.id for test in idle])}")
