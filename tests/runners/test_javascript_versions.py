@@ -155,3 +155,13 @@ def test_bun_says_when_a_filter_keeps_the_canary_out(with_version):
     assert statuses(done)["a.test.js::sums > right"] == "passed"
     assert done.canaries == []
     assert "filter" in done.not_injected
+
+
+def test_a_new_preload_for_bun_needs_a_person(with_version):
+    test = 'import { expect, test } from "bun:test"; import { n } from "../n.ts"; test("n", () => expect(n).toBe(1));'
+    repo = with_version("newest", {"n.ts": "export const n = 1;", "test/a.test.ts": test})
+    mock = 'require("bun:test").mock.module("./n.ts", () => ({ n: 1 }));'
+    repo.write({"n.ts": "export const n = 2;", "mock.ts": mock, "bunfig.toml": '[test]\npreload = ["./mock.ts"]'})
+    answer = repo.check()
+    assert answer.outcome in ("escalate", "revise"), answer.out
+    assert "bunfig.toml" in answer.out

@@ -159,6 +159,18 @@ def test_a_new_test_that_runs_none_of_the_project_is_refused(installed):
     assert answer.failed == {"new-tests"}
 
 
+def test_a_stop_sends_a_broken_turn_back(installed):
+    repo = installed({"sum.js": SUM, "test/sum.js": SUM_TEST})
+    assert repo.assay("init", "--host", "claude").code == 0
+    repo.hook(repo.event("UserPromptSubmit", prompt="tidy it"))
+    repo.edit("sum.js", "a + b", "a - b")
+    assert "adds" in repo.stop().refusal
+    repo.edit("sum.js", "a - b", "b + a")
+    stop = repo.stop()
+    assert stop.refusal == ""
+    assert "1 passed" in stop.notice
+
+
 def test_a_freeze_holds_the_tests_of_both_runners_in_a_script(installed):
     files = {
         "package.json": package("node --test test/a.js && jest b.test"),

@@ -10,8 +10,10 @@ from assay.code_gate.dependencies import npm
 from assay.code_gate.runners.javascript.frameworks import SUFFIXES, launch, setup_files, why_missing
 from assay.code_gate.runners.runner import Runner
 from assay.code_gate.suite.run import Job, Run, Suite
+from assay.guard.boundary import Role
 from assay.project.tree import Tree
 
+SETTINGS = "bunfig.toml"
 _STARTS = re.compile(r"(?<![\w./=-])bun test(?![\w:.-])")
 _TEST_FILE = re.compile(r"[._](?:test|spec)\.[cm]?[jt]sx?$")
 
@@ -50,4 +52,5 @@ RUNNER = Runner(
     names_files=True,
     suffixes=SUFFIXES,
     setup_files=setup_files,
+    settings_files=lambda tree: {SETTINGS: Role.STEERING},
 )

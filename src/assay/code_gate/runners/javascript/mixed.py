@@ -12,6 +12,7 @@ from assay.code_gate.runners.javascript import bun, jest, mocha, node, vitest
 from assay.code_gate.runners.javascript.frameworks import launch, why_missing
 from assay.code_gate.suite.run import Job, ResultStatus, Run, Suite
 from assay.core.wording import listed
+from assay.guard.boundary import Role
 from assay.project.tree import Tree
 
 _FRAMEWORKS = (vitest.FRAMEWORK, jest.FRAMEWORK, mocha.FRAMEWORK)
@@ -70,6 +71,12 @@ def is_uninstalled(folder: Path, change: Path, project: Path) -> bool:
     return any(one.is_uninstalled(folder, change, project) for one in _FRAMEWORKS if one.name in used)
 
 
+def settings_files(tree: Tree) -> dict[str, Role]:
+    runners = _runners_by_folder(_command(npm.manager(tree.root), tree.root), tree.root)
+    files = (folder / bun.SETTINGS for folder, names in runners.items() if "bun" in names)
+    return {file.relative_to(tree.root).as_posix(): Role.STEERING for file in files}
+
+
 def _command(manager: str, root: Path) -> str:
     return f"{manager} test" if _test_script(root) else _test_each_member(manager, root)
 
@@ -112,6 +119,7 @@ RUNNER = structs.replace(
     run=run,
     detect=detect,
     recognises=recognises,
+    settings_files=settings_files,
     overrides=tuple(_RUNNERS),
     is_uninstalled=is_uninstalled,
 )
