@@ -89,11 +89,16 @@ def debians_maven():
     return poms(DEBIAN, dependency("junit", "junit", "4.x"))
 
 
-def assert_reports_every_module(runner, repo, command):
-    before = repo.files()
+def run(runner, repo, command):
     location = RunLocation(repo.root, repo.root, repo.root)
     job = Job(location=location, title="", progress=silent, frozen=(), check_rigging=True)
-    done = runner.run(Suite(runner="", command=command, timeout=250), job)
+    return runner.run(Suite(runner="", command=command, timeout=250), job)
+
+
+def assert_reports_every_module(runner, repo, command):
+    before = repo.files()
+    done = run(runner, repo, command)
+    assert done.cut_short == []
     assert sorted((result.id, result.status) for result in done.results) == VERDICTS, done.output
     assert [canary.passed for canary in done.canaries] == [False, False]
     assert done.exit_code == 1
@@ -137,6 +142,9 @@ def test_the_oldest_and_the_newest_gradle(project, monkeypatch, tmp_path, progra
     stale = {"a/build/test-results/test/TEST-Old.xml": '<testsuite><testcase name="old" classname="Old"/></testsuite>'}
     repo = project(MODULES | GRADLE | stale | {"gradlew": f'exec {program} --offline "$@"\n'})
     assert_reports_every_module(gradle, repo, "sh gradlew test")
+    if program == "gradle":
+        repo.edit("a/src/main/java/shop/Cart.java", "return", "System.exit(0); return")
+        assert run(gradle, repo, "sh gradlew :a:test").cut_short == ["."]
 
 
 @pytest.mark.needs("mvn")

@@ -32,6 +32,7 @@ class Built(Struct, frozen=True):
     finished: process.Finished
     reports: list[tuple[Path, Path]]  # each with the folder of its module
     retries: bool = False  # a test's last try decides
+    has_exited: bool = False  # a test ended its process, and the output does not say so
 
 
 Execute = Callable[[tuple[str, ...]], process.Finished]  # runs the command with more arguments
@@ -82,7 +83,7 @@ def _run_once(suite: Suite, job: Job, command: PlainCommand, tool: BuildTool, *,
     errors = dict.fromkeys("".join(groups) for groups in _COMPILER_ERROR.findall(run.output))
     if run.exit_code and errors and canaries.token not in "".join(errors):
         run.broken[WHOLE_SUITE] = "\n".join(errors)[:4000]
-    elif _EXITED.search(run.output):
+    elif built.has_exited or _EXITED.search(run.output):
         run.cut_short.append(WHOLE_SUITE)
     elif run.exit_code and not (run.results or run.problem):
         run.started = False

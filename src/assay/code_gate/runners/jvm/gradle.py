@@ -45,7 +45,7 @@ def _build(root: Path, execute: Execute) -> Built:
     finished = execute((*_FLAGS, "--init-script", str(folder / _INIT_SCRIPT.name)))
     tasks = sorted((Path(note.read_text("utf-8")), note.with_suffix("")) for note in folder.glob("reports/*.project"))
     reports = [(report, module) for module, task in tasks for report in sorted(task.glob("*.xml"))]
-    return Built(finished, reports, retries)
+    return Built(finished, reports, retries, has_exited=any(folder.glob("reports/*/exited")))
 
 
 RUNNER = Runner(
