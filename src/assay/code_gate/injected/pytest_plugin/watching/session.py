@@ -131,7 +131,8 @@ class Watching:
             caller = sys._getframe().f_back  # nothing calls the main script
             self._executed(arguments[0], str(caller and caller.f_globals.get("__name__")))
         elif event in _LEAVES_THE_PROCESS and self._is_tracing:
-            if event == "subprocess.Popen" and is_self_contained(arguments[1]):
+            # From Python 3.13, `Popen` may start its program through `posix_spawn`.
+            if event in ("subprocess.Popen", "os.posix_spawn") and is_self_contained(arguments[1]):
                 return
             observer.activity.is_partial = True
             if observer.body and event in _FORKS:
