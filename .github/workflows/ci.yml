@@ -51,5 +51,10 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: python -m pip install -r requirements-dev.txt -e .
       - run: python examples/cart/demo.py
+      - name: Test what differs by platform
+        run: >-
+          python -m pytest -q tests/test_platforms.py tests/guard/test_spellings.py
+          tests/hosts/test_shells.py tests/hosts/test_host_limits.py
+        if: ${{ !cancelled() }}
       - run: python -m pytest -q -n auto -m "not (scenarios or campaign or runners or team)"
         if: ${{ !cancelled() }}
