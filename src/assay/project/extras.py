@@ -8,7 +8,7 @@ from assay.core.errors import AssayError
 
 def how_to_install(extra: str) -> str:
     """On PyPI, plain `assay` is another project. A name that nobody has published could be anybody's."""
-    return f"install assay-cli with that extra, as by pip install '.[{extra}]' in its checkout"
+    return f"install Assay with that extra, as by pip install '.[{extra}]' in its checkout"
 
 
 @contextlib.contextmanager
