@@ -199,7 +199,10 @@ def test_a_real_client_drives_every_gate_as_one_agent_and_never_as_a_person(proj
         assert "cannot review it" in await use("case", action="advance", id=case, state="reviewed")
         assert (await use("route", task="Review this pull request for security problems"))["lead"] == "argus"
         repo.write(
-            {"a.csv": bookings({"rooms": "two rooms", "guest": "Private"}, {"room": "ask a@example.com"}), "p.toml": PROFILE}
+            {
+                "a.csv": bookings({"rooms": "two rooms", "guest": "Private"}, {"room": "ask a@example.com"}),
+                "p.toml": PROFILE,
+            }
         )
         repo.write({"requirements.md": "- REQ-1: It adds.\n"})
         assert (await use("align"))["gaps"][0]["id"] == "REQ-1"
@@ -207,7 +210,9 @@ def test_a_real_client_drives_every_gate_as_one_agent_and_never_as_a_person(proj
         assert len(asked["review_flags"]) == 2
         assert "Private" not in str(asked)
         assert "example.com" not in str(asked)
-        done = await use("recover", file="a.csv", profile="p.toml", patches=answering(asked["request"], {"two rooms": 2}))
+        done = await use(
+            "recover", file="a.csv", profile="p.toml", patches=answering(asked["request"], {"two rooms": 2})
+        )
         assert done["status"] == "RECOVERED_WITH_REVIEW"
         assert done["request"] is None
         assert "outside the project" in await use("recover", file="../a.csv", profile="p.toml")

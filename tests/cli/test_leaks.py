@@ -122,7 +122,9 @@ def test_nothing_says_to_install_assay_by_name():
     """On PyPI, that name is another project's."""
     files = [*ROOT.glob("*.md"), *ROOT.glob("*.yml")]
     files += (path for folder in ("src", "docs", "action", "examples") for path in (ROOT / folder).rglob("*.*"))
-    by_name = re.compile(rb"""(?:(?<!un)(?<!plugin )install|uvx|pipx run|uv add)(?: +-[-\w]+)* +["']?assay\b(?! *@)|assay\[""")
+    by_name = re.compile(
+        rb"""(?:(?<!un)(?<!plugin )install|uvx|pipx run|uv add)(?: +-[-\w]+)* +["']?assay\b(?! *@)|assay\["""
+    )
     assert [
         file.name for file in files if file.suffix != ".pyc" and file.is_file() and by_name.search(file.read_bytes())
     ] == []

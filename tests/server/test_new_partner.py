@@ -167,6 +167,27 @@ def test_a_saved_profile_is_corrected_downloaded_and_used_by_the_command(reviewe
         assert answer.json["rows"][1]["fields"]["cabin"]["value"] == "Bunk"
 
 
+def test_a_saved_profile_is_removed_once_no_upload_needs_it(reviewer):
+    sheet = send(reviewer, reviewer.upload(("a.csv", FERRY)), name="Ferry").url.path
+    assert "Remove the saved profile Ferry" in text_of(reviewer.get("/sheets/profiles"))
+    assert "still needed to read a.csv" in text_of(reviewer.post("/sheets/profiles/remove", profile="Ferry"))
+    assert reviewer.column(sheet, "fare") == ["12.5", "20", "12.5", "7.25"]
+    assert "No profile called “stock” is saved" in text_of(reviewer.post("/sheets/profiles/remove", profile="stock"))
+
+    reviewer.post(f"{sheet}/remove")
+    assert "Ferry" not in text_of(reviewer.post("/sheets/profiles/remove", profile="Ferry"))
+    assert reviewer.entries("review")[-1]["summary"] == "profile Ferry removed"
+    assert "Ready" in text_of(send(reviewer, reviewer.upload(("b.csv", FERRY)), name="Ferry"))
+
+
+def test_a_saved_profile_that_a_file_has_replaced_is_removed_at_once(reviewer):
+    sheet = send(reviewer, reviewer.upload(("a.csv", FERRY)), name="Ferry").url.path
+    reviewer.repo.write({"profiles/ferry.toml": reviewer.get("/sheets/profiles/download?profile=Ferry").text})
+    assert re.search("is not used.* Remove the saved profile Ferry", text_of(reviewer.get("/sheets/profiles")))
+    assert "is not used" not in text_of(reviewer.post("/sheets/profiles/remove", profile="Ferry"))
+    assert reviewer.column(sheet, "fare") == ["12.5", "20", "12.5", "7.25"]
+
+
 def test_a_broken_profile_stops_no_other(reviewer):
     reviewer.repo.write({"profiles/bad.toml": "name = ", "a.csv": stock("bolt,Red,1,0")})
     assert "Ready" in text_of(reviewer.upload(("a.csv", stock("bolt,Red,1,0"))))

@@ -9,7 +9,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from assay.core.errors import AssayError
-from assay.data_gate.answers.stored import AnswerStore, SavedProfile
+from assay.core.wording import listed
+from assay.data_gate.answers.stored import AnswerStore, SavedProfile, Upload
 from assay.data_gate.partners.renamings import with_answers
 from assay.data_gate.profiles.plan import ProfilePlan, load_plans, plan_from_text
 from assay.judge.caller import actor
@@ -23,6 +24,7 @@ class Catalog(Struct, frozen=True):
     plans: list[ProfilePlan]
     saved: dict[str, SavedProfile]  # by name, for the plans that have no file
     broken: list[AssayError]
+    unused: tuple[str, ...] = ()  # the saved ones that are broken, or whose name a file has taken
 
     def named(self, name: str) -> ProfilePlan | None:
         return next((plan for plan in self.plans if plan.name == name), None)
@@ -38,12 +40,13 @@ def catalog_of(workspace: Workspace) -> Catalog:
     for name, record in store.every(SavedProfile):
         try:
             if name in in_files:
-                raise AssayError(f"the file {in_files[name]} has that name too, and is used", "rename that profile")
+                raise AssayError(f"the file {in_files[name]} has that name too, and is used", "remove the saved one")
             plans.append(plan_from_text(record.text))
             saved[name] = record
         except AssayError as error:
             broken.append(AssayError(f"the saved profile {name}: {error.message}", error.remedy))
-    return Catalog(with_answers(plans, store), saved, broken)
+    unused = tuple(name for name in store.names(SavedProfile) if name not in saved)
+    return Catalog(with_answers(plans, store), saved, broken, unused)
 
 
 def catalog_at(workspace: Workspace, place: Path) -> Catalog:
@@ -81,6 +84,19 @@ def save(workspace: Workspace, plan: ProfilePlan, revision: int) -> None:
         store.put(transaction, record, plan.name)
         body = {"profile": plan.name, "digest": plan.digest, "blobs": {"profile": transaction.put_blob(plan.text)}}
         transaction.append(EntryKind.REVIEW, f"profile {plan.name} saved, revision {record.revision}", body)
+
+
+def remove(workspace: Workspace, name: str) -> None:
+    """Its text stays in the ledger, and so do the answers that were remembered under its name."""
+    store = AnswerStore(workspace)
+    with workspace.transaction() as transaction:
+        if not store.get(SavedProfile, name).text:
+            raise AssayError(f"no profile called “{name}” is saved here", "someone may have removed it already")
+        files = [upload.name for _, upload in store.every(Upload) if upload.profile == name and not upload.trouble]
+        if files and name in catalog_of(workspace).saved:
+            raise AssayError(f"“{name}” is still needed to read {listed(files, 5)}", "remove those files first")
+        store.put(transaction, SavedProfile(), name)
+        transaction.append(EntryKind.REVIEW, f"profile {name} removed", {"profile": name})
 
 
 def _home(workspace: Workspace) -> Path:

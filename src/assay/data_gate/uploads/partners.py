@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from assay.core.errors import AssayError
 from assay.data_gate.answers.stored import AnswerStore, Upload
 from assay.data_gate.partners import encodings, renamings
-from assay.data_gate.partners.catalog import Catalog, catalog_of, save
+from assay.data_gate.partners.catalog import Catalog, catalog_of, remove, save
 from assay.data_gate.partners.sample import Sample, sample_of
 from assay.data_gate.profiles.plan import ProfilePlan
 from assay.data_gate.profiles.profile import Renaming
@@ -46,6 +46,12 @@ def save_profile(plan: ProfilePlan, revision: int, directory: Directory) -> None
     refuse_under_run(directory)
     with workspace_at(directory) as workspace:
         save(workspace, plan, revision)
+
+
+def remove_profile(name: str, directory: Directory) -> None:
+    refuse_under_run(directory)
+    with workspace_at(directory) as workspace:
+        remove(workspace, name)
 
 
 def remember_headings(given: Sequence[Renaming], directory: Directory, *, is_confirmed: bool) -> None:

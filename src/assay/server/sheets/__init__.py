@@ -24,6 +24,7 @@ ROUTES = (
     get("/sheets/profiles/edit", profile_pages.edit),
     post("/sheets/profiles/edit", profile_pages.update),
     get("/sheets/profiles/download", profile_pages.download),
+    post("/sheets/profiles/remove", profile_pages.remove),
     post("/sheets/profiles/forget", profile_pages.forget),
     get("/sheets/review", review_pages.ask),
     post("/sheets/review", review_pages.answer),

@@ -1,4 +1,4 @@
-"""The pages that make, list and correct profiles."""
+"""The pages that make, list, correct and remove profiles."""
 
 import contextlib
 from pathlib import Path
@@ -89,6 +89,12 @@ def download(request: PageRequest) -> Response:
     with request.acting() as directory:
         plan, _ = _saved(request, directory)
     return Response(plan.text, 200, {"content-disposition": attachment(f"{plan.name}.toml")}, "application/toml")
+
+
+def remove(request: PageRequest) -> Response:
+    with request.acting() as directory:
+        partners.remove_profile(request.param("profile"), directory)
+    return redirect("/sheets/profiles")
 
 
 def forget(request: PageRequest) -> Response:
