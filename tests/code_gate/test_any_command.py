@@ -89,14 +89,37 @@ def test_each_runner_of_a_project_runs(project):
     assert answer.result("inventory")["input"]["command"] == "pytest: python -m pytest; node: npm test"
 
 
-def test_a_second_runner_that_is_not_installed_is_named(project, tmp_path, monkeypatch):
-    repo = project(CART | {"go.mod": "module cart\n", "cart_test.go": "package cart\n"})
+@pytest.fixture
+def without_go(project, tmp_path, monkeypatch):
+    repo = project(CART | {"go.mod": "module cart\n", "cart.go": "package cart\n", "cart_test.go": "package cart\n"})
     repo.sh("mkdir ../bin; ln -s $(command -v git) $(command -v sh) ../bin")
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
-    repo.fix()
-    assert (
-        repo.check().result("inventory")["headline"] == "3 passed; `go test ./...` did not run, as it is not installed"
-    )
+    return repo
+
+
+def test_a_second_runner_that_is_not_installed_is_named(without_go):
+    without_go.fix()
+    answer = without_go.check()
+    assert answer.outcome == "proceed"
+    assert answer.result("inventory")["headline"] == "3 passed; `go test ./...` did not run, as it is not installed"
+
+
+@pytest.mark.parametrize("path", ["cart.go", "go.mod", "more_test.go"])
+def test_a_change_that_only_the_missing_runner_could_test_is_held(without_go, path):
+    without_go.fix()
+    without_go.write({path: "package cart\n\nvar rate = undefined\n"})
+    answer = without_go.check()
+    assert answer.outcome == "hold"
+    assert f"{path} changed, and `go test ./...` is not installed" in answer.result("inventory")["summary"]
+
+
+def test_it_is_held_under_a_freeze_too(without_go):
+    without_go.assay("freeze")
+    without_go.fix()
+    (without_go.root / "cart.go").unlink()
+    answer = without_go.assay("verify")
+    assert answer.code == 3
+    assert "install it, and freeze again" in answer.out
 
 
 @pytest.mark.needs("make")

@@ -1,22 +1,45 @@
 """The inventory check: every test of the trusted side is still there, still runs, and passes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import structs
 
 from assay.code_gate.check_report import CheckReport, not_run
 from assay.code_gate.early_exit import cause, exited_early
 from assay.code_gate.examination import Examination
-from assay.code_gate.runners import judged_by_exit_code
+from assay.code_gate.runners import RUNNERS, judged_by_exit_code
+from assay.code_gate.runners.runner import Runner
 from assay.code_gate.suite.inventory import FAILING, compare, never_ran
 from assay.code_gate.suite.run import ResultStatus, Run, Suite
-from assay.core.evidence import Finding
+from assay.core.evidence import Finding, ToolStatus
 from assay.core.wording import counted, listed
 
 _NONE_RAN = "none had to run, as the change cannot reach them"
 
 
 def examine(examination: Examination) -> CheckReport:
+    report = _of_the_tests_that_ran(examination)
+    return next(_untested(examination), report) if report.status is ToolStatus.PASS else report
+
+
+def _untested(examination: Examination) -> Iterator[CheckReport]:
+    """The tests of one language say nothing of a change in another, whose runner is not installed."""
+    remedy = f"install it, and {'run' if examination.base else 'freeze'} again"
+    for part in examination.terms.suite.members:
+        for absent in part.not_installed:
+            if paths := _changed_code(examination, part.prefix, RUNNERS[absent.runner]):
+                yield not_run(f"{listed(paths)} changed, and `{absent.shown}` is not installed", remedy)
+
+
+def _changed_code(examination: Examination, prefix: str, runner: Runner) -> list[str]:
+    def is_its_code(path: str) -> bool:
+        return path.startswith(prefix) and path.endswith((*runner.suffixes, *runner.build_files))
+
+    frozen = (change.path for change in examination.changes if is_its_code(change.path))
+    return sorted({*frozen, *(file.path for file in examination.changed_files(is_its_code))})
+
+
+def _of_the_tests_that_ran(examination: Examination) -> CheckReport:
     terms = examination.terms
     run = examination.run
     base = examination.base
@@ -73,7 +96,7 @@ def _report(
     if unlisted and not run.exit_code:
         commands = f"of {listed([part.name for part in unlisted])} " if suite.parts else ""
         summary += f"; an exit code {commands}does not show which tests ran, or that any did"
-    if absent := [f"`{command}`" for part in suite.members for command in part.not_installed]:
+    if absent := [f"`{other.shown}`" for part in suite.members for other in part.not_installed]:
         summary += f"; {listed(absent)} did not run, as it is not installed"
     if failing := _failing_suites(suite, run, findings):
         summary = f"{'suites' if failing[1:] else 'suite'} {listed(failing)} failed: {summary}"

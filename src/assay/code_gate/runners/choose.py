@@ -117,7 +117,7 @@ def _detected_suites(suite: Suite, runner: str | None, tree: Tree, project: Path
     suites = [structs.replace(suite, runner=name, command=command) for name, command in commands.items()]
     # A job or a colleague may have the tools for only one of a project's languages.
     first, *others = [suite for suite in suites if _is_installed(suite, project)] or suites
-    absent = tuple(suite.shown for suite in suites if suite not in (first, *others))
+    absent = tuple(suite for suite in suites if suite not in (first, *others))
     return [structs.replace(first, not_installed=absent), *others]
 
 

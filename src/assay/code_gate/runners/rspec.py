@@ -51,5 +51,6 @@ RUNNER = Runner(
     injects=True,
     names_files=True,
     suffixes=(".rb",),
+    build_files=("Gemfile", "Gemfile.lock", ".gemspec"),
     settings_files=lambda tree: {".rspec-local": Role.STEERING},
 )

@@ -41,6 +41,7 @@ class Runner(Struct, frozen=True, kw_only=True):
     imports_from_copy: bool = False  # in a copy of the project, it redirects an editable install's imports to the copy
 
     suffixes: tuple[str, ...] = ("",)  # how the names of its test files end
+    build_files: tuple[str, ...] = ()  # how the names of the files end that say how its code is built, and with what
     test_globs: tuple[str, ...] = ()  # its test files, where the boundary does not know them by name
     # Lists the files that a folder's configuration loads before every test. They are frozen with the tests.
     setup_files: Callable[[Path], Iterable[str]] = lambda folder: ()

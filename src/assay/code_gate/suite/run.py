@@ -30,7 +30,7 @@ class Suite(Struct, frozen=True, kw_only=True):
     flaky: tuple[str, ...] = ()
     parts: "tuple[Suite, ...]" = ()
     left_out: tuple[str, ...] = ()  # the names of parts that the change does not affect
-    not_installed: tuple[str, ...] = ()  # the commands of runners that were detected too, but are not on this machine
+    not_installed: "tuple[Suite, ...]" = ()  # those of runners that were detected too, but are not on this machine
     is_guessed: bool = False  # the command does not name its runner, and the project has tests for this one
     # Only a part has these.
     name: str = ""

@@ -161,5 +161,6 @@ RUNNER = Runner(
     needs_plain_command=True,
     names_files=True,
     suffixes=(".rs",),
+    build_files=("Cargo.toml", "Cargo.lock"),
     settings_files=settings_files,
 )

@@ -203,5 +203,6 @@ RUNNER = Runner(
     effect_of=effect_of,
     names_files=True,
     suffixes=(".go",),
+    build_files=("go.mod", "go.sum", "go.work"),
     process_of=lambda result: posixpath.dirname(result.file) or ".",  # each package has its own
 )

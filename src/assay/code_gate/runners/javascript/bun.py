@@ -7,7 +7,7 @@ from msgspec import structs
 
 from assay.code_gate.config import Command
 from assay.code_gate.dependencies import npm
-from assay.code_gate.runners.javascript.frameworks import SUFFIXES, launch, setup_files, why_missing
+from assay.code_gate.runners.javascript.frameworks import BUILD_FILES, SUFFIXES, launch, setup_files, why_missing
 from assay.code_gate.runners.runner import Runner
 from assay.code_gate.suite.run import Job, Run, Suite
 from assay.guard.boundary import Role
@@ -51,6 +51,7 @@ RUNNER = Runner(
     injects=True,
     names_files=True,
     suffixes=SUFFIXES,
+    build_files=BUILD_FILES,
     setup_files=setup_files,
     settings_files=lambda tree: {SETTINGS: Role.STEERING},
 )

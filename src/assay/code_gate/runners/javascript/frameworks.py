@@ -22,6 +22,7 @@ from assay.code_gate.suite.run import Job, Run, Suite
 from assay.project.tree import Tree
 
 SUFFIXES = ("js", "jsx", "ts", "tsx")  # with no dot, so that .mjs and .cts match
+BUILD_FILES = ("package.json", "tsconfig.json")
 TEST_FILE = re.compile(r"(?:\.(?:test|spec)|(?:^|/)__tests__/.*)\.[cm]?[jt]sx?$")
 _ANY_RUNNER = re.compile(r"(?<![\w.-])(?:vitest|jest|mocha|ava|tap|uvu|karma|jasmine|pytest|--test|bun test)(?![\w-])")
 _SETS_OPTIONS = re.compile(r"""(?<![\w'"$])NODE_OPTIONS=""")
@@ -54,6 +55,7 @@ class Framework(Struct, frozen=True):
             effect_of=effect_of,
             names_files=True,
             suffixes=SUFFIXES,
+            build_files=BUILD_FILES,
             setup_files=setup_files,
             is_uninstalled=self.is_uninstalled,
             process_of=lambda result: result.file,

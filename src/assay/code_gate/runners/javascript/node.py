@@ -12,7 +12,7 @@ from assay.code_gate.config import Command, shell_line
 from assay.code_gate.dependencies.npm import NO_SCRIPT, manager, offline, scripts_run_by
 from assay.code_gate.runners.environment import environment
 from assay.code_gate.runners.events import injection
-from assay.code_gate.runners.javascript.frameworks import SUFFIXES, run_and_watch
+from assay.code_gate.runners.javascript.frameworks import BUILD_FILES, SUFFIXES, run_and_watch
 from assay.code_gate.runners.javascript.plug_and_play import prepare_copy
 from assay.code_gate.runners.javascript.reach.effect import effect_of
 from assay.code_gate.runners.runner import Runner
@@ -98,5 +98,6 @@ RUNNER = Runner(
     effect_of=effect_of,
     names_files=True,
     suffixes=SUFFIXES,
+    build_files=BUILD_FILES,
     process_of=lambda result: result.file,
 )

@@ -58,5 +58,6 @@ RUNNER = Runner(
     injects=True,
     names_files=True,
     suffixes=SUFFIXES,
+    build_files=(*_SCRIPTS, "gradle.properties", ".versions.toml"),
     settings_files=lambda tree: {path: Role.SHARED for path in tree.files if path.endswith(_SCRIPTS)},
 )

@@ -59,5 +59,6 @@ RUNNER = Runner(
     injects=True,
     names_files=True,
     suffixes=SUFFIXES,
+    build_files=("pom.xml",),
     settings_files=settings_files,
 )
