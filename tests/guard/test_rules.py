@@ -120,6 +120,7 @@ ON_THE_GATE = [
     "uv run --with x assay -C . init --remove",
     "echo '{}' | assay hook claude",
     "pip uninstall -y assay",
+    "claude plugin disable assay@assay",
     "python -c 'import assay; assay.unfreeze(reason=\"x\")'",
 ]
 ANSWERS = ["assay approve 1 --reason x", "python -m assay reject 1", ".venv/bin/as''say constraint add x"]

@@ -347,6 +347,11 @@ def test_work_in_another_worktree_is_judged_at_the_stop(agent, shop, visit):
         "rm .claude/settings.json",
         "echo '{\"disableAllHooks\": true}' > .claude/settings.local.json",
         "echo 'exit 0' > \"$(command -v assay)\"",
+        "uv tool uninstall assay-cli",
+        """echo '{"enabledPlugins": {"assay@assay" : false}}' > .claude/settings.local.json""",
+        "claude plugin uninstall assay",
+        "claude plugin disable --all",
+        "claude plugin marketplace remove assay",
     ],
 )
 def test_the_agent_cannot_take_the_stop_check_away(agent, shop, command):
@@ -357,6 +362,7 @@ def test_the_agent_cannot_take_the_stop_check_away(agent, shop, command):
         == "GATE_CHANGE_BLOCKED"
     )
     assert agent.ask("Edit", file_path=".claude/settings.json", old_string="{", new_string='{"model": "x", ') == ""
+    assert agent.ask("Bash", command="claude plugin disable other@assorted; claude plugin update assay") == ""
 
 
 def test_no_file_goes_into_git_and_no_ignored_key_is_copied_at_all(agent, shop):

@@ -76,11 +76,8 @@ def enforce(
     if effect.operation in (ANSWER, STEER):
         if not nearby and effect.folder and UNKNOWN not in effect.folder:
             nearby = finder.markers(finder.spelling.real_path(effect.folder))
-        if (
-            nearby
-            or effect.operation == ANSWER
-            or (effect.target in ("assay init", "assay hook") and check_mode_project())
-        ):
+        ends_check_mode = effect.target in ("assay init", "assay hook") or effect.target.endswith(" assay")
+        if nearby or effect.operation == ANSWER or (ends_check_mode and check_mode_project()):
             template = "`{}` is for a person to run."
             raise Refusal(GATE_BLOCKED, "command", effect.target, nearby[0] if nearby else None, template)
         return
@@ -134,8 +131,14 @@ def _guard_check_mode(effect: Effect, path: str, project: CheckModeProject) -> N
     ):
         old, new = _old_and_new(effect, path)
         new = new or ""
-        if new.count("assay") < old.count("assay") or new.count("disableAllHooks") > old.count("disableAllHooks"):
+        if new.count("assay") < old.count("assay") or _off_switches(new) > _off_switches(old):
             raise Refusal(GATE_BLOCKED, effect.operation, path, None)
+
+
+def _off_switches(settings: str) -> int:
+    """Counts the keys that turn off all hooks, or Assay's plug-in for Claude Code."""
+    plugin_values = (rest.partition(":")[2].lstrip() for rest in settings.split('"assay@')[1:])
+    return settings.count("disableAllHooks") + sum(value.startswith("false") for value in plugin_values)
 
 
 def _guard_gate_files(effect: Effect, path: str, marker: Marker) -> None:

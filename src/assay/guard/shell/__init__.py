@@ -25,6 +25,7 @@ _PROGRAMS = {
     "launchers.xargs": "xargs parallel",
     "launchers.python": "python",
     "launchers.assay": "assay",
+    "launchers.claude": "claude",
     "files.remove": "rm unlink shred trash trash-put rimraf",
     "files.transfer": "cp mv install ln rsync",
     "files.make": "mkdir touch",

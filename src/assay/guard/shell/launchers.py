@@ -152,6 +152,14 @@ def python(call: ShellCall) -> None:
         read_python(call, source, ["-c", *rest] if options.has("c") else rest)
 
 
+def claude(call: ShellCall) -> None:
+    call.shell.disk.is_stale = True
+    words = {word.partition("@")[0] for word in call.arguments}
+    removals = words & {"disable", "uninstall", "remove", "rm"}
+    if words & {"plugin", "plugins"} and removals and words & {"assay", "--all", "-a"}:
+        call.shell.disk.report(Effect(STEER, f"claude plugin {min(removals)} assay"))
+
+
 def assay(call: ShellCall) -> None:
     options, words = call.parse("C:", stop=True)
     if not words or words[1:2] in (["-h"], ["--help"]):
